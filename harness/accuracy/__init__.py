@@ -1,0 +1,1 @@
+"""Error bounds, profiles and the one comparison. docs/tolerances.md gives the reasons."""

@@ -1,0 +1,54 @@
+"""Finds quantized results that lean one way, although each is within 1 LSB."""
+
+import math
+
+import numpy as np
+
+from harness.accuracy.expected import QuantizedRules, Window
+from harness.model import Array
+
+# Rounding twice, first to half an LSB, changes only results within 1/4 of a tie. A result nearer than
+# that to an integer is "clear": every honest way of rounding agrees on it. 0.01 is left for the
+# float32 error in a scale.
+_CLEAR = 0.24
+# On clear results honest rounding has a mean error of 0 and truncation one of 1/2: the limit is halfway.
+_LIMIT = 0.25
+_FEWEST = 16
+
+
+def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
+    limits = np.iinfo(got.dtype)
+    rounded = np.rint(window.value)
+    with np.errstate(invalid="ignore"):
+        # A bound above 1 LSB allows an error before rounding, which uses up the margin.
+        margin = _CLEAR - np.maximum(window.high - window.value - 1, 0)
+        clear = (np.abs(window.value - rounded) < margin) & (limits.min < rounded) & (rounded < limits.max)
+    exact, error = window.value[clear], got[clear] - rounded[clear]
+    if not error.any():
+        return None
+
+    sloped = np.ones(exact.shape, bool)
+    for level in (rules.zero_point, *rules.plateaus):
+        flat = exact == level
+        sloped &= ~flat
+        if words := _lean(error[flat], int(flat.sum()), f"that should be {level:g}"):
+            return words
+    # Truncating towards zero cancels between the signs, so each sign is measured alone. An error on one
+    # value is one piece of evidence however often the value occurs.
+    for sign, side in (("positive", exact > rules.zero_point), ("negative", exact < rules.zero_point)):
+        group = sloped & side
+        if words := _lean(error[group], np.unique(exact[group]).size, f"that are {sign}"):
+            return words
+    return None
+
+
+def _lean(error: Array, evidence: int, which: str) -> str | None:
+    if evidence < _FEWEST:
+        return None
+    mean, limit = float(error.mean()), _LIMIT + 0.5 / math.sqrt(evidence)  # plus one standard error
+    if abs(mean) <= limit:
+        return None
+    return (
+        f"systematic bias: {error.size} results {which} and not near a tie are on average {mean:+.2f} LSB "
+        f"from the correctly rounded value (limit {limit:.2f}); truncation instead of rounding does this"
+    )

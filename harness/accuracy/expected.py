@@ -1,0 +1,72 @@
+"""What counts as a right answer for one output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.bounds import Width
+from harness.accuracy.formats import FloatFormat
+from harness.model import Array, Shape
+
+
+@dataclass(frozen=True)
+class Window:
+    """The exact result of each element, and the lowest and highest that are accepted."""
+
+    value: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def exactly(cls, value: Array) -> "Window":
+        return cls(value, value, value)
+
+    @classmethod
+    def around(cls, value: Array, width: Width) -> "Window":
+        return cls.exactly(value).widened(width)
+
+    def widened(self, width: Width) -> "Window":
+        """Infinities and NaN stay exact."""
+        below, above = width if isinstance(width, tuple) else (width, width)
+        finite = np.isfinite(self.value)
+        with np.errstate(invalid="ignore"):
+            low, high = self.low - below, self.high + above
+        return Window(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
+
+    def through(self, monotonic: Callable[[Array], Array]) -> "Window":
+        ends = monotonic(self.low), monotonic(self.high)
+        return Window(*map(np.asarray, (monotonic(self.value), np.minimum(*ends), np.maximum(*ends))))
+
+
+@dataclass(frozen=True)
+class FloatRules:
+    format: FloatFormat
+    may_flush: bool  # any subnormal result may be zero
+    signed_zero: bool  # an exact zero must have the right sign
+
+
+@dataclass(frozen=True)
+class QuantizedRules:
+    """The window is in output codes, neither rounded nor saturated."""
+
+    zero_point: int
+    plateaus: tuple[float, ...] = ()  # codes at which the function is flat, such as the 6 of RELU6
+
+
+@dataclass(frozen=True)
+class Expected:
+    dtype: np.dtype[Any]
+    window: Window
+    rules: FloatRules | QuantizedRules | None = None  # None: plain integers, which are exact
+    others: tuple[Window, ...] = ()  # answers that are defensible too
+
+    @property
+    def shape(self) -> Shape:
+        return self.window.value.shape
+
+    def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
+        """The expectation after a further step that makes no error of its own."""
+        others = tuple(window.through(monotonic) for window in self.others)
+        return replace(self, window=self.window.through(monotonic), others=others)

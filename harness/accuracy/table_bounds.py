@@ -1,0 +1,59 @@
+"""Bounds, in LSB, for the int16 functions that TFLite computes by interpolating in a table."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.model import Array
+
+# From the real input and the real result in output codes, both for every int16 code in order,
+# to the allowed error at each code.
+TableBound: TypeAlias = Callable[[Array, Array], Array]
+
+_SEGMENT = 128  # input codes between two of the table's 513 nodes
+_LOWEST, _HIGHEST = -32768, 32767
+
+
+def _chord_error(y: Array) -> Array:
+    """For each segment, the furthest that the function is from the line between the segment's nodes."""
+    nodes = np.append(y[::_SEGMENT], 2 * y[-1] - y[-2])
+    chords = nodes[:-1, None] + np.diff(nodes)[:, None] * (np.arange(_SEGMENT) / _SEGMENT)
+    error: Array = np.abs(chords - y.reshape(-1, _SEGMENT)).max(axis=1)
+    return error
+
+
+def interpolated(x: Array, y: Array) -> Array:
+    """A table of 513 nodes over the whole input range."""
+    defined = ~np.isnan(y)
+    y = np.where(defined, y, y[np.argmax(defined)])  # continue flat below the domain
+    y = np.nan_to_num(y, posinf=_HIGHEST, neginf=_LOWEST).clip(-1e30, 1e30)
+    # Nodes saturate, which bends the function. Each is also moved by half the chord error of the
+    # segment that it starts, so a segment feels the next one's error too.
+    chord = np.maximum(_chord_error(y), _chord_error(y.clip(_LOWEST, _HIGHEST)))
+    chord = np.maximum(chord, np.append(chord[1:], 0))
+    # The nodes are spread over 65535 steps but looked up as if over 65536: up to one input step off.
+    step = np.abs(np.diff(y, prepend=2 * y[0] - y[1])).reshape(-1, _SEGMENT).max(axis=1)
+    # Half an LSB each: the node, its correction, the same stretch on the output, the interpolation.
+    return np.repeat(chord + step + 2, _SEGMENT)
+
+
+def sigmoid_table(stretch: int) -> TableBound:
+    """LOGISTIC (stretch 1) and TANH (stretch 2): stretch * sigmoid(stretch * x), less a constant.
+
+    Both read one table of sigmoid(z), with 256 nodes 1/24 apart and 16-bit entries.
+    """
+    spacing, last_node = 1 / 24, 255 / 24
+
+    def bound(x: Array, y: Array) -> Array:
+        z = np.abs(stretch * x)
+        tail = np.exp(-z) / (1 + np.exp(-z))
+        slope = tail * (1 - tail)
+        curvature = slope * (1 - 2 * tail)
+        # z is rounded to 1/12288 of x, by a multiplier that is cut to 14 bits.
+        z_error = stretch / 12288 / 2 + z * 2.0**-14
+        entry = np.where(z < last_node, 2.0**-17, 1 / (1 + np.exp(last_node)))
+        error: Array = 1 + 32768 * stretch * (curvature * spacing**2 / 8 + slope * z_error + entry)
+        return error
+
+    return bound

@@ -1,0 +1,63 @@
+"""The exceptions of the harness, and the wording for a name that it does not know."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Unsupported(Exception):
+    """A backend declines a model or a resize. The text says why."""
+
+
+class Unavailable(Exception):
+    """A backend cannot run on this machine. The text says what is missing."""
+
+
+class UsageError(ValueError):
+    """The caller asked for something that does not exist or makes no sense."""
+
+
+class InvalidModel(ValueError):
+    """The bytes are not a TFLite model, or the model breaks an operator's rules."""
+
+
+class InvalidInput(ValueError):
+    """The arrays given to `run` do not suit the model."""
+
+
+class WrongOutput(RuntimeError):
+    """A backend returned the wrong number of outputs, or the wrong shape or dtype."""
+
+
+class BackendCrashed(RuntimeError):
+    """The process of an isolated backend died."""
+
+
+class BackendTimedOut(BackendCrashed):
+    """The process of an isolated backend did not answer in time, and was killed."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """The one-line error for a mistyped name: the nearest names, or all of them if none is near."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    nearest = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, cutoff=0.6)]
+    if nearest:
+        hint = f"did you mean {' or '.join(nearest)}?"
+    elif by_folded:
+        hint = f"choose from {', '.join(sorted(by_folded.values()))}"
+    else:
+        hint = "there are none to choose from"
+    return UsageError(f"unknown {kind} {name!r}; {hint}")
+
+
+def resolve_name(kind: str, name: str, known: Iterable[str]) -> str:
+    """The known spelling of `name`, which may be in any letter case."""
+    choices = list(known)
+    for choice in choices:
+        if choice.casefold() == name.casefold():
+            return choice
+    raise unknown(kind, name, choices)
+
+
+def one_line(error: BaseException) -> str:
+    """An exception's type and text, without line breaks."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")

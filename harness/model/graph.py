@@ -1,0 +1,118 @@
+"""A model as plain values: tensors, nodes and the graph that joins them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+Options: TypeAlias = Mapping[str, Any]
+
+OMITTED = -1  # the tensor index of an optional operand that is left out
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """real = scale * (stored - zero_point), per tensor or per channel along `axis`."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int = 0
+
+    @classmethod
+    def per_tensor(cls, scale: float, zero_point: int = 0) -> "Quantization":
+        # The file holds float32, and the expectation must see the same number as the backend.
+        return cls((float(np.float32(scale)),), (int(zero_point),))
+
+    @property
+    def scale(self) -> float:
+        (scale,) = self.scales
+        return scale
+
+    @property
+    def zero_point(self) -> int:
+        (zero_point,) = self.zero_points
+        return zero_point
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    name: str
+    dtype: np.dtype[Any]
+    shape: Shape
+    quantization: Quantization | None = None
+    data: Array | None = None  # set for a constant
+    signature: Shape | None = None  # the shape with -1 for each dimension that may be resized
+    variable: bool = False
+
+    @property
+    def type(self) -> str:
+        """numpy's name for the dtype, behind a `q` if the tensor is quantized: `int16`, `qint16`."""
+        quantized = self.quantization is not None and self.dtype.kind in "iu"
+        return f"q{self.dtype.name}" if quantized else self.dtype.name
+
+    @property
+    def scale(self) -> float:
+        return self.quantization.scale if self.quantization else 1.0
+
+    @property
+    def zero_point(self) -> int:
+        return self.quantization.zero_point if self.quantization else 0
+
+
+def dtype_of(type_name: str) -> np.dtype[Any]:
+    """The dtype that stores a `Tensor.type`."""
+    return np.dtype(type_name.removeprefix("q"))
+
+
+def is_quantized(type_name: str) -> bool:
+    return type_name.startswith("q")
+
+
+@dataclass(frozen=True)
+class Node:
+    """One operator call. Operands are indices into `Graph.tensors`."""
+
+    op: str  # the schema's name, or CUSTOM:name
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    options: Options = field(default_factory=dict)  # by the schema's field names; enums by name
+    version: int = 1
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A node with its tensors in place of their indices: all that a kernel knows at load time."""
+
+    op: str
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    options: Options
+
+    @property
+    def type(self) -> str:
+        return self.inputs[0].type
+
+    @property
+    def output(self) -> Tensor:
+        (output,) = self.outputs
+        return output
+
+
+@dataclass(frozen=True)
+class Graph:
+    tensors: tuple[Tensor, ...]
+    nodes: tuple[Node, ...]  # in execution order
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    def operation(self, node: Node) -> Operation:
+        return Operation(
+            node.op,
+            tuple(self.tensors[index] for index in node.inputs if index != OMITTED),
+            tuple(self.tensors[index] for index in node.outputs),
+            node.options,
+        )

@@ -1,0 +1,91 @@
+"""Graph to `.tflite` bytes."""
+
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as fb
+
+from harness.errors import unknown
+from harness.model import schema
+from harness.model.graph import Array, Graph, Node, Tensor
+
+_BUFFER_ALIGNMENT = 16  # the schema's force_align, which the generated bindings ignore
+
+
+class _AlignedBuffer:
+    """Stands in for `BufferT`."""
+
+    def __init__(self, data: Array) -> None:
+        self._bytes = data.astype(data.dtype.newbyteorder("<"), copy=False).tobytes()
+
+    def Pack(self, builder: Any) -> Any:  # noqa: N802 - the bindings call it by this name
+        builder.Prep(_BUFFER_ALIGNMENT, len(self._bytes))
+        vector = builder.CreateByteVector(self._bytes)
+        fb.BufferStart(builder)
+        fb.BufferAddData(builder, vector)
+        return fb.BufferEnd(builder)
+
+
+def write_model(graph: Graph) -> bytes:
+    """Serializes the graph as it is. Whether its nodes make sense is for `harness.ops` to say."""
+    buffers: list[Any] = [fb.BufferT()]  # by convention buffer 0 is empty and stands for "no data"
+    kinds = list(dict.fromkeys((node.op, node.version) for node in graph.nodes))
+    subgraph = fb.SubGraphT(
+        name="main",
+        tensors=[_tensor(tensor, buffers) for tensor in graph.tensors],
+        inputs=list(graph.inputs),
+        outputs=list(graph.outputs),
+        operators=[_operator(node, kinds.index((node.op, node.version))) for node in graph.nodes],
+    )
+    model = fb.ModelT(
+        version=schema.VERSION,
+        description="tflite-delegate-harness",
+        operatorCodes=[_operator_code(*kind) for kind in kinds],
+        subgraphs=[subgraph],
+        buffers=buffers,
+    )
+    builder = flatbuffers.Builder(1024)
+    builder.Finish(model.Pack(builder), file_identifier=schema.FILE_IDENTIFIER)
+    return bytes(builder.Output())
+
+
+def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
+    packed = fb.TensorT(
+        name=tensor.name,
+        type=schema.TYPE_CODES[tensor.dtype],
+        shape=list(tensor.shape),
+        shapeSignature=None if tensor.signature is None else list(tensor.signature),
+        hasRank=True,  # without it an empty shape means "rank unknown", not "scalar"
+        isVariable=tensor.variable,
+    )
+    if tensor.data is not None:
+        packed.buffer = len(buffers)
+        buffers.append(_AlignedBuffer(np.asarray(tensor.data, tensor.dtype)))
+    if quantization := tensor.quantization:
+        packed.quantization = fb.QuantizationParametersT(
+            scale=list(quantization.scales),
+            zeroPoint=list(quantization.zero_points),
+            quantizedDimension=quantization.axis,
+        )
+    return packed
+
+
+def _operator(node: Node, code_index: int) -> Any:
+    tag, table = schema.pack_options(node.op, node.options)
+    return fb.OperatorT(
+        opcodeIndex=code_index,
+        inputs=list(node.inputs),
+        outputs=list(node.outputs),
+        builtinOptionsType=tag,
+        builtinOptions=table,
+    )
+
+
+def _operator_code(op: str, version: int) -> Any:
+    if op not in schema.OPERATOR_CODES:
+        raise unknown("builtin operator", op, schema.OPERATOR_CODES)
+    code = schema.OPERATOR_CODES[op]
+    # Old readers know only the one-byte field, where 127 stands for every later code.
+    one_byte = min(code, fb.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES)
+    return fb.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=one_byte, version=version)
