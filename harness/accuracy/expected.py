@@ -66,6 +66,13 @@ class Expected:
     def shape(self) -> Shape:
         return self.window.value.shape
 
+    def take(self, indices: Array) -> "Expected":
+        """The expectation for these elements of a one-dimensional output."""
+        window, *others = (
+            Window(w.value[indices], w.low[indices], w.high[indices]) for w in (self.window, *self.others)
+        )
+        return replace(self, window=window, others=tuple(others))
+
     def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
         """The expectation after a further step that makes no error of its own."""
         others = tuple(window.through(monotonic) for window in self.others)

@@ -1,0 +1,32 @@
+"""Broadcast geometry for kernels that walk flat arrays."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from harness.model import Array, Shape
+
+
+@lru_cache(maxsize=256)
+def geometry(a: Shape, b: Shape) -> tuple[Shape, Array]:
+    """The output's shape, and a row (size, stride in a, stride in b) per dimension, innermost first.
+
+    A stride is 0 where that operand is broadcast. Neighbouring dimensions that broadcast alike are merged,
+    so operands of one shape are a single row. There is always at least one row.
+    """
+    rank = max(len(a), len(b))
+    a, b = (1,) * (rank - len(a)) + a, (1,) * (rank - len(b)) + b
+    shape = tuple(m if n == 1 else n for m, n in zip(a, b, strict=True))
+    rows: list[list[int]] = []
+    stride_a = stride_b = 1
+    for size, m, n in zip(shape[::-1], a[::-1], b[::-1], strict=True):
+        if size == 1:
+            continue
+        if rows and (rows[-1][1] != 0, rows[-1][2] != 0) == (m != 1, n != 1):
+            rows[-1][0] *= size
+        else:
+            rows.append([size, stride_a * (m != 1), stride_b * (n != 1)])
+        stride_a, stride_b = stride_a * m, stride_b * n
+    table = np.array(rows or [[1, 1, 1]], np.int64)
+    table.flags.writeable = False
+    return shape, table

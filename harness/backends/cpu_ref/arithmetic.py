@@ -1,0 +1,82 @@
+"""ADD, SUB, MUL and DIV."""
+
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from harness.backends import fused
+from harness.backends.cpu_ref.backend import CpuRef
+from harness.backends.cpu_ref.unary import clamp
+from harness.backends.quantized.arithmetic import Constants, constants, reciprocals
+from harness.backends.quantized.fixed_point import bit_length, high_multiply, rescale
+from harness.delegate import Kernel
+from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED
+from harness.model import Array, Operation
+
+_ON_FLOATS = {"ADD": operator.add, "SUB": operator.sub, "MUL": operator.mul, "DIV": operator.truediv}
+# fmod leaves the remainder of a division towards zero, so what is left divides exactly.
+_ON_INTEGERS = {**_ON_FLOATS, "DIV": lambda a, b: (a - np.fmod(a, b)) // b}
+
+
+@CpuRef.kernel(_ON_FLOATS, FLOATS)
+def on_floats(node: Operation, a: Array, b: Array) -> Array:
+    result = _ON_FLOATS[node.op](a.astype(np.float64), b.astype(np.float64))
+    activated: Array = np.tanh(result) if fused.activation(node) == "TANH" else clamp(node, result)
+    return activated.astype(a.dtype)
+
+
+@CpuRef.kernel(_ON_INTEGERS, INTEGERS)
+def on_integers(node: Operation, a: Array, b: Array) -> Array:
+    wrapped = _ON_INTEGERS[node.op](a.astype(np.int64), b.astype(np.int64)).astype(a.dtype)
+    clamped: Array = np.clip(wrapped, *fused.stored_limits(node))
+    return clamped
+
+
+# Quantized operands arrive less their zero points, and the results leave without theirs.
+
+
+def _on_one_scale(a: Array, b: Array, k: Constants) -> tuple[Array, Array]:
+    return rescale(a << k.headroom, k.multiplier_a, k.shift_a), rescale(b << k.headroom, k.multiplier_b, k.shift_b)
+
+
+def _add(a: Array, b: Array, k: Constants) -> Array:
+    a, b = _on_one_scale(a, b, k)
+    return rescale(a + b, k.multiplier, k.shift)
+
+
+def _multiply(a: Array, b: Array, k: Constants) -> Array:
+    return rescale(a * b, k.multiplier, k.shift)
+
+
+def _subtract(a: Array, b: Array, k: Constants) -> Array:
+    a, b = _on_one_scale(a, b, k)
+    return rescale(a - b, k.multiplier, k.shift)
+
+
+def _divide(a: Array, b: Array, k: Constants) -> Array:
+    """The dividend, shifted up to fill 32 bits, times the reciprocal of the divisor."""
+    a, b = a * np.sign(b), np.abs(b)
+    headroom = 31 - bit_length(np.where(a < 0, ~a, a))
+    quotient = high_multiply(a << headroom, reciprocals()[b])
+    return rescale(quotient, k.multiplier, k.shift - headroom - (bit_length(b) - 1))
+
+
+_ON_QUANTIZED: dict[str, Callable[[Array, Array, Constants], Array]] = {
+    "ADD": _add,
+    "SUB": _subtract,
+    "MUL": _multiply,
+    "DIV": _divide,
+}
+
+
+@CpuRef.prepare(_ON_QUANTIZED, QUANTIZED)
+def on_quantized(backend: CpuRef, node: Operation) -> Kernel:
+    k, combine = constants(node), _ON_QUANTIZED[node.op]
+
+    def kernel(a: Array, b: Array) -> Array:
+        steps = combine(a.astype(np.int64) - k.zero_a, b.astype(np.int64) - k.zero_b, k)
+        stored: Array = np.clip(steps + k.zero_out, k.low, k.high).astype(a.dtype)
+        return stored
+
+    return kernel

@@ -1,0 +1,95 @@
+"""Functions of one input."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from harness.backends import fused
+from harness.backends.cpu_ref.backend import CpuRef
+from harness.backends.quantized import tables
+from harness.delegate import Kernel
+from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED
+from harness.model import Array, Operation
+
+Real = Callable[[Operation, Array], Array]
+
+
+def real(*ops: str) -> Callable[[Real], Real]:
+    """Adds a float kernel that is written for float64."""
+
+    def add(function: Real) -> Real:
+        CpuRef.kernel(ops, FLOATS)(lambda node, x: function(node, x.astype(np.float64)).astype(x.dtype))
+        return function
+
+    return add
+
+
+def _add_numpy_function(op: str, function: Callable[[Array], Array], on_integers: bool = False) -> None:
+    real(op)(lambda _, x: function(x))
+    if on_integers:
+        CpuRef.kernel(op, INTEGERS)(lambda _, x: function(x))
+
+
+_add_numpy_function("ABS", np.absolute, on_integers=True)
+_add_numpy_function("NEG", np.negative, on_integers=True)
+_add_numpy_function("SIGN", np.sign, on_integers=True)
+_add_numpy_function("CEIL", np.ceil)
+_add_numpy_function("FLOOR", np.floor)
+_add_numpy_function("ROUND", np.round)
+_add_numpy_function("SQUARE", np.square)
+_add_numpy_function("SQRT", np.sqrt)
+_add_numpy_function("RSQRT", lambda x: np.reciprocal(np.sqrt(x)))
+_add_numpy_function("EXP", np.exp)
+_add_numpy_function("LOG", np.log)
+_add_numpy_function("SIN", np.sin)
+_add_numpy_function("COS", np.cos)
+_add_numpy_function("TANH", np.tanh)
+
+
+@real("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
+def clamp(node: Operation, x: Array) -> Array:
+    low, high = fused.real_limits(node)
+    return np.where(x < low, low, np.where(x > high, high, x))
+
+
+@real("LEAKY_RELU")
+def leaky_relu(node: Operation, x: Array) -> Array:
+    return np.where(x < 0, x * node.options["alpha"], x)
+
+
+def _sigmoid(x: Array) -> Array:
+    decay = np.exp(-np.abs(x))
+    sigmoid: Array = np.where(x < 0, decay, 1) / (1 + decay)
+    return sigmoid
+
+
+@real("LOGISTIC")
+def logistic(node: Operation, x: Array) -> Array:
+    return _sigmoid(x)
+
+
+@real("ELU")
+def elu(node: Operation, x: Array) -> Array:
+    return np.where(x < 0, np.expm1(x), x)
+
+
+@real("HARD_SWISH")
+def hard_swish(node: Operation, x: Array) -> Array:
+    return np.select([x <= -3, x >= 3], [0, x], x * (x + 3) / 6)
+
+
+@real("GELU")
+def gelu(node: Operation, x: Array) -> Array:
+    x = np.maximum(x, -40)  # the result is 0 from here down, and -inf * 0 would be NaN
+    if node.options["approximate"]:
+        return x * _sigmoid(math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x * x))
+    tails = np.fromiter(map(math.erfc, np.ravel(-x * math.sqrt(0.5)).tolist()), np.float64)
+    result: Array = x * tails.reshape(x.shape) / 2
+    return result
+
+
+@CpuRef.prepare(tables.OPERATORS, QUANTIZED)
+def look_up(backend: CpuRef, node: Operation) -> Kernel:
+    table = tables.table(node)
+    return lambda x: table[x]  # a negative index counts from the end, just as its bits say

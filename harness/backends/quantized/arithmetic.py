@@ -1,0 +1,78 @@
+"""The constants of quantized ADD, SUB, MUL and DIV."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.backends import fused
+from harness.backends.quantized.fixed_point import bit_length, high_multiply, saturate, split
+from harness.model import Array, Operation, Tensor
+
+_ONE = 1 << 31  # a multiplier that changes nothing; it needs our 64 bits
+
+
+class Constants(NamedTuple):
+    """GpuAcc's `Constants` struct has the same fields in the same order."""
+
+    low: int
+    high: int
+    zero_a: int
+    zero_b: int
+    zero_out: int
+    multiplier: int
+    shift: int
+    # ADD and SUB first raise both inputs by `headroom` bits and bring them to one scale.
+    headroom: int = 0
+    multiplier_a: int = 0
+    shift_a: int = 0
+    multiplier_b: int = 0
+    shift_b: int = 0
+
+
+def constants(node: Operation) -> Constants:
+    a, b = node.inputs
+    common = (*fused.stored_limits(node), a.zero_point, b.zero_point, node.output.zero_point)
+    if node.op in ("ADD", "SUB"):
+        return Constants(*common, *_sum_constants(node))
+    # TFLite works these ratios out in float32, and the last bit shows in some results.
+    scale_a, scale_b, scale_out = (np.float32(tensor.scale) for tensor in (a, b, node.output))
+    with np.errstate(all="ignore"):
+        ratio = scale_a * scale_b / scale_out if node.op == "MUL" else scale_a / (scale_b * scale_out)
+    return Constants(*common, *split(ratio))
+
+
+def _sum_constants(node: Operation) -> tuple[int, int, int, int, int, int, int]:
+    a, b = node.inputs
+    shift_a, shift_b = _exponent_over(a, node.output), _exponent_over(b, node.output)
+    shift_only = node.type == "qint16" and node.options["pot_scale_int16"]
+    if shift_only and shift_a is not None and shift_b is not None and max(shift_a, shift_b) == 0:
+        return _ONE, 0, 0, _ONE, shift_a, _ONE, shift_b
+    headroom = 15 if node.type == "qint16" else 20
+    common_scale = 2 * max(a.scale, b.scale)
+    to_output = split(common_scale / (2**headroom * node.output.scale))
+    return (*to_output, headroom, *split(a.scale / common_scale), *split(b.scale / common_scale))
+
+
+def _exponent_over(tensor: Tensor, output: Tensor) -> int | None:
+    """log2 of the ratio of the two scales, if both are powers of two."""
+    (fraction, exponent), (output_fraction, output_exponent) = math.frexp(tensor.scale), math.frexp(output.scale)
+    return exponent - output_exponent if fraction == output_fraction == 0.5 else None
+
+
+@cache
+def reciprocals() -> Array:
+    """For each divisor d up to 2^15, TFLite's 2^(bit_length(d) - 1) / d as a 31-bit fraction.
+
+    It takes three Newton steps from the usual line 48/17 - 32/17 d, with two integer bits.
+    """
+    divisor = np.maximum(np.arange((1 << 15) + 1, dtype=np.int64), 1)
+    normalized = divisor << 31 - bit_length(divisor)  # in [1/2, 1)
+    estimate = round(48 / 17 * 2**29) + high_multiply(normalized, round(-32 / 17 * 2**29))
+    for _ in range(3):
+        residual = (1 << 29) - high_multiply(normalized, estimate)
+        estimate = estimate + saturate(high_multiply(estimate, residual) << 2)
+    table = saturate(estimate << 1)
+    table.flags.writeable = False
+    return table

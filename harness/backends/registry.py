@@ -1,0 +1,93 @@
+"""Finds backends by name. Listing them imports none of them."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, reduce
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import Unavailable, UsageError, one_line, resolve_name, unknown
+
+if TYPE_CHECKING:
+    from harness.delegate import Backend
+
+ENTRY_POINT_GROUP = "harness.backends"
+BUILT_IN = "built in"
+
+
+@dataclass(frozen=True)
+class BackendSpec:
+    name: str
+    target: str  # module:Class
+    origin: str = BUILT_IN  # or the distribution that provides it; empty if the user gave module:Class
+    default: bool = True  # plain `pytest` collects it
+    isolated: bool = True  # the suites run it in a worker process
+    aborts: bool = False  # valid models can kill it, so even `get_backend` puts it in a worker
+    problem: str = ""  # why it cannot be used at all
+
+
+_BUILT_IN = (
+    BackendSpec("CpuRef", "harness.backends.cpu_ref:CpuRef", isolated=False),
+    BackendSpec("CpuAcc", "harness.backends.cpu_acc:CpuAcc", isolated=False),
+    BackendSpec("GpuAcc", "harness.backends.gpu_acc:GpuAcc", isolated=False),
+    BackendSpec("CudaOnHost", "harness.backends.gpu_acc:CudaOnHost", default=False, isolated=False),
+    BackendSpec("LiteRtRef", "harness.backends.litert:LiteRtRef", default=False, aborts=True),
+)
+
+
+@cache
+def registered() -> dict[str, BackendSpec]:
+    """The built-in backends, then the installed plugins."""
+    specs = {spec.name: spec for spec in _BUILT_IN}
+    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: (point.name, point.value)):
+        origin = point.dist.name if point.dist else "a plugin"
+        taken = next((spec for spec in specs.values() if spec.name.casefold() == point.name.casefold()), None)
+        if taken:  # it must neither replace the other backend nor vanish in silence
+            problem = f"its name {point.name} is already taken by {taken.target}"
+            specs[origin] = BackendSpec(origin, point.value, origin, problem=problem)
+        else:
+            specs[point.name] = BackendSpec(point.name, point.value, origin)
+    return specs
+
+
+def find(name: str) -> BackendSpec:
+    """A registered name in any letter case, or `module:Class`."""
+    if ":" in name:
+        return BackendSpec(name, name, origin="")
+    return registered()[resolve_name("backend", name, registered())]
+
+
+def load_class(spec: BackendSpec) -> "type[Backend]":
+    """A plugin that does not import is `Unavailable`. A `module:Class` that does not is the user's slip."""
+    if spec.problem:
+        raise Unavailable(spec.problem)
+    failure = Unavailable if spec.origin else UsageError
+    module, _, attribute = spec.target.partition(":")
+    try:
+        found = reduce(getattr, attribute.split("."), import_module(module))
+    except Unavailable:
+        raise
+    except (Exception, SystemExit) as error:
+        raise failure(f"cannot import {spec.target}: {one_line(error)}") from error
+    if not inspect.isclass(found) or not callable(getattr(found, "load", None)) or inspect.isabstract(found):
+        raise failure(f"{spec.target} is not a backend: it must be a class with a method load(model)")
+    return found
+
+
+def option_names(backend_class: type) -> tuple[str, ...] | None:
+    """The keywords of its constructor, or None if it takes any."""
+    parameters = inspect.signature(backend_class).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return tuple(parameter.name for parameter in parameters)
+
+
+def create(spec: BackendSpec, options: Mapping[str, Any]) -> "Backend":
+    backend_class = load_class(spec)
+    accepted = option_names(backend_class)
+    for option in options:
+        if accepted is not None and option not in accepted:
+            raise unknown(f"{spec.name} option", option, accepted)
+    return backend_class(**options)

@@ -1,0 +1,49 @@
+"""A case is a name and a recipe. Its model and data are made only when it runs."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.accuracy.expected import Expected
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Graph
+
+# RandomState, because numpy promises to keep its streams and makes no such promise for Generator.
+Rng: TypeAlias = np.random.RandomState
+
+
+def seeded(name: str) -> Rng:
+    return np.random.RandomState(np.random.PCG64(int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])))
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of `session.run`."""
+
+    inputs: tuple[Array, ...]
+    expected: tuple[Expected, ...]
+    operands: tuple[Array, ...] = ()  # shown beside a wrong element; they broadcast to every output
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model and the runs that one session of it must get right. All its nodes are under test."""
+
+    graph: Graph
+    runs: tuple[Run, ...]
+    note: str = ""  # printed with a failure
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    op: str
+    dtype: str
+    recipe: Callable[[Rng, Profile], Trial]
+
+    def build(self, profile: Profile) -> Trial:
+        with np.errstate(all="ignore"):
+            return self.recipe(seeded(self.name), profile)

@@ -1,0 +1,116 @@
+"""Pools of float inputs that reach every part of a format. All are float64 arrays of the format's values."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from harness.accuracy.formats import FLOAT16, FloatFormat
+from harness.cases.case import Rng
+from harness.model import Array, Shape
+
+Operands = tuple[Array, ...]
+
+
+def typical(rng: Rng, shape: Shape, fmt: FloatFormat, positive: bool = False) -> Array:
+    """Magnitudes from 1/16 to 8, half of them below 2: across the activations' bends, far from hazards."""
+    magnitude = np.where(rng.rand(*shape) < 0.5, rng.uniform(1 / 16, 2, shape), rng.uniform(2, 8, shape))
+    return fmt.round(magnitude if positive else magnitude * _signs(rng, shape))
+
+
+def _signs(rng: Rng, shape: Shape) -> Array:
+    return np.where(rng.rand(*shape) < 0.5, -1.0, 1.0)
+
+
+def _both_signs(values: Iterable[float] | Array) -> Array:
+    array = np.fromiter(values, np.float64)
+    return np.concatenate([array, -array])
+
+
+def landmarks(fmt: FloatFormat) -> Array:
+    """A few values of every kind."""
+    smallest = fmt.tiny * fmt.eps
+    finite = [0, smallest, fmt.tiny - smallest, fmt.tiny, 1.5 * fmt.tiny, 2.0**-13, 0.5, 1, 3, 10, 87, 100, 1000]
+    return np.append(fmt.round(_both_signs([*finite, fmt.max / 3, fmt.max, np.inf])), np.nan)
+
+
+def neighbours(values: Array, fmt: FloatFormat, reach: int = 2) -> Array:
+    """The values, and those up to `reach` steps of the format away."""
+    up = down = fmt.round(values).astype(fmt.dtype)
+    found = [up]
+    for _ in range(reach):
+        up, down = np.nextafter(up, fmt.dtype.type(np.inf)), np.nextafter(down, fmt.dtype.type(-np.inf))
+        found += [up, down]
+    return np.concatenate(found).astype(np.float64)
+
+
+def edges(own: Iterable[float], fmt: FloatFormat) -> Array:
+    """Around an operator's own edges, and where kernels switch method: integers, ties, powers of two."""
+    near = np.concatenate([np.fromiter(own, np.float64), _both_signs(np.arange(1, 65) / 2)])
+    near = np.concatenate([near, _both_signs(2.0 ** np.arange(-11, 7))])
+    approach = np.add.outer(np.fromiter(own, np.float64), _both_signs(0.5 ** np.arange(1, 21))).ravel()
+    return np.unique(np.concatenate([neighbours(near, fmt), fmt.round(approach)]))
+
+
+def _anywhere(rng: Rng, count: int, fmt: FloatFormat) -> Array:
+    """Evenly over the exponents, subnormal ones included."""
+    lowest, highest = np.frexp([fmt.tiny * fmt.eps, fmt.max])[1]
+    exponents = rng.permutation(np.resize(np.arange(lowest, highest + 1), count))
+    return fmt.round(np.ldexp(rng.uniform(0.5, 1 - fmt.eps, count), exponents) * _signs(rng, (count,)))
+
+
+def unary_pool(rng: Rng, fmt: FloatFormat, kind_of: Callable[[Array], Array]) -> Array:
+    """Every half-precision value, or a sample of float32 that is dense where `kind_of` changes."""
+    if fmt == FLOAT16:
+        return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float64)
+    powers = 2.0 ** np.arange(-149, 128)
+    conversions = _both_signs(2.0 ** np.arange(7, 65))  # where a cast to an integer overflows
+    pool = np.concatenate(
+        [
+            landmarks(fmt),
+            _anywhere(rng, 6000, fmt),
+            *(rng.uniform(-reach, reach, count) for reach, count in ((1, 2000), (16, 8000), (128, 4000))),
+            _both_signs(powers),
+            neighbours(conversions, fmt, reach=3),
+            conversions + 0.5,
+            conversions + 1.5,
+        ]
+    )
+    for _ in range(5):  # close in on each boundary, such as the last x whose exp is finite
+        finite = np.unique(fmt.round(pool[np.isfinite(pool)]))
+        changes = np.flatnonzero(np.diff(kind_of(finite)))
+        pool = np.append(pool, np.linspace(finite[changes], finite[changes + 1], 18)[1:-1])
+    return fmt.round(pool)
+
+
+def binary_pool(rng: Rng, fmt: FloatFormat) -> Operands:
+    """Pairs: all landmarks with each other, any exponents, near exponents, cancellation and ties."""
+    marks = landmarks(fmt)
+    count = 3000
+    anywhere, ordinary = _anywhere(rng, count, fmt), typical(rng, (count,), fmt)
+    few_bits = np.ldexp(rng.randint(1, 1 << 13, (2, count)), -10) * _signs(rng, (2, count))
+    steps = rng.randint(-8, 9, count)
+    pairs = [
+        (np.repeat(marks, marks.size), np.tile(marks, marks.size)),
+        (anywhere, _anywhere(rng, count, fmt)),
+        (anywhere, anywhere * rng.uniform(-2, 2, count)),
+        (ordinary, typical(rng, (count,), fmt)),
+        (ordinary, (ordinary + steps * fmt.ulp(ordinary)) * _signs(rng, (count,))),
+        (ordinary, np.ldexp(typical(rng, (count,), fmt), rng.randint(-12, 1, count))),
+        (few_bits[0], few_bits[1]),
+    ]
+    a, b = (fmt.round(np.concatenate(side)) for side in zip(*pairs, strict=True))
+    swap = rng.rand(a.size) < 0.5
+    swap[: marks.size**2] = False
+    return np.where(swap, b, a), np.where(swap, a, b)
+
+
+def scatter(rng: Rng, special: Operands, filler: Operands, run: int) -> Operands:
+    """Special elements among ordinary ones: at both ends, in the vector body and in the tail."""
+    count = special[0].size
+    size = (max(count, 64) * 5 // 4 + 64) | 63
+    chosen = np.resize(rng.permutation(count), max(count, size // 2))
+    chosen = rng.permutation(np.concatenate([chosen, count + rng.randint(filler[0].size, size=size)])[: size - 4])
+    low, high = np.argmin(special[0]), np.argmax(special[0])
+    ends = [high, low] if run % 2 else [low, high]
+    chosen = np.concatenate([ends, chosen, ends])
+    return tuple(np.concatenate(parts)[chosen] for parts in zip(special, filler, strict=True))

@@ -1,0 +1,127 @@
+"""Quantization parameters for elementwise cases: realistic ones, awkward ones and extreme ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from harness.model import Array, Quantization
+
+Range: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Scheme:
+    inputs: tuple[Quantization, ...]
+    output: Quantization
+
+
+def covering(span: Range, dtype: np.dtype[Any]) -> Quantization:
+    """What a converter would choose: the range includes 0, and int16 is symmetric."""
+    low, high = min(span[0], 0), max(span[1], 0)
+    limits = np.iinfo(dtype)
+    if limits.bits == 16:
+        return Quantization.per_tensor(max(-low, high) / limits.max)
+    scale = (high - low) / 255
+    return Quantization.per_tensor(scale, round(limits.min - low / scale))
+
+
+def calibrate(function: Callable[..., Array], *spans: Range, trim: float = 0) -> Range:
+    """The range of a function's results, less a share `trim` at each end, to three digits."""
+    with np.errstate(all="ignore"):
+        results = function(*np.meshgrid(*(np.linspace(*span, 256 // len(spans) ** 3) for span in spans)))
+    ordered = np.sort(results[np.isfinite(results)])
+    cut = int(trim * ordered.size)
+    return float(f"{ordered[cut]:.3g}"), float(f"{ordered[-1 - cut]:.3g}")
+
+
+def _times(span: Range, factor: float) -> Range:
+    return span[0] * factor, span[1] * factor
+
+
+def _power_of_two(exponent: int, dtype: np.dtype[Any], offset: int = 0) -> Quantization:
+    """The scale 2^exponent for 8 bits, and the same range for 16."""
+    if dtype == np.int16:
+        return Quantization.per_tensor(2.0 ** (exponent - 8))
+    return Quantization.per_tensor(2.0**exponent, offset + (128 if dtype == np.uint8 else 0))
+
+
+def _rescaled(quantization: Quantization, factor: float) -> Quantization:
+    return Quantization.per_tensor(quantization.scale * factor, quantization.zero_point)
+
+
+def _output_variations(inputs: tuple[Quantization, ...], output: Quantization) -> dict[str, Scheme]:
+    return {
+        "calibrated": Scheme(inputs, output),
+        "saturating": Scheme(inputs, _rescaled(output, 0.29)),
+        "coarse_output": Scheme(inputs, _rescaled(output, 9.3)),
+        "same_parameters": Scheme(inputs[:1] * len(inputs), inputs[0]),
+    }
+
+
+def _extreme_ratios(inputs: tuple[Quantization, ...], output: Quantization) -> dict[str, Scheme]:
+    """`inputs` must have equal power-of-two scales, so that fixed-point arithmetic can be exact."""
+    return {
+        "ties": Scheme(inputs, _rescaled(output, 2)),
+        "finest_output": Scheme(inputs, _rescaled(output, 2.0**-20)),
+        "coarsest_output": Scheme(inputs, _rescaled(output, 2.0**20)),
+    }
+
+
+def unary_schemes(
+    function: Callable[[Array], Array], dtype: np.dtype[Any], positive: bool, zoom: Range | None
+) -> dict[str, Scheme]:
+    span = (0.0, 11.3) if positive else (-7.1, 8.3)
+    source, output = covering(span, dtype), covering(calibrate(function, span), dtype)
+    narrow = _times(span, 0.11)
+    binary_source = _power_of_two(-4, dtype, -128 if positive else 3)
+    schemes = {
+        **_output_variations((source,), output),
+        "narrow_input": Scheme((covering(narrow, dtype),), covering(calibrate(function, narrow), dtype)),
+        "wide_input": Scheme((_rescaled(source, 12.7),), output),
+        **_extreme_ratios((binary_source,), _power_of_two(-4, dtype, -5)),
+    }
+    if dtype != np.int16 and not positive:
+        schemes["lowest_zero_point"] = Scheme((covering((0, span[1]), dtype),), output)
+        schemes["highest_zero_point"] = Scheme((covering((span[0], 0), dtype),), output)
+    if zoom:
+        schemes["zoomed"] = Scheme((source,), covering(calibrate(function, zoom), dtype))
+    return schemes
+
+
+_A, _B = (-5.3, 7.9), (-4.7, 2.9)
+
+
+def binary_schemes(function: Callable[[Array, Array], Array], dtype: np.dtype[Any]) -> dict[str, Scheme]:
+    def calibrated(a: Range, b: Range) -> Scheme:
+        output = covering(calibrate(function, a, b, trim=0.04), dtype)  # trimmed: a quotient has no limit
+        return Scheme((covering(a, dtype), covering(b, dtype)), output)
+
+    usual = calibrated(_A, _B)
+    equal = _power_of_two(-4, dtype, 3), _power_of_two(-4, dtype, -8)
+    schemes = {
+        **_output_variations(usual.inputs, usual.output),
+        "fine_output": Scheme(usual.inputs, _rescaled(usual.output, 0.0037)),  # a multiplier above 1
+        "a_finer": calibrated(_times(_A, 0.013), _B),
+        "b_finer": calibrated(_A, _times(_B, 0.013)),
+        **_extreme_ratios(equal, _power_of_two(-4, dtype, -5)),
+    }
+    if dtype != np.int16:
+        schemes["opposite_zero_points"] = calibrated((0, _A[1]), (_B[0], 0))
+    return schemes
+
+
+def fused_schemes(dtype: np.dtype[Any]) -> dict[str, Scheme]:
+    """Output ranges that reach past the activation's limits, which a calibrated one would not."""
+    inputs = covering(_A, dtype), covering(_B, dtype)
+    return {
+        "limits_inside": Scheme(inputs, covering((-7.3, 9.6), dtype)),
+        "limit_outside": Scheme(inputs, covering((-0.7, 4.1), dtype)),
+    }
+
+
+def shift_only_scheme() -> Scheme:
+    """What `pot_scale_int16` asks for: powers of two, with one input at the output's scale."""
+    coarse = Quantization.per_tensor(2.0**-12)
+    return Scheme((coarse, _rescaled(coarse, 1 / 8)), coarse)

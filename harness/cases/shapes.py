@@ -1,0 +1,57 @@
+"""The shapes and broadcasts that cases use. They appear in case names: add to them, never edit one."""
+
+from harness.model import Shape
+
+# For every type: ranks 0 to 7, batches above 1, lengths that leave a tail at every vector width,
+# a dimension that overflows 16 bits, and no elements at all.
+SHAPES: tuple[Shape, ...] = (
+    (),
+    (1,),
+    (7,),
+    (127,),
+    (70001,),
+    (3, 5),
+    (2, 3, 5),
+    (2, 3, 5, 7),
+    (2, 3, 1, 4, 5),
+    (2, 1, 3, 2, 2, 3),
+    (2, 2, 3, 1, 2, 2, 3),
+    (2, 0, 3),
+)
+# For the types that delegates optimize most: whole vectors, one more, and the layouts of GPU textures.
+MORE_SHAPES: tuple[Shape, ...] = ((0,), (16,), (33,), (1026,), (1, 7, 3), (5, 1, 4), (1, 4, 6, 8), (3, 2, 2, 1))
+LARGE_SHAPE: Shape = (2, 257, 511, 4)  # above 2^20 elements, which splits across threads and grids
+
+# Each pair is also tried the other way round.
+BROADCASTS: tuple[tuple[Shape, Shape], ...] = (
+    ((2, 3, 5), ()),
+    ((3, 4, 19), (19,)),
+    ((4, 4, 4), (4, 1)),  # equal sizes, so that the wrong axis fits too
+    ((5, 1), (1, 7)),
+    ((2, 3, 5, 7), (2, 1, 1, 7)),
+    ((2, 1, 4, 1, 3), (3, 1, 5, 1)),
+    ((2, 1, 2, 1, 3, 1, 2), (1, 3, 1, 2, 1, 2, 1)),  # no two dimensions can be merged
+    ((2, 0, 3), (1, 3)),
+)
+MORE_BROADCASTS: tuple[tuple[Shape, Shape], ...] = (
+    ((67,), (1,)),
+    ((1, 1, 6), (6,)),  # the same elements at another rank
+    ((3, 5, 4), (3, 1, 4)),
+    ((3, 5, 4), (1, 5, 4)),
+    ((3, 1, 6), (1, 6, 1)),  # as many elements on each side, yet a broadcast
+    ((2, 3, 5, 7), (2, 3, 5, 1)),
+    ((2, 3, 5, 7), (3, 1, 1)),
+    ((2, 3, 1, 2, 5, 1), (3, 4, 1, 1, 2)),
+    ((3, 131, 1), (1, 1, 173)),  # above 2^16 elements
+)
+# The other operand is a constant with the second shape.
+CONSTANT_OPERANDS: tuple[tuple[Shape, Shape], ...] = (
+    ((2, 3, 5), (2, 3, 5)),
+    ((2, 3, 5), ()),
+    ((2, 3, 5, 7), (7,)),
+    ((3, 1), (2, 3, 5)),
+)
+
+
+def label(shape: Shape) -> str:
+    return "x".join(map(str, shape)) or "scalar"

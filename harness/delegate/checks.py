@@ -1,0 +1,43 @@
+"""Checks on the arrays that go into a session and come out of a kernel or a backend."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InvalidInput, WrongOutput
+from harness.model import Array, Shape
+
+
+def checked_inputs(inputs: Sequence[Array], wanted: Sequence[tuple[str, np.dtype[Any]]]) -> list[Array]:
+    """The inputs in C order. `wanted` has each one's name and dtype; any shape is a possible resize."""
+    if not isinstance(inputs, list | tuple):
+        raise InvalidInput(f"run takes a list of arrays, as in run([x]), not a {type(inputs).__name__}")
+    if len(inputs) != len(wanted):
+        raise InvalidInput(f"wrong number of inputs: the model has {len(wanted)}, but got {len(inputs)}")
+    for array, (name, dtype) in zip(inputs, wanted, strict=True):
+        if not isinstance(array, np.ndarray | np.generic):
+            raise InvalidInput(f"input {name!r} must be a numpy array, not a {type(array).__name__}")
+        if array.dtype != dtype:
+            raise InvalidInput(f"input {name!r} has the wrong dtype: expected {dtype}, got {array.dtype}")
+    return [np.require(array, requirements="CAE") for array in inputs]
+
+
+def check_outputs(outputs: Any, wanted: Sequence[tuple[Shape, np.dtype[Any]]]) -> None:
+    if not isinstance(outputs, list | tuple):
+        raise WrongOutput(f"wrong number of outputs: expected a list of {len(wanted)}, got {_describe(outputs)}")
+    if len(outputs) != len(wanted):
+        raise WrongOutput(f"wrong number of outputs: expected {len(wanted)}, got {len(outputs)}")
+    for index, (array, (shape, dtype)) in enumerate(zip(outputs, wanted, strict=True)):
+        if not hasattr(array, "dtype") or not hasattr(array, "shape"):
+            raise WrongOutput(f"output {index} has the wrong dtype: expected {dtype}, got {_describe(array)}")
+        if array.dtype != dtype:
+            raise WrongOutput(f"output {index} has the wrong dtype: expected {dtype}, got {array.dtype}")
+        if tuple(array.shape) != shape:
+            raise WrongOutput(
+                f"output {index} has the wrong shape: expected {list(shape)}, got {list(array.shape)}"
+            )
+
+
+def _describe(value: Any) -> str:
+    return "None" if value is None else f"a bare {type(value).__name__}"

@@ -1,0 +1,65 @@
+"""Entries of a backend's kernel table, and the choice among them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from harness.errors import Unsupported, resolve_name
+from harness.model import Operation
+from harness.model.schema import TYPE_CODES, complete_options
+from harness.ops import find_operator
+
+Kernel: TypeAlias = Callable[..., Any]  # from the node's input arrays to its output, or a sequence of them
+Preparer: TypeAlias = Callable[[Any, Operation], Kernel]  # (backend, node), called when a model is loaded
+Names: TypeAlias = str | Iterable[str]
+
+FLOATS = ("float32", "float16")
+INTEGERS = ("int8", "int16", "int32")
+QUANTIZED = ("qint8", "quint8", "qint16")
+
+_TYPE_NAMES = [dtype.name for dtype in TYPE_CODES] + [f"q{d.name}" for d in TYPE_CODES if np.issubdtype(d, np.integer)]
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+@dataclass(frozen=True)
+class Entry:
+    op: str
+    types: tuple[str, ...]
+    where: Mapping[str, tuple[Any, ...]]  # the values that it takes, for each option that it limits
+    prepare: Preparer
+
+    def takes_options(self, node: Operation) -> bool:
+        return all(node.options[option] in values for option, values in self.where.items())
+
+
+def entries(ops: Names, types: Names, where: Mapping[str, Any], prepare: Preparer) -> list[Entry]:
+    """Checks every name now, so that a typo is an error and not a kernel that never runs."""
+    type_names = tuple(resolve_name("type", name, _TYPE_NAMES) for name in _listed(types))
+    found = []
+    for op in (find_operator(name).name for name in _listed(ops)):
+        limits = {
+            option: tuple(complete_options(op, {option: value})[option] for value in _listed(values))
+            for option, values in where.items()
+        }
+        found.append(Entry(op, type_names, limits, prepare))
+    return found
+
+
+def choose(candidates: Sequence[Entry], node: Operation) -> Entry:
+    """The first of an operator's entries that takes the node."""
+    of_type = [entry for entry in candidates if node.type in entry.types]
+    for entry in of_type:
+        if entry.takes_options(node):
+            return entry
+    if not candidates:
+        raise Unsupported("no kernel")
+    if not of_type:
+        types = dict.fromkeys(name for entry in candidates for name in entry.types)
+        raise Unsupported(f"no kernel for {node.type}, only for {', '.join(types)}")
+    limited = sorted({option for entry in of_type for option in entry.where})
+    raise Unsupported(f"no kernel for {', '.join(f'{name}={node.options[name]}' for name in limited)}")

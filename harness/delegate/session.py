@@ -1,0 +1,73 @@
+"""Runs a planned graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from harness.delegate.checks import check_outputs, checked_inputs
+from harness.delegate.plan import Step
+from harness.errors import InvalidInput, InvalidModel, WrongOutput
+from harness.model import Array, Graph
+
+
+class KernelSession:
+    def __init__(
+        self, graph: Graph, steps: list[Step], to_device: Callable[[Array], Any], to_host: Callable[[Any], Array]
+    ) -> None:
+        self._graph, self._steps, self._to_device, self._to_host = graph, steps, to_device, to_host
+        self._wanted = [(graph.tensors[index].name, graph.tensors[index].dtype) for index in graph.inputs]
+        self._constants = {
+            index: to_device(np.empty(tensor.shape, tensor.dtype) if tensor.data is None else tensor.data)
+            for index, tensor in enumerate(graph.tensors)
+            if tensor.data is not None or 0 in tensor.shape
+        }
+        self._last_reader = {index: step for step in steps for index in step.inputs if index not in graph.outputs}
+        self.delegated_nodes = tuple(range(len(steps)))
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        fed = checked_inputs(inputs, self._wanted)
+        values = dict(self._constants)
+        values.update(zip(self._graph.inputs, (self._to_device(_read_only(x)) for x in fed), strict=True))
+        with np.errstate(all="ignore"):  # NaN and infinity are results here, not accidents
+            for step in self._steps:
+                values.update(zip(step.outputs, _run_step(step, [values[i] for i in step.inputs]), strict=True))
+                for index in step.inputs:
+                    if self._last_reader.get(index) is step:
+                        values.pop(index, None)
+        outputs: list[Array] = []
+        for index in self._graph.outputs:
+            array = self._to_host(values[index])
+            # Inputs and constants are read-only, and so is any view of them that a kernel hands back.
+            shared = not array.flags.writeable or any(np.may_share_memory(array, other) for other in outputs)
+            outputs.append(array.copy() if shared else array)
+        return outputs
+
+    def reset(self) -> None:
+        """There is no state to clear: a model with variable tensors is declined."""
+
+    def close(self) -> None:
+        """Nothing is held but memory, which goes with the session."""
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _run_step(step: Step, operands: list[Any]) -> list[Any]:
+    node = step.operation
+    try:
+        shapes = step.operator.output_shapes(node, [operand.shape for operand in operands])
+        step.operator.check_values(node, operands)
+    except (InvalidModel, InvalidInput) as error:
+        raise InvalidInput(f"{step.label}: {error}") from None
+    wanted = [(shape, tensor.dtype) for shape, tensor in zip(shapes, node.outputs, strict=True)]
+    result = step.kernel(*operands)
+    results = list(result) if isinstance(result, list | tuple) else [result]
+    try:  # the next kernel trusts the shape and the dtype
+        check_outputs(results, wanted)
+    except WrongOutput as error:
+        raise WrongOutput(f"{step.label}: {error}") from None
+    return [np.asarray(array) if isinstance(array, np.generic) else array for array in results]

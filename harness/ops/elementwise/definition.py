@@ -1,0 +1,49 @@
+"""The record of an elementwise operator."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from harness.accuracy.bounds import EXACT, Bound
+from harness.accuracy.table_bounds import TableBound
+from harness.cases.quantization import Range
+from harness.model import Array, Operation, Options, Quantization
+
+FUSED = "fused_activation_function"
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    name: str
+    arity: int
+    # The expectation: float64 arrays, then the options that `parameters` names, by keyword.
+    function: Callable[..., Array]
+    bound: Bound
+    # The types that TFLite defines it for, each with its operator version.
+    types: Mapping[str, int] = field(default_factory=lambda: {"float32": 1, "float16": 1})
+    version_rule: Callable[[Operation], int | None] = lambda node: None  # where the type does not decide
+    parameters: tuple[str, ...] = ()
+    variants: tuple[Options, ...] = ({},)  # the options to test; the first gets every shape
+    activations: Mapping[str, "Definition"] = field(default_factory=dict)  # those that it can fuse
+    edges: tuple[float, ...] = ()  # inputs at which the function bends, jumps or crosses zero
+    plateaus: tuple[float, ...] = ()  # results, other than 0, at which it is flat
+    positive: bool = False  # it has no real result below 0
+    # For integer and quantized inputs less their zero points: what TFLite demands, in code and in words.
+    requires: tuple[Callable[..., Array], str] | None = None
+    integer_function: Callable[..., Array] | None = None  # where plain integers have another definition
+    # Where TFLite leaves a result open: the other defensible answer, which all but `strict` accept.
+    also: Callable[..., Array] | None = None
+    signed_zero: bool = True  # IEEE 754 or C fixes the sign of a zero result
+    fixed_output: Mapping[str, Quantization] = field(default_factory=dict)  # by type, where TFLite fixes it
+    int16_bound: TableBound | None = None
+    zoom: Range | None = None  # inputs whose results need an output range of their own to be told apart
+
+    def bind(self, function: Callable[..., Array], options: Options) -> Callable[..., Array]:
+        return partial(function, **{name: options[name] for name in self.parameters})
+
+    def activation(self, options: Options) -> "Definition | None":
+        return self.activations.get(options.get(FUSED, "NONE"))
+
+    def fusable(self, type_name: str) -> list[str]:
+        """On integers an activation can only be a clamp of the result."""
+        return [name for name, step in self.activations.items() if step.bound is EXACT or "float" in type_name]

@@ -1,0 +1,94 @@
+"""From a record and inputs to the answers that are accepted."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.bounds import Site
+from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.profiles import Profile
+from harness.cases import integers
+from harness.model import Array, Operation, Options, Tensor
+from harness.ops.elementwise.definition import Definition
+
+
+def expect(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    with np.errstate(all="ignore"):
+        if node.output.dtype.kind == "f":
+            return _float(op, node, inputs, profile)
+        if node.output.quantization:
+            return _quantized(op, node, inputs)
+        return _integer(op, node, inputs, profile)
+
+
+def real_function(op: Definition, options: Options, integer: bool = False) -> Callable[..., Array]:
+    """The operator with its options and its fused activation."""
+    function = op.bind((integer and op.integer_function) or op.function, options)
+    activation = op.activation(options)
+    return lambda *xs: np.asarray(activation.function(function(*xs)) if activation else function(*xs))
+
+
+def dequantize(stored: Array, tensor: Tensor) -> Array:
+    return (stored.astype(np.float64) - tensor.zero_point) * tensor.scale
+
+
+def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    fmt = profile.precision(node.output.dtype)
+    activation = op.activation(node.options)
+
+    def bounded(step: Definition, window: Window, operands: Sequence[Array]) -> Window:
+        rule = step.bound.strict if profile.strict else step.bound.standard
+        return window.widened(rule(Site(tuple(operands), window.value, fmt, node.options)))
+
+    def evaluate(operands: Sequence[Array]) -> Window:
+        exact = np.asarray(op.bind(op.function, node.options)(*operands), np.float64)
+        window = bounded(op, Window.exactly(exact), operands)
+        return bounded(activation, window.through(activation.function), [exact]) if activation else window
+
+    operands = [array.astype(np.float64) for array in inputs]
+    # Outside strict, each subnormal input may be read as zero.
+    readings = [
+        [x, np.where(subnormal, x * 0, x)] if not profile.strict and (subnormal := fmt.is_subnormal(x)).any() else [x]
+        for x in operands
+    ]
+    window, *others = (evaluate(reading) for reading in product(*readings))
+    if op.also and not profile.strict and not all(np.isfinite(x).all() for x in operands):
+        finite = np.isfinite(np.broadcast_arrays(*operands)).all(axis=0)
+        others.append(Window.exactly(np.where(finite, window.value, op.bind(op.also, node.options)(*operands))))
+    signed_zero = profile.strict and op.signed_zero and activation is None
+    return Expected(node.output.dtype, window, FloatRules(fmt, not profile.strict, signed_zero), tuple(others))
+
+
+def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    """TFLite leaves overflow open. It wraps as a rule, and outside strict it may saturate."""
+    dtype = node.output.dtype
+    exact = real_function(op, node.options, integer=True)(*(x.astype(np.int64) for x in inputs))
+    saturated = Window.exactly(np.asarray(exact.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)))
+    wrapped = Window.exactly(exact.astype(dtype).astype(np.int64))
+    return Expected(dtype, wrapped, others=() if profile.strict else (saturated,))
+
+
+def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expected:
+    output = node.output
+    real = real_function(op, node.options)(*map(dequantize, inputs, node.inputs))
+    # An infinite result, as of LOG(0), stands for the end of the range.
+    limits = np.iinfo(output.dtype)
+    codes = np.asarray(real / output.scale + output.zero_point)
+    codes = np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
+    width: Array | float = 1.0
+    if op.int16_bound and output.dtype == np.int16:
+        table = _table_bound(op, tuple(node.options.items()), node.inputs[0].scale, output.scale)
+        width = table[inputs[0].astype(np.int64) - limits.min]
+    flat = (op.activation(node.options) or op).plateaus
+    plateaus = tuple(level / output.scale + output.zero_point for level in flat)
+    return Expected(output.dtype, Window.around(codes, width), QuantizedRules(output.zero_point, plateaus))
+
+
+@lru_cache(maxsize=8)
+def _table_bound(op: Definition, options: tuple[tuple[str, Any], ...], scale: float, output_scale: float) -> Array:
+    assert op.int16_bound
+    x = integers.every(np.dtype(np.int16)) * scale
+    return op.int16_bound(x, op.bind(op.function, dict(options))(x) / output_scale)

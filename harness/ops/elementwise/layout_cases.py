@@ -1,0 +1,90 @@
+"""Cases about layout: ranks and sizes, broadcasts, constant operands and resizing."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Run, Trial, shapes
+from harness.cases.shapes import label
+from harness.model import Shape
+from harness.ops.elementwise.subject import Subject
+
+_MOST_OPTIMIZED = ("float32", "qint8")
+_SAMPLE = 4096
+_PLAIN: Shape = (3, 7, 11)
+# Other options get one case for each path that a kernel commonly has, with enough elements that they matter.
+_VARIANT_BROADCASTS: tuple[tuple[Shape, Shape], ...] = ((_PLAIN, (11,)), ((7, 1), _PLAIN))
+
+
+def layout_cases(subject: Subject) -> Iterator[Case]:
+    arity = subject.op.arity
+
+    def case(topic: str, *operands: Shape, constant: tuple[int, ...] = ()) -> Case:
+        return subject.case(topic, partial(_layout, subject, operands, constant))
+
+    def broadcast(a: Shape, b: Shape, constant: tuple[int, ...] = ()) -> Case:
+        suffix = "".join(f"-constant_{'ab'[side]}" for side in constant)
+        return case(f"shapes_{label(a)}_and_{label(b)}{suffix}", a, b, constant=constant)
+
+    for shape in _shapes(subject):
+        if math.prod(shape) > _SAMPLE:
+            yield subject.case(f"shape_{label(shape)}", partial(_large, subject, shape))
+        else:
+            yield case(f"shape_{label(shape)}", *[shape] * arity)
+    if not subject.main:
+        if arity == 2:
+            yield from (broadcast(a, b) for a, b in _VARIANT_BROADCASTS)
+        return
+    yield case("constant", *[_PLAIN] * arity, constant=tuple(range(arity)))
+    yield subject.case("resize", partial(_resize, subject))
+    if arity == 2:
+        more = shapes.MORE_BROADCASTS if subject.type in _MOST_OPTIMIZED else ()
+        for a, b in (*shapes.BROADCASTS, *more):
+            yield from (broadcast(a, b), broadcast(b, a))
+        for fed, constant in shapes.CONSTANT_OPERANDS:
+            yield from (broadcast(fed, constant, (1,)), broadcast(constant, fed, (0,)))
+
+
+def _shapes(subject: Subject) -> Iterator[Shape]:
+    if not subject.main:
+        yield _PLAIN
+        return
+    yield from shapes.SHAPES
+    if subject.type in _MOST_OPTIMIZED:
+        yield from shapes.MORE_SHAPES
+    if subject.type == "float32":
+        yield shapes.LARGE_SHAPE
+
+
+def _layout(
+    subject: Subject, operands: tuple[Shape, ...], constant: tuple[int, ...], rng: Rng, profile: Profile
+) -> Trial:
+    return subject.trial(subject.feeds(rng, profile, operands), profile, subject.scheme, constant)
+
+
+def _large(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> Trial:
+    """Random picks from a sample, so that the expectation is worked out once for each distinct value."""
+    feeds = subject.feeds(rng, profile, [(_SAMPLE,)] * subject.op.arity)
+    runs = []
+    for run in subject.trial(feeds, profile, subject.scheme).runs:
+        picks = rng.randint(_SAMPLE, size=shape, dtype=np.int64)
+        inputs = tuple(values[picks] for values in run.inputs)
+        runs.append(Run(inputs, (run.expected[0].take(picks),), inputs))
+    graph, _ = subject.model(runs[0].inputs, subject.scheme)
+    return Trial(graph, tuple(runs))
+
+
+def _resize(subject: Subject, rng: Rng, profile: Profile) -> Trial:
+    """Larger, the same elements in another shape, smaller, and back; a broadcast comes and goes."""
+    steps: list[tuple[Shape, Shape]] = [
+        ((2, 3, 5), (2, 3, 5)),
+        ((4, 7, 9), (4, 1, 9)),
+        ((9, 7, 4), (9, 7, 1)),
+        ((1, 2, 3), (2, 1, 3)),
+        ((2, 3, 5), (2, 3, 5)),
+    ]
+    feeds = [subject.feeds(rng, profile, step[: subject.op.arity])[0] for step in steps]
+    return subject.trial(feeds, profile, subject.scheme)

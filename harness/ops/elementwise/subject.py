@@ -1,0 +1,163 @@
+"""An operator at one type and one choice of options, and the models and data made for it."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Run, Trial, floats, integers, quantization
+from harness.cases.quantization import Scheme
+from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor
+from harness.model.graph import dtype_of, is_quantized
+from harness.model.schema import complete_options
+from harness.ops.builder import GraphBuilder
+from harness.ops.elementwise.definition import FUSED, Definition
+from harness.ops.elementwise.expectation import expect, real_function
+
+Feed: TypeAlias = tuple[Array, ...]  # one value for each operand
+SHIFT_ONLY = "pot_scale_int16"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    op: Definition
+    type: str
+    variant: Options
+    main: bool = True  # the first variant, which gets every shape and graph
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.type)
+
+    @property
+    def fused(self) -> bool:
+        return FUSED in self.variant
+
+    @cached_property
+    def options(self) -> Options:
+        options = complete_options(self.op.name, self.variant)
+        if SHIFT_ONLY in options and self.type == "qint16":  # as the converter writes int16x8 models
+            options[SHIFT_ONLY] = self.variant.get(SHIFT_ONLY, False)
+        return options
+
+    @cached_property
+    def function(self) -> Callable[..., Array]:
+        return real_function(self.op, self.options, integer=self.type.startswith("int"))
+
+    @cached_property
+    def schemes(self) -> dict[str, Scheme]:
+        """By name; the first is the one for cases that are about something else."""
+        if self.variant.get(SHIFT_ONLY):
+            return {"shift_only": quantization.shift_only_scheme()}
+        if self.fused:
+            return quantization.fused_schemes(self.dtype)
+        if self.op.arity == 2:
+            return quantization.binary_schemes(self.function, self.dtype)
+        schemes = quantization.unary_schemes(self.function, self.dtype, self.op.positive, self.op.zoom)
+        if fixed := self.op.fixed_output.get(self.type):
+            distinct: dict[Scheme, str] = {}
+            for name, scheme in schemes.items():
+                distinct.setdefault(replace(scheme, output=fixed), name)
+            return {name: scheme for scheme, name in distinct.items()}
+        return schemes
+
+    @property
+    def scheme(self) -> Scheme | None:
+        return next(iter(self.schemes.values())) if is_quantized(self.type) else None
+
+    @cached_property
+    def prefix(self) -> str:
+        return "-".join([self.op.name, self.type, *(_option_label(*item) for item in self.variant.items())])
+
+    def case(self, topic: str, recipe: Callable[[Rng, Profile], Trial]) -> Case:
+        return Case(f"{self.prefix}-{topic}", self.op.name, self.dtype.name, recipe)
+
+    def draw(self, rng: Rng, profile: Profile, shape: Shape, source: Quantization | None) -> Array:
+        """One operand without hazards, and valid whatever the other operand is."""
+        if self.dtype.kind == "f":
+            values = floats.typical(rng, shape, profile.precision(self.dtype), self.op.positive)
+        elif source is None:
+            values = integers.typical(rng, shape)
+        else:
+            limits = np.iinfo(self.dtype)
+            lowest = source.zero_point + 1 if self.op.positive else limits.min
+            values = np.asarray(rng.randint(lowest, limits.max + 1, shape))
+            if self.op.requires:
+                values = np.where(values == source.zero_point, values + 1, values)
+        return values.astype(self.dtype)
+
+    def feeds(self, rng: Rng, profile: Profile, shapes: Sequence[Shape]) -> list[Feed]:
+        """Two runs with new values in every operand; more if there are too few elements to show a fault."""
+        size = math.prod(np.broadcast_shapes(*shapes))
+        count = max(2, math.ceil(16 / size)) if size else 2
+        columns = []
+        for shape, source in zip(shapes, self.sources(self.scheme), strict=True):
+            column = [self.draw(rng, profile, shape, source)]
+            while len(column) < count:
+                values = self.draw(rng, profile, shape, source)
+                if values.size == 0 or not np.array_equal(values, column[-1]):
+                    column.append(values)
+            columns.append(column)
+        return list(zip(*columns, strict=True))
+
+    def sources(self, scheme: Scheme | None) -> tuple[Quantization | None, ...]:
+        return scheme.inputs if scheme else (None,) * self.op.arity
+
+    def tensors(self, feed: Feed, scheme: Scheme | None) -> tuple[list[Tensor], Tensor]:
+        names = ["x"] if self.op.arity == 1 else ["a", "b"]
+        operands = [
+            Tensor(name, self.dtype, values.shape, source)
+            for name, values, source in zip(names, feed, self.sources(scheme), strict=True)
+        ]
+        shape = np.broadcast_shapes(*(values.shape for values in feed))
+        return operands, Tensor("y", self.dtype, shape, scheme and scheme.output)
+
+    def model(
+        self, feed: Feed, scheme: Scheme | None, constant: Collection[int] = (), resizable: bool = False
+    ) -> tuple[Graph, Operation]:
+        operands, output = self.tensors(feed, scheme)
+        operands = [replace(t, data=feed[i]) if i in constant else t for i, t in enumerate(operands)]
+        if resizable:
+            *operands, output = (replace(t, signature=(-1,) * len(t.shape)) for t in (*operands, output))
+        builder = GraphBuilder()
+        node = builder.add(self.op.name, operands, output, self.options)
+        return builder.graph(output), node
+
+    def trial(
+        self, feeds: Sequence[Feed], profile: Profile, scheme: Scheme | None, constant: Collection[int] = ()
+    ) -> Trial:
+        """The operator alone. A `constant` operand keeps its value from the first feed."""
+        feeds = [
+            tuple(np.asarray(feeds[0][i] if i in constant else x, self.dtype) for i, x in enumerate(feed))
+            for feed in feeds
+        ]
+        resizable = any(feed[0].shape != feeds[0][0].shape for feed in feeds)
+        graph, node = self.model(feeds[0], scheme, constant, resizable)
+        runs = (
+            Run(
+                tuple(x for i, x in enumerate(feed) if i not in constant),
+                (expect(self.op, node, feed, profile),),
+                feed,
+            )
+            for feed in feeds
+        )
+        return Trial(graph, tuple(runs))
+
+
+def _option_label(name: str, value: Any) -> str:
+    if value is True:
+        return name
+    return f"{'fused' if name == FUSED else name}_{value}".replace("-", "minus")
+
+
+def subjects(op: Definition) -> Iterator[Subject]:
+    for type_name in op.types:
+        for variant in op.variants:
+            if SHIFT_ONLY not in variant or type_name == "qint16":
+                yield Subject(op, type_name, variant, main=variant is op.variants[0])
+        for name in op.fusable(type_name):
+            yield Subject(op, type_name, {FUSED: name}, main=False)

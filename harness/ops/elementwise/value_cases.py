@@ -1,0 +1,132 @@
+"""Cases about values: the whole range of a type, one hazard at a time, and each quantization scheme."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+
+from harness.accuracy.formats import FloatFormat
+from harness.accuracy.profiles import STRICT, Profile
+from harness.cases import Case, Rng, Trial, floats, integers, seeded
+from harness.cases.hazards import KINDS, ORDINARY, classify
+from harness.cases.quantization import Scheme
+from harness.model import Array
+from harness.model.graph import is_quantized
+from harness.ops.elementwise.subject import Feed, Subject
+
+_KINDS_WHEN_FUSED = (ORDINARY, "nan", "inf")
+_KINDS_WITH_BROADCAST = ("nan", "inf", "domain")
+
+
+def value_cases(subject: Subject) -> Iterator[Case]:
+    if is_quantized(subject.type):
+        for name, scheme in subject.schemes.items():
+            yield subject.case(name, partial(_quantized, subject, scheme))
+    elif subject.dtype.kind == "f":
+        yield from _float_cases(subject)
+    else:
+        yield subject.case(ORDINARY, partial(_integer, subject, False))
+        if not subject.fused and _overflows(subject, _extremes(subject)).any():
+            yield subject.case("overflow", partial(_integer, subject, True))
+
+
+def _take(pool: Feed, where: Array) -> Feed:
+    return tuple(values[where] for values in pool)
+
+
+def _shuffled(rng: Rng, pool: Feed) -> list[Feed]:
+    return [_take(pool, rng.permutation(pool[0].size)) for _ in range(2)]
+
+
+def _scattered(rng: Rng, special: Feed, filler: Feed) -> list[Feed]:
+    return [floats.scatter(rng, special, filler, run) for run in range(2)]
+
+
+def _float_cases(subject: Subject) -> Iterator[Case]:
+    for kind in _kinds(subject):
+        if not subject.fused or kind in _KINDS_WHEN_FUSED:
+            yield subject.case(kind, partial(_float, subject, kind))
+        if subject.op.arity == 2 and subject.main and kind in _KINDS_WITH_BROADCAST:
+            for side, name in enumerate("ab"):
+                yield subject.case(f"{kind}-broadcast_{name}", partial(_float_broadcast, subject, kind, side))
+    if subject.op.arity == 1:
+        yield subject.case("edges", partial(_edges, subject))
+
+
+def _kinds(subject: Subject) -> list[str]:
+    """The kinds of input that exist for this operator, found by trying a few values of each."""
+    fmt = STRICT.precision(subject.dtype)
+    operands = tuple(np.meshgrid(*[floats.landmarks(fmt)] * subject.op.arity))
+    with np.errstate(all="ignore"):
+        return [KINDS[index] for index in np.unique(classify(operands, subject.function(*operands), fmt))]
+
+
+@lru_cache(maxsize=4)
+def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
+    """One large sample, divided among the cases so that each value is in exactly one."""
+    kinds, rng = _kinds(subject), seeded(subject.prefix)
+
+    def kind_of(*operands: Array) -> Array:
+        return classify(operands, subject.function(*operands), fmt, kinds)
+
+    pool = (floats.unary_pool(rng, fmt, kind_of),) if subject.op.arity == 1 else floats.binary_pool(rng, fmt)
+    found = kind_of(*pool)
+    pools = {kind: _take(pool, found == KINDS.index(kind)) for kind in kinds}
+    # Under fp16 a kind of float32 input may not exist: no half is large with a square that is not huge.
+    return {kind: part if part[0].size else pools[ORDINARY] for kind, part in pools.items()}
+
+
+def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
+    pools = _pools(subject, profile.precision(subject.dtype))
+    feeds = _shuffled(rng, pools[kind]) if kind == ORDINARY else _scattered(rng, pools[kind], pools[ORDINARY])
+    return subject.trial(feeds, profile, None)
+
+
+def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> Trial:
+    """The same pairs with one operand broadcast along rows, which most backends give a kernel of its own."""
+    pools = _pools(subject, profile.precision(subject.dtype))
+    few = _take(pools[kind], rng.permutation(pools[kind][0].size)[:256])
+    feeds = [
+        tuple(np.repeat(x[:, None], 1 if i == side else 19, axis=1) for i, x in enumerate(feed))
+        for feed in _scattered(rng, few, pools[ORDINARY])
+    ]
+    return subject.trial(feeds, profile, None)
+
+
+def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:
+    fmt = profile.precision(subject.dtype)
+    x = floats.edges(subject.op.edges, fmt)
+    ordinary = classify((x,), subject.function(x), fmt) == KINDS.index(ORDINARY)
+    return subject.trial(_shuffled(rng, (x[ordinary],)), profile, None)
+
+
+def _defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
+    centred = [x - (source.zero_point if source else 0) for x, source in zip(pool, subject.sources(scheme), strict=True)]
+    if subject.op.positive:
+        return _take(pool, centred[0] >= 0)
+    return _take(pool, subject.op.requires[0](*centred)) if subject.op.requires else pool
+
+
+def _extremes(subject: Subject) -> Feed:
+    limits = np.iinfo(subject.dtype)
+    return tuple(np.meshgrid(*[np.array([limits.min, -1, limits.max], np.int64)] * subject.op.arity))
+
+
+def _overflows(subject: Subject, pool: Feed) -> Array:
+    """Before any fused activation, which would see the wrapped value."""
+    result = (subject.op.integer_function or subject.op.function)(*pool)
+    overflows: Array = result != result.astype(subject.dtype)
+    return overflows
+
+
+def _integer(subject: Subject, overflow: bool, rng: Rng, profile: Profile) -> Trial:
+    pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity))
+    overflows = _overflows(subject, pool)
+    fitting = _take(pool, ~overflows)
+    feeds = _scattered(rng, _take(pool, overflows), fitting) if overflow else _shuffled(rng, fitting)
+    return subject.trial(feeds, profile, None)
+
+
+def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity), scheme)
+    return subject.trial(_shuffled(rng, pool), profile, scheme)

@@ -1,0 +1,1 @@
+"""One file per family, one record per operator."""
