@@ -75,5 +75,8 @@ class Expected:
 
     def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
         """The expectation after a further step that makes no error of its own."""
-        others = tuple(window.through(monotonic) for window in self.others)
-        return replace(self, window=self.window.through(monotonic), others=others)
+        window, *others = (w.through(monotonic) for w in (self.window, *self.others))
+        if isinstance(self.rules, QuantizedRules):  # every quantized result has at least its 1 LSB
+            value = window.value
+            window = Window(value, np.minimum(window.low, value - 1), np.maximum(window.high, value + 1))
+        return replace(self, window=window, others=tuple(others))

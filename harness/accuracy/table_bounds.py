@@ -28,14 +28,23 @@ def interpolated(x: Array, y: Array) -> Array:
     defined = ~np.isnan(y)
     y = np.where(defined, y, y[np.argmax(defined)])  # continue flat below the domain
     y = np.nan_to_num(y, posinf=_HIGHEST, neginf=_LOWEST).clip(-1e30, 1e30)
-    # Nodes saturate, which bends the function. Each is also moved by half the chord error of the
-    # segment that it starts, so a segment feels the next one's error too.
-    chord = np.maximum(_chord_error(y), _chord_error(y.clip(_LOWEST, _HIGHEST)))
+    # Each node is moved by half the chord error of the segment that it starts, so a segment feels the
+    # next one's error too. The move works against the chord error, unless saturation bends the function.
+    chord = _chord_error(y)
     chord = np.maximum(chord, np.append(chord[1:], 0))
+    saturated = y.clip(_LOWEST, _HIGHEST)
+    bends = (saturated != y).reshape(-1, _SEGMENT).any(axis=1)
+    chord = np.where(bends | np.append(bends[1:], False), _chord_error(saturated) + chord / 2, chord)
     # The nodes are spread over 65535 steps but looked up as if over 65536: up to one input step off.
     step = np.abs(np.diff(y, prepend=2 * y[0] - y[1])).reshape(-1, _SEGMENT).max(axis=1)
     # Half an LSB each: the node, its correction, the same stretch on the output, the interpolation.
-    return np.repeat(chord + step + 2, _SEGMENT)
+    error = np.repeat(chord + step + 2, _SEGMENT)
+    # The error counts from the saturated value, except in a segment that is saturated from node to node.
+    ends = np.array([np.append(y[::_SEGMENT], y[-1]), np.append(y[0], y[_SEGMENT - 1 :: _SEGMENT])])
+    beyond = np.sign(ends - np.clip(ends, _LOWEST, _HIGHEST)).sum(axis=0)
+    partly_inside = np.abs(beyond[:-1] + beyond[1:]) < 4
+    width: Array = error + np.repeat(partly_inside, _SEGMENT) * np.abs(y - saturated)
+    return width
 
 
 def sigmoid_table(stretch: int) -> TableBound:

@@ -12,6 +12,7 @@ from harness.model import Array, Operation, Shape
 
 class Operator(ABC):
     name: str
+    arity: int  # how many inputs it has
 
     # The delegate layer uses these three.
 

@@ -20,7 +20,7 @@ from harness.ops.record import Operator, register
 
 class Elementwise(Operator):
     def __init__(self, definition: Definition) -> None:
-        self.name = definition.name
+        self.name, self.arity = definition.name, definition.arity
         self.definition = definition
 
     def validate(self, node: Operation) -> None:

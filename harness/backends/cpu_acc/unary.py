@@ -1,0 +1,164 @@
+"""Functions of one input. Each takes the element and the node's constants."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from harness.backends import fused
+from harness.backends.cpu_acc import functions, loops, primitives
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.loops import Scalar
+from harness.backends.cpu_acc.primitives import Number, f32, f64, scalar
+from harness.backends.quantized import tables
+from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names
+from harness.model import Array, Operation, Options
+
+
+def kernel(
+    ops: Names,
+    types: Names = FLOATS,
+    constants: Callable[[Operation], Any] = lambda _: None,
+    where: Options | None = None,
+    rare: tuple[Scalar, Scalar] | None = None,
+) -> Callable[[Scalar], Scalar]:
+    def add(function: Scalar) -> Scalar:
+        CpuAcc.prepare(ops, types, where=where)(
+            lambda backend, node: loops.unary(backend, function, node.output.dtype, constants(node), rare)
+        )
+        return scalar(function)
+
+    return add
+
+
+def float_limits(node: Operation) -> tuple[Number, ...]:
+    return tuple(map(f32, fused.real_limits(node)))
+
+
+@kernel(("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), constants=float_limits)
+def clamp(x: Number, limits: Any) -> Number:
+    return primitives.clamp(x, limits[0], limits[1])
+
+
+@kernel("LEAKY_RELU", constants=lambda node: f32(node.options["alpha"]))
+def leaky_relu(x: Number, alpha: Number) -> Number:
+    return x * alpha if x < 0 else x
+
+
+@kernel("LOGISTIC")
+def logistic(x: Number, _: None) -> Number:
+    return functions.logistic(x)
+
+
+@kernel("TANH")
+def tanh(x: Number, _: None) -> Number:
+    return functions.tanh(x)
+
+
+@kernel("ELU")
+def elu(x: Number, _: None) -> Number:
+    negative = functions.expm1(x)
+    return negative if x < 0 else x
+
+
+@kernel("HARD_SWISH")
+def hard_swish(x: Number, _: None) -> Number:
+    x = primitives.clamp(x, f32(-3), f32(math.inf))
+    return x * primitives.clamp((x + f32(3)) * f32(1 / 6), f32(0), f32(1))
+
+
+@kernel("GELU", where={"approximate": False})
+def gelu_erf(x: Number, _: None) -> Number:
+    return functions.gelu_erf(x)
+
+
+@kernel("GELU", where={"approximate": True})
+def gelu_tanh(x: Number, _: None) -> Number:
+    return functions.gelu_tanh(x)
+
+
+@kernel("ABS", FLOATS + INTEGERS)
+def absolute(x: Number, _: None) -> Number:
+    return abs(x)
+
+
+@kernel("NEG", FLOATS + INTEGERS)
+def negative(x: Number, _: None) -> Number:
+    return -x
+
+
+@kernel("SIGN", FLOATS + INTEGERS)
+def sign(x: Number, _: None) -> Number:
+    return f32(1) if x > 0 else (f32(-1) if x < 0 else f32(x))
+
+
+@kernel("CEIL")
+def ceil(x: Number, _: None) -> Number:
+    return primitives.ceil(x)
+
+
+@kernel("FLOOR")
+def floor(x: Number, _: None) -> Number:
+    return primitives.floor(x)
+
+
+@kernel("ROUND")
+def round_to_even(x: Number, _: None) -> Number:
+    return primitives.rint(x)
+
+
+@kernel("SQUARE")
+def square(x: Number, _: None) -> Number:
+    return x * x
+
+
+@kernel("SQRT")
+def sqrt(x: Number, _: None) -> Number:
+    return primitives.sqrt(x)
+
+
+@kernel("RSQRT")
+def rsqrt(x: Number, _: None) -> Number:
+    return f32(1) / primitives.sqrt(x)
+
+
+@kernel("EXP")
+def exp(x: Number, _: None) -> Number:
+    return functions.exp(x)
+
+
+@kernel("LOG")
+def log(x: Number, _: None) -> Number:
+    return functions.log(x)
+
+
+# A very large angle needs hundreds of bits of pi, which the C library has.
+
+
+@scalar
+def _is_far(x: Number) -> Number:
+    return primitives.fabs(x) > f32(functions.SINUSOID_LIMIT)
+
+
+@scalar
+def far_sin(x: Number) -> Number:
+    return f32(math.sin(f64(x)))
+
+
+@scalar
+def far_cos(x: Number) -> Number:
+    return f32(math.cos(f64(x)))
+
+
+@kernel("SIN", rare=(_is_far, far_sin))
+def sin(x: Number, _: None) -> Number:
+    return functions.sin(x)
+
+
+@kernel("COS", rare=(_is_far, far_cos))
+def cos(x: Number, _: None) -> Number:
+    return functions.cos(x)
+
+
+@kernel(tables.OPERATORS, QUANTIZED, constants=tables.table)
+def look_up(x: Number, table: Array) -> Number:
+    return table[x & (table.size - 1)]

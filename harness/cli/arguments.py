@@ -1,0 +1,51 @@
+"""The command line's grammar."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+import harness
+from harness.errors import UsageError, unknown
+from harness.options import OPTIONS, destination
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+
+def _processes(text: str) -> str:
+    if text not in ("auto", "logical") and not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"must be a number of processes or auto, not {text!r}")
+    return text
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="tflite-harness",
+        description="Checks that a TFLite/LiteRT delegate computes what the model says.",
+        epilog="Exit status: 0 nothing wrong; 1 a backend is wrong; 2 bad usage, or nothing could be judged.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=harness.__version__)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+        epilog = f"Example: tflite-harness {name} {example}"
+        return commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
+
+    run = command("run", "run the conformance suites", "--backend CpuAcc --op RELU6 -n auto")
+    for name, settings in OPTIONS.items():
+        run.add_argument(f"--{name}", dest=destination(name), **settings)
+    run.add_argument("-n", dest="processes", metavar="N", type=_processes, help="processes to use, or auto")
+    command("backends", "list the backends, and whether each can run here", "")
+
+    if argv and not argv[0].startswith("-") and argv[0] not in commands.choices:
+        raise unknown("command", argv[0], commands.choices)
+    arguments, extra = parser.parse_known_args(argv)
+    if extra and not extra[0].startswith("-"):
+        raise UsageError(f"unexpected argument {extra[0]!r}; see tflite-harness {arguments.command} --help")
+    if extra:
+        flags = [*(f"--{name}" for name in OPTIONS), "-n"] if arguments.command == "run" else []
+        raise unknown("option", extra[0].partition("=")[0], [*flags, "--help"])
+    return arguments

@@ -1,0 +1,36 @@
+"""`tflite-harness run`: the shipped suites through pytest, whatever the current folder configures."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness import suites
+from harness.options import OPTIONS, destination
+
+
+def run(arguments: argparse.Namespace) -> int:
+    folder = Path(suites.__file__).parent
+    given: dict[str, Any] = {name: getattr(arguments, destination(name)) for name in OPTIONS}
+    flags = []
+    for name, value in given.items():
+        if value is True:
+            flags.append(f"--harness-{name}")
+        elif value is not None:
+            flags += (f"--harness-{name}={each}" for each in (value if isinstance(value, list) else [value]))
+    for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        os.environ.pop(variable, None)
+    status = pytest.main(
+        [
+            str(folder),
+            f"--config-file={folder / 'pytest.ini'}",
+            f"--rootdir={folder}",
+            *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
+            *("-p", "xdist.plugin", "-p", "harness.plugin", "-p", "no:cacheprovider"),
+            *("-q", "-rN", "-n", arguments.processes or "0"),
+            *flags,
+        ]
+    )
+    return int(status) if status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 2

@@ -1,0 +1,35 @@
+"""The options that pytest and `tflite-harness run` share."""
+
+from typing import Any
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "backend": {
+        "action": "append",
+        "metavar": "B",
+        "help": "a backend's name, or module:Class; repeatable (default: our three and every installed plugin)",
+    },
+    "op": {"action": "append", "metavar": "OP", "help": "only this operator, such as RELU6; repeatable"},
+    "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
+    "profile": {"metavar": "P", "help": "strict, standard or fp16 (default: each backend's own)"},
+    "backend-option": {
+        "action": "append",
+        "metavar": "KEY=VALUE",
+        "help": "an option for each chosen backend that has it; repeatable",
+    },
+    "require-backend": {
+        "action": "append",
+        "metavar": "B",
+        "help": "fail if this backend is unavailable or nothing is judged on it; repeatable",
+    },
+    "timeout": {"metavar": "S", "help": "seconds that a backend in a worker process gets per case (default: 60)"},
+    "in-process": {
+        "action": "store_const",
+        "const": True,
+        "help": "run every backend in pytest's own process, for a debugger",
+    },
+    "json": {"metavar": "FILE", "help": "write the results to this file"},
+}
+
+
+def destination(name: str) -> str:
+    return f"harness_{name.replace('-', '_')}"

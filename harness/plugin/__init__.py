@@ -1,0 +1,71 @@
+"""The pytest plugin. pytest loads it everywhere, so it imports nothing more until a run uses it."""
+
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from harness.plugin import options
+
+if TYPE_CHECKING:
+    from harness.plugin.run import HarnessRun
+
+_RUN = "tflite_harness_run"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_long_names(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, None, None]:
+    yield
+    options.add_short_names(parser, args)  # last, when other plugins and conftest files have taken theirs
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if options.any_given(config):
+        _run(config)
+    if config.pluginmanager.hasplugin("xdist") and not hasattr(config, "workerinput"):
+        config.pluginmanager.register(_Controller(config))
+
+
+class _Controller:
+    """An xdist controller collects nothing, so it learns from the reports that the harness is in use."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "harness_results") and not self._config.pluginmanager.hasplugin(_RUN):
+            _run(self._config).pytest_runtest_logreport(report)
+
+
+def _run(config: pytest.Config) -> "HarnessRun":
+    if not config.pluginmanager.hasplugin(_RUN):
+        from harness.errors import UsageError
+        from harness.plugin.run import HarnessRun
+
+        try:
+            config.pluginmanager.register(HarnessRun(config), _RUN)
+        except UsageError as error:
+            pytest.exit(str(error), returncode=2)
+    run: HarnessRun = config.pluginmanager.getplugin(_RUN)  # type: ignore[assignment]
+    return run
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "harness_backend" in metafunc.fixturenames:
+        _run(metafunc.config).parametrize(metafunc)
+
+
+@pytest.fixture(scope="session")
+def harness_check(pytestconfig: pytest.Config) -> Callable[..., None]:
+    """harness_check(case, backend) judges one of the harness's own cases."""
+    return _run(pytestconfig).check
+
+
+@pytest.fixture
+def check_op(request: pytest.FixtureRequest, harness_backend: Any) -> Callable[..., None]:
+    """check_op("RELU6", x, lambda x: np.clip(x, 0, 6)) checks an operator on every chosen backend."""
+    return _run(request.config).user_check(request.node, harness_backend)

@@ -1,0 +1,163 @@
+"""One pytest run that uses the harness: its parameters, its verdicts, its summary and its exit status."""
+
+import shlex
+from collections.abc import Callable, Generator, Sequence
+from itertools import count
+from typing import Any
+
+import pytest
+
+from harness.backends import registry
+from harness.backends.registry import BackendSpec
+from harness.cases import Case
+from harness.ops import OPERATORS
+from harness.plugin import keywords, options
+from harness.plugin.settings import Settings
+from harness.report.failure import describe_failure
+from harness.report.results_file import write_results
+from harness.report.summary import summarize
+from harness.runner.judge import judge
+from harness.runner.result import JUDGED, WRONG, BackendInfo, Result, Verdict
+from harness.suites.user_case import Parameters, user_case
+
+NOTHING_JUDGED = 2
+
+
+class HarnessRun:
+    """Under xdist each worker has one that judges, and the controller has one that gathers."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._settings = Settings(options.given(config), config.option.keyword, config.invocation_params.dir)
+        config.add_cleanup(self._settings.close)
+        self._unsent: list[Result] = []
+        self._unsent_backends: list[BackendInfo] = []
+        self._used: set[str] = set()
+        self._results: list[Result] = []
+        self._backends: dict[str, BackendInfo] = {}
+        self._problems: list[str] = []
+
+    # Collecting
+
+    def parametrize(self, metafunc: pytest.Metafunc) -> None:
+        backends = self._settings.backends
+        if "harness_case" in metafunc.fixturenames:
+            pairs = [(spec, case) for case in self._settings.cases for spec in backends]
+            ids = [f"{spec.name}-{case.name}" for spec, case in pairs]
+            metafunc.parametrize(("harness_backend", "harness_case"), pairs, ids=ids)
+        else:
+            metafunc.parametrize("harness_backend", backends, ids=[spec.name for spec in backends])
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        expression = self._config.option.keyword
+        for item in items if expression else ():
+            parameters = item.callspec.params if hasattr(item, "callspec") else {}
+            if spec := parameters.get("harness_backend"):
+                item.extra_keyword_matches.add(keywords.marked(keywords.BACKEND_MARK, spec.name))
+            if case := parameters.get("harness_case"):
+                item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, case.op))
+        names = [*registry.registered(), *(spec.name for spec in self._settings.backends)]
+        self._config.option.keyword = keywords.made_exact(expression, names, OPERATORS)
+        try:
+            return (yield)
+        finally:
+            self._config.option.keyword = expression
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        self._settings.close()  # the controller started backends only to check the options
+
+    # Judging
+
+    def check(self, case: Case, spec: BackendSpec, nodeid: str | None = None) -> None:
+        """`nodeid` is given for a user's own test, which only pytest can rerun."""
+        __tracebackhide__ = True
+        handle = self._settings.handle(spec)
+        result = judge(case, handle, self._settings.profile)
+        self._unsent.append(result)
+        is_first = spec.name not in self._used
+        if is_first:
+            self._used.add(spec.name)
+            self._unsent_backends.append(handle.info)
+        if result.verdict in WRONG:
+            pytest.fail(describe_failure(result, self._rerun(result, spec, nodeid)), pytrace=False)
+        if result.verdict == Verdict.UNAVAILABLE and is_first and spec in self._settings.required:
+            pytest.fail(f"{spec.name} is required, but unavailable: {result.message}", pytrace=False)
+        if result.verdict != Verdict.PASS:
+            pytest.skip(f"{result.verdict} on {spec.name}: {result.message}")
+
+    def user_check(self, item: pytest.Function, spec: BackendSpec) -> Callable[..., None]:
+        calls = count(1)
+
+        def check_op(op: str, *arguments: Any, quantization: Sequence[Parameters] | None = None, **op_options: Any) -> None:
+            __tracebackhide__ = True
+            call = next(calls)
+            label = _label(item, spec) + (f"-{call}" if call > 1 else "")
+            case = user_case(label, op, arguments, op_options, quantization)
+            if not self._settings.selects(case):
+                pytest.skip("not among the chosen operators and cases")
+            self.check(case, spec, item.nodeid)
+
+        return check_op
+
+    def _rerun(self, result: Result, spec: BackendSpec, nodeid: str | None) -> str:
+        settings = self._settings.rerun_options(spec, result.profile)
+        if nodeid:
+            flags = (f"--harness-{name}={value}" for name, value in settings)
+            return shlex.join(["pytest", self._config.cwd_relative_nodeid(nodeid), *flags])
+        words = (word for name, value in (*settings, ("case", result.case)) for word in (f"--{name}", value))
+        return shlex.join(["tflite-harness", "run", *words])
+
+    # Gathering. Results ride on the test's report, which xdist carries to the controller.
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
+        report = yield
+        if self._unsent:
+            report.harness_results = [vars(result) for result in self._unsent]
+            report.harness_backends = [vars(info) for info in self._unsent_backends]
+            self._unsent, self._unsent_backends = [], []
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "harness_results") and not hasattr(self._config, "workerinput"):
+            self._results += (Result(**fields) for fields in report.harness_results)
+            self._backends |= {fields["name"]: BackendInfo(**fields) for fields in vars(report)["harness_backends"]}
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if hasattr(self._config, "workerinput") or self._config.option.collectonly:
+            return
+        finished = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        complete = finished and not (session.shouldfail or session.shouldstop)
+        if self._settings.json:
+            try:
+                write_results(self._settings.json, self._results, self._backends.values(), complete)
+            except OSError as error:
+                self._problems.append(f"cannot write results to {self._settings.json}: {error.strerror}")
+                session.exitstatus = session.exitstatus or NOTHING_JUDGED
+        if not complete:
+            return
+        judged = {result.backend for result in self._results if result.verdict in JUDGED}
+        for spec in self._settings.required:
+            if spec.name not in judged:
+                self._problems.append(f"{spec.name} is required, but no case was judged on it")
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if not judged and (self._results or options.any_given(self._config)):
+            self._problems.append("nothing was judged, so this run is not a pass")
+            session.exitstatus = session.exitstatus or NOTHING_JUDGED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._results or self._problems:
+            terminalreporter.section("conformance")
+        if self._results:
+            terminalreporter.line(summarize(self._results))
+        for problem in self._problems:
+            terminalreporter.line(problem, red=True, bold=True)
+
+
+def _label(item: pytest.Function, spec: BackendSpec) -> str:
+    """The test's id without the backend, so that the case has one name on all of them."""
+    test, _, parameters = item.nodeid.partition("[")
+    parameters = f"-{parameters.removesuffix(']')}-".replace(f"-{spec.name}-", "-", 1)
+    return f"{test}{parameters}".removesuffix("-")

@@ -1,0 +1,137 @@
+"""What the user asked for, checked before anything runs."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.accuracy.profiles import find_profile
+from harness.backends import registry
+from harness.backends.registry import BackendSpec
+from harness.cases import Case
+from harness.errors import UsageError, unknown
+from harness.ops import all_cases, find_operator
+from harness.plugin import keywords
+from harness.report.results_file import check_writable
+from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
+
+
+class Settings:
+    """Raises UsageError for anything that does not exist."""
+
+    def __init__(self, given: Mapping[str, Any], keyword: str, folder: Path) -> None:
+        self._given = given
+        self.ops = [find_operator(name).name for name in given.get("op", ())]
+        self.profile = find_profile(given["profile"]) if "profile" in given else None
+        self.json = folder / Path(given["json"]).expanduser() if "json" in given else None
+        if self.json:
+            check_writable(self.json)
+        self._timeout = _seconds(given.get("timeout", DEFAULT_TIMEOUT))
+        self._options = dict(map(_key_and_value, given.get("backend-option", ())))
+        self._patterns = given.get("case", ())
+        for pattern in self._patterns:
+            if not any(fnmatchcase(case.name, pattern) for case in self.cases):
+                raise _no_such_case(pattern, self.ops)
+
+        self._folder = folder
+        self._handles: dict[str, BackendHandle] = {}
+        self._found: dict[str, BackendSpec] = {}
+        chosen = [self._find(name) for name in given.get("backend", ())]
+        self.required = [self._find(name) for name in given.get("require-backend", ())]
+        named = keywords.backends_named(keyword, [*chosen, *registry.registered().values()])
+        if named and keywords.is_conjunction(keyword):
+            chosen = []  # -k would drop the others anyway, and collecting them takes time
+        elif not chosen:
+            chosen = [spec for spec in registry.registered().values() if spec.default]
+        self.backends = list(dict.fromkeys([*chosen, *named, *self.required]))
+        self._check_options()
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [case for case in all_cases(self.ops) if self.selects(case)]
+
+    def selects(self, case: Case) -> bool:
+        by_name = not self._patterns or any(fnmatchcase(case.name, pattern) for pattern in self._patterns)
+        return by_name and (not self.ops or case.op in self.ops)
+
+    def handle(self, spec: BackendSpec) -> BackendHandle:
+        if spec.name not in self._handles:
+            self._handles[spec.name] = BackendHandle(spec, self._options, self._timeout, "in-process" in self._given)
+        return self._handles[spec.name]
+
+    def close(self) -> None:
+        for handle in self._handles.values():
+            handle.close()
+
+    def rerun_options(self, spec: BackendSpec, profile: str) -> list[tuple[str, str]]:
+        taken = self.handle(spec).info.options
+        options = [text for text in self._given.get("backend-option", ()) if _key_and_value(text)[0] in taken]
+        return [
+            ("backend", spec.name if spec.origin else spec.target),
+            ("profile", profile),
+            *(("backend-option", text) for text in options),
+            *([("timeout", self._given["timeout"])] if "timeout" in self._given else []),
+        ]
+
+    def _find(self, name: str) -> BackendSpec:
+        """A `module:Class` is started now, to learn its name."""
+        known = {spec.name.casefold(): spec for spec in self._found.values()}
+        if name in self._found or name.casefold() in known:
+            return self._found.get(name) or known[name.casefold()]
+        spec = registry.find(name)
+        if not spec.origin:
+            if str(self._folder) not in sys.path:
+                sys.path.append(str(self._folder))
+            handle = self.handle(spec)
+            taken = {*known, *(other.casefold() for other in registry.registered())}
+            if handle.info.name.casefold() in taken:  # its results must not pass for another backend's
+                handle.info = replace(handle.info, name=spec.target)
+            spec = replace(spec, name=handle.info.name)
+            self._handles[spec.name] = handle
+        self._found[name] = spec
+        return spec
+
+    def _check_options(self) -> None:
+        if not self._options:
+            return
+        handles = [self.handle(spec) for spec in self.backends]
+        names = [name for handle in handles for name in handle.option_names or ()]
+        for option in self._options:
+            if not any(option in handle.info.options for handle in handles):
+                if all(handle.info.unavailable for handle in handles):
+                    return  # the run will say why
+                raise unknown("backend option", option, names)
+
+
+def _no_such_case(pattern: str, ops: list[str]) -> UsageError:
+    error = unknown("case", pattern, [case.name for case in all_cases(ops)])
+    if "did you mean" in str(error):
+        return error
+    return UsageError(f"no case matches {pattern!r}; names look like RELU6-float32-values, and * is a wildcard")
+
+
+def _seconds(text: Any) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise UsageError(f"the timeout must be a number of seconds above 0, not {text!r}")
+    return seconds
+
+
+def _key_and_value(text: str) -> tuple[str, Any]:
+    """The value is a number or true or false if it reads as one, and else text."""
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise UsageError(f"a backend option is written KEY=VALUE, not {text!r}")
+    try:
+        parsed = json.loads(value.lower())
+    except ValueError:
+        return key, value
+    return key, parsed if isinstance(parsed, int | float) and math.isfinite(parsed) else value

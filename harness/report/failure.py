@@ -1,0 +1,25 @@
+"""The text of one failure: enough to act on."""
+
+from harness.report.table import table
+from harness.runner.result import Result
+
+
+def describe_failure(result: Result, rerun: str) -> str:
+    lines = [f"{result.verdict.upper()} {result.case} on {result.backend} (profile {result.profile})", result.message]
+    if result.worst:
+        rows = [
+            [
+                str(element["index"]),
+                ", ".join(map(_number, element["inputs"])),
+                _number(element["expected"]),
+                _number(element["got"]),
+                f"{element['bound']:.3g}",
+            ]
+            for element in result.worst
+        ]
+        lines.append(table(["index", "input", "expected", "got", "bound"], rows, text_columns=1))
+    return "\n".join([*lines, f"rerun: {rerun}"])
+
+
+def _number(value: int | float | str) -> str:
+    return f"{value:.9g}" if isinstance(value, float) else str(value)  # nine digits identify a float32

@@ -1,0 +1,1 @@
+"""Case x Backend -> Result, in this process or in a worker."""

@@ -1,0 +1,95 @@
+"""Takes one session through a case's runs and holds it to the contract. This runs where the backend does."""
+
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from harness.delegate import Backend
+from harness.delegate.checks import check_outputs
+from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, Unsupported, WrongOutput, one_line
+from harness.model import Array, Shape
+from harness.runner.result import Verdict
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that the backend's process learns of a case. The expected values stay behind."""
+
+    model: bytes
+    nodes: tuple[int, ...]  # under test
+    feeds: tuple[tuple[Array, ...], ...]
+    outputs: tuple[tuple[tuple[Shape, np.dtype[Any]], ...], ...]  # for each run
+
+
+@dataclass
+class Execution:
+    outputs: list[list[Array]] = field(default_factory=list)  # of the runs that finished
+    verdict: Verdict | None = None  # set if it ended early
+    message: str = ""
+
+
+_VERDICTS = {
+    Unsupported: Verdict.UNSUPPORTED,
+    Unavailable: Verdict.UNAVAILABLE,
+    WrongOutput: Verdict.FAIL,
+    BackendTimedOut: Verdict.TIMEOUT,
+    BackendCrashed: Verdict.CRASH,
+}
+
+
+def ended_by(error: BaseException, outputs: list[list[Array]]) -> Execution:
+    for kind, verdict in _VERDICTS.items():
+        if isinstance(error, kind):
+            return Execution(outputs, verdict, str(error))
+    frames = "".join(traceback.format_tb(error.__traceback__, limit=-3))
+    return Execution(outputs, Verdict.ERROR, f"{one_line(error)}\n{frames}".rstrip())
+
+
+def execute(backend: Backend, job: Job) -> Execution:
+    outputs: list[list[Array]] = []
+    try:
+        session = backend.load(job.model)
+        try:
+            _run_all(session, job, outputs)
+        finally:
+            if hasattr(session, "close"):
+                session.close()
+    except (Exception, SystemExit) as error:
+        return ended_by(error, outputs)
+    return Execution(outputs)
+
+
+def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
+    _check_delegation(session, job)
+    returned = []
+    for number, (feed, wanted) in enumerate(zip(job.feeds, job.outputs, strict=True)):
+        inputs = [array.copy() for array in feed]
+        try:
+            arrays = session.run(list(inputs))
+        except Unsupported as reason:
+            if number and [x.shape for x in feed] == [x.shape for x in job.feeds[number - 1]]:
+                raise RuntimeError(f"declined run {number + 1}, which is no resize: {reason}") from None
+            raise
+        _check_delegation(session, job)  # a resize can hand a node back to the runtime
+        check_outputs(arrays, wanted)
+        if not _same(inputs, feed):
+            raise WrongOutput(f"run {number + 1} changed its inputs")
+        returned.append(list(arrays))
+        outputs.append([np.array(array) for array in arrays])
+    for number, (arrays, copies) in enumerate(zip(returned[:-1], outputs, strict=False)):
+        if not _same(arrays, copies):
+            raise WrongOutput(f"the outputs of run {number + 1} were overwritten by a later run")
+
+
+def _check_delegation(session: Any, job: Job) -> None:
+    delegated = getattr(session, "delegated_nodes", None)
+    delegated = delegated() if callable(delegated) else delegated
+    if delegated is not None and (left := sorted(set(job.nodes) - set(delegated))):
+        raise Unsupported(f"fell back: node {', '.join(map(str, left))} is not delegated")
+
+
+def _same(these: Sequence[Array], those: Sequence[Array]) -> bool:
+    return all(np.asarray(a).tobytes() == b.tobytes() for a, b in zip(these, those, strict=True))

@@ -1,0 +1,44 @@
+"""The outcome of one case on one backend."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    ERROR = "error"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+
+
+WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT)
+JUDGED = (Verdict.PASS, *WRONG)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Holds only what JSON can. docs/results.md describes each field."""
+
+    case: str
+    backend: str
+    op: str
+    dtype: str
+    profile: str
+    verdict: str
+    hash: str | None = None
+    message: str = ""
+    bound_used: float | None = None
+    worst: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class BackendInfo:
+    name: str
+    profile: str = "standard"
+    options: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    unavailable: str | None = None  # why it cannot run here
