@@ -19,14 +19,13 @@ _FEWEST = 16
 def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
     limits = np.iinfo(got.dtype)
     rounded = np.rint(window.value)
+    if (got == rounded.clip(limits.min, limits.max)).all():
+        return None
     with np.errstate(invalid="ignore"):
         # A bound above 1 LSB allows an error before rounding, which uses up the margin.
         margin = _CLEAR - np.maximum(window.high - window.value - 1, 0)
         clear = (np.abs(window.value - rounded) < margin) & (limits.min < rounded) & (rounded < limits.max)
     exact, error = window.value[clear], got[clear] - rounded[clear]
-    if not error.any():
-        return None
-
     sloped = np.ones(exact.shape, bool)
     for level in (rules.zero_point, *rules.plateaus):
         flat = exact == level
@@ -37,7 +36,7 @@ def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
     # value is one piece of evidence however often the value occurs.
     for sign, side in (("positive", exact > rules.zero_point), ("negative", exact < rules.zero_point)):
         group = sloped & side
-        if words := _lean(error[group], np.unique(exact[group]).size, f"that are {sign}"):
+        if error[group].any() and (words := _lean(error[group], np.unique(exact[group]).size, f"that are {sign}")):
             return words
     return None
 

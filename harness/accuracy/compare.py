@@ -1,12 +1,15 @@
 """The one comparison of an output with its expectation."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from harness.accuracy.bias import find_bias
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
 from harness.model import Array
+
+_BLOCK = 1 << 13  # elements at a time, so that the temporaries stay in the cache
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,13 @@ class Comparison:
 
 def compare(got: Array, expected: Expected) -> Comparison:
     """`got` must already have the expected shape and dtype."""
+    flat, shares = got.ravel(), np.empty(got.size)
+    windows = [window.flattened() for window in (expected.window, *expected.others)]
     with np.errstate(all="ignore"):
-        shares = _shares(got, expected.window, expected)
-        for other in expected.others:
-            shares = np.minimum(shares, _shares(got, other, expected))
-    comparison = Comparison(np.asarray(shares))
+        for start in range(0, got.size, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            shares[block] = reduce(np.minimum, (_shares(flat[block], w.take(block), expected) for w in windows))
+    comparison = Comparison(shares.reshape(got.shape))
     if isinstance(expected.rules, QuantizedRules) and comparison.ok:
         return Comparison(comparison.shares, find_bias(got, expected.window, expected.rules))
     return comparison
@@ -45,15 +50,22 @@ def _shares(got: Array, window: Window, expected: Expected) -> Array:
     if isinstance(expected.rules, QuantizedRules):
         limits = np.iinfo(got.dtype)
         # The end of the range stands for everything beyond it.
-        saturated = (got == limits.max) & (window.value > got) | (got == limits.min) & (window.value < got)
-        return np.where(saturated, 0, _distance(got, window))
+        shares = _distance(got.astype(np.float64), window)
+        shares[got == window.value.clip(limits.min, limits.max)] = 0
+        return shares
     return np.where((window.low <= got) & (got <= window.high), 0, np.inf)
 
 
 def _distance(got: Array, window: Window) -> Array:
+    if np.array_equal(got, window.value):
+        return np.zeros(got.shape)
     error = got - window.value
-    shares = np.abs(error / (np.where(error > 0, window.high, window.low) - window.value))
-    return np.where(got == window.value, 0, np.where(np.isnan(shares), np.inf, shares))
+    above, below = np.abs(window.high - window.value), np.abs(window.value - window.low)
+    # Only the side of the error gives a positive quotient. This is several times faster than choosing a side.
+    shares: Array = np.fmax(error / above, -error / below)
+    if not (shares >= 0).all():  # 0 / 0, or a NaN or an infinity in the window
+        shares = np.where(got == window.value, 0, np.where(shares >= 0, shares, np.inf))
+    return shares
 
 
 def _float_shares(got: Array, window: Window, rules: FloatRules) -> Array:

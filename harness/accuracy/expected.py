@@ -35,6 +35,12 @@ class Window:
             low, high = self.low - below, self.high + above
         return Window(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
 
+    def flattened(self) -> "Window":
+        return Window(self.value.ravel(), self.low.ravel(), self.high.ravel())
+
+    def take(self, indices: Array | slice) -> "Window":
+        return Window(self.value[indices], self.low[indices], self.high[indices])
+
     def through(self, monotonic: Callable[[Array], Array]) -> "Window":
         ends = monotonic(self.low), monotonic(self.high)
         return Window(*map(np.asarray, (monotonic(self.value), np.minimum(*ends), np.maximum(*ends))))
@@ -68,9 +74,7 @@ class Expected:
 
     def take(self, indices: Array) -> "Expected":
         """The expectation for these elements of a one-dimensional output."""
-        window, *others = (
-            Window(w.value[indices], w.low[indices], w.high[indices]) for w in (self.window, *self.others)
-        )
+        window, *others = (each.take(indices) for each in (self.window, *self.others))
         return replace(self, window=window, others=tuple(others))
 
     def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
@@ -79,4 +83,6 @@ class Expected:
         if isinstance(self.rules, QuantizedRules):  # every quantized result has at least its 1 LSB
             value = window.value
             window = Window(value, np.minimum(window.low, value - 1), np.maximum(window.high, value + 1))
-        return replace(self, window=window, others=tuple(others))
+        # A clamp at 0 may return either zero.
+        rules = replace(self.rules, signed_zero=False) if isinstance(self.rules, FloatRules) else self.rules
+        return Expected(self.dtype, window, rules, tuple(others))

@@ -9,7 +9,7 @@ from harness.model import Array
 
 ORDINARY = "values"
 # In order of precedence. The names appear in case names.
-KINDS = ("nan", "inf", "domain", "zero", "subnormal", "overflow", "underflow", "huge", "large", "tiny", ORDINARY)
+KINDS = ("nan", "inf", "domain", "overflow", "zero", "subnormal", "underflow", "huge", "large", "tiny", ORDINARY)
 
 
 def classify(operands: tuple[Array, ...], result: Array, fmt: FloatFormat, kinds: Collection[str] = KINDS) -> Array:
@@ -21,9 +21,9 @@ def classify(operands: tuple[Array, ...], result: Array, fmt: FloatFormat, kinds
         "inf": np.isinf(largest),
         # LOG(-1) or 1 / 0. EXP(1000) is infinite even in float64, but that is overflow.
         "domain": np.isnan(output) | np.isinf(output) & (smallest == 0),
+        "overflow": output > fmt.max,
         "zero": smallest == 0,
         "subnormal": smallest < fmt.tiny,
-        "overflow": output > fmt.max,
         "underflow": fmt.is_subnormal(output),
         "huge": np.maximum(largest, output) > fmt.max / 16,
         "large": largest > 128,

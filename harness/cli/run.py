@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
             *("-p", "xdist.plugin", "-p", "harness.plugin", "-p", "no:cacheprovider"),
             *("-q", "-rN", "-n", arguments.processes or "0"),
+            *("-p", "no:logging", "--dist=worksteal"),
             *flags,
         ]
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,7 +49,7 @@ class Tensor:
     signature: Shape | None = None  # the shape with -1 for each dimension that may be resized
     variable: bool = False
 
-    @property
+    @cached_property
     def type(self) -> str:
         """numpy's name for the dtype, behind a `q` if the tensor is quantized: `int16`, `qint16`."""
         quantized = self.quantization is not None and self.dtype.kind in "iu"

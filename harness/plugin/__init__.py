@@ -55,14 +55,8 @@ def _run(config: pytest.Config) -> "HarnessRun":
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "harness_backend" in metafunc.fixturenames:
+    if "harness_backend" in metafunc.fixturenames or "harness_case" in metafunc.fixturenames:
         _run(metafunc.config).parametrize(metafunc)
-
-
-@pytest.fixture(scope="session")
-def harness_check(pytestconfig: pytest.Config) -> Callable[..., None]:
-    """harness_check(case, backend) judges one of the harness's own cases."""
-    return _run(pytestconfig).check
 
 
 @pytest.fixture

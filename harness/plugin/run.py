@@ -1,7 +1,9 @@
 """One pytest run that uses the harness: its parameters, its verdicts, its summary and its exit status."""
 
+import gc
 import shlex
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -23,6 +25,23 @@ from harness.suites.user_case import Parameters, user_case
 NOTHING_JUDGED = 2
 
 
+@dataclass(eq=False)
+class _Check:
+    """The suites' one parameter. It has several cases only where their backend is unavailable."""
+
+    run: "HarnessRun"
+    spec: BackendSpec
+    cases: list[Case]
+
+    def __call__(self) -> None:
+        __tracebackhide__ = True
+        self.run.check(self.cases, self.spec)
+
+
+def _parameter(item: pytest.Item, name: str) -> Any:
+    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
+
+
 class HarnessRun:
     """Under xdist each worker has one that judges, and the controller has one that gathers."""
 
@@ -42,9 +61,8 @@ class HarnessRun:
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         backends = self._settings.backends
         if "harness_case" in metafunc.fixturenames:
-            pairs = [(spec, case) for case in self._settings.cases for spec in backends]
-            ids = [f"{spec.name}-{case.name}" for spec, case in pairs]
-            metafunc.parametrize(("harness_backend", "harness_case"), pairs, ids=ids)
+            checks = [_Check(self, spec, [case]) for case in self._settings.cases for spec in backends]
+            metafunc.parametrize("harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks])
         else:
             metafunc.parametrize("harness_backend", backends, ids=[spec.name for spec in backends])
 
@@ -52,17 +70,36 @@ class HarnessRun:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
         expression = self._config.option.keyword
         for item in items if expression else ():
-            parameters = item.callspec.params if hasattr(item, "callspec") else {}
-            if spec := parameters.get("harness_backend"):
+            check = _parameter(item, "harness_case")
+            if spec := check.spec if check else _parameter(item, "harness_backend"):
                 item.extra_keyword_matches.add(keywords.marked(keywords.BACKEND_MARK, spec.name))
-            if case := parameters.get("harness_case"):
-                item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, case.op))
+            if check:
+                item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, check.cases[0].op))
         names = [*registry.registered(), *(spec.name for spec in self._settings.backends)]
         self._config.option.keyword = keywords.made_exact(expression, names, OPERATORS)
         try:
-            return (yield)
+            yield
         finally:
             self._config.option.keyword = expression
+        if not self._config.option.collectonly:
+            items[:] = self._fold_unavailable(items)
+        gc.freeze()  # or every full collection would walk the thousands of tests again
+        self._config.add_cleanup(gc.unfreeze)
+
+    def _fold_unavailable(self, items: list[pytest.Item]) -> Iterator[pytest.Item]:
+        """One skipped test reports all the cases of a GpuAcc without a GPU, in place of thousands.
+
+        A backend in a worker is left alone: it may start in one xdist process and not in the next, and
+        they must all collect the same tests.
+        """
+        first: dict[str, _Check] = {}
+        for item in items:
+            check = _parameter(item, "harness_case")
+            if check and not check.spec.isolated and self._settings.handle(check.spec).info.unavailable:
+                if first.setdefault(check.spec.name, check) is not check:
+                    first[check.spec.name].cases += check.cases
+                    continue
+            yield item
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -70,12 +107,12 @@ class HarnessRun:
 
     # Judging
 
-    def check(self, case: Case, spec: BackendSpec, nodeid: str | None = None) -> None:
+    def check(self, cases: Sequence[Case], spec: BackendSpec, nodeid: str | None = None) -> None:
         """`nodeid` is given for a user's own test, which only pytest can rerun."""
         __tracebackhide__ = True
         handle = self._settings.handle(spec)
-        result = judge(case, handle, self._settings.profile)
-        self._unsent.append(result)
+        self._unsent += (judge(case, handle, self._settings.profile) for case in cases)
+        result = self._unsent[-1]
         is_first = spec.name not in self._used
         if is_first:
             self._used.add(spec.name)
@@ -97,7 +134,7 @@ class HarnessRun:
             case = user_case(label, op, arguments, op_options, quantization)
             if not self._settings.selects(case):
                 pytest.skip("not among the chosen operators and cases")
-            self.check(case, spec, item.nodeid)
+            self.check([case], spec, item.nodeid)
 
         return check_op
 

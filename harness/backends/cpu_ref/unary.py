@@ -50,7 +50,7 @@ _add_numpy_function("TANH", np.tanh)
 @real("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
 def clamp(node: Operation, x: Array) -> Array:
     low, high = fused.real_limits(node)
-    return np.where(x < low, low, np.where(x > high, high, x))
+    return np.minimum(np.maximum(x, low), high)
 
 
 @real("LEAKY_RELU")

@@ -2,25 +2,36 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
 from harness.backends import fused
 from harness.backends.quantized import functions16, functions8
 from harness.backends.quantized.fixed_point import rescale, round_half_away, split
-from harness.model import Array, Operation
+from harness.model import Array, Operation, Quantization, Tensor
 
 _f32 = np.float32
 
 
 def table(node: Operation) -> Array:
-    """Indexed by the input's bits read as an unsigned number."""
-    dtype = node.output.dtype
+    """Indexed by the input's bits read as an unsigned number. It is shared, and so read-only."""
+    quantizations = node.inputs[0].quantization, node.output.quantization
+    return _table(node.op, node.output.dtype, quantizations, tuple(node.options.items()))
+
+
+@lru_cache(maxsize=32)
+def _table(
+    op: str, dtype: np.dtype[Any], quantizations: tuple[Quantization, ...], options: tuple[tuple[str, Any], ...]
+) -> Array:
+    source, output = (Tensor("", dtype, (), quantization) for quantization in quantizations)
+    node = Operation(op, (source,), (output,), dict(options))
     stored = np.arange(1 << 8 * dtype.itemsize).astype(dtype).astype(np.int64)
     with np.errstate(all="ignore"):
         steps = _RECIPES[node.op](node, stored - node.inputs[0].zero_point)
     entries: Array = np.clip(steps + node.output.zero_point, *fused.stored_limits(node)).astype(dtype)
+    entries.flags.writeable = False
     return entries
 
 

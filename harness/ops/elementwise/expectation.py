@@ -9,10 +9,13 @@ import numpy as np
 
 from harness.accuracy.bounds import Site
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.cases import integers
 from harness.model import Array, Operation, Options, Tensor
 from harness.ops.elementwise.definition import Definition
+
+_FINE_SCALE = 2.0**-16
 
 
 def expect(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -73,7 +76,8 @@ def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: 
 
 def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expected:
     output = node.output
-    real = real_function(op, node.options)(*map(dequantize, inputs, node.inputs))
+    operands = tuple(map(dequantize, inputs, node.inputs))
+    real = real_function(op, node.options)(*operands)
     # An infinite result, as of LOG(0), stands for the end of the range.
     limits = np.iinfo(output.dtype)
     codes = np.asarray(real / output.scale + output.zero_point)
@@ -82,6 +86,10 @@ def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expe
     if op.int16_bound and output.dtype == np.int16:
         table = _table_bound(op, tuple(node.options.items()), node.inputs[0].scale, output.scale)
         width = table[inputs[0].astype(np.int64) - limits.min]
+    if op.arity == 1 and output.scale < _FINE_SCALE:
+        # A table may be worked out in float32, whose error counts once the output's step is this small.
+        float_error = op.bound.standard(Site(operands, real, FLOAT32, node.options))
+        width = width + np.nan_to_num(np.asarray(float_error) / output.scale - 0.5, posinf=0).clip(0)
     flat = (op.activation(node.options) or op).plateaus
     plateaus = tuple(level / output.scale + output.zero_point for level in flat)
     return Expected(output.dtype, Window.around(codes, width), QuantizedRules(output.zero_point, plateaus))

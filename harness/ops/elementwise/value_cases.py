@@ -38,8 +38,10 @@ def _shuffled(rng: Rng, pool: Feed) -> list[Feed]:
     return [_take(pool, rng.permutation(pool[0].size)) for _ in range(2)]
 
 
-def _scattered(rng: Rng, special: Feed, filler: Feed) -> list[Feed]:
-    return [floats.scatter(rng, special, filler, run) for run in range(2)]
+def _scattered(subject: Subject, rng: Rng, profile: Profile, special: Feed) -> list[Feed]:
+    """Among harmless values, so that a fault elsewhere in the range does not fail this case too."""
+    fillers = subject.feeds(rng, profile, [(256,)] * subject.op.arity)
+    return [floats.scatter(rng, special, filler, run) for run, filler in enumerate(fillers)]
 
 
 def _float_cases(subject: Subject) -> Iterator[Case]:
@@ -77,18 +79,18 @@ def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
 
 
 def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
-    pools = _pools(subject, profile.precision(subject.dtype))
-    feeds = _shuffled(rng, pools[kind]) if kind == ORDINARY else _scattered(rng, pools[kind], pools[ORDINARY])
+    pool = _pools(subject, profile.precision(subject.dtype))[kind]
+    feeds = _shuffled(rng, pool) if kind == ORDINARY else _scattered(subject, rng, profile, pool)
     return subject.trial(feeds, profile, None)
 
 
 def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> Trial:
     """The same pairs with one operand broadcast along rows, which most backends give a kernel of its own."""
-    pools = _pools(subject, profile.precision(subject.dtype))
-    few = _take(pools[kind], rng.permutation(pools[kind][0].size)[:256])
+    pool = _pools(subject, profile.precision(subject.dtype))[kind]
+    few = _take(pool, rng.permutation(pool[0].size)[:256])
     feeds = [
         tuple(np.repeat(x[:, None], 1 if i == side else 19, axis=1) for i, x in enumerate(feed))
-        for feed in _scattered(rng, few, pools[ORDINARY])
+        for feed in _scattered(subject, rng, profile, few)
     ]
     return subject.trial(feeds, profile, None)
 
@@ -122,8 +124,8 @@ def _overflows(subject: Subject, pool: Feed) -> Array:
 def _integer(subject: Subject, overflow: bool, rng: Rng, profile: Profile) -> Trial:
     pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity))
     overflows = _overflows(subject, pool)
-    fitting = _take(pool, ~overflows)
-    feeds = _scattered(rng, _take(pool, overflows), fitting) if overflow else _shuffled(rng, fitting)
+    chosen = _take(pool, overflows == overflow)
+    feeds = _scattered(subject, rng, profile, chosen) if overflow else _shuffled(rng, chosen)
     return subject.trial(feeds, profile, None)
 
 
