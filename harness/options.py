@@ -6,7 +6,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "backend": {
         "action": "append",
         "metavar": "B",
-        "help": "a backend's name, or module:Class; repeatable (default: our three and every installed plugin)",
+        "help": "a backend's name, or module:Class; repeatable (default: our three and all plugins)",
     },
     "op": {"action": "append", "metavar": "OP", "help": "only this operator, such as RELU6; repeatable"},
     "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
@@ -21,7 +21,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "B",
         "help": "fail if this backend is unavailable or nothing is judged on it; repeatable",
     },
-    "timeout": {"metavar": "S", "help": "seconds that a backend in a worker process gets per case (default: 60)"},
+    "timeout": {
+        "metavar": "S",
+        "help": "seconds that a backend in a worker process gets per case (default: 60)",
+    },
     "in-process": {
         "action": "store_const",
         "const": True,

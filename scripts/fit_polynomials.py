@@ -17,7 +17,12 @@ def normal_tail(t):
 
 # name: (what it approximates, the function, its interval, the number of coefficients)
 FITS = {
-    "EXP": ("(exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2", lambda r: mp.hyp1f1(1, 3, r) / 2, (-HALF_LN2, HALF_LN2), 6),
+    "EXP": (
+        "(exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2",
+        lambda r: mp.hyp1f1(1, 3, r) / 2,
+        (-HALF_LN2, HALF_LN2),
+        6,
+    ),
     "LOG": (
         "(log(1 + f) - f) / f^2 for 1 + f from sqrt(1/2) to sqrt(2)",
         lambda f: -mp.hyp2f1(1, 2, 3, -f) / 2,

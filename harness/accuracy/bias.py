@@ -36,7 +36,9 @@ def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
     # value is one piece of evidence however often the value occurs.
     for sign, side in (("positive", exact > rules.zero_point), ("negative", exact < rules.zero_point)):
         group = sloped & side
-        if error[group].any() and (words := _lean(error[group], np.unique(exact[group]).size, f"that are {sign}")):
+        if error[group].any() and (
+            words := _lean(error[group], np.unique(exact[group]).size, f"that are {sign}")
+        ):
             return words
     return None
 

@@ -81,14 +81,12 @@ DIVIDE = Bound(_nearest_even, _divide)
 # That stops mattering once the function has reached its limit, so |x| is capped there. Uncapped,
 # the formulas would accept any answer at all for tanh(1e7).
 def _until_underflow(x: Array, fmt: FloatFormat) -> Array:
-    capped: Array = np.minimum(np.abs(x), -math.log(fmt.tiny * fmt.eps))
-    return capped
+    return np.minimum(np.abs(x), -math.log(fmt.tiny * fmt.eps))
 
 
 def _until_one(x: Array, fmt: FloatFormat) -> Array:
     """|x| up to the point where 1 + exp(-|x|) rounds to 1."""
-    capped: Array = np.minimum(np.abs(x), math.log(2 / fmt.eps))
-    return capped
+    return np.minimum(np.abs(x), math.log(2 / fmt.eps))
 
 
 def _exp_error(x: Array, r: Array, fmt: FloatFormat) -> Array:
@@ -96,8 +94,7 @@ def _exp_error(x: Array, r: Array, fmt: FloatFormat) -> Array:
 
 
 def _tanh_error(x: Array, r: Array, fmt: FloatFormat) -> Array:
-    error: Array = fmt.eps * np.maximum(4 * (3 + _until_one(2 * x, fmt)) * np.abs(r), 0.5)
-    return error
+    return fmt.eps * np.maximum(4 * (3 + _until_one(2 * x, fmt)) * np.abs(r), 0.5)
 
 
 def _logistic(site: Site) -> Array:
@@ -139,8 +136,7 @@ ELU = Bound(
 
 def _gated(x: Array, closed_at: float) -> Array:
     """x * gate(x) multiplies the gate's absolute error by |x|, until the gate is exactly 0."""
-    gain: Array = np.abs(np.maximum(x, closed_at))
-    return gain
+    return np.abs(np.maximum(x, closed_at))
 
 
 def _cancelling_gate(closed_at: float) -> Rule:
@@ -148,8 +144,7 @@ def _cancelling_gate(closed_at: float) -> Rule:
     # Half-precision tensors get the same floor, as strict kernels compute them in float32.
     def rule(site: Site) -> Array:
         floor = np.where(site.x < 0, FLOAT32.eps / 2 * _gated(site.x, closed_at), 0)
-        width: Array = np.maximum(4 * site.ulp, floor)
-        return width
+        return np.maximum(4 * site.ulp, floor)
 
     return rule
 
@@ -158,8 +153,7 @@ def _hard_swish(site: Site) -> Array:
     # The gate x/6 + 1/2 has three roundings, at most e together; the products add 2e relative.
     # (x / 6) * (x + 3) flushes while the result is still three times the smallest normal number.
     flushed = np.where(np.abs(site.x) < 6 * site.format.tiny, np.abs(site.r), 0)
-    width: Array = site.e * _gated(site.x, -3) + 2 * site.relative + flushed
-    return width
+    return site.e * _gated(site.x, -3) + 2 * site.relative + flushed
 
 
 HARD_SWISH = Bound(_cancelling_gate(-3), _hard_swish)

@@ -1,7 +1,7 @@
 """The one comparison of an output with its expectation."""
 
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Comparison:
     shares: Array  # each element's error as a share of its bound: above 1 is wrong
     bias: str | None = None  # words for a systematic error of quantized results that are each within bounds
 
-    @property
+    @cached_property
     def wrong(self) -> int:
         return int(np.count_nonzero(self.shares > 1))
 
@@ -25,7 +25,7 @@ class Comparison:
     def ok(self) -> bool:
         return self.bias is None and self.wrong == 0
 
-    @property
+    @cached_property
     def bound_used(self) -> float:
         return float(self.shares.max(initial=0))
 
@@ -37,10 +37,12 @@ def compare(got: Array, expected: Expected) -> Comparison:
     with np.errstate(all="ignore"):
         for start in range(0, got.size, _BLOCK):
             block = slice(start, start + _BLOCK)
-            shares[block] = reduce(np.minimum, (_shares(flat[block], w.take(block), expected) for w in windows))
+            shares[block] = reduce(
+                np.minimum, (_shares(flat[block], w.take(block), expected) for w in windows)
+            )
     comparison = Comparison(shares.reshape(got.shape))
     if isinstance(expected.rules, QuantizedRules) and comparison.ok:
-        return Comparison(comparison.shares, find_bias(got, expected.window, expected.rules))
+        return replace(comparison, bias=find_bias(got, expected.window, expected.rules))
     return comparison
 
 

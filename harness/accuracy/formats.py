@@ -30,17 +30,14 @@ class FloatFormat:
     def ulp(self, values: Array) -> Array:
         """The gap between the neighbours that enclose each value; at a power of two, the smaller gap."""
         fraction, exponent = np.frexp(np.maximum(np.abs(values), 2 * self.tiny))
-        gap: Array = np.ldexp(self.eps, exponent - 1 - (fraction == 0.5))
-        return gap
+        return np.ldexp(self.eps, exponent - 1 - (fraction == 0.5))
 
     def magnitude(self, values: Array) -> Array:
         """|values| for use in a relative bound: precision stops growing below the normal range."""
-        magnitude: Array = np.maximum(np.abs(values), self.tiny)
-        return magnitude
+        return np.maximum(np.abs(values), self.tiny)
 
     def is_subnormal(self, values: Array) -> Array:
-        subnormal: Array = (np.abs(values) < self.tiny) & (values != 0)
-        return subnormal
+        return (np.abs(values) < self.tiny) & (values != 0)
 
 
 FLOAT32 = FloatFormat.of("float32")

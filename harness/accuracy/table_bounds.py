@@ -19,8 +19,7 @@ def _chord_error(y: Array) -> Array:
     """For each segment, the furthest that the function is from the line between the segment's nodes."""
     nodes = np.append(y[::_SEGMENT], 2 * y[-1] - y[-2])
     chords = nodes[:-1, None] + np.diff(nodes)[:, None] * (np.arange(_SEGMENT) / _SEGMENT)
-    error: Array = np.abs(chords - y.reshape(-1, _SEGMENT)).max(axis=1)
-    return error
+    return np.abs(chords - y.reshape(-1, _SEGMENT)).max(axis=1)
 
 
 def interpolated(x: Array, y: Array) -> Array:
@@ -43,8 +42,7 @@ def interpolated(x: Array, y: Array) -> Array:
     ends = np.array([np.append(y[::_SEGMENT], y[-1]), np.append(y[0], y[_SEGMENT - 1 :: _SEGMENT])])
     beyond = np.sign(ends - np.clip(ends, _LOWEST, _HIGHEST)).sum(axis=0)
     partly_inside = np.abs(beyond[:-1] + beyond[1:]) < 4
-    width: Array = error + np.repeat(partly_inside, _SEGMENT) * np.abs(y - saturated)
-    return width
+    return error + np.repeat(partly_inside, _SEGMENT) * np.abs(y - saturated)
 
 
 def sigmoid_table(stretch: int) -> TableBound:
@@ -62,7 +60,6 @@ def sigmoid_table(stretch: int) -> TableBound:
         # z is rounded to 1/12288 of x, by a multiplier that is cut to 14 bits.
         z_error = stretch / 12288 / 2 + z * 2.0**-14
         entry = np.where(z < last_node, 2.0**-17, 1 / (1 + np.exp(last_node)))
-        error: Array = 1 + 32768 * stretch * (curvature * spacing**2 / 8 + slope * z_error + entry)
-        return error
+        return 1 + 32768 * stretch * (curvature * spacing**2 / 8 + slope * z_error + entry)
 
     return bound

@@ -6,7 +6,12 @@ import numpy as np
 
 from harness.model import Operation
 
-_LIMITS = {"RELU": (0.0, math.inf), "RELU6": (0.0, 6.0), "RELU_N1_TO_1": (-1.0, 1.0), "RELU_0_TO_1": (0.0, 1.0)}
+_LIMITS = {
+    "RELU": (0.0, math.inf),
+    "RELU6": (0.0, 6.0),
+    "RELU_N1_TO_1": (-1.0, 1.0),
+    "RELU_0_TO_1": (0.0, 1.0),
+}
 
 
 def activation(node: Operation) -> str:
@@ -22,6 +27,6 @@ def stored_limits(node: Operation) -> tuple[int, int]:
     """The limits as values of an integer or quantized output, within its range."""
     output, stored = node.output, np.iinfo(node.output.dtype)
     with np.errstate(over="ignore"):
-        steps = (np.float32(real_limits(node)) / np.float32(output.scale)).astype(np.float64)
+        steps = (np.array(real_limits(node), np.float32) / np.float32(output.scale)).astype(np.float64)
     low, high = np.clip(np.trunc(steps + np.copysign(0.5, steps)) + output.zero_point, stored.min, stored.max)
     return int(low), int(high)

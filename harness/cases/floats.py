@@ -29,7 +29,21 @@ def _both_signs(values: Iterable[float] | Array) -> Array:
 def landmarks(fmt: FloatFormat) -> Array:
     """A few values of every kind."""
     smallest = fmt.tiny * fmt.eps
-    finite = [0, smallest, fmt.tiny - smallest, fmt.tiny, 1.5 * fmt.tiny, 2.0**-13, 0.5, 1, 3, 10, 87, 100, 1000]
+    finite = [
+        0,
+        smallest,
+        fmt.tiny - smallest,
+        fmt.tiny,
+        1.5 * fmt.tiny,
+        2.0**-13,
+        0.5,
+        1,
+        3,
+        10,
+        87,
+        100,
+        1000,
+    ]
     return np.append(fmt.round(_both_signs([*finite, fmt.max / 3, fmt.max, np.inf])), np.nan)
 
 
@@ -109,7 +123,9 @@ def scatter(rng: Rng, special: Operands, filler: Operands, run: int) -> Operands
     count = special[0].size
     size = (max(count, 64) * 5 // 4 + 64) | 63
     chosen = np.resize(rng.permutation(count), max(count, size // 2))
-    chosen = rng.permutation(np.concatenate([chosen, count + rng.randint(filler[0].size, size=size)])[: size - 4])
+    chosen = rng.permutation(
+        np.concatenate([chosen, count + rng.randint(filler[0].size, size=size)])[: size - 4]
+    )
     low, high = np.argmin(special[0]), np.argmax(special[0])
     ends = [high, low] if run % 2 else [low, high]
     chosen = np.concatenate([ends, chosen, ends])

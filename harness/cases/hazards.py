@@ -9,10 +9,24 @@ from harness.model import Array
 
 ORDINARY = "values"
 # In order of precedence. The names appear in case names.
-KINDS = ("nan", "inf", "domain", "overflow", "zero", "subnormal", "underflow", "huge", "large", "tiny", ORDINARY)
+KINDS = (
+    "nan",
+    "inf",
+    "domain",
+    "overflow",
+    "zero",
+    "subnormal",
+    "underflow",
+    "huge",
+    "large",
+    "tiny",
+    ORDINARY,
+)
 
 
-def classify(operands: tuple[Array, ...], result: Array, fmt: FloatFormat, kinds: Collection[str] = KINDS) -> Array:
+def classify(
+    operands: tuple[Array, ...], result: Array, fmt: FloatFormat, kinds: Collection[str] = KINDS
+) -> Array:
     """Each element's index in KINDS. A kind that is not in `kinds` yields to the next."""
     inputs, output = np.abs(np.broadcast_arrays(*operands)), np.abs(result)
     largest, smallest = inputs.max(axis=0), inputs.min(axis=0)
@@ -32,4 +46,6 @@ def classify(operands: tuple[Array, ...], result: Array, fmt: FloatFormat, kinds
     used = [kind for kind in masks if kind in kinds]
     if not used:
         return np.full(output.shape, KINDS.index(ORDINARY))
-    return np.select([masks[kind] for kind in used], [KINDS.index(kind) for kind in used], KINDS.index(ORDINARY))
+    return np.select(
+        [masks[kind] for kind in used], [KINDS.index(kind) for kind in used], KINDS.index(ORDINARY)
+    )

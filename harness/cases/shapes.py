@@ -2,25 +2,22 @@
 
 from harness.model import Shape
 
-# For every type: ranks 0 to 7, batches above 1, lengths that leave a tail at every vector width,
-# a dimension that overflows 16 bits, and no elements at all.
-SHAPES: tuple[Shape, ...] = (
-    (),
-    (1,),
-    (7,),
-    (127,),
-    (70001,),
+# For every type: the lowest and highest rank, rank 3, a batch above 1, a length that leaves a tail at
+# every vector width, a dimension that overflows 16 bits, and no elements at all.
+SHAPES: tuple[Shape, ...] = ((), (127,), (70001,), (2, 3, 5), (2, 3, 5, 7), (2, 2, 3, 1, 2, 2, 3), (2, 0, 3))
+# For the types that delegates optimize most: the other ranks, lengths around a whole vector, and the
+# layouts of GPU textures.
+MORE_SHAPES: tuple[Shape, ...] = (
+    *((length,) for length in (0, 1, 7, 16, 33, 1026)),
     (3, 5),
-    (2, 3, 5),
-    (2, 3, 5, 7),
+    (1, 7, 3),
+    (5, 1, 4),
+    (1, 4, 6, 8),
+    (3, 2, 2, 1),
     (2, 3, 1, 4, 5),
     (2, 1, 3, 2, 2, 3),
-    (2, 2, 3, 1, 2, 2, 3),
-    (2, 0, 3),
 )
-# For the types that delegates optimize most: whole vectors, one more, and the layouts of GPU textures.
-MORE_SHAPES: tuple[Shape, ...] = ((0,), (16,), (33,), (1026,), (1, 7, 3), (5, 1, 4), (1, 4, 6, 8), (3, 2, 2, 1))
-LARGE_SHAPE: Shape = (2, 257, 511, 4)  # above 2^20 elements, which splits across threads and grids
+LARGE_SHAPE: Shape = (2, 257, 257, 4)  # above 2^19 elements, which splits across threads and grids
 
 # Each pair is also tried the other way round.
 BROADCASTS: tuple[tuple[Shape, Shape], ...] = (

@@ -28,9 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"--config-file={folder / 'pytest.ini'}",
             f"--rootdir={folder}",
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
-            *("-p", "xdist.plugin", "-p", "harness.plugin", "-p", "no:cacheprovider"),
+            *("-p", "xdist.plugin", "-p", "harness.plugin", "-p", "no:cacheprovider", "-p", "no:logging"),
             *("-q", "-rN", "-n", arguments.processes or "0"),
-            *("-p", "no:logging", "--dist=worksteal"),
             *flags,
         ]
     )

@@ -20,12 +20,14 @@ def checked_inputs(inputs: Sequence[Array], wanted: Sequence[tuple[str, np.dtype
             raise InvalidInput(f"input {name!r} must be a numpy array, not a {type(array).__name__}")
         if array.dtype != dtype:
             raise InvalidInput(f"input {name!r} has the wrong dtype: expected {dtype}, got {array.dtype}")
-    return [np.require(array, requirements="CAE") for array in inputs]
+    return [np.require(np.asarray(array), requirements=["C", "A"]) for array in inputs]
 
 
 def check_outputs(outputs: Any, wanted: Sequence[tuple[Shape, np.dtype[Any]]]) -> None:
     if not isinstance(outputs, list | tuple):
-        raise WrongOutput(f"wrong number of outputs: expected a list of {len(wanted)}, got {_describe(outputs)}")
+        raise WrongOutput(
+            f"wrong number of outputs: expected a list of {len(wanted)}, got {_describe(outputs)}"
+        )
     if len(outputs) != len(wanted):
         raise WrongOutput(f"wrong number of outputs: expected {len(wanted)}, got {len(outputs)}")
     for index, (array, (shape, dtype)) in enumerate(zip(outputs, wanted, strict=True)):

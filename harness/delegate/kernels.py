@@ -19,7 +19,9 @@ FLOATS = ("float32", "float16")
 INTEGERS = ("int8", "int16", "int32")
 QUANTIZED = ("qint8", "quint8", "qint16")
 
-_TYPE_NAMES = [dtype.name for dtype in TYPE_CODES] + [f"q{d.name}" for d in TYPE_CODES if np.issubdtype(d, np.integer)]
+_TYPE_NAMES = [dtype.name for dtype in TYPE_CODES] + [
+    f"q{d.name}" for d in TYPE_CODES if np.issubdtype(d, np.integer)
+]
 
 
 def _listed(value: Any) -> tuple[Any, ...]:

@@ -52,7 +52,7 @@ def _step(label: str, graph: Graph, node: Node, kernel_for: Callable[[Operation]
         # Converters leave the shape empty where they do not know it, and put 1 for a dynamic dimension.
         if tensor.shape != shape and tensor.shape and -1 not in (tensor.signature or ()):
             raise InvalidModel(
-                f"output {tensor.name!r} has the shape {list(tensor.shape)}, but the inputs give {list(shape)}"
+                f"output {tensor.name!r} has shape {list(tensor.shape)}, but the inputs give {list(shape)}"
             )
     inputs = tuple(index for index in node.inputs if index != OMITTED)
     return Step(label, inputs, node.outputs, operation, operator, kernel_for(operation))

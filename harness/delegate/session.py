@@ -13,7 +13,11 @@ from harness.model import Array, Graph
 
 class KernelSession:
     def __init__(
-        self, graph: Graph, steps: list[Step], to_device: Callable[[Array], Any], to_host: Callable[[Any], Array]
+        self,
+        graph: Graph,
+        steps: list[Step],
+        to_device: Callable[[Array], Any],
+        to_host: Callable[[Any], Array],
     ) -> None:
         self._graph, self._steps, self._to_device, self._to_host = graph, steps, to_device, to_host
         self._wanted = [(graph.tensors[index].name, graph.tensors[index].dtype) for index in graph.inputs]
@@ -22,7 +26,9 @@ class KernelSession:
             for index, tensor in enumerate(graph.tensors)
             if tensor.data is not None or 0 in tensor.shape
         }
-        self._last_reader = {index: step for step in steps for index in step.inputs if index not in graph.outputs}
+        self._last_reader = {
+            index: step for step in steps for index in step.inputs if index not in graph.outputs
+        }
         self.delegated_nodes = tuple(range(len(steps)))
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
@@ -31,7 +37,9 @@ class KernelSession:
         values.update(zip(self._graph.inputs, (self._to_device(_read_only(x)) for x in fed), strict=True))
         with np.errstate(all="ignore"):  # NaN and infinity are results here, not accidents
             for step in self._steps:
-                values.update(zip(step.outputs, _run_step(step, [values[i] for i in step.inputs]), strict=True))
+                values.update(
+                    zip(step.outputs, _run_step(step, [values[i] for i in step.inputs]), strict=True)
+                )
                 for index in step.inputs:
                     if self._last_reader.get(index) is step:
                         values.pop(index, None)

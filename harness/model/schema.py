@@ -1,6 +1,7 @@
 """Names and numbers of the TFLite schema, taken from LiteRT's generated bindings."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -37,7 +38,9 @@ _ENUM_FIELDS = {
     "fused_activation_function": _members(fb.ActivationFunctionType),
     "padding": _members(fb.Padding),
 }
-_TABLES = {name.removesuffix("Options").upper(): name for name in _members(fb.BuiltinOptions) if name != "NONE"}
+_TABLES = {
+    name.removesuffix("Options").upper(): name for name in _members(fb.BuiltinOptions) if name != "NONE"
+}
 
 
 def _table_name(op: str) -> str | None:
@@ -46,14 +49,14 @@ def _table_name(op: str) -> str | None:
 
 
 @cache
-def _attributes(table: type) -> dict[str, str]:
+def _attributes(table: Callable[[], Any]) -> dict[str, str]:
     """The schema's field names (stride_w), each with its attribute in the bindings (strideW)."""
     return {re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower(): name for name in vars(table())}
 
 
 def unpack_options(table: Any) -> dict[str, Any]:
     options = {}
-    for field, attribute in _attributes(type(table)).items():
+    for field, attribute in _attributes(table.__class__).items():
         value = getattr(table, attribute)
         if field in _ENUM_FIELDS:
             names = [name for name, code in _ENUM_FIELDS[field].items() if code == value]
@@ -68,7 +71,7 @@ def pack_options(op: str, options: Options) -> tuple[int, Any]:
     """The union tag and the table that hold an operator's options."""
     name = _table_name(op)
     table = getattr(fb, f"{name}T")() if name else None
-    attributes = _attributes(type(table)) if name else {}
+    attributes = _attributes(table.__class__) if table else {}
     for field, value in options.items():
         if field not in attributes:
             raise unknown(f"{op} option", field, attributes)

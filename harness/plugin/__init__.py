@@ -50,7 +50,7 @@ def _run(config: pytest.Config) -> "HarnessRun":
             config.pluginmanager.register(HarnessRun(config), _RUN)
         except UsageError as error:
             pytest.exit(str(error), returncode=2)
-    run: HarnessRun = config.pluginmanager.getplugin(_RUN)  # type: ignore[assignment]
+    run: HarnessRun = config.pluginmanager.getplugin(_RUN)
     return run
 
 

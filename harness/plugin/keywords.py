@@ -34,6 +34,8 @@ def made_exact(expression: str, backends: Iterable[str], ops: Iterable[str]) -> 
     def rewrite(match: re.Match[str]) -> str:
         word = match.group()
         mark = marks.get(word.casefold())
-        return f"({marked(mark, word)} or ({word} and not {mark}))" if mark and word not in _OPERATORS else word
+        return (
+            f"({marked(mark, word)} or ({word} and not {mark}))" if mark and word not in _OPERATORS else word
+        )
 
     return _WORD.sub(rewrite, expression)

@@ -13,7 +13,9 @@ from harness.options import OPTIONS, destination
 
 
 def add_long_names(parser: pytest.Parser) -> None:
-    group = parser.getgroup("tflite-harness", "TFLite delegate conformance (--NAME is short for --harness-NAME)")
+    group = parser.getgroup(
+        "tflite-harness", "TFLite delegate conformance (--NAME is short for --harness-NAME)"
+    )
     for name, settings in OPTIONS.items():
         group.addoption(f"--harness-{name}", dest=destination(name), **settings)
 

@@ -1,6 +1,7 @@
 """One pytest run that uses the harness: its parameters, its verdicts, its summary and its exit status."""
 
 import gc
+import json
 import shlex
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
@@ -62,7 +63,9 @@ class HarnessRun:
         backends = self._settings.backends
         if "harness_case" in metafunc.fixturenames:
             checks = [_Check(self, spec, [case]) for case in self._settings.cases for spec in backends]
-            metafunc.parametrize("harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks])
+            metafunc.parametrize(
+                "harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks]
+            )
         else:
             metafunc.parametrize("harness_backend", backends, ids=[spec.name for spec in backends])
 
@@ -95,11 +98,11 @@ class HarnessRun:
         first: dict[str, _Check] = {}
         for item in items:
             check = _parameter(item, "harness_case")
-            if check and not check.spec.isolated and self._settings.handle(check.spec).info.unavailable:
-                if first.setdefault(check.spec.name, check) is not check:
-                    first[check.spec.name].cases += check.cases
-                    continue
-            yield item
+            folds = check and not check.spec.isolated and self._settings.handle(check.spec).info.unavailable
+            if folds and first.setdefault(check.spec.name, check) is not check:
+                first[check.spec.name].cases += check.cases
+            else:
+                yield item
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -107,8 +110,8 @@ class HarnessRun:
 
     # Judging
 
-    def check(self, cases: Sequence[Case], spec: BackendSpec, nodeid: str | None = None) -> None:
-        """`nodeid` is given for a user's own test, which only pytest can rerun."""
+    def check(self, cases: Sequence[Case], spec: BackendSpec, item: pytest.Item | None = None) -> None:
+        """`item` is given for a user's own test, which only pytest can rerun."""
         __tracebackhide__ = True
         handle = self._settings.handle(spec)
         self._unsent += (judge(case, handle, self._settings.profile) for case in cases)
@@ -118,7 +121,7 @@ class HarnessRun:
             self._used.add(spec.name)
             self._unsent_backends.append(handle.info)
         if result.verdict in WRONG:
-            pytest.fail(describe_failure(result, self._rerun(result, spec, nodeid)), pytrace=False)
+            pytest.fail(describe_failure(result, self._rerun(result, spec, item)), pytrace=False)
         if result.verdict == Verdict.UNAVAILABLE and is_first and spec in self._settings.required:
             pytest.fail(f"{spec.name} is required, but unavailable: {result.message}", pytrace=False)
         if result.verdict != Verdict.PASS:
@@ -127,22 +130,24 @@ class HarnessRun:
     def user_check(self, item: pytest.Function, spec: BackendSpec) -> Callable[..., None]:
         calls = count(1)
 
-        def check_op(op: str, *arguments: Any, quantization: Sequence[Parameters] | None = None, **op_options: Any) -> None:
+        def check_op(
+            op: str, *arguments: Any, quantization: Sequence[Parameters] | None = None, **op_options: Any
+        ) -> None:
             __tracebackhide__ = True
             call = next(calls)
             label = _label(item, spec) + (f"-{call}" if call > 1 else "")
             case = user_case(label, op, arguments, op_options, quantization)
             if not self._settings.selects(case):
                 pytest.skip("not among the chosen operators and cases")
-            self.check([case], spec, item.nodeid)
+            self.check([case], spec, item)
 
         return check_op
 
-    def _rerun(self, result: Result, spec: BackendSpec, nodeid: str | None) -> str:
+    def _rerun(self, result: Result, spec: BackendSpec, item: pytest.Item | None) -> str:
         settings = self._settings.rerun_options(spec, result.profile)
-        if nodeid:
+        if item:
             flags = (f"--harness-{name}={value}" for name, value in settings)
-            return shlex.join(["pytest", self._config.cwd_relative_nodeid(nodeid), *flags])
+            return shlex.join(["pytest", str(self._config.cwd_relative_nodeid(item.nodeid)), *flags])
         words = (word for name, value in (*settings, ("case", result.case)) for word in (f"--{name}", value))
         return shlex.join(["tflite-harness", "run", *words])
 
@@ -152,15 +157,15 @@ class HarnessRun:
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
         report = yield
         if self._unsent:
-            report.harness_results = [vars(result) for result in self._unsent]
-            report.harness_backends = [vars(info) for info in self._unsent_backends]
+            report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=vars)
             self._unsent, self._unsent_backends = [], []
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "harness_results") and not hasattr(self._config, "workerinput"):
-            self._results += (Result(**fields) for fields in report.harness_results)
-            self._backends |= {fields["name"]: BackendInfo(**fields) for fields in vars(report)["harness_backends"]}
+            results, backends = json.loads(report.harness_results)
+            self._results += (Result(**fields) for fields in results)
+            self._backends |= {fields["name"]: BackendInfo(**fields) for fields in backends}
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self._config, "workerinput") or self._config.option.collectonly:

@@ -61,7 +61,9 @@ class Settings:
 
     def handle(self, spec: BackendSpec) -> BackendHandle:
         if spec.name not in self._handles:
-            self._handles[spec.name] = BackendHandle(spec, self._options, self._timeout, "in-process" in self._given)
+            self._handles[spec.name] = BackendHandle(
+                spec, self._options, self._timeout, "in-process" in self._given
+            )
         return self._handles[spec.name]
 
     def close(self) -> None:
@@ -112,7 +114,9 @@ def _no_such_case(pattern: str, ops: list[str]) -> UsageError:
     error = unknown("case", pattern, [case.name for case in all_cases(ops)])
     if "did you mean" in str(error):
         return error
-    return UsageError(f"no case matches {pattern!r}; names look like RELU6-float32-values, and * is a wildcard")
+    return UsageError(
+        f"no case matches {pattern!r}; names look like RELU6-float32-values, and * is a wildcard"
+    )
 
 
 def _seconds(text: Any) -> float:

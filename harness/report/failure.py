@@ -5,7 +5,10 @@ from harness.runner.result import Result
 
 
 def describe_failure(result: Result, rerun: str) -> str:
-    lines = [f"{result.verdict.upper()} {result.case} on {result.backend} (profile {result.profile})", result.message]
+    lines = [
+        f"{result.verdict.upper()} {result.case} on {result.backend} (profile {result.profile})",
+        result.message,
+    ]
     if result.worst:
         rows = [
             [

@@ -38,10 +38,19 @@ def write_results(
             "python": platform.python_version(),
             **{name: version(name) for name in ("ai-edge-litert", "numpy")},
         },
-        "hardware": {"system": platform.platform(), "machine": platform.machine(), "cpu": _cpu(), "cores": os.cpu_count()},
+        "hardware": {
+            "system": platform.platform(),
+            "machine": platform.machine(),
+            "cpu": _cpu(),
+            "cores": os.cpu_count(),
+        },
         "profile": profiles.pop() if len(profiles) == 1 else None,
-        "backends": {info.name: {key: value for key, value in vars(info).items() if key != "name"} for info in infos},
-        "results": [vars(result) for result in sorted(results, key=lambda result: (result.backend, result.case))],
+        "backends": {
+            info.name: {key: value for key, value in vars(info).items() if key != "name"} for info in infos
+        },
+        "results": [
+            vars(result) for result in sorted(results, key=lambda result: (result.backend, result.case))
+        ],
     }
     text = json.dumps(document, indent=1, allow_nan=False) + "\n"
     if _is_stream(path):

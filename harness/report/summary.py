@@ -30,7 +30,12 @@ def _notes(backend: str, results: list[Result]) -> list[str]:
     if wrong := Counter(result.op for result in results if result.verdict in WRONG):
         notes.append(f"{backend} is wrong in: {', '.join(f'{op} ({n})' for op, n in sorted(wrong.items()))}")
     reasons = Counter(result.message for result in results if result.verdict == Verdict.UNAVAILABLE)
-    notes += [f"{backend} is unavailable, so {n} cases did not run: {reason}" for reason, n in reasons.most_common(3)]
+    notes += [
+        f"{backend} is unavailable, so {n} cases did not run: {reason}"
+        for reason, n in reasons.most_common(3)
+    ]
     if not reasons and not any(result.verdict in JUDGED for result in results):
-        notes.append(f"{backend} declined every case, so nothing was judged. For example: {results[0].message}")
+        notes.append(
+            f"{backend} declined every case, so nothing was judged. For example: {results[0].message}"
+        )
     return notes

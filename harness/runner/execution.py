@@ -75,12 +75,12 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
             raise
         _check_delegation(session, job)  # a resize can hand a node back to the runtime
         check_outputs(arrays, wanted)
-        if not _same(inputs, feed):
+        if not same_bits(inputs, feed):
             raise WrongOutput(f"run {number + 1} changed its inputs")
         returned.append(list(arrays))
         outputs.append([np.array(array) for array in arrays])
     for number, (arrays, copies) in enumerate(zip(returned[:-1], outputs, strict=False)):
-        if not _same(arrays, copies):
+        if not same_bits(arrays, copies):
             raise WrongOutput(f"the outputs of run {number + 1} were overwritten by a later run")
 
 
@@ -91,5 +91,5 @@ def _check_delegation(session: Any, job: Job) -> None:
         raise Unsupported(f"fell back: node {', '.join(map(str, left))} is not delegated")
 
 
-def _same(these: Sequence[Array], those: Sequence[Array]) -> bool:
+def same_bits(these: Sequence[Array], those: Sequence[Array]) -> bool:
     return all(np.asarray(a).tobytes() == b.tobytes() for a, b in zip(these, those, strict=True))

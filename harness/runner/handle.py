@@ -30,7 +30,7 @@ class _Started:
             taken = {key: value for key, value in options.items() if names is None or key in names}
             self.backend = backend_class(**taken)
             profile = find_profile(getattr(self.backend, "profile", "standard")).name
-            versions = getattr(self.backend, "versions", dict)()
+            versions: dict[Any, Any] = getattr(self.backend, "versions", dict)()
             self.info = BackendInfo(name, profile, taken, {str(k): str(v) for k, v in versions.items()})
         except Unavailable as reason:
             self.info = BackendInfo(name, options=taken, unavailable=str(reason) or "no reason given")
@@ -61,7 +61,10 @@ class BackendHandle:
         try:
             self.info, self.option_names = self._call(_Started.describe)
         except BackendCrashed as crash:
-            self.info, self.option_names = BackendInfo(spec.name, unavailable=f"failed to start: {crash}"), None
+            self.info, self.option_names = (
+                BackendInfo(spec.name, unavailable=f"failed to start: {crash}"),
+                None,
+            )
 
     def _call(self, method: Callable[..., _Answer], *arguments: Any) -> _Answer:
         if isinstance(self._host, Worker):

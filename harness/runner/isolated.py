@@ -40,7 +40,9 @@ class _Remote:
 
     def forward(self, key: int, method: str, *arguments: Any) -> Any:
         if key not in self.sessions:
-            raise BackendCrashed("this session was closed, or lost when its process died; load the model again")
+            raise BackendCrashed(
+                "this session was closed, or lost when its process died; load the model again"
+            )
         return getattr(self.sessions[key], method)(*arguments)
 
 
@@ -70,8 +72,7 @@ class IsolatedSession:
         self.close = weakref.finalize(self, dropped.append, key)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        outputs: list[Array] = self._forward("run", inputs)
-        return outputs
+        return self._forward("run", inputs)
 
     def reset(self) -> None:
         self._forward("reset")

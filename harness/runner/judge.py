@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
 from harness.model import Array, write_model
-from harness.runner.execution import Job
+from harness.runner.execution import Job, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.result import Result, Verdict
 
@@ -20,8 +21,23 @@ _WORST_SHOWN = 5
 _LARGEST_SHARE = 1e9  # stands for infinity too, which JSON lacks
 
 
+@dataclass
+class _Prepared:
+    trial: Trial
+    job: Job
+    digest: str
+    # Backends often agree to the bit, and then one comparison serves them all.
+    compared: dict[tuple[int, int], tuple[Array, Comparison]] = field(default_factory=dict)
+
+    def compare(self, run: int, output: int, got: Array) -> Comparison:
+        earlier = self.compared.get((run, output))
+        if earlier is None or not same_bits([got], [earlier[0]]):
+            earlier = self.compared[run, output] = got, compare(got, self.trial.runs[run].expected[output])
+        return earlier[1]
+
+
 @lru_cache(maxsize=1)  # the suites give each case to one backend after another
-def _prepare(case: Case, profile: Profile) -> tuple[Trial, Job, str]:
+def _prepare(case: Case, profile: Profile) -> _Prepared:
     trial = case.build(profile)
     job = Job(
         write_model(trial.graph),
@@ -29,11 +45,11 @@ def _prepare(case: Case, profile: Profile) -> tuple[Trial, Job, str]:
         tuple(run.inputs for run in trial.runs),
         tuple(tuple((output.shape, output.dtype) for output in run.expected) for run in trial.runs),
     )
-    digest = hashlib.sha256(job.model)
+    digest = hashlib.sha1(job.model, usedforsecurity=False)
     for feed in job.feeds:
         for array in feed:
             digest.update(array.tobytes())
-    return trial, job, digest.hexdigest()[:16]
+    return _Prepared(trial, job, digest.hexdigest()[:16])
 
 
 def judge(case: Case, backend: BackendHandle, profile: Profile | None = None) -> Result:
@@ -42,23 +58,24 @@ def judge(case: Case, backend: BackendHandle, profile: Profile | None = None) ->
     result = partial(Result, case.name, backend.info.name, case.op, case.dtype, profile.name)
     if backend.info.unavailable:
         return result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable)
-    trial, job, digest = _prepare(case, profile)
-    execution = backend.execute(job)
+    prepared = _prepare(case, profile)
+    trial, execution = prepared.trial, backend.execute(prepared.job)
     used = 0.0
     # Wrong numbers come first: a backend that is wrong and then declines a resize is still wrong.
-    for number, (run, outputs) in enumerate(zip(trial.runs, execution.outputs, strict=False), 1):
+    for number, (run, outputs) in enumerate(zip(trial.runs, execution.outputs, strict=False)):
         for index, (got, expected) in enumerate(zip(outputs, run.expected, strict=True)):
-            comparison = compare(got, expected)
+            comparison = prepared.compare(number, index, got)
             used = max(used, min(comparison.bound_used, _LARGEST_SHARE))
             if not comparison.ok:
                 what = comparison.bias or f"{comparison.wrong} of {got.size} elements are outside the bound"
-                lines = [f"{what} (output {index}, run {number} of {len(trial.runs)})"]
+                lines = [f"{what} (output {index}, run {number + 1} of {len(trial.runs)})"]
                 lines += [_units(trial, index)] if isinstance(expected.rules, QuantizedRules) else []
                 message = "\n".join([*lines, trial.note]).strip()
-                return result(Verdict.FAIL.value, digest, message, used, _worst(got, expected, comparison, run))
+                worst = _worst(got, expected, comparison, run)
+                return result(Verdict.FAIL.value, prepared.digest, message, used, worst)
     if execution.verdict:
-        return result(execution.verdict.value, digest, execution.message)
-    return result(Verdict.PASS.value, digest, bound_used=used)
+        return result(execution.verdict.value, prepared.digest, execution.message)
+    return result(Verdict.PASS.value, prepared.digest, bound_used=used)
 
 
 def _units(trial: Trial, index: int) -> str:
@@ -79,7 +96,7 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
     operands = [np.broadcast_to(operand, got.shape) for operand in run.operands]
     elements: dict[str, dict[str, Any]] = {}
     for position in candidates[order[:1000]]:
-        at = np.unravel_index(position, got.shape)
+        at: Any = np.unravel_index(position, got.shape)
         value, inputs = window.value[at], [_plain(operand[at]) for operand in operands]
         edge = window.high[at] if got[at] > value else window.low[at]
         element = {
@@ -95,6 +112,6 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
     return list(elements.values())
 
 
-def _plain(number: np.generic) -> int | float | str:
+def _plain(number: Any) -> int | float | str:
     value: int | float = number.item()
     return value if math.isfinite(value) else str(value)

@@ -46,8 +46,7 @@ class Worker:
                     process.stop()
                     raise
                 self._process = process
-            answer: _Answer = self._process.ask((function, arguments), self._timeout)
-            return answer
+            return self._process.ask((function, arguments), self._timeout)
 
     def close(self) -> None:
         if self._process:
@@ -125,7 +124,9 @@ class _Process:
 def _ending(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"
-    return f"died of {signal.Signals(-status).name if -status in set(signal.Signals) else f'signal {-status}'}"
+    return (
+        f"died of {signal.Signals(-status).name if -status in set(signal.Signals) else f'signal {-status}'}"
+    )
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:

@@ -58,7 +58,9 @@ def user_case(
         trial = subject.trial([feed, tuple(np.flip(x).copy() for x in feed)], profile, scheme)
         runs, disputed = [], 0
         for run in trial.runs:
-            expected, disputed = _centred_on(_evaluate(function, run.inputs, node, run.expected[0]), run.expected[0])
+            expected, disputed = _centred_on(
+                _evaluate(function, run.inputs, node, run.expected[0]), run.expected[0]
+            )
             runs.append(replace(run, expected=(expected,)))
         note = f"the lambda itself differs from the definition of {operator.name} at {disputed} elements"
         return Trial(trial.graph, tuple(runs), note if disputed else "")
@@ -77,7 +79,9 @@ def _scheme(quantization: Sequence[Parameters] | None, arity: int) -> Scheme | N
     if not quantization:
         return None
     if len(quantization) != arity + 1 or any(np.shape(pair) != (2,) for pair in quantization):
-        raise UsageError(f"quantization needs {arity + 1} pairs (scale, zero point): each input's, then the output's")
+        raise UsageError(
+            f"quantization needs {arity + 1} pairs (scale, zero point): each input's, then the output's"
+        )
     *inputs, output = (Quantization.per_tensor(*pair) for pair in quantization)
     return Scheme(tuple(inputs), output)
 
@@ -89,13 +93,17 @@ def _in_precision(x: Array, profile: Profile) -> Array:
     return np.where(np.isfinite(x), fmt.round(x.clip(-fmt.max, fmt.max)), x).astype(x.dtype)
 
 
-def _evaluate(function: Callable[..., Any], inputs: Sequence[Array], node: Operation, ours: Expected) -> Array:
+def _evaluate(
+    function: Callable[..., Any], inputs: Sequence[Array], node: Operation, ours: Expected
+) -> Array:
     """The lambda's result in the output's units. It sees float64 real values, or int64 for plain integers."""
     plain = ours.rules is None
     operands = [x.astype(np.int64) for x in inputs] if plain else map(dequantize, inputs, node.inputs)
     value = np.asarray(function(*operands))
     if value.shape != ours.shape or value.dtype.kind not in "fiub":
-        raise UsageError(f"the lambda must return numbers of shape {ours.shape}, not {value.dtype} {value.shape}")
+        raise UsageError(
+            f"the lambda must return numbers of shape {ours.shape}, not {value.dtype} {value.shape}"
+        )
     if node.output.quantization:
         return value.astype(np.float64) / node.output.scale + node.output.zero_point
     return value if plain else value.astype(np.float64)
@@ -112,7 +120,10 @@ def _centred_on(theirs: Array, ours: Expected) -> tuple[Expected, int]:
     for each in (window, *ours.others):
         agree = agree | (each.low <= theirs) & (theirs <= each.high)
         agree = agree | np.isclose(theirs, each.value, rtol=1e-12, atol=0, equal_nan=True)
-    widths = np.nan_to_num(window.value - window.low, posinf=0), np.nan_to_num(window.high - window.value, posinf=0)
+    widths = (
+        np.nan_to_num(window.value - window.low, posinf=0),
+        np.nan_to_num(window.high - window.value, posinf=0),
+    )
     moved = Window.around(theirs, widths)
 
     def merged(own: Window) -> Window:

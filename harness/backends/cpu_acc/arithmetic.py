@@ -6,9 +6,9 @@ from typing import Any
 from harness.backends import fused
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.functions import tanh
 from harness.backends.cpu_acc.loops import Scalar
 from harness.backends.cpu_acc.primitives import Number, clamp, f32, i32, i64, leading_zeros, scalar
-from harness.backends.cpu_acc.functions import tanh
 from harness.backends.cpu_acc.unary import float_limits
 from harness.backends.quantized.arithmetic import Constants, constants, reciprocals
 from harness.delegate.kernels import FLOATS, QUANTIZED, Names

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -25,22 +26,21 @@ def target(dtype: np.dtype[Any]) -> Any:
 @cache
 def _sources_digest() -> str:
     files = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def compile_loop(loop: Loop, name: str, *parameters: Any) -> Loop:
-    """`name` must tell this loop and signature from all others.
+    """`name` must tell this loop from all others with its signature.
 
     numba names cache files after the function. One name per signature keeps processes that compile at
     once from writing each other's files. The digest is there because numba notices an edit to the loop's
     own file only, not to the functions that it inlines.
     """
-    loop.__qualname__ = f"{name}_{_sources_digest()}"
+    digest = hashlib.sha256(f"{_sources_digest()}{parameters}".encode()).hexdigest()
+    loop.__qualname__ = f"{name}_{digest[:12]}"
     compiled = numba.njit(nogil=True, error_model="numpy")(loop)
-    try:
+    with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
         compiled.enable_caching()
-    except RuntimeError:
-        pass  # no folder is writable, so every process compiles for itself
     compiled.compile(types.void(*parameters))
     compiled.disable_compile()
     return cast(Loop, compiled)

@@ -1,4 +1,4 @@
-"""Elementary functions of a float32, without branches or table look-ups, so that loops over them vectorize."""
+"""Elementary functions of a float32, without branches or table look-ups, so that their loops vectorize."""
 
 import math
 
@@ -20,7 +20,12 @@ from harness.backends.cpu_acc.primitives import (
     scalar,
 )
 
-_EXP, _LOG, _SIN, _NORMAL_TAIL = coefficients.EXP, coefficients.LOG, coefficients.SIN, coefficients.NORMAL_TAIL
+_EXP, _LOG, _SIN, _NORMAL_TAIL = (
+    coefficients.EXP,
+    coefficients.LOG,
+    coefficients.SIN,
+    coefficients.NORMAL_TAIL,
+)
 
 # A constant is split so that an integer times its high part is exact, with or without a fused multiply-add.
 _LN2 = math.log(2)

@@ -63,9 +63,13 @@ def _patch_loop(applies: Scalar, function: Scalar, dtype: np.dtype[Any]) -> Loop
 
 
 def unary(
-    backend: CpuAcc, function: Scalar, dtype: np.dtype[Any], constants: Any, rare: tuple[Scalar, Scalar] | None = None
+    backend: CpuAcc,
+    function: Scalar,
+    dtype: np.dtype[Any],
+    constants: Any,
+    rare: tuple[Scalar, Scalar] | None = None,
 ) -> Kernel:
-    """A kernel of `function(x, constants)`. `rare` is (a test, a slow function) for inputs beyond its reach."""
+    """A kernel of `function(x, constants)`. `rare` is (a test, a slow function) for inputs out of reach."""
     stored = _storage(dtype)[0]
     loop = _unary_loop(function, dtype, numba.typeof(constants))
     patch = _patch_loop(*rare, dtype) if rare else None

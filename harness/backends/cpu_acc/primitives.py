@@ -36,10 +36,14 @@ def _call(builder: Any, name: str, arguments: Any) -> Any:
 
 
 def _llvm_function(name: str) -> Callable[..., Number]:
-    return _primitive(lambda _, x: (x(x), lambda context, builder, signature, args: _call(builder, name, args)))
+    return _primitive(
+        lambda _, x: (x(x), lambda context, builder, signature, args: _call(builder, name, args))
+    )
 
 
-ceil, fabs, floor, rint, sqrt = (_llvm_function(f"llvm.{name}") for name in ("ceil", "fabs", "floor", "rint", "sqrt"))
+ceil, fabs, floor, rint, sqrt = (
+    _llvm_function(f"llvm.{name}") for name in ("ceil", "fabs", "floor", "rint", "sqrt")
+)
 
 
 @_primitive
@@ -84,7 +88,9 @@ from_bits64 = _bit_cast(types.int64, types.float64)
 
 @_primitive
 def leading_zeros(_: Any, x: Any) -> Any:
-    return x(x), lambda context, builder, signature, args: builder.ctlz(args[0], ir.Constant(ir.IntType(1), 0))
+    return x(x), lambda context, builder, signature, args: builder.ctlz(
+        args[0], ir.Constant(ir.IntType(1), 0)
+    )
 
 
 @scalar

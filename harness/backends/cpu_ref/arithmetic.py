@@ -14,7 +14,12 @@ from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED
 from harness.model import Array, Operation
 
-_ON_FLOATS = {"ADD": operator.add, "SUB": operator.sub, "MUL": operator.mul, "DIV": operator.truediv}
+_ON_FLOATS: dict[str, Callable[[Array, Array], Array]] = {
+    "ADD": operator.add,
+    "SUB": operator.sub,
+    "MUL": operator.mul,
+    "DIV": operator.truediv,
+}
 # fmod leaves the remainder of a division towards zero, so what is left divides exactly.
 _ON_INTEGERS = {**_ON_FLOATS, "DIV": lambda a, b: (a - np.fmod(a, b)) // b}
 
@@ -29,15 +34,16 @@ def on_floats(node: Operation, a: Array, b: Array) -> Array:
 @CpuRef.kernel(_ON_INTEGERS, INTEGERS)
 def on_integers(node: Operation, a: Array, b: Array) -> Array:
     wrapped = _ON_INTEGERS[node.op](a.astype(np.int64), b.astype(np.int64)).astype(a.dtype)
-    clamped: Array = np.clip(wrapped, *fused.stored_limits(node))
-    return clamped
+    return np.clip(wrapped, *fused.stored_limits(node))
 
 
 # Quantized operands arrive less their zero points, and the results leave without theirs.
 
 
 def _on_one_scale(a: Array, b: Array, k: Constants) -> tuple[Array, Array]:
-    return rescale(a << k.headroom, k.multiplier_a, k.shift_a), rescale(b << k.headroom, k.multiplier_b, k.shift_b)
+    return rescale(a << k.headroom, k.multiplier_a, k.shift_a), rescale(
+        b << k.headroom, k.multiplier_b, k.shift_b
+    )
 
 
 def _add(a: Array, b: Array, k: Constants) -> Array:
@@ -76,7 +82,6 @@ def on_quantized(backend: CpuRef, node: Operation) -> Kernel:
 
     def kernel(a: Array, b: Array) -> Array:
         steps = combine(a.astype(np.int64) - k.zero_a, b.astype(np.int64) - k.zero_b, k)
-        stored: Array = np.clip(steps + k.zero_out, k.low, k.high).astype(a.dtype)
-        return stored
+        return np.clip(steps + k.zero_out, k.low, k.high).astype(a.dtype)
 
     return kernel

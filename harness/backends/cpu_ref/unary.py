@@ -60,8 +60,7 @@ def leaky_relu(node: Operation, x: Array) -> Array:
 
 def _sigmoid(x: Array) -> Array:
     decay = np.exp(-np.abs(x))
-    sigmoid: Array = np.where(x < 0, decay, 1) / (1 + decay)
-    return sigmoid
+    return np.where(x < 0, decay, 1) / (1 + decay)
 
 
 @real("LOGISTIC")
@@ -85,8 +84,7 @@ def gelu(node: Operation, x: Array) -> Array:
     if node.options["approximate"]:
         return x * _sigmoid(math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x * x))
     tails = np.fromiter(map(math.erfc, np.ravel(-x * math.sqrt(0.5)).tolist()), np.float64)
-    result: Array = x * tails.reshape(x.shape) / 2
-    return result
+    return x * tails.reshape(x.shape) / 2
 
 
 @CpuRef.prepare(tables.OPERATORS, QUANTIZED)

@@ -1,5 +1,7 @@
 """The kernels on a real GPU."""
 
+import ctypes
+import sys
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +13,22 @@ from harness.errors import Unavailable
 from harness.model import Array, Shape
 
 
+def has_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
 class GpuAcc(CudaBackend):
     """CUDA C kernels on CuPy's current device."""
 
     name = "GpuAcc"
 
     def __init__(self) -> None:
+        if not has_driver():  # asked first, because importing CuPy takes seconds
+            raise Unavailable("no GPU: NVIDIA's driver is not installed")
         self._cupy = nvrtc.import_cupy()
         try:
             count = self._cupy.cuda.runtime.getDeviceCount()
@@ -27,7 +39,9 @@ class GpuAcc(CudaBackend):
         self._device = self._cupy.cuda.Device()
         self._architecture = int(self._device.compute_capability)
         if self._architecture not in nvrtc.architectures():
-            raise Unavailable(f"this NVRTC cannot compile for the GPU's architecture, sm_{self._architecture}")
+            raise Unavailable(
+                f"this NVRTC cannot compile for the GPU's architecture, sm_{self._architecture}"
+            )
 
     @cached_property
     def _module(self) -> Any:

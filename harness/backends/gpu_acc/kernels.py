@@ -11,11 +11,17 @@ from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import constants, reciprocals
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED
 
-_ACTIVATION = ("float", lambda node: np.float32([*fused.real_limits(node), fused.activation(node) == "TANH"]))
-_ALPHA = ("float", lambda node: np.float32([node.options["alpha"]]))
+_ACTIVATION = (
+    "float",
+    lambda node: np.array([*fused.real_limits(node), fused.activation(node) == "TANH"], np.float32),
+)
+_ALPHA = ("float", lambda node: np.array([node.options["alpha"]], np.float32))
 _LIMITS = ("int64", lambda node: np.array(fused.stored_limits(node), np.int64))
 _FIXED_POINT = ("Constants", lambda node: np.array(constants(node), np.int64))
-_WITH_RECIPROCALS = ("Constants", lambda node: np.concatenate([np.array(constants(node), np.int64), reciprocals()]))
+_WITH_RECIPROCALS = (
+    "Constants",
+    lambda node: np.concatenate([np.array(constants(node), np.int64), reciprocals()]),
+)
 
 define("CLAMP", "clamp(x, k[0], k[1])", FLOATS, ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), _ACTIVATION)
 define("LEAKY_RELU", "x < 0 ? x * k[0] : x", FLOATS, constants=_ALPHA)

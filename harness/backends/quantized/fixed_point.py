@@ -13,13 +13,11 @@ INT32_MAX = (1 << 31) - 1
 
 def round_half_away(values: Array) -> Array:
     wide = np.asarray(values, np.float64)
-    rounded: Array = np.trunc(wide + np.copysign(0.5, wide))
-    return rounded
+    return np.trunc(wide + np.copysign(0.5, wide))
 
 
 def saturate(values: Array, bits: int = 32) -> Array:
-    saturated: Array = np.minimum(np.maximum(values, -(1 << bits - 1)), (1 << bits - 1) - 1)
-    return saturated
+    return np.minimum(np.maximum(values, -(1 << bits - 1)), (1 << bits - 1) - 1)
 
 
 def split(real: float | np.floating) -> tuple[int, int]:
@@ -33,15 +31,13 @@ def split(real: float | np.floating) -> tuple[int, int]:
 
 def high_multiply(a: Integers, b: Integers, bits: int = 32) -> Array:
     """The product of two fractions of this width, rounded half up."""
-    product: Array = (np.asarray(a, np.int64) * b + (1 << bits - 2)) >> bits - 1
-    return product
+    return (np.asarray(a, np.int64) * b + (1 << bits - 2)) >> bits - 1
 
 
 def shift_right(values: Array, shift: Integers) -> Array:
     """Division by 2^shift, rounded half away from zero."""
     shift = np.minimum(shift, 62).astype(np.int64)
-    quotient: Array = np.sign(values) * ((np.abs(values) + ((1 << shift) >> 1)) >> shift)
-    return quotient
+    return np.sign(values) * ((np.abs(values) + ((1 << shift) >> 1)) >> shift)
 
 
 def rescale(values: Array, multiplier: Integers, shift: Integers) -> Array:
@@ -51,5 +47,4 @@ def rescale(values: Array, multiplier: Integers, shift: Integers) -> Array:
 
 
 def bit_length(values: Array) -> Array:
-    length: Array = np.frexp(values)[1].astype(np.int64)
-    return length
+    return np.frexp(values)[1].astype(np.int64)

@@ -11,10 +11,12 @@ from harness.model import Array
 _f32 = np.float32
 
 
-def interpolate(function: Callable[[Array], Array], input_scale: float, output_scale: float, x: Array) -> Array:
+def interpolate(
+    function: Callable[[Array], Array], input_scale: float, output_scale: float, x: Array
+) -> Array:
     """513 nodes over the input range, each moved by half the error at the next midpoint. All in float32."""
-    first, last = _f32(input_scale) * _f32([-32768, 32767])
-    lowest, highest = _f32(output_scale) * _f32([-32768, 32767])
+    first, last = _f32(input_scale) * np.array([-32768, 32767], _f32)
+    lowest, highest = _f32(output_scale) * np.array([-32768, 32767], _f32)
     step, gain = (last - first) / 512, 65536 / (highest - lowest)
 
     def sample(at: Array) -> Array:
@@ -29,8 +31,7 @@ def interpolate(function: Callable[[Array], Array], input_scale: float, output_s
     nodes = saturate(np.append(nodes, round_half_away(sample(np.array([last])))), 16).astype(np.int64)
 
     segment, offset = 256 + (x >> 7), x & 127
-    interpolated: Array = nodes[segment] + ((nodes[segment + 1] - nodes[segment]) * offset + 64 >> 7)
-    return interpolated
+    return nodes[segment] + ((nodes[segment + 1] - nodes[segment]) * offset + 64 >> 7)
 
 
 @cache

@@ -30,7 +30,7 @@ def hard_swish(input_scale: float, output_scale: float, x: Array) -> Array:
     multiplier, shift = _split16(fine_scale / _f32(output_scale))
     gate_multiplier, gate_shift = _split16(fine_scale / _f32(3 / 32768))
 
-    # x / 3, saturated to [-1, 1]. The last bit of a left shift comes after the product, so that only it saturates.
+    # x / 3, saturated to [-1, 1]. The last bit of a left shift comes last, so that only it saturates.
     gate = high_multiply(saturate(fine << min(max(gate_shift - 1, 0), 16), 16), gate_multiplier, 16)
     gate = saturate(gate << 1, 16) if gate_shift > 0 else shift_right(gate, -gate_shift)
     product = ((gate + 32768) >> 1) * high_multiply(fine, multiplier, 16)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.backends import fused
-from harness.backends.quantized import functions16, functions8
+from harness.backends.quantized import functions8, functions16
 from harness.backends.quantized.fixed_point import rescale, round_half_away, split
 from harness.model import Array, Operation, Quantization, Tensor
 
@@ -23,7 +23,10 @@ def table(node: Operation) -> Array:
 
 @lru_cache(maxsize=32)
 def _table(
-    op: str, dtype: np.dtype[Any], quantizations: tuple[Quantization, ...], options: tuple[tuple[str, Any], ...]
+    op: str,
+    dtype: np.dtype[Any],
+    quantizations: tuple[Quantization, ...],
+    options: tuple[tuple[str, Any], ...],
 ) -> Array:
     source, output = (Tensor("", dtype, (), quantization) for quantization in quantizations)
     node = Operation(op, (source,), (output,), dict(options))

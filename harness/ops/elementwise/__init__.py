@@ -45,7 +45,7 @@ class Elementwise(Operator):
             yield from graph_cases(subject)
 
 
-def unary(name: str, function: Callable[..., Array], bound: Bound, **details: Any) -> Definition:
+def unary(name: str, function: Callable[..., Any], bound: Bound, **details: Any) -> Definition:
     """Registers an operator of one input. `Definition` lists the details."""
     return _register(Definition(name, 1, function, bound, **details))
 

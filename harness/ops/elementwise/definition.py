@@ -46,4 +46,6 @@ class Definition:
 
     def fusable(self, type_name: str) -> list[str]:
         """On integers an activation can only be a clamp of the result."""
-        return [name for name, step in self.activations.items() if step.bound is EXACT or "float" in type_name]
+        return [
+            name for name, step in self.activations.items() if step.bound is EXACT or "float" in type_name
+        ]

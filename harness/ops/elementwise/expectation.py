@@ -54,15 +54,21 @@ def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Pr
     operands = [array.astype(np.float64) for array in inputs]
     # Outside strict, each subnormal input may be read as zero.
     readings = [
-        [x, np.where(subnormal, x * 0, x)] if not profile.strict and (subnormal := fmt.is_subnormal(x)).any() else [x]
+        [x, np.where(subnormal, x * 0, x)]
+        if not profile.strict and (subnormal := fmt.is_subnormal(x)).any()
+        else [x]
         for x in operands
     ]
     window, *others = (evaluate(reading) for reading in product(*readings))
     if op.also and not profile.strict and not all(np.isfinite(x).all() for x in operands):
         finite = np.isfinite(np.broadcast_arrays(*operands)).all(axis=0)
-        others.append(Window.exactly(np.where(finite, window.value, op.bind(op.also, node.options)(*operands))))
+        others.append(
+            Window.exactly(np.where(finite, window.value, op.bind(op.also, node.options)(*operands)))
+        )
     signed_zero = profile.strict and op.signed_zero and activation is None
-    return Expected(node.output.dtype, window, FloatRules(fmt, not profile.strict, signed_zero), tuple(others))
+    return Expected(
+        node.output.dtype, window, FloatRules(fmt, not profile.strict, signed_zero), tuple(others)
+    )
 
 
 def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -96,7 +102,9 @@ def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expe
 
 
 @lru_cache(maxsize=8)
-def _table_bound(op: Definition, options: tuple[tuple[str, Any], ...], scale: float, output_scale: float) -> Array:
+def _table_bound(
+    op: Definition, options: tuple[tuple[str, Any], ...], scale: float, output_scale: float
+) -> Array:
     assert op.int16_bound
     x = integers.every(np.dtype(np.int16)) * scale
     return op.int16_bound(x, op.bind(op.function, dict(options))(x) / output_scale)

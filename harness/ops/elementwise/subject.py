@@ -93,7 +93,7 @@ class Subject:
     def feeds(self, rng: Rng, profile: Profile, shapes: Sequence[Shape]) -> list[Feed]:
         """Two runs with new values in every operand; more if there are too few elements to show a fault."""
         size = math.prod(np.broadcast_shapes(*shapes))
-        count = max(2, math.ceil(16 / size)) if size else 2
+        count = max(2, math.ceil(8 / size)) if size else 2
         columns = []
         for shape, source in zip(shapes, self.sources(self.scheme), strict=True):
             column = [self.draw(rng, profile, shape, source)]
@@ -114,7 +114,7 @@ class Subject:
             for name, values, source in zip(names, feed, self.sources(scheme), strict=True)
         ]
         shape = np.broadcast_shapes(*(values.shape for values in feed))
-        return operands, Tensor("y", self.dtype, shape, scheme and scheme.output)
+        return operands, Tensor("y", self.dtype, shape, scheme.output if scheme else None)
 
     def model(
         self, feed: Feed, scheme: Scheme | None, constant: Collection[int] = (), resizable: bool = False

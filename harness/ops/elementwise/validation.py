@@ -66,6 +66,8 @@ def check_values(op: Definition, node: Operation, inputs: Sequence[Any]) -> None
     if op.requires is None or node.output.dtype.kind == "f":
         return
     holds, words = op.requires
-    centred = (array.astype(np.int32) - tensor.zero_point for array, tensor in zip(inputs, node.inputs, strict=True))
+    centred = (
+        array.astype(np.int32) - tensor.zero_point for array, tensor in zip(inputs, node.inputs, strict=True)
+    )
     if not holds(*centred).all():
         raise InvalidInput(f"for {node.type}, {words}")

@@ -103,7 +103,10 @@ def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:
 
 
 def _defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
-    centred = [x - (source.zero_point if source else 0) for x, source in zip(pool, subject.sources(scheme), strict=True)]
+    centred = [
+        x - (source.zero_point if source else 0)
+        for x, source in zip(pool, subject.sources(scheme), strict=True)
+    ]
     if subject.op.positive:
         return _take(pool, centred[0] >= 0)
     return _take(pool, subject.op.requires[0](*centred)) if subject.op.requires else pool
@@ -117,8 +120,7 @@ def _extremes(subject: Subject) -> Feed:
 def _overflows(subject: Subject, pool: Feed) -> Array:
     """Before any fused activation, which would see the wrapped value."""
     result = (subject.op.integer_function or subject.op.function)(*pool)
-    overflows: Array = result != result.astype(subject.dtype)
-    return overflows
+    return result != result.astype(subject.dtype)
 
 
 def _integer(subject: Subject, overflow: bool, rng: Rng, profile: Profile) -> Trial:

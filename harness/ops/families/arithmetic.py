@@ -3,13 +3,13 @@
 import numpy as np
 
 from harness.accuracy import bounds
-from harness.model import Operation
+from harness.model import Operation, Options
 from harness.ops.elementwise import binary, types
 from harness.ops.families.activations import RELU, RELU6, RELU_N1_TO_1, TANH
 
 # The schema also has SIGN_BIT, to which nothing gives a meaning.
 _ACTIVATIONS = {step.name: step for step in (RELU, RELU_N1_TO_1, RELU6, TANH)}
-_WITH_SHIFT_ONLY = ({}, {"pot_scale_int16": True})
+_WITH_SHIFT_ONLY: tuple[Options, ...] = ({}, {"pot_scale_int16": True})
 
 
 def _general_int16(node: Operation) -> bool:
