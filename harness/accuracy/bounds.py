@@ -68,10 +68,13 @@ SQRT = Bound(_nearest_even, _ulps(3))  # OpenCL's figure, which covers x * rsqrt
 RSQRT = Bound(_FOUR_ULPS, _ulps(2))  # TOSA
 
 
+def reciprocal_flushes(site: Site) -> Array:
+    return np.abs(site.operands[1]) > 1 / site.format.tiny
+
+
 def _divide(site: Site) -> Array:
     # OpenCL's 2.5 ULP covers a * (1 / b). Where 1 / b is subnormal it may flush, and the result with it.
-    reciprocal_flushes = np.abs(site.operands[1]) > 1 / site.format.tiny
-    return np.maximum(2.5 * site.ulp, np.where(reciprocal_flushes, np.abs(site.r), 0))
+    return np.maximum(2.5 * site.ulp, np.where(reciprocal_flushes(site), np.abs(site.r), 0))
 
 
 DIVIDE = Bound(_nearest_even, _divide)

@@ -44,7 +44,9 @@ def landmarks(fmt: FloatFormat) -> Array:
         100,
         1000,
     ]
-    return np.append(fmt.round(_both_signs([*finite, fmt.max / 3, fmt.max, np.inf])), np.nan)
+    return np.append(
+        fmt.round(_both_signs([*finite, fmt.max**0.5 / 2, fmt.max / 3, fmt.max, np.inf])), np.nan
+    )
 
 
 def neighbours(values: Array, fmt: FloatFormat, reach: int = 2) -> Array:

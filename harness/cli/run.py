@@ -9,6 +9,7 @@ import pytest
 
 from harness import suites
 from harness.options import OPTIONS, destination
+from harness.plugin.settings import Settings
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -22,6 +23,8 @@ def run(arguments: argparse.Namespace) -> int:
             flags += (f"--harness-{name}={each}" for each in (value if isinstance(value, list) else [value]))
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
+    # Checked here as well, so that a slip gets the command's own one line and not pytest's.
+    Settings({name: value for name, value in given.items() if value is not None}, "", Path.cwd()).close()
     status = pytest.main(
         [
             str(folder),

@@ -1,4 +1,7 @@
-"""The pytest plugin. pytest loads it everywhere, so it imports nothing more until a run uses it."""
+"""The pytest plugin. pytest loads it everywhere, so it imports nothing more until a run uses it.
+
+PYTEST_DONT_REWRITE
+"""
 
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import shlex
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
@@ -147,7 +148,8 @@ class HarnessRun:
         settings = self._settings.rerun_options(spec, result.profile)
         if item:
             flags = (f"--harness-{name}={value}" for name, value in settings)
-            return shlex.join(["pytest", str(self._config.cwd_relative_nodeid(item.nodeid)), *flags])
+            path = os.path.relpath(item.path, self._config.invocation_params.dir)
+            return shlex.join(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *flags])
         words = (word for name, value in (*settings, ("case", result.case)) for word in (f"--{name}", value))
         return shlex.join(["tflite-harness", "run", *words])
 

@@ -72,7 +72,10 @@ def _as_tensor(values: Any, all_inputs: Sequence[Any]) -> Array:
     """Arrays keep their dtype. Python numbers take that of the other input, or else float32."""
     typed = [each for each in (values, *all_inputs) if isinstance(each, np.ndarray | np.generic)]
     dtype = typed[0].dtype if typed else np.dtype(np.float32)
-    return np.array(values, np.float32 if dtype == np.float64 else dtype)
+    tensor = np.array(values).astype(np.float32 if dtype == np.float64 else dtype)
+    if dtype.kind != "f" and not np.array_equal(tensor, values):
+        raise UsageError(f"{values!r} does not fit {dtype}, the dtype of the other input")
+    return tensor
 
 
 def _scheme(quantization: Sequence[Parameters] | None, arity: int) -> Scheme | None:

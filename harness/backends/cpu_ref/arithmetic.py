@@ -21,7 +21,10 @@ _ON_FLOATS: dict[str, Callable[[Array, Array], Array]] = {
     "DIV": operator.truediv,
 }
 # fmod leaves the remainder of a division towards zero, so what is left divides exactly.
-_ON_INTEGERS = {**_ON_FLOATS, "DIV": lambda a, b: (a - np.fmod(a, b)) // b}
+_ON_INTEGERS: dict[str, Callable[[Array, Array], Array]] = {
+    **_ON_FLOATS,
+    "DIV": lambda a, b: (a - np.fmod(a, b)) // b,
+}
 
 
 @CpuRef.kernel(_ON_FLOATS, FLOATS)

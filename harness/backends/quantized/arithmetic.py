@@ -36,10 +36,9 @@ def constants(node: Operation) -> Constants:
     common = (*fused.stored_limits(node), a.zero_point, b.zero_point, node.output.zero_point)
     if node.op in ("ADD", "SUB"):
         return Constants(*common, *_sum_constants(node))
-    # TFLite works these ratios out in float32, and the last bit shows in some results.
-    scale_a, scale_b, scale_out = (np.float32(tensor.scale) for tensor in (a, b, node.output))
-    with np.errstate(all="ignore"):
-        ratio = scale_a * scale_b / scale_out if node.op == "MUL" else scale_a / (scale_b * scale_out)
+    ratio = (
+        a.scale * b.scale / node.output.scale if node.op == "MUL" else a.scale / (b.scale * node.output.scale)
+    )
     return Constants(*common, *split(ratio))
 
 

@@ -42,7 +42,7 @@ def _table(
 
 
 def _scaled(node: Operation, x: Array, factor: float = 1) -> Array:
-    return rescale(x, *split(_f32(node.inputs[0].scale) * _f32(factor) / _f32(node.output.scale)))
+    return rescale(x, *split(node.inputs[0].scale * factor / node.output.scale))
 
 
 def _leaky_relu(node: Operation, x: Array) -> Array:
@@ -74,11 +74,16 @@ def _tanh(node: Operation, x: Array) -> Array:
 
 
 def _gelu(node: Operation, x: Array) -> Array:
+    """Rounded to float32 wherever TFLite does, which shows in int16 tables."""
+
     def with_erf(v: Array) -> Array:
-        return v / 2 * np.array([math.erfc(-value * math.sqrt(0.5)) for value in v])
+        z = v.astype(_f32) * _f32(-math.sqrt(0.5))
+        return v / 2 * np.array([math.erfc(value) for value in z], _f32)
 
     def with_tanh(v: Array) -> Array:
-        return v / (1 + np.exp(-math.sqrt(8 / math.pi) * v * (1 + 0.044715 * v * v)))
+        w = v.astype(_f32)
+        u = _f32(math.sqrt(2 / math.pi)) * (w + _f32(0.044715) * w * w * w)
+        return v / 2 * (1 + np.tanh(u.astype(np.float64)).astype(_f32))
 
     return _sampled(with_tanh if node.options["approximate"] else with_erf, node, x)
 

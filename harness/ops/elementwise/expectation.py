@@ -62,9 +62,8 @@ def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Pr
     window, *others = (evaluate(reading) for reading in product(*readings))
     if op.also and not profile.strict and not all(np.isfinite(x).all() for x in operands):
         finite = np.isfinite(np.broadcast_arrays(*operands)).all(axis=0)
-        others.append(
-            Window.exactly(np.where(finite, window.value, op.bind(op.also, node.options)(*operands)))
-        )
+        other = op.also(Site(tuple(operands), window.value, fmt, node.options))
+        others.append(Window.exactly(np.where(finite, window.value, other)))
     signed_zero = profile.strict and op.signed_zero and activation is None
     return Expected(
         node.output.dtype, window, FloatRules(fmt, not profile.strict, signed_zero), tuple(others)

@@ -57,7 +57,13 @@ class Subject:
             return quantization.fused_schemes(self.dtype)
         if self.op.arity == 2:
             return quantization.binary_schemes(self.function, self.dtype)
-        schemes = quantization.unary_schemes(self.function, self.dtype, self.op.positive, self.op.zoom)
+        # Calibrated on every variant together, so that a misread option is not hidden by saturation.
+        variants = [replace(self, variant=variant).function for variant in self.op.variants]
+        schemes = quantization.unary_schemes(
+            lambda x: np.array([f(x) for f in variants]), self.dtype, self.op.positive, self.op.zoom
+        )
+        if not self.op.plateaus:
+            del schemes["limits_inside"]
         if fixed := self.op.fixed_output.get(self.type):
             distinct: dict[Scheme, str] = {}
             for name, scheme in schemes.items():

@@ -53,7 +53,7 @@ LEAKY_RELU = unary(
     # Above 1, max(x, alpha * x) is wrong. 0 is the schema's default, which is not stored in the file.
     variants=({"alpha": 0.3}, {"alpha": 0}, {"alpha": 1.7}, {"alpha": -0.6}),
     edges=(0,),
-    also=lambda x, alpha: np.where(x > 0, x, alpha * x) if alpha else np.maximum(x, 0),  # 0 * -inf
+    also=lambda site: site.r if site.options["alpha"] else np.maximum(site.x, 0),  # for 0 * -inf
     signed_zero=False,
 )
 LOGISTIC = unary(
@@ -91,9 +91,9 @@ ELU = unary(
 )
 
 
-def _nan_at_minus_infinity(x: Array, **_: bool) -> Array:
+def _nan_at_minus_infinity(site: bounds.Site) -> Array:
     """For x * gate(x) the limit is 0, and the formula, as TFLite evaluates it, gives -inf * 0."""
-    return np.where(x > 0, x, np.nan)
+    return np.where(site.x > 0, site.r, np.nan)
 
 
 HARD_SWISH = unary(

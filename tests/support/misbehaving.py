@@ -1,0 +1,128 @@
+"""Backends that break the contract, or their process, in one way each."""
+
+import os
+import signal
+import sys
+import time
+
+import numpy as np
+
+import harness
+from harness.model import read_model
+
+
+class Wrapper(harness.Backend):
+    """CpuRef behind the two-method interface, with a hook around each run."""
+
+    def load(self, model):
+        return _Session(self, harness.get_backend("CpuRef").load(model), read_model(model))
+
+    def run(self, session, inputs):
+        return session.inner.run(inputs)
+
+
+class _Session:
+    def __init__(self, backend, inner, graph):
+        self.backend, self.inner, self.graph, self.runs = backend, inner, graph, 0
+
+    def run(self, inputs):
+        self.runs += 1
+        return self.backend.run(self, inputs)
+
+
+class ReluForRelu6(harness.KernelBackend):
+    name = "ReluForRelu6"
+
+
+@ReluForRelu6.kernel(["RELU", "RELU6"])
+def _relu(node, x):
+    return np.maximum(x, 0)
+
+
+def _running(name, run):
+    return type(name, (Wrapper,), {"run": lambda self, session, inputs: run(session, inputs)})
+
+
+TwoOutputs = _running("TwoOutputs", lambda s, xs: s.inner.run(xs) * 2)
+BareArray = _running("BareArray", lambda s, xs: s.inner.run(xs)[0])
+ReturnsNone = _running("ReturnsNone", lambda s, xs: None)
+ReturnsLists = _running("ReturnsLists", lambda s, xs: [y.tolist() for y in s.inner.run(xs)])
+Flattens = _running("Flattens", lambda s, xs: [y.ravel() for y in s.inner.run(xs)])
+Widens = _running("Widens", lambda s, xs: [y.astype(np.float64) for y in s.inner.run(xs)])
+Raises = _running("Raises", lambda s, xs: 1 / 0)
+CallsExit = _running("CallsExit", lambda s, xs: sys.exit(0))
+Stale = _running("Stale", lambda s, xs: [y.copy() for y in vars(s).setdefault("first", s.inner.run(xs))])
+
+
+class WritesInput(Wrapper):
+    def run(self, session, inputs):
+        outputs = session.inner.run(inputs)
+        inputs[0][...] = outputs[0]
+        return outputs
+
+
+class ReusesOutput(Wrapper):
+    def run(self, session, inputs):
+        (output,) = session.inner.run(inputs)
+        buffer = vars(session).setdefault("buffer", output)
+        buffer[...] = output
+        return [buffer]
+
+
+class Declines(harness.Backend):
+    def load(self, model):
+        raise harness.Unsupported("only [bold]CONV_2D[/bold]")
+
+
+class DeclinesSecondRun(Wrapper):
+    def run(self, session, inputs):
+        if session.runs > 1:
+            raise harness.Unsupported("static shapes only")
+        return session.inner.run(inputs)
+
+
+class WrongThenDeclines(DeclinesSecondRun):
+    def run(self, session, inputs):
+        return [y + 1 for y in super().run(session, inputs)]
+
+
+class DelegatesFirstNode(Wrapper):
+    def load(self, model):
+        session = super().load(model)
+        session.delegated_nodes = [0]
+        return session
+
+
+class NoDevice(Wrapper):
+    def __init__(self):
+        raise harness.Unavailable("no /dev/npu0")
+
+
+class DiesAtStart(Wrapper):
+    def __init__(self):
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+
+class DiesOnRank3(Wrapper):
+    """Also chatty on standard output, which must not disturb the worker's pipe."""
+
+    def __init__(self, how="abort"):
+        self.how = how
+
+    def versions(self):
+        return {"pid": os.getpid()}
+
+    def run(self, session, inputs):
+        print("chatter")
+        os.write(1, b"native chatter\n")
+        if inputs[0].ndim == 3:
+            os.write(2, b"last words\n")
+            {"abort": os.abort, "exit": lambda: os._exit(3), "hang": lambda: time.sleep(600)}[self.how]()
+        return session.inner.run(inputs)
+
+
+class WideKernel(harness.KernelBackend):
+    pass
+
+
+WideKernel.kernel("ABS")(lambda node, x: np.abs(x, dtype=np.float64))

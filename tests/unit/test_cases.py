@@ -1,0 +1,124 @@
+"""The rules that cases keep."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from running import ROOT, cases, cases_of, handle, python, results
+
+import harness
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import FP16, STANDARD, STRICT
+from harness.cases.hazards import KINDS, classify
+from harness.ops import OPERATORS, all_cases
+from harness.ops.elementwise.subject import subjects
+
+SUBJECTS = [subject for op in OPERATORS.values() for subject in subjects(op.definition)]
+
+
+def by_prefix(chosen):
+    return pytest.mark.parametrize("subject", chosen, ids=lambda subject: subject.prefix)
+
+
+def own_cases(subject):
+    longer = tuple(s.prefix + "-" for s in SUBJECTS if s.prefix.startswith(subject.prefix + "-"))
+    return [case for case in cases(f"{subject.prefix}-*") if not case.name.startswith(longer)]
+
+
+def test_names_are_unique_safe_in_a_shell_and_never_go_away():
+    names = [case.name for case in all_cases()]
+    assert len(set(names)) == len(names)
+    assert [name for name in names if not re.fullmatch(r"[\w.-]+", name)] == []
+    recorded = set((ROOT / "fixtures" / "case_names.txt").read_text().split())
+    assert recorded - set(names) == set(), "users have these names in their files"
+    assert set(names) - recorded == set(), "add the new names with: python fixtures/make_case_names.py"
+
+
+def test_a_case_is_the_same_in_another_process_and_order(tmp_path):
+    chosen = cases("DIV-float32-[vn]*") + cases("TANH-qint8-ties") + cases("EXP-float32-huge")
+    ours = {result.case: result.hash for result in results(handle("CpuRef"), chosen)}
+    script = (
+        "from running import *\n"
+        f"for name in reversed({list(ours)}): print(name, results(handle('CpuAcc'), cases(name))[0].hash)"
+    )
+    theirs = python("-c", script, cwd=tmp_path, PYTHONHASHSEED="7").stdout
+    assert dict(line.split() for line in theirs.splitlines()) == ours
+    assert len(set(ours.values())) == len(ours)
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_every_case_runs_again_with_new_values_in_every_input(op):
+    for case in cases_of(op):
+        runs = case.build(STANDARD).runs
+        assert len(runs) >= 2, case.name
+        for first, second in pairwise(runs):
+            for a, b in zip(first.inputs, second.inputs, strict=True):
+                assert a.size == 0 or a.tobytes() != b.tobytes(), case.name
+
+
+@by_prefix([s for s in SUBJECTS if s.op.arity == 1 and s.dtype.itemsize <= 2])
+def test_unary_operators_get_every_value_of_a_small_type(subject):
+    bits = np.dtype(f"u{subject.dtype.itemsize}")
+    chosen = [case for case in own_cases(subject) if not re.search("shape|graph", case.name)]
+    if subject.scheme:  # each scheme alone has them all
+        chosen = cases(f"{subject.prefix}-calibrated")
+    seen = np.unique(np.concatenate([c.build(STRICT).runs[0].operands[0].ravel().view(bits) for c in chosen]))
+    # TFLite raises an error for a negative root. An int8 input avoids them with its zero point; int16 cannot.
+    assert seen.size == (32768 if subject.op.positive and subject.type == "qint16" else 256**bits.itemsize)
+
+
+@by_prefix([s for s in SUBJECTS if s.dtype.kind == "f" and s.main])
+def test_one_hazard_per_case(subject):
+    fmt = STRICT.precision(subject.dtype)
+    for case in own_cases(subject):
+        topic = case.name.removeprefix(f"{subject.prefix}-").partition("-")[0]
+        if "257" in topic:
+            continue
+        operands = tuple(x.astype(float) for x in case.build(STRICT).runs[0].operands)
+        with np.errstate(all="ignore"):
+            found = {KINDS[i] for i in np.unique(classify(operands, subject.function(*operands), fmt))}
+        # In half precision the tail of GELU and the zeros of SIN underflow at everyday inputs.
+        allowed = {topic, "values", *(["underflow"] if subject.type == "float16" else [])}
+        assert found <= allowed | ({"zero"} if "same_tensor" in topic else set()), case.name
+        assert topic in found or topic not in KINDS, case.name
+
+
+def test_a_hazard_stands_first_last_and_in_between():
+    for run in cases("TANH-float32-nan")[0].build(STRICT).runs:
+        is_nan = np.isnan(run.inputs[0])
+        assert (is_nan[0], is_nan[-1], is_nan[16:-16].any(), is_nan[16:-16].all()) == (
+            True,
+            True,
+            True,
+            False,
+        )
+
+
+@pytest.mark.parametrize("op", ["EXP", "DIV"])
+def test_fp16_keeps_names_and_dtypes_and_feeds_only_half_values(op):
+    for case in cases(f"{op}-float32-*"):
+        for x in case.build(FP16).runs[1].operands:
+            assert x.dtype == np.float32
+            np.testing.assert_array_equal(x.astype(np.float16), x)
+
+
+def rivals(subject):
+    if subject.fused:
+        names = {"NONE", *subject.op.fusable(subject.type)}
+        return [{**subject.options, "fused_activation_function": name} for name in sorted(names)]
+    return [replace(subject, variant=variant).options for variant in subject.op.variants]
+
+
+@by_prefix([s for s in SUBJECTS if s.fused or s.op.parameters])
+def test_every_option_changes_the_answer(subject):
+    """A backend that reads the option as any other value fails the case that is about values."""
+    topic = "limits_inside" if subject.fused else "zoomed" if subject.op.zoom else "calibrated"
+    trial = cases(f"{subject.prefix}-{topic if subject.scheme else 'values'}")[0].build(STRICT)
+    node, run = trial.graph.operation(trial.graph.nodes[0]), trial.runs[0]
+    backend = harness.get_backend("CpuRef")
+    for options in rivals(subject):
+        with np.errstate(all="ignore"):
+            got = backend._kernel_for(replace(node, options=options))(*run.inputs)
+        assert compare(got, run.expected[0]).ok == (options == subject.options), options

@@ -1,0 +1,109 @@
+"""The expectations against mpmath at 60 digits, written from the definitions once more."""
+
+import mpmath
+import numpy as np
+import pytest
+
+from harness.accuracy.formats import FLOAT32
+from harness.cases import floats, seeded
+from harness.ops import OPERATORS
+from harness.ops.elementwise.subject import subjects
+
+mp = mpmath.mp.clone()
+mp.dps = 60
+
+
+def gelu(x, approximate):
+    if x < -40:
+        return 0  # below 1e-340
+    with mp.workdps(1500 if x < -4 else 60):  # the definition cancels in the tail
+        if approximate:
+            return x / 2 * (1 + mp.tanh(mp.sqrt(2 / mp.pi) * (x + mp.mpf("0.044715") * x**3)))
+        return x / 2 * (1 + mp.erf(x / mp.sqrt(2)))
+
+
+DEFINITIONS = {
+    "RELU": lambda x: max(x, 0),
+    "RELU6": lambda x: min(max(x, 0), 6),
+    "RELU_N1_TO_1": lambda x: min(max(x, -1), 1),
+    "RELU_0_TO_1": lambda x: min(max(x, 0), 1),
+    "LEAKY_RELU": lambda x, alpha: x if x >= 0 else alpha * x,
+    "LOGISTIC": mp.sigmoid,
+    "TANH": mp.tanh,
+    "ELU": lambda x: x if x >= 0 else mp.expm1(x),
+    "HARD_SWISH": lambda x: x * min(max(x + 3, 0), 6) / 6,
+    "GELU": gelu,
+    "ABS": abs,
+    "NEG": lambda x: -x,
+    "CEIL": mp.ceil,
+    "FLOOR": mp.floor,
+    "ROUND": mp.nint,
+    "SIGN": mp.sign,
+    "SQUARE": lambda x: x**2,
+    "SQRT": mp.sqrt,
+    "RSQRT": lambda x: x ** mp.mpf(-0.5),
+    "EXP": mp.exp,
+    "LOG": mp.ln,
+    "SIN": mp.sin,
+    "COS": mp.cos,
+    "ADD": mp.fadd,
+    "SUB": mp.fsub,
+    "MUL": mp.fmul,
+    "DIV": mp.fdiv,
+}
+SUBJECTS = [s for op in OPERATORS.values() for s in subjects(op.definition) if s.type == "float32"]
+
+
+@pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.prefix)
+def test_expectation_agrees_with_mpmath(subject):
+    op, rng = subject.op, seeded(subject.prefix)
+    with np.errstate(all="ignore"):
+        if op.arity == 1:
+            sample = rng.choice(floats.unary_pool(rng, FLOAT32, np.zeros_like), 400)
+            operands = np.array([np.append(sample, rng.choice(floats.edges(op.edges, FLOAT32), 200))])
+        else:
+            operands = np.array(floats.binary_pool(rng, FLOAT32))[:, ::40]
+        operands = operands[
+            :, (np.isfinite(operands) & (operands > 0 if op.positive else operands != 0)).all(axis=0)
+        ]
+        ours = subject.function(*operands)
+
+    parameters = {name: subject.options[name] for name in op.parameters}
+    activation = DEFINITIONS.get(subject.options.get("fused_activation_function"), lambda x: x)
+    exact = [
+        float(activation(DEFINITIONS[op.name](*map(mp.mpf, xs), **parameters))) for xs in operands.T.tolist()
+    ]
+    assert len(exact) > 200
+    # 1e-12 is a hundred-thousandth of a float32 ULP, and 1e-290 is far below its smallest value.
+    np.testing.assert_allclose(ours, exact, rtol=1e-12, atol=1e-290)
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "expected"),
+    [
+        ("RELU", [np.nan, -np.inf, np.inf], [np.nan, 0, np.inf]),
+        ("RELU6", [np.nan, -np.inf, np.inf], [np.nan, 0, 6]),
+        ("LOGISTIC", [np.nan, -np.inf, np.inf], [np.nan, 0, 1]),
+        ("ELU", [np.nan, -np.inf, np.inf], [np.nan, -1, np.inf]),
+        ("HARD_SWISH", [np.nan, -np.inf, np.inf], [np.nan, 0, np.inf]),
+        ("GELU", [np.nan, -np.inf, np.inf], [np.nan, 0, np.inf]),
+        ("RSQRT", [0.0, -0.0, -1, np.inf], [np.inf, -np.inf, np.nan, 0]),
+        ("LOG", [0.0, -1, np.inf], [-np.inf, np.nan, np.inf]),
+        ("ROUND", [0.5, 1.5, -2.5], [0, 2, -2]),
+    ],
+)
+def test_special_values(op, x, expected):
+    subject = next(subjects(OPERATORS[op].definition))
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(subject.function(np.array(x, float)), expected)
+
+
+def test_integer_division_truncates():
+    divide = OPERATORS["DIV"].definition.integer_function
+    assert divide(np.array([7, -7, 7, -7, -(2**31)]), np.array([2, 2, -2, -2, 3])).tolist() == [
+        3,
+        -3,
+        -3,
+        3,
+        -715827882,
+    ]

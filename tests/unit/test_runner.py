@@ -1,0 +1,129 @@
+"""Verdicts for backends that break the contract, and the worker process."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+from running import cases, handle, python, results
+
+import harness
+
+RANK_3, RANK_1 = "ABS-float32-shape_2x3x5", "ABS-float32-shape_127"
+
+
+def verdict(backend, case=RANK_3):
+    (result,) = results(backend, cases(case))
+    return result
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "expected", "words"),
+    [
+        ("TwoOutputs", RANK_3, "fail", "wrong number of outputs: expected 1, got 2"),
+        ("BareArray", RANK_3, "fail", "wrong number of outputs: expected a list of 1, got a bare ndarray"),
+        ("ReturnsNone", RANK_3, "fail", "wrong number of outputs"),
+        ("ReturnsLists", RANK_3, "fail", "wrong dtype"),
+        ("Flattens", RANK_3, "fail", "wrong shape: expected [2, 3, 5], got [30]"),
+        ("Widens", RANK_3, "fail", "wrong dtype: expected float32, got float64"),
+        ("Stale", RANK_3, "fail", "run 2 of 2"),
+        ("WritesInput", RANK_3, "fail", "changed its inputs"),
+        ("ReusesOutput", RANK_3, "fail", "overwritten by a later run"),
+        ("Raises", RANK_3, "error", "ZeroDivisionError: division by zero"),
+        ("CallsExit", RANK_3, "error", "SystemExit"),
+        ("Declines", RANK_3, "unsupported", "CONV_2D"),
+        ("DeclinesSecondRun", "ABS-float32-resize", "unsupported", "static shapes only"),
+        ("DeclinesSecondRun", RANK_3, "error", "no resize"),
+        ("WrongThenDeclines", "ABS-float32-resize", "fail", "30 of 30 elements"),
+        ("DelegatesFirstNode", "ABS-float32-graph_then_RELU6", "unsupported", "node 1 is not delegated"),
+        ("DelegatesFirstNode", RANK_3, "pass", ""),
+        ("NoDevice", RANK_3, "unavailable", "no /dev/npu0"),
+    ],
+)
+def test_verdict(name, case, expected, words):
+    result = verdict(handle(f"misbehaving:{name}", in_process=True), case)
+    assert (result.backend, result.verdict) == (name, expected)
+    assert words in result.message
+
+
+def test_a_kernel_with_the_wrong_dtype_fails_and_names_its_node():
+    result = verdict(handle("misbehaving:WideKernel", in_process=True))
+    assert result.verdict == "fail"
+    assert "node 0 (ABS): output 0 has the wrong dtype" in result.message
+
+
+def test_the_worker_sees_a_broken_contract_too():
+    assert "overwritten" in verdict(handle("misbehaving:ReusesOutput")).message
+
+
+@pytest.mark.parametrize(
+    ("how", "expected", "words"),
+    [("abort", "crash", "SIGABRT"), ("exit", "crash", "status 3"), ("hang", "timeout", "no answer in 5 s")],
+)
+def test_a_dead_worker_costs_one_case(how, expected, words):
+    backend = handle("misbehaving:DiesOnRank3", options={"how": how}, timeout=5)
+    before, dead, after = verdict(backend, RANK_1), verdict(backend), verdict(backend, RANK_1)
+    assert (before.verdict, dead.verdict, after.verdict) == ("pass", expected, "pass")
+    assert words in dead.message
+    assert "last words" in dead.message
+    assert dead.message.count("native chatter") == 1, "only this case's output is shown"
+
+
+def test_a_backend_that_dies_at_start_is_unavailable():
+    assert "SIGSEGV" in handle("misbehaving:DiesAtStart").info.unavailable
+
+
+def is_gone(pid, seconds=20):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            os.kill(pid, 0)
+            if ") Z " in Path(f"/proc/{pid}/stat").read_text():  # dead, and nobody has collected it
+                return True
+        except ProcessLookupError:
+            return True
+        except FileNotFoundError:
+            pass
+        time.sleep(0.1)
+    return False
+
+
+def test_the_worker_is_another_process_and_ends_on_close():
+    backend = handle("misbehaving:DiesOnRank3")
+    pid = int(backend.info.versions["pid"])
+    assert pid != os.getpid()
+    assert not is_gone(pid, seconds=0.1)
+    backend.close()
+    assert is_gone(pid)
+
+
+def test_a_hanging_worker_ends_when_its_parent_is_killed(tmp_path):
+    script = (
+        "import os, threading; from running import *\n"
+        "backend = handle('misbehaving:DiesOnRank3', options={'how': 'hang'})\n"
+        "print(backend.info.versions['pid'], flush=True)\n"
+        "threading.Timer(2, os._exit, [0]).start()\n"
+        f"results(backend, cases({RANK_3!r}))"
+    )
+    assert is_gone(int(python("-c", script, cwd=tmp_path).stdout))
+
+
+def test_get_backend_takes_any_letter_case_and_module_paths():
+    assert harness.get_backend("cpuref").name == "CpuRef"
+    assert harness.get_backend("misbehaving:DiesOnRank3", how="exit").how == "exit"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("CpuAc", {}, "unknown backend 'CpuAc'; did you mean CpuAcc"),
+        ("CpuAcc", {"thread": 2}, "unknown CpuAcc option 'thread'; did you mean threads"),
+        ("LiteRtRef", {"thread": 2}, "did you mean threads"),
+        ("nowhere:Backend", {}, "No module named 'nowhere'"),
+        ("misbehaving:np", {}, "is not a backend"),
+        ("harness:Backend", {}, "is not a backend"),
+    ],
+)
+def test_get_backend_refuses(name, options, words):
+    with pytest.raises(harness.UsageError, match=words):
+        harness.get_backend(name, **options)

@@ -1,0 +1,70 @@
+"""Cases that users write with `check_op`."""
+
+import numpy as np
+import pytest
+from running import handle, results
+
+import harness
+from harness.suites.user_case import user_case
+
+X = np.linspace(-9, 9, 24).reshape(2, 3, 4)
+
+
+def outcome(op, *arguments, backend="CpuRef", profile="strict", quantization=None, **options):
+    case = user_case("mine", op, arguments, options, quantization)
+    return results(handle(backend, in_process=True), [case], profile)[0]
+
+
+@pytest.mark.parametrize(
+    ("op", "arguments", "keywords"),
+    [
+        ("tanh", (X, np.tanh), {}),
+        ("TANH", (X.astype("f2"), np.tanh), {}),
+        ("EXP", ([np.nan, -np.inf, 100, 1e-40], np.exp), {}),
+        ("ABS", (-3, abs), {}),
+        ("LEAKY_RELU", (X, lambda x: np.where(x > 0, x, 0.1 * x)), {"alpha": 0.1}),
+        ("SUB", (X, [1, 2, 3, 4], lambda a, b: np.maximum(a - b, 0)), {"fused_activation_function": "RELU"}),
+        ("MUL", (np.int32([2**15, -3]), 2**15 + 1, lambda a, b: a * b), {}),
+        (
+            "RELU6",
+            (np.int8([-99, 0, 99]), lambda x: x.clip(0, 6)),
+            {"quantization": [(0.1, 5), (0.03, -100)]},
+        ),
+        ("SQUARE", ([0.1, 1e9], np.square), {"backend": "honest:HalfPrecision", "profile": "fp16"}),
+    ],
+)
+def test_a_right_lambda_passes(op, arguments, keywords):
+    assert outcome(op, *arguments, **keywords).verdict == "pass"
+
+
+def test_the_lambda_is_the_expectation_and_is_named_when_it_disputes_the_definition():
+    result = outcome("RELU6", [1, 7, 8], lambda x: np.maximum(x, 0))
+    assert result.verdict == "fail"
+    assert [(e["expected"], e["got"]) for e in result.worst] == [(8, 6), (7, 6)]
+    assert "the lambda itself differs from the definition of RELU6 at 2 elements" in result.message
+
+
+def test_a_wrong_backend_is_not_excused():
+    result = outcome("RELU6", [1, 7], lambda x: x.clip(0, 6), backend="misbehaving:ReluForRelu6")
+    assert result.verdict == "fail"
+    assert "lambda" not in result.message
+
+
+@pytest.mark.parametrize(
+    ("op", "arguments", "keywords", "words"),
+    [
+        ("RELU7", (X, abs), {}, "did you mean RELU"),
+        ("ADD", (X, np.add), {}, r'check_op\("ADD", a, b, lambda a, b'),
+        ("ADD", (X, [1, 2], np.add), {}, "do not broadcast"),
+        ("ADD", (X, np.int32([1]), np.add), {}, "one dtype"),
+        ("ADD", (np.int32([1]), 0.5, np.add), {}, "does not fit int32"),
+        ("RELU", (np.int8([1]), abs), {}, "not defined for int8.*quantization="),
+        ("RELU", (np.int8([1]), abs), {"quantization": (0.1, 0)}, "2 pairs"),
+        ("DIV", (np.int32([1]), 0, np.divide), {}, "divisor must not be zero"),
+        ("LEAKY_RELU", (X, abs), {"alfa": 1}, "did you mean alpha"),
+        ("ABS", (X, np.sum), {}, r"must return numbers of shape \(2, 3, 4\)"),
+    ],
+)
+def test_a_slip_in_the_test_is_named(op, arguments, keywords, words):
+    with pytest.raises(harness.UsageError, match=words):
+        outcome(op, *arguments, **keywords)
