@@ -9,7 +9,7 @@ import pytest
 
 from harness import suites
 from harness.options import OPTIONS, destination
-from harness.plugin.settings import Settings
+from harness.plugin.settings import Checked, Settings
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -23,8 +23,8 @@ def run(arguments: argparse.Namespace) -> int:
             flags += (f"--harness-{name}={each}" for each in (value if isinstance(value, list) else [value]))
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
-    # Checked here as well, so that a slip gets the command's own one line and not pytest's.
-    Settings({name: value for name, value in given.items() if value is not None}, "", Path.cwd()).close()
+    # Checked before pytest starts, so that a slip gets the command's own one line.
+    settings = Settings({name: value for name, value in given.items() if value is not None}, "", Path.cwd())
     status = pytest.main(
         [
             str(folder),
@@ -34,6 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
             *("-p", "xdist.plugin", "-p", "harness.plugin", "-p", "no:cacheprovider", "-p", "no:logging"),
             *("-q", "-rN", "-n", arguments.processes or "0"),
             *flags,
-        ]
+        ],
+        plugins=[Checked(settings)],
     )
     return int(status) if status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 2

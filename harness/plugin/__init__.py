@@ -1,7 +1,4 @@
-"""The pytest plugin. pytest loads it everywhere, so it imports nothing more until a run uses it.
-
-PYTEST_DONT_REWRITE
-"""
+"""The pytest plugin. pytest loads it everywhere, so it imports nothing more until a run uses it."""
 
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any

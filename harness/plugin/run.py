@@ -16,7 +16,7 @@ from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.ops import OPERATORS
 from harness.plugin import keywords, options
-from harness.plugin.settings import Settings
+from harness.plugin.settings import settings_for
 from harness.report.failure import describe_failure
 from harness.report.results_file import write_results
 from harness.report.summary import summarize
@@ -49,7 +49,7 @@ class HarnessRun:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._settings = Settings(options.given(config), config.option.keyword, config.invocation_params.dir)
+        self._settings = settings_for(config)
         config.add_cleanup(self._settings.close)
         self._unsent: list[Result] = []
         self._unsent_backends: list[BackendInfo] = []

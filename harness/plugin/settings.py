@@ -4,11 +4,13 @@ import json
 import math
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import pytest
 
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
@@ -16,7 +18,7 @@ from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.errors import UsageError, unknown
 from harness.ops import all_cases, find_operator
-from harness.plugin import keywords
+from harness.plugin import keywords, options
 from harness.report.results_file import check_writable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 
@@ -72,11 +74,11 @@ class Settings:
 
     def rerun_options(self, spec: BackendSpec, profile: str) -> list[tuple[str, str]]:
         taken = self.handle(spec).info.options
-        options = [text for text in self._given.get("backend-option", ()) if _key_and_value(text)[0] in taken]
+        texts = [text for text in self._given.get("backend-option", ()) if _key_and_value(text)[0] in taken]
         return [
             ("backend", spec.name if spec.origin else spec.target),
             ("profile", profile),
-            *(("backend-option", text) for text in options),
+            *(("backend-option", text) for text in texts),
             *([("timeout", self._given["timeout"])] if "timeout" in self._given else []),
         ]
 
@@ -108,6 +110,20 @@ class Settings:
                 if all(handle.info.unavailable for handle in handles):
                     return  # the run will say why
                 raise unknown("backend option", option, names)
+
+
+@dataclass(eq=False)
+class Checked:
+    """Given to pytest as a plugin, it hands over settings that exist already, with their started backends."""
+
+    settings: Settings
+
+
+def settings_for(config: pytest.Config) -> Settings:
+    for plugin in config.invocation_params.plugins or ():
+        if isinstance(plugin, Checked):
+            return plugin.settings
+    return Settings(options.given(config), config.option.keyword, config.invocation_params.dir)
 
 
 def _no_such_case(pattern: str, ops: list[str]) -> UsageError:

@@ -1,5 +1,6 @@
 """The worker process's side of `harness.runner.worker`."""
 
+import faulthandler
 import os
 import pickle
 import sys
@@ -17,6 +18,7 @@ def serve() -> None:
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.stdout, sys.stdin = sys.stderr, open(os.devnull)  # noqa: PTH123, SIM115 - for the life of the process
+    faulthandler.enable(all_threads=False)
     threading.Thread(target=_leave_with_parent, args=(os.getppid(),), daemon=True).start()
     state = []
     _answer(answers, lambda: state.append(pickle.load(requests)()))

@@ -57,7 +57,7 @@ class _Process:
     def __init__(self) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - `_stop` closes it
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-X", "faulthandler", "-c", _BOOTSTRAP],
+            [sys.executable, "-P", "-c", _BOOTSTRAP],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

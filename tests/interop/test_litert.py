@@ -78,7 +78,7 @@ def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op
 @each_fault
 def test_the_right_value_is_ours_and_is_documented(fault):
     got = run_one(harness.get_backend("CpuRef"), fault.op, *fault.inputs, **fault.keywords)
-    np.testing.assert_allclose(got, fault.right, rtol=1e-7)
+    np.testing.assert_allclose(got, fault.right, rtol=1e-7, atol=fault.slack)
     assert f"| {fault.title} |" in (ROOT / "docs" / "litert.md").read_text()
 
 
@@ -90,7 +90,9 @@ def test_each_fault_is_still_there(litert, fault):
     except harness.BackendCrashed as crash:
         got = str(crash)
     assert (
-        "SIGABRT" in got if "aborts" in fault.title else not np.allclose(got, fault.right, rtol=1e-5, atol=0)
+        "SIGABRT" in got
+        if "aborts" in fault.title
+        else not np.allclose(got, fault.right, rtol=1e-5, atol=fault.slack)
     )
 
 

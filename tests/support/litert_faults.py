@@ -17,6 +17,7 @@ class Fault:
     inputs: list
     right: float
     keywords: dict = field(default_factory=dict)
+    slack: float = 0
 
 
 def scales(*each, **options):
@@ -79,9 +80,9 @@ FAULTS = [
         "RSQRT and HARD_SWISH shift too far",
         r"(RSQRT|HARD_SWISH)-qu?int8-coarsest_output",
         "RSQRT",
-        [i8([1])],
+        [i8([100])],
         0,
-        scales(1, 4096),
+        scales(2.0**-4, 2.0**16),
     ),
     Fault(
         "The int16 EXP table overflows",
@@ -98,5 +99,6 @@ FAULTS = [
         [i16([100])],
         32767,
         scales(2.0**-12, 2.0**-22),
+        slack=8000,  # what interpolating across the end of the range costs anyone
     ),
 ]

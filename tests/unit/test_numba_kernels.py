@@ -78,7 +78,8 @@ for function in (unary.exp, unary.logistic, unary.tanh, unary.log, unary.cos, un
     if loop.stats.cache_hits:
         print("cached")
     else:
-        print("vector" if re.search(r"fmuladd.(nx)?v\\d", loop.inspect_llvm(loop.signatures[0])) else "scalar")
+        code = loop.inspect_llvm(loop.signatures[0])
+        print("vector" if re.search(r"fmuladd.(nx)?v\\d", code) else "scalar")
 """
 
 

@@ -121,12 +121,12 @@ def test_relu6(check_op, top):
 
 
 def test_a_users_test_runs_on_every_backend_and_its_command_reruns_it(tmp_path):
-    (tmp_path / "test my own.py").write_text(OWN_TESTS)
+    (tmp_path / "test_my own.py").write_text(OWN_TESTS)
     advertise(tmp_path, "vendor", {"Bad": "misbehaving:ReluForRelu6"})
     done = pytest_run("--json=r.json", cwd=tmp_path, path=[tmp_path], CUDA_VISIBLE_DEVICES="")
     assert done.returncode == 1
     found = json.loads((tmp_path / "r.json").read_text())["results"]
-    assert {r["case"] for r in found} == {f"RELU6-float32-test my own.py::test_relu6-{top}" for top in (5, 9)}
+    assert {r["case"] for r in found} == {f"RELU6-float32-test_my own.py::test_relu6-{top}" for top in (5, 9)}
     assert {r["backend"]: r["verdict"] for r in found if r["case"].endswith("9")} == {
         "Bad": "fail",
         "CpuAcc": "pass",

@@ -1,0 +1,66 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    name: Lint and all tests
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install actionlint
+        run: |
+          go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+          echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
+      - run: .ci/run
+
+  conformance:
+    name: ${{ matrix.title }}
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - backend: CpuRef
+            title: CpuRef
+          - backend: CpuAcc
+            title: CpuAcc
+          - backend: CudaOnHost
+            title: GpuAcc compile and host checks (no GPU)
+    env:
+      BACKEND: ${{ matrix.backend }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - name: Compile the CUDA kernels with NVRTC
+        if: matrix.backend == 'CudaOnHost'
+        run: |
+          make .venv/has-gpu
+          .venv/bin/python -c 'from harness.backends.gpu_acc import nvrtc; nvrtc.library()'
+          make test ARGS="tests/interop/test_cuda_without_a_gpu.py -k 'not compiled_for_the_host'"
+      - run: make conformance ARGS="-k $BACKEND --require-backend $BACKEND --json=results-$BACKEND.json"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ matrix.backend }}
+          path: results-${{ matrix.backend }}.json
+
+  gpu:
+    name: GpuAcc on a GPU
+    # Set the repository variable GPU_RUNNER to the label of a runner that has one.
+    if: vars.GPU_RUNNER != '' && github.event_name == 'push'
+    runs-on: ${{ vars.GPU_RUNNER }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: make test ARGS="-k GpuAcc --require-backend GpuAcc"

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.NOTPARALLEL:
+.PHONY: conformance test lint constraints
+
+# Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
+conformance: .venv/has-test
+	$(BIN)/pytest tests/conformance -q -n auto -p no:logging -p no:hypothesispytest $(ARGS)
+
+# The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
+test: .venv/has-test .venv/has-gpu
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+constraints:
+	$(PYTHON) -m venv --clear build/constraints
+	build/constraints/bin/pip install --quiet --editable ".[test,gpu,lint]"
+	{ head -n 1 constraints.txt; build/constraints/bin/pip freeze --exclude-editable; } > build/constraints.txt
+	mv build/constraints.txt constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[$*]"
+	@touch $@

@@ -1,0 +1,32 @@
+"""The manual's samples run, and its links lead somewhere."""
+
+import re
+
+import pytest
+from running import ROOT, command, pytest_run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def samples(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_sample_tests_pass(tmp_path):
+    for number, sample in enumerate([*samples("README.md"), *samples("docs/running.md")]):
+        (tmp_path / f"test_{number}.py").write_text(sample)
+    done = pytest_run("-k", "CpuRef and (not test_operator or ELU-float32-nan)", cwd=tmp_path)
+    assert re.search("^4 passed", done.stdout, re.MULTILINE), done.stdout
+
+
+@pytest.mark.parametrize(("number", "name"), [(0, "MyNpu"), (1, "MyRuntime")])
+def test_the_sample_backends_pass(tmp_path, number, name):
+    (tmp_path / "mine.py").write_text(samples("docs/adding-a-backend.md")[number])
+    done = command("run", "--backend", f"mine:{name}", "--case", "RELU6-float32-*", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
