@@ -1,6 +1,6 @@
 """A conformance harness for TFLite/LiteRT delegates.
 
-pytest imports this package into every test run, so each public name loads on first use.
+Each public name loads on first use, so that the command starts quickly.
 PYTEST_DONT_REWRITE
 """
 

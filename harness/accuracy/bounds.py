@@ -63,18 +63,19 @@ def _nearest_even(site: Site) -> Width:
 _FOUR_ULPS = _ulps(4)
 
 EXACT = Bound(lambda _: 0.0, lambda _: 0.0)
-ROUNDED = Bound(_nearest_even, _ulps(0.5))  # one IEEE operation; TOSA's figure for +, - and *
+ROUNDED = Bound(_nearest_even, _ulps(0.5))  # one IEEE operation, as OpenCL demands of +, - and *
 SQRT = Bound(_nearest_even, _ulps(3))  # OpenCL's figure, which covers x * rsqrt(x)
 RSQRT = Bound(_FOUR_ULPS, _ulps(2))  # TOSA
 
 
-def reciprocal_flushes(site: Site) -> Array:
+def reciprocal_is_subnormal(site: Site) -> Array:
     return np.abs(site.operands[1]) > 1 / site.format.tiny
 
 
 def _divide(site: Site) -> Array:
-    # OpenCL's 2.5 ULP covers a * (1 / b). Where 1 / b is subnormal it may flush, and the result with it.
-    return np.maximum(2.5 * site.ulp, np.where(reciprocal_flushes(site), np.abs(site.r), 0))
+    # OpenCL's 2.5 ULP covers a * (1 / b). A subnormal 1 / b is off by up to half the smallest step more.
+    coarser = np.where(reciprocal_is_subnormal(site), np.abs(site.x) * site.format.tiny * site.e / 2, 0)
+    return 2.5 * site.ulp + coarser
 
 
 DIVIDE = Bound(_nearest_even, _divide)
@@ -154,9 +155,7 @@ def _cancelling_gate(closed_at: float) -> Rule:
 
 def _hard_swish(site: Site) -> Array:
     # The gate x/6 + 1/2 has three roundings, at most e together; the products add 2e relative.
-    # (x / 6) * (x + 3) flushes while the result is still three times the smallest normal number.
-    flushed = np.where(np.abs(site.x) < 6 * site.format.tiny, np.abs(site.r), 0)
-    return site.e * _gated(site.x, -3) + 2 * site.relative + flushed
+    return site.e * _gated(site.x, -3) + 2 * site.relative
 
 
 HARD_SWISH = Bound(_cancelling_gate(-3), _hard_swish)

@@ -37,12 +37,17 @@ def interpolated(x: Array, y: Array) -> Array:
     # The nodes are spread over 65535 steps but looked up as if over 65536: up to one input step off.
     step = np.abs(np.diff(y, prepend=2 * y[0] - y[1])).reshape(-1, _SEGMENT).max(axis=1)
     # Half an LSB each: the node, its correction, the same stretch on the output, the interpolation.
-    error = np.repeat(chord + step + 2, _SEGMENT)
-    # The error counts from the saturated value, except in a segment that is saturated from node to node.
-    ends = np.array([np.append(y[::_SEGMENT], y[-1]), np.append(y[0], y[_SEGMENT - 1 :: _SEGMENT])])
-    beyond = np.sign(ends - np.clip(ends, _LOWEST, _HIGHEST)).sum(axis=0)
-    partly_inside = np.abs(beyond[:-1] + beyond[1:]) < 4
-    return error + np.repeat(partly_inside, _SEGMENT) * np.abs(y - saturated)
+    error = chord + step + 2
+    # It counts from the saturated value, except where both nodes stay beyond the range even after their move.
+    segments = y.reshape(-1, _SEGMENT)
+    next_nodes = np.append(segments[1:, 0], y[-1])
+    lowest, highest = (
+        np.minimum(segments.min(axis=1), next_nodes),
+        np.maximum(segments.max(axis=1), next_nodes),
+    )
+    margin = error + np.append(step[1:], 0)
+    beyond = (lowest - margin > _HIGHEST) | (highest + margin < _LOWEST)
+    return np.repeat(error, _SEGMENT) + np.repeat(~beyond, _SEGMENT) * np.abs(y - saturated)
 
 
 def sigmoid_table(stretch: int) -> TableBound:

@@ -125,6 +125,7 @@ def fused_schemes(dtype: np.dtype[Any]) -> dict[str, Scheme]:
     inputs = covering(_A, dtype), covering(_B, dtype)
     return {
         "limits_inside": Scheme(inputs, _past_the_limits(dtype)),
+        "same_parameters": Scheme((_past_the_limits(dtype),) * 2, _past_the_limits(dtype)),
         "limit_outside": Scheme(inputs, covering((-0.7, 4.1), dtype)),
     }
 

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import harness
 from harness.errors import UsageError, unknown
-from harness.options import OPTIONS, destination
+from pytest_tflite_harness.options import OPTIONS, destination
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,8 +8,8 @@ from typing import Any
 import pytest
 
 from harness import suites
-from harness.options import OPTIONS, destination
 from harness.plugin.settings import Checked, Settings
+from pytest_tflite_harness.options import OPTIONS, destination
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -31,7 +31,16 @@ def run(arguments: argparse.Namespace) -> int:
             f"--config-file={folder / 'pytest.ini'}",
             f"--rootdir={folder}",
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
-            *("-p", "xdist.plugin", "-p", "harness.plugin", "-p", "no:cacheprovider", "-p", "no:logging"),
+            *(
+                "-p",
+                "xdist.plugin",
+                "-p",
+                "pytest_tflite_harness.hooks",
+                "-p",
+                "no:cacheprovider",
+                "-p",
+                "no:logging",
+            ),
             *("-q", "-rN", "-n", arguments.processes or "0"),
             *flags,
         ],

@@ -15,7 +15,7 @@ from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.ops import OPERATORS
-from harness.plugin import keywords, options
+from harness.plugin import keywords
 from harness.plugin.settings import settings_for
 from harness.report.failure import describe_failure
 from harness.report.results_file import write_results
@@ -23,6 +23,7 @@ from harness.report.summary import summarize
 from harness.runner.judge import judge
 from harness.runner.result import JUDGED, WRONG, BackendInfo, Result, Verdict
 from harness.suites.user_case import Parameters, user_case
+from pytest_tflite_harness import flags
 
 NOTHING_JUDGED = 2
 
@@ -53,6 +54,8 @@ class HarnessRun:
         config.add_cleanup(self._settings.close)
         self._unsent: list[Result] = []
         self._unsent_backends: list[BackendInfo] = []
+        self._reason_to_skip: str | None = None
+        self._required = set(self._settings.required)
         self._used: set[str] = set()
         self._results: list[Result] = []
         self._backends: dict[str, BackendInfo] = {}
@@ -83,6 +86,8 @@ class HarnessRun:
         self._config.option.keyword = keywords.made_exact(expression, names, OPERATORS)
         try:
             yield
+        except pytest.UsageError as error:  # it would quote the expression as we rewrote it
+            raise pytest.UsageError(str(error).replace(self._config.option.keyword, expression)) from None
         finally:
             self._config.option.keyword = expression
         if not self._config.option.collectonly:
@@ -117,16 +122,24 @@ class HarnessRun:
         handle = self._settings.handle(spec)
         self._unsent += (judge(case, handle, self._settings.profile) for case in cases)
         result = self._unsent[-1]
-        is_first = spec.name not in self._used
-        if is_first:
+        if spec.name not in self._used:
             self._used.add(spec.name)
             self._unsent_backends.append(handle.info)
         if result.verdict in WRONG:
             pytest.fail(describe_failure(result, self._rerun(result, spec, item)), pytrace=False)
-        if result.verdict == Verdict.UNAVAILABLE and is_first and spec in self._settings.required:
+        if result.verdict == Verdict.UNAVAILABLE and spec in self._required:
+            self._required.remove(spec)  # said once; its other cases are skipped
             pytest.fail(f"{spec.name} is required, but unavailable: {result.message}", pytrace=False)
         if result.verdict != Verdict.PASS:
-            pytest.skip(f"{result.verdict} on {spec.name}: {result.message}")
+            self._reason_to_skip = f"{result.verdict} on {spec.name}: {result.message}"
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        """A test is skipped only at its end, so that one declined check does not hide those after it."""
+        self._reason_to_skip = None
+        yield
+        if self._reason_to_skip:
+            pytest.skip(self._reason_to_skip)
 
     def user_check(self, item: pytest.Function, spec: BackendSpec) -> Callable[..., None]:
         calls = count(1)
@@ -138,18 +151,19 @@ class HarnessRun:
             call = next(calls)
             label = _label(item, spec) + (f"-{call}" if call > 1 else "")
             case = user_case(label, op, arguments, op_options, quantization)
-            if not self._settings.selects(case):
-                pytest.skip("not among the chosen operators and cases")
-            self.check([case], spec, item)
+            if self._settings.selects(case):
+                self.check([case], spec, item)
+            else:
+                self._reason_to_skip = f"{case.op} is not among the chosen operators and cases"
 
         return check_op
 
     def _rerun(self, result: Result, spec: BackendSpec, item: pytest.Item | None) -> str:
         settings = self._settings.rerun_options(spec, result.profile)
         if item:
-            flags = (f"--harness-{name}={value}" for name, value in settings)
+            arguments = (f"--harness-{name}={value}" for name, value in settings)
             path = os.path.relpath(item.path, self._config.invocation_params.dir)
-            return shlex.join(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *flags])
+            return shlex.join(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *arguments])
         words = (word for name, value in (*settings, ("case", result.case)) for word in (f"--{name}", value))
         return shlex.join(["tflite-harness", "run", *words])
 
@@ -187,7 +201,7 @@ class HarnessRun:
             if spec.name not in judged:
                 self._problems.append(f"{spec.name} is required, but no case was judged on it")
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if not judged and (self._results or options.any_given(self._config)):
+        if not judged and (self._results or flags.given(self._config)):
             self._problems.append("nothing was judged, so this run is not a pass")
             session.exitstatus = session.exitstatus or NOTHING_JUDGED
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,9 +19,10 @@ from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.errors import UsageError, unknown
 from harness.ops import all_cases, find_operator
-from harness.plugin import keywords, options
+from harness.plugin import keywords
 from harness.report.results_file import check_writable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
+from pytest_tflite_harness import flags
 
 
 class Settings:
@@ -30,14 +32,16 @@ class Settings:
         self._given = given
         self.ops = [find_operator(name).name for name in given.get("op", ())]
         self.profile = find_profile(given["profile"]) if "profile" in given else None
-        self.json = folder / Path(given["json"]).expanduser() if "json" in given else None
+        # Unlike Path.expanduser, this leaves an unknown ~name as it is.
+        self.json = folder / os.path.expanduser(given["json"]) if "json" in given else None  # noqa: PTH111
         if self.json:
             check_writable(self.json)
         self._timeout = _seconds(given.get("timeout", DEFAULT_TIMEOUT))
         self._options = dict(map(_key_and_value, given.get("backend-option", ())))
         self._patterns = given.get("case", ())
         for pattern in self._patterns:
-            if not any(fnmatchcase(case.name, pattern) for case in self.cases):
+            is_users = "::" in pattern  # the cases of `check_op` are known only once they run
+            if not is_users and not any(fnmatchcase(case.name, pattern) for case in self.cases):
                 raise _no_such_case(pattern, self.ops)
 
         self._folder = folder
@@ -123,10 +127,12 @@ def settings_for(config: pytest.Config) -> Settings:
     for plugin in config.invocation_params.plugins or ():
         if isinstance(plugin, Checked):
             return plugin.settings
-    return Settings(options.given(config), config.option.keyword, config.invocation_params.dir)
+    return Settings(flags.given(config), config.option.keyword, config.invocation_params.dir)
 
 
 def _no_such_case(pattern: str, ops: list[str]) -> UsageError:
+    if any(fnmatchcase(case.name, pattern) for case in all_cases()):
+        return UsageError(f"no case of {' or '.join(ops)} matches {pattern!r}; leave out --op")
     error = unknown("case", pattern, [case.name for case in all_cases(ops)])
     if "did you mean" in str(error):
         return error

@@ -69,6 +69,8 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
         inputs = [array.copy() for array in feed]
         try:
             arrays = session.run(list(inputs))
+        except Unavailable as reason:
+            raise RuntimeError(f"became unavailable after accepting the model: {reason}") from None
         except Unsupported as reason:
             if number and [x.shape for x in feed] == [x.shape for x in job.feeds[number - 1]]:
                 raise RuntimeError(f"declined run {number + 1}, which is no resize: {reason}") from None

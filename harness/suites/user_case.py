@@ -14,7 +14,7 @@ from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Array, Operation, Options, Quantization
 from harness.ops import find_operator
 from harness.ops.elementwise import Elementwise
-from harness.ops.elementwise.expectation import dequantize
+from harness.ops.elementwise.expectation import dequantize, in_codes
 from harness.ops.elementwise.subject import Subject
 
 Parameters = tuple[float, int]  # scale, zero point
@@ -49,6 +49,8 @@ def user_case(
         _, node = subject.model(inputs, scheme)
         operator.validate(node)
         operator.check_values(node, inputs)
+        if scheme and operator.definition.positive and (inputs[0] < scheme.inputs[0].zero_point).any():
+            raise InvalidInput("an input below its zero point has no real result")
     except (InvalidInput, InvalidModel, Unsupported) as error:
         raise UsageError(f"{operator.name}: {error}") from None
 
@@ -108,7 +110,7 @@ def _evaluate(
             f"the lambda must return numbers of shape {ours.shape}, not {value.dtype} {value.shape}"
         )
     if node.output.quantization:
-        return value.astype(np.float64) / node.output.scale + node.output.zero_point
+        return in_codes(value.astype(np.float64), node.output)
     return value if plain else value.astype(np.float64)
 
 

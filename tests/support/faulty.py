@@ -164,9 +164,31 @@ def never_approximates(node, x):
     return right(node, x, options={"approximate": False})
 
 
-@fault("ADD", "qint8")
-def forgets_the_activation_when_broadcasting(node, a, b):
-    return right(node, a, b, options={**node.options, FUSED: "NONE"} if a.shape != b.shape else node.options)
+def forgets_the_activation(name, type_name, when):
+    def kernel(node, a, b):
+        return right(
+            node, a, b, options={**node.options, FUSED: "NONE"} if when(*node.inputs) else node.options
+        )
+
+    kernel.__name__ = f"forgets_the_activation_{name}"
+    globals()[kernel.__name__] = fault("ADD", type_name)(kernel)  # so that faulty:NAME finds it
+
+
+forgets_the_activation("when_broadcasting", "qint8", lambda a, b: a.shape != b.shape)
+forgets_the_activation("with_a_scalar", "float32", lambda a, b: b.shape == ())
+forgets_the_activation("with_a_bias", "qint8", lambda a, b: b.data is not None)
+forgets_the_activation("at_rank_4", "float32", lambda a, b: len(a.shape) == len(b.shape) == 4)
+forgets_the_activation("with_equal_scales", "qint8", lambda a, b: a.quantization == b.quantization)
+
+
+@fault("MUL")
+def cleans_up_after_a_constant(node, a, b):
+    return right(node, a, b) if node.inputs[1].data is None else np.nan_to_num(right(node, a, b))
+
+
+@fault("DIV", "float16")
+def is_wrong_for_huge_divisors(node, a, b):
+    return right(node, a, b) * np.where(np.abs(b) > 16384, np.float16(1.9), np.float16(1))
 
 
 @fault("MUL")

@@ -71,6 +71,11 @@ class Textbook(CpuRef):
 Textbook.kernel(TEXTBOOK, FLOATS)(textbook)
 
 
+@Textbook.kernel("DIV", FLOATS)
+def _times_reciprocal(node, a, b):
+    return textbook(harness.Operation("MUL", (), (), node.options), a, 1 / b)
+
+
 def _through_floats(rounding):
     def kernel(node, *inputs):
         reals = [

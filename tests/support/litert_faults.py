@@ -27,7 +27,7 @@ def scales(*each, **options):
 FAULTS = [
     Fault(
         "Arithmetic clamps infinities",
-        r"(ADD|SUB|MUL|DIV)-float\d+-(fused_RELU-)?(inf|overflow|domain)(-broadcast_.)?",
+        r"(ADD|SUB|MUL|DIV)-float\d+-(fused_RELU-)?(inf|overflow|domain)(-broadcast_.|-constant_b)?",
         "DIV",
         [f32(1), f32(0)],
         np.inf,

@@ -98,6 +98,18 @@ class NoDevice(Wrapper):
         raise harness.Unavailable("no /dev/npu0")
 
 
+class LosesDevice(Wrapper):
+    def run(self, session, inputs):
+        raise harness.Unavailable("device lost")
+
+
+class ServesOneModel(Wrapper):
+    def load(self, model):
+        if vars(self).setdefault("first", model) != model:
+            raise harness.Unavailable("device lost")
+        return super().load(model)
+
+
 class DiesAtStart(Wrapper):
     def __init__(self):
         os.kill(os.getpid(), signal.SIGSEGV)

@@ -98,6 +98,8 @@ def test_a_backend_in_the_current_folder_is_found_and_its_pytest_files_are_ignor
         ("run --timeout soon", "number of seconds"),
         ("run -n many", "number of processes"),
         ("run --json missing/out.json", "does not exist"),
+        ("run --json ~nobody-here/out.json", "does not exist"),
+        ("run --op RELU --case RELU6-float32-nan", "leave out --op"),
         ("run --json .", "is a folder"),
         ("rnu", "unknown command 'rnu'; did you mean run?"),
         ("", "required: COMMAND"),
@@ -137,6 +139,13 @@ def test_no_gpu_is_said_plainly_and_fails_only_when_required(tmp_path):
     required = command(*arguments, "--require-backend", "GpuAcc", cwd=tmp_path, CUDA_VISIBLE_DEVICES="")
     assert required.returncode == 1
     assert "GpuAcc is required, but unavailable" in required.stdout
+
+
+def test_a_required_backend_that_goes_away_during_the_run_fails_it(tmp_path):
+    name = "misbehaving:ServesOneModel"
+    done = command("run", "--backend", name, "--require-backend", name, *FEW, cwd=tmp_path)
+    assert done.returncode == 1
+    assert "ServesOneModel is required, but unavailable: device lost" in done.stdout
 
 
 def test_crashes_under_xdist_are_verdicts(tmp_path):

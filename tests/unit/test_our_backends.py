@@ -84,9 +84,7 @@ def test_a_constant_with_no_elements(backend):
 def test_no_backend_calls_an_expectation(backend, op):
     """Watches every Python call while the backend loads and runs one case of each type and option."""
     trials = {
-        case.name.rpartition("-")[0]: case
-        for case in cases_of(op)
-        if "shape_3x7" in case.name or "_127" in case.name
+        case.name.rpartition("-")[0]: case for case in cases_of(op) if case.name.endswith("shape_2x3x5x7")
     }
     prepared = [(write_model(t.graph), t.runs[0].inputs) for t in (c.build(STRICT) for c in trials.values())]
     for model, _ in prepared:

@@ -67,10 +67,12 @@ def test_a_broken_plugin_is_reported_and_stops_nothing_else(tmp_path):
 
 UNRELATED = """
 import sys
+import harness
 
 def test_nothing_is_loaded(request, backend):
-    assert not {"numpy", "numba", "rich", "ai_edge_litert", "harness.plugin.run"} & set(sys.modules)
-    assert "harness.plugin" in sys.modules
+    assert not {"numpy", "numba", "rich", "ai_edge_litert", "harness.plugin"} & set(sys.modules)
+    assert "pytest_tflite_harness.hooks" in sys.modules
+    assert harness.THEIRS
     assert (backend, request.config.getoption("--timeout")) == ("postgres", "5")
 
 def test_cpuacc_is_just_a_word_here(): pass
@@ -92,6 +94,7 @@ def backend(request):
 def test_a_run_that_does_not_use_it_loads_nothing_and_keeps_its_own_options(tmp_path, processes):
     (tmp_path / "test_other.py").write_text(UNRELATED)
     (tmp_path / "conftest.py").write_text(THEIR_OPTIONS)
+    (tmp_path / "harness.py").write_text("THEIRS = True")
     done = pytest_run(
         "--backend", "postgres", "--timeout=5", "-k", "CpuAcc or loaded", "-n", processes, cwd=tmp_path
     )
@@ -135,3 +138,14 @@ def test_a_users_test_runs_on_every_backend_and_its_command_reruns_it(tmp_path):
     }
     _, *rerun = shlex.split(re.search("rerun: (.*)", done.stdout).group(1))
     assert re.search("^1 failed in", pytest_run(*rerun, cwd=tmp_path, path=[tmp_path]).stdout, re.MULTILINE)
+
+
+def test_a_declined_check_does_not_hide_the_next_one_in_its_test(tmp_path):
+    (tmp_path / "test_two.py").write_text(
+        "def test_two(check_op):\n"
+        "    check_op('ABS', [1], abs)\n"
+        "    check_op('RELU6', [7], lambda x: x.clip(0, 6))\n"
+    )
+    done = pytest_run("--backend=misbehaving:ReluForRelu6", cwd=tmp_path)
+    assert done.returncode == 1
+    assert re.search(r"ReluForRelu6 +standard +0 +1 +1\n", done.stdout)

@@ -60,6 +60,7 @@ def test_a_wrong_backend_is_not_excused():
         ("ADD", (np.int32([1]), 0.5, np.add), {}, "does not fit int32"),
         ("RELU", (np.int8([1]), abs), {}, "not defined for int8.*quantization="),
         ("RELU", (np.int8([1]), abs), {"quantization": (0.1, 0)}, "2 pairs"),
+        ("LOG", (np.int8([4]), np.log), {"quantization": [(1, 5), (1, 0)]}, "no real result"),
         ("DIV", (np.int32([1]), 0, np.divide), {}, "divisor must not be zero"),
         ("LEAKY_RELU", (X, abs), {"alfa": 1}, "did you mean alpha"),
         ("ABS", (X, np.sum), {}, r"must return numbers of shape \(2, 3, 4\)"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from harness.accuracy.bounds import EXACT, Bound, Site
 from harness.accuracy.table_bounds import TableBound
@@ -31,8 +32,8 @@ class Definition:
     # For integer and quantized inputs less their zero points: what TFLite demands, in code and in words.
     requires: tuple[Callable[..., Array], str] | None = None
     integer_function: Callable[..., Array] | None = None  # where plain integers have another definition
-    # Where the result for infinity or NaN is open: the other answer, which all but `strict` accept.
-    also: Callable[[Site], Array] | None = None
+    # For open results: the elements that have a second answer, and that answer. All but `strict` accept it.
+    also: Callable[[Site], tuple[Array, Any]] | None = None
     signed_zero: bool = True  # IEEE 754 or C fixes the sign of a zero result
     fixed_output: Mapping[str, Quantization] = field(default_factory=dict)  # by type, where TFLite fixes it
     int16_bound: TableBound | None = None

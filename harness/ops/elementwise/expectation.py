@@ -38,6 +38,12 @@ def dequantize(stored: Array, tensor: Tensor) -> Array:
     return (stored.astype(np.float64) - tensor.zero_point) * tensor.scale
 
 
+def in_codes(real: Array, tensor: Tensor) -> Array:
+    """Neither rounded nor saturated. An infinite result, as of LOG(0), stands for the end of the range."""
+    limits, codes = np.iinfo(tensor.dtype), np.asarray(real / tensor.scale + tensor.zero_point)
+    return np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
+
+
 def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     fmt = profile.precision(node.output.dtype)
     activation = op.activation(node.options)
@@ -60,10 +66,11 @@ def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Pr
         for x in operands
     ]
     window, *others = (evaluate(reading) for reading in product(*readings))
-    if op.also and not profile.strict and not all(np.isfinite(x).all() for x in operands):
-        finite = np.isfinite(np.broadcast_arrays(*operands)).all(axis=0)
-        other = op.also(Site(tuple(operands), window.value, fmt, node.options))
-        others.append(Window.exactly(np.where(finite, window.value, other)))
+    if op.also and not profile.strict:
+        applies, answer = op.also(Site(tuple(operands), window.value, fmt, node.options))
+        if applies.any():
+            answer = activation.function(answer) if activation else answer
+            others.append(Window.exactly(np.where(applies, answer, window.value)))
     signed_zero = profile.strict and op.signed_zero and activation is None
     return Expected(
         node.output.dtype, window, FloatRules(fmt, not profile.strict, signed_zero), tuple(others)
@@ -83,14 +90,11 @@ def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expe
     output = node.output
     operands = tuple(map(dequantize, inputs, node.inputs))
     real = real_function(op, node.options)(*operands)
-    # An infinite result, as of LOG(0), stands for the end of the range.
-    limits = np.iinfo(output.dtype)
-    codes = np.asarray(real / output.scale + output.zero_point)
-    codes = np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
+    codes = in_codes(real, output)
     width: Array | float = 1.0
     if op.int16_bound and output.dtype == np.int16:
         table = _table_bound(op, tuple(node.options.items()), node.inputs[0].scale, output.scale)
-        width = table[inputs[0].astype(np.int64) - limits.min]
+        width = table[inputs[0].astype(np.int64) + 32768]
     if op.arity == 1 and output.scale < _FINE_SCALE:
         # A table may be worked out in float32, whose error counts once the output's step is this small.
         float_error = op.bound.standard(Site(operands, real, FLOAT32, node.options))

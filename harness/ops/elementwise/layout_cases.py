@@ -16,7 +16,14 @@ _MOST_OPTIMIZED = ("float32", "qint8")
 _SAMPLE = 4096
 _PLAIN: Shape = (3, 7, 11)
 # Other options get one case for each path that a kernel commonly has, with enough elements that they matter.
-_VARIANT_BROADCASTS: tuple[tuple[Shape, Shape], ...] = ((_PLAIN, (11,)), ((7, 1), _PLAIN))
+_IMAGE: Shape = (2, 3, 5, 7)
+_VARIANT_LAYOUTS: tuple[tuple[Shape, Shape, tuple[int, ...]], ...] = (
+    (_PLAIN, (11,), ()),
+    ((7, 1), _PLAIN, ()),
+    (_PLAIN, (), ()),
+    ((), _PLAIN, (0,)),
+    (_IMAGE, (7,), (1,)),  # a bias
+)
 
 
 def layout_cases(subject: Subject) -> Iterator[Case]:
@@ -36,7 +43,7 @@ def layout_cases(subject: Subject) -> Iterator[Case]:
             yield case(f"shape_{label(shape)}", *[shape] * arity)
     if not subject.main:
         if arity == 2:
-            yield from (broadcast(a, b) for a, b in _VARIANT_BROADCASTS)
+            yield from (broadcast(*layout) for layout in _VARIANT_LAYOUTS)
         return
     yield case("constant", *[_PLAIN] * arity, constant=tuple(range(arity)))
     yield subject.case("resize", partial(_resize, subject))
@@ -50,7 +57,7 @@ def layout_cases(subject: Subject) -> Iterator[Case]:
 
 def _shapes(subject: Subject) -> Iterator[Shape]:
     if not subject.main:
-        yield _PLAIN
+        yield _IMAGE
         return
     yield from shapes.SHAPES
     if subject.type in _MOST_OPTIMIZED:

@@ -15,7 +15,7 @@ from harness.model.graph import is_quantized
 from harness.ops.elementwise.subject import Feed, Subject
 
 _KINDS_WHEN_FUSED = (ORDINARY, "nan", "inf")
-_KINDS_WITH_BROADCAST = ("nan", "inf", "domain")
+_KINDS_IN_OTHER_LAYOUTS = ("nan", "inf", "domain")
 
 
 def value_cases(subject: Subject) -> Iterator[Case]:
@@ -48,9 +48,10 @@ def _float_cases(subject: Subject) -> Iterator[Case]:
     for kind in _kinds(subject):
         if not subject.fused or kind in _KINDS_WHEN_FUSED:
             yield subject.case(kind, partial(_float, subject, kind))
-        if subject.op.arity == 2 and subject.main and kind in _KINDS_WITH_BROADCAST:
+        if subject.op.arity == 2 and subject.main and kind in _KINDS_IN_OTHER_LAYOUTS:
             for side, name in enumerate("ab"):
                 yield subject.case(f"{kind}-broadcast_{name}", partial(_float_broadcast, subject, kind, side))
+            yield subject.case(f"{kind}-constant_b", partial(_float_constant, subject, kind))
     if subject.op.arity == 1:
         yield subject.case("edges", partial(_edges, subject))
 
@@ -93,6 +94,15 @@ def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: 
         for feed in _scattered(subject, rng, profile, few)
     ]
     return subject.trial(feeds, profile, None)
+
+
+def _float_constant(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
+    """The same pairs with b a constant, which a backend may fold or invert at load."""
+    a, b = _scattered(subject, rng, profile, _pools(subject, profile.precision(subject.dtype))[kind])[0]
+    # The second run moves values of a only between places where b is the same.
+    order, moved = np.argsort(b, kind="stable"), np.empty_like(a)
+    moved[order] = a[np.lexsort((rng.rand(b.size), b))]
+    return subject.trial([(a, b), (moved, b)], profile, None, constant=[1])
 
 
 def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:

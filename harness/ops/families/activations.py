@@ -53,7 +53,7 @@ LEAKY_RELU = unary(
     # Above 1, max(x, alpha * x) is wrong. 0 is the schema's default, which is not stored in the file.
     variants=({"alpha": 0.3}, {"alpha": 0}, {"alpha": 1.7}, {"alpha": -0.6}),
     edges=(0,),
-    also=lambda site: site.r if site.options["alpha"] else np.maximum(site.x, 0),  # for 0 * -inf
+    also=lambda site: (np.isneginf(site.x) & (site.options["alpha"] == 0), 0),  # the limit, for 0 * -inf
     signed_zero=False,
 )
 LOGISTIC = unary(
@@ -91,9 +91,10 @@ ELU = unary(
 )
 
 
-def _nan_at_minus_infinity(site: bounds.Site) -> Array:
-    """For x * gate(x) the limit is 0, and the formula, as TFLite evaluates it, gives -inf * 0."""
-    return np.where(site.x > 0, site.r, np.nan)
+def _regrouped_gate(site: bounds.Site) -> tuple[Array, Array]:
+    """For x * gate(x) the limit at -inf is 0, but the formula gives -inf * 0. And (x / 6) * (x + 3) flushes
+    while the result is still up to three times the smallest normal number."""
+    return np.isneginf(site.x) | (np.abs(site.x) < 6 * site.format.tiny), site.x * 0
 
 
 HARD_SWISH = unary(
@@ -102,7 +103,7 @@ HARD_SWISH = unary(
     bounds.HARD_SWISH,
     types=types(qint8=1, quint8=1),
     edges=(-3, 0, 3),
-    also=_nan_at_minus_infinity,
+    also=_regrouped_gate,
     signed_zero=False,
 )
 
@@ -126,7 +127,7 @@ GELU = unary(
     parameters=("approximate",),
     variants=({}, {"approximate": True}),
     edges=(0,),
-    also=_nan_at_minus_infinity,
+    also=lambda site: (np.isneginf(site.x), np.nan),  # the formula gives -inf * 0
     signed_zero=False,
     int16_bound=table_bounds.interpolated,
     zoom=(-6, -2.6),  # the two forms differ by at most 0.0005, near -2.7

@@ -59,8 +59,7 @@ DIV = binary(
     types=types(qint8=1, quint8=1, qint16=1, int32=1),
     version_rule=lambda node: 2 if _broadcasts_above_rank_4(node) else None,
     activations=_ACTIVATIONS,
-    # As a * (1 / b), an infinity over a divisor whose reciprocal flushes is inf * 0.
-    also=lambda site: np.where(bounds.reciprocal_flushes(site) & np.isinf(site.x), np.nan, site.r),
+    also=lambda site: (bounds.reciprocal_is_subnormal(site), site.x * 0),  # a * (1 / b), flushed
     requires=(lambda a, b: b != 0, "the divisor must not be zero"),
     integer_function=lambda a, b: np.sign(a) * np.sign(b) * (np.abs(a) // np.abs(b)),  # towards zero, as in C
 )

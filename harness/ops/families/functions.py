@@ -20,7 +20,7 @@ SIGN = unary(
     bounds.EXACT,
     types=types(int32=2),
     edges=(0,),
-    also=lambda site: np.nan_to_num(site.r),  # for NaN, TensorFlow gives NaN and TFLite's kernel 0
+    also=lambda site: (np.isnan(site.x), 0),  # for NaN, TensorFlow gives NaN and TFLite's kernel 0
     signed_zero=False,
 )
 SQUARE = unary("SQUARE", lambda x: x * x, bounds.ROUNDED)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from harness.options import OPTIONS, destination
+from pytest_tflite_harness.options import OPTIONS, destination
 
 
 def add_long_names(parser: pytest.Parser) -> None:
@@ -35,7 +35,3 @@ def given(config: pytest.Config) -> dict[str, Any]:
     """The options that the user set, by name."""
     values = {name: config.getoption(destination(name), None) for name in OPTIONS}
     return {name: value for name, value in values.items() if value is not None}
-
-
-def any_given(config: pytest.Config) -> bool:
-    return bool(given(config))
