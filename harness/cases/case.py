@@ -27,6 +27,11 @@ class Run:
     expected: tuple[Expected, ...]
     operands: tuple[Array, ...] = ()  # shown beside a wrong element; they broadcast to every output
 
+    def take(self, indices: Array) -> "Run":
+        """These elements of an elementwise run whose arrays are all vectors."""
+        inputs = tuple(values[indices] for values in self.inputs)
+        return Run(inputs, tuple(output.take(indices) for output in self.expected), inputs)
+
 
 @dataclass(frozen=True)
 class Trial:

@@ -32,20 +32,11 @@ def _read(content: bytes) -> Graph:
         cause = f"it starts with {content[:16]!r}, without the identifier TFL3" if content else "it is empty"
         raise InvalidModel(f"not a TFLite model: {cause}")
     try:
-        model = fb.ModelT.InitFromPackedBuf(content)
+        graph = _main_graph(fb.Model.GetRootAs(content), content)
+    except InvalidModel:
+        raise
     except (struct.error, IndexError, OverflowError, TypeError, ValueError) as error:
         raise InvalidModel(f"the model is truncated or damaged ({one_line(error)})") from error
-    if model.version != schema.VERSION:
-        raise InvalidModel(f"the model has schema version {model.version}; only {schema.VERSION} exists")
-    if not model.subgraphs:
-        raise InvalidModel("the model has no subgraph")
-    main = model.subgraphs[0]
-    graph = Graph(
-        tuple(_tensor(tensor, model.buffers or [], content) for tensor in main.tensors or []),
-        tuple(_node(operator, model.operatorCodes or []) for operator in main.operators or []),
-        _integers(main.inputs),
-        _integers(main.outputs),
-    )
     _check_wiring(graph)
     return graph
 
@@ -54,43 +45,59 @@ def _read(content: bytes) -> Graph:
 _read_small = lru_cache(maxsize=1)(_read)
 
 
-def _integers(vector: Array | None) -> tuple[int, ...]:
-    return () if vector is None else tuple(vector.tolist())
+def _main_graph(model: Any, content: bytes) -> Graph:
+    if model.Version() != schema.VERSION:
+        raise InvalidModel(f"the model has schema version {model.Version()}; only {schema.VERSION} exists")
+    if not model.SubgraphsLength():
+        raise InvalidModel("the model has no subgraph")
+    main = model.Subgraphs(0)
+    return Graph(
+        tuple(_tensor(main.Tensors(i), model, content) for i in range(main.TensorsLength())),
+        tuple(_node(main.Operators(i), model) for i in range(main.OperatorsLength())),
+        _numbers(main.InputsAsNumpy()),
+        _numbers(main.OutputsAsNumpy()),
+    )
 
 
-def _text(raw: bytes | str | None) -> str:
-    return raw.decode(errors="replace") if isinstance(raw, bytes) else raw or ""
+def _numbers(vector: Array | int) -> tuple[Any, ...]:
+    """The bindings give 0 for a vector that is absent."""
+    return () if isinstance(vector, int) else tuple(vector.tolist())
 
 
-def _tensor(packed: Any, buffers: list[Any], content: bytes) -> Tensor:
-    name, shape = _text(packed.name), _integers(packed.shape)
-    if packed.type not in schema.DTYPES:
-        raise Unsupported(f"tensor {name!r} has type {schema.TYPE_NAMES.get(packed.type, packed.type)}")
-    if packed.sparsity is not None:
+def _text(raw: bytes | None) -> str:
+    return (raw or b"").decode(errors="replace")
+
+
+def _tensor(packed: Any, model: Any, content: bytes) -> Tensor:
+    name, shape, code = _text(packed.Name()), _numbers(packed.ShapeAsNumpy()), packed.Type()
+    if code not in schema.DTYPES:
+        raise Unsupported(f"tensor {name!r} has type {schema.TYPE_NAMES.get(code, code)}")
+    if packed.Sparsity() is not None:
         raise Unsupported(f"tensor {name!r} is sparse")
-    if packed.externalBuffer:
+    if packed.ExternalBuffer():
         raise Unsupported(f"tensor {name!r} keeps its data in another file")
     if len(shape) > _MAX_RANK or any(size < 0 for size in shape):
         raise InvalidModel(f"tensor {name!r} has the impossible shape {list(shape[:_MAX_RANK])}")
-    if packed.buffer >= max(len(buffers), 1):
-        raise InvalidModel(f"tensor {name!r} uses buffer {packed.buffer}, but the model has {len(buffers)}")
-    dtype = schema.DTYPES[packed.type]
-    raw = _buffer_bytes(buffers[packed.buffer], content) if packed.buffer else b""
+    dtype, buffer = schema.DTYPES[code], packed.Buffer()
+    if buffer and buffer >= model.BuffersLength():
+        raise InvalidModel(f"tensor {name!r} uses buffer {buffer}, but the model has {model.BuffersLength()}")
+    raw = _buffer_bytes(model.Buffers(buffer), content) if buffer else b""
     return Tensor(
         name,
         dtype,
         shape,
-        _quantization(name, packed.quantization),
+        _quantization(name, packed.Quantization()),
         _constant(name, raw, dtype, shape) if raw else None,
-        _integers(packed.shapeSignature) or None,
-        bool(packed.isVariable),
+        _numbers(packed.ShapeSignatureAsNumpy()) or None,
+        bool(packed.IsVariable()),
     )
 
 
 def _buffer_bytes(buffer: Any, content: bytes) -> bytes:
-    if buffer.offset > 1:  # large models keep their weights behind the flatbuffer
-        return content[buffer.offset : buffer.offset + buffer.size]
-    return b"" if buffer.data is None else bytes(buffer.data)
+    """A copy, which is aligned whatever the file's writer did."""
+    if buffer.Offset() > 1:  # large models keep their weights behind the flatbuffer
+        return content[buffer.Offset() : buffer.Offset() + buffer.Size()]
+    return b"" if buffer.DataIsNone() else buffer.DataAsNumpy().tobytes()
 
 
 def _constant(name: str, raw: bytes, dtype: np.dtype[Any], shape: Shape) -> Array:
@@ -103,26 +110,30 @@ def _constant(name: str, raw: bytes, dtype: np.dtype[Any], shape: Shape) -> Arra
 
 
 def _quantization(name: str, packed: Any) -> Quantization | None:
-    if packed is None or packed.scale is None or len(packed.scale) == 0:
+    if packed is None or not (scales := _numbers(packed.ScaleAsNumpy())):
         return None
-    scales, zero_points = tuple(packed.scale.tolist()), _integers(packed.zeroPoint)
+    zero_points = _numbers(packed.ZeroPointAsNumpy())
     if len(zero_points) == 1:
         zero_points *= len(scales)
     if len(zero_points) != len(scales):
         raise InvalidModel(f"tensor {name!r} has {len(scales)} scales but {len(zero_points)} zero points")
-    return Quantization(scales, zero_points, packed.quantizedDimension)
+    return Quantization(scales, zero_points, packed.QuantizedDimension())
 
 
-def _node(packed: Any, codes: list[Any]) -> Node:
-    if packed.opcodeIndex >= len(codes):
-        raise InvalidModel(f"a node uses operator code {packed.opcodeIndex}, but the model has {len(codes)}")
-    code = codes[packed.opcodeIndex]
-    number = max(code.builtinCode, code.deprecatedBuiltinCode)  # old files set only the second
+def _node(packed: Any, model: Any) -> Node:
+    index, count = packed.OpcodeIndex(), model.OperatorCodesLength()
+    if index >= count:
+        raise InvalidModel(f"a node uses operator code {index}, but the model has {count}")
+    code = model.OperatorCodes(index)
+    number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())  # old files set only the second
     op = schema.OPERATOR_NAMES.get(number, f"builtin {number}")
     if op == "CUSTOM":
-        op = f"CUSTOM:{_text(code.customCode)}"
-    options = schema.unpack_options(packed.builtinOptions) if packed.builtinOptions else {}
-    return Node(op, _integers(packed.inputs), _integers(packed.outputs), options, code.version)
+        op = f"CUSTOM:{_text(code.CustomCode())}"
+    table = fb.BuiltinOptionsCreator(packed.BuiltinOptionsType(), packed.BuiltinOptions())
+    options = schema.unpack_options(table) if table else {}
+    return Node(
+        op, _numbers(packed.InputsAsNumpy()), _numbers(packed.OutputsAsNumpy()), options, code.Version()
+    )
 
 
 def _check_wiring(graph: Graph) -> None:

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, shapes
+from harness.cases import Case, Rng, Trial, shapes
 from harness.cases.shapes import label
 from harness.model import Shape
+from harness.ops.elementwise.definition import FUSED
 from harness.ops.elementwise.subject import Subject
 
 _MOST_OPTIMIZED = ("float32", "qint8")
@@ -42,7 +43,8 @@ def layout_cases(subject: Subject) -> Iterator[Case]:
         else:
             yield case(f"shape_{label(shape)}", *[shape] * arity)
     if not subject.main:
-        if arity == 2:
+        # Other types try these with one activation only, which has both limits.
+        if arity == 2 and (subject.type in _MOST_OPTIMIZED or subject.variant.get(FUSED, "RELU6") == "RELU6"):
             yield from (broadcast(*layout) for layout in _VARIANT_LAYOUTS)
         return
     yield case("constant", *[_PLAIN] * arity, constant=tuple(range(arity)))
@@ -75,13 +77,10 @@ def _layout(
 def _large(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> Trial:
     """Random picks from a sample, so that the expectation is worked out once for each distinct value."""
     feeds = subject.feeds(rng, profile, [(_SAMPLE,)] * subject.op.arity)
-    runs = []
-    for run in subject.trial(feeds, profile, subject.scheme).runs:
-        picks = rng.randint(_SAMPLE, size=shape, dtype=np.int64)
-        inputs = tuple(values[picks] for values in run.inputs)
-        runs.append(Run(inputs, (run.expected[0].take(picks),), inputs))
+    sample = subject.trial(feeds, profile, subject.scheme)
+    runs = tuple(run.take(rng.randint(_SAMPLE, size=shape, dtype=np.int64)) for run in sample.runs)
     graph, _ = subject.model(runs[0].inputs, subject.scheme)
-    return Trial(graph, tuple(runs))
+    return Trial(graph, runs)
 
 
 def _resize(subject: Subject, rng: Rng, profile: Profile) -> Trial:

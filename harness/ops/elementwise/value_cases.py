@@ -34,8 +34,11 @@ def _take(pool: Feed, where: Array) -> Feed:
     return tuple(values[where] for values in pool)
 
 
-def _shuffled(rng: Rng, pool: Feed) -> list[Feed]:
-    return [_take(pool, rng.permutation(pool[0].size)) for _ in range(2)]
+def _whole(subject: Subject, rng: Rng, profile: Profile, pool: Feed, scheme: Scheme | None = None) -> Trial:
+    """The pool as it is, then shuffled."""
+    trial = subject.trial([pool], profile, scheme)
+    (first,) = trial.runs
+    return Trial(trial.graph, (first, first.take(rng.permutation(pool[0].size))))
 
 
 def _scattered(subject: Subject, rng: Rng, profile: Profile, special: Feed) -> list[Feed]:
@@ -81,8 +84,9 @@ def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
 
 def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
     pool = _pools(subject, profile.precision(subject.dtype))[kind]
-    feeds = _shuffled(rng, pool) if kind == ORDINARY else _scattered(subject, rng, profile, pool)
-    return subject.trial(feeds, profile, None)
+    if kind == ORDINARY:
+        return _whole(subject, rng, profile, pool)
+    return subject.trial(_scattered(subject, rng, profile, pool), profile, None)
 
 
 def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> Trial:
@@ -109,7 +113,7 @@ def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:
     fmt = profile.precision(subject.dtype)
     x = floats.edges(subject.op.edges, fmt)
     ordinary = classify((x,), subject.function(x), fmt) == KINDS.index(ORDINARY)
-    return subject.trial(_shuffled(rng, (x[ordinary],)), profile, None)
+    return _whole(subject, rng, profile, (x[ordinary],))
 
 
 def _defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
@@ -137,10 +141,11 @@ def _integer(subject: Subject, overflow: bool, rng: Rng, profile: Profile) -> Tr
     pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity))
     overflows = _overflows(subject, pool)
     chosen = _take(pool, overflows == overflow)
-    feeds = _scattered(subject, rng, profile, chosen) if overflow else _shuffled(rng, chosen)
-    return subject.trial(feeds, profile, None)
+    if overflow:
+        return subject.trial(_scattered(subject, rng, profile, chosen), profile, None)
+    return _whole(subject, rng, profile, chosen)
 
 
 def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
     pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity), scheme)
-    return subject.trial(_shuffled(rng, pool), profile, scheme)
+    return _whole(subject, rng, profile, pool, scheme)
