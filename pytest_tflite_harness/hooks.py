@@ -38,7 +38,7 @@ class _Controller:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "harness_results") and not self._config.pluginmanager.hasplugin(_RUN):
-            _run(self._config).pytest_runtest_logreport(report)
+            _run(self._config).gathering.pytest_runtest_logreport(report)
 
 
 def _run(config: pytest.Config) -> "HarnessRun":
@@ -56,10 +56,10 @@ def _run(config: pytest.Config) -> "HarnessRun":
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "harness_backend" in metafunc.fixturenames or "harness_case" in metafunc.fixturenames:
-        _run(metafunc.config).parametrize(metafunc)
+        _run(metafunc.config).collecting.parametrize(metafunc)
 
 
 @pytest.fixture
 def check_op(request: pytest.FixtureRequest, harness_backend: Any) -> Callable[..., None]:
     """check_op("RELU6", x, lambda x: np.clip(x, 0, 6)) checks an operator on every chosen backend."""
-    return _run(request.config).user_check(request.node, harness_backend)
+    return _run(request.config).judging.user_check(request.node, harness_backend)

@@ -1,0 +1,86 @@
+"""Which tests a run has: their parameters, and their selection with -k."""
+
+import gc
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+from harness.backends import registry
+from harness.backends.registry import BackendSpec
+from harness.cases import Case
+from harness.ops import OPERATORS
+from harness.plugin import keywords
+from harness.plugin.settings import Settings
+
+
+@dataclass(eq=False)
+class _Check:
+    """The suites' one parameter. It has several cases only where their backend is unavailable."""
+
+    check: Callable[[Sequence[Case], BackendSpec], None]
+    spec: BackendSpec
+    cases: list[Case]
+
+    def __call__(self) -> None:
+        __tracebackhide__ = True
+        self.check(self.cases, self.spec)
+
+
+def _parameter(item: pytest.Item, name: str) -> Any:
+    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
+
+
+class Collecting:
+    def __init__(
+        self, config: pytest.Config, settings: Settings, check: Callable[[Sequence[Case], BackendSpec], None]
+    ) -> None:
+        self._config, self._settings, self._check = config, settings, check
+
+    def parametrize(self, metafunc: pytest.Metafunc) -> None:
+        backends = self._settings.backends
+        if "harness_case" in metafunc.fixturenames:
+            checks = [_Check(self._check, spec, [case]) for case in self._settings.cases for spec in backends]
+            metafunc.parametrize(
+                "harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks]
+            )
+        else:
+            metafunc.parametrize("harness_backend", backends, ids=[spec.name for spec in backends])
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        expression = self._config.option.keyword
+        for item in items if expression else ():
+            check = _parameter(item, "harness_case")
+            if spec := check.spec if check else _parameter(item, "harness_backend"):
+                item.extra_keyword_matches.add(keywords.marked(keywords.BACKEND_MARK, spec.name))
+            if check:
+                item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, check.cases[0].op))
+        names = [*registry.registered(), *(spec.name for spec in self._settings.backends)]
+        self._config.option.keyword = keywords.made_exact(expression, names, OPERATORS)
+        try:
+            yield
+        except pytest.UsageError as error:  # it would quote the expression as we rewrote it
+            raise pytest.UsageError(str(error).replace(self._config.option.keyword, expression)) from None
+        finally:
+            self._config.option.keyword = expression
+        if not self._config.option.collectonly:
+            items[:] = self._fold_unavailable(items)
+        gc.freeze()  # or every full collection would walk the thousands of tests again
+        self._config.add_cleanup(gc.unfreeze)
+
+    def _fold_unavailable(self, items: list[pytest.Item]) -> Iterator[pytest.Item]:
+        """One skipped test reports all the cases of a GpuAcc without a GPU, in place of thousands.
+
+        A backend in a worker is left alone: it may start in one xdist process and not in the next, and
+        they must all collect the same tests.
+        """
+        first: dict[str, _Check] = {}
+        for item in items:
+            check = _parameter(item, "harness_case")
+            folds = check and not check.spec.isolated and self._settings.handle(check.spec).info.unavailable
+            if folds and first.setdefault(check.spec.name, check) is not check:
+                first[check.spec.name].cases += check.cases
+            else:
+                yield item

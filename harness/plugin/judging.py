@@ -1,0 +1,95 @@
+"""Turns verdicts into test outcomes, in the process that runs the test."""
+
+import json
+import os
+import shlex
+from collections.abc import Callable, Generator, Sequence
+from itertools import count
+from typing import Any
+
+import pytest
+
+from harness.backends.registry import BackendSpec
+from harness.cases import Case
+from harness.plugin.settings import Settings
+from harness.report.failure import describe_failure
+from harness.runner.judge import judge
+from harness.runner.result import WRONG, BackendInfo, Result, Verdict
+from harness.suites.user_case import Parameters, user_case
+
+
+class Judging:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._config, self._settings = config, settings
+        self._unsent: list[Result] = []
+        self._unsent_backends: list[BackendInfo] = []
+        self._reason_to_skip: str | None = None
+        self._required = set(self._settings.required)
+        self._used: set[str] = set()
+
+    def check(self, cases: Sequence[Case], spec: BackendSpec, item: pytest.Item | None = None) -> None:
+        """`item` is given for a user's own test, which only pytest can rerun."""
+        __tracebackhide__ = True
+        handle = self._settings.handle(spec)
+        self._unsent += (judge(case, handle, self._settings.profile) for case in cases)
+        result = self._unsent[-1]
+        if spec.name not in self._used:
+            self._used.add(spec.name)
+            self._unsent_backends.append(handle.info)
+        if result.verdict in WRONG:
+            pytest.fail(describe_failure(result, self._rerun(result, spec, item)), pytrace=False)
+        if result.verdict == Verdict.UNAVAILABLE and spec in self._required:
+            self._required.remove(spec)  # said once; its other cases are skipped
+            pytest.fail(f"{spec.name} is required, but unavailable: {result.message}", pytrace=False)
+        if result.verdict != Verdict.PASS:
+            self._reason_to_skip = f"{result.verdict} on {spec.name}: {result.message}"
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        """A test is skipped only at its end, so that one declined check does not hide those after it."""
+        self._reason_to_skip = None
+        yield
+        if self._reason_to_skip:
+            pytest.skip(self._reason_to_skip)
+
+    def user_check(self, item: pytest.Function, spec: BackendSpec) -> Callable[..., None]:
+        calls = count(1)
+
+        def check_op(
+            op: str, *arguments: Any, quantization: Sequence[Parameters] | None = None, **op_options: Any
+        ) -> None:
+            __tracebackhide__ = True
+            call = next(calls)
+            label = _label(item, spec) + (f"-{call}" if call > 1 else "")
+            case = user_case(label, op, arguments, op_options, quantization)
+            if self._settings.selects(case):
+                self.check([case], spec, item)
+            else:
+                self._reason_to_skip = f"{case.op} is not among the chosen operators and cases"
+
+        return check_op
+
+    def _rerun(self, result: Result, spec: BackendSpec, item: pytest.Item | None) -> str:
+        settings = self._settings.rerun_options(spec, result.profile)
+        if item:
+            arguments = (f"--harness-{name}={value}" for name, value in settings)
+            path = os.path.relpath(item.path, self._config.invocation_params.dir)
+            return shlex.join(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *arguments])
+        words = (word for name, value in (*settings, ("case", result.case)) for word in (f"--{name}", value))
+        return shlex.join(["tflite-harness", "run", *words])
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
+        """Results ride on the test's report, which xdist carries to the controller."""
+        report = yield
+        if self._unsent:
+            report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=vars)
+            self._unsent, self._unsent_backends = [], []
+        return report
+
+
+def _label(item: pytest.Function, spec: BackendSpec) -> str:
+    """The test's id without the backend, so that the case has one name on all of them."""
+    test, _, parameters = item.nodeid.partition("[")
+    parameters = f"-{parameters.removesuffix(']')}-".replace(f"-{spec.name}-", "-", 1)
+    return f"{test}{parameters}".removesuffix("-")
