@@ -5,7 +5,6 @@ pytest-timeout has `--timeout`: to claim these names outright would break such p
 """
 
 from contextlib import suppress
-from typing import Any
 
 import pytest
 
@@ -29,9 +28,3 @@ def add_short_names(parser: pytest.Parser, arguments: list[str]) -> None:
     for flag in sorted(wanted & {argument.partition("=")[0] for argument in unclaimed}):
         with suppress(ValueError):
             parser.getgroup("tflite-harness").addoption(flag, dest=destination(flag[2:]), **OPTIONS[flag[2:]])
-
-
-def given(config: pytest.Config) -> dict[str, Any]:
-    """The options that the user set, by name."""
-    values = {name: config.getoption(destination(name), None) for name in OPTIONS}
-    return {name: value for name, value in values.items() if value is not None}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_tflite_harness import flags
+from pytest_tflite_harness.options import given_in
 
 if TYPE_CHECKING:
     from harness.plugin.run import HarnessRun
@@ -24,7 +25,7 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Gen
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if flags.given(config):
+    if given_in(config.option):
         _run(config)
     if config.pluginmanager.hasplugin("xdist") and not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Controller(config))

@@ -36,3 +36,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 def destination(name: str) -> str:
     return f"harness_{name.replace('-', '_')}"
+
+
+def given_in(parsed: object) -> dict[str, Any]:
+    """The options that the user set, by name, from what argparse or pytest parsed."""
+    values = {name: getattr(parsed, destination(name), None) for name in OPTIONS}
+    return {name: value for name, value in values.items() if value is not None}

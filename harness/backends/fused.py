@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from harness.backends.quantized.fixed_point import round_half_away
 from harness.model import Operation
 
 _LIMITS = {
@@ -27,6 +28,6 @@ def stored_limits(node: Operation) -> tuple[int, int]:
     """The limits as values of an integer or quantized output, within its range."""
     output, stored = node.output, np.iinfo(node.output.dtype)
     with np.errstate(over="ignore"):
-        steps = (np.array(real_limits(node), np.float32) / np.float32(output.scale)).astype(np.float64)
-    low, high = np.clip(np.trunc(steps + np.copysign(0.5, steps)) + output.zero_point, stored.min, stored.max)
+        steps = np.array(real_limits(node), np.float32) / np.float32(output.scale)
+    low, high = np.clip(round_half_away(steps) + output.zero_point, stored.min, stored.max)
     return int(low), int(high)

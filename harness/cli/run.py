@@ -3,44 +3,35 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from harness import suites
 from harness.plugin.settings import Checked, Settings
-from pytest_tflite_harness.options import OPTIONS, destination
+from pytest_tflite_harness.options import given_in
 
 
 def run(arguments: argparse.Namespace) -> int:
     folder = Path(suites.__file__).parent
-    given: dict[str, Any] = {name: getattr(arguments, destination(name)) for name in OPTIONS}
+    given = given_in(arguments)
     flags = []
     for name, value in given.items():
         if value is True:
             flags.append(f"--harness-{name}")
-        elif value is not None:
+        else:
             flags += (f"--harness-{name}={each}" for each in (value if isinstance(value, list) else [value]))
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
     # Checked before pytest starts, so that a slip gets the command's own one line.
-    settings = Settings({name: value for name, value in given.items() if value is not None}, "", Path.cwd())
+    settings = Settings(given, "", Path.cwd())
     status = pytest.main(
         [
             str(folder),
             f"--config-file={folder / 'pytest.ini'}",
             f"--rootdir={folder}",
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
-            *(
-                "-p",
-                "xdist.plugin",
-                "-p",
-                "pytest_tflite_harness.hooks",
-                "-p",
-                "no:cacheprovider",
-                "-p",
-                "no:logging",
-            ),
+            *("-p", "xdist.plugin", "-p", "pytest_tflite_harness.hooks"),
+            *("-p", "no:cacheprovider", "-p", "no:logging"),
             *("-q", "-rN", "-n", arguments.processes or "0"),
             *flags,
         ],

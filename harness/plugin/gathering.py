@@ -8,7 +8,7 @@ from harness.plugin.settings import Settings
 from harness.report.results_file import write_results
 from harness.report.summary import summarize
 from harness.runner.result import JUDGED, BackendInfo, Result
-from pytest_tflite_harness import flags
+from pytest_tflite_harness.options import given_in
 
 NOTHING_JUDGED = 2
 
@@ -44,7 +44,7 @@ class Gathering:
             if spec.name not in judged:
                 self._problems.append(f"{spec.name} is required, but no case was judged on it")
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if not judged and (self._results or flags.given(self._config)):
+        if not judged and (self._results or given_in(self._config.option)):
             self._problems.append("nothing was judged, so this run is not a pass")
             session.exitstatus = session.exitstatus or NOTHING_JUDGED
 

@@ -22,7 +22,7 @@ from harness.ops import all_cases, find_operator
 from harness.plugin import keywords
 from harness.report.results_file import check_writable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
-from pytest_tflite_harness import flags
+from pytest_tflite_harness.options import given_in
 
 
 class Settings:
@@ -127,7 +127,7 @@ def settings_for(config: pytest.Config) -> Settings:
     for plugin in config.invocation_params.plugins or ():
         if isinstance(plugin, Checked):
             return plugin.settings
-    return Settings(flags.given(config), config.option.keyword, config.invocation_params.dir)
+    return Settings(given_in(config.option), config.option.keyword, config.invocation_params.dir)
 
 
 def _no_such_case(pattern: str, ops: list[str]) -> UsageError:

@@ -16,8 +16,8 @@ from harness.ops.elementwise.subject import Subject
 _MOST_OPTIMIZED = ("float32", "qint8")
 _SAMPLE = 4096
 _PLAIN: Shape = (3, 7, 11)
-# Other options get one case for each path that a kernel commonly has, with enough elements that they matter.
 _IMAGE: Shape = (2, 3, 5, 7)
+# Other options get one case for each path that a kernel commonly has, with enough elements that they matter.
 _VARIANT_LAYOUTS: tuple[tuple[Shape, Shape, tuple[int, ...]], ...] = (
     (_PLAIN, (11,), ()),
     ((7, 1), _PLAIN, ()),

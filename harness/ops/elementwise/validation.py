@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
+from harness.model.graph import is_quantized
 from harness.ops.elementwise.definition import FUSED, Definition
 
 
@@ -27,7 +28,7 @@ def validate(op: Definition, node: Operation) -> None:
             )
     if node.type not in op.types:
         raise Unsupported(f"not defined for {node.type}, only for {', '.join(op.types)}")
-    if node.output.quantization and first.dtype.kind != "f":
+    if is_quantized(node.type):
         for tensor in (*node.inputs, node.output):
             _validate_quantization(tensor)
     fixed = op.fixed_output.get(node.type)
