@@ -8,6 +8,10 @@ class Unsupported(Exception):
     """A backend declines a model or a resize. The text says why."""
 
 
+class TooLarge(Unsupported):
+    """A model or a run needs more memory than the limit allows."""
+
+
 class Unavailable(Exception):
     """A backend cannot run on this machine. The text says what is missing."""
 

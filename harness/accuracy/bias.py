@@ -1,4 +1,4 @@
-"""Finds quantized results that lean one way or contradict each other, although each is within 1 LSB."""
+"""Finds results that lean one way, scatter widely or contradict each other, although each is in bounds."""
 
 import math
 
@@ -67,4 +67,19 @@ def find_inconsistency(got: Array, window: Window) -> str | None:
     return (
         f"the result depends on the position: {exact[here]:.9g} becomes {codes[here]} at element {here} "
         f"and {codes[there]} at element {there} of {codes.size}"
+    )
+
+
+def find_noise(got: Array, exact: Array, noise: Array) -> str | None:
+    """As when a kernel multiplies in fewer bits, which the worst case of a long sum would hide."""
+    with np.errstate(all="ignore"):
+        squares = np.square((got - exact) / noise)
+    counted = np.isfinite(squares)
+    if not counted.any() or (mean := float(squares[counted].mean())) <= 1:
+        return None
+    if np.unique(exact[counted]).size < 2 * _FEWEST:
+        return None
+    return (
+        f"too much noise: each of {counted.sum()} sums is within its worst case, but their root mean square "
+        f"error is {math.sqrt(mean):.2f} times what rounding explains; arithmetic in fewer bits does this"
     )

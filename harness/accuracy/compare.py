@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from harness.accuracy.bias import find_bias, find_inconsistency
+from harness.accuracy.bias import find_bias, find_inconsistency, find_noise
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
 from harness.model import Array
 
@@ -15,7 +15,7 @@ _BLOCK = 1 << 13  # elements at a time, so that the temporaries stay in the cach
 @dataclass(frozen=True)
 class Comparison:
     shares: Array  # each element's error as a share of its bound: above 1 is wrong
-    bias: str | None = None  # words for a systematic error of quantized results that are each within bounds
+    bias: str | None = None  # words for a systematic error of results that are each within bounds
 
     @cached_property
     def wrong(self) -> int:
@@ -46,6 +46,8 @@ def compare(got: Array, expected: Expected) -> Comparison:
         if bias is None and expected.rules.repeatable:
             bias = find_inconsistency(got, expected.window)
         return replace(comparison, bias=bias)
+    if expected.noise is not None and comparison.ok:
+        return replace(comparison, bias=find_noise(got, expected.window.value, expected.noise))
     return comparison
 
 

@@ -76,6 +76,7 @@ class Expected:
     window: Window
     rules: FloatRules | QuantizedRules | None = None  # None: plain integers, which are exact
     others: tuple[Window, ...] = ()  # answers that are defensible too
+    noise: Array | None = None  # for sums: in these units, the errors' mean square must be at most 1
 
     @property
     def shape(self) -> Shape:
@@ -88,7 +89,8 @@ class Expected:
     def take(self, indices: Array) -> "Expected":
         """The expectation for these elements of a one-dimensional output."""
         window, *others = (each.take(indices) for each in self.windows)
-        return replace(self, window=window, others=tuple(others))
+        noise = None if self.noise is None else self.noise[indices]
+        return replace(self, window=window, others=tuple(others), noise=noise)
 
     def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
         """The expectation after a further step that makes no error of its own."""

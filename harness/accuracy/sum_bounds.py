@@ -18,3 +18,23 @@ def mean_error(r: Array, mean_size: Array, count: int, fmt: FloatFormat, strict:
     # In any order, each of the count - 1 additions is off by at most e/2 of the sum of absolute values.
     # Dividing costs DIV's 2.5 ULP, and each term or partial sum that is flushed costs the smallest normal.
     return ((count - 1) / 2 + 2.5) * fmt.eps * mean_size + 2 * fmt.tiny
+
+
+def _underflow(terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array | float:
+    """Each product and each partial sum may be flushed, or else rounded to a subnormal."""
+    return 2 * terms * fmt.tiny * (1 if flushing else fmt.eps / 2)
+
+
+def sum_error(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array:
+    """A term passes through at most `terms` roundings of e/2 each. One more is for storing the result."""
+    return (terms + 1) * fmt.eps / 2 * size + _underflow(terms, fmt, flushing)
+
+
+def sum_noise(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array | None:
+    """Independent roundings add up as a square root. 1.6 is TOSA's factor for dot products.
+
+    They are not independent once a partial sum can dwarf the terms, which it then swallows.
+    """
+    if np.max(terms, initial=0) * fmt.eps > 1 / 4:
+        return None
+    return np.asarray(np.sqrt(1.6 * (terms + 1)) * fmt.eps / 2 * size + _underflow(terms, fmt, flushing))

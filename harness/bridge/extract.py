@@ -76,6 +76,8 @@ def _with_shapes(graph: Graph) -> Graph | None:
         try:
             operation = operator.read(replace(graph, tensors=tuple(shaped)), node)
             operator.validate(operation)
+            if operator.awaited(operation):
+                return None
             shapes = operator.output_shapes(operation, [tensor.shape for tensor in operation.inputs])
         except Unsupported:
             return None

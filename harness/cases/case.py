@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -49,6 +49,8 @@ class Case:
     op: str
     dtype: str
     recipe: Callable[[Rng, Profile], Trial]
+    # For a case from a table of factors: makes another, of a combination chosen at random.
+    sibling: "Callable[[Rng], Case] | None" = field(default=None, compare=False)
 
     def build(self, profile: Profile) -> Trial:
         with np.errstate(all="ignore"):

@@ -10,11 +10,11 @@ from harness.model import Graph
 def foldable(graph: Graph, choices: Mapping[int, Choice]) -> dict[int, int]:
     """For a producer's position, that of its activation. `choices` has the nodes that have a kernel."""
     uses = Counter([*graph.outputs, *(index for node in graph.nodes for index in node.inputs)])
-    producers = {graph.nodes[position].outputs[0]: position for position in choices}
+    producers = {index: position for position in choices for index in graph.nodes[position].outputs[:1]}
     pairs: dict[int, int] = {}
     for position, activation in choices.items():
-        between = graph.nodes[position].inputs[0]
-        if between not in producers or uses[between] > 1:
+        between = next(iter(graph.nodes[position].inputs), None)
+        if between is None or between not in producers or uses[between] > 1:
             continue
         producer = choices[producers[between]]
         if (

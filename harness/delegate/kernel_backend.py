@@ -11,7 +11,8 @@ from harness.delegate.backend import Backend, switch
 from harness.delegate.kernels import Entry, Kernel, Names
 from harness.delegate.plan import plan
 from harness.delegate.session import KernelSession
-from harness.model import Array, Operation, read_model
+from harness.delegate.step import Device
+from harness.model import Array, Graph, Operation, memory, read_model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -24,8 +25,10 @@ class KernelBackend(Backend):
 
     _entries: ClassVar[dict[str, list[Entry]]] = {}
     # Options that every such backend has, whatever its constructor takes.
-    layer_options: ClassVar[tuple[str, ...]] = ("fusion", "in_place")
+    layer_options: ClassVar[tuple[str, ...]] = ("fusion", "in_place", "memory_limit")
     _with_fusion = _with_in_place = True
+    _memory_limit = memory.DEFAULT_LIMIT
+    xp: Any = np  # the array namespace of its device, for the kernels that backends share
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -75,7 +78,10 @@ class KernelBackend(Backend):
 
         return add
 
-    def set_layer_options(self, fusion: bool = True, in_place: bool = True) -> None:
+    def set_layer_options(
+        self, fusion: bool = True, in_place: bool = True, memory_limit: int = memory.DEFAULT_LIMIT
+    ) -> None:
+        self._memory_limit = memory.checked_limit(memory_limit)
         self._with_fusion, self._with_in_place = switch("fusion", fusion), switch("in_place", in_place)
 
     def to_device(self, array: Array) -> Any:
@@ -90,9 +96,13 @@ class KernelBackend(Backend):
         return isinstance(array, np.ndarray) and array.flags.owndata and array.flags.carray
 
     def load(self, model: bytes) -> KernelSession:
-        graph = read_model(model)
-        steps = plan(graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place)
-        return KernelSession(graph, steps, self.to_device, self.to_host, self.owns_memory)
+        return self.load_graph(read_model(model, self._memory_limit))
+
+    def load_graph(self, graph: Graph) -> KernelSession:
+        """For a graph from `read_model`, such as one of a node's `subgraphs`."""
+        device = Device(self.to_device, self.to_host, self._memory_limit)
+        steps = plan(graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device)
+        return KernelSession(graph, steps, self.to_device, self.to_host, self.owns_memory, self._memory_limit)
 
     def _entry_for(self, node: Operation) -> Entry:
         tables = (vars(owner).get("_entries", {}) for owner in type(self).__mro__)

@@ -2,43 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from harness.delegate.fusion import foldable
 from harness.delegate.kernels import Choice, Entry, Kernel
-from harness.errors import InvalidModel, Unsupported
-from harness.model import Graph, Node, Operation
+from harness.delegate.step import Device, Step
+from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
+from harness.model import Graph, Operation, memory
 from harness.model.graph import OMITTED
-from harness.ops import OPERATORS, Operator, operator_of
+from harness.ops import OPERATORS, operator_of
 
+__all__ = ["Step", "describe", "plan"]
 
-@dataclass(frozen=True)
-class Step:
-    """One call of a kernel."""
-
-    nodes: tuple[int, ...]  # its node's position, and that of an activation that is folded into it
-    inputs: tuple[int, ...]
-    outputs: tuple[int, ...]
-    operation: Operation
-    operator: Operator
-    kernel: Kernel
-    entry: Entry
-    dying: tuple[int, ...] = ()  # the inputs that nothing needs afterwards
-    reusable: tuple[int, ...] = ()  # those of them whose buffer the output may take
-
-    @property
-    def in_place(self) -> bool:
-        """The kernel takes `out`."""
-        return self.entry.in_place
-
-    @property
-    def gives_away(self) -> bool:
-        """Any other kernel may keep what it returns, as one does that folds constants at load."""
-        return self.entry.in_place or bool(self.entry.fuses)
-
-    @property
-    def label(self) -> str:
-        return f"node {self.nodes[0]} ({self.operation.op})"
+_HOST = Device(lambda array: array, np.asarray)
 
 
 def plan(
@@ -47,76 +26,139 @@ def plan(
     prepare: Callable[[Entry, Operation], Kernel],
     fusion: bool,
     in_place: bool,
+    device: Device = _HOST,
 ) -> list[Step]:
-    reasons: dict[int, str] = {}
-    choices: dict[int, Choice] = {}
+    planner = _Planner(graph, entry_for, prepare, device)
+    for position in range(len(graph.nodes)):
+        planner.attempt(position, planner.choose)
+    planner.pairs = foldable(graph, planner.choices) if fusion else {}
+    for position in planner.choices:
+        if position not in planner.fused:
+            planner.attempt(position, planner.bind)
+    if planner.reasons:
+        raise Unsupported("; ".join(dict.fromkeys(why for _, why in sorted(planner.reasons.items()))))
+    return list(_with_lifetimes(graph, sorted(planner.steps, key=lambda step: step.nodes), in_place))
 
-    def attempt(position: int, action: Callable[[int], None]) -> None:
+
+class _Planner:
+    def __init__(
+        self,
+        graph: Graph,
+        entry_for: Callable[[Operation], Entry],
+        prepare: Callable[[Entry, Operation], Kernel],
+        device: Device,
+    ) -> None:
+        self._entry_for, self._prepare, self._device = entry_for, prepare, device
+        # A constant with no elements has no bytes in the file.
+        written = {*graph.inputs, *(index for node in graph.nodes for index in node.outputs)}
+        self._tensors = [
+            replace(each, data=np.empty(each.shape, each.dtype))
+            if 0 in each.shape and index not in written and not each.variable
+            else replace(each, data=None)
+            if each.data is not None and (each.variable or index in graph.inputs)
+            else each
+            for index, each in enumerate(graph.tensors)
+        ]
+        self._graph = replace(graph, tensors=tuple(self._tensors))
+        # Converters put 1 for a dynamic dimension, and leave a shape empty where they do not know it.
+        self._open = {
+            index
+            for index, each in enumerate(self._tensors)
+            if -1 in (each.signature or ())
+            or not (each.shape or index in graph.inputs or each.data is not None)
+        }
+        self._folded_bytes = 0
+        self.reasons: dict[int, str] = {}
+        self.choices: dict[int, Choice] = {}
+        self.pairs: dict[int, int] = {}
+        self.fused: set[int] = set()
+        self.steps: list[Step] = []
+
+    def attempt(self, position: int, action: Callable[[int], None]) -> None:
+        op = self._graph.nodes[position].op
         try:
             action(position)
+        except TooLarge:
+            raise
         except Unsupported as reason:
-            reasons[position] = f"{graph.nodes[position].op}: {reason}"
+            self.reasons[position] = f"{op}: {reason}"
         except InvalidModel as error:
-            raise InvalidModel(f"node {position} ({graph.nodes[position].op}): {error}") from None
+            raise InvalidModel(f"node {position} ({op}): {error}") from None
 
-    def choose(position: int) -> None:
-        operation = _checked(graph, graph.nodes[position])
-        choices[position] = Choice(operation, entry_for(operation))
+    def choose(self, position: int) -> None:
+        node = self._graph.nodes[position]
+        if (operator := operator_of(node)) is None:
+            raise Unsupported("no kernel")
+        operation = operator.read(self._graph, node)
+        operator.validate(operation)
+        if operator.calls_subgraphs or operator.awaited(operation):
+            self._open.update(node.outputs)
+        else:
+            self._check_shapes(position, operation)
+        choice = Choice(operation, self._entry_for(operation))
+        constant = all(tensor.data is not None for tensor in operation.inputs)
+        if not constant or operator.calls_subgraphs or not self._fold(position, choice):
+            self.choices[position] = choice
 
-    for position in range(len(graph.nodes)):
-        attempt(position, choose)
-    pairs = foldable(graph, choices) if fusion else {}
-    steps: list[Step] = []
-    folded: set[int] = set()
-
-    def bind(position: int) -> None:
-        node, (operation, entry) = graph.nodes[position], choices[position]
-        inputs, operator = tuple(i for i in node.inputs if i != OMITTED), OPERATORS[operation.op]
-        if (after := pairs.get(position)) is not None:
-            with suppress(Unsupported):  # it may still take the node alone
-                both = replace(operation, fused=choices[after].operation)
-                outputs, kernel = graph.nodes[after].outputs + node.outputs[1:], prepare(entry, both)
-                steps.append(Step((position, after), inputs, outputs, both, operator, kernel, entry))
-                folded.add(after)
-                return
-        kernel = prepare(entry, operation)
-        steps.append(Step((position,), inputs, node.outputs, operation, operator, kernel, entry))
-
-    for position in choices:
-        if position not in folded:
-            attempt(position, bind)
-    words = [reasons[position] for position in sorted(reasons)]
-    words += [f"tensor {tensor.name!r} is a variable" for tensor in graph.tensors if tensor.variable]
-    if words:
-        raise Unsupported("; ".join(dict.fromkeys(words)))
-    return list(_with_lifetimes(graph, steps, in_place))
-
-
-def _checked(graph: Graph, node: Node) -> Operation:
-    if (operator := operator_of(node)) is None:
-        raise Unsupported("no kernel")
-    operation = operator.read(graph, node)
-    operator.validate(operation)
-    try:
-        shapes = operator.output_shapes(operation, [tensor.shape for tensor in operation.inputs])
-    except InvalidModel:
-        if any(_shape_is_open(graph, index) for index in node.inputs if index != OMITTED):
-            return operation  # each run checks the real shapes
-        raise
-    for index, tensor, shape in zip(node.outputs, operation.outputs, shapes, strict=True):
-        if tensor.shape != shape and not _shape_is_open(graph, index):
-            raise InvalidModel(
-                f"output {tensor.name!r} has shape {list(tensor.shape)}, but the inputs give {list(shape)}"
+    def _check_shapes(self, position: int, operation: Operation) -> None:
+        node = self._graph.nodes[position]
+        unsure = any(index in self._open for index in node.inputs)
+        try:
+            shapes = OPERATORS[operation.op].output_shapes(
+                operation, [each.shape for each in operation.inputs]
             )
-    return operation
+        except (InvalidModel, Unsupported):
+            if not unsure:
+                raise
+            self._open.update(node.outputs)  # each run checks the real shapes
+            return
+        for index, tensor, shape in zip(node.outputs, operation.outputs, shapes, strict=True):
+            if unsure:
+                self._open.add(index)
+            elif tensor.shape != shape and index not in self._open:
+                raise InvalidModel(
+                    f"output {tensor.name!r} has shape {list(tensor.shape)}, "
+                    f"but the inputs give {list(shape)}"
+                )
 
+    def _fold(self, position: int, choice: Choice) -> bool:
+        """Runs a node whose inputs are all constants, so that later nodes can prepare with its results."""
+        step, device = self._step((position,), choice.operation, choice.entry), self._device
+        operands = [device.to_device(each.data) for each in choice.operation.inputs if each.data is not None]
+        try:
+            with np.errstate(all="ignore"):
+                results = tuple(np.array(device.to_host(y), order="C") for y in step.run(operands, device))
+        except InvalidInput:
+            return False  # a run reports it, if it gets this far
+        self._folded_bytes += sum(result.nbytes for result in results)
+        memory.check_size("folding the constants", self._folded_bytes, device.memory_limit)
+        for index, result in zip(step.outputs, results, strict=True):
+            result.flags.writeable = False
+            self._tensors[index] = replace(
+                self._tensors[index], shape=result.shape, data=result, signature=None
+            )
+            self._open.discard(index)
+        self._graph = replace(self._graph, tensors=tuple(self._tensors))
+        self.steps.append(replace(step, results=results))
+        return True
 
-def _shape_is_open(graph: Graph, index: int) -> bool:
-    """Converters put 1 for a dynamic dimension, and leave a shape empty where they do not know it."""
-    tensor = graph.tensors[index]
-    return -1 in (tensor.signature or ()) or not (
-        tensor.shape or index in graph.inputs or tensor.data is not None
-    )
+    def bind(self, position: int) -> None:
+        operation, entry = self.choices[position]
+        if (after := self.pairs.get(position)) is not None:
+            with suppress(Unsupported):  # it may still take the node alone
+                both = replace(operation, fused=self.choices[after].operation)
+                self.steps.append(self._step((position, after), both, entry))
+                self.fused.add(after)
+                return
+        self.steps.append(self._step((position,), operation, entry))
+
+    def _step(self, positions: tuple[int, ...], operation: Operation, entry: Entry) -> Step:
+        first, last = self._graph.nodes[positions[0]], self._graph.nodes[positions[-1]]
+        operator = OPERATORS[operation.op]
+        awaited = operator.awaited(operation)
+        kernel = partial(self._prepare, entry) if awaited else self._prepare(entry, operation)
+        inputs, outputs = tuple(i for i in first.inputs if i != OMITTED), last.outputs[:1] + first.outputs[1:]
+        return Step(positions, inputs, outputs, operation, operator, kernel, entry, awaited=awaited)
 
 
 def _with_lifetimes(graph: Graph, steps: list[Step], in_place: bool) -> Iterator[Step]:
@@ -146,5 +188,6 @@ def describe(graph: Graph, steps: list[Step]) -> str:
         lines.append(
             f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
             + f", in place of {names(over)}" * bool(over)
+            + ", at load" * (step.results is not None)
         )
     return "\n".join(lines)

@@ -1,14 +1,15 @@
 """Runs a planned graph."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from harness.delegate.checks import check_outputs, checked_inputs
-from harness.delegate.plan import Step, describe
-from harness.errors import InvalidInput, InvalidModel, WrongOutput
-from harness.model import Array, Graph, Shape
+from harness.delegate.checks import checked_inputs
+from harness.delegate.plan import describe
+from harness.delegate.step import Device, Step
+from harness.model import Array, Graph, Shape, memory
 
 
 class KernelSession:
@@ -19,68 +20,83 @@ class KernelSession:
         to_device: Callable[[Array], Any],
         to_host: Callable[[Any], Array],
         owns_memory: Callable[[Any], bool] = lambda _: False,
+        memory_limit: int = memory.DEFAULT_LIMIT,
     ) -> None:
-        self._graph, self._steps, self._to_device, self._to_host = graph, steps, to_device, to_host
-        self._owns_memory = owns_memory
+        self._graph, self._steps, self._owns_memory = graph, steps, owns_memory
+        self._device = Device(to_device, to_host, memory_limit)
+        self._running = [step for step in steps if step.results is None]
         self._wanted = [(graph.tensors[index].name, graph.tensors[index].dtype) for index in graph.inputs]
-        self._constants = {
-            index: to_device(np.empty(tensor.shape, tensor.dtype) if tensor.data is None else tensor.data)
+        read = {*graph.outputs, *(index for step in self._running for index in step.inputs)}
+        known = {
+            index: np.empty(tensor.shape, tensor.dtype) if tensor.data is None else tensor.data
             for index, tensor in enumerate(graph.tensors)
-            if tensor.data is not None or 0 in tensor.shape
+            if (tensor.data is not None or 0 in tensor.shape) and not tensor.variable
         }
+        known.update(pair for step in steps for pair in zip(step.outputs, step.results or (), strict=False))
+        self._constants = {index: to_device(array) for index, array in known.items() if index in read}
+        self._variables = [index for index in read if graph.tensors[index].variable]
+        self._state: dict[int, Any] = {}
         self.delegated_nodes = tuple(range(len(graph.nodes)))
+        self.reset()
 
     @property
     def plan(self) -> str:
-        """The kernel calls of a run, with what is fused and what works in place."""
+        """The kernel calls of a run, with what is fused, what works in place and what ran at load."""
         return describe(self._graph, self._steps)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        fed = checked_inputs(inputs, self._wanted)
-        values = dict(self._constants)
-        values.update(zip(self._graph.inputs, (self._to_device(_read_only(x)) for x in fed), strict=True))
+        fed = [self._device.to_device(_read_only(x)) for x in checked_inputs(inputs, self._wanted)]
         with np.errstate(all="ignore"):  # NaN and infinity are results here, not accidents
-            for step in self._steps:
-                values.update(zip(step.outputs, self._run_step(step, values), strict=True))
-                for index in step.dying:
-                    if index not in self._constants:  # those stay, so that `_spare_buffer` sees them
-                        del values[index]
+            results = self.call(fed)
         outputs: list[Array] = []
-        for index in self._graph.outputs:
-            array = self._to_host(values[index])
+        for result in results:
+            array = self._device.to_host(result)
             # Inputs and constants are read-only, and so is any view of them that a kernel hands back.
-            shared = not array.flags.writeable or any(np.may_share_memory(array, other) for other in outputs)
+            others = (*outputs, *self._state.values())
+            shared = not array.flags.writeable or any(_overlap(array, other) for other in others)
             outputs.append(array.copy() if shared else array)
         return outputs
 
+    def call(self, operands: Sequence[Any]) -> list[Any]:
+        """A run on the device's arrays, as a subgraph gets it. The results may be inputs or constants."""
+        values = {**self._constants, **self._state}
+        values.update(zip(self._graph.inputs, operands, strict=True))
+        for step in self._running:
+            spare = partial(self._spare_buffer, step, values, operands)
+            results = step.run([values[index] for index in step.inputs], self._device, spare)
+            if self._state:
+                results = [self._apart_from_state(array) for array in results]
+            values.update(zip(step.outputs, results, strict=True))
+            del results
+            for index in step.dying:
+                if index not in self._constants:  # those stay, so that `_spare_buffer` sees them
+                    del values[index]
+        return [values[index] for index in self._graph.outputs]
+
     def reset(self) -> None:
-        """There is no state to clear: a model with variable tensors is declined."""
+        """Sets every variable tensor to a real zero."""
+        for index in self._variables:
+            tensor = self._graph.tensors[index]
+            zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
+            self._state[index] = self._device.to_device(
+                np.full(tensor.shape, np.array(zero).astype(tensor.dtype))
+            )
+        for step in self._running:
+            if step.operator.calls_subgraphs and hasattr(step.kernel, "reset"):
+                step.kernel.reset()
 
     def close(self) -> None:
         """Nothing is held but memory, which goes with the session."""
 
-    def _run_step(self, step: Step, values: dict[int, Any]) -> list[Any]:
-        node, operands = step.operation, [values[index] for index in step.inputs]
-        try:
-            shapes = step.operator.output_shapes(node, [operand.shape for operand in operands])
-            step.operator.check_values(node, operands)
-        except (InvalidModel, InvalidInput) as error:
-            raise InvalidInput(f"{step.label}: {error}") from None
-        wanted = [(shape, tensor.dtype) for shape, tensor in zip(shapes, node.outputs, strict=True)]
-        keywords = {"out": self._spare_buffer(step, values, shapes[0])} if step.in_place else {}
-        result = step.kernel(*node.spread(operands), **keywords)
-        results = list(result) if isinstance(result, list | tuple) else [result]
-        try:  # the next kernel trusts the shape and the dtype
-            check_outputs(results, wanted)
-        except WrongOutput as error:
-            raise WrongOutput(f"{step.label}: {error}") from None
-        return [np.asarray(array) if isinstance(array, np.generic) else array for array in results]
+    def _apart_from_state(self, array: Any) -> Any:
+        """A view of a variable would change with it."""
+        return array.copy() if any(_overlap(state, array) for state in self._state.values()) else array
 
-    def _spare_buffer(self, step: Step, values: dict[int, Any], shape: Shape) -> Any:
+    def _spare_buffer(self, step: Step, values: dict[int, Any], fed: Sequence[Any], shape: Shape) -> Any:
         """A kernel may return its input or a view of it, so a dead tensor's memory can still be in use."""
         for index in step.reusable:
             array = values[index]
-            others = (other for position, other in values.items() if position != index)
+            others = (*fed, *(other for position, other in values.items() if position != index))
             if (
                 array.shape == shape
                 and self._owns_memory(array)

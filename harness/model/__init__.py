@@ -1,6 +1,6 @@
 """Graphs, and reading and writing them as `.tflite` flatbuffers."""
 
-from harness.model.graph import Array, Graph, Node, Operation, Options, Quantization, Shape, Tensor
+from harness.model.graph import Array, Graph, Node, Operation, Options, Quantization, Shape, Sparsity, Tensor
 from harness.model.reader import read_model
 from harness.model.writer import write_model
 
@@ -12,6 +12,7 @@ __all__ = [
     "Options",
     "Quantization",
     "Shape",
+    "Sparsity",
     "Tensor",
     "read_model",
     "write_model",

@@ -41,6 +41,16 @@ class Quantization:
         return zero_point
 
 
+@dataclass(frozen=True)
+class Sparsity:
+    """How a file stores a constant without its zeros. The axes of a block count on from the tensor's."""
+
+    traversal_order: tuple[int, ...]
+    compressed: tuple[bool, ...]  # for each axis in that order, whether it leaves out what is all zero
+    block_map: tuple[int, ...] = ()  # the tensor's axes that are cut into blocks
+    block_shape: Shape = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Tensor:
     name: str
@@ -50,12 +60,14 @@ class Tensor:
     data: Array | None = None  # set for a constant
     signature: Shape | None = None  # the shape with -1 for each dimension that may be resized
     variable: bool = False
+    int4: bool = False  # the file packs two values into a byte; `dtype` and `data` are int8
+    sparsity: Sparsity | None = None  # `data` is dense all the same
 
     @cached_property
     def type(self) -> str:
         """numpy's name for the dtype, behind a `q` if the tensor is quantized: `int16`, `qint16`."""
         quantized = self.quantization is not None and self.dtype.kind in "iu"
-        return f"q{self.dtype.name}" if quantized else self.dtype.name
+        return "q" * quantized + ("int4" if self.int4 else self.dtype.name)
 
     @property
     def scale(self) -> float:
@@ -68,7 +80,7 @@ class Tensor:
 
 def dtype_of(type_name: str) -> np.dtype[Any]:
     """The dtype that stores a `Tensor.type`."""
-    return np.dtype(type_name.removeprefix("q"))
+    return np.dtype(type_name.removeprefix("q").replace("int4", "int8"))
 
 
 def is_quantized(type_name: str) -> bool:
@@ -85,6 +97,7 @@ class Node:
     options: Options = field(default_factory=dict)  # by the schema's field names; enums by name
     version: int = 1
     custom_options: bytes = b""  # as the file holds them; only the operator knows their format
+    intermediates: tuple[int, ...] = ()  # tensors that only carry the scales of an integer LSTM's steps
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,8 @@ class Operation:
     omitted: tuple[int, ...] = ()  # the positions of the optional inputs that are left out
     data_input: int = 0
     fused: "Operation | None" = None  # a following activation that the delegate layer folded into this node
+    intermediates: tuple[Tensor, ...] = ()
+    subgraphs: tuple["Graph", ...] = ()  # those that its options name, in their order
 
     @property
     def type(self) -> str:
@@ -122,6 +137,7 @@ class Graph:
     nodes: tuple[Node, ...]  # in execution order
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+    called: Mapping[int, "Graph"] = field(default_factory=dict)  # the subgraphs that its nodes name, by index
 
     def operation(self, node: Node) -> Operation:
         return Operation(
@@ -130,4 +146,20 @@ class Graph:
             tuple(self.tensors[index] for index in node.outputs),
             node.options,
             tuple(position for position, index in enumerate(node.inputs) if index == OMITTED),
+            intermediates=tuple(self.tensors[index] for index in node.intermediates),
+            subgraphs=tuple(self.called[i] for i in subgraph_indices(node.options) if i in self.called),
         )
+
+    def subgraphs(self) -> dict[int, "Graph"]:
+        """Those that it calls, directly or not, by index."""
+        found: dict[int, Graph] = {}
+        pending = [self]
+        while pending:
+            new = {index: graph for index, graph in pending.pop().called.items() if index not in found}
+            found |= new
+            pending += new.values()
+        return found
+
+
+def subgraph_indices(options: Options) -> list[int]:
+    return [value for name, value in options.items() if name.endswith("subgraph_index")]

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,54 +10,148 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import InvalidModel, Unsupported, one_line
-from harness.model import schema
-from harness.model.graph import CUSTOM, OMITTED, Array, Graph, Node, Quantization, Shape, Tensor
+from harness.model import memory, schema, sparse
+from harness.model.graph import CUSTOM, Array, Graph, Node, Quantization, Tensor, subgraph_indices
+from harness.model.wiring import check_wiring
 
 _MAX_RANK = 64  # numpy's limit
+_MAX_NESTING = 32
 _SMALL = 1 << 16
 
 
-def read_model(content: bytes) -> Graph:
-    """The model's main subgraph.
+def read_model(content: bytes, memory_limit: int = memory.DEFAULT_LIMIT) -> Graph:
+    """The model's main subgraph, with those that it calls.
 
-    Raises InvalidModel for a damaged file, and Unsupported for a tensor that numpy cannot hold.
+    Raises InvalidModel for a damaged file, and Unsupported for a tensor that numpy cannot hold or that is
+    larger than `memory_limit` bytes.
     """
     if not isinstance(content, bytes | bytearray | memoryview):
         raise InvalidModel(f"a model is the bytes of a .tflite file, not a {type(content).__name__}")
     content = bytes(content)
-    return _read_small(content) if len(content) <= _SMALL else _read(content)
+    return (_read_small if len(content) <= _SMALL else _read)(content, memory_limit)
 
 
-def _read(content: bytes) -> Graph:
+def _read(content: bytes, memory_limit: int) -> Graph:
     if content[4:8] != schema.FILE_IDENTIFIER:
-        cause = f"it starts with {content[:16]!r}, without the identifier TFL3" if content else "it is empty"
-        raise InvalidModel(f"not a TFLite model: {cause}")
+        raise InvalidModel(f"not a TFLite model: {_what_else(content)}")
     try:
-        graph = _main_graph(fb.Model.GetRootAs(content), content)
+        return _File(content, memory_limit).graph(0)
     except InvalidModel:
         raise
     except (struct.error, IndexError, OverflowError, TypeError, ValueError) as error:
         raise InvalidModel(f"the model is truncated or damaged ({one_line(error)})") from error
-    _check_wiring(graph)
-    return graph
 
 
 # The suites give one model to each backend in turn, and reading it takes longer than running it.
 _read_small = lru_cache(maxsize=1)(_read)
 
 
-def _main_graph(model: Any, content: bytes) -> Graph:
-    if model.Version() != schema.VERSION:
-        raise InvalidModel(f"the model has schema version {model.Version()}; only {schema.VERSION} exists")
-    if not model.SubgraphsLength():
-        raise InvalidModel("the model has no subgraph")
-    main = model.Subgraphs(0)
-    return Graph(
-        tuple(_tensor(main.Tensors(i), model, content) for i in range(main.TensorsLength())),
-        tuple(_node(main.Operators(i), model) for i in range(main.OperatorsLength())),
-        _numbers(main.InputsAsNumpy()),
-        _numbers(main.OutputsAsNumpy()),
-    )
+def _what_else(content: bytes) -> str:
+    if not content:
+        return "it is empty"
+    if b"git-lfs" in content[:64]:
+        return "it is a Git LFS pointer; fetch the model with `git lfs pull`"
+    if b"PK\x03\x04" in content[:8]:  # MediaPipe pads the front, to align the models inside
+        return "it is a zip archive, such as a .task bundle; unzip it and take a .tflite file from inside"
+    if content[0] == 8 and content[1:2] < b" " and content[2:3] in (b"\x12", b"\x1a", b"\x22", b"\x28", b":"):
+        return "it looks like an ONNX model; convert it to .tflite first"  # ir_version, then a later field
+    return f"it starts with {content[:16]!r}, without the identifier TFL3"
+
+
+class _File:
+    def __init__(self, content: bytes, memory_limit: int) -> None:
+        self._content, self._limit, self._model = content, memory_limit, fb.Model.GetRootAs(content)
+        self._graphs: dict[int, Graph] = {}
+        self._buffers: dict[int, bytes] = {}
+        self._expanded = 0
+        if (version := self._model.Version()) != schema.VERSION:
+            raise InvalidModel(f"the model has schema version {version}; only {schema.VERSION} exists")
+        if not self._model.SubgraphsLength():
+            raise InvalidModel("the model has no subgraph")
+
+    def graph(self, index: int, callers: tuple[int, ...] = ()) -> Graph:
+        if index in callers:
+            raise InvalidModel(f"subgraph {index} calls itself: the subgraphs have a cycle")
+        if len(callers) > _MAX_NESTING:
+            raise Unsupported(f"its subgraphs are nested more than {_MAX_NESTING} deep")
+        if not 0 <= index < (count := self._model.SubgraphsLength()):
+            raise InvalidModel(f"a node calls subgraph {index}, but the model has {count}")
+        if index not in self._graphs:
+            packed = self._model.Subgraphs(index)
+            nodes = tuple(_node(packed.Operators(i), self._model) for i in range(packed.OperatorsLength()))
+            graph = self._graphs[index] = Graph(
+                tuple(self._tensor(packed.Tensors(i)) for i in range(packed.TensorsLength())),
+                nodes,
+                _numbers(packed.InputsAsNumpy()),
+                _numbers(packed.OutputsAsNumpy()),
+                {
+                    i: self.graph(i, (*callers, index))
+                    for node in nodes
+                    for i in subgraph_indices(node.options)
+                },
+            )
+            try:
+                check_wiring(graph)
+            except InvalidModel as error:
+                raise InvalidModel(f"subgraph {index}: " * bool(index) + str(error)) from None
+        return self._graphs[index]
+
+    def _tensor(self, packed: Any) -> Tensor:
+        name, shape, code = _text(packed.Name()), _numbers(packed.ShapeAsNumpy()), packed.Type()
+        int4 = code == fb.TensorType.INT4
+        if code not in schema.DTYPES and not int4:
+            raise Unsupported(f"tensor {name!r} has type {schema.TYPE_NAMES.get(code, code)}")
+        if packed.ExternalBuffer():
+            raise Unsupported(f"tensor {name!r} keeps its data in another file")
+        if len(shape) > _MAX_RANK or any(size < 0 for size in shape):
+            raise InvalidModel(f"tensor {name!r} has the impossible shape {list(shape[:_MAX_RANK])}")
+        tensor = Tensor(
+            name,
+            np.dtype(np.int8) if int4 else schema.DTYPES[code],
+            shape,
+            _quantization(name, packed.Quantization()),
+            None,
+            _numbers(packed.ShapeSignatureAsNumpy()) or None,
+            bool(packed.IsVariable()),
+            int4,
+        )
+        raw = self._buffer(name, packed.Buffer())
+        if (sparsity := packed.Sparsity()) is not None:
+            return self._sparse(tensor, raw, sparsity)
+        if raw:
+            tensor = replace(tensor, data=_constant(tensor, raw))
+        elif int4:
+            raise Unsupported(f"tensor {name!r} has type INT4, which only a constant may have")
+        memory.check_tensor(name, shape, tensor.dtype, self._limit)
+        return tensor
+
+    def _buffer(self, name: str, index: int) -> bytes:
+        """A copy, which is aligned whatever the file's writer did."""
+        if not index:
+            return b""
+        if index >= (count := self._model.BuffersLength()):
+            raise InvalidModel(f"tensor {name!r} uses buffer {index}, but the model has {count}")
+        if index not in self._buffers:
+            buffer = self._model.Buffers(index)
+            if buffer.Offset() > 1:  # large models keep their weights behind the flatbuffer
+                raw = self._content[buffer.Offset() : buffer.Offset() + buffer.Size()]
+            else:
+                raw = b"" if buffer.DataIsNone() else buffer.DataAsNumpy().tobytes()
+            self._buffers[index] = raw
+        return self._buffers[index]
+
+    def _sparse(self, tensor: Tensor, raw: bytes, packed: Any) -> Tensor:
+        if tensor.int4:
+            raise Unsupported(f"tensor {tensor.name!r} is sparse and has type INT4")
+        memory.check_tensor(tensor.name, tensor.shape, tensor.dtype, self._limit)
+        self._expanded += memory.size_in_bytes(tensor.shape, tensor.dtype)
+        memory.check_size("expanding the sparse tensors", self._expanded, self._limit)
+        try:
+            layout, levels = sparse.read_layout(packed, tensor.shape)
+            data = sparse.expand(np.frombuffer(raw, tensor.dtype), tensor.shape, layout, levels)
+        except InvalidModel as error:
+            raise InvalidModel(f"the sparse tensor {tensor.name!r} is damaged: {error}") from None
+        return replace(tensor, data=data, sparsity=layout)
 
 
 def _numbers(vector: Array | int) -> tuple[Any, ...]:
@@ -68,48 +163,25 @@ def _text(raw: bytes | None) -> str:
     return (raw or b"").decode(errors="replace")
 
 
-def _tensor(packed: Any, model: Any, content: bytes) -> Tensor:
-    name, shape, code = _text(packed.Name()), _numbers(packed.ShapeAsNumpy()), packed.Type()
-    if code not in schema.DTYPES:
-        raise Unsupported(f"tensor {name!r} has type {schema.TYPE_NAMES.get(code, code)}")
-    if packed.Sparsity() is not None:
-        raise Unsupported(f"tensor {name!r} is sparse")
-    if packed.ExternalBuffer():
-        raise Unsupported(f"tensor {name!r} keeps its data in another file")
-    if len(shape) > _MAX_RANK or any(size < 0 for size in shape):
-        raise InvalidModel(f"tensor {name!r} has the impossible shape {list(shape[:_MAX_RANK])}")
-    dtype, buffer = schema.DTYPES[code], packed.Buffer()
-    if buffer and buffer >= model.BuffersLength():
-        raise InvalidModel(f"tensor {name!r} uses buffer {buffer}, but the model has {model.BuffersLength()}")
-    raw = _buffer_bytes(model.Buffers(buffer), content) if buffer else b""
-    return Tensor(
-        name,
-        dtype,
-        shape,
-        _quantization(name, packed.Quantization()),
-        _constant(name, raw, dtype, shape) if raw else None,
-        _numbers(packed.ShapeSignatureAsNumpy()) or None,
-        bool(packed.IsVariable()),
-    )
-
-
-def _buffer_bytes(buffer: Any, content: bytes) -> bytes:
-    """A copy, which is aligned whatever the file's writer did."""
-    if buffer.Offset() > 1:  # large models keep their weights behind the flatbuffer
-        return content[buffer.Offset() : buffer.Offset() + buffer.Size()]
-    return b"" if buffer.DataIsNone() else buffer.DataAsNumpy().tobytes()
-
-
-def _constant(name: str, raw: bytes, dtype: np.dtype[Any], shape: Shape) -> Array:
-    needed = math.prod(shape) * dtype.itemsize
+def _constant(tensor: Tensor, raw: bytes) -> Array:
+    count = math.prod(tensor.shape)
+    needed = (count + 1) // 2 if tensor.int4 else count * tensor.dtype.itemsize
     if len(raw) != needed:
         raise InvalidModel(
-            f"tensor {name!r} ({dtype} {list(shape)}) needs {needed} bytes, but its buffer has {len(raw)}"
+            f"tensor {tensor.name!r} ({tensor.type.removeprefix('q')} {list(tensor.shape)}) "
+            f"needs {needed} bytes, but its buffer has {len(raw)}"
         )
-    return np.frombuffer(raw, dtype).reshape(shape)
+    if tensor.int4:  # the low half of a byte comes first
+        pairs = np.frombuffer(raw, np.int8)
+        raw = (np.stack([pairs << 4, pairs], 1).ravel()[:count] >> 4).tobytes()
+    elif tensor.dtype == np.bool_:  # compiled kernels count on 0 and 1
+        raw = (np.frombuffer(raw, np.uint8) != 0).tobytes()
+    return np.frombuffer(raw, tensor.dtype).reshape(tensor.shape)
 
 
 def _quantization(name: str, packed: Any) -> Quantization | None:
+    if packed is not None and packed.DetailsType():
+        raise Unsupported(f"tensor {name!r} is not quantized per tensor or per channel")
     if packed is None or not (scales := _numbers(packed.ScaleAsNumpy())):
         return None
     zero_points = _numbers(packed.ZeroPointAsNumpy())
@@ -133,35 +205,4 @@ def _node(packed: Any, model: Any) -> Node:
     options = schema.unpack_options(table) if table else {}
     inputs, outputs = _numbers(packed.InputsAsNumpy()), _numbers(packed.OutputsAsNumpy())
     custom = b"" if packed.CustomOptionsIsNone() else packed.CustomOptionsAsNumpy().tobytes()
-    return Node(op, inputs, outputs, options, code.Version(), custom)
-
-
-def _check_wiring(graph: Graph) -> None:
-    """Every index is in range, and every tensor is written once, before it is read."""
-
-    def tensor(index: int, user: str) -> Tensor:
-        if not 0 <= index < len(graph.tensors):
-            raise InvalidModel(f"{user} uses tensor {index}, but the model has {len(graph.tensors)}")
-        return graph.tensors[index]
-
-    def read(index: int, user: str) -> None:
-        source = tensor(index, user)
-        # A constant with no elements has no bytes, so it looks like a tensor that nothing wrote.
-        if index not in written and not source.variable and 0 not in source.shape:
-            raise InvalidModel(f"{user} reads tensor {source.name!r} before anything has written it")
-
-    for index in graph.inputs:
-        tensor(index, "the list of inputs")
-    written = {*graph.inputs, *(i for i, each in enumerate(graph.tensors) if each.data is not None)}
-    for position, node in enumerate(graph.nodes):
-        user = f"node {position} ({node.op})"
-        for index in node.inputs:
-            if index != OMITTED:
-                read(index, user)
-        for index in node.outputs:
-            target = tensor(index, user)
-            if index in written:
-                raise InvalidModel(f"{user} writes tensor {target.name!r}, which already has a value")
-            written.add(index)
-    for index in graph.outputs:
-        read(index, "the list of outputs")
+    return Node(op, inputs, outputs, options, code.Version(), custom, _numbers(packed.IntermediatesAsNumpy()))

@@ -37,6 +37,13 @@ DTYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
 _ENUM_FIELDS = {
     "fused_activation_function": _members(fb.ActivationFunctionType),
     "padding": _members(fb.Padding),
+    "mode": _members(fb.MirrorPadMode),
+    "kernel_type": _members(fb.LSTMKernelType),
+    "weights_format": _members(fb.FullyConnectedOptionsWeightsFormat),
+    **dict.fromkeys(
+        ["output_type", "out_type", "in_data_type", "out_data_type", "quantized_bias_type"],
+        _members(fb.TensorType),
+    ),
 }
 _TABLES = {
     name.removesuffix("Options").upper(): name for name in _members(fb.BuiltinOptions) if name != "NONE"
@@ -46,6 +53,7 @@ _TABLES |= dict.fromkeys(
     ["MEAN", "SUM", "REDUCEALL", "REDUCEANY", "REDUCEMAX", "REDUCEMIN", "REDUCEPROD"], "ReducerOptions"
 )
 _TABLES |= dict.fromkeys(["AVERAGEPOOL2D", "L2POOL2D", "MAXPOOL2D"], "Pool2DOptions")
+_TABLES |= dict.fromkeys(["MAXIMUM", "MINIMUM"], "MaximumMinimumOptions")
 _TABLES["L2NORMALIZATION"] = "L2NormOptions"
 
 
@@ -82,7 +90,8 @@ def pack_options(op: str, options: Options) -> tuple[int, Any]:
         if field not in attributes:
             raise unknown(f"{op} option", field, attributes)
         if choices := _ENUM_FIELDS.get(field):
-            value = choices[resolve_name(field, str(value), choices)]
+            is_number = type(value) is int and value in choices.values()
+            value = value if is_number else choices[resolve_name(field, str(value), choices)]
         elif isinstance(getattr(table, attributes[field]), float):
             value = float(np.float32(value))
         setattr(table, attributes[field], value)

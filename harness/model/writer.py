@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import unknown
-from harness.model import schema
+from harness.model import schema, sparse
 from harness.model.graph import CUSTOM, Array, Graph, Node, Tensor
 
 _BUFFER_ALIGNMENT = 16  # the schema's force_align, which the generated bindings ignore
@@ -30,19 +30,24 @@ class _AlignedBuffer:
 def write_model(graph: Graph) -> bytes:
     """Serializes the graph as it is. Whether its nodes make sense is for `harness.ops` to say."""
     buffers: list[Any] = [fb.BufferT()]  # by convention buffer 0 is empty and stands for "no data"
-    kinds = list(dict.fromkeys((node.op, node.version) for node in graph.nodes))
-    subgraph = fb.SubGraphT(
-        name="main",
-        tensors=[_tensor(tensor, buffers) for tensor in graph.tensors],
-        inputs=list(graph.inputs),
-        outputs=list(graph.outputs),
-        operators=[_operator(node, kinds.index((node.op, node.version))) for node in graph.nodes],
-    )
+    numbered = {**graph.subgraphs(), 0: graph}
+    graphs = [numbered.get(index, Graph((), (), (), ())) for index in range(max(numbered) + 1)]
+    kinds = list(dict.fromkeys((node.op, node.version) for each in graphs for node in each.nodes))
+    subgraphs = [
+        fb.SubGraphT(
+            name=f"subgraph_{index}" if index else "main",
+            tensors=[_tensor(tensor, buffers) for tensor in each.tensors],
+            inputs=list(each.inputs),
+            outputs=list(each.outputs),
+            operators=[_operator(node, kinds.index((node.op, node.version))) for node in each.nodes],
+        )
+        for index, each in enumerate(graphs)
+    ]
     model = fb.ModelT(
         version=schema.VERSION,
         description="tflite-delegate-harness",
         operatorCodes=[_operator_code(*kind) for kind in kinds],
-        subgraphs=[subgraph],
+        subgraphs=subgraphs,
         buffers=buffers,
     )
     builder = flatbuffers.Builder(1024)
@@ -53,15 +58,21 @@ def write_model(graph: Graph) -> bytes:
 def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
     packed = fb.TensorT(
         name=tensor.name,
-        type=schema.TYPE_CODES[tensor.dtype],
+        type=fb.TensorType.INT4 if tensor.int4 else schema.TYPE_CODES[tensor.dtype],
         shape=list(tensor.shape),
         shapeSignature=None if tensor.signature is None else list(tensor.signature),
         hasRank=True,  # without it an empty shape means "rank unknown", not "scalar"
         isVariable=tensor.variable,
     )
     if tensor.data is not None:
+        data = np.asarray(tensor.data, tensor.dtype)
+        if tensor.sparsity:
+            data, packed.sparsity = sparse.compress(data, tensor.sparsity)
+        if tensor.int4:
+            halves = np.append(data, np.zeros(data.size % 2, np.int8)).view(np.uint8) & 15
+            data = halves[::2] | halves[1::2] << 4
         packed.buffer = len(buffers)
-        buffers.append(_AlignedBuffer(np.asarray(tensor.data, tensor.dtype)))
+        buffers.append(_AlignedBuffer(data))
     if quantization := tensor.quantization:
         packed.quantization = fb.QuantizationParametersT(
             scale=list(quantization.scales),
@@ -77,6 +88,7 @@ def _operator(node: Node, code_index: int) -> Any:
         opcodeIndex=code_index,
         inputs=list(node.inputs),
         outputs=list(node.outputs),
+        intermediates=list(node.intermediates) or None,
         builtinOptionsType=tag,
         builtinOptions=table,
         customOptions=np.frombuffer(node.custom_options, np.uint8) if node.custom_options else None,

@@ -50,10 +50,13 @@ class GraphBuilder:
         output: Tensor | Sequence[Tensor],
         options: Options | None = None,
         lowered: bool = False,
+        intermediates: Sequence[Tensor] = (),
     ) -> Operation:
         """An operator that TFLite lacks is added as a CUSTOM node, or if `lowered` as builtin nodes."""
         operator = OPERATORS[op]
         node = operation(op, inputs, [output] if isinstance(output, Tensor) else output, options or {})
+        if intermediates:
+            node = replace(node, intermediates=tuple(intermediates))
         if lowered:
             self._index([tensor for tensor in node.inputs if tensor.data is None])
             operator.lower(self, node)
@@ -61,7 +64,9 @@ class GraphBuilder:
         packed = Node(operator.code, self._index(inputs), self._index(node.outputs), node.options)
         if operator.attributes is not None:
             packed = replace(packed, options={}, custom_options=attributes.pack(node.options))
-        self._nodes.append(replace(packed, version=operator.version(node)))
+        self._nodes.append(
+            replace(packed, version=operator.version(node), intermediates=self._index(intermediates))
+        )
         return node
 
     def call(self, op: str, *inputs: Tensor, into: Tensor | None = None, **options: Any) -> Tensor:
@@ -79,8 +84,12 @@ class GraphBuilder:
 
     def graph(self, *outputs: Tensor) -> Graph:
         results = self._index(outputs)
-        written = {index for node in self._nodes for index in node.outputs}
-        inputs = tuple(i for tensor, i in self._indices.items() if i not in written and tensor.data is None)
+        written = {index for node in self._nodes for index in (*node.outputs, *node.intermediates)}
+        inputs = tuple(
+            index
+            for tensor, index in self._indices.items()
+            if index not in written and tensor.data is None and not tensor.variable
+        )
         return Graph(tuple(self._indices), tuple(self._nodes), inputs, results)
 
     def _index(self, tensors: Operands) -> tuple[int, ...]:

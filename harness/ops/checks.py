@@ -20,6 +20,24 @@ def count_operands(node: Operation, inputs: int, outputs: int = 1) -> None:
         )
 
 
+def optional_operands(node: Operation, fewest: int, most: int, optional: Collection[int]) -> None:
+    """One output. The inputs from `fewest` on may be absent, and those in `optional` left out."""
+    count = len(node.inputs) + len(node.omitted)
+    if not fewest <= count <= most or len(node.outputs) != 1:
+        raise InvalidModel(
+            f"needs {fewest} to {most} inputs and 1 output, but has {count} and {len(node.outputs)}"
+        )
+    if needed := [position for position in node.omitted if position not in optional]:
+        raise InvalidModel(f"input {needed[0]} is left out, but it is not optional")
+
+
+def axis_in(axis: int, rank: int) -> int:
+    """Counted from the front."""
+    if not -rank <= axis < rank:
+        raise InvalidModel(f"the axis {axis} is not in a tensor of rank {rank}")
+    return axis % rank
+
+
 def one_type(tensors: Sequence[Tensor]) -> None:
     first = tensors[0]
     for tensor in tensors:
@@ -60,8 +78,8 @@ def same_quantization(tensors: Sequence[Tensor]) -> None:
 
 def constant_integers(tensor: Tensor) -> tuple[int, ...]:
     """The values of an operand that sets the output's shape."""
-    if tensor.dtype != np.int32:
-        raise Unsupported(f"{tensor.name!r} is {tensor.dtype}; it must be int32")
+    if tensor.dtype not in (np.int32, np.int64):
+        raise Unsupported(f"{tensor.name!r} is {tensor.dtype}; it must be int32 or int64")
     if 0 in tensor.shape:  # a constant with no elements has no bytes in the file
         return ()
     if tensor.data is None:

@@ -81,7 +81,7 @@ def expect_between(node: Operation, operands: Sequence[Window], profile: Profile
 
 def _of_several_steps(expected: Expected) -> Expected:
     if isinstance(expected.rules, FloatRules):
-        return replace(expected, rules=replace(expected.rules, signed_zero=False))
+        return replace(expected, rules=replace(expected.rules, signed_zero=False), noise=None)
     return expected
 
 

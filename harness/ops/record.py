@@ -27,7 +27,11 @@ class Operator(ABC):
     elementwise = False  # each output element needs only the input elements at its own position
     data_input = 0  # the input whose type is the node's
     optional_inputs: tuple[int, ...] = ()
-    constant_inputs: tuple[int, ...] = ()  # those that set the output's shape
+    # Those whose values set the output's shape. `output_shapes` and kernels find them in `Tensor.data`:
+    # where a model computes one, the delegate layer prepares the node again for each new value.
+    constant_inputs: tuple[int, ...] = ()
+    state_inputs: tuple[int, ...] = ()  # variable tensors, which its kernel updates in place
+    calls_subgraphs = False  # then only running it tells the shapes of its outputs
     turns: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
     # Set if TFLite has no such builtin. It is then a CUSTOM operator, and `lower` must be written.
     attributes: Attributes | None = None
@@ -58,7 +62,16 @@ class Operator(ABC):
 
     @abstractmethod
     def validate(self, node: Operation) -> None:
-        """Raises InvalidModel if the node breaks the operator's rules, Unsupported if it is beyond them."""
+        """Raises InvalidModel if the node breaks the operator's rules, Unsupported if it is beyond them.
+
+        Shapes, and the values of `constant_inputs`, may not be known yet: `output_shapes` checks those.
+        """
+
+    def awaited(self, node: Operation) -> tuple[int, ...]:
+        """The places in `node.inputs` of the `constant_inputs` that only a run supplies."""
+        positions = node.spread(range(len(node.inputs)))
+        places = (positions[each] for each in self.constant_inputs if each < len(positions))
+        return tuple(at for at in places if at is not None and node.inputs[at].data is None)
 
     @abstractmethod
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Run, Trial, floats
+from harness.cases.quantization import covering
 from harness.model import Array, Graph, Node, Options, Quantization, Shape, Tensor
-from harness.model.graph import dtype_of
+from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder, outputs_for
 from harness.ops.propagation import expect_graph, expect_lowered
 from harness.ops.record import OPERATORS
@@ -18,6 +19,7 @@ from harness.ops.record import OPERATORS
 NamedFeed: TypeAlias = dict[str, Array | None]
 
 CUSTOM_FORM, LOWERED_FORM = "custom", "lowered"
+HAZARDS = {"nan": (np.nan,), "inf": (np.inf, -np.inf)}
 FOLDED_ACTIVATIONS = ("LOGISTIC", "TANH", "RELU", "RELU6", "HARD_SWISH")  # those that delegates fuse
 
 
@@ -36,7 +38,10 @@ def draw(rng: Rng, profile: Profile, type_name: str, shape: Shape) -> Array:
     dtype = dtype_of(type_name)
     if dtype.kind == "f":
         return floats.typical(rng, shape, profile.precision(dtype)).astype(dtype)
-    return np.asarray(rng.randint(np.iinfo(dtype).min, np.iinfo(dtype).max + 1, shape, np.int64), dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.rand(*shape) < 0.5)
+    wide = np.uint64 if dtype == np.uint64 else np.int64
+    return np.asarray(rng.randint(np.iinfo(dtype).min, np.iinfo(dtype).max + 1, shape, wide), dtype)
 
 
 def successive(make: Callable[[], Array], count: int) -> list[Array]:
@@ -53,6 +58,19 @@ def draw_runs(rng: Rng, profile: Profile, type_name: str, shape: Shape, count: i
     return successive(lambda: draw(rng, profile, type_name, shape), count)
 
 
+def hazard_runs(rng: Rng, profile: Profile, type_name: str, hazard: str) -> list[Array]:
+    """Two vectors of one length, with one of HAZARDS at both ends and among harmless values."""
+    runs = draw_runs(rng, profile, type_name, (256,))
+    special = (np.array(HAZARDS[hazard], type_name),)
+    return [floats.scatter(rng, special, (filler,), run)[0] for run, filler in enumerate(runs)]
+
+
+def one_scale(type_name: str, *names: str) -> dict[str, Quantization | None]:
+    """`node_trial`'s quantization for tensors that share their parameters."""
+    shared = covering((-5.3, 7.9), dtype_of(type_name)) if is_quantized(type_name) else None
+    return dict.fromkeys(names, shared)
+
+
 def node_trial(
     op: str,
     feeds: Sequence[NamedFeed],
@@ -64,10 +82,16 @@ def node_trial(
     outputs: Sequence[str] = ("y",),
     output_dtype: np.dtype[Any] | None = None,
     lowered: bool = False,
+    fed: Collection[str] = (),
+    int4: Collection[str] = (),
 ) -> Trial:
-    """One node. A `constant` input keeps its value from the first feed. `quantization` is by name."""
+    """One node. A `constant` input keeps its value from the first feed. `quantization` is by name.
+
+    The operator's `constant_inputs` are constants too, unless they are named in `fed`.
+    """
     operator, first, parameters = OPERATORS[op], feeds[0], quantization or {}
-    constant = {*constant, *(list(first)[position] for position in operator.constant_inputs)}
+    shaping = {name for position, name in enumerate(first) if position in operator.constant_inputs}
+    constant = {*constant, *shaping.difference(fed)}
     values = [
         {
             name: np.asarray(first[name] if name in constant else x)
@@ -81,21 +105,24 @@ def node_trial(
         x = values[0][name]
         resized = any(feed[name].shape != x.shape for feed in values)
         data, signature = x if name in constant else None, (-1,) * x.ndim if resized else None
-        return Tensor(name, x.dtype, x.shape, parameters.get(name), data, signature)
+        return Tensor(name, x.dtype, x.shape, parameters.get(name), data, signature, int4=name in int4)
 
     inputs = [tensor(name) if name in values[0] else None for name in first]
+    at_first = [replace(t, data=values[0][t.name]) if t and t.name in fed else t for t in inputs]
     results = [
         replace(each, quantization=parameters.get(each.name), dtype=output_dtype or each.dtype)
-        for each in outputs_for(op, inputs, options or {}, outputs)
+        for each in outputs_for(op, at_first, options or {}, outputs)
     ]
+    if shaping - constant:
+        results = [replace(each, signature=(-1,) * len(each.shape) or None) for each in results]
     builder = GraphBuilder()
     node = builder.add(op, inputs, results, options, lowered)
     expect = expect_lowered if lowered else operator.expect
     runs = []
     for feed in values:
         operands = tuple(feed.values())
-        fed = tuple(x for name, x in feed.items() if name not in constant)
-        runs.append(Run(fed, expect(node, operands, profile), operands if operator.elementwise else ()))
+        given = tuple(x for name, x in feed.items() if name not in constant)
+        runs.append(Run(given, expect(node, operands, profile), operands if operator.elementwise else ()))
     return Trial(builder.graph(*results), tuple(runs))
 
 

@@ -10,7 +10,7 @@ from running import backend_or_skip, cases, cases_of, handle, not_passed, result
 
 import harness
 from harness.backends.gpu_acc import device, nvrtc
-from harness.backends.gpu_acc.backend import DEFINITIONS, source
+from harness.backends.gpu_acc.backend import UNITS, kernels_in, source
 from harness.backends.quantized.arithmetic import Constants
 from harness.ops import OPERATORS
 
@@ -31,16 +31,15 @@ def flushing_instructions(ptx):
 
 
 @pytest.mark.parametrize("which", ["oldest", "sm_90", "newest"])
-def test_every_kernel_compiles_to_a_binary_that_keeps_subnormals(architectures, which):
-    binary, ptx = nvrtc.compile_kernels(
-        {"oldest": min(architectures), "newest": max(architectures)}.get(which, H100)
-    )
+@pytest.mark.parametrize("unit", sorted(set(UNITS.values())))
+def test_every_kernel_compiles_to_a_binary_that_keeps_subnormals(architectures, unit, which):
+    architecture = {"oldest": min(architectures), "newest": max(architectures)}.get(which, H100)
+    binary, ptx = nvrtc.compile_kernels(architecture, nvrtc.OPTIONS, unit)
     assert binary.startswith(b"\x7fELF")
-    assert set(re.findall(r"\.entry (\w+)", ptx)) == set(DEFINITIONS)
-    assert [name for name in DEFINITIONS if f".text.{name}\0".encode() not in binary] == []
+    assert set(re.findall(r"\.entry (\w+)", ptx)) == set(kernels_in(unit))
+    assert [name for name in kernels_in(unit) if f".text.{name}\0".encode() not in binary] == []
     assert flushing_instructions(ptx) == set()
-    assert "div.rn.f32" in ptx
-    assert "sqrt.rn.f32" in ptx
+    assert unit != "library" or ("div.rn.f32" in ptx and "sqrt.rn.f32" in ptx)
 
 
 def test_cupys_own_flag_would_flush(architectures):
@@ -110,7 +109,7 @@ def test_the_device_path_loads_the_binary_that_was_checked(mock_gpu):
         cases("BATCH_NORM-float32-*-values") + cases("SELU_GRAD-*-graph_*") + cases("IDENTITY-*-graph_*")
     )
     assert not_passed(results(handle("GpuAcc"), chosen, "strict")) == []
-    assert mock_gpu == [nvrtc.compile_kernels(H100)[0]]
+    assert mock_gpu == [nvrtc.compile_kernels(H100, nvrtc.OPTIONS, u)[0] for u in ("library", "statistics")]
 
 
 def test_without_a_driver_it_says_so(monkeypatch):

@@ -184,5 +184,5 @@ class OnDevice(CpuRef, Device):
 
 def test_a_backend_with_any_constructor_has_the_switch():
     backend = registry.construct(OnDevice, {"device": 3, "fusion": False})
-    assert registry.option_names(OnDevice) == ("device", "fusion", "in_place")
+    assert registry.option_names(OnDevice) == ("device", "fusion", "in_place", "memory_limit")
     assert (backend.device, kernel_calls(backend, built(add_then_relu))) == (3, ["0", "1"])

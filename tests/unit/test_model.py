@@ -93,7 +93,7 @@ def short_constant(model, main):
     [
         (b"", "it is empty"),
         ("model.tflite", "bytes of a .tflite file, not a str"),
-        (b"version https://git-lfs", "starts with b'version https"),
+        (b"version https://git-lfs", "Git LFS pointer"),
         (one_node("ABS", f32(1))[:60], "truncated or damaged"),
         (
             edited(lambda m, g: setattr(g.operators[0], "inputs", [0, 9])),

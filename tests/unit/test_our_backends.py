@@ -84,8 +84,10 @@ def test_a_constant_with_no_elements(backend):
 @pytest.mark.parametrize("op", OPERATORS)
 def test_no_backend_calls_an_expectation(backend, op):
     """Watches every Python call while the backend loads and runs one case of each type and option."""
-    trials = {case.name.rpartition("-")[0]: case for case in cases_of(op) if "shape_2x3x5x7" in case.name}
-    assert trials
+    trials = {case.name.split("-")[1]: case for case in cases_of(op)}
+    trials |= {
+        case.name.rpartition("-")[0]: case for case in cases_of(op) if case.name.endswith("-shape_2x3x5x7")
+    }
     prepared = [(write_model(t.graph), t.runs[0].inputs) for t in (c.build(STRICT) for c in trials.values())]
     for model, _ in prepared:
         backend.load(model)  # compiling under the profiler would take long
@@ -107,7 +109,11 @@ def test_no_backend_calls_an_expectation(backend, op):
     files = {code.co_filename.replace("\\", "/") for code in called}
     assert any("harness/backends/" in name for name in files)
     assert not called & forbidden
-    assert [name for name in files if "harness/accuracy/" in name or name.endswith("/expectation.py")] == []
+    assert [
+        name
+        for name in files
+        if "harness/accuracy/" in name or name.endswith(("expectation.py", "/sliding.py", "/results.py"))
+    ] == []
 
 
 @pytest.mark.parametrize("name", ["CpuAcc", "GpuAcc", "CudaOnHost"])

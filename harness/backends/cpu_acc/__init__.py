@@ -1,6 +1,8 @@
 """CpuAcc: vectorized kernels compiled by numba."""
 
-from harness.backends.cpu_acc import arithmetic, conversions, selection, statistics, unary  # noqa: F401 - importing them adds their kernels
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.discovery import import_all
 
 __all__ = ["CpuAcc"]
+
+import_all(__name__)

@@ -7,6 +7,7 @@ from typing import Any
 from harness.backends import fused
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.fixed_point import high_multiply, rescale
 from harness.backends.cpu_acc.functions import wide_exp
 from harness.backends.cpu_acc.loops import Finish, Scalar
 from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, i32, i64, leading_zeros, scalar
@@ -104,28 +105,15 @@ def _table(backend: CpuAcc, node: Operation) -> Finish:
 
 
 @scalar
-def _high_multiply(a: Number, b: Number) -> Number:
-    return (a * b + (1 << 30)) >> 31
-
-
-@scalar
-def _rescale(x: Number, multiplier: Number, shift: Number) -> Number:
-    left, right = clamp(shift, 0, 31), clamp(-shift, 0, 62)
-    product = _high_multiply(clamp(x << left, -(1 << 31), (1 << 31) - 1), multiplier)
-    magnitude = (abs(product) + ((1 << right) >> 1)) >> right
-    return -magnitude if product < 0 else magnitude
-
-
-@scalar
 def _to_output(x: Number, k: Constants, extra_shift: Number) -> Number:
-    return clamp(_rescale(x, k.multiplier, k.shift + extra_shift) + k.zero_out, k.low, k.high)
+    return clamp(rescale(x, k.multiplier, k.shift + extra_shift) + k.zero_out, k.low, k.high)
 
 
 @scalar
 def _on_one_scale(a: Number, b: Number, k: Constants) -> tuple[Number, Number]:
     return (
-        _rescale((i64(a) - k.zero_a) << k.headroom, k.multiplier_a, k.shift_a),
-        _rescale((i64(b) - k.zero_b) << k.headroom, k.multiplier_b, k.shift_b),
+        rescale((i64(a) - k.zero_a) << k.headroom, k.multiplier_a, k.shift_a),
+        rescale((i64(b) - k.zero_b) << k.headroom, k.multiplier_b, k.shift_b),
     )
 
 
@@ -152,5 +140,5 @@ def divide_quantized(a: Number, b: Number, prepared: tuple[Constants, Array]) ->
     divisor = i64(b) - k.zero_b
     dividend = k.zero_a - i64(a) if divisor < 0 else i64(a) - k.zero_a
     headroom = leading_zeros(i32(~dividend if dividend < 0 else dividend)) - 1
-    quotient = _high_multiply(dividend << headroom, reciprocal[abs(divisor)])
+    quotient = high_multiply(dividend << headroom, reciprocal[abs(divisor)])
     return _to_output(quotient, k, leading_zeros(i32(abs(divisor))) - 31 - headroom)

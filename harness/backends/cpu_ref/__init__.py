@@ -1,6 +1,8 @@
 """CpuRef: numpy, written to be read."""
 
-from harness.backends.cpu_ref import arithmetic, conversions, selection, statistics, unary  # noqa: F401 - importing them adds their kernels
 from harness.backends.cpu_ref.backend import CpuRef
+from harness.backends.discovery import import_all
 
 __all__ = ["CpuRef"]
+
+import_all(__name__)

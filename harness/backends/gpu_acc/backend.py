@@ -18,14 +18,29 @@ _BLOCK = 256
 _MAX_GRID = 2048  # enough to fill any GPU; beyond it, each thread takes several elements
 
 DEFINITIONS: dict[str, str] = {}  # each kernel's line of CUDA C, by its name
+# Each kernel's unit: the .cuh file that follows library.cuh in its source. A unit is compiled on first use.
+UNITS: dict[str, str] = {}
+LIBRARY = "library"
 
 
 def read_file(name: str) -> str:
     return (files(__package__) / name).read_text(encoding="utf-8")
 
 
-def source() -> str:
-    return "\n".join([read_file("library.cuh"), read_file("statistics.cuh"), *DEFINITIONS.values(), ""])
+def kernels_in(unit: str) -> list[str]:
+    return [name for name, home in UNITS.items() if home == unit]
+
+
+def source(unit: str = LIBRARY) -> str:
+    texts = (read_file(f"{name}.cuh") for name in dict.fromkeys([LIBRARY, unit]))
+    return "\n".join([*texts, *(DEFINITIONS[name] for name in kernels_in(unit)), ""])
+
+
+def declare(name: str, line: str, unit: str = LIBRARY) -> None:
+    """Adds the kernel that this line of CUDA C defines."""
+    if name in DEFINITIONS:
+        raise ValueError(f"there are two CUDA kernels named {name}")
+    DEFINITIONS[name], UNITS[name] = line, unit
 
 
 class CudaBackend(KernelBackend):
@@ -46,10 +61,10 @@ class CudaBackend(KernelBackend):
         return out
 
 
-def instantiate(macro: str, name: str, types: tuple[str, ...]) -> None:
+def instantiate(macro: str, name: str, types: tuple[str, ...], unit: str = LIBRARY) -> None:
     """Adds the kernels `name_TYPE` of a macro in the source that takes a name and a C type."""
     for type_name in types:
-        DEFINITIONS[f"{name}_{type_name}"] = f"{macro}({name}_{type_name}, {dtype_of(type_name).name})"
+        declare(f"{name}_{type_name}", f"{macro}({name}_{type_name}, {dtype_of(type_name).name})", unit)
 
 
 def define(
@@ -61,6 +76,7 @@ def define(
     where: Options | None = None,
     results: tuple[str, ...] = (),
     fuses: tuple[str, ...] = (),
+    unit: str = LIBRARY,
 ) -> None:
     """Adds an elementwise kernel for each type, for the operator `name` or for `ops`.
 
@@ -80,7 +96,7 @@ def define(
         for result in results or (stored,):
             entry, k_type = entry_name(type_name, result), constants_type.replace("Stored", stored)
             macro = "BINARY" if is_binary else "UNARY"
-            DEFINITIONS[entry] = f"{macro}({entry}, {stored}, {result}, {k_type}, {expression})"
+            declare(entry, f"{macro}({entry}, {stored}, {result}, {k_type}, {expression})", unit)
 
     @CudaBackend.prepare(ops, types, where=where, in_place=True, fuses=fuses)
     def prepare(backend: CudaBackend, node: Operation) -> Kernel:

@@ -2,13 +2,12 @@
 
 import ctypes
 import sys
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from harness.backends.gpu_acc import nvrtc
-from harness.backends.gpu_acc.backend import CudaBackend
+from harness.backends.gpu_acc.backend import UNITS, CudaBackend
 from harness.errors import Unavailable
 from harness.model import Array, Shape
 
@@ -29,7 +28,8 @@ class GpuAcc(CudaBackend):
     def __init__(self) -> None:
         if not has_driver():  # asked first, because importing CuPy takes seconds
             raise Unavailable("no GPU: NVIDIA's driver is not installed")
-        self._cupy = nvrtc.import_cupy()
+        self._cupy = self.xp = nvrtc.import_cupy()
+        self._modules: dict[str, Any] = {}
         try:
             count = self._cupy.cuda.runtime.getDeviceCount()
         except RuntimeError as error:
@@ -43,11 +43,12 @@ class GpuAcc(CudaBackend):
                 f"this NVRTC cannot compile for the GPU's architecture, sm_{self._architecture}"
             )
 
-    @cached_property
-    def _module(self) -> Any:
-        module = self._cupy.cuda.Module()
-        module.load(nvrtc.compile_kernels(self._architecture)[0])
-        return module
+    def _module(self, unit: str) -> Any:
+        if unit not in self._modules:
+            module = self._cupy.cuda.Module()
+            module.load(nvrtc.compile_kernels(self._architecture, nvrtc.OPTIONS, unit)[0])
+            self._modules[unit] = module
+        return self._modules[unit]
 
     def versions(self) -> dict[str, str]:
         return {
@@ -69,4 +70,4 @@ class GpuAcc(CudaBackend):
         return self._cupy.empty(shape, dtype)
 
     def launch(self, name: str, grid: int, block: int, arguments: tuple[Any, ...]) -> None:
-        self._module.get_function(name)((grid,), (block,), arguments)
+        self._module(UNITS[name]).get_function(name)((grid,), (block,), arguments)

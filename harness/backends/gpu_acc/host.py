@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.backends.gpu_acc.backend import DEFINITIONS, CudaBackend, read_file, source
+from harness.backends.gpu_acc.backend import UNITS, CudaBackend, kernels_in, read_file, source
 from harness.errors import Unavailable
 from harness.model import Shape
 
@@ -25,8 +25,9 @@ def _compiler() -> list[str]:
 
 
 @cache
-def _library() -> ctypes.CDLL:
-    text = "\n".join([read_file("host_shim.h"), source(), *(f"LAUNCHER({name})" for name in DEFINITIONS)])
+def _library(unit: str) -> ctypes.CDLL:
+    launchers = (f"LAUNCHER({name})" for name in kernels_in(unit))
+    text = "\n".join([read_file("host_shim.h"), source(unit), *launchers])
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = str(Path(folder, "kernels.so"))
         flags = ["-x", "c++", "-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-", "-o", path]
@@ -53,4 +54,4 @@ class CudaOnHost(CudaBackend):
             for each in arguments
         ]
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-        getattr(_library(), f"launch_{name}")(ctypes.c_uint(grid), ctypes.c_uint(block), pointers)
+        getattr(_library(UNITS[name]), f"launch_{name}")(ctypes.c_uint(grid), ctypes.c_uint(block), pointers)

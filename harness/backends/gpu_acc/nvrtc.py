@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from harness.backends.gpu_acc.backend import source
+from harness.backends.gpu_acc.backend import LIBRARY, source
 from harness.errors import Unavailable, one_line
 
 # CuPy's own compiler adds -ftz=true after any options, which flushes subnormals. So we call NVRTC ourselves.
@@ -34,10 +34,12 @@ def architectures() -> tuple[int, ...]:
 
 
 @cache
-def compile_kernels(architecture: int, options: tuple[str, ...] = OPTIONS) -> tuple[bytes, str]:
+def compile_kernels(
+    architecture: int, options: tuple[str, ...] = OPTIONS, unit: str = LIBRARY
+) -> tuple[bytes, str]:
     """The binary that a GPU of this compute capability (90 for 9.0) loads, and the PTX that it came from."""
     nvrtc = library()
-    program = nvrtc.createProgram(source(), "kernels.cu", (), ())
+    program = nvrtc.createProgram(source(unit), f"{unit}.cu", (), ())
     try:
         nvrtc.compileProgram(program, (*options, f"--gpu-architecture=sm_{architecture}"))
         return bytes(nvrtc.getCUBIN(program)), bytes(nvrtc.getPTX(program)).decode()

@@ -16,8 +16,8 @@ from harness.ops import OPERATORS
 _WIDE = np.dtype(np.float64)
 
 for _macro in ("PARTIAL_SUMS", "RUNNING", "GIVEN_COEFFICIENTS", "BATCH_COEFFICIENTS", "NORMALIZE"):
-    instantiate(_macro, _macro, FLOATS)
-instantiate("MEAN_OF_PARTS", "MEAN_OF_PARTS", (*FLOATS, _WIDE.name))
+    instantiate(_macro, _macro, FLOATS, "statistics")
+instantiate("MEAN_OF_PARTS", "MEAN_OF_PARTS", (*FLOATS, _WIDE.name), "statistics")
 
 
 def _moment(backend: CudaBackend, node: Operation, x: Any, out: Any, around: Any = None) -> Any:

@@ -1,41 +1,13 @@
-"""The smallest input for each fault of LiteRT. docs/litert.md explains them."""
-
-from dataclasses import dataclass, field
+"""Functions, arithmetic and quantizing."""
 
 import numpy as np
-from models import f32, one_node, tensor
+from models import f32, tensor
 
 from harness.model import Graph, Node, write_model
+from litert_faults.fault import Fault, scales
 
 i8, i16, f16 = np.int8, np.int16, np.float16
 FINE = 2.0**-20
-
-
-@dataclass(frozen=True)
-class Fault:
-    title: str
-    op: str
-    inputs: list
-    right: float
-    keywords: dict = field(default_factory=dict)
-    slack: float = 0
-    model: bytes | None = None  # where the output's type is not the input's
-
-    def run(self, backend):
-        return backend.load(self.model or one_node(self.op, *self.inputs, **self.keywords)).run(self.inputs)[
-            0
-        ]
-
-    def shows_on(self, backend):
-        try:
-            got = self.run(backend)
-        except RuntimeError as error:
-            return ("SIGABRT" if "aborts" in self.title else "the delegate failed") in str(error)
-        return not np.allclose(got, self.right, rtol=1e-5, atol=self.slack, equal_nan=True)
-
-
-def scales(*each, **options):
-    return {"quantization": [(scale, 0) for scale in each], **options}
 
 
 def conversion(op, source, target):
@@ -102,3 +74,5 @@ FAULTS = [
     Fault("Half-precision clamps lose NaN", "RELU", [f16([np.nan])], np.nan),
     Fault("Half-precision GELU's gate never closes", "GELU", [f16([-1000])], 0, {"approximate": True}),
 ]
+
+DECLINED = {"*-custom-*": "", "*float16*": "", "*HARD_SWISH*": "multiplier_exponent"}

@@ -1,0 +1,102 @@
+"""TFLite's sparse tensors: a tree with one level per axis, each level dense or in compressed rows."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as fb
+
+from harness.errors import InvalidModel
+from harness.model.graph import Array, Shape, Sparsity
+
+Level: TypeAlias = tuple[Array, Array] | None  # where each parent's children start, and their indices
+
+
+def read_layout(packed: Any, shape: Shape) -> tuple[Sparsity, list[Level]]:
+    """From the bindings' SparsityParameters."""
+    table = fb.SparsityParametersT.InitFromObj(packed)
+    order, block_map = (
+        () if each is None else tuple(map(int, each)) for each in (table.traversalOrder, table.blockMap)
+    )
+    axes, rank = table.dimMetadata or [], len(shape)
+    if sorted(order) != list(range(rank + len(block_map))) or len(axes) != len(order):
+        raise InvalidModel(f"its traversal order {list(order[:64])} does not name each axis once")
+    blocks = tuple(axes[order.index(rank + block)].denseSize for block in range(len(block_map)))
+    if len(set(block_map)) < len(block_map) or not all(
+        0 <= axis < rank and size > 0 and shape[axis] % size == 0
+        for axis, size in zip(block_map, blocks, strict=True)
+    ):
+        raise InvalidModel(f"blocks of {list(blocks)} on the axes {list(block_map)} do not tile it")
+    levels = [
+        None
+        if axis.format == fb.DimensionType.DENSE
+        else (_wide(axis.arraySegments), _wide(axis.arrayIndices))
+        for axis in axes
+    ]
+    return Sparsity(order, tuple(level is not None for level in levels), block_map, blocks), levels
+
+
+def _wide(vector: Any) -> Array:
+    return np.array([] if vector is None or vector.values is None else vector.values, np.int64)
+
+
+def _traversed(dense: Array, layout: Sparsity) -> Array:
+    """A view with an axis for each level."""
+    blocks = dict(zip(layout.block_map, layout.block_shape, strict=True))
+    sizes = [(length // blocks.get(axis, 1), blocks.get(axis, 1)) for axis, length in enumerate(dense.shape)]
+    strides = [stride * block for stride, (_, block) in zip(dense.strides, sizes, strict=True)]
+    return np.lib.stride_tricks.as_strided(
+        dense,
+        (*(count for count, _ in sizes), *layout.block_shape),
+        (*strides, *(dense.strides[axis] for axis in layout.block_map)),
+    ).transpose(layout.traversal_order)
+
+
+def expand(values: Array, shape: Shape, layout: Sparsity, levels: Sequence[Level]) -> Array:
+    dense = np.zeros(shape, values.dtype)
+    view, kept = _traversed(dense, layout), np.zeros(1, np.int64)
+    for size, level in zip(view.shape, levels, strict=True):
+        if level is None:
+            kept = (kept[:, None] * size + np.arange(size)).ravel()
+            continue
+        starts, indices = level
+        counts = np.diff(starts)
+        if starts.size != kept.size + 1 or starts[0] or starts[-1] != indices.size or (counts < 0).any():
+            raise InvalidModel("its segments do not fit its indices")
+        if ((indices < 0) | (indices >= size)).any():
+            raise InvalidModel(f"it has an index outside an axis of length {size}")
+        kept = np.repeat(kept, counts) * size + indices
+        if np.unique(kept).size < kept.size:
+            raise InvalidModel("it lists an index twice")
+    if kept.size != values.size:
+        raise InvalidModel(f"it lists {kept.size} elements, but its buffer has {values.size}")
+    view.flat[kept] = values
+    dense.flags.writeable = False
+    return dense
+
+
+def compress(dense: Array, layout: Sparsity) -> tuple[Array, Any]:
+    """The values for the buffer, and the bindings' SparsityParametersT."""
+    view, kept, axes = _traversed(dense, layout), np.zeros(1, np.int64), []
+    present = (view != 0) | np.signbit(view)
+    for level, (size, compressed) in enumerate(zip(view.shape, layout.compressed, strict=True)):
+        children = kept[:, None] * size + np.arange(size)
+        if not compressed:
+            axes.append(fb.DimensionMetadataT(fb.DimensionType.DENSE, size))
+            kept = children.ravel()
+            continue
+        used = present.any(tuple(range(level + 1, view.ndim))).ravel()[children]
+        starts = np.concatenate([[0], used.sum(1).cumsum()])
+        vectors = (*_narrowest(starts), *_narrowest(used.nonzero()[1]))
+        axes.append(fb.DimensionMetadataT(fb.DimensionType.SPARSE_CSR, 0, *vectors))
+        kept = children[used]
+    table = fb.SparsityParametersT(list(layout.traversal_order), list(layout.block_map) or None, axes)
+    return view.ravel()[kept], table
+
+
+def _narrowest(values: Array) -> tuple[int, Any]:
+    """As the converter chooses."""
+    largest = values.max(initial=0)
+    kind = "Uint8" if largest < 1 << 8 else "Uint16" if largest < 1 << 16 else "Int32"
+    vector = getattr(fb, f"{kind}VectorT")(values.astype(kind.lower()))
+    return getattr(fb.SparseIndexVector, f"{kind}Vector"), vector

@@ -1,0 +1,124 @@
+"""SELECT and SELECT_V2."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from harness.accuracy.expected import Expected
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Trial, shapes
+from harness.cases.shapes import label
+from harness.errors import InvalidModel
+from harness.model import Array, Operation, Shape
+from harness.ops import checks
+from harness.ops.elementwise.validation import broadcast
+from harness.ops.record import Operator, register
+from harness.ops.results import exact
+from harness.ops.trials import HAZARDS, NamedFeed, draw_runs, hazard_runs, named_case, node_trial, one_scale
+
+_TYPES = ("float32", "float16", "int32", "qint8", "quint8", "qint16")
+
+
+class Select(Operator):
+    """The condition has the shape of the other two inputs, or one value for each row or for all."""
+
+    name, arity, data_input = "SELECT", 3, 1
+    # The shapes of the condition and the two sides. In the first the sizes are equal, so the wrong axis fits.
+    layouts: tuple[tuple[Shape, Shape, Shape], ...] = (((5,), (5, 5), (5, 5)), ((), (2, 3, 5), (2, 3, 5)))
+
+    def validate(self, node: Operation) -> None:
+        checks.count_operands(node, 3)
+        condition, *data = (*node.inputs, node.output)
+        if condition.dtype != np.bool_:
+            raise InvalidModel(f"the condition {condition.name!r} is {condition.type}; it must be bool")
+        checks.one_type(data)
+        checks.defined_for(node.output, _TYPES)
+        checks.same_quantization(data)
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        condition, a, b = shapes
+        if a != b or condition not in (a, a[:1], ()):
+            raise InvalidModel(
+                f"a condition of shape {list(condition)} cannot choose from {list(a)} and {list(b)}"
+            )
+        return (a,)
+
+    def version(self, node: Operation) -> int:
+        return 3 if len(node.output.shape) == 5 else 2 if node.type == "qint8" else 1
+
+    def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+        condition, a, b = inputs
+        return (
+            exact(
+                np.where(np.transpose(condition), np.transpose(a), np.transpose(b)).T, node.output, profile
+            ),
+        )
+
+    def cases(self) -> Iterator[Case]:
+        def case(type_name: str, topic: str, layout: Sequence[Shape], *constant: str) -> Case:
+            return named_case(self.name, type_name, topic, partial(self._layout, type_name, layout, constant))
+
+        for type_name in _TYPES:
+            for shape in shapes.SHAPES if type_name in ("float32", "qint8") else [(2, 3, 5, 7)]:
+                yield case(type_name, f"shape_{label(shape)}", [shape] * 3)
+            for layout in self.layouts if type_name == "float32" else self.layouts[:1]:
+                yield case(type_name, f"shapes_{'_and_'.join(map(label, layout))}", layout)
+        for name in ("condition", "a", "b"):
+            yield case("float32", f"shape_2x3x5-constant_{name}", [(2, 3, 5)] * 3, name)
+        for hazard in HAZARDS:  # c * a + (1 - c) * b lets the other input's NaN or infinity through
+            yield named_case(self.name, "float32", hazard, partial(self._hazard, hazard))
+
+    def _trial(
+        self,
+        type_name: str,
+        first: Array,
+        sides: list[list[Array]],
+        profile: Profile,
+        constant: tuple[str, ...],
+    ) -> Trial:
+        feeds: list[NamedFeed] = [
+            {"condition": condition, "a": a, "b": b}
+            for condition, a, b in zip((first, ~first), *sides, strict=True)
+        ]
+        parameters = one_scale(type_name, "a", "b", "y")
+        return node_trial(self.name, feeds, profile, constant=constant, quantization=parameters)
+
+    def _layout(
+        self, type_name: str, layout: Sequence[Shape], constant: tuple[str, ...], rng: Rng, profile: Profile
+    ) -> Trial:
+        condition = np.asarray(rng.permutation(math.prod(layout[0])).reshape(layout[0]) % 2 == 0)
+        sides = [draw_runs(rng, profile, type_name, shape) for shape in layout[1:]]
+        return self._trial(type_name, condition, sides, profile, constant)
+
+    def _hazard(self, hazard: str, rng: Rng, profile: Profile) -> Trial:
+        sides = [hazard_runs(rng, profile, "float32", hazard) for _ in "ab"]
+        return self._trial("float32", rng.rand(sides[0][0].size) < 0.5, sides, profile, ())
+
+
+class SelectV2(Select):
+    """All three inputs broadcast."""
+
+    name, elementwise = "SELECT_V2", True
+    layouts = (
+        ((5,), (5, 5), (5, 5)),  # along the rows, unlike SELECT
+        ((), (2, 3, 5), (2, 3, 5)),
+        ((2, 3, 5), (), (2, 3, 5)),
+        ((2, 3, 5), (2, 3, 5), (5,)),
+        ((2, 1, 1, 7), (3, 1, 1), (5, 1)),
+        ((2, 1, 4, 1, 3), (3, 1, 5, 1), (1,)),
+    )
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        return (broadcast(shapes),)
+
+    def version(self, node: Operation) -> int:
+        return 1
+
+    def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+        return (exact(np.where(inputs[0], inputs[1], inputs[2]), node.output, profile),)
+
+
+SELECT = register(Select())
+SELECT_V2 = register(SelectV2())

@@ -1,0 +1,32 @@
+"""The windows that expectations see. They share no geometry with `windows`, which kernels use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.model import Array
+
+
+def patches(
+    x: Array,
+    padding: str,
+    taps: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int] | None = None,
+    fill: float = 0,
+) -> Array:
+    """From (batch, *space, channels) to (batch, *outputs, channels, *taps), with `fill` beyond the edges."""
+    for axis, (count, stride, dilation) in enumerate(
+        zip(taps, strides, dilations or [1] * len(taps), strict=True), 1
+    ):
+        length, offsets = x.shape[axis], np.arange(count) * dilation
+        starts = np.arange(0, length, stride)
+        if padding == "VALID":
+            starts = starts[starts + offsets[-1] < length]
+        elif length:  # centre the overhang
+            starts = starts - max(starts[-1] + offsets[-1] - (length - 1), 0) // 2
+        places = starts[:, None] + offsets
+        edge = np.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), fill, x.dtype)
+        inside = np.where((places >= 0) & (places < length), places, length)
+        x = np.moveaxis(np.concatenate([x, edge], axis).take(inside, axis), axis + 1, -1)
+    return x
