@@ -24,6 +24,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "op": {"action": "append", "metavar": "OP", "help": "only this operator, such as RELU6; repeatable"},
     "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
+    "depth": {
+        "metavar": "D",
+        "help": "quick (about a tenth of the cases), default, or thorough (adds random cases)",
+    },
+    "seed": {"metavar": "N", "help": "chooses the random cases of --depth thorough (default: 0)"},
     "profile": {"metavar": "P", "help": "strict, standard or fp16 (default: each backend's own)"},
     "backend-option": {
         "action": "append",

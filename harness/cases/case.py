@@ -35,12 +35,13 @@ class Run:
 
 @dataclass(frozen=True)
 class Trial:
-    """A model and the runs that one session of it must get right. All its nodes are under test."""
+    """A model and the runs that one session of it must get right."""
 
     graph: Graph
     runs: tuple[Run, ...]
     note: str = ""  # printed with a failure
     model: bytes | None = None  # the file that `graph` was read from, if the backend is to get just that
+    left_out: tuple[int, ...] = ()  # nodes that are not under test, so that a delegate may fall back there
 
 
 @dataclass(frozen=True)

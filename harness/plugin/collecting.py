@@ -41,7 +41,11 @@ class Collecting:
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         backends = self._settings.backends
         if "harness_case" in metafunc.fixturenames:
-            checks = [_Check(self._check, spec, [case]) for case in self._settings.cases for spec in backends]
+            checks = [
+                _Check(self._check, spec, [case])
+                for case in self._settings.selection.cases
+                for spec in backends
+            ]
             metafunc.parametrize(
                 "harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks]
             )

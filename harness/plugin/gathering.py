@@ -71,7 +71,10 @@ class Gathering:
     def _write_results(self, complete: bool, stale: list[Stale]) -> None:
         if path := self._settings.json:
             try:
-                write_results(path, self._results, self._backends.values(), complete, stale)
+                chosen = self._settings.selection
+                write_results(
+                    path, self._results, self._backends.values(), complete, stale, chosen.depth, chosen.seed
+                )
             except OSError as error:
                 self._problems.append((f"cannot write results to {path}: {error.strerror}", NOTHING_JUDGED))
 

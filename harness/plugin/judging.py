@@ -68,7 +68,7 @@ class Judging:
             call = next(calls)
             label = _label(item, spec) + (f"-{call}" if call > 1 else "")
             case = user_case(label, op, arguments, op_options, quantization)
-            if self._settings.selects(case):
+            if self._settings.selection.selects(case):
                 self.check([case], spec, item)
             else:
                 self._reason_to_skip = f"{case.op} is not among the chosen operators and cases"

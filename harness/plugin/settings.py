@@ -4,8 +4,6 @@ import json
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +12,13 @@ import pytest
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
-from harness.cases import Case
 from harness.errors import UsageError, unknown
-from harness.ops import all_cases, find_operator
 from harness.plugin import keywords, values
 from harness.plugin.known import KnownFailures
+from harness.plugin.selection import Selection
 from harness.report.results_file import check_writable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
-from harness.runner.result import BackendInfo, is_users
+from harness.runner.result import BackendInfo
 from pytest_tflite_harness.options import given_in
 
 VETTED = "harness_vetted"  # the key under which an xdist controller tells its workers what it started
@@ -41,7 +38,7 @@ class Settings:
         vetted: Mapping[str, BackendInfo] | None = None,
     ) -> None:
         self._given, self._vetted = given, vetted
-        self.ops = [find_operator(name).name for name in given.get("op", ())]
+        self.selection = Selection(given)
         self.profile = find_profile(given["profile"]) if "profile" in given else None
         self.json = values.path_in(folder, given["json"]) if "json" in given else None
         if self.json:
@@ -49,10 +46,6 @@ class Settings:
         self.known = KnownFailures(given, folder, self.json)
         self._timeout = values.seconds(given.get("timeout", DEFAULT_TIMEOUT))
         self._options = dict(map(values.backend_option, given.get("backend-option", ())))
-        self._patterns = given.get("case", ())
-        for pattern in self._patterns:
-            if not is_users(pattern) and not any(fnmatchcase(case.name, pattern) for case in self.cases):
-                raise _no_such_case(pattern, self.ops)
 
         self._folder = folder
         self._handles: dict[str, BackendHandle] = {}
@@ -70,14 +63,6 @@ class Settings:
             chosen = [spec for spec in registry.registered().values() if spec.default]
         self.backends = list(dict.fromkeys([*chosen, *named, *self.required]))
         self._check_options()
-
-    @cached_property
-    def cases(self) -> list[Case]:
-        return [case for case in all_cases(self.ops) if self.selects(case)]
-
-    def selects(self, case: Case) -> bool:
-        by_name = not self._patterns or any(fnmatchcase(case.name, pattern) for pattern in self._patterns)
-        return by_name and (not self.ops or case.op in self.ops)
 
     def handle(self, spec: BackendSpec) -> BackendHandle:
         if spec.name not in self._handles:
@@ -193,14 +178,3 @@ def settings_for(config: pytest.Config) -> Settings:
         infos = json.loads(config.workerinput.get(VETTED, "{}"))
         vetted = {name: BackendInfo(**fields) for name, fields in infos.items()}
     return Settings(given_in(config.option), config.option.keyword, config.invocation_params.dir, vetted)
-
-
-def _no_such_case(pattern: str, ops: list[str]) -> UsageError:
-    if any(fnmatchcase(case.name, pattern) for case in all_cases()):
-        return UsageError(f"no case of {' or '.join(ops)} matches {pattern!r}; leave out --op")
-    error = unknown("case", pattern, [case.name for case in all_cases(ops)])
-    if "did you mean" in str(error):
-        return error
-    return UsageError(
-        f"no case matches {pattern!r}; names look like RELU6-float32-values, and * is a wildcard"
-    )

@@ -39,3 +39,9 @@ def backend_option(text: str) -> tuple[str, Any]:
     except ValueError:
         return key, value
     return key, parsed if isinstance(parsed, int | float) and math.isfinite(parsed) else value
+
+
+def seed(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 18):
+        raise UsageError(f"the seed must be a whole number from 0 up, of at most 18 digits, not {text!r}")
+    return int(text)

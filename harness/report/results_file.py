@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import harness
+from harness.cases.depth import DEFAULT
 from harness.errors import UsageError
 from harness.runner.known.staleness import Stale
 from harness.runner.result import BackendInfo, Result
@@ -31,6 +32,8 @@ def write_results(
     backends: Iterable[BackendInfo],
     complete: bool = True,
     stale: Iterable[Stale] = (),
+    depth: str = DEFAULT,
+    seed: int | None = None,
 ) -> None:
     """The file is replaced whole or not at all."""
     profiles = {result.profile for result in results if result.verdict != "unavailable"}
@@ -38,6 +41,8 @@ def write_results(
     document = {
         "schema": SCHEMA,
         "complete": complete,
+        "depth": depth,
+        "seed": seed,
         "versions": {
             "harness": harness.__version__,
             "python": platform.python_version(),

@@ -13,7 +13,7 @@ from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
-from harness.model import Array, write_model
+from harness.model import Array, Tensor, write_model
 from harness.runner.execution import Job, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
@@ -42,7 +42,7 @@ def prepare(case: Case, profile: Profile) -> Prepared:
     trial = case.build(profile)
     job = Job(
         trial.model or write_model(trial.graph),
-        tuple(range(len(trial.graph.nodes))),
+        tuple(node for node in range(len(trial.graph.nodes)) if node not in trial.left_out),
         tuple(run.inputs for run in trial.runs),
         tuple(tuple((output.shape, output.dtype) for output in run.expected) for run in trial.runs),
     )
@@ -103,8 +103,13 @@ def _units(trial: Trial, index: int) -> str:
     graph = trial.graph
     produced = {i for node in graph.nodes for i in node.outputs}
     shown = [t for i, t in enumerate(graph.tensors) if i not in produced or i == graph.outputs[index]]
-    parameters = "; ".join(f"{t.name}: scale {t.scale:.9g}, zero point {t.zero_point}" for t in shown)
-    return f"values are stored integers ({parameters})"
+    return f"values are stored integers ({'; '.join(_parameters(t) for t in shown if t.quantization)})"
+
+
+def _parameters(tensor: Tensor) -> str:
+    if tensor.quantization and len(scales := tensor.quantization.scales) > 1:
+        return f"{tensor.name}: {len(scales)} scales from {min(scales):.3g} to {max(scales):.3g}"
+    return f"{tensor.name}: scale {tensor.scale:.9g}, zero point {tensor.zero_point}"
 
 
 def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> list[dict[str, Any]]:

@@ -1,9 +1,12 @@
 """An entry of a known-failures file, and what it does to a result."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cached_property
 
+from harness.cases.depth import without_seed
 from harness.runner.result import WRONG, Result, Verdict
 
 LISTABLE = (*WRONG, Verdict.UNSUPPORTED)
@@ -26,8 +29,13 @@ class Entry:
     def __str__(self) -> str:
         return f"{self.file}, entry {self.number}"
 
+    @cached_property
+    def _any_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(translate, self.cases)) or "(?!)")
+
     def lists(self, case: str) -> bool:
-        return any(fnmatchcase(case, pattern) for pattern in self.cases)
+        """A name also stands for that case with other random data."""
+        return any(map(self._any_pattern.match, {case, without_seed(case)}))
 
     def is_for(self, backend: str, profile: str) -> bool:
         return _among(backend, self.backends) and _among(profile, self.profiles)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from harness.cases.depth import seed_in, without_seed
 from harness.runner.known.entry import Entry
 from harness.runner.result import WRONG, Result, Verdict, is_users
 
@@ -41,7 +42,10 @@ def find_stale(entries: Sequence[Entry], results: Sequence[Result], suite: Seque
 
 
 def _causes(entry: Entry, pattern: str, runs: Mapping[str, _Outcomes], names: Sequence[str]) -> Iterator[str]:
-    cases = list(filter(re.compile(fnmatch.translate(pattern)).match, names))
+    matches = re.compile(fnmatch.translate(pattern)).match
+    cases = [name for name in names if matches(name) or ("-seed_" in name and matches(without_seed(name)))]
+    if seed_in(pattern) is not None and not cases:
+        return  # another run has that seed
     if is_users(pattern) and (glob.has_magic(pattern) or not cases):
         return  # it may match tests that this run did not collect
     if not cases:

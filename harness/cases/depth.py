@@ -1,0 +1,54 @@
+"""Fewer cases for a quick look, and more for a thorough one."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from harness.cases.case import Case, seeded
+
+QUICK, DEFAULT, THOROUGH = DEPTHS = "quick", "default", "thorough"
+_ONE_IN = 14  # with one more for each operator and type that has none, that is about a tenth
+_SEED = re.compile(r"-seed_(\d{1,18})$")
+
+
+def at_depth(cases: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
+    """Which cases an operator gets does not depend on the other operators in `cases`."""
+    if depth == QUICK:
+        return _sample(cases)
+    if depth == THOROUGH:
+        return [*cases, *{case.name: case for case in _random(cases, seed)}.values()]
+    return list(cases)
+
+
+def seed_in(name: str) -> int | None:
+    return int(found[1]) if (found := _SEED.search(name)) else None
+
+
+def without_seed(name: str) -> str:
+    return _SEED.sub("", name)
+
+
+def _lot(name: str) -> int:
+    return zlib.crc32(name.encode()) * 2654435761 >> 16 & 0xFFFFFFFF
+
+
+def _sample(cases: Sequence[Case]) -> list[Case]:
+    groups: dict[str, list[str]] = {}
+    for case in cases:
+        groups.setdefault("-".join(case.name.split("-")[:2]), []).append(case.name)
+    chosen: set[str] = set()
+    for names in groups.values():
+        chosen.update([name for name in names if _lot(name) % _ONE_IN == 0] or [min(names, key=_lot)])
+    return [case for case in cases if case.name in chosen]
+
+
+def _random(cases: Sequence[Case], seed: int) -> Iterator[Case]:
+    """A new combination for each case from a table, and new data for half of the others."""
+    for case in cases:
+        label = f"{case.name}-seed_{seed}"
+        if case.sibling:
+            other = case.sibling(seeded(f"sibling of {label}"))
+            yield replace(other, name=f"{other.name}-seed_{seed}")
+        elif _lot(label) % 2:
+            yield replace(case, name=label)

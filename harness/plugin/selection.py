@@ -1,0 +1,57 @@
+"""Which cases the user asked for."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from harness.cases import Case
+from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
+from harness.errors import UsageError, resolve_name, unknown
+from harness.ops import OPERATORS, all_cases, find_operator
+from harness.plugin import values
+from harness.runner.result import is_users
+
+
+class Selection:
+    """Raises UsageError for an operator, a depth or a case that does not exist."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.ops = [find_operator(name).name for name in given.get("op", ())]
+        self.depth = resolve_name("depth", given.get("depth", DEFAULT), DEPTHS)
+        if "seed" in given and self.depth != THOROUGH:
+            raise UsageError("--seed needs --depth thorough; the other cases are seeded from their names")
+        self.seed = values.seed(given.get("seed", "0")) if self.depth == THOROUGH else None
+        self._patterns = given.get("case", ())
+        for pattern in self._patterns:
+            if not is_users(pattern) and not any(fnmatchcase(case.name, pattern) for case in self.cases):
+                raise self._no_such_case(pattern)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        # Listing the cases of every operator takes a while, and most patterns name theirs.
+        named = {pattern.partition("-")[0] for pattern in self._patterns}
+        ops = self.ops or (named if named <= OPERATORS.keys() else ())
+        found = {case.name: case for case in all_cases(ops, self.depth, self.seed or 0)}
+        for pattern in self._patterns:  # a random case's name says how to make it
+            if (seed := seed_in(pattern)) is not None:
+                found |= {c.name: c for c in all_cases(ops, THOROUGH, seed) if fnmatchcase(c.name, pattern)}
+        return list(filter(self.selects, found.values()))
+
+    def selects(self, case: Case) -> bool:
+        by_name = not self._patterns or any(fnmatchcase(case.name, pattern) for pattern in self._patterns)
+        return by_name and (not self.ops or case.op in self.ops)
+
+    def _no_such_case(self, pattern: str) -> UsageError:
+        if matching := [case for case in all_cases() if fnmatchcase(case.name, pattern)]:
+            if self.depth == QUICK and any(map(self.selects, matching)):
+                return UsageError(f"no quick case matches {pattern!r}; leave out --depth")
+            return UsageError(f"no case of {' or '.join(self.ops)} matches {pattern!r}; leave out --op")
+        op = pattern.partition("-")[0]
+        nearby = all_cases(self.ops or [op] * (op in OPERATORS))
+        error = unknown("case", pattern, [case.name for case in nearby])
+        if "did you mean" in str(error):
+            return error
+        return UsageError(
+            f"no case matches {pattern!r}; names look like RELU6-float32-values, and * is a wildcard"
+        )
