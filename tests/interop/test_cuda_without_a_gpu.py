@@ -2,10 +2,11 @@
 
 import re
 import sys
-from types import SimpleNamespace
+from collections import defaultdict
 
 import numpy as np
 import pytest
+from mock_cupy import H100, DeviceArray, mock_gpu
 from running import backend_or_skip, cases, cases_of, handle, not_passed, results
 
 import harness
@@ -14,7 +15,7 @@ from harness.backends.gpu_acc.backend import UNITS, kernels_in, source
 from harness.backends.quantized.arithmetic import Constants
 from harness.ops import OPERATORS
 
-A100, H100 = 80, 90
+A100 = 80
 
 
 @pytest.fixture
@@ -59,57 +60,63 @@ def test_the_source_passes_strict_when_compiled_for_the_host(op):
     assert not_passed(results(handle("CudaOnHost"), cases_of(op), "strict")) == []
 
 
-class DeviceArray:
-    """Like CuPy's, it cannot be read as a numpy array."""
-
-    def __init__(self, memory, base=None):
-        self.base = base
-        self.memory, self.shape, self.dtype, self.size = memory, memory.shape, memory.dtype, memory.size
-
-    def reshape(self, shape):
-        return DeviceArray(self.memory.reshape(shape), self if self.base is None else self.base)
-
-    def __array__(self, *_, **__):
-        raise TypeError("implicit copy from the device")
-
-
 @pytest.fixture
-def mock_gpu(monkeypatch, architectures):
-    """A stand-in for CuPy whose launches go to the host build. Returns the binaries that it was given."""
-    host, binaries = backend_or_skip("CudaOnHost"), []
-
-    def get_function(name):
-        def launch(grid, block, arguments):
-            assert all(isinstance(argument, DeviceArray | np.int64) for argument in arguments)
-            host.launch(name, *grid, *block, tuple(getattr(each, "memory", each) for each in arguments))
-
-        return launch
-
-    cuda = SimpleNamespace(
-        nvrtc=nvrtc.library(),
-        runtime=SimpleNamespace(getDeviceCount=lambda: 1, getDeviceProperties=lambda _: {"name": b"Mock"}),
-        Device=lambda: SimpleNamespace(id=0, compute_capability=str(H100)),
-        Module=lambda: SimpleNamespace(load=binaries.append, get_function=get_function),
-    )
-    cupy = SimpleNamespace(
-        __version__="mock",
-        cuda=cuda,
-        asarray=lambda array: DeviceArray(array.copy()),
-        asnumpy=lambda array: array.memory.copy(),
-        empty=lambda shape, dtype: DeviceArray(np.empty(shape, dtype)),
-    )
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
-    monkeypatch.setattr(device, "has_driver", lambda: True)
-    return binaries
+def binaries(monkeypatch, architectures):
+    """With it, GpuAcc runs on a stand-in for CuPy."""
+    return mock_gpu(monkeypatch)
 
 
-def test_the_device_path_loads_the_binary_that_was_checked(mock_gpu):
+def test_the_device_path_loads_the_binary_that_was_checked(binaries):
     chosen = cases("TANH-float16-*") + cases("SUB-qint8-shapes_*") + cases("MUL-float32-graph_*")
     chosen += (
         cases("BATCH_NORM-float32-*-values") + cases("SELU_GRAD-*-graph_*") + cases("IDENTITY-*-graph_*")
     )
     assert not_passed(results(handle("GpuAcc"), chosen, "strict")) == []
-    assert mock_gpu == [nvrtc.compile_kernels(H100, nvrtc.OPTIONS, u)[0] for u in ("library", "statistics")]
+    checked = {nvrtc.compile_kernels(H100, nvrtc.OPTIONS, unit)[0]: unit for unit in set(UNITS.values())}
+    loaded = [checked[binary] for binary in binaries]
+    assert "library" in loaded
+    assert len(set(loaded)) == len(loaded) > 1
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_every_type_of_every_operator_keeps_its_data_on_the_device(binaries, op):
+    by_type = defaultdict(list)
+    for case in cases_of(op):
+        by_type[case.name.split("-")[1]].append(case)
+    chosen = [case for each in by_type.values() for case in each[:: len(each) // 4 + 1]]
+    assert not_passed(results(handle("GpuAcc"), chosen, "strict")) == []
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda gpu, x: np.asarray(x), "copy from the device"),
+        (lambda gpu, x: x + np.ones(3), "copy to the device"),
+        (lambda gpu, x: np.ones(3) * x, "copy to the device"),
+        (lambda gpu, x: gpu.xp.concatenate([x, np.ones((1, 3))]), "copy to the device"),
+        (lambda gpu, x: x.__setitem__(0, np.ones(3)), "copy to the device"),
+        (lambda gpu, x: range(x.argmax()), "cannot be interpreted as an integer"),
+        (lambda gpu, x: gpu.xp.block([x]), "no attribute 'block'"),
+        (lambda gpu, x: x.ctypes, "has no ctypes"),
+        (lambda gpu, x: gpu.xp.take(x, 0, mode="clip"), "mode"),
+        (lambda gpu, x: gpu.run_over("NEG_float32", (x.T,), x.copy(), x), "not contiguous"),
+        (lambda gpu, x: gpu.run_over("NEG_float32", (x,), x.copy(), x.get()), "with a ndarray"),
+    ],
+)
+def test_the_stand_in_refuses_what_would_go_wrong_on_a_gpu(binaries, slip, words):
+    gpu = harness.get_backend("GpuAcc")
+    x = gpu.to_device(np.ones((2, 3), np.float32))
+    with pytest.raises((AttributeError, TypeError, ValueError), match=words):
+        slip(gpu, x)
+
+
+def test_the_stand_in_has_cupys_views_and_no_scalars(binaries):
+    gpu = harness.get_backend("GpuAcc")
+    x = gpu.xp.zeros((2, 3), gpu.xp.int32)
+    x[1] += gpu.xp.arange(3, dtype=np.int32)
+    assert (x.T[1:].base is x, gpu.owns_memory(x.T.copy()), x.shape) == (True, True, (2, 3))
+    assert [type(each) for each in (x[0, 0], x.sum(), np.sum(x), *gpu.xp.nonzero(x))] == [DeviceArray] * 5
+    assert gpu.to_host(x).tolist() == [[0, 0, 0], [0, 1, 2]]
 
 
 def test_without_a_driver_it_says_so(monkeypatch):
