@@ -1,5 +1,7 @@
 """The shapes and broadcasts that cases use. They appear in case names: add to them, never edit one."""
 
+from typing import NamedTuple
+
 from harness.model import Shape
 
 # For every type: the lowest and highest rank, rank 3, a batch above 1, a length that leaves a tail at
@@ -52,3 +54,46 @@ CONSTANT_OPERANDS: tuple[tuple[Shape, Shape], ...] = (
 
 def label(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
+
+
+class Layout(NamedTuple):
+    """The shapes of a node's operands, and the places of those that are constants."""
+
+    shapes: tuple[Shape, ...]
+    constant: tuple[int, ...] = ()
+
+    @property
+    def topic(self) -> str:
+        if len(self.constant) == len(self.shapes):
+            return "constant"
+        if len(set(self.shapes)) == 1 and not self.constant:
+            return f"shape_{label(self.shapes[0])}"
+        suffix = "".join(f"-constant_{'ab'[side]}" for side in self.constant)
+        return f"shapes_{'_and_'.join(map(label, self.shapes))}{suffix}"
+
+
+# For two operands. These are one for each loop that a kernel commonly has.
+RARE_LAYOUTS = (
+    Layout(((2, 3, 5, 7), (2, 3, 5, 7))),
+    Layout(((2, 3, 5), ()), (1,)),
+    Layout(((19,), (3, 4, 19))),
+    Layout(((2, 1, 4, 1, 3), (3, 1, 5, 1))),
+)
+# Every shape and broadcast, but only the simplest broadcasts both ways round.
+COMMON_LAYOUTS = (
+    *(Layout((shape, shape)) for shape in SHAPES),
+    *(Layout(pair) for pair in BROADCASTS),
+    *(Layout((b, a)) for a, b in BROADCASTS[:3]),
+    *(Layout(pair, (1,)) for pair in CONSTANT_OPERANDS[:3]),
+    Layout(((), (2, 3, 5)), (0,)),
+    Layout(((2, 3, 5), (3, 1)), (0,)),
+    Layout(((3, 7, 11), (3, 7, 11)), (0, 1)),
+)
+# Larger, the same elements in another shape, smaller, and back; a broadcast comes and goes.
+RESIZES: tuple[tuple[Shape, Shape], ...] = (
+    ((2, 3, 5), (2, 3, 5)),
+    ((4, 7, 9), (4, 1, 9)),
+    ((9, 7, 4), (9, 7, 1)),
+    ((1, 2, 3), (2, 1, 3)),
+    ((2, 3, 5), (2, 3, 5)),
+)

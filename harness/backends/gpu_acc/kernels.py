@@ -12,8 +12,9 @@ from harness.backends.broadcast import geometry
 from harness.backends.gpu_acc.backend import CudaBackend, define, instantiate
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import constants, reciprocals
+from harness.backends.selection import SELECTS, condition_shape
 from harness.delegate import Kernel
-from harness.delegate.kernels import FLOATS, FUSABLE, INTEGERS, QUANTIZED
+from harness.delegate.kernels import ANY_TYPE, FLOATS, FUSABLE, INTEGERS, QUANTIZED
 from harness.model import Array, Operation
 from harness.ops.elementwise.validation import broadcast
 
@@ -90,17 +91,15 @@ for _op, _code, _k in (
 _CODES = ("int8", "uint8", "int16")
 define("QUANTIZE", "quantize(x, k)", ("float32",), constants=("float", _quantization), results=_CODES)
 define("DEQUANTIZE", "(x - k[1]) * k[0]", QUANTIZED, constants=_SOURCES, results=("float32",))
-define("GREATER", "a > b", (*FLOATS, "int32"), results=("bool",))
-define("GREATER", "(a - k[1]) * k[0] > (b - k[3]) * k[2]", QUANTIZED, constants=_SOURCES, results=("bool",))
 
 movement.add_to(CudaBackend)
-instantiate("SELECT", "SELECT", movement.SELECTED_TYPES)
+instantiate("SELECT", "SELECT", ("uint8", "uint16", "uint32", "uint64"))  # only the size matters
 
 
-@CudaBackend.prepare(movement.SELECTS, movement.SELECTED_TYPES)
+@CudaBackend.prepare(SELECTS, ANY_TYPE)
 def _select(backend: CudaBackend, node: Operation) -> Kernel:
     def kernel(condition: Any, a: Any, b: Any) -> Any:
-        shapes = movement.condition_shape(node, condition.shape, len(a.shape)), a.shape, b.shape
+        shapes = condition_shape(node, condition.shape, len(a.shape)), a.shape, b.shape
         out = backend.empty(broadcast(shapes), a.dtype)
         # Against the output's own shape, each operand's rows say where it is read.
         tables = [geometry(shape, out.shape)[1][:, :2] for shape in shapes]
@@ -108,6 +107,6 @@ def _select(backend: CudaBackend, node: Operation) -> Kernel:
             backend.to_device(np.ascontiguousarray(np.concatenate(tables))),
             (np.int64(len(table)) for table in tables),
         )
-        return backend.run_over(f"SELECT_{node.type}", (condition, a, b), out, rows, *ranks)
+        return backend.run_over(f"SELECT_uint{8 * a.dtype.itemsize}", (condition, a, b), out, rows, *ranks)
 
     return kernel

@@ -1,8 +1,8 @@
-"""Comparisons, whose results are booleans."""
+"""LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL and NOT_EQUAL."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -10,90 +10,97 @@ from harness.accuracy.expected import Expected, Window
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, floats, integers, quantization, shapes
 from harness.cases.hazards import KINDS, ORDINARY, classify
-from harness.cases.shapes import label
-from harness.errors import InvalidModel
-from harness.model import Array, Operation, Quantization, Shape
+from harness.cases.shapes import Layout
+from harness.model import Array, Operation, Shape
 from harness.model.graph import dtype_of, is_quantized
-from harness.ops import checks
 from harness.ops.elementwise.expectation import dequantize
-from harness.ops.elementwise.validation import broadcast
-from harness.ops.record import Operator, register
-from harness.ops.trials import NamedFeed, draw_runs, named_case, node_trial
+from harness.ops.elementwise.predicate import Parameters, Predicate, Sides
+from harness.ops.record import register
+from harness.ops.trials import draw, named_case, successive
 
-_TYPES = ("float32", "float16", "int32", "qint8", "quint8")
+_TYPES = {
+    "float32": 1,
+    "float16": 1,
+    "int16": 1,
+    "int32": 1,
+    "int64": 1,
+    "qint8": 2,
+    "quint8": 1,
+    "qint16": 1,
+}
 _KINDS = (ORDINARY, "nan", "inf", "zero", "subnormal")
-_SPANS = {"calibrated": ((-5.3, 7.9), (-4.7, 2.9)), "same_parameters": ((-5.3, 7.9), (-5.3, 7.9))}
+_A, _B = (-5.3, 7.9), (-4.7, 2.9)
+_SPANS = {
+    "calibrated": (_A, _B),
+    "same_parameters": (_A, _A),
+    # These are for qint8 alone.
+    "narrow_input": ((-0.069, 0.103), (-0.061, 0.038)),
+    "wide_input": ((-530, 790), (-470, 290)),
+    "opposite_zero_points": ((0, 7.9), (-4.7, 0)),
+}
 
 
-class Greater(Operator):
-    name, arity, elementwise = "GREATER", 2, True
+def _parameters(type_name: str, scheme: str) -> Parameters:
+    if not is_quantized(type_name):
+        return {}
+    dtype = dtype_of(type_name)
+    return {name: quantization.covering(span, dtype) for name, span in zip("ab", _SPANS[scheme], strict=True)}
 
-    def validate(self, node: Operation) -> None:
-        checks.count_operands(node, 2)
-        checks.one_type(node.inputs)
-        if node.output.dtype != np.bool_:
-            raise InvalidModel(f"the output {node.output.name!r} is {node.output.type}; it must be bool")
-        checks.defined_for(node.inputs[0], _TYPES)
-        checks.per_tensor(node.inputs)
 
-    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        return (broadcast(shapes),)
-
-    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
-        return (np.dtype(bool),)
-
-    def version(self, node: Operation) -> int:
-        return 2 if node.type == "qint8" else 1
+class Comparison(Predicate):
+    def __init__(self, name: str, holds: Callable[[Array, Array], Array], **versions: int) -> None:
+        self.name, self.holds, self.types = name, holds, _TYPES | versions
+        self._orders = holds not in (operator.eq, operator.ne)
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
-        a, b = map(dequantize, inputs, node.inputs)
+        (a, b), (left, right) = inputs, node.inputs
         is_open: Array = np.zeros((), bool)
-        if is_quantized(node.type) and node.inputs[0].quantization != node.inputs[1].quantization:
+        if is_quantized(node.type) and left.quantization != right.quantization:
+            a, b = dequantize(a, left), dequantize(b, right)
             # The inputs may be rounded to one scale first. Then those nearer than half a step can be equal.
-            is_open = np.abs(a - b) <= max(tensor.scale for tensor in node.inputs) / 2
-        elif node.inputs[0].dtype.kind == "f" and not profile.strict:
-            tiny = profile.precision(node.inputs[0].dtype).tiny
+            is_open = (np.abs(a - b) <= max(left.scale, right.scale) / 2) & ((a != 0) | (b != 0))
+        elif left.dtype.kind == "f" and not profile.strict:
+            tiny = profile.precision(left.dtype).tiny
             is_open = (np.abs(a) < tiny) & (np.abs(b) < tiny) & (a != b)  # either may be flushed
-        value, low, high = (np.asarray(x, np.int64) for x in (a > b, (a > b) & ~is_open, (a > b) | is_open))
+        holds = np.asarray(self.holds(a, b))
+        value, low, high = (np.asarray(x, np.int64) for x in (holds, holds & ~is_open, holds | is_open))
         return (Expected(node.output.dtype, Window(value, low, high)),)
 
-    def cases(self) -> Iterator[Case]:
-        for type_name in _TYPES:
-            case = partial(named_case, self.name, type_name)
-            for topic in (
-                _SPANS if is_quantized(type_name) else _KINDS if "float" in type_name else _KINDS[:1]
-            ):
-                yield case(topic, partial(self._values, type_name, topic))
-            everything = type_name in ("float32", "qint8")
-            for shape in shapes.SHAPES if everything else [(2, 3, 5, 7)]:
-                yield case(f"shape_{label(shape)}", partial(self._layout, type_name, shape, shape, ()))
-            for pair in shapes.BROADCASTS if type_name == "float32" else shapes.BROADCASTS[:1]:
-                for a, b in (pair, pair[::-1]):
-                    yield case(
-                        f"shapes_{label(a)}_and_{label(b)}", partial(self._layout, type_name, a, b, ())
-                    )
-            yield case(
-                "shapes_2x3x5_and_scalar-constant_b", partial(self._layout, type_name, (2, 3, 5), (), ("b",))
-            )
-
-    def _trial(
-        self,
-        type_name: str,
-        scheme: str,
-        sides: list[list[Array]],
-        profile: Profile,
-        constant: tuple[str, ...] = (),
-    ) -> Trial:
-        dtype = dtype_of(type_name)
-        parameters: dict[str, Quantization | None] = {}
-        if is_quantized(type_name):
-            parameters = {
-                n: quantization.covering(s, dtype) for n, s in zip("ab", _SPANS[scheme], strict=True)
-            }
-        feeds: list[NamedFeed] = [
-            {"a": a.astype(dtype), "b": b.astype(dtype)} for a, b in zip(*sides, strict=True)
+    def layouts(self, type_name: str) -> Sequence[Layout]:
+        if self.name != "GREATER":
+            return super().layouts(type_name)
+        # Lowered forms rest on GREATER, so it has more.
+        pairs = shapes.BROADCASTS if type_name == "float32" else shapes.BROADCASTS[:1]
+        return [
+            *super().layouts(type_name),
+            *(Layout((shape, shape)) for shape in shapes.SHAPES if type_name == "qint8"),
+            *(Layout(each) for pair in pairs for each in (pair, pair[::-1])),
         ]
-        return node_trial(self.name, feeds, profile, constant=constant, quantization=parameters)
+
+    def parameters(self, type_name: str) -> Parameters:
+        differ = self._orders and type_name != "qint16"
+        return _parameters(type_name, "calibrated" if differ else "same_parameters")
+
+    def draw(self, rng: Rng, profile: Profile, type_name: str, layout: Sequence[Shape], runs: int) -> Sides:
+        if self._orders:
+            return super().draw(rng, profile, type_name, layout, runs)
+        return _few_values(rng, profile, type_name, layout, runs)
+
+    def value_cases(self, type_name: str) -> Iterator[Case]:
+        case = partial(named_case, self.name, type_name)
+        if type_name == "bool":
+            return  # every layout has all four pairs
+        if is_quantized(type_name):
+            topics = list(_SPANS)[: None if type_name == "qint8" else 2]
+        else:
+            topics = list(_KINDS if "float" in type_name else _KINDS[:1])
+        for topic in topics:
+            yield case(topic, partial(self._values, type_name, topic))
+        if type_name in ("float32", "int32", "int64", "qint8"):
+            yield case("ties", partial(self._ties, type_name))
+        for side, name in enumerate("ab" if type_name == "float32" else ""):
+            yield case(f"ties-broadcast_{name}", partial(self._broadcast, side, False))
+            yield case(f"nan-broadcast_{name}", partial(self._broadcast, side, True))
 
     def _values(self, type_name: str, topic: str, rng: Rng, profile: Profile) -> Trial:
         dtype = dtype_of(type_name)
@@ -106,14 +113,42 @@ class Greater(Operator):
             a, b = integers.pool(rng, dtype, 2)
             pool = np.concatenate([a, a | 1]), np.concatenate([b, a & ~1])
         order = rng.permutation(pool[0].size)
-        return self._trial(type_name, topic, [[side, side[order]] for side in pool], profile)
+        sides = [[side, side[order]] for side in pool]
+        return self.trial(type_name, sides, profile, _parameters(type_name, topic))
 
-    def _layout(
-        self, type_name: str, a: Shape, b: Shape, constant: tuple[str, ...], rng: Rng, profile: Profile
-    ) -> Trial:
-        # A boolean is right by chance half of the time, so a few elements need many runs.
-        sides = [draw_runs(rng, profile, type_name, shape, 2 if a or b else 8) for shape in (a, b)]
-        return self._trial(type_name, "calibrated", sides, profile, constant)
+    def _ties(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+        """Equal values, and those that differ in one bit."""
+        dtype, a = dtype_of(type_name), [draw(rng, profile, type_name, (1023,)) for _ in range(2)]
+        if dtype.kind == "f":
+            fmt = profile.precision(dtype)
+            b = [fmt.round(x + rng.randint(-1, 2, x.size) * fmt.ulp(x)) for x in a]
+        else:
+            bits = rng.randint(8 * dtype.itemsize, size=(2, 1023), dtype=np.int64)
+            b = list(np.array(a, np.int64) ^ (rng.randint(2, size=bits.shape, dtype=np.int64) << bits))
+        return self.trial(type_name, [a, b], profile, _parameters(type_name, "same_parameters"))
+
+    def _broadcast(self, side: int, nan: bool, rng: Rng, profile: Profile) -> Trial:
+        """A kernel for a broadcast often swaps or negates another comparison, which these would show."""
+        layout = [(37, 1) if place == side else (37, 19) for place in range(2)]
+        sides = _few_values(rng, profile, "float32", layout, 2)
+        if nan:
+            sides = [[np.where(rng.rand(*x.shape) < 0.3, np.nan, x) for x in runs] for runs in sides]
+        return self.trial("float32", sides, profile, {})
 
 
-GREATER = register(Greater())
+def _few_values(rng: Rng, profile: Profile, type_name: str, layout: Sequence[Shape], runs: int) -> Sides:
+    """So that a third of the pairs are equal."""
+    few = rng.permutation(np.unique(draw(rng, profile, type_name, (64,))))[:3]
+    return [successive(partial(_pick, rng, few, shape), runs) for shape in layout]
+
+
+def _pick(rng: Rng, values: Array, shape: Shape) -> Array:
+    return np.asarray(values[rng.randint(values.size, size=shape, dtype=np.int64)])
+
+
+LESS = register(Comparison("LESS", operator.lt, int16=3, qint16=3))
+LESS_EQUAL = register(Comparison("LESS_EQUAL", operator.le))
+GREATER = register(Comparison("GREATER", operator.gt))
+GREATER_EQUAL = register(Comparison("GREATER_EQUAL", operator.ge, int16=3, qint16=3))
+EQUAL = register(Comparison("EQUAL", operator.eq, int16=5, qint16=5, bool=1, uint8=1))
+NOT_EQUAL = register(Comparison("NOT_EQUAL", operator.ne, int16=4, qint16=4, bool=1))

@@ -16,9 +16,19 @@ from harness.ops import checks
 from harness.ops.elementwise.validation import broadcast
 from harness.ops.record import Operator, register
 from harness.ops.results import exact
-from harness.ops.trials import HAZARDS, NamedFeed, draw_runs, hazard_runs, named_case, node_trial, one_scale
+from harness.ops.trials import (
+    HAZARDS,
+    NamedFeed,
+    draw,
+    draw_runs,
+    hazard_runs,
+    named_case,
+    node_trial,
+    one_scale,
+)
 
 _TYPES = ("float32", "float16", "int32", "qint8", "quint8", "qint16")
+_RARE_TYPES = ("bool", "int8", "uint8", "int16", "uint16", "uint32", "int64", "uint64", "float64")
 
 
 class Select(Operator):
@@ -26,7 +36,14 @@ class Select(Operator):
 
     name, arity, data_input = "SELECT", 3, 1
     # The shapes of the condition and the two sides. In the first the sizes are equal, so the wrong axis fits.
-    layouts: tuple[tuple[Shape, Shape, Shape], ...] = (((5,), (5, 5), (5, 5)), ((), (2, 3, 5), (2, 3, 5)))
+    layouts: tuple[tuple[Shape, Shape, Shape], ...] = (
+        ((5,), (5, 5), (5, 5)),
+        ((), (2, 3, 5), (2, 3, 5)),
+        ((3,), (3, 2, 5, 3), (3, 2, 5, 3)),
+        ((2,), (2, 3, 1, 4, 5), (2, 3, 1, 4, 5)),
+        ((2,), (2, 0, 3), (2, 0, 3)),
+    )
+    resizes: tuple[tuple[Shape, Shape, Shape], ...] = tuple((a, a, a) for a, _ in shapes.RESIZES)
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 3)
@@ -34,11 +51,14 @@ class Select(Operator):
         if condition.dtype != np.bool_:
             raise InvalidModel(f"the condition {condition.name!r} is {condition.type}; it must be bool")
         checks.one_type(data)
-        checks.defined_for(node.output, _TYPES)
+        checks.defined_for(node.output, _TYPES + _RARE_TYPES)
+        checks.per_tensor(data)
         checks.same_quantization(data)
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         condition, a, b = shapes
+        if all(math.prod(shape) == 1 for shape in shapes):  # converters mix the ranks of single values
+            return (broadcast(shapes),)
         if a != b or condition not in (a, a[:1], ()):
             raise InvalidModel(
                 f"a condition of shape {list(condition)} cannot choose from {list(a)} and {list(b)}"
@@ -63,12 +83,19 @@ class Select(Operator):
         for type_name in _TYPES:
             for shape in shapes.SHAPES if type_name in ("float32", "qint8") else [(2, 3, 5, 7)]:
                 yield case(type_name, f"shape_{label(shape)}", [shape] * 3)
-            for layout in self.layouts if type_name == "float32" else self.layouts[:1]:
+            for layout in self.layouts if type_name in ("float32", "qint8") else self.layouts[:1]:
                 yield case(type_name, f"shapes_{'_and_'.join(map(label, layout))}", layout)
+        for type_name in _RARE_TYPES:
+            yield case(type_name, "shape_2x3x5x7", [(2, 3, 5, 7)] * 3)
+            yield case(type_name, f"shapes_{'_and_'.join(map(label, self.layouts[0]))}", self.layouts[0])
+        yield case("float32", "constant", [(2, 3, 5)] * 3, "condition", "a", "b")
+        yield named_case(self.name, "float32", "resize", self._resize)
         for name in ("condition", "a", "b"):
             yield case("float32", f"shape_2x3x5-constant_{name}", [(2, 3, 5)] * 3, name)
         for hazard in HAZARDS:  # c * a + (1 - c) * b lets the other input's NaN or infinity through
-            yield named_case(self.name, "float32", hazard, partial(self._hazard, hazard))
+            for type_name in ("float32", "float16"):
+                yield named_case(self.name, type_name, hazard, partial(self._hazard, type_name, hazard))
+        yield named_case(self.name, "float32", "huge", self._huge)
 
     def _trial(
         self,
@@ -90,11 +117,30 @@ class Select(Operator):
     ) -> Trial:
         condition = np.asarray(rng.permutation(math.prod(layout[0])).reshape(layout[0]) % 2 == 0)
         sides = [draw_runs(rng, profile, type_name, shape) for shape in layout[1:]]
+        if type_name == "float64":  # with bits that float32 would lose
+            sides = [[np.asarray(x / 3) for x in side] for side in sides]
         return self._trial(type_name, condition, sides, profile, constant)
 
-    def _hazard(self, hazard: str, rng: Rng, profile: Profile) -> Trial:
-        sides = [hazard_runs(rng, profile, "float32", hazard) for _ in "ab"]
-        return self._trial("float32", rng.rand(sides[0][0].size) < 0.5, sides, profile, ())
+    def _resize(self, rng: Rng, profile: Profile) -> Trial:
+        kinds = {"condition": "bool", "a": "float32", "b": "float32"}
+        feeds: list[NamedFeed] = [
+            {name: draw(rng, profile, kinds[name], shape) for name, shape in zip(kinds, step, strict=True)}
+            for step in self.resizes
+        ]
+        return node_trial(self.name, feeds, profile)
+
+    def _huge(self, rng: Rng, profile: Profile) -> Trial:
+        """b + c * (a - b) loses the smaller input, or overflows."""
+        top = profile.precision(np.dtype(np.float32)).max
+        sides = [
+            [np.where(rng.rand(255) < 0.5, x, np.copysign(top, x)).astype(np.float32) for x in runs]
+            for runs in (draw_runs(rng, profile, "float32", (255,)) for _ in "ab")
+        ]
+        return self._trial("float32", rng.rand(255) < 0.5, sides, profile, ())
+
+    def _hazard(self, type_name: str, hazard: str, rng: Rng, profile: Profile) -> Trial:
+        sides = [hazard_runs(rng, profile, type_name, hazard) for _ in "ab"]
+        return self._trial(type_name, rng.rand(sides[0][0].size) < 0.5, sides, profile, ())
 
 
 class SelectV2(Select):
@@ -108,7 +154,12 @@ class SelectV2(Select):
         ((2, 3, 5), (2, 3, 5), (5,)),
         ((2, 1, 1, 7), (3, 1, 1), (5, 1)),
         ((2, 1, 4, 1, 3), (3, 1, 5, 1), (1,)),
+        ((7, 9), (), ()),  # a mask
+        ((4, 1), (4, 4, 4), (4, 1, 4)),
+        ((2, 1, 2, 1, 3, 1, 2), (1, 3, 1, 2, 1, 2, 1), (3, 2, 1, 1, 2, 2)),
+        ((1, 3), (2, 0, 3), ()),
     )
+    resizes = tuple((b, a, b) for a, b in shapes.RESIZES)
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return (broadcast(shapes),)
