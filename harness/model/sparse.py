@@ -27,6 +27,12 @@ def read_layout(packed: Any, shape: Shape) -> tuple[Sparsity, list[Level]]:
         for axis, size in zip(block_map, blocks, strict=True)
     ):
         raise InvalidModel(f"blocks of {list(blocks)} on the axes {list(block_map)} do not tile it")
+    lengths = [*shape, *blocks]
+    for axis, size in zip(block_map, blocks, strict=True):
+        lengths[axis] //= size
+    for axis, level in zip(order, axes, strict=True):
+        if level.format == fb.DimensionType.DENSE and level.denseSize != lengths[axis]:
+            raise InvalidModel(f"its axis {axis} has the length {lengths[axis]}, not {level.denseSize}")
     levels = [
         None
         if axis.format == fb.DimensionType.DENSE
@@ -52,25 +58,36 @@ def _traversed(dense: Array, layout: Sparsity) -> Array:
     ).transpose(layout.traversal_order)
 
 
-def expand(values: Array, shape: Shape, layout: Sparsity, levels: Sequence[Level]) -> Array:
-    dense = np.zeros(shape, values.dtype)
-    view, kept = _traversed(dense, layout), np.zeros(1, np.int64)
-    for size, level in zip(view.shape, levels, strict=True):
+def _count(sizes: Shape, levels: Sequence[Level]) -> int:
+    """How many elements the levels list. It allocates no more than the file holds."""
+    count = 1
+    for size, level in zip(sizes, levels, strict=True):
         if level is None:
-            kept = (kept[:, None] * size + np.arange(size)).ravel()
+            count *= size
             continue
         starts, indices = level
-        counts = np.diff(starts)
-        if starts.size != kept.size + 1 or starts[0] or starts[-1] != indices.size or (counts < 0).any():
+        if starts.size != count + 1 or starts[0] or starts[-1] != indices.size or (np.diff(starts) < 0).any():
             raise InvalidModel("its segments do not fit its indices")
         if ((indices < 0) | (indices >= size)).any():
             raise InvalidModel(f"it has an index outside an axis of length {size}")
-        kept = np.repeat(kept, counts) * size + indices
-        if np.unique(kept).size < kept.size:
+        count = indices.size
+    return count
+
+
+def expand(values: Array, shape: Shape, layout: Sparsity, levels: Sequence[Level]) -> Array:
+    dense = np.zeros(shape, values.dtype)
+    view, kept = _traversed(dense, layout), np.zeros(1, np.int64)
+    if (count := _count(view.shape, levels)) != values.size:
+        raise InvalidModel(f"it lists {count} elements, but its buffer has {values.size}")
+    if count:
+        for size, level in zip(view.shape, levels, strict=True):
+            if level is None:
+                kept = (kept[:, None] * size + np.arange(size)).ravel()
+            else:
+                kept = np.repeat(kept, np.diff(level[0])) * size + level[1]
+        if np.unique(kept).size < count:
             raise InvalidModel("it lists an index twice")
-    if kept.size != values.size:
-        raise InvalidModel(f"it lists {kept.size} elements, but its buffer has {values.size}")
-    view.flat[kept] = values
+        view.flat[kept] = values
     dense.flags.writeable = False
     return dense
 

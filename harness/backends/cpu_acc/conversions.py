@@ -1,15 +1,25 @@
-"""QUANTIZE and DEQUANTIZE."""
+"""QUANTIZE, DEQUANTIZE and DENSIFY."""
 
+from functools import cache
 from typing import Any
 
+import numba
 import numpy as np
 
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.primitives import Number, clamp, copysign, f32, f64, i32, scalar
+from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.primitives import Number, clamp, copysign, f32, f64, i32, i64, scalar
+from harness.backends.quantized.conversions import (
+    DEQUANTIZED,
+    REQUANTIZED,
+    channel_table,
+    requantizing,
+    run_length,
+)
 from harness.delegate import Kernel
-from harness.delegate.kernels import QUANTIZED
-from harness.model import Operation
+from harness.delegate.kernels import ANY_TYPE, FLOATS
+from harness.model import Array, Operation, Tensor
 
 
 @scalar
@@ -19,20 +29,74 @@ def quantize(x: Number, constants: Any) -> Number:
     return i32(steps + copysign(0.5, steps)) + i32(zero_point)
 
 
-@CpuAcc.prepare("QUANTIZE")
-def prepare_quantize(backend: CpuAcc, node: Operation) -> Kernel:
-    output, limits = node.output, np.iinfo(node.output.dtype)
-    constants = tuple(map(f32, (output.scale, output.zero_point, limits.min, limits.max)))
-    return loops.unary(backend, quantize, node.inputs[0].dtype, constants, result_dtype=output.dtype)
-
-
 @scalar
 def dequantize(x: Number, constants: Any) -> Number:
     return (f32(x) - constants[1]) * constants[0]
 
 
-@CpuAcc.prepare("DEQUANTIZE", QUANTIZED)
+@scalar
+def requantize(x: Number, constants: Any) -> Number:
+    zero_in, multiplier, first, second, zero_out, low, high = constants
+    product = ((i64(x) - zero_in) * multiplier + (1 << first >> 1)) >> first
+    magnitude = (abs(product) + (1 << second >> 1)) >> second
+    return clamp((-magnitude if product < 0 else magnitude) + zero_out, low, high)
+
+
+@cache
+def _channel_loop(function: loops.Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any]) -> Loop:
+    (stored, load, _), (result, _, store) = loops.storage(dtype), loops.storage(result_dtype)
+
+    def loop(x: Array, out: Array, first: int, length: int, table: Array) -> None:
+        done, channel, count = 0, first // length % len(table), length - first % length
+        while done < out.size:  # one channel's run at a time
+            constants = table[channel, 0], table[channel, 1], table[channel, 2], table[channel, 3]
+            values, run = x[done:], out[done:]
+            for i in range(min(count, run.size)):
+                run[i] = store(function(load(values[i]), constants))
+            done, count = done + count, length
+            channel = channel + 1 if channel + 1 < len(table) else 0
+
+    name = f"channels_{loops.loop_name(function, dtype)}_{result_dtype}"
+    table = source(np.dtype(np.float32), 2)
+    return compile_loop(loop, name, source(stored), target(result), numba.int64, numba.int64, table)
+
+
+def by_channel(
+    backend: CpuAcc, function: loops.Scalar, x: Array, table: Array, length: int, dtype: np.dtype[Any]
+) -> Array:
+    """`function(element, row)`, with the next row of the table after every `length` elements."""
+    y, loop = np.empty(x.shape, dtype), _channel_loop(function, x.dtype, dtype)
+    values, out = loops.flat(x), loops.flat(y)
+    if y.size:
+        backend.split(y.size, lambda a, b: loop(values[a:b], out[a:b], a, length, table))
+    return y
+
+
+def _scaling(backend: CpuAcc, node: Operation, function: loops.Scalar, quantized: Tensor) -> Kernel:
+    table, dtype = channel_table(quantized), node.output.dtype
+    _channel_loop(function, node.inputs[0].dtype, dtype)  # compiles at load
+    return lambda x: by_channel(backend, function, x, table, run_length(quantized, x.shape), dtype)
+
+
+@CpuAcc.prepare("QUANTIZE", FLOATS)
+def prepare_quantize(backend: CpuAcc, node: Operation) -> Kernel:
+    return _scaling(backend, node, quantize, node.output)
+
+
+@CpuAcc.prepare("DEQUANTIZE", DEQUANTIZED)
 def prepare_dequantize(backend: CpuAcc, node: Operation) -> Kernel:
-    (source,) = node.inputs
-    constants = f32(source.scale), f32(source.zero_point)
-    return loops.unary(backend, dequantize, source.dtype, constants, result_dtype=node.output.dtype)
+    return _scaling(backend, node, dequantize, node.inputs[0])
+
+
+@CpuAcc.prepare("QUANTIZE", REQUANTIZED)
+def prepare_requantize(backend: CpuAcc, node: Operation) -> Kernel:
+    constants = tuple(map(i64, requantizing(node)))
+    return loops.unary(backend, requantize, node.inputs[0].dtype, constants, result_dtype=node.output.dtype)
+
+
+@CpuAcc.prepare("DEQUANTIZE", "float16")
+def prepare_widen(backend: CpuAcc, node: Operation) -> Kernel:
+    return loops.unary(backend, loops.unchanged, node.inputs[0].dtype, None, result_dtype=node.output.dtype)
+
+
+CpuAcc.kernel("DENSIFY", ANY_TYPE)(lambda _, x: x)

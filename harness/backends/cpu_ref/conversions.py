@@ -1,26 +1,52 @@
-"""QUANTIZE and DEQUANTIZE."""
+"""QUANTIZE, DEQUANTIZE and DENSIFY."""
 
 import numpy as np
 
 from harness.backends.cpu_ref.backend import CpuRef
-from harness.backends.quantized.fixed_point import round_half_away
-from harness.delegate.kernels import QUANTIZED
+from harness.backends.quantized.conversions import DEQUANTIZED, REQUANTIZED, requantizing
+from harness.backends.quantized.fixed_point import round_half_away, shift_right
+from harness.delegate.kernels import ANY_TYPE, FLOATS
 from harness.model import Array, Operation, Tensor
+
+
+def _parameters(tensor: Tensor, rank: int) -> tuple[Array, Array]:
+    """Scales and zero points, lined up with the tensor's channels."""
+    given = tensor.quantization
+    if given is None or len(given.scales) == 1:
+        return np.array(tensor.scale), np.array(tensor.zero_point)
+    shape = [-1 if axis == given.axis else 1 for axis in range(rank)]
+    return np.reshape(given.scales, shape), np.reshape(given.zero_points, shape)
 
 
 def real_values(stored: Array, tensor: Tensor) -> Array:
     """Exact: float64 holds the product of a float32 scale and a 17-bit integer."""
-    return tensor.scale * (stored.astype(np.float64) - tensor.zero_point)
+    scale, zero_point = _parameters(tensor, stored.ndim)
+    return scale * (stored.astype(np.float64) - zero_point)
 
 
-@CpuRef.kernel("QUANTIZE")
+@CpuRef.kernel("QUANTIZE", FLOATS)
 def quantize(node: Operation, x: Array) -> Array:
     """Divides in float32 and takes ties away from zero, as TFLite's reference does. NaN counts as 0."""
-    output, limits = node.output, np.iinfo(node.output.dtype)
-    steps = np.nan_to_num(round_half_away(x / np.float32(output.scale)))
-    return np.clip(steps + output.zero_point, limits.min, limits.max).astype(output.dtype)
+    (scale, zero_point), limits = _parameters(node.output, x.ndim), np.iinfo(node.output.dtype)
+    steps = np.nan_to_num(round_half_away(x.astype(np.float32) / scale.astype(np.float32)))
+    return np.clip(steps + zero_point, limits.min, limits.max).astype(node.output.dtype)
 
 
-@CpuRef.kernel("DEQUANTIZE", QUANTIZED)
+@CpuRef.kernel("QUANTIZE", REQUANTIZED)
+def requantize(node: Operation, x: Array) -> Array:
+    k = requantizing(node)
+    product = ((x.astype(np.int64) - k.zero_in) * k.multiplier + (1 << k.first >> 1)) >> k.first
+    return np.clip(shift_right(product, k.second) + k.zero_out, k.low, k.high).astype(node.output.dtype)
+
+
+@CpuRef.kernel("DEQUANTIZE", DEQUANTIZED)
 def dequantize(node: Operation, x: Array) -> Array:
     return real_values(x, node.inputs[0]).astype(node.output.dtype)
+
+
+@CpuRef.kernel("DEQUANTIZE", "float16")
+def widen(node: Operation, x: Array) -> Array:
+    return x.astype(np.float32)
+
+
+CpuRef.kernel("DENSIFY", ANY_TYPE)(lambda _, x: x)

@@ -1,0 +1,65 @@
+"""The launches of QUANTIZE, DEQUANTIZE, DENSIFY and CAST. conversions.cuh has their kernels."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from harness.backends.gpu_acc import kernels  # noqa: F401 - first, as the kernel added last runs a node
+from harness.backends.gpu_acc.backend import CudaBackend, declare
+from harness.backends.quantized.conversions import (
+    DEQUANTIZED,
+    REQUANTIZED,
+    channel_table,
+    requantizing,
+    run_length,
+)
+from harness.delegate import Kernel
+from harness.delegate.kernels import ANY_TYPE, FLOATS
+from harness.model import Operation
+
+_CODES = ("int8", "uint8", "int16")
+
+
+def _declare(macro: str, pairs: Iterable[tuple[str, str]], *rest: str, unit: str = "conversions") -> None:
+    for stored, result in pairs:
+        name = f"{macro}_{stored}_to_{result}"
+        declare(name, f"{macro}({', '.join([name, stored, result, *rest])})", unit)
+
+
+_declare("BY_CHANNEL", product(FLOATS, _CODES), "to_code")
+_declare("BY_CHANNEL", product(_CODES, FLOATS), "from_code")
+_declare("REQUANTIZE", product((*_CODES, "int32"), repeat=2))
+_declare("CAST", [("float16", "float32")])
+
+
+def _launch(backend: CudaBackend, macro: str, x: Any, dtype: np.dtype[Any], *rest: Any) -> Any:
+    return backend.run_over(f"{macro}_{x.dtype}_to_{dtype}", (x,), backend.empty(x.shape, dtype), *rest)
+
+
+def by_channel(backend: CudaBackend, x: Any, table: Any, length: int, dtype: np.dtype[Any]) -> Any:
+    """Quantizes floats or dequantizes integers, with the next row of the table after every `length`."""
+    return _launch(backend, "BY_CHANNEL", x, dtype, table, np.int64(len(table)), np.int64(length))
+
+
+@CudaBackend.prepare("QUANTIZE", FLOATS)
+@CudaBackend.prepare("DEQUANTIZE", DEQUANTIZED)
+def _scaling(backend: CudaBackend, node: Operation) -> Kernel:
+    quantized = node.output if node.op == "QUANTIZE" else node.inputs[0]
+    table = backend.to_device(channel_table(quantized))
+    return lambda x: by_channel(backend, x, table, run_length(quantized, x.shape), node.output.dtype)
+
+
+@CudaBackend.prepare("QUANTIZE", REQUANTIZED)
+def _requantize(backend: CudaBackend, node: Operation) -> Kernel:
+    k = backend.to_device(np.array(requantizing(node), np.int64))
+    return lambda x: _launch(backend, "REQUANTIZE", x, node.output.dtype, k)
+
+
+@CudaBackend.prepare("DEQUANTIZE", "float16")
+def _cast(backend: CudaBackend, node: Operation) -> Kernel:
+    return lambda x: _launch(backend, "CAST", x, node.output.dtype)
+
+
+CudaBackend.kernel("DENSIFY", ANY_TYPE)(lambda _, x: x)

@@ -1,0 +1,127 @@
+"""What a conversion must give."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
+from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Quantization, Tensor
+from harness.ops.results import exact
+
+_DOUBLE = np.finfo(np.float64)
+_FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
+
+
+def format_of(dtype: np.dtype[Any], profile: Profile) -> FloatFormat:
+    return _FLOAT64 if dtype == np.float64 and not profile.half else profile.precision(dtype)
+
+
+def parameters(tensor: Tensor, rank: int) -> tuple[Array, Array]:
+    """Scales and zero points that broadcast to the tensor."""
+    given = tensor.quantization or Quantization.per_tensor(1)
+    along = (-1, *(1,) * (rank - given.axis - 1)) if len(given.scales) > 1 else ()
+    return np.reshape(given.scales, along), np.reshape(given.zero_points, along)
+
+
+def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Expected:
+    real, (scale, zero_point) = x.astype(np.float64), parameters(output, x.ndim)
+    if source.dtype.kind == "f":
+        eps = profile.precision(source.dtype).eps
+    else:
+        real, eps = (real - source.zero_point) * source.scale, 0 if profile.strict else FLOAT32.eps
+    limits, codes = np.iinfo(output.dtype), np.asarray(real / scale + zero_point)
+    codes = np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
+    # The scale or its reciprocal, the product and the sum are each rounded. The usual 1 LSB has half an
+    # LSB to spare for that, which is too little only in half precision, and for int32 results above 2^21.
+    width = np.maximum(1, 0.5 + 2 * eps * (np.abs(codes) + np.abs(zero_point)))
+    # Equal codes in two channels come from different quotients, which may round differently.
+    rules = QuantizedRules(int(zero_point.flat[0]), repeatable=scale.size == 1)
+    return Expected(output.dtype, Window.around(codes, width), rules)
+
+
+def dequantized(
+    q: Array, scale: Array, zero_point: Array, source: Tensor, output: Tensor, profile: Profile
+) -> Expected:
+    fmt, q = profile.precision(output.dtype), q.astype(np.float64)
+    real = np.asarray((q - zero_point) * scale)
+    if profile.strict:  # one product, which a float16 output rounds a second time
+        width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
+    else:
+        # Also the difference of two, with the scale and q rounded too. Kernels count q and the zero point
+        # from 0, or as FakeQuantize does from the lowest value of the type.
+        lowest = -8 if source.int4 else np.iinfo(source.dtype).min
+        sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
+        width = 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
+    return Expected(output.dtype, Window.around(real, width), FloatRules(fmt, not profile.strict, False))
+
+
+def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:
+    """Exact, but a subnormal half may flush although float32 holds it as a normal number."""
+    x = np.asarray(halves, np.float64)
+    expected, subnormal = exact(x, output, profile), FLOAT16.is_subnormal(x)
+    if profile.strict or not subnormal.any():
+        return expected
+    return replace(expected, others=(Window.exactly(np.where(subnormal, 0, x)),))
+
+
+def cast(x: Array, source: np.dtype[Any], target: np.dtype[Any], profile: Profile) -> Expected:
+    x = np.asarray(x, np.float64 if source.kind == "f" else np.int64)
+    with np.errstate(all="ignore"):
+        expected = _cast(x, target, profile)
+        if source.kind != "f" or profile.strict:
+            return expected
+        subnormal = format_of(source, profile).is_subnormal(x)
+        if not subnormal.any():
+            return expected
+        return replace(expected, others=(_cast(np.where(subnormal, 0, x), target, profile).window,))
+
+
+def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
+    if target.kind == "f":
+        fmt = format_of(target, profile)
+        return Expected(
+            target, _rounded(x, fmt, profile), FloatRules(fmt, not profile.strict, profile.strict)
+        )
+    if target.kind == "b":
+        return Expected(target, Window.exactly(np.where(x == 0, 0, 1)))
+    low, high = np.iinfo(target).min, np.iinfo(target).max
+    if x.dtype.kind != "f":
+        wrapped = x if target.itemsize == 8 else (x - low) % (high - low + 1) + low
+        return Expected(target, Window.exactly(np.asarray(wrapped, np.int64)))
+    whole = np.trunc(x)
+    fits = (whole >= low) & (whole < float(high + 1))
+    value = np.where(fits, np.where(fits, whole, 0).astype(np.int64), np.where(whole < 0, low, high))
+    if profile.strict:
+        return Expected(target, Window.exactly(value))
+    # Undefined in C++, and processors do differ: they saturate, wrap, or give the lowest value.
+    return Expected(target, Window(value, np.where(fits, value, low), np.where(fits, value, high)))
+
+
+def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Window:
+    if profile.strict or fmt == _FLOAT64:
+        return Window.exactly(np.asarray(_nearest(x, fmt)))
+    # A tie may go either way, and the value may have been rounded to the next wider format first.
+    wide = x.astype(np.float64)
+    readings = [wide, FLOAT32.round(wide)] if fmt == FLOAT16 else [wide]
+    return hull(*(Window.around(each, fmt.ulp(each) / 2) for each in readings))
+
+
+def _nearest(x: Array, fmt: FloatFormat) -> Array:
+    """Ties to even, and without a cast that rounds."""
+    if x.dtype.kind == "f":
+        if fmt == _FLOAT64:
+            return x
+        rounded = np.where(np.isfinite(x), np.rint(x / fmt.ulp(x)) * fmt.ulp(x), x)
+    else:  # float64 does not hold every int64, but tells the size of a step
+        step = np.maximum(fmt.ulp(x.astype(np.float64)), 1).astype(np.int64)
+        steps, rest = np.divmod(x, step)
+        rounded = (steps + (2 * rest + steps % 2 > step)).astype(np.float64) * step
+    return np.where(np.abs(rounded) > fmt.max, rounded * np.inf, rounded)
+
+
+def reinterpreted(x: Array, source: np.dtype[Any], target: np.dtype[Any]) -> Array:
+    """The same bytes, least significant first, as a vector."""
+    return np.frombuffer(x.astype(source.newbyteorder("<")).tobytes(), target.newbyteorder("<"))
