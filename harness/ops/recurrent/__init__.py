@@ -1,0 +1,1 @@
+"""SVDF and the LSTMs, which keep a state from run to run."""

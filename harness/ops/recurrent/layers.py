@@ -1,0 +1,160 @@
+"""Weights, inputs and trials for the cases of recurrent operators."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.accuracy.expected import Expected
+from harness.accuracy.profiles import Profile
+from harness.cases import Rng, Run, Trial
+from harness.cases.quantization import covering
+from harness.model import Array, Operation, Options, Quantization, Shape, Tensor
+from harness.model.graph import dtype_of, is_quantized
+from harness.ops.builder import GraphBuilder
+from harness.ops.recurrent.step_expectation import Span
+from harness.ops.trials import draw_runs, successive
+
+Advance: TypeAlias = Callable[
+    [Operation, Sequence[Array], Sequence[Span], Profile], tuple[tuple[Expected, ...], list[Span]]
+]
+
+_X_RANGE = -1.7, 2.3
+_HAZARDS = {"nan": np.nan, "inf": np.inf, "large": 3000.0}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One node, and for each run the values of its inputs that are neither constant nor variable."""
+
+    op: str
+    inputs: Sequence[Tensor | None]
+    outputs: Sequence[Tensor]
+    options: Options
+    feeds: dict[Tensor, list[Array]]
+    intermediates: Sequence[Tensor] = ()
+
+
+class Source:
+    """Draws the tensors of one layer. With `fed`, weights are inputs and change from run to run."""
+
+    def __init__(self, rng: Rng, profile: Profile, type_name: str, runs: int, fed: bool = False) -> None:
+        self.rng, self.type, self.integer = rng, type_name, is_quantized(type_name)
+        self.feeds: dict[Tensor, list[Array]] = {}
+        self._profile, self._runs, self._fed = profile, runs, fed
+
+    def x(self, shapes: Sequence[Shape], values: str = "") -> Tensor:
+        """`values` may name a hazard."""
+        shape, dtype = shapes[0], dtype_of(self.type)
+        signature = tuple(a if a == b else -1 for a, b in zip(shape, max(shapes), strict=True))
+        parameters = covering(_X_RANGE, dtype) if self.integer else None
+        tensor = Tensor("x", dtype, shape, parameters, signature=signature if -1 in signature else None)
+        if self.integer:
+            runs = [draw_runs(self.rng, self._profile, self.type, each, 1)[0] for each in shapes]
+        else:
+            runs = [self._floats(self._real_x(each, values, run)) for run, each in enumerate(shapes)]
+        self.feeds[tensor] = runs
+        return tensor
+
+    def _real_x(self, shape: Shape, values: str, run: int) -> Array:
+        x = self.rng.uniform(*(0.1, 4) if values == "positive" else _X_RANGE, shape)
+        rows = x.reshape(-1, shape[-1])
+        rows[1::2] /= 16 if values == "uneven_rows" else 1
+        if values == "zero":  # whole rows, which kernels skip, and for which dynamic range has no scale
+            # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
+            fresh_in_half = run == 0 and (self._profile.half or self.type == "float16")
+            rows[run % 2 :: 1 if run == 1 else 2] *= fresh_in_half
+            rows[:1] *= run != 1
+        elif values in _HAZARDS and run == 1:  # in the last rows, so that the rest of the batch stays clean
+            rows[-2, 0], rows[-1, -1] = _HAZARDS[values], -_HAZARDS[values]
+        return np.asarray(x)
+
+    def state(self, name: str, shape: Shape, type_name: str, parameters: Quantization | None) -> Tensor:
+        if not self.integer:
+            return Tensor(name, dtype_of(self.type), shape, variable=True)
+        return Tensor(name, dtype_of(type_name), shape, parameters, variable=True)
+
+    def matrix(self, name: str, shape: Shape, total: float, type_name: str = "", top: int = 127) -> Tensor:
+        """Each row's absolute values add up to about `total`, and one of them holds half of that.
+
+        A bound grows with the whole sum, while a fault shows by the largest terms.
+        """
+        rows, columns = shape
+        gain = total * self.rng.uniform(0.8, 1.2)  # so that quantized matrices differ in scale
+
+        def make() -> Array:
+            sizes = self.rng.uniform(0.25, 0.75, shape) / columns
+            sizes[np.arange(rows), -1 - self.rng.permutation(rows) % columns] += 0.5
+            return np.asarray(gain * sizes * self.rng.choice([-1, 1], shape))
+
+        return self._weights(name, make, type_name, gain * (0.5 + 0.75 / columns) / top)
+
+    def vector(self, name: str, size: int, reach: float, type_name: str = "", step: float = 0) -> Tensor:
+        """Of either sign, and no smaller than a third of `reach`. Without a `step` it fills its type."""
+
+        def make() -> Array:
+            return np.asarray(self.rng.uniform(reach / 3, reach, size) * self.rng.choice([-1, 1], size))
+
+        top = np.iinfo(dtype_of(type_name)).max if is_quantized(type_name) else 1
+        return self._weights(name, make, type_name, step or reach / top)
+
+    def _weights(self, name: str, make: Callable[[], Array], type_name: str, step: float) -> Tensor:
+        parameters = Quantization.per_tensor(step) if is_quantized(type_name) else None
+
+        def stored() -> Array:
+            if parameters is None:
+                return self._floats(make())
+            return np.asarray(np.rint(make() / parameters.scale), dtype_of(type_name))
+
+        runs = successive(stored, self._runs if self._fed else 1)
+        tensor = Tensor(name, runs[0].dtype, runs[0].shape, parameters, None if self._fed else runs[0])
+        if self._fed:
+            self.feeds[tensor] = runs
+        return tensor
+
+    def _floats(self, values: Array) -> Array:
+        return self._profile.precision(dtype_of(self.type)).round(values).astype(self.type)
+
+
+def trial(layers: Sequence[Layer], advance: Advance, profile: Profile) -> Trial:
+    """The layers side by side. Only the first two outputs of each are the model's; the rest is scratch."""
+    feeds = {tensor: runs for layer in layers for tensor, runs in layer.feeds.items()}
+    builder = GraphBuilder(list(feeds))
+    expected = []
+    for each in layers:
+        node = builder.add(each.op, each.inputs, each.outputs, each.options, intermediates=each.intermediates)
+        expected.append(_expected(node, feeds, advance, profile))
+    runs = (
+        Run(inputs, tuple(output for layer in outputs for output in layer[:2]))
+        for inputs, *outputs in zip(zip(*feeds.values(), strict=True), *expected, strict=True)
+    )
+    graph = builder.graph(*(output for layer in layers for output in layer.outputs[:2]))
+    return Trial(graph, tuple(runs), "The state starts at zero, and carries over from each run to the next.")
+
+
+def _expected(
+    node: Operation, feeds: dict[Tensor, list[Array]], advance: Advance, profile: Profile
+) -> list[tuple[Expected, ...]]:
+    """TFLite's interpreter clears the state at a resize, and a session may keep it. Either is right."""
+
+    def value(tensor: Tensor, run: int) -> Array:
+        if tensor in feeds:
+            return feeds[tensor][run]
+        return np.full(tensor.shape, tensor.zero_point, tensor.dtype) if tensor.data is None else tensor.data
+
+    def history(clears: bool) -> list[tuple[Expected, ...]]:
+        state: list[Span] = []
+        results = []
+        for run, x in enumerate(xs):
+            if clears and x.shape != xs[run - 1].shape:
+                state = []
+            outputs, state = advance(node, [value(tensor, run) for tensor in node.inputs], state, profile)
+            results.append(outputs)
+        return results
+
+    xs = feeds[node.inputs[0]]
+    kept = history(clears=False)
+    if profile.strict or not node.inputs[0].signature:
+        return kept
+    return [(replace(a, others=b.windows),) for (a,), (b,) in zip(kept, history(clears=True), strict=True)]

@@ -1,0 +1,107 @@
+"""The cases of the two LSTMs: each feature alone, for delegates that take only some, and then in pairs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Trial
+from harness.cases.pairwise import Factors, Row
+from harness.ops.combined import combined_cases
+from harness.ops.recurrent.layers import trial
+from harness.ops.recurrent.lstm_expectation import advance
+from harness.ops.recurrent.lstm_layers import Form, layer
+from harness.ops.trials import named_case
+
+_Topics: TypeAlias = dict[str, dict[str, Any]]
+_EITHER = (False, True)
+_FACTORS: Factors = {
+    "batch": (1, 3),
+    "cells": (16, 9),
+    "cifg": _EITHER,
+    "peephole": _EITHER,
+    "projection": (None, "plain", "clipped"),
+    "layer_norm": _EITHER,
+    "cell_clip": _EITHER,
+}
+_FEATURES: _Topics = {
+    "values": {},
+    **{name: {name: True} for name in ("cifg", "peephole", "layer_norm", "cell_clip")},
+    "projection_biased": {"projection": "biased"},
+    "large_layer": {"batch": 2, "features": 67, "cells": 37},
+}
+_CONTEXT: _Topics = {
+    "20_inputs": {"inputs": 20},
+    "empty_batch": {"batch": 0},
+    "graph_two_nodes": {"nodes": 2, "steps": (1, 1)},
+}
+_FLOAT: _Topics = {
+    **{f"fused_{name}": {"fused": name} for name in ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")},
+    **{name: {"values": name} for name in ("nan", "inf", "large", "zero")},
+    "layer_norm-zero": {"values": "zero", "layer_norm": True},
+    "fed_weights": {"fed_weights": True, "peephole": True, "projection": "biased"},
+    "projection_wider": {"projection": "biased", "units": 13},
+    "proj_clip_without_projection": {"stray_clip": True},
+    "flat_state": {"flat_state": True},
+}
+_DYNAMIC_RANGE: _Topics = {
+    "values": {},
+    "asymmetric": {"asymmetric": True},
+    "zero": {"values": "zero"},
+    "uneven_rows": {"values": "uneven_rows", "asymmetric": True},
+}
+_INTEGER: _Topics = {
+    "saturating_cell": {"cell_exponent": -15, "steps": (3, 3)},
+    "coarse_cell": {"cell_exponent": -9},
+    "saturating_gates": {"gain": 5},
+    "saturating_output": {"output_range": (-0.2, 0.3)},
+    "proj_clip_with_zero_point": {"projection": "clipped", "output_range": (-0.65, 0.9)},
+    "first_step": {"steps": (1, 1), "batch": 16, "cells": 16},  # enough results to show a bias
+}
+_SEQUENCE: _Topics = {
+    "time_major": {"time_major": True},
+    "resize": {"steps": (2, 3, 3, 1)},
+    "long_sequence": {"steps": (9, 9), "batch": 1},
+}
+_DIAGONAL: _Topics = {"diagonal": {"diagonal": True}}
+_BASIC: _Topics = {
+    "basic-fed_state": {"fed_state": True},
+    "basic-fed_state-large_layer": {"fed_state": True, "steps": (2,), **_FEATURES["large_layer"]},
+    "basic-fed_state-batch_1": {"fed_state": True, "batch": 1, "cells": 16},
+}
+
+
+def _recipe(base: Form, row: Row, rng: Rng, profile: Profile) -> Trial:
+    form = replace(base, **row)
+    return trial([layer(form, rng, profile) for _ in range(form.nodes)], advance, profile)
+
+
+def _cases(base: Form, singles: _Topics, factors: Factors | None = None) -> Iterator[Case]:
+    prefix = "dynamic_range" * base.dynamic_range
+    for topic, row in singles.items():
+        yield named_case(base.op, base.type, f"{prefix}-{topic}".lstrip("-"), partial(_recipe, base, row))
+    if factors:
+        yield from combined_cases(base.op, base.type, partial(_recipe, base), factors, topic=prefix)
+
+
+def cases(op: str) -> Iterator[Case]:
+    factors, common, floats, dynamic = dict(_FACTORS), _FEATURES | _CONTEXT, _FLOAT, _DYNAMIC_RANGE
+    if op != "LSTM":
+        factors["time_major"], common = _EITHER, common | _SEQUENCE
+        floats = (
+            floats
+            | _DIAGONAL
+            | {"diagonal-cifg-time_major": {"diagonal": True, "cifg": True, "time_major": True}}
+        )
+        dynamic = dynamic | _DIAGONAL
+    yield from _cases(Form(op, "float32"), common | floats, factors)
+    yield from _cases(Form(op, "float16"), {name: _FEATURES[name] for name in ("values", "peephole")})
+    yield from _cases(Form(op, "float32", dynamic_range=True), dynamic, {"asymmetric": _EITHER, **factors})
+    yield from _cases(Form(op, "qint8"), common | _INTEGER, factors)
+    if op == "LSTM":
+        kept: _Topics = {"basic": {}, "basic-fed_weights": {"fed_weights": True}}
+        yield from _cases(Form(op, "float32", basic=True), _BASIC | kept)
+        yield from _cases(Form(op, "float16", basic=True), {"basic": {}})
+        # TFLite starts a uint8 variable at the code 0 and not at a real zero, so here the state is fed.
+        yield from _cases(Form(op, "quint8", basic=True), _BASIC)
