@@ -1,84 +1,184 @@
-"""Operators that move stored values and compute nothing."""
+"""Operators that move stored values. Only CONCATENATION may compute."""
 
-import math
-from collections.abc import Iterator, Sequence
-from functools import partial
+from harness.ops.layout import expectation, shapes
+from harness.ops.layout.mover import Concatenation, Mover
+from harness.ops.layout.slices import shape_of_part
+from harness.ops.layout.suites import blocks, joining, padding, reordering, reshaping, slicing
+from harness.ops.record import register
 
-import numpy as np
+_PAD = {"int8": 2, "int16": 3, "above_4": 4, "bool": 5}
+_BATCH = {"int8": 2, "rank_3": 3, "int16": 4}
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
-from harness.cases.shapes import label
-from harness.errors import InvalidModel
-from harness.model import Array, Operation, Shape
-from harness.ops import checks
-from harness.ops.record import Operator, register
-from harness.ops.results import exact
-from harness.ops.trials import HAZARDS, NamedFeed, draw_runs, hazard_runs, named_case, node_trial, one_scale
-
-_TYPES = ("float32", "float16", "int32", "qint8", "quint8", "qint16")
-
-
-class Reshape(Operator):
-    """The new shape is a constant second input, or else the option `new_shape`."""
-
-    name, arity, constant_inputs = "RESHAPE", 2, (1,)
-
-    def validate(self, node: Operation) -> None:
-        checks.count_operands(node, 1 if len(node.inputs) == 1 else 2)
-        checks.one_type([node.inputs[0], node.output])
-        checks.same_quantization([node.inputs[0], node.output])
-
-    def _wanted(self, node: Operation) -> Shape:
-        if len(node.inputs) == 2 and len(node.inputs[1].shape) == 1:
-            return checks.constant_integers(node.inputs[1])
-        wanted = tuple(node.options["new_shape"] or ())
-        return () if wanted == (0,) else wanted  # old converters wrote a scalar's shape as [0]
-
-    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        wanted, size = self._wanted(node), math.prod(shapes[0])
-        known = math.prod(length for length in wanted if length != -1)
-        shape = tuple(size // known if length == -1 and known else length for length in wanted)
-        if wanted.count(-1) > 1 or min(shape, default=0) < 0 or math.prod(shape) != size:
-            raise InvalidModel(f"the shape {list(shapes[0])} cannot become {list(wanted)}")
-        return (shape,)
-
-    def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
-        wanted = inputs[1].tolist() if len(inputs) == 2 else node.options["new_shape"]
-        return (exact(np.reshape(inputs[0], wanted), node.output, profile),)
-
-    def cases(self) -> Iterator[Case]:
-        usual: list[tuple[Shape, Shape]] = [((2, 3, 5, 7), (6, 35)), ((2, 3, 5), (5, -1, 2))]
-        more: list[tuple[Shape, Shape]] = [
-            ((), (1, 1)),
-            ((1, 1), ()),
-            ((210,), (2, 3, 5, 7)),
-            ((2, 3, 5, 7), (2, 7, 5, 3)),  # a change of layout must not take this for a transposition
-            ((1, 4, 6, 8), (1, -1)),
-            ((2, 2, 3, 1, 2, 2, 3), (3, 2, 2, 2, 6)),
-            ((2, 0, 3), (0, 6)),
-            ((70001,), (1, 70001, 1)),
-        ]
-        for type_name in _TYPES:
-            for old, new in usual + more * (type_name in ("float32", "qint8")):
-                topic = f"shape_{label(old)}_to_{label(new)}".replace("-1", "any")
-                yield named_case(self.name, type_name, topic, partial(self._layout, type_name, [old], new))
-        resized: list[Shape] = [(2, 3, 5), (4, 7, 5), (1, 2, 5)]
-        yield named_case(self.name, "float32", "resize", partial(self._layout, "float32", resized, (-1, 5)))
-        for hazard in HAZARDS:
-            yield named_case(self.name, "float32", hazard, partial(self._hazard, hazard))
-
-    def _trial(self, type_name: str, runs: list[Array], new: Shape, profile: Profile) -> Trial:
-        feeds: list[NamedFeed] = [{"x": x, "shape": np.array(new, np.int32)} for x in runs]
-        return node_trial(self.name, feeds, profile, quantization=one_scale(type_name, "x", "y"))
-
-    def _layout(self, type_name: str, olds: list[Shape], new: Shape, rng: Rng, profile: Profile) -> Trial:
-        runs = [x for old in olds for x in draw_runs(rng, profile, type_name, old)]
-        return self._trial(type_name, runs, new, profile)
-
-    def _hazard(self, hazard: str, rng: Rng, profile: Profile) -> Trial:
-        return self._trial("float32", hazard_runs(rng, profile, "float32", hazard), (1, -1), profile)
-
-
-RESHAPE = register(Reshape())
+for _record in (
+    Mover(
+        "RESHAPE", ("x", "to"), shapes.reshape, expectation.reshape, reshaping.RESHAPE, optional_inputs=(1,)
+    ),
+    Mover("SQUEEZE", ("x",), shapes.squeeze, expectation.squeeze, reshaping.SQUEEZE),
+    Mover(
+        "EXPAND_DIMS",
+        ("x", "axis"),
+        shapes.expand_dims,
+        expectation.expand_dims,
+        reshaping.EXPAND_DIMS,
+        keeps_parameters=True,
+    ),
+    Concatenation(
+        "CONCATENATION",
+        ("x", "x"),
+        shapes.concatenation,
+        expectation.concatenation,
+        joining.CONCATENATION,
+        {"int8": 2, "int16": 3, "uint32": 4, "float16": 6},
+        variadic=True,
+    ),
+    Mover(
+        "PACK",
+        ("x", "x"),
+        shapes.pack,
+        expectation.pack,
+        joining.PACK,
+        {"int8": 2, "int16": 3, "uint32": 4},
+        variadic=True,
+        keeps_parameters=True,
+    ),
+    Mover(
+        "UNPACK",
+        ("x",),
+        shapes.unpack,
+        expectation.unpack,
+        joining.UNPACK,
+        {"int8": 2, "uint8": 2, "bool": 3, "int16": 4, "float16": 5},
+        outputs_option="num",
+        keeps_parameters=True,
+    ),
+    Mover(
+        "SPLIT",
+        ("axis", "x"),
+        shapes.split,
+        expectation.split,
+        joining.SPLIT,
+        {"int8": 2, "int32": 3, "int16": 4},
+        outputs_option="num_splits",
+    ),
+    Mover(
+        "SPLIT_V",
+        ("x", "sizes", "axis"),
+        shapes.split_v,
+        expectation.split_v,
+        joining.SPLIT_V,
+        {"int8": 2},
+        outputs_option="num_splits",
+    ),
+    Mover("PAD", ("x", "paddings"), shapes.pad, expectation.pad, padding.PAD, _PAD, pads=True),
+    Mover(
+        "PADV2",
+        ("x", "paddings", "value"),
+        shapes.pad,
+        expectation.pad,
+        padding.PADV2,
+        _PAD,
+        optional_inputs=(2,),
+        pads=True,
+    ),
+    Mover(
+        "MIRROR_PAD",
+        ("x", "paddings"),
+        shapes.mirror_pad,
+        expectation.mirror_pad,
+        padding.MIRROR_PAD,
+        {"int8": 2, "int16": 3},
+        keeps_parameters=True,
+    ),
+    Mover(
+        "SLICE",
+        ("x", "begin", "size"),
+        shape_of_part,
+        expectation.slice_,
+        slicing.SLICE,
+        {"int8": 2, "int16": 4, "above_4": 5, "uint32": 6, "float16": 8},
+    ),
+    Mover(
+        "STRIDED_SLICE",
+        ("x", "begin", "end", "strides"),
+        shape_of_part,
+        expectation.strided_slice,
+        slicing.STRIDED_SLICE,
+        {
+            "int8": 2,
+            "bool": 3,
+            "above_4": 4,
+            "ellipsis_mask": 6,
+            "new_axis_mask": 6,
+            "uint32": 7,
+            "offset": 8,
+        },
+    ),
+    Mover(
+        "TRANSPOSE",
+        ("x", "perm"),
+        shapes.transpose,
+        expectation.transpose,
+        reordering.TRANSPOSE,
+        {"int8": 2, "bool": 3, "above_4": 4, "int16": 5, "above_5": 6, "above_6": 8, "float16": 9},
+    ),
+    Mover("TILE", ("x", "multiples"), shapes.tile, expectation.tile, reordering.TILE, {"int8": 3}),
+    Mover(
+        "BROADCAST_TO",
+        ("x", "to"),
+        shapes.broadcast_to,
+        expectation.broadcast_to,
+        reordering.BROADCAST_TO,
+        {"always": 2, "int8": 3, "int16": 3, "float16": 5},
+    ),
+    Mover(
+        "REVERSE_V2",
+        ("x", "axis"),
+        shapes.reverse_v2,
+        expectation.reverse_v2,
+        reordering.REVERSE_V2,
+        {"bool": 2, "int8": 3},
+    ),
+    Mover(
+        "REVERSE_SEQUENCE",
+        ("x", "lengths"),
+        shapes.reverse_sequence,
+        expectation.reverse_sequence,
+        reordering.REVERSE_SEQUENCE,
+    ),
+    Mover(
+        "DEPTH_TO_SPACE",
+        ("x",),
+        shapes.depth_to_space,
+        expectation.depth_to_space,
+        blocks.DEPTH_TO_SPACE,
+        {"int8": 2},
+    ),
+    Mover(
+        "SPACE_TO_DEPTH",
+        ("x",),
+        shapes.space_to_depth,
+        expectation.space_to_depth,
+        blocks.SPACE_TO_DEPTH,
+        {"int8": 2},
+    ),
+    Mover(
+        "SPACE_TO_BATCH_ND",
+        ("x", "block", "paddings"),
+        shapes.space_to_batch_nd,
+        expectation.space_to_batch_nd,
+        blocks.SPACE_TO_BATCH_ND,
+        _BATCH,
+        pads=True,
+        keeps_parameters=True,
+    ),
+    Mover(
+        "BATCH_TO_SPACE_ND",
+        ("x", "block", "crops"),
+        shapes.batch_to_space_nd,
+        expectation.batch_to_space_nd,
+        blocks.BATCH_TO_SPACE_ND,
+        _BATCH,
+        keeps_parameters=True,
+    ),
+):
+    register(_record)

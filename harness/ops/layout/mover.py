@@ -1,0 +1,142 @@
+"""The record that all these operators share, and what CONCATENATION adds to it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.expected import Expected
+from harness.accuracy.profiles import Profile
+from harness.cases import Case
+from harness.errors import InvalidModel, Unsupported
+from harness.model import Array, Operation, Shape, Tensor
+from harness.model.graph import is_quantized
+from harness.ops import checks, results
+from harness.ops.layout import concatenation_cases
+from harness.ops.layout.cases import cases_of
+from harness.ops.layout.operands import differently_quantized, is_rescaled, stored_zero
+from harness.ops.layout.suite import DATA, Suite
+from harness.ops.record import Operator
+
+_MAX_RANK = 32  # numpy 1's limit
+_CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1")
+
+
+@dataclass(eq=False)
+class Mover(Operator):
+    name: str
+    operands: tuple[str, ...]  # those in DATA hold what is moved; the others are integers that say where to
+    shapes: Callable[..., list[Shape]]
+    moved: Callable[..., list[Array]]
+    suite: Suite
+    # By dtype, `rank_N`, `above_N` for higher ranks, an option that is set, or `always`. The highest counts.
+    versions: Mapping[str, int] = field(default_factory=dict)
+    optional_inputs: tuple[int, ...] = ()
+    variadic: bool = False  # it takes any number of inputs, which all hold data
+    outputs_option: str = ""  # the one that says how many outputs it has, if that is not 1
+    pads: bool = False
+    # LiteRT copies stored values whatever their parameters are, but for some operators refuses other ones.
+    keeps_parameters: bool = False
+
+    def __post_init__(self) -> None:
+        self.arity, self.data_input = len(self.operands), self.operands.index("x")
+        self.constant_inputs = tuple(at for at, name in enumerate(self.operands) if name not in DATA)
+
+    def _data(self, inputs: Sequence[Any]) -> list[Any]:
+        return [each for at, each in enumerate(inputs) if at not in self.constant_inputs]
+
+    def validate(self, node: Operation) -> None:
+        self._count_operands(node)
+        data = self._data(node.inputs)
+        for tensor in (*data, *node.outputs):
+            if tensor.dtype != data[0].dtype:
+                checks.one_type([data[0], tensor])
+        for at, tensor in enumerate(node.inputs):
+            if at in self.constant_inputs and tensor.dtype.kind != "i":
+                raise InvalidModel(f"{tensor.name!r} is {tensor.dtype}; it must be a signed integer")
+        self._check_parameters(node, data)
+        if self.pads:
+            _check_zero_point(node.output)
+
+    def _count_operands(self, node: Operation) -> None:
+        outputs = max(node.options[self.outputs_option], 1) if self.outputs_option else 1
+        if self.optional_inputs:
+            checks.optional_operands(node, self.optional_inputs[0], self.arity, self.optional_inputs)
+        else:
+            checks.count_operands(node, max(len(node.inputs), 1) if self.variadic else self.arity, outputs)
+
+    def _check_parameters(self, node: Operation, data: list[Tensor]) -> None:
+        """The value that PADV2 pads with must have the output's, though its input need not."""
+        for source in data if self.keeps_parameters else data[1:]:
+            for output in node.outputs:
+                _check_same_parameters(source, output)
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        found = tuple(self.shapes(node, *self._data(shapes)))
+        if (rank := max(map(len, found), default=0)) > _MAX_RANK:
+            raise Unsupported(f"the output has rank {rank}, and the highest that is handled is {_MAX_RANK}")
+        return found
+
+    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
+        count = node.options[self.outputs_option] if self.outputs_option else 1
+        return super().output_dtypes(node) * count
+
+    def version(self, node: Operation) -> int:
+        x = node.inputs[self.data_input]
+        traits = {"always", x.dtype.name, f"rank_{len(x.shape)}"}
+        traits.update(f"above_{rank}" for rank in range(len(x.shape)))
+        traits.update(name for name, value in node.options.items() if value)
+        return max(self.versions.get(trait, 1) for trait in traits)
+
+    def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+        moved = zip(self.moved(node, *map(np.asarray, inputs)), node.outputs, strict=True)
+        return tuple(results.exact(values, output, profile) for values, output in moved)
+
+    def cases(self) -> Iterator[Case]:
+        return cases_of(self)
+
+
+class Concatenation(Mover):
+    """It rescales uint8 inputs to the output's parameters, and has a fused activation."""
+
+    def _check_parameters(self, node: Operation, data: list[Tensor]) -> None:
+        y, activation = node.output, node.options["fused_activation_function"]
+        for source in data:
+            if is_rescaled(source, node):
+                checks.per_tensor([source, y])
+            elif source.dtype == np.int8:
+                _check_same_parameters(source, y)
+        if activation != "NONE":
+            checks.per_tensor([y])
+            takes = {"float32": (*_CLAMPS, "TANH"), "float16": (*_CLAMPS, "TANH")}
+            takes |= dict.fromkeys(("qint8", "quint8", "qint16"), _CLAMPS)
+            if activation not in takes.get(y.type, ()):
+                raise Unsupported(f"fused {activation} is not defined for {y.type}")
+
+    def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+        y, rescaled = node.output, [is_rescaled(source, node) for source in node.inputs]
+        if any(rescaled) or (is_quantized(y.type) and node.options["fused_activation_function"] != "NONE"):
+            rows = zip(inputs, node.inputs, rescaled, strict=True)
+            (real,) = self.moved(node, *(results.real(x, source if own else y) for x, source, own in rows))
+            joined = results.quantized(real, y)
+        else:
+            (joined,) = super().expect(node, inputs, profile)
+        return (results.activated(joined, node, profile),)
+
+    def cases(self) -> Iterator[Case]:
+        yield from super().cases()
+        yield from concatenation_cases.cases(self)
+
+
+def _check_same_parameters(source: Tensor, output: Tensor) -> None:
+    if source.dtype.itemsize <= 2 and differently_quantized(source, output):
+        raise Unsupported(f"{source.name!r} and {output.name!r} need the same scale and zero point")
+
+
+def _check_zero_point(output: Tensor) -> None:
+    if output.quantization and is_quantized(output.type):
+        if len(set(output.quantization.zero_points)) != 1:
+            raise Unsupported(f"{output.name!r} has several zero points, and padding needs one")
+        if not np.iinfo(output.dtype).min <= (zero := stored_zero(output)) <= np.iinfo(output.dtype).max:
+            raise InvalidModel(f"{output.name!r} has the zero point {zero}, outside {output.dtype}")

@@ -1,0 +1,1 @@
+"""Each operator's layouts. Their names are permanent: add to them, never edit one."""
