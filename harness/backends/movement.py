@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from harness.delegate import Kernel, KernelBackend
-from harness.delegate.kernels import ANY_TYPE, FLOATS, QUANTIZED
+from harness.delegate.kernels import ANY_TYPE
 from harness.model import Operation, Shape
 from harness.ops import OPERATORS
 from harness.ops.layout.operands import Pairs, integers, pairs, single, stored_zero
@@ -176,12 +176,3 @@ def prepare(backend: KernelBackend, node: Operation) -> Kernel:
 def add_to(backend: type[KernelBackend]) -> None:
     """All but CONCATENATION, which also computes: see `concatenation.add_to`."""
     backend.prepare([op for op in _KERNELS if op != "CONCATENATION"], ANY_TYPE)(prepare)
-
-
-SELECTS = ("SELECT", "SELECT_V2")
-SELECTED_TYPES = (*FLOATS, "int32", *QUANTIZED)
-
-
-def condition_shape(node: Operation, shape: Shape, rank: int) -> Shape:
-    """As it broadcasts. SELECT lines its condition up with the first axis, not the last."""
-    return shape + (1,) * (rank - len(shape)) if node.op == "SELECT" else shape
