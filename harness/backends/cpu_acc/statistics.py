@@ -1,6 +1,5 @@
-"""MEAN and BATCH_NORM. Their loops see a tensor as (outer, channels, inner), and compute in float64."""
+"""BATCH_NORM. Its loops see a tensor as (outer, channels, inner), and compute in float64."""
 
-import math
 from functools import cache
 from typing import Any
 
@@ -12,11 +11,10 @@ from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.loops import Scalar, flat, loop_name, storage
 from harness.backends.cpu_acc.primitives import f32, f64, fma, sqrt
 from harness.backends.cpu_acc.unary import activation
-from harness.backends.reduction import channel_layout, reduced_axes
+from harness.backends.reduction import channel_layout
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Array, Operation
-from harness.ops import OPERATORS
 
 _WIDE = np.dtype(np.float64)
 
@@ -55,18 +53,6 @@ def _moment(x: Array, layout: tuple[int, int, int], around: Array | None = None)
     out, centre = np.empty(channels), np.zeros(channels) if around is None else around
     _moment_loop(x.dtype)(flat(x), outer, inner, centre, around is not None, out)
     return out
-
-
-@CpuAcc.kernel("MEAN", FLOATS)
-def mean(node: Operation, x: Array, _: Array) -> Array:
-    (shape,), axes = OPERATORS[node.op].output_shapes(node, [x.shape]), reduced_axes(node, x.ndim)
-    # The kept axes come together, which takes a copy unless they are neighbours already.
-    kept = [axis for axis in range(x.ndim) if axis not in axes]
-    before = [axis for axis in axes if kept and axis < kept[-1]]
-    groups = before, kept, axes[len(before) :]
-    outer, channels, inner = (math.prod(x.shape[axis] for axis in group) for group in groups)
-    moved = x.transpose([axis for group in groups for axis in group])
-    return _moment(moved, (outer, channels, inner)).astype(x.dtype).reshape(shape)
 
 
 @cache

@@ -1,19 +1,12 @@
-"""MEAN and BATCH_NORM."""
+"""BATCH_NORM."""
 
 import numpy as np
 
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
-from harness.backends.reduction import channel_layout, reduced_axes
+from harness.backends.reduction import channel_layout
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Array, Operation
-
-
-@CpuRef.kernel("MEAN", FLOATS)
-def mean(node: Operation, x: Array, _: Array) -> Array:
-    axes = reduced_axes(node, x.ndim)
-    total = x.sum(axes, np.float64, keepdims=node.options["keep_dims"])
-    return np.asarray(total / np.prod(np.take(x.shape, axes) if axes else 1), x.dtype)
 
 
 @CpuRef.kernel("BATCH_NORM", FLOATS, fuses=FUSABLE)

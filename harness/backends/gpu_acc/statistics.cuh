@@ -1,4 +1,4 @@
-// The kernels of MEAN and BATCH_NORM, which compute in double. This follows library.cuh.
+// The kernels of BATCH_NORM, which compute in double. This follows library.cuh.
 
 // `parts` threads share each sum of `terms` elements, or of their squared distances from its `centre`.
 // `rows` has the kept axes, then the reduced ones.

@@ -1,4 +1,4 @@
-"""The launches of MEAN and BATCH_NORM. statistics.cuh has their kernels."""
+"""The launches of BATCH_NORM. statistics.cuh has its kernels."""
 
 import math
 from typing import Any
@@ -11,13 +11,12 @@ from harness.backends.reduction import channel_layout, reduced_axes
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Operation, Shape
-from harness.ops import OPERATORS
 
 _WIDE = np.dtype(np.float64)
 
 for _macro in ("PARTIAL_SUMS", "RUNNING", "GIVEN_COEFFICIENTS", "BATCH_COEFFICIENTS", "NORMALIZE"):
     instantiate(_macro, _macro, FLOATS, "statistics")
-instantiate("MEAN_OF_PARTS", "MEAN_OF_PARTS", (*FLOATS, _WIDE.name), "statistics")
+instantiate("MEAN_OF_PARTS", "MEAN_OF_PARTS", (_WIDE.name,), "statistics")
 
 
 def _moment(backend: CudaBackend, node: Operation, x: Any, out: Any, around: Any = None) -> Any:
@@ -41,15 +40,6 @@ def _moment(backend: CudaBackend, node: Operation, x: Any, out: Any, around: Any
         np.int64(len(axes)),
     )
     return backend.run_over(f"MEAN_OF_PARTS_{out.dtype}", (sums,), out, *sizes)
-
-
-@CudaBackend.prepare("MEAN", FLOATS)
-def _mean(backend: CudaBackend, node: Operation) -> Kernel:
-    def kernel(x: Any, _: Any) -> Any:
-        (shape,) = OPERATORS[node.op].output_shapes(node, [x.shape])
-        return _moment(backend, node, x, backend.empty(shape, x.dtype))
-
-    return kernel
 
 
 @CudaBackend.prepare("BATCH_NORM", FLOATS, fuses=FUSABLE)

@@ -1,0 +1,167 @@
+"""CUMSUM, ARG_MAX, ARG_MIN and TOPK_V2."""
+
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.loops import as_is, flat, storage
+from harness.backends.cpu_acc.primitives import Number, bits32, f32, f64, fabs, i64, scalar
+from harness.backends.cpu_acc.reductions import by_blocks, loop_dtype
+from harness.backends.reduction import NARROW, SEARCHED, WIDE, Layout
+from harness.delegate import Kernel
+from harness.delegate.kernels import QUANTIZED
+from harness.model import Array, Operation
+
+_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
+
+
+@cache
+def _scan_loop(dtype: np.dtype[Any]) -> Loop:
+    stored, load, store = storage(dtype)
+    wide, narrow = (f64, f32) if dtype.kind == "f" else (i64, i64)
+
+    def loop(x: Array, out: Array, terms: int, totals: Array, exclusive: bool, reverse: bool) -> None:
+        inner = totals.size
+        for row in range(out.size // (terms * inner)):
+            for i in range(inner):
+                totals[i] = 0
+            for j in range(terms):
+                at = (row * terms + (terms - 1 - j if reverse else j)) * inner
+                for i in range(inner):
+                    before = totals[i]
+                    totals[i] = after = before + wide(load(x[at + i]))
+                    out[at + i] = store(narrow(before if exclusive else after))
+
+    rest = numba.int64, target(np.dtype(wide)), numba.bool_, numba.bool_
+    return compile_loop(loop, f"scan_{dtype}", source(stored), target(stored), *rest)
+
+
+@CpuAcc.prepare("CUMSUM", WIDE)
+def prepare_scan(backend: CpuAcc, node: Operation) -> Kernel:
+    loop, wide = _scan_loop(node.output.dtype), _FLOAT64 if node.output.dtype.kind == "f" else _INT64
+    exclusive, reverse = bool(node.options["exclusive"]), bool(node.options["reverse"])
+
+    def work(x: Array, out: Array, layout: Layout) -> None:
+        loop(x, out, layout.terms, np.empty(layout.inner, wide), exclusive, reverse)
+
+    return lambda x, _: by_blocks(backend, node, x, work)
+
+
+@scalar
+def _beats(value: Number, best: Number) -> Number:
+    """Any number beats a NaN."""
+    return (value > best) | ((best != best) & (value == value))
+
+
+@cache
+def _search_loop(dtype: np.dtype[Any]) -> Loop:
+    stored, load, _ = storage(dtype)
+
+    def loop(x: Array, out: Array, terms: int, bests: Array, sign: float) -> None:
+        inner = bests.size
+        for row in range(out.size // inner):
+            block, places = x[row * terms * inner :], out[row * inner :]
+            if inner == 1:
+                best, place = np.nan, 0
+                for j in range(terms):
+                    value = sign * f64(load(block[j]))
+                    if _beats(value, best):
+                        best, place = value, j
+                places[0] = place
+                continue
+            for i in range(inner):
+                bests[i], places[i] = np.nan, 0
+            for j in range(terms):
+                run = block[j * inner :]
+                for i in range(inner):
+                    value = sign * f64(load(run[i]))
+                    if _beats(value, bests[i]):
+                        bests[i], places[i] = value, j
+
+    rest = numba.int64, target(_FLOAT64), numba.float64
+    return compile_loop(loop, f"search_{dtype}", source(stored), target(_INT64), *rest)
+
+
+@CpuAcc.prepare(("ARG_MAX", "ARG_MIN"), SEARCHED)
+def prepare_search(backend: CpuAcc, node: Operation) -> Kernel:
+    loop, sign = _search_loop(loop_dtype(node.inputs[0].dtype)), 1.0 if node.op == "ARG_MAX" else -1.0
+
+    def work(x: Array, out: Array, layout: Layout) -> None:
+        places = np.empty(out.size, _INT64)
+        loop(x, places, layout.terms, np.empty(layout.inner), sign)
+        out[:] = places
+
+    return lambda x, _: by_blocks(backend, node, x, work)
+
+
+@scalar
+def _float_key(x: Number) -> Number:
+    """An integer in the same order. The two zeros are equal, and NaN is below everything."""
+    size = i64(bits32(fabs(x)))
+    return -(1 << 31) if x != x else -size if x < 0 else size
+
+
+@cache
+def _key_loop(dtype: np.dtype[Any]) -> Loop:
+    (stored, load, _), key = storage(dtype), _float_key if dtype.kind == "f" else as_is
+
+    def loop(x: Array, out: Array) -> None:
+        for i in range(out.size):
+            out[i] = key(load(x[i]))
+
+    return compile_loop(loop, f"sort_key_{dtype}", source(stored), target(_INT64))
+
+
+@scalar
+def _behind(keys: Array, a: Number, b: Number) -> Number:
+    return (keys[a] < keys[b]) | ((keys[a] == keys[b]) & (a > b))
+
+
+@scalar
+def _sink(keys: Array, heap: Array, size: Number, at: Number, index: Number) -> None:
+    """Puts `index` at or below `at`, in a heap whose root is the element that comes last."""
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size and _behind(keys, heap[child + 1], heap[child]):
+            child += 1
+        if not _behind(keys, heap[child], index):
+            break
+        heap[at], at = heap[child], child
+    heap[at] = index
+
+
+@cache
+def _top_loop() -> Loop:
+    def loop(all_keys: Array, out: Array, length: int, k: int) -> None:
+        for row in range(out.size // k):
+            keys, heap = all_keys[row * length :], out[row * k :]
+            for at in range(k - 1, -1, -1):
+                _sink(keys, heap, k, at, at)
+            for index in range(k, length):
+                if keys[index] > keys[heap[0]]:
+                    _sink(keys, heap, k, i64(0), index)
+            for size in range(k - 1, 0, -1):
+                index, heap[size] = heap[size], heap[0]
+                _sink(keys, heap, size, i64(0), index)
+
+    return compile_loop(loop, "top", source(_INT64), target(_INT64), numba.int64, numba.int64)
+
+
+@CpuAcc.prepare("TOPK_V2", (*WIDE, *NARROW, *QUANTIZED))
+def prepare_top(_: CpuAcc, node: Operation) -> Kernel:
+    make_keys, choose = _key_loop(node.inputs[0].dtype), _top_loop()
+
+    def kernel(x: Array, k: Array) -> list[Array]:
+        keys, indices = np.empty(x.size, _INT64), np.empty((*x.shape[:-1], k.item()), _INT64)
+        index_dtype = node.outputs[1].dtype
+        if not indices.size:
+            return [np.empty(indices.shape, x.dtype), indices.astype(index_dtype)]
+        make_keys(flat(x), keys)
+        choose(keys, flat(indices), x.shape[-1], k.item())
+        return [np.ascontiguousarray(np.take_along_axis(x, indices, -1)), indices.astype(index_dtype)]
+
+    return kernel

@@ -1,0 +1,199 @@
+"""Sums, products and extremes. Their loops see a tensor as (outer, terms, inner)."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.fixed_point import rescale
+from harness.backends.cpu_acc.loops import Scalar, flat, loop_name, storage, unchanged
+from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, i64, leading_zeros, rint, scalar
+from harness.backends.quantized.reductions import product_scaling, sum_scaling
+from harness.backends.reduction import MAXIMA, NARROW, WIDE, Layout, identity, layout_of
+from harness.delegate import Kernel
+from harness.delegate.kernels import QUANTIZED
+from harness.model import Array, Operation
+
+_SIZES = numba.int64, numba.int64
+
+
+def elements(x: Array) -> Array:
+    """As these loops see it: a bool is a byte."""
+    return x.ravel().view(np.uint8) if x.dtype == bool else flat(x)
+
+
+def loop_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
+
+
+def by_blocks(
+    backend: CpuAcc, node: Operation, x: Array, work: Callable[[Array, Array, Layout], None]
+) -> Array:
+    """Has `work(input, output, layout)` fill the result, some whole steps of the outer axis at a time."""
+    layout = layout_of(node, x.shape)
+    y = np.empty(layout.result_shape, node.output.dtype)
+    values, out = elements(x.transpose(layout.order)), elements(y)
+    if y.size:
+        block, results = values.size // layout.outer, out.size // layout.outer
+        cost = max(block, 1)
+
+        def some(start: int, stop: int) -> None:
+            first, last = start // cost, stop // cost
+            work(values[first * block : last * block], out[first * results : last * results], layout)
+
+        backend.split(layout.outer * cost, some)
+    return y
+
+
+@scalar
+def _add(a: Number, b: Number) -> Number:
+    return a + b
+
+
+@scalar
+def _multiply(a: Number, b: Number) -> Number:
+    return a * b
+
+
+@scalar
+def _larger(a: Number, b: Number) -> Number:
+    return b if (b > a) | (b != b) else a
+
+
+@scalar
+def _smaller(a: Number, b: Number) -> Number:
+    return b if (b < a) | (b != b) else a
+
+
+@scalar
+def _quotient(total: Number, count: Number) -> Number:
+    return f32(total / count)
+
+
+@scalar
+def _narrowed(total: Number, _: None) -> Number:
+    return f32(total)
+
+
+@scalar
+def _truncated_quotient(total: Number, count: Number) -> Number:
+    below = total // count
+    return below + ((total < 0) & (below * count != total))
+
+
+@scalar
+def _requantized(total: Number, k: Any) -> Number:
+    low, high, zero_in, zero_out, multiplier, shift = k
+    total -= zero_in
+    excess = max(33 - leading_zeros(abs(total)), 0)  # the bits beyond 32
+    return clamp(rescale(total >> excess, multiplier, shift + excess) + zero_out, low, high)
+
+
+@cache
+def _fold_loop(combine: Scalar, finish: Scalar, dtype: np.dtype[Any], wide: Any, constants_type: Any) -> Loop:
+    stored, load, store = storage(dtype)
+
+    def loop(x: Array, out: Array, terms: int, inner: int, totals: Array, start: Any, constants: Any) -> None:
+        for row in range(out.size // inner):
+            block, results = x[row * terms * inner :], out[row * inner :]
+            if inner == 1:  # two chains, because each step waits for the one before
+                even = odd = start
+                for j in range(terms // 2):
+                    even = combine(even, wide(load(block[2 * j])))
+                    odd = combine(odd, wide(load(block[2 * j + 1])))
+                totals[0] = combine(combine(even, odd), wide(load(block[terms - 1])) if terms % 2 else start)
+            else:  # this way round it vectorizes across the results
+                for i in range(inner):
+                    totals[i] = start
+                for j in range(terms):
+                    run = block[j * inner :]
+                    for i in range(inner):
+                        totals[i] = combine(totals[i], wide(load(run[i])))
+            for i in range(inner):
+                results[i] = store(finish(totals[i], constants))
+
+    held = target(np.dtype(wide)), numba.from_dtype(np.dtype(wide))
+    name = f"fold_{loop_name(combine, dtype)}{finish.__name__}"
+    return compile_loop(loop, name, source(stored), target(stored), *_SIZES, *held, constants_type)
+
+
+def _fold(
+    backend: CpuAcc,
+    node: Operation,
+    combine: Scalar,
+    wide: Any,
+    finish: Scalar = unchanged,
+    constants: Callable[[int], Any] = lambda _: None,
+) -> Kernel:
+    """`wide` is the type of the running result. `constants` makes those of `finish` for so many terms."""
+    dtype = node.output.dtype
+    loop = _fold_loop(combine, finish, loop_dtype(dtype), wide, numba.typeof(constants(1)))
+    start = wide(identity(node.op, dtype))
+
+    def work(x: Array, out: Array, layout: Layout) -> None:
+        loop(x, out, layout.terms, layout.inner, np.empty(layout.inner, wide), start, constants(layout.terms))
+
+    return lambda x, _: by_blocks(backend, node, x, work)
+
+
+@CpuAcc.prepare(("MEAN", "SUM"), WIDE)
+def prepare_sum(backend: CpuAcc, node: Operation) -> Kernel:
+    is_mean = node.op == "MEAN"
+    if node.output.dtype.kind == "f":
+        return _fold(backend, node, _add, f64, _quotient, lambda terms: terms if is_mean else 1)
+    return _fold(backend, node, _add, i64, _truncated_quotient, lambda terms: max(terms * is_mean, 1))
+
+
+@CpuAcc.prepare(("MEAN", "SUM"), QUANTIZED)
+def prepare_quantized_sum(backend: CpuAcc, node: Operation) -> Kernel:
+    return _fold(backend, node, _add, i64, _requantized, lambda terms: tuple(sum_scaling(node, terms)))
+
+
+@CpuAcc.prepare("REDUCE_PROD", (*WIDE, *NARROW))
+def prepare_product(backend: CpuAcc, node: Operation) -> Kernel:
+    if node.output.dtype.kind == "f":
+        return _fold(backend, node, _multiply, f64, _narrowed)
+    return _fold(backend, node, _multiply, i64)
+
+
+@CpuAcc.prepare(("REDUCE_ANY", "REDUCE_ALL"), "bool")
+@CpuAcc.prepare(("REDUCE_MAX", "REDUCE_MIN"), (*WIDE, *NARROW, *QUANTIZED))
+def prepare_extreme(backend: CpuAcc, node: Operation) -> Kernel:
+    dtype = loop_dtype(node.output.dtype)
+    held = f32 if dtype.kind == "f" else dtype.type
+    return _fold(backend, node, _larger if node.op in MAXIMA else _smaller, held)
+
+
+@cache
+def _product_loop(dtype: np.dtype[Any]) -> Loop:
+    def loop(x: Array, out: Array, terms: int, inner: int, k: Any, gain: float, start: float) -> None:
+        low, high, zero_in, zero_out, multiplier, shift = k
+        half = 1 << shift >> 1
+        for i in range(out.size):
+            first, held, real, fits = i // inner * terms * inner + i % inner, 0, start, shift > 0
+            for j in range(terms):
+                factor = i64(x[first + j * inner]) - zero_in
+                real *= factor * gain
+                if fits:
+                    held = (held * factor * multiplier + half) >> shift if j else factor
+                    fits = abs(held) < 1 << 31
+            steps = f64((held * multiplier + half) >> shift) if fits else rint(real) if real == real else 0.0
+            out[i] = clamp(steps + zero_out, f64(low), f64(high))
+
+    constants = numba.types.UniTuple(numba.int64, 6), numba.float64, numba.float64
+    return compile_loop(loop, f"quantized_product_{dtype}", source(dtype), target(dtype), *_SIZES, *constants)
+
+
+@CpuAcc.prepare("REDUCE_PROD", ("qint8", "qint16"))
+def prepare_quantized_product(backend: CpuAcc, node: Operation) -> Kernel:
+    loop = _product_loop(node.output.dtype)
+
+    def work(x: Array, out: Array, layout: Layout) -> None:
+        k, gain, start = product_scaling(node, layout.terms)
+        loop(x, out, layout.terms, layout.inner, tuple(k), gain, start)
+
+    return lambda x, _: by_blocks(backend, node, x, work)

@@ -1,0 +1,175 @@
+"""Inputs as a matrix, with a row for the elements that go into one result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.formats import FloatFormat
+from harness.cases import Rng, floats
+from harness.model import Array, Quantization
+
+_FLOAT_HAZARDS = ("nan", "all_nan", "inf", "opposite_inf", "only_inf", "zero")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What to draw. The functions below give float64 or int64 values that the dtype holds."""
+
+    rng: Rng
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    format: FloatFormat
+    quantization: Quantization | None
+    topic: str
+    run: int
+
+    def signs(self, *shape: int) -> Array:
+        return self.rng.randint(2, size=shape, dtype=np.int64) * 2 - 1
+
+    def places(self) -> tuple[Array, Array]:
+        """An element of each row. Some stand at the ends, which is where loops slip."""
+        count, length = self.shape
+        places = self.rng.randint(length, size=count, dtype=np.int64)
+        places[-1], places[0] = (length - 1, 0) if self.run % 2 else (0, length - 1)
+        return np.arange(count), np.arange(count) // 2 % length if count == 2 * length else places
+
+
+def with_hazard(values: Array, rows: Rows, sign: int = 1) -> Array:
+    """Every other row gets the topic's value. `sign` is that of the side that wins a comparison."""
+    if rows.topic not in _FLOAT_HAZARDS:
+        return values
+    row, place = (each[rows.run % 2 :: 2] for each in rows.places())
+    if rows.topic in ("all_nan", "only_inf"):
+        values[row] = np.nan if rows.topic == "all_nan" else -sign * np.inf
+    elif rows.topic in ("nan", "zero"):
+        values[row, place] = np.nan if rows.topic == "nan" else 0
+    else:
+        values[row, place] = np.inf * rows.signs(row.size)
+        if rows.topic == "opposite_inf":
+            values[row, place - 1] = -values[row, place]
+    return values
+
+
+def terms(rows: Rows) -> Array:
+    """Each sum leans to a level of its own. Terms that cancel would leave a mean that passes for 0."""
+    if rows.dtype.kind != "f":
+        return _codes(rows, rows.quantization.zero_point) if rows.quantization else _integer_terms(rows)
+    rng, fmt, shape = rows.rng, rows.format, rows.shape
+    levels = floats.typical(rng, (shape[0], 1), fmt)
+    if rows.topic in ("large", "overflow"):  # of one sign, so that no order overflows before the result does
+        reach = 4096 if rows.topic == "large" else fmt.max / 16
+        return fmt.round(levels * reach * rng.uniform(0.1, 1.5, shape))
+    values = fmt.round(levels * rng.uniform(-0.5, 2.5, shape))
+    if rows.topic == "sparse":  # the bound of a long sum would hide a term that is lost
+        kept = np.zeros(shape, bool)
+        kept[:, [0, -1]] = kept[rows.places()] = True
+        return np.where(kept, values, 0)
+    if rows.topic == "cancelling":
+        return fmt.round(values - levels)
+    return fmt.round(values * fmt.tiny / 16) if rows.topic == "subnormal" else values
+
+
+def _integer_terms(rows: Rows) -> Array:
+    """As large as the sums allow, so that arithmetic in floats loses bits."""
+    beyond = rows.topic in ("large", "overflow")
+    reach = np.iinfo(rows.dtype).max // (max(rows.shape[1] // 2, 1) if beyond else rows.shape[1])
+    values = rows.rng.randint(0 if beyond else -reach // 5, reach, rows.shape, np.int64)
+    return values * rows.signs(rows.shape[0], 1)
+
+
+def _codes(rows: Rows, zero_point: int) -> Array:
+    rng, limits = rows.rng, np.iinfo(rows.dtype)
+    if rows.topic == "full_range":  # the largest sums of either sign
+        ends = np.where((np.arange(rows.shape[0])[:, None] + rows.run) % 2, limits.min + 7, limits.max - 7)
+        return ends + rng.randint(-7, 8, rows.shape, np.int64)
+    reach = (limits.max - limits.min) / 3
+    codes = rng.uniform(limits.min, limits.max, (rows.shape[0], 1)) + rng.uniform(-reach, reach, rows.shape)
+    if rows.topic == "small":  # sums that fit the input's own range
+        codes = zero_point + (codes - zero_point) / rows.shape[1] + rng.uniform(-2, 2, rows.shape)
+    return np.rint(codes).clip(limits.min, limits.max).astype(np.int64)
+
+
+def largest_factor(count: int) -> float:
+    """Any of these many multiply to less than e^8, so that half precision holds every partial product."""
+    return 1 + min(8 / max(count, 1), 3)
+
+
+def factors(rows: Rows) -> Array:
+    rng, fmt, shape = rows.rng, rows.format, rows.shape
+    if rows.dtype.kind != "f" and not rows.quantization:
+        return _integer_factors(rows)
+    if rows.topic in ("overflow", "underflow"):  # all on one side of 1, so no order leaves the range early
+        mean_exponent = np.frexp(fmt.max)[1] // shape[1] + 1
+        sizes = np.ldexp(rng.uniform(0.5, 1, shape), rng.randint(1, 2 * mean_exponent + 1, shape))
+        return fmt.round(rows.signs(*shape) * (sizes if rows.topic == "overflow" else 1 / sizes))
+    sizes = rng.uniform(1, largest_factor(shape[1]), shape)
+    values = rows.signs(*shape) * np.where(rng.rand(*shape) < 0.5, sizes, 1 / sizes)
+    if rows.quantization is None:
+        return fmt.round(values)
+    codes = np.rint(values / rows.quantization.scale) + rows.quantization.zero_point
+    return codes.clip(np.iinfo(rows.dtype).min, np.iinfo(rows.dtype).max).astype(np.int64)
+
+
+def _integer_factors(rows: Rows) -> Array:
+    """Three that together fill the type, among ones of either sign."""
+    root = 1 << (np.iinfo(rows.dtype).bits - 1) // 3
+    if rows.topic == "overflow":
+        return rows.rng.randint(1, root + 3, rows.shape, np.int64)
+    values = np.ones(rows.shape, np.int64)
+    for _ in range(3):
+        values[rows.places()] = rows.rng.randint(2, root, rows.shape[0], np.int64)
+    return values if rows.dtype.kind == "u" else values * rows.signs(*rows.shape)
+
+
+def _ladder(rows: Rows, sign: int) -> Array:
+    """Distinct values, from the one that loses every comparison to the one that wins them all."""
+    rng, fmt, topic = rows.rng, rows.format, rows.topic
+    count = min(max(512, 2 * rows.shape[1]), 8192)
+    if rows.dtype.kind == "b":
+        values = np.arange(2)
+    elif rows.dtype.kind != "f":
+        limits = np.iinfo(rows.dtype)
+        values = np.append(rng.randint(limits.min, limits.max, count, np.int64), [limits.min, limits.max])
+        values = limits.max - np.arange(128) if topic == "close" else values
+    elif topic == "close":
+        values = 1 + fmt.eps * np.arange(128)
+    elif topic == "subnormal":
+        values = fmt.tiny * fmt.eps * np.arange(-300, 300)
+    else:
+        values = floats.typical(rng, (count,), fmt)
+        values = fmt.round(np.append(values / 8, [-1, 1]) * fmt.max) if topic == "extremes" else values
+    if topic in ("all_negative", "all_positive"):
+        zero = rows.quantization.zero_point if rows.quantization else 0
+        values = values[values < zero] if topic == "all_negative" else values[values > zero]
+    return np.unique(values)[::sign]
+
+
+def contestants(rows: Rows, sign: int) -> Array:
+    """Each row has one winner, at a level of its own. In `ties` it has several."""
+    rng, ladder, (count, _) = rows.rng, _ladder(rows, sign), rows.shape
+    if rows.dtype.kind == "b":  # half of the rows have none
+        tops = (np.arange(count) + rows.run + 1) % 2
+        tops = tops if count == 2 * rows.shape[1] else rng.permutation(tops)
+    else:
+        tops = rng.randint(1, ladder.size, count)
+        if rows.topic == "extremes":  # a row of nothing but the worst value, and the best one as a winner
+            tops[rows.run % 2 :: 4], tops[2::4] = 0, ladder.size - 1
+    rungs = (rng.rand(*rows.shape) * tops[:, None]).astype(np.int64)
+    if rows.topic == "ties":
+        rungs = np.where(rng.rand(*rows.shape) < 0.15, tops[:, None], rungs)
+    rungs[rows.places()] = tops
+    return ladder[rungs]
+
+
+def ranked(rows: Rows) -> Array:
+    """No value comes twice in a row, as far as the type allows. In `ties` there are only a few values."""
+    rng, ladder, length = rows.rng, _ladder(rows, 1), rows.shape[1]
+    if rows.topic == "ties":
+        return rng.choice(rng.choice(ladder, 5, replace=False), rows.shape)
+    rungs = np.argsort(rng.rand(*rows.shape), kind="stable")
+    if rows.topic in ("ascending", "descending"):
+        rungs = np.sort(rungs)[:, :: 1 if rows.topic == "ascending" else -1]
+    if rows.topic == "extremes":
+        return ladder[rungs * (ladder.size - 1) // (length - 1)]
+    return ladder[(rungs * ladder.size + rng.randint(ladder.size, size=(len(rungs), 1))) // length]

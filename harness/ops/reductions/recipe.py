@@ -1,0 +1,136 @@
+"""From a few words about a case to its model and runs."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Trial
+from harness.cases.pairwise import Factors, Row
+from harness.cases.quantization import covering
+from harness.model import Array, Options, Quantization, Shape
+from harness.model.graph import dtype_of, is_quantized
+from harness.ops.combined import combined_cases
+from harness.ops.reductions import data
+from harness.ops.trials import NamedFeed, named_case, node_trial
+
+_SIGNS = {"REDUCE_MAX": 1, "REDUCE_ANY": 1, "ARG_MAX": 1, "REDUCE_MIN": -1, "REDUCE_ALL": -1, "ARG_MIN": -1}
+_DRAW = {"MEAN": data.terms, "SUM": data.terms, "CUMSUM": data.terms, "REDUCE_PROD": data.factors}
+_DRAW |= {"TOPK_V2": data.ranked, **{op: partial(data.contestants, sign=s) for op, s in _SIGNS.items()}}
+# What the output's range is calibrated with. The other operators keep the input's parameters.
+_CALIBRATED: dict[str, Callable[..., Array]] = {"MEAN": np.mean, "SUM": np.sum, "REDUCE_PROD": np.prod}
+_OF_CALIBRATED = {"saturating": 0.29, "fine_output": 0.0037, "coarse_output": 9.3}
+_OF_INPUT = {"same": 1, "ties": 2, "finest_output": 2.0**-20, "coarsest_output": 2.0**20}
+_SPANS = {"lowest_zero_point": (0, 6), "highest_zero_point": (-6, 0)}
+
+EVERY_PLACE = (38, 19)  # twice as many rows as columns: see `Rows.places`
+RESIZED: list[Shape] = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
+
+
+@dataclass(frozen=True)
+class Setup:
+    shape: Shape | list[Shape] = EVERY_PLACE  # or one for each run
+    second: Any = (1,)  # the axes or k; or as a list, the value that each run feeds
+    values: str = ""  # a topic of `data`
+    options: Options = field(default_factory=dict)
+    parameters: str = "calibrated"
+    constant: bool = False  # x is a constant
+    second_dtype: str = "int32"
+    short_indices: bool = False
+
+
+def single_case(op: str, type_name: str, topic: str, setup: Setup) -> Case:
+    return named_case(op, type_name, topic, partial(_trial, op, type_name, setup))
+
+
+def table_cases(
+    op: str, type_name: str, setup_for: Callable[[Row], Setup], *tables: Factors, topic: str = ""
+) -> Iterator[Case]:
+    def recipe(row: Row, rng: Rng, profile: Profile) -> Trial:
+        return _trial(op, type_name, setup_for(row), rng, profile)
+
+    return combined_cases(op, type_name, recipe, *tables, topic=topic)
+
+
+def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) -> Trial:
+    fed, dtype = isinstance(setup.second, list), dtype_of(type_name)
+    count = max(len(each) if isinstance(each, list) else 2 for each in (setup.shape, setup.second))
+    shapes = setup.shape if isinstance(setup.shape, list) else [setup.shape] * count
+    seconds = [
+        np.array(each, setup.second_dtype) for each in (setup.second if fed else [setup.second] * count)
+    ]
+    orders = [
+        _order(shape, [-1] if op == "TOPK_V2" else each) for shape, each in zip(shapes, seconds, strict=True)
+    ]
+    source = _input_parameters(op, dtype, setup, orders[0][1][1]) if is_quantized(type_name) else None
+    matrices: list[Array] = []
+    inputs: list[Array] = []
+    while (run := len(inputs)) < count:
+        order, size = orders[run]
+        rows = data.Rows(rng, size, dtype, profile.precision(dtype), source, setup.values, run)
+        matrix = np.zeros(size) if 0 in size else data.with_hazard(_DRAW[op](rows), rows, _SIGNS.get(op, 1))
+        x = matrix.reshape([shapes[run][axis] for axis in order]).transpose(np.argsort(order).tolist())
+        if not (run and x.size and np.array_equal(x, inputs[-1])):
+            matrices.append(matrix)
+            inputs.append(x.astype(dtype, order="C"))
+    name = "k" if op == "TOPK_V2" else "axes"
+    feeds: list[NamedFeed] = [{"x": x, name: each} for x, each in zip(inputs, seconds, strict=True)]
+    target = (
+        _output_parameters(op, dtype, setup, source, matrices) if source and op in _CALIBRATED else source
+    )
+    trial = node_trial(
+        op,
+        feeds,
+        profile,
+        setup.options,
+        constant=["x"] * setup.constant,
+        fed=[name] * fed,
+        quantization={"x": source, "y": target},
+        outputs=["indices"] if op.startswith("ARG") else ["y", "indices"],
+    )
+    return _with_short_indices(trial) if setup.short_indices else trial
+
+
+def _order(shape: Shape, axes: Any) -> tuple[list[int], tuple[int, int]]:
+    """The axes with the reduced ones last, and the size of the matrix that they then make."""
+    reduced = sorted({axis % len(shape) for axis in np.ravel(axes).tolist()})
+    kept = [axis for axis in range(len(shape)) if axis not in reduced]
+    return kept + reduced, (math.prod(shape[a] for a in kept), math.prod(shape[a] for a in reduced))
+
+
+def _input_parameters(op: str, dtype: np.dtype[Any], setup: Setup, terms: int) -> Quantization:
+    if op == "REDUCE_PROD":
+        return covering((-data.largest_factor(terms), 1.2 * data.largest_factor(terms)), dtype)
+    usual = covering(_SPANS.get(setup.parameters, (-5.3, 7.9)), dtype)
+    if setup.parameters != "ties":
+        return usual
+    return Quantization.per_tensor(2.0 ** math.frexp(usual.scale)[1], usual.zero_point)
+
+
+def _output_parameters(
+    op: str, dtype: np.dtype[Any], setup: Setup, source: Quantization, matrices: list[Array]
+) -> Quantization:
+    if setup.parameters == "uneven_zero_point":  # in the output's steps it is nearly a tie
+        steps = abs(source.zero_point)
+        return Quantization.per_tensor(source.scale * steps / (steps + 0.49), source.zero_point)
+    if setup.parameters in _OF_INPUT:
+        return Quantization.per_tensor(source.scale * _OF_INPUT[setup.parameters], source.zero_point)
+    found = [_CALIBRATED[op]((each - source.zero_point) * source.scale, 1) for each in matrices if each.size]
+    results = np.concatenate(found or [np.array([-3.0, 2.0])])
+    # A margin keeps a lone result from the end of the range; three digits are the same on every processor.
+    low, high = (float(f"{1.1 * end:.3g}") for end in (results.min(), results.max()))
+    calibrated = covering((low, high), dtype)
+    factor = _OF_CALIBRATED.get(setup.parameters, 1)
+    return Quantization.per_tensor(calibrated.scale * factor, calibrated.zero_point)
+
+
+def _with_short_indices(trial: Trial) -> Trial:
+    """No option says that TOPK_V2's indices are int16: only their tensor does, and the version."""
+    graph, short = trial.graph, np.dtype(np.int16)
+    tensors = tuple(replace(each, dtype=short) if each.name == "indices" else each for each in graph.tensors)
+    runs = (replace(r, expected=(r.expected[0], replace(r.expected[1], dtype=short))) for r in trial.runs)
+    return Trial(replace(graph, tensors=tensors, nodes=(replace(graph.nodes[0], version=3),)), tuple(runs))
