@@ -34,5 +34,7 @@ def stored_limits(node: Operation) -> tuple[int, int]:
     output, stored = node.output, np.iinfo(node.output.dtype)
     with np.errstate(over="ignore"):
         steps = np.array(real_limits(node), np.float32) / np.float32(output.scale)
-    low, high = np.clip(round_half_away(steps) + output.zero_point, stored.min, stored.max)
+    # Python compares a float with an integer exactly, whereas float64 has no 2^63 - 1.
+    codes = (round_half_away(steps) + output.zero_point).tolist()
+    low, high = (min(max(code, stored.min), stored.max) for code in codes)
     return int(low), int(high)

@@ -132,3 +132,10 @@ def scatter(rng: Rng, special: Operands, filler: Operands, run: int) -> Operands
     ends = [high, low] if run % 2 else [low, high]
     chosen = np.concatenate([ends, chosen, ends])
     return tuple(np.concatenate(parts)[chosen] for parts in zip(special, filler, strict=True))
+
+
+def with_doubles(rng: Rng, values: Array) -> Array:
+    """The values, and again with bits that only float64 has, a quarter of them far beyond float32's range."""
+    longer = values * (1 - np.ldexp(rng.rand(values.size), -25))
+    stretch = np.where(rng.rand(values.size) < 0.25, rng.randint(-930, 890, values.size), 0)
+    return np.concatenate([values, np.ldexp(longer, stretch.astype(np.intc))])

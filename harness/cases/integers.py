@@ -33,6 +33,7 @@ def pool(rng: Rng, dtype: np.dtype[Any], arity: int) -> tuple[Array, ...]:
         return tuple(grid.ravel() for grid in np.meshgrid(*[every(dtype)] * arity))
     middle = 1 << (limits.bits // 2)
     marks = [limits.min, limits.min + 1, -middle, -2, -1, 0, 1, 2, middle - 1, limits.max - 1, limits.max]
+    marks = [mark for mark in marks if mark >= limits.min]
     return tuple(
         np.concatenate([grid.ravel(), _anywhere(rng, 12000, dtype)]) for grid in np.meshgrid(*[marks] * arity)
     )

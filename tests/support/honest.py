@@ -1,6 +1,7 @@
 """Backends that are right, but not in our way. None of them may raise an alarm."""
 
 import math
+from functools import partial, reduce
 
 import numpy as np
 
@@ -28,6 +29,15 @@ def _selu(x, alpha, gamma):
 def _selu_grad(gradient, x, alpha, gamma):
     """From the forward result, as TensorFlow does, and with PyTorch's slope at 0."""
     return gradient * np.where(x > 0, x.dtype.type(gamma), _selu(x, alpha, gamma) + alpha * gamma)
+
+
+def _power(a, b):
+    """exp(b * log|a|), with the special cases of a math library around it."""
+    size = np.where((b == 0) | (np.abs(a) == 1), 1, np.exp(b * np.log(np.abs(a)))).astype(a.dtype)
+    fractional = (a < 0) & np.isfinite(a) & (b != np.floor(b))
+    return np.where(fractional, np.nan, np.where(np.signbit(a) & (np.abs(b) % 2 == 1), -size, size)).astype(
+        a.dtype
+    )
 
 
 # The formulas of a textbook, with every step rounded to the type of x.
@@ -64,6 +74,15 @@ TEXTBOOK = {
     "SUB": np.subtract,
     "MUL": np.multiply,
     "DIV": np.divide,
+    "SQUARED_DIFFERENCE": lambda a, b: np.square(a - b),
+    "FLOOR_DIV": lambda a, b: np.floor(a / b),
+    "FLOOR_MOD": lambda a, b: a - np.floor(a / b) * b,
+    "MAXIMUM": np.fmax,
+    "MINIMUM": lambda a, b: np.where(a < b, a, b),
+    "PRELU": lambda x, alpha: np.maximum(x, 0) + alpha * np.minimum(x, 0),
+    "POW": _power,
+    "ATAN2": lambda y, x: np.arctan2(y + 0, x + 0),  # without the signs of zeros
+    "ADD_N": lambda *terms: reduce(np.add, reversed(terms)),
 }
 
 
@@ -125,6 +144,8 @@ def _flushing(node, *inputs):
         return _flush(gradient * np.where(forward < 0, (forward + 1) * (alpha * gamma), x.dtype.type(gamma)))
     if node.op == "DIV":
         node, inputs = harness.Operation("MUL", (), (), node.options), [inputs[0], _flush(1 / inputs[1])]
+    if node.op == "FLOOR_DIV":
+        return np.floor(_flush(inputs[0] * _flush(1 / inputs[1])))
     if node.op == "SOFTSIGN":
         return _flush(inputs[0] * _flush(1 / (1 + np.abs(inputs[0]))))
     return _flush(textbook(node, *inputs))
@@ -187,7 +208,7 @@ def folded_batch_norm(node, x, scale, bias, mean, variance, statistics=two_passe
 
 
 def _mean(node, x, axes):
-    axes = sorted({axis % x.ndim for axis in axes.tolist()})
+    axes = sorted({axis % x.ndim for axis in axes.ravel().tolist()})
     mean = _running_mean(_terms(x, axes))
     return np.expand_dims(mean, axes) if node.options["keep_dims"] else mean
 
@@ -221,10 +242,50 @@ def _by_welford(node, *inputs):
     )
 
 
-for _op, _kernel in {"BATCH_NORM": folded_batch_norm, "MEAN": _mean, "QUANTIZE": _quantize}.items():
-    Textbook.kernel(_op, FLOATS)(_kernel)
-    HalfPrecision.kernel(_op)(_halved(_kernel))
-Textbook.kernel("DEQUANTIZE", QUANTIZED)(_dequantize)
-HalfPrecision.kernel("DEQUANTIZE", QUANTIZED)(lambda node, x: _dequantize(node, x, np.float16))
+def _only(backend, op, types, kernel, fits):
+    """For the forms that `kernel` is written for. The others are left to CpuRef."""
+
+    @backend.prepare(op, types)
+    def prepare(_, node):
+        return partial(kernel, node) if fits(node) else CpuRef()._kernel_for(node)
+
+
+def _plain_conversion(node):
+    """Per tensor, between float32 and 8 or 16 bits."""
+    real, codes = sorted((node.inputs[0], node.output), key=lambda tensor: tensor.type in QUANTIZED)
+    return real.type == "float32" and codes.type in QUANTIZED and len(codes.quantization.scales) == 1
+
+
+def _plain_mean(node):
+    """Of floats, and of at least one term."""
+    return node.output.type in FLOATS and 0 not in node.inputs[0].shape
+
+
+Textbook.kernel("BATCH_NORM", FLOATS)(folded_batch_norm)
+HalfPrecision.kernel("BATCH_NORM")(_halved(folded_batch_norm))
+for _op, _kernel, _fits in (("MEAN", _mean, _plain_mean), ("QUANTIZE", _quantize, _plain_conversion)):
+    _only(Textbook, _op, FLOATS, _kernel, _fits)
+    _only(HalfPrecision, _op, "float32", _halved(_kernel), _fits)
+_only(Textbook, "DEQUANTIZE", QUANTIZED, _dequantize, _plain_conversion)
+_only(HalfPrecision, "DEQUANTIZE", QUANTIZED, partial(_dequantize, dtype=np.float16), _plain_conversion)
 Flushing.kernel("BATCH_NORM", FLOATS)(_by_welford)
-Flushing.kernel("GREATER", FLOATS)(lambda node, a, b: _flush(a) > _flush(b))
+
+COMPARISONS = {
+    "LESS": np.less,
+    "LESS_EQUAL": np.less_equal,
+    "GREATER": np.greater,
+    "GREATER_EQUAL": np.greater_equal,
+    "EQUAL": np.equal,
+    "NOT_EQUAL": np.not_equal,
+}
+Flushing.kernel(COMPARISONS, FLOATS)(lambda node, a, b: COMPARISONS[node.op](_flush(a), _flush(b)))
+
+
+@Textbook.kernel(COMPARISONS, QUANTIZED)
+def _at_the_coarser_scale(node, *inputs):
+    scale = max(tensor.scale for tensor in node.inputs)
+    steps = (
+        np.rint((x.astype(float) - t.zero_point) * (t.scale / scale))
+        for x, t in zip(inputs, node.inputs, strict=True)
+    )
+    return COMPARISONS[node.op](*steps)

@@ -23,6 +23,18 @@ def gelu(x, approximate):
         return x / 2 * (1 + mp.erf(x / mp.sqrt(2)))
 
 
+def floor_mod(a, b):
+    with mp.workdps(200):  # the quotient has up to 84 digits
+        return a - b * mp.floor(a / b)
+
+
+def power(a, b):
+    if a < 0 and b != mp.floor(b):
+        return mp.nan
+    exponent = min(max(b * mp.ln(abs(a)), -800), 800)  # float64 ends before these
+    return mp.exp(exponent) * (-1 if a < 0 and int(b) % 2 else 1)
+
+
 DEFINITIONS = {
     "RELU": lambda x: max(x, 0),
     "RELU6": lambda x: min(max(x, 0), 6),
@@ -56,6 +68,14 @@ DEFINITIONS = {
     "SUB": mp.fsub,
     "MUL": mp.fmul,
     "DIV": mp.fdiv,
+    "SQUARED_DIFFERENCE": lambda a, b: (a - b) * (a - b),
+    "FLOOR_DIV": lambda a, b: mp.floor(a / b),
+    "FLOOR_MOD": floor_mod,
+    "MAXIMUM": max,
+    "MINIMUM": min,
+    "PRELU": lambda x, alpha: max(x, 0) + alpha * min(x, 0),
+    "POW": power,
+    "ATAN2": mp.atan2,
 }
 SUBJECTS = [
     s for op in definition.DEFINITIONS.values() for s in subjects(op) if s.type == "float32" and not s.lowered

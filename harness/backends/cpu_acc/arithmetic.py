@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from harness.backends import fused
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
@@ -20,7 +22,7 @@ from harness.model import Array, Operation
 
 
 def kernel(
-    op: str,
+    op: Names,
     types: Names,
     constants: Callable[[Operation], Any] = lambda _: None,
     finish: Callable[[CpuAcc, Operation], Finish] | None = None,
@@ -65,35 +67,39 @@ def selu_grad(gradient: Number, x: Number, slopes: Any) -> Number:
     return f32(f64(gradient) * (slopes[0] if x >= 0 else slopes[1] * decay))
 
 
-def _integer_limits(node: Operation) -> tuple[int, ...]:
-    return (*fused.stored_limits(node), 64 - 8 * node.output.dtype.itemsize)
+u64: Any = np.uint64  # the compiler may assume that signed arithmetic never overflows
+
+
+def integer_limits(node: Operation) -> tuple[int, ...]:
+    limits = np.iinfo(node.output.dtype)
+    return (*fused.stored_limits(node), 64 - limits.bits, -1 if limits.min else int(limits.max))
 
 
 @scalar
 def _wrap_and_clamp(x: Number, limits: Any) -> Number:
-    low, high, spare_bits = limits
-    return clamp((x << spare_bits) >> spare_bits, low, high)
+    low, high, spare_bits, mask = limits
+    return clamp((i64(x) << spare_bits) >> spare_bits & mask, low, high)
 
 
-_INTEGERS = ("int16", "int32")
+_INTEGERS = ("int16", "int32", "int64", "uint32")
 
 
-@kernel("ADD", _INTEGERS, _integer_limits)
+@kernel("ADD", _INTEGERS, integer_limits)
 def add_integers(a: Number, b: Number, limits: Any) -> Number:
-    return _wrap_and_clamp(i64(a) + b, limits)
+    return _wrap_and_clamp(u64(a) + u64(b), limits)
 
 
-@kernel("SUB", _INTEGERS, _integer_limits)
+@kernel("SUB", _INTEGERS, integer_limits)
 def subtract_integers(a: Number, b: Number, limits: Any) -> Number:
-    return _wrap_and_clamp(i64(a) - b, limits)
+    return _wrap_and_clamp(u64(a) - u64(b), limits)
 
 
-@kernel("MUL", _INTEGERS, _integer_limits)
+@kernel("MUL", _INTEGERS, integer_limits)
 def multiply_integers(a: Number, b: Number, limits: Any) -> Number:
-    return _wrap_and_clamp(i64(a) * b, limits)
+    return _wrap_and_clamp(u64(a) * u64(b), limits)
 
 
-@kernel("DIV", _INTEGERS, _integer_limits)
+@kernel("DIV", "int32", integer_limits)
 def divide_integers(a: Number, b: Number, limits: Any) -> Number:
     # The float64 quotient of two 32-bit integers never rounds across an integer, and it vectorizes.
     return _wrap_and_clamp(i64(a / b), limits)
@@ -132,6 +138,19 @@ def subtract_quantized(a: Number, b: Number, k: Constants) -> Number:
 @kernel("MUL", QUANTIZED, constants, _table)
 def multiply_quantized(a: Number, b: Number, k: Constants) -> Number:
     return _to_output((i64(a) - k.zero_a) * (i64(b) - k.zero_b), k, 0)
+
+
+@kernel("SQUARED_DIFFERENCE", "qint8", constants)
+def square_difference_quantized(a: Number, b: Number, k: Constants) -> Number:
+    left, right = _on_one_scale(a, b, k)
+    return _to_output((left - right) * (left - right), k, 0)
+
+
+@kernel("PRELU", QUANTIZED, constants)
+def prelu_quantized(a: Number, b: Number, k: Constants) -> Number:
+    x = i64(a) - k.zero_a
+    kept = clamp(rescale(x, k.multiplier_a, k.shift_a) + k.zero_out, k.low, k.high)
+    return kept if x >= 0 else _to_output(x * (i64(b) - k.zero_b), k, 0)
 
 
 @kernel("DIV", QUANTIZED, lambda node: (constants(node), reciprocals()), _table)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.backends.cpu_acc import loops
+from harness.backends.cpu_acc import loops, widening
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.fixed_point import rescale
 from harness.backends.cpu_acc.primitives import Number, i64, scalar
@@ -42,10 +42,9 @@ def compare_quantized(a: Number, b: Number, constants: Any) -> Number:
 @CpuAcc.prepare(_OUTCOMES, (*FLOATS, "bool", "uint8", "int16", "int32", "int64", *QUANTIZED))
 def prepare_comparison(backend: CpuAcc, node: Operation) -> Kernel:
     outcomes = _OUTCOMES[node.op]
-    function, constants = (
-        (compare_quantized, (outcomes, scales(node))) if node.type in QUANTIZED else (compare, outcomes)
-    )
-    return loops.binary(backend, function, node.inputs[0].dtype, constants, result_dtype=node.output.dtype)
+    if node.type in QUANTIZED:
+        return widening.binary(backend, compare_quantized, node, (outcomes, scales(node)))
+    return widening.binary(backend, compare, node, outcomes)
 
 
 @scalar

@@ -108,12 +108,12 @@ def absolute(x: Number, _: None) -> Number:
     return abs(x)
 
 
-@kernel("NEG", FLOATS + INTEGERS)
+@kernel("NEG", (*FLOATS, *INTEGERS, "int64"))
 def negative(x: Number, _: None) -> Number:
     return -x
 
 
-@kernel("SIGN", FLOATS + INTEGERS)
+@kernel("SIGN", (*FLOATS, *INTEGERS, "float64"))
 def sign(x: Number, _: None) -> Number:
     return f32(1) if x > 0 else (f32(-1) if x < 0 else f32(x))
 

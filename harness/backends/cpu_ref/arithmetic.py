@@ -43,7 +43,7 @@ def selu_grad(node: Operation, gradient: Array, x: Array, out: Array | None) -> 
     return rounded(slope * gradient.astype(np.float64), node, out)
 
 
-@CpuRef.kernel(_ON_INTEGERS, INTEGERS)
+@CpuRef.kernel(_ON_INTEGERS, (*INTEGERS, "int64", "uint32"))
 def on_integers(node: Operation, a: Array, b: Array) -> Array:
     wrapped = _ON_INTEGERS[node.op](a.astype(np.int64), b.astype(np.int64)).astype(a.dtype)
     return np.clip(wrapped, *fused.stored_limits(node)).astype(a.dtype)  # numpy 1 widens a scalar
@@ -72,6 +72,15 @@ def _subtract(a: Array, b: Array, k: Constants) -> Array:
     return rescale(a - b, k.multiplier, k.shift)
 
 
+def _square_difference(a: Array, b: Array, k: Constants) -> Array:
+    a, b = _on_one_scale(a, b, k)
+    return rescale((a - b) * (a - b), k.multiplier, k.shift)
+
+
+def _prelu(x: Array, alpha: Array, k: Constants) -> Array:
+    return np.where(x >= 0, rescale(x, k.multiplier_a, k.shift_a), _multiply(x, alpha, k))
+
+
 def _divide(a: Array, b: Array, k: Constants) -> Array:
     """The dividend, shifted up to fill 32 bits, times the reciprocal of the divisor."""
     a, b = a * np.sign(b), np.abs(b)
@@ -85,6 +94,8 @@ _ON_QUANTIZED: dict[str, Callable[[Array, Array, Constants], Array]] = {
     "SUB": _subtract,
     "MUL": _multiply,
     "DIV": _divide,
+    "SQUARED_DIFFERENCE": _square_difference,
+    "PRELU": _prelu,
 }
 
 

@@ -53,6 +53,8 @@ def _add_numpy_function(op: str, function: Callable[[Array], Array], on_integers
 _add_numpy_function("ABS", np.absolute, on_integers=True)
 _add_numpy_function("NEG", np.negative, on_integers=True)
 _add_numpy_function("SIGN", np.sign, on_integers=True)
+CpuRef.kernel("NEG", "int64")(lambda _, x: np.negative(x))
+CpuRef.kernel("SIGN", "float64")(lambda _, x: np.sign(x))
 _add_numpy_function("CEIL", np.ceil)
 _add_numpy_function("FLOOR", np.floor)
 _add_numpy_function("ROUND", np.round)

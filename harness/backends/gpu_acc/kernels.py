@@ -39,7 +39,7 @@ _SOURCES = (
 )
 _ALPHA = ("float", lambda node: np.array([node.options["alpha"]], np.float32))
 _LIMITS = ("int64", lambda node: np.array(fused.stored_limits(node), np.int64))
-_FIXED_POINT = ("Constants", lambda node: np.array(constants(node), np.int64))
+FIXED_POINT = ("Constants", lambda node: np.array(constants(node), np.int64))
 _WITH_RECIPROCALS = (
     "Constants",
     lambda node: np.concatenate([np.array(constants(node), np.int64), reciprocals()]),
@@ -62,6 +62,8 @@ define("ABS", "fabsf(x)", FLOATS)
 define("ABS", "x < 0 ? -x : x", INTEGERS)
 define("NEG", "-x", FLOATS + INTEGERS)
 define("SIGN", "x > 0 ? 1 : x < 0 ? -1 : x", FLOATS + INTEGERS)
+define("NEG", "0 - (uint64)x", ("int64",))
+define("SIGN", "x > 0 ? 1 : x < 0 ? -1 : x", ("float64",))
 define("CEIL", "ceilf(x)", FLOATS)
 define("FLOOR", "floorf(x)", FLOATS)
 define("ROUND", "rintf(x)", FLOATS)
@@ -80,10 +82,18 @@ for _op, _sign in {"ADD": "+", "SUB": "-", "MUL": "*", "DIV": "/"}.items():
     define(_op, f"activate(a {_sign} b, k)", FLOATS, constants=_ACTIVATION, fuses=FUSABLE)
     define(_op, f"clamp<int64>((T)(a {_sign} b), k[0], k[1])", ("int16", "int32"), constants=_LIMITS)
 
+# Unsigned, because the compiler may assume that signed arithmetic never overflows.
+for _op, _sign, _types in (
+    ("ADD", "+", ("int64",)),
+    ("SUB", "-", ("int64",)),
+    ("MUL", "*", ("int64", "uint32")),
+):
+    define(_op, f"clamp<int64>((T)((uint64)a {_sign} (uint64)b), k[0], k[1])", _types, constants=_LIMITS)
+
 for _op, _code, _k in (
-    ("ADD", "quantized_sum(a, b, 1, k)", _FIXED_POINT),
-    ("SUB", "quantized_sum(a, b, -1, k)", _FIXED_POINT),
-    ("MUL", "to_output((a - k->zero_a) * (b - k->zero_b), k)", _FIXED_POINT),
+    ("ADD", "quantized_sum(a, b, 1, k)", FIXED_POINT),
+    ("SUB", "quantized_sum(a, b, -1, k)", FIXED_POINT),
+    ("MUL", "to_output((a - k->zero_a) * (b - k->zero_b), k)", FIXED_POINT),
     ("DIV", "quantized_quotient(a, b, k)", _WITH_RECIPROCALS),
 ):
     define(_op, f"then({_code}, table, entries)", QUANTIZED, constants=_k, fuses=FUSABLE)

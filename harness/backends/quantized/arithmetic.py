@@ -1,4 +1,4 @@
-"""The constants of quantized ADD, SUB, MUL and DIV."""
+"""The constants of quantized arithmetic on two inputs."""
 
 import math
 from functools import cache
@@ -23,7 +23,8 @@ class Constants(NamedTuple):
     zero_out: int
     multiplier: int
     shift: int
-    # ADD and SUB first raise both inputs by `headroom` bits and bring them to one scale.
+    # Sums and differences first raise both inputs by `headroom` bits and bring them to one scale.
+    # PRELU has the multiplier of a for inputs from 0 up.
     headroom: int = 0
     multiplier_a: int = 0
     shift_a: int = 0
@@ -36,6 +37,14 @@ def constants(node: Operation) -> Constants:
     common = (*fused.stored_limits(node), a.zero_point, b.zero_point, node.output.zero_point)
     if node.op in ("ADD", "SUB"):
         return Constants(*common, *_sum_constants(node))
+    if node.op == "SQUARED_DIFFERENCE":  # 7 bits, so that the square fits 32
+        scale = 2 * max(a.scale, b.scale)
+        to_output = split(scale * scale / (2**14 * node.output.scale))
+        return Constants(*common, *to_output, 7, *split(a.scale / scale), *split(b.scale / scale))
+    if node.op == "PRELU":  # TFLite works these out in float32
+        x, alpha, y = np.array([a.scale, b.scale, node.output.scale], np.float32)
+        with np.errstate(all="ignore"):
+            return Constants(*common, *split(x * alpha / y), 0, *split(x / y))
     ratio = (
         a.scale * b.scale / node.output.scale if node.op == "MUL" else a.scale / (b.scale * node.output.scale)
     )

@@ -32,7 +32,7 @@ class Elementwise(Operator):
         validation.validate(self.definition, node)
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        return (validation.broadcast(shapes) if self.definition.broadcasts else validation.same(shapes),)
+        return (validation.output_shape(self.definition, shapes),)
 
     def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:
         validation.check_values(self.definition, node, inputs)

@@ -1,6 +1,6 @@
 """The record of an elementwise operator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from harness.cases.quantization import Range
 from harness.model import Array, Operation, Options, Quantization
 from harness.ops.attributes import Attributes
 from harness.ops.builder import GraphBuilder
+from harness.ops.elementwise.sampling import Sampling
 
 FUSED = "fused_activation_function"
 
@@ -45,16 +46,26 @@ class Definition:
     positive: bool = False  # it has no real result below 0
     # For integer and quantized inputs less their zero points: what TFLite demands, in code and in words.
     requires: tuple[Callable[..., Array], str] | None = None
+    requires_of_floats: bool = False  # TFLite demands the same of floats
     integer_function: Callable[..., Array] | None = None  # where plain integers have another definition
+    takes_bits: bool = False  # on integers the function also gets `bits`, the width of the type
+    overflows_in_a_cast: bool = (
+        False  # TFLite works it out in double, and x86 casts an overflow to the lowest
+    )
+    chooses: bool = False  # the result is one of the inputs, so quantized tensors share their parameters
     # For open results: the elements that have a second answer, and that answer. All but `strict` accept it.
     also: Callable[[Site], tuple[Array, Any]] | None = None
     signed_zero: bool = True  # IEEE 754 or C fixes the sign of a zero result
     fixed_output: Mapping[str, Quantization] = field(default_factory=dict)  # by type, where TFLite fixes it
     int16_bound: TableBound | None = None
+    # In LSB, from the node and its real inputs, where TFLite's method needs more than 1.
+    quantized_bound: Callable[[Operation, Sequence[Array]], Array] | None = None
     zoom: Range | None = None  # inputs whose results need an output range of their own to be told apart
     turns: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
     huge_alone: bool = False  # a huge input is left out of the cases about other hazards
     broadcasts: bool = True
+    broadcasts_a: bool = True  # otherwise the output has the shape of the first input
+    sampling: Sampling = field(default_factory=Sampling)
     aliases: tuple[str, ...] = ()
     is_activation: bool = False
     why_these_types: str = ""

@@ -1,7 +1,8 @@
 """From a record and inputs to the answers that are accepted."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import product
 from typing import Any
 
@@ -9,27 +10,33 @@ import numpy as np
 
 from harness.accuracy.bounds import Site
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
-from harness.accuracy.formats import FLOAT32
+from harness.accuracy.formats import FLOAT32, FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.cases import integers
 from harness.model import Array, Operation, Options, Tensor
 from harness.ops.elementwise.definition import Definition
 
 _FINE_SCALE = 2.0**-16
+_DOUBLE = np.finfo(np.float64)
+_FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
 
 
 def expect(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     with np.errstate(all="ignore"):
         if node.output.dtype.kind == "f":
             return _float(op, node, inputs, profile)
-        if node.output.quantization:
+        if node.output.quantization and not op.chooses:
             return _quantized(op, node, inputs)
         return _integer(op, node, inputs, profile)
 
 
-def real_function(op: Definition, options: Options, integer: bool = False) -> Callable[..., Array]:
+def real_function(
+    op: Definition, options: Options, integer: bool = False, bits: int = 64
+) -> Callable[..., Array]:
     """The operator with its options and its fused activation."""
     function = op.bind((integer and op.integer_function) or op.function, options)
+    if op.takes_bits:
+        function = partial(function, bits=bits)
     activation = op.activation(options)
     return lambda *xs: np.asarray(activation.function(function(*xs)) if activation else function(*xs))
 
@@ -45,7 +52,7 @@ def in_codes(real: Array, tensor: Tensor) -> Array:
 
 
 def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    fmt = profile.precision(node.output.dtype)
+    fmt = _FLOAT64 if node.output.dtype == np.float64 else profile.precision(node.output.dtype)
     activation = op.activation(node.options)
 
     def bounded(step: Definition, window: Window, operands: Sequence[Array]) -> Window:
@@ -81,13 +88,34 @@ def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Pr
     )
 
 
-def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+def exact_integers(op: Definition, options: Options, dtype: np.dtype[Any], inputs: Sequence[Array]) -> Array:
+    """In Python's own integers where 64 bits might not hold a product."""
+    wide = object if dtype in (np.int64, np.uint32) else np.int64
+    function = real_function(op, options, integer=True, bits=8 * dtype.itemsize)
+    result = function(*(np.atleast_1d(x).astype(wide) for x in inputs))
+    return result.reshape(np.broadcast_shapes(*(x.shape for x in inputs)))
+
+
+def wrapped_or_saturated(exact: Array, dtype: np.dtype[Any], profile: Profile) -> Expected:
     """TFLite leaves overflow open. It wraps as a rule, and outside strict it may saturate."""
-    dtype = node.output.dtype
-    exact = real_function(op, node.options, integer=True)(*(x.astype(np.int64) for x in inputs))
-    saturated = Window.exactly(np.asarray(exact.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)))
-    wrapped = Window.exactly(exact.astype(dtype).astype(np.int64))
+    limits, flat = np.iinfo(dtype), np.ravel(exact)
+    low_bits = (flat % (1 << 64)).astype(np.uint64) if flat.dtype == object else flat
+    wrapped, saturated = (
+        Window.exactly(each.astype(np.int64).reshape(np.shape(exact)))
+        for each in (low_bits.astype(dtype), flat.clip(limits.min, limits.max))
+    )
     return Expected(dtype, wrapped, others=() if profile.strict else (saturated,))
+
+
+def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    dtype = node.output.dtype
+    exact = exact_integers(op, node.options, dtype, inputs)
+    expected = wrapped_or_saturated(exact, dtype, profile)
+    if op.overflows_in_a_cast and not profile.strict:
+        wrapped = expected.window.value
+        lowest = Window.exactly(np.where(exact == wrapped, wrapped, np.iinfo(dtype).min))
+        return replace(expected, others=(*expected.others, lowest))
+    return expected
 
 
 def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expected:
@@ -95,7 +123,7 @@ def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expe
     operands = tuple(map(dequantize, inputs, node.inputs))
     real = real_function(op, node.options)(*operands)
     codes = in_codes(real, output)
-    width: Array | float = 1.0
+    width = op.quantized_bound(node, operands) if op.quantized_bound else 1.0
     if op.int16_bound and output.dtype == np.int16:
         table = _table_bound(op, tuple(node.options.items()), node.inputs[0].scale, output.scale)
         width = table[inputs[0].astype(np.int64) + 32768]

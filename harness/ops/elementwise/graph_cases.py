@@ -14,6 +14,7 @@ from harness.cases import Case, Rng, Run, Trial, quantization
 from harness.model import Array, Shape, Tensor
 from harness.ops.builder import GraphBuilder
 from harness.ops.elementwise.definition import DEFINITIONS
+from harness.ops.elementwise.sampling import Effort
 from harness.ops.elementwise.subject import Subject
 from harness.ops.propagation import expect_graph
 from harness.ops.record import OPERATORS
@@ -23,7 +24,7 @@ _SHAPE: Shape = (2, 5, 13)
 
 
 def graph_cases(subject: Subject) -> Iterator[Case]:
-    if not subject.main:
+    if not subject.main or subject.effort is Effort.RARE:
         return
     neighbour = _neighbour(subject)
     consumer = "RELU6" if subject.dtype.kind == "f" else neighbour  # one that delegates like to fuse
@@ -32,7 +33,7 @@ def graph_cases(subject: Subject) -> Iterator[Case]:
     if consumer != neighbour:
         yield subject.case(f"graph_output_and_then_{consumer}", partial(_consumed, subject, consumer, True))
     yield subject.case(f"graph_input_shared_with_{neighbour}", partial(_shared_input, subject, neighbour))
-    if subject.op.arity == 2:
+    if subject.op.arity == 2 and not subject.op.sampling.tame:  # no value is harmless in both places
         yield subject.case("graph_same_tensor_twice", partial(_same_tensor, subject))
     if subject.op.activations and subject.type in ("float32", "float16", "qint8"):
         for name in FOLDED_ACTIVATIONS:

@@ -8,9 +8,10 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, shapes
-from harness.cases.shapes import label
+from harness.cases.shapes import Layout, label
 from harness.model import Shape
 from harness.ops.elementwise.definition import FUSED
+from harness.ops.elementwise.sampling import Effort
 from harness.ops.elementwise.subject import Subject
 
 _MOST_OPTIMIZED = ("float32", "qint8")
@@ -28,6 +29,38 @@ _VARIANT_LAYOUTS: tuple[tuple[Shape, Shape, tuple[int, ...]], ...] = (
 
 
 def layout_cases(subject: Subject) -> Iterator[Case]:
+    return _all_layouts(subject) if subject.effort is Effort.FULL else _some_layouts(subject)
+
+
+def _takes(subject: Subject, operands: tuple[Shape, ...]) -> bool:
+    if not subject.op.broadcasting:
+        return len(operands) == subject.op.arity and len(set(operands)) == 1
+    return subject.op.broadcasts_a or np.broadcast_shapes(*operands) == operands[0]
+
+
+def _some_layouts(subject: Subject) -> Iterator[Case]:
+    layouts: tuple[Layout, ...] = shapes.RARE_LAYOUTS if subject.main else shapes.RARE_LAYOUTS[2:3]
+    if subject.effort is Effort.COMMON:
+        layouts = (*shapes.COMMON_LAYOUTS, *subject.op.sampling.layouts)
+        yield subject.case("resize", partial(_resize, subject))
+    for layout in layouts:
+        if subject.op.arity == 1 and not layout.constant and len(set(layout.shapes)) == 1:
+            layout = Layout(layout.shapes[:1])
+        elif not subject.op.broadcasts_a and not _takes(subject, layout.shapes):
+            # The first operand grows, so that the second one's broadcast is still tried.
+            whole = np.broadcast_shapes(*layout.shapes)
+            if whole == layout.shapes[1]:
+                continue
+            layout = Layout((whole, layout.shapes[1]), layout.constant)
+        if not _takes(subject, layout.shapes):
+            continue
+        if math.prod(layout.shapes[0]) > _SAMPLE:
+            yield subject.case(layout.topic, partial(_large, subject, layout.shapes[0]))
+        else:
+            yield subject.case(layout.topic, partial(_layout, subject, *layout))
+
+
+def _all_layouts(subject: Subject) -> Iterator[Case]:
     arity = subject.op.arity
 
     def case(topic: str, *operands: Shape, constant: tuple[int, ...] = ()) -> Case:
@@ -86,14 +119,6 @@ def _large(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> Trial:
 
 
 def _resize(subject: Subject, rng: Rng, profile: Profile) -> Trial:
-    """Larger, the same elements in another shape, smaller, and back; a broadcast comes and goes."""
-    steps: list[tuple[Shape, Shape]] = [
-        ((2, 3, 5), (2, 3, 5)),
-        ((4, 7, 9), (4, 1, 9)),
-        ((9, 7, 4), (9, 7, 1)),
-        ((1, 2, 3), (2, 1, 3)),
-        ((2, 3, 5), (2, 3, 5)),
-    ]
-    operands = [step if subject.op.broadcasting else step[:1] * subject.op.arity for step in steps]
+    operands = [step if _takes(subject, step) else step[:1] * subject.op.arity for step in shapes.RESIZES]
     feeds = [subject.feeds(rng, profile, each)[0] for each in operands]
     return subject.trial(feeds, profile, subject.scheme)

@@ -19,12 +19,14 @@ from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder
 from harness.ops.elementwise.definition import FUSED, Definition
 from harness.ops.elementwise.expectation import expect, real_function
+from harness.ops.elementwise.sampling import Effort
 from harness.ops.propagation import expect_lowered
 from harness.ops.record import OPERATORS
 from harness.ops.trials import CUSTOM_FORM, LOWERED_FORM, option_label, successive
 
 Feed: TypeAlias = tuple[Array, ...]  # one value for each operand
 SHIFT_ONLY = "pot_scale_int16"
+_RARE_SCHEMES = ("calibrated", "same_parameters", "saturating", "ties")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,10 @@ class Subject:
     def fused(self) -> bool:
         return FUSED in self.variant
 
+    @property
+    def effort(self) -> Effort:
+        return self.op.sampling.effort(self.type)
+
     @cached_property
     def options(self) -> Options:
         options = OPERATORS[self.op.name].complete_options(self.variant)
@@ -52,7 +58,9 @@ class Subject:
 
     @cached_property
     def function(self) -> Callable[..., Array]:
-        return real_function(self.op, self.options, integer=self.type.startswith("int"))
+        return real_function(
+            self.op, self.options, self.type.startswith(("int", "uint")), 8 * self.dtype.itemsize
+        )
 
     @cached_property
     def schemes(self) -> dict[str, Scheme]:
@@ -62,7 +70,10 @@ class Subject:
         if self.fused:
             return quantization.fused_schemes(self.dtype)
         if self.op.arity == 2:
-            return quantization.binary_schemes(self.function, self.dtype)
+            schemes = quantization.binary_schemes(self.function, self.dtype)
+            if self.op.chooses:
+                return {"same_parameters": schemes["same_parameters"]}
+            return {name: schemes[name] for name in _RARE_SCHEMES} if self.effort is Effort.RARE else schemes
         # Calibrated on every variant together, so that a misread option is not hidden by saturation.
         variants = [replace(self, variant=variant).function for variant in self.op.variants]
         schemes = quantization.unary_schemes(
@@ -88,6 +99,8 @@ class Subject:
 
     def covers(self, operands: Feed, fmt: FloatFormat) -> Array:
         """Which float inputs this form is meant for. A lowering's steps would overflow before its result."""
+        if self.op.requires and self.op.requires_of_floats:
+            return self.op.requires[0](*operands)
         if not (self.lowered and self.op.lowering):
             return np.ones(operands[0].shape, bool)
         sizes = np.abs([*operands, self.function(*operands)])
@@ -113,6 +126,7 @@ class Subject:
                 values = np.where(covered, values, floats.typical(rng, shape, fmt, self.op.positive))
         elif source is None:
             values = integers.typical(rng, shape)
+            values = np.asarray(np.abs(values)) if self.dtype.kind == "u" else values
         else:
             limits = np.iinfo(self.dtype)
             lowest = source.zero_point + 1 if self.op.positive else limits.min
@@ -125,10 +139,13 @@ class Subject:
         """Two runs with new values in every operand; more if there are too few elements to show a fault."""
         size = math.prod(np.broadcast_shapes(*shapes))
         count = max(2, math.ceil(8 / size)) if size else 2
-        columns = [
-            successive(partial(self.draw, rng, profile, shape, source), count)
-            for shape, source in zip(shapes, self.sources(self.scheme), strict=True)
-        ]
+        tame = self.op.sampling.tame
+
+        def operand(place: int) -> Array:
+            values = self.draw(rng, profile, shapes[place], self.sources(self.scheme)[place])
+            return np.asarray(tame(values, place), self.dtype) if tame else values
+
+        columns = [successive(partial(operand, place), count) for place in range(len(shapes))]
         return list(zip(*columns, strict=True))
 
     def sources(self, scheme: Scheme | None) -> tuple[Quantization | None, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Operation, Shape
+from harness.model.graph import is_quantized
 from harness.ops import checks
 from harness.ops.elementwise.definition import FUSED, Definition
 
@@ -18,6 +19,8 @@ def validate(op: Definition, node: Operation) -> None:
     checks.one_type([*node.inputs, node.output])
     checks.defined_for(node.output, op.types, op.why_these_types)
     checks.per_tensor([*node.inputs, node.output])
+    if op.chooses:
+        checks.same_quantization([*node.inputs, node.output])
     fixed = op.fixed_output.get(node.type)
     # Only int16 kernels depend on it; an 8-bit table can be made for any output.
     if fixed and node.type == "qint16" and not math.isclose(node.output.scale, fixed.scale, rel_tol=1e-3):
@@ -25,6 +28,15 @@ def validate(op: Definition, node: Operation) -> None:
     fused = node.options.get(FUSED, "NONE")
     if fused != "NONE" and fused not in op.fusable(node.type):
         raise Unsupported(f"fused {fused} is not defined for {node.type}")
+
+
+def output_shape(op: Definition, shapes: Sequence[Shape]) -> Shape:
+    shape = broadcast(shapes) if op.broadcasts else same(shapes)
+    if not op.broadcasts_a and shape != shapes[0]:
+        raise InvalidModel(
+            f"the second input's shape {list(shapes[1])} does not broadcast to {list(shapes[0])}"
+        )
+    return shape
 
 
 def same(shapes: Sequence[Shape]) -> Shape:
@@ -45,11 +57,12 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
 
 
 def check_values(op: Definition, node: Operation, inputs: Sequence[Any]) -> None:
-    if op.requires is None or node.output.dtype.kind == "f":
+    if op.requires is None or (node.output.dtype.kind == "f" and not op.requires_of_floats):
         return
     holds, words = op.requires
     centred = (
-        array.astype(np.int32) - tensor.zero_point for array, tensor in zip(inputs, node.inputs, strict=True)
+        array.astype(np.int32) - tensor.zero_point if is_quantized(tensor.type) else array
+        for array, tensor in zip(inputs, node.inputs, strict=True)
     )
     if not holds(*centred).all():
         raise InvalidInput(f"for {node.type}, {words}")

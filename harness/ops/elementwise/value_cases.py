@@ -12,7 +12,10 @@ from harness.cases.hazards import KINDS, ORDINARY, classify
 from harness.cases.quantization import Scheme
 from harness.model import Array
 from harness.model.graph import is_quantized
+from harness.ops.elementwise.expectation import exact_integers
+from harness.ops.elementwise.sampling import Effort
 from harness.ops.elementwise.subject import Feed, Subject
+from harness.ops.trials import option_label
 
 _KINDS_WHEN_FUSED = (ORDINARY, "nan", "inf")
 _KINDS_IN_OTHER_LAYOUTS = ("nan", "inf", "domain")
@@ -25,9 +28,8 @@ def value_cases(subject: Subject) -> Iterator[Case]:
     elif subject.dtype.kind == "f":
         yield from _float_cases(subject)
     else:
-        yield subject.case(ORDINARY, partial(_integer, subject, False))
-        if not subject.fused and _overflows(subject, _extremes(subject)).any():
-            yield subject.case("overflow", partial(_integer, subject, True))
+        for topic in _integer_topics(subject):
+            yield subject.case(topic, partial(_integer, subject, topic))
 
 
 def _take(pool: Feed, where: Array) -> Feed:
@@ -48,15 +50,18 @@ def _scattered(subject: Subject, rng: Rng, profile: Profile, special: Feed) -> l
 
 
 def _float_cases(subject: Subject) -> Iterator[Case]:
-    for kind in _kinds(subject):
+    thorough = subject.main and subject.effort is not Effort.RARE
+    for kind in (*_kinds(subject), *subject.op.sampling.float_hazards):
         if not subject.fused or kind in _KINDS_WHEN_FUSED:
             yield subject.case(kind, partial(_float, subject, kind))
-        if subject.op.broadcasting and subject.main and kind in _KINDS_IN_OTHER_LAYOUTS:
-            for side, name in enumerate("ab"):
+        if subject.op.broadcasting and thorough and kind in _KINDS_IN_OTHER_LAYOUTS:
+            for side, name in list(enumerate("ab"))[not subject.op.broadcasts_a :]:
                 yield subject.case(f"{kind}-broadcast_{name}", partial(_float_broadcast, subject, kind, side))
             yield subject.case(f"{kind}-constant_b", partial(_float_constant, subject, kind))
     if subject.op.arity == 1:
         yield subject.case("edges", partial(_edges, subject))
+    for value in subject.op.sampling.scalars if thorough else ():
+        yield subject.case(option_label("constant_b", f"{value:.4g}"), partial(_float_scalar, subject, value))
 
 
 def _kinds(subject: Subject) -> list[str]:
@@ -84,8 +89,15 @@ def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
         return np.where(kept, found, -1)
 
     pool = (floats.unary_pool(rng, fmt, kind_of),) if subject.op.arity == 1 else floats.binary_pool(rng, fmt)
+    if more := subject.op.sampling.float_pairs:
+        pool = tuple(map(np.append, pool, map(fmt.round, more(rng))))
+    if subject.dtype == np.float64:
+        pool = tuple(floats.with_doubles(rng, values) for values in pool)
     found = kind_of(*pool)
     pools = {kind: _take(pool, found == KINDS.index(kind)) for kind in kinds}
+    for topic, applies in subject.op.sampling.float_hazards.items():
+        own = applies(*pools[ORDINARY])
+        pools[topic], pools[ORDINARY] = _take(pools[ORDINARY], own), _take(pools[ORDINARY], ~own)
     # Under fp16 a kind of float32 input may not exist: no half is large with a square that is not huge.
     return {kind: part if part[0].size else pools[ORDINARY] for kind, part in pools.items()}
 
@@ -117,6 +129,12 @@ def _float_constant(subject: Subject, kind: str, rng: Rng, profile: Profile) -> 
     return subject.trial([(a, b), (moved, b)], profile, None, constant=[1])
 
 
+def _float_scalar(subject: Subject, value: float, rng: Rng, profile: Profile) -> Trial:
+    b = profile.precision(subject.dtype).round(np.array(value))
+    feeds = [(a, b) for a, _ in subject.feeds(rng, profile, [(3, 7, 11), ()])]
+    return subject.trial(feeds, profile, None, constant=[1])
+
+
 def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:
     fmt = profile.precision(subject.dtype)
     x = floats.edges(subject.op.edges, fmt)
@@ -134,24 +152,34 @@ def _defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed
     return _take(pool, subject.op.requires[0](*centred)) if subject.op.requires else pool
 
 
-def _extremes(subject: Subject) -> Feed:
+def _integer_topics(subject: Subject) -> list[str]:
     limits = np.iinfo(subject.dtype)
-    return tuple(np.meshgrid(*[np.array([limits.min, -1, limits.max], np.int64)] * subject.op.arity))
+    ends = np.array([limits.min, -1 if limits.min else 1, limits.max], np.int64)
+    extremes = _defined(subject, tuple(np.meshgrid(*[ends] * subject.op.arity)))
+    found = set() if subject.fused else set(_integer_kinds(subject, extremes).ravel().tolist())
+    return [ORDINARY, *sorted(found - {ORDINARY})]
 
 
-def _overflows(subject: Subject, pool: Feed) -> Array:
-    """Before any fused activation, which would see the wrapped value."""
-    result = (subject.op.integer_function or subject.op.function)(*pool)
-    return result != result.astype(subject.dtype)
+def _integer_kinds(subject: Subject, pool: Feed) -> Array:
+    """Each element's topic. An overflow is one before any fused activation, which would see it wrapped."""
+    limits = np.iinfo(subject.dtype)
+    result = exact_integers(subject.op, {}, subject.dtype, pool)
+    kinds = np.where((result < limits.min) | (result > limits.max), "overflow", ORDINARY)
+    for topic, applies in subject.op.sampling.integer_hazards.items():
+        kinds = np.where(applies(*pool, limits.bits), topic, kinds)
+    return kinds
 
 
-def _integer(subject: Subject, overflow: bool, rng: Rng, profile: Profile) -> Trial:
-    pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity))
-    overflows = _overflows(subject, pool)
-    chosen = _take(pool, overflows == overflow)
-    if overflow:
-        return subject.trial(_scattered(subject, rng, profile, chosen), profile, None)
-    return _whole(subject, rng, profile, chosen)
+def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
+    pool = integers.pool(rng, subject.dtype, subject.op.arity)
+    if more := subject.op.sampling.integer_pairs:
+        pairs = (x.astype(subject.dtype) for x in more(rng, 8 * subject.dtype.itemsize))
+        pool = tuple(map(np.append, pool, pairs))
+    pool = _defined(subject, pool)
+    chosen = _take(pool, _integer_kinds(subject, pool) == topic)
+    if topic == ORDINARY:
+        return _whole(subject, rng, profile, chosen)
+    return subject.trial(_scattered(subject, rng, profile, chosen), profile, None)
 
 
 def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
