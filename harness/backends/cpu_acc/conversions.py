@@ -1,4 +1,4 @@
-"""QUANTIZE, DEQUANTIZE and DENSIFY."""
+"""QUANTIZE and DEQUANTIZE."""
 
 from functools import cache
 from typing import Any
@@ -18,7 +18,7 @@ from harness.backends.quantized.conversions import (
     run_length,
 )
 from harness.delegate import Kernel
-from harness.delegate.kernels import ANY_TYPE, FLOATS
+from harness.delegate.kernels import FLOATS
 from harness.model import Array, Operation, Tensor
 
 
@@ -97,6 +97,3 @@ def prepare_requantize(backend: CpuAcc, node: Operation) -> Kernel:
 @CpuAcc.prepare("DEQUANTIZE", "float16")
 def prepare_widen(backend: CpuAcc, node: Operation) -> Kernel:
     return loops.unary(backend, loops.unchanged, node.inputs[0].dtype, None, result_dtype=node.output.dtype)
-
-
-CpuAcc.kernel("DENSIFY", ANY_TYPE)(lambda _, x: x)

@@ -1,4 +1,4 @@
-"""QUANTIZE, DEQUANTIZE and DENSIFY."""
+"""QUANTIZE, DEQUANTIZE and CAST."""
 
 import numpy as np
 
@@ -49,4 +49,13 @@ def widen(node: Operation, x: Array) -> Array:
     return x.astype(np.float32)
 
 
-CpuRef.kernel("DENSIFY", ANY_TYPE)(lambda _, x: x)
+@CpuRef.kernel("CAST", (*ANY_TYPE, "int4", "qint4"))
+def cast(node: Operation, x: Array) -> Array:
+    """A float saturates, and NaN becomes the highest integer. An integer wraps."""
+    dtype = node.output.dtype
+    if x.dtype.kind != "f" or dtype.kind not in "iu":
+        return x.astype(dtype)
+    wide, limits = x.astype(np.float64), np.iinfo(dtype)
+    below_the_top = wide < float(limits.max)
+    inside = np.where(below_the_top, np.maximum(wide, float(limits.min)), 0).astype(dtype)
+    return np.where(below_the_top, inside, dtype.type(limits.max))

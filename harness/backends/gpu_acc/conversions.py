@@ -1,4 +1,4 @@
-"""The launches of QUANTIZE, DEQUANTIZE, DENSIFY and CAST. conversions.cuh has their kernels."""
+"""The launches of QUANTIZE, DEQUANTIZE and CAST. conversions.cuh and casts.cuh have their kernels."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.backends.gpu_acc import kernels  # noqa: F401 - first, as the kernel added last runs a node
-from harness.backends.gpu_acc.backend import CudaBackend, declare
+from harness.backends.gpu_acc.backend import CudaBackend, declare, define
 from harness.backends.quantized.conversions import (
     DEQUANTIZED,
     REQUANTIZED,
@@ -20,6 +20,8 @@ from harness.delegate.kernels import ANY_TYPE, FLOATS
 from harness.model import Operation
 
 _CODES = ("int8", "uint8", "int16")
+_INTEGERS = (*_CODES, "uint16", "int32", "uint32", "int64")
+_REALS = (*FLOATS, "float64")
 
 
 def _declare(macro: str, pairs: Iterable[tuple[str, str]], *rest: str, unit: str = "conversions") -> None:
@@ -31,7 +33,10 @@ def _declare(macro: str, pairs: Iterable[tuple[str, str]], *rest: str, unit: str
 _declare("BY_CHANNEL", product(FLOATS, _CODES), "to_code")
 _declare("BY_CHANNEL", product(_CODES, FLOATS), "from_code")
 _declare("REQUANTIZE", product((*_CODES, "int32"), repeat=2))
-_declare("CAST", [("float16", "float32")])
+_declare("CAST", product(("bool", *_INTEGERS), ("bool", *_INTEGERS, *_REALS)), unit="casts")
+_declare("CAST", product(_REALS, ("bool", *_REALS)), unit="casts")
+_declare("TRUNCATE", product(_REALS, _INTEGERS), unit="casts")
+define("WIDEN", "x", ("float16",), ("DEQUANTIZE",), results=("float32",), unit="conversions")
 
 
 def _launch(backend: CudaBackend, macro: str, x: Any, dtype: np.dtype[Any], *rest: Any) -> Any:
@@ -57,9 +62,10 @@ def _requantize(backend: CudaBackend, node: Operation) -> Kernel:
     return lambda x: _launch(backend, "REQUANTIZE", x, node.output.dtype, k)
 
 
-@CudaBackend.prepare("DEQUANTIZE", "float16")
+@CudaBackend.prepare("CAST", (*ANY_TYPE, "int4", "qint4"))
 def _cast(backend: CudaBackend, node: Operation) -> Kernel:
-    return lambda x: _launch(backend, "CAST", x, node.output.dtype)
-
-
-CudaBackend.kernel("DENSIFY", ANY_TYPE)(lambda _, x: x)
+    dtype = node.output.dtype
+    if node.inputs[0].dtype.kind == "f" and dtype.kind in "iu":
+        low, high = np.int64(np.iinfo(dtype).min), np.int64(np.iinfo(dtype).max)
+        return lambda x: _launch(backend, "TRUNCATE", x, dtype, low, high)
+    return lambda x: _launch(backend, "CAST", x, dtype)

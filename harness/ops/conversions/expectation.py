@@ -9,7 +9,7 @@ from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Wind
 from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Quantization, Tensor
-from harness.ops.results import exact
+from harness.ops.results import exact, within
 
 _DOUBLE = np.finfo(np.float64)
 _FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
@@ -42,20 +42,23 @@ def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Exp
     return Expected(output.dtype, Window.around(codes, width), rules)
 
 
-def dequantized(
-    q: Array, scale: Array, zero_point: Array, source: Tensor, output: Tensor, profile: Profile
-) -> Expected:
-    fmt, q = profile.precision(output.dtype), q.astype(np.float64)
+def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> Expected:
+    fmt, (scale, zero_point) = profile.precision(output.dtype), parameters(source, q.ndim)
+    q = q.astype(np.float64)
     real = np.asarray((q - zero_point) * scale)
-    if profile.strict:  # one product, which a float16 output rounds a second time
-        width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
-    else:
-        # Also the difference of two, with the scale and q rounded too. Kernels count q and the zero point
-        # from 0, or as FakeQuantize does from the lowest value of the type.
-        lowest = -8 if source.int4 else np.iinfo(source.dtype).min
-        sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
-        width = 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
-    return Expected(output.dtype, Window.around(real, width), FloatRules(fmt, not profile.strict, False))
+    # One product. Outside strict also the difference of two, with the scale and q rounded too. Kernels
+    # count q and the zero point from 0, or as FakeQuantize does from the lowest value of the type.
+    lowest = -8 if source.int4 else np.iinfo(source.dtype).min
+    sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
+    width = fmt.ulp(real) / 2 if profile.strict else 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
+    return within(real, width, output, profile)
+
+
+def scaled(q: Array, scale: Array, output: Tensor, profile: Profile) -> Expected:
+    """Without a zero point. The product is rounded twice for a float16 output, or the scale is rounded."""
+    fmt, real = profile.precision(output.dtype), np.asarray(q * scale, np.float64)
+    width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
+    return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(real), output, profile)
 
 
 def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:
@@ -123,5 +126,8 @@ def _nearest(x: Array, fmt: FloatFormat) -> Array:
 
 
 def reinterpreted(x: Array, source: np.dtype[Any], target: np.dtype[Any]) -> Array:
-    """The same bytes, least significant first, as a vector."""
-    return np.frombuffer(x.astype(source.newbyteorder("<")).tobytes(), target.newbyteorder("<"))
+    """The same bytes, least significant first."""
+    values = np.frombuffer(x.astype(source.newbyteorder("<")).tobytes(), target.newbyteorder("<"))
+    if source.itemsize > target.itemsize:
+        return values.reshape(*x.shape, source.itemsize // target.itemsize)
+    return values.reshape(x.shape[:-1] if source.itemsize < target.itemsize else x.shape)

@@ -80,8 +80,7 @@ class Dequantize(_Conversion):
         (source,), (x,) = node.inputs, inputs
         if node.type == "float16":
             return (expectation.widened(x, node.output, profile),)
-        scale, zero_point = expectation.parameters(source, x.ndim)
-        return (expectation.dequantized(x, scale, zero_point, source, node.output, profile),)
+        return (expectation.dequantized(x, source, node.output, profile),)
 
     def cases(self) -> Iterator[Case]:
         return dequantize_cases()

@@ -1,0 +1,151 @@
+"""The cases of GATHER, GATHER_ND and EMBEDDING_LOOKUP."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Trial
+from harness.cases.pairwise import Factors, Row
+from harness.model import Quantization
+from harness.ops.combined import combined_cases
+from harness.ops.conversions.weights import draw_weights, per_channel
+from harness.ops.indexing.tables import Source, Tables, only
+from harness.ops.trials import NamedFeed, node_trial, successive
+
+_INDICES = ["int32", "int64", "int16"]
+_CONSTANT = [None, "x", "indices"]
+
+
+def _batch(row: Row) -> int:
+    """-1 counts from the end of the indices' shape. Here that leaves one axis of batches."""
+    return abs(int(row["batch_dims"]))
+
+
+def _gather_inputs(row: Row, source: Source) -> NamedFeed:
+    shape = row["shape"]
+    picks = shape[: _batch(row)] + row["picks"]
+    return {"x": source.values(shape), "indices": source.indices(picks, shape[row["axis"]], row["indices"])}
+
+
+def _gather_allowed(row: Row) -> bool:
+    rank, axis = len(row["shape"]), row["axis"]
+    countable = row["batch_dims"] >= 0 or len(row["picks"]) == 1
+    return bool(-rank <= axis < rank and _batch(row) <= axis % rank and countable)
+
+
+def gather_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("GATHER", _gather_inputs, ("x", "y"), _gather_allowed)
+    usual = {
+        "shape": (2, 3, 5),
+        "axis": 1,
+        "batch_dims": 0,
+        "picks": (7,),
+        "indices": "int32",
+        "constant": None,
+    }
+    full: Factors = {
+        "shape": [(11,), (5, 7), (4, 4, 4), (2, 3, 5, 7), (2, 3, 2, 4, 3), (2, 2, 3, 2, 2, 2, 3)],
+        "axis": [0, 1, 2, -1, -2],
+        "batch_dims": [0, 1, 2, -1],
+        "picks": [(), (1,), (6,), (2, 3)],
+        "indices": _INDICES,
+        "constant": _CONSTANT,
+    }
+    fewer = {**full, "shape": [(4, 4, 4), (2, 3, 5, 7)], "axis": [0, 1, -1], "batch_dims": [0, 1]}
+    two = only(**usual), only(**usual | {"axis": -1, "batch_dims": 1, "picks": (2, 3), "indices": "int64"})
+    for type_name in types:
+        chosen = {"float32": [full], "qint8": [{**fewer, "picks": [(), (6,), (2, 3)]}]}.get(type_name, two)
+        yield from tables.combined(type_name, *chosen)
+    yield from tables.hazards(usual)
+    case = partial(tables.case, "float32")
+    yield case("long_axis", usual | {"shape": (70001, 2), "axis": 0, "picks": (300,)}, picks=[(300,)] * 2)
+    yield case("many_indices", usual | {"shape": (37,), "axis": 0}, picks=[(70001,)] * 2)
+    yield case("no_indices", usual | {"picks": (0,)})
+    yield case("empty_slices", usual | {"shape": (2, 3, 0)})
+    yield case("constant", usual | {"constant": "x_and_indices"})
+    yield case("resize", usual, shape=[(2, 3, 5), (4, 9, 7), (1, 2, 3)], picks=[(7,), (11,), (2,)])
+
+
+def _gather_nd_inputs(row: Row, source: Source) -> NamedFeed:
+    shape, picks = row["shape"], row["picks"]
+    indices = np.empty((*picks, row["depth"]), row["indices"])
+    for axis in range(row["depth"]):
+        indices[..., axis] = source.indices(picks, shape[axis])
+    return {"x": source.values(shape), "indices": indices}
+
+
+def gather_nd_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("GATHER_ND", _gather_nd_inputs, ("x", "y"), lambda row: row["depth"] <= len(row["shape"]))
+    usual = {"shape": (3, 4, 5), "depth": 2, "picks": (7,), "indices": "int32", "constant": None}
+    full: Factors = {
+        "shape": [(11,), (4, 4, 4), (2, 3, 5, 7), (2, 2, 3, 1, 2, 2, 3)],
+        "depth": [1, 2, 3, 4],
+        "picks": [(), (6,), (2, 3), (2, 1, 3)],
+        "indices": _INDICES,
+        "constant": _CONSTANT,
+    }
+    fewer = {**only(**usual), "shape": [(2, 3, 5, 7)], "depth": [1, 3, 4], "constant": [None, "indices"]}
+    for type_name in types:
+        yield from tables.combined(type_name, {"float32": full, "qint8": fewer}.get(type_name, only(**usual)))
+    yield from tables.hazards(usual)
+    case = partial(tables.case, "float32")
+    yield case("long_axis", usual | {"shape": (2, 70001)}, picks=[(300,)] * 2)
+    # Each coordinate fits 16 bits, and the offset does not.
+    yield case("large_offsets", usual | {"shape": (263, 271), "indices": "int16"}, picks=[(300,)] * 2)
+    yield case("no_indices", usual | {"picks": (0,)})
+    yield case("resize", usual, shape=[(2, 3, 5), (4, 9, 7), (2, 2, 3)], picks=[(7,), (11,), (2,)])
+
+
+def _lookup_inputs(row: Row, source: Source) -> NamedFeed:
+    return {"ids": source.indices((row["ids"],), row["shape"][0]), "table": source.values(row["shape"])}
+
+
+def lookup_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("EMBEDDING_LOOKUP", _lookup_inputs, ("table", "y"))
+    usual = {"shape": (11, 19), "ids": 7, "constant": "table"}
+    full: Factors = {
+        "shape": [(11, 19), (5, 1), (4, 4, 4), (3, 2, 5, 2)],
+        "ids": [1, 13],
+        "constant": ["table", None, "ids"],
+    }
+    for type_name in types:
+        yield from tables.combined(type_name, full if type_name == "float32" else only(**usual))
+    yield from tables.hazards(usual)
+    case = partial(tables.case, "float32")
+    yield case("long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
+    yield case("no_indices", usual | {"ids": 0})
+    yield case("resize", usual, ids=[7, 23, 1, 7])
+    dequantizing: Factors = {
+        "shape": [(11, 38), (7, 19), (4, 4, 4)],
+        "per_channel": [False, True],
+        "constant": ["table", None],
+    }
+    for type_name, result, table in (
+        ("qint8", "float32", dequantizing),
+        ("qint4", "float32", {**dequantizing, "constant": ["table"]}),
+        ("quint8", "float32", only(shape=(11, 38), per_channel=False, constant="table")),
+        *(
+            (each, "float16", only(shape=(11, 38), per_channel=True, constant="table"))
+            for each in ("qint8", "qint4")
+        ),
+    ):
+        recipe = partial(_dequantizing, type_name, result)
+        yield from combined_cases("EMBEDDING_LOOKUP", type_name, recipe, table, topic=f"to_{result}")
+
+
+def _dequantizing(type_name: str, result: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+    shape, source = row["shape"], Source(rng, profile, type_name, 0, None)
+    ids = successive(lambda: source.indices((13,), shape[0]), 2)
+    tables = successive(lambda: draw_weights(rng, profile, type_name, shape), 2)
+    scales = per_channel(rng, type_name, shape[0], 0, symmetric=True)
+    return node_trial(
+        "EMBEDDING_LOOKUP",
+        [{"ids": each, "table": table} for each, table in zip(ids, tables, strict=True)],
+        profile,
+        constant=[row["constant"]],
+        quantization={"table": scales if row["per_channel"] else Quantization.per_tensor(scales.scales[0])},
+        output_dtype=np.dtype(result),
+        int4=["table"] * (type_name == "qint4"),
+    )

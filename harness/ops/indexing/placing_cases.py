@@ -1,0 +1,166 @@
+"""The cases of SCATTER_ND, DYNAMIC_UPDATE_SLICE, ONE_HOT and WHERE."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from harness.cases import Case, shapes
+from harness.cases.pairwise import Factors, Row
+from harness.ops.indexing.tables import Source, Tables, only
+from harness.ops.trials import NamedFeed
+
+
+def _scatter_inputs(row: Row, source: Source) -> NamedFeed:
+    """Each place that is hit is hit `repeats` times, but for one that may get fewer."""
+    shape, depth, picks, repeats = row["shape"], row["depth"], row["picks"], row["repeats"]
+    places, count = source.rng.permutation(math.prod(shape[:depth])), math.prod(picks)
+    chosen = source.rng.permutation(places[: -(-count // repeats)].repeat(repeats)[:count])
+    indices = np.stack(np.unravel_index(chosen, shape[:depth]), -1).reshape(*picks, depth)
+    updates = source.values(picks + shape[depth:])
+    if updates.dtype.kind in "iu" and not row.get("overflow"):
+        updates //= repeats + 1
+    return {"indices": indices.astype(np.int32), "updates": updates, "shape": np.array(shape, np.int32)}
+
+
+def _scatter_allowed(row: Row) -> bool:
+    shape, depth = row["shape"], row["depth"]
+    # TFLite wants updates of rank 1 or more.
+    ranked = depth <= len(shape) and len(row["picks"]) + len(shape) > depth
+    return bool(ranked and math.prod(row["picks"]) <= math.prod(shape[:depth]) * row["repeats"])
+
+
+def scatter_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("SCATTER_ND", _scatter_inputs, allowed=_scatter_allowed)
+    usual = {"shape": (3, 4, 5), "depth": 2, "picks": (7,), "repeats": 3, "constant": None}
+    full: Factors = {
+        "shape": [(11,), (4, 4, 4), (7, 3, 5, 2), (3, 2, 3, 1, 2, 2, 3)],
+        "depth": [1, 2, 3],
+        "picks": [(), (3,), (2, 3)],
+        "repeats": [1, 3],
+        "constant": [None, "indices", "updates"],
+    }
+    for type_name in types:
+        yield from tables.combined(
+            type_name, full if type_name == "float32" else {**only(**usual), "repeats": [1, 3]}
+        )
+    yield from tables.hazards(usual | {"repeats": 1})
+    for type_name in ("int8", "int32"):
+        yield tables.case(type_name, "overflow", usual | {"picks": (16,), "repeats": 2, "overflow": True})
+    case = partial(tables.case, "float32")
+    yield case("long_axis", usual | {"shape": (70001,), "depth": 1}, picks=[(100,)] * 2)
+    yield case("long_sums", usual | {"shape": (3, 37), "depth": 1, "repeats": 40}, picks=[(80,)] * 2)
+    yield case("no_indices", usual | {"picks": (0,)})
+    yield case("resize", usual, picks=[(7,), (23,), (2,)])
+    yield case("fed_shape", usual | {"fed": "shape"}, shape=[(3, 4, 5), (7, 5, 5), (2, 3, 5)])
+
+
+def _update_inputs(row: Row, source: Source) -> NamedFeed:
+    shape, rng = np.array(row["shape"], np.int64), source.rng
+    part = {"half": (shape + 1) // 2, "one": np.minimum(shape, 1), "whole": shape, "none": shape // 2}.get(
+        row["update"], shape.copy()
+    )
+    if row["update"] == "row":  # as in the cache of an attention layer
+        part[len(shape) // 2] = 1
+    if row["update"] == "none":
+        part[-1] = 0
+    room, limits = shape - part, np.iinfo(row["indices"])
+    start = rng.randint(0, 1 << 30, shape.size, np.int64) % (room + 1)
+    if row["start"] != "inside":
+        beyond = rng.randint(1, 4, shape.size, np.int64)
+        # Cut to 32 bits, a far start would be a small one.
+        below, above = (
+            (-beyond, room + beyond)
+            if row["start"] == "outside"
+            else (limits.min + beyond, limits.max - beyond)
+        )
+        start = np.choose((np.arange(shape.size) + source.run) % 3, [below, above, start])
+    x, update = (source.values(tuple(each.tolist())) for each in (shape, part))
+    return {"x": x, "update": update, "start": start.astype(row["indices"])}
+
+
+def update_cases(types: Sequence[str]) -> Iterator[Case]:
+    def allowed(row: Row) -> bool:  # a whole update has only one start inside
+        return row["update"] != "whole" or row["start"] != "inside" or row["constant"] == "start"
+
+    tables = Tables("DYNAMIC_UPDATE_SLICE", _update_inputs, ("x", "update", "y"), allowed)
+    usual = {"shape": (4, 5, 7), "update": "half", "start": "inside", "indices": "int32", "constant": None}
+    full: Factors = {
+        "shape": [(37,), (4, 4, 4), (2, 3, 9, 7), (2, 2, 3, 4, 2, 2, 3)],
+        "update": ["half", "row", "one", "whole"],
+        "start": ["inside", "outside", "far"],
+        "indices": ["int32", "int64"],
+        "constant": [None, "x", "update", "start"],
+    }
+    fewer = {**only(**usual), "update": ["half", "row"], "start": ["inside", "outside"]}
+    for type_name in types:
+        yield from tables.combined(type_name, {"float32": full, "qint8": fewer}.get(type_name, only(**usual)))
+    yield from tables.hazards(usual)
+    case = partial(tables.case, "float32")
+    yield case("shape_scalar", usual | {"shape": ()})
+    yield case("long_axis", usual | {"update": "half"}, shape=[(70001,)] * 2)
+    yield case("empty_update", usual | {"update": "none"})
+    yield case("resize", usual, shape=[(4, 5, 7), (6, 9, 11), (2, 2, 3)])
+
+
+def _one_hot_inputs(row: Row, source: Source) -> NamedFeed:
+    depth, indices = row["depth"], source.indices(row["shape"], row["depth"], row["indices"])
+    if "outside" in row:
+        indices.flat[::2] = source.rng.permutation(np.resize(row["outside"], indices.flat[::2].size))
+    on = off = source.values(())
+    while off.tobytes() == on.tobytes() and not source.hazard:
+        off = source.values(())
+    if source.hazard:
+        off = np.array(source.run + 0.5, on.dtype)
+    return {"indices": indices, "depth": np.array(depth, np.int32), "on": on, "off": off}
+
+
+def one_hot_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables(
+        "ONE_HOT", _one_hot_inputs, ("on", "off", "y"), lambda row: row["axis"] <= len(row["shape"])
+    )
+    usual = {"shape": (3, 5), "depth": 7, "axis": 1, "indices": "int32", "constant": None}
+    full: Factors = {
+        "shape": [(), (11,), (4, 4), (2, 3, 5), (2, 2, 3, 1, 2, 3)],
+        "depth": [4, 19],
+        "axis": [-1, 0, 1, 2],
+        "indices": ["int32", "int64"],
+        "constant": [None, "on_and_off", "indices"],
+    }
+    for type_name in types:
+        yield from tables.combined(type_name, full if type_name == "float32" else only(**usual))
+    yield from tables.hazards(usual)
+    case = partial(tables.case, "float32")
+    yield case("indices_outside", usual | {"outside": [-1, 7, -7, 8, 256 + 2, 65536 + 3, -(2**31)]})
+    yield case(
+        "indices_beyond_32_bits", usual | {"indices": "int64", "outside": [2**32 + 1, 3 - 2**32, 2**40]}
+    )
+    yield case("long_axis", usual | {"depth": 24001, "axis": -1}, shape=[(3,)] * 2)
+    yield case("depth_1", usual | {"depth": 1, "outside": [-1, 1, 0]})
+    yield case("no_indices", usual | {"shape": (3, 0)})
+    yield case("resize", usual, shape=[(3, 5), (7, 9), (1, 2)])
+    yield case("fed_depth", usual | {"fed": "depth"}, depth=[7, 19, 3])
+
+
+def _where_inputs(row: Row, source: Source) -> NamedFeed:
+    x = source.values(row["shape"])
+    if x.dtype.kind == "b":
+        x[...] = True
+    elif x.dtype.kind != "f":  # some are true only through their top bit
+        x[source.rng.rand(*x.shape) < 0.3] = np.iinfo(x.dtype).min or np.iinfo(x.dtype).max // 2 + 1
+    false = source.rng.rand(*x.shape) >= row.get("share", 0.5)
+    x[false] = np.copysign(0, x[false]) if row.get("signed") else 0
+    return {"condition": x}
+
+
+def where_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables, usual = Tables("WHERE", _where_inputs), {"shape": (2, 3, 5), "fed": "condition"}
+    for type_name in types:
+        for shape in (*shapes.SHAPES[1:], (4, 4)) if type_name == "bool" else [(2, 3, 5)]:
+            yield tables.case(type_name, f"shape_{shapes.label(shape)}", usual, shape=[shape] * 2)
+    yield from tables.hazards(usual)
+    yield tables.case("float32", "zero", usual | {"signed": True})
+    yield tables.case("bool", "all_and_none", usual, share=[0.5, 1, 0, 0.5])
+    yield tables.case("bool", "constant", usual | {"fed": None})
+    yield tables.case("bool", "resize", usual, shape=[(2, 3, 5), (4, 7, 9), (1, 2, 3)])

@@ -1,0 +1,126 @@
+"""The cases of SHAPE, RANK, ZEROS_LIKE, FILL, RANGE and BROADCAST_ARGS."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from harness.cases import Case
+from harness.cases.pairwise import Row
+from harness.cases.shapes import BROADCASTS, SHAPES, label
+from harness.model import Shape
+from harness.ops.indexing.tables import Source, Tables
+from harness.ops.trials import NamedFeed
+
+_RESIZED = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
+
+
+def _tensor(row: Row, source: Source) -> NamedFeed:
+    return {"x": source.values(row["shape"])}
+
+
+def _layouts(tables: Tables, types: Sequence[str], row: Row, prefix: str = "") -> Iterator[Case]:
+    for type_name in types:
+        for shape in SHAPES if type_name == "float32" else [(2, 3, 5)]:
+            yield tables.case(type_name, f"{prefix}shape_{label(shape)}", row, shape=[shape] * 2)
+
+
+def shape_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("SHAPE", _tensor, ("x",))
+    for out_type, chosen in (("INT32", types), ("INT64", ["float32"])):
+        row, prefix = {"out_type": out_type}, f"to_{out_type.lower()}-"
+        yield from _layouts(tables, chosen, row, prefix)
+        yield tables.case("float32", f"{prefix}resize", row, shape=_RESIZED)
+
+
+def rank_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("RANK", _tensor, ("x",))
+    yield from _layouts(tables, types, {})
+    yield tables.case("float32", "resize", {}, shape=_RESIZED)
+
+
+def zeros_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("ZEROS_LIKE", _tensor)
+    yield from _layouts(tables, types, {})
+    yield from tables.hazards({"shape": (67,)})
+    yield tables.case("float32", "constant", {"shape": (2, 3, 5), "constant": "x"})
+    yield tables.case("float32", "resize", {}, shape=_RESIZED)
+
+
+def _fill_inputs(row: Row, source: Source) -> NamedFeed:
+    return {"dims": np.array(row["shape"], row.get("dims", "int32")), "value": source.values(())}
+
+
+def fill_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("FILL", _fill_inputs, ("value", "y"))
+    yield from _layouts(tables, types, {})
+    yield from tables.hazards({"shape": (67,)})
+    case = partial(tables.case, "float32")
+    yield case("constant", {"shape": (2, 3, 5), "constant": "value"})
+    yield case("dims_int64-shape_2x3x5", {"shape": (2, 3, 5), "dims": "int64"})
+    for dims in ("int32", "int64"):
+        yield case(f"dims_{dims}-fed_dims", {"dims": dims, "fed": "dims"}, shape=_RESIZED)
+    yield case("constant_value-fed_dims", {"fed": "dims", "constant": "value"}, shape=_RESIZED)
+
+
+# Start, limit and delta for each run. Where a delta is inexact, the limit is far from any element, so that
+# the count does not depend on the precision.
+_WHOLE = {
+    "up": [(0, 17, 1), (-5, 30, 7), (3, 11, 4)],
+    "down": [(17, 0, -1), (30, -5, -7), (-3, -12, -4)],
+    "short": [(2, 3, 5), (4, 4, 1), (-1, -2, -9), (6, 6, -2)],
+}
+_REAL = {
+    "fractions": [(0.5, 4.25, 0.25), (-3, 2.125, 0.375), (7.5, -1, -0.5)],
+    "inexact": [(0.1, 3.05, 0.1), (-2.3, 9.25, 0.7), (5.9, -4.15, -0.3)],
+}
+_BY_TYPE = {
+    "float32": _WHOLE | _REAL | {"long": [(0, 2001, 1), (1000, -23, -0.5)]},
+    "float16": {"up": _WHOLE["up"], **_REAL},
+    "int32": _WHOLE
+    | {
+        "long": [(0, 70001, 1), (5, -140001, -2)],
+        "large": [(2**24 + 1, 2**24 + 40, 3), (1 - 2**31, 40 - 2**31, 5), (2**31 - 30, 2**31 - 1, 7)],
+        "wide": [(-(2**30) - 9, 2**30 + 9, 2**28 + 1), (2**30 + 77, -(2**30), -(2**27) - 3)],
+    },
+    "int64": _WHOLE | {"large": [(2**53 + 1, 2**53 + 40, 3), (-(2**40), 2**41, 2**37 + 1)]},
+}
+
+
+def _range_inputs(row: Row, source: Source) -> NamedFeed:
+    values = np.array(row["values"], source.type)
+    if values.dtype.kind == "f":
+        values = source.profile.precision(values.dtype).round(values).astype(values.dtype)
+    return {name: np.array(value) for name, value in zip(("start", "limit", "delta"), values, strict=True)}
+
+
+def range_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("RANGE", _range_inputs)
+    for type_name in types:
+        case = partial(tables.case, type_name)
+        for topic, runs in _BY_TYPE[type_name].items():
+            yield case(topic, {"fed": "start_and_limit_and_delta"}, values=runs)
+        yield case("constant", {"values": (-5, 30, 7)})
+        yield case("fed_limit", {"fed": "limit"}, values=[(1, limit, 2) for limit in (9, 40, 4)])
+
+
+def _broadcast_inputs(row: Row, source: Source) -> NamedFeed:
+    """Which axes stretch stays as in the row, and the sizes of the others change with each run."""
+
+    def sizes(shape: Shape) -> list[int]:
+        return [size if size <= 1 else size + source.run + row.get("offset", 0) for size in shape]
+
+    return {name: np.array(sizes(row[name]), source.type) for name in "ab"}
+
+
+def broadcast_cases(types: Sequence[str]) -> Iterator[Case]:
+    tables = Tables("BROADCAST_ARGS", _broadcast_inputs)
+    for type_name in types:
+        case = partial(tables.case, type_name)
+        pairs = [*BROADCASTS, *(pair[::-1] for pair in BROADCASTS[:3]), ((), ()), ((0, 4), (1, 4))]
+        for a, b in pairs if type_name == "int32" else BROADCASTS[5:6]:
+            yield case(f"shapes_{label(a)}_and_{label(b)}", {"a": a, "b": b})
+        usual = {"a": (2, 1, 4), "b": (3, 1)}
+        yield case("large", usual | {"offset": np.iinfo(type_name).max - 9})
+    yield tables.case("int32", "constant_b", usual | {"constant": "b"})
+    yield tables.case("int32", "resize", {}, a=[(2, 1, 4), (5,), (3, 1)], b=[(3, 1), (2, 3, 4, 1), (7,)])
