@@ -1,0 +1,83 @@
+"""What the pools must give. Padding is no part of a window: it is neither counted nor compared."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, QuantizedRules, Window
+from harness.accuracy.profiles import Profile
+from harness.accuracy.row_bounds import sum_of_squares
+from harness.accuracy.sum_bounds import mean_error, sum_noise
+from harness.model import Array, Operation
+from harness.model.graph import is_quantized
+from harness.ops.results import activated, within
+from harness.ops.sliding import patches
+
+
+def _pooled(node: Operation, x: Array, combine: np.ufunc, neutral: float) -> Array:
+    """Down the columns, then along the rows."""
+    for taps, stride in (("filter_height", "stride_h"), ("filter_width", "stride_w")):
+        # Once a window is twice the input's size, a larger one sees the same.
+        count = min(node.options[taps], 2 * x.shape[1] + 1)
+        seen = patches(x, node.options["padding"], [count], [node.options[stride]], fill=neutral)
+        x = combine.reduce(seen, -1).swapaxes(1, 2)
+    return x
+
+
+def _sums(node: Operation, x: Array) -> tuple[Array, Array]:
+    """Each window's sum, and how many cells it has."""
+    return _pooled(node, x, np.add, 0), _pooled(node, np.ones((1, *x.shape[1:3], 1)), np.add, 0)
+
+
+def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    x, y = inputs[0].astype(np.float64), node.output
+    total, cells = _sums(node, x)
+    mean = total / cells
+    if is_quantized(node.type):
+        return activated(
+            Expected(y.dtype, Window.around(mean, 1.0), QuantizedRules(y.zero_point)), node, profile
+        )
+    fmt, size, terms = (
+        profile.precision(y.dtype),
+        _pooled(node, abs(x), np.add, 0) / cells,
+        int(cells.max(initial=1)),
+    )
+    expected = within(mean, mean_error(mean, size, terms, fmt, profile.strict), y, profile)
+    noise = sum_noise(
+        size, terms + 5, fmt, flushing=not profile.strict
+    )  # a division counts as five roundings
+    return activated(replace(expected, noise=noise), node, profile)
+
+
+def maximum(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    """TFLite leaves NaN open. It may win, or be passed over, which can leave the search's starting value."""
+    x, y = inputs[0].astype(np.float64), node.output
+    top = _pooled(node, x, np.maximum, -np.inf)
+    if is_quantized(node.type):
+        clamped = activated(
+            Expected(y.dtype, Window.exactly(top), QuantizedRules(y.zero_point)), node, profile
+        )
+        value = clamped.window.value  # only an activation's limit is rounded
+        return replace(clamped, window=Window.around(value, np.where(value == top, 0.0, 1.0)))
+    expected = within(top, 0.0, y, profile)
+    if not profile.strict and np.isnan(top).any():
+        starts = -np.inf, -profile.precision(y.dtype).max
+        passed_over = (
+            _pooled(node, np.where(np.isnan(x), start, x), np.maximum, -np.inf) for start in starts
+        )
+        expected = replace(expected, others=tuple(map(Window.exactly, passed_over)))
+    return activated(expected, node, profile)
+
+
+def root_mean_square(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    total, cells = _sums(node, np.square(inputs[0].astype(np.float64)))
+    fmt, root = profile.precision(node.output.dtype), np.sqrt(total / cells)
+    expected = within(root, 4 * fmt.ulp(root), node.output, profile)
+    if not profile.strict:
+        roots = sum_of_squares(total, int(cells.max(initial=1)), fmt).through(
+            lambda each: np.sqrt(each / cells)
+        )
+        # SQRT's 3 ULP, and half of DIV's 2.5.
+        expected = replace(expected, window=roots.widened(4.25 * fmt.eps * fmt.magnitude(root)))
+    return activated(expected, node, profile)

@@ -1,0 +1,88 @@
+"""The cases of the two resizes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Trial
+from harness.cases.pairwise import Factors, Row
+from harness.model import Shape
+from harness.model.graph import dtype_of, is_quantized
+from harness.ops.combined import combined_cases
+from harness.ops.pooling.data import MAIN_TYPES, sprinkle, stored
+from harness.ops.trials import NamedFeed, draw, named_case, node_trial, one_scale
+
+_MODES = ("plain", "align_corners", "half_pixel_centers")
+# The height and width of the input, then of the output.
+_FEW_SIZES = (
+    ((5, 7), (10, 14)),  # kernels have shortcuts for 2 and 8 times
+    ((3, 4), (24, 32)),
+    ((7, 13), (18, 6)),  # up and down at once, by no whole ratio
+)
+_MORE_SIZES = (
+    ((5, 3), (9, 9)),  # powers of two with align_corners, so there are exact ties
+    ((12, 15), (6, 5)),
+    ((17, 11), (7, 8)),
+    ((6, 5), (1, 5)),
+    ((1, 4), (5, 11)),
+)
+_MANY: Factors = {"sizes": _FEW_SIZES + _MORE_SIZES, "mode": _MODES, "batch": (1, 2), "channels": (8, 1, 19)}
+_FEW: Factors = {"sizes": _FEW_SIZES, "mode": _MODES, "batch": (2,), "channels": (8, 3)}
+_PLAIN: Factors = {"sizes": _FEW_SIZES[2:], "mode": _MODES, "batch": (2,), "channels": (3,)}
+_USUAL: Row = {"sizes": ((6, 7), (15, 10)), "mode": "half_pixel_centers", "batch": 2, "channels": 3}
+_TOPICS: dict[str, Row] = {"fed_size": {}, "resize": {}}
+_THIN: Row = {"mode": "plain", "batch": 1, "channels": 1}
+# A scale with too few bits drifts along these.
+_LONG_TOPICS: dict[str, Row] = {
+    "long_up": {**_THIN, "sizes": ((3, 7), (4, 300))},
+    "long_down": {**_THIN, "sizes": ((2, 2000), (3, 1499))},
+}
+_MAIN_TOPICS: dict[str, Row] = {
+    "empty": {"batch": 0},
+    "constant": {},
+    "constant-fed_size": {"mode": "align_corners"},
+    "same_size": {"sizes": ((5, 4), (5, 4))},
+    "wide": {**_THIN, "sizes": ((1, 8750), (1, 70000))},
+}
+
+
+def resize_cases(op: str, type_name: str) -> Iterator[Case]:
+    main, recipe = type_name in MAIN_TYPES, partial(_trial, op, type_name)
+    if type_name.startswith(("int", "uint")):
+        yield from combined_cases(op, type_name, partial(recipe, ""), _PLAIN)
+        return
+    yield from combined_cases(op, type_name, partial(recipe, ""), _MANY if main else _FEW)
+    topics = _TOPICS | (_LONG_TOPICS if type_name != "float16" else {}) | (_MAIN_TOPICS if main else {})
+    if not is_quantized(type_name):
+        topics |= dict.fromkeys(("nan", "inf", "huge"), _USUAL)
+    for topic, changes in topics.items():
+        yield named_case(op, type_name, topic, partial(recipe, topic, {**_USUAL, **changes}))
+
+
+def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+    source, size = row["sizes"]
+    shape: Shape = (row["batch"], *source, row["channels"])
+    shapes = [shape, (3, 19, 9, 5), (1, 2, 3, 2), shape] if topic == "resize" else [shape] * 2
+    fed = topic.endswith("fed_size")
+    # The second has as many elements as the first, so that a stale shape fits the buffer.
+    sizes = [size, size[::-1], (4, 21)] if fed else [size] * len(shapes)
+    runs = [draw(rng, profile, type_name, each) for each in shapes + [shape] * fed]
+    if topic in ("nan", "inf"):
+        sprinkle(rng, runs, topic, 0.04)
+    if topic == "huge":  # one sign in each channel, as a difference of two pixels may overflow honestly
+        top = np.array([1, -1, 1]) * profile.precision(dtype_of(type_name)).max
+        runs = [stored(top * rng.uniform(0.3, 0.95, shape), type_name, profile) for _ in runs]
+    feeds: list[NamedFeed] = [
+        {"x": x, "size": np.array(to, np.int32)} for x, to in zip(runs, sizes, strict=True)
+    ]
+    return node_trial(
+        op,
+        feeds,
+        profile,
+        {name: row["mode"] == name for name in _MODES[1:]},
+        constant=["x"] * topic.startswith("constant"),
+        quantization=one_scale(type_name, "x", "y"),
+        fed=["size"] * fed,
+    )
