@@ -1,0 +1,85 @@
+"""The launches of convolutions and matrix products. weighted.cuh has their kernels."""
+
+import math
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from harness.backends.gpu_acc.backend import CudaBackend, declare, instantiate
+from harness.backends.gpu_acc.kernels import activation_constants
+from harness.backends.weighted import OPS, TYPES, scaling
+from harness.backends.weighted.layout import Layout, kernel_of
+from harness.delegate import Kernel
+from harness.delegate.kernels import FLOATS, FUSABLE
+from harness.model import Operation
+from harness.ops.weighted.operands import PRODUCTS, is_dynamic
+
+_UNIT = "weighted"
+_F32 = np.dtype(np.float32)
+
+instantiate("WEIGHTED_FLOATS", "WEIGHTED", FLOATS, _UNIT)
+for _macro in ("WEIGHTED_CODES", "PARTIAL_RANGES", "UNIT_STEPS", "UNIT_CODES"):
+    declare(f"DYNAMIC_{_macro}", f"{_macro}(DYNAMIC_{_macro})", _UNIT)
+for _dtypes in (  # of the input, the weights and the output
+    ("int8", "int8", "int8"),
+    ("int8", "int8", "int32"),
+    ("uint8", "uint8", "uint8"),
+    ("uint8", "uint8", "int16"),
+    ("int16", "int8", "int16"),
+    ("int16", "int16", "int16"),
+):
+    _name = "_".join(["WEIGHTED", *_dtypes])
+    declare(_name, f"WEIGHTED_INTEGERS({_name}, {', '.join(_dtypes)})", _UNIT)
+
+
+def _quantized(backend: CudaBackend, x: Any, units: int, asymmetric: bool) -> tuple[Any, Any]:
+    """Codes less their zero point, and the `Step` of each of the equal parts."""
+    length = np.int64(x.size // units)
+    parts = np.int64(max(math.isqrt(length), 1))
+    ranges, steps = backend.empty((units, int(parts), 2), _F32), backend.empty((units, 3), _F32)
+    backend.run_over("DYNAMIC_PARTIAL_RANGES", (x,), ranges, parts, length)
+    backend.run_over("DYNAMIC_UNIT_STEPS", (ranges,), steps, parts, np.int64(asymmetric))
+    codes = backend.empty(x.shape, np.dtype(np.int16))
+    return backend.run_over("DYNAMIC_UNIT_CODES", (x, steps), codes, length), steps
+
+
+def _constants(backend: CudaBackend, node: Operation, channels: int) -> tuple[Any, ...]:
+    """The kernel's last arguments."""
+    if node.output.dtype.kind == "f":
+        scales = [np.resize(scaling.weight_scales(node), channels).astype(_F32)] if is_dynamic(node) else []
+        return tuple(map(backend.to_device, (*scales, activation_constants(node))))
+    k = scaling.scaling(node)
+    per_channel = np.resize(np.stack([k.multipliers, k.shifts], 1), 2 * channels)
+    head = np.array([k.method, k.zero_point, k.low, k.high], np.int64)
+    arrays = np.concatenate([head, per_channel]), np.resize(k.factors, channels), k.table
+    return (*map(backend.to_device, arrays), np.int64(k.table.size))
+
+
+@CudaBackend.prepare(OPS, TYPES, fuses=FUSABLE)
+def _weighted(backend: CudaBackend, node: Operation) -> Kernel:
+    dtype, zero_points = node.output.dtype, scaling.zero_points(node)
+    constants = lru_cache(maxsize=1)(partial(_constants, backend, node))
+
+    @lru_cache(maxsize=1)
+    def geometry(layout: Layout) -> tuple[Any, Any]:
+        fields = [*layout.table.ravel(), layout.groups, layout.depth, layout.channels, *zero_points]
+        return backend.to_device(np.array(fields, np.int64)), backend.to_device(layout.pairs)
+
+    def run(layout: Layout, x: Any, weights: Any, bias: Any) -> Any:
+        name, rest = f"WEIGHTED_{dtype}", constants(layout.channels)
+        if is_dynamic(node):
+            per_image = layout.pixels if node.op in PRODUCTS else 1
+            x, steps = _quantized(
+                backend, x, len(x) * per_image, scaling.quantizes_asymmetrically(node, layout.groups)
+            )
+            name, rest = "DYNAMIC_WEIGHTED_CODES", (steps, np.int64(per_image), *rest)
+        elif dtype.kind != "f":
+            name = f"WEIGHTED_{x.dtype}_{weights.dtype}_{dtype}"
+        operands = x, weights, x if bias is None else bias  # then it is not read
+        bias_bytes = np.int64(0 if bias is None else bias.dtype.itemsize)
+        return backend.run_over(
+            name, operands, backend.empty(layout.output, dtype), bias_bytes, *geometry(layout), *rest
+        )
+
+    return kernel_of(node, lambda _, weights: backend.xp.ascontiguousarray(weights), run, backend.xp)

@@ -1,0 +1,186 @@
+"""The geometry of the convolutions' cases. Sizes are (height, width), and `channels` is (input, output)."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from harness.cases import Case
+from harness.cases.pairwise import Factors, Row
+from harness.model import Shape
+from harness.ops.weighted import layer as schemes
+from harness.ops.weighted.cases import CLAMPS, Layers, case, shared_cases, table_cases
+from harness.ops.weighted.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
+
+_PADDINGS = ("SAME", "VALID")
+# `images` is (batch, height, width).
+_MANY: Factors = {
+    "images": [(1, 8, 11), (2, 9, 6), (3, 5, 13), (1, 1, 17), (2, 2, 3)],
+    "channels": [(3, 8), (1, 1), (8, 17), (17, 5), (16, 32), (4, 3)],
+    "filter": [(3, 3), (1, 1), (2, 3), (5, 5), (1, 4), (4, 1)],
+    "stride": [(1, 1), (2, 2), (2, 1), (1, 3), (5, 4)],
+    "dilation": [(1, 1), (2, 2), (1, 3), (2, 1)],
+    "padding": _PADDINGS,
+    "fused": CLAMPS,
+}
+_FEW: Factors = {
+    "images": [(2, 8, 11), (1, 9, 6)],
+    "channels": [(3, 17), (16, 8)],
+    "filter": [(3, 3), (1, 1), (4, 2)],
+    "stride": [(1, 1), (2, 3)],
+    "dilation": [(1, 1), (2, 1)],
+    "padding": _PADDINGS,
+    "fused": ("NONE", "RELU6"),
+}
+# The depthwise layers of mobile networks, for which kernels have special paths.
+_MOBILE: Factors = {
+    "images": [(1, 12, 14), (2, 7, 9)],
+    "channels": (16, 72),
+    "filter": [(3, 3), (5, 5)],
+    "stride": [(1, 1), (2, 2)],
+    "padding": _PADDINGS,
+}
+_USUAL: Row = {
+    "images": (2, 7, 8),
+    "channels": (5, 19),
+    "filter": (2, 3),
+    "stride": (2, 1),
+    "padding": "SAME",
+}
+_RESIZED = ((2, 7, 8), (1, 12, 9), (3, 4, 5), (2, 7, 8))
+
+
+def _options(row: Row) -> dict[str, Any]:
+    axes = "dhw"[-len(row["stride"]) :]
+    options = {f"stride_{axis}": stride for axis, stride in zip(axes, row["stride"], strict=True)}
+    options |= {
+        f"dilation_{axis}_factor": each for axis, each in zip(axes, row.get("dilation", ()), strict=False)
+    }
+    return {**options, "padding": row["padding"]}
+
+
+def _inputs(row: Row, channels: int) -> tuple[Shape, ...]:
+    return tuple((*images, channels) for images in row.get("runs", [row["images"]] * 2))
+
+
+def _fits(row: Row) -> bool:
+    axes = zip(row["images"][1:], row["filter"], row["dilation"], strict=True)
+    return row["padding"] == "SAME" or all((taps - 1) * dilation < size for size, taps, dilation in axes)
+
+
+def _layers(layer_of: Callable[[Row], Layer], usual: Row, long: Row, large: Row) -> Layers:
+    changes: dict[str, Row] = {
+        "large_tensor": large,
+        "empty": {"images": (0, *usual["images"][1:])},
+        "resize": {"runs": [(*images, *usual["images"][3:]) for images in _RESIZED]},
+    }
+    others = {words: layer_of({**usual, **change}) for words, change in changes.items()}
+    return Layers(layer_of(usual), layer_of({**usual, **long}), others)
+
+
+def _conv_2d(row: Row) -> Layer:
+    (depth, width), groups = row["channels"], row.get("groups", 1)  # the channels of one group
+    return Layer(
+        "CONV_2D", _inputs(row, depth * groups), (width * groups, *row["filter"], depth), _options(row)
+    )
+
+
+def conv_2d() -> Iterator[Case]:
+    main = INT8_PER_CHANNEL, UINT8, schemes.INT16_PER_CHANNEL, schemes.DYNAMIC_PER_CHANNEL
+    few = FLOAT16, INT8, *main[1:], schemes.DYNAMIC, schemes.INT4, schemes.INT32_SUMS
+    rare = schemes.INT16, schemes.INT64_SUMS, schemes.INT32_BIAS, schemes.INT16_INT4, schemes.DYNAMIC_INT4
+    grouped = {"groups": (2, 3), **_FEW, "channels": [(1, 2), (4, 17), (3, 1)], "filter": [(3, 2), (1, 1)]}
+    long = {"images": (1, 3, 4), "channels": (701, 6)}
+    # Enough channels and tiles for GPU delegates to choose Winograd's method.
+    large = {"images": (1, 45, 47), "channels": (32, 33), "filter": (3, 3), "stride": (1, 1)}
+    yield from table_cases("CONV_2D", [FLOAT32, INT8_PER_CHANNEL], _conv_2d, _MANY, _fits)
+    yield from table_cases("CONV_2D", few, _conv_2d, _FEW, _fits)
+    yield from table_cases("CONV_2D", [FLOAT32, INT8_PER_CHANNEL], _conv_2d, grouped, _fits)
+    yield from shared_cases(_layers(_conv_2d, _USUAL, long, large), main, rare)
+    yield from (case(_conv_2d({**_USUAL, "groups": 2}), scheme, "groups_2") for scheme in few)
+
+
+def _depthwise(row: Row) -> Layer:
+    multiplier = row.get("multiplier", 1)
+    weights = (1, *row["filter"], row["channels"] * multiplier)
+    options = {**_options(row), "depth_multiplier": multiplier}
+    return Layer("DEPTHWISE_CONV_2D", _inputs(row, row["channels"]), weights, options)
+
+
+def depthwise_conv_2d() -> Iterator[Case]:
+    op, usual = "DEPTHWISE_CONV_2D", {**_USUAL, "channels": 19}
+    main = INT8_PER_CHANNEL, UINT8, schemes.INT16_PER_CHANNEL, schemes.DYNAMIC_PER_CHANNEL
+    many = {**_MANY, "channels": (3, 1, 8, 17, 36), "multiplier": (1, 2, 3, 8)}
+    few = {**_FEW, "channels": (3, 24), "multiplier": (1, 3)}
+    long = {"images": (1, 41, 44), "channels": 6, "filter": (39, 43), "stride": (1, 1), "padding": "VALID"}
+    large = {"images": (1, 45, 47), "channels": 35, "filter": (3, 3), "stride": (1, 1)}
+    yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL], _depthwise, many, _fits)
+    yield from table_cases(op, [FLOAT16, INT8, *main[1:]], _depthwise, few, _fits)
+    yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL, UINT8], _depthwise, _MOBILE, topic="mobile")
+    yield from shared_cases(_layers(_depthwise, usual, long, large), main, [schemes.INT16, schemes.INT4])
+
+
+def _transposed(row: Row) -> Layer:
+    """`images` is the input. Of the output sizes that give it, `extra` takes the largest."""
+    depth, width = row["channels"]
+
+    def output(shape: Shape) -> Shape:
+        reach = row["filter"] if row["padding"] == "VALID" else (1, 1)
+        sizes = (
+            (size - 1) * stride + taps + (stride - 1) * row.get("extra", True)
+            for size, stride, taps in zip(shape[1:3], row["stride"], reach, strict=True)
+        )
+        return (shape[0], *sizes, width)
+
+    inputs = _inputs(row, depth)
+    fed = ("x", "output_shape") if "runs" in row else ("x",)
+    weights, bias = (width, *row["filter"], depth), "given" if row.get("bias", True) else "absent"
+    return Layer("TRANSPOSE_CONV", inputs, weights, _options(row), bias, fed, tuple(map(output, inputs)))
+
+
+def transpose_conv() -> Iterator[Case]:
+    op, usual = "TRANSPOSE_CONV", {**_USUAL, "images": (2, 4, 6), "filter": (3, 2)}
+    main = INT8_PER_CHANNEL, UINT8, schemes.INT16_PER_CHANNEL, schemes.DYNAMIC_PER_CHANNEL
+    rare = INT8, schemes.INT16, schemes.INT32_SUMS, schemes.INT64_SUMS, schemes.INT32_BIAS, schemes.DYNAMIC
+    both: Factors = {"padding": _PADDINGS, "extra": (True, False), "bias": (True, False)}
+    many: Factors = {
+        "images": [(1, 4, 5), (2, 3, 2), (3, 1, 7), (1, 1, 1)],
+        "channels": [(3, 8), (1, 1), (8, 17), (17, 5)],
+        "filter": [(3, 3), (2, 2), (4, 4), (1, 1), (5, 2)],
+        "stride": [(2, 2), (1, 1), (1, 2), (3, 2), (4, 5)],
+        **both,
+        "fused": CLAMPS,
+    }
+    few = {name: values[:2] for name, values in many.items()} | {
+        "filter": [(3, 3), (2, 5)],
+        "stride": [(2, 2), (3, 1)],
+        "channels": [(3, 17), (16, 8)],
+        "fused": ("NONE", "RELU6"),
+    }
+    long = {"images": (1, 2, 3), "channels": (1401, 6)}
+    large = {"images": (1, 23, 25), "channels": (16, 17), "stride": (2, 2)}
+    yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL], _transposed, many)
+    yield from table_cases(op, [FLOAT16, *main[1:]], _transposed, few)
+    yield from shared_cases(_layers(_transposed, usual, long, large), main, rare)
+
+
+def _conv_3d(row: Row) -> Layer:
+    depth, width = row["channels"]
+    return Layer("CONV_3D", _inputs(row, depth), (*row["filter"], depth, width), _options(row))
+
+
+def conv_3d() -> Iterator[Case]:
+    table: Factors = {
+        "images": [(1, 5, 6, 7), (2, 6, 3, 5), (2, 1, 4, 9)],
+        "channels": [(3, 8), (1, 1), (9, 17)],
+        "filter": [(3, 3, 3), (1, 1, 1), (2, 3, 1), (1, 2, 4)],
+        "stride": [(1, 1, 1), (2, 1, 3), (1, 3, 2), (3, 2, 1)],
+        "dilation": [(1, 1, 1), (2, 1, 1), (1, 2, 3)],
+        "padding": _PADDINGS,
+        "fused": CLAMPS,
+    }
+    usual = {**_USUAL, "images": (2, 4, 3, 5), "filter": (2, 1, 3), "stride": (2, 1, 1)}
+    long = {"images": (1, 2, 2, 3), "channels": (701, 6)}
+    large = {"images": (1, 13, 17, 19), "channels": (4, 17)}
+    halves = {name: values[::2] for name, values in table.items()} | {"padding": _PADDINGS}
+    yield from table_cases("CONV_3D", [FLOAT32], _conv_3d, table, _fits)
+    yield from table_cases("CONV_3D", [FLOAT16], _conv_3d, halves, _fits)
+    yield from shared_cases(_layers(_conv_3d, usual, long, large), ())

@@ -1,0 +1,139 @@
+"""From an operator's sums to its expectation, in each kind of arithmetic."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, Window
+from harness.accuracy.formats import FloatFormat
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation, Tensor
+from harness.ops import results
+from harness.ops.elementwise.definition import FUSED
+from harness.ops.weighted.operands import CONVOLUTIONS, channel_axis, dilations, is_dynamic, roles, strides
+from harness.ops.weighted.sums_expectation import Sums, rows_of
+
+_Summing: TypeAlias = Callable[[Array, Array], Array]
+
+
+def expect(sums: Sums, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    x, weights, bias = roles(node.op, inputs)
+    if is_dynamic(node) and weights.dtype == np.uint8:  # the first converter put int8 values in such tensors
+        weights = weights.view(np.int8)
+    x, weights = np.asarray(x, np.float64), np.asarray(weights, np.float64)
+    offset = np.zeros(1) if bias is None else np.asarray(bias, np.float64).ravel()
+    kind = _dynamic if is_dynamic(node) else _floats if node.output.dtype.kind == "f" else _integers
+    with np.errstate(all="ignore"):
+        expected = kind(partial(sums, node), node, x, weights, offset, profile)
+        return results.activated(expected, node, profile) if FUSED in node.options else expected
+
+
+def _scales(weights: Tensor) -> Array:
+    return np.array(weights.quantization.scales if weights.quantization else [1.0])
+
+
+def _integers(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+    source, weights, _ = roles(node.op, node.inputs)
+    zero = weights.quantization.zero_points[0] if weights.quantization else 0
+    total = sums(x - source.zero_point, w - zero) + bias  # exact: float64 holds integers up to 2^53
+    if node.output.dtype == np.int32:
+        return results.exact(total, node.output, profile)
+    value = total * (source.scale * _scales(weights))
+    if source.dtype != np.int16:
+        return results.quantized(value, node.output)
+    # For a 64-bit sum TFLite rounds the multiplier to an integer of at least 2^14.
+    return results.quantized(value, node.output, 1 + np.minimum(abs(value) / node.output.scale * 2.0**-15, 1))
+
+
+def _by_channel(node: Operation, w: Array) -> Array:
+    """A row of weights for each output channel; of BATCH_MATMUL's, only the length counts."""
+    moved = np.moveaxis(w, channel_axis(node.op, w.ndim, node.options.get("adj_y", False)), 0)
+    length = (
+        w.shape[-1 if node.options["adj_y"] else -2]
+        if node.op == "BATCH_MATMUL"
+        else np.prod(moved.shape[1:])
+    )
+    return moved.reshape(len(moved), int(np.prod(moved.shape[1:])))[:, :length]
+
+
+def _may_use_winograd(node: Operation, w: Array) -> bool:
+    return node.op == "CONV_2D" and max(w.shape[1:3]) > 2 and {*strides(node), *dilations(node)} == {1}
+
+
+def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+    fmt, channels = profile.precision(node.output.dtype), _by_channel(node, w)
+    special = node.op in CONVOLUTIONS and not np.isfinite(w).all()
+    value = (_without_padding(sums, x, w) if special else sums(x, w)) + bias
+    x_size, w_size = (np.where(np.isfinite(each), abs(each), 0) for each in (x, w))
+    if _may_use_winograd(node, w) and not profile.strict:
+        # It mixes a whole tile of inputs into each result, so the largest stands for each, as in TOSA.
+        largest = x_size.max((1, 2, 3), initial=0, keepdims=True)
+        size = np.broadcast_to(largest * _by_channel(node, w_size).sum(1), value.shape)
+    else:
+        size = sums(x_size, w_size)
+    expected = results.summed(value, size + abs(bias), channels.shape[1] + 1, node.output, profile)
+    if profile.strict:
+        return expected
+    x_lost, w_lost = (np.where(fmt.is_subnormal(each), each, 0) for each in (x_size, w_size))
+    if x_lost.any() or w_lost.any():
+        lost = sums(x_lost, w_size) + sums(x_size, w_lost)
+        expected = _with_error(expected, lost, lost)
+    if special:  # a kernel that reads padding as zeros gets 0 * inf
+        padded = sums(np.ones(x.shape), 1.0 * ~np.isfinite(w)) < (~np.isfinite(channels)).sum(1)
+        expected = replace(expected, others=(_nan_where(padded, expected.window),))
+    return expected
+
+
+def _without_padding(sums: _Summing, x: Array, w: Array) -> Array:
+    """For weights that are not all finite. Counting their products keeps them from the padding's zeros."""
+
+    def meet(inputs: Array, weights: Array) -> Array:
+        return sums(1.0 * inputs, 1.0 * weights) > 0
+
+    up = meet(x > 0, w == np.inf) | meet(x < 0, w == -np.inf)
+    down = meet(x < 0, w == np.inf) | meet(x > 0, w == -np.inf)
+    lost = meet(np.ones(x.shape), np.isnan(w)) | meet(x == 0, np.isinf(w))
+    rest = sums(x, np.nan_to_num(w, nan=1, posinf=1, neginf=-1))
+    return rest + np.where(up, np.inf, 0) + np.where(down, -np.inf, 0) + np.where(lost, np.nan, 0)
+
+
+def _nan_where(mask: Array, window: Window) -> Window:
+    return Window(*(np.where(mask, np.nan, each) for each in (window.value, window.low, window.high)))
+
+
+def _with_error(expected: Expected, worst: Array, typical: Array) -> Expected:
+    noise = None if expected.noise is None else expected.noise + typical
+    return replace(expected, window=expected.window.widened(worst), noise=noise)
+
+
+def _input_error(node: Operation, x: Array, w: Array, fmt: FloatFormat) -> Array:
+    """How far quantizing may move an input, for each image or row. It broadcasts to the output."""
+    values, axes = (x, (1, 2, 3)) if node.op in CONVOLUTIONS else (rows_of(node, x, w), (-1,))
+    low, high = (each(values, axes, initial=0, keepdims=True) for each in (np.min, np.max))
+    step = (
+        (high - low) / 255 if node.options.get("asymmetric_quantize_inputs") else np.maximum(high, -low) / 127
+    )
+    # Half a step, and the roundings of the step's reciprocal, of a product and of a sum, each up to 255.
+    return np.maximum(step, fmt.tiny) * (1 / 2 + 255 * 3 * fmt.eps / 2)
+
+
+def _dynamic(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+    """Around the result of the unquantized input, which a kernel that dequantizes the weights gives."""
+    scales, ones = _scales(roles(node.op, node.inputs)[1]), np.ones(x.shape)
+    error = _input_error(node, x, w, profile.precision(node.output.dtype))
+    worst = error * sums(ones, abs(w)) * scales
+    # Independent errors add up as a root, and those of a flat region as the weights' sum.
+    typical = error * np.maximum(np.sqrt(sums(ones, w * w)), abs(sums(ones, w))) * scales
+    value, size = sums(x, w) * scales + bias, sums(abs(x), abs(w)) * scales + worst + abs(bias)
+    terms = _by_channel(node, w).shape[1] + 4  # with the bias, two scales and their product
+    expected = _with_error(results.summed(value, size, terms, node.output, profile), worst, typical)
+    if np.isfinite(error).all():
+        return expected
+    # An image or row that is not finite has no step, so NaN is an answer for all of it.
+    unknown = np.broadcast_to(~np.isfinite(error), value.shape)
+    window = expected.window
+    window = Window(value, np.where(unknown, -np.inf, window.low), np.where(unknown, np.inf, window.high))
+    return replace(expected, window=window, others=(_nan_where(unknown, window),))

@@ -1,0 +1,141 @@
+"""The geometry of the matrix products' cases. `depth` is the length of a sum."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harness.cases import Case
+from harness.cases.pairwise import Factors, Row
+from harness.model import Shape
+from harness.model.graph import Sparsity
+from harness.ops.weighted import layer as schemes
+from harness.ops.weighted.cases import CLAMPS, Layers, case, shared_cases, table_cases
+from harness.ops.weighted.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer, Scheme
+
+_BOTH = (False, True)
+
+
+def _asymmetric(scheme: Scheme) -> Scheme:
+    return replace(scheme, word=f"{scheme.word}-asymmetric", options={"asymmetric_quantize_inputs": True})
+
+
+def _dense(*inputs: Shape, weights: Shape) -> Layer:
+    return Layer("FULLY_CONNECTED", inputs if len(inputs) > 1 else inputs * 2, weights)
+
+
+def _fully_connected(row: Row) -> Layer:
+    layer = _dense((*row["rows"], row["depth"]), weights=(row["units"], row["depth"]))
+    return replace(
+        layer, options={"keep_num_dims": row["keep_num_dims"]}, bias="given" if row["bias"] else "omitted"
+    )
+
+
+def _sparse() -> Iterator[Case]:
+    """The layouts that TFLite's kernels read."""
+    for scheme, width in (
+        (FLOAT32, 1),
+        (FLOAT32, 4),
+        (INT8, 16),
+        (INT8_PER_CHANNEL, 16),
+        (schemes.DYNAMIC, 16),
+        (_asymmetric(schemes.DYNAMIC), 16),
+        (schemes.DYNAMIC_PER_CHANNEL, 16),
+    ):
+        layout = Sparsity((0, 1, 2), (False, True, False), (1,), (width,))
+        layer = replace(
+            _dense((5, 96), weights=(19, 96)),
+            sparsity=layout if width > 1 else Sparsity((0, 1), (False, True)),
+        )
+        yield case(layer, scheme, f"sparse_1x{width}")
+        bare = replace(layer, bias="omitted", options={"fused_activation_function": "RELU6"})
+        yield case(bare, scheme, f"sparse_1x{width}-omitted_bias-fused_RELU6")
+
+
+def fully_connected() -> Iterator[Case]:
+    op, dynamic = "FULLY_CONNECTED", schemes.DYNAMIC_PER_CHANNEL
+    many: Factors = {
+        "rows": [(1,), (7,), (), (2, 3), (2, 1, 5), (2, 1, 2, 3)],
+        "depth": (16, 1, 7, 33, 130),
+        "units": (8, 1, 3, 17, 64),
+        "keep_num_dims": _BOTH,
+        "bias": (True, False),
+        "fused": CLAMPS,
+    }
+    few = {**many, "rows": [(1,), (2, 7)], "depth": (64, 37), "units": (19, 32), "fused": ("NONE", "RELU6")}
+    main = INT8, UINT8, schemes.INT16_PER_CHANNEL, _asymmetric(dynamic)
+    others = INT8_PER_CHANNEL, schemes.INT4, schemes.INT32_SUMS, schemes.DYNAMIC, schemes.DYNAMIC_INT4
+    rare = (
+        *(schemes.INT16, schemes.INT64_SUMS, schemes.INT32_BIAS, schemes.INT16_INT4, dynamic),
+        *map(_asymmetric, (schemes.DYNAMIC, schemes.DYNAMIC_INT4)),
+        replace(schemes.INT16_BY_INT16, options={"quantized_bias_type": "INT64"}),
+        replace(schemes.INT4, word="int4_per_tensor", per_channel=False),
+        replace(INT8, word="weights_zero_point", weights_zero_point=-23),
+        replace(UINT8, word="to_qint16", output="qint16"),
+    )
+    rank_7 = _dense((2, 1, 2, 1, 3, 2, 5), weights=(9, 5))
+    shapes = {
+        "large_tensor": _dense((261, 67), weights=(269, 67)),
+        "empty": _dense((0, 5), weights=(3, 5)),
+        "no_depth": _dense((3, 0), weights=(5, 0)),
+        "resize": _dense((2, 21), (13, 21), (1, 21), (2, 21), weights=(19, 21)),
+        "rank_0": _dense((), weights=(9, 1)),
+        "rank_6": _dense((2, 1, 2, 3, 2, 5), weights=(9, 5)).with_options(keep_num_dims=True),
+        "rank_7": rank_7,
+        "rank_7-keep_num_dims": rank_7.with_options(keep_num_dims=True),
+        "flattened": _dense((2, 3, 4, 5), weights=(9, 60)),  # a row spans several axes
+        "regrouped": _dense((3, 10), weights=(9, 6)),  # or ends within one
+    }
+    layers = Layers(_dense((23, 21), weights=(19, 21)), _dense((5, 4099), weights=(9, 4099)), shapes)
+    yield from table_cases(op, [FLOAT32, INT8], _fully_connected, many)
+    yield from table_cases(op, [FLOAT16, *main[1:], *others], _fully_connected, few)
+    yield from shared_cases(layers, main, rare)
+    yield from _sparse()
+
+
+def _product(*inputs: Shape, weights: Shape) -> Layer:
+    return replace(_dense(*inputs, weights=weights), op="BATCH_MATMUL", bias="absent")
+
+
+def _batch_matmul(row: Row) -> Layer:
+    (left, right), (rows, depth, columns) = row["batches"], row["sizes"]
+    x = (*left, *((depth, rows) if row["adj_x"] else (rows, depth)))
+    weights = (*right, *((columns, depth) if row["adj_y"] else (depth, columns)))
+    layer = _product(x, weights=weights).with_options(adj_x=row["adj_x"], adj_y=row["adj_y"])
+    return layer if row["constant_y"] else replace(layer, fed=("x", "weights"))
+
+
+def batch_matmul() -> Iterator[Case]:
+    op, dynamic = "BATCH_MATMUL", _asymmetric(schemes.DYNAMIC_PER_CHANNEL)
+    many: Factors = {
+        "batches": [
+            *(((), ()), ((3,), (3,)), ((2,), ()), ((), (2,)), ((2, 3), (2, 3))),
+            *(((2, 1), (1, 3)), ((2, 3), (2, 1)), ((2, 1, 3), (2, 1))),
+        ],
+        # Rows, depth and columns. Only square matrices let a kernel misread `adj_x` or `adj_y` and go on.
+        "sizes": [(7, 9, 17), (5, 5, 5), (1, 33, 8), (13, 2, 1)],
+        "adj_x": _BOTH,
+        "adj_y": _BOTH,
+        "constant_y": _BOTH,
+    }
+    few = {**many, "batches": [((2,), ()), ((3,), (3,)), ((2, 3), (2, 3))], "sizes": [(7, 9, 17), (5, 5, 5)]}
+    int8 = Scheme("qint8", weights_zero_point=-23)  # both operands are activations as a rule
+    main = int8, schemes.INT16_BY_INT16, dynamic
+    others = schemes.INT16, schemes.DYNAMIC, Scheme("int8", "to_int32", output="int32")
+    rare = (
+        INT8,
+        INT8_PER_CHANNEL,
+        schemes.INT16_PER_CHANNEL,
+        schemes.DYNAMIC_PER_CHANNEL,
+        _asymmetric(schemes.DYNAMIC),
+    )
+    shapes = {
+        "large_tensor": _product((3, 131, 67), weights=(3, 67, 179)),
+        "empty": _product((2, 0, 5), weights=(2, 5, 3)),
+        "no_depth": replace(_product((2, 3, 0), weights=(2, 0, 5)), fed=("x", "weights")),
+        "resize": _product((2, 3, 21), (5, 13, 21), (1, 1, 21), (2, 3, 21), weights=(21, 19)),
+    }
+    layers = Layers(
+        _product((2, 11, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9)), shapes
+    )
+    yield from table_cases(op, [FLOAT32, int8], _batch_matmul, many)
+    yield from table_cases(op, [FLOAT16, *main[1:], *others], _batch_matmul, few)
+    yield from shared_cases(layers, main, rare)

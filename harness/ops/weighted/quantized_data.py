@@ -1,0 +1,121 @@
+"""Operands and parameters for quantized nodes. They come from formulas, so every processor gets the same."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.formats import FloatFormat
+from harness.cases import Rng
+from harness.cases.quantization import covering
+from harness.model import Array, Quantization, Shape
+from harness.model.graph import dtype_of
+from harness.ops.weighted.float_data import Source, channel_signs, dynamic_input, float_source
+from harness.ops.weighted.layer import Layer, Scheme
+
+_REACH = {"qint4": 7, "qint16": 32767}  # of the weights; 127 for the others
+_CHANNEL_FACTORS = (1.0, 0.31, 1.7, 0.55, 0.13, 0.77, 1.3)
+_INPUT_RANGES = {"lowest_zero_point": (0, 7.9), "highest_zero_point": (-7.9, 0), "long": (0, 7.9)}
+_OUTPUT_FACTORS = {
+    "saturating": 0.29,
+    "coarse_output": 9.3,
+    "finest_output": 2.0**-20,
+    "coarsest_output": 2.0**20,
+}
+# These keep their sums small, and set the multiplier from a sum to the output's steps.
+_MULTIPLIERS = {"ties": 0.25, "fine_output": 1.37}
+
+
+def _stored(scales: Array, zero_point: int = 0, axis: int = 0) -> Quantization:
+    return Quantization(tuple(scales.astype(np.float32).tolist()), (zero_point,) * scales.size, axis)
+
+
+def _codes(rng: Rng, low: int, high: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    limits = np.iinfo(dtype)
+    return np.asarray(rng.randint(max(low, limits.min), min(high, limits.max) + 1, shape, np.int64), dtype)
+
+
+def _weights(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> tuple[Quantization, int]:
+    """Their parameters and largest magnitude, with which a result spreads about as far as an input."""
+    reach = 3 if topic in _MULTIPLIERS else _REACH.get(scheme.weights, 127)
+    count = layer.channels if scheme.per_channel else 1
+    factors = np.resize(rng.permutation(_CHANNEL_FACTORS), count) if count > 1 else np.ones(1)
+    scales = factors * math.sqrt(3 / layer.terms) / reach
+    if topic == "ties":
+        scales = np.ldexp(1.0, np.frexp(factors)[1] - 5)
+    elif topic == "fine_output":
+        scales = factors / 16
+    elif topic == "long" and scheme.type != "float32":
+        scales = factors / layer.terms / reach
+    return _stored(scales, scheme.weights_zero_point, layer.axis if count > 1 else 0), reach
+
+
+def dynamic_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, fmt: FloatFormat) -> Source:
+    parameters, reach = _weights(layer, scheme, topic, rng)
+    return Source(
+        lambda shape: dynamic_input(layer, shape, topic, rng, fmt),
+        lambda: _codes(rng, -reach, reach, layer.weights, np.dtype(np.int8)),
+        float_source(layer, "float32", "", rng, fmt).bias,
+        {"weights": parameters},
+    )
+
+
+def _output(dtype: np.dtype[Any]) -> Quantization:
+    """About -7 to 10, with 1 and 6 just below whole steps, so that a truncated limit is one step off."""
+    if dtype == np.int16:
+        return Quantization.per_tensor(1 / 3412.98)
+    return Quantization.per_tensor(1 / 14.98, np.iinfo(dtype).min + 110)
+
+
+def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> Source:
+    dtype, weights_dtype = dtype_of(scheme.type), dtype_of(scheme.weights or scheme.type)
+    source, output = (
+        covering(_INPUT_RANGES.get(topic, (-5.3, 7.9)), dtype),
+        _output(dtype_of(scheme.output or scheme.type)),
+    )
+    weights, reach = _weights(layer, scheme, topic, rng)
+    low, high = (source.zero_point if topic == "long" else -(1 << 15)), 1 << 15
+    output = Quantization.per_tensor(output.scale * _OUTPUT_FACTORS.get(topic, 1), output.zero_point)
+    if topic.endswith("zero_point"):  # the output's is at the other end
+        output = replace(output, zero_points=(np.iinfo(dtype).min + np.iinfo(dtype).max - source.zero_point,))
+    if topic in _MULTIPLIERS:
+        source = Quantization.per_tensor(1 / 16, source.zero_point)
+        output = Quantization.per_tensor(1 / 256 / _MULTIPLIERS[topic], output.zero_point)
+        low, high = source.zero_point - 5, source.zero_point + 5
+    sum_scales = source.scale * np.array(weights.scales)
+    bias_reach = 30 * output.scale if topic in _MULTIPLIERS else 3
+    if topic == "wide_bias":  # beyond 32 bits, and so the larger part of each result
+        bias_reach = 2.0**35 * sum_scales.min()
+        output = Quantization.per_tensor(bias_reach / 30000)
+
+    def draw_weights() -> Array:
+        if topic != "long":
+            return _codes(
+                rng,
+                weights.zero_points[0] - reach,
+                weights.zero_points[0] + reach,
+                layer.weights,
+                weights_dtype,
+            )
+        # All terms of a sum have one sign, so that it gets as large as it can.
+        codes = (
+            rng.randint(reach // 2, reach + 1, layer.weights) * channel_signs(layer) + weights.zero_points[0]
+        )
+        return np.asarray(codes.clip(np.iinfo(weights_dtype).min, np.iinfo(weights_dtype).max), weights_dtype)
+
+    def draw_bias() -> Array:
+        return np.rint(rng.uniform(-bias_reach, bias_reach, layer.channels) / sum_scales).astype(scheme.bias)
+
+    parameters: dict[str, Quantization | None] = {
+        "x": source,
+        "weights": weights,
+        "bias": _stored(sum_scales),
+        "y": output,
+    }
+    return Source(
+        lambda shape: _codes(rng, low, high, shape, dtype),
+        draw_weights,
+        draw_bias,
+        {} if scheme.type == "int8" else parameters,
+    )
