@@ -62,7 +62,17 @@ class Driver:
             self._interpreter.invoke()
         except REFUSALS as error:
             raise self._after_invoke(words(error)) from None
-        return [np.asarray(self._interpreter.get_tensor(index)) for index in self._output_indices]
+        return [self._output(place) for place in range(len(self._output_indices))]
+
+    def _output(self, place: int) -> NDArray[Any]:
+        try:
+            return np.asarray(self._interpreter.get_tensor(self._output_indices[place]))
+        except ValueError:
+            # A dynamic tensor with no elements has no memory, and the Python wrapper will not hand that out.
+            detail = self._interpreter.get_output_details()[place]
+            if 0 not in detail["shape"]:
+                raise
+            return np.empty(detail["shape"], detail["dtype"])
 
     def reset(self) -> None:
         self._interpreter.reset_all_variables()
