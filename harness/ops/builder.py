@@ -40,6 +40,7 @@ class GraphBuilder:
         """`inputs` come first among the graph's inputs; the others follow in the order of their use."""
         self._indices: dict[Tensor, int] = {}
         self._nodes: list[Node] = []
+        self.called: dict[int, Graph] = {}  # the subgraphs that its nodes name, by their index in the model
         self.unrounded: dict[Tensor, Array] = {}  # for each tensor from `constant`, the values it stands for
         self._index(inputs)
 
@@ -90,7 +91,7 @@ class GraphBuilder:
             for tensor, index in self._indices.items()
             if index not in written and tensor.data is None and not tensor.variable
         )
-        return Graph(tuple(self._indices), tuple(self._nodes), inputs, results)
+        return Graph(tuple(self._indices), tuple(self._nodes), inputs, results, self.called)
 
     def _index(self, tensors: Operands) -> tuple[int, ...]:
         indices = self._indices

@@ -2,10 +2,10 @@
 
 Each tensor gets the interval of values that it may honestly hold. A node's interval covers its own bound at
 every corner of its inputs' intervals. That is enough for operators that are monotonic in each input between
-their `turns`, and for a divisor that keeps away from zero.
+their `turns`, and for a divisor that keeps away from zero. Other operators need a rule in `BETWEEN`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -19,12 +19,21 @@ from harness.model.graph import OMITTED
 from harness.ops.builder import GraphBuilder
 from harness.ops.record import OPERATORS, operator_of
 
+# For operators that are not monotonic: their expectation from the intervals of their inputs.
+BETWEEN: dict[str, Callable[[Operation, Sequence[Window], Profile], tuple[Expected, ...]]] = {}
+
 
 def expect_graph(
     graph: Graph, inputs: Sequence[Array], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
 ) -> tuple[Expected, ...]:
-    """`unrounded` has the real values that some constants stand for. Every output must come from a node."""
-    held = {index: Window.exactly(array) for index, array in zip(graph.inputs, inputs, strict=True)}
+    """`unrounded` has the real values that some constants stand for."""
+    return expect_graph_between(graph, list(map(Window.exactly, inputs)), profile, unrounded)
+
+
+def expect_graph_between(
+    graph: Graph, inputs: Sequence[Window], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
+) -> tuple[Expected, ...]:
+    held = dict(zip(graph.inputs, inputs, strict=True))
     for index, tensor in enumerate(graph.tensors):
         if tensor.data is not None:
             held[index] = _constant(tensor.data, (unrounded or {}).get(tensor, tensor.data), profile)
@@ -36,7 +45,17 @@ def expect_graph(
         outputs = expect_between(operator.read(graph, node), operands, profile)
         results.update(zip(node.outputs, outputs, strict=True))
         held.update(zip(node.outputs, map(stored, outputs), strict=True))
-    return tuple(results[index] for index in graph.outputs)
+    return tuple(
+        results.get(index) or handed_on(held[index], graph.tensors[index], profile) for index in graph.outputs
+    )
+
+
+def handed_on(window: Window, tensor: Tensor, profile: Profile) -> Expected:
+    """For stored values that reach an output as they are."""
+    if tensor.dtype.kind != "f":
+        return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, np.int64)))
+    rules = FloatRules(profile.precision(tensor.dtype), not profile.strict, False)
+    return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, np.float64)), rules)
 
 
 def expect_lowered(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
@@ -68,6 +87,8 @@ def _with_error_of(own: Expected, summed: Expected) -> Expected:
 def expect_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
     """For inputs that may be anywhere in these intervals."""
     operator = OPERATORS[node.op]
+    if rule := BETWEEN.get(node.op):
+        return tuple(map(_of_several_steps, rule(node, operands, profile)))
     centre = operator.expect(node, [operand.value for operand in operands], profile)
     probes = [_probes(*pair, operator.turns) for pair in zip(operands, node.inputs, strict=True)]
     if all(len(each) == 1 for each in probes):

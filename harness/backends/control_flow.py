@@ -1,0 +1,53 @@
+"""IF and WHILE, for any backend made of kernels. Its own kernels run the subgraphs."""
+
+from typing import Any
+
+from harness.delegate import KernelBackend
+from harness.delegate.kernels import ANY_TYPE
+from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
+from harness.model import Operation
+from harness.model.graph import subgraph_indices
+
+
+class _Calling:
+    def __init__(self, backend: KernelBackend, node: Operation) -> None:
+        self._to_host, self._sessions, reasons = backend.to_host, [], []
+        for index, graph in zip(subgraph_indices(node.options), node.subgraphs, strict=True):
+            try:
+                self._sessions.append(backend.load_graph(graph))
+            except TooLarge:
+                raise
+            except Unsupported as reason:
+                reasons.append(f"in subgraph {index}, {reason}")
+            except InvalidModel as error:
+                raise InvalidModel(f"subgraph {index}: {error}") from None
+        if reasons:
+            raise Unsupported("; ".join(reasons))
+
+    def reset(self) -> None:
+        for session in self._sessions:
+            session.reset()
+
+    def _holds(self, condition: Any) -> bool:
+        if condition.size != 1:
+            raise InvalidInput(f"a condition has {condition.size} elements; it must have 1")
+        return bool(self._to_host(condition).item())
+
+
+class _If(_Calling):
+    def __call__(self, condition: Any, *operands: Any) -> list[Any]:
+        then, otherwise = self._sessions
+        return (then if self._holds(condition) else otherwise).call(operands)
+
+
+class _While(_Calling):
+    def __call__(self, *operands: Any) -> list[Any]:
+        (condition, body), values = self._sessions, list(operands)
+        while self._holds(*condition.call(values)):
+            values = body.call(values)
+        return values
+
+
+def add_to(backend: type[KernelBackend]) -> None:
+    backend.prepare("IF", "bool")(_If)
+    backend.prepare("WHILE", ANY_TYPE)(_While)
