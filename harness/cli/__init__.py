@@ -15,6 +15,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             from harness.cli.backends import list_backends
 
             return list_backends()
+        if arguments.command == "ops":
+            from harness.cli.ops import print_support
+
+            return print_support(arguments)
         if arguments.command == "plan":
             from harness.cli.plan import print_plan
 

@@ -55,6 +55,17 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         default=[],
         help="repeatable",
     )
+    ops = command("ops", "print which backend runs which operator and type", "--op CONV_2D --backend GpuAcc")
+    ops.add_argument("--op", dest="ops", metavar="OP", action="append", default=[], help="repeatable")
+    ops.add_argument(
+        "--backend",
+        dest="backends",
+        metavar="B",
+        action="append",
+        default=[],
+        help="one made of kernels; repeatable (default: our three and all plugins)",
+    )
+    ops.add_argument("--markdown", action="store_true", help="as a Markdown table")
     command("backends", "list the backends, and whether each can run here", "")
 
     if argv and not argv[0].startswith("-") and argv[0] not in commands.choices:
@@ -63,6 +74,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     if extra and not extra[0].startswith("-"):
         raise UsageError(f"unexpected argument {extra[0]!r}; see tflite-harness {arguments.command} --help")
     if extra:
-        flags = {"run": [*(f"--{name}" for name in OPTIONS), "-n"], "plan": ["--backend", "--backend-option"]}
+        flags = {
+            "run": [*(f"--{name}" for name in OPTIONS), "-n"],
+            "plan": ["--backend", "--backend-option"],
+            "ops": ["--op", "--backend", "--markdown"],
+        }
         raise unknown("option", extra[0].partition("=")[0], [*flags.get(arguments.command, []), "--help"])
     return arguments

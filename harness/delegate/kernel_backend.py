@@ -104,9 +104,13 @@ class KernelBackend(Backend):
         steps = plan(graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device)
         return KernelSession(graph, steps, self.to_device, self.to_host, self.owns_memory, self._memory_limit)
 
+    @classmethod
+    def kernel_entries(cls, op: str) -> list[Entry]:
+        """Its own and its parents', in the order in which they are tried."""
+        return [entry for owner in cls.__mro__ for entry in vars(owner).get("_entries", {}).get(op, ())]
+
     def _entry_for(self, node: Operation) -> Entry:
-        tables = (vars(owner).get("_entries", {}) for owner in type(self).__mro__)
-        return kernels.choose([entry for table in tables for entry in table.get(node.op, ())], node)
+        return kernels.choose(self.kernel_entries(node.op), node)
 
     def _prepared(self, entry: Entry, node: Operation) -> Kernel:
         return entry.prepare(self, node)

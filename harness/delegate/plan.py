@@ -36,8 +36,24 @@ def plan(
         if position not in planner.fused:
             planner.attempt(position, planner.bind)
     if planner.reasons:
-        raise Unsupported("; ".join(dict.fromkeys(why for _, why in sorted(planner.reasons.items()))))
+        reasons = [why for _, why in sorted(planner.reasons.items())]
+        reasons += _without_kernels(graph, entry_for, "; ".join(reasons))
+        raise Unsupported("; ".join(dict.fromkeys(reasons)))
     return list(_with_lifetimes(graph, sorted(planner.steps, key=lambda step: step.nodes), in_place))
+
+
+def _without_kernels(graph: Graph, entry_for: Callable[[Operation], Entry], said: str) -> Iterator[str]:
+    """The nodes of subgraphs, which nothing has looked at if their caller has no kernel either."""
+    for index, called in sorted(graph.subgraphs().items()):
+        for node in called.nodes:
+            try:
+                if (operator := operator_of(node)) is None:
+                    raise Unsupported("no kernel")
+                operator.validate(operation := operator.read(called, node))
+                entry_for(operation)
+            except (Unsupported, InvalidModel) as reason:
+                if f"{node.op}: {reason}" not in said:
+                    yield f"in subgraph {index}, {node.op}: {reason}"
 
 
 class _Planner:

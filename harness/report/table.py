@@ -1,6 +1,7 @@
 """Plain-text tables."""
 
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -18,3 +19,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
     text = io.StringIO()
     Console(file=text, width=100_000, color_system=None, force_jupyter=False).print(grid)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        escaped = (re.sub(r"[\\|<>*`\[&]", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
+        return f"| {' | '.join(escaped)} |"
+
+    return "\n".join([line(headings), "|---" * len(headings) + "|", *map(line, rows)])

@@ -1,15 +1,13 @@
-"""Test vectors that others made, judged by their own tolerances, and real models through the reader."""
+"""Test vectors that others made, judged by their own tolerances."""
 
 import json
 
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as fb
 from models import tensor
 from running import OUTSIDE_DATA, backend_or_skip
 
-import harness
-from harness.model import read_model, write_model
+from harness.model import write_model
 from harness.ops import find_operator
 from harness.ops.builder import GraphBuilder, outputs_for
 
@@ -90,17 +88,3 @@ def test_vectors(file, name):
 def test_vectors_in_the_lowered_form(file, name):
     for case, got, expected in outputs_and_expectations(backend_or_skip(name), file, lowered=True):
         assert within(case["tolerance"], got, expected), case["name"]
-
-
-def test_real_models_are_read_or_declined_but_never_called_damaged():
-    read = 0
-    for path in sorted(OUTSIDE_DATA.glob("models/*.tflite")):
-        content = path.read_bytes()
-        with pytest.raises(harness.Unsupported, match=r"no kernel|is sparse|has type"):
-            harness.get_backend("CpuRef").load(content)
-        if "sparse" not in path.name:
-            assert (
-                len(read_model(content).nodes) == fb.Model.GetRootAs(content).Subgraphs(0).OperatorsLength()
-            )
-            read += 1
-    assert read

@@ -1,0 +1,31 @@
+"""Which backend has a kernel for which operator and type, from the records and the kernel tables."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from harness.delegate import KernelBackend
+from harness.ops import OPERATORS, all_cases
+
+
+def _order(type_name: str) -> tuple[int, str, int]:
+    kind, bits = re.findall(r"(\D*)(\d*)", type_name)[0]
+    return (0 if kind == "float" else 1 if kind[0] == "q" else 2), kind, int(bits or 0)
+
+
+def support_rows(ops: Iterable[str], backends: Mapping[str, type[KernelBackend]]) -> Iterator[list[str]]:
+    """A row for each operator: its name, its count of cases, their types, and those that each backend takes."""
+    names: dict[str, list[str]] = {}
+    for case in all_cases(ops):
+        names.setdefault(case.op, []).append(case.name)
+    for op, cases in names.items():
+        types = sorted({name.split("-")[1] for name in cases}, key=_order)
+        cells = (_taken(backend, op, types) for backend in backends.values())
+        yield [op + " (custom)" * bool(OPERATORS[op].attributes), str(len(cases)), " ".join(types), *cells]
+
+
+def _taken(backend: type[KernelBackend], op: str, types: Sequence[str]) -> str:
+    entries = backend.kernel_entries(op)
+    if entries and OPERATORS[op].calls_subgraphs:  # the subgraphs' own nodes decide the rest
+        return "all"
+    taken = [name for name in types if any(name in entry.types for entry in entries)]
+    return "all" if len(taken) == len(types) else " ".join(taken) or "none"

@@ -1,0 +1,94 @@
+"""Public models, end to end, against LiteRT's reference kernels."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+from running import OUTSIDE_DATA, backend_or_skip
+
+import harness
+from harness.cases import seeded
+from harness.model import read_model
+from harness.ops import OPERATORS
+
+FOLDER = OUTSIDE_DATA / "models"
+MODELS = (
+    {each["name"]: each for each in json.loads((FOLDER / "manifest.json").read_text())}
+    if FOLDER.is_dir()
+    else {}
+)
+REFUSED_BY_LITERT = "tflm_person_detect_int8"
+FIXED_INPUTS = {
+    "tflm_seanet_transpose_conv_int16x8": {0: [1, 3, 22, 32]},
+    "litert_dynamic_shapes_f32": {2: [[2.0]]},
+}
+
+pytestmark = pytest.mark.skipif(not MODELS, reason="no outside data; see HARNESS_OUTSIDE_DATA")
+
+
+def content(name):
+    return (FOLDER / f"{name}.tflite").read_bytes()
+
+
+def feed(name, run):
+    graph, rng, arrays = read_model(content(name)), seeded(f"{name} {run}"), []
+    for place, tensor in enumerate(graph.tensors[index] for index in graph.inputs):
+        if place in FIXED_INPUTS.get(name, ()):
+            values = FIXED_INPUTS[name][place]
+        elif tensor.dtype.kind in "fb":
+            values = rng.uniform(-1, 1, tensor.shape).round(0 if tensor.dtype.kind == "b" else 9)
+        else:
+            values = rng.randint(np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max, tensor.shape)
+        arrays.append(np.asarray(values).astype(tensor.dtype))
+    return arrays
+
+
+def outputs(backend, name):
+    """A second run shows state that is kept, or wrongly kept; a third after a reset, that it is cleared."""
+    session = backend.load(content(name))
+    found = session.run(feed(name, 0)) + session.run(feed(name, 1))
+    if any(tensor.variable for tensor in read_model(content(name)).tensors):
+        session.reset()
+        found += session.run(feed(name, 1))
+    return found
+
+
+@cache
+def reference(name):
+    return outputs(harness.get_backend("LiteRtRef"), name)
+
+
+def needs_the_processor(name):
+    ops = (OPERATORS[op] for op in MODELS[name]["op_histogram"])
+    return any(op.calls_subgraphs or op.state_inputs for op in ops)
+
+
+@pytest.mark.parametrize("backend", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
+@pytest.mark.parametrize(
+    "name", [n for n in MODELS if not MODELS[n].get("custom_ops") and n != REFUSED_BY_LITERT]
+)
+def test_it_gives_the_reference_outputs(name, backend):
+    runner = backend_or_skip(backend)
+    if not backend.startswith("Cpu") and needs_the_processor(name):
+        with pytest.raises(harness.Unsupported, match="(WHILE|LSTM|SVDF): no kernel"):
+            runner.load(content(name))
+        return
+    share = 2e-2 if "dynamic-range" in MODELS[name]["quantization"] else 1e-4
+    for got, wanted in zip(outputs(runner, name), reference(name), strict=True):
+        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
+        slack = share * np.abs(wanted).max(initial=0) if got.dtype.kind == "f" else 0
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, equal_nan=False)
+
+
+def test_a_model_that_only_tflite_micro_takes_runs_alike_on_both():
+    ours, others = (outputs(harness.get_backend(name), REFUSED_BY_LITERT) for name in ("CpuRef", "CpuAcc"))
+    np.testing.assert_array_equal(ours, others)
+    assert abs(int(ours[0].sum())) <= 1  # two probabilities that add up to 256 steps above -128 each
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].get("custom_ops")])
+def test_a_custom_operator_is_the_one_thing_declined(name):
+    (custom,) = MODELS[name]["custom_ops"]
+    with pytest.raises(harness.Unsupported, match=f"^CUSTOM:{custom}: no kernel$"):
+        harness.get_backend("CpuAcc").load(content(name))

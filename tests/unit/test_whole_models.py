@@ -1,0 +1,154 @@
+"""What the delegate layer does for a whole model: folding, computed shapes, subgraphs and the memory limit."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from models import f32, tensor
+from running import cases, handle, not_passed, results
+
+import harness
+from harness.backends.cpu_ref import CpuRef
+from harness.model import Graph, Node, write_model
+from harness.ops.builder import GraphBuilder
+from harness.ops.control.parts import Builder
+
+
+def test_constants_are_folded_once_and_reach_prepare():
+    seen = []
+
+    class Watched(CpuRef):
+        pass
+
+    Watched.kernel("NEG")(lambda node, x: seen.append("NEG") or -x)
+
+    @Watched.prepare("MUL")
+    def multiply(backend, node):
+        seen.append(node.inputs[1].data.tolist())
+        return np.multiply
+
+    g = GraphBuilder()
+    weights = g.call("NEG", g.call("ABS", g.constant([2, -3], np.float32)))
+    session = Watched().load(write_model(g.graph(g.call("MUL", tensor("x", (2,)), weights), weights)))
+    for _ in range(2):
+        product, folded = session.run([f32(1, 2)])
+        assert (product.tolist(), folded.tolist()) == ([-2, -6], [-2, -3])
+        folded[...] = 0  # it is the caller's
+    assert seen == ["NEG", [-2, -3]]
+    assert [line.endswith(", at load") for line in session.plan.splitlines()] == [True, True, False]
+
+
+def reshape_by_input():
+    tensors = tensor("x", (6,)), tensor("shape", (2,), "int32"), tensor("y", (1, 1), signature=(-1, -1))
+    return write_model(Graph(tensors, (Node("RESHAPE", (0, 1), (2,)),), (0, 1), (2,)))
+
+
+def test_a_node_is_prepared_again_when_the_value_that_sets_its_shape_changes():
+    seen = []
+
+    class Npu(harness.KernelBackend):
+        name = "Npu"
+
+    @Npu.prepare("RESHAPE")
+    def reshape(backend, node):
+        seen.append(shape := node.inputs[1].data.tolist())
+        return lambda x, _: x.reshape(shape)
+
+    session, x, shape = Npu().load(reshape_by_input()), np.arange(6, dtype=np.float32), np.int32([0, 0])
+    for wanted in ((2, 3), (2, 3), (6, 1)):
+        shape[:] = wanted  # the same array each time
+        assert session.run([x, shape])[0].shape == wanted
+    assert seen == [[2, 3], [6, 1]]
+    with pytest.raises(harness.InvalidInput, match=r"node 0 \(RESHAPE\): the shape \[6\] cannot become"):
+        session.run([x, np.int32([4, 4])])
+
+
+def test_every_missing_operator_is_named_even_inside_a_subgraph():
+    g = Builder([], iter([1, 2]))
+    (y,) = g.if_(
+        tensor("c", (), "bool"), lambda h, a: [h.call("EXP", a)], lambda h, a: [h.call("LOG", a)], tensor("x")
+    )
+    model = write_model(g.graph(g.call("SIN", y)))
+
+    class Nothing(harness.KernelBackend):
+        name = "Nothing"
+
+    with pytest.raises(harness.Unsupported) as caught:
+        Nothing().load(model)
+    assert [op for op in ("IF", "EXP", "LOG", "SIN") if f"{op}: no kernel" not in str(caught.value)] == []
+
+
+def outer_sum(shape_a, shape_b):
+    g = GraphBuilder()
+    return write_model(g.graph(g.call("ADD", tensor("a", shape_a), tensor("b", shape_b))))
+
+
+@pytest.mark.parametrize("name", ["CpuRef", "CpuAcc"])
+def test_the_memory_limit_refuses_before_anything_is_allocated(name):
+    backend, column = harness.get_backend(name), np.zeros((1 << 16, 1), np.float32)
+    session = backend.load(outer_sum((2, 1), (1, 2)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(harness.Unsupported, match=r"needs 17,179,869,184 bytes.*memory_limit"):
+            backend.load(outer_sum(column.shape, column.T.shape))
+        with pytest.raises(harness.Unsupported, match=r"'add_0' \(float32 \[65536, 65536\]\) needs"):
+            session.run([column, column.T])
+        assert tracemalloc.get_traced_memory()[1] < 4 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_memory_limit_is_adjustable():
+    model = outer_sum((16, 1), (1, 16))
+    harness.get_backend("CpuRef", memory_limit=1024).load(model)
+    with pytest.raises(harness.Unsupported, match="above the memory limit of 1,023"):
+        harness.get_backend("CpuRef", memory_limit=1023).load(model)
+    with pytest.raises(harness.UsageError, match="memory_limit must be a number of bytes"):
+        harness.get_backend("CpuRef", memory_limit="2G")
+
+
+def test_a_long_chain_holds_only_its_live_tensors():
+    g, x = GraphBuilder(), np.ones(1 << 16, np.float32)
+    y = tensor("x", x.shape)
+    for _ in range(100):
+        y = g.call("NEG", y)
+    session = harness.get_backend("CpuAcc").load(write_model(g.graph(y)))
+    tracemalloc.start()
+    try:
+        assert session.run([x])[0].min() == 1
+        assert tracemalloc.get_traced_memory()[1] < 3 * x.nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def loop_with(slip):
+    class Faulty(CpuRef):
+        name = "Faulty"
+
+    @Faulty.prepare("WHILE", "int32")
+    def prepare(backend, node):
+        condition, body = map(backend.load_graph, node.subgraphs)
+
+        def kernel(*values):
+            values = body.call(values) if slip == "body first" else list(values)
+            for _ in range(255 if slip == "8-bit count" else 10**6):
+                if not condition.call(values)[0]:
+                    break
+                new = body.call(values)
+                if slip == "copies one by one" and new[3] is values[2]:
+                    new[3] = new[2]
+                values = new
+            return values
+
+        return kernel
+
+    return Faulty
+
+
+BodyFirst, Counting, Copying, Right = map(loop_with, ("body first", "8-bit count", "copies one by one", None))
+
+
+@pytest.mark.parametrize("name", ["BodyFirst", "Counting", "Copying", "Right"])
+def test_faults_of_a_loop_are_caught(name):
+    backend = handle(f"{__name__}:{name}", in_process=True)
+    assert bool(not_passed(results(backend, cases("WHILE-int32-*")))) == (name != "Right")
