@@ -8,6 +8,7 @@ from harness.cases import Case
 from harness.cases.depth import DEFAULT, at_depth
 from harness.ops import families
 from harness.ops.converted import converted_cases
+from harness.ops.graphs import graph_cases
 from harness.ops.names import find_activation, find_operator
 from harness.ops.record import OPERATORS, Operator, operator_of
 
@@ -22,6 +23,9 @@ def all_cases(ops: Iterable[str] = (), depth: str = DEFAULT, seed: int = 0) -> l
     chosen = {find_operator(name).name for name in ops} or OPERATORS
     converted = list(converted_cases())
     cases = [
-        case for name in sorted(chosen) for case in (*OPERATORS[name].cases(), *converted) if case.op == name
+        case
+        for name in sorted(chosen)
+        for case in (*OPERATORS[name].cases(), *graph_cases(name), *converted)
+        if case.op == name
     ]
     return at_depth(cases, depth, seed)

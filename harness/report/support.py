@@ -13,12 +13,13 @@ def _order(type_name: str) -> tuple[int, str, int]:
 
 
 def support_rows(ops: Iterable[str], backends: Mapping[str, type[KernelBackend]]) -> Iterator[list[str]]:
-    """A row for each operator: its name, its count of cases, their types, and those that each backend takes."""
+    """For each operator: its name, its count of cases, their types, and those that each backend takes."""
     names: dict[str, list[str]] = {}
     for case in all_cases(ops):
         names.setdefault(case.op, []).append(case.name)
     for op, cases in names.items():
-        types = sorted({name.split("-")[1] for name in cases}, key=_order)
+        own = (name for name in cases if not re.search("-(lowered|converted)", name))  # those are other nodes
+        types = sorted({name.split("-")[1] for name in own}, key=_order)
         cells = (_taken(backend, op, types) for backend in backends.values())
         yield [op + " (custom)" * bool(OPERATORS[op].attributes), str(len(cases)), " ".join(types), *cells]
 

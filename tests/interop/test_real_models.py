@@ -71,7 +71,7 @@ def needs_the_processor(name):
 def test_it_gives_the_reference_outputs(name, backend):
     runner = backend_or_skip(backend)
     if not backend.startswith("Cpu") and needs_the_processor(name):
-        with pytest.raises(harness.Unsupported, match="(WHILE|LSTM|SVDF): no kernel"):
+        with pytest.raises(harness.Unsupported, match=r"(WHILE|LSTM|SVDF): no kernel"):
             runner.load(content(name))
         return
     share = 2e-2 if "dynamic-range" in MODELS[name]["quantization"] else 1e-4

@@ -28,7 +28,7 @@ def sparsities(draw, shape):
     blocks = {axis: 2 for axis in draw(st.permutations(range(len(shape)))) if shape[axis] % 2 == 0}
     blocks = dict(list(blocks.items())[: draw(st.integers(0, 2))])
     order = draw(st.permutations(range(len(shape) + len(blocks))))
-    compressed = [draw(st.booleans()) for _ in order]
+    compressed = [axis < len(shape) and draw(st.booleans()) for axis in order]  # a block is always dense
     return Sparsity(tuple(order), tuple(compressed), tuple(blocks), tuple(blocks.values()))
 
 

@@ -1,4 +1,4 @@
-"""What the delegate layer does for a whole model: folding, computed shapes, subgraphs and the memory limit."""
+"""Whole models in the delegate layer: folding, computed shapes, subgraphs and the memory limit."""
 
 import tracemalloc
 
