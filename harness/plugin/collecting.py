@@ -41,16 +41,26 @@ class Collecting:
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         backends = self._settings.backends
         if "harness_case" in metafunc.fixturenames:
-            checks = [
-                _Check(self._check, spec, [case])
-                for case in self._settings.selection.cases
-                for spec in backends
-            ]
+            checks = [_Check(self._check, spec, [case]) for case, spec in self._candidates(metafunc)]
             metafunc.parametrize(
                 "harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks]
             )
         else:
             metafunc.parametrize("harness_backend", backends, ids=[spec.name for spec in backends])
+
+    def _backend_names(self) -> list[str]:
+        return [*registry.registered(), *(spec.name for spec in self._settings.backends)]
+
+    def _candidates(self, metafunc: pytest.Metafunc) -> Iterator[tuple[Case, BackendSpec]]:
+        """Without those that -k is sure to drop, because collecting a test costs as much as running it."""
+        ops, words = keywords.narrowing(self._config.option.keyword, self._backend_names(), OPERATORS)
+        test = metafunc.definition
+        elsewhere = " ".join([*test.keywords, *(node.name for node in test.listchain())]).casefold()
+        words = [word for word in words if word not in elsewhere and not set(word) & set("[]")]
+        for case in self._settings.selection.cases:
+            for spec in self._settings.backends if ops <= {case.op} else ():
+                if all(word in f"{spec.name}-{case.name}".casefold() for word in words):
+                    yield case, spec
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
@@ -61,8 +71,7 @@ class Collecting:
                 item.extra_keyword_matches.add(keywords.marked(keywords.BACKEND_MARK, spec.name))
             if check:
                 item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, check.cases[0].op))
-        names = [*registry.registered(), *(spec.name for spec in self._settings.backends)]
-        self._config.option.keyword = keywords.made_exact(expression, names, OPERATORS)
+        self._config.option.keyword = keywords.made_exact(expression, self._backend_names(), OPERATORS)
         try:
             yield
         except pytest.UsageError as error:  # it would quote the expression as we rewrote it

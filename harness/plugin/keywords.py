@@ -12,6 +12,7 @@ from harness.backends.registry import BackendSpec
 
 _WORD = re.compile(r"[\w:+\-.\[\]\\/]+")  # pytest's grammar for a word
 _OPERATORS = ("and", "or", "not")
+_TOPICS = ("shape",)  # this word is in many case names, so only SHAPE in capitals means the operator
 BACKEND_MARK, OP_MARK = "\\+\\", "/+/"
 
 
@@ -28,12 +29,24 @@ def is_conjunction(expression: str) -> bool:
     return not {"or", "not"} & set(_WORD.findall(expression))
 
 
+def _is_topic(word: str) -> bool:
+    return word.casefold() in _TOPICS and not word.isupper()
+
+
+def narrowing(expression: str, backends: Iterable[str], ops: Iterable[str]) -> tuple[set[str], list[str]]:
+    """What every selected case must have: these operators, and these hyphenated words in its test's id."""
+    words = _WORD.findall(expression) if is_conjunction(expression) else []
+    names, by_word = {name.casefold() for name in backends}, {op.casefold(): op for op in ops}
+    folded = [word.casefold() for word in words if word.casefold() not in names and not _is_topic(word)]
+    return {by_word[word] for word in folded if word in by_word}, [word for word in folded if "-" in word]
+
+
 def made_exact(expression: str, backends: Iterable[str], ops: Iterable[str]) -> str:
     marks = {name.casefold(): OP_MARK for name in ops} | {name.casefold(): BACKEND_MARK for name in backends}
 
     def rewrite(match: re.Match[str]) -> str:
         word = match.group()
-        mark = marks.get(word.casefold())
+        mark = None if _is_topic(word) else marks.get(word.casefold())
         return (
             f"({marked(mark, word)} or ({word} and not {mark}))" if mark and word not in _OPERATORS else word
         )
