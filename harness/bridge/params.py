@@ -63,6 +63,7 @@ PARAMS: dict[str, dict[str, Kind]] = {
     "CastOptions": {"in_data_type": TYPE, "out_data_type": TYPE},
     "ConcatenationOptions": {"axis": INT, **_ACTIVATED},
     "Conv2DOptions": {**_STRIDED, **_ACTIVATED, **_DILATED, "quantized_bias_type": replace(TYPE, since=7)},
+    "Conv3DOptions": {**_STRIDED, "stride_d": INT, **_DILATED, "dilation_d_factor": INT, **_ACTIVATED},
     "CumsumOptions": {"exclusive": BOOL, "reverse": BOOL},
     "DepthToSpaceOptions": {"block_size": INT},
     "DepthwiseConv2DOptions": {**_STRIDED, "depth_multiplier": INT, **_ACTIVATED, **_DILATED},
