@@ -9,7 +9,7 @@ import numpy as np
 from harness.backends import recurrent
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.fixed_point import rescale
+from harness.backends.cpu_acc.fixed_point import high_multiply, rescale
 from harness.backends.cpu_acc.primitives import Number, clamp, i32, i64, scalar
 from harness.backends.quantized import recurrent as fixed
 from harness.delegate import Kernel
@@ -84,13 +84,13 @@ def _times(a: Number, b: Number) -> Number:
 @cache
 def _basic_loop(constants_type: Any) -> Loop:
     def loop(joined: Array, weights: Array, bias: Array, y: Array, c: Array, gates: Array, k: Any) -> None:
-        (multiplier, weights_zero, logistic, tanh), n = k, c.shape[1]
+        ((left, multiplier, right), weights_zero, logistic, tanh), n = k, c.shape[1]
         for row in range(c.shape[0]):
             z = gates[row]
             for j in range(4 * n):
-                z[j] = saturate(
-                    rescale(dot(joined[row], 128, weights[j], weights_zero, bias[j]), *multiplier), 16
-                )
+                total = dot(joined[row], 128, weights[j], weights_zero, bias[j])
+                total = high_multiply(saturate(total << left, 32), multiplier)
+                z[j] = saturate(total + (1 << right >> 1) >> right, 16)
             for j in range(n):
                 added = shift_right(_times(logistic[z[j] + 32768], tanh[z[n + j] + 32768]), 4)
                 c[row, j] = cell = saturate(added + _times(logistic[z[2 * n + j] + 32768], c[row, j]), 16)

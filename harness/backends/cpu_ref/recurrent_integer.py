@@ -102,11 +102,12 @@ def basic_lstm(node: Operation, x: Array, h: Array, weights: Array, bias: Array,
     """Gates have 12 bits behind the point, their functions 15, the cell 11 and the output 7."""
     joined, logistic, tanh = np.concatenate([x, h], 1), fixed.logistic_table(), fixed.tanh_table(12)
     total = _dot(joined, 128, weights.astype(np.int64) - node.inputs[2].zero_point, bias)
-    gates = saturate(rescale(total, *fixed.basic_multiplier(node)), 16)
+    left, multiplier, right = fixed.basic_multiplier(node)
+    gates = saturate(high_multiply(saturate(total << left), multiplier) + (1 << right >> 1) >> right, 16)
     admit, candidate, forget, emit = map(
         _look_up, (logistic, tanh, logistic, logistic), np.split(gates, 4, 1)
     )
     cell = saturate(shift_right(high_multiply(admit, candidate, 16), 4) + high_multiply(forget, c, 16), 16)
     y = saturate(shift_right(high_multiply(emit, _look_up(tanh, saturate(cell << 1, 16)), 16), 8), 8) + 128
-    results = [y.astype(np.uint8), cell.astype(np.int16), joined, gates.astype(np.int16)]
+    results: list[Array] = [y.astype(np.uint8), cell.astype(np.int16), joined, gates.astype(np.int16)]
     return recurrent.with_basic_state(node, h, c, results)

@@ -63,8 +63,10 @@ def svdf_multipliers(node: Operation) -> tuple[Multiplier, Multiplier]:
     return split(x.scale * feature.scale / state.scale), split(state.scale * time.scale / node.output.scale)
 
 
-def basic_multiplier(node: Operation) -> Multiplier:
-    return split(4096 * node.inputs[3].scale)
+def basic_multiplier(node: Operation) -> tuple[int, int, int]:
+    """A left shift, a multiplier and a right shift. TFLite's matrix library takes the last one's ties up."""
+    multiplier, shift = split(4096 * node.inputs[3].scale)
+    return min(max(shift, 0), 31), multiplier, max(-shift, 0)
 
 
 class LstmConstants(NamedTuple):

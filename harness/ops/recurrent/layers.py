@@ -58,14 +58,14 @@ class Source:
         return tensor
 
     def _real_x(self, shape: Shape, values: str, run: int) -> Array:
-        x = self.rng.uniform(*(0.1, 4) if values == "positive" else _X_RANGE, shape)
+        low, high = (0.1, 4) if values == "positive" else _X_RANGE
+        x = self.rng.uniform(low, high, shape)
         rows = x.reshape(-1, shape[-1])
         rows[1::2] /= 16 if values == "uneven_rows" else 1
         if values == "zero":  # whole rows, which kernels skip, and for which dynamic range has no scale
             # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
-            fresh_in_half = run == 0 and (self._profile.half or self.type == "float16")
-            rows[run % 2 :: 1 if run == 1 else 2] *= fresh_in_half
-            rows[:1] *= run != 1
+            if run or not self._profile.half:
+                rows[:: 1 if run == 1 else 2] = 0
         elif values in _HAZARDS and run == 1:  # in the last rows, so that the rest of the batch stays clean
             rows[-2, 0], rows[-1, -1] = _HAZARDS[values], -_HAZARDS[values]
         return np.asarray(x)

@@ -31,6 +31,13 @@ _FEATURES: _Topics = {
     "projection_biased": {"projection": "biased"},
     "large_layer": {"batch": 2, "features": 67, "cells": 37},
 }
+# With only two steps the state may weigh much more, so that a fault in any gate's feedback shows in 8 bits.
+_TWO_STEPS = {"steps": (1, 1), "batch": 8, "feedback": 4, "peephole": True}
+_STRONG: _Topics = {
+    "strong_feedback": {**_TWO_STEPS, "peephole": False},
+    "strong_feedback-peephole": _TWO_STEPS,
+    "strong_feedback-peephole-layer_norm": {**_TWO_STEPS, "layer_norm": True},
+}
 _CONTEXT: _Topics = {
     "20_inputs": {"inputs": 20},
     "empty_batch": {"batch": 0},
@@ -57,12 +64,13 @@ _INTEGER: _Topics = {
     "saturating_gates": {"gain": 5},
     "saturating_output": {"output_range": (-0.2, 0.3)},
     "proj_clip_with_zero_point": {"projection": "clipped", "output_range": (-0.65, 0.9)},
-    "first_step": {"steps": (1, 1), "batch": 16, "cells": 16},  # enough results to show a bias
+    # Beside this output's step the errors before it are small, so that a bias in its rounding shows.
+    "coarse_output": {"steps": (1, 1), "batch": 16, "cells": 16, "output_range": (-3, 4)},
 }
 _SEQUENCE: _Topics = {
     "time_major": {"time_major": True},
-    "resize": {"steps": (2, 3, 3, 1)},
-    "long_sequence": {"steps": (9, 9), "batch": 1},
+    "resize": {"steps": (2, 3, 3, 1), "feedback": 0.7},
+    "long_sequence": {"steps": (9, 9), "batch": 1, "feedback": 0.7},
 }
 _DIAGONAL: _Topics = {"diagonal": {"diagonal": True}}
 _BASIC: _Topics = {
@@ -86,7 +94,12 @@ def _cases(base: Form, singles: _Topics, factors: Factors | None = None) -> Iter
 
 
 def cases(op: str) -> Iterator[Case]:
-    factors, common, floats, dynamic = dict(_FACTORS), _FEATURES | _CONTEXT, _FLOAT, _DYNAMIC_RANGE
+    factors, common, floats, dynamic = (
+        dict(_FACTORS),
+        _FEATURES | _STRONG | _CONTEXT,
+        _FLOAT,
+        _DYNAMIC_RANGE | _STRONG,
+    )
     if op != "LSTM":
         factors["time_major"], common = _EITHER, common | _SEQUENCE
         floats = (
@@ -96,7 +109,9 @@ def cases(op: str) -> Iterator[Case]:
         )
         dynamic = dynamic | _DIAGONAL
     yield from _cases(Form(op, "float32"), common | floats, factors)
-    yield from _cases(Form(op, "float16"), {name: _FEATURES[name] for name in ("values", "peephole")})
+    yield from _cases(
+        Form(op, "float16"), {name: common[name] for name in ("values", "strong_feedback-peephole")}
+    )
     yield from _cases(Form(op, "float32", dynamic_range=True), dynamic, {"asymmetric": _EITHER, **factors})
     yield from _cases(Form(op, "qint8"), common | _INTEGER, factors)
     if op == "LSTM":

@@ -38,6 +38,17 @@ class _Cell:
             for (at, tensor), values in zip(self.tensors.items(), inputs, strict=True)
         }
         self.activation = node.options["fused_activation_function"]
+        for (at, tensor), values in zip(self.tensors.items(), inputs, strict=True):
+            if tensor.dtype == np.int32:
+                self.operands[at] = Matrix(values * self._bias_unit(at))
+
+    def _bias_unit(self, at: int) -> float:
+        """An integer bias counts in the steps of the sum that it joins, whatever its own scale says."""
+        if at == _PROJECTION_BIAS:
+            return self.node.intermediates[4].scale * self.tensors[_PROJECTION].scale
+        if norm := self.tensors.get(_NORM + at - _BIAS):
+            return norm.scale / 1024
+        return self.tensors[0].scale * self.tensors[_WEIGHTS + at - _BIAS].scale
 
     def step(self, x: Span, h: Span, c: Span) -> tuple[Span, Span, Span]:
         """The output, and the two states."""

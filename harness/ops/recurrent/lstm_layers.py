@@ -1,4 +1,4 @@
-"""LSTM nodes for cases. The loop through the state shrinks errors, so that the bound stays tight."""
+"""LSTM nodes for cases. Few steps and weak feedback keep the bound tight."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -43,6 +43,7 @@ class Form:
     cell_exponent: int = -12
     output_range: tuple[float, float] | None = None
     gain: float = 1  # of the input weights
+    feedback: float = 1.3  # what a row of the recurrent weights adds up to
     basic: bool = False
     fed_state: bool = False
 
@@ -57,7 +58,7 @@ def _x_shapes(form: Form) -> list[Shape]:
 def _options(form: Form) -> dict[str, Any]:
     options = {
         "fused_activation_function": form.fused,
-        "cell_clip": form.cell_clip * (2.5 if form.fused == "RELU6" else 0.375),
+        "cell_clip": form.cell_clip * 0.375,
         "proj_clip": (form.projection == "clipped" or form.stray_clip) * 0.1875,
         "asymmetric_quantize_inputs": form.asymmetric,
     }
@@ -73,18 +74,16 @@ def _gate(form: Form, source: Source, gate: str, x: Tensor, units: int) -> list[
     cells, integer = form.cells, source.integer
     bytes_type = "qint8" * (integer or form.dynamic_range)
     # RELU6 needs values above 6. An unbounded output needs weaker feedback.
-    level = 7 if (gate, form.fused) == ("cell", "RELU6") else 1
-    feedback = {"NONE": 0.5, "RELU": 0.5, "RELU6": 0.25}.get(form.fused, 1)
+    level = 15 if (gate, form.fused) == ("cell", "RELU6") else 1
+    feedback = form.feedback * {"NONE": 0.5, "RELU": 0.5, "RELU6": 0.25}.get(form.fused, 1)
     weights = source.matrix(f"input_to_{gate}", (cells, form.features), 2 * form.gain, bytes_type)
     if form.diagonal:
         recurrent = source.vector(f"recurrent_to_{gate}", cells, feedback)
     else:
-        recurrent = source.matrix(f"recurrent_to_{gate}", (cells, units), 0.8 * feedback, bytes_type)
+        recurrent = source.matrix(f"recurrent_to_{gate}", (cells, units), feedback, bytes_type)
     peephole = norm = None
     if form.peephole and gate != "cell":
-        peephole = source.vector(
-            f"cell_to_{gate}", cells, 0.9 * feedback, "qint16" if integer else bytes_type
-        )
+        peephole = source.vector(f"cell_to_{gate}", cells, feedback, "qint16" if integer else bytes_type)
     if form.layer_norm:
         norm = source.vector(f"{gate}_norm", cells, source.rng.uniform(0.6, 0.9), "qint16" * integer)
     step = norm.scale / 1024 if norm else x.scale * weights.scale

@@ -91,6 +91,7 @@ def cases() -> Iterator[Case]:
         **large,
     }
     hazards = {name: {"values": name} for name in ("nan", "inf", "large", "zero")}
+    hazards["fused_RELU-nan"] = {"values": "nan", "fused": "RELU"}
     yield from _cases(_Form("float32"), common | hazards, {"fused": _ACTIVATIONS, **_SHAPES})
     yield from _cases(_Form("float16"), {"values": {}, "fused_TANH": {"fused": "TANH"}})
     rows: dict[str, dict[str, Any]] = {

@@ -1,0 +1,90 @@
+"""SVDF and the LSTMs against LiteRT's reference kernels."""
+
+import platform
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bit_exact import differences
+from running import OUTSIDE_DATA, cases
+
+import harness
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import STANDARD
+from harness.model import Graph, read_model, write_model
+from harness.ops import OPERATORS
+
+SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="LiteRT's NEON code rounds ties otherwise")
+
+
+@pytest.fixture(scope="module")
+def litert():
+    return harness.get_backend("LiteRtRef")
+
+
+@on_x86
+@pytest.mark.parametrize("op", ["SVDF", "LSTM", SEQUENCE])
+def test_integer_results_are_its_own_to_the_bit(litert, op):
+    """But for its faults, and for a resize, at which it clears the state."""
+    apart = "empty_batch|resize|proj_clip_with_zero_point|-peephole-projection_[pc]"
+    chosen = [case for case in cases(f"{op}-q*") if not re.search(apart, case.name)]
+    assert differences(harness.get_backend("CpuRef"), litert, chosen) == ([], len(chosen))
+
+
+def outputs(backend, graph, feeds):
+    session = backend.load(write_model(graph))
+    return np.array([session.run([x])[0] for x in feeds])
+
+
+@on_x86
+@pytest.mark.parametrize("name", ["CpuRef", "CpuAcc"])
+@pytest.mark.parametrize("label", [np.int8, np.uint8])
+@pytest.mark.parametrize(
+    "topic", ["SVDF-*-asymmetric_uneven_rows", "SVDF-*e-large_layer", "LSTM-*_range-values"]
+)
+def test_dynamic_range_rounds_as_it_does_under_either_label(litert, name, label, topic):
+    trial = cases(topic)[0].build(STANDARD)
+    tensors = tuple(
+        replace(t, dtype=np.dtype(label), data=t.data.view(label)) if t.type == "qint8" else t
+        for t in trial.graph.tensors
+    )
+    graph, feeds = replace(trial.graph, tensors=tensors), [run.inputs[0] for run in trial.runs]
+    ours = outputs(harness.get_backend(name), graph, feeds)
+    np.testing.assert_allclose(ours, outputs(litert, graph, feeds), atol=1e-5)
+
+
+def real_model(name):
+    path = OUTSIDE_DATA / "models" / f"{name}.tflite"
+    if not path.exists():
+        pytest.skip(f"{path.name} is not in HARNESS_OUTSIDE_DATA")
+    return read_model(path.read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("model", "count", "slack"), [("tflm_keyword_svdf_int8", 7, 0), ("tflm_mnist_lstm_f32", 1, 2e-5)]
+)
+def test_the_nodes_of_real_models_agree_over_many_runs(litert, model, count, slack):
+    """The keyword model's sums wrap around."""
+    whole, rng = real_model(model), np.random.RandomState(0)
+    nodes = [node for node in whole.nodes if node.op in ("SVDF", SEQUENCE)]
+    assert len(nodes) == count
+    for node in nodes:
+        used = sorted({*node.inputs, *node.outputs} - {-1})
+        inputs, results = (
+            tuple(used.index(i) if i >= 0 else i for i in each) for each in (node.inputs, node.outputs)
+        )
+        alone = replace(node, inputs=inputs, outputs=results)
+        graph = Graph(tuple(whole.tensors[i] for i in used), (alone,), inputs[:1], results)
+        operation = OPERATORS[node.op].read(graph, alone)
+        x = operation.inputs[0]
+        span, runs = ((0, 1), 4) if slack else ((-128, 128), 36)
+        feeds = rng.uniform(*span, (runs, *x.shape)).astype(x.dtype)
+        theirs = outputs(litert, graph, feeds)
+        for name in ("CpuRef", "CpuAcc"):
+            np.testing.assert_allclose(outputs(harness.get_backend(name), graph, feeds), theirs, 0, slack)
+        rest = (np.zeros(t.shape, t.dtype) if t.variable else t.data for t in operation.inputs[1:])
+        with np.errstate(all="ignore"):
+            (first,) = OPERATORS[node.op].expect(operation, [feeds[0], *rest], STANDARD)
+        assert compare(theirs[0], first).ok

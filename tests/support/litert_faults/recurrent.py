@@ -1,0 +1,52 @@
+"""SVDF and the LSTMs."""
+
+import numpy as np
+from recurrent_models import integer_lstm, lstm, svdf
+
+from litert_faults.fault import Fault
+
+ONE = np.ones((1, 1), np.float32)
+
+FAULTS = [
+    # Each sigmoid is 1/2 and the cell gate is 2.
+    Fault(
+        "An LSTM without an activation reads stale memory", "LSTM", [ONE], 0.5, model=lstm([-1, -1, 1, -1])
+    ),
+    # The cell is 0.5568, so the output is sigmoid(1 + 4 * 0.5568) * tanh(0.5568) = 62.2 / 128.
+    Fault(
+        "Integer peepholes are as long as the projection",
+        "LSTM",
+        [np.int8(ONE)],
+        62,
+        model=integer_lstm(peephole=4),
+    ),
+    Fault(
+        "The integer projection clip ignores the zero point",
+        "LSTM",
+        [np.int8(ONE)],
+        32 - 40,
+        model=integer_lstm(zero_point=-40, proj_clip=0.25),
+    ),
+    Fault(
+        "SVDF's RELU turns NaN into 0",
+        "SVDF",
+        [ONE * np.nan],
+        np.nan,
+        model=svdf([[1]], [[1]], fused_activation_function="RELU"),
+    ),
+    Fault(
+        "SVDF dies of an empty batch",
+        "SVDF",
+        [ONE[:0]],
+        ONE[:0],
+        model=svdf([[1]], [[1]], 0),
+        error="SIGSEGV",
+    ),
+]
+
+DECLINED = {
+    "SVDF-float16-*": "input->type == kTfLiteFloat32",
+    "LSTM-float16-basic": "Unsupported combination of data types",
+    "LSTM-float16-[!b]*": "input_to_forget_weights->type == kTfLiteFloat32",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM-float16-*": "FLOAT16 != FLOAT32",
+}
