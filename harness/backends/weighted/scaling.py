@@ -43,11 +43,12 @@ def zero_points(node: Operation) -> tuple[int, int]:
 
 
 def _method(node: Operation) -> int:
-    x, weights, _ = roles(node.op, node.inputs)
-    plain = weights.dtype.itemsize == 1 and not weights.sparsity and node.output.dtype == x.dtype
-    if node.output.dtype == np.int32 or (node.op == "FULLY_CONNECTED" and plain):
+    x, weights, bias = roles(node.op, node.inputs)
+    if weights.dtype == np.int16:
+        return ROUND_ONCE
+    if node.output.dtype == np.int32 or (node.op == "FULLY_CONNECTED" and not weights.sparsity):
         return IN_DOUBLE
-    narrow = node.options.get("quantized_bias_type") == "INT32" and weights.dtype.itemsize == 1
+    narrow = node.options.get("quantized_bias_type") == "INT32" or (bias and bias.dtype == np.int32)
     return ROUND_ONCE if x.dtype == np.int16 and not narrow else ROUND_TWICE
 
 
@@ -58,12 +59,8 @@ def _for_wide_sums(factor: float) -> tuple[int, int]:
 
 
 def scaling(node: Operation) -> Scaling:
-    x, output, scales, method = node.inputs[node.data_input], node.output, weight_scales(node), _method(node)
-    products = x.scale * scales
-    if method != IN_DOUBLE and scales.size == 1 and (node.op in PRODUCTS or x.dtype == np.uint8):
-        with np.errstate(over="ignore"):  # these kernels multiply the two scales in float32
-            products = products.astype(np.float32).astype(np.float64)
-    factors = np.ones(1) if output.dtype == np.int32 else products / output.scale
+    x, output, method = node.inputs[node.data_input], node.output, _method(node)
+    factors = np.ones(1) if output.dtype == np.int32 else x.scale * weight_scales(node) / output.scale
     pairs = np.array(
         [(_for_wide_sums if method == ROUND_ONCE else split)(each) for each in factors.tolist()], np.int64
     )

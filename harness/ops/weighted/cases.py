@@ -9,7 +9,8 @@ from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
 from harness.ops.combined import combined_cases
 from harness.ops.elementwise.definition import FUSED
-from harness.ops.trials import FOLDED_ACTIVATIONS, followed_by, named_case
+from harness.ops.trials import named_case
+from harness.ops.weighted.graph_cases import graph_cases
 from harness.ops.weighted.layer import FLOAT16, FLOAT32, Layer, Scheme
 from harness.ops.weighted.trial import trial
 
@@ -65,7 +66,7 @@ def shared_cases(layers: Layers, main: Sequence[Scheme], rare: Sequence[Scheme] 
         yield case(layers.usual, scheme, "calibrated")
     for scheme in (FLOAT32, *(each for each in main if each.type == "qint8")):
         yield from (case(layer, scheme, words) for words, layer in layers.others.items())
-        yield from _graphs(layers.usual, scheme)
+        yield from graph_cases(layers.usual, scheme)
     for scheme in main:
         if scheme.type != "qint8":
             yield case(layers.others["resize"], scheme, "resize")
@@ -94,20 +95,10 @@ def _operands(layer: Layer, scheme: Scheme) -> Iterator[Case]:
     yield case(replace(layer, fed=("x", "weights", "bias")), scheme, "fed_all")
     if scheme == FLOAT32 or scheme.type == "qint8":
         yield case(replace(layer, fed=("weights",)), scheme, "constant_x")
+        yield case(replace(layer, fed=()), scheme, "constant")
     if layer.bias == "given":
         yield case(replace(layer, bias="absent"), scheme, "no_bias")
         if scheme == FLOAT32 or scheme.type == "qint8":
             yield case(replace(layer, bias="omitted"), scheme, "omitted_bias")
             yield case(replace(layer, fed=("x", "weights")), scheme, "fed_weights")
             yield case(replace(layer, fed=("x", "bias")), scheme, "fed_bias")
-
-
-def _graphs(layer: Layer, scheme: Scheme) -> Iterator[Case]:
-    def recipe(consumer: str, tapped: bool, rng: Rng, profile: Profile) -> Trial:
-        return followed_by(trial(layer, scheme, "", rng, profile), consumer, tapped, profile)
-
-    # A quantized curve would need an output range of its own.
-    consumers = FOLDED_ACTIVATIONS if scheme == FLOAT32 else ("RELU", "RELU6")
-    for consumer, tapped in (*((each, False) for each in consumers), ("RELU6", True)):
-        words = filter(None, (scheme.word, f"graph_{'output_and_' * tapped}then_{consumer}"))
-        yield named_case(layer.op, scheme.type, "-".join(words), partial(recipe, consumer, tapped))

@@ -48,15 +48,16 @@ def _integers(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, 
     return results.quantized(value, node.output, 1 + np.minimum(abs(value) / node.output.scale * 2.0**-15, 1))
 
 
-def _by_channel(node: Operation, w: Array) -> Array:
-    """A row of weights for each output channel; of BATCH_MATMUL's, only the length counts."""
-    moved = np.moveaxis(w, channel_axis(node.op, w.ndim, node.options.get("adj_y", False)), 0)
-    length = (
-        w.shape[-1 if node.options["adj_y"] else -2]
-        if node.op == "BATCH_MATMUL"
-        else np.prod(moved.shape[1:])
-    )
-    return moved.reshape(len(moved), int(np.prod(moved.shape[1:])))[:, :length]
+def _per_channel(node: Operation, w: Array) -> Array:
+    """The sum over each output channel's weights, for all but BATCH_MATMUL."""
+    return w.sum(tuple(axis for axis in range(w.ndim) if axis != channel_axis(node.op, w.ndim)))
+
+
+def _products(node: Operation, w: Array) -> int:
+    """The most that one result has."""
+    if node.op == "BATCH_MATMUL":
+        return w.shape[-1 if node.options["adj_y"] else -2]
+    return w.size // max(w.shape[channel_axis(node.op, w.ndim)], 1)
 
 
 def _may_use_winograd(node: Operation, w: Array) -> bool:
@@ -64,17 +65,17 @@ def _may_use_winograd(node: Operation, w: Array) -> bool:
 
 
 def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
-    fmt, channels = profile.precision(node.output.dtype), _by_channel(node, w)
+    fmt = profile.precision(node.output.dtype)
     special = node.op in CONVOLUTIONS and not np.isfinite(w).all()
     value = (_without_padding(sums, x, w) if special else sums(x, w)) + bias
     x_size, w_size = (np.where(np.isfinite(each), abs(each), 0) for each in (x, w))
     if _may_use_winograd(node, w) and not profile.strict:
         # It mixes a whole tile of inputs into each result, so the largest stands for each, as in TOSA.
         largest = x_size.max((1, 2, 3), initial=0, keepdims=True)
-        size = np.broadcast_to(largest * _by_channel(node, w_size).sum(1), value.shape)
+        size = np.broadcast_to(largest * _per_channel(node, w_size), value.shape)
     else:
         size = sums(x_size, w_size)
-    expected = results.summed(value, size + abs(bias), channels.shape[1] + 1, node.output, profile)
+    expected = results.summed(value, size + abs(bias), _products(node, w) + 1, node.output, profile)
     if profile.strict:
         return expected
     x_lost, w_lost = (np.where(fmt.is_subnormal(each), each, 0) for each in (x_size, w_size))
@@ -82,7 +83,7 @@ def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, pr
         lost = sums(x_lost, w_size) + sums(x_size, w_lost)
         expected = _with_error(expected, lost, lost)
     if special:  # a kernel that reads padding as zeros gets 0 * inf
-        padded = sums(np.ones(x.shape), 1.0 * ~np.isfinite(w)) < (~np.isfinite(channels)).sum(1)
+        padded = sums(np.ones(x.shape), 1.0 * ~np.isfinite(w)) < _per_channel(node, ~np.isfinite(w))
         expected = replace(expected, others=(_nan_where(padded, expected.window),))
     return expected
 
@@ -128,7 +129,7 @@ def _dynamic(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, p
     # Independent errors add up as a root, and those of a flat region as the weights' sum.
     typical = error * np.maximum(np.sqrt(sums(ones, w * w)), abs(sums(ones, w))) * scales
     value, size = sums(x, w) * scales + bias, sums(abs(x), abs(w)) * scales + worst + abs(bias)
-    terms = _by_channel(node, w).shape[1] + 4  # with the bias, two scales and their product
+    terms = _products(node, w) + 4  # with the bias, two scales and their product
     expected = _with_error(results.summed(value, size, terms, node.output, profile), worst, typical)
     if np.isfinite(error).all():
         return expected

@@ -35,6 +35,8 @@ def validate(node: Operation, types: Types) -> None:
     else:
         fewest = 2 + (node.op == "TRANSPOSE_CONV")
         checks.optional_operands(node, fewest, fewest + 1, [fewest])
+    if node.op == "TRANSPOSE_CONV" and node.inputs[0].type not in ("int32", "int64"):
+        raise InvalidModel(f"the output shape has the dtype {node.inputs[0].type}; it must be int32 or int64")
     x, weights, bias = roles(node.op, node.inputs)
     checks.defined_for(x, types)
     if weights.type not in types[x.type]:

@@ -1,0 +1,63 @@
+"""Cases in which the node has neighbours, or shares a tensor."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Run, Trial
+from harness.model import Array, Graph
+from harness.ops.propagation import expect_graph
+from harness.ops.trials import FOLDED_ACTIVATIONS, followed_by, named_case
+from harness.ops.weighted.layer import FLOAT32, Layer, Scheme
+from harness.ops.weighted.trial import trial
+
+
+def _trial_of(graph: Graph, feeds: list[tuple[Array, ...]], profile: Profile) -> Trial:
+    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
+
+
+def _followed(consumer: str, tapped: bool, layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    return followed_by(trial(layer, scheme, "", rng, profile), consumer, tapped, profile)
+
+
+def _shared_weights(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    """Two nodes with one set of weights and a bias each. Delegates pack the two together, and cache that."""
+    first = trial(layer, scheme, "", rng, profile)
+    graph, (node,), count = first.graph, first.graph.nodes, len(first.graph.tensors)
+    bias, y = graph.tensors[node.inputs[-1]], graph.tensors[node.outputs[0]]
+    graph = Graph(
+        (*graph.tensors, replace(bias, name="other_bias", data=-np.asarray(bias.data)), replace(y, name="z")),
+        (node, replace(node, inputs=(*node.inputs[:-1], count), outputs=(count + 1,))),
+        graph.inputs,
+        (*graph.outputs, count + 1),
+    )
+    return _trial_of(graph, [run.inputs for run in first.runs], profile)
+
+
+def _same_tensor_twice(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    """A matrix times its own transpose."""
+    square = replace(layer, weights=layer.inputs[0]).with_options(adj_y=True)
+    first = trial(square, scheme, "coarse_output", rng, profile)
+    (node,), (x, _, y) = first.graph.nodes, first.graph.tensors
+    graph = Graph((x, y), (replace(node, inputs=(0, 0), outputs=(1,)),), (0,), (1,))
+    return _trial_of(graph, [run.inputs for run in first.runs], profile)
+
+
+def graph_cases(layer: Layer, scheme: Scheme) -> Iterator[Case]:
+    # A quantized curve would need an output range of its own.
+    consumers = FOLDED_ACTIVATIONS if scheme == FLOAT32 else ("RELU", "RELU6")
+    recipes: dict[str, Callable[[Layer, Scheme, Rng, Profile], Trial]] = {
+        **{f"then_{each}": partial(_followed, each, False) for each in consumers},
+        "output_and_then_RELU6": partial(_followed, "RELU6", True),
+        **(
+            {"shared_weights": _shared_weights}
+            if layer.bias == "given"
+            else {"same_tensor_twice": _same_tensor_twice}
+        ),
+    }
+    for words, recipe in recipes.items():
+        name = "-".join(filter(None, (scheme.word, f"graph_{words}")))
+        yield named_case(layer.op, scheme.type, name, partial(recipe, layer, scheme))
