@@ -33,9 +33,11 @@ def exponential_errors(
     return each, _total(each * terms) / _total(terms) + (count - 1) * (fmt.eps / 2 + 1.5 * fmt.tiny)
 
 
-def accumulator_error(terms: Array) -> Array:
-    """The relative error of an 8-bit kernel's sum, which rounds each term to 19 bits behind the point."""
-    return _total(np.minimum(terms, 2.0**-20)) / _total(terms) + 2.0**-20  # the last is for exp's polynomial
+def accumulator_error(terms: Array, bits: int = 19) -> Array:
+    """The relative error of an 8-bit kernel's sum, which rounds each term to `bits` behind the point."""
+    return (
+        _total(np.minimum(terms, 0.5 ** (bits + 1))) / _total(terms) + 2.0**-20
+    )  # the last is for exp's polynomial
 
 
 def table_softmax(terms: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,8 @@ def local_response(node: Operation, x: Array, out: Array) -> None:
 @fills("RESIZE_BILINEAR", (*FLOATS, *QUANTIZED))
 def bilinear(node: Operation, x: Array, out: Array) -> None:
     rows, down, columns, across = sampling.bilinear_taps(node, x.shape, out.shape)
-    working = np.float32 if node.type == "quint8" else np.float64  # TFLite's uint8 kernel rounds in float32
+    # TFLite's uint8 kernel rounds in float32.
+    working: np.dtype[Any] = np.dtype(np.float32 if node.type == "quint8" else np.float64)
     down, across = down.astype(working)[:, None, None], across.astype(working)[:, None]
     y = np.zeros(out.shape, working)
     for column, horizontal in zip(columns.T, (1 - across, across), strict=True):

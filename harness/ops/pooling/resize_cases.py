@@ -37,7 +37,7 @@ _THIN: Row = {"mode": "plain", "batch": 1, "channels": 1}
 # A scale with too few bits drifts along these.
 _LONG_TOPICS: dict[str, Row] = {
     "long_up": {**_THIN, "sizes": ((3, 7), (4, 300))},
-    "long_down": {**_THIN, "sizes": ((2, 2000), (3, 1499))},
+    "long_down": {**_THIN, "sizes": ((2, 3000), (3, 2251))},
 }
 _MAIN_TOPICS: dict[str, Row] = {
     "empty": {"batch": 0},

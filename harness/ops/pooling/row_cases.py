@@ -146,7 +146,7 @@ def _codes(op: str, rng: Rng, topic: str, shape: Shape, zero: int) -> Array:
         return centres + noise * _by_row((0, 1, 5), shape)
     if op == "L2_NORMALIZATION":
         return zero + noise * _by_row((100, 255, 9, 30), shape)
-    return centres + noise * _by_row((30, 127, 6, 70), shape)
+    return centres + noise * _by_row((30, 70) if topic == "long" else (30, 127, 6, 70), shape)
 
 
 def _trial(op: str, type_name: str, result: str, topic: str, row: Row, rng: Rng, profile: Profile) -> Trial:

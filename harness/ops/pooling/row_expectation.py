@@ -53,7 +53,8 @@ def softmax(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     if node.type == "qint16":
         return _in_codes(node, r, *row_bounds.table_softmax(terms))
     if is_quantized(node.type):
-        error = r * row_bounds.accumulator_error(terms)
+        # On Arm, TFLite's optimized kernel for 8-bit results has a table of 16 bits.
+        error = r * row_bounds.accumulator_error(terms, 19 if node.output.type == "qint16" else 16)
         return _in_codes(node, r, error, error)
     fmt = profile.precision(node.output.dtype)
     if profile.strict:
