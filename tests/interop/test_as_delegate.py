@@ -392,7 +392,10 @@ def read_back(op, given, version=1):
 def builtin_operators():
     """Those that the harness has, and those with a row that waits for them."""
     rows = {op for op in schema.OPERATOR_CODES if options._fields(op)}
-    return sorted(rows | (OPERATORS.keys() & schema.OPERATOR_CODES.keys()))
+    return sorted(
+        rows
+        | {op for op, r in OPERATORS.items() if not (r.attributes or r.calls_subgraphs or r.state_inputs)}
+    )
 
 
 @pytest.mark.parametrize("op", builtin_operators())

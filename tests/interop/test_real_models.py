@@ -19,6 +19,7 @@ MODELS = (
     else {}
 )
 REFUSED_BY_LITERT = "tflm_person_detect_int8"
+ZEROS_ON_LITERT = "litert_einsum_int16x8"  # its BATCH_MATMUL drops the scales of per-channel weights
 FIXED_INPUTS = {
     "tflm_seanet_transpose_conv_int16x8": {0: [1, 3, 22, 32]},
     "litert_dynamic_shapes_f32": {2: [[2.0]]},
@@ -66,7 +67,8 @@ def needs_the_processor(name):
 
 @pytest.mark.parametrize("backend", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
 @pytest.mark.parametrize(
-    "name", [n for n in MODELS if not MODELS[n].get("custom_ops") and n != REFUSED_BY_LITERT]
+    "name",
+    [n for n in MODELS if not MODELS[n].get("custom_ops") and n not in (REFUSED_BY_LITERT, ZEROS_ON_LITERT)],
 )
 def test_it_gives_the_reference_outputs(name, backend):
     runner = backend_or_skip(backend)
@@ -79,6 +81,17 @@ def test_it_gives_the_reference_outputs(name, backend):
         assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
         slack = share * np.abs(wanted).max(initial=0) if got.dtype.kind == "f" else 0
         np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, equal_nan=False)
+
+
+@pytest.mark.parametrize("backend", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
+def test_where_litert_gives_only_zeros_we_give_the_product(backend):
+    graph, (x,) = read_model(content(ZEROS_ON_LITERT)), feed(ZEROS_ON_LITERT, 0)
+    source, weights, result = (graph.tensors[index] for index in (graph.inputs[0], 1, graph.outputs[0]))
+    exact = (x * source.scale) @ (weights.data * np.array(weights.quantization.scales)) / result.scale
+    (got,) = backend_or_skip(backend).load(content(ZEROS_ON_LITERT)).run([x])
+    np.testing.assert_allclose(got.ravel(), exact.clip(-32768, 32767).ravel(), rtol=0, atol=1)
+    theirs = reference(ZEROS_ON_LITERT)[0]
+    assert not theirs.any() or np.array_equal(got, theirs)
 
 
 def test_a_model_that_only_tflite_micro_takes_runs_alike_on_both():

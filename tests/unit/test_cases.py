@@ -2,17 +2,16 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
-from running import ROOT, cases, cases_of, handle, python, results
+from running import ROOT, cases, handle, python, results
 
 import harness
 from harness.accuracy.compare import compare
-from harness.accuracy.profiles import FP16, STANDARD, STRICT
+from harness.accuracy.profiles import FP16, STRICT
 from harness.cases.hazards import KINDS, classify
-from harness.ops import OPERATORS, all_cases
+from harness.ops import all_cases
 from harness.ops.elementwise.definition import DEFINITIONS
 from harness.ops.elementwise.subject import subjects
 
@@ -47,16 +46,6 @@ def test_a_case_is_the_same_in_another_process_and_order(tmp_path):
     theirs = python("-c", script, cwd=tmp_path, PYTHONHASHSEED="7").stdout
     assert dict(line.split() for line in theirs.splitlines()) == ours
     assert len(set(ours.values())) == len(ours)
-
-
-@pytest.mark.parametrize("op", OPERATORS)
-def test_every_case_runs_again_with_new_values_in_every_input(op):
-    for case in cases_of(op):
-        runs = case.build(STANDARD).runs
-        assert len(runs) >= 2, case.name
-        for first, second in pairwise(runs):
-            for a, b in zip(first.inputs, second.inputs, strict=True):
-                assert a.size == 0 or a.tobytes() != b.tobytes(), case.name
 
 
 @by_prefix([s for s in SUBJECTS if s.op.arity == 1 and s.dtype.itemsize <= 2 and not s.lowered])

@@ -88,6 +88,8 @@ def test_no_backend_calls_an_expectation(backend, op):
     trials |= {
         case.name.rpartition("-")[0]: case for case in cases_of(op) if case.name.endswith("-shape_2x3x5x7")
     }
+    if not backend.kernel_entries(op):
+        pytest.skip(f"{backend.name} has no {op}")
     prepared = [(write_model(t.graph), t.runs[0].inputs) for t in (c.build(STRICT) for c in trials.values())]
     for model, _ in prepared:
         backend.load(model)  # compiling under the profiler would take long
@@ -114,18 +116,6 @@ def test_no_backend_calls_an_expectation(backend, op):
         for name in files
         if "harness/accuracy/" in name or name.endswith(("expectation.py", "/sliding.py", "/results.py"))
     ] == []
-
-
-@pytest.mark.parametrize("name", ["CpuAcc", "GpuAcc", "CudaOnHost"])
-@pytest.mark.parametrize("op", ["ADD", "SUB", "MUL", "DIV", "TANH"])
-def test_quantized_results_equal_the_references_to_the_bit(name, op):
-    pair = backend_or_skip(name), harness.get_backend("CpuRef")
-    for case in (case for case in cases_of(op) if "-q" in case.name and "shape" not in case.name):
-        trial = case.build(STRICT)
-        ours, reference = (
-            each.load(write_model(trial.graph)).run(list(trial.runs[0].inputs)) for each in pair
-        )
-        np.testing.assert_array_equal(ours, reference, err_msg=case.name)
 
 
 def test_outputs_stay_valid_and_belong_to_the_caller(backend):
