@@ -15,6 +15,7 @@ from models import f32, one_node, tensor
 from running import OUTSIDE_DATA, python
 
 import harness
+from harness.backends.cpu_ref import CpuRef
 from harness.bridge import options, params, runtimes
 from harness.model import Graph, Node, Quantization, read_model, schema, write_model
 from harness.native import layout, structs
@@ -25,6 +26,15 @@ from harness.ops import OPERATORS
 from harness.ops.builder import GraphBuilder
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*tf.lite.Interpreter is deprecated")
+
+
+class NoZeros(CpuRef):
+    """It leaves ZEROS_LIKE to the runtime."""
+
+
+@NoZeros.prepare("ZEROS_LIKE", ["float32", "int32"])
+def decline(backend, node):
+    raise harness.Unsupported("no kernel")
 
 
 class Npu(harness.KernelBackend):
@@ -214,7 +224,7 @@ def test_our_custom_operators_run_between_the_runtimes_nodes():
         whole.inputs,
         whole.outputs + last.outputs,
     )
-    interpreter = start(write_model(whole), harness.as_delegate("CpuRef"))
+    interpreter = start(write_model(whole), harness.as_delegate(NoZeros))
     assert delegated_nodes(interpreter) == dict.fromkeys(range(3), "CpuRef")
     assert [d["shape"].tolist() for d in interpreter.get_output_details()] == [[3], [2, 3], [3], [2, 3]]
     b, m, v = f32(1, 2, 3), f32(0.5, 0, -1), f32(1, 4, 9)
@@ -319,7 +329,7 @@ def test_an_exception_that_cannot_be_printed_is_an_error_too():
 def test_an_error_names_the_node_by_its_number_in_the_model():
     integers = {i: tensor(f"t{i}", (2,), "int32") for i in range(4)}
     nodes = Node("ZEROS_LIKE", (0,), (1,)), Node("ADD", (1, 1), (2,)), Node("DIV", (0, 2), (3,), version=2)
-    interpreter = start(model(*nodes, special=integers), harness.as_delegate("CpuRef"))
+    interpreter = start(model(*nodes, special=integers), harness.as_delegate(NoZeros))
     with pytest.raises(RuntimeError, match=r"CpuRef: InvalidInput: node 2 \(DIV\): "):
         invoke(interpreter, np.ones(2, np.int32))
 

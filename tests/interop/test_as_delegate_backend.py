@@ -45,8 +45,10 @@ def through(backend):
 def test_every_operator_passes_through_the_interpreter():
     backend = through("CpuRef")
     assert backend.info.profile == "strict"
-    kinds = {(case.op, case.dtype): case for case in all_cases()}
-    assert not_passed(results(backend, [*kinds.values(), *cases("ADD-*-resize")], "strict")) == []
+    found = results(
+        backend, [*all_cases((), "quick"), *cases("ADD-*-resize"), *cases("SUB-*_partition*")], "strict"
+    )
+    assert not_passed(found) == []
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_bad_options(options):
 
 def test_the_manuals_sample_prints_what_it_says(tmp_path):
     (sample,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "as-delegate.md").read_text(), re.DOTALL)
-    nodes = Node("ABS", (0,), (1,)), Node("ZEROS_LIKE", (1,), (2,))
+    nodes = Node("ABS", (0,), (1,)), Node("MATRIX_DIAG", (1,), (2,))
     (tmp_path / "model.tflite").write_bytes(write_model(Graph(tuple(map(tensor, "xyz")), nodes, (0,), (2,))))
     done = python("-c", sample, cwd=tmp_path)
     assert done.returncode == 0, done.stderr

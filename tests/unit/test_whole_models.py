@@ -113,6 +113,7 @@ def test_a_long_chain_holds_only_its_live_tensors():
     for _ in range(100):
         y = g.call("NEG", y)
     session = harness.get_backend("CpuAcc").load(write_model(g.graph(y)))
+    session.run([x])  # numba imports modules on the first call
     tracemalloc.start()
     try:
         assert session.run([x])[0].min() == 1

@@ -43,7 +43,7 @@ def test_one_delegate_runs_a_converted_models_signatures_in_two_runtimes(tmp_pat
     import tensorflow as tf
 
     module, rows = tf.Module(), tf.TensorSpec([None, 3])
-    module.sums = tf.function(lambda x: {"y": tf.cumsum(tf.abs(x)) * x}, input_signature=[rows])
+    module.sums = tf.function(lambda x: {"y": tf.linalg.diag(tf.abs(x)) * 3}, input_signature=[rows])
     module.clip = tf.function(lambda x: {"y": tf.nn.relu6(x - 1)}, input_signature=[rows])
     tf.saved_model.save(module, str(tmp_path), {"sums": module.sums, "clip": module.clip})
     model = tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)).convert()
@@ -51,7 +51,7 @@ def test_one_delegate_runs_a_converted_models_signatures_in_two_runtimes(tmp_pat
     x = np.arange(-6, 9, dtype=np.float32).reshape(5, 3)
     for kind in (tf.lite.Interpreter, Interpreter):
         interpreter = kind(model_content=model, experimental_delegates=[delegate])
-        assert delegate.declined == ["node 1 (CUMSUM): no kernel"]
+        assert delegate.declined == ["node 1 (MATRIX_DIAG): no kernel"]
         for name in ("sums", "clip"):
             got = interpreter.get_signature_runner(name)(x=x)["y"]
             np.testing.assert_array_equal(got, getattr(module, name)(x)["y"])
