@@ -419,7 +419,7 @@ def test_options_read_back(op):
     }
     named = {"fused_activation_function": "RELU_N1_TO_1", "padding": "VALID", "new_shape": (4, -1)}
     given |= {name: value for name, value in named.items() if name in defaults}
-    assert read_back(op, given) == schema.complete_options(op, given)
+    assert read_back(op, given, 2 if op == "BROADCAST_TO" else 1) == schema.complete_options(op, given)
 
 
 @pytest.mark.parametrize(
