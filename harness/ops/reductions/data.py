@@ -127,7 +127,7 @@ def _ladder(rows: Rows, sign: int) -> Array:
     rng, fmt, topic = rows.rng, rows.format, rows.topic
     count = min(max(512, 2 * rows.shape[1]), 8192)
     if rows.dtype.kind == "b":
-        values = np.arange(2)
+        values: Array = np.arange(2)
     elif rows.dtype.kind != "f":
         limits = np.iinfo(rows.dtype)
         values = np.append(rng.randint(limits.min, limits.max, count, np.int64), [limits.min, limits.max])
@@ -150,7 +150,7 @@ def contestants(rows: Rows, sign: int) -> Array:
     rng, ladder, (count, _) = rows.rng, _ladder(rows, sign), rows.shape
     if rows.dtype.kind == "b":  # half of the rows have none
         tops = (np.arange(count) + rows.run + 1) % 2
-        tops = tops if count == 2 * rows.shape[1] else rng.permutation(tops)
+        tops = tops if count in (3, 2 * rows.shape[1]) else rng.permutation(tops)
     else:
         tops = rng.randint(1, ladder.size, count)
         if rows.topic == "extremes":  # a row of nothing but the worst value, and the best one as a winner

@@ -137,7 +137,7 @@ def order_topics(op: str, type_name: str) -> list[str]:
 def _extreme_topics(op: str, type_name: str) -> _Topics:
     yield from _about(*order_topics(op, type_name))
     if type_name in ("float32", "qint8", "bool"):
-        yield "long", Setup((2, 70001))
+        yield "long", Setup((3 if type_name == "bool" else 2, 70001))
         yield "values-axes_0", Setup((19, 38), (0,))
     if type_name == "float32":
         yield "nan-axes_0", Setup((19, 38), (0,), "nan")

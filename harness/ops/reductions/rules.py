@@ -15,7 +15,7 @@ from harness.ops import checks
 from harness.ops.record import Operator
 
 Expectation: TypeAlias = Callable[[Operation, Array, list[int], Profile], tuple[Expected, ...]]
-INDEX_TYPES = {"INT32": np.dtype(np.int32), "INT64": np.dtype(np.int64)}
+INDEX_TYPES: dict[str, np.dtype[Any]] = {"INT32": np.dtype(np.int32), "INT64": np.dtype(np.int64)}
 
 
 def _integers(tensor: Tensor, *allowed: str) -> None:

@@ -111,9 +111,10 @@ def _quantized_product(factors: Array, node: Operation) -> Expected:
     Each is held in units of `step`, and the factors still to come multiply its error. In the worst order
     those are the largest.
     """
-    value, y, count = factors.prod(-1), node.output, factors.shape[-1]
+    y, count = node.output, factors.shape[-1]
+    value = np.where((factors == 0).any(-1), 0, factors.prod(-1))  # even after float64 has overflowed
     root = y.scale ** (1 / max(count, 1))
     step, largest_first = node.inputs[0].scale / root, -np.sort(-np.abs(factors) / root)
-    gains = (count > 1) + np.cumprod(largest_first[..., :-2], -1).sum(-1)
+    gains = (count > 1) + np.nansum(np.cumprod(largest_first[..., :-2], -1), -1)
     drift = np.expm1(count * _SHORT_MULTIPLIER)
     return results.quantized(value, y, 1 + step / 2 * gains * (1 + drift) + drift * np.abs(value) / y.scale)
