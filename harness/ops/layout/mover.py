@@ -15,12 +15,15 @@ from harness.model.graph import is_quantized
 from harness.ops import checks, results
 from harness.ops.layout import concatenation_cases
 from harness.ops.layout.cases import cases_of
-from harness.ops.layout.operands import differently_quantized, is_rescaled, stored_zero
-from harness.ops.layout.suite import DATA, Suite
+from harness.ops.layout.operands import check_rank, differently_quantized, is_rescaled, stored_zero
+from harness.ops.layout.suite import DATA, QUANTIZED, Suite
 from harness.ops.record import Operator
 
-_MAX_RANK = 32  # numpy 1's limit
 _CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1")
+_ACTIVATIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("float32", "float16"), (*_CLAMPS, "TANH")),
+    **dict.fromkeys(QUANTIZED, _CLAMPS),
+}
 
 
 @dataclass(eq=False)
@@ -74,8 +77,8 @@ class Mover(Operator):
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         found = tuple(self.shapes(node, *self._data(shapes)))
-        if (rank := max(map(len, found), default=0)) > _MAX_RANK:
-            raise Unsupported(f"the output has rank {rank}, and the highest that is handled is {_MAX_RANK}")
+        for shape in found:
+            check_rank(shape)
         return found
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
@@ -109,9 +112,7 @@ class Concatenation(Mover):
                 _check_same_parameters(source, y)
         if activation != "NONE":
             checks.per_tensor([y])
-            takes = {"float32": (*_CLAMPS, "TANH"), "float16": (*_CLAMPS, "TANH")}
-            takes |= dict.fromkeys(("qint8", "quint8", "qint16"), _CLAMPS)
-            if activation not in takes.get(y.type, ()):
+            if activation not in _ACTIVATIONS.get(y.type, ()):
                 raise Unsupported(f"fused {activation} is not defined for {y.type}")
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:

@@ -7,6 +7,13 @@ from harness.ops.checks import axis_in
 
 Pairs = tuple[tuple[int, int], ...]
 
+_MAX_RANK = 32  # numpy 1's limit
+
+
+def check_rank(shape: Shape) -> None:
+    if len(shape) > _MAX_RANK:
+        raise Unsupported(f"the output has rank {len(shape)}, and the highest that is handled is {_MAX_RANK}")
+
 
 def integers(tensor: Tensor) -> tuple[int, ...]:
     if 0 in tensor.shape:  # a constant with no elements has no bytes in the file

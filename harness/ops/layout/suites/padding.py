@@ -37,7 +37,8 @@ PAD = Suite(
     ],
     resized(at((1, 3, 5, 2), paddings=(_NO, (1, 2), (2, 0), _NO)), (2, 7, 6, 3), (1, 1, 2, 2)),
     _pads,
-    wide=("paddings",),
+    (2, 3, 4, 5),
+    ("paddings",),
 )
 PADV2 = replace(PAD, layouts=[PAD.layouts[i] for i in (0, 1, 4, 5, 6)])
 

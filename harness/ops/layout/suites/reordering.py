@@ -36,7 +36,6 @@ TRANSPOSE = Suite(
     ],
     resized(at((2, 3, 5), perm=(2, 0, 1)), (4, 7, 9), (1, 3, 2)),
     _transpositions,
-    wide=("perm",),
 )
 
 
