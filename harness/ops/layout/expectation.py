@@ -5,41 +5,11 @@ Each takes the node and its inputs' values, and returns the outputs' values.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from harness.model import Array, Operation
-
-Index = Any  # an integer, or an array of them that broadcasts to the output
-
-
-def _grid(shape: Sequence[int]) -> list[Array]:
-    """An output element's position on each axis."""
-    return [np.arange(n).reshape(-1, *[1] * (len(shape) - 1 - axis)) for axis, n in enumerate(shape)]
-
-
-def _at(x: Array, shape: Sequence[int], source: Sequence[Index], outside: Any = 0) -> Array:
-    offset, inside = np.zeros(shape, np.int64), np.ones(shape, bool)
-    for length, index in zip(x.shape, source, strict=True):
-        offset, inside = offset * length + index, inside & (index >= 0) & (index < length)
-    return np.asarray(np.append(x, np.array(outside, x.dtype))[np.where(inside, offset, x.size)])
-
-
-def _along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) -> Array:
-    """Where each axis has its own list of the input's positions."""
-    shape = [len(each) for each in sources]
-    source = [np.asarray(each, np.int64)[i] for each, i in zip(sources, _grid(shape), strict=True)]
-    return _at(x, shape, source, outside)
-
-
-def _in_order(x: Array, shape: Sequence[int]) -> Array:
-    """The same elements in the same order."""
-    position: Index = np.zeros(shape, np.int64)
-    for length, index in zip(shape, _grid(shape), strict=True):
-        position = position * length + index
-    return np.asarray(x.ravel()[position])
+from harness.ops.layout.grid_expectation import along, coordinates, in_order, taken
 
 
 def _zero(node: Operation) -> int:
@@ -55,19 +25,19 @@ def reshape(node: Operation, x: Array, operand: Array | None = None) -> list[Arr
     if -1 in shape:
         have, known = (math.prod(n for n in each if n > 0) for each in (x.shape, shape))
         shape[shape.index(-1)] = have // known if x.size or 0 in shape else 0
-    return [_in_order(x, shape)]
+    return [in_order(x, shape)]
 
 
 def squeeze(node: Operation, x: Array) -> list[Array]:
     named = node.options["squeeze_dims"] or range(x.ndim)
     kept = [n for axis, n in enumerate(x.shape) if n != 1 or not {axis, axis - x.ndim} & set(named)]
-    return [_in_order(x, kept)]
+    return [in_order(x, kept)]
 
 
 def _raised(x: Array, axis: int) -> Array:
     shape = list(x.shape)
     shape.insert(axis % (x.ndim + 1), 1)
-    return _in_order(x, shape)
+    return in_order(x, shape)
 
 
 def expand_dims(node: Operation, x: Array, axis: Array) -> list[Array]:
@@ -80,7 +50,7 @@ def concatenation(node: Operation, *xs: Array) -> list[Array]:
     shape[axis] = sum(x.shape[axis] for x in xs)
     y, start = np.zeros(shape, np.result_type(*{x.dtype for x in xs})), 0
     for x in xs:
-        target = _grid(x.shape)
+        target = coordinates(x.shape)
         target[axis] = target[axis] + start
         y[tuple(target)] = x
         start += x.shape[axis]
@@ -96,13 +66,13 @@ def _pieces(x: Array, axis: int, sizes: list[int]) -> list[Array]:
     for count, size in enumerate(sizes):
         start = sum(sizes[:count])
         sources[axis] = range(start, start + size)
-        pieces.append(_along(x, sources))
+        pieces.append(along(x, sources))
     return pieces
 
 
 def unpack(node: Operation, x: Array) -> list[Array]:
     axis, shape = node.options["axis"], list(x.shape)
-    return [_in_order(piece, shape) for piece in _pieces(x, axis, [1] * shape.pop(axis))]
+    return [in_order(piece, shape) for piece in _pieces(x, axis, [1] * shape.pop(axis))]
 
 
 def split(node: Operation, axis: Array, x: Array) -> list[Array]:
@@ -121,7 +91,7 @@ def _padded(x: Array, paddings: Array) -> list[Array]:
 
 
 def pad(node: Operation, x: Array, paddings: Array, value: Array | None = None) -> list[Array]:
-    return [_along(x, _padded(x, paddings), _zero(node) if value is None else value)]
+    return [along(x, _padded(x, paddings), _zero(node) if value is None else value)]
 
 
 def mirror_pad(node: Operation, x: Array, paddings: Array) -> list[Array]:
@@ -131,12 +101,12 @@ def mirror_pad(node: Operation, x: Array, paddings: Array) -> list[Array]:
         np.select([i < 0, i >= n], [-beyond - i, 2 * (n - 1) + beyond - i], i)
         for n, i in zip(x.shape, _padded(x, paddings), strict=True)
     ]
-    return [_along(x, sources)]
+    return [along(x, sources)]
 
 
 def slice_(node: Operation, x: Array, begin: Array, size: Array) -> list[Array]:
     rows = zip(x.shape, begin.tolist(), size.tolist(), strict=True)
-    return [_along(x, [range(first, n if count < 0 else first + count) for n, first, count in rows])]
+    return [along(x, [range(first, n if count < 0 else first + count) for n, first, count in rows])]
 
 
 def strided_slice(node: Operation, x: Array, begin: Array, end: Array, strides: Array) -> list[Array]:
@@ -165,72 +135,72 @@ def strided_slice(node: Operation, x: Array, begin: Array, end: Array, strides: 
                 sources.append(np.arange(shape[-1]))
         else:
             shape.append(1)
-    return [_in_order(_along(x, sources), shape)]
+    return [in_order(along(x, sources), shape)]
 
 
 def transpose(node: Operation, x: Array, permutation: Array) -> list[Array]:
     order = [axis % x.ndim for axis in permutation.tolist()]
     shape = [x.shape[axis] for axis in order]
-    grid = _grid(shape)
-    return [_at(x, shape, [grid[order.index(axis)] for axis in range(x.ndim)])]
+    grid = coordinates(shape)
+    return [taken(x, shape, [grid[order.index(axis)] for axis in range(x.ndim)])]
 
 
 def tile(node: Operation, x: Array, multiples: Array) -> list[Array]:
     return [
-        _along(x, [np.arange(n * k) % max(n, 1) for n, k in zip(x.shape, multiples.tolist(), strict=True)])
+        along(x, [np.arange(n * k) % max(n, 1) for n, k in zip(x.shape, multiples.tolist(), strict=True)])
     ]
 
 
 def broadcast_to(node: Operation, x: Array, shape: Array) -> list[Array]:
-    last = _grid(shape.tolist())[shape.size - x.ndim :]
-    return [_at(x, shape.tolist(), [0 if n == 1 else i for n, i in zip(x.shape, last, strict=True)])]
+    last = coordinates(shape.tolist())[shape.size - x.ndim :]
+    return [taken(x, shape.tolist(), [0 if n == 1 else i for n, i in zip(x.shape, last, strict=True)])]
 
 
 def reverse_v2(node: Operation, x: Array, axes: Array) -> list[Array]:
-    source = _grid(x.shape)
+    source = coordinates(x.shape)
     for axis in axes.tolist():
         source[axis] = x.shape[axis] - 1 - source[axis]
-    return [_at(x, x.shape, source)]
+    return [taken(x, x.shape, source)]
 
 
 def reverse_sequence(node: Operation, x: Array, lengths: Array) -> list[Array]:
-    source, along = _grid(x.shape), node.options["seq_dim"]
+    source, axis = coordinates(x.shape), node.options["seq_dim"]
     length = lengths[source[node.options["batch_dim"]]]
-    source[along] = np.where(source[along] < length, length - 1 - source[along], source[along])
-    return [_at(x, x.shape, source)]
+    source[axis] = np.where(source[axis] < length, length - 1 - source[axis], source[axis])
+    return [taken(x, x.shape, source)]
 
 
 def depth_to_space(node: Operation, x: Array) -> list[Array]:
     (batch, height, width, depth), k = x.shape, node.options["block_size"]
     shape = batch, height * k, width * k, depth // k**2
-    n, row, column, c = _grid(shape)
-    return [_at(x, shape, [n, row // k, column // k, (row % k * k + column % k) * shape[3] + c])]
+    n, row, column, c = coordinates(shape)
+    return [taken(x, shape, [n, row // k, column // k, (row % k * k + column % k) * shape[3] + c])]
 
 
 def space_to_depth(node: Operation, x: Array) -> list[Array]:
     (batch, height, width, depth), k = x.shape, node.options["block_size"]
     shape = batch, height // k, width // k, depth * k**2
-    n, row, column, c = _grid(shape)
+    n, row, column, c = coordinates(shape)
     place, channel = np.divmod(c, max(depth, 1))
-    return [_at(x, shape, [n, row * k + place // k, column * k + place % k, channel])]
+    return [taken(x, shape, [n, row * k + place // k, column * k + place % k, channel])]
 
 
 def space_to_batch_nd(node: Operation, x: Array, block: Array, paddings: Array) -> list[Array]:
     """The place within a block is the slow part of the output's batch index."""
     shape = [x.shape[0] * block.prod(), *(x.shape[1:-1] + paddings.sum(1)) // block, x.shape[-1]]
-    source = _grid(shape)
+    source = coordinates(shape)
     place, source[0] = np.divmod(source[0], max(x.shape[0], 1))
     for axis in range(block.size, 0, -1):
         place, within = np.divmod(place, block[axis - 1])
         source[axis] = source[axis] * block[axis - 1] + within - paddings[axis - 1, 0]
-    return [_at(x, shape, source, _zero(node))]
+    return [taken(x, shape, source, _zero(node))]
 
 
 def batch_to_space_nd(node: Operation, x: Array, block: Array, crops: Array) -> list[Array]:
     shape = [x.shape[0] // block.prod(), *(x.shape[1:-1] * block - crops.sum(1)), x.shape[-1]]
-    source, place = _grid(shape), 0
+    source, place = coordinates(shape), 0
     for axis, size in enumerate(block, 1):
         source[axis], within = np.divmod(source[axis] + crops[axis - 1, 0], size)
         place = place * size + within
     source[0] = source[0] + place * shape[0]
-    return [_at(x, shape, source)]
+    return [taken(x, shape, source)]

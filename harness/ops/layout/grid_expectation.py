@@ -1,0 +1,38 @@
+"""An output from the positions that its elements have in the input."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from harness.model import Array
+
+Index = Any  # an integer, or an array of them that broadcasts to the output
+
+
+def coordinates(shape: Sequence[int]) -> list[Array]:
+    """An output element's position on each axis."""
+    return [np.arange(n).reshape(-1, *[1] * (len(shape) - 1 - axis)) for axis, n in enumerate(shape)]
+
+
+def taken(x: Array, shape: Sequence[int], source: Sequence[Index], outside: Any = 0) -> Array:
+    """`source` has a position for each axis of x. Where that is not in x, the value is `outside`."""
+    offset, inside = np.zeros(shape, np.int64), np.ones(shape, bool)
+    for length, index in zip(x.shape, source, strict=True):
+        offset, inside = offset * length + index, inside & (index >= 0) & (index < length)
+    return np.asarray(np.append(x, np.array(outside, x.dtype))[np.where(inside, offset, x.size)])
+
+
+def along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) -> Array:
+    """Where each axis has its own list of the input's positions."""
+    shape = [len(each) for each in sources]
+    source = [np.asarray(each, np.int64)[i] for each, i in zip(sources, coordinates(shape), strict=True)]
+    return taken(x, shape, source, outside)
+
+
+def in_order(x: Array, shape: Sequence[int]) -> Array:
+    """The same elements in the same order."""
+    position: Index = np.zeros(shape, np.int64)
+    for length, index in zip(shape, coordinates(shape), strict=True):
+        position = position * length + index
+    return np.asarray(x.ravel()[position])
