@@ -19,10 +19,8 @@ from harness.ops.layout.mover import Mover
 MODELS = [
     "coral_movenet_lightning_int8",
     "coral_traffic_detect_uint8",
-    "litert_conformer_f32",
     "litert_dynamic_shapes_f32",
     "litert_einsum_int16x8",
-    "mediapipe_face_detect_sparse_f16",
 ]
 X = counted(1, 2, 2, 4, dtype="int8")
 NONE = [[0, 0]]

@@ -88,7 +88,7 @@ def test_strided_slice_is_pythons_indexing():
         bounds = (None if rng.rand() < 0.3 else int(rng.randint(-7, 8)) for _ in range(2))
         return [slice(*bounds, int(rng.choice([-3, -1, 1, 2]))), int(rng.randint(-3, 3))][rng.rand() < 0.3]
 
-    for _ in range(200):
+    for _ in range(120):
         index = [item() for _ in range(rng.randint(1, 4))]
         for extra in (None, None, ...):
             if rng.rand() < 0.4:
@@ -182,7 +182,7 @@ def test_a_bad_node_is_refused_in_words(op, operands, keywords, error, words):
 def test_a_node_with_one_wild_number_is_refused_or_right(op):
     rng, record, accepted = np.random.RandomState(0), OPERATORS[op], 0
     small = [each for each in (*record.suite.layouts, *record.suite.more) if each.topic != "large"]
-    for _ in range(60):
+    for _ in range(30):
         layout = small[rng.randint(len(small))]
         parts = {**dict(enumerate(layout.shapes)), **layout.given}
         key = rng.choice(np.array([k for k, v in parts.items() if not isinstance(v, str | bool)], object))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from harness.cases import Rng
-from harness.cases.shapes import LARGE_SHAPE, label
+from harness.cases.shapes import label
 from harness.model import Shape
 from harness.ops.layout.suite import EVERY, Layout, Suite, about, any_axis, at, numbers, resized
 
@@ -99,7 +99,7 @@ EXPAND_DIMS = Suite(
         at((), axis=0),
         at((33,), axis=-2),
         about("empty", (2, 0, 3), axis=2),
-        about("large", LARGE_SHAPE[1:], axis=0),
+        about("large", (70001,), axis=0),
     ],
     resized(at((2, 3, 5), axis=-2), (4, 7, 5), (1, 2, 3)),
     _expansions,
