@@ -21,7 +21,7 @@ def cases(op: "Mover", alone: Recipe) -> Iterator[Case]:
     """`alone` makes the float32 trial of one node, whose graph is then rewired."""
     rewirings = {"between_NEG_and_ABS": _between}
     if op.variadic:
-        rewirings["same_tensor_twice"] = _same_tensor
+        rewirings["first_input_again"] = _same_tensor
     if op.outputs_option:
         rewirings["last_output_only"] = lambda graph: replace(graph, outputs=graph.outputs[-1:])
     for topic, rewire in rewirings.items():
