@@ -146,11 +146,17 @@ def square_difference_quantized(a: Number, b: Number, k: Constants) -> Number:
     return _to_output((left - right) * (left - right), k, 0)
 
 
-@kernel("PRELU", QUANTIZED, constants)
+@scalar
 def prelu_quantized(a: Number, b: Number, k: Constants) -> Number:
     x = i64(a) - k.zero_a
     kept = clamp(rescale(x, k.multiplier_a, k.shift_a) + k.zero_out, k.low, k.high)
     return kept if x >= 0 else _to_output(x * (i64(b) - k.zero_b), k, 0)
+
+
+@CpuAcc.prepare("PRELU", QUANTIZED)
+def prepare_prelu(backend: CpuAcc, node: Operation) -> Kernel:
+    same_types = loops.binary(backend, prelu_quantized, node.output.dtype, constants(node))
+    return lambda x, alpha: same_types(x, alpha.astype(x.dtype, copy=False))  # alpha may have fewer bits
 
 
 @kernel("DIV", QUANTIZED, lambda node: (constants(node), reciprocals()), _table)

@@ -3,8 +3,12 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from harness.backends.broadcast import geometry
 from harness.backends.gpu_acc.backend import CudaBackend, define, instantiate
 from harness.backends.gpu_acc.kernels import FIXED_POINT
+from harness.backends.quantized.arithmetic import constants
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED
 from harness.model import Operation
@@ -30,6 +34,22 @@ _define("POW", "integer_power(a, b)", ("int32",))
 _define("ATAN2", "atan2((double)a, (double)b)", (*FLOATS, "float64"))
 _define("BITWISE_XOR", "a ^ b", _BIT_TYPES)
 _define("RIGHT_SHIFT", "a >> clamp<int64>(b, 0, 8 * sizeof(T) - 1)", _BIT_TYPES)
+
+
+@CudaBackend.prepare("PRELU", "qint16")
+def _prelu_16x8(backend: CudaBackend, node: Operation) -> Kernel:
+    """alpha may have 8 bits, so it is widened for the kernel above. There is no table to look up."""
+    k = backend.to_device(np.array(constants(node), np.int64))
+
+    def kernel(x: Any, alpha: Any) -> Any:
+        shape, rows = geometry(x.shape, alpha.shape)
+        rest = backend.to_device(rows), np.int64(len(rows)), k, k, np.int64(0)
+        return backend.run_over(
+            "PRELU_qint16", (x, alpha.astype(x.dtype)), backend.empty(shape, x.dtype), *rest
+        )
+
+    return kernel
+
 
 instantiate("ADD_TERM", "ADD_N", _SUMMED, unit="binary")
 

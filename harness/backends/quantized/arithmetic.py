@@ -41,10 +41,9 @@ def constants(node: Operation) -> Constants:
         scale = 2 * max(a.scale, b.scale)
         to_output = split(scale * scale / (2**14 * node.output.scale))
         return Constants(*common, *to_output, 7, *split(a.scale / scale), *split(b.scale / scale))
-    if node.op == "PRELU":  # TFLite works these out in float32
-        x, alpha, y = np.array([a.scale, b.scale, node.output.scale], np.float32)
-        with np.errstate(all="ignore"):
-            return Constants(*common, *split(x * alpha / y), 0, *split(x / y))
+    if node.op == "PRELU":
+        below_zero = split(a.scale * b.scale / node.output.scale)
+        return Constants(*common, *below_zero, 0, *split(a.scale / node.output.scale))
     ratio = (
         a.scale * b.scale / node.output.scale if node.op == "MUL" else a.scale / (b.scale * node.output.scale)
     )

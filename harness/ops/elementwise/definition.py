@@ -65,6 +65,7 @@ class Definition:
     huge_alone: bool = False  # a huge input is left out of the cases about other hazards
     broadcasts: bool = True
     broadcasts_a: bool = True  # otherwise the output has the shape of the first input
+    weights_b: bool = False  # b is a weight, so it has 8 bits where the rest is qint16
     sampling: Sampling = field(default_factory=Sampling)
     aliases: tuple[str, ...] = ()
     is_activation: bool = False

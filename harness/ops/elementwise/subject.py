@@ -36,10 +36,16 @@ class Subject:
     variant: Options
     main: bool = True  # the first variant, which gets every shape and graph
     lowered: bool = False
+    narrow_b: bool = False  # b is qint8, and the rest qint16
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return dtype_of(self.type)
+
+    @property
+    def dtypes(self) -> tuple[np.dtype[Any], ...]:
+        """Of the operands."""
+        return (self.dtype, np.dtype(np.int8)) if self.narrow_b else (self.dtype,) * self.op.arity
 
     @property
     def fused(self) -> bool:
@@ -71,6 +77,12 @@ class Subject:
             return quantization.fused_schemes(self.dtype)
         if self.op.arity == 2:
             schemes = quantization.binary_schemes(self.function, self.dtype)
+            if self.narrow_b:
+                narrow = quantization.binary_schemes(self.function, self.dtypes[1])
+                schemes = {
+                    name: replace(s, inputs=(s.inputs[0], narrow[name].inputs[1]))
+                    for name, s in schemes.items()
+                }
             if self.op.chooses:
                 return {"same_parameters": schemes["same_parameters"]}
             return {name: schemes[name] for name in _RARE_SCHEMES} if self.effort is Effort.RARE else schemes
@@ -143,7 +155,7 @@ class Subject:
 
         def operand(place: int) -> Array:
             values = self.draw(rng, profile, shapes[place], self.sources(self.scheme)[place])
-            return np.asarray(tame(values, place), self.dtype) if tame else values
+            return np.asarray(tame(values, place) if tame else values).astype(self.dtypes[place])
 
         columns = [successive(partial(operand, place), count) for place in range(len(shapes))]
         return list(zip(*columns, strict=True))
@@ -154,8 +166,10 @@ class Subject:
     def tensors(self, feed: Feed, scheme: Scheme | None) -> tuple[list[Tensor], Tensor]:
         names = ["x"] if self.op.arity == 1 else ["a", "b"]
         operands = [
-            Tensor(name, self.dtype, values.shape, source)
-            for name, values, source in zip(names, feed, self.sources(scheme), strict=True)
+            Tensor(name, dtype, values.shape, source)
+            for name, dtype, values, source in zip(
+                names, self.dtypes, feed, self.sources(scheme), strict=True
+            )
         ]
         shape = np.broadcast_shapes(*(values.shape for values in feed))
         return operands, Tensor("y", self.dtype, shape, scheme.output if scheme else None)
@@ -176,7 +190,7 @@ class Subject:
     ) -> Trial:
         """The operator alone. A `constant` operand keeps its value from the first feed."""
         feeds = [
-            tuple(np.asarray(feeds[0][i] if i in constant else x, self.dtype) for i, x in enumerate(feed))
+            tuple(np.asarray(feeds[0][i] if i in constant else x, self.dtypes[i]) for i, x in enumerate(feed))
             for feed in feeds
         ]
         resizable = any(feed[0].shape != feeds[0][0].shape for feed in feeds)
@@ -196,6 +210,8 @@ def subjects(op: Definition) -> Iterator[Subject]:
     for type_name in op.types:
         for lowered, variant in product((False, True) if op.lowering else (False,), op.variants):
             if SHIFT_ONLY not in variant or type_name == "qint16":
-                yield Subject(op, type_name, variant, variant is op.variants[0], lowered)
+                narrow_b = op.weights_b and type_name == "qint16"
+                yield Subject(op, type_name, variant, variant is op.variants[0], lowered, narrow_b)
         for name in op.fusable(type_name):
-            yield Subject(op, type_name, {FUSED: name}, main=False)
+            if not (name == "RELU" and type_name.startswith("uint")):  # it would change nothing
+                yield Subject(op, type_name, {FUSED: name}, main=False)

@@ -16,7 +16,8 @@ from harness.ops.elementwise.definition import FUSED, Definition
 
 def validate(op: Definition, node: Operation) -> None:
     checks.count_operands(node, op.arity)
-    checks.one_type([*node.inputs, node.output])
+    narrow_b = op.weights_b and [tensor.type for tensor in node.inputs] == ["qint16", "qint8"]
+    checks.one_type([*node.inputs[: 1 if narrow_b else None], node.output])
     checks.defined_for(node.output, op.types, op.why_these_types)
     checks.per_tensor([*node.inputs, node.output])
     if op.chooses:

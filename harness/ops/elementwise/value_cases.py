@@ -184,4 +184,6 @@ def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
 
 def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
     pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity), scheme)
+    if subject.narrow_b:
+        pool = pool[0], pool[1] >> 8
     return _whole(subject, rng, profile, pool, scheme)

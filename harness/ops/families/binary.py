@@ -55,6 +55,7 @@ FLOOR_DIV = binary(
     types=types(float32=2, int8=3, int16=3, int32=1),
     requires=NONZERO_DIVISOR,
     requires_of_floats=True,
+    also=lambda site: (bounds.reciprocal_is_subnormal(site), site.x * 0),  # as in DIV
     integer_function=lambda a, b: a // b,
     signed_zero=False,
     sampling=Sampling(common=("float32", "int32"), float_pairs=_near_multiples),
@@ -104,6 +105,7 @@ PRELU = binary(
     binary_bounds.PRELU,
     types=types(qint8=1, quint8=1, qint16=1),
     broadcasts_a=False,
+    weights_b=True,
     also=_prelu_in_two_parts,
     signed_zero=False,
     sampling=Sampling(

@@ -1,0 +1,62 @@
+"""Our quantized comparisons and functions of two inputs give LiteRT's bits wherever those are right."""
+
+import numpy as np
+import pytest
+from models import run_one
+from running import cases
+
+import harness
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import STANDARD
+from harness.cases import integers, seeded
+from harness.cases.quantization import Scheme
+from harness.model import Quantization, write_model
+from harness.ops import OPERATORS
+from harness.ops.elementwise.subject import Subject
+
+ORDERS = ("LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+EQUALITIES = ("EQUAL", "NOT_EQUAL")
+
+
+@pytest.fixture(scope="module")
+def litert():
+    return harness.get_backend("LiteRtRef")
+
+
+def imitated(case):
+    """Not where LiteRT aborts, and not where it is right only by chance."""
+    if "wide_input" in case.name or case.name == "SQUARED_DIFFERENCE-qint8-finest_output":
+        return False
+    return "shape" not in case.name and not (case.op in ORDERS and case.name.endswith("qint16-calibrated"))
+
+
+@pytest.mark.parametrize("op", [*ORDERS, *EQUALITIES, "SQUARED_DIFFERENCE", "PRELU", "MAXIMUM", "MINIMUM"])
+def test_quantized_results_equal_its_own_wherever_those_are_within_the_bound(litert, op):
+    reference, not_the_nearest = harness.get_backend("CpuRef"), 0
+    for case in filter(imitated, cases(f"{op}-q*")):
+        trial = case.build(STANDARD)
+        model, run = write_model(trial.graph), trial.runs[0]
+        theirs, ours = (backend.load(model).run(list(run.inputs))[0] for backend in (litert, reference))
+        right = compare(theirs, run.expected[0]).shares <= 1
+        assert right.sum() > right.size / 2, case.name
+        np.testing.assert_array_equal(theirs[right], ours[right], err_msg=case.name)
+        not_the_nearest += np.count_nonzero(ours != run.expected[0].window.value)
+    # Comparing real values would not pass this test.
+    assert not_the_nearest or op in ("MAXIMUM", "MINIMUM")
+
+
+@pytest.mark.parametrize("op", ["SQUARED_DIFFERENCE", "PRELU"])
+def test_at_any_scales_its_results_are_ours_and_within_the_bound(litert, op):
+    """Users choose their own scales, so this must hold beyond those of the suites."""
+    rng, reference = seeded(op), harness.get_backend("CpuRef")
+    subject = Subject(OPERATORS[op].definition, "qint8", {})
+    feed = tuple(x.astype(np.int8) for x in integers.pool(rng, subject.dtype, 2))
+    for _ in range(12):
+        a, b = 10 ** rng.uniform(-2.5, -0.5, 2)
+        y = max(a, b) ** 2 * 10 ** rng.uniform(-2, 2)
+        pairs = [(scale, rng.randint(-128, 128)) for scale in (a, b, y)]
+        theirs, ours = (run_one(backend, op, *feed, quantization=pairs) for backend in (litert, reference))
+        *inputs, output = (Quantization.per_tensor(*pair) for pair in pairs)
+        (run,) = subject.trial([feed], STANDARD, Scheme(tuple(inputs), output)).runs
+        np.testing.assert_array_equal(theirs, ours)
+        assert compare(theirs, run.expected[0]).ok, pairs
