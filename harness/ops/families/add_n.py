@@ -44,7 +44,8 @@ class AddN(Operator):
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
         if node.type == "int32":
-            return (wrapped_or_saturated(np.sum(inputs, axis=0, dtype=np.int64), node.output.dtype, profile),)
+            total = np.asarray(np.sum(inputs, axis=0, dtype=np.int64))
+            return (wrapped_or_saturated(total, node.output.dtype, profile),)
         terms = np.array(inputs, np.float64)
         with np.errstate(invalid="ignore"):
             return (
