@@ -37,8 +37,10 @@ def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Exp
     # The scale or its reciprocal, the product and the sum are each rounded. The usual 1 LSB has half an
     # LSB to spare for that, which is too little only in half precision, and for int32 results above 2^21.
     width = np.maximum(1, 0.5 + 2 * eps * (np.abs(codes) + np.abs(zero_point)))
-    # Equal codes in two channels come from different quotients, which may round differently.
-    rules = QuantizedRules(int(zero_point.flat[0]), repeatable=scale.size == 1)
+    # Equal codes in two channels come from different quotients, which may round differently. In fixed point
+    # a vector body and its tail may honestly differ near a tie, so only a power of two is held to one answer.
+    repeatable = scale.size == 1 and (source.dtype.kind == "f" or np.frexp(source.scale / scale)[0] == 0.5)
+    rules = QuantizedRules(int(zero_point.flat[0]), repeatable=bool(repeatable))
     return Expected(output.dtype, Window.around(codes, width), rules)
 
 

@@ -50,9 +50,10 @@ def densify_cases() -> Iterator[Case]:
             shape, order, levels, blocks = layout
             block = label(tuple(blocks.get(axis, 1) for axis in range(len(shape))))
             topic = f"shape_{label(shape)}-order_{order}-levels_{levels}" + f"-blocks_{block}" * bool(blocks)
-            yield case(topic, partial(_alone, type_name, layout, ()))
-        words = "DEQUANTIZE_and_" * (type_name != "float32")
-        yield case(f"graph_then_{words}ADD", partial(_consumed, type_name))
+            words = "DEQUANTIZE_and_" * (type_name != "float32")
+            yield case(f"{topic}-graph_then_{words}ADD", partial(_consumed, type_name, layout))
+            if layout in _AS_CONVERTERS_WRITE:
+                yield case(topic, partial(_alone, type_name, layout, ()))
     for hazard, values in HAZARDS.items():
         yield named_case("DENSIFY", "float32", hazard, partial(_alone, "float32", _OTHERS[0], values))
 
@@ -86,6 +87,6 @@ def _alone(type_name: str, layout: _Layout, special: tuple[float, ...], rng: Rng
     return Trial(builder.graph(node.output), (run, run))
 
 
-def _consumed(type_name: str, rng: Rng, profile: Profile) -> Trial:
-    weights = replace(_sparse(type_name, _AS_CONVERTERS_WRITE[1], rng, profile), name="weights")
+def _consumed(type_name: str, layout: _Layout, rng: Rng, profile: Profile) -> Trial:
+    weights = replace(_sparse(type_name, layout, rng, profile), name="weights")
     return then_added(weights, ["DENSIFY"] + ["DEQUANTIZE"] * (type_name != "float32"), rng, profile)
