@@ -24,7 +24,7 @@ _INTEGERS = (*_CODES, "uint16", "int32", "uint32", "int64")
 _REALS = (*FLOATS, "float64")
 
 
-def _declare(macro: str, pairs: Iterable[tuple[str, str]], *rest: str, unit: str = "conversions") -> None:
+def _declare(macro: str, pairs: Iterable[tuple[str, ...]], *rest: str, unit: str = "conversions") -> None:
     for stored, result in pairs:
         name = f"{macro}_{stored}_to_{result}"
         declare(name, f"{macro}({', '.join([name, stored, result, *rest])})", unit)

@@ -13,7 +13,7 @@ from harness.model import Array, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of
 from harness.ops.conversions.expectation import parameters
 from harness.ops.conversions.weights import draw_weights, per_channel, then_added
-from harness.ops.trials import draw_runs, named_case, node_trial
+from harness.ops.trials import NamedFeed, draw_runs, named_case, node_trial
 
 CODES = ("qint8", "quint8", "qint16")
 _CHANNELS: tuple[tuple[Shape, int], ...] = (((4, 4, 4), 1), ((5, 3, 2, 19), 3))
@@ -61,10 +61,8 @@ def quantize_cases() -> Iterator[Case]:
 
 def _quantize(source: str, target: str, runs: list[Array], output: Quantization, profile: Profile) -> Trial:
     fmt = profile.precision(np.dtype(source))
-    feeds = [{"x": fmt.round(x).astype(source)} for x in runs]
-    return node_trial(
-        "QUANTIZE", [*feeds], profile, quantization={"y": output}, output_dtype=dtype_of(target)
-    )
+    feeds: list[NamedFeed] = [{"x": fmt.round(x).astype(source)} for x in runs]
+    return node_trial("QUANTIZE", feeds, profile, quantization={"y": output}, output_dtype=dtype_of(target))
 
 
 def _real_values(source: str, target: str, topic: str, rng: Rng, profile: Profile) -> Trial:
@@ -128,8 +126,8 @@ def dequantize_cases() -> Iterator[Case]:
 def _codes(source: str, given: Quantization, rng: Rng, profile: Profile) -> Trial:
     """Every value of the type."""
     dtype = dtype_of(source)
-    feeds = [{"x": rng.permutation(integers.every(dtype)).astype(dtype)} for _ in range(2)]
-    return node_trial("DEQUANTIZE", [*feeds], profile, quantization={"x": given})
+    feeds: list[NamedFeed] = [{"x": rng.permutation(integers.every(dtype)).astype(dtype)} for _ in range(2)]
+    return node_trial("DEQUANTIZE", feeds, profile, quantization={"x": given})
 
 
 def _parameters(rng: Rng, source: str, shape: Shape, axis: int | None) -> Quantization | None:

@@ -32,7 +32,7 @@ def updated(x: Array, update: Array, start: Array) -> Array:
     corner = np.clip(start.astype(np.int64), 0, np.subtract(x.shape, update.shape)).astype(np.int64)
     result = np.array(x, np.result_type(x, update))
     at = np.indices(update.shape, sparse=True)
-    result[tuple(along + first for along, first in zip(at, corner, strict=True))] = update
+    result[tuple(map(np.add, at, corner))] = update
     return result
 
 

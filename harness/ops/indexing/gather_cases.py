@@ -54,10 +54,10 @@ def gather_cases(types: Sequence[str]) -> Iterator[Case]:
         "constant": _CONSTANT,
     }
     fewer = {**full, "shape": [(4, 4, 4), (2, 3, 5, 7)], "axis": [0, 1, -1], "batch_dims": [0, 1]}
-    two = only(**usual), only(**usual | {"axis": -1, "batch_dims": 1, "picks": (2, 3), "indices": "int64"})
+    batched = usual | {"axis": -1, "batch_dims": 1, "picks": (2, 3), "indices": "int64"}
+    common: dict[str, list[Factors]] = {"float32": [full], "qint8": [{**fewer, "picks": [(), (6,), (2, 3)]}]}
     for type_name in types:
-        chosen = {"float32": [full], "qint8": [{**fewer, "picks": [(), (6,), (2, 3)]}]}.get(type_name, two)
-        yield from tables.combined(type_name, *chosen)
+        yield from tables.combined(type_name, *common.get(type_name, [only(**usual), only(**batched)]))
     yield from tables.hazards(usual)
     case = partial(tables.case, "float32")
     yield case("long_axis", usual | {"shape": (70001, 2), "axis": 0, "picks": (300,)}, picks=[(300,)] * 2)

@@ -14,7 +14,7 @@ QUANTIZED = ("qint8", "quint8", "qint16")
 SIGNED = ("int8", "int16", "int32", "int64")
 PLAIN = ("bool", *SIGNED, "uint8", "uint16", "uint32", "uint64", *FLOATS, "float64")
 WIDE_INDICES = ("int32", "int64")
-_MAX_RANK = 31  # numpy 1 takes no more index arrays
+_MAX_RANK = 30  # with an axis that a kernel adds, as many index arrays as numpy 1 takes
 
 
 class Indexing(Operator):

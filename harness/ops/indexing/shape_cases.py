@@ -12,6 +12,7 @@ from harness.model import Shape
 from harness.ops.indexing.tables import Source, Tables
 from harness.ops.trials import NamedFeed
 
+_Runs = dict[str, list[tuple[float, float, float]]]
 _RESIZED = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
 
 
@@ -65,16 +66,16 @@ def fill_cases(types: Sequence[str]) -> Iterator[Case]:
 
 # Start, limit and delta for each run. Where a delta is inexact, the limit is far from any element, so that
 # the count does not depend on the precision.
-_WHOLE = {
+_WHOLE: _Runs = {
     "up": [(0, 17, 1), (-5, 30, 7), (3, 11, 4)],
     "down": [(17, 0, -1), (30, -5, -7), (-3, -12, -4)],
     "short": [(2, 3, 5), (4, 4, 1), (-1, -2, -9), (6, 6, -2)],
 }
-_REAL = {
+_REAL: _Runs = {
     "fractions": [(0.5, 4.25, 0.25), (-3, 2.125, 0.375), (7.5, -1, -0.5)],
     "inexact": [(0.1, 3.05, 0.1), (-2.3, 9.25, 0.7), (5.9, -4.15, -0.3)],
 }
-_BY_TYPE = {
+_BY_TYPE: dict[str, _Runs] = {
     "float32": _WHOLE | _REAL | {"long": [(0, 2001, 1), (1000, -23, -0.5)]},
     "float16": {"up": _WHOLE["up"], **_REAL},
     "int32": _WHOLE

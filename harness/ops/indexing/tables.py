@@ -69,7 +69,7 @@ class Tables:
 
     def case(self, type_name: str, topic: str, row: Row, **changing: Sequence[Any]) -> Case:
         """`changing` has factors that take a new value in each run. A topic in HAZARDS is put in the data."""
-        rows = [
+        rows: list[Row] = [
             {**row, **dict(zip(changing, each, strict=True))} for each in zip(*changing.values(), strict=True)
         ]
         hazard = topic if topic in HAZARDS else None

@@ -1,0 +1,245 @@
+"""The operators that index tensors or work on shapes."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from faulty import right
+from models import f32
+from running import backend_or_skip
+from single_nodes import described, first_failure, raw_model, replaced
+
+import harness
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import FP16, STANDARD, STRICT
+from harness.delegate.kernels import ANY_TYPE
+from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
+from harness.model import read_model
+from harness.ops import OPERATORS
+
+OURS = ("CpuRef", "CpuAcc", "CudaOnHost")
+i8, i16, i64, f16 = np.int8, np.int16, np.int64, np.float16
+GRID = f32([1, 2, 3], [4, 5, 6])
+
+
+def i32(values):
+    return np.array(values, np.int32)
+
+
+def scalars(dtype, *values):
+    return [np.array(value, dtype) for value in values]
+
+
+WORKED = [
+    ("GATHER", [GRID, i32([2, 0])], f32([3, 1], [6, 4]), {"axis": -1}),
+    ("GATHER", [GRID, i32([2, 0])], f32(3, 4), {"axis": 1, "batch_dims": 1}),
+    ("GATHER", [GRID, i32([[2, 2], [0, 1]])], f32([3, 3], [4, 5]), {"axis": 1, "batch_dims": -1}),
+    ("GATHER_ND", [GRID, i32([[1, 0], [0, 2]])], f32(4, 3), {}),
+    ("GATHER_ND", [GRID, np.zeros((2, 0), i64)], np.stack([GRID, GRID]), {}),
+    ("EMBEDDING_LOOKUP", [i32([1, 1, 0]), GRID], f32([4, 5, 6], [4, 5, 6], [1, 2, 3]), {}),
+    ("SCATTER_ND", [i32([[2], [0], [2]]), f32(1, 2, 4), i32([4])], f32(2, 0, 5, 0), {}),
+    ("SCATTER_ND", [i64([[1, 0], [1, 0]]), i8([100, 100]), i64([2, 2])], i8([[0, 0], [-56, 0]]), {}),
+    ("SCATTER_ND", [np.zeros((2, 0), np.int32), GRID, i32([3])], f32(5, 7, 9), {}),
+    ("SCATTER_ND", [i32([[1]] * 256), np.ones(256, bool), i32([2])], np.array([False, True]), {}),
+    ("DYNAMIC_UPDATE_SLICE", [GRID, f32([8, 9]), i32([-1, 2])], f32([1, 8, 9], [4, 5, 6]), {}),
+    ("ONE_HOT", [i32([1, -1, 0]), i32(2), *scalars("f", 7, 3)], f32([3, 3, 7], [7, 3, 3]), {"axis": 0}),
+    ("WHERE", [f32([-0.0, np.nan], [1e-45, 0])], i64([[0, 1], [1, 0]]), {}),
+    ("SHAPE", [GRID], i32([2, 3]), {}),
+    ("FILL", [i64([2, 1]), i32(7)], i32([[7], [7]]), {}),
+    ("RANGE", scalars("i4", 5, -2, -3), i32([5, 2, -1]), {}),
+    ("RANGE", scalars("i8", -(2**63), 2**63 - 1, 2**63 - 1), i64([-(2**63), -1, 2**63 - 2]), {}),
+    ("RANGE", scalars("f", 0, 0.3, 0.1), f32(0, 0.1, 0.2), {}),  # the exact quotient is above 3
+    ("BROADCAST_ARGS", [i32([2, 1, 0]), i32([3, 1])], i32([2, 3, 0]), {}),
+]
+
+
+@pytest.mark.parametrize(("op", "inputs", "y", "options"), WORKED)
+def test_worked_examples_meet_the_expectation_and_each_backend(op, inputs, y, options):
+    model = raw_model(op, inputs, y, **options)
+    graph = read_model(model)
+    (expected,) = OPERATORS[op].expect(OPERATORS[op].read(graph, graph.nodes[0]), inputs, STRICT)
+    assert expected.shape == y.shape
+    assert compare(y, expected).ok
+    for name in OURS:
+        np.testing.assert_array_equal(backend_or_skip(name).load(model).run(inputs)[0], y, strict=True)
+
+
+def with_options(**changes):
+    return lambda node, *inputs: right(node, *inputs, options={**node.options, **changes})
+
+
+def first_batch_for_all(node, x, indices):
+    return right(
+        node, x, np.broadcast_to(indices[:1], indices.shape) if node.options["batch_dims"] else indices
+    )
+
+
+def offsets_in_the_index_type(node, x, indices):
+    return x.ravel()[indices[:, 0] * i16(x.shape[1]) + indices[:, 1]]
+
+
+def overwrites(node, indices, updates, shape):
+    y = np.zeros(shape, updates.dtype)
+    y[tuple(np.moveaxis(indices, -1, 0))] = updates
+    return y
+
+
+def scatter_in(dtype):
+    def kernel(node, indices, updates, shape):
+        y = np.zeros(shape, dtype)
+        for at in reversed(list(np.ndindex(indices.shape[:-1]))):
+            y[tuple(indices[at])] += updates[at].astype(dtype)
+        return y.astype(updates.dtype)
+
+    return kernel
+
+
+def never_clears_its_output():
+    kept = {}
+
+    def kernel(node, *inputs):
+        kept[id(node)] = kept.get(id(node), 0) + right(node, *inputs)
+        return kept[id(node)]
+
+    return kernel
+
+
+def blends(node, indices, depth, on, off):
+    mask = right(node, indices, depth, *scalars(on.dtype, 1, 0))
+    return mask * on + (1 - mask) * off
+
+
+def range_in(dtype, by_adding):
+    def kernel(node, *inputs):
+        (start, _, delta), count = (each.astype(dtype)[()] for each in inputs), right(node, *inputs).size
+        values = [start + dtype(i) * delta for i in range(count)]
+        for i in range(1, count * by_adding):
+            values[i] = values[i - 1] + delta
+        return np.array(values).astype(node.output.dtype)
+
+    return kernel
+
+
+def scales_by_position(node, ids, table):
+    scales = np.resize(f32(*node.inputs[1].quantization.scales), ids.size)
+    return table[ids] * scales.reshape(-1, *(1,) * (table.ndim - 1))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "kernel"),
+    [
+        ("GATHER-float32-*-axis_1-batch_dims_0*", with_options(axis=0)),
+        ("GATHER-qint8-*", first_batch_for_all),
+        ("GATHER-float32-long*", lambda node, x, indices: right(node, x, indices & 0xFFFF)),
+        ("GATHER-int64-*", lambda node, x, indices: right(node, x.astype(float).astype(i64), indices)),
+        ("GATHER_ND-float32-shape_4x4x4*", lambda node, x, indices: right(node, x, indices[..., ::-1])),
+        ("GATHER_ND-float32-large*", offsets_in_the_index_type),
+        ("EMBEDDING_LOOKUP-qint8-to_float32*", scales_by_position),
+        ("EMBEDDING_LOOKUP-float32-shape*", lambda node, ids, table: table[np.sort(ids)]),
+        ("SCATTER_ND-float32-shape*", overwrites),
+        ("SCATTER_ND-bool-*", overwrites),
+        ("SCATTER_ND-float32-long_sums", scatter_in(f16)),
+        ("SCATTER_ND-int32-shape*", scatter_in(np.float32)),
+        ("SCATTER_ND-int8-shape*", never_clears_its_output()),
+        ("DYNAMIC_UPDATE_SLICE-qint8-*", lambda node, x, u, start: right(node, x, u, start % x.shape)),
+        (
+            "DYNAMIC_UPDATE_SLICE-float32-*",
+            lambda node, x, u, start: right(node, x, u, start.astype(np.int32)),
+        ),
+        ("ONE_HOT-float32-shape_4x4-depth_4*", with_options(axis=-1)),
+        ("ONE_HOT-float32-ind*", lambda node, i, depth, *rest: right(node, i % depth, depth, *rest)),
+        ("ONE_HOT-int32-*", lambda node, i, depth, on, off: right(node, i, depth, on, 0 * off)),
+        ("ONE_HOT-float32-inf", blends),
+        ("WHERE-bool-*", lambda node, x: np.argwhere(x.T)[:, ::-1]),
+        ("WHERE-int64-*", lambda node, x: np.argwhere(x.astype(np.int32))),
+        ("WHERE-float32-*", lambda node, x: np.argwhere(x.view(np.int32))),
+        ("WHERE-float32-*", lambda node, x: np.argwhere(np.abs(x) > 0)),
+        ("SHAPE-float32-*resize", lambda node, x: np.array(node.inputs[0].shape, node.output.dtype)),
+        ("RANK-float32-*", lambda node, x: i32(min(x.ndim, 4))),
+        ("ZEROS_LIKE-float32-*", lambda node, x: x * 0),
+        ("FILL-float64-*", lambda node, dims, value: np.full(dims, np.float32(value), float)),
+        ("RANGE-int32-large", range_in(np.float32, False)),
+        ("RANGE-float32-inexact", range_in(f16, False)),
+        ("BROADCAST_ARGS-int32-*", lambda node, a, b: np.maximum(right(node, a, b), 1)),
+    ],
+)
+def test_a_planted_fault_is_caught(pattern, kernel):
+    assert first_failure(replaced(pattern.partition("-")[0], ANY_TYPE, kernel), pattern)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "kernel", "profile"),
+    [
+        ("SCATTER_ND-float32-*", scatter_in(np.float32), STANDARD),
+        ("SCATTER_ND-float32-*", scatter_in(f16), FP16),
+        *(
+            ("RANGE-float32-*", range_in(dtype, by_adding), profile)
+            for (dtype, profile), by_adding in product([(np.float32, STANDARD), (f16, FP16)], [False, True])
+        ),
+    ],
+)
+def test_other_correct_arithmetic_raises_no_alarm(pattern, kernel, profile):
+    assert first_failure(replaced(pattern.partition("-")[0], ANY_TYPE, kernel), pattern, profile) is None
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "y", "error", "words"),
+    [
+        ("GATHER", [GRID, i32([0, -1])], GRID, InvalidInput, "index -1 is outside axis 0"),
+        ("GATHER", [GRID, i64([0, 2**32])], GRID, InvalidInput, "index 4294967296 is outside"),
+        ("GATHER", [GRID, f32(0, 1)], GRID, InvalidModel, "must be int16 or int32 or int64"),
+        ("GATHER", [GRID], GRID, InvalidModel, "needs 2 inputs"),
+        ("GATHER_ND", [GRID, i32([[0, 3]])], f32(0), InvalidInput, "index 3 is outside axis 1"),
+        ("GATHER_ND", [GRID, i32([0, 0, 0])], f32(0), InvalidModel, "3 coordinates"),
+        ("EMBEDDING_LOOKUP", [i32([0, 2]), GRID], GRID, InvalidInput, "index 2 is outside"),
+        ("SCATTER_ND", [i32([[4]]), f32(1), i32([4])], f32(0), InvalidInput, "index 4 is outside"),
+        ("SCATTER_ND", [i32([[0]]), f32(1, 2), i32([4])], f32(0), InvalidInput, "do not fit the shape"),
+        ("SCATTER_ND", [i32([[0]]), f32(1), i32([2**31 - 1])], f32(0), TooLarge, "memory limit"),
+        ("DYNAMIC_UPDATE_SLICE", [GRID, GRID.T, i32([0, 0])], GRID, InvalidModel, "does not fit"),
+        ("DYNAMIC_UPDATE_SLICE", [GRID, GRID, i32([0])], GRID, InvalidModel, r"must be \[2\]"),
+        ("ONE_HOT", [i32([0]), i32(-1), *scalars("f", 1, 0)], GRID, InvalidInput, "negative size"),
+        ("ONE_HOT", [i32([0]), i32(2), f32(1, 2), f32(0)], GRID, InvalidInput, "one value"),
+        ("WHERE", [i32(1)], i64([[]]), InvalidInput, "its rank must be 1 to"),
+        ("FILL", [i32([1] * 70), i32(0)], i32(0), Unsupported, "rank 70"),
+        ("FILL", [i64([0, 2**62]), i32(0)], i32(0), TooLarge, "memory limit"),
+        ("RANGE", scalars("i4", 0, 5, 0), i32([0]), InvalidInput, "steps of 0 do not lead"),
+        ("RANGE", scalars("f", 0, np.nan, 1), f32(0), InvalidInput, "do not lead"),
+        ("RANGE", scalars("f", 0, np.inf, 1), f32(0), InvalidInput, "cannot be counted"),
+        ("RANGE", scalars("f", 0, 1, 1e-30), f32(0), TooLarge, "memory limit"),
+        ("BROADCAST_ARGS", [i32([2]), i32([3])], i32([0]), InvalidInput, "2 and 3 of axis -1"),
+    ],
+)
+def test_bad_nodes_and_values_are_refused(op, inputs, y, error, words):
+    with pytest.raises(error, match=words):
+        harness.get_backend("CpuAcc").load(raw_model(op, inputs, y)).run(inputs)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "words"), [((1, 3), "zero point other than 0"), (([1, 2], 0, 1), "not for its rows")]
+)
+def test_a_table_that_tflite_cannot_dequantize_is_declined(parameters, words):
+    table = described(i8([[1, 2], [3, 4]]), *parameters)
+    with pytest.raises(Unsupported, match=words):
+        harness.get_backend("CpuRef").load(raw_model("EMBEDDING_LOOKUP", [i32([0]), table], f32([1, 2])))
+
+
+@pytest.mark.parametrize(("op", "inputs", "y", "options"), WORKED)
+def test_any_shapes_give_one_answer_or_a_refusal(op, inputs, y, options):
+    """The output's shape is left open, so that each run is checked alone."""
+    model, rng = raw_model(op, inputs, np.zeros((), y.dtype), **options), np.random.default_rng(0)
+    sessions = [backend_or_skip(name).load(model) for name in OURS]
+
+    def answer(session, feed):
+        try:
+            return session.run(feed)[0].tolist()
+        except InvalidInput as error:
+            return str(error)
+
+    for _ in range(60):
+        shapes = [x.shape if rng.random() < 0.5 else rng.integers(3, size=rng.integers(4)) for x in inputs]
+        feed = [
+            np.array(rng.integers(-1, 30, shape) // 10).astype(x.dtype)
+            for shape, x in zip(shapes, inputs, strict=True)
+        ]
+        first, *rest = (answer(session, feed) for session in sessions)
+        assert rest == [first] * 2
