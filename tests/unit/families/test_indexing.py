@@ -128,7 +128,7 @@ def scales_by_position(node, ids, table):
 @pytest.mark.parametrize(
     ("pattern", "kernel"),
     [
-        ("GATHER-float32-*-axis_1-batch_dims_0*", with_options(axis=0)),
+        ("GATHER-float32-*-axis_1-batch_dims_0*", lambda node, x, indices: x.take(indices, 0, mode="clip")),
         ("GATHER-qint8-*", first_batch_for_all),
         ("GATHER-float32-long*", lambda node, x, indices: right(node, x, indices & 0xFFFF)),
         ("GATHER-int64-*", lambda node, x, indices: right(node, x.astype(float).astype(i64), indices)),
