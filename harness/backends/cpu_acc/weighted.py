@@ -1,7 +1,7 @@
 """Convolutions and matrix products. Sums are made in chunks, and finished while they are in the cache."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
@@ -16,7 +16,7 @@ from harness.backends.weighted.layout import Layout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation
-from harness.ops.weighted.operands import PRODUCTS, is_dynamic
+from harness.ops.weighted.operands import PRODUCTS, is_dynamic, roles
 
 _CHUNK = 1 << 16  # sums
 _CHUNK_PIXELS = 48  # a chunk has a multiple of this, so that its tiles are full
@@ -127,28 +127,25 @@ def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
     return kernel_of(node, pack, run)
 
 
-class _Integers(NamedTuple):
-    panels: Panels
-    repeats: int
-    constants: tuple[Array, ...]  # those of each channel, that many times over
-
-
 def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     k, (zero_point, _), dtype = scaling.scaling(node), scaling.zero_points(node), node.output.dtype
     bits = np.dtype(f"u{dtype.itemsize}")  # one loop writes signed and unsigned results
-    rest = k.method, k.zero_point, k.low, k.high, k.table.view(bits)
+    shifts_right = k.method == scaling.ROUND_TWICE and k.shifts.max() < 0
+    rest = values.SHIFT_RIGHT if shifts_right else k.method, k.zero_point, k.low, k.high, k.table.view(bits)
+    declared = roles(node.op, node.inputs)[2]
+    is_fed = declared is not None and declared.data is None
 
-    def pack(layout: Layout, weights: Array) -> _Integers:
-        repeats = -(-_RUN // layout.channels)
-        constants = (
-            np.resize(each, repeats * layout.channels) for each in (k.factors, k.multipliers, k.shifts)
-        )
-        return _Integers(_panels(node, layout, weights), repeats, tuple(constants))
+    def pack(layout: Layout, weights: Array) -> tuple[Panels, list[Array]]:
+        """With the bias and the constants of each channel, repeated to fill a run."""
+        length = -(-_RUN // layout.channels) * layout.channels
+        bias = np.zeros(1) if declared is None or declared.data is None else declared.data
+        constants = (np.resize(each, length) for each in (k.factors, k.multipliers, k.shifts))
+        return _panels(node, layout, weights), [values.repeated_bias(bias, length), *constants]
 
-    def run(layout: Layout, x: Array, packed: _Integers, bias: Array | None) -> Array:
-        panels, repeats, constants = packed
+    def run(layout: Layout, x: Array, packed: tuple[Panels, list[Array]], bias: Array) -> Array:
+        panels, (offset, *constants) = packed
+        offset = values.repeated_bias(bias, offset.size) if is_fed else offset
         loop = values.requantize_loop(panels.dtype, bits)
-        offset = values.repeated_bias(panels.no_bias if bias is None else bias, repeats)
 
         def finish(sums: Array, _: int, out: Array) -> None:
             loop(sums.ravel(), offset, *constants, *rest, out.ravel().view(bits))

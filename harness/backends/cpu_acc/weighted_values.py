@@ -9,11 +9,24 @@ import numpy as np
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
 from harness.backends.cpu_acc.loops import Scalar, flat, loop_name, storage
-from harness.backends.cpu_acc.primitives import Number, clamp, copysign, f32, f64, fabs, floor, i64, scalar
+from harness.backends.cpu_acc.primitives import (
+    Number,
+    clamp,
+    copysign,
+    f32,
+    f64,
+    fabs,
+    floor,
+    i32,
+    i64,
+    scalar,
+)
 from harness.backends.weighted.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM
 from harness.model import Array
 
 _F32, _F64, _I16, _I64 = map(np.dtype, ("f4", "f8", "i2", "i8"))
+_LOWEST, _HIGHEST = -(1 << 31), (1 << 31) - 1
+SHIFT_RIGHT = -1  # ROUND_TWICE where every shift is to the right, so that one sum holds both roundings
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -149,16 +162,22 @@ def requantize_loop(dtype: np.dtype[Any], result: np.dtype[Any]) -> Loop:
             given, run = sums[start:], out[start : start + bias.size]
             if method == IN_DOUBLE:
                 for i in range(run.size):
-                    steps = _round_half_away(f64(given[i] + bias[i]) * factors[i])
-                    run[i] = np.int32(clamp(steps + zero, f64(low), f64(high)))
+                    nearest = _round_half_away(f64(given[i] + bias[i]) * factors[i])
+                    run[i] = i32(clamp(nearest + zero, f64(low), f64(high)))
             elif method == ROUND_ONCE:
                 for i in range(run.size):
                     product = clamp(given[i] + bias[i], -WIDE_SUM, WIDE_SUM) * multipliers[i]
                     run[i] = clamp(((product + (1 << shifts[i] >> 1)) >> shifts[i]) + zero, low, high)
+            elif method == SHIFT_RIGHT:
+                for i in range(run.size):
+                    total, right = i64(i32(clamp(given[i] + bias[i], _LOWEST, _HIGHEST))), -shifts[i] & 31
+                    both = (1 << 30) + (1 << 30 << right) + (total >> 63 << 31)
+                    steps = i32((total * i64(i32(multipliers[i])) + both) >> 31 + right)
+                    run[i] = clamp(i32(steps + zero), i32(low), i32(high))
             else:
                 for i in range(run.size):
-                    total = clamp(given[i] + bias[i], -(1 << 31), (1 << 31) - 1)
-                    run[i] = clamp(rescale(total, i64(np.int32(multipliers[i])), shifts[i]) + zero, low, high)
+                    total = clamp(given[i] + bias[i], _LOWEST, _HIGHEST)
+                    run[i] = clamp(rescale(total, multipliers[i], shifts[i]) + zero, low, high)
             for i in range(run.size if table.size else 0):
                 run[i] = table[run[i]]
 
@@ -177,9 +196,7 @@ def _bias_loop() -> Loop:
     return compile_loop(loop, "saturate_bias", target(_I64))
 
 
-def repeated_bias(bias: Array, times: int) -> Array:
+def repeated_bias(bias: Array, length: int) -> Array:
     """In int64, and small enough that adding a sum cannot overflow."""
-    out = np.empty((times, bias.size), _I64)
-    out[...] = bias
-    _bias_loop()(out.ravel())
-    return out.ravel()
+    _bias_loop()(out := np.resize(bias, length).astype(_I64))
+    return out

@@ -95,6 +95,9 @@ def conv_2d() -> Iterator[Case]:
     yield from table_cases("CONV_2D", few, _conv_2d, _FEW, _fits)
     yield from table_cases("CONV_2D", [FLOAT32, INT8_PER_CHANNEL], _conv_2d, grouped, _fits)
     yield from shared_cases(_layers(_conv_2d, _USUAL, long, large), main, rare)
+    for depth in (1, 3, 16):
+        layer = _conv_2d({**_USUAL, **large, "images": (2, 9, 14), "channels": (depth, 8)})
+        yield case(layer, FLOAT32, f"winograd-channels_{depth}x8")
     yield from (case(_conv_2d({**_USUAL, "groups": 2}), scheme, "groups_2") for scheme in few)
 
 
