@@ -65,7 +65,8 @@ def scaling(node: Operation) -> Scaling:
         [(_for_wide_sums if method == ROUND_ONCE else split)(each) for each in factors.tolist()], np.int64
     )
     table = tables.table(node.fused) if node.fused else np.empty(0, output.dtype)
-    return Scaling(method, factors, *pairs.T.copy(), output.zero_point, *fused.stored_limits(node), table)
+    multipliers, shifts = pairs.T.copy()
+    return Scaling(method, factors, multipliers, shifts, output.zero_point, *fused.stored_limits(node), table)
 
 
 def quantizes_asymmetrically(node: Operation, groups: int) -> bool:

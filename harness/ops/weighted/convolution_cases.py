@@ -38,8 +38,9 @@ _MOBILE: Factors = {
     "stride": [(1, 1), (2, 2)],
     "padding": _PADDINGS,
 }
+# Every size of its output is odd, so that a hazard meets the scalar tail of any vector loop.
 _USUAL: Row = {
-    "images": (2, 7, 8),
+    "images": (3, 5, 9),
     "channels": (5, 19),
     "filter": (2, 3),
     "stride": (2, 1),
@@ -95,7 +96,7 @@ def conv_2d() -> Iterator[Case]:
     yield from table_cases("CONV_2D", few, _conv_2d, _FEW, _fits)
     yield from table_cases("CONV_2D", [FLOAT32, INT8_PER_CHANNEL], _conv_2d, grouped, _fits)
     yield from shared_cases(_layers(_conv_2d, _USUAL, long, large), main, rare)
-    for depth in (1, 3, 16):
+    for depth in (4, 17):  # its transforms cost more than it saves on fewer channels
         layer = _conv_2d({**_USUAL, **large, "images": (2, 9, 14), "channels": (depth, 8)})
         yield case(layer, FLOAT32, f"winograd-channels_{depth}x8")
     yield from (case(_conv_2d({**_USUAL, "groups": 2}), scheme, "groups_2") for scheme in few)
@@ -140,7 +141,7 @@ def _transposed(row: Row) -> Layer:
 
 
 def transpose_conv() -> Iterator[Case]:
-    op, usual = "TRANSPOSE_CONV", {**_USUAL, "images": (2, 4, 6), "filter": (3, 2)}
+    op, usual = "TRANSPOSE_CONV", {**_USUAL, "images": (3, 3, 5), "filter": (3, 2), "extra": False}
     main = INT8_PER_CHANNEL, UINT8, schemes.INT16_PER_CHANNEL, schemes.DYNAMIC_PER_CHANNEL
     rare = INT8, schemes.INT16, schemes.INT32_SUMS, schemes.INT64_SUMS, schemes.INT32_BIAS, schemes.DYNAMIC
     both: Factors = {"padding": _PADDINGS, "extra": (True, False), "bias": (True, False)}
@@ -180,7 +181,7 @@ def conv_3d() -> Iterator[Case]:
         "padding": _PADDINGS,
         "fused": CLAMPS,
     }
-    usual = {**_USUAL, "images": (2, 4, 3, 5), "filter": (2, 1, 3), "stride": (2, 1, 1)}
+    usual = {**_USUAL, "images": (1, 5, 3, 5), "filter": (2, 1, 3), "stride": (2, 1, 1)}
     long = {"images": (1, 2, 2, 3), "channels": (701, 6)}
     large = {"images": (1, 13, 17, 19), "channels": (4, 17)}
     halves = {name: values[::2] for name, values in table.items()} | {"padding": _PADDINGS}

@@ -133,9 +133,7 @@ def batch_matmul() -> Iterator[Case]:
         "no_depth": replace(_product((2, 3, 0), weights=(2, 0, 5)), fed=("x", "weights")),
         "resize": _product((2, 3, 21), (5, 13, 21), (1, 1, 21), (2, 3, 21), weights=(21, 19)),
     }
-    layers = Layers(
-        _product((2, 11, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9)), shapes
-    )
+    layers = Layers(_product((3, 7, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9)), shapes)
     yield from table_cases(op, [FLOAT32, int8], _batch_matmul, many)
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _batch_matmul, few)
     yield from shared_cases(layers, main, rare)

@@ -24,7 +24,8 @@ def backend(request):
 
 
 def expected(op, x, *arguments, profile=STRICT, **keywords):
-    return expect_graph(graph_of(op, x, *arguments, **keywords), [x], profile)[0]
+    with np.errstate(all="ignore"):
+        return expect_graph(graph_of(op, x, *arguments, **keywords), [x], profile)[0]
 
 
 def integers(seed, *shape):

@@ -1,0 +1,150 @@
+"""The convolutions and matrix products against LiteRT's reference, real models and WebNN's vectors."""
+
+import json
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pytest
+from bit_exact import differences
+from running import OUTSIDE_DATA, backend_or_skip, cases
+from weighted_models import OPS, run
+
+import harness
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import STRICT
+from harness.model import read_model, write_model
+from harness.ops.builder import GraphBuilder
+from harness.ops.propagation import expect_graph
+
+needs_data = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
+WRONG_THERE = ("FULLY_CONNECTED-*-no_depth", "BATCH_MATMUL-*-per_channel-*")
+
+
+@pytest.fixture(scope="module")
+def litert():
+    return harness.get_backend("LiteRtRef")
+
+
+@pytest.mark.parametrize("op", OPS[:5])
+def test_quantized_results_equal_the_references_to_the_bit(litert, op):
+    """The tables vary only the geometry, in which a difference is not one of rounding."""
+    skipped = (*WRONG_THERE, "*-images_*", "*-rows_*-units_[!3]*", "*-large_tensor")
+    chosen = [case for case in cases(f"{op}-q*") if not any(fnmatchcase(case.name, each) for each in skipped)]
+    lines, compared = differences(harness.get_backend("CpuRef"), litert, chosen)
+    assert (lines, compared > 30) == ([], True)
+
+
+@pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED"])
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_the_last_bits_of_the_multiplier_are_the_references(litert, op, dtype):
+    """Large sums beside ties show how the scales are multiplied, and how often a sum is rounded."""
+    rng, scales = np.random.RandomState(0), [(7.1e-4, 0), (9.3e-4, 0), (4.7, 0)]
+    bias = np.int32((rng.randint(60, 120, 2000) + 0.5) * 4.7 / 7.1e-4 / 9.3e-4 + rng.randint(-40, 40, 2000))
+    x = np.zeros((1, 1, 1, 1), dtype)
+    w = np.zeros((2000, 1, 1, 1) if op == "CONV_2D" else (2000, 1), dtype)
+    for ours in ("CpuRef", "CpuAcc", "CudaOnHost"):
+        np.testing.assert_array_equal(
+            *(run(each, op, x, w, bias, scales=scales) for each in (backend_or_skip(ours), litert))
+        )
+
+
+@pytest.mark.parametrize("name", ["CpuRef", "CpuAcc", "CudaOnHost"])
+def test_dynamic_range_inputs_get_the_references_codes(litert, name):
+    """One other code would move a result by about a thousandth."""
+    for pattern in (
+        "CONV_2D-*-dynamic_*-groups_2",
+        "CONV_2D-*-dynamic_per_tensor-images_2*-fused_NONE",
+        "*-dynamic_*-values",
+    ):
+        for case in (
+            each for op in OPS[:5] for each in cases(f"{op}-float32-*") if fnmatchcase(each.name, pattern)
+        ):
+            if "TANH" in case.name or "per_tensor-groups" in case.name:
+                continue
+            trial = case.build(STRICT)
+            model, feed = write_model(trial.graph), list(trial.runs[0].inputs)
+            ours, theirs = (each.load(model).run(feed)[0] for each in (backend_or_skip(name), litert))
+            assert np.mean(abs(ours - theirs) < 1e-5) > 0.9, (
+                case.name
+            )  # Arm fuses a product, which can move a tie
+
+
+def alone(node, rng):
+    """A model of the node, and inputs for it."""
+    inputs = [
+        # LiteRT 2.4.1 refuses the axis that one old model gives its biases.
+        replace(each, quantization=replace(each.quantization, axis=0))
+        if each.quantization and len(each.shape) == 1
+        else each
+        for each in node.inputs
+    ]
+    if node.op == "TRANSPOSE_CONV":
+        inputs[0] = replace(inputs[0], data=np.int32(node.output.shape))
+    builder = GraphBuilder()
+    builder.add(node.op, node.spread(inputs), node.output, node.options)
+    feed = [
+        (rng.randn(*each.shape) if each.dtype.kind == "f" else rng.randint(0, 99, each.shape)).astype(
+            each.dtype
+        )
+        for each in inputs
+        if each.data is None
+    ]
+    return builder.graph(node.output), feed
+
+
+@needs_data
+@pytest.mark.parametrize(
+    "name", ["coral_mobilenet", "mlperf_kws", "tflm_person", "tflm_seanet", "tflm_keyword"]
+)
+def test_the_nodes_of_real_models(litert, name):
+    graphs = [read_model(path.read_bytes()) for path in sorted(OUTSIDE_DATA.glob(f"models/{name}*.tflite"))]
+    nodes = [graph.operation(node) for graph in graphs for node in graph.nodes if node.op in OPS]
+    assert nodes
+    for node in nodes[:3] + nodes[3:][-3:]:
+        graph, feed = alone(node, np.random.RandomState(0))
+        model, (expected,) = write_model(graph), expect_graph(graph, feed, STRICT)
+        (theirs,) = litert.load(model).run(feed)
+        for backend in map(harness.get_backend, ("CpuRef", "CpuAcc")):
+            (ours,) = backend.load(model).run(feed)
+            assert compare(ours, expected).ok
+            assert ours.dtype.kind == "f" or np.array_equal(ours, theirs)
+
+
+def ordinal(values):
+    magnitude = np.abs(values).view(f"i{values.itemsize}").astype(np.int64)
+    return np.where(values < 0, -magnitude, magnitude)
+
+
+def arranged(described, layout, wanted):
+    values = np.array(described["data"], described["dtype"]).reshape(described["shape"])
+    return np.ascontiguousarray(values.transpose([layout.index(axis) for axis in wanted]))
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
+def test_webnn_conv2d(name):
+    backend, found = (
+        backend_or_skip(name),
+        json.loads((OUTSIDE_DATA / "webnn/conv2d.json").read_text())["cases"],
+    )
+    assert found
+    for case in found:
+        given, options = case["inputs"], case["options"]
+        layout, (top, bottom, left, right) = (
+            options.get("inputLayout", "nchw"),
+            options.get("padding", [0] * 4),
+        )
+        x = np.pad(arranged(given["input"], layout, "nhwc"), [(0, 0), (top, bottom), (left, right), (0, 0)])
+        w = arranged(given["filter"], options.get("filterLayout", "oihw"), "ohwi")
+        bias = arranged(given["bias"], "c", "c") if "bias" in given else None
+        names = "stride_h", "stride_w", "dilation_h_factor", "dilation_w_factor"
+        steps = dict(
+            zip(names, options.get("strides", [1, 1]) + options.get("dilations", [1, 1]), strict=True)
+        )
+        got = run(
+            backend, "CONV_2D", x, w, bias, fed=not given["filter"].get("constant"), padding="VALID", **steps
+        )
+        expected = arranged(case["expected"], layout, "nhwc")
+        assert (got.shape, got.dtype, case["tolerance"]["metric"]) == (expected.shape, expected.dtype, "ULP")
+        assert abs(ordinal(got) - ordinal(expected)).max() <= case["tolerance"]["value"], case["name"]
