@@ -8,8 +8,8 @@ import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.loops import as_is, flat, storage
-from harness.backends.cpu_acc.primitives import Number, bits32, f32, f64, fabs, i64, scalar
+from harness.backends.cpu_acc.loops import flat
+from harness.backends.cpu_acc.primitives import Number, bits32, f64, fabs, i64, scalar
 from harness.backends.cpu_acc.reductions import by_blocks, loop_dtype
 from harness.backends.reduction import NARROW, SEARCHED, WIDE, Layout
 from harness.delegate import Kernel
@@ -21,8 +21,7 @@ _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 
 @cache
 def _scan_loop(dtype: np.dtype[Any]) -> Loop:
-    stored, load, store = storage(dtype)
-    wide, narrow = (f64, f32) if dtype.kind == "f" else (i64, i64)
+    wide = f64 if dtype.kind == "f" else i64
 
     def loop(x: Array, out: Array, terms: int, totals: Array, exclusive: bool, reverse: bool) -> None:
         inner = totals.size
@@ -33,22 +32,23 @@ def _scan_loop(dtype: np.dtype[Any]) -> Loop:
                 at = (row * terms + (terms - 1 - j if reverse else j)) * inner
                 for i in range(inner):
                     before = totals[i]
-                    totals[i] = after = before + wide(load(x[at + i]))
-                    out[at + i] = store(narrow(before if exclusive else after))
+                    totals[i] = after = before + x[at + i]
+                    out[at + i] = before if exclusive else after
 
     rest = numba.int64, target(np.dtype(wide)), numba.bool_, numba.bool_
-    return compile_loop(loop, f"scan_{dtype}", source(stored), target(stored), *rest)
+    return compile_loop(loop, f"scan_{dtype}", source(dtype), target(dtype), *rest)
 
 
 @CpuAcc.prepare("CUMSUM", WIDE)
 def prepare_scan(backend: CpuAcc, node: Operation) -> Kernel:
-    loop, wide = _scan_loop(node.output.dtype), _FLOAT64 if node.output.dtype.kind == "f" else _INT64
+    dtype = loop_dtype(node.output.dtype, narrow=False)
+    loop, wide = _scan_loop(dtype), _FLOAT64 if dtype.kind == "f" else _INT64
     exclusive, reverse = bool(node.options["exclusive"]), bool(node.options["reverse"])
 
     def work(x: Array, out: Array, layout: Layout) -> None:
         loop(x, out, layout.terms, np.empty(layout.inner, wide), exclusive, reverse)
 
-    return lambda x, _: by_blocks(backend, node, x, work)
+    return lambda x, _: by_blocks(backend, node, x, work, dtype)
 
 
 @scalar
@@ -59,8 +59,6 @@ def _beats(value: Number, best: Number) -> Number:
 
 @cache
 def _search_loop(dtype: np.dtype[Any]) -> Loop:
-    stored, load, _ = storage(dtype)
-
     def loop(x: Array, out: Array, terms: int, bests: Array, sign: float) -> None:
         inner = bests.size
         for row in range(out.size // inner):
@@ -68,7 +66,7 @@ def _search_loop(dtype: np.dtype[Any]) -> Loop:
             if inner == 1:
                 best, place = np.nan, 0
                 for j in range(terms):
-                    value = sign * f64(load(block[j]))
+                    value = sign * f64(block[j])
                     if _beats(value, best):
                         best, place = value, j
                 places[0] = place
@@ -78,42 +76,35 @@ def _search_loop(dtype: np.dtype[Any]) -> Loop:
             for j in range(terms):
                 run = block[j * inner :]
                 for i in range(inner):
-                    value = sign * f64(load(run[i]))
+                    value = sign * f64(run[i])
                     if _beats(value, bests[i]):
                         bests[i], places[i] = value, j
 
     rest = numba.int64, target(_FLOAT64), numba.float64
-    return compile_loop(loop, f"search_{dtype}", source(stored), target(_INT64), *rest)
+    return compile_loop(loop, f"search_{dtype}", source(dtype), target(_INT64), *rest)
 
 
 @CpuAcc.prepare(("ARG_MAX", "ARG_MIN"), SEARCHED)
 def prepare_search(backend: CpuAcc, node: Operation) -> Kernel:
-    loop, sign = _search_loop(loop_dtype(node.inputs[0].dtype)), 1.0 if node.op == "ARG_MAX" else -1.0
+    dtype = loop_dtype(node.inputs[0].dtype, narrow=True)
+    loop, sign = _search_loop(dtype), 1.0 if node.op == "ARG_MAX" else -1.0
 
     def work(x: Array, out: Array, layout: Layout) -> None:
-        places = np.empty(out.size, _INT64)
-        loop(x, places, layout.terms, np.empty(layout.inner), sign)
-        out[:] = places
+        loop(x, out, layout.terms, np.empty(layout.inner), sign)
 
-    return lambda x, _: by_blocks(backend, node, x, work)
-
-
-@scalar
-def _float_key(x: Number) -> Number:
-    """An integer in the same order. The two zeros are equal, and NaN is below everything."""
-    size = i64(bits32(fabs(x)))
-    return -(1 << 31) if x != x else -size if x < 0 else size
+    return lambda x, _: by_blocks(backend, node, x, work, dtype, _INT64)
 
 
 @cache
-def _key_loop(dtype: np.dtype[Any]) -> Loop:
-    (stored, load, _), key = storage(dtype), _float_key if dtype.kind == "f" else as_is
+def _key_loop() -> Loop:
+    """Integers in the order of the floats. The two zeros are equal, and NaN is below everything."""
 
     def loop(x: Array, out: Array) -> None:
         for i in range(out.size):
-            out[i] = key(load(x[i]))
+            size = i64(bits32(fabs(x[i])))
+            out[i] = -(1 << 31) if x[i] != x[i] else -size if x[i] < 0 else size
 
-    return compile_loop(loop, f"sort_key_{dtype}", source(stored), target(_INT64))
+    return compile_loop(loop, "sort_key", source(np.dtype(np.float32)), target(_INT64))
 
 
 @scalar
@@ -153,14 +144,17 @@ def _top_loop() -> Loop:
 
 @CpuAcc.prepare("TOPK_V2", (*WIDE, *NARROW, *QUANTIZED))
 def prepare_top(_: CpuAcc, node: Operation) -> Kernel:
-    make_keys, choose = _key_loop(node.inputs[0].dtype), _top_loop()
+    dtype, choose = loop_dtype(node.inputs[0].dtype, narrow=False), _top_loop()
+    make_keys = _key_loop() if dtype.kind == "f" else None
 
     def kernel(x: Array, k: Array) -> list[Array]:
-        keys, indices = np.empty(x.size, _INT64), np.empty((*x.shape[:-1], k.item()), _INT64)
+        keys, indices = np.ascontiguousarray(x, dtype).ravel(), np.empty((*x.shape[:-1], k.item()), _INT64)
         index_dtype = node.outputs[1].dtype
         if not indices.size:
             return [np.empty(indices.shape, x.dtype), indices.astype(index_dtype)]
-        make_keys(flat(x), keys)
+        if make_keys:
+            floats, keys = keys, np.empty(x.size, _INT64)
+            make_keys(floats, keys)
         choose(keys, flat(indices), x.shape[-1], k.item())
         return [np.ascontiguousarray(np.take_along_axis(x, indices, -1)), indices.astype(index_dtype)]
 

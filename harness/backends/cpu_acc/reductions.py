@@ -10,8 +10,8 @@ import numpy as np
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
-from harness.backends.cpu_acc.loops import Scalar, flat, loop_name, storage, unchanged
-from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, i64, leading_zeros, rint, scalar
+from harness.backends.cpu_acc.loops import Scalar, loop_name, unchanged
+from harness.backends.cpu_acc.primitives import Number, clamp, f64, i64, leading_zeros, rint, scalar
 from harness.backends.quantized.reductions import product_scaling, sum_scaling
 from harness.backends.reduction import MAXIMA, NARROW, WIDE, Layout, identity, layout_of
 from harness.delegate import Kernel
@@ -21,22 +21,27 @@ from harness.model import Array, Operation
 _SIZES = numba.int64, numba.int64
 
 
-def elements(x: Array) -> Array:
-    """As these loops see it: a bool is a byte."""
-    return x.ravel().view(np.uint8) if x.dtype == bool else flat(x)
-
-
-def loop_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
+def loop_dtype(dtype: np.dtype[Any], narrow: bool) -> np.dtype[Any]:
+    """Rare types are widened first, to keep the compiled loops few. With `narrow`, 8 and 16 bits stay."""
+    if dtype.kind == "f":
+        return np.dtype(np.float32)
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    return dtype if narrow and dtype.itemsize <= 2 else np.dtype(np.int64)
 
 
 def by_blocks(
-    backend: CpuAcc, node: Operation, x: Array, work: Callable[[Array, Array, Layout], None]
+    backend: CpuAcc,
+    node: Operation,
+    x: Array,
+    work: Callable[[Array, Array, Layout], None],
+    dtype: np.dtype[Any],
+    result_dtype: np.dtype[Any] | None = None,
 ) -> Array:
     """Has `work(input, output, layout)` fill the result, some whole steps of the outer axis at a time."""
     layout = layout_of(node, x.shape)
-    y = np.empty(layout.result_shape, node.output.dtype)
-    values, out = elements(x.transpose(layout.order)), elements(y)
+    y = np.empty(layout.result_shape, dtype if result_dtype is None else result_dtype)
+    values, out = np.ascontiguousarray(x.transpose(layout.order), dtype).ravel(), y.ravel()
     if y.size:
         block, results = values.size // layout.outer, out.size // layout.outer
         cost = max(block, 1)
@@ -46,7 +51,7 @@ def by_blocks(
             work(values[first * block : last * block], out[first * results : last * results], layout)
 
         backend.split(layout.outer * cost, some)
-    return y
+    return y.astype(node.output.dtype, copy=False)
 
 
 @scalar
@@ -71,12 +76,7 @@ def _smaller(a: Number, b: Number) -> Number:
 
 @scalar
 def _quotient(total: Number, count: Number) -> Number:
-    return f32(total / count)
-
-
-@scalar
-def _narrowed(total: Number, _: None) -> Number:
-    return f32(total)
+    return total / count
 
 
 @scalar
@@ -95,30 +95,28 @@ def _requantized(total: Number, k: Any) -> Number:
 
 @cache
 def _fold_loop(combine: Scalar, finish: Scalar, dtype: np.dtype[Any], wide: Any, constants_type: Any) -> Loop:
-    stored, load, store = storage(dtype)
-
     def loop(x: Array, out: Array, terms: int, inner: int, totals: Array, start: Any, constants: Any) -> None:
         for row in range(out.size // inner):
             block, results = x[row * terms * inner :], out[row * inner :]
             if inner == 1:  # two chains, because each step waits for the one before
                 even = odd = start
                 for j in range(terms // 2):
-                    even = combine(even, wide(load(block[2 * j])))
-                    odd = combine(odd, wide(load(block[2 * j + 1])))
-                totals[0] = combine(combine(even, odd), wide(load(block[terms - 1])) if terms % 2 else start)
+                    even = combine(even, wide(block[2 * j]))
+                    odd = combine(odd, wide(block[2 * j + 1]))
+                totals[0] = combine(combine(even, odd), wide(block[terms - 1]) if terms % 2 else start)
             else:  # this way round it vectorizes across the results
                 for i in range(inner):
                     totals[i] = start
                 for j in range(terms):
                     run = block[j * inner :]
                     for i in range(inner):
-                        totals[i] = combine(totals[i], wide(load(run[i])))
+                        totals[i] = combine(totals[i], wide(run[i]))
             for i in range(inner):
-                results[i] = store(finish(totals[i], constants))
+                results[i] = finish(totals[i], constants)
 
     held = target(np.dtype(wide)), numba.from_dtype(np.dtype(wide))
     name = f"fold_{loop_name(combine, dtype)}{finish.__name__}"
-    return compile_loop(loop, name, source(stored), target(stored), *_SIZES, *held, constants_type)
+    return compile_loop(loop, name, source(dtype), target(dtype), *_SIZES, *held, constants_type)
 
 
 def _fold(
@@ -130,14 +128,14 @@ def _fold(
     constants: Callable[[int], Any] = lambda _: None,
 ) -> Kernel:
     """`wide` is the type of the running result. `constants` makes those of `finish` for so many terms."""
-    dtype = node.output.dtype
-    loop = _fold_loop(combine, finish, loop_dtype(dtype), wide, numba.typeof(constants(1)))
-    start = wide(identity(node.op, dtype))
+    dtype = loop_dtype(node.output.dtype, narrow=node.op != "REDUCE_PROD")
+    loop = _fold_loop(combine, finish, dtype, wide, numba.typeof(constants(1)))
+    start = wide(identity(node.op, node.output.dtype))
 
     def work(x: Array, out: Array, layout: Layout) -> None:
         loop(x, out, layout.terms, layout.inner, np.empty(layout.inner, wide), start, constants(layout.terms))
 
-    return lambda x, _: by_blocks(backend, node, x, work)
+    return lambda x, _: by_blocks(backend, node, x, work, dtype)
 
 
 @CpuAcc.prepare(("MEAN", "SUM"), WIDE)
@@ -155,16 +153,13 @@ def prepare_quantized_sum(backend: CpuAcc, node: Operation) -> Kernel:
 
 @CpuAcc.prepare("REDUCE_PROD", (*WIDE, *NARROW))
 def prepare_product(backend: CpuAcc, node: Operation) -> Kernel:
-    if node.output.dtype.kind == "f":
-        return _fold(backend, node, _multiply, f64, _narrowed)
-    return _fold(backend, node, _multiply, i64)
+    return _fold(backend, node, _multiply, f64 if node.output.dtype.kind == "f" else i64)
 
 
 @CpuAcc.prepare(("REDUCE_ANY", "REDUCE_ALL"), "bool")
 @CpuAcc.prepare(("REDUCE_MAX", "REDUCE_MIN"), (*WIDE, *NARROW, *QUANTIZED))
 def prepare_extreme(backend: CpuAcc, node: Operation) -> Kernel:
-    dtype = loop_dtype(node.output.dtype)
-    held = f32 if dtype.kind == "f" else dtype.type
+    held = loop_dtype(node.output.dtype, narrow=True).type
     return _fold(backend, node, _larger if node.op in MAXIMA else _smaller, held)
 
 
@@ -196,4 +191,4 @@ def prepare_quantized_product(backend: CpuAcc, node: Operation) -> Kernel:
         k, gain, start = product_scaling(node, layout.terms)
         loop(x, out, layout.terms, layout.inner, tuple(k), gain, start)
 
-    return lambda x, _: by_blocks(backend, node, x, work)
+    return lambda x, _: by_blocks(backend, node, x, work, x.dtype)

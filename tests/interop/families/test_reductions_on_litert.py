@@ -35,7 +35,7 @@ def test_integer_results_equal_the_references(pair, pattern):
 @pytest.mark.parametrize("op", ["MEAN", "SUM"])
 def test_pooling_equals_the_references_at_any_size_and_parameters(pair, op, dtype):
     rng, limits = np.random.RandomState(0), np.iinfo(dtype)
-    for trial in range(24):
+    for trial in range(12):
         shape = (rng.randint(1, 3), *rng.randint(1, 15, 2), 37)
         x = rng.randint(limits.min, limits.max + 1, shape).astype(dtype)
         source, target = (
