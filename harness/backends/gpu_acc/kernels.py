@@ -26,17 +26,8 @@ def activation_constants(node: Operation) -> Array:
     return np.array([*fused.real_limits(step), curve], np.float32)
 
 
-def _quantization(node: Operation) -> Array:
-    limits = np.iinfo(node.output.dtype)
-    return np.array([node.output.scale, node.output.zero_point, limits.min, limits.max], np.float32)
-
-
 _ACTIVATION = ("float", activation_constants)
 _SELU = ("double", lambda node: np.array([1, node.options["alpha"]]) * node.options["gamma"])
-_SOURCES = (
-    "double",
-    lambda node: np.array([(each.scale, each.zero_point) for each in node.inputs], np.float64),
-)
 _ALPHA = ("float", lambda node: np.array([node.options["alpha"]], np.float32))
 _LIMITS = ("int64", lambda node: np.array(fused.stored_limits(node), np.int64))
 FIXED_POINT = ("Constants", lambda node: np.array(constants(node), np.int64))
@@ -97,10 +88,6 @@ for _op, _code, _k in (
     ("DIV", "quantized_quotient(a, b, k)", _WITH_RECIPROCALS),
 ):
     define(_op, f"then({_code}, table, entries)", QUANTIZED, constants=_k, fuses=FUSABLE)
-
-_CODES = ("int8", "uint8", "int16")
-define("QUANTIZE", "quantize(x, k)", ("float32",), constants=("float", _quantization), results=_CODES)
-define("DEQUANTIZE", "(x - k[1]) * k[0]", QUANTIZED, constants=_SOURCES, results=("float32",))
 
 movement.add_to(CudaBackend)
 instantiate("SELECT", "SELECT", ("uint8", "uint16", "uint32", "uint64"))  # only the size matters
