@@ -87,9 +87,9 @@ FAULTS = [
     fault(
         "Half-precision AVERAGE_POOL_2D overflows",
         "AVERAGE_POOL_2D",
-        image([[20000] * 3] * 2, np.float16),
+        image([[20000] * 5] * 2, np.float16),
         20000,
-        **window((2, 2)),
+        **window((2, 5)),
     ),
     WrongShape(
         "Pools fail on an empty batch",
