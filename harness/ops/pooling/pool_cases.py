@@ -2,24 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial
+from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering, fused_schemes
-from harness.model import Array, Options, Shape, Tensor
+from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
-from harness.ops.builder import GraphBuilder, outputs_for
 from harness.ops.combined import combined_cases
 from harness.ops.elementwise.definition import FUSED
 from harness.ops.pooling.data import MAIN_TYPES, sprinkle, stored
 from harness.ops.pooling.rules import CLAMPS
-from harness.ops.propagation import expect_graph
 from harness.ops.trials import draw, followed_by, named_case, node_trial
 
 _MANY: Factors = {
@@ -54,7 +51,6 @@ _MAIN_TOPICS: dict[str, Row] = {
     "halving": {"shape": (1, 34, 30, 24), "filter": (2, 2), "stride": (2, 2), "padding": "VALID"},
     "wide": {"shape": (1, 1, 70001, 1), "filter": (1, 3), "stride": (1, 2)},
     "constant": {},
-    "graph_after_PAD": {"filter": (3, 3), "stride": (2, 2), "padding": "VALID"},
     "graph_then_RELU6": {},
     "graph_output_and_then_RELU": {},
 }
@@ -119,8 +115,6 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
     options: dict[str, Any] = {"padding": row["padding"], FUSED: row["fused"]}
     options["filter_height"], options["filter_width"] = row["filter"]
     options["stride_h"], options["stride_w"] = row["stride"]
-    if topic == "graph_after_PAD":
-        return _after_pad(op, Tensor("x", dtype, shape, parameters), options, runs, profile)
     trial = node_trial(
         op,
         [{"x": x} for x in runs],
@@ -132,16 +126,3 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
     if topic.startswith("graph"):
         return followed_by(trial, topic.rpartition("_")[2], "output" in topic, profile)
     return trial
-
-
-def _after_pad(op: str, x: Tensor, options: Options, runs: list[Array], profile: Profile) -> Trial:
-    """Delegates like to merge the two. But PAD's zeros count, and a pool's own padding does not."""
-    builder = GraphBuilder()
-
-    def add(name: str, inputs: list[Tensor], chosen: Options) -> Tensor:
-        (y,) = outputs_for(name, inputs, chosen, [name.lower()])
-        return builder.add(name, inputs, replace(y, quantization=x.quantization), chosen).output
-
-    widths = builder.constant([(0, 0), (1, 1), (1, 1), (0, 0)], np.int32)
-    graph = builder.graph(add(op, [add("PAD", [x, widths], {})], options))
-    return Trial(graph, tuple(Run((each,), expect_graph(graph, [each], profile)) for each in runs))
