@@ -52,7 +52,7 @@ jobs:
         run: |
           make .venv/has-gpu
           .venv/bin/python -c 'from harness.backends.gpu_acc import nvrtc; nvrtc.library()'
-          make test ARGS="tests/interop/test_cuda_without_a_gpu.py -k 'not compiled_for_the_host'"
+          make test ARGS="tests/interop/test_cuda_without_a_gpu.py"
       - run: make conformance ARGS="-k $BACKEND --require-backend $BACKEND --json=results-$BACKEND.json"
       - uses: actions/upload-artifact@v4
         if: always()

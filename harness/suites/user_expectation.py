@@ -35,7 +35,7 @@ def _evaluate(
         x
         if x.dtype == bool
         else x.astype(np.int64)
-        if tensor.type.startswith("int")
+        if tensor.type.startswith(("int", "uint"))
         else dequantize(x, tensor)
         for x, tensor in zip(inputs, node.inputs, strict=True)
     ]

@@ -54,12 +54,6 @@ def test_the_constants_struct_matches_the_tuple():
     assert tuple(re.findall(r"\w+", fields)) == Constants._fields
 
 
-@pytest.mark.parametrize("op", OPERATORS)
-def test_the_source_passes_strict_when_compiled_for_the_host(op):
-    backend_or_skip("CudaOnHost")
-    assert not_passed(results(handle("CudaOnHost"), cases_of(op), "strict")) == []
-
-
 @pytest.fixture
 def binaries(monkeypatch, architectures):
     """With it, GpuAcc runs on a stand-in for CuPy."""

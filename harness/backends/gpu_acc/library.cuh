@@ -55,11 +55,6 @@ __device__ inline float activate(float x, const float* k) {
   return k[2] == 0 ? clamp(x, k[0], k[1]) : k[2] == 1 ? tanhf(x) : k[2] == 2 ? (float)logistic(x) : hard_swish(x);
 }
 
-// k is the scale, the zero point and the limits of the type. NaN counts as 0.
-__device__ inline float quantize(float x, const float* k) {
-  return x != x ? k[1] : clamp(roundf(x / k[0]) + k[1], k[2], k[3]);
-}
-
 // harness.backends.quantized.arithmetic.Constants, field for field.
 struct Constants {
   int64 low, high, zero_a, zero_b, zero_out, multiplier, shift, headroom, multiplier_a, shift_a, multiplier_b, shift_b;

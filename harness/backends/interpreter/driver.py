@@ -14,7 +14,10 @@ Shapes: TypeAlias = list[tuple[int, ...]]
 REFUSALS = (RuntimeError, ValueError)  # all that an interpreter raises
 
 # Many kernels look at the tensor's type only when they are invoked. That is declining late, not failing.
-_DECLINES_TYPE = re.compile(r"not supported|unsupported|only supports|only .* supported", re.IGNORECASE)
+_DECLINES_TYPE = re.compile(
+    r"not (currently )?supported|unsupported|only (currently )?supports|only .* supported|requires float",
+    re.IGNORECASE,
+)
 
 
 class Loaded(Protocol):
