@@ -3,6 +3,9 @@ PYTHON_3_11 ?= python3.11
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+# The tests fill every core with processes already, and BLAS's idle threads would spin beside them.
+export OPENBLAS_NUM_THREADS ?= 1
+
 .NOTPARALLEL:
 .PHONY: conformance test test-interop lint constraints
 
@@ -12,11 +15,11 @@ conformance: .venv/has-test
 
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
 test: .venv/has-test .venv/has-gpu
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 test-interop: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
 test-interop: .venv/vulkan/icd.json
-	$(BIN)/pytest tests/interop/heavy -q -n auto $(ARGS)
+	$(BIN)/pytest tests/interop/heavy -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

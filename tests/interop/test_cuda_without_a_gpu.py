@@ -7,10 +7,10 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from mock_cupy import H100, DeviceArray, mock_gpu
-from running import backend_or_skip, cases, cases_of, handle, not_passed, results
+from running import cases, cases_of, handle, not_passed, results
 
 import harness
-from harness.backends.gpu_acc import device, nvrtc
+from harness.backends.gpu_acc import GpuAcc, device, nvrtc
 from harness.backends.gpu_acc.backend import UNITS, kernels_in, source
 from harness.backends.quantized.arithmetic import Constants
 from harness.ops import OPERATORS
@@ -72,7 +72,7 @@ def test_the_device_path_loads_the_binary_that_was_checked(binaries):
     assert len(set(loaded)) == len(loaded) > 1
 
 
-@pytest.mark.parametrize("op", OPERATORS)
+@pytest.mark.parametrize("op", list(filter(GpuAcc.kernel_entries, OPERATORS)))
 def test_every_type_of_every_operator_keeps_its_data_on_the_device(binaries, op):
     by_type = defaultdict(list)
     for case in cases_of(op):

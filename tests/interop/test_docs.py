@@ -5,7 +5,7 @@ import re
 import pytest
 from running import ROOT, command, pytest_run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def samples(page, language="python"):

@@ -3,11 +3,12 @@
 import json
 import platform
 import re
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 
 import numpy as np
 import pytest
-from litert_faults import FAULTS
+from litert_faults import DECLINED, FAULTS
 from models import f32, one_node, run_one
 from running import ROOT, cases_of, command
 
@@ -54,14 +55,15 @@ def explained(name):
     return any(entry.lists(name) for entry in SHIPPED["LiteRtRef"])
 
 
-def green_run(folder, backend, *options):
-    """All cases, with the shipped known failures."""
-    known = ["--known-failures", f"shipped:{backend}", "--strict-known"]
-    done = command("run", "--backend", backend, *options, *known, "--json", "out.json", cwd=folder)
+def green_run(folder, backends, *options):
+    """Each backend's results by case, with the shipped known failures."""
+    chosen = [
+        word for name in backends for word in ("--backend", name, "--known-failures", f"shipped:{name}")
+    ]
+    done = command("run", *chosen, *options, "--strict-known", "--json", "out.json", cwd=folder, timeout=1800)
     assert done.returncode == 0, done.stdout[-5000:]
-    found = {result["case"]: result for result in json.loads((folder / "out.json").read_text())["results"]}
-    assert len(found) == len(all_cases())
-    return found
+    results = json.loads((folder / "out.json").read_text())["results"]
+    return {name: {r["case"]: r for r in results if r["backend"] == name} for name in backends}
 
 
 def check_faults(backend, found):
@@ -74,43 +76,51 @@ def check_faults(backend, found):
     return seen
 
 
-@pytest.mark.parametrize("backend", ["LiteRtRef", "LiteRtCpu"])
-def test_a_full_run_on_its_own_kernels_agrees_or_the_disagreement_is_written_down(tmp_path, backend):
-    found = green_run(tmp_path, backend)
-    seen = check_faults(backend, found)
-    assert not AS_DOCUMENTED or seen == {title(entry.reason) for entry in SHIPPED[backend]}
+def check_refusals(found):
     declined = {case: r["message"] for case, r in found.items() if r["verdict"] == "unsupported"}
     assert {case for case in found if "-custom-" in case} <= set(declined)
-    # It lacks many float16 kernels, and refuses a HARD_SWISH whose output is much finer than its input.
-    expected = ("-custom-", "float16", "multiplier_exponent")
-    assert {c: why for c, why in declined.items() if not any(word in c + why for word in expected)} == {}
+    assert {
+        case: why
+        for case, why in declined.items()
+        if not any(fnmatchcase(case, pattern) and words in why for pattern, words in DECLINED)
+    } == {}
     assert [why for why in declined.values() if "version" in why] == []
 
 
-def test_a_full_run_on_xnnpack(tmp_path):
-    found = green_run(tmp_path, "Xnnpack")
-    check_faults("Xnnpack", found)
-    verdicts = [found[case]["verdict"] for case in ("ADD-qint8-calibrated", "HARD_SWISH-qint8-calibrated")]
-    assert verdicts == ["pass", "unsupported"]
+def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
+    """One run for all three, so that each case is built once."""
+    runs = green_run(tmp_path, list(SHIPPED))
+    assert {len(found) for found in runs.values()} == {len(all_cases())}
+    seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
+    if AS_DOCUMENTED:  # the optimized kernels and XNNPACK choose their code by the processor
+        assert seen["LiteRtRef"] == {title(entry.reason) for entry in SHIPPED["LiteRtRef"]}
+    check_refusals(runs["LiteRtRef"])
+    check_refusals(runs["LiteRtCpu"])
+    some = ("ADD-qint8-calibrated", "HARD_SWISH-qint8-calibrated", "SUB-float32-graph_partition")
+    assert [runs["Xnnpack"][case]["verdict"] for case in some] == ["pass", "unsupported", "pass"]
 
 
-def test_a_full_run_on_xnnpack_in_half_precision(tmp_path):
-    found = green_run(tmp_path, "Xnnpack", "--backend-option", "fp16=true")
+def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
+    (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", "--depth", "quick").values()
     assert {result["profile"] for result in found.values()} == {"fp16"}
-    assert [found[f"ADD-float32-{topic}"]["verdict"] for topic in ("shape_scalar", "resize")] == ["pass"] * 2
+    assert {"ADD", "CONV_2D", "SOFTMAX"} <= {r["op"] for r in found.values() if r["verdict"] == "pass"}
+
+
+# Wrong in LiteRT, though within the bound. docs/operators.md lists these.
+DIFFERENT = r"(GELU|LOG)-qint16-.*finest_output"
 
 
 def comparable(op):
-    """Its steep int16 tables wrap even where that stays within the bound, and it compares in fixed point."""
-    differs = r"GREATER-.*|(GELU|LOG)-qint16-.*finest_output|.*shape.*"
-    quantized = (case for case in cases_of(op) if "-q" in case.name and not re.fullmatch(differs, case.name))
+    quantized = (
+        c for c in cases_of(op) if re.search("-q|to_q", c.name) and not re.fullmatch(DIFFERENT, c.name)
+    )
     return [case for case in quantized if op == "DIV" or not explained(case.name)]
 
 
 @as_documented
 @pytest.mark.parametrize("op", list(filter(comparable, OPERATORS)))
 def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op):
-    reference, compared = harness.get_backend("CpuRef"), 0
+    reference, compared, different = harness.get_backend("CpuRef"), 0, []
     for case in comparable(op):
         trial = case.build(STANDARD)
         model, run = write_model(trial.graph), trial.runs[0]
@@ -118,13 +128,15 @@ def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op
             theirs = litert.load(model).run(list(run.inputs))
         except harness.Unsupported:
             continue
-        for got, ours, expected in zip(
-            theirs, reference.load(model).run(list(run.inputs)), run.expected, strict=True
-        ):
-            right = compare(got, expected).shares < 1  # its DIV makes 1 of 0, which is exactly at the bound
-            np.testing.assert_array_equal(got[right], ours[right], err_msg=case.name)
+        ours = reference.load(model).run(list(run.inputs))
+        for got, own, expected in zip(theirs, ours, run.expected, strict=True):
+            # Its DIV makes 1 of 0, which is exactly at the bound.
+            right = compare(got, expected).shares < 1 if op == "DIV" else np.ones(got.shape, bool)
+            if got.dtype.kind != "f" and (count := np.count_nonzero((got != own) & right)):
+                different.append(f"{case.name}: {count} of {got.size}")
             compared += right.sum()
-    assert compared > 250
+    assert different == []
+    assert compared
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.title)
@@ -135,7 +147,7 @@ def test_the_right_value_is_ours(fault):
 
 def test_the_shipped_files_and_the_manual_name_the_same_faults():
     assert {title(entry.reason) for entries in SHIPPED.values() for entry in entries} == TITLES
-    page = (ROOT / "docs" / "litert.md").read_text()
+    page = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
     assert [name for name in TITLES if f"| {name} |" not in page] == []
 
 

@@ -1,7 +1,9 @@
 """Public models, end to end, against LiteRT's reference kernels."""
 
 import json
+from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -9,8 +11,8 @@ from running import OUTSIDE_DATA, backend_or_skip
 
 import harness
 from harness.cases import seeded
-from harness.model import read_model
-from harness.ops import OPERATORS
+from harness.model import Graph, read_model, write_model
+from harness.ops import OPERATORS, operator_of
 
 FOLDER = OUTSIDE_DATA / "models"
 MODELS = (
@@ -105,3 +107,24 @@ def test_a_custom_operator_is_the_one_thing_declined(name):
     (custom,) = MODELS[name]["custom_ops"]
     with pytest.raises(harness.Unsupported, match=f"^CUSTOM:{custom}: no kernel$"):
         harness.get_backend("CpuAcc").load(content(name))
+
+
+@pytest.mark.parametrize("name", ["coral_traffic_detect_uint8", "mediapipe_selfie_segmentation_f16"])
+def test_the_builtin_nodes_of_a_model_with_a_custom_one_agree_too(name):
+    """Each node alone, on our own results. A node's parameters are what a real converter chose."""
+    graph, ours, theirs = read_model(content(name)), *map(harness.get_backend, ("CpuAcc", "LiteRtRef"))
+    values = dict(zip(graph.inputs, feed(name, 0), strict=True))
+    for node in takewhile(operator_of, graph.nodes):
+        inputs = tuple(dict.fromkeys(index for index in node.inputs if index in values))
+        used = [index for index in dict.fromkeys((*node.inputs, *node.outputs)) if index >= 0]
+        tensors = tuple(graph.tensors[index] for index in used)
+        alone = replace(
+            node, inputs=tuple(map(used.index, node.inputs)), outputs=tuple(map(used.index, node.outputs))
+        )
+        model = write_model(Graph(tensors, (alone,), tuple(map(used.index, inputs)), alone.outputs))
+        got, wanted = (each.load(model).run([values[index] for index in inputs]) for each in (ours, theirs))
+        values.update(zip(node.outputs, got, strict=True))
+        if tensors[-1].scale > 1e-30:  # four MULs have such an output, and its rescaling overflows there
+            slack = 1e-5 * np.abs(wanted).max() * (got[0].dtype.kind == "f")
+            np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, err_msg=tensors[-1].name)
+    assert len(values) > 150

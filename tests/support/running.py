@@ -57,11 +57,11 @@ def users_environment(path=(), **variables):
     return environment | {"PYTHONPATH": os.pathsep.join(map(str, [*path, SUPPORT])), **variables}
 
 
-def python(*arguments, cwd, path=(), **variables):
+def python(*arguments, cwd, path=(), timeout=600, **variables):
     """Runs Python as a user would, with `path` in front of what is installed."""
     environment = users_environment(path, **variables)
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600)
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout)
 
 
 def command(*arguments, cwd, **keywords):

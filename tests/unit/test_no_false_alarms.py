@@ -1,18 +1,22 @@
 """Correct backends that work differently from ours pass."""
 
+import honest
 import numpy as np
 import pytest
 from running import cases_of, handle, not_passed, results
 
+from harness.backends.cpu_ref import CpuRef
 from harness.cases.quantization import Scheme
 from harness.model import Quantization
-from harness.ops import OPERATORS
+from harness.ops import OPERATORS, all_cases
 from harness.ops.elementwise.subject import Subject
 
 
 def about_values(op):
     """Shapes make no difference to these backends, which all broadcast through numpy."""
     sums = op in ("MEAN", "BATCH_NORM")  # but the length of a sum does
+    if not any(entry.owner is not CpuRef for entry in honest.Textbook.kernel_entries(op)):
+        return all_cases([op], "quick")  # its family's tests have its other kinds of arithmetic
     return [case for case in cases_of(op) if sums or "shape" not in case.name]
 
 

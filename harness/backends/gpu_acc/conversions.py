@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from harness.backends.gpu_acc import kernels  # noqa: F401 - first, as the kernel added last runs a node
 from harness.backends.gpu_acc.backend import CudaBackend, declare, define
 from harness.backends.quantized.conversions import (
     DEQUANTIZED,

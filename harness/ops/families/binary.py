@@ -106,6 +106,7 @@ PRELU = binary(
     types=types(qint8=1, quint8=1, qint16=1),
     broadcasts_a=False,
     weights_b=True,
+    turns=(0,),
     also=_prelu_in_two_parts,
     signed_zero=False,
     sampling=Sampling(

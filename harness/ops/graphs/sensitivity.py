@@ -16,6 +16,8 @@ from harness.ops.results import real
 
 def _radius(window: Window, tensor: Tensor) -> Array:
     value = real(window.value, tensor)
+    if window.low is window.high:  # an exact infinity too
+        return np.zeros(value.shape)
     return np.maximum(real(window.high, tensor) - value, value - real(window.low, tensor))
 
 

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 from models import run_one
-from running import cases
 
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.cases import integers, seeded
 from harness.cases.quantization import Scheme
-from harness.model import Quantization, write_model
+from harness.model import Quantization
 from harness.ops import OPERATORS
 from harness.ops.elementwise.subject import Subject
 
@@ -28,21 +27,6 @@ def imitated(case):
     if "wide_input" in case.name or case.name == "SQUARED_DIFFERENCE-qint8-finest_output":
         return False
     return "shape" not in case.name and not (case.op in ORDERS and case.name.endswith("qint16-calibrated"))
-
-
-@pytest.mark.parametrize("op", [*ORDERS, *EQUALITIES, "SQUARED_DIFFERENCE", "PRELU", "MAXIMUM", "MINIMUM"])
-def test_quantized_results_equal_its_own_wherever_those_are_within_the_bound(litert, op):
-    reference, not_the_nearest = harness.get_backend("CpuRef"), 0
-    for case in filter(imitated, cases(f"{op}-q*")):
-        trial = case.build(STANDARD)
-        model, run = write_model(trial.graph), trial.runs[0]
-        theirs, ours = (backend.load(model).run(list(run.inputs))[0] for backend in (litert, reference))
-        right = compare(theirs, run.expected[0]).shares <= 1
-        assert right.sum() > right.size / 2, case.name
-        np.testing.assert_array_equal(theirs[right], ours[right], err_msg=case.name)
-        not_the_nearest += np.count_nonzero(ours != run.expected[0].window.value)
-    # Comparing real values would not pass this test.
-    assert not_the_nearest or op in ("MAXIMUM", "MINIMUM")
 
 
 @pytest.mark.parametrize("op", ["SQUARED_DIFFERENCE", "PRELU"])

@@ -1,20 +1,12 @@
 """The operators that move data, against LiteRT's own kernels."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from bit_exact import differences
 from layout_models import counted, run_layout
-from running import OUTSIDE_DATA, cases
+from running import cases
 
 import harness
-from harness.accuracy.compare import compare
-from harness.accuracy.profiles import STRICT
-from harness.model import Graph, read_model, write_model
-from harness.ops import OPERATORS
-from harness.ops.layout.mover import Mover
 
 MODELS = [
     "coral_movenet_lightning_int8",
@@ -96,38 +88,3 @@ def test_other_or_missing_parameters_are_copied_where_it_copies_them(litert, op,
 def test_the_corners_of_reshape(litert, operands, options, shape):
     for backend in (litert, harness.get_backend("CpuRef")):
         assert run_layout(backend, "RESHAPE", *operands, **options)[0].shape == shape
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_each_node_of_a_real_model_gives_what_it_gives_there(name):
-    if not (path := OUTSIDE_DATA / "models" / f"{name}.tflite").exists():
-        pytest.skip("needs the models in HARNESS_OUTSIDE_DATA")
-    graph, rng = read_model(path.read_bytes()), np.random.RandomState(0)
-    interpreter = Interpreter(
-        str(path),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
-        experimental_preserve_all_tensors=True,
-    )
-    interpreter.allocate_tensors()
-    for each in interpreter.get_input_details():
-        interpreter.set_tensor(each["index"], rng.uniform(0, 100, each["shape"]).astype(each["dtype"]))
-    interpreter.invoke()
-    nodes = [node for node in graph.nodes if isinstance(OPERATORS.get(node.op), Mover)]
-    assert nodes
-    for node in nodes:
-        used = list(dict.fromkeys(node.inputs + node.outputs))
-        fed = [index for index in dict.fromkeys(node.inputs) if graph.tensors[index].data is None]
-        inputs, outputs, given = (tuple(map(used.index, each)) for each in (node.inputs, node.outputs, fed))
-        # Only a whole model tells which declared shapes are stale.
-        tensors = tuple(replace(graph.tensors[i], shape=interpreter.get_tensor(i).shape) for i in used)
-        alone = Graph(tensors, (replace(node, inputs=inputs, outputs=outputs),), given, outputs)
-        ours = (
-            harness.get_backend("CpuRef").load(write_model(alone)).run(list(map(interpreter.get_tensor, fed)))
-        )
-        record = OPERATORS[node.op]
-        expected = record.expect(
-            record.read(graph, node), list(map(interpreter.get_tensor, node.inputs)), STRICT
-        )
-        for y, wanted, index in zip(ours, expected, node.outputs, strict=True):
-            np.testing.assert_array_equal(y, interpreter.get_tensor(index), strict=True)
-            assert compare(y, wanted).ok

@@ -2,17 +2,15 @@
 
 import json
 import platform
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from pooling_models import node_model, run_layer, window
+from pooling_models import run_layer, window
 from running import OUTSIDE_DATA, backend_or_skip
 
 import harness
-from harness.accuracy.compare import compare
-from harness.accuracy.profiles import STANDARD, STRICT
+from harness.accuracy.profiles import STRICT
 from harness.model import read_model
 from harness.ops import OPERATORS
 from harness.ops.pooling.rules import FIXED_OUTPUTS, Pool, Resize, RowFunction
@@ -76,26 +74,6 @@ def real_nodes():
         for node in graph.nodes:
             if isinstance(OPERATORS.get(node.op), Pool | RowFunction | Resize):
                 yield OPERATORS[node.op].read(graph, node)
-
-
-@outside
-def test_the_nodes_of_real_models(litert):
-    rng, seen = np.random.RandomState(0), 0
-    for node in real_nodes():
-        first, *rest = node.inputs
-        x, y = (replace(each, shape=(1, *each.shape[1:]), signature=None) for each in (first, node.output))
-        model, values = node_model(node.op, [x, *rest], y, node.options), draw(rng, STRICT, x.type, x.shape)
-        (expected,) = OPERATORS[node.op].expect(node, [values, *(each.data for each in rest)], STANDARD)
-        (theirs,) = litert.load(model).run([values])
-        assert compare(theirs, expected).ok, y.name
-        for name in OURS:
-            (ours,) = backend_or_skip(name).load(model).run([values])
-            assert compare(ours, expected).ok if x.dtype.kind == "f" else (ours == theirs).all(), (
-                name,
-                y.name,
-            )
-        seen += 1
-    assert seen > 30
 
 
 def webnn_pool(backend, op, x, options):

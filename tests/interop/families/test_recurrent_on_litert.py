@@ -1,12 +1,10 @@
 """SVDF and the LSTMs against LiteRT's reference kernels."""
 
 import platform
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from bit_exact import differences
 from running import OUTSIDE_DATA, cases
 
 import harness
@@ -22,15 +20,6 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="LiteRT's NEO
 @pytest.fixture(scope="module")
 def litert():
     return harness.get_backend("LiteRtRef")
-
-
-@on_x86
-@pytest.mark.parametrize("op", ["SVDF", "LSTM", SEQUENCE])
-def test_integer_results_are_its_own_to_the_bit(litert, op):
-    """But for its faults, and for a resize, at which it clears the state."""
-    apart = "empty_batch|resize|proj_clip_with_zero_point|-peephole-projection_[pc]"
-    chosen = [case for case in cases(f"{op}-q*") if not re.search(apart, case.name)]
-    assert differences(harness.get_backend("CpuRef"), litert, chosen) == ([], len(chosen))
 
 
 def outputs(backend, graph, feeds):

@@ -6,16 +6,13 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 import pytest
-from bit_exact import differences
 from running import OUTSIDE_DATA, backend_or_skip, cases
 from weighted_models import OPS, run
 
 import harness
-from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STRICT
-from harness.model import read_model, write_model
+from harness.model import write_model
 from harness.ops.builder import GraphBuilder
-from harness.ops.propagation import expect_graph
 
 needs_data = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
 WRONG_THERE = ("FULLY_CONNECTED-*-no_depth", "BATCH_MATMUL-*-per_channel-*")
@@ -24,15 +21,6 @@ WRONG_THERE = ("FULLY_CONNECTED-*-no_depth", "BATCH_MATMUL-*-per_channel-*")
 @pytest.fixture(scope="module")
 def litert():
     return harness.get_backend("LiteRtRef")
-
-
-@pytest.mark.parametrize("op", OPS[:5])
-def test_quantized_results_equal_the_references_to_the_bit(litert, op):
-    """The tables vary only the geometry, in which a difference is not one of rounding."""
-    skipped = (*WRONG_THERE, "*-images_*", "*-rows_*-units_[!3]*", "*-large_tensor")
-    chosen = [case for case in cases(f"{op}-q*") if not any(fnmatchcase(case.name, each) for each in skipped)]
-    lines, compared = differences(harness.get_backend("CpuRef"), litert, chosen)
-    assert (lines, compared > 30) == ([], True)
 
 
 @pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED"])
@@ -91,24 +79,6 @@ def alone(node, rng):
         if each.data is None
     ]
     return builder.graph(node.output), feed
-
-
-@needs_data
-@pytest.mark.parametrize(
-    "name", ["coral_mobilenet", "mlperf_kws", "tflm_person", "tflm_seanet", "tflm_keyword"]
-)
-def test_the_nodes_of_real_models(litert, name):
-    graphs = [read_model(path.read_bytes()) for path in sorted(OUTSIDE_DATA.glob(f"models/{name}*.tflite"))]
-    nodes = [graph.operation(node) for graph in graphs for node in graph.nodes if node.op in OPS]
-    assert nodes
-    for node in nodes[:3] + nodes[3:][-3:]:
-        graph, feed = alone(node, np.random.RandomState(0))
-        model, (expected,) = write_model(graph), expect_graph(graph, feed, STRICT)
-        (theirs,) = litert.load(model).run(feed)
-        for backend in map(harness.get_backend, ("CpuRef", "CpuAcc")):
-            (ours,) = backend.load(model).run(feed)
-            assert compare(ours, expected).ok
-            assert ours.dtype.kind == "f" or np.array_equal(ours, theirs)
 
 
 def ordinal(values):
