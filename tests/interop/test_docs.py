@@ -32,3 +32,18 @@ def test_the_sample_backends_pass(tmp_path, number, name):
 def test_links(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_support_table_is_current_and_has_every_builtin(tmp_path):
+    backends = [f"--backend={name}" for name in ("CpuRef", "CpuAcc", "GpuAcc")]
+    table = command("ops", "--markdown", *backends, cwd=tmp_path).stdout
+    assert (ROOT / "docs" / "operators.md").read_text().endswith(table), "run scripts/write_support_table.py"
+    rows = re.findall(r"^\| (\w+) \| \d+ \| .* \| all \| all \| (all|none) \|$", table, re.MULTILINE)
+    assert len(rows) == 120
+    assert {op for op, gpu in rows if gpu == "none"} == {
+        "IF",
+        "WHILE",
+        "LSTM",
+        "UNIDIRECTIONAL_SEQUENCE_LSTM",
+        "SVDF",
+    }

@@ -92,10 +92,9 @@ def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
     runs = green_run(tmp_path, list(SHIPPED))
     assert {len(found) for found in runs.values()} == {len(all_cases())}
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
-    if AS_DOCUMENTED:  # the optimized kernels and XNNPACK choose their code by the processor
-        assert seen["LiteRtRef"] == {title(entry.reason) for entry in SHIPPED["LiteRtRef"]}
-    check_refusals(runs["LiteRtRef"])
-    check_refusals(runs["LiteRtCpu"])
+    for backend in ("LiteRtRef", "LiteRtCpu"):
+        assert not AS_DOCUMENTED or seen[backend] == {title(entry.reason) for entry in SHIPPED[backend]}
+        check_refusals(runs[backend])
     some = ("ADD-qint8-calibrated", "HARD_SWISH-qint8-calibrated", "SUB-float32-graph_partition")
     assert [runs["Xnnpack"][case]["verdict"] for case in some] == ["pass", "unsupported", "pass"]
 

@@ -171,3 +171,13 @@ def test_help_has_an_example(capsys):
         main(["run", "--help"])
     assert stop.value.code == 0
     assert "Example: tflite-harness run --backend" in capsys.readouterr().out
+
+
+def test_ops_shows_what_a_plugin_takes_and_refuses_a_whole_runtime(tmp_path):
+    (tmp_path / "npu.py").write_text(
+        "import harness\nclass Npu(harness.KernelBackend): ...\nNpu.kernel('ABS', ['float32', 'qint8'])(abs)"
+    )
+    done = command("ops", "--backend", "npu:Npu", "--op", "abs", "--op", "NEG", cwd=tmp_path)
+    assert re.fullmatch(r"operator.*\nABS .*int32 +float32 qint8\nNEG .* none\n", done.stdout)
+    done = command("ops", "--backend", "Xnnpack", cwd=tmp_path)
+    assert (done.returncode, "Xnnpack is a whole runtime" in done.stderr) == (2, True)

@@ -10,8 +10,6 @@ from single_nodes import described, raw_model
 import harness
 from harness.model import Sparsity, read_model, sparse
 
-IN_MODELS = ("QUANTIZE", "DEQUANTIZE", "DENSIFY", "CAST", "GATHER", "GATHER_ND", "SHAPE")
-
 
 @pytest.fixture(scope="module")
 def litert():

@@ -22,13 +22,6 @@ def litert():
     return harness.get_backend("LiteRtRef")
 
 
-def imitated(case):
-    """Not where LiteRT aborts, and not where it is right only by chance."""
-    if "wide_input" in case.name or case.name == "SQUARED_DIFFERENCE-qint8-finest_output":
-        return False
-    return "shape" not in case.name and not (case.op in ORDERS and case.name.endswith("qint16-calibrated"))
-
-
 @pytest.mark.parametrize("op", ["SQUARED_DIFFERENCE", "PRELU"])
 def test_at_any_scales_its_results_are_ours_and_within_the_bound(litert, op):
     """Users choose their own scales, so this must hold beyond those of the suites."""

@@ -8,12 +8,6 @@ from running import cases
 
 import harness
 
-MODELS = [
-    "coral_movenet_lightning_int8",
-    "coral_traffic_detect_uint8",
-    "litert_dynamic_shapes_f32",
-    "litert_einsum_int16x8",
-]
 X = counted(1, 2, 2, 4, dtype="int8")
 NONE = [[0, 0]]
 

@@ -11,9 +11,7 @@ from running import OUTSIDE_DATA, backend_or_skip
 
 import harness
 from harness.accuracy.profiles import STRICT
-from harness.model import read_model
-from harness.ops import OPERATORS
-from harness.ops.pooling.rules import FIXED_OUTPUTS, Pool, Resize, RowFunction
+from harness.ops.pooling.rules import FIXED_OUTPUTS
 from harness.ops.trials import draw
 
 outside = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
@@ -66,14 +64,6 @@ def test_quantized_resizes_are_bit_exact(litert, op, type_name):
         x, size = draw(rng, STRICT, type_name, (2, *rng.randint(1, 20, 2), 3)), rng.randint(1, 40, 2).tolist()
         if not (aligned and centred and bilinear):
             assert_same_bits(litert, op, x, size=size, align_corners=aligned, half_pixel_centers=centred)
-
-
-def real_nodes():
-    for path in sorted(OUTSIDE_DATA.glob("models/*.tflite")):
-        graph = read_model(path.read_bytes())
-        for node in graph.nodes:
-            if isinstance(OPERATORS.get(node.op), Pool | RowFunction | Resize):
-                yield OPERATORS[node.op].read(graph, node)
 
 
 def webnn_pool(backend, op, x, options):

@@ -6,9 +6,6 @@ from litert_faults.reductions import along
 
 import harness
 
-# Where the reference overflows 32 bits or leaves its output unset.
-ITS_FAULTS = ("qint16-longest", "qint16-fine_output", "finest_output", "qint8-no_elements")
-
 
 @pytest.fixture(scope="module")
 def pair():

@@ -1,7 +1,6 @@
 """The convolutions and matrix products against LiteRT's reference, real models and WebNN's vectors."""
 
 import json
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -12,10 +11,8 @@ from weighted_models import OPS, run
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.model import write_model
-from harness.ops.builder import GraphBuilder
 
 needs_data = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
-WRONG_THERE = ("FULLY_CONNECTED-*-no_depth", "BATCH_MATMUL-*-per_channel-*")
 
 
 @pytest.fixture(scope="module")
@@ -56,29 +53,6 @@ def test_dynamic_range_inputs_get_the_references_codes(litert, name):
             assert np.mean(abs(ours - theirs) < 1e-5) > 0.9, (
                 case.name
             )  # Arm fuses a product, which can move a tie
-
-
-def alone(node, rng):
-    """A model of the node, and inputs for it."""
-    inputs = [
-        # LiteRT 2.4.1 refuses the axis that one old model gives its biases.
-        replace(each, quantization=replace(each.quantization, axis=0))
-        if each.quantization and len(each.shape) == 1
-        else each
-        for each in node.inputs
-    ]
-    if node.op == "TRANSPOSE_CONV":
-        inputs[0] = replace(inputs[0], data=np.int32(node.output.shape))
-    builder = GraphBuilder()
-    builder.add(node.op, node.spread(inputs), node.output, node.options)
-    feed = [
-        (rng.randn(*each.shape) if each.dtype.kind == "f" else rng.randint(0, 99, each.shape)).astype(
-            each.dtype
-        )
-        for each in inputs
-        if each.data is None
-    ]
-    return builder.graph(node.output), feed
 
 
 def ordinal(values):
