@@ -1,24 +1,27 @@
 PYTHON ?= python3
 PYTHON_3_11 ?= python3.11
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 # The tests fill every core with processes already, and BLAS's idle threads would spin beside them.
 export OPENBLAS_NUM_THREADS ?= 1
 
 .NOTPARALLEL:
-.PHONY: conformance test test-interop lint constraints
+.PHONY: conformance test interop-tools test-interop lint constraints
 
 # Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
 conformance: .venv/has-test
 	$(BIN)/pytest tests/conformance -q -n auto -p no:logging -p no:hypothesispytest $(ARGS)
 
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
+# The plugin gets only the quick cases here, because tests/unit/test_every_case.py runs them all.
 test: .venv/has-test .venv/has-gpu
-	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
 
-test-interop: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
-test-interop: .venv/vulkan/icd.json
+interop-tools: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
+interop-tools: .venv/vulkan/icd.json
+
+test-interop: interop-tools
 	$(BIN)/pytest tests/interop/heavy -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/has-lint
@@ -45,7 +48,7 @@ $(BIN)/python:
 .venv/tflite-runtime/ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(PYTHON_3_11) -m venv --clear $(@D)
 	grep -v -e '^numpy=' -e '^ml_dtypes=' constraints.txt > $(@D)/constraints.txt
-	$(@D)/bin/pip install --quiet --constraint $(@D)/constraints.txt tflite-runtime==2.14.0 numpy==1.26.4 --editable .
+	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/constraints.txt tflite-runtime==2.14.0 numpy==1.26.4 --editable .
 	@touch $@
 
 .venv/vulkan/icd.json: .ci/install-vulkan | $(BIN)/python
