@@ -1,12 +1,21 @@
 """IF and WHILE, for any backend made of kernels. Its own kernels run the subgraphs."""
 
+from dataclasses import replace
 from typing import Any
 
 from harness.delegate import KernelBackend
 from harness.delegate.kernels import ANY_TYPE
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
-from harness.model import Operation
+from harness.model import Graph, Operation
 from harness.model.graph import subgraph_indices
+
+
+def _with_open_inputs(graph: Graph) -> Graph:
+    """A subgraph gets whatever shapes its caller has, not those that the file declares."""
+    tensors = list(graph.tensors)
+    for index in graph.inputs:
+        tensors[index] = replace(tensors[index], signature=(-1,) * len(tensors[index].shape) or (-1,))
+    return replace(graph, tensors=tuple(tensors))
 
 
 class _Calling:
@@ -14,7 +23,7 @@ class _Calling:
         self._to_host, self._sessions, reasons = backend.to_host, [], []
         for index, graph in zip(subgraph_indices(node.options), node.subgraphs, strict=True):
             try:
-                self._sessions.append(backend.load_graph(graph))
+                self._sessions.append(backend.load_graph(_with_open_inputs(graph)))
             except TooLarge:
                 raise
             except Unsupported as reason:

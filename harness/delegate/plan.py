@@ -1,5 +1,6 @@
 """Checks each node of a graph and binds it to a kernel, or declines the graph with every reason."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from harness.delegate.fusion import foldable
 from harness.delegate.kernels import Choice, Entry, Kernel
 from harness.delegate.step import Device, Step
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
-from harness.model import Graph, Operation, memory
+from harness.model import Graph, Operation, Shape, memory
 from harness.model.graph import OMITTED
 from harness.ops import OPERATORS, operator_of
 
@@ -129,7 +130,7 @@ class _Planner:
             self._open.update(node.outputs)  # each run checks the real shapes
             return
         for index, tensor, shape in zip(node.outputs, operation.outputs, shapes, strict=True):
-            if unsure:
+            if unsure or _is_stale(tensor.shape, shape):
                 self._open.add(index)
             elif tensor.shape != shape and index not in self._open:
                 raise InvalidModel(
@@ -175,6 +176,14 @@ class _Planner:
         kernel = partial(self._prepare, entry) if awaited else self._prepare(entry, operation)
         inputs, outputs = tuple(i for i in first.inputs if i != OMITTED), last.outputs[:1] + first.outputs[1:]
         return Step(positions, inputs, outputs, operation, operator, kernel, entry, awaited=awaited)
+
+
+def _is_stale(declared: Shape, real: Shape) -> bool:
+    """TFLite works every shape out anew, so old and edited files get away with a wrong rank or batch."""
+    resized = len(declared) == len(real) and all(
+        old in (1, new) for old, new in zip(declared, real, strict=True)
+    )
+    return declared != real and (resized or math.prod(declared) == math.prod(real))
 
 
 def _with_lifetimes(graph: Graph, steps: list[Step], in_place: bool) -> Iterator[Step]:

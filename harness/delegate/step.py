@@ -8,9 +8,11 @@ import numpy as np
 
 from harness.delegate.checks import check_outputs
 from harness.delegate.kernels import Entry, Kernel
-from harness.errors import InvalidInput, InvalidModel, WrongOutput
-from harness.model import Array, Operation, Shape, memory
+from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported, WrongOutput
+from harness.model import Array, Operation, Shape, Tensor, memory
 from harness.ops import Operator
+
+_MAX_RANK = 30  # numpy 1 has 32 axes, and kernels add up to two
 
 
 class Device(NamedTuple):
@@ -60,7 +62,10 @@ class Step:
         except (InvalidModel, InvalidInput) as error:
             raise InvalidInput(f"{self.label}: {error}") from None
         keywords = {"out": spare(wanted[0][0])} if self.in_place else {}
-        result = kernel(*node.spread(operands), **keywords)
+        try:
+            result = kernel(*node.spread(operands), **keywords)
+        except MemoryError as error:
+            raise TooLarge(f"{self.label}: its kernel ran out of memory ({error})") from None
         results = list(result) if isinstance(result, list | tuple) else [result]
         if self.operator.calls_subgraphs:
             wanted = [(y.shape, tensor.dtype) for y, tensor in zip(results, node.outputs, strict=False)]
@@ -78,6 +83,8 @@ class Step:
         if (last := self._last[0])[0] == key:
             return last[1]
         node = self.operation
+        for tensor, shape in zip(node.inputs, shapes, strict=True):
+            self._check_size(tensor, shape, device)
         if values:
             inputs = (
                 replace(tensor, shape=values[at].shape, data=values[at]) if at in values else tensor
@@ -87,8 +94,13 @@ class Step:
         wanted = []
         if not self.operator.calls_subgraphs:
             for shape, tensor in zip(self.operator.output_shapes(node, shapes), node.outputs, strict=True):
-                memory.check_tensor(tensor.name, shape, tensor.dtype, device.memory_limit)
+                self._check_size(tensor, shape, device)
                 wanted.append((shape, tensor.dtype))
         found = node, self.kernel(node) if values else self.kernel, wanted
         self._last[0] = key, found
         return found
+
+    def _check_size(self, tensor: Tensor, shape: Shape, device: Device) -> None:
+        if len(shape) > _MAX_RANK:
+            raise Unsupported(f"{self.label}: tensor {tensor.name!r} has a rank above {_MAX_RANK}")
+        memory.check_tensor(tensor.name, shape, tensor.dtype, device.memory_limit)

@@ -16,6 +16,7 @@ from harness.model.wiring import check_wiring
 
 _MAX_RANK = 64  # numpy's limit
 _MAX_NESTING = 32
+_MAX_CALLS = 4096
 _SMALL = 1 << 16
 
 
@@ -63,6 +64,8 @@ class _File:
         self._content, self._limit, self._model = content, memory_limit, fb.Model.GetRootAs(content)
         self._graphs: dict[int, Graph] = {}
         self._buffers: dict[int, bytes] = {}
+        self._heights: dict[int, int] = {}  # how deep the calls go below each subgraph
+        self._calls: dict[int, int] = {}  # and how many there are; each gets a session of its own
         self._expanded = 0
         if (version := self._model.Version()) != schema.VERSION:
             raise InvalidModel(f"the model has schema version {version}; only {schema.VERSION} exists")
@@ -72,9 +75,10 @@ class _File:
     def graph(self, index: int, callers: tuple[int, ...] = ()) -> Graph:
         if index in callers:
             raise InvalidModel(f"subgraph {index} calls itself: the subgraphs have a cycle")
-        if len(callers) > _MAX_NESTING:
+        if len(callers) + self._heights.get(index, 0) > _MAX_NESTING:
             raise Unsupported(f"its subgraphs are nested more than {_MAX_NESTING} deep")
-        if not 0 <= index < (count := self._model.SubgraphsLength()):
+        count = self._model.SubgraphsLength()
+        if not 0 <= index < count:
             raise InvalidModel(f"a node calls subgraph {index}, but the model has {count}")
         if index not in self._graphs:
             packed = self._model.Subgraphs(index)
@@ -90,6 +94,11 @@ class _File:
                     for i in subgraph_indices(node.options)
                 },
             )
+            called = [i for node in nodes for i in subgraph_indices(node.options)]
+            self._heights[index] = max((self._heights[i] + 1 for i in called), default=0)
+            self._calls[index] = sum(self._calls[i] + 1 for i in called)
+            if self._calls[index] > _MAX_CALLS:
+                raise Unsupported(f"its subgraphs are called from more than {_MAX_CALLS:,} places")
             try:
                 check_wiring(graph)
             except InvalidModel as error:

@@ -1,6 +1,6 @@
 """Checks that a graph's nodes can run in their order."""
 
-from harness.errors import InvalidModel
+from harness.errors import InvalidModel, Unsupported
 from harness.model.graph import OMITTED, Graph, Tensor
 
 
@@ -20,7 +20,8 @@ def check_wiring(graph: Graph) -> None:
             raise InvalidModel(f"{user} reads tensor {source.name!r} before anything has written it{cycle}")
 
     for index in graph.inputs:
-        tensor(index, "the list of inputs")
+        if (fed := tensor(index, "the list of inputs")).variable:
+            raise Unsupported(f"tensor {fed.name!r} is both an input and a variable")
     written = {*graph.inputs, *(i for i, each in enumerate(graph.tensors) if each.data is not None)}
     for position, node in enumerate(graph.nodes):
         user = f"node {position} ({node.op})"
@@ -31,6 +32,8 @@ def check_wiring(graph: Graph) -> None:
             tensor(index, user)
         for index in node.outputs:
             target = tensor(index, user)
+            if target.variable:
+                raise InvalidModel(f"{user} has the variable tensor {target.name!r} as an output")
             if index in written:
                 raise InvalidModel(f"{user} writes tensor {target.name!r}, which already has a value")
             written.add(index)

@@ -153,3 +153,55 @@ BodyFirst, Counting, Copying, Right = map(loop_with, ("body first", "8-bit count
 def test_faults_of_a_loop_are_caught(name):
     backend = handle(f"{__name__}:{name}", in_process=True)
     assert bool(not_passed(results(backend, cases("WHILE-int32-*")))) == (name != "Right")
+
+
+def chain_of_branches(depth, mentions):
+    """Each subgraph calls the next from its branches: from one, or from both."""
+    tensors = tensor("c", (), "bool"), tensor("y", (), "bool")
+    leaf = graph = Graph(tensors, (), (0,), (0,))
+    for index in range(depth, 0, -1):
+        other = index if mentions == 2 else depth + 1
+        options = {"then_subgraph_index": index, "else_subgraph_index": other}
+        graph = Graph(tensors, (Node("IF", (0, 0), (1,), options),), (0,), (1,), {other: leaf, index: graph})
+    return graph
+
+
+def single(op, *tensors, inputs=(0,), **options):
+    return Graph(tensors, (Node(op, (0,), (1,), options),), inputs, (1,))
+
+
+Q = {"dtype": "int16", "quantization": (0.1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("graph", "words"),
+    [
+        # Folding would make a constant of it, which checks trust and the state then overrides.
+        (
+            single("NEG", tensor("x", (1,), data=f32(1)), tensor("y", (1,), variable=True), inputs=()),
+            "as an output",
+        ),
+        (single("NEG", tensor("x", variable=True), tensor("y")), "both an input and a variable"),
+        (single("IF", tensor("x"), tensor("y"), then_subgraph_index=-1), "calls subgraph -1"),
+        (single("LEAKY_RELU", tensor("x", **Q), tensor("y", **Q), alpha=np.nan), "must be finite"),
+        (chain_of_branches(20, 2), "called from more than 4,096 places"),
+        (chain_of_branches(40, 1), "nested more than 32 deep"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_model_that_would_mislead_a_kernel_or_never_load_is_refused(graph, words):
+    with pytest.raises((harness.InvalidModel, harness.Unsupported), match=words):
+        harness.get_backend("CpuRef").load(write_model(graph))
+
+
+@pytest.mark.parametrize(("shape", "words"), [((1,) * 31, "rank above 30"), ((2**40, 0), "memory limit")])
+def test_an_input_beyond_what_kernels_take_is_declined(shape, words):
+    session = harness.get_backend("CpuRef").load(write_model(single("NEG", tensor("x"), tensor("y"))))
+    with pytest.raises(harness.Unsupported, match=words):
+        session.run([np.zeros(shape, np.float32)])
+
+
+@pytest.mark.parametrize("declared", [(1, 3), (6,), (1, 2, 3)])
+def test_a_stale_shape_is_worked_out_anew(declared):
+    model = write_model(single("NEG", tensor("x", (2, 3)), tensor("y", declared)))
+    assert harness.get_backend("CpuRef").load(model).run([np.ones((2, 3), np.float32)])[0].shape == (2, 3)

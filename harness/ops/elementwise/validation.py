@@ -20,6 +20,8 @@ def validate(op: Definition, node: Operation) -> None:
     checks.one_type([*node.inputs[: 1 if narrow_b else None], node.output])
     checks.defined_for(node.output, op.types, op.why_these_types)
     checks.per_tensor([*node.inputs, node.output])
+    if is_quantized(node.type) and not math.isfinite(node.options.get("alpha", 0)):
+        raise InvalidModel(f"alpha is {node.options['alpha']}; on quantized values it must be finite")
     if op.chooses:
         checks.same_quantization([*node.inputs, node.output])
     fixed = op.fixed_output.get(node.type)

@@ -20,7 +20,7 @@ class ScatterNd(rules.Indexing):
     """Updates of one place are added, in any order. For booleans that is `or`."""
 
     name, arity, data_input, constant_inputs, index_inputs = "SCATTER_ND", 3, 1, (2,), (0, 2)
-    types = (*rules.FLOATS, "int8", "uint8", "int32", "int64", "bool")
+    types = (*rules.FLOATS, "int8", "uint8", "int32", "int64", "bool", "qint8", "quint8")
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         rules.has_rank(node.inputs[0], shapes[0], 1)
@@ -40,7 +40,8 @@ class ScatterNd(rules.Indexing):
         return (expectation.scattered(indices, updates, tuple(shape.tolist()), node.output, profile),)
 
     def cases(self) -> Iterator[Case]:
-        return placing_cases.scatter_cases(self.types)
+        # TFLite adds stored values and leaves the rest at the code 0, which has no real-valued meaning.
+        return placing_cases.scatter_cases(tuple(name for name in self.types if not name.startswith("q")))
 
 
 class DynamicUpdateSlice(rules.Indexing):

@@ -53,7 +53,6 @@ class Select(Operator):
         checks.one_type(data)
         checks.defined_for(node.output, _TYPES + _RARE_TYPES)
         checks.per_tensor(data)
-        checks.same_quantization(data)
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         condition, a, b = shapes

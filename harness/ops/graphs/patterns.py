@@ -115,7 +115,7 @@ PATTERNS = (
     Pattern(
         "CONV_2D", "then_DEPTH_TO_SPACE", lambda g, x: g.op("DEPTH_TO_SPACE", g.conv(x, 12), block_size=2)
     ),
-    Pattern("CONV_2D", "shared_weights", _shared_weights, has_intermediates=False),
+    Pattern("CONV_2D", "shared_weights_and_bias", _shared_weights, has_intermediates=False),
     Pattern("CONV_2D", "between_QUANTIZE_and_DEQUANTIZE", _in_and_out, types=("qint8",)),
     *_stored_as("half"),
     *_stored_as("sparse"),
@@ -133,13 +133,6 @@ PATTERNS = (
     ),
     Pattern("FULLY_CONNECTED", "classifier", _classifier),
     Pattern("BATCH_MATMUL", "after_TRANSPOSE", _scores, (2, 4, 3)),
-    Pattern(
-        "BATCH_MATMUL",
-        "same_tensor_twice",
-        lambda g, x: g.op("BATCH_MATMUL", x, x, adj_y=True),
-        (2, 4, 3),
-        has_intermediates=False,
-    ),
     Pattern(
         "SOFTMAX", "after_BATCH_MATMUL", lambda g, x: g.op("SOFTMAX", _scores(g, x), beta=0.5), (2, 4, 3)
     ),

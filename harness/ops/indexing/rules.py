@@ -18,7 +18,7 @@ _MAX_RANK = 30  # with an axis that a kernel adds, as many index arrays as numpy
 
 
 class Indexing(Operator):
-    """Its output has the type of its data input."""
+    """Its output has the type of its data input. Like TFLite, it takes stored values whatever their scales."""
 
     types: tuple[str, ...]
     like_data: tuple[int, ...] = ()  # the other inputs that have that type
@@ -30,7 +30,6 @@ class Indexing(Operator):
         data = [node.inputs[at] for at in (self.data_input, *self.like_data)]
         checks.defined_for(data[0], self.types)
         checks.one_type([*data, node.output])
-        checks.same_quantization([*data, node.output])
         for at in self.index_inputs:
             stored_as(node.inputs[at], self.index_types)
 

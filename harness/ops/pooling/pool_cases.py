@@ -43,13 +43,16 @@ def _whole(*shape: int) -> Row:
 _TOPICS: dict[str, Row] = {
     "global": _whole(2, 7, 5, 67),
     "global_long": _whole(1, 48, 40, 5),
+    "many_channels": {"shape": (1, 3, 2, 261)},
+    "wide": {"shape": (1, 1, 70001, 1), "filter": (1, 3), "stride": (1, 2)},
+    "tall": {"shape": (1, 263, 2, 3)},
+    "fused_RELU": {"fused": "RELU"},
     "resize": {},
     "empty": {"shape": (0, 5, 4, 3)},
 }
 _MAIN_TOPICS: dict[str, Row] = {
     "filter_beyond_input": {"shape": (2, 3, 4, 5), "filter": (4, 11)},
     "halving": {"shape": (1, 34, 30, 24), "filter": (2, 2), "stride": (2, 2), "padding": "VALID"},
-    "wide": {"shape": (1, 1, 70001, 1), "filter": (1, 3), "stride": (1, 2)},
     "constant": {},
     "graph_then_RELU6": {},
     "graph_output_and_then_RELU": {},

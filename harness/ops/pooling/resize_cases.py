@@ -32,7 +32,12 @@ _MANY: Factors = {"sizes": _FEW_SIZES + _MORE_SIZES, "mode": _MODES, "batch": (1
 _FEW: Factors = {"sizes": _FEW_SIZES, "mode": _MODES, "batch": (2,), "channels": (8, 3)}
 _PLAIN: Factors = {"sizes": _FEW_SIZES[2:], "mode": _MODES, "batch": (2,), "channels": (3,)}
 _USUAL: Row = {"sizes": ((6, 7), (15, 10)), "mode": "half_pixel_centers", "batch": 2, "channels": 3}
-_TOPICS: dict[str, Row] = {"fed_size": {}, "resize": {}}
+_TOPICS: dict[str, Row] = {
+    "fed_size": {},
+    "resize": {},
+    "many_channels": {"sizes": ((2, 3), (4, 6)), "batch": 1, "channels": 261},
+    "tall": {"sizes": ((131, 2), (262, 4)), "batch": 1},
+}
 _THIN: Row = {"mode": "plain", "batch": 1, "channels": 1}
 # A scale with too few bits drifts along these.
 _LONG_TOPICS: dict[str, Row] = {

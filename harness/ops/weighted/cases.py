@@ -1,7 +1,7 @@
 """The kinds of case that the six operators share."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness.accuracy.profiles import Profile
@@ -40,7 +40,13 @@ def table_cases(
             layer.with_options(**{FUSED: row["fused"]}) if "fused" in row else layer, scheme, "", rng, profile
         )
 
+    # Every scheme meets every clamp, though in a small table only some of them meet everything else.
+    missing = [name for name in CLAMPS if name not in table.get("fused", CLAMPS)]
+    usual = {name: values[0] for name, values in table.items()}
     for scheme in schemes:
+        for name in missing:
+            words = "-".join(filter(None, (scheme.word, topic, f"fused_{name}-values")))
+            yield named_case(op, scheme.type, words, partial(recipe, scheme, {**usual, "fused": name}))
         words = "-".join(filter(None, (scheme.word, topic)))
         yield from combined_cases(
             op, scheme.type, partial(recipe, scheme), table, allowed=allowed, topic=words
@@ -54,12 +60,16 @@ class Layers:
     usual: Layer  # with padding if it can have any, and of no form that Winograd's method takes
     long: Layer  # thousands of terms in each sum
     others: Mapping[str, Layer]  # by the words of their names
+    extents: Mapping[str, Layer] = field(
+        default_factory=dict
+    )  # each beyond 128 on one axis, so past any tile
 
 
 def shared_cases(layers: Layers, main: Sequence[Scheme], rare: Sequence[Scheme] = ()) -> Iterator[Case]:
     """The `main` schemes get every kind of case that applies to them, and the `rare` ones a few."""
     for scheme in (FLOAT32, FLOAT16, *main):
         yield case(layers.long, scheme, "long", "long")
+        yield from (case(layer, scheme, words) for words, layer in layers.extents.items())
         yield from _values(layers.usual, scheme)
         yield from _operands(layers.usual, scheme)
     for scheme in rare:

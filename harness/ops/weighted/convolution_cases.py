@@ -74,7 +74,14 @@ def _layers(layer_of: Callable[[Row], Layer], usual: Row, long: Row, large: Row)
         "resize": {"runs": [(*images, *usual["images"][3:]) for images in _RESIZED]},
     }
     others = {words: layer_of({**usual, **change}) for words, change in changes.items()}
-    return Layers(layer_of(usual), layer_of({**usual, **long}), others)
+    small = (2,) * (len(usual["images"]) - 2)
+    wide = (3, 261) if isinstance(usual["channels"], tuple) else 261
+    extents = {
+        "many_channels": layer_of({**usual, "images": (1, *small, 3), "channels": wide}),
+        "tall": layer_of({**usual, "images": (1, 263, *small)}),
+        "wide": layer_of({**usual, "images": (1, *small, 131)}),
+    }
+    return Layers(layer_of(usual), layer_of({**usual, **long}), others, extents)
 
 
 def _conv_2d(row: Row) -> Layer:

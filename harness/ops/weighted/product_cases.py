@@ -84,7 +84,8 @@ def fully_connected() -> Iterator[Case]:
         "flattened": _dense((2, 3, 4, 5), weights=(9, 60)),  # a row spans several axes
         "regrouped": _dense((3, 10), weights=(9, 6)),  # or ends within one
     }
-    layers = Layers(_dense((23, 21), weights=(19, 21)), _dense((5, 4099), weights=(9, 4099)), shapes)
+    extents = {"many_channels": _dense((3, 5), weights=(261, 5)), "tall": _dense((263, 5), weights=(7, 5))}
+    layers = Layers(_dense((23, 21), weights=(19, 21)), _dense((5, 4099), weights=(9, 4099)), shapes, extents)
     yield from table_cases(op, [FLOAT32, INT8], _fully_connected, many)
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _fully_connected, few)
     yield from shared_cases(layers, main, rare)
@@ -133,7 +134,13 @@ def batch_matmul() -> Iterator[Case]:
         "no_depth": replace(_product((2, 3, 0), weights=(2, 0, 5)), fed=("x", "weights")),
         "resize": _product((2, 3, 21), (5, 13, 21), (1, 1, 21), (2, 3, 21), weights=(21, 19)),
     }
-    layers = Layers(_product((3, 7, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9)), shapes)
+    extents = {
+        "many_channels": _product((2, 3, 5), weights=(5, 261)),
+        "tall": _product((2, 263, 5), weights=(5, 7)),
+    }
+    layers = Layers(
+        _product((3, 7, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9)), shapes, extents
+    )
     yield from table_cases(op, [FLOAT32, int8], _batch_matmul, many)
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _batch_matmul, few)
     yield from shared_cases(layers, main, rare)
