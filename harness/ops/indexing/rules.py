@@ -18,7 +18,7 @@ _MAX_RANK = 30  # with an axis that a kernel adds, as many index arrays as numpy
 
 
 class Indexing(Operator):
-    """Its output has the type of its data input. Like TFLite, it takes stored values whatever their scales."""
+    """Its output has the type of its data input. It takes stored values whatever their scales."""
 
     types: tuple[str, ...]
     like_data: tuple[int, ...] = ()  # the other inputs that have that type
