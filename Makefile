@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 
 # The tests fill every core with processes already, and BLAS's idle threads would spin beside them.
 export OPENBLAS_NUM_THREADS ?= 1
+# They start Python hundreds of times, and some containers forbid it to keep its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
 .PHONY: conformance test interop-tools test-interop lint constraints
