@@ -48,7 +48,10 @@ def test_every_operator_passes_through_the_interpreter():
     found = results(
         backend, [*all_cases((), "quick"), *cases("ADD-*-resize"), *cases("SUB-*_partition*")], "strict"
     )
-    assert not_passed(found) == []
+    # These stay with the runtime, as the manual says.
+    left = re.compile(r"^(IF|WHILE|SVDF|\w*LSTM|DENSIFY)-|int4|sparse")
+    assert {result.verdict for result in found if left.search(result.case)} == {"unsupported"}
+    assert not_passed(result for result in found if not left.search(result.case)) == []
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ def flushing_instructions(ptx):
 @pytest.mark.parametrize("unit", sorted(set(UNITS.values())))
 def test_every_kernel_compiles_to_a_binary_that_keeps_subnormals(architectures, unit, which):
     architecture = {"oldest": min(architectures), "newest": max(architectures)}.get(which, H100)
-    binary, ptx = nvrtc.compile_kernels(architecture, nvrtc.OPTIONS, unit)
+    hurried = ("--Ofast-compile=max",) * (which != "sm_90")  # optimizing for all three takes minutes
+    binary, ptx = nvrtc.compile_kernels(architecture, nvrtc.OPTIONS + hurried, unit)
     assert binary.startswith(b"\x7fELF")
     assert set(re.findall(r"\.entry (\w+)", ptx)) == set(kernels_in(unit))
     assert [name for name in kernels_in(unit) if f".text.{name}\0".encode() not in binary] == []

@@ -91,7 +91,8 @@ def test_where_litert_gives_only_zeros_we_give_the_product(backend):
     source, weights, result = (graph.tensors[index] for index in (graph.inputs[0], 1, graph.outputs[0]))
     exact = (x * source.scale) @ (weights.data * np.array(weights.quantization.scales)) / result.scale
     (got,) = backend_or_skip(backend).load(content(ZEROS_ON_LITERT)).run([x])
-    np.testing.assert_allclose(got.ravel(), exact.clip(-32768, 32767).ravel(), rtol=0, atol=1)
+    # The bound of int16 products: 1 LSB, and a multiplier of 15 bits.
+    np.testing.assert_allclose(got.ravel(), exact.clip(-32768, 32767).ravel(), rtol=2**-15, atol=1)
     theirs = reference(ZEROS_ON_LITERT)[0]
     assert not theirs.any() or np.array_equal(got, theirs)
 

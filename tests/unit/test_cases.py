@@ -14,6 +14,7 @@ from harness.cases.hazards import KINDS, classify
 from harness.ops import all_cases
 from harness.ops.elementwise.definition import DEFINITIONS
 from harness.ops.elementwise.subject import subjects
+from harness.ops.graphs import graph_cases
 
 SUBJECTS = [subject for op in DEFINITIONS.values() for subject in subjects(op)]
 
@@ -24,6 +25,7 @@ def by_prefix(chosen):
 
 def own_cases(subject):
     longer = tuple(s.prefix + "-" for s in SUBJECTS if s.prefix.startswith(subject.prefix + "-"))
+    longer += tuple(case.name for case in graph_cases(subject.op.name))  # those are about several operators
     return [case for case in cases(f"{subject.prefix}-*") if not case.name.startswith(longer)]
 
 
