@@ -12,6 +12,10 @@ class TooLarge(Unsupported):
     """A model or a run needs more memory than the limit allows."""
 
 
+class DeclinedValue(Unsupported):
+    """A kernel declines the value that a run gives to an input such as a shape or an axis."""
+
+
 class Unavailable(Exception):
     """A backend cannot run on this machine. The text says what is missing."""
 

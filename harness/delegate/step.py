@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.delegate.checks import check_outputs
 from harness.delegate.kernels import Entry, Kernel
-from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported, WrongOutput
+from harness.errors import DeclinedValue, InvalidInput, InvalidModel, TooLarge, Unsupported, WrongOutput
 from harness.model import Array, Operation, Shape, Tensor, memory
 from harness.ops import Operator
 
@@ -96,7 +96,10 @@ class Step:
             for shape, tensor in zip(self.operator.output_shapes(node, shapes), node.outputs, strict=True):
                 self._check_size(tensor, shape, device)
                 wanted.append((shape, tensor.dtype))
-        found = node, self.kernel(node) if values else self.kernel, wanted
+        try:
+            found = node, self.kernel(node) if values else self.kernel, wanted
+        except Unsupported as reason:
+            raise DeclinedValue(f"{self.label}: {reason}") from None
         self._last[0] = key, found
         return found
 

@@ -12,6 +12,7 @@ from harness.delegate.checks import check_outputs, left_to_the_runtime
 from harness.errors import (
     BackendCrashed,
     BackendTimedOut,
+    DeclinedValue,
     DelegateFailed,
     Unavailable,
     Unsupported,
@@ -87,7 +88,7 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
         except Unavailable as reason:
             raise RuntimeError(f"became unavailable after accepting the model: {reason}") from None
         except Unsupported as reason:
-            if number and [x.shape for x in feed] == [x.shape for x in job.feeds[number - 1]]:
+            if number and not _is_resize(job, number) and not isinstance(reason, DeclinedValue):
                 raise RuntimeError(f"declined run {number + 1}, which is no resize: {reason}") from None
             raise
         _check_delegation(session, job)  # a resize can hand a node back to the runtime
@@ -99,6 +100,12 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
     for number, (arrays, copies) in enumerate(zip(returned[:-1], outputs, strict=False)):
         if not same_bits(arrays, copies):
             raise WrongOutput(f"the outputs of run {number + 1} were overwritten by a later run")
+
+
+def _is_resize(job: Job, run: int) -> bool:
+    """An input's value may set an output's shape."""
+    before, now = (([x.shape for x in job.feeds[each]], job.outputs[each]) for each in (run - 1, run))
+    return before != now
 
 
 def _check_delegation(session: Any, job: Job) -> None:

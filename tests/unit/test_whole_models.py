@@ -1,6 +1,7 @@
 """Whole models in the delegate layer: folding, computed shapes, subgraphs and the memory limit."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -205,3 +206,40 @@ def test_an_input_beyond_what_kernels_take_is_declined(shape, words):
 def test_a_stale_shape_is_worked_out_anew(declared):
     model = write_model(single("NEG", tensor("x", (2, 3)), tensor("y", declared)))
     assert harness.get_backend("CpuRef").load(model).run([np.ones((2, 3), np.float32)])[0].shape == (2, 3)
+
+
+class FirstValueOnly(CpuRef):
+    """As a backend does that has compiled for one value."""
+
+    name = "FirstValueOnly"
+
+
+@FirstValueOnly.prepare(["TRANSPOSE", "RESIZE_BILINEAR"])
+def for_one_value(backend, node):
+    if backend.__dict__.setdefault("value", node.inputs[1].data.tolist()) != node.inputs[1].data.tolist():
+        raise harness.Unsupported("compiled for another value")
+    return CpuRef()._kernel_for(node)
+
+
+class WholeRuntime(harness.Backend):
+    name = "WholeRuntime"
+
+    def load(self, model):
+        session = FirstValueOnly().load(model)
+
+        def run(inputs):
+            try:
+                return session.run(inputs)
+            except harness.Unsupported as reason:
+                raise harness.Unsupported(str(reason)) from None
+
+        return SimpleNamespace(run=run)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [("FirstValueOnly", "TRANSPOSE-float32-*fed*"), ("WholeRuntime", "RESIZE_BILINEAR-float32-fed_size")],
+)
+def test_declining_a_new_value_of_a_shape_is_not_an_error(name, pattern):
+    found = results(handle(f"{__name__}:{name}", in_process=True), cases(pattern))
+    assert {result.verdict for result in found} - {"pass"} == {"unsupported"}
