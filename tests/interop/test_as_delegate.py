@@ -528,7 +528,8 @@ def test_a_real_model_gives_the_same_outputs(name, backend):
     path = OUTSIDE_DATA / "models" / f"{name}.tflite"
     if not path.exists():
         pytest.skip(f"{path} is not here")
-    plain = start(path.read_bytes(), resolver="BUILTIN_REF")
+    # LiteRT's, whichever runtime is the host: the others round a few uint8 sums the other way.
+    plain = harness.get_backend("LiteRtRef").load(path.read_bytes())
     delegated = start(path.read_bytes(), harness.as_delegate(backend), resolver="BUILTIN_REF")
     assert delegated_nodes(delegated)
     random = np.random.default_rng(0)
@@ -536,8 +537,8 @@ def test_a_real_model_gives_the_same_outputs(name, backend):
         (random.uniform(0, 1 if detail["dtype"] is np.float32 else 127, detail["shape"])).astype(
             detail["dtype"]
         )
-        for detail in plain.get_input_details()
+        for detail in delegated.get_input_details()
     ]
-    for got, expected in zip(invoke(delegated, *inputs), invoke(plain, *inputs), strict=True):
+    for got, expected in zip(invoke(delegated, *inputs), plain.run(inputs), strict=True):
         assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
         np.testing.assert_allclose(got, expected, atol=1e-5 * abs(expected).max(initial=0))
