@@ -27,6 +27,7 @@ def fault(title, op, x, axes, right, *parameters, **options):
 ONE = (1, 0)
 FAULTS = [
     fault("Quantized sums wrap at 32 bits", "MEAN", np.full(65539, 32767, np.int16), [0], 32767, ONE, ONE),
+    fault("Long int8 sums wrap", "MEAN", np.full(8320, 127, np.int8), [0], 127, ONE, ONE),
     fault("Quantized products wrap at 32 bits", "REDUCE_PROD", np.int16([2048] * 3), [0], 32767, ONE, ONE),
     fault("Quantized reductions of no elements are wrong", "SUM", np.int8([]), [0], 3, ONE, (1, 3)),
     fault("A maximum starts from a finite value", "REDUCE_MAX", f32([-np.inf], [-np.inf]), [1], -np.inf),
