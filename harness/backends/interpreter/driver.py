@@ -40,7 +40,9 @@ def words(error: Exception) -> str:
 
 def resize_inputs(interpreter: Any, shapes: Shapes) -> None:
     for detail, shape in zip(interpreter.get_input_details(), shapes, strict=True):
-        interpreter.resize_tensor_input(detail["index"], shape)
+        # On Arm the runtime dies of resizing a scalar to a scalar, which no delegate should be blamed for.
+        if len(shape) or len(detail["shape"]):
+            interpreter.resize_tensor_input(detail["index"], shape)
 
 
 class Driver:
