@@ -103,10 +103,14 @@ def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
     (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", "--depth", "quick").values()
     assert {result["profile"] for result in found.values()} == {"fp16"}
     assert {"ADD", "CONV_2D", "SOFTMAX"} <= {r["op"] for r in found.values() if r["verdict"] == "pass"}
+    layouts = ("--case", "ADD-float32-shape_scalar", "--case", "ADD-float32-resize")
+    (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", *layouts).values()
+    assert [result["verdict"] for result in found.values()] == ["pass"] * 2
 
 
-# Wrong in LiteRT, though within the bound. docs/operators.md lists these.
+# Wrong in LiteRT, though within the bound. docs/backends.md lists these.
 DIFFERENT = r"(GELU|LOG)-qint16-.*finest_output"
+FEW_RESULTS = ("FILL", "ONE_HOT", "RANK", "SHAPE", "WHILE")  # their quantized cases have under 250 in all
 
 
 def comparable(op):
@@ -135,7 +139,7 @@ def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op
                 different.append(f"{case.name}: {count} of {got.size}")
             compared += right.sum()
     assert different == []
-    assert compared
+    assert compared > (0 if op in FEW_RESULTS else 250)
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.title)
