@@ -9,7 +9,7 @@ export OPENBLAS_NUM_THREADS ?= 1
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: conformance test interop-tools test-interop lint constraints
+.PHONY: conformance test mutation interop-tools test-interop lint constraints
 
 # Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
 conformance: .venv/has-test
@@ -19,6 +19,10 @@ conformance: .venv/has-test
 # The plugin gets only the quick cases here, because tests/unit/test_every_case.py runs them all.
 test: .venv/has-test .venv/has-gpu
 	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
+
+# Planted faults that the suites catch, and correct variants that they blame: ARGS="weighted --each"
+mutation: .venv/has-test
+	PYTHONPATH=tests/support $(BIN)/python -m catalogue $(ARGS)
 
 interop-tools: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
 interop-tools: .venv/vulkan/icd.json

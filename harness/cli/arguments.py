@@ -1,23 +1,54 @@
-"""The command line's grammar."""
+"""The table of commands, and parsing."""
 
 import argparse
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, NoReturn
 
 import harness
+from harness.cli.grammar import suites, sweep
 from harness.errors import UsageError, unknown
-from pytest_tflite_harness.options import OPTIONS, destination
+
+
+class Command(NamedTuple):
+    summary: str
+    example: str
+    grammar: Callable[[argparse.ArgumentParser], None]
+    function: str  # in the module of the command's name. It gets the arguments and returns the exit status
+
+
+COMMANDS = {
+    "run": Command("run the conformance suites", "--backend CpuAcc --op RELU6 -n auto", suites.run, "run"),
+    "sweep": Command(
+        "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
+        "TANH --backend Xnnpack --plot tanh.png",
+        sweep.sweep,
+        "sweep",
+    ),
+    "plan": Command(
+        "print the kernel calls of a model, with what is fused and what works in place",
+        "model.tflite --backend CpuAcc --backend-option fusion=false",
+        suites.plan,
+        "print_plan",
+    ),
+    "ops": Command(
+        "print which backend runs which operator and type",
+        "--op CONV_2D --backend GpuAcc",
+        suites.ops,
+        "print_support",
+    ),
+    "backends": Command(
+        "list the backends, and whether each can run here", "", suites.backends, "list_backends"
+    ),
+}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
 
-
-def _processes(text: str) -> str:
-    if text not in ("auto", "logical") and not (text.isascii() and text.isdigit()):
-        raise argparse.ArgumentTypeError(f"must be a number of processes or auto, not {text!r}")
-    return text
+    @property
+    def flags(self) -> list[str]:
+        return [flag for action in self._actions for flag in action.option_strings if flag != "-h"]
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -29,55 +60,17 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=harness.__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-
-    def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+    for name, (summary, example, grammar, _) in COMMANDS.items():
         epilog = f"Example: tflite-harness {name} {example}"
-        return commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
+        grammar(
+            commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
+        )
 
-    run = command("run", "run the conformance suites", "--backend CpuAcc --op RELU6 -n auto")
-    for name, settings in OPTIONS.items():
-        run.add_argument(f"--{name}", dest=destination(name), **settings)
-    run.add_argument("-n", dest="processes", metavar="N", type=_processes, help="processes to use, or auto")
-    plan = command(
-        "plan",
-        "print the kernel calls of a model, with what is fused and what works in place",
-        "model.tflite --backend CpuAcc --backend-option fusion=false",
-    )
-    plan.add_argument("model", metavar="MODEL.tflite")
-    plan.add_argument(
-        "--backend", metavar="B", default="CpuAcc", help="one made of kernels (default: CpuAcc)"
-    )
-    plan.add_argument(
-        "--backend-option",
-        dest="options",
-        metavar="KEY=VALUE",
-        action="append",
-        default=[],
-        help="repeatable",
-    )
-    ops = command("ops", "print which backend runs which operator and type", "--op CONV_2D --backend GpuAcc")
-    ops.add_argument("--op", dest="ops", metavar="OP", action="append", default=[], help="repeatable")
-    ops.add_argument(
-        "--backend",
-        dest="backends",
-        metavar="B",
-        action="append",
-        default=[],
-        help="one made of kernels; repeatable (default: our three and all plugins)",
-    )
-    ops.add_argument("--markdown", action="store_true", help="as a Markdown table")
-    command("backends", "list the backends, and whether each can run here", "")
-
-    if argv and not argv[0].startswith("-") and argv[0] not in commands.choices:
-        raise unknown("command", argv[0], commands.choices)
+    if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
+        raise unknown("command", argv[0], COMMANDS)
     arguments, extra = parser.parse_known_args(argv)
     if extra and not extra[0].startswith("-"):
         raise UsageError(f"unexpected argument {extra[0]!r}; see tflite-harness {arguments.command} --help")
     if extra:
-        flags = {
-            "run": [*(f"--{name}" for name in OPTIONS), "-n"],
-            "plan": ["--backend", "--backend-option"],
-            "ops": ["--op", "--backend", "--markdown"],
-        }
-        raise unknown("option", extra[0].partition("=")[0], [*flags.get(arguments.command, []), "--help"])
+        raise unknown("option", extra[0].partition("=")[0], commands.choices[arguments.command].flags)
     return arguments

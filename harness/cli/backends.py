@@ -5,7 +5,7 @@ from harness.report.table import table
 from harness.runner.handle import BackendHandle
 
 
-def list_backends() -> int:
+def list_backends(_: object = None) -> int:
     rows = []
     for spec in registered().values():
         handle = BackendHandle(spec)

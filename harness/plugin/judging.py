@@ -11,6 +11,7 @@ import pytest
 
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
+from harness.commands import command_line
 from harness.plugin.settings import Settings
 from harness.report.failure import describe_failure
 from harness.runner.judge import judge
@@ -83,10 +84,7 @@ class Judging:
             arguments = (f"--harness-{name}={value}" for name, value in settings)
             path = os.path.relpath(item.path, self._config.invocation_params.dir)
             return shlex.join(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *arguments])
-        words = ["tflite-harness", "run"]
-        for name, value in (*settings, ("case", result.case)):
-            words += [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
-        return shlex.join(words)
+        return command_line(["run"], [*settings, ("case", result.case)])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:

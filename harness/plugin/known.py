@@ -7,10 +7,10 @@ from typing import Any
 
 from harness.backends import registry
 from harness.errors import UsageError
+from harness.files import check_writable, is_stream
 from harness.ops import all_cases
 from harness.plugin.values import path_in
 from harness.report.known_draft import draft
-from harness.report.results_file import check_writable, is_stream
 from harness.runner.known.entry import Entry
 from harness.runner.known.reading import SHIPPED_PREFIX, read_entries, shipped_file
 from harness.runner.known.staleness import Stale, find_stale

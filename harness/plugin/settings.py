@@ -13,10 +13,10 @@ from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import UsageError, unknown
+from harness.files import check_writable
 from harness.plugin import keywords, values
 from harness.plugin.known import KnownFailures
 from harness.plugin.selection import Selection
-from harness.report.results_file import check_writable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.result import BackendInfo
 from pytest_tflite_harness.options import given_in
@@ -44,8 +44,8 @@ class Settings:
         if self.json:
             check_writable(self.json)
         self.known = KnownFailures(given, folder, self.json)
-        self._timeout = values.seconds(given.get("timeout", DEFAULT_TIMEOUT))
-        self._options = dict(map(values.backend_option, given.get("backend-option", ())))
+        self.timeout = values.seconds(given.get("timeout", DEFAULT_TIMEOUT))
+        self.options = dict(map(values.backend_option, given.get("backend-option", ())))
 
         self._folder = folder
         self._handles: dict[str, BackendHandle] = {}
@@ -68,8 +68,8 @@ class Settings:
         if spec.name not in self._handles:
             self._handles[spec.name] = BackendHandle(
                 spec,
-                self._options,
-                self._timeout,
+                self.options,
+                self.timeout,
                 "in-process" in self._given,
                 (self._vetted or {}).get(spec.name),
             )
@@ -149,13 +149,13 @@ class Settings:
         return spec
 
     def _check_options(self) -> None:
-        if not self._options or self._vetted:
+        if not self.options or self._vetted:
             return
         handles = [self.handle(spec) for spec in self.backends]
         if any(handle.info.unavailable and handle.option_names is None for handle in handles):
             return  # it did not get far enough to name its options
         names = [name for handle in handles for name in handle.option_names or ()]
-        for option in self._options:
+        for option in self.options:
             if not any(handle.takes(option) for handle in handles):
                 if all(handle.info.unavailable for handle in handles):
                     return  # the run will say why

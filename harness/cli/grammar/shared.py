@@ -1,0 +1,28 @@
+"""Flags that several commands have."""
+
+import argparse
+
+from pytest_tflite_harness.options import OPTIONS, destination
+
+_TARGET = {
+    "backend": "a backend's name, or module:Class",
+    "delegate": "or the external delegate in this shared library",
+    "delegate-option": None,
+    "interpreter": None,
+    "backend-option": "an option for the backend; repeatable",
+    "profile": "strict, standard or fp16 (default: the backend's own)",
+    "timeout": "seconds that a backend in a worker process gets for each model (default: 60)",
+    "in-process": "run the backend in this process, for a debugger",
+}
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    for name, summary in _TARGET.items():
+        settings = {**OPTIONS[name], "help": summary or OPTIONS[name]["help"]}
+        parser.add_argument(f"--{name}", dest=destination(name), **settings)
+
+
+def processes(text: str) -> str:
+    if text not in ("auto", "logical") and not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"must be a number of processes or auto, not {text!r}")
+    return text

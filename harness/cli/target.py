@@ -1,0 +1,30 @@
+"""From the flags of `sweep`, `repro` and `compare` to the backend that they name."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.accuracy.profiles import find_profile
+from harness.diagnose.target import Target
+from harness.errors import UsageError
+from harness.plugin.settings import Settings
+from pytest_tflite_harness.options import given_in
+
+
+@contextmanager
+def target_of(arguments: argparse.Namespace) -> Iterator[Target]:
+    given = given_in(arguments)
+    if len([*given.get("backend", ()), *given.get("delegate", ())]) != 1:
+        raise UsageError(f"{arguments.command} takes one --backend B, or one --delegate PATH")
+    settings = Settings(given, "", Path.cwd())
+    try:
+        (spec,) = settings.backends
+        handle = settings.handle(spec)
+        if handle.info.unavailable:
+            raise UsageError(f"{spec.name} is unavailable: {handle.info.unavailable}")
+        profile = settings.profile or find_profile(handle.info.profile)
+        flags = tuple(settings.rerun_options(spec, profile.name))
+        yield Target(handle, profile, spec, settings.options, settings.timeout, "in-process" in given, flags)
+    finally:
+        settings.close()

@@ -1,0 +1,40 @@
+"""Writes files whole or not at all."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from harness.errors import UsageError
+
+
+def check_writable(path: Path, what: str = "results") -> None:
+    """Called before the work, so that its results are not lost to a typo."""
+    if path.is_dir():
+        raise UsageError(f"cannot write {what} to {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {what} to {path}: the folder {path.parent} does not exist")
+    if not os.access(path if is_stream(path) else path.parent, os.W_OK):
+        raise UsageError(f"cannot write {what} to {path}: permission denied")
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/null, which must be written to and not replaced."""
+    return path.exists() and not path.is_file()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    if is_stream(path):
+        path.write_bytes(content)
+        return
+    path = path.resolve()  # through a link, not over it
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, document: Any) -> None:
+    write_whole(path, (json.dumps(document, indent=1, allow_nan=False) + "\n").encode())

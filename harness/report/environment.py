@@ -1,0 +1,38 @@
+"""The versions and the hardware that every written result records."""
+
+import os
+import platform
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import harness
+from harness.runner.result import BackendInfo
+
+
+def environment(backends: Iterable[BackendInfo]) -> dict[str, Any]:
+    return {
+        "versions": {
+            "harness": harness.__version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in ("ai-edge-litert", "numpy")},
+        },
+        "hardware": {
+            "system": platform.platform(),
+            "machine": platform.machine(),
+            "cpu": _cpu(),
+            "cores": os.cpu_count(),
+        },
+        "backends": {
+            info.name: {key: value for key, value in vars(info).items() if key != "name"}
+            for info in sorted(backends, key=lambda info: info.name)
+        },
+    }
+
+
+def _cpu() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text(errors="replace").splitlines() if cpuinfo.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())

@@ -1,0 +1,52 @@
+"""Runs the default suite on the catalogue, one operator at a time, so that each case is built once."""
+
+from dataclasses import dataclass, field
+
+from running import cases_of, handle
+
+from harness.accuracy.profiles import find_profile
+from harness.runner.judge import judge
+
+
+@dataclass
+class Tally:
+    ran: int = 0
+    failed: list = field(default_factory=list)  # the results with wrong numbers or shapes
+    broken: list = field(default_factory=list)  # a mutant that raises shows nothing about the cases
+
+    def add(self, other):
+        self.ran += other.ran
+        self.failed += other.failed
+        self.broken += other.broken
+
+
+def score(op, entries, to_the_end=False):
+    """A tally for each entry that concerns the operator. A mutant stops at the first case that it fails."""
+    dtypes = {entry: entry.dtypes(op) for entry in entries}
+    handles = {entry: handle(entry.name, in_process=True) for entry in entries if dtypes[entry]}
+    tallies = {entry: Tally() for entry in sorted(handles, key=lambda entry: entry.profile)}
+    for case in cases_of(op) if handles else ():
+        for entry, tally in tallies.items():
+            if case.dtype in dtypes[entry] and (to_the_end or not (entry.kind and tally.failed)):
+                result = judge(case, handles[entry], find_profile(entry.profile))
+                tally.ran += result.verdict in ("pass", "fail")
+                if result.verdict == "fail":
+                    tally.failed.append(result)
+                elif result.verdict not in ("pass", "unsupported"):
+                    tally.broken.append(result)
+    return {entry.name: tally for entry, tally in tallies.items()}
+
+
+def problem(entry, tally):
+    """Words for a survivor, a false alarm or a broken entry, or None."""
+    if tally.broken:
+        return f"BROKEN {entry.name} on {tally.broken[0].case}: {tally.broken[0].message}"
+    if not tally.ran:
+        return f"BROKEN {entry.name}: it ran no case"
+    if entry.kind and not tally.failed:
+        return f"SURVIVOR {entry.name}: it passed {tally.ran} cases"
+    if not entry.kind and tally.failed:
+        first = tally.failed[0]
+        where = f"{len(tally.failed)} cases, such as {first.case}"
+        return f"FALSE ALARM {entry.name} on {where}: {first.message} {first.worst[:1]}"
+    return None
