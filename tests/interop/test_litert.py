@@ -150,7 +150,7 @@ def test_the_right_value_is_ours(fault):
 
 def test_the_shipped_files_and_the_manual_name_the_same_faults():
     assert {title(entry.reason) for entries in SHIPPED.values() for entry in entries} == TITLES
-    page = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
+    page = (ROOT / "docs" / "findings.md").read_text()
     assert [name for name in TITLES if f"| {name} |" not in page] == []
 
 
