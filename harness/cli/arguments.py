@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 import harness
-from harness.cli.grammar import suites, sweep
+from harness.cli.grammar import faults, suites, sweep
 from harness.errors import UsageError, unknown
 
 
@@ -23,6 +23,12 @@ COMMANDS = {
         "TANH --backend Xnnpack --plot tanh.png",
         sweep.sweep,
         "sweep",
+    ),
+    "repro": Command(
+        "reduce a failing case, and write a folder for a bug report",
+        "EXP-float32-nan --backend Xnnpack --out exp-nan",
+        faults.repro,
+        "repro",
     ),
     "plan": Command(
         "print the kernel calls of a model, with what is fused and what works in place",

@@ -30,7 +30,12 @@ def checked_inputs(inputs: Sequence[Array], wanted: Sequence[tuple[str, np.dtype
     return [np.require(np.asarray(array), requirements=["C", "A"]) for array in inputs]
 
 
-def check_outputs(outputs: Any, wanted: Sequence[tuple[Shape, np.dtype[Any]]]) -> None:
+def check_outputs(outputs: Any, wanted: Sequence[tuple[Shape, np.dtype[Any]]] | None) -> None:
+    """Without `wanted`, any list of arrays will do."""
+    if wanted is None:
+        if not isinstance(outputs, list | tuple) or not all(hasattr(array, "shape") for array in outputs):
+            raise WrongOutput(f"expected a list of arrays, got {_describe(outputs)}")
+        return
     if not isinstance(outputs, list | tuple):
         raise WrongOutput(
             f"wrong number of outputs: expected a list of {len(wanted)}, got {_describe(outputs)}"

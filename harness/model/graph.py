@@ -52,6 +52,15 @@ class Sparsity:
 
 
 @dataclass(frozen=True, eq=False)
+class Foreign:
+    """A tensor that numpy cannot hold, such as a string or a resource, kept as the file has it."""
+
+    reason: str
+    table: Any
+    content: bytes
+
+
+@dataclass(frozen=True, eq=False)
 class Tensor:
     name: str
     dtype: np.dtype[Any]
@@ -62,6 +71,7 @@ class Tensor:
     variable: bool = False
     int4: bool = False  # the file packs two values into a byte; `dtype` and `data` are int8
     sparsity: Sparsity | None = None  # `data` is dense all the same
+    foreign: "Foreign | None" = None  # then only `name` and `shape` mean anything
 
     @cached_property
     def type(self) -> str:
@@ -98,6 +108,8 @@ class Node:
     version: int = 1
     custom_options: bytes = b""  # as the file holds them; only the operator knows their format
     intermediates: tuple[int, ...] = ()  # tensors that only carry the scales of an integer LSTM's steps
+    # Options that `options` cannot be written back from, as fields of the bindings' OperatorT.
+    foreign_options: Options = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

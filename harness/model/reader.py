@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
-from harness.errors import InvalidModel, Unsupported, one_line
+from harness.errors import InvalidModel, TooLarge, Unsupported, one_line
 from harness.model import memory, schema, sparse
-from harness.model.graph import CUSTOM, Array, Graph, Node, Quantization, Tensor, subgraph_indices
+from harness.model.graph import CUSTOM, Array, Foreign, Graph, Node, Quantization, Tensor, subgraph_indices
 from harness.model.wiring import check_wiring
 
 _MAX_RANK = 64  # numpy's limit
@@ -20,23 +20,23 @@ _MAX_CALLS = 4096
 _SMALL = 1 << 16
 
 
-def read_model(content: bytes, memory_limit: int = memory.DEFAULT_LIMIT) -> Graph:
+def read_model(content: bytes, memory_limit: int = memory.DEFAULT_LIMIT, keep_foreign: bool = False) -> Graph:
     """The model's main subgraph, with those that it calls.
 
     Raises InvalidModel for a damaged file, and Unsupported for a tensor that numpy cannot hold or that is
-    larger than `memory_limit` bytes.
+    larger than `memory_limit` bytes. With `keep_foreign`, the first kind is kept for writing it again.
     """
     if not isinstance(content, bytes | bytearray | memoryview):
         raise InvalidModel(f"a model is the bytes of a .tflite file, not a {type(content).__name__}")
     content = bytes(content)
-    return (_read_small if len(content) <= _SMALL else _read)(content, memory_limit)
+    return (_read_small if len(content) <= _SMALL else _read)(content, memory_limit, keep_foreign)
 
 
-def _read(content: bytes, memory_limit: int) -> Graph:
+def _read(content: bytes, memory_limit: int, keep_foreign: bool) -> Graph:
     if content[4:8] != schema.FILE_IDENTIFIER:
         raise InvalidModel(f"not a TFLite model: {_what_else(content)}")
     try:
-        return _File(content, memory_limit).graph(0)
+        return _File(content, memory_limit, keep_foreign).graph(0)
     except InvalidModel:
         raise
     except (struct.error, IndexError, OverflowError, TypeError, ValueError) as error:
@@ -60,7 +60,8 @@ def _what_else(content: bytes) -> str:
 
 
 class _File:
-    def __init__(self, content: bytes, memory_limit: int) -> None:
+    def __init__(self, content: bytes, memory_limit: int, keep_foreign: bool) -> None:
+        self._keep_foreign = keep_foreign
         self._content, self._limit, self._model = content, memory_limit, fb.Model.GetRootAs(content)
         self._graphs: dict[int, Graph] = {}
         self._buffers: dict[int, bytes] = {}
@@ -84,7 +85,7 @@ class _File:
             packed = self._model.Subgraphs(index)
             nodes = tuple(_node(packed.Operators(i), self._model) for i in range(packed.OperatorsLength()))
             graph = self._graphs[index] = Graph(
-                tuple(self._tensor(packed.Tensors(i)) for i in range(packed.TensorsLength())),
+                tuple(self._any_tensor(packed.Tensors(i)) for i in range(packed.TensorsLength())),
                 nodes,
                 _numbers(packed.InputsAsNumpy()),
                 _numbers(packed.OutputsAsNumpy()),
@@ -104,6 +105,19 @@ class _File:
             except InvalidModel as error:
                 raise InvalidModel(f"subgraph {index}: " * bool(index) + str(error)) from None
         return self._graphs[index]
+
+    def _any_tensor(self, packed: Any) -> Tensor:
+        try:
+            return self._tensor(packed)
+        except Unsupported as reason:
+            if not self._keep_foreign or isinstance(reason, TooLarge) or packed.ExternalBuffer():
+                raise
+            name, shape = _text(packed.Name()), _numbers(packed.ShapeAsNumpy())
+            foreign = Foreign(
+                str(reason), fb.TensorT.InitFromObj(packed), self._buffer(name, packed.Buffer())
+            )
+            stand_in = np.zeros((), np.uint8) if foreign.content else None
+            return Tensor(name, np.dtype(np.uint8), shape, data=stand_in, foreign=foreign)
 
     def _tensor(self, packed: Any) -> Tensor:
         name, shape, code = _text(packed.Name()), _numbers(packed.ShapeAsNumpy()), packed.Type()
@@ -214,4 +228,11 @@ def _node(packed: Any, model: Any) -> Node:
     options = schema.unpack_options(table) if table else {}
     inputs, outputs = _numbers(packed.InputsAsNumpy()), _numbers(packed.OutputsAsNumpy())
     custom = b"" if packed.CustomOptionsIsNone() else packed.CustomOptionsAsNumpy().tobytes()
-    return Node(op, inputs, outputs, options, code.Version(), custom, _numbers(packed.IntermediatesAsNumpy()))
+    foreign = {}
+    if table and packed.BuiltinOptionsType() != schema.options_tag(op):
+        foreign |= {"builtinOptionsType": packed.BuiltinOptionsType(), "builtinOptions": table}
+    if second := fb.BuiltinOptions2Creator(packed.BuiltinOptions2Type(), packed.BuiltinOptions2()):
+        foreign |= {"builtinOptions2Type": packed.BuiltinOptions2Type(), "builtinOptions2": second}
+        options |= schema.subgraph_options(second)
+    intermediates = _numbers(packed.IntermediatesAsNumpy())
+    return Node(op, inputs, outputs, options, code.Version(), custom, intermediates, foreign)

@@ -62,6 +62,10 @@ def _table_name(op: str) -> str | None:
     return _TABLES.get(op.replace("_", ""))
 
 
+def options_tag(op: str) -> int:
+    return getattr(fb.BuiltinOptions, _table_name(op) or "NONE")
+
+
 @cache
 def _attributes(table: Callable[[], Any]) -> dict[str, str]:
     """The schema's field names (stride_w), each with its attribute in the bindings (strideW)."""
@@ -81,6 +85,11 @@ def unpack_options(table: Any) -> dict[str, Any]:
     return options
 
 
+def subgraph_options(table: Any) -> dict[str, int]:
+    fields = _attributes(table.__class__).items()
+    return {field: getattr(table, name) for field, name in fields if field.endswith("subgraph_index")}
+
+
 def pack_options(op: str, options: Options) -> tuple[int, Any]:
     """The union tag and the table that hold an operator's options."""
     name = _table_name(op)
@@ -95,7 +104,7 @@ def pack_options(op: str, options: Options) -> tuple[int, Any]:
         elif isinstance(getattr(table, attributes[field]), float):
             value = float(np.float32(value))
         setattr(table, attributes[field], value)
-    return getattr(fb.BuiltinOptions, name or "NONE"), table
+    return options_tag(op), table
 
 
 def complete_options(op: str, options: Options) -> dict[str, Any]:

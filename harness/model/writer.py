@@ -1,5 +1,7 @@
 """Graph to `.tflite` bytes."""
 
+import re
+from copy import copy
 from typing import Any
 
 import flatbuffers
@@ -56,6 +58,13 @@ def write_model(graph: Graph) -> bytes:
 
 
 def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
+    if foreign := tensor.foreign:
+        packed = copy(foreign.table)
+        packed.name, packed.buffer = tensor.name, len(buffers)
+        buffers.append(
+            _AlignedBuffer(np.frombuffer(foreign.content, np.uint8)) if foreign.content else fb.BufferT()
+        )
+        return packed
     packed = fb.TensorT(
         name=tensor.name,
         type=fb.TensorType.INT4 if tensor.int4 else schema.TYPE_CODES[tensor.dtype],
@@ -83,15 +92,14 @@ def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
 
 
 def _operator(node: Node, code_index: int) -> Any:
-    tag, table = schema.pack_options(node.op, node.options)
+    tag, table = (0, None) if node.foreign_options else schema.pack_options(node.op, node.options)
     return fb.OperatorT(
         opcodeIndex=code_index,
         inputs=list(node.inputs),
         outputs=list(node.outputs),
         intermediates=list(node.intermediates) or None,
-        builtinOptionsType=tag,
-        builtinOptions=table,
         customOptions=np.frombuffer(node.custom_options, np.uint8) if node.custom_options else None,
+        **(node.foreign_options or {"builtinOptionsType": tag, "builtinOptions": table}),
     )
 
 
@@ -100,9 +108,10 @@ def _operator_code(op: str, version: int) -> Any:
         packed = _operator_code("CUSTOM", version)
         packed.customCode = op.removeprefix(CUSTOM)
         return packed
-    if op not in schema.OPERATOR_CODES:
+    newer = re.fullmatch(r"builtin (\d+)", op)  # as the reader names a code that the bindings lack
+    if not newer and op not in schema.OPERATOR_CODES:
         raise unknown("builtin operator", op, schema.OPERATOR_CODES)
-    code = schema.OPERATOR_CODES[op]
+    code = int(newer[1]) if newer else schema.OPERATOR_CODES[op]
     # Old readers know only the one-byte field, where 127 stands for every later code.
     one_byte = min(code, fb.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES)
     return fb.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=one_byte, version=version)

@@ -14,13 +14,13 @@ def path_in(folder: Path, text: str) -> Path:
     return folder / os.path.expanduser(text)  # noqa: PTH111
 
 
-def seconds(text: Any) -> float:
+def seconds(text: Any, what: str = "the timeout") -> float:
     try:
         number = float(text)
     except ValueError:
         number = math.nan
     if not number > 0:
-        raise UsageError(f"the timeout must be a number of seconds above 0, not {text!r}")
+        raise UsageError(f"{what} must be a number of seconds above 0, not {text!r}")
     return number
 
 

@@ -4,7 +4,7 @@ from harness.report.table import table
 from harness.runner.result import Result
 
 
-def describe_failure(result: Result, rerun: str) -> str:
+def describe_failure(result: Result, rerun: str = "") -> str:
     lines = [
         f"{result.verdict.upper()} {result.case} on {result.backend} (profile {result.profile})",
         result.message,
@@ -21,7 +21,7 @@ def describe_failure(result: Result, rerun: str) -> str:
             for element in result.worst
         ]
         lines.append(table(["index", "input", "expected", "got", "bound"], rows, text_columns=1))
-    return "\n".join([*lines, f"rerun: {rerun}"])
+    return "\n".join([*lines, f"rerun: {rerun}"] if rerun else lines)
 
 
 def number_text(value: int | float | str) -> str:

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,8 @@ class Job:
     model: bytes
     nodes: tuple[int, ...]  # under test
     feeds: tuple[tuple[Array, ...], ...]
-    outputs: tuple[tuple[tuple[Shape, np.dtype[Any]], ...], ...]  # for each run
+    outputs: tuple[tuple[tuple[Shape, np.dtype[Any]], ...], ...] | None  # for each run, if known
+    watched: tuple[int, ...] = ()  # nodes that may fall back
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Execution:
     outputs: list[list[Array]] = field(default_factory=list)  # of the runs that finished
     verdict: Verdict | None = None  # set if it ended early
     message: str = ""
+    left: tuple[int, ...] = ()  # those of `Job.watched` that the backend left to the runtime
 
 
 _LONGEST_MESSAGE = 10_000
@@ -66,22 +68,24 @@ def printable(text: str) -> str:
 
 def execute(backend: Backend, job: Job) -> Execution:
     outputs: list[list[Array]] = []
+    left: tuple[int, ...] = ()
     try:
         session = backend.load(job.model)
         try:
+            left = tuple(left_to_the_runtime(session, job.watched)) if job.watched else ()
             _run_all(session, job, outputs)
         finally:
             if hasattr(session, "close"):
                 session.close()
     except (Exception, SystemExit) as error:
-        return ended_by(error, outputs)
-    return Execution(outputs)
+        return replace(ended_by(error, outputs), left=left)
+    return Execution(outputs, left=left)
 
 
 def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
     _check_delegation(session, job)
     returned = []
-    for number, (feed, wanted) in enumerate(zip(job.feeds, job.outputs, strict=True)):
+    for number, feed in enumerate(job.feeds):
         inputs = [array.copy() for array in feed]
         try:
             arrays = session.run(list(inputs))
@@ -92,7 +96,7 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
                 raise RuntimeError(f"declined run {number + 1}, which is no resize: {reason}") from None
             raise
         _check_delegation(session, job)  # a resize can hand a node back to the runtime
-        check_outputs(arrays, wanted)
+        check_outputs(arrays, None if job.outputs is None else job.outputs[number])
         if not same_bits(inputs, feed):
             raise WrongOutput(f"run {number + 1} changed its inputs")
         returned.append(list(arrays))
@@ -104,7 +108,9 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
 
 def _is_resize(job: Job, run: int) -> bool:
     """An input's value may set an output's shape."""
-    before, now = (([x.shape for x in job.feeds[each]], job.outputs[each]) for each in (run - 1, run))
+    before, now = (
+        ([x.shape for x in job.feeds[each]], job.outputs and job.outputs[each]) for each in (run - 1, run)
+    )
     return before != now
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -14,7 +14,7 @@ from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
 from harness.model import Array, Tensor, write_model
-from harness.runner.execution import Job, same_bits
+from harness.runner.execution import Execution, Job, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Result, Verdict
@@ -39,7 +39,10 @@ class Prepared:
 
 @lru_cache(maxsize=1)  # the suites give each case to one backend after another
 def prepare(case: Case, profile: Profile) -> Prepared:
-    trial = case.build(profile)
+    return prepare_trial(case.build(profile))
+
+
+def prepare_trial(trial: Trial) -> Prepared:
     job = Job(
         trial.model or write_model(trial.graph),
         tuple(node for node in range(len(trial.graph.nodes)) if node not in trial.left_out),
@@ -59,16 +62,20 @@ def judge(
     """Without a profile, the backend's own applies. `known` has the entries that list this case."""
     profile = profile or find_profile(backend.info.profile)
     leeway = widest_bound(known, backend.info.name, profile.name)
-    return excused(_judge(case, backend, profile, leeway or 0), known)
-
-
-def _judge(case: Case, backend: BackendHandle, profile: Profile, leeway: float) -> Result:
-    """Errors up to `leeway` times the bound will be excused, so they must not hide anything else."""
     result = partial(Result, case.name, backend.info.name, case.op, case.dtype, profile.name)
     if backend.info.unavailable:
-        return result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable)
+        return excused(result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable), known)
     prepared = prepare(case, profile)
-    execution = backend.execute(prepared.job)
+    return excused(assess(prepared, backend.execute(prepared.job), result, leeway or 0), known)
+
+
+def assess(
+    prepared: Prepared, execution: Execution, result: Callable[..., Result], leeway: float = 0
+) -> Result:
+    """`result` is Result with its fields before the verdict filled in.
+
+    Errors up to `leeway` times the bound will be excused, so they must not hide anything else.
+    """
     compared = {
         (run, output): prepared.compare(run, output, got)
         for run, outputs in enumerate(execution.outputs)
@@ -123,14 +130,14 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
     elements: dict[str, dict[str, Any]] = {}
     for position in candidates[order[:1000]]:
         at: Any = np.unravel_index(position, got.shape)
-        value, inputs = window.value[at], [_plain(operand[at]) for operand in operands]
+        value, inputs = window.value[at], [plain(operand[at]) for operand in operands]
         edge = window.high[at] if got[at] > value else window.low[at]
         element = {
             "index": [int(i) for i in at],
             "inputs": inputs,
-            "expected": _plain(value),
-            "got": _plain(got[at]),
-            "bound": _plain(abs(edge - value)) if np.isfinite(value) else 0,
+            "expected": plain(value),
+            "got": plain(got[at]),
+            "bound": plain(abs(edge - value)) if np.isfinite(value) else 0,
         }
         elements.setdefault(str(inputs or position), element)
         if len(elements) == _WORST_SHOWN:
@@ -138,6 +145,7 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
     return list(elements.values())
 
 
-def _plain(number: Any) -> int | float | str:
+def plain(number: Any) -> int | float | str:
+    """A numpy number as JSON can hold it."""
     value: int | float = number.item()
     return value if math.isfinite(value) else str(value)

@@ -1,0 +1,52 @@
+"""`tflite-harness repro`"""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+
+from harness.cases import Case
+from harness.cli.reproducing import deliver, reduced
+from harness.cli.target import target_of
+from harness.diagnose.oracle import Evidence, Witnesses, examine
+from harness.diagnose.target import Target
+from harness.errors import UsageError
+from harness.plugin import values
+from harness.plugin.selection import Selection
+from harness.report.reproducer import check_folder
+from harness.runner.judge import prepare
+from harness.runner.result import WRONG, Verdict, is_users
+
+
+def repro(arguments: argparse.Namespace) -> int:
+    if is_users(arguments.case):
+        raise UsageError("repro takes a case of the suites; only pytest can build one of your own tests")
+    cases, seconds = (
+        Selection({"case": [arguments.case]}).cases,
+        values.seconds(arguments.max_time, "--max-time"),
+    )
+    if arguments.out is not None or len(cases) == 1:
+        check_folder(_folder(arguments, cases[0].name), arguments.force)
+    with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
+        if not (evidence := _first_failure(cases, target)):
+            print(f"{target.name} passes {arguments.case}, so there is nothing to reproduce.")
+            return 0
+        name = evidence.result.case
+        check_folder(folder := _folder(arguments, name), arguments.force)
+        deliver(reduced(evidence, target, witnesses, seconds), folder, target, target.command("repro", name))
+    return 1
+
+
+def _folder(arguments: argparse.Namespace, case: str) -> Path:
+    return values.path_in(Path(), f"repro-{case}" if arguments.out is None else arguments.out)
+
+
+def _first_failure(cases: list[Case], target: Target) -> Evidence | None:
+    results = []
+    for case in cases:
+        evidence = examine(prepare(case, target.profile), target.handle, target.profile, case.name)
+        if evidence.result.verdict in WRONG:
+            return evidence
+        results.append(evidence.result)
+    if all(result.verdict != Verdict.PASS for result in results):
+        raise UsageError(f"{results[0].case} is {results[0].verdict} on {target.name}: {results[0].message}")
+    return None

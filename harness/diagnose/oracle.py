@@ -1,0 +1,136 @@
+"""What is right for any specimen, and the verdict on a backend that runs it."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from harness.accuracy.expected import Expected
+from harness.accuracy.profiles import Profile
+from harness.backends import registry
+from harness.backends.cpu_ref import CpuRef
+from harness.cases import Run, Trial
+from harness.diagnose.specimen import Specimen
+from harness.errors import Unsupported
+from harness.model import Array, Graph
+from harness.ops import operator_of
+from harness.ops.histories import expect_runs
+from harness.runner.execution import Execution
+from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
+from harness.runner.judge import Prepared, assess
+from harness.runner.result import Result
+
+LITERT_REFERENCE, LITERT_KERNELS = "LiteRtRef", "LiteRtCpu"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A trial, what a backend made of it, and the verdict."""
+
+    prepared: Prepared
+    execution: Execution
+    result: Result
+
+    @property
+    def trial(self) -> Trial:
+        return self.prepared.trial
+
+
+class Witnesses:
+    """LiteRT's own backends, each started when it is first asked."""
+
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._timeout = max(timeout, DEFAULT_TIMEOUT)
+        self._handles: dict[str, BackendHandle] = {}
+
+    def __getitem__(self, name: str) -> BackendHandle:
+        if name not in self._handles:
+            self._handles[name] = BackendHandle(registry.find(name), timeout=self._timeout)
+        return self._handles[name]
+
+    def close(self) -> None:
+        for handle in self._handles.values():
+            handle.close()
+
+
+def examine(prepared: Prepared, backend: BackendHandle, profile: Profile, name: str = "") -> Evidence:
+    return weigh(prepared, backend.execute(prepared.job), backend.info.name, profile, name)
+
+
+def weigh(
+    prepared: Prepared, execution: Execution, backend: str, profile: Profile, name: str = ""
+) -> Evidence:
+    graph = prepared.trial.graph
+    node = graph.nodes[-1]
+    operator = operator_of(node)
+    data = node.inputs[operator.data_input if operator else 0 :][:1] or node.outputs
+    op, dtype = operator.name if operator else node.op, graph.tensors[data[0]].dtype.name if data else ""
+    result = partial(Result, name, backend, op, dtype, profile.name)
+    return Evidence(prepared, execution, assess(prepared, execution, result))
+
+
+def bounded(specimen: Specimen, profile: Profile) -> Trial:
+    """With the operators' own expectations and bounds. Raises Unsupported where there are none."""
+    with np.errstate(all="ignore"):
+        return trial_of(specimen, expect_runs(specimen.graph, specimen.feeds, profile))
+
+
+def trial_of(specimen: Specimen, expected: list[tuple[Expected, ...]], note: str = "") -> Trial:
+    runs = (
+        Run(feed, outputs, _shown(specimen.graph, feed, outputs))
+        for feed, outputs in zip(specimen.feeds, expected, strict=True)
+    )
+    return Trial(specimen.graph, tuple(runs), note, specimen.model, specimen.left_out)
+
+
+def _shown(graph: Graph, feed: tuple[Array, ...], outputs: tuple[Expected, ...]) -> tuple[Array, ...]:
+    """The operands of a lone elementwise node, to print beside a wrong element."""
+    operator = operator_of(graph.nodes[0])
+    if len(graph.nodes) > 1 or len(outputs) > 1 or not operator or not operator.elementwise:
+        return ()
+    fed = dict(zip(graph.inputs, feed, strict=True))
+    values = (fed.get(index, graph.tensors[index].data) for index in graph.nodes[0].inputs)
+    return tuple(value for value in values if value is not None)
+
+
+@cache
+def _reference() -> CpuRef:
+    backend = CpuRef()
+    backend.set_layer_options(fusion=False, in_place=False)
+    return backend
+
+
+def computed(specimen: Specimen) -> dict[int, list[Array]]:
+    """CpuRef's value in each run for every tensor that a node writes, whatever shape is declared for it.
+
+    Raises Unsupported, InvalidModel or InvalidInput.
+    """
+    graph = specimen.graph
+    if reason := foreign_in(graph):
+        raise Unsupported(reason)
+    written = tuple(index for node in graph.nodes for index in node.outputs)
+    tensors = (
+        replace(t, shape=(), signature=None) if i in written else t for i, t in enumerate(graph.tensors)
+    )
+    session = _reference().load_graph(replace(graph, tensors=tuple(tensors), outputs=written))
+    runs = [session.run(feed) for feed in specimen.feeds]
+    return {index: [run[place] for run in runs] for place, index in enumerate(written)}
+
+
+def foreign_in(graph: Graph) -> str | None:
+    tensors = (tensor for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
+    return next((tensor.foreign.reason for tensor in tensors if tensor.foreign), None)
+
+
+def reference_passes(prepared: Prepared, values: dict[int, list[Array]], profile: Profile) -> bool:
+    """If CpuRef is outside the bound too, the bound does not fit this model, and must blame nobody."""
+    trial = prepared.trial
+    known = Specimen.of(trial).sources() | values
+    outputs = [
+        [known[index][min(run, len(known[index]) - 1)] for index in trial.graph.outputs]
+        for run in range(len(trial.runs))
+    ]
+    shapes = [[got.shape for got in run] for run in outputs]
+    if shapes != [[expected.shape for expected in run.expected] for run in trial.runs]:
+        return False
+    return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict == "pass"

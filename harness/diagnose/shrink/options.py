@@ -1,0 +1,87 @@
+"""Options at their defaults, and plainer quantization parameters."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from harness.diagnose.shrink.moves import Moves, Stage
+from harness.diagnose.specimen import Specimen
+from harness.model import Quantization
+from harness.ops import attributes, operator_of
+
+
+def default_options(stage: Stage) -> Moves:
+    specimen = stage.specimen
+    for position, node in enumerate(specimen.graph.nodes):
+        if (operator := operator_of(node)) is None or operator.calls_subgraphs:
+            continue
+        options, defaults = operator.read(specimen.graph, node).options, operator.complete_options({})
+        for name, value in options.items():
+            for plainer in _plainer(value, defaults[name]):
+                changed = {**options, name: plainer}
+                yield (position, name, plainer), partial(_with_options, specimen, position, changed)
+
+
+def _plainer(value: Any, default: Any) -> list[Any]:
+    """The schema's default for a stride or a factor is 0, which means nothing."""
+    if value == default:
+        return []
+    if isinstance(value, float):
+        return [default] if default else [1.0] * (value != 1)
+    if type(value) is int:
+        return [default, *(each for each in (1, value // 2, value - 1) if 0 < each < value)]
+    return [default]
+
+
+def _with_options(specimen: Specimen, position: int, options: dict[str, Any]) -> Specimen:
+    nodes = list(specimen.graph.nodes)
+    node = nodes[position]
+    nodes[position] = (
+        replace(node, custom_options=attributes.pack(options))
+        if node.op.startswith("CUSTOM")
+        else replace(node, options=options)
+    )
+    return specimen.with_graph(nodes=tuple(nodes))
+
+
+def plain_quantization(stage: Stage) -> Moves:
+    """Tensors that share their parameters keep sharing them, and a bias keeps the product of two scales."""
+    specimen, tensors = stage.specimen, stage.specimen.graph.tensors
+    used = dict.fromkeys(tensor.quantization for tensor in tensors if tensor.quantization)
+    if specimen.graph.called:
+        return
+    if any(scale != 1 for each in used for scale in each.scales):
+        ones = {each: replace(each, scales=(1.0,) * len(each.scales)) for each in used}
+        yield "ones", partial(_requantized, specimen, ones)
+    has_bias = any(tensor.quantization and tensor.dtype.itemsize > 2 for tensor in tensors)
+    for each in used:
+        if any(each.zero_points):
+            centred = {each: replace(each, zero_points=(0,) * len(each.scales))}
+            yield (each, "shifted"), partial(_requantized, specimen, centred, shift=True)
+            yield (each, "centred"), partial(_requantized, specimen, centred)
+        if not has_bias and min(each.scales) > 0:
+            powers = tuple(2.0 ** round(math.log2(scale)) for scale in each.scales)
+            for scales in dict.fromkeys([(1.0,) * len(powers), powers]):
+                if scales != each.scales:
+                    yield (
+                        (each, scales),
+                        partial(_requantized, specimen, {each: replace(each, scales=scales)}),
+                    )
+
+
+def _requantized(
+    specimen: Specimen, changes: dict[Quantization, Quantization], shift: bool = False
+) -> Specimen:
+    """With `shift` the stored values move with the zero point, as far as their type lets them."""
+    tensors, values = list(specimen.graph.tensors), {}
+    for index, tensor in enumerate(tensors):
+        if tensor.quantization in changes:
+            tensors[index] = replace(tensor, quantization=changes[tensor.quantization])
+            if shift and tensor.dtype.kind in "iu" and (runs := specimen.sources().get(index)):
+                limits, zero = np.iinfo(tensor.dtype), tensor.quantization.zero_points[0]
+                moved = (np.clip(x.astype(np.int64) - zero, limits.min, limits.max) for x in runs)
+                values[index] = [np.asarray(x, tensor.dtype) for x in moved]
+    return specimen.with_graph(tensors=tuple(tensors)).with_values(values)

@@ -1,0 +1,161 @@
+"""Tries moves until none helps. It keeps only what is valid, and what blames the backend alone."""
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.cases import Trial
+from harness.diagnose import oracle
+from harness.diagnose.oracle import Evidence, Witnesses
+from harness.diagnose.shrink import options, shapes, structure, values
+from harness.diagnose.shrink.moves import Moves, Stage
+from harness.diagnose.shrink.symptom import same_way
+from harness.diagnose.specimen import Specimen, shaped
+from harness.diagnose.target import Target
+from harness.errors import Unsupported, one_line
+from harness.runner.judge import Prepared, prepare_trial
+from harness.runner.result import WRONG, Verdict
+
+DEFAULT_SECONDS = 120.0
+_ROUND: tuple[Callable[[Stage], Moves], ...] = (
+    structure.fewer_runs,
+    structure.fewer_nodes,
+    structure.fewer_operands,
+    shapes.shorter_axes,
+    options.default_options,
+    values.smaller_parameters,
+    shapes.lower_ranks,
+)
+_LAST = (options.plain_quantization, values.simpler_values)  # these cost the most while the model is large
+# How the operators' rules and numpy refuse what a blind move has made.
+_INVALID = (Unsupported, ValueError, LookupError, ArithmeticError)
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    first: Evidence
+    last: Evidence
+    attempts: int = 0  # models that the backend was given
+    caveat: str = ""  # why it may not be the smallest
+
+
+def shrink(
+    first: Evidence,
+    target: Target,
+    witnesses: Witnesses,
+    seconds: float = DEFAULT_SECONDS,
+    progress: Callable[[int, Trial], None] = lambda attempts, best: None,
+) -> Shrunk:
+    """Ctrl-C ends the search, with the best so far."""
+    search = _Search(first, target, witnesses, time.monotonic() + seconds, progress)
+    try:
+        caveat = search.run()
+    except TimeoutError:
+        caveat = f"the search stopped after {seconds:g} s, so a smaller model may fail too"
+    except KeyboardInterrupt:
+        caveat = "the search was interrupted, so a smaller model may fail too"
+    if search.best is not first and search.best.result.verdict != Verdict.TIMEOUT:
+        target.handle.close()  # a new process, which earlier models have left nothing in
+        if not search.shows(search.best.prepared):
+            return Shrunk(
+                first, first, search.attempts, "smaller models fail only after other work, or not each time"
+            )
+    return Shrunk(first, search.best, search.attempts, caveat)
+
+
+class _Search:
+    def __init__(
+        self,
+        first: Evidence,
+        target: Target,
+        witnesses: Witnesses,
+        deadline: float,
+        progress: Callable[[int, Trial], None],
+    ) -> None:
+        self._first, self._target, self._witnesses = first, target, witnesses
+        self._deadline, self._progress = deadline, progress
+        self.best, self.attempts = first, 0
+        self._seen = {first.prepared.digest}
+        self._hazards = _hazards(first.trial)
+
+    def run(self) -> str:
+        try:
+            self._stage, prepared = self._completed(Specimen.of(self._first.trial))
+        except _INVALID as error:
+            return f"it is not reduced, because the harness cannot judge variations of it: {one_line(error)}"
+        self._opinion = self._second_opinion(prepared)
+        while sum(map(self._exhaust, _ROUND)) or sum(map(self._exhaust, _LAST)):  # each gets its turn
+            pass
+        return ""
+
+    def _exhaust(self, moves: Callable[[Stage], Moves]) -> bool:
+        tried: set[Hashable] = set()
+        before = self.best
+        while True:
+            for key, make in moves(self._stage):
+                if key not in tried:
+                    tried.add(key)
+                    if self._adopt(make):
+                        break
+            else:
+                return self.best is not before
+
+    def _adopt(self, make: Callable[[], Specimen]) -> bool:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+        try:
+            with np.errstate(all="ignore"):
+                stage, prepared = self._completed(make())
+        except _INVALID:
+            return False
+        if prepared.digest in self._seen or not _hazards(prepared.trial) <= self._hazards:
+            return False
+        self._seen.add(prepared.digest)
+        evidence = self.shows(prepared)
+        if (
+            not evidence
+            or not oracle.reference_passes(prepared, dict(stage.computed), self._target.profile)
+            or (self._opinion == Verdict.PASS and self._second_opinion(prepared) != Verdict.PASS)
+            # Stray memory can make a model fail once.
+            or (evidence.result.verdict == Verdict.FAIL and not self.shows(prepared))
+        ):
+            return False
+        self._stage, self.best = stage, evidence
+        return True
+
+    def shows(self, prepared: Prepared) -> Evidence | None:
+        self.attempts += 1
+        self._progress(self.attempts, self.best.trial)
+        evidence = oracle.examine(
+            prepared, self._target.handle, self._target.profile, self._first.result.case
+        )
+        return evidence if same_way(self._first.result, evidence.result) else None
+
+    def _completed(self, specimen: Specimen) -> tuple[Stage, Prepared]:
+        """With the shapes of what it computes, and its expectation."""
+        profile, computed = self._target.profile, oracle.computed(specimen)
+        tensors = (
+            shaped(t, computed[i][0]) if i in computed else t for i, t in enumerate(specimen.graph.tensors)
+        )
+        specimen = specimen.with_graph(tensors=tuple(tensors))
+        return Stage(specimen, computed, profile), prepare_trial(oracle.bounded(specimen, profile))
+
+    def _second_opinion(self, prepared: Prepared) -> str:
+        """Where LiteRT's reference passes the case, it must pass what the case becomes."""
+        if self._target.name == oracle.LITERT_REFERENCE:
+            return WRONG[0]
+        reference = self._witnesses[oracle.LITERT_REFERENCE]
+        return oracle.examine(prepared, reference, self._target.profile).result.verdict
+
+
+def _hazards(trial: Trial) -> set[str]:
+    """A move must not bring in a new one, such as a zero divisor, and with it another fault."""
+    results = [expected.window.value for run in trial.runs for expected in run.expected]
+    tests: dict[str, Callable[..., object]] = {
+        "nan": lambda values: np.isnan(values).any(),
+        "inf": lambda values: np.isinf(values).any(),
+        "empty": lambda values: not values.size,
+    }
+    return {name for name, test in tests.items() if any(map(test, results))}

@@ -1,0 +1,42 @@
+"""What it means to fail in the same way."""
+
+import math
+import re
+from typing import Any
+
+from harness.runner.result import Result
+
+_CONVINCING = 8  # times the bound. A plain fault must not shrink into one that is open to argument
+_UNRELATED = 1000  # an error this many times larger is another fault
+
+
+def same_way(first: Result, other: Result) -> bool:
+    if other.verdict != first.verdict or _gist(other) != _gist(first):
+        return False
+    if not _is_outside(first):
+        return True
+    share, new = first.bound_used or 0, other.bound_used or 0
+    alike = any(_kind(element) == _kind(first.worst[0]) for element in other.worst)
+    return alike and min(math.sqrt(share), _CONVINCING) <= new <= share * _UNRELATED
+
+
+def _is_outside(result: Result) -> bool:
+    """Elements are outside the bound, unlike with a wrong shape or a bias."""
+    return bool(result.worst) and (result.bound_used or 0) > 1
+
+
+def _gist(result: Result) -> str:
+    """The message without what depends on sizes and values. A crash keeps its signal."""
+    line = result.message.partition("\n")[0].partition("; its output was")[0]
+    if result.worst:
+        return "" if _is_outside(result) else line.partition(":")[0]
+    return re.sub(r"\[[^]]*]|\([^)]*\)|-?\d[\d.e+-]*", "", line)
+
+
+def _kind(element: dict[str, Any]) -> tuple[Any, ...]:
+    """NaN and the infinities are text here."""
+
+    def special(value: Any) -> str:
+        return value.lstrip("-") if isinstance(value, str) else ""
+
+    return special(element["expected"]), special(element["got"])

@@ -1,0 +1,159 @@
+"""A model with the inputs of its runs, and ways to cut and change one."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.cases import Trial
+from harness.model import Array, Graph, Node, Tensor, write_model
+from harness.model.graph import OMITTED, subgraph_indices
+from harness.ops import operator_of
+from harness.runner.execution import Job
+
+Values: TypeAlias = Mapping[int, Sequence[Array]]  # by tensor: its value in each run
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    graph: Graph
+    feeds: tuple[tuple[Array, ...], ...]  # the inputs of each run of one session
+    left_out: tuple[int, ...] = ()  # nodes that may fall back
+    model: bytes | None = None  # the file that `graph` was read from
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Specimen":
+        return cls(trial.graph, tuple(run.inputs for run in trial.runs), trial.left_out, trial.model)
+
+    def job(self) -> Job:
+        """For a run whose outputs are not known beforehand."""
+        nodes = tuple(node for node in range(len(self.graph.nodes)) if node not in self.left_out)
+        return Job(self.model or write_model(self.graph), nodes, self.feeds, None, self.left_out)
+
+    def fed(self) -> dict[int, list[Array]]:
+        return {index: [feed[place] for feed in self.feeds] for place, index in enumerate(self.graph.inputs)}
+
+    def sources(self) -> dict[int, list[Array]]:
+        """The inputs, and the constants with their one value."""
+        constants = {i: [each.data] for i, each in enumerate(self.graph.tensors) if each.data is not None}
+        return constants | self.fed()
+
+    def with_values(self, values: Values) -> "Specimen":
+        """For some of its `sources`. The shapes of what is computed from them are left as they were."""
+        tensors = list(self.graph.tensors)
+        for index, (first, *_) in values.items():
+            data = None if tensors[index].data is None else first
+            tensors[index] = replace(shaped(tensors[index], first), data=data)
+        fed = {**self.fed(), **values}
+        feeds = tuple(tuple(fed[i][run] for i in self.graph.inputs) for run in range(len(self.feeds)))
+        return replace(self.with_graph(tensors=tuple(tensors)), feeds=feeds)
+
+    def with_graph(self, **fields: object) -> "Specimen":
+        return replace(self, graph=replace(self.graph, **fields), model=None)  # type: ignore[arg-type]
+
+    def cut(
+        self,
+        nodes: Sequence[int],
+        values: Values,
+        constant: Collection[int] = (),
+        outputs: Sequence[int] | None = None,
+    ) -> "Specimen":
+        """These nodes as a model of their own, fed with `values`. Those named in `constant` are built in."""
+        graph = self.graph
+        chosen = [graph.nodes[position] for position in nodes]
+        outputs = outputs_of(graph, nodes) if outputs is None else outputs
+        used = dict.fromkeys([*(i for node in chosen for i in operands(node)), *outputs])
+        places = {index: place for place, index in enumerate(used)}
+        written = {index for node in chosen for index in node.outputs}
+        inputs = [
+            i for i in sorted(used, key=self._order) if i in values and i not in written and i not in constant
+        ]
+
+        def tensor(index: int) -> Tensor:
+            old = graph.tensors[index]
+            if index not in values:
+                return old
+            new = shaped(old, values[index][0])
+            if index in constant and index not in written:
+                return replace(new, data=values[index][0], signature=None)
+            return replace(new, data=None) if index in inputs else new
+
+        def local(indices: Sequence[int]) -> tuple[int, ...]:
+            return tuple(places.get(index, OMITTED) for index in indices)
+
+        part = Graph(
+            tuple(map(tensor, used)),
+            tuple(
+                replace(
+                    n, inputs=local(n.inputs), outputs=local(n.outputs), intermediates=local(n.intermediates)
+                )
+                for n in chosen
+            ),
+            local(inputs),
+            local(outputs),
+            {
+                i: graph.called[i]
+                for node in chosen
+                for i in subgraph_indices(node.options)
+                if i in graph.called
+            },
+        )
+        feeds = tuple(tuple(values[index][run] for index in inputs) for run in range(len(self.feeds)))
+        return Specimen(part, feeds, tuple(at for at, node in enumerate(nodes) if node in self.left_out))
+
+    def _order(self, index: int) -> int:
+        """The model's own inputs keep their order."""
+        inputs = self.graph.inputs
+        return inputs.index(index) if index in inputs else len(inputs)
+
+
+def operands(node: Node) -> list[int]:
+    return [index for index in (*node.inputs, *node.outputs, *node.intermediates) if index != OMITTED]
+
+
+def outputs_of(graph: Graph, nodes: Sequence[int]) -> list[int]:
+    """What these nodes write, but for what only they read."""
+    written = [index for position in nodes for index in graph.nodes[position].outputs]
+    inside = {index for position in nodes for index in graph.nodes[position].inputs}
+    chosen = set(nodes)
+    outside = {i for position, node in enumerate(graph.nodes) if position not in chosen for i in node.inputs}
+    others = [index for index in written if index in outside or index not in inside]
+    return list(dict.fromkeys([*(index for index in graph.outputs if index in written), *others]))
+
+
+def shaped(tensor: Tensor, value: Array) -> Tensor:
+    signature = tensor.signature
+    if signature and len(signature) == value.ndim:
+        signature = tuple(-1 if old < 0 else new for old, new in zip(signature, value.shape, strict=True))
+    elif signature:
+        signature = (-1,) * value.ndim or None
+    return replace(tensor, shape=value.shape, signature=signature)
+
+
+def parameters(graph: Graph) -> set[int]:
+    """The tensors whose values say what to do, such as shapes and axes, and are not computed with."""
+    return {index for node in graph.nodes for index in _parameters(node)}
+
+
+def _parameters(node: Node) -> Iterator[int]:
+    if operator := operator_of(node):
+        yield from (node.inputs[at] for at in operator.constant_inputs if at < len(node.inputs))
+
+
+def from_constants(graph: Graph) -> set[int]:
+    """The tensors that are computed from constants alone, such as weights behind DEQUANTIZE."""
+    known = {i for i, t in enumerate(graph.tensors) if t.data is not None and not t.variable} - {
+        *graph.inputs
+    }
+    derived: set[int] = set()
+    for node in graph.nodes:
+        if operator_of(node) and all(i == OMITTED or i in known or i in derived for i in node.inputs):
+            derived.update(node.outputs)
+    return derived
+
+
+def zeros(tensor: Tensor) -> Array:
+    """What a variable starts with."""
+    zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
+    return np.full(tensor.shape, np.array(zero).astype(tensor.dtype))

@@ -1,0 +1,72 @@
+"""A small model and its inputs, in words."""
+
+import math
+
+import numpy as np
+
+from harness.cases import Trial
+from harness.diagnose.specimen import Specimen
+from harness.model import Array, Graph, Node, Tensor
+from harness.model.graph import OMITTED
+from harness.ops import operator_of
+
+_MOST_VALUES = 24
+_MOST_NODES = 12
+
+
+def size_of(trial: Trial) -> str:
+    elements = sum(x.size for runs in Specimen.of(trial).sources().values() for x in runs)
+    counts = {"node": len(trial.graph.nodes), "run": len(trial.runs), "value": elements}
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def describe_model(trial: Trial) -> str:
+    """Names are quoted, so that none can pass for something else."""
+    graph, sources = trial.graph, Specimen.of(trial).sources()
+    lines = [_call(graph, node) for node in graph.nodes[:_MOST_NODES]]
+    if len(graph.nodes) > _MOST_NODES:
+        return "\n".join([*lines, f"and {counted(len(graph.nodes) - _MOST_NODES, 'more node')}"])
+    for index, tensor in enumerate(graph.tensors):
+        values = "; then ".join(_values(x) for x in sources.get(index, ()) if not tensor.foreign)
+        kind = "constant " * (tensor.data is not None) + "variable " * tensor.variable
+        lines.append(f"  {tensor.name!r}: {kind}{_type(tensor)}" + f" = {values}" * bool(values))
+    return "\n".join(lines)
+
+
+def _call(graph: Graph, node: Node) -> str:
+    def names(indices: tuple[int, ...]) -> list[str]:
+        return ["None" if index == OMITTED else repr(graph.tensors[index].name) for index in indices]
+
+    options = {}
+    if (operator := operator_of(node)) and not node.foreign_options:
+        defaults = operator.complete_options({})
+        options = {k: v for k, v in operator.read(graph, node).options.items() if v != defaults[k]}
+    arguments = [*names(node.inputs), *(f"{name}={value}" for name, value in options.items())]
+    return f"{', '.join(names(node.outputs))} = {printable_name(node.op)}({', '.join(arguments)})"
+
+
+def printable_name(text: str) -> str:
+    """A name from a file, without what would move a terminal's cursor."""
+    return text if text.isprintable() else repr(text)
+
+
+def _type(tensor: Tensor) -> str:
+    words = f"{'other' if tensor.foreign else tensor.type.removeprefix('q')} {list(tensor.shape)}"
+    if not (parameters := tensor.quantization):
+        return words
+    if len(parameters.scales) > 1:
+        return f"{words}, scales {_values(np.float32(parameters.scales))}"  # type: ignore[arg-type]
+    exact = tensor.scale > 0 and not 2**-6 <= tensor.scale <= 2**10 and math.log2(tensor.scale).is_integer()
+    scale = f"2^{math.log2(tensor.scale):.0f}" if exact else str(np.float32(tensor.scale)).removesuffix(".0")
+    return f"{words}, scale {scale}" + f", zero point {tensor.zero_point}" * bool(tensor.zero_point)
+
+
+def _values(array: Array) -> str:
+    texts = [str(value).removesuffix(".0") for value in array.ravel()[:_MOST_VALUES]]
+    if array.size > 4 and array.tobytes() == array.ravel()[:1].tobytes() * array.size:
+        return f"{array.size:,} times {texts[0]}"
+    return ", ".join(texts) + ", ..." * (array.size > _MOST_VALUES) or "nothing"

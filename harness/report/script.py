@@ -1,0 +1,197 @@
+"""The script in a reproducer. Where the backend is a runtime, it needs only that and numpy."""
+
+from typing import Any
+
+from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
+from harness.cases import Trial
+from harness.diagnose.target import Target
+from harness.model import Graph
+
+_INTERPRETER = """
+from {module} import Interpreter, OpResolverType{more}
+
+interpreter = Interpreter(
+    model_path=str(HERE / "model.tflite"),
+    num_threads={threads},
+    experimental_op_resolver_type=OpResolverType.{resolver},{delegate}
+)
+interpreter.allocate_tensors()
+
+
+def run(inputs):
+    pairs = list(zip(interpreter.get_input_details(), inputs))
+    resized = [(detail["index"], x.shape) for detail, x in pairs if tuple(detail["shape"]) != x.shape]
+    for index, shape in resized:
+        interpreter.resize_tensor_input(index, shape)
+    if resized:
+        interpreter.allocate_tensors()
+    for detail, x in pairs:
+        interpreter.set_tensor(detail["index"], x)
+    interpreter.invoke()
+    inputs[:] = [interpreter.get_tensor(detail["index"]) if x.size else x for detail, x in pairs]
+    return [
+        np.empty(out["shape"], out["dtype"]) if 0 in out["shape"] else interpreter.get_tensor(out["index"])
+        for out in interpreter.get_output_details()
+    ]
+"""
+_DELEGATE = """
+    # Another build of the library can be given on the command line.
+    experimental_delegates=[load_delegate((sys.argv[1:] or [{library!r}])[0], {options!r})],"""
+
+_COMPILED = """
+from ai_edge_litert.compiled_model import CompiledModel, HardwareAccelerator, Options, {kind}
+
+model = CompiledModel.from_file(str(HERE / "model.tflite"), options=Options({options}))
+shapes = {shapes!r}
+
+
+def run(inputs):
+    for place, x in enumerate(inputs):
+        if x.shape != shapes[place]:
+            model.resize_input_tensor(place, x.shape, strict=False)
+            shapes[place] = x.shape
+    sources, results = model.create_input_buffers(0), model.create_output_buffers(0)
+    for buffer, x in zip(sources, inputs):
+        buffer.write(x.reshape(-1).view(np.uint8))
+    model.run_by_index(0, sources, results)
+    outputs = []
+    for buffer in results:
+        details = buffer.get_tensor_details()
+        dtype, shape = np.dtype(details["dtype"]), details["shape"]
+        outputs.append(buffer.read(int(np.prod(shape)) * dtype.itemsize, np.uint8).view(dtype).reshape(shape))
+    return outputs
+"""
+
+_OPENVINO = """
+sys.modules["openvino_telemetry"] = None  # or importing OpenVINO sends a usage event
+import openvino
+
+core = openvino.Core()
+model = core.read_model(HERE / "model.tflite")
+requests = {{}}
+
+
+def ports(of, names):
+    return [0] if len(of) == 1 else [next(i for i, p in enumerate(of) if n in p.get_names()) for n in names]
+
+
+def run(inputs):
+    fed, shapes = dict(zip(ports(model.inputs, {inputs!r}), inputs)), tuple(x.shape for x in inputs)
+    if shapes not in requests:
+        model.reshape({{place: list(x.shape) for place, x in fed.items()}})
+        settings = {{"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": {threads}}}
+        requests[shapes] = core.compile_model(model, "CPU", settings).create_infer_request()
+    outputs = requests[shapes].infer(fed)
+    return [np.array(outputs[place]) for place in ports(model.outputs, {outputs!r})]
+"""
+
+_HARNESS = """
+import harness
+
+sys.path.append(".")
+run = harness.get_backend({name!r}, **{options!r}).load((HERE / "model.tflite").read_bytes()).run
+"""
+
+_SCRIPT = '''"""Runs model.tflite on the inputs beside it. Status 0 means that the outputs are right."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).parent
+RUNS, INPUTS, OUTPUTS = {runs}, {inputs}, {outputs}
+# A fault that no single element shows. The same outputs as in got_*.npy have it too.
+AS_A_WHOLE = {as_a_whole!r}
+{setup}
+
+def load(kind, place, number):
+    return np.load(HERE / (f"{{kind}}_{{place}}" + f".run{{number + 1}}" * (RUNS > 1) + ".npy"))
+
+
+faults, results = [], []
+for number in range(RUNS):
+    inputs = [load("input", place, number) for place in range(INPUTS)]
+    results.append(run(inputs))
+    if any(x.tobytes() != load("input", place, number).tobytes() for place, x in enumerate(inputs)):
+        faults.append(f"run {{number + 1}} changed its inputs")
+for number, outputs in enumerate(results):
+    if len(outputs) != OUTPUTS:
+        faults.append(f"run {{number + 1}} gave {{len(outputs)}} outputs, not {{OUTPUTS}}")
+    for place, got in zip(range(OUTPUTS), outputs):
+        where, expected = f"run {{number + 1}}, output {{place}}", load("expected", place, number)
+        if (got.shape, got.dtype) != (expected.shape, expected.dtype):
+            wanted = f"{{expected.dtype}} {{expected.shape}}"
+            faults.append(f"{{where}}: got {{got.dtype}} {{got.shape}}, expected {{wanted}}")
+            continue
+        low, high = load("accepted", place, number)  # for each answer that is defensible
+        right = ((low <= got) & (got <= high) | np.isnan(low) & np.isnan(got)).any(axis=0)
+        for at in np.argwhere(~right)[:5].tolist():
+            wrong, wanted = got[tuple(at)], expected[tuple(at)]
+            faults.append(f"{{where}}, element {{at}}: got {{wrong!s}}, expected {{wanted!s}}")
+        if AS_A_WHOLE[:2] == (number, place) and got.tobytes() == load("got", place, number).tobytes():
+            faults.append(f"{{where}}: {{AS_A_WHOLE[2]}}")
+print("\\n".join(faults) or "The outputs are right.")
+sys.exit(bool(faults))
+'''
+
+
+def script(target: Target, trial: Trial, as_a_whole: tuple[Any, ...]) -> str:
+    graph = trial.graph
+    return _SCRIPT.format(
+        runs=len(trial.runs),
+        inputs=len(graph.inputs),
+        outputs=len(graph.outputs),
+        as_a_whole=as_a_whole,
+        setup=_setup(target, graph),
+    )
+
+
+def needs(target: Target) -> str:
+    """The packages that the script imports."""
+    if interpreter := _interpreter(target):
+        return f"numpy and {interpreter[0].package}"
+    runtime = {"WebGpu": LITERT.package, "OpenVino": "openvino"}.get(_built_in(target))
+    return f"numpy and {runtime}" if runtime else "the harness and the backend"
+
+
+def _built_in(target: Target) -> str:
+    return target.spec.target.rpartition(":")[2] if target.spec.target.startswith("harness.backends.") else ""
+
+
+def _interpreter(target: Target) -> tuple[Runtime, str] | None:
+    """Its package, and whose kernels run."""
+    name, options = _built_in(target), target.handle.info.options
+    if name == "ExternalDelegate":
+        return RUNTIMES[options["interpreter"]], "optimized"
+    if name in RUNTIMES:
+        return RUNTIMES[name], str(options.get("kernels", "optimized")).lower()
+    kernels = {"LiteRtRef": "reference", "LiteRtCpu": "optimized", "Xnnpack": "xnnpack"}.get(name)
+    return (LITERT, kernels) if kernels else None
+
+
+def _setup(target: Target, graph: Graph) -> str:
+    name, options = _built_in(target), target.handle.info.options
+    threads, half = int(options.get("threads", 1)), target.handle.info.profile == "fp16"
+    shapes = [graph.tensors[index].shape for index in graph.inputs]
+    if name == "WebGpu":
+        asked = f"HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32={not half})"
+        return _COMPILED.format(kind="GpuOptions", options=asked, shapes=shapes)
+    if name == "Xnnpack" and half:
+        asked = f"HardwareAccelerator.CPU, cpu_options=CpuOptions(num_threads={threads}, xnnpack_flags=7)"
+        return _COMPILED.format(kind="CpuOptions", options=asked, shapes=shapes)
+    if name == "OpenVino":
+        inputs, outputs = ([graph.tensors[i].name for i in side] for side in (graph.inputs, graph.outputs))
+        return _OPENVINO.format(inputs=inputs, outputs=outputs, threads=threads)
+    if interpreter := _interpreter(target):
+        runtime, kernels = interpreter
+        more = delegate = ""
+        if "library" in options:
+            more = ", load_delegate"
+            delegate = _DELEGATE.format(library=options["library"], options=dict(options["delegate_options"]))
+        return _INTERPRETER.format(
+            module=runtime.module, more=more, threads=threads, resolver=RESOLVERS[kernels], delegate=delegate
+        )
+    return _HARNESS.format(
+        name=target.spec.name if target.spec.origin else target.spec.target, options=options
+    )
