@@ -30,6 +30,12 @@ COMMANDS = {
         faults.repro,
         "repro",
     ),
+    "compare": Command(
+        "find the nodes of a model that a backend gets wrong",
+        "model.tflite --delegate ./libmine.so --input image.npy --repro bug",
+        faults.compare,
+        "compare",
+    ),
     "plan": Command(
         "print the kernel calls of a model, with what is fused and what works in place",
         "model.tflite --backend CpuAcc --backend-option fusion=false",

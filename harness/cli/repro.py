@@ -32,7 +32,12 @@ def repro(arguments: argparse.Namespace) -> int:
             return 0
         name = evidence.result.case
         check_folder(folder := _folder(arguments, name), arguments.force)
-        deliver(reduced(evidence, target, witnesses, seconds), folder, target, target.command("repro", name))
+        deliver(
+            reduced(evidence, target, witnesses, seconds, trusted=True),
+            folder,
+            target,
+            target.command("repro", name),
+        )
     return 1
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness.cases import Trial
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import Shrunk, shrink
 from harness.diagnose.target import Target
@@ -10,11 +11,15 @@ from harness.report.reproducer import describe_shrunk, write_reproducer
 from harness.report.status import status_line
 
 
-def reduced(evidence: Evidence, target: Target, witnesses: Witnesses, seconds: float) -> Shrunk:
+def reduced(
+    evidence: Evidence, target: Target, witnesses: Witnesses, seconds: float, trusted: bool
+) -> Shrunk:
     with status_line() as show:
-        return shrink(
-            evidence, target, witnesses, seconds, lambda n, best: show(f"Attempt {n}: {size_of(best)}")
-        )
+
+        def progress(attempts: int, best: Trial) -> None:
+            show(f"Attempt {attempts}: {size_of(best)}")
+
+        return shrink(evidence, target, witnesses, seconds, progress, trusted)
 
 
 def deliver(shrunk: Shrunk, folder: Path, target: Target, command: str) -> None:

@@ -10,12 +10,13 @@ from harness.accuracy.profiles import Profile
 from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import Run, Trial
+from harness.delegate.checks import check_outputs
 from harness.diagnose.specimen import Specimen
-from harness.errors import Unsupported
+from harness.errors import Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
 from harness.ops.histories import expect_runs
-from harness.runner.execution import Execution
+from harness.runner.execution import Execution, ended_by
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess
 from harness.runner.result import Result
@@ -60,6 +61,13 @@ def examine(prepared: Prepared, backend: BackendHandle, profile: Profile, name: 
 def weigh(
     prepared: Prepared, execution: Execution, backend: str, profile: Profile, name: str = ""
 ) -> Evidence:
+    """The execution may be of a job that did not know the outputs' shapes."""
+    for number, (got, wanted) in enumerate(zip(execution.outputs, prepared.job.outputs or (), strict=False)):
+        try:
+            check_outputs(got, wanted)
+        except WrongOutput as error:
+            execution = ended_by(error, execution.outputs[:number])
+            break
     graph = prepared.trial.graph
     node = graph.nodes[-1]
     operator = operator_of(node)
@@ -130,7 +138,4 @@ def reference_passes(prepared: Prepared, values: dict[int, list[Array]], profile
         [known[index][min(run, len(known[index]) - 1)] for index in trial.graph.outputs]
         for run in range(len(trial.runs))
     ]
-    shapes = [[got.shape for got in run] for run in outputs]
-    if shapes != [[expected.shape for expected in run.expected] for run in trial.runs]:
-        return False
     return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict == "pass"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -62,7 +63,7 @@ class Specimen:
         """These nodes as a model of their own, fed with `values`. Those named in `constant` are built in."""
         graph = self.graph
         chosen = [graph.nodes[position] for position in nodes]
-        outputs = outputs_of(graph, nodes) if outputs is None else outputs
+        outputs = self.outputs_of(nodes) if outputs is None else outputs
         used = dict.fromkeys([*(i for node in chosen for i in operands(node)), *outputs])
         places = {index: place for place, index in enumerate(used)}
         written = {index for node in chosen for index in node.outputs}
@@ -102,6 +103,22 @@ class Specimen:
         feeds = tuple(tuple(values[index][run] for index in inputs) for run in range(len(self.feeds)))
         return Specimen(part, feeds, tuple(at for at, node in enumerate(nodes) if node in self.left_out))
 
+    def outputs_of(self, nodes: Sequence[int]) -> list[int]:
+        """What these nodes write, but for what only they read."""
+        graph = self.graph
+        written = [index for position in nodes for index in graph.nodes[position].outputs]
+        chosen, readers = set(nodes), self._readers
+        others = [index for index in written if index not in readers or not readers[index] <= chosen]
+        return list(dict.fromkeys([*(index for index in graph.outputs if index in written), *others]))
+
+    @cached_property
+    def _readers(self) -> dict[int, set[int]]:
+        readers: dict[int, set[int]] = {}
+        for position, node in enumerate(self.graph.nodes):
+            for index in node.inputs:
+                readers.setdefault(index, set()).add(position)
+        return readers
+
     def _order(self, index: int) -> int:
         """The model's own inputs keep their order."""
         inputs = self.graph.inputs
@@ -110,16 +127,6 @@ class Specimen:
 
 def operands(node: Node) -> list[int]:
     return [index for index in (*node.inputs, *node.outputs, *node.intermediates) if index != OMITTED]
-
-
-def outputs_of(graph: Graph, nodes: Sequence[int]) -> list[int]:
-    """What these nodes write, but for what only they read."""
-    written = [index for position in nodes for index in graph.nodes[position].outputs]
-    inside = {index for position in nodes for index in graph.nodes[position].inputs}
-    chosen = set(nodes)
-    outside = {i for position, node in enumerate(graph.nodes) if position not in chosen for i in node.inputs}
-    others = [index for index in written if index in outside or index not in inside]
-    return list(dict.fromkeys([*(index for index in graph.outputs if index in written), *others]))
 
 
 def shaped(tensor: Tensor, value: Array) -> Tensor:

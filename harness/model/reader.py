@@ -236,3 +236,15 @@ def _node(packed: Any, model: Any) -> Node:
         options |= schema.subgraph_options(second)
     intermediates = _numbers(packed.IntermediatesAsNumpy())
     return Node(op, inputs, outputs, options, code.Version(), custom, intermediates, foreign)
+
+
+def input_aliases(content: bytes) -> dict[str, int]:
+    """The names that the model's signatures give to the inputs of its main subgraph."""
+    try:
+        model = fb.Model.GetRootAs(content)
+        signatures = (model.SignatureDefs(i) for i in range(model.SignatureDefsLength()))
+        entries = [s.Inputs(i) for s in signatures if not s.SubgraphIndex() for i in range(s.InputsLength())]
+        inputs = _numbers(model.Subgraphs(0).InputsAsNumpy())
+        return {_text(each.Name()): each.TensorIndex() for each in entries if each.TensorIndex() in inputs}
+    except (struct.error, IndexError, TypeError, ValueError):
+        return {}  # nothing else needs the signatures

@@ -23,6 +23,31 @@ from harness.ops.record import OPERATORS, operator_of
 BETWEEN: dict[str, Callable[[Operation, Sequence[Window], Profile], tuple[Expected, ...]]] = {}
 
 
+_MONOTONIC = {
+    *("ADD", "SUB", "MUL", "MAXIMUM", "MINIMUM", "NEG", "PRELU", "EXP", "SQRT", "RSQRT", "LOG"),
+    *("QUANTIZE", "DEQUANTIZE", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"),
+    *("AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"),
+    *("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "PAD", "PADV2", "MIRROR_PAD", "TILE", "BROADCAST_TO"),
+    *("SLICE", "STRIDED_SLICE", "SPLIT", "SPLIT_V", "UNPACK", "SHAPE", "DEPTH_TO_SPACE", "SPACE_TO_DEPTH"),
+    *("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
+}
+
+
+def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
+    """Whether `expect_graph` covers every honest result of a graph that nobody designed for it."""
+    uncertain = {index for node in graph.nodes for index in node.outputs}.union(
+        () if exact_inputs else graph.inputs
+    )
+    uncertain = {i for i in uncertain if graph.tensors[i].dtype.kind == "f" or graph.tensors[i].quantization}
+    for node in graph.nodes:
+        if (operator := operator_of(node)) is None:
+            return False
+        follows = operator.is_activation or operator.name in _MONOTONIC or operator.name in BETWEEN
+        if not follows and uncertain.intersection(node.inputs):
+            return False
+    return all(intervals_hold(called, exact_inputs=False) for called in graph.called.values())
+
+
 def expect_graph(
     graph: Graph, inputs: Sequence[Array], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
 ) -> tuple[Expected, ...]:
@@ -103,6 +128,8 @@ def expect_between(node: Operation, operands: Sequence[Window], profile: Profile
 def _of_several_steps(expected: Expected) -> Expected:
     if isinstance(expected.rules, FloatRules):
         return replace(expected, rules=replace(expected.rules, signed_zero=False), noise=None)
+    if isinstance(expected.rules, QuantizedRules):  # equal exact values may have been computed unequal
+        return replace(expected, rules=replace(expected.rules, repeatable=False))
     return expected
 
 

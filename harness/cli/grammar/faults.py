@@ -17,3 +17,26 @@ def repro(parser: argparse.ArgumentParser) -> None:
     add_target(parser)
     parser.add_argument("--out", "-o", metavar="DIR", help="the folder to write (default: repro-CASE)")
     _reproducing(parser)
+
+
+def compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.tflite")
+    add_target(parser)
+    parser.add_argument(
+        "--input",
+        dest="inputs",
+        metavar="[NAME=]FILE",
+        action="append",
+        default=[],
+        help=".npy, .npz or raw bytes; repeatable, in the model's order (default: seeded values)",
+    )
+    parser.add_argument("--seed", metavar="N", default="0", help="chooses the seeded values (default: 0)")
+    parser.add_argument("--json", metavar="FILE", help="write the findings to this file")
+    parser.add_argument("--repro", "--out", metavar="DIR", help="write a reproducer for the first fault")
+    parser.add_argument("--node", metavar="N", type=int, help="or for the fault in this node")
+    parser.add_argument(
+        "--random-weights",
+        action="store_true",
+        help="give the reproducer random weights and inputs, and no names",
+    )
+    _reproducing(parser)

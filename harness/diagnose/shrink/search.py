@@ -15,6 +15,7 @@ from harness.diagnose.shrink.symptom import same_way
 from harness.diagnose.specimen import Specimen, shaped
 from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
+from harness.ops.propagation import intervals_hold
 from harness.runner.judge import Prepared, prepare_trial
 from harness.runner.result import WRONG, Verdict
 
@@ -47,9 +48,10 @@ def shrink(
     witnesses: Witnesses,
     seconds: float = DEFAULT_SECONDS,
     progress: Callable[[int, Trial], None] = lambda attempts, best: None,
+    trusted: bool = True,
 ) -> Shrunk:
-    """Ctrl-C ends the search, with the best so far."""
-    search = _Search(first, target, witnesses, time.monotonic() + seconds, progress)
+    """Ctrl-C ends the search, with the best so far. A `trusted` model is a case, made to suit its bounds."""
+    search = _Search(first, target, witnesses, time.monotonic() + seconds, progress, trusted)
     try:
         caveat = search.run()
     except TimeoutError:
@@ -73,18 +75,24 @@ class _Search:
         witnesses: Witnesses,
         deadline: float,
         progress: Callable[[int, Trial], None],
+        trusted: bool,
     ) -> None:
         self._first, self._target, self._witnesses = first, target, witnesses
         self._deadline, self._progress = deadline, progress
         self.best, self.attempts = first, 0
         self._seen = {first.prepared.digest}
         self._hazards = _hazards(first.trial)
+        self._trusted = trusted
 
     def run(self) -> str:
         try:
+            if not self._trusted and not intervals_hold(self._first.trial.graph):
+                raise Unsupported("no bound covers these operators together")
             self._stage, prepared = self._completed(Specimen.of(self._first.trial))
         except _INVALID as error:
             return f"it is not reduced, because the harness cannot judge variations of it: {one_line(error)}"
+        if not self._trusted and not self.shows(prepared):
+            return "it is not reduced, because the operators' own bounds are too wide to show the fault"
         self._opinion = self._second_opinion(prepared)
         while sum(map(self._exhaust, _ROUND)) or sum(map(self._exhaust, _LAST)):  # each gets its turn
             pass

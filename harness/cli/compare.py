@@ -1,0 +1,117 @@
+"""`tflite-harness compare`"""
+
+import argparse
+import hashlib
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.cli.reproducing import deliver, reduced
+from harness.cli.target import target_of
+from harness.diagnose.compare.disguise import disguised
+from harness.diagnose.compare.findings import Findings
+from harness.diagnose.compare.inputs import read_inputs
+from harness.diagnose.compare.model import compare_model
+from harness.diagnose.compare.seeded import seeded_feed
+from harness.diagnose.oracle import Witnesses
+from harness.diagnose.specimen import Specimen
+from harness.diagnose.target import Target
+from harness.errors import InvalidModel, Unsupported, UsageError
+from harness.files import check_writable, write_json
+from harness.model import read_model
+from harness.model.reader import input_aliases
+from harness.plugin import values
+from harness.report import comparison
+from harness.report.reproducer import check_folder
+from harness.report.status import status_line
+from harness.runner.result import Verdict
+
+
+def compare(arguments: argparse.Namespace) -> int:
+    seconds = values.seconds(arguments.max_time, "--max-time")
+    json, folder = (
+        None if text is None else values.path_in(Path(), text) for text in (arguments.json, arguments.repro)
+    )
+    if json:
+        check_writable(json)
+    if folder:
+        check_folder(folder, arguments.force)
+    elif arguments.random_weights or arguments.node is not None:
+        raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
+    path = values.path_in(Path(), arguments.model)
+    if json and json.exists() and path.exists() and json.samefile(path):
+        raise UsageError(f"cannot write results to {json}: it is the model")
+    model, inputs = _read(path, arguments)
+    with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
+        with status_line() as show:
+            findings = compare_model(model, target, witnesses, show)
+        if json:
+            named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
+            write_json(json, comparison.document(findings, target, named, inputs))
+        print(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
+        print(comparison.describe(findings, model.graph, target.name))
+        if folder:
+            _reproduce(findings, folder, arguments, target, witnesses, seconds)
+    if findings.faults:
+        return 1
+    if not any(row.verdict == Verdict.PASS for row in findings.rows):
+        raise UsageError(f"no node of {path} could be judged on {target.name}")
+    return 0
+
+
+def _read(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str, Any]]:
+    """Two runs, because a backend can be right only the first time."""
+    try:
+        content = path.read_bytes()
+        graph = read_model(content, keep_foreign=True)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except (InvalidModel, Unsupported) as error:
+        raise UsageError(f"{path}: {error}") from None
+    if not graph.nodes:
+        raise UsageError(f"{path} has no node to judge")
+    seed, given = values.seed(arguments.seed), read_inputs(graph, arguments.inputs, input_aliases(content))
+    feeds = (
+        tuple(
+            given.get(index, x) for index, x in zip(graph.inputs, seeded_feed(graph, seed, run), strict=True)
+        )
+        for run in range(2)
+    )
+    drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
+    inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
+    return Specimen(graph, tuple(feeds), model=content), inputs
+
+
+def _described(inputs: dict[str, Any]) -> str:
+    if not inputs["files"]:
+        return "with seeded inputs"
+    seeded = ", ".join(map(repr, inputs["seeded"]))
+    return "with your inputs" + f", and seeded values for {seeded}" * bool(seeded)
+
+
+def _reproduce(
+    findings: Findings,
+    folder: Path,
+    arguments: argparse.Namespace,
+    target: Target,
+    witnesses: Witnesses,
+    seconds: float,
+) -> None:
+    fault = next((each for each in findings.faults if arguments.node in (None, *each.nodes)), None)
+    if fault is None:
+        where = "" if arguments.node is None else f" in node {arguments.node}"
+        print(f"There is no fault{where}, so no reproducer is written.")
+        return
+    name = " + ".join(findings.rows[node].op for node in fault.nodes)
+    if arguments.random_weights:
+        try:
+            fault = disguised(fault, target, witnesses)
+        except Unsupported as reason:
+            print(f"tflite-harness: no reproducer is written: {reason}", file=sys.stderr)
+            return
+    evidence = replace(fault.evidence, result=replace(fault.evidence.result, case=name))
+    print()
+    command = target.command("compare", "MODEL.tflite" if arguments.random_weights else arguments.model)
+    deliver(reduced(evidence, target, witnesses, seconds, trusted=False), folder, target, command)

@@ -1,0 +1,74 @@
+"""What `compare` finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.diagnose.oracle import Evidence
+from harness.model import Array, Tensor
+
+NOT_JUDGED = "not_judged"
+READERS = "readers"  # what judges a node of constants that the backend cannot run alone
+BACKEND, RUNTIME = "backend", "runtime"
+
+
+@dataclass
+class Row:
+    """One node. docs/debugging-a-model.md describes each field."""
+
+    node: int
+    op: str
+    dtype: str
+    output: str
+    verdict: str = NOT_JUDGED
+    ran_by: str | None = None
+    judged_by: str | None = None
+    unit: str = ""
+    error: float | None = None
+    bound_used: float | None = None
+    accumulated: float | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Fault:
+    nodes: tuple[int, ...]  # more than one if each is right alone
+    evidence: Evidence
+    judged_by: str
+
+
+@dataclass
+class Whole:
+    verdict: str = NOT_JUDGED
+    note: str = ""
+    differences: list[float | None] = field(default_factory=list)  # from the reference run, for each output
+
+
+@dataclass
+class Findings:
+    rows: list[Row] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    whole: Whole = field(default_factory=Whole)
+
+
+def unit_of(tensor: Tensor) -> str:
+    if tensor.dtype.kind in "fc":
+        return "relative"
+    return "LSB" if tensor.quantization else "absolute"
+
+
+def difference(got: Sequence[Array], wanted: Sequence[Array], tensor: Tensor) -> float:
+    """The largest over all runs. For floats it is a share of the largest wanted value."""
+    relative = unit_of(tensor) == "relative"
+    sizes = (float(np.abs(y[np.isfinite(y)]).max(initial=0)) if relative else 1 for y in wanted)
+    return max(largest_gap(x, y) / (size or 1) for x, y, size in zip(got, wanted, sizes, strict=True))
+
+
+def largest_gap(x: Array, y: Array) -> float:
+    if x.shape != y.shape:
+        return np.inf
+    with np.errstate(all="ignore"):
+        gaps = np.abs(x.astype(np.result_type(x.dtype, np.float64)) - y)
+    same = (x == y) | np.isnan(x) & np.isnan(y)
+    return float(np.where(same, 0, np.where(np.isnan(gaps), np.inf, gaps)).max(initial=0))

@@ -1,0 +1,78 @@
+"""The steps of `compare`, in their order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from harness.diagnose.compare.findings import NOT_JUDGED, READERS, Findings, Whole, difference
+from harness.diagnose.compare.nodes import Nodes
+from harness.diagnose.compare.reference import Reference
+from harness.diagnose.compare.runs import Runs
+from harness.diagnose.oracle import Witnesses
+from harness.diagnose.specimen import Specimen
+from harness.diagnose.target import Target
+from harness.runner.execution import Execution
+from harness.runner.result import WRONG, Verdict
+
+
+def compare_model(
+    model: Specimen,
+    target: Target,
+    witnesses: Witnesses,
+    progress: Callable[[str], None] = lambda words: None,
+) -> Findings:
+    reference = Reference(model, target, witnesses)
+    count = len(reference.graph.nodes)
+    progress("Running the whole model")
+    whole = _run_whole(reference, target)
+    nodes, findings = Nodes(reference, target, whole), Findings()
+    for position in range(count):
+        progress(f"Node {position + 1} of {count}")
+        findings.rows.append(nodes.check(position))
+    findings.faults = list(nodes.faults)
+    runs = Runs(reference, nodes, target, whole)
+    if not findings.faults:
+        progress("Checking nodes together")
+        findings.faults = list(filter(None, [runs.broken()]) if whole.verdict in WRONG else runs.wrong())
+        for fault in findings.faults:
+            for position in fault.nodes:
+                row, others = findings.rows[position], ", ".join(str(n) for n in fault.nodes if n != position)
+                row.verdict = fault.evidence.result.verdict
+                row.note = f"only together with {others}" if others else "only as the model feeds it"
+    for position in runs.confirmed():
+        if (row := findings.rows[position]).verdict == NOT_JUDGED:
+            row.verdict, row.judged_by, row.note = Verdict.PASS.value, READERS, ""
+    findings.whole = _verdict_on(whole, reference, findings, runs.covers_all())
+    return findings
+
+
+def _run_whole(reference: Reference, target: Target) -> Execution:
+    graph = reference.graph
+    for tensor in (graph.tensors[index] for index in (*graph.inputs, *graph.outputs)):
+        if tensor.foreign:
+            return Execution(verdict=Verdict.UNSUPPORTED, message=tensor.foreign.reason)
+    return target.handle.execute(replace(reference.whole, left_out=tuple(range(len(graph.nodes)))).job())
+
+
+def _verdict_on(whole: Execution, reference: Reference, findings: Findings, in_one_piece: bool) -> Whole:
+    if whole.verdict:
+        blamed = whole.verdict not in WRONG or findings.faults
+        said = (
+            whole.message
+            if blamed
+            else f"{whole.verdict}, which the inputs or the runtime may cause: {whole.message}"
+        )
+        return Whole(whole.verdict.value, said) if blamed else Whole(note=said)
+    graph = reference.graph
+    true = all(basis.runnable for basis in reference.bases)  # no stand-ins
+    differences = [
+        difference([run[place] for run in whole.outputs], reference.values[index], graph.tensors[index])
+        if true and index in reference.values and all(len(run) == len(graph.outputs) for run in whole.outputs)
+        else None
+        for place, index in enumerate(graph.outputs)
+    ]
+    if findings.faults:
+        return Whole(Verdict.FAIL.value, differences=differences)
+    verdicts = {row.verdict for row in findings.rows}
+    if not in_one_piece or NOT_JUDGED in verdicts or Verdict.PASS not in verdicts:
+        return Whole(note="only parts of it could be checked", differences=differences)
+    return Whole(Verdict.PASS.value, differences=differences)

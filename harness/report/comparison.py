@@ -1,0 +1,142 @@
+"""What `compare` prints, and its JSON file. docs/debugging-a-model.md describes both."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from harness.diagnose.compare.findings import BACKEND, NOT_JUDGED, READERS, Fault, Findings, Row, unit_of
+from harness.diagnose.compare.reference import LITERT
+from harness.diagnose.target import Target
+from harness.model import Graph
+from harness.report.environment import environment
+from harness.report.failure import describe_failure
+from harness.report.model_text import counted, printable_name
+from harness.report.table import table
+from harness.runner.result import LARGEST_SHARE, WRONG, Verdict
+
+SCHEMA = 1
+_MOST_SHOWN = 3
+_LONGEST_NOTE = 160
+
+
+def document(
+    findings: Findings, target: Target, model: dict[str, Any], inputs: dict[str, Any]
+) -> dict[str, Any]:
+    faults = [
+        {
+            "node": node,
+            "op": findings.rows[node].op,
+            "dtype": findings.rows[node].dtype,
+            "output": findings.rows[node].output,
+            "nodes": list(fault.nodes),
+            "judged_by": fault.judged_by or None,
+            **{
+                key: getattr(fault.evidence.result, key)
+                for key in ("verdict", "message", "bound_used", "worst")
+            },
+        }
+        for node, fault in sorted({n: fault for fault in findings.faults for n in fault.nodes}.items())
+    ]
+    whole = findings.whole
+    return {
+        "schema": SCHEMA,
+        "model": model,
+        "inputs": inputs,
+        "backend": target.name,
+        "profile": target.profile.name,
+        **environment([target.handle.info]),
+        "faults": faults,
+        "whole": {**vars(whole), "differences": list(map(_finite, whole.differences))},
+        "nodes": [{key: _finite(value) for key, value in vars(row).items()} for row in findings.rows],
+    }
+
+
+def _finite(value: Any) -> Any:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def describe(findings: Findings, graph: Graph, backend: str) -> str:
+    headings = ["node", "operator", "type", "ran by", "verdict", "error", "share of bound", "accumulated"]
+    lines = table(headings, [_cells(row, backend) for row in findings.rows], text_columns=5).splitlines()
+    width = max(map(len, lines))
+    notes = ["", *map(_note, findings.rows)]
+    blocks = ["\n".join(f"{line:{width}}  {note}".rstrip() for line, note in zip(lines, notes, strict=True))]
+    blocks += (_fault(fault, findings) for fault in findings.faults[:_MOST_SHOWN])
+    return "\n\n".join([*blocks, "\n".join(_summary(findings, graph, backend))])
+
+
+def _cells(row: Row, backend: str) -> list[str]:
+    share = (
+        ""
+        if row.bound_used is None
+        else "inf"
+        if row.bound_used >= LARGEST_SHARE
+        else f"{row.bound_used:.3g}"
+    )
+    return [
+        str(row.node),
+        printable_name(row.op),
+        row.dtype,
+        backend if row.ran_by == BACKEND else row.ran_by or "-",
+        row.verdict.upper() if row.verdict in WRONG else row.verdict.replace("_", " "),
+        _amount(row.error, row.unit),
+        share,
+        _amount(row.accumulated, row.unit),
+    ]
+
+
+def _amount(value: float | None, unit: str) -> str:
+    return "" if value is None else f"{value:.3g}" + " LSB" * (unit == "LSB")
+
+
+def _note(row: Row) -> str:
+    if row.judged_by == READERS:
+        return "through the nodes that read it"
+    note = f"compared with LiteRT's reference: {row.note}" if row.judged_by == LITERT else row.note
+    return _one_line(note)
+
+
+def _one_line(text: str) -> str:
+    text = printable_name(" ".join(text.split()))
+    return text if len(text) <= _LONGEST_NOTE else f"{text[:_LONGEST_NOTE]}..."
+
+
+def _named(fault: Fault, findings: Findings) -> str:
+    names = [f"{node} ({printable_name(findings.rows[node].op)})" for node in fault.nodes]
+    return f"node {names[0]}" if len(names) == 1 else f"nodes {' + '.join(names)}"
+
+
+def _fault(fault: Fault, findings: Findings) -> str:
+    result = fault.evidence.result
+    where = f"{_named(fault, findings)}, output {findings.rows[fault.nodes[-1]].output!r},"
+    return describe_failure(replace(result, case=where))
+
+
+def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:
+    counts = Counter("wrong" if row.verdict in WRONG else row.verdict for row in findings.rows)
+    words = {
+        Verdict.PASS: "right",
+        "wrong": "wrong",
+        Verdict.UNSUPPORTED: f"not run by {backend}",
+        NOT_JUDGED: "not judged",
+    }
+    parts = [f"{counts[verdict]} {said}" for verdict, said in words.items() if counts[verdict]]
+    yield f"{counted(len(findings.rows), 'node')}: {', '.join(parts) or 'nothing to judge'}."
+    whole = findings.whole
+    gaps = [
+        f"{graph.tensors[index].name!r} by {_amount(gap, unit_of(graph.tensors[index]))}"
+        for index, gap in zip(graph.outputs, whole.differences, strict=False)
+        if gap
+    ]
+    yield (
+        f"The whole model: {whole.verdict.replace('_', ' ')}"
+        + f" ({_one_line(whole.note)})" * bool(whole.note)
+        + "."
+    )
+    if gaps:
+        listed = ", ".join(gaps[:8]) + ", ..." * (len(gaps) > 8)
+        yield f"Its outputs differ from the reference run's: {listed}."
+    if findings.faults:
+        yield f"{backend} is wrong in: {', '.join(_named(fault, findings) for fault in findings.faults)}"
