@@ -14,7 +14,7 @@ from harness.diagnose.compare.disguise import disguised
 from harness.diagnose.compare.findings import Findings
 from harness.diagnose.compare.inputs import read_inputs
 from harness.diagnose.compare.model import compare_model
-from harness.diagnose.compare.seeded import seeded_feed
+from harness.diagnose.compare.seeded import with_inputs
 from harness.diagnose.oracle import Witnesses
 from harness.diagnose.specimen import Specimen
 from harness.diagnose.target import Target
@@ -41,9 +41,23 @@ def compare(arguments: argparse.Namespace) -> int:
     elif arguments.random_weights or arguments.node is not None:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
-    if json and json.exists() and path.exists() and json.samefile(path):
-        raise UsageError(f"cannot write results to {json}: it is the model")
     model, inputs = _read(path, arguments)
+    sources = [
+        path,
+        *(
+            values.path_in(Path(), part)
+            for text in arguments.inputs
+            for part in (text, text.partition("=")[2])
+        ),
+    ]
+    if json and json.is_file() and any(each.is_file() and json.samefile(each) for each in sources):
+        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
+    if folder and (folder / "model.tflite").is_file() and path.samefile(folder / "model.tflite"):
+        raise UsageError(f"a reproducer in {folder} would replace the model; name another folder")
+    if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
+        raise UsageError(
+            f"--node is {arguments.node}, but {path} has the nodes 0 to {len(model.graph.nodes) - 1}"
+        )
     with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
         with status_line() as show:
             findings = compare_model(model, target, witnesses, show)
@@ -62,7 +76,6 @@ def compare(arguments: argparse.Namespace) -> int:
 
 
 def _read(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str, Any]]:
-    """Two runs, because a backend can be right only the first time."""
     try:
         content = path.read_bytes()
         graph = read_model(content, keep_foreign=True)
@@ -73,15 +86,9 @@ def _read(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str
     if not graph.nodes:
         raise UsageError(f"{path} has no node to judge")
     seed, given = values.seed(arguments.seed), read_inputs(graph, arguments.inputs, input_aliases(content))
-    feeds = (
-        tuple(
-            given.get(index, x) for index, x in zip(graph.inputs, seeded_feed(graph, seed, run), strict=True)
-        )
-        for run in range(2)
-    )
     drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
     inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
-    return Specimen(graph, tuple(feeds), model=content), inputs
+    return replace(with_inputs(graph, given, seed), model=content), inputs
 
 
 def _described(inputs: dict[str, Any]) -> str:

@@ -21,8 +21,6 @@ from harness.ops.record import OPERATORS, operator_of
 
 # For operators that are not monotonic: their expectation from the intervals of their inputs.
 BETWEEN: dict[str, Callable[[Operation, Sequence[Window], Profile], tuple[Expected, ...]]] = {}
-
-
 _MONOTONIC = {
     *("ADD", "SUB", "MUL", "MAXIMUM", "MINIMUM", "NEG", "PRELU", "EXP", "SQRT", "RSQRT", "LOG"),
     *("QUANTIZE", "DEQUANTIZE", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"),
@@ -112,12 +110,13 @@ def _with_error_of(own: Expected, summed: Expected) -> Expected:
 def expect_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
     """For inputs that may be anywhere in these intervals."""
     operator = OPERATORS[node.op]
-    if rule := BETWEEN.get(node.op):
+    known = all(operand.low is operand.high for operand in operands)
+    if (rule := BETWEEN.get(node.op)) and (operator.calls_subgraphs or not known):
         return tuple(map(_of_several_steps, rule(node, operands, profile)))
     centre = operator.expect(node, [operand.value for operand in operands], profile)
-    probes = [_probes(*pair, operator.turns) for pair in zip(operands, node.inputs, strict=True)]
-    if all(len(each) == 1 for each in probes):
+    if known:
         return centre
+    probes = [_probes(*pair, operator.turns) for pair in zip(operands, node.inputs, strict=True)]
     corners = [operator.expect(node, corner, profile) for corner in product(*probes)]
     return tuple(
         _of_several_steps(replace(first, window=hull(first.window, *(w for e in rest for w in e.windows))))

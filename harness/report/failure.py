@@ -20,7 +20,10 @@ def describe_failure(result: Result, rerun: str = "") -> str:
             ]
             for element in result.worst
         ]
-        lines.append(table(["index", "input", "expected", "got", "bound"], rows, text_columns=1))
+        headings = ["index", "input", "expected", "got", "bound"]
+        if not any(element["inputs"] for element in result.worst):
+            headings, *rows = ([cells[0], *cells[2:]] for cells in (headings, *rows))
+        lines.append(table(headings, rows, text_columns=1))
     return "\n".join([*lines, f"rerun: {rerun}"] if rerun else lines)
 
 

@@ -11,6 +11,7 @@ from harness.model.graph import OMITTED
 from harness.ops import operator_of
 
 _MOST_VALUES = 24
+_MOST_EXCEPTIONS = 6
 _MOST_NODES = 12
 
 
@@ -66,7 +67,17 @@ def _type(tensor: Tensor) -> str:
 
 
 def _values(array: Array) -> str:
-    texts = [str(value).removesuffix(".0") for value in array.ravel()[:_MOST_VALUES]]
-    if array.size > 4 and array.tobytes() == array.ravel()[:1].tobytes() * array.size:
-        return f"{array.size:,} times {texts[0]}"
-    return ", ".join(texts) + ", ..." * (array.size > _MOST_VALUES) or "nothing"
+    def text(value: np.generic) -> str:
+        return str(value).removesuffix(".0")
+
+    flat = array.ravel()
+    if flat.size > _MOST_VALUES // 2:
+        distinct, counts = np.unique(flat, return_counts=True)
+        usual = distinct[counts.argmax()]
+        if flat.size - counts.max() <= _MOST_EXCEPTIONS:
+            others = np.argwhere(
+                (array != usual) & ((array == array) | (usual == usual))
+            )  # NaN is not unlike NaN
+            listed = ", ".join(f"{text(array[tuple(at)])} at {at.tolist()}" for at in others)
+            return f"all {text(usual)}" + f", but {listed}" * bool(listed)
+    return ", ".join(map(text, flat[:_MOST_VALUES])) + ", ..." * (flat.size > _MOST_VALUES) or "nothing"

@@ -38,9 +38,8 @@ def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial
     if execution.verdict:
         raise Unsupported("LiteRT's reference cannot run it")
     graph = specimen.graph
-    dynamic = any(
-        t.data is not None and (t.foreign or t.type in ("qint8", "quint8", "qint4")) for t in graph.tensors
-    )
+    tensors = (tensor for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
+    dynamic = any(map(is_quantized_weight, tensors))
     expected = [
         tuple(
             _around(y, graph.tensors[i], target.profile, dynamic)
@@ -55,6 +54,10 @@ def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial
     ):
         raise Unsupported("LiteRT's reference and optimized kernels disagree")
     return trial
+
+
+def is_quantized_weight(tensor: Tensor) -> bool:
+    return tensor.data is not None and bool(tensor.foreign or tensor.type in ("qint8", "quint8", "qint4"))
 
 
 def _around(y: Array, tensor: Tensor, profile: Profile, dynamic: bool) -> Expected:

@@ -1,18 +1,21 @@
 """Judges each node alone on the reference's values, and runs it again on the backend's own."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from harness.cases import Trial
 from harness.diagnose import oracle
+from harness.diagnose.compare.by_litert import by_litert
 from harness.diagnose.compare.findings import BACKEND, RUNTIME, Fault, Row, difference, unit_of
-from harness.diagnose.compare.reference import BOUND, Basis, Reference, by_tensor, run_on
+from harness.diagnose.compare.reference import BOUND, LITERT, Basis, Reference, by_tensor, run_on
 from harness.diagnose.compare.spread import Spread
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence
 from harness.diagnose.specimen import Specimen, Values, parameters
 from harness.diagnose.target import Target
+from harness.errors import Unsupported
 from harness.model import Array
 from harness.ops import operator_of
 from harness.ops.propagation import stored
@@ -22,6 +25,7 @@ from harness.runner.judge import prepare_trial
 from harness.runner.result import WRONG, Verdict
 
 _Form = Callable[[Values], Specimen]
+_NO_RANGE = 2.0**-64
 _BLIND = 0.25  # a bound that is wider than this share of the results' range finds little
 
 
@@ -133,6 +137,8 @@ class Nodes:
             row.note = f"{result.verdict} only as a model of its own: {result.message.splitlines()[0]}"
         elif result.verdict in WRONG and basis.kind == BOUND and not self._bound_fits(evidence):
             row.note = "the harness's own reference is outside the bound on these values too"
+        elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.trial)):
+            row.note = f"it does not saturate, but at an output scale of {scale:.2g} every code stands for 0"
         else:
             row.verdict, row.judged_by, row.bound_used = result.verdict, basis.kind, result.bound_used
             if not evidence.execution.verdict:
@@ -141,8 +147,26 @@ class Nodes:
                 row.error = difference(got, _exact(evidence.trial), output)
             if result.verdict in WRONG:
                 self.faults.append(Fault((position,), evidence, basis.kind or ""))
-            elif _is_blind(evidence.trial):
-                row.note = row.note or "the bound is very wide on these values"
+            elif basis.kind == BOUND and _is_blind(evidence.trial):
+                self._look_again(position, row, evidence)
+
+    def _look_again(self, position: int, row: Row, evidence: Evidence) -> None:
+        """The bound of a loop grows with each step. In plain float32, LiteRT's reference still tells."""
+        specimen, target = Specimen.of(evidence.trial), self._target
+        row.note = "its bound is very wide after so many steps"
+        if target.profile.half or any(each.quantization for each in specimen.graph.tensors):
+            return
+        with suppress(Unsupported):
+            trial = by_litert(specimen, target, self._reference.witnesses)
+            second = self._evidence(trial, evidence.execution, target.handle)
+            row.verdict, row.judged_by, row.bound_used = (
+                second.result.verdict,
+                LITERT,
+                second.result.bound_used,
+            )
+            if second.result.verdict in WRONG:
+                self.doubtful.add(position)
+                self.faults.append(Fault((position,), second, LITERT))
 
     def _spoils_the_whole(self, position: int) -> bool:
         """Runtimes trip over a lone node of constants, which no real model has as an output."""
@@ -169,6 +193,12 @@ class Nodes:
         return run_on(backend, form(self.chain), outputs)
 
 
+def _no_range(trial: Trial) -> float | None:
+    """Converters write such a scale for a tensor that calibration saw only at 0."""
+    parameters = trial.graph.tensors[trial.graph.outputs[0]].quantization
+    return max(parameters.scales) if parameters and max(parameters.scales) < _NO_RANGE else None
+
+
 def _is_steady(runs: Collection[Array]) -> bool:
     return len({(x.shape, x.tobytes()) for x in runs}) == 1
 
@@ -185,9 +215,10 @@ def _exact(trial: Trial) -> list[Array]:
 
 def _is_blind(trial: Trial) -> bool:
     expected = trial.runs[-1].expected[0]
-    if expected.rules is None or expected.noise is not None or expected.window.value.size < 2:
+    loops = trial.graph.called or any(tensor.variable for tensor in trial.graph.tensors)
+    if not loops or expected.rules is None or expected.window.value.size < 2:
         return False
     with np.errstate(all="ignore"):
         window = stored(expected)
         least = 4 if expected.dtype.kind != "f" else 0
-        return bool(np.median(window.high - window.low) > max(_BLIND * np.ptp(window.value), least) > 0)
+        return bool(np.max(window.high - window.low) > max(_BLIND * np.ptp(window.value), least) > 0)

@@ -1,17 +1,53 @@
 """Inputs for a model whose user gave none."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
 from harness.cases import Rng, seeded
+from harness.diagnose.oracle import computed
+from harness.diagnose.specimen import Specimen
+from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Graph, Tensor
 
+_LENGTHS = (1, 32, 64)  # tried in turn for a free dimension
 # For these, the operand that holds the shape of the output.
 _SHAPE_OPERAND = {"TRANSPOSE_CONV": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 
 
-def seeded_feed(graph: Graph, seed: int, run: int) -> tuple[Array, ...]:
-    rng, shapes = seeded(f"compare {seed} {run}"), _declared_shapes(graph)
-    return tuple(shapes[i] if i in shapes else plausible(graph.tensors[i], rng) for i in graph.inputs)
+def with_inputs(graph: Graph, given: Mapping[int, Array], seed: int = 0) -> Specimen:
+    """Two runs, because a backend can be right only the first time. Inputs that are not `given` are drawn."""
+    shapes = _declared_shapes(graph)
+
+    def specimen(length: int) -> Specimen:
+        def feed(rng: Rng) -> tuple[Array, ...]:
+            drawn = {i: plausible(_stretched(graph.tensors[i], length), rng) for i in graph.inputs}
+            return tuple({**drawn, **shapes, **given}[index] for index in graph.inputs)
+
+        return Specimen(graph, tuple(feed(seeded(f"compare {seed} {run}")) for run in range(2)))
+
+    free = (graph.tensors[index] for index in graph.inputs if index not in given)
+    if all(_stretched(tensor, 2).shape == tensor.shape for tensor in free) or graph.called:
+        return specimen(1)
+    return next(filter(_is_sensible, map(specimen, _LENGTHS)), specimen(1))
+
+
+def _stretched(tensor: Tensor, length: int) -> Tensor:
+    """Converters write 1 for a dimension that is free. The batch stays at that."""
+    free = (axis for axis, size in enumerate(tensor.signature or ()) if size < 0 and axis)
+    stretched = {axis for axis in free if tensor.shape[axis : axis + 1] == (1,)}
+    return replace(tensor, shape=tuple(length if a in stretched else n for a, n in enumerate(tensor.shape)))
+
+
+def _is_sensible(specimen: Specimen) -> bool:
+    """One pixel is too few for a network that pools."""
+    try:
+        return all(runs[0].size for runs in computed(replace(specimen, feeds=specimen.feeds[:1])).values())
+    except InvalidInput:
+        return False
+    except (Unsupported, InvalidModel):
+        return True
 
 
 def plausible(tensor: Tensor, rng: Rng) -> Array:

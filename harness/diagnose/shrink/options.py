@@ -1,6 +1,7 @@
 """Options at their defaults, and plainer quantization parameters."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from harness.diagnose.shrink.moves import Moves, Stage
 from harness.diagnose.specimen import Specimen
 from harness.model import Quantization
+from harness.model.graph import OMITTED
 from harness.ops import attributes, operator_of
 
 
@@ -56,20 +58,29 @@ def plain_quantization(stage: Stage) -> Moves:
     if any(scale != 1 for each in used for scale in each.scales):
         ones = {each: replace(each, scales=(1.0,) * len(each.scales)) for each in used}
         yield "ones", partial(_requantized, specimen, ones)
-    has_bias = any(tensor.quantization and tensor.dtype.itemsize > 2 for tensor in tensors)
     for each in used:
         if any(each.zero_points):
             centred = {each: replace(each, zero_points=(0,) * len(each.scales))}
             yield (each, "shifted"), partial(_requantized, specimen, centred, shift=True)
             yield (each, "centred"), partial(_requantized, specimen, centred)
-        if not has_bias and min(each.scales) > 0:
-            powers = tuple(2.0 ** round(math.log2(scale)) for scale in each.scales)
-            for scales in dict.fromkeys([(1.0,) * len(powers), powers]):
-                if scales != each.scales:
-                    yield (
-                        (each, scales),
-                        partial(_requantized, specimen, {each: replace(each, scales=scales)}),
-                    )
+    if any(node.intermediates or node.op == "SVDF" for node in specimen.graph.nodes):
+        return  # their scales hang together in more ways
+    biases = {tensors[bias].quantization for *_, bias in _products(specimen)}
+    for each in (each for each in used if each not in biases and min(each.scales) > 0):
+        powers = tuple(2.0 ** round(math.log2(scale)) for scale in each.scales)
+        for scales in dict.fromkeys([(1.0,) * len(powers), powers]):
+            if scales != each.scales:
+                yield (each, scales), partial(_requantized, specimen, {each: replace(each, scales=scales)})
+
+
+def _products(specimen: Specimen) -> Iterator[tuple[int, int, int]]:
+    """The two factors and the bias, for each node with a quantized one."""
+    for node in specimen.graph.nodes:
+        operands = node.inputs[node.op == "TRANSPOSE_CONV" :]
+        if len(operands) == 3 and OMITTED not in operands:
+            x, weights, bias = (specimen.graph.tensors[index] for index in operands)
+            if x.quantization and weights.quantization and bias.type in ("qint32", "qint64"):
+                yield operands[0], operands[1], operands[2]
 
 
 def _requantized(
@@ -84,4 +95,12 @@ def _requantized(
                 limits, zero = np.iinfo(tensor.dtype), tensor.quantization.zero_points[0]
                 moved = (np.clip(x.astype(np.int64) - zero, limits.min, limits.max) for x in runs)
                 values[index] = [np.asarray(x, tensor.dtype) for x in moved]
+    for operands in _products(specimen):
+        x, weights, bias = (tensors[index].quantization for index in operands)
+        if not (x and weights and bias):
+            continue
+        scales = np.broadcast_to(np.multiply(x.scales, weights.scales, dtype=np.float32), len(bias.scales))
+        tensors[operands[2]] = replace(
+            tensors[operands[2]], quantization=replace(bias, scales=tuple(scales.tolist()))
+        )
     return specimen.with_graph(tensors=tuple(tensors)).with_values(values)

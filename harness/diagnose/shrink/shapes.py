@@ -38,6 +38,23 @@ def shorter_axes(stage: Stage) -> Moves:
         for group, follow in product(_groups(axes), (True, False) if follows else (False,)):
             for name, kept in _selections(length):
                 yield (group, follow, length, name), partial(_taken, specimen, group, length, kept, follow)
+        # Channels in groups, or with a multiplier.
+        for longer, across in product(
+            (n for n in by_length if n > length > 1 and n % length == 0), (True, False)
+        ):
+            for name, kept in _selections(length):
+                blocks = np.arange(longer).reshape((-1, length) if across else (length, -1))
+                both = (
+                    (axes, length, kept),
+                    (by_length[longer], longer, blocks.take(kept, int(across)).ravel()),
+                )
+                yield (longer, across, length, name), partial(_both_taken, specimen, *both)
+
+
+def _both_taken(specimen: Specimen, *selections: tuple[Sequence[_Axis], int, Array]) -> Specimen:
+    for group, length, kept in selections:
+        specimen = _taken(specimen, group, length, kept, follow=False)
+    return specimen
 
 
 def _groups(axes: list[_Axis]) -> list[tuple[_Axis, ...]]:
@@ -95,11 +112,17 @@ def _with_channels(tensor: Tensor, kept: Array, axis: int) -> Tensor:
 def lower_ranks(stage: Stage) -> Moves:
     specimen, data = stage.specimen, _data(stage.specimen)
     rank = max((runs[0].ndim for runs in data.values()), default=0)
-    if rank > 1:
+    # Many runtimes have no scalars, or separate code for them, and a bias without an axis is no TFLite.
+    lowest = 2 if any(node.op == "FULLY_CONNECTED" for node in specimen.graph.nodes) else 1
+    if rank > 1 and lowest == 1:
         flat = {index: [x.reshape(-1) if x.ndim else x for x in runs] for index, runs in data.items()}
         yield ("flat", rank), partial(specimen.with_values, flat)
     for back in range(rank, 0, -1):
-        unit = [i for i, runs in data.items() if all(x.ndim >= back and x.shape[-back] == 1 for x in runs)]
+        unit = [
+            i
+            for i, runs in data.items()
+            if all(x.ndim >= max(back, lowest + 1) and x.shape[-back] == 1 for x in runs)
+        ]
         for group in dict.fromkeys([tuple(unit), *((index,) for index in unit)]) if unit else ():
             for way in _WAYS if parameters(specimen.graph) else _WAYS[:1]:
                 yield (rank, back, group, way), partial(_squeezed, specimen, group, back, way)

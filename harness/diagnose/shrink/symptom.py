@@ -16,7 +16,7 @@ def same_way(first: Result, other: Result) -> bool:
     if not _is_outside(first):
         return True
     share, new = first.bound_used or 0, other.bound_used or 0
-    alike = any(_kind(element) == _kind(first.worst[0]) for element in other.worst)
+    alike = any(_alike(first.worst[0], element) for element in other.worst)
     return alike and min(math.sqrt(share), _CONVINCING) <= new <= share * _UNRELATED
 
 
@@ -33,10 +33,12 @@ def _gist(result: Result) -> str:
     return re.sub(r"\[[^]]*]|\([^)]*\)|-?\d[\d.e+-]*", "", line)
 
 
-def _kind(element: dict[str, Any]) -> tuple[Any, ...]:
-    """NaN and the infinities are text here."""
+def _alike(first: dict[str, Any], other: dict[str, Any]) -> bool:
+    """NaN and the infinities stay, unless an ordinary input gives the very same wrong answer."""
+    if other["got"] == first["got"] and not _special(other["expected"]):
+        return True
+    return all(_special(first[key]) == _special(other[key]) for key in ("expected", "got"))
 
-    def special(value: Any) -> str:
-        return value.lstrip("-") if isinstance(value, str) else ""
 
-    return special(element["expected"]), special(element["got"])
+def _special(value: Any) -> str:
+    return value.lstrip("-") if isinstance(value, str) else ""  # a result holds them as text

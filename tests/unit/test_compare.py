@@ -1,0 +1,201 @@
+"""`compare` blames the nodes that are wrong, and no others."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as fb
+from diagnosing import blamed, compared, network
+from models import tensor
+from running import cases
+
+from harness.accuracy.profiles import STANDARD
+from harness.cases import seeded
+from harness.model import Graph, Node, read_model, write_model
+from harness.model.graph import Foreign
+from harness.ops.graphs.net import Net
+
+both_types = pytest.mark.parametrize("quantized", [False, True], ids=["float32", "int8"])
+
+
+def outputs_of(model, *nodes):
+    graph = read_model(model)
+    return "|".join(graph.tensors[graph.nodes[node].outputs[0]].name for node in nodes)
+
+
+def verdicts(findings):
+    return [row.verdict for row in findings.rows]
+
+
+@both_types
+@pytest.mark.parametrize("backend", ["CpuRef", "LiteRtRef", "LiteRtCpu"])
+def test_a_right_backend_passes_every_node(backend, quantized):
+    findings = compared(network(quantized), backend)
+    assert (set(verdicts(findings)), findings.faults, findings.whole.verdict) == ({"pass"}, [], "pass")
+
+
+@both_types
+@pytest.mark.parametrize("nodes", [(0,), (4, 8), (2, 9, 12)])
+def test_an_early_fault_does_not_smear_over_later_nodes(nodes, quantized):
+    model = network(quantized)
+    findings = compared(model, "diagnosing:OffAt", tensors=outputs_of(model, *nodes))
+    assert blamed(findings) == [(node,) for node in nodes]
+    assert [row.node for row in findings.rows if row.bound_used > 1] == list(nodes)
+
+
+def test_the_error_of_a_node_accumulates_behind_it_and_not_before():
+    rows = compared(network(), "diagnosing:OffAt", tensors=outputs_of(network(), 4), share=0.5).rows
+    assert [row.accumulated > 1e-5 for row in rows[:9]] == [False] * 4 + [True] * 5
+    assert rows[4].error == pytest.approx(0.5, rel=1e-3)
+    assert rows[7].error < 1e-6
+
+
+def test_wrong_weights_are_blamed_on_the_node_that_expands_them():
+    model = network(stored="half")
+    assert read_model(model).nodes[0].op == "DEQUANTIZE"
+    assert blamed(compared(model, "diagnosing:OffAt", tensors=outputs_of(model, 0))) == [(0,)]
+
+
+@both_types
+@pytest.mark.parametrize(
+    ("backend", "nodes"),
+    [("FoldsPadAtTheEnd", (2, 3)), ("TakesSwishForItsGate", (5, 6)), ("ReusesTheSkipBuffer", (1, 7, 8))],
+)
+def test_nodes_that_are_wrong_only_together_are_narrowed_down(backend, nodes, quantized):
+    findings = compared(network(quantized), f"diagnosing:{backend}")
+    assert blamed(findings) == [nodes]
+    assert all(row.bound_used <= 1 for row in findings.rows)
+    assert findings.whole.verdict == "fail"
+
+
+def test_a_crash_is_narrowed_down_too():
+    (fault,) = compared(network(), "diagnosing:DiesOnAPair", in_process=False).faults
+    assert (fault.nodes, fault.evidence.result.verdict) == ((9, 10), "crash")
+
+
+def test_a_node_that_raises_is_blamed_and_the_rest_is_judged():
+    findings = compared(network(), "diagnosing:RaisesOnMul")
+    assert verdicts(findings) == ["pass"] * 6 + ["error"] + ["pass"] * 6
+    assert "out of registers" in findings.faults[0].evidence.result.message
+
+
+def test_honest_fusion_is_not_blamed_though_it_changes_the_bits():
+    findings = compared(network(True), "diagnosing:SkipsRoundings")
+    assert (findings.faults, findings.whole.verdict) == ([], "pass")
+
+
+def test_a_fallback_is_not_a_pass():
+    net = Net(False, False, seeded("fallback"), STANDARD)
+    model = write_model(net.graph(net.op("RELU", net.rare(net.conv(net.input(1, 4, 5, 3), 4)))))
+    findings = compared(model, "Xnnpack")
+    assert [(row.ran_by, row.verdict) for row in findings.rows] == [
+        ("backend", "pass"),
+        ("runtime", "unsupported"),
+        ("backend", "pass"),
+    ]
+
+
+def test_weights_that_xnnpack_cannot_give_as_an_output_are_judged_by_their_readers():
+    findings = compared(network(stored="half"), "Xnnpack")
+    assert (set(verdicts(findings)), findings.faults) == ({"pass"}, [])
+
+
+def around(middle, *more_tensors, shape=(4, 3)):
+    """TANH, then the middle nodes from tensor 1 to tensor 2, then EXP."""
+    tensors = (
+        tensor("x", (4, 3)),
+        tensor("a", (4, 3)),
+        tensor("b", shape),
+        tensor("y", shape),
+        *more_tensors,
+    )
+    nodes = (Node("TANH", (0,), (1,)), *middle, Node("EXP", (2,), (3,)))
+    return write_model(Graph(tensors, nodes, (0,), (3,)))
+
+
+SEGMENT_SUM = around(
+    [Node("SEGMENT_SUM", (1, 4), (2,))],
+    tensor("ids", (4,), "int32", data=np.array([0, 0, 1, 1], np.int32)),
+    shape=(2, 3),
+)
+
+
+def test_a_node_without_a_record_is_compared_with_literts_reference():
+    rows = compared(SEGMENT_SUM, "LiteRtCpu").rows
+    assert [row.judged_by for row in rows] == ["bound", "litert_reference", "bound"]
+    findings = compared(SEGMENT_SUM, "diagnosing:DoublesSegmentSums")
+    assert (blamed(findings), findings.faults[0].judged_by) == ([(1,)], "litert_reference")
+
+
+def test_literts_reference_does_not_judge_itself():
+    assert verdicts(compared(SEGMENT_SUM, "LiteRtRef")) == ["pass", "not_judged", "pass"]
+
+
+def test_options_of_the_second_table_reach_the_backend():
+    options = {"builtinOptions2Type": fb.BuiltinOptions2.ReduceWindowOptions}
+    options["builtinOptions2"] = fb.ReduceWindowOptionsT(fb.ReduceWindowFunction.MAXIMUM)
+    start = tensor("start", (), data=np.array(-9, np.float32))
+    sizes = (tensor(name, (2,), "int64", data=np.array([n, 1])) for name, n in (("w", 2), ("s", 2), ("d", 1)))
+    node = Node("REDUCE_WINDOW", (1, 4, 5, 6, 7), (2,), foreign_options=options)
+    assert verdicts(compared(around([node], start, *sizes, shape=(2, 3)), "LiteRtCpu")) == ["pass"] * 3
+
+
+def test_what_nothing_can_run_is_not_judged_and_the_rest_is():
+    model = around([Node("CUSTOM:Nobody", (1,), (2,))])
+    findings = compared(model, "diagnosing:OffAt", tensors="y")
+    assert verdicts(findings) == ["pass", "not_judged", "fail"]
+
+
+def test_a_model_with_a_resource_variable_is_checked_around_it():
+    handle = replace(tensor("handle", ()), foreign=Foreign("", fb.TensorT(type=fb.TensorType.RESOURCE), b""))
+    middle = [
+        Node("VAR_HANDLE", (), (4,), {"container": "", "shared_name": "v"}),
+        Node("ASSIGN_VARIABLE", (4, 1), ()),
+        Node("READ_VARIABLE", (4,), (2,)),
+    ]
+    findings = compared(around(middle, handle), "LiteRtCpu")
+    assert verdicts(findings) == ["pass", *["not_judged"] * 3, "pass"]
+    assert "RESOURCE" in findings.rows[1].note
+
+
+def test_an_input_that_has_no_result_blames_nobody():
+    indices = tensor("indices", (4,), "int32", data=np.array([0, 1, 2, 7], np.int32))
+    findings = compared(around([Node("GATHER", (1, 4), (2,))], indices), "LiteRtCpu")
+    assert (verdicts(findings), findings.faults) == (["pass", "not_judged", "pass"], [])
+
+
+def test_a_tie_in_an_arg_max_is_no_fault_of_the_nodes_before_it():
+    net = Net(True, False, seeded("arg max"), STANDARD)
+    x = net.conv(net.conv(net.input(1, 16, 16, 3), 8), 24)
+    model = write_model(net.graph(net.op("ARG_MAX", x, net.integers(3), output_type="INT32")))
+    findings = compared(model, "diagnosing:SkipsRoundings")
+    assert findings.whole.differences[0] > 0
+    assert findings.faults == []
+
+
+def test_a_state_carries_over_into_the_second_run():
+    trial = cases("SVDF-float32-*")[0].build(STANDARD)
+    model = write_model(trial.graph)
+    assert blamed(compared(model, "LiteRtCpu")) == []
+    assert blamed(compared(model, "diagnosing:ForgetsItsState")) != []
+
+
+@pytest.mark.parametrize(("profile", "right"), [("fp16", True), ("standard", False)])
+def test_half_precision_passes_only_its_own_profile(profile, right):
+    findings = compared(network(), "diagnosing:StoresHalves", profile=profile)
+    assert (not findings.faults) == right
+
+
+def test_free_dimensions_get_a_length_that_the_model_can_use():
+    net = Net(False, False, seeded("free"), STANDARD)
+    graph = net.graph(net.conv(net.input(1, 5, 5, 3), 4, padding="VALID"))
+    free = (
+        replace(t, shape=(1, 1, 1, t.shape[3]), signature=(-1, -1, -1, t.shape[3])) if t.data is None else t
+        for t in graph.tensors
+    )
+    (row,) = compared(
+        write_model(replace(graph, tensors=tuple(free))),
+        "diagnosing:OffAt",
+        tensors=outputs_of(write_model(graph), 0),
+    ).rows
+    assert row.verdict == "fail"
