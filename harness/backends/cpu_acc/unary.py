@@ -8,7 +8,7 @@ from harness.backends import fused
 from harness.backends.cpu_acc import fast_functions, functions, loops, primitives
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.loops import Finish, Scalar
-from harness.backends.cpu_acc.primitives import Number, f32, f64, scalar
+from harness.backends.cpu_acc.primitives import Number, f32, scalar
 from harness.backends.quantized import tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names
@@ -158,7 +158,8 @@ def log(x: Number, _: None) -> Number:
     return functions.log(x)
 
 
-# A very large angle needs hundreds of bits of pi, which the C library has.
+# A very large angle needs hundreds of bits of pi, which the C library has. Its float32 functions are several
+# times faster there than its float64 ones.
 
 
 @scalar
@@ -168,17 +169,17 @@ def _is_far(x: Number) -> Number:
 
 @scalar
 def far_sin(x: Number) -> Number:
-    return f32(math.sin(f64(x)))
+    return math.sin(x)
 
 
 @scalar
 def far_cos(x: Number) -> Number:
-    return f32(math.cos(f64(x)))
+    return math.cos(x)
 
 
 @scalar
 def far_tan(x: Number) -> Number:
-    return f32(math.tan(f64(x)))
+    return math.tan(x)
 
 
 @kernel("TAN", rare=(_is_far, far_tan))

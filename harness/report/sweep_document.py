@@ -1,0 +1,158 @@
+"""A sweep's results as JSON, from which its text and its plot are made too. docs/sweeps.md has the format."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from harness.diagnose.sweep.driver import Outcome
+from harness.diagnose.sweep.inputs import CELL, GRID, Inputs
+from harness.diagnose.sweep.progress import Failure
+from harness.diagnose.sweep.spans import Span, readable
+from harness.diagnose.sweep.station import Plan
+from harness.diagnose.sweep.tally import Point, Tally
+from harness.diagnose.target import Target
+from harness.model import Operation
+from harness.report.environment import environment
+
+SCHEMA = 1
+Document = dict[str, Any]
+
+
+def question(plan: Plan, target: Target) -> Document:
+    """All that the user chose, but for the backend's options."""
+    node, inputs = plan.node, plan.inputs
+    return {
+        "op": node.op,
+        "type": node.type,
+        "output_type": node.output.type,
+        "options": dict(node.options),
+        "quantization": {
+            tensor.name: {"scale": tensor.scale, "zero_point": tensor.zero_point}
+            for tensor in (*node.inputs, node.output)
+            if tensor.quantization
+        },
+        "backend": target.name,
+        "profile": plan.profile.name,
+        "range": inputs.limits and list(map(_plain, inputs.limits)),
+        "sample": inputs.size if inputs.size < inputs.total else None,
+    }
+
+
+def document_of(plan: Plan, target: Target, outcome: Outcome) -> Document:
+    inputs, tally = plan.inputs, outcome.tally
+    worst = {name: _point(inputs, point) for name, point in tally.worst.items()}
+    ranges = [_range(inputs, span) for span in readable(tally.spans)]
+    if nans := int(tally.outside[-1]):
+        ranges.append(
+            {"low": ["nan"], "high": ["nan"], "outside_bound": nans, "inputs": inputs.size - inputs.numbers}
+        )
+    culprits = [failure.first for failure in outcome.failures if failure.narrowed]
+    if tally.wrong:  # a number, if any is wrong
+        at = tally.worst["share"].at
+        culprits.append(min(tally.spans).first if at >= inputs.numbers and tally.spans else at)
+    return {
+        "schema": SCHEMA,
+        **question(plan, target),
+        "verdict": outcome.verdict,
+        "inputs": 0 if outcome.stopped else inputs.size,
+        "inputs_in_range": inputs.total,
+        "outside_bound": tally.wrong,
+        "not_judged": inputs.size - tally.judged,
+        "stopped": outcome.stopped,
+        "unit": "ULP" if plan.node.output.dtype.kind == "f" else "LSB",
+        "worst": worst.get("error"),
+        "worst_share": worst.get("share"),
+        "worst_inside": worst.get("error_inside"),
+        "bias": outcome.bias,
+        "ranges": ranges,
+        "failures": [_failure(inputs, failure) for failure in outcome.failures],
+        "command": _command(plan, target, culprits),
+        **environment([target.handle.info]),
+        "bins": _bins(inputs, plan.node, tally),
+    }
+
+
+def _plain(number: float) -> float | str:
+    return (int(number) if isinstance(number, bool) else number) if math.isfinite(number) else str(number)
+
+
+def _input(inputs: Inputs, index: int) -> list[float | str]:
+    return list(map(_plain, inputs.one(index)))
+
+
+def _point(inputs: Inputs, point: Point) -> Document:
+    numbers = {"got": point.got, "expected": point.expected, "error": point.error, "bound_used": point.share}
+    return {"input": _input(inputs, point.at), **{name: _plain(value) for name, value in numbers.items()}}
+
+
+def _range(inputs: Inputs, span: Span) -> Document:
+    if inputs.pairs:
+        (a, b), low, high = inputs.between(0, inputs.size), [span.first, span.low], [span.last, span.high]
+        count = np.count_nonzero((span.first <= a) & (a <= span.last) & (span.low <= b) & (b <= span.high))
+        return {"low": low, "high": high, "outside_bound": span.wrong, "inputs": int(count)}
+    ends = {"low": _input(inputs, span.first), "high": _input(inputs, span.last)}
+    return {**ends, "outside_bound": span.wrong, "inputs": span.size}
+
+
+def _failure(inputs: Inputs, failure: Failure) -> Document:
+    return {
+        "verdict": failure.verdict,
+        "first": _input(inputs, failure.first),
+        "last": _input(inputs, failure.last),
+        "not_judged": failure.lost,
+        "narrowed": failure.narrowed,
+        "blamed": failure.blamed,
+        "message": failure.message,
+    }
+
+
+def _command(plan: Plan, target: Target, culprits: list[int]) -> str | None:
+    """One that shows a fault at once. No range holds a NaN, but every sample does."""
+    node, inputs = plan.node, plan.inputs
+    if not culprits:
+        return None
+    words = ["sweep", node.op, *(["--type", node.type] if node.type != "float32" else [])]
+    words += ["--output-type", node.output.type] if node.op in ("CAST", "QUANTIZE") else []
+    words += (w for name, value in node.options.items() for w in ("--option", f"{name}={option_text(value)}"))
+    for tensor in (*node.inputs, node.output):
+        flag = "--output-scale" if tensor is node.output else "--input-scale"
+        words += [flag, f"{np.float32(tensor.scale)!s},{tensor.zero_point}"] if tensor.quantization else []
+    if culprits[0] >= inputs.numbers:
+        words += ["--sample", str(min(inputs.size, 1 << 16))]
+    elif not inputs.pairs:
+        (x,) = inputs.one(culprits[0])
+        words += ["--range", *[str(np.float32(x) if isinstance(x, float) else int(x))] * 2]
+    return target.command(*words)
+
+
+def option_text(value: Any) -> str:
+    return (
+        str(value).lower()
+        if isinstance(value, bool)
+        else str(np.float32(value) if isinstance(value, float) else value)
+    )
+
+
+def _bins(inputs: Inputs, node: Operation, tally: Tally) -> list[Document]:
+    """Those in which anything was judged."""
+    bins = np.flatnonzero(tally.errors >= 0)
+    if inputs.pairs:
+        lowest = -128 * (node.inputs[0].dtype == np.int8)
+        low = tuple(cells * CELL + lowest for cells in np.divmod(bins, GRID))
+        high = tuple(corner + CELL - 1 for corner in low)
+    else:
+        is_nan = bins == inputs.bins - 1
+        starts = np.where(is_nan, inputs.numbers, bins * inputs.bin_size)
+        stops = np.where(is_nan, inputs.size, np.minimum(starts + inputs.bin_size, inputs.numbers))
+        low, high = inputs.at(starts), inputs.at(stops - 1)
+    return [
+        {
+            "low": [_plain(x[at].item()) for x in low],
+            "high": [_plain(x[at].item()) for x in high],
+            "error": _plain(tally.errors[each].item()),
+            "bound_used": _plain(tally.shares[each].item()),
+            "outside_bound": int(tally.outside[each]),
+        }
+        for at, each in enumerate(bins)
+    ]
