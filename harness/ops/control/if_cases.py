@@ -12,6 +12,7 @@ from harness.cases.pairwise import Factors, Row
 from harness.model import Tensor
 from harness.ops.combined import combined_cases
 from harness.ops.control.parts import COMPUTED, MOVED, Builder, Function, trial, values, variable
+from harness.ops.trials import HAZARDS, named_case
 
 
 def _nested(g: Builder, a: Tensor, b: Tensor) -> list[Tensor]:
@@ -51,6 +52,8 @@ def cases() -> Iterator[Case]:
         yield from combined_cases("IF", type_name, partial(_trial, type_name), _FACTORS, allowed=_allowed)
     for type_name in MOVED:
         yield from combined_cases("IF", type_name, partial(_trial, type_name), _MOVING)
+    for hazard in HAZARDS:  # a backend that blends both branches lets it out of the one that is not taken
+        yield named_case("IF", "float32", hazard, partial(_trial, "float32", {"hazard": hazard}))
 
 
 def _trial(type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
@@ -60,6 +63,8 @@ def _trial(type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
     resizable = row["resize"] or row["branches"] == "unequal_shapes"
     a, b = (variable(name, type_name, shape, resizable) for name in "ab")
     inputs = [values(rng, profile, type_name, [shape, shape, other, other, shape]) for _ in "ab"]
+    for x in inputs[1] if "hazard" in row else ():
+        x.flat[::3] = HAZARDS[row["hazard"]]
     g = Builder([a, b], iter([1, 2, 3, 4] if row["order"] == "then_first" else [4, 2, 3, 1]))
     condition = variable("condition", "bool", (1,) if kind == "fed_vector" else ())
     if kind in ("true", "false"):

@@ -20,7 +20,8 @@ _PROBABILITY = Quantization.per_tensor(1 / 256, -128)
 
 
 class Net(GraphBuilder):
-    def __init__(self, quantized: bool, resizable: bool, rng: Rng, profile: Profile) -> None:
+    def __init__(self, quantized: bool, resizable: int, rng: Rng, profile: Profile) -> None:
+        """`resizable` counts the leading axes of an input that may change."""
         super().__init__()
         self._quantized, self._resizable, self._rng = quantized, resizable, rng
         self._format = profile.precision(_FLOAT32)
@@ -40,13 +41,16 @@ class Net(GraphBuilder):
 
     def input(self, *shape: int, real: bool = False) -> Tensor:
         """`real` keeps it float32 in an int8 network."""
-        tensor = Tensor(
-            self._name("x"), _FLOAT32, shape, signature=(-1, *shape[1:]) if self._resizable else None
-        )
+        signature = tuple(-1 if axis < self._resizable else n for axis, n in enumerate(shape))
+        tensor = Tensor(self._name("x"), _FLOAT32, shape, signature=signature if self._resizable else None)
         if self._quantized and not real:
             tensor = replace(tensor, dtype=_INT8, quantization=self._range(2))
         self._fed.add(tensor)
         return tensor
+
+    def declare(self, x: Tensor) -> None:
+        """Makes it an input of the graph, even if no node reads it."""
+        self._index([x])
 
     def draw(self, tensor: Tensor, shape: Shape) -> Array:
         if tensor.quantization:
@@ -57,6 +61,10 @@ class Net(GraphBuilder):
         """A constant operand of an elementwise operator."""
         like = self.input(*shape)
         return replace(like, name=self._name("constant"), data=self.draw(like, shape), signature=None)
+
+    def scalar(self, value: float, like: Tensor) -> Tensor:
+        stored = np.rint(value / like.scale + like.zero_point) if like.quantization else value
+        return Tensor(self._name("constant"), like.dtype, (), like.quantization, np.array(stored, like.dtype))
 
     def integers(self, *values: Any) -> Tensor:
         return self.constant(values, np.int32)
@@ -80,6 +88,11 @@ class Net(GraphBuilder):
 
     def op(self, op: str, *inputs: Tensor, **options: Any) -> Tensor:
         return self.outputs(op, *inputs, **options)[0]
+
+    def converted(self, op: str, x: Tensor, dtype: str, quantization: Quantization | None = None) -> Tensor:
+        y = replace(x, name=self._name(op), dtype=np.dtype(dtype), quantization=quantization)
+        self.add(op, [x], y)
+        return y
 
     def reshaped_like(self, x: Tensor, other: Tensor) -> Tensor:
         y = replace(x, name=self._name("RESHAPE"), shape=other.shape, signature=(-1,) * len(other.shape))
@@ -130,9 +143,9 @@ class Net(GraphBuilder):
         weights = self.weights(x, (channels, size, size, x.shape[3]), 0, stored)
         return self.op("CONV_2D", x, *weights, **window(**options))
 
-    def depthwise(self, x: Tensor, stored: str = "", **options: Any) -> Tensor:
-        weights = self.weights(x, (1, 3, 3, x.shape[3]), 3, stored)
-        return self.op("DEPTHWISE_CONV_2D", x, *weights, depth_multiplier=1, **window(**options))
+    def depthwise(self, x: Tensor, stored: str = "", multiplier: int = 1, **options: Any) -> Tensor:
+        weights = self.weights(x, (1, 3, 3, x.shape[3] * multiplier), 3, stored)
+        return self.op("DEPTHWISE_CONV_2D", x, *weights, depth_multiplier=multiplier, **window(**options))
 
     def dense(self, x: Tensor, units: int, stored: str = "", fused: str = "NONE") -> Tensor:
         weights = self.weights(x, (units, x.shape[-1]), 0, stored)
@@ -146,5 +159,6 @@ class Net(GraphBuilder):
         return self.op("PAD", x, self.integers((0, 0), *paddings))
 
 
-def window(padding: str = "SAME", stride: int = 1, fused: str = "NONE") -> dict[str, Any]:
-    return {"padding": padding, "stride_w": stride, "stride_h": stride, FUSED: fused}
+def window(padding: str = "SAME", stride: int = 1, fused: str = "NONE", dilation: int = 1) -> dict[str, Any]:
+    spread = {"dilation_w_factor": dilation, "dilation_h_factor": dilation} if dilation > 1 else {}
+    return {"padding": padding, "stride_w": stride, "stride_h": stride, FUSED: fused, **spread}

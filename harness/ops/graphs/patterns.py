@@ -7,8 +7,9 @@ from typing import TypeAlias
 from harness.model import Tensor
 from harness.ops.graphs.net import Net, window
 
-_Build: TypeAlias = Callable[[Net, Tensor], Tensor | Sequence[Tensor]]
+Build: TypeAlias = Callable[[Net, Tensor], Tensor | Sequence[Tensor]]
 _BORDER = (1, 2), (0, 1), (0, 0)  # not what SAME would add
+_ALONE = ("", "resize")  # for a graph without intermediates
 FLOAT, BOTH = ("float32",), ("float32", "qint8")
 
 
@@ -16,10 +17,10 @@ FLOAT, BOTH = ("float32",), ("float32", "qint8")
 class Pattern:
     op: str  # whose case it counts as
     topic: str
-    build: _Build
+    build: Build
     shape: tuple[int, ...] = (2, 7, 6, 5)
     types: tuple[str, ...] = BOTH
-    has_intermediates: bool = True
+    forms: tuple[str, ...] = ("", "resize", "tapped")  # see `cases`
 
 
 def _normalized(g: Net, x: Tensor) -> Tensor:
@@ -88,14 +89,13 @@ def _beside(g: Net, x: Tensor) -> list[Tensor]:
 
 
 def _stored_as(stored: str) -> list[Pattern]:
-    builds: dict[str, _Build] = {
+    builds: dict[str, Build] = {
         "CONV_2D": lambda g, x: g.conv(x, 9, 3 if stored == "half" else 1, stored),  # as pruning leaves them
         "DEPTHWISE_CONV_2D": lambda g, x: g.depthwise(x, stored),
         "FULLY_CONNECTED": lambda g, x: g.dense(x, 9, stored),
     }
     return [
-        Pattern(op, f"{stored}_weights", build, types=FLOAT, has_intermediates=False)
-        for op, build in builds.items()
+        Pattern(op, f"{stored}_weights", build, types=FLOAT, forms=_ALONE) for op, build in builds.items()
     ]
 
 
@@ -115,7 +115,7 @@ PATTERNS = (
     Pattern(
         "CONV_2D", "then_DEPTH_TO_SPACE", lambda g, x: g.op("DEPTH_TO_SPACE", g.conv(x, 12), block_size=2)
     ),
-    Pattern("CONV_2D", "shared_weights_and_bias", _shared_weights, has_intermediates=False),
+    Pattern("CONV_2D", "shared_weights_and_bias", _shared_weights, forms=_ALONE),
     Pattern("CONV_2D", "between_QUANTIZE_and_DEQUANTIZE", _in_and_out, types=("qint8",)),
     *_stored_as("half"),
     *_stored_as("sparse"),
@@ -165,7 +165,7 @@ PATTERNS = (
         "same_tensor_twice",
         lambda g, x: g.op("CONCATENATION", x, g.op("RELU", x), x, axis=1),
     ),
-    Pattern("RELU", "input_as_output", lambda g, x: [g.op("RELU", x), x], has_intermediates=False),
+    Pattern("RELU", "input_as_output", lambda g, x: [g.op("RELU", x), x], forms=_ALONE),
     Pattern("SUB", "partition", _across),
     Pattern("CONV_2D", "partition", lambda g, x: g.depthwise(g.rare(g.conv(x, 4)))),
     Pattern("MUL", "partition", _beside),

@@ -11,11 +11,19 @@ from harness.cases.pairwise import Factors, Row
 from harness.model import Quantization
 from harness.ops.combined import combined_cases
 from harness.ops.conversions.weights import draw_weights, per_channel
-from harness.ops.indexing.tables import Source, Tables, only
+from harness.ops.indexing.tables import Source, Tables, frequent, only
 from harness.ops.trials import NamedFeed, node_trial, successive
 
 _INDICES = ["int32", "int64", "int16"]
+_ROWS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
 _CONSTANT = [None, "x", "indices"]
+# Constant indices into an axis of 9, which a delegate may take for a slice, rightly or not.
+_ORDERS = {
+    "consecutive": [2, 3, 4, 5],
+    "nearly_consecutive": [2, 4, 4, 5],
+    "every_third": [1, 4, 7],
+    "backwards": [8, 7, 6, 5, 4, 3, 2, 1, 0],
+}
 
 
 def _batch(row: Row) -> int:
@@ -26,7 +34,8 @@ def _batch(row: Row) -> int:
 def _gather_inputs(row: Row, source: Source) -> NamedFeed:
     shape = row["shape"]
     picks = shape[: _batch(row)] + row["picks"]
-    return {"x": source.values(shape), "indices": source.indices(picks, shape[row["axis"]], row["indices"])}
+    x, indices = source.values(shape), source.indices(picks, shape[row["axis"]], row["indices"])
+    return {"x": x, "indices": np.array(_ORDERS[row["order"]], indices.dtype) if "order" in row else indices}
 
 
 def _gather_allowed(row: Row) -> bool:
@@ -60,7 +69,18 @@ def gather_cases(types: Sequence[str]) -> Iterator[Case]:
         yield from tables.combined(type_name, *common.get(type_name, [only(**usual), only(**batched)]))
     yield from tables.hazards(usual)
     case = partial(tables.case, "float32")
-    yield case("long_axis", usual | {"shape": (70001, 2), "axis": 0, "picks": (300,)}, picks=[(300,)] * 2)
+    yield from tables.each_value(types, full)
+    for type_name in frequent(types):
+        long = usual | {"shape": (70001, 2 if type_name == "float32" else 1), "axis": 0}
+        yield tables.case(type_name, "long_axis", long, picks=[(300,)] * 2)
+        yield tables.case(type_name, "sizes", usual, shape=[(2, 5, n) for n in _ROWS])
+    for type_name in common:
+        yield tables.case(type_name, "sizes-last_axis", usual | {"axis": -1}, picks=[(n,) for n in _ROWS])
+    for indices, length in (("int16", 2**15), ("int64", 70001)):
+        row = usual | {"shape": (length,), "axis": 0, "indices": indices}
+        yield case(f"long_axis-indices_{indices}", row, picks=[(300,)] * 2)
+    for order in _ORDERS:
+        yield case(f"indices_{order}", usual | {"shape": (2, 9, 5), "constant": "indices", "order": order})
     yield case("many_indices", usual | {"shape": (37,), "axis": 0}, picks=[(70001,)] * 2)
     yield case("no_indices", usual | {"picks": (0,)})
     yield case("empty_slices", usual | {"shape": (2, 3, 0)})
@@ -92,6 +112,12 @@ def gather_nd_cases(types: Sequence[str]) -> Iterator[Case]:
     yield from tables.hazards(usual)
     case = partial(tables.case, "float32")
     yield case("long_axis", usual | {"shape": (2, 70001)}, picks=[(300,)] * 2)
+    yield from tables.each_value(types, {**full, "depth": [1, 2, 3, 4, 7]})
+    yield case("depth_7", usual | {"shape": (2, 2, 3, 2, 2, 2, 3), "depth": 7})
+    yield tables.case("qint8", "long_axis", usual | {"shape": (2, 70001)}, picks=[(300,)] * 2)
+    for type_name in frequent(types):
+        shapes, picks = [(3, 4, n) for n in (*_ROWS, 1)], [*[(7,)] * len(_ROWS), (4099,)]
+        yield tables.case(type_name, "sizes", usual, shape=shapes, picks=picks)
     # Each coordinate fits 16 bits, and the offset does not.
     yield case("large_offsets", usual | {"shape": (263, 271), "indices": "int16"}, picks=[(300,)] * 2)
     yield case("no_indices", usual | {"picks": (0,)})
@@ -115,6 +141,10 @@ def lookup_cases(types: Sequence[str]) -> Iterator[Case]:
     yield from tables.hazards(usual)
     case = partial(tables.case, "float32")
     yield case("long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
+    yield tables.case("qint8", "long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
+    for type_name in frequent(types):
+        shapes, counts = [(11, n) for n in (*_ROWS, 1)], [*[7] * len(_ROWS), 4099]
+        yield tables.case(type_name, "sizes", usual | {"constant": None}, shape=shapes, ids=counts)
     yield case("no_indices", usual | {"ids": 0})
     yield case("resize", usual, ids=[7, 23, 1, 7])
     dequantizing: Factors = {
@@ -125,6 +155,11 @@ def lookup_cases(types: Sequence[str]) -> Iterator[Case]:
     for type_name, result, table in (
         ("qint8", "float32", dequantizing),
         ("qint4", "float32", {**dequantizing, "constant": ["table"]}),
+        *(
+            (each, "float32", only(shape=shape, per_channel=True, constant="table"))
+            for each in ("qint8", "qint4")
+            for shape in ((263, 2), (3, 1030))
+        ),
         ("quint8", "float32", only(shape=(11, 38), per_channel=False, constant="table")),
         *(
             (each, "float16", only(shape=(11, 38), per_channel=True, constant="table"))

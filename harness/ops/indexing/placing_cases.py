@@ -8,8 +8,10 @@ import numpy as np
 
 from harness.cases import Case, shapes
 from harness.cases.pairwise import Factors, Row
-from harness.ops.indexing.tables import Source, Tables, only
+from harness.ops.indexing.tables import Source, Tables, frequent, only
 from harness.ops.trials import NamedFeed
+
+_LENGTHS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
 
 
 def _scatter_inputs(row: Row, source: Source) -> NamedFeed:
@@ -46,10 +48,15 @@ def scatter_cases(types: Sequence[str]) -> Iterator[Case]:
             type_name, full if type_name == "float32" else {**only(**usual), "repeats": [1, 3]}
         )
     yield from tables.hazards(usual | {"repeats": 1})
+    yield tables.case("float32", "inf-repeats_3", usual)
     for type_name in ("int8", "int32"):
         yield tables.case(type_name, "overflow", usual | {"picks": (16,), "repeats": 2, "overflow": True})
     case = partial(tables.case, "float32")
     yield case("long_axis", usual | {"shape": (70001,), "depth": 1}, picks=[(100,)] * 2)
+    yield from tables.each_value(types, full)
+    for type_name in frequent(types):
+        shapes, picks = [*((3, 4, n) for n in _LENGTHS), (67, 35, 1)], [*[(7,)] * len(_LENGTHS), (4099,)]
+        yield tables.case(type_name, "sizes", usual | {"fed": "shape"}, shape=shapes, picks=picks)
     yield case("long_sums", usual | {"shape": (3, 37), "depth": 1, "repeats": 40}, picks=[(80,)] * 2)
     yield case("no_indices", usual | {"picks": (0,)})
     yield case("resize", usual, picks=[(7,), (23,), (2,)])
@@ -99,7 +106,12 @@ def update_cases(types: Sequence[str]) -> Iterator[Case]:
     yield from tables.hazards(usual)
     case = partial(tables.case, "float32")
     yield case("shape_scalar", usual | {"shape": ()})
-    yield case("long_axis", usual | {"update": "half"}, shape=[(70001,)] * 2)
+    for type_name in ("float32", "qint8"):
+        yield tables.case(type_name, "long_axis", usual, shape=[(70001,)] * 2)
+    yield from tables.each_value(types, full)
+    for type_name in frequent(types):
+        cache = usual | {"update": "row", "start": "outside"}
+        yield tables.case(type_name, "sizes", cache, shape=[(2, 3, 5, n) for n in _LENGTHS])
     yield case("empty_update", usual | {"update": "none"})
     yield case("resize", usual, shape=[(4, 5, 7), (6, 9, 11), (2, 2, 3)])
 
@@ -111,6 +123,8 @@ def _one_hot_inputs(row: Row, source: Source) -> NamedFeed:
     on = off = source.values(())
     while off.tobytes() == on.tobytes() and not source.hazard:
         off = source.values(())
+    if row.get("landmarks"):
+        on, off = source.landmark(), source.landmark(1)
     if source.hazard:
         off = np.array(source.run + 0.5, on.dtype)
     return {"indices": indices, "depth": np.array(depth, np.int32), "on": on, "off": off}
@@ -132,10 +146,13 @@ def one_hot_cases(types: Sequence[str]) -> Iterator[Case]:
         yield from tables.combined(type_name, full if type_name == "float32" else only(**usual))
     yield from tables.hazards(usual)
     case = partial(tables.case, "float32")
-    yield case("indices_outside", usual | {"outside": [-1, 7, -7, 8, 256 + 2, 65536 + 3, -(2**31)]})
-    yield case(
-        "indices_beyond_32_bits", usual | {"indices": "int64", "outside": [2**32 + 1, 3 - 2**32, 2**40]}
-    )
+    yield from tables.each_value(types, full)
+    for type_name in frequent(types):
+        typed, beyond = partial(tables.case, type_name), [2**32 + 1, 3 - 2**32, 2**40]
+        yield typed("indices_outside", usual | {"outside": [-1, 7, -7, 8, 256 + 2, 65536 + 3, -(2**31)]})
+        yield typed("indices_beyond_32_bits", usual | {"indices": "int64", "outside": beyond})
+        row = usual | {"shape": (7,), "fed": "depth", "landmarks": True}
+        yield typed("sizes", row, depth=(*_LENGTHS, 4099))
     yield case("long_axis", usual | {"depth": 24001, "axis": -1}, shape=[(3,)] * 2)
     yield case("depth_1", usual | {"depth": 1, "outside": [-1, 1, 0]})
     yield case("no_indices", usual | {"shape": (3, 0)})
@@ -149,6 +166,8 @@ def _where_inputs(row: Row, source: Source) -> NamedFeed:
         x[...] = True
     elif x.dtype.kind != "f":  # some are true only through their top bit
         x[source.rng.rand(*x.shape) < 0.3] = np.iinfo(x.dtype).min or np.iinfo(x.dtype).max // 2 + 1
+    elif row.get("tiny"):
+        x[...] = np.copysign(source.profile.precision(x.dtype).tiny, x)
     false = source.rng.rand(*x.shape) >= row.get("share", 0.5)
     x[false] = np.copysign(0, x[false]) if row.get("signed") else 0
     return {"condition": x}
@@ -160,6 +179,9 @@ def where_cases(types: Sequence[str]) -> Iterator[Case]:
         for shape in (*shapes.SHAPES[1:], (4, 4)) if type_name == "bool" else [(2, 3, 5)]:
             yield tables.case(type_name, f"shape_{shapes.label(shape)}", usual, shape=[shape] * 2)
     yield from tables.hazards(usual)
+    for type_name in ("bool", *frequent(types)):
+        yield tables.case(type_name, "sizes", usual, shape=[(3, n) for n in _LENGTHS])
+    yield tables.case("float32", "tiny", usual | {"tiny": True})
     yield tables.case("float32", "zero", usual | {"signed": True})
     yield tables.case("bool", "all_and_none", usual, share=[0.5, 1, 0, 0.5])
     yield tables.case("bool", "constant", usual | {"fed": None})

@@ -9,10 +9,11 @@ from harness.cases import Case
 from harness.cases.pairwise import Row
 from harness.cases.shapes import BROADCASTS, SHAPES, label
 from harness.model import Shape
-from harness.ops.indexing.tables import Source, Tables
+from harness.ops.indexing.tables import Source, Tables, frequent
 from harness.ops.trials import NamedFeed
 
 _Runs = dict[str, list[tuple[float, float, float]]]
+_SIZES = [(3, n) for n in (16, 19, 64, 261, 1031)]
 _RESIZED = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
 
 
@@ -22,7 +23,8 @@ def _tensor(row: Row, source: Source) -> NamedFeed:
 
 def _layouts(tables: Tables, types: Sequence[str], row: Row, prefix: str = "") -> Iterator[Case]:
     for type_name in types:
-        for shape in SHAPES if type_name == "float32" else [(2, 3, 5)]:
+        fewer = [(), (2, 3, 5), (2, 0, 3)] if type_name in frequent(types) else [(2, 3, 5)]
+        for shape in SHAPES if type_name == "float32" else fewer:
             yield tables.case(type_name, f"{prefix}shape_{label(shape)}", row, shape=[shape] * 2)
 
 
@@ -44,12 +46,15 @@ def zeros_cases(types: Sequence[str]) -> Iterator[Case]:
     tables = Tables("ZEROS_LIKE", _tensor)
     yield from _layouts(tables, types, {})
     yield from tables.hazards({"shape": (67,)})
+    for type_name in types:
+        yield tables.case(type_name, "sizes", {}, shape=_SIZES)
     yield tables.case("float32", "constant", {"shape": (2, 3, 5), "constant": "x"})
     yield tables.case("float32", "resize", {}, shape=_RESIZED)
 
 
 def _fill_inputs(row: Row, source: Source) -> NamedFeed:
-    return {"dims": np.array(row["shape"], row.get("dims", "int32")), "value": source.values(())}
+    value = source.landmark() if row.get("landmarks") else source.values(())
+    return {"dims": np.array(row["shape"], row.get("dims", "int32")), "value": value}
 
 
 def fill_cases(types: Sequence[str]) -> Iterator[Case]:
@@ -57,6 +62,8 @@ def fill_cases(types: Sequence[str]) -> Iterator[Case]:
     yield from _layouts(tables, types, {})
     yield from tables.hazards({"shape": (67,)})
     case = partial(tables.case, "float32")
+    for type_name in frequent(types):
+        yield tables.case(type_name, "sizes", {"fed": "dims", "landmarks": True}, shape=_SIZES)
     yield case("constant", {"shape": (2, 3, 5), "constant": "value"})
     yield case("dims_int64-shape_2x3x5", {"shape": (2, 3, 5), "dims": "int64"})
     for dims in ("int32", "int64"):

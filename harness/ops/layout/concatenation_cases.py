@@ -9,9 +9,10 @@ import numpy as np
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.quantization import Scheme, binary_schemes, fused_schemes
+from harness.model import Quantization
 from harness.model.graph import dtype_of, is_quantized
-from harness.ops.layout.cases import trial
 from harness.ops.layout.suite import at
+from harness.ops.layout.trial import trial
 from harness.ops.trials import HAZARDS, NamedFeed, named_case, node_trial
 
 if TYPE_CHECKING:
@@ -38,10 +39,16 @@ def cases(op: "Mover") -> Iterator[Case]:
             yield named_case(op.name, type_name, f"fused_{name}-values", recipe)
             for hazard in HAZARDS if (type_name, name) == ("float32", "RELU") else ():
                 yield named_case(op.name, type_name, f"fused_{name}-{hazard}", partial(recipe, hazard=hazard))
+    for type_name, axis in (("float32", 0), ("float32", 1), ("qint8", 1)):
+        layout = at((2, 5, 7), (2, 5, 7), axis=axis, fused_activation_function="RELU6")
+        recipe = partial(trial, op, type_name, [layout])
+        yield named_case(op.name, type_name, f"fused_RELU6-axis_{axis}", recipe)
     schemes = binary_schemes(np.add, _UINT8)
     a, b = schemes.pop("same_parameters").output, schemes["calibrated"].inputs[1]
     schemes["second_only"] = Scheme((a, b), a)
     schemes["zero_point_only"] = Scheme(schemes["ties"].inputs, schemes["ties"].inputs[0])
+    for topic, ratio in (("scale_only", 0.4), ("close_scales", 1.02)):
+        schemes[topic] = Scheme((a, Quantization.per_tensor(a.scale * ratio, a.zero_point)), a)
     for topic, scheme in schemes.items():
         yield named_case(op.name, "quint8", f"rescaled-{topic}", partial(_rescaled, scheme, "NONE"))
     recipe = partial(_rescaled, fused_schemes(_UINT8)["limits_inside"], "RELU6")

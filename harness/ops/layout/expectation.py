@@ -62,10 +62,10 @@ def pack(node: Operation, *xs: Array) -> list[Array]:
 
 
 def _pieces(x: Array, axis: int, sizes: list[int]) -> list[Array]:
-    sources, pieces = [range(n) for n in x.shape], []
+    sources, pieces = [np.arange(n) for n in x.shape], []
     for count, size in enumerate(sizes):
         start = sum(sizes[:count])
-        sources[axis] = range(start, start + size)
+        sources[axis] = np.arange(start, start + size)
         pieces.append(along(x, sources))
     return pieces
 
@@ -106,7 +106,7 @@ def mirror_pad(node: Operation, x: Array, paddings: Array) -> list[Array]:
 
 def slice_(node: Operation, x: Array, begin: Array, size: Array) -> list[Array]:
     rows = zip(x.shape, begin.tolist(), size.tolist(), strict=True)
-    return [along(x, [range(first, n if count < 0 else first + count) for n, first, count in rows])]
+    return [along(x, [np.arange(first, n if count < 0 else first + count) for n, first, count in rows])]
 
 
 def strided_slice(node: Operation, x: Array, begin: Array, end: Array, strides: Array) -> list[Array]:

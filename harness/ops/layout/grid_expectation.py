@@ -17,10 +17,12 @@ def coordinates(shape: Sequence[int]) -> list[Array]:
 
 def taken(x: Array, shape: Sequence[int], source: Sequence[Index], outside: Any = 0) -> Array:
     """`source` has a position for each axis of x. Where that is not in x, the value is `outside`."""
-    offset, inside = np.zeros(shape, np.int64), np.ones(shape, bool)
+    offset: Index = np.int64(0)
+    inside: Index = True
     for length, index in zip(x.shape, source, strict=True):
         offset, inside = offset * length + index, inside & (index >= 0) & (index < length)
-    return np.asarray(np.append(x, np.array(outside, x.dtype))[np.where(inside, offset, x.size)])
+    places = np.broadcast_to(np.where(inside, offset, x.size), shape)
+    return np.asarray(np.append(x, np.array(outside, x.dtype))[places])
 
 
 def along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) -> Array:
@@ -32,7 +34,7 @@ def along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) 
 
 def in_order(x: Array, shape: Sequence[int]) -> Array:
     """The same elements in the same order."""
-    position: Index = np.zeros(shape, np.int64)
+    position: Index = np.int64(0)
     for length, index in zip(shape, coordinates(shape), strict=True):
         position = position * length + index
     return np.asarray(x.ravel()[position])

@@ -7,7 +7,7 @@ from harness.ops.checks import axis_in
 
 Pairs = tuple[tuple[int, int], ...]
 
-_MAX_RANK = 32  # numpy 1's limit
+_MAX_RANK = 30  # as in a run; here it declines a model when it is loaded
 
 
 def check_rank(shape: Shape) -> None:

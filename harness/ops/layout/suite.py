@@ -68,6 +68,7 @@ class Suite:
     draws: Callable[[Rng, Shape], Iterator[Layout]]
     ranks: tuple[int, ...] = (2, 3, 4, 5, 6, 7)
     wide: tuple[str, ...] = ()  # the operands that may be int64
+    reorders: bool = True  # a plain copy needs fewer cases
 
 
 def numbers(values: Any) -> tuple[int, ...]:

@@ -47,9 +47,11 @@ RESHAPE = Suite(
         about("matrix", (2, 3, 5), to=((10, 3),), new_shape=(10, 3)),
         about("int64", (2, 3, 5), to=(10, -1), new_shape=(10, -1)),
         about("empty", (2, 0, 3), to=(3, -1)),
+        about("large", (2, 35001), to=(-1,)),
     ],
     resized(at((2, 3, 5), to=(-1, 5)), (4, 7, 5), (1, 2, 5)),
     _reshapes,
+    reorders=False,
 )
 
 
@@ -78,6 +80,7 @@ SQUEEZE = Suite(
     ],
     resized(at((2, 1, 5), squeeze_dims=(1,)), (7, 1, 9), (1, 1, 3)),
     _squeezes,
+    reorders=False,
 )
 
 
@@ -105,4 +108,5 @@ EXPAND_DIMS = Suite(
     _expansions,
     (2, 3, 4, 5, 6),
     ("axis",),
+    reorders=False,
 )

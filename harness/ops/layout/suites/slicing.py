@@ -40,7 +40,7 @@ SLICE = Suite(
 )
 
 
-def _cut(topic: str, shape: Shape, *rows: tuple[int, int, int], **options: Any) -> Layout:
+def cut(topic: str, shape: Shape, *rows: tuple[int, int, int], **options: Any) -> Layout:
     """A row (begin, end, stride) for each item of the index. Those that a mask overrides mislead."""
     begin, end, strides = zip(*rows, strict=True)
     return about(topic, shape, begin=begin, end=end, strides=strides, **options)
@@ -60,44 +60,44 @@ def _strided_slices(rng: Rng, shape: Shape) -> Iterator[Layout]:
         return begin - length * int(rng.randint(2)), end - length * from_the_back, stride
 
     while True:
-        yield _cut("", shape, *map(row, shape), begin_mask=begin_mask, end_mask=end_mask)
+        yield cut("", shape, *map(row, shape), begin_mask=begin_mask, end_mask=end_mask)
 
 
 _ANY = (1, 2, 1)
 STRIDED_SLICE = Suite(
     EVERY,
     [
-        _cut("", (3, 7, 6, 9), (1, 3, 1), (0, 7, 2), (1, 5, 1), (2, 9, 3)),
-        _cut("", (4, 5, 7), (1, 2, 1), (2, 3, 1), (1, 5, 1), begin_mask=6, end_mask=2, shrink_axis_mask=1),
-        _cut("", (1, 6, 7, 8), (0, 1, 1), (1, 5, 1), (2, 7, 1), (0, 8, 1)),
-        _cut("", (1, 3, 5, 11), (0, 1, 1), (0, 3, 1), (0, 5, 1), (3, 9, 1)),
-        _cut("", (4, 5, 7), (-3, -1, 1), (1, -1, 1), (-5, 6, 1)),
-        _cut("", (4, 5, 7), (1, 3, 1), (2, 4, 1), (3, 5, 1), begin_mask=5),
-        _cut("", (4, 5, 7), (1, 3, 1), (2, 4, 1), (3, 5, 1), end_mask=3),
-        _cut("backwards", (4, 5, 7), (3, 0, -1), (1, 4, 1), (-2, -7, -2)),
-        _cut("backwards", (4, 5, 7), (2, 1, -1), (3, 1, -2), (5, 2, -3), begin_mask=3, end_mask=6),
-        _cut("beyond", (4, 5, 7), (-9, 3, 1), (1, 99, 1), (0, _MAX, 1)),
-        _cut("", (4, 5, 7), (0, 4, 1), (-1, 0, 1), (1, 6, 1), shrink_axis_mask=2),
-        _cut("", (2, 3, 5, 7), _ANY, (1, 6, 2), ellipsis_mask=1),
-        _cut("", (4, 5), (1, 3, 1), _ANY, (2, 5, 1), new_axis_mask=2),
-        _cut("", (4, 5, 7), (1, 2, 1), (2, 3, 1), (3, 2, 1), offset=True),
+        cut("", (3, 7, 6, 9), (1, 3, 1), (0, 7, 2), (1, 5, 1), (2, 9, 3)),
+        cut("", (4, 5, 7), (1, 2, 1), (2, 3, 1), (1, 5, 1), begin_mask=6, end_mask=2, shrink_axis_mask=1),
+        cut("", (1, 6, 7, 8), (0, 1, 1), (1, 5, 1), (2, 7, 1), (0, 8, 1)),
+        cut("", (1, 3, 5, 11), (0, 1, 1), (0, 3, 1), (0, 5, 1), (3, 9, 1)),
+        cut("", (4, 5, 7), (-3, -1, 1), (1, -1, 1), (-5, 6, 1)),
+        cut("", (4, 5, 7), (1, 3, 1), (2, 4, 1), (3, 5, 1), begin_mask=5),
+        cut("", (4, 5, 7), (1, 3, 1), (2, 4, 1), (3, 5, 1), end_mask=3),
+        cut("backwards", (4, 5, 7), (3, 0, -1), (1, 4, 1), (-2, -7, -2)),
+        cut("backwards", (4, 5, 7), (2, 1, -1), (3, 1, -2), (5, 2, -3), begin_mask=3, end_mask=6),
+        cut("beyond", (4, 5, 7), (-9, 3, 1), (1, 99, 1), (0, _MAX, 1)),
+        cut("", (4, 5, 7), (0, 4, 1), (-1, 0, 1), (1, 6, 1), shrink_axis_mask=2),
+        cut("", (2, 3, 5, 7), _ANY, (1, 6, 2), ellipsis_mask=1),
+        cut("", (4, 5), (1, 3, 1), _ANY, (2, 5, 1), new_axis_mask=2),
+        cut("", (4, 5, 7), (1, 2, 1), (2, 3, 1), (3, 2, 1), offset=True),
     ],
     [
-        _cut("", (67,), (3, 60, 1)),
-        _cut("", (5,), (3, 4, 1), shrink_axis_mask=1),
-        _cut("", (3, 4, 5, 6), (2, 3, 1), (0, 4, 1), (1, 4, 1), (4, 5, 1), shrink_axis_mask=9),
-        _cut("", (4, 5, 7), (0, 4, 5), (1, 5, 9), (0, 7, 6)),
-        _cut("short_index", (4, 5, 7), (1, 3, 1)),
-        _cut("short_index", (4, 5, 7), (1, 3, 1), (2, 3, 1), shrink_axis_mask=2),
-        _cut("spare_bits", (4, 5), (1, 3, 1), (1, 4, 1), begin_mask=13, end_mask=14),
-        _cut("beyond", (4, 5, 7), (9, -9, -1), (_MAX, 1, -1), (4, -_MAX, -2)),
-        _cut("huge_stride", (4, 5), (1, 4, _MAX), (0, 5, 1)),
-        _cut("", (3, 4, 2, 5, 6), (1, 3, 1), _ANY, (2, 5, 1), ellipsis_mask=2),
-        _cut("", (4, 5, 7), (1, 3, 1), _ANY, ellipsis_mask=2),
-        _cut("ellipsis_of_nothing", (4, 5), (1, 3, 1), _ANY, (2, 5, 1), ellipsis_mask=2),
-        _cut("", (4, 5, 7), _ANY, (1, 3, 1), new_axis_mask=1),
-        _cut("", (4, 5, 7), _ANY, _ANY, new_axis_mask=2, ellipsis_mask=1),
-        _cut(
+        cut("", (67,), (3, 60, 1)),
+        cut("", (5,), (3, 4, 1), shrink_axis_mask=1),
+        cut("", (3, 4, 5, 6), (2, 3, 1), (0, 4, 1), (1, 4, 1), (4, 5, 1), shrink_axis_mask=9),
+        cut("", (4, 5, 7), (0, 4, 5), (1, 5, 9), (0, 7, 6)),
+        cut("short_index", (4, 5, 7), (1, 3, 1)),
+        cut("short_index", (4, 5, 7), (1, 3, 1), (2, 3, 1), shrink_axis_mask=2),
+        cut("spare_bits", (4, 5), (1, 3, 1), (1, 4, 1), begin_mask=13, end_mask=14),
+        cut("beyond", (4, 5, 7), (9, -9, -1), (_MAX, 1, -1), (4, -_MAX, -2)),
+        cut("huge_stride", (4, 5), (1, 4, _MAX), (0, 5, 1)),
+        cut("", (3, 4, 2, 5, 6), (1, 3, 1), _ANY, (2, 5, 1), ellipsis_mask=2),
+        cut("", (4, 5, 7), (1, 3, 1), _ANY, ellipsis_mask=2),
+        cut("ellipsis_of_nothing", (4, 5), (1, 3, 1), _ANY, (2, 5, 1), ellipsis_mask=2),
+        cut("", (4, 5, 7), _ANY, (1, 3, 1), new_axis_mask=1),
+        cut("", (4, 5, 7), _ANY, _ANY, new_axis_mask=2, ellipsis_mask=1),
+        cut(
             "",
             (3, 4, 5),
             _ANY,
@@ -108,13 +108,13 @@ STRIDED_SLICE = Suite(
             shrink_axis_mask=2,
             ellipsis_mask=4,
         ),
-        _cut("", (4, 9, 7), (-3, 2, 1), (1, 7, 3), (5, -4, -2), offset=True),
-        _cut("empty", (4, 5, 7), (0, 4, 1), (2, 2, 1), (0, 7, 1)),
-        _cut("empty", (4, 5, 7), (0, 4, 1), (3, 1, 1), (0, 7, 1)),
-        _cut("empty_backwards", (4, 5), (0, 4, 1), (1, 3, -1)),
-        _cut("empty", (2, 0, 3), (0, 2, 1), (0, 0, 1), (1, 3, 1)),
-        _cut("large", (2, 70001), (0, 2, 1), (3, 70000, 2)),
+        cut("", (4, 9, 7), (-3, 2, 1), (1, 7, 3), (5, -4, -2), offset=True),
+        cut("empty", (4, 5, 7), (0, 4, 1), (2, 2, 1), (0, 7, 1)),
+        cut("empty", (4, 5, 7), (0, 4, 1), (3, 1, 1), (0, 7, 1)),
+        cut("empty_backwards", (4, 5), (0, 4, 1), (1, 3, -1)),
+        cut("empty", (2, 0, 3), (0, 2, 1), (0, 0, 1), (1, 3, 1)),
+        cut("large", (2, 70001), (0, 2, 1), (3, 70000, 2)),
     ],
-    resized(_cut("", (2, 4, 5), (0, 1, 1), (1, -1, 1), (1, 0, 1), end_mask=5), (4, 7, 9), (1, 3, 2)),
+    resized(cut("", (2, 4, 5), (0, 1, 1), (1, -1, 1), (1, 0, 1), end_mask=5), (4, 7, 9), (1, 3, 2)),
     _strided_slices,
 )
