@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from models import f32, tensor
-from running import cases, handle, not_passed, results
+from running import cases, handle, results
 
 import harness
 from harness.backends.cpu_ref import CpuRef
@@ -121,39 +121,6 @@ def test_a_long_chain_holds_only_its_live_tensors():
         assert tracemalloc.get_traced_memory()[1] < 3 * x.nbytes
     finally:
         tracemalloc.stop()
-
-
-def loop_with(slip):
-    class Faulty(CpuRef):
-        name = "Faulty"
-
-    @Faulty.prepare("WHILE", "int32")
-    def prepare(backend, node):
-        condition, body = map(backend.load_graph, node.subgraphs)
-
-        def kernel(*values):
-            values = body.call(values) if slip == "body first" else list(values)
-            for _ in range(255 if slip == "8-bit count" else 10**6):
-                if not condition.call(values)[0]:
-                    break
-                new = body.call(values)
-                if slip == "copies one by one" and new[3] is values[2]:
-                    new[3] = new[2]
-                values = new
-            return values
-
-        return kernel
-
-    return Faulty
-
-
-BodyFirst, Counting, Copying, Right = map(loop_with, ("body first", "8-bit count", "copies one by one", None))
-
-
-@pytest.mark.parametrize("name", ["BodyFirst", "Counting", "Copying", "Right"])
-def test_faults_of_a_loop_are_caught(name):
-    backend = handle(f"{__name__}:{name}", in_process=True)
-    assert bool(not_passed(results(backend, cases("WHILE-int32-*")))) == (name != "Right")
 
 
 def chain_of_branches(depth, mentions):

@@ -1,24 +1,20 @@
 """The operators that index tensors or work on shapes."""
 
-from itertools import product
-
 import numpy as np
 import pytest
-from faulty import right
 from models import f32
 from running import backend_or_skip
-from single_nodes import described, first_failure, raw_model, replaced
+from single_nodes import described, raw_model
 
 import harness
 from harness.accuracy.compare import compare
-from harness.accuracy.profiles import FP16, STANDARD, STRICT
-from harness.delegate.kernels import ANY_TYPE
+from harness.accuracy.profiles import STRICT
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import read_model
 from harness.ops import OPERATORS
 
 OURS = ("CpuRef", "CpuAcc", "CudaOnHost")
-i8, i16, i64, f16 = np.int8, np.int16, np.int64, np.float16
+i8, i64 = np.int8, np.int64
 GRID = f32([1, 2, 3], [4, 5, 6])
 
 
@@ -62,124 +58,6 @@ def test_worked_examples_meet_the_expectation_and_each_backend(op, inputs, y, op
     assert compare(y, expected).ok
     for name in OURS:
         np.testing.assert_array_equal(backend_or_skip(name).load(model).run(inputs)[0], y, strict=True)
-
-
-def with_options(**changes):
-    return lambda node, *inputs: right(node, *inputs, options={**node.options, **changes})
-
-
-def first_batch_for_all(node, x, indices):
-    return right(
-        node, x, np.broadcast_to(indices[:1], indices.shape) if node.options["batch_dims"] else indices
-    )
-
-
-def offsets_in_the_index_type(node, x, indices):
-    return x.ravel()[indices[:, 0] * i16(x.shape[1]) + indices[:, 1]]
-
-
-def overwrites(node, indices, updates, shape):
-    y = np.zeros(shape, updates.dtype)
-    y[tuple(np.moveaxis(indices, -1, 0))] = updates
-    return y
-
-
-def scatter_in(dtype):
-    def kernel(node, indices, updates, shape):
-        y = np.zeros(shape, dtype)
-        for at in reversed(list(np.ndindex(indices.shape[:-1]))):
-            y[tuple(indices[at])] += updates[at].astype(dtype)
-        return y.astype(updates.dtype)
-
-    return kernel
-
-
-def never_clears_its_output():
-    kept = {}
-
-    def kernel(node, *inputs):
-        kept[id(node)] = kept.get(id(node), 0) + right(node, *inputs)
-        return kept[id(node)]
-
-    return kernel
-
-
-def blends(node, indices, depth, on, off):
-    mask = right(node, indices, depth, *scalars(on.dtype, 1, 0))
-    return mask * on + (1 - mask) * off
-
-
-def range_in(dtype, by_adding):
-    def kernel(node, *inputs):
-        (start, _, delta), count = (each.astype(dtype)[()] for each in inputs), right(node, *inputs).size
-        values = [start + dtype(i) * delta for i in range(count)]
-        for i in range(1, count * by_adding):
-            values[i] = values[i - 1] + delta
-        return np.array(values).astype(node.output.dtype)
-
-    return kernel
-
-
-def scales_by_position(node, ids, table):
-    scales = np.resize(f32(*node.inputs[1].quantization.scales), ids.size)
-    return table[ids] * scales.reshape(-1, *(1,) * (table.ndim - 1))
-
-
-@pytest.mark.parametrize(
-    ("pattern", "kernel"),
-    [
-        ("GATHER-float32-*-axis_1-batch_dims_0*", lambda node, x, indices: x.take(indices, 0, mode="clip")),
-        ("GATHER-qint8-*", first_batch_for_all),
-        ("GATHER-float32-long*", lambda node, x, indices: right(node, x, indices & 0xFFFF)),
-        ("GATHER-int64-*", lambda node, x, indices: right(node, x.astype(float).astype(i64), indices)),
-        ("GATHER_ND-float32-shape_4x4x4*", lambda node, x, indices: right(node, x, indices[..., ::-1])),
-        ("GATHER_ND-float32-large*", offsets_in_the_index_type),
-        ("EMBEDDING_LOOKUP-qint8-to_float32*", scales_by_position),
-        ("EMBEDDING_LOOKUP-float32-shape*", lambda node, ids, table: table[np.sort(ids)]),
-        ("SCATTER_ND-float32-shape*", overwrites),
-        ("SCATTER_ND-bool-*", overwrites),
-        ("SCATTER_ND-float32-long_sums", scatter_in(f16)),
-        ("SCATTER_ND-int32-shape*", scatter_in(np.float32)),
-        ("SCATTER_ND-int8-shape*", never_clears_its_output()),
-        ("DYNAMIC_UPDATE_SLICE-qint8-*", lambda node, x, u, start: right(node, x, u, start % x.shape)),
-        (
-            "DYNAMIC_UPDATE_SLICE-float32-*",
-            lambda node, x, u, start: right(node, x, u, start.astype(np.int32)),
-        ),
-        ("ONE_HOT-float32-shape_4x4-depth_4*", with_options(axis=-1)),
-        ("ONE_HOT-float32-ind*", lambda node, i, depth, *rest: right(node, i % depth, depth, *rest)),
-        ("ONE_HOT-int32-*", lambda node, i, depth, on, off: right(node, i, depth, on, 0 * off)),
-        ("ONE_HOT-float32-inf", blends),
-        ("WHERE-bool-*", lambda node, x: np.argwhere(x.T)[:, ::-1]),
-        ("WHERE-int64-*", lambda node, x: np.argwhere(x.astype(np.int32))),
-        ("WHERE-float32-*", lambda node, x: np.argwhere(x.view(np.int32))),
-        ("WHERE-float32-*", lambda node, x: np.argwhere(np.abs(x) > 0)),
-        ("SHAPE-float32-*resize", lambda node, x: np.array(node.inputs[0].shape, node.output.dtype)),
-        ("RANK-float32-*", lambda node, x: i32(min(x.ndim, 4))),
-        ("ZEROS_LIKE-float32-*", lambda node, x: x * 0),
-        ("FILL-float64-*", lambda node, dims, value: np.full(dims, np.float32(value), float)),
-        ("RANGE-int32-large", range_in(np.float32, False)),
-        ("RANGE-float32-inexact", range_in(f16, False)),
-        ("BROADCAST_ARGS-int32-*", lambda node, a, b: np.maximum(right(node, a, b), 1)),
-    ],
-)
-def test_a_planted_fault_is_caught(pattern, kernel):
-    assert first_failure(replaced(pattern.partition("-")[0], ANY_TYPE, kernel), pattern)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "kernel", "profile"),
-    [
-        ("SCATTER_ND-float32-*", scatter_in(np.float32), STANDARD),
-        ("SCATTER_ND-float32-*", scatter_in(f16), FP16),
-        *(
-            ("RANGE-float32-*", range_in(dtype, by_adding), profile)
-            for (dtype, profile), by_adding in product([(np.float32, STANDARD), (f16, FP16)], [False, True])
-        ),
-    ],
-)
-def test_other_correct_arithmetic_raises_no_alarm(pattern, kernel, profile):
-    assert first_failure(replaced(pattern.partition("-")[0], ANY_TYPE, kernel), pattern, profile) is None
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from layout_models import counted, layout_model, run_layout
-from running import backend_or_skip
+from running import backend_or_skip, cases, handle, results
 
 import harness
 from harness.accuracy.profiles import STRICT
@@ -206,3 +206,21 @@ def test_a_node_with_one_wild_number_is_refused_or_right(op):
         for y, right in zip(ys, expected(op, *operands, **keywords), strict=True):
             np.testing.assert_array_equal(y.astype(float), right, str(parts), strict=True)
     assert accepted
+
+
+def test_half_precision_passes_only_its_own_profile():
+    halved = handle("catalogue.variants.layout:moves_halves", in_process=True)
+    chosen = cases("PADV2-float32-[hin]*") + cases("TILE-float64-*") + cases("SLICE-float32-graph_*")
+    for profile, verdict in (("fp16", "pass"), ("standard", "fail")):
+        assert {result.verdict for result in results(halved, chosen, profile)} == {verdict}
+
+
+@pytest.mark.parametrize("op", MOVERS)
+def test_a_ladder_of_sizes_keeps_its_steps(op):
+    """A step is left out silently if no draw fits it."""
+    for case in cases(f"{op}-*-sizes-rank_*"):
+        runs = case.build(STRICT).runs
+        assert len(runs) >= 5, case.name
+        assert max(x.size for run in runs for x in (*run.inputs, run.expected[0].window.value)) > 256, (
+            case.name
+        )
