@@ -27,7 +27,8 @@ def ladder(suite: Suite, rank: int, operands: list[str], rng: Rng) -> list[Layou
         for _ in range(100):
             start.set_state(state)  # the options are drawn first, and so repeat
             draws = islice(suite.draws(start, _shape(rng, rank, lengths)), 30)
-            if found := next((each for each in draws if not layouts or follows(each)), None):
+            found = next((each for each in draws if not layouts or follows(each)), None)
+            if found and max(found.shapes[0]) >= min(lengths, default=0):  # a draw may set an axis to 1
                 layouts.append(found)
                 break
     return layouts
@@ -35,7 +36,7 @@ def ladder(suite: Suite, rank: int, operands: list[str], rng: Rng) -> list[Layou
 
 def _shape(rng: Rng, rank: int, lengths: Shape) -> Shape:
     """The first length is mostly that of the last axis, along which kernels are vectorized."""
-    shape = rng.randint(2, 4 if np.prod(lengths) < 200 else 3, rank)
+    shape = rng.randint(2, 4 if 1 < np.prod(lengths) < 200 else 3, rank)
     axes = np.arange(rank)[::-1] if rng.rand() < 0.7 else rng.permutation(rank)
     shape[axes[: len(lengths)]] = lengths
     return tuple(shape.tolist())
