@@ -1,6 +1,7 @@
 """Finds results that lean one way, scatter widely or contradict each other, although each is in bounds."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +15,20 @@ _CLEAR = 0.24
 # On clear results honest rounding has a mean error of 0 and truncation one of 1/2: the limit is halfway.
 _LIMIT = 0.25
 _FEWEST = 16
+# A lean of 1/3 LSB moves only the outermost clear results, but all of those. The error of a short
+# multiplier grows from nothing with the result, and so leaves many of them alone.
+_OUTERMOST, _NEARLY_ALL = 0.18, 0.95
+_TAIL = 63  # the most that vector loops leave to scalar code
+_LITTLE_DRIFT = 0.15
+_CODES_PER_NODE = 16  # about the most that one segment of a table spans with so little drift
+
+
+@dataclass(frozen=True)
+class TableRules(QuantizedRules):
+    """For a function that may be interpolated in a table. The rest of the bound may all lean one way."""
+
+    rounding: float = 0  # the part of the bound that is for roundings, which average out
+    stretch: float = 0  # the share of a result by which the table's gain may be off
 
 
 def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
@@ -25,8 +40,15 @@ def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
         # A bound above 1 LSB allows an error before rounding, which uses up the margin.
         width = np.maximum(window.high - window.value, window.value - window.low)
         margin = _CLEAR - np.maximum(width - 1, 0)
-        clear = (np.abs(window.value - rounded) < margin) & (limits.min < rounded) & (rounded < limits.max)
+        inside = (limits.min < rounded) & (rounded < limits.max)
+        clear = (np.abs(window.value - rounded) < margin) & inside
+        if isinstance(rules, TableRules):
+            drift = width - rules.rounding + rules.stretch * np.abs(rounded)
+            steady = inside & (drift < _LITTLE_DRIFT)
+            return _table_lean(got[steady] - rounded[steady], rounded[steady], drift[steady])
     exact, error = window.value[clear], got[clear] - rounded[clear]
+    if not error.any():
+        return None
     sloped = np.ones(exact.shape, bool)
     for level in (rules.zero_point, *rules.plateaus):
         flat = exact == level
@@ -39,9 +61,10 @@ def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
         group = sloped & side
         if error[group].any() and (
             words := _lean(error[group], np.unique(exact[group]).size, f"that are {sign}")
+            or _slight_lean(error[group], exact[group], sign)
         ):
             return words
-    return None
+    return _tail_apart(error, exact, np.flatnonzero(clear) >= got.size - _TAIL)
 
 
 def _lean(error: Array, evidence: int, which: str) -> str | None:
@@ -54,6 +77,47 @@ def _lean(error: Array, evidence: int, which: str) -> str | None:
         f"systematic bias: {error.size} results {which} and not near a tie are on average {mean:+.2f} LSB "
         f"from the correctly rounded value (limit {limit:.2f}); truncation instead of rounding does this"
     )
+
+
+def _slight_lean(error: Array, exact: Array, sign: str) -> str | None:
+    for way, name in ((1, "up"), (-1, "down")):
+        outermost = (exact - np.rint(exact)) * way > _OUTERMOST
+        moved = np.count_nonzero(error[outermost] == way)
+        if moved > _NEARLY_ALL * outermost.sum() and np.unique(exact[outermost]).size >= 2 * _FEWEST:
+            return (
+                f"systematic bias: {moved} of {outermost.sum()} {sign} results that are about 0.2 LSB from "
+                f"an integer are rounded {name}, away from it; a wrong rounding constant does this"
+            )
+    return None
+
+
+def _tail_apart(error: Array, exact: Array, in_tail: Array) -> str | None:
+    """Too few results to have a mean, but the body of the tensor shows what the kernel can do."""
+    body = ~in_tail
+    if body.sum() < 16 * _FEWEST or error[body].any():
+        return None
+    wrong = np.intersect1d(exact[error != 0], exact[body])
+    if wrong.size < 2:
+        return None
+    return (
+        f"the result depends on the position: {wrong.size} values that are not near a tie, such as "
+        f"{wrong[0]:.9g}, are misrounded in the last {_TAIL} elements alone; a tail that truncates does this"
+    )
+
+
+def _table_lean(error: Array, rounded: Array, drift: Array) -> str | None:
+    """Where a table cannot drift far. Each code counts once, since a flat stretch repeats one error."""
+    for sign, side in (("positive", rounded > 0), ("negative", rounded < 0)):
+        _, code, counts = np.unique(rounded[side], return_inverse=True, return_counts=True)
+        if (nodes := counts.size / _CODES_PER_NODE) < _FEWEST / 2:
+            continue
+        mean, allowed = (np.average(each[side], weights=1 / counts[code]) for each in (error, drift))
+        if abs(mean) > (limit := _LIMIT + allowed + 0.25 / math.sqrt(nodes)):
+            return (
+                f"systematic bias: where the function is nearly flat, {sign} results are on average "
+                f"{mean:+.2f} LSB from the correctly rounded value (limit {limit:.2f}); truncation does this"
+            )
+    return None
 
 
 def find_inconsistency(got: Array, window: Window) -> str | None:

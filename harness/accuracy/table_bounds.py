@@ -1,15 +1,24 @@
 """Bounds, in LSB, for the int16 functions that TFLite computes by interpolating in a table."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from dataclasses import dataclass
 
 import numpy as np
 
+from harness.accuracy.bias import TableRules
 from harness.model import Array
 
-# From the real input and the real result in output codes, both for every int16 code in order,
-# to the allowed error at each code.
-TableBound: TypeAlias = Callable[[Array, Array], Array]
+
+@dataclass(frozen=True)
+class TableBound:
+    # From the real input and the real result in output codes, both for every int16 code in order,
+    # to the allowed error at each code.
+    widths: Callable[[Array, Array], Array]
+    rules: TableRules
+
+    def __call__(self, x: Array, y: Array) -> Array:
+        return self.widths(x, y)
+
 
 _SEGMENT = 128  # input codes between two of the table's 513 nodes
 _LOWEST, _HIGHEST = -32768, 32767
@@ -22,7 +31,7 @@ def _chord_error(y: Array) -> Array:
     return np.abs(chords - y.reshape(-1, _SEGMENT)).max(axis=1)
 
 
-def interpolated(x: Array, y: Array) -> Array:
+def _interpolated(x: Array, y: Array) -> Array:
     """A table of 513 nodes over the whole input range."""
     defined = ~np.isnan(y)
     y = np.where(defined, y, y[np.argmax(defined)])  # continue flat below the domain
@@ -50,6 +59,9 @@ def interpolated(x: Array, y: Array) -> Array:
     return np.repeat(error, _SEGMENT) + np.repeat(~beyond, _SEGMENT) * np.abs(y - saturated)
 
 
+interpolated = TableBound(_interpolated, TableRules(0, rounding=2, stretch=1 / 65535))
+
+
 def sigmoid_table(stretch: int) -> TableBound:
     """LOGISTIC (stretch 1) and TANH (stretch 2): stretch * sigmoid(stretch * x), less a constant.
 
@@ -67,4 +79,4 @@ def sigmoid_table(stretch: int) -> TableBound:
         entry = np.where(z < last_node, 2.0**-17, 1 / (1 + np.exp(last_node)))
         return 1 + 32768 * stretch * (curvature * spacing**2 / 8 + slope * z_error + entry)
 
-    return bound
+    return TableBound(bound, TableRules(0, rounding=1 + stretch / 4))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16, FloatFormat
+from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat
 from harness.cases.case import Rng
 from harness.model import Array, Shape
 
@@ -96,6 +96,27 @@ def unary_pool(rng: Rng, fmt: FloatFormat, kind_of: Callable[[Array], Array]) ->
         changes = np.flatnonzero(np.diff(kind_of(finite)))
         pool = np.append(pool, np.linspace(finite[changes], finite[changes + 1], 18)[1:-1])
     return fmt.round(pool)
+
+
+def strata(rng: Rng) -> Array:
+    """float32 values with no wide gap between them, so that a fault in one narrow interval cannot hide.
+
+    Each binade is cut into equal parts, and each part has one value: 2048 parts from 2^-4 to 32, 256 from
+    2^-12 to 256, and 16 elsewhere. With them come the round numbers that people write into conditions.
+    """
+    decades = np.array([float(f"1e{exponent}") for exponent in range(-37, 39)])
+    parts: list[Array] = [np.arange(1, 1025.0), np.arange(1, 201) / 20, decades, np.array([np.pi, np.e])]
+    for exponents, count in ((range(-126, 128), 16), (range(-12, 8), 256), (range(-4, 5), 2048)):
+        fractions = 1 + (np.arange(count) + rng.rand(len(exponents), count)) / count
+        parts.append(np.ldexp(fractions, np.array(exponents, np.intc)[:, None]).ravel())
+    values = FLOAT32.round(np.concatenate(parts))
+    return np.concatenate([values, -values])
+
+
+def other_nans(rng: Rng, values: Array) -> Array:
+    """With half of the NaNs negative, as x86 makes them, and any payload. They stay quiet."""
+    bits = rng.randint(1 << 64, size=values.shape, dtype=np.uint64) | np.float64(np.nan).view(np.uint64)
+    return np.where(np.isnan(values), bits.view(np.float64), values)
 
 
 def binary_pool(rng: Rng, fmt: FloatFormat) -> Operands:

@@ -26,6 +26,20 @@ def _anywhere(rng: Rng, count: int, dtype: np.dtype[Any]) -> Array:
     return np.where(rng.rand(count) < 0.5, values, values >> rng.randint(limits.bits, size=count))
 
 
+def around_powers(dtype: np.dtype[Any], arity: int) -> tuple[Array, ...]:
+    """The powers of two and their neighbours; as pairs, with small numbers and with each other."""
+    limits = np.iinfo(dtype)
+    near = {
+        sign * 2**bits + step for bits in range(limits.bits + 1) for sign in (1, -1) for step in (-1, 0, 1)
+    }
+    marks = np.array(sorted(mark for mark in near if limits.min <= mark <= limits.max), np.int64)
+    if arity == 1:
+        return (marks,)
+    wide, small = (x.ravel() for x in np.meshgrid(marks, [n for n in (-3, -1, 1, 2, 7) if n >= limits.min]))
+    a, b = np.concatenate([wide, marks[1:]]), np.concatenate([small, marks[:-1]])
+    return np.concatenate([a, b, marks]), np.concatenate([b, a, marks])
+
+
 def pool(rng: Rng, dtype: np.dtype[Any], arity: int) -> tuple[Array, ...]:
     """Every combination if there are at most 2^16; else the ends of the range and a sample."""
     limits = np.iinfo(dtype)

@@ -10,6 +10,9 @@ from harness.model import Array, Quantization
 
 Range: TypeAlias = tuple[float, float]
 
+# Factors of an output's scale. With the usual ones they give a fixed-point multiplier every shift in turn.
+SHIFTS = {f"output_scale_times_{2.0**k:g}": 2.0**k for k in (-3, -1, 1, 2, 4, 5, 6)}
+
 
 @dataclass(frozen=True)
 class Scheme:
@@ -120,6 +123,51 @@ def binary_schemes(function: Callable[[Array, Array], Array], dtype: np.dtype[An
     return schemes
 
 
+def near_misses(first: Quantization, dtype: np.dtype[Any]) -> dict[str, Quantization]:
+    """Parameters that a shortcut for equal ones must not take: each is off by a few steps somewhere."""
+    if dtype == np.int16:
+        return {"near_scales": _rescaled(first, 1 + 2.0**-12)}
+    return {
+        "near_scales": _rescaled(first, 1 + 2.0**-6),
+        "same_scale": Quantization.per_tensor(first.scale, first.zero_point + 23),
+    }
+
+
+def further_schemes(usual: Scheme, dtype: np.dtype[Any], positive: bool) -> dict[str, Scheme]:
+    """Beside the calibrated scheme: near misses between tensors, and zero points that it lacks."""
+    first, limits = usual.inputs[0], np.iinfo(dtype)
+    schemes = {
+        name: Scheme((first, other)[: len(usual.inputs)], other)
+        for name, other in near_misses(first, dtype).items()
+    }
+    if dtype != np.int8:
+        return schemes
+    # A kernel for symmetric tensors leaves the zero points out.
+    for name, points in {
+        "symmetric": (limits.min if positive else 0, 0, 0),
+        "lowest_output_zero_point": (limits.min if positive else limits.max, limits.min, limits.min),
+        "highest_output_zero_point": (first.zero_point, limits.min, limits.max),
+    }.items():
+        inputs = (Quantization.per_tensor(q.scale, at) for q, at in zip(usual.inputs, points, strict=False))
+        schemes[name] = Scheme(tuple(inputs), Quantization.per_tensor(usual.output.scale, points[-1]))
+    return schemes
+
+
+def shifted_schemes(usual: Scheme) -> dict[str, Scheme]:
+    return {name: Scheme(usual.inputs, _rescaled(usual.output, factor)) for name, factor in SHIFTS.items()}
+
+
+def far_schemes(function: Callable[..., Array], usual: Scheme, dtype: np.dtype[Any]) -> dict[str, Scheme]:
+    """All scales below 1e-4, or above 1."""
+    schemes, limits = {}, np.iinfo(dtype)
+    for name, factor in (("tiny_scales", 0.0013), ("huge_scales", 47)):
+        inputs = tuple(_rescaled(each, factor) for each in usual.inputs)
+        spans = [_times((limits.min - q.zero_point, limits.max - q.zero_point), q.scale) for q in inputs]
+        results = calibrate(lambda *xs: function(*xs).clip(-1e6, 1e6), *spans, trim=0.04)
+        schemes[name] = Scheme(inputs, covering(results, dtype))
+    return schemes
+
+
 def fused_schemes(dtype: np.dtype[Any]) -> dict[str, Scheme]:
     """Output ranges that reach past the activation's limits, which a calibrated one would not."""
     inputs = covering(_A, dtype), covering(_B, dtype)
@@ -130,7 +178,10 @@ def fused_schemes(dtype: np.dtype[Any]) -> dict[str, Scheme]:
     }
 
 
-def shift_only_scheme() -> Scheme:
+def shift_only_schemes() -> dict[str, Scheme]:
     """What `pot_scale_int16` asks for: powers of two, with one input at the output's scale."""
     coarse = Quantization.per_tensor(2.0**-12)
-    return Scheme((coarse, _rescaled(coarse, 1 / 8)), coarse)
+    return {
+        "shift_only": Scheme((coarse, _rescaled(coarse, 1 / 8)), coarse),
+        "shift_only_a_finer": Scheme((_rescaled(coarse, 1 / 32), coarse), coarse),
+    }

@@ -20,6 +20,7 @@ MORE_SHAPES: tuple[Shape, ...] = (
     (2, 1, 3, 2, 2, 3),
 )
 LARGE_SHAPE: Shape = (2, 257, 257, 4)  # above 2^19 elements, which splits across threads and grids
+CONSTANT: Shape = (3, 7, 211)  # of a constant that is folded at load: more than a page holds
 
 # Each pair is also tried the other way round.
 BROADCASTS: tuple[tuple[Shape, Shape], ...] = (

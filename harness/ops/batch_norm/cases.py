@@ -41,6 +41,10 @@ _MORE_LAYOUTS: tuple[tuple[Shape, int], ...] = (
     ((2, 3, 2, 4, 5), 1),
     ((2, 3, 2, 4, 5), 4),
     ((2, 0, 3), 1),
+    ((2, 3, 3, 16), 3),  # whole vectors of channels, and of pixels
+    ((2, 8, 4, 8), 1),
+    ((5, 7, 1, 1), 1),
+    ((1, 6, 3, 5), 1),
     ((3, 131, 173), 1),  # above 2^16 elements, in long sums
     ((2, 3001, 11), 1),  # and in short ones, whose bound is tight in half precision too
 )
@@ -132,11 +136,18 @@ def _option_cases(usual: _Recipe) -> Iterator[Case]:
         {**_TRAINING, "epsilon": 0.25},
         *({**_TRAINING, "momentum": momentum} for momentum in (0.3, 0, 1)),
         *({FUSED: name} for name in rules.ACTIVATIONS),
-        {**_TRAINING, FUSED: "RELU"},  # the running statistics must not go through it
+        # The running statistics must not go through it.
+        *({**_TRAINING, FUSED: name} for name in (("RELU",) if usual.lowered else rules.ACTIVATIONS)),
+        {**_TRAINING, **_PER_ACTIVATION, "epsilon": 0.25, "momentum": 0.3},
+        {"axis": -1, "epsilon": 0.001, FUSED: "RELU6"},
         {**_PER_ACTIVATION, FUSED: "RELU6"},
     ]
     for options in variants:
         yield replace(usual, options=options).case("values")
+    if usual.type == "float32":  # half precision has no such variance, and `build` then takes another epsilon
+        yield replace(usual, options={"epsilon": 1e-12}, topic="tiny_variance", constant=()).case(
+            "tiny_variance"
+        )
     for options, without in product(({}, _TRAINING), (("scale",), ("bias",), ("scale", "bias"))):
         yield replace(usual, options=options, without=without).case(f"without_{'_and_'.join(without)}")
 
@@ -153,6 +164,8 @@ def _layout_cases(usual: _Recipe) -> Iterator[Case]:
             yield replace(usual, options=options, shapes=(shape, shape)).case(f"shape_{label(shape)}")
         resized = ((2, 5, 3, 3), (4, 5, 7, 2), (1, 5, 2, 3), (2, 5, 3, 3))
         yield replace(usual, options=mode, shapes=resized).case("resize")
+    if everything and not usual.lowered:
+        yield replace(usual, options=_TRAINING, shapes=((2, 2, 2111),) * 2).case("shape_2x2x2111")
     yield replace(usual, shapes=((0, 3, 5),) * 2).case("shape_0x3x5")
     yield replace(usual, constant=rules.INPUTS).case("constant")
     for constant in (("scale", "bias"), ("mean", "variance")):

@@ -55,6 +55,15 @@ def _tiny_variance(rng: Rng, setting: Setting) -> Values:
     return _around(rng, setting, deviation * rng.uniform(-1, 1, setting.each), deviation)
 
 
+def _pruned(rng: Rng, setting: Setting) -> Values:
+    """Scales, biases and means of 0 and 1, which a kernel may take for unset, and some near 0."""
+    values = ordinary(rng, setting)
+    for name in ("scale", "bias", "mean"):
+        lot = rng.randint(5, size=setting.each)
+        values[name] = np.select([lot < 2, lot == 2], [lot, values[name] * 2.0**-12], values[name])
+    return values
+
+
 def _large_mean(rng: Rng, setting: Setting) -> Values:
     """So large that x^2 has no bits left for the variance."""
     deviation = rng.uniform(0.25, 0.5, setting.each)
@@ -88,6 +97,7 @@ TOPICS: dict[str, Callable[[Rng, Setting], Values]] = {
     "tiny_variance": _tiny_variance,
     "large_mean": _large_mean,
     "large": _wide,
+    "zeros_and_ones": _pruned,
     "nan": _among_ordinary(np.nan),
     "inf": _among_ordinary(np.inf, -np.inf),
 }

@@ -14,8 +14,9 @@ from harness.ops.builder import GraphBuilder
 from harness.ops.conversions.expectation import format_of, reinterpreted
 from harness.ops.conversions.scaling_cases import RESIZED
 from harness.ops.conversions.weights import draw_weights
+from harness.ops.elementwise import ladder
 from harness.ops.record import OPERATORS
-from harness.ops.trials import HAZARDS, draw_runs, named_case, node_trial
+from harness.ops.trials import HAZARDS, draw, draw_runs, named_case, node_trial
 
 _FLOATS = ("float32", "float16", "float64")
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")
@@ -25,6 +26,13 @@ _HAZARD_TARGETS = {
     "float16": ("bool", "int32", "float32"),
     "float64": ("bool", "int64", "float32"),
 }
+# Each width to a wider and a narrower one, since the loops differ by that.
+_LADDERS = (
+    *(("float32", target) for target in ("int32", "float16")),
+    *((source, "float32") for source in ("int32", "int64", "float16", "int16", "uint8", "bool")),
+    *(("int32", target) for target in ("int64", "int8", "bool")),
+    ("int64", "int32"),
+)
 
 
 def _largest(name: str) -> float:
@@ -52,7 +60,9 @@ def cast_cases() -> Iterator[Case]:
         for shape in shapes.SHAPES:
             yield case(f"to_{target}-shape_{shapes.label(shape)}", partial(layout, [shape], False))
         yield case(f"to_{target}-resize", partial(layout, RESIZED, False))
-        yield case(f"to_{target}-constant", partial(layout, [(3, 7, 11)], True))
+        yield case(f"to_{target}-constant", partial(layout, [shapes.CONSTANT], True))
+    for source, target in _LADDERS:
+        yield named_case("CAST", source, f"to_{target}-{ladder.TOPIC}", partial(_ladder, source, target))
     yield named_case(
         "CAST", "int4", "to_float32-constant", partial(_layout, "int4", "float32", [(3, 7, 10)], True)
     )
@@ -72,6 +82,16 @@ def _layout(
     return _trial(
         source, target, [x for each in sizes for x in draw_runs(rng, profile, source, each)], False, profile
     )
+
+
+def _ladder(source: str, target: str, rng: Rng, profile: Profile) -> Trial:
+    values = draw(rng, profile, source, (256,))
+    if source in _INTEGERS:  # as large as the target holds, and for bool often 0
+        bits = 1 if target == "bool" else 15 if profile.half else 63
+        bits = min(bits, np.iinfo(target).bits - 1) if target in _INTEGERS else bits
+        values = values >> max(np.iinfo(source).bits - bits, 0)
+    steps = ladder.steps(source, 1, (), ladder.LONG)
+    return ladder.climb(rng, steps, [values], lambda feed: _trial(source, target, feed, False, profile))
 
 
 def _integer_pool(rng: Rng, source: str) -> Array:

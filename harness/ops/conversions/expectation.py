@@ -111,7 +111,11 @@ def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Window:
     # A tie may go either way, and the value may have been rounded to the next wider format first.
     wide = x.astype(np.float64)
     readings = [wide, FLOAT32.round(wide)] if fmt == FLOAT16 else [wide]
-    return hull(*(Window.around(each, fmt.ulp(each) / 2) for each in readings))
+    window = hull(*(Window.around(each, fmt.ulp(each) / 2) for each in readings))
+    # Half a step from the largest number reaches the infinite ones, but rounding does not.
+    limit = np.where(np.abs(readings[-1]) < fmt.overflow, fmt.max, np.inf)
+    low, high = np.fmin(window.value, -limit), np.fmax(window.value, limit)
+    return Window(window.value, np.maximum(window.low, low), np.minimum(window.high, high))
 
 
 def _nearest(x: Array, fmt: FloatFormat) -> Array:

@@ -10,7 +10,8 @@ from harness.cases import Case, Rng, Trial, integers, quantization, shapes
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
 from harness.ops.conversions.scaling_cases import CODES, RESIZED
-from harness.ops.trials import draw_runs, named_case, node_trial
+from harness.ops.elementwise import ladder
+from harness.ops.trials import draw, draw_runs, named_case, node_trial
 
 TARGETS = {
     "qint8": CODES,
@@ -20,6 +21,7 @@ TARGETS = {
 }
 _FACTORS = {"calibrated": 1, "saturating": 0.29, "coarse_output": 9.3}
 _MORE_FACTORS = {"fine_output": 0.0037}
+_NEAR_MISSES = {"near_scales": "near_scales", "same_scale_shifted": "same_scale"}
 _EXTREMES = {"finest_output": 2.0**-20, "coarsest_output": 2.0**20}
 
 
@@ -29,16 +31,18 @@ def requantize_cases() -> Iterator[Case]:
         for target in targets:
             topics = [*_FACTORS, "same_scale", "ties"]
             if source == target:
-                topics += [*_MORE_FACTORS, *_EXTREMES]
+                topics += [*_MORE_FACTORS, *_EXTREMES, *quantization.SHIFTS]
             if "16" not in source + target and "32" not in source:
-                topics.append("highest_zero_point")
+                topics += ["highest_zero_point", "same_scale_shifted"]
+            topics += ["near_scales"] * (dtype_of(source).itemsize == dtype_of(target).itemsize)
+            yield case(f"to_{target}-{ladder.TOPIC}", partial(_ladder, source, target))
             for topic in topics + ["finest_output"] * (target == "qint32"):
                 yield case(f"to_{target}-{topic}", partial(_values, source, target, topic))
     case = partial(named_case, "QUANTIZE", "qint8")
     for shape in shapes.SHAPES:
         yield case(f"to_qint8-shape_{shapes.label(shape)}", partial(_layout, [shape], ()))
     yield case("to_qint8-resize", partial(_layout, RESIZED, ()))
-    yield case("to_qint8-constant", partial(_layout, [(3, 7, 11)], ("x",)))
+    yield case("to_qint8-constant", partial(_layout, [shapes.CONSTANT], ("x",)))
 
 
 def _covering(type_name: str, low: float, high: float) -> Quantization:
@@ -50,6 +54,9 @@ def _covering(type_name: str, low: float, high: float) -> Quantization:
 def _scheme(source: str, target: str, topic: str) -> tuple[Quantization, Quantization]:
     at = Quantization.per_tensor
     given, wanted = _covering(source, -7.1, 8.3), _covering(target, -8.9, 8.5)
+    if topic in _NEAR_MISSES:
+        same = _scheme(source, target, "same_scale")[1]
+        return given, quantization.near_misses(same, dtype_of(target))[_NEAR_MISSES[topic]]
     if topic == "same_scale":  # between int8 and uint8 only the top bit changes
         zero_point = given.zero_point - 128 * (source == "quint8") + 128 * (target == "quint8")
         return given, at(given.scale, zero_point * (dtype_of(target).itemsize == 1))
@@ -59,7 +66,9 @@ def _scheme(source: str, target: str, topic: str) -> tuple[Quantization, Quantiz
         ends = np.iinfo(dtype_of(source)).max, np.iinfo(dtype_of(target)).max
         return at(given.scale, ends[0]), at(wanted.scale, ends[1])
     scale = given.scale * _EXTREMES[topic] if topic in _EXTREMES else wanted.scale
-    return given, at(scale * (_FACTORS | _MORE_FACTORS).get(topic, 1), wanted.zero_point)
+    return given, at(
+        scale * (_FACTORS | _MORE_FACTORS | quantization.SHIFTS).get(topic, 1), wanted.zero_point
+    )
 
 
 def _trial(
@@ -91,6 +100,13 @@ def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) ->
     # Some come twice, so that a vector kernel has a tail.
     runs = [np.resize(rng.permutation(pool), pool.size + 31).astype(dtype) for _ in range(2)]
     return _trial(target, runs, _scheme(source, target, topic), (), profile)
+
+
+def _ladder(source: str, target: str, rng: Rng, profile: Profile) -> Trial:
+    pool = draw(rng, profile, source, (1024,)) >> 11 * (source == "qint32")
+    scheme, usual = _scheme(source, target, "calibrated"), source == target == "qint8"
+    steps = ladder.steps(source if usual else "", 1, (), *[ladder.LONG] * (not usual))
+    return ladder.climb(rng, steps, [pool], lambda feed: _trial(target, feed, scheme, (), profile))
 
 
 def _layout(sizes: Sequence[Shape], constant: Sequence[str], rng: Rng, profile: Profile) -> Trial:

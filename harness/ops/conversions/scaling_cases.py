@@ -13,7 +13,8 @@ from harness.model import Array, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of
 from harness.ops.conversions.expectation import parameters
 from harness.ops.conversions.weights import draw_weights, per_channel, then_added
-from harness.ops.trials import NamedFeed, draw_runs, named_case, node_trial
+from harness.ops.elementwise import ladder
+from harness.ops.trials import NamedFeed, draw, draw_runs, named_case, node_trial
 
 CODES = ("qint8", "quint8", "qint16")
 _CHANNELS: tuple[tuple[Shape, int], ...] = (((4, 4, 4), 1), ((5, 3, 2, 19), 3))
@@ -25,6 +26,9 @@ _MORE_CHANNELS: tuple[tuple[Shape, int], ...] = (
     ((2, 1, 3, 2, 2, 1, 3), 2),
     ((3, 24001), 0),
     ((2, 0, 3), 2),
+    ((1031, 3), 0),  # more scales than a small buffer holds
+    ((3, 1031), 1),
+    ((2, 3, 3, 16), 3),
 )
 RESIZED: tuple[Shape, ...] = ((2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5))
 
@@ -33,6 +37,16 @@ def _calibrated(type_name: str) -> Quantization:
     if type_name == "qint4":
         return Quantization.per_tensor(1.07, -1)
     return quantization.covering((-7.1, 8.3), dtype_of(type_name))
+
+
+def _other_parameters(type_name: str) -> dict[str, Quantization]:
+    usual, limits, at = _calibrated(type_name), np.iinfo(dtype_of(type_name)), Quantization.per_tensor
+    scales = {"scale_1": 1, "fine_scale": usual.scale / 37, "coarse_scale": usual.scale * 430}
+    points = {"lowest_zero_point": limits.min, "highest_zero_point": limits.max, "zero_point_0": 0}
+    found = {topic: at(scale, usual.zero_point) for topic, scale in scales.items()}
+    if type_name == "qint16":  # half precision would not hold its finer scale, or its coarser range
+        return {"scale_1": found["scale_1"]}
+    return found | {topic: at(0.043, point) for topic, point in points.items() if point or limits.min}
 
 
 def _layouts(type_name: str) -> Sequence[Shape]:
@@ -47,15 +61,20 @@ def _channel_layouts(type_name: str) -> Iterator[tuple[str, Shape, int]]:
 def quantize_cases() -> Iterator[Case]:
     for target in CODES:
         case = partial(named_case, "QUANTIZE", "float32")
-        for topic in ("values", "ties", "huge", "inf"):
+        for topic in ("values", "ties", "large", "huge", "inf"):
             yield case(f"to_{target}-{topic}", partial(_real_values, "float32", target, topic))
         for shape in _layouts(target):
             yield case(f"to_{target}-shape_{label(shape)}", partial(_real_layout, target, [shape]))
+        yield case(f"to_{target}-{ladder.TOPIC}", partial(_real_ladder, target))
+        for topic in _other_parameters(target):
+            yield case(f"to_{target}-{topic}", partial(_real_values, "float32", target, topic))
         for topic, shape, axis in _channel_layouts(target):
             yield case(f"to_{target}-{topic}", partial(_to_channels, target, shape, axis))
         for topic in ("values", "ties"):
             recipe = partial(_real_values, "float16", target, topic)
             yield named_case("QUANTIZE", "float16", f"to_{target}-{topic}", recipe)
+    yield case("to_qint8-per_channel-large", partial(_to_channels, "qint8", (4, 5, 19), 1, reach=2**20))
+    yield case("to_qint8-constant", _real_constant)
     yield case("to_qint8-resize", partial(_real_layout, "qint8", RESIZED))
 
 
@@ -69,7 +88,15 @@ def _real_values(source: str, target: str, topic: str, rng: Rng, profile: Profil
     output, fmt = _calibrated(target), profile.precision(np.dtype(source))
     if topic == "values":  # past both ends of the range
         return _quantize(source, target, [rng.uniform(-10, 10, 4099) for _ in range(2)], output, profile)
-    if topic == "ties":
+    if given := _other_parameters(target).get(topic):
+        limits = np.iinfo(dtype_of(target))
+        codes = rng.uniform(limits.min - 9, limits.max + 9, (2, 4099))
+        return _quantize(source, target, list((codes - given.zero_point) * given.scale), given, profile)
+    if topic == "large":  # in every binade from the type's range to that of int32
+        steps = np.ldexp(rng.uniform(1, 2, (23, 4)), np.arange(7, 30, dtype=np.intc)[:, None]).ravel()
+        sizes = np.minimum(steps * output.scale, fmt.max)
+        special = np.concatenate([sizes, -sizes])
+    elif topic == "ties":
         output = Quantization.per_tensor(1 / 16, output.zero_point)
         special = (np.arange(-8, 8) + 0.5) / 16
     else:  # beyond what a 32-bit integer holds
@@ -85,10 +112,29 @@ def _real_layout(target: str, sizes: Sequence[Shape], rng: Rng, profile: Profile
     return _quantize("float32", target, runs, _calibrated(target), profile)
 
 
-def _to_channels(target: str, shape: Shape, axis: int, rng: Rng, profile: Profile) -> Trial:
+def _real_ladder(target: str, rng: Rng, profile: Profile) -> Trial:
+    pool, output = draw(rng, profile, "float32", (1024,)), _calibrated(target)
+    steps = ladder.steps(target, 1, (), *[ladder.LONG] * (target != "qint8"))
+    return ladder.climb(rng, steps, [pool], lambda feed: _quantize("float32", target, feed, output, profile))
+
+
+def _real_constant(rng: Rng, profile: Profile) -> Trial:
+    feed: NamedFeed = {"x": draw(rng, profile, "float32", shapes.CONSTANT)}
+    given, dtype = {"y": _calibrated("qint8")}, dtype_of("qint8")
+    return node_trial("QUANTIZE", [feed] * 2, profile, constant=["x"], quantization=given, output_dtype=dtype)
+
+
+def _to_channels(target: str, shape: Shape, axis: int, rng: Rng, profile: Profile, reach: int = 1) -> Trial:
+    """Half of the values go up to `reach` times as far as the type's range."""
     output, limits = per_channel(rng, target, shape[axis], axis), np.iinfo(dtype_of(target))
     scale, zero_point = parameters(Tensor("y", dtype_of(target), shape, output), len(shape))
     runs = [(rng.uniform(limits.min - 9, limits.max + 9, shape) - zero_point) * scale for _ in range(2)]
+    if reach > 1:
+        top = profile.precision(np.dtype(np.float32)).max
+        runs = [
+            np.ldexp(x, rng.randint(-20, reach.bit_length(), shape).clip(0).astype(np.intc)) for x in runs
+        ]
+        runs = [x.clip(-top, top) for x in runs]
     return _quantize("float32", target, runs, output, profile)
 
 
@@ -98,19 +144,19 @@ def dequantize_cases() -> Iterator[Case]:
         yield case("calibrated", partial(_codes, source, _calibrated(source)))
         for shape in _layouts(source):
             yield case(f"shape_{label(shape)}", partial(_layout, source, [shape], False, None))
-    for source in ("qint8", "quint8"):
-        limits = np.iinfo(dtype_of(source))
-        for end, zero_point in (("lowest", limits.min), ("highest", limits.max)):
-            recipe = partial(_codes, source, Quantization.per_tensor(0.043, zero_point))
-            yield named_case("DEQUANTIZE", source, f"{end}_zero_point", recipe)
+        for topic, given in _other_parameters(source).items():
+            yield case(topic, partial(_codes, source, given))
+    for source in (*CODES, "float16"):
+        yield named_case("DEQUANTIZE", source, ladder.TOPIC, partial(_ladder, source))
     for source in ("qint8", "quint8", "qint4"):
         for topic, shape, axis in _channel_layouts(source):
             recipe = partial(_layout, source, [shape], source == "qint4", axis)
             yield named_case("DEQUANTIZE", source, topic + "-constant" * (source == "qint4"), recipe)
     for source in (*CODES, "qint4", "float16"):
         case = partial(named_case, "DEQUANTIZE", source)
-        yield case("constant", partial(_layout, source, [(3, 7, 11)], True, None))
+        yield case("constant", partial(_layout, source, [shapes.CONSTANT], True, None))
         yield case("constant-graph_then_ADD", partial(_weights, source, None))
+    yield named_case("DEQUANTIZE", "qint8", "per_channel-trained_scales", _trained_scales)
     for source in ("qint8", "qint4"):
         recipe = partial(_weights, source, 0)
         yield named_case("DEQUANTIZE", source, "per_channel-constant-graph_then_ADD", recipe)
@@ -151,6 +197,26 @@ def _layout(
         quantization={"x": _parameters(rng, source, sizes[0], axis)},
         int4=["x"] * (source == "qint4"),
     )
+
+
+def _ladder(source: str, rng: Rng, profile: Profile) -> Trial:
+    given = {"x": _parameters(rng, source, (), None)}
+    return ladder.climb(
+        rng,
+        ladder.steps(source, 1, (), *[ladder.LONG] * (source in CODES[1:])),
+        [draw(rng, profile, source, (256,))],
+        lambda feed: node_trial("DEQUANTIZE", [{"x": feed[0]}], profile, quantization=given),
+    )
+
+
+def _trained_scales(rng: Rng, profile: Profile) -> Trial:
+    """As in real weights: neighbours that are equal, the ends too, and dead channels with tiny scales."""
+    exponents = np.arange(0, 32, 2, dtype=np.intc) % (12 if profile.half else 32)
+    scales = np.ldexp(rng.uniform(1, 2, exponents.size), -exponents)
+    scales = np.concatenate([scales[:1], scales, scales[:1]]).astype(np.float32)
+    given = Quantization(tuple(scales.tolist()), (0,) * scales.size)
+    feeds: list[NamedFeed] = [{"x": x} for x in draw_runs(rng, profile, "qint8", (scales.size, 19))]
+    return node_trial("DEQUANTIZE", feeds, profile, quantization={"x": given})
 
 
 def _weights(source: str, axis: int | None, rng: Rng, profile: Profile) -> Trial:

@@ -38,6 +38,8 @@ _OTHERS: tuple[_Layout, ...] = (
     ((8, 12), "1023", "ssdd", {0: 2, 1: 3}),
     ((8, 12), "0132", "dsdd", {0: 2, 1: 3}),
     ((4, 2, 3, 8), "012345", "dddsdd", {0: 2, 3: 4}),
+    ((12, 16), "0123", "dsdd", {0: 4, 1: 4}),  # a square block fits transposed too
+    ((300, 7), "01", "ds", {}),  # segments of 16 bits
     ((3, 1031), "01", "ds", {}),  # indices of 16 bits
     ((2, 70001), "01", "ds", {}),  # and of 32
 )
@@ -46,7 +48,7 @@ _OTHERS: tuple[_Layout, ...] = (
 def densify_cases() -> Iterator[Case]:
     for type_name in ("float32", "float16", "qint8"):
         case = partial(named_case, "DENSIFY", type_name)
-        for layout in _AS_CONVERTERS_WRITE + _OTHERS * (type_name == "float32"):
+        for layout in _AS_CONVERTERS_WRITE + (_OTHERS if type_name == "float32" else _OTHERS[-4:-1]):
             shape, order, levels, blocks = layout
             block = label(tuple(blocks.get(axis, 1) for axis in range(len(shape))))
             topic = f"shape_{label(shape)}-order_{order}-levels_{levels}" + f"-blocks_{block}" * bool(blocks)

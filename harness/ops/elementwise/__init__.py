@@ -13,7 +13,9 @@ from harness.ops.elementwise import validation
 from harness.ops.elementwise.definition import DEFINITIONS, Definition
 from harness.ops.elementwise.expectation import expect
 from harness.ops.elementwise.graph_cases import graph_cases
+from harness.ops.elementwise.ladder_cases import ladder_cases
 from harness.ops.elementwise.layout_cases import layout_cases
+from harness.ops.elementwise.shortcut_cases import shortcut_cases
 from harness.ops.elementwise.subject import subjects
 from harness.ops.elementwise.value_cases import value_cases
 from harness.ops.record import Operator, register
@@ -49,6 +51,8 @@ class Elementwise(Operator):
     def cases(self) -> Iterator[Case]:
         for subject in subjects(self.definition):
             yield from value_cases(subject)
+            yield from ladder_cases(subject)
+            yield from shortcut_cases(subject)
             yield from layout_cases(subject)
             yield from graph_cases(subject)
 

@@ -52,6 +52,8 @@ class Definition:
     overflows_in_a_cast: bool = (
         False  # TFLite works it out in double, and x86 casts an overflow to the lowest
     )
+    # For plain integers and the width of their type: where all but `strict` take any result.
+    undefined: Callable[..., Array] | None = None
     chooses: bool = False  # the result is one of the inputs, so quantized tensors share their parameters
     # For open results: the elements that have a second answer, and that answer. All but `strict` accept it.
     also: Callable[[Site], tuple[Array, Any]] | None = None

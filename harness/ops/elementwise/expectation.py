@@ -111,6 +111,11 @@ def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: 
     dtype = node.output.dtype
     exact = exact_integers(op, node.options, dtype, inputs)
     expected = wrapped_or_saturated(exact, dtype, profile)
+    if op.undefined and not profile.strict:
+        limits, value = np.iinfo(dtype), expected.window.value
+        free = op.undefined(*inputs, limits.bits)
+        low, high = (np.where(free, end, value) for end in (limits.min, limits.max))
+        return Expected(dtype, Window(value, low, high))
     if op.overflows_in_a_cast and not profile.strict:
         wrapped = expected.window.value
         lowest = Window.exactly(np.where(exact == wrapped, wrapped, np.iinfo(dtype).min))
@@ -124,7 +129,9 @@ def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expe
     real = real_function(op, node.options)(*operands)
     codes = in_codes(real, output)
     width = op.quantized_bound(node, operands) if op.quantized_bound else 1.0
+    rules = QuantizedRules(output.zero_point)
     if op.int16_bound and output.dtype == np.int16:
+        rules = op.int16_bound.rules
         table = _table_bound(op, tuple(node.options.items()), node.inputs[0].scale, output.scale)
         width = table[inputs[0].astype(np.int64) + 32768]
     if op.arity == 1 and output.scale < _FINE_SCALE:
@@ -133,7 +140,8 @@ def _quantized(op: Definition, node: Operation, inputs: Sequence[Array]) -> Expe
         width = width + np.nan_to_num(np.asarray(float_error) / output.scale - 0.5, posinf=0).clip(0)
     flat = (op.activation(node.options) or op).plateaus
     plateaus = tuple(level / output.scale + output.zero_point for level in flat)
-    return Expected(output.dtype, Window.around(codes, width), QuantizedRules(output.zero_point, plateaus))
+    rules = replace(rules, zero_point=output.zero_point, plateaus=plateaus)
+    return Expected(output.dtype, Window.around(codes, width), rules)
 
 
 @lru_cache(maxsize=8)

@@ -54,7 +54,9 @@ def _some_layouts(subject: Subject) -> Iterator[Case]:
             layout = Layout((whole, layout.shapes[1]), layout.constant)
         if not _takes(subject, layout.shapes):
             continue
-        if math.prod(layout.shapes[0]) > _SAMPLE:
+        if layout.topic == "constant":
+            yield subject.case("constant", partial(_layout, subject, (shapes.CONSTANT,) * 2, layout.constant))
+        elif math.prod(layout.shapes[0]) > _SAMPLE:
             yield subject.case(layout.topic, partial(_large, subject, layout.shapes[0]))
         else:
             yield subject.case(layout.topic, partial(_layout, subject, *layout))
@@ -81,7 +83,7 @@ def _all_layouts(subject: Subject) -> Iterator[Case]:
         if subject.op.broadcasting and tried:
             yield from (broadcast(*layout) for layout in _VARIANT_LAYOUTS)
         return
-    yield case("constant", *[_PLAIN] * arity, constant=tuple(range(arity)))
+    yield case("constant", *[shapes.CONSTANT] * arity, constant=tuple(range(arity)))
     if not (subject.lowered and subject.op.lowering) or subject.op.lowering.resizable:
         yield subject.case("resize", partial(_resize, subject))
     if subject.op.broadcasting:

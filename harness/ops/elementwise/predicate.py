@@ -12,11 +12,12 @@ from harness.cases import Case, Rng, Trial, shapes
 from harness.cases.shapes import Layout
 from harness.errors import InvalidModel
 from harness.model import Array, Operation, Quantization, Shape
-from harness.model.graph import dtype_of
+from harness.model.graph import dtype_of, is_quantized
 from harness.ops import checks
+from harness.ops.elementwise import ladder
 from harness.ops.elementwise.validation import broadcast
 from harness.ops.record import Operator
-from harness.ops.trials import NamedFeed, draw_runs, named_case, node_trial
+from harness.ops.trials import NamedFeed, draw, draw_runs, named_case, node_trial
 
 Sides = list[list[Array]]  # for each operand, its values in each run
 Parameters = Mapping[str, Quantization | None]
@@ -64,6 +65,7 @@ class Predicate(Operator):
             yield from self.value_cases(type_name)
             for layout in dict.fromkeys(self.layouts(type_name)):
                 yield named_case(self.name, type_name, layout.topic, partial(self._layout, type_name, layout))
+            yield named_case(self.name, type_name, ladder.TOPIC, partial(self._ladder, type_name))
         first = next(iter(self.types))
         yield named_case(self.name, first, "resize", partial(self._resize, first))
 
@@ -88,6 +90,21 @@ class Predicate(Operator):
         # A boolean is right by chance half of the time, so a few elements need many runs.
         sides = self.draw(rng, profile, type_name, layout.shapes, 2 if any(layout.shapes) else 8)
         return self.trial(type_name, sides, profile, self.parameters(type_name), layout.constant)
+
+    def _ladder(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+        # Both sides pick from the same values, so that some pairs are equal.
+        values = rng.permutation(np.unique(draw(rng, profile, type_name, (64,))))[:6]
+        if "int" in type_name and not is_quantized(type_name):  # and some are neighbours
+            values = np.append(values[:3], values[:3] ^ 1)
+        long = [ladder.LONG] * (type_name != next(iter(self.types)))
+        steps = ladder.steps(type_name, self.arity, (0, 1) if self.arity == 2 else (), *long)
+        parameters = self.parameters(type_name)
+        return ladder.climb(
+            rng,
+            steps,
+            [values] * self.arity,
+            lambda feed: self.trial(type_name, [[x] for x in feed], profile, parameters),
+        )
 
     def _resize(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
         steps = [self.draw(rng, profile, type_name, step[: self.arity], 1) for step in shapes.RESIZES]

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from harness.cases import Rng
 from harness.cases.shapes import Layout
-from harness.model import Array
+from harness.model import Array, Options
 
 
 class Effort(Enum):
@@ -28,6 +28,7 @@ class Sampling:
     float_hazards: Mapping[str, Callable[..., Array]] = field(default_factory=dict)
     integer_hazards: Mapping[str, Callable[..., Array]] = field(default_factory=dict)
     scalars: tuple[float, ...] = ()  # values of a constant b for which backends have shortcuts
+    options: tuple[Options, ...] = ()  # further values of the options, which get one case for each type
     layouts: tuple[Layout, ...] = ()  # further ones, for the common types
 
     def effort(self, type_name: str) -> Effort:

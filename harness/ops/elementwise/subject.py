@@ -72,7 +72,7 @@ class Subject:
     def schemes(self) -> dict[str, Scheme]:
         """By name; the first is the one for cases that are about something else."""
         if self.variant.get(SHIFT_ONLY):
-            return {"shift_only": quantization.shift_only_scheme()}
+            return quantization.shift_only_schemes()
         if self.fused:
             return quantization.fused_schemes(self.dtype)
         if self.op.arity == 2:

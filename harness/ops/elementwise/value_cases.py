@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy.formats import FLOAT32, FloatFormat
 from harness.accuracy.profiles import STRICT, Profile
 from harness.cases import Case, Rng, Trial, floats, integers, seeded
 from harness.cases.hazards import KINDS, ORDINARY, classify
@@ -51,20 +51,22 @@ def _scattered(subject: Subject, rng: Rng, profile: Profile, special: Feed) -> l
 
 def _float_cases(subject: Subject) -> Iterator[Case]:
     thorough = subject.main and subject.effort is not Effort.RARE
-    for kind in (*_kinds(subject), *subject.op.sampling.float_hazards):
+    for kind in (*float_kinds(subject), *subject.op.sampling.float_hazards):
         if not subject.fused or kind in _KINDS_WHEN_FUSED:
             yield subject.case(kind, partial(_float, subject, kind))
         if subject.op.broadcasting and thorough and kind in _KINDS_IN_OTHER_LAYOUTS:
             for side, name in list(enumerate("ab"))[not subject.op.broadcasts_a :]:
                 yield subject.case(f"{kind}-broadcast_{name}", partial(_float_broadcast, subject, kind, side))
             yield subject.case(f"{kind}-constant_b", partial(_float_constant, subject, kind))
+        if subject.op.broadcasting and thorough and kind == "overflow":
+            yield subject.case("overflow-broadcast_b", partial(_float_broadcast, subject, kind, 1))
     if subject.op.arity == 1:
         yield subject.case("edges", partial(_edges, subject))
     for value in subject.op.sampling.scalars if thorough else ():
         yield subject.case(option_label("constant_b", f"{value:.4g}"), partial(_float_scalar, subject, value))
 
 
-def _kinds(subject: Subject) -> list[str]:
+def float_kinds(subject: Subject) -> list[str]:
     """The kinds of input that exist for this operator, found by trying a few values of each."""
     fmt = STRICT.precision(subject.dtype)
     operands = tuple(
@@ -76,9 +78,9 @@ def _kinds(subject: Subject) -> list[str]:
 
 
 @lru_cache(maxsize=4)
-def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
+def float_pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
     """One large sample, divided among the cases so that each value is in exactly one."""
-    kinds, rng = _kinds(subject), seeded(subject.prefix)
+    kinds, rng = float_kinds(subject), seeded(subject.prefix)
 
     def kind_of(*operands: Array) -> Array:
         found = classify(operands, subject.function(*operands), fmt, kinds)
@@ -89,10 +91,14 @@ def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
         return np.where(kept, found, -1)
 
     pool = (floats.unary_pool(rng, fmt, kind_of),) if subject.op.arity == 1 else floats.binary_pool(rng, fmt)
+    if subject.op.arity == 1 and fmt == FLOAT32 and not subject.lowered:
+        pool = (np.concatenate([*pool, floats.strata(rng), np.full(16, np.nan)]),)
     if more := subject.op.sampling.float_pairs:
         pool = tuple(map(np.append, pool, map(fmt.round, more(rng))))
     if subject.dtype == np.float64:
         pool = tuple(floats.with_doubles(rng, values) for values in pool)
+    if subject.op.arity == 2 or fmt == FLOAT32:  # otherwise it has every NaN already
+        pool = tuple(floats.other_nans(rng, values) for values in pool)
     found = kind_of(*pool)
     pools = {kind: _take(pool, found == KINDS.index(kind)) for kind in kinds}
     for topic, applies in subject.op.sampling.float_hazards.items():
@@ -103,15 +109,19 @@ def _pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
 
 
 def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
-    pool = _pools(subject, profile.precision(subject.dtype))[kind]
+    pool = float_pools(subject, profile.precision(subject.dtype))[kind]
     if kind == ORDINARY:
         return _whole(subject, rng, profile, pool)
-    return subject.trial(_scattered(subject, rng, profile, pool), profile, None)
+    feeds = _scattered(subject, rng, profile, pool)
+    if kind == "zero":  # also in whole blocks, which a kernel for sparse data skips
+        order = np.argsort(np.abs(feeds[0][0]), kind="stable")
+        feeds.append(_take(feeds[0], order))
+    return subject.trial(feeds, profile, None)
 
 
 def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> Trial:
     """The same pairs with one operand broadcast along rows, which most backends give a kernel of its own."""
-    pool = _pools(subject, profile.precision(subject.dtype))[kind]
+    pool = float_pools(subject, profile.precision(subject.dtype))[kind]
     few = _take(pool, rng.permutation(pool[0].size)[:256])
     feeds = [
         tuple(np.repeat(x[:, None], 1 if i == side else 19, axis=1) for i, x in enumerate(feed))
@@ -122,7 +132,7 @@ def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: 
 
 def _float_constant(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
     """The same pairs with b a constant, which a backend may fold or invert at load."""
-    a, b = _scattered(subject, rng, profile, _pools(subject, profile.precision(subject.dtype))[kind])[0]
+    a, b = _scattered(subject, rng, profile, float_pools(subject, profile.precision(subject.dtype))[kind])[0]
     # The second run moves values of a only between places where b is the same.
     order, moved = np.argsort(b, kind="stable"), np.empty_like(a)
     moved[order] = a[np.lexsort((rng.rand(b.size), b))]
@@ -142,7 +152,7 @@ def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:
     return _whole(subject, rng, profile, (x[ordinary & subject.covers((x,), fmt)],))
 
 
-def _defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
+def defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
     centred = [
         x - (source.zero_point if source else 0)
         for x, source in zip(pool, subject.sources(scheme), strict=True)
@@ -155,12 +165,12 @@ def _defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed
 def _integer_topics(subject: Subject) -> list[str]:
     limits = np.iinfo(subject.dtype)
     ends = np.array([limits.min, -1 if limits.min else 1, limits.max], np.int64)
-    extremes = _defined(subject, tuple(np.meshgrid(*[ends] * subject.op.arity)))
-    found = set() if subject.fused else set(_integer_kinds(subject, extremes).ravel().tolist())
+    extremes = defined(subject, tuple(np.meshgrid(*[ends] * subject.op.arity)))
+    found = set() if subject.fused else set(integer_kinds(subject, extremes).ravel().tolist())
     return [ORDINARY, *sorted(found - {ORDINARY})]
 
 
-def _integer_kinds(subject: Subject, pool: Feed) -> Array:
+def integer_kinds(subject: Subject, pool: Feed) -> Array:
     """Each element's topic. An overflow is one before any fused activation, which would see it wrapped."""
     limits = np.iinfo(subject.dtype)
     result = exact_integers(subject.op, {}, subject.dtype, pool)
@@ -170,20 +180,29 @@ def _integer_kinds(subject: Subject, pool: Feed) -> Array:
     return kinds
 
 
-def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
+def _integer_pool(subject: Subject, rng: Rng) -> Feed:
     pool = integers.pool(rng, subject.dtype, subject.op.arity)
+    if subject.dtype.itemsize * subject.op.arity <= 2:  # that is all there is
+        return pool
+    return tuple(map(np.append, pool, integers.around_powers(subject.dtype, subject.op.arity)))
+
+
+def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
+    pool = _integer_pool(subject, rng)
     if more := subject.op.sampling.integer_pairs:
         pairs = (x.astype(subject.dtype) for x in more(rng, 8 * subject.dtype.itemsize))
         pool = tuple(map(np.append, pool, pairs))
-    pool = _defined(subject, pool)
-    chosen = _take(pool, _integer_kinds(subject, pool) == topic)
+    pool = defined(subject, pool)
+    chosen = _take(pool, integer_kinds(subject, pool) == topic)
     if topic == ORDINARY:
         return _whole(subject, rng, profile, chosen)
     return subject.trial(_scattered(subject, rng, profile, chosen), profile, None)
 
 
 def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
-    pool = _defined(subject, integers.pool(rng, subject.dtype, subject.op.arity), scheme)
+    pool = defined(subject, _integer_pool(subject, rng), scheme)
+    size = pool[0].size  # some come again, in a tail after whole vectors of any width
+    pool = _take(pool, np.append(np.arange(size), rng.randint(size, size=(size | 63) - size)))
     if subject.narrow_b:
         pool = pool[0], pool[1] >> 8
     return _whole(subject, rng, profile, pool, scheme)

@@ -7,6 +7,7 @@ import numpy as np
 from harness.accuracy import bounds, table_bounds
 from harness.model import Array, Quantization
 from harness.ops.elementwise import activation, types
+from harness.ops.elementwise.sampling import Sampling
 
 # NaN in gives NaN out, in every profile: a clamp that turns NaN into 0 hides the fault before it.
 # No standard fixes the sign of max(-0, 0), so these leave the sign of zero free.
@@ -52,6 +53,7 @@ LEAKY_RELU = activation(
     parameters=("alpha",),
     # Above 1, max(x, alpha * x) is wrong. 0 is the schema's default, which is not stored in the file.
     variants=({"alpha": 0.3}, {"alpha": 0}, {"alpha": 1.7}, {"alpha": -0.6}),
+    sampling=Sampling(options=tuple({"alpha": alpha} for alpha in (0.0001, 0.01, 0.5, 1, -1, 300))),
     edges=(0,),
     also=lambda site: (np.isneginf(site.x) & (site.options["alpha"] == 0), 0),  # the limit, for 0 * -inf
     signed_zero=False,

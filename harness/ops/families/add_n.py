@@ -13,6 +13,7 @@ from harness.errors import InvalidModel
 from harness.model import Array, Operation, Shape, Tensor
 from harness.ops import checks
 from harness.ops.builder import GraphBuilder
+from harness.ops.elementwise import ladder
 from harness.ops.elementwise.expectation import wrapped_or_saturated
 from harness.ops.elementwise.validation import same
 from harness.ops.record import Operator, register
@@ -60,6 +61,8 @@ class AddN(Operator):
 
         for type_name in _TYPES:
             yield from (case(type_name, count, _PLAIN) for count in (2, 3, 4, 9, 33))
+            yield named_case(self.name, type_name, ladder.TOPIC, partial(self._ladder, type_name))
+        yield from (case("float32", count, (2, 3, 5)) for count in (5, 6, 7, 8, 16, 17, 70))
         yield from (case("float32", 3, shape) for shape in shapes.SHAPES)
         for constant in ((0,), (2,), (0, 1, 2)):
             yield case("float32", 3, _PLAIN, *constant)
@@ -95,6 +98,11 @@ class AddN(Operator):
             return [_term(rng, profile, type_name, shape) for shape in runs]
 
         return self._trial([column() for _ in range(count)], profile, constant)
+
+    def _ladder(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+        pools = [_term(rng, profile, type_name, (12,)) for _ in range(3)]
+        steps = ladder.steps(type_name, 3, (), *[ladder.LONG] * (type_name != "float32"))
+        return ladder.climb(rng, steps, pools, lambda feed: self._trial([[x] for x in feed], profile))
 
     def _hazard(self, type_name: str, hazard: str, rng: Rng, profile: Profile) -> Trial:
         if hazard in HAZARDS:

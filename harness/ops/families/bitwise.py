@@ -24,6 +24,10 @@ def _every_count(rng: Rng, bits: int) -> tuple[Array, Array]:
     return rng.randint(1 << bits, size=4000, dtype=np.int64), rng.randint(-2, 2 * bits + 2, 4000)
 
 
+def _count_outside(a: Array, b: Array, bits: int) -> Array:
+    return (b < 0) | (b >= bits)
+
+
 RIGHT_SHIFT = binary(
     "RIGHT_SHIFT",
     # TFLite clamps the count to the type's bits, where a processor would take it modulo their number.
@@ -31,10 +35,11 @@ RIGHT_SHIFT = binary(
     bounds.EXACT,
     types=_TYPES,
     takes_bits=True,
+    undefined=_count_outside,  # TensorFlow leaves it to the implementation
     sampling=Sampling(
         common=("int32",),
         tame=lambda values, place: values % 5 if place else values,
         integer_pairs=_every_count,
-        integer_hazards={"count_outside": lambda a, b, bits: (b < 0) | (b >= bits)},
+        integer_hazards={"count_outside": _count_outside},
     ),
 )

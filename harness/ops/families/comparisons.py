@@ -8,15 +8,17 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, Window
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, floats, integers, quantization, shapes
+from harness.cases import Case, Rng, Run, Trial, floats, integers, quantization, shapes
 from harness.cases.hazards import KINDS, ORDINARY, classify
 from harness.cases.shapes import Layout
-from harness.model import Array, Operation, Shape
+from harness.model import Array, Operation, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
+from harness.ops.builder import GraphBuilder
+from harness.ops.elementwise import ladder
 from harness.ops.elementwise.expectation import dequantize
 from harness.ops.elementwise.predicate import Parameters, Predicate, Sides
 from harness.ops.record import register
-from harness.ops.trials import draw, named_case, successive
+from harness.ops.trials import draw, hazard_runs, named_case, successive
 
 _TYPES = {
     "float32": 1,
@@ -44,6 +46,9 @@ def _parameters(type_name: str, scheme: str) -> Parameters:
     if not is_quantized(type_name):
         return {}
     dtype = dtype_of(type_name)
+    if scheme not in _SPANS:
+        first = quantization.covering(_A, dtype)
+        return {"a": first, "b": quantization.near_misses(first, dtype)[scheme]}
     return {name: quantization.covering(span, dtype) for name, span in zip("ab", _SPANS[scheme], strict=True)}
 
 
@@ -92,6 +97,7 @@ class Comparison(Predicate):
             return  # every layout has all four pairs
         if is_quantized(type_name):
             topics = list(_SPANS)[: None if type_name == "qint8" else 2]
+            topics += ["near_scales", "same_scale"] * (type_name != "qint16")
         else:
             topics = list(_KINDS if "float" in type_name else _KINDS[:1])
         for topic in topics:
@@ -101,6 +107,10 @@ class Comparison(Predicate):
         for side, name in enumerate("ab" if type_name == "float32" else ""):
             yield case(f"ties-broadcast_{name}", partial(self._broadcast, side, False))
             yield case(f"nan-broadcast_{name}", partial(self._broadcast, side, True))
+        if "float" in type_name:
+            yield case(f"nan-{ladder.PATHS}", partial(self._paths, type_name))
+        if type_name == "float32":
+            yield case("nan-graph_same_tensor_twice", self._same_tensor)
 
     def _values(self, type_name: str, topic: str, rng: Rng, profile: Profile) -> Trial:
         dtype = dtype_of(type_name)
@@ -108,10 +118,15 @@ class Comparison(Predicate):
             fmt = profile.precision(dtype)
             pool = floats.binary_pool(rng, fmt)
             chosen = classify(pool, np.ones_like(pool[0]), fmt, _KINDS) == KINDS.index(topic)
-            pool = tuple(side[chosen] for side in pool)
+            pool = tuple(floats.other_nans(rng, side[chosen]) for side in pool)
+        elif dtype.itemsize == 1:
+            pool = integers.pool(rng, dtype, 2)
+            if topic not in (*_SPANS, ORDINARY):  # a near miss shows only between near codes
+                pool = tuple(side[np.abs(pool[0] - pool[1]) < 32] for side in pool)
         else:  # with neighbours, which a detour through float32 would make equal
             a, b = integers.pool(rng, dtype, 2)
-            pool = np.concatenate([a, a | 1]), np.concatenate([b, a & ~1])
+            c, d = integers.around_powers(dtype, 2)
+            pool = np.concatenate([a, a | 1, c]), np.concatenate([b, a & ~1, d])
         order = rng.permutation(pool[0].size)
         sides = [[side, side[order]] for side in pool]
         return self.trial(type_name, sides, profile, _parameters(type_name, topic))
@@ -134,6 +149,23 @@ class Comparison(Predicate):
         if nan:
             sides = [[np.where(rng.rand(*x.shape) < 0.3, np.nan, x) for x in runs] for runs in sides]
         return self.trial("float32", sides, profile, {})
+
+    def _paths(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+        values = np.append(draw(rng, profile, type_name, (3,)), np.nan)
+        return ladder.climb(
+            rng,
+            ladder.paths(2, (0, 1), long=False),
+            [values] * 2,
+            lambda feed: self.trial(type_name, [[x] for x in feed], profile, {}),
+        )
+
+    def _same_tensor(self, rng: Rng, profile: Profile) -> Trial:
+        """Only NaN shows whether a backend knows the answer without looking."""
+        runs = hazard_runs(rng, profile, "float32", "nan")
+        x, builder = Tensor("x", runs[0].dtype, runs[0].shape), GraphBuilder()
+        node = builder.add(self.name, [x, x], Tensor("y", np.dtype(bool), x.shape))
+        graph = builder.graph(node.output)
+        return Trial(graph, tuple(Run((a,), self.expect(node, [a, a], profile), (a, a)) for a in runs))
 
 
 def _few_values(rng: Rng, profile: Profile, type_name: str, layout: Sequence[Shape], runs: int) -> Sides:

@@ -8,6 +8,7 @@ from harness.ops.attributes import Attributes, real
 from harness.ops.builder import GraphBuilder
 from harness.ops.elementwise import activation, binary, unary
 from harness.ops.elementwise.definition import Lowering
+from harness.ops.elementwise.sampling import Sampling
 from harness.ops.families.functions import QUARTER_TURNS
 
 _SELU_DETAILS = {
@@ -15,6 +16,10 @@ _SELU_DETAILS = {
     "parameters": ("alpha", "gamma"),
     # With a negative alpha, max(0, x) + min(0, alpha * (exp(x) - 1)) is wrong.
     "variants": ({}, {"alpha": 0.4}, {"gamma": 3}, {"alpha": -1.3}),
+    # The first has the defaults of ONNX's opset 1, which differ in the fifth digit.
+    "sampling": Sampling(
+        options=({"alpha": 1.6732, "gamma": 1.0507}, {"alpha": 1, "gamma": -0.7}, {"alpha": 0})
+    ),
     "signed_zero": False,
     "why_these_types": "ONNX defines it for floats only",
 }

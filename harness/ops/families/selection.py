@@ -13,6 +13,7 @@ from harness.cases.shapes import label
 from harness.errors import InvalidModel
 from harness.model import Array, Operation, Shape
 from harness.ops import checks
+from harness.ops.elementwise import ladder
 from harness.ops.elementwise.validation import broadcast
 from harness.ops.record import Operator, register
 from harness.ops.results import exact
@@ -84,6 +85,7 @@ class Select(Operator):
                 yield case(type_name, f"shape_{label(shape)}", [shape] * 3)
             for layout in self.layouts if type_name in ("float32", "qint8") else self.layouts[:1]:
                 yield case(type_name, f"shapes_{'_and_'.join(map(label, layout))}", layout)
+            yield named_case(self.name, type_name, ladder.TOPIC, partial(self._ladder, type_name))
         for type_name in _RARE_TYPES:
             yield case(type_name, "shape_2x3x5x7", [(2, 3, 5, 7)] * 3)
             yield case(type_name, f"shapes_{'_and_'.join(map(label, self.layouts[0]))}", self.layouts[0])
@@ -127,6 +129,16 @@ class Select(Operator):
             for step in self.resizes
         ]
         return node_trial(self.name, feeds, profile)
+
+    def _ladder(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+        def make(feed: list[Array]) -> Trial:
+            named: NamedFeed = dict(zip(("condition", "a", "b"), feed, strict=True))
+            return node_trial(self.name, [named], profile, quantization=one_scale(type_name, "a", "b", "y"))
+
+        pools = [np.array([False, True]), *draw_runs(rng, profile, type_name, (24,))]
+        long = [ladder.LONG] * (type_name not in ladder.MOST_OPTIMIZED)
+        steps = ladder.steps(type_name, 3, range(3 * self.elementwise), *long)
+        return ladder.climb(rng, steps, pools, make)
 
     def _huge(self, rng: Rng, profile: Profile) -> Trial:
         """b + c * (a - b) loses the smaller input, or overflows."""

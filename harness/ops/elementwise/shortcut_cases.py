@@ -1,0 +1,94 @@
+"""Cases for the shortcuts that kernels take: for some constants, parameters and values of an option."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from harness.accuracy import bounds
+from harness.accuracy.profiles import Profile
+from harness.cases import Case, Rng, Trial, quantization
+from harness.cases.hazards import ORDINARY
+from harness.cases.quantization import Scheme
+from harness.ops.elementwise import ladder
+from harness.ops.elementwise.sampling import Effort
+from harness.ops.elementwise.subject import Subject
+from harness.ops.elementwise.value_cases import integer_kinds
+from harness.ops.trials import option_label
+
+# Constants for which a delegate drops the node or picks a cheaper one, and near misses of them.
+_FLOAT_CONSTANTS = {"a": (0, 1), "b": (0, 1, -1, 2, 0.5, 6, 1 + 2.0**-10, 2.0**-13)}
+_INTEGER_CONSTANTS = {"a": (0,), "b": (1, -1, 2, 3, 8)}
+_SAMPLE = 4159
+
+
+def shortcut_cases(subject: Subject) -> Iterator[Case]:
+    op, optimized = subject.op, subject.type in ladder.MOST_OPTIMIZED
+    if subject.fused and optimized:
+        yield subject.case("constant", partial(_sampled, subject, subject.scheme, constant=(0, 1)))
+    if not subject.main or subject.lowered:
+        return
+    if subject.scheme and not op.chooses and subject.effort is not Effort.RARE:
+        for name, scheme in _further_schemes(subject, subject.scheme):
+            yield subject.case(name, partial(_sampled, subject, scheme))
+    for options in op.sampling.options if subject.type in ("float32", "qint8", "qint16") else ():
+        other = replace(subject, variant=options, main=False)
+        yield other.case("sampled", partial(_sampled, other, other.scheme))
+    if op.broadcasting and optimized:
+        yield subject.case(
+            f"shape_{_SAMPLE}-constant_b", partial(_sampled, subject, subject.scheme, constant=(1,))
+        )
+    if op.broadcasting and subject.type in ("float32", "int32"):
+        yield from _scalar_cases(subject)
+
+
+def _further_schemes(subject: Subject, usual: Scheme) -> Iterator[tuple[str, Scheme]]:
+    op = subject.op
+    schemes = quantization.further_schemes(usual, subject.dtype, op.positive)
+    if subject.type == "qint8":
+        schemes |= quantization.far_schemes(subject.function, usual, subject.dtype)
+        if op.bound in (bounds.EXACT, bounds.ROUNDED, bounds.LEAKY_RELU):  # the others have tables
+            schemes |= quantization.shifted_schemes(usual)
+    fixed = op.fixed_output.get(subject.type)
+    for name, scheme in schemes.items():
+        if not fixed or name in ("symmetric", "tiny_scales", "huge_scales"):
+            yield name, replace(scheme, output=fixed or scheme.output)
+
+
+def _sampled(
+    subject: Subject, scheme: Scheme | None, rng: Rng, profile: Profile, constant: Sequence[int] = ()
+) -> Trial:
+    sources = subject.sources(scheme)
+    if scheme:
+        feeds = [
+            tuple(subject.draw(rng, profile, (_SAMPLE,), source) for source in sources) for _ in range(2)
+        ]
+    else:
+        feeds = subject.feeds(rng, profile, [(_SAMPLE,)] * subject.op.arity)
+    return subject.trial(feeds, profile, scheme, constant)
+
+
+def _scalar_cases(subject: Subject) -> Iterator[Case]:
+    is_float = subject.type == "float32"
+    for side, name in list(enumerate("ab"))[not subject.op.broadcasts_a :]:
+        for value in (_FLOAT_CONSTANTS if is_float else _INTEGER_CONSTANTS)[name]:
+            if _takes(subject, side, value):
+                hazard = "zero-" if value == 0 else "tiny-" if 0 < value < 2.0**-12 else ""
+                topic = hazard * is_float + option_label(f"constant_{name}", f"{value:.4g}")
+                yield subject.case(topic, partial(_constant, subject, side, value))
+
+
+def _takes(subject: Subject, side: int, value: float) -> bool:
+    """Whether the constant is harmless, and has no case yet."""
+    op, others = subject.op, np.array([2, 3], subject.dtype)
+    pair = (others, np.full_like(others, value)) if side else (np.full_like(others, value), others)
+    if (side and value in op.sampling.scalars) or (op.requires and not op.requires[0](*pair).all()):
+        return False
+    return subject.dtype.kind == "f" or bool((integer_kinds(subject, pair) == ORDINARY).all())
+
+
+def _constant(subject: Subject, side: int, value: float, rng: Rng, profile: Profile) -> Trial:
+    constant = np.array(value, subject.dtype)
+    feeds = subject.feeds(rng, profile, [(3, 7, 11)] * 2)
+    return subject.trial([(a, constant) if side else (constant, b) for a, b in feeds], profile, None, [side])
