@@ -1,23 +1,15 @@
-"""The suites find planted faults through their general cases, under the default profile for others."""
+"""Beyond being caught, which `test_mutation.py` checks: by which cases, and under which profiles."""
 
-import faulty_custom
 import pytest
-from faulty import FAULTS
 from running import cases, handle, not_passed, results
-
-from harness.accuracy.profiles import STANDARD
-from harness.runner.judge import judge
 
 
 def planted(name):
-    return handle(f"{'faulty_custom' if hasattr(faulty_custom, name) else 'faulty'}:{name}", in_process=True)
+    return handle(f"catalogue.mutants.{name}", in_process=True)
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_fault_is_caught(name):
-    backend = planted(name)
-    verdicts = (judge(case, backend, STANDARD).verdict for case in cases(FAULTS[name][1]))
-    assert "fail" in verdicts
+def honest(name):
+    return handle(f"catalogue.variants.elementwise:{name}", in_process=True)
 
 
 def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
@@ -29,36 +21,61 @@ def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
 
 
 @pytest.mark.parametrize(
-    ("name", "topics"),
-    [("drops_nan", {"nan"}), ("overflows_early", {"huge"}), ("is_exp_in_the_tail", {"values", "edges"})],
+    ("name", "pattern", "topics"),
+    [
+        ("elementwise_classic_values:drops_nan", "RELU-float32-*", {"nan"}),
+        ("elementwise_classic_values:overflows_early", "EXP-float32-*", {"huge"}),
+        ("elementwise_classic_values:is_exp_in_the_tail", "LOGISTIC-float32-*", {"values", "edges"}),
+        (
+            "custom_classic:subtracts_the_squared_mean",
+            "BATCH_NORM-float32-custom-training-[lv]*",
+            {"large_mean"},
+        ),
+        (
+            "custom_classic:subtracts_the_squared_mean_in_half",
+            "BATCH_NORM-float16-custom-training-[lv]*",
+            {"large_mean"},
+        ),
+    ],
 )
-def test_a_fault_fails_only_the_cases_about_it(name, topics):
-    found = results(handle(f"faulty:{name}", in_process=True), cases(FAULTS[name][1]))
+def test_a_fault_fails_only_the_cases_about_it(name, pattern, topics):
+    found = results(planted(name), cases(pattern))
     assert {r.case.rpartition("-")[2] for r in found if r.verdict != "pass"} == topics
 
 
-@pytest.mark.parametrize("name", ["subtracts_the_squared_mean", "subtracts_the_squared_mean_in_half"])
-def test_a_variance_that_cancels_is_caught_by_the_case_for_it(name):
-    chosen = cases(FAULTS[name][1].replace("*", "custom-training-[lv]*"))
-    found = results(handle(f"faulty_custom:{name}", in_process=True), chosen)
-    assert {r.case.rpartition("-")[2] for r in found if r.verdict != "pass"} == {"large_mean"}
+@pytest.mark.parametrize(
+    ("name", "case", "words"),
+    [
+        ("leans_by_a_third_of_a_step", "ADD-qint8-calibrated", "a wrong rounding constant"),
+        ("tail_truncates", "ADD-quint8-calibrated", "a tail that truncates"),
+        ("int16_sigmoid_truncates", "TANH-qint16-calibrated", "where the function is nearly flat"),
+    ],
+)
+def test_a_slip_within_the_bound_is_named(name, case, words):
+    (found,) = results(planted(f"elementwise_quantized:{name}"), cases(case))
+    assert (found.verdict, found.bound_used <= 1) == ("fail", True)
+    assert words in found.message
 
 
 def test_half_precision_is_caught_under_standard():
-    backend = handle("honest:HalfPrecision", in_process=True)
-    assert {
-        r.verdict for r in results(backend, cases("TANH-float32-values") + cases("ADD-float32-values"))
-    } == {"fail"}
+    chosen = cases("TANH-float32-values") + cases("ADD-float32-values")
+    assert {r.verdict for r in results(honest("HalfPrecision"), chosen)} == {"fail"}
 
 
 @pytest.mark.parametrize(
-    "name", ["relu_for_relu6", "skips_the_tail", "takes_the_larger_side", "gives_up_on_a_long_sum"]
+    ("name", "op"),
+    [
+        ("elementwise_classic:relu_for_relu6", "RELU6"),
+        ("elementwise:skips_the_tail", "TANH"),
+        ("elementwise_classic:takes_the_larger_side", "LEAKY_RELU"),
+        ("custom_classic:gives_up_on_a_long_sum", "MEAN"),
+    ],
 )
-def test_gross_faults_are_caught_under_fp16(name):
-    found = results(planted(name), cases(FAULTS[name][1]), "fp16")
-    assert "fail" in {r.verdict for r in found}
+def test_gross_faults_are_caught_under_fp16(name, op):
+    backend = planted(name)
+    assert any(results(backend, [case], "fp16")[0].verdict == "fail" for case in cases(f"{op}-float32-*"))
 
 
 def test_flushing_is_caught_under_strict():
-    (found,) = results(handle("honest:Flushing", in_process=True), cases("ABS-float32-subnormal"), "strict")
+    (found,) = results(honest("Flushing"), cases("ABS-float32-subnormal"), "strict")
     assert found.verdict == "fail"

@@ -1,38 +1,29 @@
-"""Correct backends that work differently from ours pass."""
+"""Correct backends pass beyond what the catalogue's variants show: in every operator, and at any scales."""
 
-import honest
 import numpy as np
 import pytest
 from running import cases_of, handle, not_passed, results
 
-from harness.backends.cpu_ref import CpuRef
 from harness.cases.quantization import Scheme
 from harness.model import Quantization
 from harness.ops import OPERATORS, all_cases
 from harness.ops.elementwise.subject import Subject
 
 
-def about_values(op):
-    """Shapes make no difference to these backends, which all broadcast through numpy."""
-    sums = op in ("MEAN", "BATCH_NORM")  # but the length of a sum does
-    if not any(entry.owner is not CpuRef for entry in honest.Textbook.kernel_entries(op)):
-        return all_cases([op], "quick")  # its family's tests have its other kinds of arithmetic
-    return [case for case in cases_of(op) if sums or "shape" not in case.name]
-
-
 @pytest.mark.parametrize("op", OPERATORS)
-def test_standard_accepts_other_correct_arithmetic(op):
-    backends = [handle(name, in_process=True) for name in ("honest:Textbook", "honest:Flushing", "CpuAcc")]
-    assert not_passed(r for case in about_values(op) for b in backends for r in results(b, [case])) == []
-
-
-@pytest.mark.parametrize("op", OPERATORS)
-def test_fp16_accepts_half_precision_and_better(op):
-    backends = [
-        handle(name, in_process=True) for name in ("honest:HalfPrecision", "honest:Flushing", "CpuAcc")
-    ]
-    chosen = [case for case in about_values(op) if case.dtype == "float32"]
-    assert not_passed(r for case in chosen for b in backends for r in results(b, [case], "fp16")) == []
+def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_every_operator(op):
+    everywhere = "catalogue.variants.everywhere"
+    by_profile = {
+        "standard": ("CpuAcc", f"{everywhere}:FlushesEverywhere"),
+        "fp16": ("CpuAcc", f"{everywhere}:FlushesEverywhere", f"{everywhere}:StoresHalves"),
+    }
+    # A bound of `standard` can be the narrower one, as for RSQRT, so `strict` does not settle it.
+    chosen = {case.name: case for case in all_cases([op], "quick")}
+    chosen |= {case.name: case for case in cases_of(op) if case.name == f"{op}-float32-values"}
+    for profile, names in by_profile.items():
+        backends = [handle(name, in_process=True) for name in names]
+        tried = [case for case in chosen.values() if profile == "standard" or case.dtype == "float32"]
+        assert not_passed(r for case in tried for b in backends for r in results(b, [case], profile)) == []
 
 
 @pytest.mark.parametrize("op", ["EXP", "LOG", "RSQRT", "GELU", "TANH", "LOGISTIC"])

@@ -35,7 +35,11 @@ def by_the_batch(x, scale, bias, mean, variance):
             (np.int8([-99, 0, 99]), lambda x: x.clip(0, 6)),
             {"quantization": [(0.1, 5), (0.03, -100)]},
         ),
-        ("SQUARE", ([0.1, 1e9], np.square), {"backend": "honest:HalfPrecision", "profile": "fp16"}),
+        (
+            "SQUARE",
+            ([0.1, 1e9], np.square),
+            {"backend": "catalogue.variants.elementwise:HalfPrecision", "profile": "fp16"},
+        ),
         ("softsign", (X, lambda x: x / (1 + abs(x))), {"lowered": True}),
         ("SELU", (X, lambda x: np.where(x > 0, 2 * x, 6 * np.expm1(x))), {"alpha": 3, "gamma": 2}),
         ("MEAN", (X, [0, 2], lambda x, axes: x.mean(tuple(axes))), {}),

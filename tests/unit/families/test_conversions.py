@@ -1,24 +1,19 @@
 """QUANTIZE, DEQUANTIZE, DENSIFY, CAST and BITCAST, and the sparse format."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as fb
-from faulty import right
 from models import f32
 from running import backend_or_skip
-from single_nodes import described, first_failure, raw_model, replaced
+from single_nodes import described, raw_model
 
 import harness
 from harness.accuracy.compare import compare
-from harness.accuracy.profiles import FP16, STANDARD, STRICT
-from harness.delegate.kernels import ANY_TYPE
+from harness.accuracy.profiles import STRICT
 from harness.model import Sparsity, read_model, sparse
 from harness.ops import OPERATORS
 
 i8, u8, i16, i32, i64, f16, f64 = np.int8, np.uint8, np.int16, np.int32, np.int64, np.float16, np.float64
-TYPES = (*ANY_TYPE, "qint4")
 
 # The operator, its input and its output, then the quantization of each.
 WORKED = [
@@ -51,95 +46,6 @@ def test_worked_examples_meet_the_expectation_and_each_backend(op, x, y, of_x, o
     assert not compare(np.roll(y, 1) if y.ndim else y + 1, expected).ok
     for name in ("CpuRef", "CpuAcc", "CudaOnHost"):
         np.testing.assert_array_equal(backend_or_skip(name).load(model).run([x])[0], y, strict=True)
-
-
-def with_input(node, **changes):
-    (x,) = node.inputs
-    return {"inputs": (replace(x, quantization=replace(x.quantization, **changes)),)}
-
-
-def first_scale_only(node, x):
-    scales = node.inputs[0].quantization.scales
-    return right(node, x, **with_input(node, scales=scales[:1] * len(scales)))
-
-
-def first_zero_point_only(node, x):
-    zero_points = node.inputs[0].quantization.zero_points
-    return right(node, x, **with_input(node, zero_points=zero_points[:1] * len(zero_points)))
-
-
-def swapped_nibbles(node, x):
-    swapped = x.ravel().copy()
-    even = swapped[: x.size // 2 * 2]
-    even[:] = even.reshape(-1, 2)[:, ::-1].ravel()
-    return right(node, swapped.reshape(x.shape))
-
-
-def requantized(node, x, rounding=np.rint, saturate=True, wide=f64):
-    (source,), y, limits = node.inputs, node.output, np.iinfo(node.output.dtype)
-    codes = rounding((x.astype(wide) - wide(source.zero_point)) * wide(source.scale / y.scale)).astype(f64)
-    codes += y.zero_point
-    return (codes.clip(limits.min, limits.max) if saturate else codes).astype(i64).astype(y.dtype)
-
-
-def truncated_half(node, x):
-    y = right(node, x)
-    return np.where(np.abs(y) > np.abs(x), np.nextafter(y, f16(0)), y)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "kernel"),
-    [
-        ("DEQUANTIZE-qint8-per*", first_scale_only),
-        ("DEQUANTIZE-quint8-per*", first_zero_point_only),
-        ("DEQUANTIZE-qint8-per*4x4x4*", lambda node, x: right(node, x, **with_input(node, axis=0))),
-        ("DEQUANTIZE-qint4-*", swapped_nibbles),
-        ("DEQUANTIZE-qint4-*", lambda node, x: right(node, x & 15)),
-        ("DEQUANTIZE-float16-[in]*", lambda node, x: np.nan_to_num(x).astype(np.float32)),
-        ("QUANTIZE-qint8-*", lambda node, x: requantized(node, x, np.trunc)),
-        ("QUANTIZE-qint16-to_qint8*", lambda node, x: requantized(node, x, saturate=False)),
-        ("QUANTIZE-qint16-to_qint32*", lambda node, x: right(node, x).clip(-32768, 32767)),
-        ("QUANTIZE-quint8-to_qint8-same*", lambda node, x: (x.astype(int) - 127).clip(max=127).astype(i8)),
-        (
-            "DENSIFY-float32-*4x4x4*",
-            lambda node, x: x.transpose(node.inputs[0].sparsity.traversal_order).copy(),
-        ),
-        ("DENSIFY-float32-*1031*", lambda node, x: x * (np.arange(x.shape[-1]) < 256)),
-        ("CAST-float32-to_int32-values", lambda node, x: right(node, np.rint(x))),
-        ("CAST-float32-to_int8-values", lambda node, x: right(node, np.floor(x))),
-        ("CAST-float32-to_bool-values", lambda node, x: x.astype(i64) != 0),
-        ("CAST-float32-to_bool-nan", lambda node, x: np.abs(x) > 0),
-        ("CAST-int32-to_bool-values", lambda node, x: x.astype(u8) != 0),
-        ("CAST-int32-to_int64-values", lambda node, x: x.astype(np.float32).astype(i64)),
-        ("CAST-int32-to_int8-overflow", lambda node, x: x.clip(-128, 127).astype(i8)),
-        ("CAST-uint32-to_float32-values", lambda node, x: x.view(i32).astype(np.float32)),
-        ("CAST-float64-to_float64-values", lambda node, x: x.astype(np.float32).astype(f64)),
-        ("CAST-float32-to_float16-values", truncated_half),
-        ("BITCAST-float32-to_uint8-*", lambda node, x: right(node, x.byteswap())),
-    ],
-)
-def test_a_planted_fault_is_caught(pattern, kernel):
-    assert first_failure(replaced(pattern.partition("-")[0], TYPES, kernel), pattern)
-
-
-def flushed(x):
-    return np.where(np.abs(x) < np.finfo(x.dtype).tiny, x.dtype.type(0), x)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "kernel", "profile"),
-    [
-        ("QUANTIZE-qint16-*", lambda node, x: requantized(node, x, wide=np.float32), STANDARD),
-        ("DEQUANTIZE-float16-subnormal", lambda node, x: right(node, flushed(x)), STANDARD),
-        ("CAST-float32-*", lambda node, x: flushed(x).astype(node.output.dtype), STANDARD),  # as C++ does it
-        ("CAST-float64-to_float16-*", lambda node, x: x.astype(np.float32).astype(f16), STANDARD),
-        ("CAST-int64-to_float32-*", lambda node, x: x.astype(f64).astype(np.float32), STANDARD),
-        ("CAST-*-to_float32-*", lambda node, x: x.astype(f16).astype(np.float32), FP16),
-        ("CAST-*-to_float32-*", right, FP16),
-    ],
-)
-def test_other_correct_arithmetic_raises_no_alarm(pattern, kernel, profile):
-    assert first_failure(replaced(pattern.partition("-")[0], TYPES, kernel), pattern, profile) is None
 
 
 @pytest.mark.parametrize(

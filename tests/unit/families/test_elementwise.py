@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from models import f32, run_all, run_one, tensor
-from running import backend_or_skip
+from running import backend_or_skip, cases
 
 import harness
 from harness.accuracy.compare import compare
@@ -148,3 +148,15 @@ def test_a_bad_node_is_refused_in_words(op, tensors, words):
     feed = [np.ones(each.shape, each.dtype) for each in tensors[:-1]]
     with pytest.raises((harness.InvalidModel, harness.InvalidInput, harness.Unsupported), match=words):
         harness.get_backend("CpuRef").load(model).run(feed)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "topic", "is_hazard"),
+    [
+        ("FLOOR_MOD-int32-*", "overflow", lambda a, b: (a == -(2**31)) & (b == -1)),
+        ("RIGHT_SHIFT-int16-*", "count_outside", lambda a, b: (b < 0) | (b > 15)),
+    ],
+)
+def test_an_integer_hazard_is_in_its_own_case_alone(pattern, topic, is_hazard):
+    holders = [c.name for c in cases(pattern) if is_hazard(*c.build(STANDARD).runs[0].operands).any()]
+    assert holders == [pattern.replace("*", topic)]
