@@ -11,7 +11,7 @@ from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import Run, Trial
 from harness.delegate.checks import check_outputs
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.specimen import Specimen, Values
 from harness.errors import Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
@@ -130,10 +130,10 @@ def foreign_in(graph: Graph) -> str | None:
     return next((tensor.foreign.reason for tensor in tensors if tensor.foreign), None)
 
 
-def reference_passes(prepared: Prepared, values: dict[int, list[Array]], profile: Profile) -> bool:
+def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bool:
     """If CpuRef is outside the bound too, the bound does not fit this model, and must blame nobody."""
     trial = prepared.trial
-    known = Specimen.of(trial).sources() | values
+    known = {**Specimen.of(trial).sources(), **values}
     outputs = [
         [known[index][min(run, len(known[index]) - 1)] for index in trial.graph.outputs]
         for run in range(len(trial.runs))

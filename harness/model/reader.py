@@ -228,7 +228,7 @@ def _node(packed: Any, model: Any) -> Node:
     options = schema.unpack_options(table) if table else {}
     inputs, outputs = _numbers(packed.InputsAsNumpy()), _numbers(packed.OutputsAsNumpy())
     custom = b"" if packed.CustomOptionsIsNone() else packed.CustomOptionsAsNumpy().tobytes()
-    foreign = {}
+    foreign: dict[str, Any] = {}
     if table and packed.BuiltinOptionsType() != schema.options_tag(op):
         foreign |= {"builtinOptionsType": packed.BuiltinOptionsType(), "builtinOptions": table}
     if second := fb.BuiltinOptions2Creator(packed.BuiltinOptions2Type(), packed.BuiltinOptions2()):

@@ -100,18 +100,12 @@ def _accepted(expected: Expected) -> Array:
     """The lowest and highest stored values, for each defensible answer."""
     with np.errstate(all="ignore"):
         windows = [stored(replace(expected, window=window, others=())) for window in expected.windows]
-    lows, highs = [window.low for window in windows], [window.high for window in windows]
+    low, high = np.array([window.low for window in windows]), np.array([window.high for window in windows])
     if isinstance(rules := expected.rules, FloatRules) and rules.may_flush:
-        tiny = rules.format.tiny  # whatever may be flushed may be any subnormal
-        lows, highs = zip(
-            *(
-                (np.where(near, np.fmin(low, -tiny), low), np.where(near, np.fmax(high, tiny), high))
-                for low, high in zip(lows, highs, strict=True)
-                for near in [(low < tiny) & (high > -tiny)]
-            ),
-            strict=True,
-        )
-    return np.array([lows, highs])
+        tiny = np.nextafter(rules.format.tiny, 0)  # what may be flushed may be any subnormal
+        near = (low <= tiny) & (high >= -tiny)
+        low, high = np.where(near, np.fmin(low, -tiny), low), np.where(near, np.fmax(high, tiny), high)
+    return np.array([low, high])
 
 
 def _as_a_whole(evidence: Evidence) -> tuple[Any, ...]:

@@ -52,6 +52,7 @@ def _is_sensible(specimen: Specimen) -> bool:
 
 def plausible(tensor: Tensor, rng: Rng) -> Array:
     """Wide plain integers are indices or masks as a rule, and 0 and 1 suit nearly all of those."""
+    values: Array
     if tensor.dtype.kind in "fc":
         values = rng.uniform(-1, 1, tensor.shape)
     elif tensor.dtype.kind in "iu" and tensor.dtype.itemsize <= 2:

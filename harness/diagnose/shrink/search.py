@@ -124,7 +124,7 @@ class _Search:
         evidence = self.shows(prepared)
         if (
             not evidence
-            or not oracle.reference_passes(prepared, dict(stage.computed), self._target.profile)
+            or not oracle.reference_passes(prepared, stage.computed, self._target.profile)
             or (self._opinion == Verdict.PASS and self._second_opinion(prepared) != Verdict.PASS)
             # Stray memory can make a model fail once.
             or (evidence.result.verdict == Verdict.FAIL and not self.shows(prepared))
