@@ -18,6 +18,7 @@ from harness.diagnose.compare.model import compare_model
 from harness.diagnose.compare.seeded import with_inputs
 from harness.diagnose.oracle import Witnesses
 from harness.diagnose.target import Target
+from harness.errors import Unsupported
 from harness.model import read_model, write_model
 from harness.ops import results
 from harness.ops.graphs.net import Net
@@ -122,6 +123,13 @@ class TakesSwishForItsGate(_Rewriting):
         if node.op == "MUL" and sources[1] and sources[1].op == "LOGISTIC":
             return replace(node, inputs=(node.inputs[1],) * 2)
         return node
+
+
+class TakesMulOnlyInCompany(TakesSwishForItsGate):
+    def load_graph(self, graph):
+        if [node.op for node in graph.nodes] == ["MUL"]:
+            raise Unsupported("not worth a partition")
+        return super().load_graph(graph)
 
 
 class ReusesTheSkipBuffer(_Rewriting):

@@ -170,7 +170,12 @@ def test_a_tie_in_an_arg_max_is_no_fault_of_the_nodes_before_it():
     model = write_model(net.graph(net.op("ARG_MAX", x, net.integers(3), output_type="INT32")))
     findings = compared(model, "diagnosing:SkipsRoundings")
     assert findings.whole.differences[0] > 0
-    assert findings.faults == []
+    assert (findings.faults, findings.whole.verdict) == ([], "not_judged")
+
+
+def test_a_node_that_is_declined_alone_is_still_judged_among_others():
+    findings = compared(network(), "diagnosing:TakesMulOnlyInCompany")
+    assert blamed(findings) == [(5, 6)]
 
 
 def test_a_state_carries_over_into_the_second_run():

@@ -38,7 +38,7 @@ class Nodes:
         self.spread = Spread(reference)
         self.chain = dict(reference.values)  # the backend's own values, each node run alone on those before
         self.gaps: set[int] = set()  # nodes whose values in `chain` are the reference's instead
-        self.doubtful: set[int] = set()  # nodes that are wrong, whoever runs them
+        self.doubtful: set[int] = set()  # nodes that give wrong numbers, whoever runs them
         self.faults: list[Fault] = []
 
     def check(self, position: int) -> Row:
@@ -125,7 +125,7 @@ class Nodes:
     def _decide(self, position: int, row: Row, basis: Basis, evidence: Evidence) -> None:
         reference, result = self._reference, evidence.result
         row.ran_by = BACKEND
-        if result.verdict in WRONG:
+        if result.verdict == Verdict.FAIL:
             self.doubtful.add(position)
         if result.verdict not in (Verdict.PASS, *WRONG):
             row.note = result.message

@@ -44,6 +44,7 @@ class Runs:
         }
         self._sequence = sorted(set(range(len(graph.nodes))) - set(self._producers.values()))
         self._right: list[list[int]] = []
+        self._in_part = False
 
     def confirmed(self) -> set[int]:
         """After `wrong`: the nodes that make weights for a stretch which is right."""
@@ -67,12 +68,14 @@ class Runs:
                 self._right.append(stretch)
 
     def stretches(self) -> list[list[int]]:
-        """The longest runs without a node that is wrong, or that the backend's chain has no values for."""
-        unusable = self._nodes.gaps | self._nodes.doubtful
+        """The longest runs that the backend can take, without a node that is known to be wrong."""
+        unusable = {position for position, basis in enumerate(self._reference.bases) if not basis.runnable}
+        unusable |= self._nodes.doubtful | (self._nodes.gaps if self._whole.verdict else set())
         return [list(run) for bad, run in groupby(self._sequence, unusable.__contains__) if not bad]
 
     def covers_all(self) -> bool:
-        return self.stretches() == [self._sequence]
+        """After `wrong`: whether the model has been checked in one piece."""
+        return self.stretches() == [self._sequence] and not self._in_part
 
     def _wrong_in(self, stretch: list[int]) -> Iterator[Fault]:
         if self._reference.graph.nodes[stretch[-1]].op in _HIDING and not self._differs(
@@ -88,8 +91,10 @@ class Runs:
                 found = True
                 yield self._smallest(own, fault, self.judge)
             rest = rest[rest.index(own[-1 if fault else 0]) + 1 :]
+        every = self._with_constants(stretch)
+        self._in_part |= self._nodes.spread.predictable(every) != every
         # Honest fusions may have led that search past a fault that reaches further.
-        if not found and (fault := self.judge(self._with_constants(stretch))):
+        if not found and (fault := self.judge(every)):
             yield self._smallest(stretch, fault, self.judge)
 
     def _first_special(self, nodes: _Run) -> _Run | None:
@@ -135,12 +140,16 @@ class Runs:
             return Execution(verdict=Verdict.UNSUPPORTED)
         return self._target.handle.execute(specimen.job())
 
+    def _is_whole(self, nodes: _Run) -> bool:
+        """Then the run of the user's own file counts, which may hold more than a cut does."""
+        whole = self._reference.whole
+        same = len(nodes) == len(whole.graph.nodes) and whole.outputs_of(nodes) == list(whole.graph.outputs)
+        return same and self._whole.verdict is None
+
     def _differs(self, nodes: _Run) -> _Run | None:
         chain, reference = self._nodes.chain, self._reference
-        if len(nodes) == len(reference.graph.nodes) and self._whole.verdict is None:
-            execution, outputs = self._whole, list(reference.graph.outputs)
-        else:
-            execution, outputs = self._execute(self._cut(nodes, chain)), reference.whole.outputs_of(nodes)
+        execution = self._whole if self._is_whole(nodes) else self._execute(self._cut(nodes, chain))
+        outputs = reference.whole.outputs_of(nodes)
         if execution.verdict:
             return None
         alike = (
@@ -158,7 +167,7 @@ class Runs:
         if not (nodes := spread.predictable(nodes)):
             return None
         specimen = self._cut(nodes)
-        execution = self._execute(specimen)
+        execution = self._whole if self._is_whole(nodes) else self._execute(specimen)
         if execution.verdict not in (None, Verdict.FAIL):
             return None  # the whole model runs, so this is the cut's doing
         try:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
+from harness.accuracy.formats import FLOAT16
 from harness.cases import Rng, Trial, seeded
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import largest_gap
@@ -134,18 +135,21 @@ class Spread:
 
 
 def _reach(expected: Expected, value: Array) -> _Reach:
+    if expected.rules is None or all(window.low is window.high for window in expected.windows):
+        return np.zeros((), np.float32), np.zeros((), np.float32)
+    floats = expected.rules if isinstance(expected.rules, FloatRules) else None
     with np.errstate(all="ignore"):
-        window, centre = stored(expected), value.astype(np.float64)
-        if window.low is window.high and expected.rules is None:
-            return np.zeros((), np.float32), np.zeros((), np.float32)
-        down, up = np.fmin(window.low - centre, 0), np.fmax(window.high - centre, 0)
-        if isinstance(expected.rules, FloatRules):
+        # Flushing in float32 moves nothing that could be seen, and this is the quick way.
+        window = hull(*expected.windows) if floats and floats.format is not FLOAT16 else stored(expected)
+        down, up = (np.asarray(side - value, np.float32) for side in (window.low, window.high))
+        if floats:
             if expected.noise is not None:  # the worst case of a sum is far beyond what any kernel does
-                down, up = np.fmax(down, -expected.noise), np.fmin(up, expected.noise)
+                noise = expected.noise.astype(np.float32)
+                down, up = np.fmax(down, -noise), np.fmin(up, noise)
             # Half an ULP would be rounded away, yet a fused kernel that skips the rounding differs by that.
-            ulp = np.where((up > down) & np.isfinite(centre), expected.rules.format.ulp(centre), 0)
+            ulp = np.where(up > down, np.abs(value, dtype=np.float32) * np.float32(floats.format.eps), 0)
             down, up = np.fmin(down, -ulp), np.fmax(up, ulp)
-        return np.asarray(down, np.float32), np.asarray(up, np.float32)
+        return np.asarray(np.fmin(down, 0)), np.asarray(np.fmax(up, 0))
 
 
 def _moved(x: Array, by: Array) -> Array:
