@@ -42,11 +42,12 @@ def _calibrated(type_name: str) -> Quantization:
 def _other_parameters(type_name: str) -> dict[str, Quantization]:
     usual, limits, at = _calibrated(type_name), np.iinfo(dtype_of(type_name)), Quantization.per_tensor
     scales = {"scale_1": 1, "fine_scale": usual.scale / 37, "coarse_scale": usual.scale * 430}
-    points = {"lowest_zero_point": limits.min, "highest_zero_point": limits.max, "zero_point_0": 0}
+    points = {"lowest_zero_point": limits.min, "highest_zero_point": limits.max}
+    points |= {"zero_point_0": 0} if limits.min else {}
     found = {topic: at(scale, usual.zero_point) for topic, scale in scales.items()}
     if type_name == "qint16":  # half precision would not hold its finer scale, or its coarser range
         return {"scale_1": found["scale_1"]}
-    return found | {topic: at(0.043, point) for topic, point in points.items() if point or limits.min}
+    return found | {topic: at(0.043, point) for topic, point in points.items()}
 
 
 def _layouts(type_name: str) -> Sequence[Shape]:

@@ -75,12 +75,12 @@ def paths(arity: int, broadcast: Sequence[int] = (), long: bool = True) -> list[
     """A step for each loop that a kernel commonly has, to cross with an option, a hazard or a scale."""
     ends = [(0, 0.02), (0.98, 1)]  # a scalar or a short tensor would miss them by chance
     scalars = _stretched([((1, 1, 3, 23), (1, 1, 1, 1))], arity, broadcast)
-    found = [Step(step.shapes, *end) for end in ends for step in scalars]
+    found = [Step((_IMAGE,) * arity), *(Step(step.shapes, *end) for end in ends for step in scalars)]
     found += _stretched([_BROADCASTS[1], _COLUMN], arity, broadcast) + [Step(_CROSSED)] * (
         len(broadcast) == 2
     )
     found += [Step(((1, 1, 1, 2 + at),) * arity, *end) for at, end in enumerate(ends)]
-    return found + [Step((whole,) * arity) for whole in [(1, 1, 1, 7), _IMAGE, *[LONG] * long]]
+    return found + [Step((whole,) * arity) for whole in [(1, 1, 1, 7), *[LONG] * long]]
 
 
 def climb(

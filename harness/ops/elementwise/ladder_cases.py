@@ -35,7 +35,8 @@ def ladder_cases(subject: Subject) -> Iterator[Case]:
                 yield subject.case(f"{name}-{ladder.PATHS}", partial(_paths, subject, subject.schemes[name]))
     if subject.type == "float32":
         kinds = float_kinds(subject)
-        for kind in ("nan", *["inf"] * op.broadcasting, *["large"] * (not op.sampling.tame)):
+        large = op.arity == 1 or (op.broadcasting and not op.sampling.tame)  # others would leave the range
+        for kind in ("nan", *["inf"] * op.broadcasting, *["large"] * large):
             if kind in kinds:
                 yield subject.case(f"{kind}-{ladder.PATHS}", partial(_hazard, subject, kind))
 

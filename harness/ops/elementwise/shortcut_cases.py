@@ -81,11 +81,15 @@ def _scalar_cases(subject: Subject) -> Iterator[Case]:
 
 def _takes(subject: Subject, side: int, value: float) -> bool:
     """Whether the constant is harmless, and has no case yet."""
-    op, others = subject.op, np.array([2, 3], subject.dtype)
+    op, others = subject.op, np.array([2, 3, -2], subject.dtype)
+    others = op.sampling.tame(others, 1 - side) if op.sampling.tame else others
     pair = (others, np.full_like(others, value)) if side else (np.full_like(others, value), others)
     if (side and value in op.sampling.scalars) or (op.requires and not op.requires[0](*pair).all()):
         return False
-    return subject.dtype.kind == "f" or bool((integer_kinds(subject, pair) == ORDINARY).all())
+    if subject.dtype.kind != "f":
+        return bool((integer_kinds(subject, pair) == ORDINARY).all())
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(subject.function(*pair)).all())
 
 
 def _constant(subject: Subject, side: int, value: float, rng: Rng, profile: Profile) -> Trial:
