@@ -108,7 +108,7 @@ def _drawn(op: "Mover", type_name: str, row: Row, rng: Rng, profile: Profile) ->
     lengths = (
         rng.permutation(np.arange(2, 8))[:rank]
         if rank <= 4
-        else np.append(2, rng.permutation([3, 2, 1, 3, 2, 2][: rank - 1]))
+        else np.append(2, rng.permutation([3, 2, 3, 2, 1, 2][: rank - 1]))
     )
     draws = op.suite.draws(rng, numbers(lengths))
     layouts, fed = [next(draws)], [op.operands[at] for at in op.constant_inputs] if row.get("fed") else []

@@ -175,7 +175,7 @@ def _ignoring(option):
             return right(node, *inputs)
 
     kernel.__name__ = f"{option}_is_ignored"
-    globals()[kernel.__name__] = mutant(Kind.OPTION, "STRIDED_SLICE", "qint8")(kernel)
+    globals()[kernel.__name__] = mutant(Kind.OPTION, "STRIDED_SLICE", ("qint8", "float32"))(kernel)
 
 
 for _option in ("offset", "begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"):
