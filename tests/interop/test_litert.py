@@ -8,9 +8,10 @@ from importlib.metadata import version
 
 import numpy as np
 import pytest
+from findings import FINDINGS
 from litert_faults import DECLINED, FAULTS
 from models import f32, one_node, run_one
-from running import ROOT, cases_of, command
+from running import cases, cases_of, command
 
 import harness
 from harness.accuracy.compare import compare
@@ -73,7 +74,15 @@ def check_faults(backend, found):
     assert seen - {fault.title for fault in FAULTS if fault.title in seen and fault.shows_on(runner)} == set()
     if AS_DOCUMENTED:
         assert {case: found[case].get("observed") for case in REPORTED[backend]} == REPORTED[backend]
+        check_rows([row for row in FINDINGS[backend] if row.title in seen], found)
     return seen
+
+
+def check_rows(rows, found):
+    """Each row's case fails, and is excused as that very fault."""
+    assert {row.case: title(found[row.case]["reason"] or "") for row in rows} == {
+        row.case: row.title for row in rows
+    }
 
 
 def check_refusals(found):
@@ -103,9 +112,13 @@ def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
     (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", "--depth", "quick").values()
     assert {result["profile"] for result in found.values()} == {"fp16"}
     assert {"ADD", "CONV_2D", "SOFTMAX"} <= {r["op"] for r in found.values() if r["verdict"] == "pass"}
-    layouts = ("--case", "ADD-float32-shape_scalar", "--case", "ADD-float32-resize")
-    (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", *layouts).values()
-    assert [result["verdict"] for result in found.values()] == ["pass"] * 2
+    layouts = ("ADD-float32-shape_scalar", "ADD-float32-resize")
+    (row,) = (row for row in FINDINGS["Xnnpack"] if "fp16=true" in row.notes)
+    chosen = [f"--case={case}" for case in (*layouts, row.case)]
+    (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", *chosen).values()
+    assert [found[case]["verdict"] for case in layouts] == ["pass"] * 2
+    if AS_DOCUMENTED:
+        check_rows([row], found)
 
 
 # Wrong in LiteRT, though within the bound. docs/backends.md lists these.
@@ -150,8 +163,20 @@ def test_the_right_value_is_ours(fault):
 
 def test_the_shipped_files_and_the_manual_name_the_same_faults():
     assert {title(entry.reason) for entries in SHIPPED.values() for entry in entries} == TITLES
-    page = (ROOT / "docs" / "findings.md").read_text()
-    assert [name for name in TITLES if f"| {name} |" not in page] == []
+    assert {row.title for backend in SHIPPED for row in FINDINGS[backend]} == TITLES
+
+
+@pytest.mark.parametrize("backend", SHIPPED)
+def test_each_rows_case_is_listed_under_its_fault(backend):
+    """Also for faults of other processors, which no run here shows."""
+    listed = {
+        row.title
+        for row in FINDINGS[backend]
+        for entry in SHIPPED[backend]
+        if title(entry.reason) == row.title and entry.lists(cases(row.case)[0].name)
+    }
+    assert listed == {title(entry.reason) for entry in SHIPPED[backend]}
+    assert listed == {row.title for row in FINDINGS[backend]}
 
 
 @as_documented

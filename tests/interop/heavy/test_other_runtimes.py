@@ -1,10 +1,13 @@
 """WebGpu on the software Vulkan driver that `make test-interop` installs, and OpenVino."""
 
 import json
+import platform
+from pathlib import Path
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as fb
+from findings import FINDINGS
 from flatbuffers import Builder
 from models import f32, one_node, run_one, tensor
 from running import ROOT, cases, command, handle, not_passed, python, results
@@ -53,6 +56,28 @@ def test_the_suites_find_what_it_makes_of_nan(name, gives):
     assert {r.op: (r.verdict, r.worst[0]["inputs"], r.worst[0]["got"]) for r in found} == {
         op: ("fail", ["nan"], got) for op, got in gives.items()
     }
+
+
+@BOTH
+def test_each_listed_fault_has_a_case_of_its_own(name):
+    listed = [case.name for row in FINDINGS[name] for case in cases(row.case)]
+    assert len(set(listed)) == len(FINDINGS[name])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the faults were recorded on x86-64")
+@BOTH
+def test_each_listed_case_fails(name, monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE")  # keeps OpenVINO from VNNI, as on the page
+    here = {
+        "Only on lavapipe": "lvp" in (VULKAN / "icd.json").read_text(),
+        "Only with AVX-512": "avx512bw" in Path("/proc/cpuinfo").read_text(),
+    }
+    rows = [row for row in FINDINGS[name] if here.get(row.notes.partition(".")[0], True)]
+    found = judged(name, *(row.case for row in rows))
+    for row, result in zip(rows, found, strict=True):
+        dies = row.gives.startswith(("SIG", "Exit"))
+        allowed = {"crash"} if dies else {"fail", "crash"} if "abort" in row.notes else {"fail"}
+        assert result.verdict in allowed, f"{row.title}: {row.case}: {result.message}"
 
 
 def with_signature(model, inputs, outputs):
