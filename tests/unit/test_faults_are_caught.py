@@ -40,7 +40,9 @@ def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
 )
 def test_a_fault_fails_only_the_cases_about_it(name, pattern, topics):
     found = results(planted(name), cases(pattern))
-    assert {r.case.rpartition("-")[2] for r in found if r.verdict != "pass"} == topics
+    assert {
+        r.case.removesuffix("-resize_paths").rpartition("-")[2] for r in found if r.verdict != "pass"
+    } == topics
 
 
 @pytest.mark.parametrize(
