@@ -38,3 +38,14 @@ def sum_noise(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool)
     if np.max(terms, initial=0) * fmt.eps > 1 / 4:
         return None
     return np.asarray(np.sqrt(1.6 * (terms + 1)) * fmt.eps / 2 * size + _underflow(terms, fmt, flushing))
+
+
+def quantizing_error(values: Array, axes: tuple[int, ...], step: Array, fmt: FloatFormat) -> Array:
+    """In steps, how far rounding to 8 bits may move the values along these axes.
+
+    That is half a step, and the roundings of the step's reciprocal, of a product and of a sum, each up to
+    255. A grid holds 0 and ends at the largest magnitude, so with one value besides 0 only those are left.
+    """
+    ends = sum(each(values, axes, initial=0, keepdims=True) for each in (np.min, np.max))
+    on_the_grid = ((values == 0) | (values == ends)).all(axes, keepdims=True) & (step > 2 * fmt.tiny)
+    return np.where(on_the_grid, 0, 1 / 2) + 255 * 3 * fmt.eps / 2

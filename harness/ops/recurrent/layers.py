@@ -21,7 +21,8 @@ Advance: TypeAlias = Callable[
 ]
 
 _X_RANGE = -1.7, 2.3
-_HAZARDS = {"nan": np.nan, "inf": np.inf, "large": 3000.0}
+_X_RANGES = {"lowest_zero_point": (0, 2.3), "highest_zero_point": (-2.3, 0)}
+_HAZARDS = {"nan": np.nan, "inf": np.inf, "large": 3e5}
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,14 @@ class Source:
     def __init__(self, rng: Rng, profile: Profile, type_name: str, runs: int, fed: bool = False) -> None:
         self.rng, self.type, self.integer = rng, type_name, is_quantized(type_name)
         self.feeds: dict[Tensor, list[Array]] = {}
+        self.small = 1 / 16 if profile.half else 2.0**-20
         self._profile, self._runs, self._fed = profile, runs, fed
 
     def x(self, shapes: Sequence[Shape], values: str = "") -> Tensor:
         """`values` may name a hazard."""
         shape, dtype = shapes[0], dtype_of(self.type)
         signature = tuple(a if a == b else -1 for a, b in zip(shape, max(shapes), strict=True))
-        parameters = covering(_X_RANGE, dtype) if self.integer else None
+        parameters = covering(_X_RANGES.get(values, _X_RANGE), dtype) if self.integer else None
         tensor = Tensor("x", dtype, shape, parameters, signature=signature if -1 in signature else None)
         if self.integer:
             runs = [draw_runs(self.rng, self._profile, self.type, each, 1)[0] for each in shapes]
@@ -62,12 +64,17 @@ class Source:
         x = self.rng.uniform(low, high, shape)
         rows = x.reshape(-1, shape[-1])
         rows[1::2] /= 16 if values == "uneven_rows" else 1
-        if values == "zero":  # whole rows, which kernels skip, and for which dynamic range has no scale
+        if values == "two_levels":  # every grid of 8 bits holds these
+            x = (x > -0.5) * self.rng.uniform(1, 2) * (-1) ** run
+        elif values == "small":
+            x *= self.small
+        elif values == "zero":  # whole rows, which kernels skip, and for which dynamic range has no scale
             # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
             if run or not self._profile.half:
                 rows[:: 1 if run == 1 else 2] = 0
         elif values in _HAZARDS and run == 1:  # in the last rows, so that the rest of the batch stays clean
-            rows[-2, 0], rows[-1, -1] = _HAZARDS[values], -_HAZARDS[values]
+            hazard = _HAZARDS[values] / (100 if self._profile.half else 1)
+            rows[-2, 0], rows[-1, -1] = hazard, -hazard
         return np.asarray(x)
 
     def state(self, name: str, shape: Shape, type_name: str, parameters: Quantization | None) -> Tensor:
@@ -91,12 +98,13 @@ class Source:
         return self._weights(name, make, type_name, gain * (0.5 + 0.75 / columns) / top)
 
     def vector(self, name: str, size: int, reach: float, type_name: str = "", step: float = 0) -> Tensor:
-        """Of either sign, and no smaller than a third of `reach`. Without a `step` it fills its type."""
+        """Of either sign, and no smaller than a third of `reach`. A `step` of 0 chooses one that fits."""
 
         def make() -> Array:
             return np.asarray(self.rng.uniform(reach / 3, reach, size) * self.rng.choice([-1, 1], size))
 
         top = np.iinfo(dtype_of(type_name)).max if is_quantized(type_name) else 1
+        top *= self.rng.uniform(0.6, 1)  # so that quantized vectors differ in scale
         return self._weights(name, make, type_name, step or reach / top)
 
     def _weights(self, name: str, make: Callable[[], Array], type_name: str, step: float) -> Tensor:

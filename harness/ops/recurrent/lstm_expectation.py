@@ -155,9 +155,9 @@ def _advance_basic(
         )
     )
     c = arithmetic.total([term(times(forget, c)), term(times(admit, candidate))], cell.scale)
-    y = arithmetic.total(
-        [term(times(emit, arithmetic.function("TANH", arithmetic.kept(c, cell))))], output.scale
-    )
+    y = times(emit, arithmetic.function("TANH", arithmetic.kept(c, cell)))
+    # Rounding twice costs 3/4 of a step. A whole one would leave the check of bias no margin.
+    y = arithmetic.total([term(y)], 0.75 * output.scale)
     if arithmetic.fixed:  # the two scratch tensors have these parameters, whatever the file says
         scratch = replace(scratch, quantization=output.quantization)
         gate_scratch = replace(gate_scratch, quantization=Quantization.per_tensor(GATE_STEP))

@@ -28,7 +28,7 @@ class Form:
     peephole: bool = False
     projection: str | None = None  # "plain", "biased" or "clipped", which has a bias too
     layer_norm: bool = False
-    cell_clip: bool = False
+    cell_clip: float = 0  # in units of 0.375
     fused: str = "TANH"
     diagonal: bool = False
     inputs: int = 24
@@ -43,6 +43,9 @@ class Form:
     cell_exponent: int = -12
     output_range: tuple[float, float] | None = None
     gain: float = 1  # of the input weights
+    loud_gate: str = ""  # the other gates get next to no feedback, and so add little to the bound
+    norm_gain: float = 1
+    cell_bias: float = 1  # the largest of the cell gate
     feedback: float = 1.3  # what a row of the recurrent weights adds up to
     basic: bool = False
     fed_state: bool = False
@@ -74,9 +77,11 @@ def _gate(form: Form, source: Source, gate: str, x: Tensor, units: int) -> list[
     cells, integer = form.cells, source.integer
     bytes_type = "qint8" * (integer or form.dynamic_range)
     # RELU6 needs values above 6. An unbounded output needs weaker feedback.
-    level = 15 if (gate, form.fused) == ("cell", "RELU6") else 1
+    level = (15 if form.fused == "RELU6" else form.cell_bias) if gate == "cell" else 1
     feedback = form.feedback * {"NONE": 0.5, "RELU": 0.5, "RELU6": 0.25}.get(form.fused, 1)
-    weights = source.matrix(f"input_to_{gate}", (cells, form.features), 2 * form.gain, bytes_type)
+    feedback /= 1 if form.loud_gate in ("", gate) else 32
+    gain = form.gain / source.small if form.values == "small" else form.gain
+    weights = source.matrix(f"input_to_{gate}", (cells, form.features), 2 * gain, bytes_type)
     if form.diagonal:
         recurrent = source.vector(f"recurrent_to_{gate}", cells, feedback)
     else:
@@ -85,7 +90,9 @@ def _gate(form: Form, source: Source, gate: str, x: Tensor, units: int) -> list[
     if form.peephole and gate != "cell":
         peephole = source.vector(f"cell_to_{gate}", cells, feedback, "qint16" if integer else bytes_type)
     if form.layer_norm:
-        norm = source.vector(f"{gate}_norm", cells, source.rng.uniform(0.6, 0.9), "qint16" * integer)
+        norm = source.vector(
+            f"{gate}_norm", cells, source.rng.uniform(0.6, 0.9) * form.norm_gain, "qint16" * integer
+        )
     step = norm.scale / 1024 if norm else x.scale * weights.scale
     return [
         weights,

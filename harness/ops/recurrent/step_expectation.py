@@ -13,7 +13,7 @@ from harness.accuracy import bounds
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
-from harness.accuracy.sum_bounds import sum_error
+from harness.accuracy.sum_bounds import quantizing_error, sum_error
 from harness.model import Array, Operation, Tensor
 from harness.ops.results import real
 
@@ -96,8 +96,9 @@ class Arithmetic:
             low = span[1].min(-1, initial=0, keepdims=True)
             high = span[2].max(-1, initial=0, keepdims=True)
             step = (high - low) / 255 if self._asymmetric else np.maximum(high, -low) / 127
-            # Half a step. The scale, its inverse and the product are rounded, on codes up to 255.
-            span = widened(span, step * (0.5 + 3 * 128 * self._format.eps))
+            # Of an operand that is not known exactly, only a single value is sure to be on the grid.
+            known = span[0] if span.shape[-1] == 1 else np.where(span[1] == span[2], span[0], np.nan)
+            span = widened(span, step * quantizing_error(known, (-1,), step, self._format))
         weights = np.abs(matrix.values.T)
         products = widened(exactly(span[0] @ matrix.values.T), reach(span) @ weights)
         # Dynamic range rounds the two scales, their product and the scaled sum.

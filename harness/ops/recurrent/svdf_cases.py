@@ -37,6 +37,7 @@ class _Form:
     nodes: int = 1
     state_range: float = 6
     output_range: tuple[float, float] = (0, 3)
+    time_top: int = 512
     overflow: bool = False
 
 
@@ -47,7 +48,7 @@ def _layer(form: _Form, rng: Rng, profile: Profile) -> Layer:
     x = source.x([form.shape] * runs, form.values)
     feature = source.matrix("feature_weights", (filters, form.shape[1]), 2, bytes_type)
     # As converters do, 16-bit time weights leave room for the sum.
-    time_type, top = ("qint16", 512) if integer else (bytes_type, 127)
+    time_type, top = ("qint16", form.time_top) if integer else (bytes_type, 127)
     time = source.matrix(
         "time_weights", (filters, form.memory), 6 if form.fused == "RELU6" else 1.5, time_type, top
     )
@@ -81,7 +82,13 @@ def _cases(base: _Form, singles: dict[str, dict[str, Any]], factors: Factors | N
 
 
 def cases() -> Iterator[Case]:
-    large = {"large_layer": {"shape": (2, 131), "units": 67, "rank": 1}}
+    large: dict[str, dict[str, Any]] = {
+        "large_layer": {"shape": (2, 131), "units": 67, "rank": 1},
+        "wide_layer": {"shape": (1, 261), "units": 131, "memory": 2},
+        "whole_blocks": {"shape": (4, 64), "units": 16, "rank": 4, "memory": 4},
+        "many_sequences": {"shape": (35, 2), "units": 3, "rank": 9, "memory": 2},
+        "memory_35": {"shape": (2, 3), "units": 35, "rank": 1, "memory": 35},
+    }
     common: dict[str, dict[str, Any]] = {
         "values": {},
         "fed_weights": {"fed_weights": True},
@@ -91,14 +98,17 @@ def cases() -> Iterator[Case]:
         **large,
     }
     hazards = {name: {"values": name} for name in ("nan", "inf", "large", "zero")}
+    halves = {"whole_blocks": large["whole_blocks"], "fused_RELU6-no_bias": {"fused": "RELU6", "bias": False}}
     hazards["fused_RELU-nan"] = {"values": "nan", "fused": "RELU"}
     yield from _cases(_Form("float32"), common | hazards, {"fused": _ACTIVATIONS, **_SHAPES})
-    yield from _cases(_Form("float16"), {"values": {}, "fused_TANH": {"fused": "TANH"}})
+    yield from _cases(_Form("float16"), {"values": {}, "fused_TANH": {"fused": "TANH"}} | halves)
     rows: dict[str, dict[str, Any]] = {
         "asymmetric_" * asymmetric + name: {"values": name, "asymmetric": asymmetric, "memory": 1, "rank": 1}
-        for name in ("zero", "uneven_rows")
+        for name in ("zero", "uneven_rows", "two_levels")
         for asymmetric in (False, True)
     }
+    rows["small"] = {"values": "small", "bias": False}
+    rows |= {f"fused_{name}": {"fused": name} for name in _ACTIVATIONS[2:]}
     # Here a symmetric step is twice as coarse, and few terms let that show.
     rows["asymmetric_positive"] = {**rows["asymmetric_zero"], "values": "positive", "shape": (16, 2)}
     factors: Factors = {"asymmetric": (False, True), "fused": ("NONE", "RELU"), **_SHAPES}
@@ -110,5 +120,7 @@ def cases() -> Iterator[Case]:
         "coarse_output": {"output_range": (0, 30)},
         "zero_point_inside": {"output_range": (-2, 4)},
         "overflow": {"overflow": True},
+        "large_time_weights": {"time_top": 32767, "rank": 1, "memory": 8, "state_range": 12},
+        **{name: {"values": name} for name in ("lowest_zero_point", "highest_zero_point")},
     }
     yield from _cases(_Form("qint8"), common | parameters, _SHAPES)

@@ -1,14 +1,17 @@
 """The geometry of the convolutions' cases. Sizes are (height, width), and `channels` is (input, output)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from harness.cases import Case
 from harness.cases.pairwise import Factors, Row
 from harness.model import Shape
+from harness.ops.weighted import convolution_forms as forms
 from harness.ops.weighted import layer as schemes
-from harness.ops.weighted.cases import CLAMPS, Layers, case, shared_cases, table_cases
+from harness.ops.weighted.cases import CLAMPS, case, table_cases
 from harness.ops.weighted.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
+from harness.ops.weighted.suite import Layers, extra_cases, shared_cases
 
 _PADDINGS = ("SAME", "VALID")
 # `images` is (batch, height, width).
@@ -67,7 +70,17 @@ def _fits(row: Row) -> bool:
     return row["padding"] == "SAME" or all((taps - 1) * dilation < size for size, taps, dilation in axes)
 
 
-def _layers(layer_of: Callable[[Row], Layer], usual: Row, long: Row, large: Row) -> Layers:
+def _form(layer_of: Callable[[Row], Layer], form: forms.Form) -> Layer:
+    images, channels, taps, stride, padding, *rest = form
+    row = {"images": images, "channels": channels, "filter": taps, "stride": stride, "padding": padding}
+    row |= rest[0] if rest else {}
+    layer = layer_of(row).with_options(fused_activation_function=row.get("fused", "NONE"))
+    return replace(layer, fed=(*layer.fed, "weights")) if row.get("fed_weights") else layer
+
+
+def _layers(
+    layer_of: Callable[[Row], Layer], usual: Row, long: Row, large: Row, table: Mapping[str, forms.Form]
+) -> Layers:
     changes: dict[str, Row] = {
         "large_tensor": large,
         "empty": {"images": (0, *usual["images"][1:])},
@@ -76,12 +89,11 @@ def _layers(layer_of: Callable[[Row], Layer], usual: Row, long: Row, large: Row)
     others = {words: layer_of({**usual, **change}) for words, change in changes.items()}
     small = (2,) * (len(usual["images"]) - 2)
     wide = (3, 261) if isinstance(usual["channels"], tuple) else 261
-    extents = {
-        "many_channels": layer_of({**usual, "images": (1, *small, 3), "channels": wide}),
-        "tall": layer_of({**usual, "images": (1, 263, *small)}),
-        "wide": layer_of({**usual, "images": (1, *small, 131)}),
-    }
-    return Layers(layer_of(usual), layer_of({**usual, **long}), others, extents)
+    many = layer_of({**usual, "images": (1, *small, 3), "channels": wide})
+    shaped = {name: _form(layer_of, form) for name, form in table.items()}
+    plain, turns = shaped.pop("plain"), [shaped.pop(f"turn_{each}") for each in range(4)]
+    extents = {"many_channels": many, "tall": shaped.pop("tall"), "wide": shaped.pop("wide")}
+    return Layers(layer_of(usual), layer_of({**usual, **long}), others, extents, plain, turns, shaped)
 
 
 def _conv_2d(row: Row) -> Layer:
@@ -102,7 +114,9 @@ def conv_2d() -> Iterator[Case]:
     yield from table_cases("CONV_2D", [FLOAT32, INT8_PER_CHANNEL], _conv_2d, _MANY, _fits)
     yield from table_cases("CONV_2D", few, _conv_2d, _FEW, _fits)
     yield from table_cases("CONV_2D", [FLOAT32, INT8_PER_CHANNEL], _conv_2d, grouped, _fits)
-    yield from shared_cases(_layers(_conv_2d, _USUAL, long, large), main, rare)
+    layers = _layers(_conv_2d, _USUAL, long, large, forms.CONV_2D)
+    yield from shared_cases(layers, main, rare)
+    yield from extra_cases(layers, [INT8, schemes.INT4, schemes.DYNAMIC])
     for depth in (4, 17):  # its transforms cost more than it saves on fewer channels
         layer = _conv_2d({**_USUAL, **large, "images": (2, 9, 14), "channels": (depth, 8)})
         yield case(layer, FLOAT32, f"winograd-channels_{depth}x8")
@@ -126,7 +140,9 @@ def depthwise_conv_2d() -> Iterator[Case]:
     yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL], _depthwise, many, _fits)
     yield from table_cases(op, [FLOAT16, INT8, *main[1:]], _depthwise, few, _fits)
     yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL, UINT8], _depthwise, _MOBILE, topic="mobile")
-    yield from shared_cases(_layers(_depthwise, usual, long, large), main, [schemes.INT16, schemes.INT4])
+    layers = _layers(_depthwise, usual, long, large, forms.DEPTHWISE_CONV_2D)
+    yield from shared_cases(layers, main, [schemes.INT16, schemes.INT4])
+    yield from extra_cases(layers, [INT8, schemes.INT4])
 
 
 def _transposed(row: Row) -> Layer:
@@ -170,7 +186,7 @@ def transpose_conv() -> Iterator[Case]:
     large = {"images": (1, 23, 25), "channels": (16, 17), "stride": (2, 2)}
     yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL], _transposed, many)
     yield from table_cases(op, [FLOAT16, *main[1:]], _transposed, few)
-    yield from shared_cases(_layers(_transposed, usual, long, large), main, rare)
+    yield from shared_cases(_layers(_transposed, usual, long, large, forms.TRANSPOSE_CONV), main, rare)
 
 
 def _conv_3d(row: Row) -> Layer:
@@ -194,4 +210,4 @@ def conv_3d() -> Iterator[Case]:
     halves = {name: values[::2] for name, values in table.items()} | {"padding": _PADDINGS}
     yield from table_cases("CONV_3D", [FLOAT32], _conv_3d, table, _fits)
     yield from table_cases("CONV_3D", [FLOAT16], _conv_3d, halves, _fits)
-    yield from shared_cases(_layers(_conv_3d, usual, long, large), ())
+    yield from shared_cases(_layers(_conv_3d, usual, long, large, forms.CONV_3D), ())

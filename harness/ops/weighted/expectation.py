@@ -1,5 +1,6 @@
 """From an operator's sums to its expectation, in each kind of arithmetic."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 from harness.accuracy.expected import Expected, Window
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
+from harness.accuracy.sum_bounds import quantizing_error
 from harness.model import Array, Operation, Tensor
 from harness.ops import results
 from harness.ops.elementwise.definition import FUSED
@@ -54,10 +56,10 @@ def _per_channel(node: Operation, w: Array) -> Array:
 
 
 def _products(node: Operation, w: Array) -> int:
-    """The most that one result has."""
+    """The most that one result has, without those of a weight of 0: adding them rounds nothing."""
     if node.op == "BATCH_MATMUL":
-        return w.shape[-1 if node.options["adj_y"] else -2]
-    return w.size // max(w.shape[channel_axis(node.op, w.ndim)], 1)
+        return int(np.count_nonzero(w, -1 if node.options["adj_y"] else -2).max(initial=0))
+    return int(_per_channel(node, w != 0).max(initial=0))
 
 
 def _may_use_winograd(node: Operation, w: Array) -> bool:
@@ -73,9 +75,10 @@ def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, pr
         # It mixes a whole tile of inputs into each result, so the largest stands for each, as in TOSA.
         largest = x_size.max((1, 2, 3), initial=0, keepdims=True)
         size = np.broadcast_to(largest * _per_channel(node, w_size), value.shape)
+        products = math.prod(w.shape[1:])
     else:
-        size = sums(x_size, w_size)
-    expected = results.summed(value, size + abs(bias), _products(node, w) + 1, node.output, profile)
+        size, products = sums(x_size, w_size), _products(node, w)
+    expected = results.summed(value, size + abs(bias), products + 1, node.output, profile)
     if profile.strict:
         return expected
     x_lost, w_lost = (np.where(fmt.is_subnormal(each), each, 0) for each in (x_size, w_size))
@@ -117,8 +120,7 @@ def _input_error(node: Operation, x: Array, w: Array, fmt: FloatFormat) -> Array
     step = (
         (high - low) / 255 if node.options.get("asymmetric_quantize_inputs") else np.maximum(high, -low) / 127
     )
-    # Half a step, and the roundings of the step's reciprocal, of a product and of a sum, each up to 255.
-    return np.maximum(step, fmt.tiny) * (1 / 2 + 255 * 3 * fmt.eps / 2)
+    return np.maximum(step, fmt.tiny) * quantizing_error(values, axes, step, fmt)
 
 
 def _dynamic(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:

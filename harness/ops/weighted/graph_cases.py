@@ -37,13 +37,34 @@ def _shared_weights(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) ->
     return _trial_of(graph, [run.inputs for run in first.runs], profile)
 
 
-def _same_tensor_twice(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
-    """A matrix times its own transpose."""
-    square = replace(layer, weights=layer.inputs[0]).with_options(adj_y=True)
+def _two_layers(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    """Two nodes on one input that differ only in their weights, which a cache by shape mixes up."""
+    first = trial(layer, scheme, "", rng, profile)
+    graph, (node,), count = first.graph, first.graph.nodes, len(first.graph.tensors)
+    weights, y = graph.tensors[node.inputs[1]], graph.tensors[node.outputs[0]]
+    other = replace(weights, name="other_weights", data=np.flip(np.asarray(weights.data)).copy())
+    second = replace(node, inputs=(node.inputs[0], count, *node.inputs[2:]), outputs=(count + 1,))
+    tensors = (*graph.tensors, other, replace(y, name="z"))
+    graph = Graph(tensors, (node, second), graph.inputs, (*graph.outputs, count + 1))
+    return _trial_of(graph, [run.inputs for run in first.runs], profile)
+
+
+def _same_tensor_twice(transposed: bool, layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    """A matrix times its own transpose, or times itself."""
+    shape = layer.inputs[0] if transposed else (2, 9, 9)
+    square = replace(layer, inputs=(shape, shape), weights=shape).with_options(adj_y=transposed)
     first = trial(square, scheme, "coarse_output", rng, profile)
     (node,), (x, _, y) = first.graph.nodes, first.graph.tensors
     graph = Graph((x, y), (replace(node, inputs=(0, 0), outputs=(1,)),), (0,), (1,))
     return _trial_of(graph, [run.inputs for run in first.runs], profile)
+
+
+def _growing(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    """Both operands are resized, as with the cache of an attention layer."""
+    whole = _same_tensor_twice(True, layer, scheme, rng, profile)
+    (x, y), (first, second) = whole.graph.tensors, (run.inputs[0] for run in whole.runs)
+    x, y = (replace(t, shape=s, signature=(-1,) * 3) for t, s in ((x, (2, 4, 9)), (y, (2, 4, 4))))
+    return _trial_of(replace(whole.graph, tensors=(x, y)), [(first[:2, :4, :9].copy(),), (second,)], profile)
 
 
 def graph_cases(layer: Layer, scheme: Scheme) -> Iterator[Case]:
@@ -55,8 +76,13 @@ def graph_cases(layer: Layer, scheme: Scheme) -> Iterator[Case]:
         **(
             {"shared_weights": _shared_weights}
             if layer.bias == "given"
-            else {"same_tensor_twice": _same_tensor_twice}
+            else {
+                "same_tensor_twice": partial(_same_tensor_twice, True),
+                "squared": partial(_same_tensor_twice, False),
+                "both_resized": _growing,
+            }
         ),
+        "two_layers": _two_layers,
     }
     for words, recipe in recipes.items():
         name = "-".join(filter(None, (scheme.word, f"graph_{words}")))

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from harness.model import Options, Shape
+import numpy as np
+
+from harness.model import Array, Options, Shape
 from harness.model.graph import Sparsity
 from harness.ops.weighted.operands import channel_axis
 
@@ -38,6 +40,11 @@ class Layer:
         if self.op == "TRANSPOSE_CONV":
             count = max(count // (self.options["stride_h"] * self.options["stride_w"]), self.weights[3])
         return max(count, 1)
+
+    def from_channels(self, rows: Array) -> Array:
+        """The weights, from a row for each channel."""
+        others = self.weights[: self.axis] + self.weights[self.axis + 1 :]
+        return np.ascontiguousarray(np.moveaxis(rows.reshape(self.channels, *others), 0, self.axis))
 
     def with_options(self, **options: Any) -> "Layer":
         return replace(self, options={**self.options, **options})

@@ -8,10 +8,37 @@ from harness.cases.pairwise import Factors, Row
 from harness.model import Shape
 from harness.model.graph import Sparsity
 from harness.ops.weighted import layer as schemes
-from harness.ops.weighted.cases import CLAMPS, Layers, case, shared_cases, table_cases
+from harness.ops.weighted.cases import CLAMPS, case, table_cases
 from harness.ops.weighted.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer, Scheme
+from harness.ops.weighted.suite import Layers, extra_cases, shared_cases
 
 _BOTH = (False, True)
+# Rows, depth and columns.
+_SIZES = {
+    "blocks_and_tails": (19, 150, 43),
+    "whole_blocks": (16, 64, 128),
+    "small_blocks": (8, 8, 4),
+    "one_row": (1, 256, 38),
+    "one_column": (33, 128, 1),
+    "outer_product": (6, 1, 12),
+    "square": (24, 24, 24),
+    "65_rows": (65, 12, 65),
+    "1024_channels": (2, 6, 1030),
+    "4096_terms": (4, 4111, 17),  # and more than 65,536 weights
+    "65536_terms": (1, 65541, 2),
+    "65536_rows": (65539, 1, 1),
+}
+_FUSED = {"whole_blocks": "RELU", "square": "RELU6", "65_rows": "RELU_N1_TO_1", "one_row": "RELU"}
+# The batches of both sides, the sizes, and which sides are transposed.
+_BATCHES = {
+    "attention_scores": ((1, 4), (1, 4), (16, 32, 16), "y"),
+    "gram": ((2,), (2,), (12, 35, 20), "x"),
+    "both_transposed": ((2,), (), (17, 68, 33), "xy"),
+    "many_batches": ((67,), (67,), (2, 3, 2), ""),
+    "rank_5": ((2, 3, 2), (2, 3, 2), (3, 4, 5), ""),
+    "rank_5_broadcast": ((2, 1, 3), (3, 1), (1, 5, 4), "y"),
+    "left_broadcast": ((1,), (5,), (4, 4, 4), "x"),
+}
 
 
 def _asymmetric(scheme: Scheme) -> Scheme:
@@ -46,7 +73,8 @@ def _sparse() -> Iterator[Case]:
             sparsity=layout if width > 1 else Sparsity((0, 1), (False, True)),
         )
         yield case(layer, scheme, f"sparse_1x{width}")
-        bare = replace(layer, bias="omitted", options={"fused_activation_function": "RELU6"})
+        bare = replace(_dense((3, 304), weights=(7, 304)), sparsity=layer.sparsity, bias="omitted")
+        bare = bare.with_options(fused_activation_function="RELU6")
         yield case(bare, scheme, f"sparse_1x{width}-omitted_bias-fused_RELU6")
 
 
@@ -85,10 +113,30 @@ def fully_connected() -> Iterator[Case]:
         "regrouped": _dense((3, 10), weights=(9, 6)),  # or ends within one
     }
     extents = {"many_channels": _dense((3, 5), weights=(261, 5)), "tall": _dense((263, 5), weights=(7, 5))}
-    layers = Layers(_dense((23, 21), weights=(19, 21)), _dense((5, 4099), weights=(9, 4099)), shapes, extents)
+    forms = {
+        name: _dense((rows, depth), weights=(units, depth)).with_options(
+            fused_activation_function=_FUSED.get(name, "NONE")
+        )
+        for name, (rows, depth, units) in _SIZES.items()
+    }
+    forms["fed_weights"] = replace(forms["whole_blocks"], fed=("x", "weights"))
+    forms["tokens"] = _dense((2, 9, 48), weights=(20, 48)).with_options(keep_num_dims=True)
+    usual, plain, long = (
+        _dense((m, k), weights=(n, k)) for m, k, n in ((23, 21, 19), (67, 10, 35), (5, 4099, 9))
+    )
+    turns = [
+        _dense((5, 2, 3, 5), weights=(15, 30)),
+        _dense((2, 3, 18), weights=(12, 18)).with_options(keep_num_dims=True),
+        _dense((37, 11), weights=(10, 11)),
+        _dense((12, 20), weights=(21, 20)),
+    ]
+    layers = Layers(usual, long, shapes, extents, plain, turns, forms)
     yield from table_cases(op, [FLOAT32, INT8], _fully_connected, many)
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _fully_connected, few)
     yield from shared_cases(layers, main, rare)
+    yield from extra_cases(layers, others)
+    yield from layers.about(INT8_PER_CHANNEL, "every_shift", "similar_scales")
+    yield case(extents["many_channels"], INT8_PER_CHANNEL, "many_channels")
     yield from _sparse()
 
 
@@ -138,9 +186,21 @@ def batch_matmul() -> Iterator[Case]:
         "many_channels": _product((2, 3, 5), weights=(5, 261)),
         "tall": _product((2, 263, 5), weights=(5, 7)),
     }
-    layers = Layers(
-        _product((3, 7, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9)), shapes, extents
-    )
+    forms = {name: _product((m, k), weights=(k, n)) for name, (m, k, n) in _SIZES.items()}
+    for name, (left, right, sizes, turned) in _BATCHES.items():
+        row = {"batches": (left, right), "sizes": sizes, "adj_x": "x" in turned, "adj_y": "y" in turned}
+        forms[name] = _batch_matmul(row | {"constant_y": not right})
+    usual, long = _product((3, 7, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9))
+    turns = [
+        _product((6, 7), weights=(5, 7, 15)),
+        _product((2, 18, 6), weights=(18, 12)).with_options(adj_x=True),
+        _product((2, 17, 11), weights=(2, 10, 11)).with_options(adj_y=True),
+        _product((20, 12), weights=(21, 20)).with_options(adj_x=True, adj_y=True),
+    ]
+    layers = Layers(usual, long, shapes, extents, _product((67, 10), weights=(10, 35)), turns, forms)
     yield from table_cases(op, [FLOAT32, int8], _batch_matmul, many)
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _batch_matmul, few)
     yield from shared_cases(layers, main, rare)
+    yield from extra_cases(layers, others[:2])
+    yield from (case(long, scheme, "long", "long") for scheme in others[::2])
+    yield from layers.about(int8, "same_parameters")

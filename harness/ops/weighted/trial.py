@@ -11,21 +11,26 @@ from harness.cases import Rng, Trial
 from harness.model import Array
 from harness.model.graph import dtype_of
 from harness.ops.trials import NamedFeed, node_trial, successive
-from harness.ops.weighted.float_data import Source, float_source
+from harness.ops.weighted.arithmetic_data import ARITHMETIC
+from harness.ops.weighted.float_data import Source, float_source, pruned
 from harness.ops.weighted.layer import Layer, Scheme
 from harness.ops.weighted.quantized_data import dynamic_source, quantized_source
 from harness.ops.weighted.versions import version
 
 
 def _source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) -> Source:
+    if topic in ARITHMETIC:
+        return ARITHMETIC[topic](layer, scheme, rng)
     if (dtype := dtype_of(scheme.type)).kind != "f":
-        return quantized_source(layer, scheme, topic, rng)
-    if scheme.weights:
-        return dynamic_source(layer, scheme, topic, rng, profile.precision(dtype))
-    return float_source(layer, scheme.type, topic, rng, profile.precision(dtype))
+        source = quantized_source(layer, scheme, topic, rng)
+    elif scheme.weights:
+        source = dynamic_source(layer, scheme, topic, rng, profile.precision(dtype))
+    else:
+        source = float_source(layer, scheme.type, topic, rng, profile.precision(dtype))
+    return pruned(source, layer, rng) if topic.startswith("pruned") else source
 
 
-def _pruned(weights: Array, layer: Layer, rng: Rng) -> Array:
+def _in_blocks(weights: Array, layer: Layer, rng: Rng) -> Array:
     """With about half of its blocks at zero, and all of one row."""
     width = layer.sparsity.block_shape[-1] if layer.sparsity and layer.sparsity.block_shape else 1
     kept = np.repeat(rng.rand(len(weights), weights.shape[1] // width) < 0.5, width, 1)
@@ -43,7 +48,7 @@ def trial(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) 
     inputs = list(map(source.x, layer.inputs)) if resized else runs("x", partial(source.x, layer.inputs[0]))
     weights = runs("weights", source.weights)
     if layer.sparsity:
-        weights = [_pruned(weights[0], layer, rng)] * count
+        weights = [_in_blocks(weights[0], layer, rng)] * count
     feeds: list[NamedFeed] = [{"x": x, "weights": w} for x, w in zip(inputs, weights, strict=True)]
     if layer.outputs:
         feeds = [

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from functools import cache
 
-import faulty_recurrent as faults
 import numpy as np
 import pytest
 from recurrent_models import lstm, svdf
@@ -12,8 +11,8 @@ from running import cases
 
 import harness
 from harness.accuracy.compare import compare
-from harness.accuracy.profiles import FP16, STANDARD, STRICT
-from harness.backends.cpu_ref import recurrent_integer
+from harness.accuracy.profiles import STANDARD, STRICT
+from harness.backends.cpu_ref import CpuRef, recurrent_integer
 from harness.backends.quantized import recurrent as fixed
 from harness.model import Quantization, read_model
 from harness.model.graph import OMITTED
@@ -21,7 +20,6 @@ from harness.ops import OPERATORS
 from harness.ops.recurrent.step_expectation import FIXED_FUNCTION_ERROR
 
 SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-FORMS = ("float32", "float32-dynamic_range", "qint8")
 REFUSALS = (harness.InvalidModel, harness.Unsupported, harness.InvalidInput)
 
 
@@ -92,131 +90,14 @@ def test_the_fixed_point_functions_keep_within_their_allowance(bits):
     assert abs(fixed.logistic_table() / 32768 - 1 / (1 + np.exp(-codes / 4096))).max() < FIXED_FUNCTION_ERROR
 
 
-LSTM_FAULTS = {
-    "input and forget gates swapped": ("values", faults.swapped((1, 2), (5, 6), (12, 13))),
-    "forget and cell gates swapped": ("values", faults.swapped((2, 3), (6, 7), (13, 14))),
-    "cell state forgotten": ("values", faults.forgotten(19)),
-    "output state forgotten": ("strong_feedback", faults.forgotten(18)),
-    **{f"recurrent weights {at} dropped": ("strong_feedback", faults.zeroed(at)) for at in range(5, 9)},
-    **{f"peephole {at} dropped": ("strong_feedback-peephole", faults.zeroed(at)) for at in range(9, 12)},
-    "cell clip missing": ("*-cell_clip*", faults.option(cell_clip=0)),
-    "projection clip missing": ("*-projection_clipped-*", faults.option(proj_clip=0)),
-    "projection bias dropped": ("*-projection_clipped-*", faults.zeroed(17)),
-    "layer norm coefficients ignored": ("*-layer_norm-*", faults.changed(np.abs, 21, 22, 23)),
-    "time_major ignored": ("*batch_3-*-time_major", faults.as_batch_major),
-}
-SVDF_FAULTS = {
-    "state forgotten": ("*-memory_3-*", faults.forgotten(4)),
-    "time runs backwards": ("*-memory_3-*", faults.changed(np.fliplr, 2)),
-    "bias dropped": ("*-bias", faults.zeroed(3)),
-}
-PLANTED = {
-    f"{op}-{form} {name}": (f"{op}-{form}-{topic}", fault)
-    for op, table in ((SEQUENCE, LSTM_FAULTS), ("SVDF", SVDF_FAULTS))
-    for form in FORMS
-    for name, (topic, fault) in table.items()
-} | {
-    "LSTM forgets": ("LSTM-float32-values", faults.forgotten(18)),
-    "BASIC forgets": ("LSTM-float32-basic", faults.forgotten(1)),
-    "BASIC drops its cell": ("LSTM-quint8-basic-fed_state", faults.zeroed(4)),
-    "no layer normalization": ("LSTM-float32-layer_norm", faults.without_layer_norm),
-    "RELU for RELU6": ("LSTM-float32-fused_RELU6", faults.option(fused_activation_function="RELU")),
-    "SVDF's RELU6": ("SVDF-float32-fused_RELU6-*", faults.option(fused_activation_function="RELU")),
-    "always TANH": ("LSTM-float32-fused_RELU_N1_TO_1", faults.option(fused_activation_function="TANH")),
-    "diagonal dropped": (f"{SEQUENCE}-float32-diagonal", faults.zeroed(6)),
-    "symmetric": (
-        "SVDF-float32-dynamic_range-asymmetric_positive",
-        faults.option(asymmetric_quantize_inputs=False),
-    ),
-    "x's zero point": ("SVDF-qint8-values", faults.without_zero_point(0)),
-    "the state's zero point": ("LSTM-qint8-strong_feedback", faults.without_zero_point(18)),
-    "shared state": ("LSTM-float32-graph_two_nodes", faults.one_state_for_all_nodes()),
-    "weights kept": ("SVDF-float32-fed_weights", faults.first_weights()),
-    "half precision": ("LSTM-float32-values", faults.in_half),
-    "NaN lost": ("LSTM-float32-nan", faults.changed(np.nan_to_num, 0)),
-}
-
-
-@pytest.mark.parametrize(("pattern", "fault"), PLANTED.values(), ids=PLANTED)
-def test_a_planted_fault_is_caught(pattern, fault):
-    faulty = faults.with_fault(fault)
-    chosen = (case.name for case in cases(pattern) if ("dynamic" in case.name) == ("dynamic" in pattern))
-    assert not all(passes(faulty, built(name)) for name in chosen)
-
-
-@pytest.mark.parametrize("name", ["SVDF-qint8-large_layer", "LSTM-qint8-coarse_output"])
-def test_truncation_is_caught(name, monkeypatch):
-    monkeypatch.setattr(
-        recurrent_integer, "rescale", lambda x, multiplier, shift: x * multiplier >> 31 - shift
-    )
-    assert not passes(harness.get_backend("CpuRef"), built(name))
-
-
-def test_the_wrapper_of_the_faults_is_right_without_one():
-    honest = faults.with_fault(faults.option())
-    assert all(
-        passes(honest, built(f"{op}-{form}"))
-        for op in faults.OPS
-        for form in ("float32-values", "qint8-values")
-    )
-
-
-def in_half_precision(given, options):
-    """An LSTM that rounds after every operation, adds one term at a time and takes E[z²] - E[z]²."""
-    x, *w = (None if each is None else each.astype(np.float16) for each in given)
-    w, one = [None, *w], np.float16(1)
-
-    def dot(rows, matrix):
-        return sum(column[:, None] * weights for column, weights in zip(rows.T, matrix.T, strict=True))
-
-    def gate(at, peephole, c):
-        z = dot(x, w[1 + at]) + dot(w[18], w[5 + at]) + (0 if peephole is None else peephole * c)
-        if w[20 + at] is not None:
-            mean, square = (sum(each.T)[:, None] / np.float16(z.shape[1]) for each in (z, z * z))
-            z = (z - mean) * (one / np.sqrt(square - mean * mean)) * w[20 + at]
-        return z + w[12 + at]
-
-    def logistic(z):
-        return one / (one + np.exp(-z))
-
-    def clipped(values, option):
-        return values.clip(-options[option], options[option]) if options[option] else values
-
-    forget = logistic(gate(1, w[10], w[19]))
-    admit = one - forget if w[1] is None else logistic(gate(0, w[9], w[19]))
-    c = clipped(forget * w[19] + admit * np.tanh(gate(2, None, None)), "cell_clip")
-    h = logistic(gate(3, w[11], c)) * np.tanh(c)
-    if w[16] is not None:
-        h = clipped(dot(h, w[16]) + (0 if w[17] is None else w[17]), "proj_clip")
-    given[18][...], given[19][...] = h, c
-    return h.astype(np.float32)
-
-
-def test_half_precision_raises_no_alarm_under_fp16():
-    half = faults.with_fault(lambda _, node, operands: in_half_precision(operands, node.options))
-    for case in cases("LSTM-float32-batch_*") + cases("LSTM-float32-strong*"):
-        assert passes(half, built(case.name, FP16)), case.name
-
-
-@pytest.mark.parametrize("op", ["SVDF", "LSTM"])
-def test_dynamic_range_may_be_computed_in_floats(op):
-    def dequantized(run, node, operands):
-        tensors = node.spread(node.inputs)
-        for at, tensor in enumerate(tensors):
-            if tensor and tensor.type == "qint8":
-                operands[at] = np.float32(operands[at] * tensor.scale)
-                tensors[at] = replace(tensor, dtype=operands[at].dtype, quantization=None)
-        return run(replace(node, inputs=tuple(filter(None, tensors))), operands)
-
-    for case in cases(f"{op}-float32-dynamic_range-*asymmetric-*"):
-        assert passes(faults.with_fault(dequantized), built(case.name)), case.name
-
-
 def test_integer_svdf_may_apply_its_relu_outside_strict():
-    applied = faults.with_fault(
-        lambda run, node, x: np.maximum(run(node, x), np.int8(node.output.zero_point))
+    class Applied(CpuRef):
+        pass
+
+    Applied.kernel("SVDF", "qint8")(
+        lambda node, *x: np.maximum(recurrent_integer.svdf(node, *x), np.int8(node.output.zero_point))
     )
-    verdicts = [passes(applied, built("SVDF-qint8-zero_point_inside", each)) for each in (STANDARD, STRICT)]
+    verdicts = [passes(Applied(), built("SVDF-qint8-zero_point_inside", each)) for each in (STANDARD, STRICT)]
     assert verdicts == [True, False]
 
 

@@ -65,12 +65,26 @@ def test_quantized_values_by_hand():
 
 
 def test_the_bound_of_dynamic_range_is_half_a_step_for_each_row():
-    x, w, scales = f32([[127, 3], [0, 255]]), i8([[1, -3]]), [None, (1, 0), None]
+    x, w, scales = f32([[127, 3], [1, 255]]), i8([[1, -3]]), [None, (1, 0), None]
     for asymmetric, steps in ((False, [1, 255 / 127]), (True, [127 / 255, 1])):
         window = expected(
             "FULLY_CONNECTED", x, w, scales=scales, asymmetric_quantize_inputs=asymmetric
         ).window
         np.testing.assert_allclose((window.high - window.value).ravel(), np.multiply(steps, 4 / 2), rtol=1e-3)
+
+
+@pytest.mark.parametrize("asymmetric", [False, True])
+def test_a_row_with_one_value_besides_0_is_not_moved_by_quantizing(asymmetric):
+    x, w = f32([[3, 0, 3], [0, -5, 0], [3, 0, -3]]), i8([[1, 1, 1]])
+    keywords = {"scales": [None, (1, 0), None], "asymmetric_quantize_inputs": asymmetric}
+    window = expected("FULLY_CONNECTED", x, w, **keywords).window
+    assert (window.high - window.value < 1e-4).ravel().tolist() == [True, True, False]
+
+
+def test_weights_of_0_add_nothing_to_the_bound():
+    w = np.pad(ones(1, 2), [(0, 0), (0, 98)])
+    few, padded = (expected("FULLY_CONNECTED", ones(1, n), w[:, :n]).window for n in (2, 100))
+    assert few.high == padded.high
 
 
 def test_an_infinite_weight_over_the_padding_is_skipped_or_gives_nan(backend):
