@@ -3,18 +3,21 @@
 A slip is `function(call)`. It returns the wrong output, or None outside its regime.
 """
 
+import os
+import zlib
 from dataclasses import replace
-from functools import cached_property, wraps
+from functools import cached_property, lru_cache
 from unittest import mock
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from catalogue.entries import mutant, right
+from harness.backends.cpu_ref import CpuRef
 from harness.backends.cpu_ref import weighted as reference
 from harness.backends.cpu_ref.unary import activated
 from harness.backends.weighted import scaling
 from harness.backends.weighted.layout import kernel_of, layout_of
+from harness.model import read_model
 from harness.ops.recurrent import lstm_rules
 from harness.ops.weighted.operands import dilations, is_dynamic, roles, strides
 
@@ -25,7 +28,7 @@ PLANAR, LSTMS = (CONV, DEPTHWISE, TRANSPOSED), (LSTM, SEQUENCE)
 BIASED = (*PLANAR, DENSE)
 QUANTIZABLE = (*BIASED, MATMUL)
 FUSED = "fused_activation_function"
-_MEMORIES = WeakKeyDictionary()
+_MEMORIES = {}
 
 
 def cut(values, bits):
@@ -49,7 +52,7 @@ class _Call:
 
     @property
     def memory(self):
-        """A dictionary that lasts as long as the session."""
+        """A dictionary that lasts until the next model is loaded."""
         return _MEMORIES.setdefault(self.out, {})
 
     def run_with(self, arrays=(), tensors=(), out=None, **options):
@@ -162,17 +165,35 @@ class Recurrence(_Call):
         return self.run_with({at: function(self.inputs[at].copy()) for at in present})
 
 
-def slip(kind, ops, types="float32", *, dynamic=False, basic=False, profile="standard"):
-    """A float32 slip is in the kernel for float weights, or with `dynamic` in that for quantized ones."""
+_parsed = lru_cache(maxsize=1)(read_model)
+
+
+class _SharedReading(CpuRef):
+    """Mutants get a case one after another, and reading its model takes most of their time."""
+
+    def load(self, model):
+        _MEMORIES.clear()
+        return self.load_graph(_parsed(model))
+
+
+def slip(kind, ops, types="float32", *, dynamic=False, basic=False):
+    """A float32 slip is in the kernel for float weights, or with `dynamic` in that for quantized ones.
+
+    Of several operators its name picks one, which saves most of the time. EVERY_OPERATOR=1 takes them all.
+    """
 
     def add(function):
-        @wraps(function)
         def kernel(node, *inputs):
             call = (Recurrence if node.op in (SVDF, *LSTMS) else Product)(node, inputs)
             mine = not call.empty and call.dynamic == dynamic and lstm_rules.is_basic(node) == basic
             wrong = function(call) if mine else None
             return right(node, *inputs) if wrong is None else wrong
 
-        return mutant(kind, ops, types, profile=profile)(kernel)
+        chosen = ops
+        if not isinstance(ops, str) and not os.environ.get("EVERY_OPERATOR"):
+            chosen = ops[zlib.crc32(function.__name__.encode()) % len(ops)]
+        backend = type(function.__name__, (_SharedReading,), {"__module__": function.__module__})
+        backend.kernel(chosen, types)(kernel)
+        return mutant(kind, chosen, types)(backend)
 
     return add
