@@ -49,7 +49,7 @@ class Source:
     def x(self, shapes: Sequence[Shape], values: str = "") -> Tensor:
         """`values` may name a hazard."""
         shape, dtype = shapes[0], dtype_of(self.type)
-        signature = tuple(a if a == b else -1 for a, b in zip(shape, max(shapes), strict=True))
+        signature = tuple(sizes[0] if len(set(sizes)) == 1 else -1 for sizes in zip(*shapes, strict=True))
         parameters = covering(_X_RANGES.get(values, _X_RANGE), dtype) if self.integer else None
         tensor = Tensor("x", dtype, shape, parameters, signature=signature if -1 in signature else None)
         if self.integer:

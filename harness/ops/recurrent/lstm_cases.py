@@ -65,7 +65,7 @@ _FLOAT: _Topics = {
     **{name: {"values": name} for name in ("nan", "inf", "large", "zero")},
     "nan_in_the_state": {"values": "nan", "steps": (1, 1, 1)},
     "saturating_gates": {"gain": 8, "batch": 8},
-    "fused_RELU-cell_clip": {"fused": "RELU", "cell_clip": 4, "cell_bias": 4, "steps": (2, 1)},
+    "fused_RELU-cell_clip": {"fused": "RELU", "cell_clip": 4, "cell_bias": 4},
     "large_cell": {"fused": "RELU", "cell_bias": 300, "feedback": 0.004},
     "layer_norm-zero": {"values": "zero", "layer_norm": True},
     "fed_weights": {"fed_weights": True, "peephole": True, "projection": "biased"},

@@ -27,6 +27,15 @@ FAULTS = [
         32 - 40,
         model=integer_lstm(zero_point=-40, proj_clip=0.25),
     ),
+    # The output is sigmoid(1) * tanh(0.5568) = 47.3 / 128.
+    Fault(
+        "An integer LSTM dies of fed weights",
+        "LSTM",
+        [np.int8(ONE), np.ones((2, 1), np.int8)],
+        47,
+        model=integer_lstm(fed=True),
+        error="SIGSEGV",
+    ),
     Fault(
         "SVDF's RELU turns NaN into 0",
         "SVDF",
