@@ -38,7 +38,7 @@ def lstm(biases, **options):
 def integer_lstm(zero_point=0, peephole=0, fed=False, **options):
     """Two cells whose gates are all at x, and an output that is the second cell's, in steps of 1/128.
 
-    With `fed`, the forget gate's input weights are a second input.
+    With `fed`, the forget gate's recurrent weights are a second input.
     """
 
     def weights(values):
@@ -50,6 +50,6 @@ def integer_lstm(zero_point=0, peephole=0, fed=False, **options):
     inputs += [*(constant([0, 0], "int32", (1, 0)) for _ in range(4)), weights([[0, 1]]), None]
     inputs += [replace(y, name="h", variable=True), tensor("c", (1, 2), "int16", (2**-12, 0), variable=True)]
     if fed:
-        inputs[2] = replace(inputs[2], data=None)
+        inputs[6] = replace(inputs[6], data=None)
     intermediates = [*(tensor("gate", (0,)) for _ in range(4)), tensor("hidden", (0,), "int8", (1 / 128, 0))]
     return model("LSTM", inputs, y, {"fused_activation_function": "TANH", **options}, intermediates)

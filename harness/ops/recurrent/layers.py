@@ -104,8 +104,8 @@ class Source:
             return np.asarray(self.rng.uniform(reach / 3, reach, size) * self.rng.choice([-1, 1], size))
 
         top = np.iinfo(dtype_of(type_name)).max if is_quantized(type_name) else 1
-        top *= self.rng.uniform(0.6, 1)  # so that quantized vectors differ in scale
-        return self._weights(name, make, type_name, step or reach / top)
+        top_used = top * self.rng.uniform(0.6, 1)  # so that quantized vectors differ in scale
+        return self._weights(name, make, type_name, step or reach / top_used)
 
     def _weights(self, name: str, make: Callable[[], Array], type_name: str, step: float) -> Tensor:
         parameters = Quantization.per_tensor(step) if is_quantized(type_name) else None

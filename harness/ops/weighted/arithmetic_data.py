@@ -67,6 +67,10 @@ def _within(rng: Rng, reach: int) -> Callable[[Shape], Array]:
     return lambda shape: rng.randint(-reach, reach + 1, shape, np.int64)
 
 
+def _among(rng: Rng, *values: int) -> Callable[[Shape], Array]:
+    return lambda shape: rng.choice(values, shape)
+
+
 def _ends(type_name: str, zero: int) -> tuple[int, int]:
     limits = np.iinfo(dtype_of(type_name))
     low, high = (-8, 7) if type_name == "qint4" else (int(limits.min), int(limits.max))
@@ -87,7 +91,7 @@ def _extremes(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
     if layer.op != "BATCH_MATMUL" and scheme.type != "quint8":  # TFLite's symmetric weights leave it out
         low += 1
     multiplier = _top(scheme) / (2.5 * x_ends[1] * high * math.sqrt(layer.terms))
-    x, rows = partial(rng.choice, x_ends), partial(rng.choice, (low, high))
+    x, rows = _among(rng, *x_ends), _among(rng, low, high)
     return _source(layer, scheme, x, rows, lambda: _within(rng, 999)((layer.channels,)), multiplier)
 
 
@@ -115,7 +119,7 @@ def _weight_ends(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
         layer,
         scheme,
         lambda shape: _within(rng, 2)(shape) * (rng.rand(*shape) < 3 / layer.terms),
-        partial(rng.choice, (low, low + 1, high)),
+        _among(rng, low, low + 1, high),
         lambda: _within(rng, 9)((layer.channels,)),
         min(_top(scheme) / (1.7 * high), 1.37),
     )

@@ -31,9 +31,9 @@ FAULTS = [
     Fault(
         "An integer LSTM dies of fed weights",
         "LSTM",
-        [np.int8(ONE), np.ones((2, 1), np.int8)],
-        47,
-        model=integer_lstm(fed=True),
+        [np.int8(ONE), np.zeros((2, 1), np.int8)],
+        47 - 40,
+        model=integer_lstm(zero_point=-40, fed=True),
         error="SIGSEGV",
     ),
     Fault(
