@@ -121,6 +121,8 @@ class Comparison(Predicate):
             pool = tuple(floats.other_nans(rng, side[chosen]) for side in pool)
         elif dtype.itemsize == 1:
             pool = integers.pool(rng, dtype, 2)
+            again = rng.randint(pool[0].size, size=63)  # a tail after whole vectors of any width
+            pool = tuple(np.append(side, side[again]) for side in pool)
             if topic not in (*_SPANS, ORDINARY):  # a near miss shows only between near codes
                 pool = tuple(side[np.abs(pool[0] - pool[1]) < 32] for side in pool)
         else:  # with neighbours, which a detour through float32 would make equal
