@@ -113,7 +113,8 @@ def _exp(site: Site) -> Array:
 
 def _logistic(site: Site) -> Array:
     x = np.where(site.x < 0, _until_underflow(site.x, site.format), _until_one(site.x, site.format))
-    return np.maximum(site.relative * 2 * (1 + x), _flushed_correction(site))
+    # Near 0 TOSA's figure is 2 ULP, less than its own exp costs in 1 / (1 + exp(-x)), and less than `strict`.
+    return np.maximum(np.maximum(site.relative * 2 * (1 + x), FOUR_ULPS(site)), _flushed_correction(site))
 
 
 EXP = Bound(FOUR_ULPS, _exp)

@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import os
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -15,7 +16,7 @@ from harness.diagnose.compare.findings import Findings
 from harness.diagnose.compare.inputs import read_inputs
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.compare.seeded import with_inputs
-from harness.diagnose.oracle import Witnesses
+from harness.diagnose.oracle import Witnesses, check_valid
 from harness.diagnose.specimen import Specimen
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel, Unsupported, UsageError
@@ -24,7 +25,7 @@ from harness.model import read_model
 from harness.model.reader import input_aliases
 from harness.plugin import values
 from harness.report import comparison
-from harness.report.reproducer import check_folder
+from harness.report.reproducer import check_folder, is_reproducers
 from harness.report.status import status_line
 from harness.runner.result import Verdict
 
@@ -42,23 +43,17 @@ def compare(arguments: argparse.Namespace) -> int:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
     model, inputs = _read(path, arguments)
-    sources = [
-        path,
-        *(
-            values.path_in(Path(), part)
-            for text in arguments.inputs
-            for part in (text, text.partition("=")[2])
-        ),
-    ]
-    if json and json.is_file() and any(each.is_file() and json.samefile(each) for each in sources):
-        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
-    if folder and (folder / "model.tflite").is_file() and path.samefile(folder / "model.tflite"):
-        raise UsageError(f"a reproducer in {folder} would replace the model; name another folder")
+    files = (part for text in arguments.inputs for part in (text, text.partition("=")[2]))
+    _protect([path, *(values.path_in(Path(), each) for each in files)], json, folder)
     if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
         raise UsageError(
             f"--node is {arguments.node}, but {path} has the nodes 0 to {len(model.graph.nodes) - 1}"
         )
     with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
+        try:
+            check_valid(model, witnesses)
+        except InvalidModel as error:
+            raise UsageError(f"{path}: {error}") from None
         with status_line() as show:
             findings = compare_model(model, target, witnesses, show)
         if json:
@@ -70,9 +65,23 @@ def compare(arguments: argparse.Namespace) -> int:
             _reproduce(findings, folder, arguments, target, witnesses, seconds)
     if findings.faults:
         return 1
+    if findings.whole.stuck:
+        raise UsageError(
+            f"{target.name} does not get through {path}, and no node is to blame; try other inputs"
+        )
     if not any(row.verdict == Verdict.PASS for row in findings.rows):
         raise UsageError(f"no node of {path} could be judged on {target.name}")
     return 0
+
+
+def _protect(sources: list[Path], json: Path | None, folder: Path | None) -> None:
+    """Nothing that is written may replace what is read."""
+    read = [each.resolve() for each in sources if os.path.isfile(each)]  # noqa: PTH113 - never raises
+    if json and json.resolve() in read:
+        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
+    for file in (*read, *([json.resolve()] if json else ())):
+        if folder and file.parent == folder.resolve() and is_reproducers(file.name):
+            raise UsageError(f"a reproducer in {folder} would replace {file.name}; name another folder")
 
 
 def _read(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str, Any]]:
@@ -111,7 +120,7 @@ def _reproduce(
         where = "" if arguments.node is None else f" in node {arguments.node}"
         print(f"There is no fault{where}, so no reproducer is written.")
         return
-    name = " + ".join(findings.rows[node].op for node in fault.nodes)
+    name = " + ".join(findings.rows[node].op for node in fault.nodes) or "the model"
     if arguments.random_weights:
         try:
             fault = disguised(fault, target, witnesses)

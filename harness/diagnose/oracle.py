@@ -12,7 +12,7 @@ from harness.backends.cpu_ref import CpuRef
 from harness.cases import Run, Trial
 from harness.delegate.checks import check_outputs
 from harness.diagnose.specimen import Specimen, Values
-from harness.errors import Unsupported, WrongOutput
+from harness.errors import InvalidModel, Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
 from harness.ops.histories import expect_runs
@@ -139,3 +139,15 @@ def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bo
         for run in range(len(trial.runs))
     ]
     return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict == "pass"
+
+
+def check_valid(specimen: Specimen, witnesses: Witnesses) -> None:
+    """Raises InvalidModel if the operators' rules and LiteRT both refuse it. No backend is to blame then."""
+    try:
+        if not foreign_in(specimen.graph):
+            _reference().load_graph(specimen.graph)
+    except Unsupported:
+        pass
+    except InvalidModel:
+        if witnesses[LITERT_REFERENCE].execute(specimen.job()).verdict:
+            raise

@@ -59,8 +59,12 @@ class Specimen:
         values: Values,
         constant: Collection[int] = (),
         outputs: Sequence[int] | None = None,
+        resized: bool = False,
     ) -> "Specimen":
-        """These nodes as a model of their own, fed with `values`. Those named in `constant` are built in."""
+        """These nodes as a model of their own, fed with `values`. Those named in `constant` are built in.
+
+        If `resized`, it declares the shapes that this model does, even where the values have others.
+        """
         graph = self.graph
         chosen = [graph.nodes[position] for position in nodes]
         outputs = self.outputs_of(nodes) if outputs is None else outputs
@@ -78,6 +82,7 @@ class Specimen:
             new = shaped(old, values[index][0])
             if index in constant and index not in written:
                 return replace(new, data=values[index][0], signature=None)
+            new = old if resized else new
             return replace(new, data=None) if index in inputs else new
 
         def local(indices: Sequence[int]) -> tuple[int, ...]:
@@ -104,12 +109,13 @@ class Specimen:
         return Specimen(part, feeds, tuple(at for at, node in enumerate(nodes) if node in self.left_out))
 
     def outputs_of(self, nodes: Sequence[int]) -> list[int]:
-        """What these nodes write, but for what only they read."""
-        graph = self.graph
-        written = [index for position in nodes for index in graph.nodes[position].outputs]
-        chosen, readers = set(nodes), self._readers
-        others = [index for index in written if index not in readers or not readers[index] <= chosen]
-        return list(dict.fromkeys([*(index for index in graph.outputs if index in written), *others]))
+        """What these nodes write for others. An output that nothing reads may be scratch, so it stays in."""
+        graph, chosen, readers = self.graph, set(nodes), self._readers
+        found = []
+        for outputs in (graph.nodes[position].outputs for position in nodes):
+            live = [index for index in outputs if index in readers or index in graph.outputs] or outputs[:1]
+            found += (i for i in live if i in graph.outputs or i not in readers or not readers[i] <= chosen)
+        return list(dict.fromkeys([*(index for index in graph.outputs if index in found), *found]))
 
     @cached_property
     def _readers(self) -> dict[int, set[int]]:
@@ -144,7 +150,7 @@ def parameters(graph: Graph) -> set[int]:
 
 
 def _parameters(node: Node) -> Iterator[int]:
-    if operator := operator_of(node):
+    if (operator := operator_of(node)) and node.op != "WHERE":  # its data sets its shape
         yield from (node.inputs[at] for at in operator.constant_inputs if at < len(node.inputs))
 
 

@@ -48,7 +48,11 @@ def document(
         "profile": target.profile.name,
         **environment([target.handle.info]),
         "faults": faults,
-        "whole": {**vars(whole), "differences": list(map(_finite, whole.differences))},
+        "whole": {
+            "verdict": whole.verdict,
+            "note": whole.note,
+            "differences": list(map(_finite, whole.differences)),
+        },
         "nodes": [{key: _finite(value) for key, value in vars(row).items()} for row in findings.rows],
     }
 
@@ -105,12 +109,15 @@ def _one_line(text: str) -> str:
 
 def _named(fault: Fault, findings: Findings) -> str:
     names = [f"{node} ({printable_name(findings.rows[node].op)})" for node in fault.nodes]
+    if not names:
+        return "the whole model, but in no part of it"
     return f"node {names[0]}" if len(names) == 1 else f"nodes {' + '.join(names)}"
 
 
 def _fault(fault: Fault, findings: Findings) -> str:
     result = fault.evidence.result
-    where = f"{_named(fault, findings)}, output {findings.rows[fault.nodes[-1]].output!r},"
+    output = f" output {findings.rows[fault.nodes[-1]].output!r}," if fault.nodes else ""
+    where = f"{_named(fault, findings)},{output}"
     return describe_failure(replace(result, case=where))
 
 

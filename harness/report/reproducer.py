@@ -26,6 +26,10 @@ SCHEMA = 1
 _ARRAY = re.compile(r"(input|expected|accepted|got)_\d+(\.run\d+)?\.npy")
 
 
+def is_reproducers(name: str) -> bool:
+    return name in ("model.tflite", "repro.py", "README.md", "report.json") or bool(_ARRAY.fullmatch(name))
+
+
 def check_folder(folder: Path, overwrite: bool) -> None:
     """Called before the work."""
     nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each))
@@ -59,7 +63,7 @@ def write_reproducer(folder: Path, shrunk: Shrunk, target: Target, command: str)
         for name, content in files.items():
             write_whole(folder / name, content)
         for old in folder.iterdir():
-            if _ARRAY.fullmatch(old.name) and old.name not in files:
+            if is_reproducers(old.name) and old.name not in files:
                 old.unlink()
     except OSError as error:
         raise UsageError(f"cannot write to the folder {folder}: {error.strerror}") from None

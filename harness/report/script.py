@@ -88,7 +88,7 @@ def run(inputs):
 _HARNESS = """
 import harness
 
-sys.path.append(".")
+sys.path += [".", str(HERE.absolute().parent)]  # for a module:Class
 run = harness.get_backend({name!r}, **{options!r}).load((HERE / "model.tflite").read_bytes()).run
 """
 

@@ -33,8 +33,8 @@ def target(name, profile=None, in_process=True, **options):
     return Target(handle, find_profile(profile or handle.info.profile), spec, options, 60)
 
 
-def compared(model, name, **options):
-    specimen = replace(with_inputs(read_model(model, keep_foreign=True), {}), model=model)
+def compared(model, name, given=None, **options):
+    specimen = replace(with_inputs(read_model(model, keep_foreign=True), given or {}), model=model)
     chosen = target(name, **options)
     with closing(chosen.handle):
         return compare_model(specimen, chosen, witnesses())
@@ -209,3 +209,53 @@ class DoublesSegmentSums(LiteRtCpu):
     def load(self, model):
         session, factor = super().load(model), 2 if read_model(model).nodes[-1].op == "SEGMENT_SUM" else 1
         return SimpleNamespace(run=lambda xs: [y * factor for y in session.run(xs)])
+
+
+class _Spoiling(_Standard):
+    """Gives zeros in the last output where `spoils` says so."""
+
+    def load_graph(self, graph):
+        session = super().load_graph(graph)
+
+        def run(xs):
+            *ys, y = session.run(xs)
+            return [*ys, np.zeros_like(y) if self.spoils(graph, xs) else y]
+
+        return SimpleNamespace(run=run)
+
+
+class TripsOnUnreadOutputs(_Spoiling):
+    def spoils(self, graph, xs):
+        used = {*graph.outputs, *(index for node in graph.nodes for index in node.inputs)}
+        return len(graph.nodes) > 1 and any(set(node.outputs) - used for node in graph.nodes)
+
+
+class TripsOnRepeatedOutputs(_Spoiling):
+    def spoils(self, graph, xs):
+        return len(set(graph.outputs)) < len(graph.outputs)
+
+
+class TripsOnLargeModels(_Spoiling):
+    def spoils(self, graph, xs):
+        return len(graph.nodes) > 12
+
+
+class TripsOnAResizedTanh(_Spoiling):
+    def spoils(self, graph, xs):
+        return xs[0].shape != graph.tensors[graph.inputs[0]].shape and any(
+            n.op == "TANH" for n in graph.nodes
+        )
+
+
+class RemembersItsFirstResult(_Standard):
+    def load(self, model):
+        session, results = super().load(model), []
+        return SimpleNamespace(run=lambda xs: (results.append(session.run(xs)), results[0])[1])
+
+
+class RaisesOnce(_Standard):
+    def load(self, model):
+        if not vars(self).setdefault("loaded", []):
+            self.loaded.append(model)
+            raise RuntimeError("the device was busy")
+        return super().load(model)

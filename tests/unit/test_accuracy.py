@@ -11,6 +11,7 @@ from harness.accuracy.profiles import FP16, STANDARD, STRICT
 from harness.model import Operation
 from harness.model.schema import complete_options
 from harness.ops import OPERATORS
+from harness.ops.trials import node_trial
 
 E = 2.0**-23
 MAX = float(np.finfo(np.float32).max)
@@ -155,3 +156,11 @@ def test_ties_alone_are_no_bias():
 
 def test_one_misrounded_value_is_no_bias_however_often_it_occurs():
     assert quantized([4] * 500, [4.8] * 500).ok
+
+
+def test_logistic_near_zero_is_not_held_tighter_than_strict():
+    """LiteRT's optimized kernel gives the first of these, which is 2.07 ULP off."""
+    x = np.full(2, 0.021874090656638145, np.float32)
+    (expected,) = node_trial("LOGISTIC", [{"x": x}], STANDARD).runs[0].expected
+    shares = compare(np.array([0.5054684281349182, 0.5054686], np.float32), expected).shares
+    assert shares[0] < 1 < shares[1]

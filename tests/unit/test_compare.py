@@ -204,3 +204,49 @@ def test_free_dimensions_get_a_length_that_the_model_can_use():
         tensors=outputs_of(write_model(graph), 0),
     ).rows
     assert row.verdict == "fail"
+
+
+def test_an_output_that_nothing_reads_stays_inside_as_in_the_file():
+    net = Net(False, False, seeded("unread"), STANDARD)
+    half, _ = net.outputs("SPLIT", net.constant(1, np.int32), net.input(3, 4), count=2, num_splits=2)
+    model = write_model(net.graph(net.op("TANH", net.op("NEG", half))))
+    assert blamed(compared(model, "diagnosing:TripsOnUnreadOutputs")) == [(0, 1)]
+
+
+def test_an_output_that_is_listed_twice_is_checked_twice():
+    graph = read_model(around([Node("NEG", (1,), (2,))]))
+    findings = compared(write_model(replace(graph, outputs=(3, 3))), "diagnosing:TripsOnRepeatedOutputs")
+    assert findings.whole.verdict == "fail"
+
+
+@pytest.mark.parametrize(("quantized", "found"), [(False, [[()]]), (True, [[()], []])])
+def test_a_fault_that_no_part_shows_is_no_pass_and_blames_no_node(quantized, found):
+    """In int8, rounding may explain it."""
+    findings = compared(network(quantized), "diagnosing:TripsOnLargeModels")
+    assert blamed(findings) in found
+    assert (findings.whole.verdict != "pass", set(verdicts(findings))) == (True, {"pass"})
+
+
+def test_a_fault_that_does_not_come_again_still_counts():
+    findings = compared(network(), "diagnosing:RaisesOnce")
+    assert (blamed(findings), findings.whole.verdict) == ([()], "error")
+
+
+def test_a_fault_behind_a_resize_is_located():
+    graph = read_model(around([Node("NEG", (1,), (2,))]))
+    model = write_model(replace(graph, tensors=tuple(replace(t, signature=(-1, 3)) for t in graph.tensors)))
+    given = {0: np.ones((2, 3), np.float32)}
+    assert blamed(compared(model, "diagnosing:TripsOnAResizedTanh", given)) == [(0,)]
+
+
+def test_a_stale_result_shows_on_the_users_input_too():
+    given = {0: np.arange(12, dtype=np.float32).reshape(4, 3) / 9}
+    findings = compared(around([Node("NEG", (1,), (2,))]), "diagnosing:RemembersItsFirstResult", given)
+    assert blamed(findings) == [(0,), (1,), (2,)]
+
+
+def test_a_constant_beyond_half_precision_is_named_and_not_passed():
+    model = around([Node("MINIMUM", (1, 4), (2,))], tensor("top", (), data=np.array(1e9, np.float32)))
+    findings = compared(model, "diagnosing:StoresHalves")
+    assert (verdicts(findings), findings.whole.verdict) == (["pass", "not_judged", "pass"], "not_judged")
+    assert "node 1" in findings.whole.note

@@ -9,8 +9,11 @@ from diagnosing import network
 from models import one_node, tensor
 from running import python
 
+from harness.cases import seeded
 from harness.cli import main
+from harness.diagnose.compare.disguise import disguise
 from harness.diagnose.compare.inputs import read_inputs
+from harness.diagnose.specimen import Specimen
 from harness.errors import UsageError
 from harness.model import Graph, Node, read_model, write_model
 
@@ -110,6 +113,14 @@ def test_a_reproducer_of_two_nodes_is_reduced(tmp_path):
     assert ([node.op for node in graph.nodes], graph.tensors[0].shape) == (["LOGISTIC", "MUL"], (1,))
 
 
+def test_the_input_of_where_is_private_too():
+    graph = Graph(
+        (tensor("x", (2, 3)), tensor("y", (5, 2), "int64")), (Node("WHERE", (0,), (1,)),), (0,), (1,)
+    )
+    ((x,),) = disguise(Specimen(graph, ((X,),)), seeded("")).feeds
+    assert not np.isin(x, X).any()
+
+
 def save(name, *arrays, **named):
     with open(name, "wb") as file:  # noqa: PTH123 - numpy would add a suffix to a name
         np.savez(file, *arrays, **named) if name.endswith("npz") else np.save(file, *arrays)
@@ -186,6 +197,8 @@ def test_a_bad_input_is_refused_with_its_cause(given, words, tmp_path):
     [
         (["absent.tflite", *FAULTY], "cannot read absent.tflite"),
         ([__file__, *FAULTY], "not a TFLite model"),
+        (["invalid.tflite", *FAULTY], "invalid.tflite: node 0 (TANH)"),
+        (["m.tflite", *FAULTY, "--repro=.", "--force", "--json=report.json"], "would replace report.json"),
         (["m.tflite"], "takes one --backend"),
         (["m.tflite", *FAULTY, "--random-weights"], "needs --repro"),
         (["m.tflite", *FAULTY, "--repro", "."], "exists already"),
@@ -194,6 +207,10 @@ def test_a_bad_input_is_refused_with_its_cause(given, words, tmp_path):
     ],
 )
 def test_bad_usage_gets_one_line(arguments, words, capsys):
+    raw(
+        "invalid.tflite",
+        write_model(Graph((tensor("x"), tensor("y")), (Node("TANH", (), (1,)),), (0,), (1,))),
+    )
     assert main(["compare", *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line

@@ -107,7 +107,9 @@ def _places(compiled: Any, root: Any) -> tuple[list[int], list[int]]:
     inputs = [main.Inputs(i) for i in range(main.InputsLength())]
     outputs = [main.Outputs(i) for i in range(main.OutputsLength())]
     if not root.SignatureDefsLength():
-        return list(range(len(inputs))), list(range(len(outputs)))
+        # Of a tensor that is listed twice, only the last buffer is written.
+        last = {index: place for place, index in enumerate(outputs)}
+        return list(range(len(inputs))), [last[index] for index in outputs]
     signature, names = fb.SignatureDefT.InitFromObj(root.SignatureDefs(0)), compiled.get_signature_by_index(0)
     places = [
         {entry.tensorIndex: names[side].index(entry.name.decode()) for entry in entries or ()}

@@ -33,7 +33,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Fault:
-    nodes: tuple[int, ...]  # more than one if each is right alone
+    nodes: tuple[int, ...]  # more than one if each is right alone; none if only the whole model fails
     evidence: Evidence
     judged_by: str
 
@@ -42,6 +42,7 @@ class Fault:
 class Whole:
     verdict: str = NOT_JUDGED
     note: str = ""
+    stuck: bool = False  # the backend did not get through it, but is not to blame for certain
     differences: list[float | None] = field(default_factory=list)  # from the reference run, for each output
 
 

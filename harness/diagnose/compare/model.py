@@ -54,14 +54,12 @@ def _run_whole(reference: Reference, target: Target) -> Execution:
 
 
 def _verdict_on(whole: Execution, reference: Reference, findings: Findings, in_one_piece: bool) -> Whole:
-    if whole.verdict:
-        blamed = whole.verdict not in WRONG or findings.faults
-        said = (
-            whole.message
-            if blamed
-            else f"{whole.verdict}, which the inputs or the runtime may cause: {whole.message}"
+    if whole.verdict in WRONG and not findings.faults:
+        return Whole(
+            note=f"{whole.verdict}, which the inputs or the runtime may cause: {whole.message}", stuck=True
         )
-        return Whole(whole.verdict.value, said) if blamed else Whole(note=said)
+    if whole.verdict:
+        return Whole(whole.verdict.value, whole.message)
     graph = reference.graph
     true = all(basis.runnable for basis in reference.bases)  # no stand-ins
     differences = [
@@ -72,7 +70,13 @@ def _verdict_on(whole: Execution, reference: Reference, findings: Findings, in_o
     ]
     if findings.faults:
         return Whole(Verdict.FAIL.value, differences=differences)
+    if clipped := [str(node) for node, basis in enumerate(reference.bases) if basis.clipped]:
+        note = f"the values of node {', '.join(clipped)} are beyond half precision, and can make NaN"
+        return Whole(note=note, differences=differences)
     verdicts = {row.verdict for row in findings.rows}
     if not in_one_piece or NOT_JUDGED in verdicts or Verdict.PASS not in verdicts:
-        return Whole(note="only parts of it could be checked", differences=differences)
+        return Whole(
+            note="only parts of it could be checked, or rounding could explain almost any output",
+            differences=differences,
+        )
     return Whole(Verdict.PASS.value, differences=differences)

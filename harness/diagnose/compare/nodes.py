@@ -139,7 +139,7 @@ class Nodes:
             row.note = "the harness's own reference is outside the bound on these values too"
         elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.trial)):
             row.note = f"it does not saturate, but at an output scale of {scale:.2g} every code stands for 0"
-        else:
+        elif result.verdict in WRONG or not basis.clipped:
             row.verdict, row.judged_by, row.bound_used = result.verdict, basis.kind, result.bound_used
             if not evidence.execution.verdict:
                 output = reference.graph.tensors[reference.whole.outputs_of([position])[0]]

@@ -31,7 +31,7 @@ class Basis:
     kind: str | None
     note: str = ""
     runnable: bool = True  # alone, and with a defined result
-    clipped: bool = False  # its results are beyond half precision
+    clipped: bool = False  # its values are beyond half precision
 
 
 class Reference:
@@ -46,15 +46,22 @@ class Reference:
         self.constants = from_constants(self.graph)
         self.values = {i: runs for i, runs in self.whole.fed().items() if not self.graph.tensors[i].foreign}
         self.bases: list[Basis] = []
+        self._clipped = {
+            index
+            for index, runs in whole.sources().items()
+            if self.profile.half and any(map(_beyond_half, runs))
+        }
+        self.is_resized = any(runs[0].shape != self.graph.tensors[i].shape for i, runs in self.values.items())
 
     def advance(self) -> Basis:
         """Works out the next node."""
         position = len(self.bases)
         basis, results = self._compute(position)
         if self.profile.half:
-            beyond = any(_beyond_half(x) for runs in results.values() for x in runs)
-            note = "its results are too large for half precision" * beyond
-            basis = replace(basis, note=basis.note or note, clipped=beyond)
+            if self._clipped.intersection(self.graph.nodes[position].inputs):
+                basis = replace(basis, note="an operand is too large for half precision", clipped=True)
+            elif any(_beyond_half(x) for runs in results.values() for x in runs):
+                basis = replace(basis, note="its results are too large for half precision", clipped=True)
             results = {index: [as_half(x) for x in runs] for index, runs in results.items()}
         self.values |= results
         self.bases.append(basis)

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.cases import Rng, seeded
 from harness.diagnose.oracle import computed
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.specimen import Specimen, parameters
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Graph, Tensor
 
@@ -18,19 +18,27 @@ _SHAPE_OPERAND = {"TRANSPOSE_CONV": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 
 
 def with_inputs(graph: Graph, given: Mapping[int, Array], seed: int = 0) -> Specimen:
     """Two runs, because a backend can be right only the first time. Inputs that are not `given` are drawn."""
-    shapes = _declared_shapes(graph)
+    shapes, fixed = _declared_shapes(graph), parameters(graph)
+    shifted = {index: x if index in fixed else _shifted(x) for index, x in given.items()}
 
     def specimen(length: int) -> Specimen:
-        def feed(rng: Rng) -> tuple[Array, ...]:
+        def feed(run: int) -> tuple[Array, ...]:
+            rng = seeded(f"compare {seed} {run}")
             drawn = {i: plausible(_stretched(graph.tensors[i], length), rng) for i in graph.inputs}
-            return tuple({**drawn, **shapes, **given}[index] for index in graph.inputs)
+            return tuple({**drawn, **shapes, **(shifted if run else given)}[index] for index in graph.inputs)
 
-        return Specimen(graph, tuple(feed(seeded(f"compare {seed} {run}")) for run in range(2)))
+        return Specimen(graph, (feed(0), feed(1)))
 
     free = (graph.tensors[index] for index in graph.inputs if index not in given)
     if all(_stretched(tensor, 2).shape == tensor.shape for tensor in free) or graph.called:
         return specimen(1)
     return next(filter(_is_sensible, map(specimen, _LENGTHS)), specimen(1))
+
+
+def _shifted(x: Array) -> Array:
+    """The user's values in other places. Wide integers stay, since their order may mean something."""
+    axes = [axis for axis, size in enumerate(x.shape) if size > 1]
+    return np.roll(x, 1, axes[0]) if axes and (x.dtype.kind == "f" or x.dtype.itemsize <= 2) else x
 
 
 def _stretched(tensor: Tensor, length: int) -> Tensor:

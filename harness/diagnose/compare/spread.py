@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
 from harness.accuracy.formats import FLOAT16
+from harness.accuracy.profiles import Profile
 from harness.cases import Rng, Trial, seeded
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import largest_gap
@@ -84,9 +85,9 @@ class Spread:
             each.dtype.kind != "f" and not each.quantization for each in outputs
         )
 
-    def trials(self, nodes: Sequence[int], specimen: Specimen) -> Iterator[Trial]:
+    def trials(self, nodes: Sequence[int], outputs: Sequence[int], specimen: Specimen) -> Iterator[Trial]:
         """For `predictable` nodes. Each allows more than the last; only the last one may blame a backend."""
-        reference, outputs = self._reference, self._reference.whole.outputs_of(nodes)
+        reference = self._reference
         seen = dict.fromkeys(outputs, 0.0)
         for number, pattern in enumerate(_PATTERNS):
             shaken = self._shaken(nodes, pattern, seeded(f"spread {number}"))
@@ -121,17 +122,22 @@ class Spread:
             return (
                 results.within(exact.window.value, 0, tensor, profile) if tensor.dtype.kind == "f" else exact
             )
+        if np.isinf(change):  # rounding decides whether it is finite
+            return unbounded(value, profile)
         window = Window.around(value.astype(np.float64), _MARGIN * change)
-        if np.isinf(change):  # rounding decides whether it is finite, so anything goes
-            window = Window(
-                np.zeros(value.shape), np.full(value.shape, -np.inf), np.full(value.shape, np.inf)
-            )
         if tensor.dtype.kind != "f":
             return Expected(tensor.dtype, window, QuantizedRules(0) if tensor.quantization else None)
-        others = (Window.exactly(np.full(value.shape, np.nan)),) if np.isinf(change) else ()
-        return Expected(
-            tensor.dtype, window, FloatRules(profile.precision(tensor.dtype), True, False), others
-        )
+        return Expected(tensor.dtype, window, FloatRules(profile.precision(tensor.dtype), True, False))
+
+
+def unbounded(value: Array, profile: Profile) -> Expected:
+    """Any values of this shape and dtype are right."""
+    centre = np.nan_to_num(value.real.astype(np.float64), posinf=0, neginf=0)
+    window = Window.around(centre, np.inf)
+    if value.dtype.kind != "f":
+        return Expected(value.dtype, window)
+    rules = FloatRules(profile.precision(value.dtype), True, False)
+    return Expected(value.dtype, window, rules, (Window.exactly(np.full(value.shape, np.nan)),))
 
 
 def _reach(expected: Expected, value: Array) -> _Reach:
