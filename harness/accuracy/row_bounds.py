@@ -13,6 +13,15 @@ def _total(values: Array) -> Array:
     return np.asarray(values.sum(-1, keepdims=True))
 
 
+def below_a_mean_of_four(positive: Array) -> Array:
+    """How many LSB a mean of four codes may be too low. `positive` holds from whichever code a kernel counts.
+
+    The bias check passes over quarters, so it is blind to a shift by 2 that does not round. But no rounding,
+    single or double, takes a positive 3/4 down. The width lies between that and a tie.
+    """
+    return np.where(positive, 0.625, 1.0)
+
+
 def sum_of_squares(total: Array, terms: int, fmt: FloatFormat) -> Window:
     """Nothing cancels, so the error is relative. Each square and each partial sum may be flushed."""
     growth, flushed = 1 + (terms + 1) * fmt.eps / 2, 2 * terms * fmt.tiny

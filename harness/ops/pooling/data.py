@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harness.accuracy.formats import FLOAT16, FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng
-from harness.model import Array, Quantization
+from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
 
 MAIN_TYPES = ("float32", "qint8")  # those that delegates optimize most
@@ -20,6 +21,12 @@ def stored(values: Array, type_name: str, profile: Profile, parameters: Quantiza
         return profile.precision(dtype).round(values).astype(dtype)
     codes = values / parameters.scale + parameters.zero_point if parameters else values
     return np.rint(codes).clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+
+
+def magnitudes(shape: Shape, fmt: FloatFormat) -> Array:
+    """Powers of two, from small to large. Sums of their squares stay within the format's normal range."""
+    exponents = (-3, 2, -2, 1) if fmt == FLOAT16 else (-50, 50, -30, 30, -17, 17, -10, 10, -5)
+    return np.resize(np.ldexp(1.0, exponents), shape)
 
 
 def sprinkle(rng: Rng, runs: Sequence[Array], hazard: str, share: float) -> None:

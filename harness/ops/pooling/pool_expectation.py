@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, QuantizedRules, Window
 from harness.accuracy.profiles import Profile
-from harness.accuracy.row_bounds import sum_of_squares
+from harness.accuracy.row_bounds import below_a_mean_of_four, sum_of_squares
 from harness.accuracy.sum_bounds import mean_error, sum_noise
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
@@ -35,9 +35,12 @@ def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     total, cells = _sums(node, x)
     mean = total / cells
     if is_quantized(node.type):
-        return activated(
-            Expected(y.dtype, Window.around(mean, 1.0), QuantizedRules(y.zero_point)), node, profile
+        clamped = activated(
+            Expected(y.dtype, Window.exactly(mean), QuantizedRules(y.zero_point)), node, profile
         )
+        value, zero = clamped.window.value, max(y.zero_point, 128 * (y.dtype == np.uint8))
+        below = below_a_mean_of_four((cells == 4) & (mean > zero) & (abs(value - mean) < 1e-6))
+        return replace(clamped, window=Window.around(value, (below, 1.0)))
     fmt, size, terms = (
         profile.precision(y.dtype),
         _pooled(node, abs(x), np.add, 0) / cells,

@@ -6,14 +6,24 @@ from functools import partial
 
 from harness.cases import Case
 from harness.cases.pairwise import Factors, Row
-from harness.ops.reductions.recipe import EVERY_PLACE, RESIZED, Setup, single_case, table_cases
-from harness.ops.reductions.reducer_cases import order_topics
+from harness.ops.reductions.recipe import (
+    EVERY_PLACE,
+    MAIN_TYPES,
+    RESIZED,
+    Setup,
+    single_case,
+    size_setups,
+    table_cases,
+)
+from harness.ops.reductions.reducer_cases import NAN_AT_SEAMS, order_topics
 from harness.ops.reductions.rules import AlongAxes
 
 _SHAPES = ((5, 9), (4, 4, 4), (2, 5, 7, 9), (2, 1, 3, 2, 2, 3, 2))
 _AXES = {"axis": (0, 1, -1)}
 _INDICES = {"output_type": ("INT32", "INT64")}
 _DIRECTIONS = {"exclusive": (False, True), "reverse": (False, True)}
+_EVERY_AXIS = Setup((3, 3, 3, 5), [0, 1, 2, 3, -4, -3, -2, -1])
+_KS = [1, 2, 4, 8, 17, 32, 65, 131]
 
 
 def _of_row(row: Row, values: str = "") -> Setup:
@@ -39,12 +49,17 @@ def search_cases(record: AlongAxes) -> Iterator[Case]:
     op = record.name
     for type_name in record.versions:
         setups = {topic: Setup(values=topic) for topic in (*order_topics(op, type_name), "ties")}
+        setups |= size_setups(type_name, 1, "later_ties")
+        if type_name.startswith("float"):
+            setups["signed_zeros"] = Setup(values="signed_zeros")
         if type_name in ("float32", "qint8", "quint8"):  # runtimes have vector code for their last axis
             setups["ties-shape_134x67"] = Setup((134, 67), values="ties")
             setups["ties-axis_0"] = Setup((19, 38), 0, "ties")
             setups["long"] = Setup((2, 70001))
         if type_name == "float32":
             setups |= _context()
+            setups["every_axis"] = _EVERY_AXIS
+            setups["nan-seams"] = replace(NAN_AT_SEAMS, second=1)
             setups["nan-axis_0"] = Setup((19, 38), 0, "nan")
             setups["int64_axis"] = Setup((3, 4, 5), -2, second_dtype="int64")
         if type_name == "qint8":
@@ -52,6 +67,9 @@ def search_cases(record: AlongAxes) -> Iterator[Case]:
             setups |= {topic: _context()[topic] for topic in ("resize", "fed_axis")}
         for topic, setup in setups.items():
             yield single_case(op, type_name, topic, replace(setup, options={"output_type": "INT32"}))
+        if "seams" in setups:
+            wide = replace(setups["seams"], options={"output_type": "INT64"})
+            yield single_case(op, type_name, "seams-output_type_INT64", wide)
         table: Factors = {"shape": _SHAPES, **_AXES, **_INDICES}
         if type_name == "qint8":
             table = {"shape": _SHAPES[1:3], "axis": (1, -1), **_INDICES}
@@ -64,8 +82,16 @@ def scan_cases(record: AlongAxes) -> Iterator[Case]:
     op = record.name
     for type_name in record.versions:
         setups = {"overflow": Setup(values="overflow")}
+        sizes = size_setups(type_name, 1) | ({"every_axis": _EVERY_AXIS} if type_name == "float32" else {})
+        for topic, setup in sizes.items():
+            ways = [("exclusive", "reverse")] if topic == "far_seam" else [(), ("exclusive", "reverse")]
+            ways += [("exclusive",), ("reverse",)] * (topic == "lengths")
+            for way in ways:
+                setups["-".join((topic, *way))] = replace(setup, options=dict.fromkeys(way, True))
         if type_name.startswith("float"):
-            setups |= {topic: Setup(values=topic) for topic in ("large", "subnormal", "opposite_inf")}
+            setups |= {
+                topic: Setup(values=topic) for topic in ("large", "subnormal", "opposite_inf", "magnitudes")
+            }
             setups["long"] = Setup((3, 251 if type_name == "float16" else 4099))
         if type_name == "float32":
             setups |= _context()
@@ -92,6 +118,15 @@ def top_cases(record: AlongAxes) -> Iterator[Case]:
         # With every element in the result, the far end of the order shows too.
         topics = [each for each in order_topics(op, type_name) if each not in ("values", "all_nan")]
         setups = {t: Setup(second=19 if t == "extremes" else 5, values=t) for t in (*topics, "ties")}
+        for topic, setup in size_setups(type_name, 1, "later_ties").items():
+            if topic != "strided":
+                setups[topic] = replace(setup, second=1 if topic == "lengths" else 3)
+        setups["every_k-ties"] = Setup((1, 3, 131), _KS, "ties")
+        if type_name in MAIN_TYPES:
+            setups["every_k"] = Setup((2, 131), _KS)
+        setups["long-ascending"] = Setup((2, 1031), 70, "ascending", short_indices=True)  # all in one chunk
+        if type_name.startswith("float"):
+            setups["signed_zeros"] = Setup(second=5, values="signed_zeros")
         if type_name in ("float32", "qint8"):
             setups["resize"] = Setup(RESIZED, 3)
             setups["fed_k"] = Setup((3, 19), [5, 19, 1])

@@ -12,6 +12,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
+from harness.cases.seams import FEW_LENGTHS, LENGTHS
 from harness.model import Array, Options, Quantization, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.combined import combined_cases
@@ -25,8 +26,11 @@ _DRAW |= {"TOPK_V2": data.ranked, **{op: partial(data.contestants, sign=s) for o
 _CALIBRATED: dict[str, Callable[..., Array]] = {"MEAN": np.mean, "SUM": np.sum, "REDUCE_PROD": np.prod}
 _OF_CALIBRATED = {"saturating": 0.29, "fine_output": 0.0037, "coarse_output": 9.3}
 _OF_INPUT = {"same": 1, "ties": 2, "finest_output": 2.0**-20, "coarsest_output": 2.0**20}
+# Shortcuts go by equal scales, equal zero points, or a ratio that is a shift.
+_OF_INPUT |= {"same_scale": 1, "same_zero_point": 1.37, "half_scale": 0.5}
 _SPANS = {"lowest_zero_point": (0, 6), "highest_zero_point": (-6, 0)}
 
+MAIN_TYPES = ("float32", "qint8", "bool")  # those that models use most
 EVERY_PLACE = (38, 19)  # twice as many rows as columns: see `Rows.places`
 RESIZED: list[Shape] = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
 
@@ -41,6 +45,24 @@ class Setup:
     constant: bool = False  # x is a constant
     second_dtype: str = "int32"
     short_indices: bool = False
+    at_seams: bool = False
+
+
+def size_setups(type_name: str, second: Any, values: str = "") -> dict[str, Setup]:
+    """What every operator gets. `second` names the second axis. Resizing costs less than a model each."""
+    main = type_name in MAIN_TYPES
+    rows: list[Shape] = [(7, length) for length in (LENGTHS if main else FEW_LENGTHS)]
+    columns: list[Shape] = [(2, 261, 19), (2, 3, 1031), (3, 1, 4), (2, 16, 64)]
+    setups = {
+        "lengths": Setup([*rows, (1031, 5), *[(13, 2053)] * 2 * (not main)], second, values, at_seams=True),
+        "strided": Setup([*columns, *[(1, 2053, 9)] * main], second, values, at_seams=True),
+    }
+    if main:
+        setups["seams"] = Setup((13, 2053), second, values, at_seams=True)
+    if main or type_name in ("quint8", "int32"):
+        # Its two runs have the first place of a block of any size, and the last.
+        setups["far_seam"] = Setup((1, 65541), second, values, parameters="symmetric", at_seams=True)
+    return setups
 
 
 def single_case(op: str, type_name: str, topic: str, setup: Setup) -> Case:
@@ -71,7 +93,9 @@ def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) ->
     inputs: list[Array] = []
     while (run := len(inputs)) < count:
         order, size = orders[run]
-        rows = data.Rows(rng, size, dtype, profile.precision(dtype), source, setup.values, run)
+        rows = data.Rows(
+            rng, size, dtype, profile.precision(dtype), source, setup.values, run, setup.at_seams
+        )
         matrix = np.zeros(size) if 0 in size else data.with_hazard(_DRAW[op](rows), rows, _SIGNS.get(op, 1))
         x = matrix.reshape([shapes[run][axis] for axis in order]).transpose(np.argsort(order).tolist())
         if not (run and x.size and np.array_equal(x, inputs[-1])):
@@ -106,6 +130,8 @@ def _input_parameters(op: str, dtype: np.dtype[Any], setup: Setup, terms: int) -
     if op == "REDUCE_PROD":
         return covering((-data.largest_factor(terms), 1.2 * data.largest_factor(terms)), dtype)
     usual = covering(_SPANS.get(setup.parameters, (-5.3, 7.9)), dtype)
+    if setup.parameters == "symmetric":
+        return Quantization.per_tensor(usual.scale, 128 * (dtype == np.uint8))
     if setup.parameters != "ties":
         return usual
     return Quantization.per_tensor(2.0 ** math.frexp(usual.scale)[1], usual.zero_point)
@@ -118,7 +144,8 @@ def _output_parameters(
         steps = abs(source.zero_point)
         return Quantization.per_tensor(source.scale * steps / (steps + 0.49), source.zero_point)
     if setup.parameters in _OF_INPUT:
-        return Quantization.per_tensor(source.scale * _OF_INPUT[setup.parameters], source.zero_point)
+        zero = source.zero_point + 37 * (setup.parameters == "same_scale")
+        return Quantization.per_tensor(source.scale * _OF_INPUT[setup.parameters], zero)
     found = [_CALIBRATED[op]((each - source.zero_point) * source.scale, 1) for each in matrices if each.size]
     results = np.concatenate(found or [np.array([-3.0, 2.0])])
     # A margin keeps a lone result from the end of the range; three digits are the same on every processor.

@@ -1,14 +1,16 @@
 """The cases of the operators that reduce any set of axes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 from harness.cases import Case
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import label
 from harness.model import Shape
 from harness.model.graph import dtype_of, is_quantized
-from harness.ops.reductions.recipe import RESIZED, Setup, single_case, table_cases
+from harness.ops.reductions.recipe import MAIN_TYPES, RESIZED, Setup, single_case, size_setups, table_cases
 from harness.ops.reductions.rules import AlongAxes
 from harness.ops.trials import option_label
 
@@ -32,6 +34,7 @@ _MORE: _Layouts = (
     ((3, 1031), (1,)),
     ((2, 70001), (0,)),
 )
+NAN_AT_SEAMS = Setup((131, 67), values="nan", at_seams=True)
 _KEEP = {"keep_dims": (False, True)}
 _RANKS: Factors = {
     "shape": ((5, 9), (3, 4, 5), (2, 3, 2, 3, 5), (2, 1, 3, 2, 2, 3, 2)),
@@ -62,7 +65,7 @@ def _layouts(layouts: _Layouts, *keep_dims: bool) -> _Topics:
 
 def _context(op: str, type_name: str) -> _Topics:
     """Shapes and operands: many for the types that models use most, and a few for the rest."""
-    first, main = type_name in ("float32", "bool"), type_name in ("float32", "bool", "qint8")
+    first, main = type_name in ("float32", "bool"), type_name in MAIN_TYPES
     if op == "MEAN" and type_name.startswith("float"):
         yield from _layouts(_USUAL, False, True)
     else:
@@ -81,13 +84,36 @@ def _context(op: str, type_name: str) -> _Topics:
         yield "no_elements", Setup((3, 0, 5))
 
 
+def _sizes(op: str, type_name: str) -> _Topics:
+    if op == "REDUCE_PROD" and is_quantized(type_name):  # its bound says nothing about many factors
+        yield "strided", Setup([(2, 3, 1031), (3, 1, 4), (2, 3, 64)])
+    else:
+        yield from size_setups(type_name, (1,)).items()
+        if type_name in MAIN_TYPES:
+            yield "long-every_axis", Setup((3, 37, 29), (0, 1, 2), "sparse")
+    if type_name == "float32":
+        yield "nan-seams", NAN_AT_SEAMS
+        if op in ("MEAN", "SUM", "REDUCE_PROD"):
+            yield from ((f"{topic}-axes_0", Setup((35, 70), (0,), topic)) for topic in ("nan", "inf"))
+    if type_name in MAIN_TYPES:
+        # Every set of up to three of four axes. Each is fed as three, so some come twice.
+        sets = [(*axes, axes[0] - 4, axes[-1])[:3] for n in (1, 2, 3) for axes in combinations(range(4), n)]
+        yield "every_axes-keep_dims", Setup((2, 3, 3, 5), sets, options={"keep_dims": True})
+    else:
+        yield from _layouts(_ODD[2:3], False)
+    yield "axes_out_of_order", Setup((2, 3, 3, 5), [(2, 1), (-1, 0), (3, -3), (2, 0)])
+    if type_name == "bool":  # a count of what is true must not wrap
+        yield "uniform", Setup([(2, 256), (2, 65536), (5, 7)], values="uniform")
+
+
 def _about(*topics: str) -> _Topics:
     return ((topic, Setup(values=topic)) for topic in topics)
 
 
 def _sum_topics(op: str, type_name: str) -> _Topics:
     if type_name.startswith("float"):
-        yield from _about("nan", "inf", "opposite_inf", "large", "subnormal", "cancelling")
+        yield from _about("nan", "inf", "opposite_inf", "large", "subnormal", "cancelling", "magnitudes")
+        yield "inf-seams", replace(NAN_AT_SEAMS, values="inf")
         yield from _about(*["overflow"] * (op == "SUM"))
         yield "long", Setup((33, 251 if type_name == "float16" else 2053))
         yield "long-axes_0", Setup((251 if type_name == "float16" else 2053, 33), (0,))
@@ -99,6 +125,10 @@ def _sum_topics(op: str, type_name: str) -> _Topics:
         names = ["calibrated", "saturating", "coarse_output", "finest_output", "coarsest_output"]
         names += list(("lowest_zero_point", "highest_zero_point") * (type_name != "qint16"))
         yield from ((name, Setup((1031, 7), parameters=name)) for name in names)
+        for name in ("same_scale", "same_zero_point", "half_scale")[type_name == "qint16" :]:
+            yield name, Setup((263, 4), values="small" * (op == "SUM"), parameters=name)
+        yield "long-many", Setup((131, 289))  # enough results to show a bias
+        yield "full_range-axes_0", Setup((521, 35), (0,), "full_range")
         yield "ties", Setup((1031, 2), values="small", parameters="ties")
         yield "long", Setup((5, 37, 41, 3), (1, 2), options={"keep_dims": True})
         if op == "MEAN" and type_name != "qint16":  # shows a kernel that rounds the zero point on its own
@@ -112,7 +142,7 @@ def _sum_topics(op: str, type_name: str) -> _Topics:
 
 def _product_topics(op: str, type_name: str) -> _Topics:
     if type_name.startswith("float"):
-        yield from _about("values", "nan", "inf", "zero")
+        yield from _about("values", "nan", "inf", "zero", "zero_and_nan")
         yield from ((topic, Setup((131, 5), values=topic)) for topic in ("overflow", "underflow"))
     elif not is_quantized(type_name):
         yield from _about("values")
@@ -131,12 +161,14 @@ def order_topics(op: str, type_name: str) -> list[str]:
         return ["values"]
     topics = ["extremes"] if type_name == "uint8" else ["extremes", losing]
     topics += ["values", "close"] * (type_name in ("float32", "int32", "int64"))
-    return topics + ["nan", "all_nan", "inf", "only_inf", "subnormal"] * (kind == "f")
+    topics += ["magnitudes"] * (type_name in ("int32", "int64"))
+    topics += ["close"] * (type_name in ("float16", "int16", "qint16"))
+    return topics + ["nan", "all_nan", "inf", "only_inf", "subnormal", "magnitudes"] * (kind == "f")
 
 
 def _extreme_topics(op: str, type_name: str) -> _Topics:
     yield from _about(*order_topics(op, type_name))
-    if type_name in ("float32", "qint8", "bool"):
+    if type_name in MAIN_TYPES:
         yield "long", Setup((3 if type_name == "bool" else 2, 70001))
         yield "values-axes_0", Setup((19, 38), (0,))
     if type_name == "float32":
@@ -149,9 +181,9 @@ def cases(record: AlongAxes) -> Iterator[Case]:
         op, _extreme_topics
     )
     for type_name in record.versions:
-        for topic, setup in (*_context(op, type_name), *topics(op, type_name)):
+        for topic, setup in (*_context(op, type_name), *_sizes(op, type_name), *topics(op, type_name)):
             yield single_case(op, type_name, topic, setup)
-        if type_name in ("float32", "qint8", "bool"):
+        if type_name in MAIN_TYPES:
             yield from table_cases(op, type_name, _of_ranks, _RANKS if type_name == "float32" else _FEW_RANKS)
         if topics is _sum_topics and is_quantized(type_name):
             yield from table_cases(op, type_name, partial(_of_pooling, op), _POOLING, topic="pooling")

@@ -9,6 +9,7 @@ import numpy as np
 from harness.accuracy.expected import Expected, Window
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
+from harness.accuracy.row_bounds import below_a_mean_of_four
 from harness.accuracy.sum_bounds import mean_error, strict_error, sum_error, sum_noise
 from harness.model import Array, Operation, Tensor
 from harness.model.graph import is_quantized
@@ -41,6 +42,9 @@ def _quantized_sum(terms: Array, divisor: int, node: Operation) -> Expected:
     """A kernel may work in float32, whose error counts once the output's step is far below the input's."""
     x, y, codes = node.inputs[0], node.output, terms.astype(np.int64)
     value = (codes - x.zero_point).sum(-1) * x.scale / divisor
+    if divisor == 4 and x.scale == y.scale:
+        positive = codes.mean(-1) > max(x.zero_point, 128 * (y.dtype == np.uint8))
+        return results.quantized(value, y, (below_a_mean_of_four(positive), 1.0))
     if y.scale >= _FINE * x.scale:
         return results.quantized(value, y)
     size = (np.abs(codes) + abs(x.zero_point)).sum(-1) * x.scale / divisor

@@ -50,6 +50,7 @@ FAULTS = [
         beta=1.0,
     ),
     fault("SOFTMAX aborts on a very fine input", "SOFTMAX", i8([0, 1]), 0, scale=2.0**-30, beta=1.0),
+    fault("SOFTMAX overflows with a negative beta", "SOFTMAX", f32(0, 200), [1, 0], beta=-1.0),
     fault("The sum of exponentials overflows", "LOG_SOFTMAX", np.zeros(9000, i8), -19, scale=0.1),
     fault("LOG_SOFTMAX cuts off early", "LOG_SOFTMAX", i8([0, -125]), [127, -123], scale=0.125),
     fault("Local response misses a channel", LRN, channels(1, 1), 0.5, radius=1, **PLAIN),

@@ -1,19 +1,17 @@
-"""Pools, row functions and resizes: expectations, planted faults, false alarms and bad nodes."""
+"""Pools, row functions and resizes: expectations and bad nodes."""
 
 import math
-import re
 
 import numpy as np
 import pytest
 from models import f32, tensor
-from pooling_kernels import KERNELS, vendor
 from pooling_models import image, layer, node_model, run_layer, window
-from running import backend_or_skip, cases, cases_of
+from running import backend_or_skip
 
 import harness
 from harness.accuracy.compare import compare
-from harness.accuracy.profiles import FP16, STANDARD, STRICT
-from harness.model import read_model, write_model
+from harness.accuracy.profiles import STANDARD, STRICT
+from harness.model import read_model
 from harness.ops.propagation import expect_graph
 from harness.ops.trials import draw
 
@@ -67,78 +65,20 @@ def test_only_a_coordinate_that_rounding_can_move_has_two_answers():
     assert not compare(image([1, 1, 1, 2]), halves).ok
 
 
+def test_an_average_of_four_codes_may_be_rounded_twice_but_not_truncated():
+    def accepted(*cells):
+        expected = expectation("AVERAGE_POOL_2D", image(cells, np.int8), **window((1, 4)))
+        return [y for y in (8, 9, 10, 11) if compare(image([y], np.int8), expected).ok]
+
+    assert [accepted(9, 9, 9, last) for last in (10, 11, 12)] == [[9, 10], [9, 10], [10]]
+
+
 def test_a_maximum_may_pass_over_nan_but_not_over_a_number():
     def accepted(profile):
         expected = expectation("MAX_POOL_2D", image([7, np.nan, 4]), profile, **window((1, 3)))
         return [compare(image([y]), expected).ok for y in (np.nan, 7, 4)]
 
     assert (accepted(STRICT), accepted(STANDARD)) == ([True, False, False], [True, True, False])
-
-
-def passes(backend, case, profile):
-    trial = case.build(profile)
-    session = backend.load(write_model(trial.graph))
-    return all(compare(session.run(list(run.inputs))[0], run.expected[0]).ok for run in trial.runs)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "fault"),
-    [
-        *((f"{op}_POOL_2D-float32-filter_*", "padding counts") for op in ("AVERAGE", "MAX", "L2")),
-        ("MAX_POOL_2D-qint8-filter_*", "odd padding in front"),
-        ("MAX_POOL_2D-qint16-filter_*", "height for width"),
-        *(
-            (f"MAX_POOL_2D-qint8-*-fused_{name}-*", "no activation")
-            for name in ("RELU", "RELU6", "RELU_N1_TO_1")
-        ),
-        ("AVERAGE_POOL_2D-quint8-global*", "sums in 16 bits"),
-        ("AVERAGE_POOL_2D-qint8-filter_*", "truncates"),
-        ("SOFTMAX-qint16-shape_*", "no beta"),
-        ("SOFTMAX-float32-large", "no maximum"),
-        ("SOFTMAX-float32-large", "maximum starts at 0"),
-        ("SOFTMAX-float32-shape_*", "skips the tail"),
-        ("SOFTMAX-qint8-shape_*", "truncates"),
-        ("SOFTMAX-qint8-wide_input", "wraps"),
-        ("LOG_SOFTMAX-float32-underflow", "log of SOFTMAX"),
-        ("L2_NORMALIZATION-float32-zero", "no floor"),
-        ("L2_NORMALIZATION-float32-tiny", "floor under the root"),
-        ("L2_NORMALIZATION-qint8-shape_*", "no zero point"),
-        ("L2_NORMALIZATION-qint8-sparse", "wraps"),
-        (f"{LRN}-float32-radius_*", "alpha per channel"),
-        *(
-            (f"{op}-qint16-*", f"no {name}")
-            for op in (BILINEAR, NEAREST)
-            for name in ("align_corners", "half_pixel_centers")
-        ),
-        (f"{BILINEAR}-float32-sizes_*", "extrapolates"),
-        (f"{BILINEAR}-quint8-sizes_*", "weights of 5 bits"),
-        (f"{BILINEAR}-qint8-sizes_*", "truncates"),
-        (f"{NEAREST}-float32-sizes_*", "ties to even"),
-    ],
-)
-def test_a_planted_fault_is_caught(pattern, fault):
-    faulty = vendor(fault)
-    caught = next(case for case in cases(pattern) if not passes(faulty, case, STANDARD))
-    assert passes(vendor(), caught, STANDARD)
-
-
-@pytest.mark.parametrize("op", [op for op in KERNELS if op not in ("MAX_POOL_2D", NEAREST)])
-def test_half_precision_is_caught_under_standard(op):
-    assert not passes(vendor(working=np.float16), cases(f"{op}-float32-resize")[0], STANDARD)
-
-
-@pytest.mark.parametrize("op", KERNELS)
-def test_other_correct_arithmetic_raises_no_alarm(op):
-    # These kernels are slow where there are many windows, and they overflow where `large` asks them not to.
-    chosen = [
-        case
-        for case in cases_of(op)
-        if not re.search("float16|-u?int|POOL.*(wide|halving|stride_1x1)", case.name)
-    ]
-    single, half = vendor(), vendor(working=np.float16)
-    assert [case.name for case in chosen if not passes(single, case, STANDARD)] == []
-    chosen = [case for case in chosen if case.dtype == "float32" and "large" not in case.name]
-    assert [case.name for case in chosen if not passes(half, case, FP16)] == []
 
 
 @pytest.mark.parametrize(("source", "result"), [("qint16", "int16"), ("qint8", "int16"), ("quint8", "uint8")])
