@@ -40,7 +40,7 @@ def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
         )
         value, zero = clamped.window.value, max(y.zero_point, 128 * (y.dtype == np.uint8))
         below = below_a_mean_of_four((cells == 4) & (mean > zero) & (abs(value - mean) < 1e-6))
-        return replace(clamped, window=Window.around(value, (below, 1.0)))
+        return replace(clamped, window=Window.around(value, (below, np.ones(()))))
     fmt, size, terms = (
         profile.precision(y.dtype),
         _pooled(node, abs(x), np.add, 0) / cells,

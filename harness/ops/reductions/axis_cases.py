@@ -84,7 +84,8 @@ def scan_cases(record: AlongAxes) -> Iterator[Case]:
         setups = {"overflow": Setup(values="overflow")}
         sizes = size_setups(type_name, 1) | ({"every_axis": _EVERY_AXIS} if type_name == "float32" else {})
         for topic, setup in sizes.items():
-            ways = [("exclusive", "reverse")] if topic == "far_seam" else [(), ("exclusive", "reverse")]
+            ways: list[tuple[str, ...]] = [()] * (topic != "far_seam")
+            ways += [("exclusive", "reverse")]
             ways += [("exclusive",), ("reverse",)] * (topic == "lengths")
             for way in ways:
                 setups["-".join((topic, *way))] = replace(setup, options=dict.fromkeys(way, True))

@@ -109,7 +109,7 @@ def _codes(rows: Rows, zero_point: int) -> Array:
     rng, limits = rows.rng, np.iinfo(rows.dtype)
     if rows.topic == "full_range":  # the largest sums of either sign
         ends = np.where((np.arange(rows.shape[0])[:, None] + rows.run) % 2, limits.min + 7, limits.max - 7)
-        codes = ends + rng.randint(-7, 8, rows.shape, np.int64)
+        codes: Array = ends + rng.randint(-7, 8, rows.shape, np.int64)
         codes[2::4], codes[3::4] = limits.min, limits.max  # a narrow accumulator has no room to spare
         return codes
     reach = (limits.max - limits.min) / 3

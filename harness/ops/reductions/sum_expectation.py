@@ -44,7 +44,7 @@ def _quantized_sum(terms: Array, divisor: int, node: Operation) -> Expected:
     value = (codes - x.zero_point).sum(-1) * x.scale / divisor
     if divisor == 4 and x.scale == y.scale:
         positive = codes.mean(-1) > max(x.zero_point, 128 * (y.dtype == np.uint8))
-        return results.quantized(value, y, (below_a_mean_of_four(positive), 1.0))
+        return results.quantized(value, y, (below_a_mean_of_four(positive), np.ones(())))
     if y.scale >= _FINE * x.scale:
         return results.quantized(value, y)
     size = (np.abs(codes) + abs(x.zero_point)).sum(-1) * x.scale / divisor
