@@ -147,11 +147,13 @@ def scatter(rng: Rng, special: Operands, filler: Operands, run: int) -> Operands
     size = (max(count, 64) * 5 // 4 + 64) | 63
     chosen = np.resize(rng.permutation(count), max(count, size // 2))
     chosen = rng.permutation(
-        np.concatenate([chosen, count + rng.randint(filler[0].size, size=size)])[: size - 4]
+        np.concatenate([chosen, count + rng.randint(filler[0].size, size=size)])[: size - 5]
     )
     low, high = np.argmin(special[0]), np.argmax(special[0])
     ends = [high, low] if run % 2 else [low, high]
-    chosen = np.concatenate([ends, chosen, ends])
+    # Scalar code may get only the last three, and at the very ends an overflow is often a right answer.
+    inner = np.argsort(special[0], kind="stable")[count * (1 if run % 2 else 7) // 8]
+    chosen = np.concatenate([ends, chosen, [inner], ends])
     return tuple(np.concatenate(parts)[chosen] for parts in zip(special, filler, strict=True))
 
 

@@ -33,7 +33,11 @@ def describe_model(trial: Trial) -> str:
         return "\n".join([*lines, f"and {counted(len(graph.nodes) - _MOST_NODES, 'more node')}"])
     for index, tensor in enumerate(graph.tensors):
         values = "; then ".join(_values(x) for x in sources.get(index, ()) if not tensor.foreign)
-        kind = "constant " * (tensor.data is not None) + "variable " * tensor.variable
+        kind = (
+            "sparse " * bool(tensor.sparsity)
+            + "constant " * (tensor.data is not None)
+            + "variable " * tensor.variable
+        )
         lines.append(f"  {tensor.name!r}: {kind}{_type(tensor)}" + f" = {values}" * bool(values))
     return "\n".join(lines)
 

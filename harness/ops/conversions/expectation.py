@@ -56,11 +56,12 @@ def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> E
     return within(real, width, output, profile)
 
 
-def scaled(q: Array, scale: Array, output: Tensor, profile: Profile) -> Expected:
-    """Without a zero point. The product is rounded twice for a float16 output, or the scale is rounded."""
+def scaled(q: Array, scale: Array, lowest: int, output: Tensor, profile: Profile) -> Expected:
+    """Without a zero point. A float16 output is rounded twice. Outside strict it is as `dequantized`."""
     fmt, real = profile.precision(output.dtype), np.asarray(q * scale, np.float64)
     width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
-    return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(real), output, profile)
+    size = scale * (np.abs(np.asarray(q, np.float64) - lowest) - lowest)
+    return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(size), output, profile)
 
 
 def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:

@@ -131,7 +131,8 @@ class EmbeddingLookup(rules.Indexing):
             return (exact(rows, node.output, profile),)
         scale, _ = conversions.parameters(source, table.ndim)
         signed = np.where(rows > 127, rows.astype(np.int64) - 256, rows)
-        return (conversions.scaled(signed, scale[ids] if scale.ndim else scale, node.output, profile),)
+        scales = scale[ids] if scale.ndim else scale
+        return (conversions.scaled(signed, scales, -8 if source.int4 else -128, node.output, profile),)
 
     def cases(self) -> Iterator[Case]:
         return gather_cases.lookup_cases(self.types)
