@@ -99,6 +99,7 @@ _FLOAT_TOPICS: dict[str, Row] = {
     "fused_TANH": {"fused": "TANH"},
     "zero": {},
     "magnitudes": {},
+    "outlier": {"filter": (7, 7), "stride": (1, 1), "shape": (2, 13, 15, 5)},
 }
 # Each plane of an input lies around one of these: on the activations' bends, and all below zero.
 _LEVELS = (0, 6, -1, 1, -4, 3, 8)
@@ -171,6 +172,8 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
             planes *= rng.rand(*shape) < 0.2
         if topic == "magnitudes":
             planes *= magnitudes((shape[0], 1, 1, shape[3]), profile.precision(dtype))
+        if topic == "outlier":  # a sliding sum keeps its rounding error after it has left the window
+            planes[:, 1, 1] = 1 / profile.precision(dtype).eps / 8
         if topic == "close":
             planes = np.sign(planes) * (1 + profile.precision(dtype).eps * rng.randint(16, size=shape))
         # Only in `large` does a sum pass 65504.

@@ -93,6 +93,7 @@ def _sizes(op: str, type_name: str) -> _Topics:
             yield "long-every_axis", Setup((3, 37, 29), (0, 1, 2), "sparse")
     if type_name == "float32":
         yield "nan-seams", NAN_AT_SEAMS
+        yield "large_images", Setup([(1, 19, 17, 35), (2, 33, 35, 3)], (1, 2))  # global pooling, in blocks
         if op in ("MEAN", "SUM", "REDUCE_PROD"):
             yield from ((f"{topic}-axes_0", Setup((35, 70), (0,), topic)) for topic in ("nan", "inf"))
     if type_name in MAIN_TYPES:

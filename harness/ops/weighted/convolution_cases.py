@@ -41,6 +41,8 @@ _MOBILE: Factors = {
     "stride": [(1, 1), (2, 2)],
     "padding": _PADDINGS,
 }
+# TFLite's depthwise kernels, and those copied from them, have an inner loop for each such pair.
+_MULTIPLIED: Factors = {"channels": (1, 2, 4, 8), "multiplier": (2, 4, 8)}
 # Every size of its output is odd, so that a hazard meets the scalar tail of any vector loop.
 _USUAL: Row = {
     "images": (3, 5, 9),
@@ -140,6 +142,10 @@ def depthwise_conv_2d() -> Iterator[Case]:
     yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL], _depthwise, many, _fits)
     yield from table_cases(op, [FLOAT16, INT8, *main[1:]], _depthwise, few, _fits)
     yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL, UINT8], _depthwise, _MOBILE, topic="mobile")
+    small = {"images": (1, 3, 7), "filter": (2, 3), "stride": (1, 1), "padding": "SAME"}
+    yield from table_cases(
+        op, [FLOAT32, INT8_PER_CHANNEL, UINT8], lambda row: _depthwise({**small, **row}), _MULTIPLIED
+    )
     layers = _layers(_depthwise, usual, long, large, forms.DEPTHWISE_CONV_2D)
     yield from shared_cases(layers, main, [schemes.INT16, schemes.INT4])
     yield from extra_cases(layers, [INT8, schemes.INT4])

@@ -11,6 +11,9 @@ _1, _2, _3 = (1, 1), (2, 2), (3, 3)
 _RELU, _RELU6, _UNIT = ({"fused": name} for name in ("RELU", "RELU6", "RELU_N1_TO_1"))
 # With a stride of 2 these need other padding. The second needs more room, and the third just as much.
 _RESIZED = {"runs": [(1, 4, 5), (2, 9, 8), (2, 8, 9), (1, 3, 4)]}
+# Kernels take several pixels at a time, and have code for each number that can be left over.
+REMAINDERS = (15, 2, 3, 4, 5, 6, 7, 9)
+_WIDTHS = {"runs": [(1, 1, width) for width in REMAINDERS]}
 
 CONV_2D: dict[str, Form] = {
     "plain": ((1, 7, 11), (10, 35), _1, _1, "VALID"),
@@ -34,6 +37,8 @@ CONV_2D: dict[str, Form] = {
     "atrous": ((1, 13, 15), (8, 8), _3, _1, "SAME", {"dilation": (6, 5)}),
     "strided_and_dilated": ((1, 11, 13), (2, 7), _3, (2, 3), "SAME", {"dilation": (3, 2)}),
     "groups_8": ((1, 4, 5), (4, 4), _3, _1, "SAME", {"groups": 8, "dilation": (1, 2)}),
+    "groups_3": ((2, 3, 4), (8, 5), _1, _1, "VALID", {"groups": 3, **_RELU6}),
+    "remainders": ((), (8, 9), _1, _1, "VALID", _WIDTHS),
     "fed_weights": ((1, 3, 4), (16, 8), _1, _1, "VALID", {"fed_weights": True}),
     "resized": ((), (4, 8), _3, _2, "SAME", _RESIZED),
     "1024_channels": ((1, 1, 2), (6, 1030), _1, _1, "VALID"),
@@ -61,6 +66,7 @@ DEPTHWISE_CONV_2D: dict[str, Form] = {
     "atrous": ((1, 13, 15), 8, _3, _1, "SAME", {"dilation": (6, 5)}),
     "strided_and_dilated": ((1, 11, 13), 2, _3, (2, 3), "SAME", {"dilation": (3, 2)}),
     "fed_weights": ((1, 4, 4), 16, _3, _1, "SAME", {"fed_weights": True}),
+    "remainders": ((), 17, _3, _1, "SAME", {"runs": [(1, 2, width) for width in REMAINDERS]}),
     "resized": ((), 8, _3, _2, "SAME", _RESIZED),
     "1024_channels": ((1, 2, 3), 1030, _2, _1, "VALID"),
     "65536_rows": ((1, 63, 1043), 1, (1, 2), _1, "SAME"),

@@ -55,8 +55,11 @@ def pruned(source: Source, layer: Layer, rng: Rng) -> Source:
         return np.where(lost, zero, values).astype(values.dtype)
 
     def x(shape: Shape) -> Array:
-        third = np.arange(math.prod(shape)).reshape(shape) * 3 // math.prod(shape)
-        return cleared("x", source.x(shape), third == 1)
+        ninth = np.arange(math.prod(shape)).reshape(shape) * 9 // math.prod(shape)
+        values = cleared("x", source.x(shape), ninth // 3 == 1)
+        if source.quantization.get("x"):  # the code 0 is no real zero, and must not be skipped
+            values[ninth == 7] = 0
+        return values
 
     channel = np.arange(layer.channels)
     empty = layer.from_channels(np.repeat(channel % 8 == 1, math.prod(layer.weights) // layer.channels))
@@ -135,7 +138,8 @@ def dynamic_input(layer: Layer, shape: Shape, topic: str, rng: Rng, fmt: FloatFo
     units[one_sign] = abs(units[one_sign])
     units *= np.resize(rng.permutation([1, 1 / 8, 1 / 2]), (len(units), 1))
     if topic == "zeros":  # these have no range to divide into steps
-        units[rng.randint(2) :: 2] = 0
+        first = rng.randint(2)
+        units[first::2], units[1 - first] = 0, units[1 - first, 0]
     elif topic == "two_levels":  # every grid holds these, so only float rounding is left in the bound
         units = (rng.rand(*units.shape) < 0.7) * fmt.round(rng.uniform(2, 8, 1) * rng.choice([-1, 1]))
     elif topic in ("small_x", "large_x"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from harness.cases import Case
 from harness.cases.pairwise import Factors, Row
@@ -9,6 +10,7 @@ from harness.model import Shape
 from harness.model.graph import Sparsity
 from harness.ops.weighted import layer as schemes
 from harness.ops.weighted.cases import CLAMPS, case, table_cases
+from harness.ops.weighted.convolution_forms import REMAINDERS
 from harness.ops.weighted.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer, Scheme
 from harness.ops.weighted.suite import Layers, extra_cases, shared_cases
 
@@ -19,6 +21,7 @@ _SIZES = {
     "whole_blocks": (16, 64, 128),
     "small_blocks": (8, 8, 4),
     "one_row": (1, 256, 38),
+    "long_row": (1, 2053, 9),
     "one_column": (33, 128, 1),
     "outer_product": (6, 1, 12),
     "square": (24, 24, 24),
@@ -120,6 +123,7 @@ def fully_connected() -> Iterator[Case]:
         for name, (rows, depth, units) in _SIZES.items()
     }
     forms["fed_weights"] = replace(forms["whole_blocks"], fed=("x", "weights"))
+    forms["remainders"] = _dense(*((rows, 8) for rows in REMAINDERS), weights=(9, 8))
     forms["tokens"] = _dense((2, 9, 48), weights=(20, 48)).with_options(keep_num_dims=True)
     usual, plain, long = (
         _dense((m, k), weights=(n, k)) for m, k, n in ((23, 21, 19), (67, 10, 35), (5, 4099, 9))
@@ -150,6 +154,14 @@ def _batch_matmul(row: Row) -> Layer:
     weights = (*right, *((columns, depth) if row["adj_y"] else (depth, columns)))
     layer = _product(x, weights=weights).with_options(adj_x=row["adj_x"], adj_y=row["adj_y"])
     return layer if row["constant_y"] else replace(layer, fed=("x", "weights"))
+
+
+def _unrolled() -> Iterator[Case]:
+    """Small square matrices get a kernel for each size and each way of transposing them."""
+    for size, adj_x, adj_y in product((2, 3, 4, 8), _BOTH, _BOTH):
+        row = {"batches": ((5,), (5,)), "sizes": (size,) * 3, "adj_x": adj_x, "adj_y": adj_y}
+        words = f"square_{size}" + "-adj_x" * adj_x + "-adj_y" * adj_y
+        yield case(_batch_matmul(row | {"constant_y": False}), FLOAT32, words)
 
 
 def batch_matmul() -> Iterator[Case]:
@@ -187,6 +199,7 @@ def batch_matmul() -> Iterator[Case]:
         "tall": _product((2, 263, 5), weights=(5, 7)),
     }
     forms = {name: _product((m, k), weights=(k, n)) for name, (m, k, n) in _SIZES.items()}
+    forms["remainders"] = _product(*((rows, 8) for rows in REMAINDERS), weights=(8, 9))
     for name, (left, right, sizes, turned) in _BATCHES.items():
         row = {"batches": (left, right), "sizes": sizes, "adj_x": "x" in turned, "adj_y": "y" in turned}
         forms[name] = _batch_matmul(row | {"constant_y": not right})
@@ -200,6 +213,7 @@ def batch_matmul() -> Iterator[Case]:
     layers = Layers(usual, long, shapes, extents, _product((67, 10), weights=(10, 35)), turns, forms)
     yield from table_cases(op, [FLOAT32, int8], _batch_matmul, many)
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _batch_matmul, few)
+    yield from _unrolled()
     yield from shared_cases(layers, main, rare)
     yield from extra_cases(layers, others[:2])
     yield from (case(long, scheme, "long", "long") for scheme in others[::2])

@@ -24,7 +24,10 @@ _PARAMETERS = (
 _EXTREME_PARAMETERS = ("coarse_output", "finest_output", "coarsest_output", "weight_ends")
 _ZERO_POINTS = ("lowest_zero_point", "highest_zero_point")
 # Every main scheme gets these. The others are only for float32 and int8, which have most special paths.
-_CORE_FORMS = ("blocks_and_tails", "whole_blocks", "strided_and_dilated", "one_row", "rank_5", "4096_terms")
+_CORE_FORMS = (
+    *("blocks_and_tails", "whole_blocks", "strided_and_dilated", "one_row", "rank_5", "4096_terms"),
+    *("remainders", "long_row", "groups_3"),
+)
 # These topics take turns with four layers, so that every scheme meets more shapes in no more cases.
 _TURNS = (
     ("saturating", "positive", "large"),
@@ -75,6 +78,8 @@ def shared_cases(layers: Layers, main: Sequence[Scheme], rare: Sequence[Scheme] 
         yield from _operands(layers.usual, scheme)
         if scheme.type in ("qint8", "quint8"):
             yield from _weights_zero_points(layers, scheme)
+            for name in _CORE_FORMS[:2]:  # the fast paths meet the zero points that networks have most
+                yield case(layers.forms[name], scheme, f"form_{name}-positive_ranges", "positive_ranges")
         if _is_common(scheme):
             yield from (case(layer, scheme, words) for words, layer in layers.others.items())
             yield from graph_cases(layers.usual, scheme)
