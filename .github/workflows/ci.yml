@@ -60,6 +60,16 @@ jobs:
           name: results-${{ matrix.backend }}
           path: results-${{ matrix.backend }}.json
 
+  mutation:
+    name: Mutation score and false alarms
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: make mutation
+
   litert:
     name: ${{ matrix.backend }} against its known failures
     runs-on: ubuntu-latest

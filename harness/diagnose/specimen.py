@@ -111,7 +111,7 @@ class Specimen:
     def outputs_of(self, nodes: Sequence[int]) -> list[int]:
         """What these nodes write for others. An output that nothing reads may be scratch, so it stays in."""
         graph, chosen, readers = self.graph, set(nodes), self._readers
-        found = []
+        found: list[int] = []
         for outputs in (graph.nodes[position].outputs for position in nodes):
             live = [index for index in outputs if index in readers or index in graph.outputs] or outputs[:1]
             found += (i for i in live if i in graph.outputs or i not in readers or not readers[i] <= chosen)

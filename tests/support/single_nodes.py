@@ -1,14 +1,9 @@
-"""Models of one node that no record has checked, and backends with one kernel replaced."""
+"""Models of one node that no record has checked."""
 
 from dataclasses import replace
 
 import numpy as np
-from running import cases
 
-import harness
-from harness.accuracy.compare import compare
-from harness.accuracy.profiles import STANDARD
-from harness.backends.cpu_ref import CpuRef
 from harness.model import Graph, Node, Quantization, Tensor, write_model
 
 
@@ -26,24 +21,3 @@ def raw_model(op, inputs, output, **options):
     named, last = tuple(replace(t, name=f"t{i}") for i, t in enumerate(tensors)), len(inputs)
     fed = tuple(i for i in range(last) if named[i].data is None)
     return write_model(Graph(named, (Node(op, tuple(range(last)), (last,), options),), fed, (last,)))
-
-
-def replaced(op, types, kernel):
-    backend = type("Replaced", (CpuRef,), {})
-    backend.kernel(op, types)(kernel)
-    return backend()
-
-
-def first_failure(backend, pattern, profile=STANDARD):
-    """The name of the first case with a wrong result, or None."""
-    for case in cases(pattern):
-        trial = case.build(profile)
-        session = backend.load(write_model(trial.graph))
-        for run in trial.runs:
-            try:
-                (got,), (expected,) = session.run(list(run.inputs)), run.expected
-            except harness.errors.WrongOutput:
-                return case.name
-            if not compare(got, expected).ok:
-                return case.name
-    return None

@@ -1,16 +1,34 @@
-"""The default suite catches every mutant of the catalogue, and blames no variant."""
+"""The default suite catches every mutant. Variants get a sample here, and all in `make mutation`."""
 
 import pytest
 from catalogue import load
+from catalogue.entries import Entry, Kind
 from catalogue.scoring import problem, score
+from misbehaving import ReluForRelu6
+from running import cases_of
 
-from harness.ops import OPERATORS
+from harness.backends.cpu_ref import CpuRef
+from harness.ops import OPERATORS, all_cases
 
-ENTRIES = [entry for group in load() for entry in group]
+MUTANTS, VARIANTS = load()
 
 
 @pytest.mark.parametrize("op", OPERATORS)
 def test_mutants_are_caught_and_variants_pass(op):
     """A mutant of several operators must be caught on each."""
-    tallies = score(op, ENTRIES)
-    assert [words for e in ENTRIES if e.name in tallies and (words := problem(e, tallies[e.name]))] == []
+    sample = {case.name for case in all_cases([op], "quick")}
+    sample |= {case.name for case in cases_of(op) if case.name.endswith(("-values", "-calibrated"))}
+    tallies = score(op, [*MUTANTS, *VARIANTS], sample=sample)
+    tried = [
+        e
+        for e in (*MUTANTS, *VARIANTS)
+        if e.name in tallies and (e.kind or tallies[e.name].ran or tallies[e.name].broken)
+    ]
+    assert [words for entry in tried if (words := problem(entry, tallies[entry.name]))] == []
+
+
+def test_the_scorer_reports_a_survivor_and_a_false_alarm():
+    scope = (("RELU6", "float32"),)
+    entries = [Entry(CpuRef, "standard", Kind.OPTION, scope), Entry(ReluForRelu6, "standard", None, scope)]
+    tallies = score("RELU6", entries)
+    assert [problem(entry, tallies[entry.name]).split()[0] for entry in entries] == ["SURVIVOR", "FALSE"]

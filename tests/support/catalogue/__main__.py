@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from catalogue import load
+from catalogue.hints import remember
 from catalogue.scoring import Tally, problem, score
 from harness.ops import OPERATORS
 from harness.report.table import table
@@ -26,7 +27,10 @@ def main():
     parser.add_argument("--op", action="append", help="only this operator's cases; repeatable")
     parser.add_argument("--each", action="store_true", help="list every mutant with how many cases it fails")
     parser.add_argument("-n", type=int, help="processes to use (default: all cores)")
+    parser.add_argument("--remember", action="store_true", help="note which case catches each mutant")
     arguments = parser.parse_args()
+    if arguments.remember and (arguments.pattern or arguments.op):
+        parser.error("--remember needs the whole catalogue")
     ops = arguments.op or list(OPERATORS)
     entries = [
         entry
@@ -39,12 +43,14 @@ def main():
         parser.error("no entry matches")
     tallies, problems = defaultdict(Tally), []
     with ProcessPoolExecutor(arguments.n) as pool:
-        scored = pool.map(partial(score, entries=entries, to_the_end=arguments.each), ops)
+        scored = list(pool.map(partial(score, entries=entries, to_the_end=arguments.each), ops))
         for op, found in zip(ops, scored, strict=True):
             for entry in (entry for entry in entries if entry.name in found):
                 tallies[entry.name].add(found[entry.name])
                 if words := problem(entry, found[entry.name]):
                     problems.append((entry, f"{op}: {words}"))
+    if arguments.remember:
+        remember(scored)
     problems += [(e, problem(e, Tally())) for e in entries if e.name not in tallies]
     flawed = {entry for entry, _ in problems}  # a mutant of several operators must be caught on each
 

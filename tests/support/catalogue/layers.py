@@ -3,8 +3,6 @@
 A slip is `function(call)`. It returns the wrong output, or None outside its regime.
 """
 
-import os
-import zlib
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from unittest import mock
@@ -177,10 +175,7 @@ class _SharedReading(CpuRef):
 
 
 def slip(kind, ops, types="float32", *, dynamic=False, basic=False):
-    """A float32 slip is in the kernel for float weights, or with `dynamic` in that for quantized ones.
-
-    Of several operators its name picks one, which saves most of the time. EVERY_OPERATOR=1 takes them all.
-    """
+    """A float32 slip is in the kernel for float weights, or with `dynamic` in that for quantized ones."""
 
     def add(function):
         def kernel(node, *inputs):
@@ -189,11 +184,8 @@ def slip(kind, ops, types="float32", *, dynamic=False, basic=False):
             wrong = function(call) if mine else None
             return right(node, *inputs) if wrong is None else wrong
 
-        chosen = ops
-        if not isinstance(ops, str) and not os.environ.get("EVERY_OPERATOR"):
-            chosen = ops[zlib.crc32(function.__name__.encode()) % len(ops)]
         backend = type(function.__name__, (_SharedReading,), {"__module__": function.__module__})
-        backend.kernel(chosen, types)(kernel)
-        return mutant(kind, chosen, types)(backend)
+        backend.kernel(ops, types)(kernel)
+        return mutant(kind, ops, types)(backend)
 
     return add

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from running import cases_of, handle
 
+from catalogue.hints import hints
 from harness.accuracy.profiles import find_profile
 from harness.runner.judge import judge
 
@@ -20,20 +21,35 @@ class Tally:
         self.broken += other.broken
 
 
-def score(op, entries, to_the_end=False):
-    """A tally for each entry that concerns the operator. A mutant stops at the first case that it fails."""
+def score(op, entries, to_the_end=False, sample=None):
+    """A tally for each entry that concerns the operator. A mutant stops at the first case that it fails.
+
+    `sample` limits the variants to the cases with these names.
+    """
     dtypes = {entry: entry.dtypes(op) for entry in entries}
     handles = {entry: handle(entry.name, in_process=True) for entry in entries if dtypes[entry]}
     tallies = {entry: Tally() for entry in sorted(handles, key=lambda entry: entry.profile)}
-    for case in cases_of(op) if handles else ():
-        for entry, tally in tallies.items():
-            if case.dtype in dtypes[entry] and (to_the_end or not (entry.kind and tally.failed)):
-                result = judge(case, handles[entry], find_profile(entry.profile))
-                tally.ran += result.verdict in ("pass", "fail")
-                if result.verdict == "fail":
-                    tally.failed.append(result)
-                elif result.verdict not in ("pass", "unsupported"):
-                    tally.broken.append(result)
+
+    def attempt(entry, case):
+        result, tally = judge(case, handles[entry], find_profile(entry.profile)), tallies[entry]
+        tally.ran += result.verdict in ("pass", "fail")
+        if result.verdict == "fail":
+            tally.failed.append(result)
+        elif result.verdict not in ("pass", "unsupported"):
+            tally.broken.append(result)
+
+    def is_due(entry, case, hinted):
+        if not entry.kind:
+            return not hinted and (sample is None or case.name in sample)
+        if hinted and entry.backend.__name__ not in hints().get(case.name, ()):
+            return False
+        return to_the_end or not tallies[entry].failed
+
+    for hinted in (False,) if to_the_end else (True, False):
+        for case in cases_of(op) if handles else ():
+            for entry in tallies:
+                if case.dtype in dtypes[entry] and is_due(entry, case, hinted):
+                    attempt(entry, case)
     return {entry.name: tally for entry, tally in tallies.items()}
 
 

@@ -37,7 +37,12 @@ CORNERS: dict[str, list[Layout]] = {
     "CONCATENATION": [at(*[(3, 1)] * 33, axis=1), at((2, 2, 3, 1, 2), (2, 2, 3, 4, 2), axis=3)],
     "UNPACK": [at((3, 5, 1), num=1, axis=-1)],
     "SPLIT": [at((2, 33), axis=1, num_splits=33)],
-    "PAD": [at((2, 3, 4, 1), paddings=(_NO, *each, _NO)) for each in (((1, 2), _NO), (_NO, (2, 1)))],
+    "PAD": [
+        *(at((2, 3, 4, 1), paddings=(_NO, *each, _NO)) for each in (((1, 2), _NO), (_NO, (2, 1)))),
+        # An axis of length 1 is where a compiler turns padding into something else.
+        at((1,), paddings=((0, 1),)),
+        at((1, 2, 3, 1), paddings=(_NO, _NO, _NO, (1, 2))),
+    ],
     "STRIDED_SLICE": [
         cut("", (4, 23), (1, 4, 1), (22, 0, -5)),
         cut("", (4, 5), (2, 3, 1), (1, 4, 1), end_mask=1, shrink_axis_mask=1),
