@@ -108,7 +108,7 @@ class Net(GraphBuilder):
         return self.op("REVERSE_V2", x, self.integers(1))  # TFLite has no REVERSE_SEQUENCE for int8
 
     def weights(self, x: Tensor, shape: Shape, axis: int = 0, stored: str = "") -> tuple[Tensor, Tensor]:
-        """And a bias, for the channels on `axis`. Float weights may be `stored` as half, sparse or both."""
+        """And a bias, for the channels on `axis`. Weights may be `stored` as sparse, and floats as half."""
         channels, names = shape[axis], (self._name("weights"), self._name("bias"))
         reach = 1.5 / math.sqrt(math.prod(shape) / channels)
         bias = self._rng.uniform(-1, 1, channels)
@@ -120,8 +120,11 @@ class Net(GraphBuilder):
                 self._rng.randint(-127, 128, shape).astype(_INT8),
                 np.rint(bias / steps).astype(np.int32),
             )
+            if "sparse" in stored:
+                codes[self._rng.rand(*shape) < 0.6] = 0
+            w = Tensor(names[0], _INT8, shape, Quantization(tuple(scales.tolist()), zeros, axis), codes)
             return (
-                Tensor(names[0], _INT8, shape, Quantization(tuple(scales.tolist()), zeros, axis), codes),
+                self._densified(w) if "sparse" in stored else w,
                 Tensor(
                     names[1], offsets.dtype, (channels,), Quantization(tuple(steps.tolist()), zeros), offsets
                 ),
@@ -134,10 +137,12 @@ class Net(GraphBuilder):
             Tensor(name, dtype, each.shape, data=self._format.round(each).astype(dtype))
             for name, each in zip(names, (values, bias), strict=True)
         )
-        if "sparse" in stored:
-            rows = Sparsity(tuple(range(len(shape))), (False,) * (len(shape) - 1) + (True,))
-            w = self.op("DENSIFY", replace(w, sparsity=rows))
+        w = self._densified(w) if "sparse" in stored else w
         return (self.op("DEQUANTIZE", w), self.op("DEQUANTIZE", b)) if "half" in stored else (w, b)
+
+    def _densified(self, w: Tensor) -> Tensor:
+        rows = Sparsity(tuple(range(len(w.shape))), (False,) * (len(w.shape) - 1) + (True,))
+        return self.op("DENSIFY", replace(w, sparsity=rows))
 
     def conv(self, x: Tensor, channels: int, size: int = 3, stored: str = "", **options: Any) -> Tensor:
         weights = self.weights(x, (channels, size, size, x.shape[3]), 0, stored)

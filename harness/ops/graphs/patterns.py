@@ -94,8 +94,9 @@ def _stored_as(stored: str) -> list[Pattern]:
         "DEPTHWISE_CONV_2D": lambda g, x: g.depthwise(x, stored),
         "FULLY_CONNECTED": lambda g, x: g.dense(x, 9, stored),
     }
+    types = (*FLOAT, "qint8") if stored == "sparse" else FLOAT
     return [
-        Pattern(op, f"{stored}_weights", build, types=FLOAT, forms=_ALONE) for op, build in builds.items()
+        Pattern(op, f"{stored}_weights", build, types=types, forms=_ALONE) for op, build in builds.items()
     ]
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from models import f32
 from single_nodes import described, raw_model
 
-from harness.model import Sparsity
+from harness.model import Sparsity, write_model
+from harness.ops.builder import GraphBuilder
 from litert_faults.fault import Fault
 
 i8, i32, i64 = np.int8, np.int32, np.int64
@@ -20,7 +21,20 @@ _EMPTY = np.zeros((0, 2), i8)
 _SPARSE = described(f32(0, 1), constant=True, sparsity=Sparsity((0,), (True,)))
 _NIBBLES = described(i8([[1], [2]]), 1, constant=True, int4=True)
 
+
+def _sparse_product():
+    one, builder = i8([[1]]), GraphBuilder()
+    dense = described(one, 1)
+    builder.add(
+        "DENSIFY", [described(one, 1, constant=True, sparsity=Sparsity((0, 1), (False, True)))], dense
+    )
+    node = builder.add("FULLY_CONNECTED", [described(one, 1), dense, None], described(one, 1))
+    title = "Sparse int8 weights fail in FULLY_CONNECTED"
+    return Fault(title, node.op, [one], one, model=write_model(builder.graph(node.output)))
+
+
 FAULTS = [
+    _sparse_product(),
     fault(
         "An empty tensor with channels crashes",
         "DEQUANTIZE",
