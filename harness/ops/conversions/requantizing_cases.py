@@ -11,6 +11,7 @@ from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
 from harness.ops.conversions.scaling_cases import CODES, RESIZED
 from harness.ops.elementwise import ladder
+from harness.ops.elementwise.shortcut_cases import nearest_scales
 from harness.ops.trials import draw, draw_runs, named_case, node_trial
 
 TARGETS = {
@@ -33,7 +34,7 @@ def requantize_cases() -> Iterator[Case]:
             if source == target:
                 topics += [*_MORE_FACTORS, *_EXTREMES, *quantization.SHIFTS]
             if "16" not in source + target and "32" not in source:
-                topics += ["highest_zero_point", "same_scale_shifted"]
+                topics += ["highest_zero_point", "same_scale_shifted", "nearest_scales", "tiny_scales"]
             topics += ["near_scales"] * (dtype_of(source).itemsize == dtype_of(target).itemsize)
             yield case(f"to_{target}-{ladder.TOPIC}", partial(_ladder, source, target))
             for topic in topics + ["finest_output"] * (target == "qint32"):
@@ -60,6 +61,11 @@ def _scheme(source: str, target: str, topic: str) -> tuple[Quantization, Quantiz
     if topic == "same_scale":  # between int8 and uint8 only the top bit changes
         zero_point = given.zero_point - 128 * (source == "quint8") + 128 * (target == "quint8")
         return given, at(given.scale, zero_point * (dtype_of(target).itemsize == 1))
+    if topic == "nearest_scales":
+        return nearest_scales(dtype_of(source), dtype_of(target))
+    if topic == "tiny_scales":  # which are equal within any absolute tolerance
+        same = _scheme(source, target, "same_scale")[1]
+        return at(given.scale * 2.0**-20, given.zero_point), at(same.scale * 1.3 * 2.0**-20, same.zero_point)
     if topic == "ties":
         return at(2**-6, given.zero_point), at(2**-4, wanted.zero_point)
     if topic == "highest_zero_point":  # the difference from it needs nine bits

@@ -31,11 +31,13 @@ _BROADCASTS: tuple[tuple[Shape, Shape], ...] = (
     ((2, 1, 3, 40), (1, 1, 1, 40)),
 )
 _COLUMN: tuple[Shape, Shape] = ((1, 2, 5, 37), (1, 2, 5, 1))
+_GATE: tuple[Shape, Shape] = ((3, 4, 2, 8), (3, 1, 1, 8))
+_PLANE: tuple[Shape, Shape] = ((3, 2, 5, 4), (1, 2, 5, 4))
 _MORE_BROADCASTS: tuple[tuple[Shape, Shape], ...] = (
     _COLUMN,
     *(((2, 2, 3, channels), (1, 1, 1, channels)) for channels in (3, 4, 1031)),
-    ((3, 4, 2, 8), (3, 1, 1, 8)),
-    ((3, 2, 5, 4), (1, 2, 5, 4)),
+    _GATE,
+    _PLANE,
     ((1, 1, 300, 2), (1, 1, 300, 1)),
 )
 _MANY_ROWS: tuple[Shape, Shape] = ((1, 1, 65539, 2), (1, 1, 1, 2))
@@ -64,11 +66,14 @@ def steps(type_name: str, arity: int, broadcast: Sequence[int] = (), *further: S
     wholes = [_IMAGE, *_MORE_IMAGES * more, *((1, 1, 1, length) for length in lengths), *further]
     found = _stretched(_BROADCASTS + _MORE_BROADCASTS * more, arity, broadcast)
     found += [Step((whole,) * arity) for whole in wholes]
+    crossed = [Step(_CROSSED)] * (len(broadcast) == 2)
     if not more:  # at rank 5, which these types have in no other case
-        return [Step(tuple((1 + (_IMAGE in s.shapes), *shape) for shape in s.shapes)) for s in found]
+        return [
+            Step(tuple((1 + (_IMAGE in s.shapes), *shape) for shape in s.shapes)) for s in found + crossed
+        ]
     # Then tensors that are all low or all high, which a kernel may notice.
     uniform = [Step(((1, 1, 1, 67 + at),) * arity, at * 0.7, at * 0.7 + 0.3) for at in (0, 1)]
-    return found + _stretched([_MANY_ROWS], arity, broadcast[-1:]) + uniform
+    return found + _stretched([_MANY_ROWS], arity, broadcast[-1:]) + uniform + crossed
 
 
 def paths(arity: int, broadcast: Sequence[int] = (), long: bool = True) -> list[Step]:
@@ -80,7 +85,8 @@ def paths(arity: int, broadcast: Sequence[int] = (), long: bool = True) -> list[
         len(broadcast) == 2
     )
     found += [Step(((1, 1, 1, 2 + at),) * arity, *end) for at, end in enumerate(ends)]
-    return found + [Step((whole,) * arity) for whole in [(1, 1, 1, 7), *[LONG] * long]]
+    found += [Step((whole,) * arity) for whole in [(1, 1, 1, 7), *[LONG] * long]]
+    return found + _stretched([_GATE, _PLANE], arity, broadcast[-1:])
 
 
 def climb(

@@ -30,7 +30,7 @@ def ladder_cases(subject: Subject) -> Iterator[Case]:
         return
     yield subject.case(ladder.TOPIC, partial(_ladder, subject))
     if subject.scheme and op.broadcasting:
-        for name in ("a_finer", "fine_output"):
+        for name in ("a_finer", "fine_output", "opposite_zero_points"):
             if name in subject.schemes:
                 yield subject.case(f"{name}-{ladder.PATHS}", partial(_paths, subject, subject.schemes[name]))
     if subject.type == "float32":

@@ -82,6 +82,8 @@ def _all_layouts(subject: Subject) -> Iterator[Case]:
         tried = subject.type in _MOST_OPTIMIZED or subject.variant.get(FUSED, "RELU6") == "RELU6"
         if subject.op.broadcasting and tried:
             yield from (broadcast(*layout) for layout in _VARIANT_LAYOUTS)
+        if subject.variant.get(FUSED) == "RELU6" and subject.type in _MOST_OPTIMIZED:
+            yield broadcast((2, 3, 2, 16), (16,), (1,))  # a bias of whole vectors
         return
     yield case("constant", *[shapes.CONSTANT] * arity, constant=tuple(range(arity)))
     if not (subject.lowered and subject.op.lowering) or subject.op.lowering.resizable:

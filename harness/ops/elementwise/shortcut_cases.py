@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, quantization
 from harness.cases.hazards import ORDINARY
 from harness.cases.quantization import Scheme
+from harness.model import Quantization
 from harness.ops.elementwise import ladder
 from harness.ops.elementwise.sampling import Effort
 from harness.ops.elementwise.subject import Subject
@@ -46,14 +48,24 @@ def shortcut_cases(subject: Subject) -> Iterator[Case]:
 def _further_schemes(subject: Subject, usual: Scheme) -> Iterator[tuple[str, Scheme]]:
     op = subject.op
     schemes = quantization.further_schemes(usual, subject.dtype, op.positive)
+    rescales = op.bound in (bounds.EXACT, bounds.ROUNDED, bounds.LEAKY_RELU)  # the others have tables
     if subject.type == "qint8":
         schemes |= quantization.far_schemes(subject.function, usual, subject.dtype)
-        if op.bound in (bounds.EXACT, bounds.ROUNDED, bounds.LEAKY_RELU):  # the others have tables
+        if rescales:
             schemes |= quantization.shifted_schemes(usual)
+    if rescales and subject.dtype.itemsize == 1:
+        first, other = nearest_scales(subject.dtype, subject.dtype)
+        schemes["nearest_scales"] = Scheme((first, other)[: op.arity], other)
     fixed = op.fixed_output.get(subject.type)
     for name, scheme in schemes.items():
         if not fixed or name in ("symmetric", "tiny_scales", "huge_scales"):
             yield name, replace(scheme, output=fixed or scheme.output)
+
+
+def nearest_scales(first: np.dtype[Any], second: np.dtype[Any]) -> tuple[Quantization, Quantization]:
+    """Of two 8-bit tensors from 0 to just below 1, which differ by 1.25 steps at the top."""
+    at = Quantization.per_tensor
+    return at(0.97 / 255, np.iinfo(first).min), at(0.97 / 253.75, np.iinfo(second).min)
 
 
 def _sampled(
@@ -77,6 +89,10 @@ def _scalar_cases(subject: Subject) -> Iterator[Case]:
                 hazard = "zero-" if value == 0 else "tiny-" if 0 < value < 2.0**-12 else ""
                 topic = hazard * is_float + option_label(f"constant_{name}", f"{value:.4g}")
                 yield subject.case(topic, partial(_constant, subject, side, value))
+    if is_float and subject.op.bound in (bounds.EXACT, bounds.ROUNDED, bounds.DIVIDE):
+        topics = ["constant_b_next_to_1", "tiny-constant_b_epsilon", "large-constant_b_1"]
+        for topic in topics + ["zero-constant_b_0-large_a"] * _takes(subject, 1, 0):
+            yield subject.case(topic, partial(_far_constant, subject, topic))
 
 
 def _takes(subject: Subject, side: int, value: float) -> bool:
@@ -96,3 +112,20 @@ def _constant(subject: Subject, side: int, value: float, rng: Rng, profile: Prof
     constant = np.array(value, subject.dtype)
     feeds = subject.feeds(rng, profile, [(3, 7, 11)] * 2)
     return subject.trial([(a, constant) if side else (constant, b) for a, b in feeds], profile, None, [side])
+
+
+def _far_constant(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
+    """Constants that are neutral within a tolerance, and values beyond the limits of a cheaper kernel."""
+    fmt = profile.precision(subject.dtype)
+    small, large = fmt.tiny**0.25, fmt.max**0.25
+    factor, value = {
+        "constant_b_next_to_1": (1, 1 + 4 * fmt.eps),
+        "tiny-constant_b_epsilon": (small, small),
+        "zero-constant_b_0-large_a": (large, 0),
+        "large-constant_b_1": (large, 1),
+    }[topic]
+    b = fmt.round(np.array(value, np.float64))
+    feeds = [
+        (fmt.round(a.astype(np.float64) * factor), b) for a, _ in subject.feeds(rng, profile, [(231,)] * 2)
+    ]
+    return subject.trial(feeds, profile, None, [1])

@@ -71,7 +71,7 @@ def gather_cases(types: Sequence[str]) -> Iterator[Case]:
     case = partial(tables.case, "float32")
     yield from tables.each_value(types, full)
     for type_name in frequent(types):
-        long = usual | {"shape": (70001, 2 if type_name == "float32" else 1), "axis": 0}
+        long = usual | {"shape": (70001, 2), "axis": 0}
         yield tables.case(type_name, "long_axis", long, picks=[(300,)] * 2)
         yield tables.case(type_name, "sizes", usual, shape=[(2, 5, n) for n in _ROWS])
     for type_name in common:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from harness.ops.combined import combined_cases
 from harness.ops.layout import contexts
 from harness.ops.layout.ladder import ladder
 from harness.ops.layout.suite import Layout, numbers
+from harness.ops.layout.suites import models
 from harness.ops.layout.suites.fast_paths import CORNERS, FAST_PATHS, SAME_SHAPES
 from harness.ops.layout.trial import data_names, trial
 from harness.ops.layout.values import FREQUENT, landmarks
@@ -56,6 +58,8 @@ def cases_of(op: "Mover") -> Iterator[Case]:
             yield case(type_name, f"{end}_zero_point", first, quantization=dict.fromkeys("xy", shared))
     yield from contexts.cases(op, partial(trial, op, "float32", [first]))
     yield from _drawn_cases(op)
+    for type_name, session in product(models.types(op.name), models.SESSIONS.get(op.name, ())):
+        yield case(type_name, session[0].label, *session, repeats=1 if len(session) > 1 else 2)
     if op.name in SAME_SHAPES:
         fed, layouts = SAME_SHAPES[op.name]
         yield from (case(type_name, "fed-same_shapes", *layouts, fed=fed) for type_name in _MAIN)
