@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from harness.diagnose.compare.broken import what_breaks
+from harness.diagnose.compare.cuts import Cuts
 from harness.diagnose.compare.findings import NOT_JUDGED, READERS, Findings, Whole, difference
 from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import Reference
@@ -29,19 +31,19 @@ def compare_model(
         progress(f"Node {position + 1} of {count}")
         findings.rows.append(nodes.check(position))
     findings.faults = list(nodes.faults)
-    runs = Runs(reference, nodes, target, whole)
+    runs = Runs(cuts := Cuts(reference, target, whole), nodes)
     if not findings.faults:
         progress("Checking nodes together")
-        findings.faults = list(filter(None, [runs.broken()]) if whole.verdict in WRONG else runs.wrong())
+        findings.faults = list(filter(None, [what_breaks(cuts)])) if whole.verdict in WRONG else runs.wrong()
         for fault in findings.faults:
             for position in fault.nodes:
                 row, others = findings.rows[position], ", ".join(str(n) for n in fault.nodes if n != position)
                 row.verdict = fault.evidence.result.verdict
                 row.note = f"only together with {others}" if others else "only as the model feeds it"
-    for position in runs.confirmed():
+    for position in runs.confirmed:
         if (row := findings.rows[position]).verdict == NOT_JUDGED:
             row.verdict, row.judged_by, row.note = Verdict.PASS.value, READERS, ""
-    findings.whole = _verdict_on(whole, reference, findings, runs.covers_all())
+    findings.whole = _verdict_on(whole, reference, findings, runs.in_one_piece)
     return findings
 
 

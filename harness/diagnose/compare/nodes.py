@@ -134,7 +134,7 @@ class Nodes:
             and result.verdict != Verdict.FAIL
             and not self._spoils_the_whole(position)
         ):
-            row.note = f"{result.verdict} only as a model of its own: {result.message.splitlines()[0]}"
+            row.note = f"{result.verdict} only as a model of its own: " + result.message.partition("\n")[0]
         elif result.verdict in WRONG and basis.kind == BOUND and not self._bound_fits(evidence):
             row.note = "the harness's own reference is outside the bound on these values too"
         elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.trial)):
