@@ -96,6 +96,10 @@ class Select(Operator):
         for hazard in HAZARDS:  # c * a + (1 - c) * b lets the other input's NaN or infinity through
             for type_name in ("float32", "float16"):
                 yield named_case(self.name, type_name, hazard, partial(self._hazard, type_name, hazard))
+            for side, name in enumerate("ab" * self.elementwise):
+                yield named_case(
+                    self.name, "float32", f"{hazard}-scalar_{name}", partial(self._masked, hazard, side)
+                )
         yield named_case(self.name, "float32", "huge", self._huge)
 
     def _trial(
@@ -152,6 +156,12 @@ class Select(Operator):
     def _hazard(self, type_name: str, hazard: str, rng: Rng, profile: Profile) -> Trial:
         sides = [hazard_runs(rng, profile, type_name, hazard) for _ in "ab"]
         return self._trial(type_name, rng.rand(sides[0][0].size) < 0.5, sides, profile, ())
+
+    def _masked(self, hazard: str, side: int, rng: Rng, profile: Profile) -> Trial:
+        """One side is a scalar, as in a mask of -inf. The hazard is first in the other side, then in both."""
+        sides = [hazard_runs(rng, profile, "float32", hazard)] * 2
+        sides[side] = [np.array(value, np.float32) for value in (1.5, HAZARDS[hazard][-1])]
+        return self._trial("float32", rng.rand(sides[1 - side][0].size) < 0.5, sides, profile, ())
 
 
 class SelectV2(Select):

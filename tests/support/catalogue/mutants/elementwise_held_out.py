@@ -248,3 +248,9 @@ def cast_tail_extends_the_sign_of_a_pixel(node, x):
 def cast_to_uint8_rounds_in_blocks_of_32(node, x):
     blocks = np.arange(x.size).reshape(x.shape) < x.size - x.size % 32
     return right(node, _where(blocks & (node.output.type == "uint8"), np.rint(x), x))
+
+
+@mutant(Kind.SPECIAL, "SELECT_V2")
+def select_blends_in_a_scalar_branch(node, condition, a, b):
+    y = right(node, condition, a, b)
+    return _where(b.size == 1 < a.size, condition * a + ~condition * b, y)
