@@ -125,7 +125,7 @@ def test_the_builtin_nodes_of_a_model_with_a_custom_one_agree_too(name):
         model = write_model(Graph(tensors, (alone,), tuple(map(used.index, inputs)), alone.outputs))
         got, wanted = (each.load(model).run([values[index] for index in inputs]) for each in (ours, theirs))
         values.update(zip(node.outputs, got, strict=True))
-        if tensors[-1].scale > 1e-30:  # four MULs have such an output, and its rescaling overflows there
+        if tensors[-1].scale > 1e-30:  # eight MULs have such an output, and its rescaling overflows there
             slack = 1e-5 * np.abs(wanted).max() * (got[0].dtype.kind == "f")
             np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, err_msg=tensors[-1].name)
     assert len(values) > 150
