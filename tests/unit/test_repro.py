@@ -59,7 +59,7 @@ def test_a_fault_of_one_rank_keeps_it(monkeypatch):
     def swaps_at_rank_3(node, a, b):
         return right(node, b, a) if a.ndim == 3 else right(node, a, b)
 
-    ((a, b),) = shrunk("SUB-float32-*", swaps_at_rank_3, monkeypatch).feeds
+    (_, (a,)), (_, (b,)) = sorted(shrunk("SUB-float32-*", swaps_at_rank_3, monkeypatch).sources().items())
     assert (a.shape, b.size, abs(a - b).item()) == ((1, 1, 1), 1, 1)
 
 
