@@ -9,7 +9,7 @@ from running import advertise, command, python
 
 from harness.cli import main
 
-FEW = ("--op", "RELU6", "--case", "*-float32-[nv]*")
+FEW = ("--op", "RELU6", "--case", "*-float32-nan", "--case", "*-float32-v*")
 
 
 def test_a_passing_run_and_its_results_file(tmp_path):
