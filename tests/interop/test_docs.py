@@ -17,7 +17,7 @@ def test_the_sample_tests_pass(tmp_path):
         [*samples("README.md"), *samples("docs/running.md"), *samples("docs/custom-operators.md")]
     ):
         (tmp_path / f"test_{number}.py").write_text(sample)
-    done = pytest_run("-k", "CpuRef and (not test_operator or SQUARE-float32-nan)", cwd=tmp_path)
+    done = pytest_run("-k", "CpuRef and (not test_operator or SQUARE-float32-edges)", cwd=tmp_path)
     assert re.search("^5 passed", done.stdout, re.MULTILINE), done.stdout
 
 

@@ -55,7 +55,7 @@ def test_a_broken_plugin_is_reported_and_stops_nothing_else(tmp_path):
     (tmp_path / "broken.py").write_text("raise RuntimeError('no licence')\n")
     (tmp_path / "fatal.py").write_text("import os\nos.abort()\n")
     advertise(tmp_path, "vendor", {"Broken": "broken:Broken", "Fatal": "fatal:Fatal"})
-    done = pytest_run("-k", "ABS-float32-nan", "-n", "2", cwd=tmp_path, path=[tmp_path])
+    done = pytest_run("-k", "ABS-float32-edges", "-n", "2", cwd=tmp_path, path=[tmp_path])
     assert done.returncode == 0, done.stdout
     assert re.search(r"CpuRef +strict +1 ", done.stdout)
     assert (
