@@ -11,7 +11,7 @@ from harness.model import Array, Graph
 from harness.ops.propagation import expect_graph
 from harness.ops.record import operator_of
 from harness.ops.recurrent import lstm_expectation, svdf_expectation
-from harness.ops.recurrent.layers import _expected
+from harness.ops.recurrent.layers import expect_history
 
 
 def expect_runs(
@@ -49,7 +49,9 @@ def _with_state(
             raise Unsupported(f"there is no expectation for {node.op} behind another node")
         advance = svdf_expectation.advance if node.op == "SVDF" else lstm_expectation.advance
         results.update(
-            zip(node.outputs, zip(*_expected(operation, fed, advance, profile), strict=True), strict=True)
+            zip(
+                node.outputs, zip(*expect_history(operation, fed, advance, profile), strict=True), strict=True
+            )
         )
     if not results.keys() >= set(graph.outputs):
         raise Unsupported("there is no expectation for a variable tensor as an output")

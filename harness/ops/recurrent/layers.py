@@ -132,7 +132,7 @@ def trial(layers: Sequence[Layer], advance: Advance, profile: Profile) -> Trial:
     expected = []
     for each in layers:
         node = builder.add(each.op, each.inputs, each.outputs, each.options, intermediates=each.intermediates)
-        expected.append(_expected(node, feeds, advance, profile))
+        expected.append(expect_history(node, feeds, advance, profile))
     runs = (
         Run(inputs, tuple(output for layer in outputs for output in layer[:2]))
         for inputs, *outputs in zip(zip(*feeds.values(), strict=True), *expected, strict=True)
@@ -141,7 +141,7 @@ def trial(layers: Sequence[Layer], advance: Advance, profile: Profile) -> Trial:
     return Trial(graph, tuple(runs), "The state starts at zero, and carries over from each run to the next.")
 
 
-def _expected(
+def expect_history(
     node: Operation, feeds: dict[Tensor, list[Array]], advance: Advance, profile: Profile
 ) -> list[tuple[Expected, ...]]:
     """TFLite's interpreter clears the state at a resize, and a session may keep it. Either is right."""
