@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from harness.cases.depth import DEFAULT
 from harness.files import write_json
@@ -20,6 +21,7 @@ def write_results(
     stale: Iterable[Stale] = (),
     depth: str = DEFAULT,
     seed: int | None = None,
+    shard: dict[str, Any] | None = None,
 ) -> None:
     """The file is replaced whole or not at all."""
     profiles = {result.profile for result in results if result.verdict != "unavailable"}
@@ -28,6 +30,7 @@ def write_results(
         "complete": complete,
         "depth": depth,
         "seed": seed,
+        "shard": shard,
         "profile": profiles.pop() if len(profiles) == 1 else None,
         **environment(backends),
         "stale": [vars(each) for each in stale],
