@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -38,7 +39,8 @@ class Judging:
         result = self._unsent[-1]
         if spec.name not in self._used:
             self._used.add(spec.name)
-            self._unsent_backends.append(handle.info)
+            flags = [list(flag) for flag in self._settings.rerun_options(spec, "") if flag[0] != "profile"]
+            self._unsent_backends.append(replace(handle.info, flags=flags))
         if result.verdict in WRONG:
             pytest.fail(describe_failure(result, self._rerun(result, spec, item)), pytrace=False)
         if result.verdict == Verdict.UNAVAILABLE and spec in self._required:

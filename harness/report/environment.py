@@ -24,11 +24,13 @@ def environment(backends: Iterable[BackendInfo]) -> dict[str, Any]:
             "cpu": _cpu(),
             "cores": os.cpu_count(),
         },
-        "backends": {
-            info.name: {key: value for key, value in vars(info).items() if key != "name"}
-            for info in sorted(backends, key=lambda info: info.name)
-        },
+        "backends": {info.name: _fields(info) for info in sorted(backends, key=lambda info: info.name)},
     }
+
+
+def _fields(info: BackendInfo) -> dict[str, Any]:
+    absent = ["name"] if info.flags else ["name", "flags"]
+    return {key: value for key, value in vars(info).items() if key not in absent}
 
 
 def _cpu() -> str:

@@ -1,11 +1,12 @@
 """The JSON file of a run. docs/results.md describes the format."""
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from harness.cases.depth import DEFAULT
-from harness.files import write_json
+from harness.files import json_bytes, write_whole
 from harness.report.environment import environment
 from harness.runner.known.staleness import Stale
 from harness.runner.result import BackendInfo, Result
@@ -34,8 +35,11 @@ def write_results(
         "profile": profiles.pop() if len(profiles) == 1 else None,
         **environment(backends),
         "stale": [vars(each) for each in stale],
-        "results": [
-            vars(result) for result in sorted(results, key=lambda result: (result.backend, result.case))
-        ],
     }
-    write_json(path, document)
+    # A line for each result suits grep, and takes half the space and a fraction of the time of indenting.
+    encode = json.JSONEncoder(allow_nan=False).encode
+    ordered = sorted(results, key=lambda result: (result.backend, result.case))
+    lines = ",".join(f"\n  {encode(vars(result))}" for result in ordered)
+    write_whole(
+        path, json_bytes(document).removesuffix(b"\n}\n") + f',\n "results": [{lines}\n ]\n}}\n'.encode()
+    )

@@ -14,6 +14,7 @@ from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
 from harness.model import Array, Tensor, write_model
+from harness.runner.detail import error_plot, model_facts
 from harness.runner.execution import Execution, Job, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
@@ -76,6 +77,7 @@ def assess(
 
     Errors up to `leeway` times the bound will be excused, so they must not hide anything else.
     """
+    result = partial(result, **model_facts(prepared.trial))
     compared = {
         (run, output): prepared.compare(run, output, got)
         for run, outputs in enumerate(execution.outputs)
@@ -90,7 +92,8 @@ def assess(
         message, worst = _explain(
             prepared.trial, run, output, execution.outputs[run][output], compared[run, output]
         )
-        return result(Verdict.FAIL.value, prepared.digest, message, used, worst)
+        plot = error_plot(compared[run, output].shares, prepared.trial.runs[run])
+        return result(Verdict.FAIL.value, prepared.digest, message, used, worst, plot=plot)
     if execution.verdict:
         return result(execution.verdict.value, prepared.digest, execution.message)
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)

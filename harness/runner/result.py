@@ -37,6 +37,10 @@ class Result:
     worst: list[dict[str, Any]] = field(default_factory=list)
     observed: str | None = None  # these two only if the verdict is `known`
     reason: str | None = None
+    ranks: list[int] | None = None  # these three whenever the model was built
+    elements: int | None = None
+    ops: list[str] | None = None
+    plot: dict[str, Any] | None = None
 
     @property
     def actual(self) -> str:
@@ -51,6 +55,7 @@ class BackendInfo:
     options: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     unavailable: str | None = None  # why it cannot run here
+    flags: list[list[str]] | None = None  # the names and values of the options that choose it in `run`
 
 
 def is_users(case: str) -> bool:

@@ -1,0 +1,58 @@
+"""What a result records for reports, beyond its verdict. docs/results.md describes the fields."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from harness.cases import Run, Trial
+from harness.model import Array
+from harness.runner.result import LARGEST_SHARE
+
+_STRETCHES = 48  # of a plot
+_FEWEST_POINTS = 8  # the worst elements say as much as a plot of fewer
+
+
+def model_facts(trial: Trial) -> dict[str, Any]:
+    """Passing cases have these too: they are the evidence against a wrong guess at what failures share."""
+    ranks, elements = set(), 0
+    for run in trial.runs:
+        outputs = [output.shape for output in run.expected]
+        shapes = [x.shape for x in run.inputs] or outputs
+        ranks.add(max(map(len, shapes), default=0))
+        elements = max(elements, *map(math.prod, [*shapes, *outputs, (0,)]))
+    return {"ranks": sorted(ranks), "elements": elements, "ops": sorted({n.op for n in trial.graph.nodes})}
+
+
+def error_plot(shares: Array, run: Run) -> dict[str, Any] | None:
+    """The worst element of each stretch: along the input if there is just one, and else along the output."""
+    flat = shares.ravel()
+    if len(run.operands) == 1:
+        x = np.broadcast_to(run.operands[0], shares.shape).ravel().astype(np.float64)
+        finite = np.flatnonzero(np.isfinite(x))
+        stretches = _cut(finite[np.argsort(x[finite], kind="stable")])
+        stretches += [np.flatnonzero(special) for special in (x == -np.inf, x == np.inf, np.isnan(x))]
+    else:
+        x, stretches = None, _cut(np.arange(flat.size))
+    worst = [stretch[flat[stretch].argmax()] for stretch in stretches if stretch.size]
+    places = [int(at) if x is None else _short(x[at], 7) for at in worst]
+    if len(set(places)) < _FEWEST_POINTS:
+        return None
+    return {
+        "against": "index" if x is None else "input",
+        "x": places,
+        "shares": [_share(flat[at]) for at in worst],
+    }
+
+
+def _cut(positions: Array) -> list[Array]:
+    return list(np.array_split(positions, _STRETCHES))
+
+
+def _share(share: float) -> float:
+    """Rounding must not bring it inside the bound."""
+    return max(float(_short(min(share, LARGEST_SHARE), 3)), 1.01 if share > 1 else 0)
+
+
+def _short(value: float, digits: int) -> float | str:
+    return float(f"{value:.{digits}g}") if math.isfinite(value) else str(value)
