@@ -42,9 +42,13 @@ class Elsewhere:
     def load(self, model: bytes) -> Any:
         key, dropped = next(self._keys), [self._dropped.pop() for _ in range(len(self._dropped))]
         inputs, delegated = self._child.call(_load, self._start, key, model, dropped)
-        run, reset = (partial(self._child.call, _forward, key, method) for method in ("run", "reset"))
+        run, timed, reset = (
+            partial(self._child.call, _forward, key, name) for name in ("run", "timed", "reset")
+        )
         close = weakref.finalize(run, self._dropped.append, key)
-        return SimpleNamespace(inputs=inputs, delegated=delegated, run=run, reset=reset, close=close)
+        return SimpleNamespace(
+            inputs=inputs, delegated=delegated, run=run, timed=timed, reset=reset, close=close
+        )
 
 
 def _host(start: Callable[[], Any]) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 import harness
-from harness.cli.grammar import faults, suites, sweep
+from harness.cli.grammar import bench, faults, suites, sweep
 from harness.errors import UsageError, unknown
 
 
@@ -35,6 +35,12 @@ COMMANDS = {
         "model.tflite --delegate ./libmine.so --input image.npy --repro bug",
         faults.compare,
         "compare",
+    ),
+    "bench": Command(
+        "check backends on an operator or a model, and time them side by side",
+        "--op TANH --backend Xnnpack,bare --backend CpuAcc --backend CpuAcc,threads=2",
+        bench.bench,
+        "bench",
     ),
     "plan": Command(
         "print the kernel calls of a model, with what is fused and what works in place",

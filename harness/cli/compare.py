@@ -9,20 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.cli.model_file import read_specimen
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
 from harness.diagnose.compare.disguise import disguised
 from harness.diagnose.compare.findings import Findings
-from harness.diagnose.compare.inputs import read_inputs
 from harness.diagnose.compare.model import compare_model
-from harness.diagnose.compare.seeded import with_inputs
 from harness.diagnose.oracle import Witnesses, check_valid
-from harness.diagnose.specimen import Specimen
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.files import check_writable, write_json
-from harness.model import read_model
-from harness.model.reader import input_aliases
 from harness.plugin import values
 from harness.report import comparison
 from harness.report.reproducer import check_folder, is_reproducers
@@ -42,7 +38,7 @@ def compare(arguments: argparse.Namespace) -> int:
     elif arguments.random_weights or arguments.node is not None:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
-    model, inputs = _read(path, arguments)
+    model, inputs = read_specimen(path, arguments)
     files = (part for text in arguments.inputs for part in (text, text.partition("=")[2]))
     _protect([path, *(values.path_in(Path(), each) for each in files)], json, folder)
     if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
@@ -82,22 +78,6 @@ def _protect(sources: list[Path], json: Path | None, folder: Path | None) -> Non
     for file in (*read, *([json.resolve()] if json else ())):
         if folder and file.parent == folder.resolve() and is_reproducers(file.name):
             raise UsageError(f"a reproducer in {folder} would replace {file.name}; name another folder")
-
-
-def _read(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str, Any]]:
-    try:
-        content = path.read_bytes()
-        graph = read_model(content, keep_foreign=True)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except (InvalidModel, Unsupported) as error:
-        raise UsageError(f"{path}: {error}") from None
-    if not graph.nodes:
-        raise UsageError(f"{path} has no node to judge")
-    seed, given = values.seed(arguments.seed), read_inputs(graph, arguments.inputs, input_aliases(content))
-    drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
-    inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
-    return replace(with_inputs(graph, given, seed), model=content), inputs
 
 
 def _described(inputs: dict[str, Any]) -> str:

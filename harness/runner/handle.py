@@ -1,7 +1,7 @@
 """A backend as the suites hold it: started once, here or in a worker, or known to be unavailable."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -53,6 +53,9 @@ class _Started:
 
     def execute(self, job: Job) -> Execution:
         return execute(self.backend, job)
+
+    def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(self.backend, *arguments)
 
 
 class BackendHandle:
@@ -125,6 +128,12 @@ class BackendHandle:
         if execution.verdict == Verdict.ERROR and (output := self._worker.output()):
             execution.message += f"\nits output was:\n{output}"
         return execution
+
+    def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(backend, *arguments)`, called where the backend lives. Raises BackendCrashed."""
+        if self._worker:
+            return self._worker.call(_Started.apply, function, *arguments)
+        return self._here.apply(function, *arguments)
 
     def close(self) -> None:
         if self._worker:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.errors import Unsupported
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
 Shapes: TypeAlias = list[tuple[int, ...]]
+Timed: TypeAlias = tuple[float, list[NDArray[Any]]]  # the seconds of a run, and the outputs of the last
 REFUSALS = (RuntimeError, ValueError)  # all that an interpreter raises
 
 # Many kernels look at the tensor's type only when they are invoked. That is declining late, not failing.
@@ -27,6 +30,7 @@ class Loaded(Protocol):
     delegated: frozenset[int] | None  # None where no delegate is under test
 
     def run(self, arrays: Arrays) -> list[NDArray[Any]]: ...
+    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed: ...
     def reset(self) -> None: ...
     def close(self) -> None: ...
 
@@ -56,6 +60,25 @@ class Driver:
         self._shapes: Shapes | None = [tuple(detail["shape"]) for detail in details]
 
     def run(self, arrays: Arrays) -> list[NDArray[Any]]:
+        self._set(arrays)
+        try:
+            self._interpreter.invoke()
+        except REFUSALS as error:
+            raise self._after_invoke(words(error)) from None
+        return self._outputs()
+
+    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
+        """Only what an application would do: a subclass's checks of a run are left out."""
+        if not bare:
+            return stopwatch(partial(Driver.run, self, arrays))
+        self._set(arrays)
+        try:
+            seconds, _ = stopwatch(self._interpreter.invoke)
+        except REFUSALS as error:
+            raise self._after_invoke(words(error)) from None
+        return seconds, self._outputs()
+
+    def _set(self, arrays: Arrays) -> None:
         shapes = [array.shape for array in arrays]
         if shapes != self._shapes:
             self._shapes = None  # if this fails halfway, the next run must resize again
@@ -63,10 +86,8 @@ class Driver:
             self._shapes = shapes
         for index, array in zip(self._input_indices, arrays, strict=True):
             self._interpreter.set_tensor(index, array)
-        try:
-            self._interpreter.invoke()
-        except REFUSALS as error:
-            raise self._after_invoke(words(error)) from None
+
+    def _outputs(self) -> list[NDArray[Any]]:
         return [self._output(place) for place in range(len(self._output_indices))]
 
     def _output(self, place: int) -> NDArray[Any]:

@@ -8,8 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from harness.backends.interpreter.child import Child
-from harness.backends.interpreter.driver import Arrays, Loaded
+from harness.backends.interpreter.driver import Arrays, Loaded, Timed
 from harness.backends.interpreter.engine import Engine, Setup
+from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.errors import BackendCrashed
 
 
@@ -35,6 +36,9 @@ class _Proxy:
     def run(self, arrays: Arrays) -> list[NDArray[Any]]:
         return self._child.call(_run, self._key, arrays)
 
+    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
+        return self._child.call(_timed, self._key, arrays, stopwatch, bare)
+
     def reset(self) -> None:
         self._child.call(_reset, self._key)
 
@@ -59,6 +63,10 @@ def _load(setup: Setup, key: int, model: bytes, dropped: list[int]) -> tuple[Any
 
 def _run(key: int, arrays: Arrays) -> list[NDArray[Any]]:
     return _model(key).run(arrays)
+
+
+def _timed(key: int, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
+    return _model(key).timed(arrays, stopwatch, bare)
 
 
 def _reset(key: int) -> None:

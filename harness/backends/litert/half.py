@@ -1,5 +1,6 @@
 """XNNPACK in half precision, which only LiteRT's `CompiledModel` can ask for."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from ai_edge_litert.compiled_model import CompiledModel, CpuOptions, Environment
 
 from harness.backends.compiled_model import last_line, read_buffer
 from harness.backends.interpreter.delegated import delegate_failure
-from harness.backends.interpreter.driver import REFUSALS, Arrays, Loaded, Shapes
+from harness.backends.interpreter.driver import REFUSALS, Arrays, Loaded, Shapes, Timed
 from harness.backends.interpreter.engine import Engine
+from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.errors import Unavailable, Unsupported
 from harness.model import Array, Graph, Node, Tensor, write_model
 
@@ -64,6 +66,9 @@ class _Compiled:
         self._require_whole()
 
     def run(self, arrays: Arrays) -> list[Array]:
+        return self.timed(arrays, Stopwatch(), bare=False)[1]
+
+    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
         compiled = self._compiled
         self._resize([array.shape for array in arrays])
         try:
@@ -73,12 +78,26 @@ class _Compiled:
             )
             self._require_whole()
             inputs, outputs = self._buffers
-            for place, array in zip(self._input_places, arrays, strict=True):
-                inputs[place].write(array)
-            compiled.run_by_index(0, inputs, outputs)
-            return [read_buffer(outputs[place]) for place in self._output_places]
+            invoke = partial(compiled.run_by_index, 0, inputs, outputs)
+            if bare:
+                self._write(inputs, arrays)
+                return stopwatch(invoke)[0], self._read(outputs)
+
+            def run() -> list[Array]:
+                self._write(inputs, arrays)
+                invoke()
+                return self._read(outputs)
+
+            return stopwatch(run)
         except REFUSALS as error:
             raise delegate_failure(last_line(error)) from None
+
+    def _write(self, buffers: Any, arrays: Arrays) -> None:
+        for place, array in zip(self._input_places, arrays, strict=True):
+            buffers[place].write(array)
+
+    def _read(self, buffers: Any) -> list[Array]:
+        return [read_buffer(buffers[place]) for place in self._output_places]
 
     def reset(self) -> None:
         """XNNPACK takes no node with a variable tensor."""

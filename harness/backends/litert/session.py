@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.backends.interpreter.driver import Driver, Loaded
+from harness.backends.interpreter.driver import Driver, Loaded, Timed
+from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.delegate.checks import checked_inputs
 from harness.model import Array
 
@@ -16,6 +17,10 @@ class CheckedSession:
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         loaded = self._open()
         return loaded.run(checked_inputs(inputs, loaded.inputs))
+
+    def timed(self, inputs: Sequence[Array], stopwatch: Stopwatch, bare: bool) -> Timed:
+        loaded = self._open()
+        return loaded.timed(checked_inputs(inputs, loaded.inputs), stopwatch, bare)
 
     def reset(self) -> None:
         self._open().reset()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from harness.cli.grammar.shared import add_target
+from harness.cli.grammar.shared import add_inputs, add_target
 
 
 def _reproducing(parser: argparse.ArgumentParser) -> None:
@@ -22,15 +22,7 @@ def repro(parser: argparse.ArgumentParser) -> None:
 def compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL.tflite")
     add_target(parser)
-    parser.add_argument(
-        "--input",
-        dest="inputs",
-        metavar="[NAME=]FILE",
-        action="append",
-        default=[],
-        help=".npy, .npz or raw bytes; repeatable, in the model's order (default: seeded values)",
-    )
-    parser.add_argument("--seed", metavar="N", default="0", help="chooses the seeded values (default: 0)")
+    add_inputs(parser)
     parser.add_argument("--json", metavar="FILE", help="write the findings to this file")
     parser.add_argument("--repro", "--out", metavar="DIR", help="write a reproducer for the first fault")
     parser.add_argument("--node", metavar="N", type=int, help="or for the fault in this node")

@@ -26,3 +26,15 @@ def processes(text: str) -> str:
     if text not in ("auto", "logical") and not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError(f"must be a number of processes or auto, not {text!r}")
     return text
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--input",
+        dest="inputs",
+        metavar="[NAME=]FILE",
+        action="append",
+        default=[],
+        help=".npy, .npz or raw bytes; repeatable, in the model's order (default: seeded values)",
+    )
+    parser.add_argument("--seed", metavar="N", default="0", help="chooses the seeded values (default: 0)")

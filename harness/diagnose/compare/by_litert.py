@@ -18,7 +18,7 @@ from harness.ops import results
 from harness.runner.judge import prepare_trial
 from harness.runner.result import Verdict
 
-_RANDOM = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL")
+RANDOM = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL")
 _STEPS = 2  # both may be 1 LSB off
 _DYNAMIC_RANGE = 0.04  # of the largest output; the reference's own quantizing costs up to 0.02
 _NOTE = "expected values are those of LiteRT's reference, which may be the one that is wrong"
@@ -27,7 +27,7 @@ _NOTE = "expected values are those of LiteRT's reference, which may be the one t
 def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial:
     """Raises Unsupported unless LiteRT has one answer."""
     if any(
-        node.op in _RANDOM
+        node.op in RANDOM
         for graph in (specimen.graph, *specimen.graph.subgraphs().values())
         for node in graph.nodes
     ):

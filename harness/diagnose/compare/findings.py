@@ -11,6 +11,7 @@ from harness.model import Array, Tensor
 NOT_JUDGED = "not_judged"
 READERS = "readers"  # what judges a node of constants that the backend cannot run alone
 BACKEND, RUNTIME = "backend", "runtime"
+RUNTIME_WRONG = "LiteRT's own kernel is wrong here; --backend LiteRtCpu shows how"
 
 
 @dataclass

@@ -21,11 +21,13 @@ def compare_model(
     target: Target,
     witnesses: Witnesses,
     progress: Callable[[str], None] = lambda words: None,
+    whole: Execution | None = None,
 ) -> Findings:
+    """`whole` is the backend's run of the whole model, if that has been made already."""
     reference = Reference(model, target, witnesses)
     count = len(reference.graph.nodes)
     progress("Running the whole model")
-    whole = _run_whole(reference, target)
+    whole = whole or _run_whole(reference, target)
     nodes, findings = Nodes(reference, target, whole), Findings()
     for position in range(count):
         progress(f"Node {position + 1} of {count}")

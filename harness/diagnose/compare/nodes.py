@@ -9,7 +9,7 @@ import numpy as np
 from harness.cases import Trial
 from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import by_litert
-from harness.diagnose.compare.findings import BACKEND, RUNTIME, Fault, Row, difference, unit_of
+from harness.diagnose.compare.findings import BACKEND, RUNTIME, RUNTIME_WRONG, Fault, Row, difference, unit_of
 from harness.diagnose.compare.reference import BOUND, LITERT, Basis, Reference, by_tensor, run_on
 from harness.diagnose.compare.spread import Spread
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence
@@ -92,7 +92,7 @@ class Nodes:
             row.verdict = Verdict.UNSUPPORTED.value
             if evidence and evidence.result.verdict in WRONG:
                 self.doubtful.add(position)
-                row.note = "LiteRT's own kernel is wrong here; --backend LiteRtCpu shows how"
+                row.note = RUNTIME_WRONG
         elif execution.verdict == Verdict.UNSUPPORTED:
             row.note = f"declined alone: {execution.message}" if row.ran_by else execution.message
             row.verdict = row.verdict if row.ran_by else Verdict.UNSUPPORTED.value

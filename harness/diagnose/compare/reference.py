@@ -36,7 +36,7 @@ class Basis:
 
 class Reference:
     def __init__(self, whole: Specimen, target: Target, witnesses: Witnesses) -> None:
-        self.whole = _in_half(whole) if target.profile.half else whole
+        self.whole = in_half(whole) if target.profile.half else whole
         self.graph, self.profile, self.witnesses, self._target = (
             self.whole.graph,
             target.profile,
@@ -170,7 +170,7 @@ def as_half(x: Array) -> Array:
     )
 
 
-def _in_half(whole: Specimen) -> Specimen:
+def in_half(whole: Specimen) -> Specimen:
     graph = whole.graph
     floats = {i: runs for i, runs in whole.sources().items() if graph.tensors[i].dtype == np.float32}
     return whole.with_values({index: [as_half(x) for x in runs] for index, runs in floats.items()})

@@ -1,0 +1,143 @@
+"""`tflite-harness bench`"""
+
+import argparse
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from harness.accuracy.profiles import find_profile
+from harness.backends import registry
+from harness.cli.model_file import read_specimen
+from harness.diagnose.bench.checks import CaseWork, ModelWork, Work
+from harness.diagnose.bench.contenders import Entry, started
+from harness.diagnose.bench.operators import case_for
+from harness.diagnose.bench.rounds import Schedule, measure
+from harness.diagnose.oracle import Witnesses, check_valid
+from harness.errors import InvalidModel, UsageError
+from harness.files import check_writable, write_json
+from harness.plugin import values
+from harness.plugin.selection import Selection
+from harness.report import bench as report
+from harness.report.status import status_line
+from harness.runner.handle import DEFAULT_TIMEOUT
+from harness.runner.result import WRONG
+
+_DEFAULT = (("backend", "Xnnpack"), ("backend", "CpuAcc"))
+
+
+def bench(arguments: argparse.Namespace) -> int:
+    _check_flags(arguments)
+    json = _json_path(arguments)
+    sys.path.append(str(Path.cwd()))  # for a module:Class
+    entries = [_entry(kind, text, arguments) for kind, text in arguments.entries or _DEFAULT]
+    shared = _options(map(values.backend_option, arguments.backend_option))
+    profile = None if arguments.profile is None else find_profile(arguments.profile)
+    timeout = None if arguments.timeout is None else values.seconds(arguments.timeout)
+    schedule, everything = Schedule(arguments.rounds, arguments.warm_up), []
+    with closing(Witnesses(timeout or DEFAULT_TIMEOUT)) as witnesses:
+        makers = list(_work(arguments, witnesses))
+        with started(entries, shared, profile, timeout, arguments.in_process) as contenders:
+            try:
+                for make in makers:
+                    with status_line() as show:
+                        work = make()
+                        outcomes = measure(work, contenders, schedule, show)
+                    everything.append(report.Measured(work.name, work.facts(), outcomes))
+                    print("\n" * (len(everything) > 1) + report.describe(everything[-1]), flush=True)
+            finally:  # after Ctrl-C too
+                if json and everything:
+                    _write(json, report.document(everything, contenders, schedule))
+    if len(everything) > 1 and (means := report.summary(everything)):
+        print(f"\n{means}")
+    if any(outcome.ruling.verdict in WRONG for each in everything for outcome in each.outcomes):
+        return 1
+    if not any(each.baseline for each in everything):
+        raise UsageError("nothing could be timed")
+    return 0
+
+
+def _check_flags(arguments: argparse.Namespace) -> None:
+    if not (arguments.models or arguments.ops or arguments.cases):
+        raise UsageError("bench needs something to time: MODEL.tflite, --op OP or --case NAME")
+    if (arguments.types or arguments.sizes) and not arguments.ops:
+        raise UsageError(f"--{'type' if arguments.types else 'size'} needs --op OP")
+    if arguments.inputs and len(arguments.models) != 1:
+        raise UsageError("--input needs exactly one model")
+    if (arguments.delegate_option or arguments.interpreter) and "delegate" not in dict(arguments.entries):
+        flag = "interpreter" if arguments.interpreter else "delegate-option"
+        raise UsageError(f"--{flag} needs --delegate PATH")
+
+
+def _json_path(arguments: argparse.Namespace) -> Path | None:
+    if arguments.json is None:
+        return None
+    json = values.path_in(Path(), arguments.json)
+    check_writable(json)
+    read = (
+        *arguments.models,
+        *(part for text in arguments.inputs for part in (text, text.partition("=")[2])),
+    )
+    if os.path.realpath(json) in (os.path.realpath(values.path_in(Path(), text)) for text in read):
+        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
+    return json
+
+
+def _write(path: Path, document: dict[str, Any]) -> None:
+    try:
+        write_json(path, document)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:
+    name, *words = text.split(",")
+    while kind == "delegate" and words and words[0] != "bare" and "=" not in words[0]:
+        name += f",{words.pop(0)}"  # a path may have commas
+    suffix, bare = text.removeprefix(name), "bare" in words
+    settings = [word.strip() for word in words if word != "bare"]
+    if kind == "backend":
+        return Entry(registry.find(name), _options(map(values.backend_option, settings)), bare, suffix)
+    own, common = (
+        _options(values.key_and_text(each, "delegate") for each in texts)
+        for texts in (settings, arguments.delegate_option)
+    )
+    return Entry(
+        registry.for_delegate(name, common | own, arguments.interpreter or "LiteRt"), {}, bare, suffix
+    )
+
+
+def _options(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for key, value in pairs:
+        if options.setdefault(key, value) != value:
+            raise UsageError(
+                f"the option {key!r} has two values; to compare them, name the backend twice, "
+                f"as in --backend B,{key}={options[key]} --backend B,{key}={value}"
+            )
+    return options
+
+
+def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Callable[[], Work]]:
+    """Bad input is found here, before anything is timed. Expectations are large, so they are made later."""
+    for text in arguments.models:
+        path = values.path_in(Path(), text)
+        model, inputs = read_specimen(path, arguments)
+        ends = (model.graph.tensors[index] for index in (*model.graph.inputs, *model.graph.outputs))
+        try:
+            if reason := next((tensor.foreign.reason for tensor in ends if tensor.foreign), None):
+                raise InvalidModel(reason)
+            check_valid(model, witnesses)
+        except InvalidModel as error:
+            raise UsageError(f"{path}: {error}") from None
+        named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
+        yield partial(ModelWork, str(path), model, witnesses, {"model": named, "inputs": inputs})
+    choices = product(arguments.ops, arguments.types or [None], arguments.sizes or [None])
+    cases = [case_for(*choice) for choice in choices]
+    cases += Selection({"case": arguments.cases}).cases if arguments.cases else []
+    yield from (partial(CaseWork, case) for case in cases)

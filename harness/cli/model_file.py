@@ -1,0 +1,31 @@
+"""A model file and its inputs, as `compare` and `bench` take them."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.diagnose.compare.inputs import read_inputs
+from harness.diagnose.compare.seeded import with_inputs
+from harness.diagnose.specimen import Specimen
+from harness.errors import InvalidModel, Unsupported, UsageError
+from harness.model import read_model
+from harness.model.reader import input_aliases
+from harness.plugin import values
+
+
+def read_specimen(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str, Any]]:
+    """Also says where the inputs came from."""
+    try:
+        content = path.read_bytes()
+        graph = read_model(content, keep_foreign=True)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except (InvalidModel, Unsupported) as error:
+        raise UsageError(f"{path}: {error}") from None
+    if not graph.nodes:
+        raise UsageError(f"{path} has no node to judge")
+    seed, given = values.seed(arguments.seed), read_inputs(graph, arguments.inputs, input_aliases(content))
+    drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
+    inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
+    return replace(with_inputs(graph, given, seed), model=content), inputs

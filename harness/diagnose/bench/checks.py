@@ -1,0 +1,144 @@
+"""What is to be timed, and the verdict on a backend's runs of it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from harness.accuracy.profiles import Profile
+from harness.cases import Case
+from harness.diagnose import oracle
+from harness.diagnose.compare.by_litert import RANDOM
+from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Findings
+from harness.diagnose.compare.model import compare_model
+from harness.diagnose.compare.reference import in_half
+from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
+from harness.diagnose.specimen import Specimen
+from harness.diagnose.target import Target
+from harness.errors import InvalidModel
+from harness.model import Graph
+from harness.runner.execution import Execution, Job, same_bits
+from harness.runner.judge import prepare_trial
+from harness.runner.result import WRONG, Result, Verdict
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: str
+    message: str = ""  # why it does not pass, or a reservation
+    result: Result | None = None  # with the worst elements
+    whole: bool = True  # the outputs themselves were judged, and not only each node alone
+
+
+class Work(ABC):
+    name: str
+
+    @abstractmethod
+    def specimen(self, profile: Profile) -> Specimen:
+        """Its first feed is the one that is timed."""
+
+    @abstractmethod
+    def judge(self, target: Target, execution: Execution) -> Ruling: ...
+
+    def job(self, profile: Profile) -> Job:
+        return self.specimen(profile).job()
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """For the JSON file."""
+
+
+class CaseWork(Work):
+    def __init__(self, case: Case) -> None:
+        self.name, self._case = case.name, case
+        self._prepared = cache(lambda profile: prepare_trial(case.build(profile)))
+
+    def specimen(self, profile: Profile) -> Specimen:
+        return Specimen.of(self._prepared(profile).trial)
+
+    def job(self, profile: Profile) -> Job:
+        prepared = self._prepared(profile)
+        return replace(prepared.job, watched=prepared.trial.left_out)
+
+    def judge(self, target: Target, execution: Execution) -> Ruling:
+        prepared = self._prepared(target.profile)
+        result = oracle.weigh(prepared, execution, target.name, target.profile, self.name).result
+        return Ruling(result.verdict, result.message, result)
+
+    def facts(self) -> dict[str, Any]:
+        return {"op": self._case.op, "dtype": self._case.dtype}
+
+
+class ModelWork(Work):
+    """Judged as `compare` does it, since no bound holds through a whole network."""
+
+    def __init__(
+        self, name: str, model: Specimen, witnesses: Witnesses, facts: dict[str, Any] | None = None
+    ) -> None:
+        self.name, self._witnesses, self._facts, self._model = name, witnesses, facts or {}, model
+        self._ruled: list[tuple[Any, Execution, Ruling]] = []
+
+    def specimen(self, profile: Profile) -> Specimen:
+        model = in_half(self._model) if profile.half else self._model
+        return replace(model, left_out=tuple(range(len(model.graph.nodes))))
+
+    def facts(self) -> dict[str, Any]:
+        return self._facts
+
+    def judge(self, target: Target, execution: Execution) -> Ruling:
+        if execution.verdict:
+            return self._unfinished(target, execution)
+        if len(execution.left) == len(self._model.graph.nodes):
+            return Ruling(Verdict.UNSUPPORTED, "fell back: it takes no node of this model")
+        who = target.spec, dict(target.options), target.profile
+        for other, earlier, ruling in self._ruled:
+            if other == who and same_outputs(earlier, execution):
+                return ruling
+        ruling = _ruling_on(compare_model(self._model, target, self._witnesses, whole=execution))
+        self._ruled.append((who, execution, ruling))
+        return ruling
+
+    def _unfinished(self, target: Target, execution: Execution) -> Ruling:
+        verdict, message = str(execution.verdict), execution.message
+        if message.startswith(InvalidModel.__name__):  # it holds the file to rules that LiteRT does not
+            return Ruling(Verdict.UNSUPPORTED, message)
+        if verdict in WRONG and verdict != Verdict.FAIL:
+            job = self.job(target.profile)
+            # A node that falls back runs on LiteRT's optimized kernels.
+            names = (LITERT_KERNELS,) if execution.left else (LITERT_KERNELS, LITERT_REFERENCE)
+            if all(self._witnesses[name].execute(job).verdict in WRONG for name in names):
+                return Ruling(NOT_JUDGED, f"LiteRT does not get through these inputs either. {message}")
+        return Ruling(verdict, message)
+
+
+def _ruling_on(findings: Findings) -> Ruling:
+    if findings.faults:
+        fault = findings.faults[0]
+        nodes = " + ".join(f"{node} ({findings.rows[node].op})" for node in fault.nodes)
+        where = f"node {nodes}" if nodes else "the whole model"
+        result = fault.evidence.result
+        return Ruling(result.verdict, f"{where}: {result.message}", result)
+    if not any(row.verdict == Verdict.PASS for row in findings.rows):
+        return Ruling(NOT_JUDGED, "no node of this model could be judged")
+    notes = []
+    if open_nodes := sum(row.verdict == NOT_JUDGED for row in findings.rows):
+        notes.append(f"{open_nodes} of {len(findings.rows)} nodes could not be judged")
+    notes += (f"node {row.node}: {row.note}" for row in findings.rows if row.note == RUNTIME_WRONG)
+    return Ruling(Verdict.PASS, "; ".join(notes), whole=findings.whole.verdict == Verdict.PASS)
+
+
+def same_outputs(these: Execution, those: Execution) -> bool:
+    def layout(execution: Execution) -> list[Any]:
+        return [[(y.shape, y.dtype) for y in run] for run in execution.outputs]
+
+    return layout(these) == layout(those) and all(map(same_bits, these.outputs, those.outputs))
+
+
+def has_variables(graph: Graph) -> bool:
+    return any(tensor.variable for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
+
+
+def is_unrepeatable(graph: Graph) -> bool:
+    """It draws random numbers, or may keep a state in a resource, which `reset` does not reach."""
+    nodes = (node for each in (graph, *graph.subgraphs().values()) for node in each.nodes)
+    return bool(oracle.foreign_in(graph)) or any(node.op in RANDOM for node in nodes)

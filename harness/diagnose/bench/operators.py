@@ -1,0 +1,102 @@
+"""Models of one operator, with the values and the bounds that the suites would give them."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from harness.accuracy.profiles import STANDARD, Profile
+from harness.cases import Case, Rng, Trial
+from harness.cases.depth import QUICK
+from harness.diagnose import oracle
+from harness.diagnose.specimen import Specimen
+from harness.errors import InvalidModel, Unsupported, UsageError
+from harness.model import Shape, Tensor
+from harness.model.graph import dtype_of
+from harness.ops import all_cases, find_operator
+from harness.ops.elementwise import Elementwise
+from harness.ops.elementwise.subject import Subject, subjects
+from harness.ops.graphs.net import Net
+
+LARGEST = 1 << 25  # values; their expectation takes about a hundred bytes for each
+_VECTOR, _MATRIX, _IMAGE = (1 << 18,), (64, 512), (1, 56, 56, 32)
+_Layer = Callable[[Net, Tensor], Tensor]
+# With the default shape, whose rank any other must have.
+_LAYERS: dict[str, tuple[Shape, _Layer]] = {
+    "CONV_2D": (_IMAGE, lambda net, x: net.conv(x, x.shape[-1])),
+    "DEPTHWISE_CONV_2D": (_IMAGE, Net.depthwise),
+    "MAX_POOL_2D": (_IMAGE, lambda net, x: net.pool("MAX_POOL_2D", x, stride=2)),
+    "AVERAGE_POOL_2D": (_IMAGE, lambda net, x: net.pool("AVERAGE_POOL_2D", x, stride=2)),
+    "MEAN": (_IMAGE, lambda net, x: net.op("MEAN", x, net.integers(1, 2))),
+    "FULLY_CONNECTED": (_MATRIX, lambda net, x: net.dense(x, x.shape[-1])),
+    "SOFTMAX": (_MATRIX, lambda net, x: net.op("SOFTMAX", x, beta=1.0)),
+}
+
+
+def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) -> Case:
+    """Raises UsageError if there is no such model."""
+    operator = find_operator(op)
+    op = operator.name
+    if shape and math.prod(shape) > LARGEST:
+        raise UsageError(f"bench checks every value, and takes at most {LARGEST:,} in an input")
+    if isinstance(operator, Elementwise):
+        by_type = {
+            each.type: each for each in subjects(operator.definition) if each.main and not each.lowered
+        }
+        type_name, shape = _chosen_type(op, type_name, list(by_type)), shape or _VECTOR
+        recipe = partial(_elementwise, by_type[type_name], shape)
+    elif op in _LAYERS:
+        usual, layer = _LAYERS[op]
+        type_name, shape = _chosen_type(op, type_name, ["float32", "qint8"]), shape or usual
+        if len(shape) != len(usual):
+            raise UsageError(f"the size for {op} is a shape of {len(usual)} axes, such as {_text(usual)}")
+        if op in ("CONV_2D", "FULLY_CONNECTED") and shape[-1] ** 2 > LARGEST:
+            raise UsageError(f"{shape[-1]:,} channels in and out make too many weights for {op}")
+        recipe = partial(_layer, layer, type_name == "qint8", shape)
+    elif shape:
+        raise UsageError(
+            f"--size is for elementwise functions and {', '.join(_LAYERS)}; "
+            f"for {op}, leave it out, or choose a case with --case '{op}-*'"
+        )
+    else:
+        return _largest_case(op, type_name)
+    return Case(f"{op} {type_name} {_text(shape)}", op, dtype_of(type_name).name, recipe)
+
+
+def _text(shape: Shape) -> str:
+    return "x".join(map(str, shape))
+
+
+def _chosen_type(op: str, given: str | None, types: list[str]) -> str:
+    """int8 means qint8 where there is no plain one."""
+    for name in (given.lower(), f"q{given.lower()}") if given else ("float32", *types):
+        if name in types:
+            return name
+    raise UsageError(f"bench has {op} in {', '.join(types)}; not in {given!r}")
+
+
+def _elementwise(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> Trial:
+    return subject.trial(subject.feeds(rng, profile, [shape] * subject.op.arity), profile, subject.scheme)
+
+
+def _layer(layer: _Layer, quantized: bool, shape: Shape, rng: Rng, profile: Profile) -> Trial:
+    net = Net(quantized, 0, rng, profile)
+    x = net.input(*shape)
+    try:
+        graph = net.graph(layer(net, x))
+        return oracle.bounded(Specimen(graph, ((net.draw(x, shape),), (net.draw(x, shape),))), profile)
+    except (InvalidModel, Unsupported) as error:
+        raise UsageError(f"no model of the shape {_text(shape)}: {error}") from None
+
+
+def _largest_case(op: str, type_name: str | None) -> Case:
+    by_type: dict[str, list[Case]] = {}
+    for case in all_cases([op], QUICK):
+        by_type.setdefault(case.name.split("-")[1], []).append(case)
+
+    def rank(case: Case) -> tuple[bool, int]:
+        trial = case.build(STANDARD)
+        run = trial.runs[0]
+        sizes = [*(x.size for x in run.inputs), *(math.prod(y.shape) for y in run.expected)]
+        return len(trial.graph.nodes) == 1, sum(sizes)
+
+    return max(by_type[_chosen_type(op, type_name, list(by_type))], key=rank)

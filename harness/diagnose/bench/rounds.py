@@ -1,0 +1,194 @@
+"""Checks each backend, times all in turns, and checks each again."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from harness.backends.interpreter.stopwatch import Stopwatch
+from harness.diagnose.bench import seat
+from harness.diagnose.bench.checks import Ruling, Work, has_variables, is_unrepeatable, same_outputs
+from harness.diagnose.bench.contenders import Contender
+from harness.diagnose.compare.findings import NOT_JUDGED
+from harness.errors import BackendCrashed
+from harness.runner.execution import Execution, ended_by
+from harness.runner.result import WRONG, Verdict
+
+_MOST_RUNS = 10_000  # in a turn
+_COLD_UP_TO = 0.05  # seconds; in a longer run, filling the caches again does not show
+_TICK = 1e-9  # a coarse clock may see no time pass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rounds: int = 20
+    warm_up: int = 5  # runs. A backend may tune or record itself in its first few
+    turn: float = 0.01  # seconds
+    clock: Callable[[], float] = time.perf_counter
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A median and the quartiles around it."""
+
+    median: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, samples: Any) -> "Spread":
+        return cls(*np.quantile(samples, [0.5, 0.25, 0.75]).tolist())
+
+
+@dataclass
+class Outcome:
+    """One backend on one piece of work."""
+
+    contender: Contender
+    ruling: Ruling
+    nodes: int = 0
+    left: tuple[int, ...] = ()  # the nodes that the runtime ran for it
+    runs: int = 0  # timed in each turn
+    seconds: list[float] = field(default_factory=list)  # of a run, in each round. Empty unless it passes
+
+    @property
+    def passes(self) -> bool:
+        return self.ruling.verdict == Verdict.PASS
+
+    @property
+    def time(self) -> Spread:
+        return Spread.of(self.seconds)
+
+    def speed(self, baseline: "Outcome") -> Spread:
+        """Round by round, so that what slows both alike cancels out."""
+        return Spread.of(np.divide(baseline.seconds, self.seconds))
+
+
+def measure(
+    work: Work,
+    contenders: Sequence[Contender],
+    schedule: Schedule,
+    progress: Callable[[str], None] = lambda words: None,
+) -> list[Outcome]:
+    players = []
+    try:
+        for contender in contenders:
+            progress(f"Checking {contender.label} on {work.name}")
+            players.append(_Player(work, contender))
+        for player in players:
+            player.warm_up(schedule)
+        core = None
+        for number in range(schedule.rounds):
+            progress(f"Timing {work.name}: round {number + 1} of {schedule.rounds}")
+            for player in players[:: -1 if number % 2 else 1]:  # so that a drift favours nobody
+                core = player.turn(core)
+        for player in players:
+            player.check_again()
+    finally:
+        for player in players:
+            player.leave()
+    return [player.outcome for player in players]
+
+
+class _Player:
+    """Once its outcome is no pass, its steps do nothing."""
+
+    def __init__(self, work: Work, contender: Contender) -> None:
+        self._work, self._target = work, contender.target
+        self._seated, self._stopwatch = False, Stopwatch()
+        if reason := self._target.handle.info.unavailable:
+            self.outcome = Outcome(contender, Ruling(Verdict.UNAVAILABLE, reason))
+            return
+        self._job, self._graph = work.job(self._target.profile), work.specimen(self._target.profile).graph
+        self._first = self._target.handle.execute(self._job)
+        ruling = work.judge(self._target, self._first)
+        self.outcome = Outcome(contender, ruling, len(self._graph.nodes), self._first.left)
+
+    def warm_up(self, schedule: Schedule) -> None:
+        if not self.outcome.passes:
+            return
+        self._seated = True
+        self._call("in its second load", seat.sit, self._job, self.outcome.contender.bare)
+        once = Stopwatch(clock=schedule.clock)
+        turns = [self._ask("while it warmed up", seat.Seat.turn, once, None) for _ in range(schedule.warm_up)]
+        if self.outcome.passes:
+            seconds = max(min(seconds for seconds, _ in turns), _TICK)
+            self.outcome.runs = min(max(round(schedule.turn / seconds), 1), _MOST_RUNS)
+            self._stopwatch = Stopwatch(self.outcome.runs, int(seconds < _COLD_UP_TO), schedule.clock)
+
+    def turn(self, core: int | None) -> int | None:
+        if answer := self._ask("while it was timed", seat.Seat.turn, self._stopwatch, core):
+            seconds, core = answer
+            self.outcome.seconds.append(max(seconds, _TICK))
+        return core
+
+    def check_again(self) -> None:
+        if not self.outcome.passes:
+            return
+        stateful, known = has_variables(self._graph), [self._first]
+        executions = self._ask("after the timing", seat.Seat.afterwards, stateful)
+        if executions == []:
+            self._remark("later runs are not checked: the model has a state, and the session no reset()")
+        for execution in executions or ():
+            if execution.verdict:
+                self._stop("after the timing", execution)
+            elif self.outcome.passes and not any(same_outputs(execution, each) for each in known):
+                self._judge_changed(execution, stateful)
+                known.append(execution)
+
+    def _judge_changed(self, execution: Execution, stateful: bool) -> None:
+        """Other bits can be honest: threads may add in another order, or a tuned kernel may take over."""
+        if is_unrepeatable(self._graph):
+            self._remark("later runs are not checked: the model is random, or has a resource")
+            return
+        ruling = self._work.judge(self._target, execution)
+        if ruling.verdict == Verdict.PASS and ruling.whole:
+            self._remark("later runs give other outputs, which are right too")
+        elif stateful:  # the runtime's reset does not reach a state that a delegate keeps itself
+            self._refuse(Ruling(NOT_JUDGED, "after the timing and a reset(), it gives other outputs"))
+        elif ruling.verdict in WRONG:
+            self._refuse(replace(ruling, message=f"after the timing: {ruling.message}"))
+        else:
+            self._refuse(Ruling(NOT_JUDGED, "after the timing it gives other outputs, which no bound covers"))
+
+    def leave(self) -> None:
+        if self._seated:
+            with suppress(BackendCrashed):
+                self._target.handle.apply(seat.leave)
+
+    def _ask(self, when: str, method: Callable[..., Any], *arguments: Any) -> Any:
+        return self._call(when, seat.ask, method, *arguments) if self.outcome.passes else None
+
+    def _call(self, when: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        seated, self._seated = self._seated, False  # a crash or Ctrl-C takes its process, and the seat
+        try:
+            answer = self._target.handle.apply(function, *arguments)
+            self._seated = seated
+        except BackendCrashed as crash:
+            answer = ended_by(crash, [])
+        if isinstance(answer, Execution):
+            self._stop(when, answer)
+            return None
+        return answer
+
+    def _stop(self, when: str, execution: Execution) -> None:
+        verdict = execution.verdict
+        if verdict in WRONG and verdict != Verdict.FAIL and is_unrepeatable(self._graph):
+            self._refuse(Ruling(NOT_JUDGED, f"{when}, perhaps because of its state: {execution.message}"))
+        else:
+            self._refuse(
+                Ruling(
+                    str(verdict), f"{when}: {execution.message}" if verdict in WRONG else execution.message
+                )
+            )
+
+    def _refuse(self, ruling: Ruling) -> None:
+        self.outcome.ruling, self.outcome.seconds, self.outcome.runs = ruling, [], 0
+
+    def _remark(self, words: str) -> None:
+        ruling = self.outcome.ruling
+        if words not in ruling.message:
+            self.outcome.ruling = replace(ruling, message="; ".join(filter(None, [ruling.message, words])))

@@ -1,0 +1,116 @@
+"""Holds the session that is being timed. This runs where the backend does, so no pipe is in a time."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, cast
+
+from harness.backends.interpreter.stopwatch import Stopwatch
+from harness.delegate import Backend
+from harness.delegate.checks import check_outputs
+from harness.errors import Unsupported, WrongOutput
+from harness.model import Array
+from harness.runner.execution import Execution, Job, ended_by, execute, same_bits
+
+_LONGEST_SPIN = 0.3  # seconds; OpenBLAS spins for about a third of that
+_seats: dict[int, "Seat"] = {}  # by backend, since several may share a process
+
+
+def sit(backend: Backend, job: Job, bare: bool) -> Execution | None:
+    """Like the other functions here, it returns an Execution with a verdict if something goes wrong."""
+    try:
+        _seats[id(backend)] = Seat(backend.load(job.model), job, bare)
+    except (Exception, SystemExit) as error:
+        return ended_by(error, [])
+    return None
+
+
+def ask(backend: Backend, method: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return method(_seats[id(backend)], *arguments)
+    except (Exception, SystemExit) as error:
+        return ended_by(error, [])
+
+
+def leave(backend: Backend) -> None:
+    if seat := _seats.pop(id(backend), None):
+        with suppress(Exception):  # the first check has judged how it closes
+            getattr(seat.session, "close", object)()
+
+
+class Seat:
+    def __init__(self, session: Any, job: Job, bare: bool) -> None:
+        if bare and not hasattr(session, "timed"):
+            raise Unsupported("it has no bare invoke; leave out `bare`")
+        self.session, self._job, self._bare = session, job, bare
+        self._feed = [x.copy() for x in job.feeds[0]]
+        self._last: list[Array] = []
+
+    def turn(self, stopwatch: Stopwatch, core: int | None) -> tuple[float, int | None]:
+        """The seconds of a run, and the core for the next turn to start on."""
+        self._last = []
+        _move_to(core)
+        if hasattr(self.session, "timed"):
+            seconds, self._last = self.session.timed(self._feed, stopwatch, self._bare)
+        else:
+            seconds, self._last = stopwatch(partial(self.session.run, self._feed))
+        core = _current_core()
+        _let_threads_rest()
+        return seconds, core
+
+    def afterwards(self, stateful: bool) -> list[Execution]:
+        """The job's runs once more, and the same with the outputs of the last timed run for its first.
+
+        There are none if the session cannot be set back to its start.
+        """
+        if not same_bits(self._feed, self._job.feeds[0]):
+            raise WrongOutput("a timed run changed its inputs")
+        check_outputs(self._last, None)
+        last = [y.copy() for y in self._last]
+        if stateful:
+            if not hasattr(self.session, "reset"):
+                return []
+            self.session.reset()
+        lent = SimpleNamespace(
+            run=self.session.run, delegated_nodes=getattr(self.session, "delegated_nodes", None)
+        )
+        again = execute(cast(Backend, SimpleNamespace(load=lambda model: lent)), self._job)
+        if stateful or again.verdict:
+            return [again]
+        check_outputs(last, [(y.shape, y.dtype) for y in again.outputs[0]])
+        return [again, replace(again, outputs=[last, *again.outputs[1:]])]
+
+
+def _stat(thread: str | int) -> list[str]:
+    """Linux's facts about a thread, from its state on. Other systems have none."""
+    try:
+        return Path(f"/proc/self/task/{thread}/stat").read_text(errors="replace").rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def _current_core() -> int | None:
+    fields = _stat(threading.get_native_id())
+    return int(fields[36]) if len(fields) > 36 else None
+
+
+def _move_to(core: int | None) -> None:
+    """Cores differ in speed. All backends start on the same one, as in one process, but none is pinned."""
+    if core is not None and core in (allowed := os.sched_getaffinity(0)):
+        with suppress(OSError):
+            os.sched_setaffinity(0, {core})
+            os.sched_setaffinity(0, allowed)
+
+
+def _let_threads_rest() -> None:
+    """A pool's threads spin for a while after their work, and would take a core from the next backend."""
+    deadline, me = time.monotonic() + _LONGEST_SPIN, str(threading.get_native_id())
+    others = [each.name for each in Path("/proc/self/task").glob("*") if each.name != me]
+    while time.monotonic() < deadline and any(_stat(thread)[:1] == ["R"] for thread in others):
+        time.sleep(0.001)
