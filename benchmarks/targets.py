@@ -1,0 +1,266 @@
+"""The speed targets, each a ratio within one run: python benchmarks/targets.py [ROW...]
+
+The exit status is 1 if a target is missed or a backend is wrong. What cannot run is "not measured".
+"""
+
+import os
+
+# Before numpy loads, and for every worker: CpuRef is to use one thread, as LiteRT's reference does.
+os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+
+import argparse
+import json
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+
+import harness
+from harness.accuracy.profiles import STRICT
+from harness.backends import registry
+from harness.backends.interpreter.stopwatch import Stopwatch
+from harness.diagnose.bench.checks import CaseWork, ModelWork
+from harness.diagnose.bench.contenders import Entry, started
+from harness.diagnose.bench.operators import case_for
+from harness.diagnose.bench.rounds import Schedule, Spread, measure
+from harness.diagnose.compare.seeded import with_inputs
+from harness.diagnose.oracle import Witnesses
+from harness.diagnose.sweep.inputs import Inputs
+from harness.diagnose.sweep.subject import Request, node_for
+from harness.model import read_model, write_model
+from harness.report.bench import failure_of, note_on, ratio_text, seconds_text, spread_text
+from harness.report.environment import environment
+from harness.report.table import table
+from harness.runner.judge import judge
+from harness.runner.result import WRONG
+
+FUNCTIONS = "RELU RELU6 LOGISTIC TANH ELU HARD_SWISH GELU EXP LOG SIN COS SQRT".split()  # noqa: SIM905
+SMALL = [("TANH", (1024,)), ("TANH", (16384,)), ("ADD", (16384,)), ("CONV_2D", (1, 8, 8, 16))]
+LARGER = 50_000_000  # multiply-adds
+NO_SLOWER = 0.97  # a backend against itself is about that far from 1
+RESIDENT = 1 << 26
+CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
+PLAIN = {("float32", "float32"), ("qint8", "qint8"), ("quint8", "quint8")}  # of an input and its weights
+
+
+def entry(name, bare=False, **options):
+    suffix = "".join(f",{key}={value}" for key, value in options.items()) + ",bare" * bare
+    return Entry(registry.find(name), options, bare, suffix)
+
+
+class Model:
+    def __init__(self, path, witnesses):
+        content = path.read_bytes()
+        graph = read_model(content, keep_foreign=True)
+        self.work = ModelWork(path.stem, replace(with_inputs(graph, {}), model=content), witnesses)
+        products, types = Counter(), set()
+        for node in graph.nodes:
+            if node.op in (*CONVOLUTIONS, "FULLY_CONNECTED", "BATCH_MATMUL"):
+                x, weights, y = (graph.tensors[index] for index in (*node.inputs[:2], node.outputs[0]))
+                size = math.prod(weights.shape[-2 * (node.op == "BATCH_MATMUL") :])
+                products[node.op in CONVOLUTIONS] += math.prod(y.shape[:-1]) * size
+                types.add((x.type, weights.type))
+        self.convolutional = products[True] > products[False] and types <= PLAIN
+        self.larger = products.total() >= LARGER
+
+
+class Targets:
+    """Each row is a method."""
+
+    def __init__(self, arguments, witnesses):
+        self.arguments, self.witnesses = arguments, witnesses
+        self.schedule = Schedule(arguments.rounds)
+        self.lines, self.wrong = [], False
+
+    def functions(self):
+        works = (CaseWork(case_for(op)) for op in FUNCTIONS if self.chosen(op))
+        speeds = self.compared("Functions", works, entry("Xnnpack", bare=True), entry("CpuAcc", threads=1))
+        self.note("functions", "CpuAcc / XNNPACK's invoke, geometric mean", speeds, geometric_mean, 1)
+        self.note("functions", "the lowest", speeds, min, 0.5)
+
+    def models(self):
+        pair = entry("Xnnpack"), entry("CpuAcc", threads=1)
+        speeds = self.compared("Convolutional models", self.works(convolutional=True), *pair)
+        self.note("models", "CpuAcc / XNNPACK, geometric mean", speeds, geometric_mean, 0.8)
+        self.compared("Other models, which have no target", self.works(convolutional=False), *pair)
+
+    def threads(self):
+        pair = entry("CpuAcc", threads=1), entry("CpuAcc", threads=2)
+        speeds = self.compared("Larger models", self.works(convolutional=True, larger=True), *pair)
+        self.note("threads", "two / one on larger models, the lowest", speeds, min, 1.6)
+        works = [CaseWork(case_for(op, None, shape)) for op, shape in SMALL if self.chosen(op)]
+        works += self.works(convolutional=True, larger=False)
+        speeds = self.compared("Small tensors and models", works, *pair)
+        self.note("threads", "on small tensors and models, the lowest", speeds, min, NO_SLOWER)
+
+    def reference(self):
+        works = self.works(convolutional=True)
+        speeds = self.compared("Reference kernels", works, entry("LiteRtRef"), entry("CpuRef"))
+        self.note("reference", "CpuRef / LiteRtRef, the lowest", speeds, min, 1)
+
+    def sweep(self):
+        """Half of numpy's work comes before the command and half after it. Only its tanh is timed."""
+        limits = self.arguments.range
+        inputs = Inputs(node_for(Request("TANH")), STRICT, limits)
+        command = [sys.executable, "-m", "harness", "sweep", "TANH", "--backend=CpuAcc", "-n2", "--restart"]
+        with tempfile.TemporaryDirectory() as folder:
+            results = Path(folder, "results.json")
+            command += [f"--checkpoint={Path(folder, 'checkpoint')}", f"--json={results}"]
+            subprocess.run([*command, "--range=1:1.2"], capture_output=True)  # fills the compiler's cache
+            results.unlink(missing_ok=True)
+            before = tanh_seconds(inputs, inputs.blocks[::2])
+            command += [f"--range={limits[0]}:{limits[1]}"] if limits else []
+            seconds, done = Stopwatch()(partial(subprocess.run, command, capture_output=True, text=True))
+            baseline = before + tanh_seconds(inputs, inputs.blocks[1::2])
+            right = done.returncode == 0 and json.loads(results.read_text())["inputs"] == inputs.size
+        self.wrong |= not right
+        print(f"Sweep\n{done.stdout}{done.stderr}")
+        print(f"{seconds_text(seconds)} against numpy's {seconds_text(baseline)}\n" * right, flush=True)
+        what = "the sweep's time / numpy's" + ", on a range" * bool(limits)
+        self.note("sweep", what, [seconds / baseline] * right, max, 2, at_most=True)
+
+    def gpu(self):
+        ops, rows, shares = [op for op in (*FUNCTIONS, "ADD", "MUL") if self.chosen(op)], [], []
+        with started([entry("GpuAcc")], in_process=True) as (contender,):
+            reason = contender.target.handle.info.unavailable
+            for op in () if reason else ops:
+                passes = judge(case_for(op), contender.target.handle).verdict == "pass"
+                share = passes and contender.target.handle.apply(bandwidth, op, self.schedule)
+                self.wrong |= not share
+                shares += [share.median] if share else []
+                rows.append(
+                    [op, ratio_text(share.median), spread_text(share)] if share else [op, "WRONG", ""]
+                )
+        print(f"GpuAcc\n{reason or table(['', 'bandwidth', 'quartiles'], rows, 1)}\n", flush=True)
+        self.note("gpu", "GpuAcc's bandwidth / a copy's, the lowest", shares, min, 0.85)
+
+    def chosen(self, name):
+        return any(fnmatchcase(name, pattern) for pattern in self.arguments.only or ["*"])
+
+    @cached_property
+    def _models(self):
+        paths = sorted(self.arguments.models.glob("*.tflite")) if self.arguments.models else []
+        if not paths:
+            print("No models: give a folder with --models, or HARNESS_OUTSIDE_DATA with models/ in it.\n")
+        return [Model(path, self.witnesses) for path in paths if self.chosen(path.stem)]
+
+    def works(self, **kind):
+        return [model.work for model in self._models if kind.items() <= vars(model).items()]
+
+    def compared(self, title, works, baseline, ours):
+        """Prints a table, and returns our speeds where both have a time."""
+        if not (works := list(works)):
+            return []
+        rows, speeds, notes = [], [], []
+        with started([baseline, ours]) as contenders:
+            for work in works:
+                outcomes = theirs, mine = measure(work, contenders, self.schedule)
+                times = [seconds_text(o.time.median) if o.passes else o.ruling.verdict for o in outcomes]
+                rows.append([work.name, *times, "", ""])
+                if theirs.passes and mine.passes:
+                    speeds.append((speed := mine.speed(theirs)).median)
+                    rows[-1][-2:] = ratio_text(speed.median), spread_text(speed)
+                for outcome in outcomes:
+                    if outcome.ruling.verdict in WRONG:
+                        self.wrong |= outcome.contender.target.name.startswith("Cpu")
+                        notes.append(failure_of(work.name, outcome))
+                    elif note := note_on(outcome):
+                        notes.append(f"{work.name}, {outcome.contender.label}: {note}")
+        headings = [title, *(each.label for each in contenders), "speed", "quartiles"]
+        print(table(headings, rows, text_columns=1), *notes, "", sep="\n", flush=True)
+        return speeds
+
+    def note(self, row, what, ratios, combine, target, at_most=False):
+        wanted = f"at {'most' if at_most else 'least'} {ratio_text(target)}"
+        if not ratios:
+            self.lines.append([row, what, wanted, "not measured", "", ""])
+            return
+        ratio = combine(ratios)
+        met = ratio <= target if at_most else ratio >= target
+        self.lines.append(
+            [row, what, wanted, "met" if met else "MISSED", ratio_text(ratio), str(len(ratios))]
+        )
+
+
+def tanh_seconds(inputs, blocks):
+    """In pieces that stay in the cache, which is numpy's quickest way."""
+    seconds, out = 0.0, np.empty(1 << 15)
+    with np.errstate(all="ignore"):
+        for block in blocks:
+            (values,) = inputs.between(block.start, block.stop)
+            for at in range(0, values.size, out.size):
+                x = values[at : at + out.size].astype(np.float64)
+                start = time.perf_counter()
+                np.tanh(x, out=out[: x.size])
+                seconds += time.perf_counter() - start
+    return seconds
+
+
+def bandwidth(gpu, op, schedule, size=RESIDENT, launches=20):
+    """As a share of a copy's; None if the results are wrong. Launches queue up, so Python's time is hidden.
+
+    The inputs repeat those of a case that has been judged, so the outputs must repeat that case's.
+    """
+    trial = case_for(op).build(STRICT)
+    feed, graph = trial.runs[0].inputs, trial.graph
+    (judged,) = gpu.load(write_model(graph)).run(feed)
+    large = replace(graph, tensors=tuple(replace(each, shape=(size,)) for each in graph.tensors))
+    session, resident = gpu.load(write_model(large)), [gpu.to_device(np.resize(x, size)) for x in feed]
+    copied = gpu.empty((size,), judged.dtype)
+
+    def queued(launch):
+        for _ in range(launches - 1):
+            launch()
+        last = launch()
+        gpu.xp.cuda.Device().synchronize()
+        return last
+
+    stopwatch = Stopwatch(3, untimed=1, clock=schedule.clock)
+    copy, kernel = partial(gpu.xp.copyto, copied, resident[0]), partial(session.call, resident)
+    shares = []
+    for _ in range(schedule.rounds):
+        copying, _ = stopwatch(partial(queued, copy))
+        computing, (output,) = stopwatch(partial(queued, kernel))
+        shares.append((len(feed) + 1) / 2 * copying / computing)
+    return Spread.of(shares) if gpu.to_host(output).tobytes() == np.resize(judged, size).tobytes() else None
+
+
+ROWS = ("functions", "models", "threads", "reference", "sweep", "gpu")
+
+
+def main(argv=None):
+    data = os.environ.get("HARNESS_OUTSIDE_DATA")
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("rows", metavar="ROW", nargs="*", help=f"{', '.join(ROWS)} (default: all)")
+    add("--models", metavar="DIR", type=Path, default=data and Path(data, "models"), help="of .tflite files")
+    add("--only", metavar="NAME", action="append", help="only this operator or model; * is a wildcard")
+    add("--rounds", metavar="N", type=int, default=Schedule().rounds)
+    add("--range", metavar=("LOW", "HIGH"), type=float, nargs=2, help="sweep only these inputs")
+    arguments = parser.parse_args(argv)
+    if unknown := [row for row in arguments.rows if row not in ROWS]:
+        parser.error(f"unknown row {unknown[0]!r}; choose from {', '.join(ROWS)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    with closing(Witnesses()) as witnesses:
+        targets = Targets(arguments, witnesses)
+        for row in arguments.rows or ROWS:
+            getattr(targets, row)()
+    print(table(["row", "ratio", "target", "", "measured", "of"], targets.lines, text_columns=4))
+    hardware = environment([])["hardware"]
+    print(f"\n{hardware['cpu']}, {hardware['cores']} cores; harness {harness.__version__}")
+    return int(targets.wrong or any("MISSED" in line for line in targets.lines))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
