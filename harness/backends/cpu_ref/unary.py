@@ -73,7 +73,8 @@ _add_numpy_function("IDENTITY", np.positive)
 @real("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
 def clamp(node: Operation, x: Array) -> Array:
     low, high = fused.real_limits(node)
-    return np.minimum(np.maximum(x, low), high)
+    x = x if low == -math.inf else np.maximum(x, low)
+    return x if high == math.inf else np.minimum(x, high)
 
 
 @real("LEAKY_RELU")

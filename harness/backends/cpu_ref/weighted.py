@@ -1,6 +1,10 @@
-"""Convolutions and matrix products: one matrix product for each tap."""
+"""Convolutions and matrix products: one matrix product for all windows, or else one for each tap."""
 
+import math
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +15,11 @@ from harness.backends.weighted import OPS, TYPES, scaling
 from harness.backends.weighted.layout import Axis, Layout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
-from harness.model import Array, Operation
+from harness.model import Array, Operation, Tensor
 from harness.ops.weighted.operands import PRODUCTS, is_dynamic
 
 _TINY = float(np.finfo(np.float32).tiny)
+_MOST_IN_WINDOWS = 1 << 22  # values
 
 
 def _reach(axis: Axis, tap: int) -> tuple[slice, slice]:
@@ -33,6 +38,18 @@ def _overlap(count: int, length: int, step: int, offset: int) -> tuple[slice, sl
     return slice(first, stop), slice(first * step + offset, (stop - 1) * step + offset + 1, step)
 
 
+@lru_cache(maxsize=64)
+def _taps(axes: tuple[Axis, ...]) -> list[tuple[tuple[slice, ...], ...]]:
+    """For each tap, its reach on all axes: what it writes, and what it reads."""
+    reaches = product(*([_reach(axis, tap) for tap in range(axis.taps)] for axis in axes))
+    return [tuple(zip(*reach, strict=True)) for reach in reaches]
+
+
+@lru_cache(maxsize=64)
+def _is_pointwise(axes: tuple[Axis, ...]) -> bool:
+    return all(axis == Axis(axis.size, 1, 1, 1, 0, axis.size) for axis in axes)
+
+
 def _sums(layout: Layout, x: Array, weights: Array) -> Array:
     """As (images, pixels, channels)."""
     groups, depth, width = layout.groups, layout.depth, layout.channels // layout.groups
@@ -40,31 +57,67 @@ def _sums(layout: Layout, x: Array, weights: Array) -> Array:
         left = x.reshape(*layout.batches[0], layout.pixels, depth)
         right = weights.reshape(*layout.batches[1], depth, width)
         return (left @ right).reshape(-1, layout.pixels, width)
-    total = np.zeros((len(x), *(axis.outputs for axis in layout.axes), layout.channels), x.dtype)
-    reaches = product(*([_reach(axis, tap) for tap in range(axis.taps)] for axis in layout.axes))
-    for matrix, reach in zip(weights[0], reaches, strict=True):
-        written, read = zip(*reach, strict=True)
-        seen, part = x[:, *read], total[:, *written]
-        rows = seen.reshape(part.size // layout.channels, groups, depth)
-        if depth == 1:  # many tiny matrix products are slow
-            part += (rows * matrix.reshape(groups, width)).reshape(part.shape)
-        else:
-            by_group = rows.swapaxes(0, 1) @ matrix.reshape(depth, groups, width).swapaxes(0, 1)
-            part += by_group.swapaxes(0, 1).reshape(part.shape)
-    return total.reshape(len(x), layout.pixels, layout.channels)
+    pixels = len(x), *(axis.outputs for axis in layout.axes)
+    result = len(x), layout.pixels, layout.channels
+    if _is_pointwise(layout.axes):
+        return _products(x, weights[0, 0], groups).reshape(result)
+    terms = layout.taps * depth
+    # A window holds zeros for the padding, and an infinite weight would make NaN of those.
+    if groups == 1 and math.prod(pixels) * terms <= _MOST_IN_WINDOWS and np.isfinite(weights).all():
+        windows = np.zeros((*pixels, layout.taps, depth), x.dtype)
+        for tap, (written, read) in enumerate(_taps(layout.axes)):
+            windows[:, *written, tap] = x[:, *read]
+        return (windows.reshape(math.prod(pixels), terms) @ weights.reshape(terms, width)).reshape(result)
+    total = np.zeros((*pixels, layout.channels), x.dtype)
+    for matrix, (written, read) in zip(weights[0], _taps(layout.axes), strict=True):
+        part = total[:, *written]
+        part += _products(x[:, *read], matrix, groups)
+    return total.reshape(result)
 
 
-def _to_output(sums: Array, k: scaling.Scaling) -> Array:
+def _products(seen: Array, matrix: Array, groups: int) -> Array:
+    """What one tap adds to each pixel."""
+    (depth, channels), pixels = matrix.shape, seen.shape[:-1]
+    if groups == channels and depth == 1:  # repeated for a row of pixels, so that numpy's loop is long
+        return seen * matrix.repeat(pixels[-1], 0)
+    rows = seen.reshape(math.prod(pixels), groups, depth)
+    columns = matrix.reshape(depth, groups, channels // groups)
+    if depth == 1:  # many tiny matrix products are slow
+        return (rows * columns).reshape(*pixels, channels)
+    return (rows.swapaxes(0, 1) @ columns.swapaxes(0, 1)).swapaxes(0, 1).reshape(*pixels, channels)
+
+
+def _to_steps(k: scaling.Scaling) -> Callable[[Array], Array]:
+    """From int64 sums to whole steps of the output, in a new array."""
     if k.method == scaling.IN_DOUBLE:
-        steps = round_half_away(sums * k.factors)
-    elif k.method == scaling.ROUND_ONCE:
-        steps = (
-            sums.clip(-scaling.WIDE_SUM, scaling.WIDE_SUM) * k.multipliers + (1 << k.shifts >> 1)
-        ) >> k.shifts
-    else:
-        steps = rescale(saturate(sums), k.multipliers, k.shifts)
-    codes = np.clip(steps + k.zero_point, k.low, k.high).astype(k.table.dtype)
-    return k.table[codes] if k.table.size else codes
+        return lambda sums: round_half_away(sums * k.factors)
+    if k.method == scaling.ROUND_ONCE:
+        half, limit = 1 << k.shifts >> 1, scaling.WIDE_SUM
+        return lambda sums: (sums.clip(-limit, limit) * k.multipliers + half) >> k.shifts
+    if k.low < k.zero_point or ((k.shifts < -31) | (k.shifts > 0)).any():
+        return lambda sums: rescale(saturate(sums), k.multipliers, k.shifts)
+    # Nothing below zero is kept, so both of those roundings go half up, and one shift makes them both.
+    halves, shifts = (1 << 30) + (1 << -k.shifts >> 1 << 31), 31 - k.shifts
+
+    def rescale_at_once(sums: Array) -> Array:
+        steps = saturate(sums) * k.multipliers
+        steps += halves
+        steps >>= shifts
+        return steps
+
+    return rescale_at_once
+
+
+def _to_output(k: scaling.Scaling) -> Callable[[Array], Array]:
+    to_steps, low, high = _to_steps(k), np.int64(k.low), np.int64(k.high)
+
+    def to_codes(sums: Array) -> Array:
+        steps = to_steps(sums)
+        steps += k.zero_point
+        codes = steps.clip(low, high, out=steps).astype(k.table.dtype)
+        return k.table[codes] if k.table.size else codes
+
+    return to_codes
 
 
 def _quantized(units: Array, asymmetric: bool) -> tuple[Array, Array]:
@@ -86,29 +139,39 @@ def _quantized(units: Array, asymmetric: bool) -> tuple[Array, Array]:
     return np.where(finite, codes, 0), np.where(finite, step, np.nan).astype(np.float64)
 
 
+def _exact_type(weights: Array, x: Tensor) -> type[np.number[Any]]:
+    """The quickest type that holds every sum of these integer weights' products with codes of `x`."""
+    limits = np.iinfo(x.dtype)
+    reach = max(limits.max - x.zero_point, x.zero_point - limits.min)
+    largest = reach * np.abs(weights).sum((1, 2)).max(initial=0)
+    return np.float32 if largest < 1 << 24 else np.float64 if largest < 1 << 53 else np.int64
+
+
 @CpuRef.prepare(OPS, TYPES, fuses=FUSABLE)
 def weighted(backend: CpuRef, node: Operation) -> Kernel:
     x_zero, weights_zero = scaling.zero_points(node)
-    k = None if node.output.dtype.kind == "f" else scaling.scaling(node)
+    to_codes = None if node.output.dtype.kind == "f" else _to_output(scaling.scaling(node))
     scales = scaling.weight_scales(node) if is_dynamic(node) else None
 
     def pack(layout: Layout, weights: Array) -> Array:
-        # float64 is much faster than int64, and exact up to 2^23 products of two int16 values.
-        exact = k is None or layout.taps * layout.depth < 1 << 23
-        return np.ascontiguousarray(weights, np.float64 if exact else np.int64) - weights_zero
+        centred = np.ascontiguousarray(weights, np.float64) - weights_zero
+        return centred.astype(_exact_type(centred, node.inputs[node.data_input])) if to_codes else centred
 
     def run(layout: Layout, x: Array, weights: Array, bias: Array | None) -> Array:
         if scales is None:
-            sums = _sums(layout, x.astype(weights.dtype) - x_zero, weights)
+            sums = _sums(layout, np.subtract(x, x_zero, dtype=weights.dtype), weights)
         else:
             per_image = layout.pixels if node.op in PRODUCTS else 1
             units = x.reshape(len(x) * per_image, x[0].size // per_image)
             codes, steps = _quantized(units, scaling.quantizes_asymmetrically(node, layout.groups))
             steps = steps.reshape(len(x), per_image, 1)[layout.pairs[:, 0]]
             sums = _sums(layout, codes.reshape(x.shape), weights) * steps * scales
-        if k is not None:
-            offset = 0 if bias is None else bias.astype(np.int64).clip(-scaling.WIDE_SUM, scaling.WIDE_SUM)
-            return _to_output(sums.astype(np.int64) + offset, k).reshape(layout.output)
-        return activated(node, sums if bias is None else sums + bias).reshape(layout.output).astype(x.dtype)
+        if to_codes:
+            sums = sums.astype(np.int64)
+        if bias is not None:
+            bias = bias.clip(-scaling.WIDE_SUM, scaling.WIDE_SUM) if bias.dtype == np.int64 else bias
+            sums += bias.astype(sums.dtype)
+        y = to_codes(sums) if to_codes else activated(node, sums).astype(x.dtype)
+        return y.reshape(layout.output)
 
     return kernel_of(node, pack, run)

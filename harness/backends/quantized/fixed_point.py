@@ -9,6 +9,7 @@ from harness.model import Array
 
 Integers: TypeAlias = Array | int
 INT32_MAX = (1 << 31) - 1
+_FEW = 1000  # values; for more, looking at them is quicker than making two copies
 
 
 def round_half_away(values: Array) -> Array:
@@ -17,7 +18,11 @@ def round_half_away(values: Array) -> Array:
 
 
 def saturate(values: Array, bits: int = 32) -> Array:
-    return np.minimum(np.maximum(values, -(1 << bits - 1)), (1 << bits - 1) - 1)
+    """Returns `values` itself if all fit, as they nearly always do."""
+    low, high = -(1 << bits - 1), (1 << bits - 1) - 1
+    if np.size(values) > _FEW and low <= values.min() and values.max() <= high:
+        return values
+    return np.minimum(np.maximum(values, low), high)
 
 
 def split(real: float | np.floating) -> tuple[int, int]:
@@ -31,19 +36,27 @@ def split(real: float | np.floating) -> tuple[int, int]:
 
 def high_multiply(a: Integers, b: Integers, bits: int = 32) -> Array:
     """The product of two fractions of this width, rounded half up."""
-    return (np.asarray(a, np.int64) * b + (1 << bits - 2)) >> bits - 1
+    product = np.asarray(a, np.int64) * b
+    product += 1 << bits - 2
+    product >>= bits - 1
+    return product
 
 
 def shift_right(values: Array, shift: Integers) -> Array:
     """Division by 2^shift, rounded half away from zero."""
     shift = np.minimum(shift, 62).astype(np.int64)
-    return np.sign(values) * ((np.abs(values) + ((1 << shift) >> 1)) >> shift)
+    raised = np.asarray(values, np.int64) >> 63 & -np.minimum(shift, 1)  # -1 takes a tie below zero down
+    raised += values
+    raised += 1 << shift >> 1
+    raised >>= shift
+    return raised
 
 
 def rescale(values: Array, multiplier: Integers, shift: Integers) -> Array:
     """values * multiplier * 2^(shift - 31), with TFLite's two roundings."""
-    raised = saturate(values << np.minimum(np.maximum(shift, 0), 31))
-    return shift_right(high_multiply(raised, multiplier), np.maximum(np.negative(shift), 0))
+    left, right = np.minimum(np.maximum(shift, 0), 31), np.maximum(np.negative(shift), 0)
+    raised = np.asarray(values, np.int64) << left if left.any() else np.asarray(values, np.int64)
+    return shift_right(high_multiply(saturate(raised), multiplier), right)
 
 
 def bit_length(values: Array) -> Array:

@@ -129,7 +129,7 @@ class Product(_Call):
     def finish(self, totals):
         if self.out.dtype.kind == "f":
             return activated(self.node, totals).astype(self.out.dtype)
-        return reference._to_output(totals.astype(np.int64), scaling.scaling(self.node))
+        return reference._to_output(scaling.scaling(self.node))(totals.astype(np.int64))
 
     def codes(self, steps):
         """From whole steps of the output."""

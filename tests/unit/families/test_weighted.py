@@ -115,6 +115,17 @@ def test_sums_beyond_32_bits(backend):
     assert run(backend, "FULLY_CONNECTED", x, x, scales=[(1, 0), (1, 0), (2**26, 0)]).item() == 34
 
 
+def test_an_odd_sum_beyond_float32s_integers(backend):
+    x, w = np.full((1, 521), 127, i8), np.full((1, 521), 127, i8)
+    bias = np.int32([-521 * 255 * 127])
+    assert run(backend, "FULLY_CONNECTED", x, w, bias, scales=[(1, -128), (1, 0), (1, 0)]).item() == 0
+
+
+def test_cpu_ref_multiplies_no_infinite_weight_by_the_padding():
+    x, w = ones(1, 1, 2, 1), f32([np.inf, 1, 1]).reshape(1, 1, 3, 1)
+    assert run(harness.get_backend("CpuRef"), "CONV_2D", x, w).ravel().tolist() == [2, np.inf]
+
+
 @pytest.mark.parametrize("dtype", ["int8", "int16"])
 def test_extreme_scales_and_biases_saturate(backend, dtype):
     x, w = np.array([1, 0, -1], dtype).reshape(1, 1, 3, 1), ones(1, 1, 1, 1, dtype="int8")
