@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 import harness
-from harness.cli.grammar import bench, faults, suites, sweep
+from harness.cli.grammar import bench, faults, reports, suites, sweep
 from harness.errors import UsageError, unknown
 
 
@@ -18,6 +18,18 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "run": Command("run the conformance suites", "--backend CpuAcc --op RELU6 -n auto", suites.run, "run"),
+    "report": Command(
+        "merge results into a table, a page or a GitHub job summary",
+        "shard1.json shard2.json --html report.html",
+        reports.report,
+        "report",
+    ),
+    "diff": Command(
+        "list what changed between two runs; exit status 1 on a regression",
+        "old.json new.json",
+        reports.diff,
+        "diff",
+    ),
     "sweep": Command(
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
         "TANH --backend Xnnpack --plot tanh.png",

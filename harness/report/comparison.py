@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,10 @@ from harness.diagnose.target import Target
 from harness.model import Graph
 from harness.report.environment import environment
 from harness.report.failure import describe_failure
-from harness.report.model_text import counted, printable_name
-from harness.report.table import table
-from harness.runner.result import LARGEST_SHARE, WRONG, Verdict
+from harness.report.model_text import printable_name
+from harness.report.table import Grid, table
+from harness.report.wording import counted, share_text
+from harness.runner.result import WRONG, Verdict
 
 SCHEMA = 1
 _MOST_SHOWN = 3
@@ -47,6 +48,7 @@ def document(
         "backend": target.name,
         "profile": target.profile.name,
         **environment([target.handle.info]),
+        "command": target.command("compare", *arguments(model, inputs)),
         "faults": faults,
         "whole": {
             "verdict": whole.verdict,
@@ -57,28 +59,32 @@ def document(
     }
 
 
+def arguments(model: dict[str, Any], inputs: dict[str, Any]) -> list[str]:
+    """Those of the command that are not about the backend."""
+    path = f"./{model['path']}" if model["path"].startswith("-") else model["path"]
+    seed = [f"--seed={inputs['seed']}"] if inputs.get("seed") else []
+    return [path, *(f"--input={name}" for name in inputs.get("files", ())), *seed]
+
+
 def _finite(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def describe(findings: Findings, graph: Graph, backend: str) -> str:
-    headings = ["node", "operator", "type", "ran by", "verdict", "error", "share of bound", "accumulated"]
-    lines = table(headings, [_cells(row, backend) for row in findings.rows], text_columns=5).splitlines()
+    lines = table(*node_table(findings.rows, backend)).splitlines()
     width = max(map(len, lines))
-    notes = ["", *map(_note, findings.rows)]
+    notes = ["", *map(node_note, findings.rows)]
     blocks = ["\n".join(f"{line:{width}}  {note}".rstrip() for line, note in zip(lines, notes, strict=True))]
     blocks += (_fault(fault, findings) for fault in findings.faults[:_MOST_SHOWN])
     return "\n\n".join([*blocks, "\n".join(_summary(findings, graph, backend))])
 
 
+def node_table(rows: Sequence[Row], backend: str) -> Grid:
+    headings = ["node", "operator", "type", "ran by", "verdict", "error", "share of bound", "accumulated"]
+    return Grid(headings, [_cells(row, backend) for row in rows], text_columns=5)
+
+
 def _cells(row: Row, backend: str) -> list[str]:
-    share = (
-        ""
-        if row.bound_used is None
-        else "inf"
-        if row.bound_used >= LARGEST_SHARE
-        else f"{row.bound_used:.3g}"
-    )
     return [
         str(row.node),
         printable_name(row.op),
@@ -86,16 +92,16 @@ def _cells(row: Row, backend: str) -> list[str]:
         backend if row.ran_by == BACKEND else row.ran_by or "-",
         row.verdict.upper() if row.verdict in WRONG else row.verdict.replace("_", " "),
         _amount(row.error, row.unit),
-        share,
+        share_text(row.bound_used),
         _amount(row.accumulated, row.unit),
     ]
 
 
 def _amount(value: float | None, unit: str) -> str:
-    return "" if value is None else f"{value:.3g}" + " LSB" * (unit == "LSB")
+    return "" if value is None else f"{float(value):.3g}" + " LSB" * (unit == "LSB")
 
 
-def _note(row: Row) -> str:
+def node_note(row: Row) -> str:
     if row.judged_by == READERS:
         return "through the nodes that read it"
     note = f"compared with LiteRT's reference: {row.note}" if row.judged_by == LITERT else row.note
@@ -121,8 +127,8 @@ def _fault(fault: Fault, findings: Findings) -> str:
     return describe_failure(replace(result, case=where))
 
 
-def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:
-    counts = Counter("wrong" if row.verdict in WRONG else row.verdict for row in findings.rows)
+def tally(rows: Sequence[Row], backend: str) -> str:
+    counts = Counter("wrong" if row.verdict in WRONG else row.verdict for row in rows)
     words = {
         Verdict.PASS: "right",
         "wrong": "wrong",
@@ -130,7 +136,11 @@ def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:
         NOT_JUDGED: "not judged",
     }
     parts = [f"{counts[verdict]} {said}" for verdict, said in words.items() if counts[verdict]]
-    yield f"{counted(len(findings.rows), 'node')}: {', '.join(parts) or 'nothing to judge'}."
+    return f"{counted(len(rows), 'node')}: {', '.join(parts) or 'nothing to judge'}."
+
+
+def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:
+    yield tally(findings.rows, backend)
     whole = findings.whole
     gaps = [
         f"{graph.tensors[index].name!r} by {_amount(gap, unit_of(graph.tensors[index]))}"

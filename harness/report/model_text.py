@@ -9,6 +9,7 @@ from harness.diagnose.specimen import Specimen
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import operator_of
+from harness.report.wording import counted as counted
 
 _MOST_VALUES = 24
 _MOST_EXCEPTIONS = 6
@@ -19,10 +20,6 @@ def size_of(trial: Trial) -> str:
     elements = sum(x.size for runs in Specimen.of(trial).sources().values() for x in runs)
     counts = {"node": len(trial.graph.nodes), "run": len(trial.runs), "value": elements}
     return ", ".join(counted(count, noun) for noun, count in counts.items())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def describe_model(trial: Trial) -> str:

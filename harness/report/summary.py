@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.report.table import table
+from harness.report.table import Grid, table
 from harness.runner.result import JUDGED, WRONG, Result, Verdict
 
 _ALWAYS_SHOWN = (Verdict.PASS, Verdict.FAIL, Verdict.UNSUPPORTED)
@@ -14,15 +14,19 @@ def summarize(results: Sequence[Result]) -> str:
     by_backend: dict[str, list[Result]] = {}
     for result in sorted(results, key=lambda result: result.backend):
         by_backend.setdefault(result.backend, []).append(result)
-    seen = {result.verdict for result in results}
-    verdicts = [verdict for verdict in Verdict if verdict in _ALWAYS_SHOWN or verdict in seen]
     rows, notes = [], []
     for backend, own in by_backend.items():
         counts = Counter(result.verdict for result in own)
-        profile = "-" if counts[Verdict.UNAVAILABLE] == len(own) else own[0].profile
-        rows.append([backend, profile, *(str(counts[verdict]) for verdict in verdicts)])
+        rows.append((backend, "" if counts[Verdict.UNAVAILABLE] == len(own) else own[0].profile, counts))
         notes += _notes(backend, own)
-    return "\n".join([table(["backend", "profile", *verdicts], rows, text_columns=2), *notes])
+    return "\n".join([table(*totals(rows)), *notes])
+
+
+def totals(backends: Sequence[tuple[str, str, Counter[str]]]) -> Grid:
+    """Each has its name, its profile and how often it got each verdict."""
+    verdicts = [v.value for v in Verdict if v in _ALWAYS_SHOWN or any(counts[v] for *_, counts in backends)]
+    rows = [[name, profile or "-", *(str(counts[v]) for v in verdicts)] for name, profile, counts in backends]
+    return Grid(["backend", "profile", *verdicts], rows, text_columns=2)
 
 
 def _notes(backend: str, results: list[Result]) -> list[str]:

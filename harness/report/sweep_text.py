@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.report.sweep_document import Document, option_text
-from harness.report.table import table
+from harness.report.table import Grid, table
 
 
 def text_of(document: Document) -> str:
@@ -55,6 +55,16 @@ def size_text(value: Any) -> str:
 
 def _lines(document: Document) -> Iterator[str]:
     yield title(document)
+    yield from findings(document)
+    if document["ranges"]:
+        yield f"\n{table(*wrong_ranges(document))}"
+    for failure in document["failures"]:
+        yield f"\n{failure_text(failure)}\n{textwrap.indent(failure['message'], '  ')}"
+    if document["command"]:
+        yield f"\nto see it again: {document['command']}"
+
+
+def findings(document: Document) -> Iterator[str]:
     if scales := document["quantization"]:
         each = (
             f"{n}: scale {value_text(q['scale'])}, zero point {q['zero_point']}" for n, q in scales.items()
@@ -75,13 +85,13 @@ def _lines(document: Document) -> Iterator[str]:
             yield f"{label}: {_point(point, document['unit'])}"
     if document["bias"]:
         yield document["bias"]
-    if ranges := document["ranges"]:
-        rows = ([_stretch(each), f"{each['outside_bound']:,}", f"{each['inputs']:,}"] for each in ranges)
-        yield f"\n{table(['outside the bound', 'wrong', 'of'], rows, 1)}"
-    for failure in document["failures"]:
-        yield f"\n{_failure(failure)}\n{textwrap.indent(failure['message'], '  ')}"
-    if document["command"]:
-        yield f"\nto see it again: {document['command']}"
+
+
+def wrong_ranges(document: Document) -> Grid:
+    rows = [
+        [_stretch(each), f"{each['outside_bound']:,}", f"{each['inputs']:,}"] for each in document["ranges"]
+    ]
+    return Grid(["outside the bound", "wrong", "of"], rows, text_columns=1)
 
 
 def _point(point: Document, unit: str) -> str:
@@ -101,7 +111,7 @@ def _stretch(each: Document) -> str:
     return input_text([" to ".join(dict.fromkeys(pair)) for pair in ends])
 
 
-def _failure(failure: Document) -> str:
+def failure_text(failure: Document) -> str:
     first, last, lost = input_text(failure["first"]), input_text(failure["last"]), failure["not_judged"]
     if failure["narrowed"]:
         where = f"at {first}" if lost == 1 else f"first at {first} and last at {last}"

@@ -3,10 +3,21 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+_MARKUP = re.compile(r"[\\|<>*`\[&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+
+
+class Grid(NamedTuple):
+    """The arguments of `table`."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
@@ -23,7 +34,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
 
 def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(cells: Iterable[str]) -> str:
-        escaped = (re.sub(r"[\\|<>*`\[&]", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
-        return f"| {' | '.join(escaped)} |"
+        return f"| {' | '.join(map(markdown_text, cells))} |"
 
     return "\n".join([line(headings), "|---" * len(headings) + "|", *map(line, rows)])
+
+
+def markdown_text(text: str) -> str:
+    """On one line, and without emphasis, links, mentions, emoji, formulas or HTML."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

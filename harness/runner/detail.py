@@ -21,7 +21,12 @@ def model_facts(trial: Trial) -> dict[str, Any]:
         shapes = [x.shape for x in run.inputs] or outputs
         ranks.add(max(map(len, shapes), default=0))
         elements = max(elements, *map(math.prod, [*shapes, *outputs, (0,)]))
-    return {"ranks": sorted(ranks), "elements": elements, "ops": sorted({n.op for n in trial.graph.nodes})}
+    return {
+        "ranks": sorted(ranks),
+        "elements": elements,
+        "ops": sorted({node.op for node in trial.graph.nodes}),
+        "broadcast": any(x.shape != run.operands[0].shape for run in trial.runs for x in run.operands),
+    }
 
 
 def error_plot(shares: Array, run: Run) -> dict[str, Any] | None:

@@ -37,9 +37,10 @@ class Result:
     worst: list[dict[str, Any]] = field(default_factory=list)
     observed: str | None = None  # these two only if the verdict is `known`
     reason: str | None = None
-    ranks: list[int] | None = None  # these three whenever the model was built
+    ranks: list[int] | None = None  # these four whenever the model was built
     elements: int | None = None
     ops: list[str] | None = None
+    broadcast: bool | None = None
     plot: dict[str, Any] | None = None
 
     @property

@@ -1,0 +1,59 @@
+"""`tflite-harness report`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from harness.cli.printing import print_text
+from harness.errors import UsageError
+from harness.files import check_writable, write_whole
+from harness.report.contents import report_of
+from harness.report.markdown import as_markdown
+from harness.report.page.assembly import as_html
+from harness.report.stored.reading import files_in, read
+from harness.report.terminal import as_text
+
+
+def report(arguments: argparse.Namespace) -> int:
+    names, markdown = list(arguments.files), arguments.markdown
+    if markdown and markdown.lower().endswith(".json"):  # as in: report --markdown results.json
+        names, markdown = [markdown, *names], "-"
+    if arguments.html and arguments.html.lower().endswith(".json"):
+        raise UsageError(f"--html needs the name of the page to write, and {arguments.html} is no such name")
+    if not names:
+        raise UsageError("name the results to report on, as in: tflite-harness report results.json")
+    paths = files_in(Path(name) for name in names)
+    chosen = [(name, render) for name, render in ((arguments.html, as_html), (markdown, as_markdown)) if name]
+    _check_outputs([name for name, _ in chosen], paths)
+
+    contents = report_of([read(path) for path in paths])
+    for name, render in chosen:
+        _write(name, render(contents).encode())
+    if any(name == "-" for name, _ in chosen):
+        for note in contents.notes:
+            print(f"tflite-harness: {note}", file=sys.stderr)
+    else:
+        print_text("\n".join([as_text(contents), *(f"wrote {name}" for name, _ in chosen)]))
+    return contents.status
+
+
+def _check_outputs(names: list[str], inputs: list[Path]) -> None:
+    outputs = [Path(name).resolve() for name in names]
+    if len(set(outputs)) < len(outputs):
+        raise UsageError("--html and --markdown need different files")
+    for name, path in zip(names, outputs, strict=True):
+        if any(path == each.resolve() for each in inputs):
+            raise UsageError(f"cannot write the report to {name}: it is one of the results")
+        if name != "-":
+            check_writable(Path(name), "the report")
+
+
+def _write(name: str, content: bytes) -> None:
+    try:
+        if name == "-":
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        else:
+            write_whole(Path(name), content)
+    except OSError as error:
+        raise UsageError(f"cannot write the report to {name}: {error.strerror}") from None

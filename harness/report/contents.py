@@ -1,0 +1,94 @@
+"""What a report says, in whichever form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from harness.report.grouping.groups import Group, group_failures, group_known
+from harness.report.stored.audit import Note, audit
+from harness.report.stored.merging import Column, merge
+from harness.report.stored.reading import RESULTS, Stored
+from harness.report.summary import totals
+from harness.report.table import Grid
+from harness.report.wording import counted, few
+from harness.runner.result import JUDGED, WRONG, Verdict
+
+
+class Passage(NamedTuple):
+    heading: str = ""
+    message: str = ""
+    grid: Grid | None = None
+
+
+@dataclass(frozen=True)
+class Article:
+    """A sweep, a comparison or a reproducer."""
+
+    title: str
+    verdict: str
+    lines: list[str]
+    passages: list[Passage]
+    command: str | None
+    plots: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Section(NamedTuple):
+    column: Column
+    faults: list[Group]
+    known: list[Group]
+
+
+@dataclass(frozen=True)
+class Report:
+    files: Sequence[Stored]
+    sections: list[Section]
+    notes: list[Note]
+    articles: list[Article]
+
+    @property
+    def status(self) -> int:
+        """As a command's exit status."""
+        if any(section.faults for section in self.sections) or any(a.verdict in WRONG for a in self.articles):
+            return 1
+        return 2 if self._gaps or not self._judged else 0
+
+    @property
+    def _gaps(self) -> bool:
+        return any(note.gap for note in self.notes)
+
+    @property
+    def _judged(self) -> bool:
+        results = (result for section in self.sections for result in section.column.results)
+        return any(r.actual in JUDGED for r in results) or any(a.verdict in JUDGED for a in self.articles)
+
+    @property
+    def headline(self) -> str:
+        groups = [group for section in self.sections for group in section.faults]
+        findings = []
+        if groups:
+            names = few(section.column.label for section in self.sections if section.faults)
+            wrong = counted(sum(len(group.cases) for group in groups), "wrong result")
+            findings.append(f"{wrong} in {counted(len(groups), 'group')}, on {names}")
+        if faulty := sum(article.verdict in WRONG for article in self.articles):
+            findings.append(f"{faulty} of {counted(len(self.articles), 'closer look')} found a fault")
+        if findings:
+            return "; ".join(findings + ["results are missing"] * self._gaps)
+        if self.status:
+            return f"{'Results are missing' if self._gaps else 'Nothing was judged'}, so this is not a pass"
+        known = sum(section.column.counts[Verdict.KNOWN] for section in self.sections)
+        return f"Nothing is wrong but {counted(known, 'known failure')}" if known else "Nothing is wrong"
+
+    def totals(self) -> Grid:
+        return totals([(s.column.label, s.column.profile, s.column.counts) for s in self.sections])
+
+
+def report_of(files: Sequence[Stored]) -> Report:
+    runs = [file for file in files if file.kind == RESULTS]
+    columns = merge(runs)
+    articles: list[Article] = []
+    if others := [file for file in files if file.kind != RESULTS]:
+        from harness.report.articles import article_of  # slow to import
+
+        articles += map(article_of, others)
+    sections = [Section(each, group_failures(each.results), group_known(each.results)) for each in columns]
+    return Report(files, sections, audit(runs, columns), articles)

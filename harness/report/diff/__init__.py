@@ -1,0 +1,1 @@
+"""What changed between two runs. docs/reports.md lists what counts as a regression."""

@@ -1,0 +1,109 @@
+"""Pairs the backends and the cases of two runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from harness.errors import UsageError, unknown
+from harness.report.diff.changes import NOT_COMPARED, REGRESSIONS, Change, Kind, kind_of, ran
+from harness.report.stored.audit import Note, audit
+from harness.report.stored.merging import SETTINGS, Column, differences, merge
+from harness.report.stored.reading import RESULTS, Stored
+from harness.report.wording import few
+
+
+@dataclass(frozen=True)
+class Pair:
+    label: str
+    new: Column | None
+    changes: list[Change]
+    compared: int
+
+
+@dataclass(frozen=True)
+class Difference:
+    pairs: list[Pair]
+    notes: list[Note]
+
+    @property
+    def regressions(self) -> int:
+        return sum(change.kind in REGRESSIONS for pair in self.pairs for change in pair.changes)
+
+    @property
+    def compared(self) -> int:
+        return sum(pair.compared for pair in self.pairs)
+
+    @property
+    def status(self) -> int:
+        """As a command's exit status."""
+        return (
+            1 if self.regressions else 2 if not self.compared or any(note.gap for note in self.notes) else 0
+        )
+
+
+def difference(old: Sequence[Stored], new: Sequence[Stored], renamed: Mapping[str, str]) -> Difference:
+    """`renamed` has the new name of a backend, by its old one."""
+    for file in (*old, *new):
+        if file.kind != RESULTS:
+            raise UsageError(f"{file.name} is from {file.kind}; diff compares the results of run or judge")
+    before, after = merge(old), merge(new)
+    notes = [Note(f"in the old run, {note.text}") for note in audit(old, before) if note.gap]
+    notes += (Note(f"in the new run, {note.text}", gap=True) for note in audit(new, after) if note.gap)
+    pairs = []
+    for earlier, later in _paired(before, after, renamed):
+        label = " to ".join(dict.fromkeys(column.label for column in (earlier, later) if column))
+        pairs.append(pair := _compared(label, earlier, later))
+        if earlier and later:
+            notes += (Note(f"{label}: {words}") for words in _circumstances(earlier, later))
+        if any(change.kind is Kind.NOT_RUN for change in pair.changes):
+            notes.append(Note(f"{label} ran before, and is unavailable now", gap=True))
+    if before and after and len(pairs) == len(before) + len(after):
+        names = (few(column.label for column in columns) for columns in (before, after))
+        notes.append(
+            Note("no backend is in both: {} became {}; pair them with --rename OLD=NEW".format(*names))
+        )
+    return Difference(pairs, notes)
+
+
+def _paired(
+    before: list[Column], after: list[Column], renamed: Mapping[str, str]
+) -> Iterator[tuple[Column | None, Column | None]]:
+    """A backend that either side ran in several ways is paired only with the same way."""
+    for names, columns in ((renamed.keys(), before), (renamed.values(), after)):
+        for name in sorted(set(names) - {column.label for column in columns}):
+            raise unknown("backend", name, [column.label for column in columns])
+    left = {column.label: column for column in after}
+    for earlier in sorted(before, key=lambda column: column.label not in renamed):
+        label = renamed.get(earlier.label, earlier.label)
+        alike = (name for name, column in left.items() if _way(column) == _way(earlier))
+        yield earlier, left.pop(label if label in left else next(alike, label), None)
+    yield from ((None, later) for later in left.values())
+
+
+def _way(column: Column) -> tuple[object, ...]:
+    first = column.parts[0]
+    return (
+        column.info.name,
+        column.profile,
+        column.info.options,
+        first.file.document.get("hardware", {}).get("machine"),
+    )
+
+
+def _compared(label: str, earlier: Column | None, later: Column | None) -> Pair:
+    old, new = ({r.case: r for r in column.results} if column else {} for column in (earlier, later))
+    parts = [part for column in (earlier, later) if column for part in column.parts]
+    same_bounds = len({str(part.file.document.get("versions", {}).get("harness")) for part in parts}) == 1
+    changes, compared = [], 0
+    for case in sorted(old.keys() | new.keys()):
+        kind = kind_of(old.get(case), new.get(case), same_bounds)
+        compared += ran(old.get(case)) and kind not in NOT_COMPARED
+        if kind:
+            changes.append(Change(kind, old.get(case), new.get(case)))
+    return Pair(label, later, changes, compared)
+
+
+def _circumstances(earlier: Column, later: Column) -> Iterator[str]:
+    parts = earlier.parts[0], later.parts[0]
+    if all(part.profile is not None for part in parts):
+        changed = (differences([setting(part) for part in parts]) for setting in SETTINGS)
+        yield from (f"{words[0]} became {words[1]}" for words in changed if words)

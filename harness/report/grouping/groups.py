@@ -1,0 +1,163 @@
+"""From rules to groups of failures, each with words that the passing cases bear out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.report.grouping.rules import Cell, Rule, explain
+from harness.report.grouping.traits import is_empty, traits_of, type_of
+from harness.report.wording import counted, few, first_line
+from harness.runner.result import WRONG, Result, Verdict
+
+WRONG_VALUES = "wrong values"
+# Operators' names, addresses, shapes and numbers, in which the messages of one fault differ.
+_PARTICULARS = re.compile(r"\b(?!SIG[A-Z]{3,}\b)[A-Z][A-Z\d_]+\b|0x\w+|\[[^\]]*\]|\([^)]*\)|-?\d+")
+_SHARED_CAUSE = 3  # operators. Fewer that have only their types in common are taken for separate faults
+
+
+@dataclass
+class Group:
+    label: str
+    symptom: str
+    members: list[Result]
+    evidence: str = ""
+    exceptions: list[Result] = field(default_factory=list)  # passes that fit the label
+    rule: Rule = ()
+    followers: list[Result] = field(default_factory=list)  # other operators' graphs, with one of ours in them
+
+    @property
+    def cases(self) -> list[Result]:
+        return [*self.members, *self.followers]
+
+    @property
+    def example(self) -> Result:
+        """A simple one."""
+        return min(self.members, key=lambda r: (len(r.ops or ()), len(r.ranks or ()), len(r.case), r.case))
+
+    def scope(self, most: int = 6) -> str:
+        """An operator is listed only with the types in which it fails."""
+        types: dict[str, set[str]] = {}
+        for result in self.members:
+            types.setdefault(result.op, set()).add(type_of(result))
+        ops: dict[str, list[str]] = {}
+        for op in sorted(types)[: most if len(types) > most + 1 else None]:
+            ops.setdefault(", ".join(sorted(types[op])), []).append(op)
+        more = f"; and {len(types) - most} more operators" * (len(types) > most + 1)
+        more += f"; {counted(len(self.followers), 'other graph')} with it" * bool(self.followers)
+        return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
+
+
+def group_failures(results: Sequence[Result]) -> list[Group]:
+    """`results` are one backend's. Every wrong one is in exactly one group. The largest comes first."""
+    passes: dict[tuple[str, str], list[Result]] = {}
+    by_symptom: dict[str, dict[tuple[str, str], list[Result]]] = {}
+    for result in results:
+        if result.verdict == Verdict.PASS:
+            passes.setdefault((result.op, type_of(result)), []).append(result)
+        elif result.verdict in WRONG:
+            kind = _PARTICULARS.sub("#", _symptom(result))
+            by_symptom.setdefault(kind, {}).setdefault((result.op, type_of(result)), []).append(result)
+    groups: list[Group] = []
+    for failures in by_symptom.values():
+        cells = [Cell(wrong, passes.get(place, [])) for place, wrong in failures.items()]
+        own = [_by_rule(rule, taken) for rule, taken in explain(cells).items()]
+        own += (_by_place(each, passes) for each in _alike([cell for cell in cells if cell.left]))
+        groups += _without_followers(own)
+    return _largest_first(groups)
+
+
+def group_known(results: Sequence[Result]) -> list[Group]:
+    """Their entries say what they have in common."""
+    by_reason: dict[str, list[Result]] = {}
+    for result in results:
+        if result.verdict == Verdict.KNOWN:
+            by_reason.setdefault(result.reason or "no reason given", []).append(result)
+    return _largest_first(Group(reason, few(r.actual for r in own), own) for reason, own in by_reason.items())
+
+
+def _largest_first(groups: Iterable[Group]) -> list[Group]:
+    return sorted(groups, key=lambda group: (-len(group.cases), group.members[0].case))
+
+
+def _symptom(result: Result) -> str:
+    if result.verdict == Verdict.FAIL and (result.bound_used is not None or result.worst):
+        return WRONG_VALUES
+    return f"{result.verdict}: {first_line(result.message)}".removesuffix(": ")
+
+
+def _group(label: str, members: list[Result], evidence: str, exceptions: list[Result], rule: Rule) -> Group:
+    symptoms = set(map(_symptom, members))
+    symptom = min(symptoms) + " (and the like)" * (len(symptoms) > 1)
+    return Group(label, symptom, sorted(members, key=lambda r: r.case), evidence, exceptions, rule)
+
+
+def _by_rule(rule: Rule, taken: dict[Cell, list[Result]]) -> Group:
+    members = [result for results in taken.values() for result in results]
+    exceptions = [result for cell in taken for result in cell.exceptions(rule)]
+    others = sum(len(cell.passes) for cell in taken) - len(exceptions)
+    # Beside failures that nothing explains, these may be just where a wider fault shows most.
+    start = "often" if any(cell.left for cell in taken) else "only"
+    first, *more = (trait.words for trait in rule)
+    label = f"{start} {first}" + f", with {' and '.join(more)}" * bool(more)
+    if not all(map(is_empty, exceptions)):
+        label += ", but not always"
+    evidence = f"{_passing(exceptions, 'such case')}, and {_passing_others(others)}"
+    return _group(label, members, evidence, exceptions, rule)
+
+
+def _passing(passes: Sequence[Result], noun: str) -> str:
+    if not passes:
+        return f"no {noun} passes"
+    empty = " (empty tensors)" * all(map(is_empty, passes))
+    return f"{counted(len(passes), noun)}{empty} pass{'es' * (len(passes) == 1)}"
+
+
+def _passing_others(count: int) -> str:
+    return "1 other does" if count == 1 else f"{count:,} others do"
+
+
+def _alike(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
+    """Cells that no rule explains go by operator, or together where many operators fail in the same way."""
+    by_op: dict[str, list[Cell]] = {}
+    for cell in cells:
+        by_op.setdefault(cell.failures[0].op, []).append(cell)
+    similar: dict[tuple[frozenset[str], bool], list[list[Cell]]] = {}
+    for own in by_op.values():
+        kinds = frozenset(type_of(cell.failures[0]).lstrip("u")[:1] for cell in own)
+        mostly = sum(cell.left.bit_count() - len(cell.passes) for cell in own) > 0
+        similar.setdefault((kinds, mostly), []).append(own)
+    for ops in similar.values():
+        if len(ops) >= _SHARED_CAUSE or _symptom(ops[0][0].failures[0]) != WRONG_VALUES:
+            yield [cell for own in ops for cell in own]
+        else:
+            yield from ops
+
+
+def _by_place(cells: Sequence[Cell], passes: dict[tuple[str, str], list[Result]]) -> Group:
+    members = [result for cell in cells for result in cell.take(())]
+    exceptions = [result for cell in cells for result in cell.passes]
+    ops, types = {result.op for result in members}, sorted(set(map(type_of, members)))
+    elsewhere = sum(len(own) for (op, each), own in passes.items() if op in ops and each not in types)
+    evidence = _passing(exceptions, "such case")
+    if not all(map(is_empty, exceptions)):
+        label = "most cases" if len(members) > len(exceptions) else "some cases, in no clear pattern"
+    else:
+        label = "every case with values" if exceptions else "every case"
+    if elsewhere and len(types) <= 3 and len(members) > len(exceptions):
+        label = f"only {', '.join(types)}: {label}"
+        evidence += f", and {_passing_others(elsewhere)} in other types"
+    return _group(label, members, evidence, exceptions, ())
+
+
+def _without_followers(groups: list[Group]) -> Iterator[Group]:
+    """Graphs that fail for an operator in them which also fails alone go to that operator's group."""
+    leaders = _largest_first(group for group in groups if not any(trait.neighbour for trait in group.rule))
+    for group in groups:
+        neighbours, types = {trait.neighbour for trait in group.rule}, set(map(type_of, group.members))
+        for leader in leaders if any(neighbours) else ():
+            alone = {type_of(result) for result in leader.members if result.op in neighbours}
+            if types <= alone and all(traits_of(result) >= set(leader.rule) for result in group.members):
+                leader.followers += group.members
+                break
+        else:
+            yield group

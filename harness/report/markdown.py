@@ -1,0 +1,125 @@
+"""A report as a GitHub job summary."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from harness.report.contents import Article, Report, Section
+from harness.report.failure import describe_failure
+from harness.report.grouping.groups import Group
+from harness.report.rerun import flags_of, rerun_command
+from harness.report.table import Grid, markdown_table, markdown_text
+from harness.report.wording import counted, first_line
+from harness.runner.result import WRONG, Verdict
+
+LIMIT = 1_000_000  # bytes. GitHub drops a summary above 1 MiB, and a step may add to ours
+_CUT = "*The rest does not fit into a job summary. The page of `--html` has it all.*"
+_MOST_ROWS = 200
+_MOST_EXAMPLES = 20
+_LONGEST_CELL = 400
+_LONGEST_MESSAGE = 2000
+
+
+def as_markdown(report: Report, limit: int = LIMIT) -> str:
+    """The blocks come in order of importance, and one that does not fit is left out whole."""
+    room, kept, cut = limit - len(_CUT) - 2, [], False
+    for block in _blocks(report):
+        if (size := len(block.encode()) + 2) <= room:
+            room -= size
+            kept.append(block)
+        else:
+            cut = True
+    return "\n\n".join(kept + [_CUT] * cut) + "\n"
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"## Conformance: {markdown_text(report.headline)}"
+    for note in report.notes[:_MOST_ROWS]:
+        yield f"> **{'Missing' if note.gap else 'Note'}:** {markdown_text(first_line(note.text, 1000))}"
+    if report.sections:
+        yield _table(report.totals())
+    faulty = [section for section in report.sections if section.faults]
+    for section in faulty:
+        yield f"### Faults of {markdown_text(section.column.label)}\n\n{_groups(section.faults)}"
+    yield from ("\n\n".join(_article(article)) for article in report.articles)
+    if report.sections:
+        yield _folded("Operators", _table(_operators(report)))
+    if known := [(section, group) for section in report.sections for group in section.known]:
+        rows = [[s.column.label, group.label, group.scope(), f"{len(group.cases):,}"] for s, group in known]
+        yield _folded("Known failures", _table(Grid(["backend", "reason", "where", "cases"], rows, 3)))
+    for section in faulty:
+        examples = (_example(section, group) for group in section.faults[:_MOST_EXAMPLES])
+        heading = f"**{markdown_text(section.column.label)}**"
+        yield _folded("A failure from each of the largest groups", "\n\n".join([heading, *examples]))
+
+
+def _groups(groups: list[Group]) -> str:
+    rows = [
+        [
+            f"{len(group.cases):,}",
+            group.label,
+            group.scope(),
+            group.symptom,
+            group.evidence,
+        ]
+        for group in groups
+    ]
+    return _table(Grid(["cases", "when", "where", "what", "evidence"], rows, 5))
+
+
+def _example(section: Section, group: Group) -> str:
+    result, column = group.example, section.column
+    command = rerun_command(result, flags_of(column.info, column.profile))
+    return _code(describe_failure(result), command)
+
+
+def _operators(report: Report) -> Grid:
+    tallies: dict[str, list[Counter[str]]] = {}
+    for position, section in enumerate(report.sections):
+        for result in section.column.results:
+            if result.op not in tallies:
+                tallies[result.op] = [Counter() for _ in report.sections]
+            tallies[result.op][position][result.verdict] += 1
+    rows = [[op, *map(_state, counts)] for op, counts in sorted(tallies.items())]
+    return Grid(["operator", *(section.column.label for section in report.sections)], rows, 1)
+
+
+def _state(counts: Counter[str]) -> str:
+    total, passed = counts.total(), counts[Verdict.PASS]
+    if wrong := sum(counts[verdict] for verdict in WRONG):
+        return f"❌ {wrong} of {total} wrong"
+    if counts[Verdict.KNOWN]:
+        return f"⚠️ {counts[Verdict.KNOWN]} of {total} known"
+    if passed:
+        return f"✅ {passed} pass" if passed == total else f"◐ {passed} of {total} pass"
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def _article(article: Article) -> Iterator[str]:
+    yield f"### {markdown_text(article.title)}: {article.verdict}"
+    yield _code("\n".join(article.lines), article.command)
+    for heading, message, grid in article.passages[:_MOST_EXAMPLES] + article.passages[_MOST_EXAMPLES:][-1:]:
+        yield from [f"#### {markdown_text(heading)}"] * bool(heading) + [_code(message)] * bool(message)
+        if grid and grid.rows:
+            yield _table(grid)
+
+
+def _table(grid: Grid) -> str:
+    rows = [
+        [first_line(" ".join(cell.split()), _LONGEST_CELL) for cell in row] for row in grid.rows[:_MOST_ROWS]
+    ]
+    more = f"\n\nand {counted(len(grid.rows) - len(rows), 'more row')}" * (len(grid.rows) > len(rows))
+    return markdown_table(grid.headings, rows) + more
+
+
+def _code(text: str, command: str | None = None) -> str:
+    """The fence is longer than any row of backticks inside it."""
+    if len(text) > _LONGEST_MESSAGE:
+        text = f"{text[: _LONGEST_MESSAGE // 2]}\n...\n{text[-_LONGEST_MESSAGE // 2 :]}"
+    text += f"\nrerun: {command}" if command else ""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"

@@ -1,0 +1,1 @@
+"""Reads the JSON files that the harness wrote, and merges the results in them."""
