@@ -12,13 +12,14 @@ from harness.accuracy.bounds import FOUR_ULPS
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.diagnose.sweep.inputs import Inputs
-from harness.diagnose.sweep.stand_ins import compiled, quick_function
+from harness.diagnose.sweep.stand_ins import PLAIN, compiled, quick_function
 from harness.diagnose.sweep.values import Operands
 from harness.model import Array, Operation
 from harness.ops.elementwise.definition import DEFINITIONS
 
 MARGIN = 2.0**-10  # in ULP, for the error of a stand-in
 _TILE = 1 << 14  # so that the float64 temporaries stay in the cache
+_Tiles = Callable[[int, int], Array]  # so many float64 values, from a place on
 _DOUBTFUL = -1
 _EXPONENT = 0x7FF << 52
 _LEAST, _OVERFLOW = 2 * FLOAT32.tiny, FLOAT32.overflow * (1 + 2.0**-30)
@@ -90,18 +91,16 @@ def _floats(bits: int, step: int, size: int) -> Array:
     return x
 
 
-@compiled("float64[::1](int64, int64, int64)")
-def _wide_floats(bits: int, step: int, size: int) -> Array:
-    x = np.empty(size)
-    for i in range(size):
+@compiled("void(int64, int64, float64[::1])")
+def _widen(bits: int, step: int, x: Array) -> None:
+    for i in range(x.size):
         x[i] = np.uint32(bits + step * i).view(np.float32)
-    return x
 
 
 class Screen:
     def __init__(self, node: Operation, profile: Profile) -> None:
         definition = DEFINITIONS[node.op]
-        self._function = quick_function(definition, node.options)
+        self._function, self._plain = quick_function(definition, node.options), PLAIN.get(node.op, ())
         self._signed_zero = profile.strict and definition.signed_zero
         rule = definition.bound.strict if profile.strict else definition.bound.standard
         self.floor = 4.0 if rule is FOUR_ULPS else 0.5
@@ -110,16 +109,12 @@ class Screen:
         """Indices, whether each is cleared, results and inputs: of the doubtful, and each bin's worst."""
         if ramp := inputs.ramp(start, stop):  # making the inputs twice is quicker than keeping a copy
             bits, step = ramp
-            got = backend((_floats(bits, step, stop - start),))
-            places, cleared = self.sift(
-                lambda at, size: _wide_floats(bits + step * at, step, size), got, inputs.bin_size
-            )
-            return (
-                places + start,
-                cleared,
-                got[places],
-                (bits + step * places).astype(np.uint32).view(np.float32),
-            )
+            x = _floats(bits, step, stop - start)
+            exact = self._on_ramp(bits, step, float(x[0]), float(x[-1]))
+            got = backend((x,))
+            places, cleared = self._sift(exact, got, inputs.bin_size)
+            x = (bits + step * places).astype(np.uint32).view(np.float32)
+            return places + start, cleared, got[places], x
         (x,) = inputs.between(start, stop)
         got = backend((x.copy(),))
         places, cleared = self.sift(
@@ -127,12 +122,29 @@ class Screen:
         )
         return places + start, cleared, got[places], x[places]
 
-    def sift(self, x: Callable[[int, int], Array], got: Array, bin_size: int) -> tuple[Array, Array]:
-        """`x` gives so many inputs from a place on, in float64."""
+    def _on_ramp(self, bits: int, step: int, first: float, last: float) -> _Tiles:
+        """The exact results."""
+        tile = np.empty(_TILE)
+
+        def x(at: int, size: int) -> Array:
+            _widen(bits + step * at, step, tile[:size])
+            return tile[:size]
+
+        for low, high, constant in self._plain:
+            if low <= first <= last <= high:
+                if constant is None:
+                    return x
+                tile.fill(constant)
+                return lambda at, size: tile[:size]
+        return lambda at, size: self._function(x(at, size))
+
+    def sift(self, x: _Tiles, got: Array, bin_size: int) -> tuple[Array, Array]:
+        """`x` gives the inputs."""
+        return self._sift(lambda at, size: self._function(x(at, size)), got, bin_size)
+
+    def _sift(self, exact: _Tiles, got: Array, bin_size: int) -> tuple[Array, Array]:
         found, count, floor = np.empty(got.size, np.int32), 0, self.floor - MARGIN
         for at in range(0, got.size, _TILE):
             tile = got[at : at + _TILE]
-            count = _sift(
-                tile, self._function(x(at, tile.size)), floor, self._signed_zero, bin_size, at, found, count
-            )
+            count = _sift(tile, exact(at, tile.size), floor, self._signed_zero, bin_size, at, found, count)
         return found[:count].astype(np.int64) >> 1, (found[:count] & 1).astype(bool)

@@ -6,13 +6,32 @@ Each is within the screen's margin of the operator's own function, which still g
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from harness.model import Array, Options
 from harness.ops.elementwise.definition import Definition
+
+
+class Plain(NamedTuple):
+    """Inputs whose result, even in float64, is a constant or else the input itself. Most floats are such."""
+
+    low: float
+    high: float
+    constant: float | None = None
+
+
+_TINY, _TINIER = 2.0**-28, 2.0**-55  # beside 1, float64 loses the square of the first, and the second itself
+PLAIN = {
+    "TANH": (Plain(-math.inf, -20, -1), Plain(-_TINY, _TINY), Plain(20, math.inf, 1)),
+    "LOGISTIC": (Plain(-_TINIER, _TINIER, 0.5), Plain(40, math.inf, 1)),
+    "EXP": (Plain(-_TINIER, _TINIER, 1),),
+    "SIN": (Plain(-_TINY, _TINY),),
+    "COS": (Plain(-_TINY, _TINY, 1),),
+    "TAN": (Plain(-_TINY, _TINY),),
+}
 
 
 def compiled(signature: str) -> Callable[[Callable[..., Any]], Any]:

@@ -13,7 +13,7 @@ from harness.accuracy.profiles import STANDARD, STRICT
 from harness.backends import registry
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.screen import MARGIN, Screen
-from harness.diagnose.sweep.stand_ins import quick_function
+from harness.diagnose.sweep.stand_ins import PLAIN, quick_function
 from harness.diagnose.sweep.station import Plan, Station
 from harness.diagnose.sweep.subject import Request, model_of, node_for
 from harness.ops import OPERATORS
@@ -65,6 +65,28 @@ def test_a_stand_in_is_within_the_margin(node):
         finite = np.abs(own) < FLOAT32.overflow
         assert (np.abs(own - quick)[finite] <= MARGIN / 4 * FLOAT32.ulp(own[finite])).all()
         np.testing.assert_array_equal(own[~finite].astype(np.float32), quick[~finite].astype(np.float32))
+
+
+@pytest.mark.parametrize(("op", "plain"), [(op, plain) for op in PLAIN for plain in PLAIN[op]])
+def test_where_a_result_is_said_to_be_plain_it_is(op, plain):
+    x = np.append(X[(plain.low <= X) & (plain.high >= X)], [plain.low, plain.high]).astype(np.float64)
+    wanted = x if plain.constant is None else np.full_like(x, plain.constant)
+    np.testing.assert_allclose(DEFINITIONS[op].function(x), wanted, rtol=1e-15)
+
+
+@pytest.mark.parametrize("x", [-1e30, -20, -(2**-28), 1e-40, 2**-28, 20, 1e30])
+def test_one_wrong_result_shows_among_plain_ones(x):
+    node = node_for(Request("TANH"))
+    inputs, screen = Inputs(node, STRICT, sorted([x * 0.999, x * 1.001])), Screen(node, STRICT)
+
+    def backend(operands):
+        y = np.tanh(operands[0].astype(np.float64)).astype(np.float32)
+        y.view(np.int32)[-2] -= 5
+        return y
+
+    for stop in (inputs.size // 4, inputs.size):  # on one side of the value, and across it
+        indices, cleared, _, _ = screen.run(backend, inputs, 0, stop)
+        assert indices[~cleared].tolist() == [stop - 2]
 
 
 def one_wrong(x, expected):
