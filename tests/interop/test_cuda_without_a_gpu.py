@@ -1,17 +1,20 @@
 """All that can be checked of the CUDA backend without a GPU. None of it is a result on one."""
 
+import math
 import re
 import sys
 from collections import defaultdict
+from itertools import product
 
 import numpy as np
 import pytest
 from mock_cupy import H100, DeviceArray, mock_gpu
-from running import cases, cases_of, handle, not_passed, results
+from models import one_node
+from running import backend_or_skip, cases, cases_of, handle, not_passed, results
 
 import harness
 from harness.backends.gpu_acc import GpuAcc, device, nvrtc
-from harness.backends.gpu_acc.backend import UNITS, kernels_in, source
+from harness.backends.gpu_acc.backend import LANES, UNITS, kernels_in, source
 from harness.backends.quantized.arithmetic import Constants
 from harness.ops import OPERATORS
 
@@ -42,6 +45,39 @@ def test_every_kernel_compiles_to_a_binary_that_keeps_subnormals(architectures, 
     assert [name for name in kernels_in(unit) if f".text.{name}\0".encode() not in binary] == []
     assert flushing_instructions(ptx) == set()
     assert unit != "library" or ("div.rn.f32" in ptx and "sqrt.rn.f32" in ptx)
+    if which == "sm_90":
+        bodies = dict(body.split("(", 1) for body in ptx.split(".entry ")[1:])
+        packed = [name for name in kernels_in(unit) if LANES.get(name, 1) > 1]
+        moves = {
+            name: set(re.findall(r"(ld|st)\.global\.(?:v4\..32|v2\..64)", bodies[name])) for name in packed
+        }
+        # Of two types, only the wider fills 16 bytes.
+        assert [name for name in packed if len(moves[name]) < (1 if "_to_" in name else 2)] == []
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+@pytest.mark.parametrize(
+    "shapes", [[(2051,)], [(2051,), ()], [(3, 8), (8,)], [(3, 1), (3, 8)], [(5, 7), (7,)]]
+)
+def test_packets_cover_any_start_and_length_and_nothing_beyond(monkeypatch, dtype, shapes):
+    host, rng = backend_or_skip("CudaOnHost"), np.random.RandomState(0)
+    op, function = ("ABS", np.abs) if len(shapes) == 1 else ("ADD", np.add)
+    buffers = []
+
+    def placed(shape, offset):
+        """So many elements behind a multiple of 16 bytes, with 99 all around."""
+        buffers.append(memory := np.full(math.prod(shape) + 32, 99, dtype))
+        start = -memory.ctypes.data % 16 // memory.itemsize + offset
+        return memory[start : start + math.prod(shape)].reshape(shape)
+
+    for *offsets, last in product((0, 1), repeat=len(shapes) + 1):
+        inputs = [placed(shape, offset) for shape, offset in zip(shapes, offsets, strict=True)]
+        for x in inputs:
+            x[...] = rng.randint(-40, 40, x.shape)
+        monkeypatch.setattr(host, "empty", lambda shape, _, offset=last: placed(shape, offset))
+        (y,) = host.load(one_node(op, *inputs)).run(inputs)
+        np.testing.assert_array_equal(y, function(*inputs))
+        assert np.count_nonzero(buffers[-1] == 99) == 32
 
 
 def test_cupys_own_flag_would_flush(architectures):

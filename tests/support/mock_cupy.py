@@ -167,7 +167,7 @@ def mock_gpu(monkeypatch):
     cuda = SimpleNamespace(
         nvrtc=nvrtc.library(),
         runtime=SimpleNamespace(getDeviceCount=lambda: 1, getDeviceProperties=lambda _: {"name": b"Mock"}),
-        Device=lambda: SimpleNamespace(id=0, compute_capability=str(H100)),
+        Device=lambda: SimpleNamespace(id=0, compute_capability=str(H100), synchronize=lambda: None),
         Module=lambda: SimpleNamespace(load=binaries.append, get_function=lambda name: partial(launch, name)),
     )
     monkeypatch.setitem(sys.modules, "cupy", MockCupy(cuda))

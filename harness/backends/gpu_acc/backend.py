@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -15,11 +16,15 @@ from harness.model.graph import dtype_of, is_quantized
 from harness.ops import OPERATORS
 
 _BLOCK = 256
-_MAX_GRID = 2048  # enough to fill any GPU; beyond it, each thread takes several elements
+_MAX_GRID = (
+    1 << 20
+)  # beyond it, each thread takes several turns. A small one would leave a GPU idle at its end
+_PACKET = 16  # bytes
 
 DEFINITIONS: dict[str, str] = {}  # each kernel's line of CUDA C, by its name
 # Each kernel's unit: the .cuh file that follows library.cuh in its source. A unit is compiled on first use.
 UNITS: dict[str, str] = {}
+LANES: dict[str, int] = {}  # for a kernel whose threads take packets: the elements in one
 LIBRARY = "library"
 
 
@@ -54,9 +59,9 @@ class CudaBackend(KernelBackend):
         """Each argument is an array from `to_device` or `empty`, or an np.int64."""
 
     def run_over(self, name: str, inputs: tuple[Any, ...], out: Any, *rest: Any) -> Any:
-        """Launches `name(*inputs, out, out.size, *rest)` with a thread for each element of `out`."""
+        """Launches `name(*inputs, out, out.size, *rest)` with a thread for each element or packet."""
         if out.size:
-            grid = min(-(-out.size // _BLOCK), _MAX_GRID)
+            grid = min(-(-out.size // (_BLOCK * LANES.get(name, 1))), _MAX_GRID)
             self.launch(name, grid, _BLOCK, (*inputs, out, np.int64(out.size), *rest))
         return out
 
@@ -77,12 +82,14 @@ def define(
     results: tuple[str, ...] = (),
     fuses: tuple[str, ...] = (),
     unit: str = LIBRARY,
+    packed: bool = True,
 ) -> None:
     """Adds an elementwise kernel for each type, for the operator `name` or for `ops`.
 
     `expression` sees x, or a and b, and k. `constants` is k's C type, where Stored stands for the
     tensors' own, and the function that makes k at load time. `results` has the dtypes of the output, if
-    that is not the input's.
+    that is not the input's. An expression that takes longer than its loads and stores is not `packed`, which
+    would only multiply the time to compile it.
     """
     ops = ops or (name,)
     is_binary = OPERATORS[ops[0]].arity == 2
@@ -96,7 +103,9 @@ def define(
         for result in results or (stored,):
             entry, k_type = entry_name(type_name, result), constants_type.replace("Stored", stored)
             macro = "BINARY" if is_binary else "UNARY"
-            declare(entry, f"{macro}({entry}, {stored}, {result}, {k_type}, {expression})", unit)
+            widest = max(np.dtype(stored).itemsize, np.dtype(result).itemsize)
+            lanes = LANES[entry] = _PACKET // widest if packed else 1
+            declare(entry, f"{macro}({entry}, {lanes}, {stored}, {result}, {k_type}, {expression})", unit)
 
     @CudaBackend.prepare(ops, types, where=where, in_place=True, fuses=fuses)
     def prepare(backend: CudaBackend, node: Operation) -> Kernel:
@@ -109,11 +118,14 @@ def define(
         def unary(x: Any, out: Any) -> Any:
             return backend.run_over(entry, (x,), backend.empty(x.shape, dtype) if out is None else out, k)
 
+        @lru_cache(maxsize=1)  # an upload would make each launch wait for the one before
+        def layout(a: Shape, b: Shape) -> tuple[Shape, Any, np.int64]:
+            shape, rows = geometry(a, b)
+            return shape, backend.to_device(rows), np.int64(len(rows))
+
         def binary(a: Any, b: Any, out: Any) -> Any:
-            shape, rows = geometry(a.shape, b.shape)
+            shape, rows, rank = layout(a.shape, b.shape)
             out = backend.empty(shape, dtype) if out is None else out
-            return backend.run_over(
-                entry, (a, b), out, backend.to_device(rows), np.int64(len(rows)), k, *folded
-            )
+            return backend.run_over(entry, (a, b), out, rows, rank, k, *folded)
 
         return binary if is_binary else unary

@@ -14,24 +14,25 @@ from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED
 from harness.model import Operation
 
 _define = partial(define, unit="binary")
+_slow = partial(_define, packed=False)
 _ORDERED = (*FLOATS, *INTEGERS, "uint8", "int64", *QUANTIZED)
 _BIT_TYPES = (*INTEGERS, "uint8", "uint16", "uint32")
 _SUMMED = (*FLOATS, "int32")
 
 _define("SQUARED_DIFFERENCE", "(a - b) * (a - b)", FLOATS)
 _define("SQUARED_DIFFERENCE", "(uint64)(a - b) * (uint64)(a - b)", ("int32",))
-_define("SQUARED_DIFFERENCE", "quantized_squared_difference(a, b, k)", ("qint8",), constants=FIXED_POINT)
-_define("FLOOR_DIV", "floor((double)a / b)", FLOATS)  # a float quotient could round up to a whole number
-_define("FLOOR_DIV", "(a - floor_mod(a, b)) / b", INTEGERS)
-_define("FLOOR_MOD", "floor_mod(a, b)", (*FLOATS, *INTEGERS, "int64"))
+_slow("SQUARED_DIFFERENCE", "quantized_squared_difference(a, b, k)", ("qint8",), constants=FIXED_POINT)
+_slow("FLOOR_DIV", "floor((double)a / b)", FLOATS)  # a float quotient could round up to a whole number
+_slow("FLOOR_DIV", "(a - floor_mod(a, b)) / b", INTEGERS)
+_slow("FLOOR_MOD", "floor_mod(a, b)", (*FLOATS, *INTEGERS, "int64"))
 _define("MAXIMUM", "a > b || a != a ? a : b", _ORDERED)
 _define("MINIMUM", "a < b || a != a ? a : b", _ORDERED)
 _define("PRELU", "a < 0 ? a * b : a", FLOATS)
-_define("PRELU", "quantized_prelu(a, b, k)", QUANTIZED, constants=FIXED_POINT)
+_slow("PRELU", "quantized_prelu(a, b, k)", QUANTIZED, constants=FIXED_POINT)
 # In double, as powf and atan2f may use up most of 4 ULP.
-_define("POW", "pow((double)a, (double)b)", FLOATS)
-_define("POW", "integer_power(a, b)", ("int32",))
-_define("ATAN2", "atan2((double)a, (double)b)", (*FLOATS, "float64"))
+_slow("POW", "pow((double)a, (double)b)", FLOATS)
+_slow("POW", "integer_power(a, b)", ("int32",))
+_slow("ATAN2", "atan2((double)a, (double)b)", (*FLOATS, "float64"))
 _define("BITWISE_XOR", "a ^ b", _BIT_TYPES)
 _define("RIGHT_SHIFT", "a >> clamp<int64>(b, 0, 8 * sizeof(T) - 1)", _BIT_TYPES)
 

@@ -3,15 +3,25 @@
 #include <math.h>
 
 #include <cstddef>
+#include <cstring>
 #include <utility>
 
 #define __device__
 #define __global__
+#undef __noinline__
+#define __noinline__
 
 struct Index { unsigned x; };
 static thread_local Index gridDim, blockDim, blockIdx, threadIdx;
 
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+template <class To, class From> inline To same_bits(From x) {
+  To y;
+  std::memcpy(&y, &x, sizeof y);
+  return y;
+}
+#define __float_as_uint same_bits<unsigned, float>
+#define __uint_as_float same_bits<float, unsigned>
 #define rsqrtf(x) (1.0f / sqrtf(x))
 
 inline float half_to_float(unsigned short bits) {

@@ -43,11 +43,11 @@ define("TANH", "tanhf(x)", FLOATS)
 define("ELU", "x < 0 ? expm1f(x) : x", FLOATS)
 define("HARD_SWISH", "hard_swish(x)", FLOATS)
 define("SELU", "x < 0 ? expm1f(x) * k[1] : x * k[0]", FLOATS, constants=_SELU)
-define("SELU_GRAD", "a * selu_slope(b, k)", FLOATS, constants=_SELU)
+define("SELU_GRAD", "a * selu_slope(b, k)", FLOATS, constants=_SELU, packed=False)
 define("SOFTSIGN", "isinf(x) ? copysignf(1, x) : x / (1 + fabsf(x))", FLOATS)
 define("IDENTITY", "x", FLOATS)
 define("GELU_ERF", "gelu_erf(x)", FLOATS, ("GELU",), where={"approximate": False})
-define("GELU_TANH", "gelu_tanh(x)", FLOATS, ("GELU",), where={"approximate": True})
+define("GELU_TANH", "gelu_tanh(x)", FLOATS, ("GELU",), where={"approximate": True}, packed=False)
 
 define("ABS", "fabsf(x)", FLOATS)
 define("ABS", "x < 0 ? -x : x", INTEGERS)
@@ -65,7 +65,7 @@ define("EXP", "expf(x)", FLOATS)
 define("LOG", "logf(x)", FLOATS)
 define("SIN", "sinf(x)", FLOATS)
 define("COS", "cosf(x)", FLOATS)
-define("TAN", "tan((double)x)", FLOATS)  # tanf may use up all 4 ULP
+define("TAN", "tan((double)x)", FLOATS, packed=False)  # tanf may use up all 4 ULP
 
 define("LOOK_UP", "k[x & ((1 << 8 * sizeof(*k)) - 1)]", QUANTIZED, tables.OPERATORS, ("Stored", tables.table))
 
@@ -87,7 +87,7 @@ for _op, _code, _k in (
     ("MUL", "to_output((a - k->zero_a) * (b - k->zero_b), k)", FIXED_POINT),
     ("DIV", "quantized_quotient(a, b, k)", _WITH_RECIPROCALS),
 ):
-    define(_op, f"then({_code}, table, entries)", QUANTIZED, constants=_k, fuses=FUSABLE)
+    define(_op, f"then({_code}, table, entries)", QUANTIZED, constants=_k, fuses=FUSABLE, packed=False)
 
 movement.add_to(CudaBackend)
 instantiate("SELECT", "SELECT", ("uint8", "uint16", "uint32", "uint64"))  # only the size matters

@@ -37,9 +37,47 @@ template <class U> __device__ inline void store(float16* out, U x) { out->bits =
 // NaN passes through, which fminf and fmaxf would not let it do.
 template <class T> __device__ inline T clamp(T x, T low, T high) { return x < low ? low : x > high ? high : x; }
 
+// By Horner's rule, with the highest coefficient first.
+template <class... Rest> __device__ inline float polynomial(float x, float sum, float next, Rest... rest) {
+  if constexpr (sizeof...(rest)) return polynomial(x, fmaf(sum, x, next), rest...);
+  else return fmaf(sum, x, next);
+}
+
+// exp(x) for x up to 0, within 1 ULP. CUDA's expf may be 2 off, which leaves too little for what follows it,
+// and double is too slow to keep up with a GPU's memory.
+__device__ inline float decay(float x) {
+  x = x < -110 ? -110 : x;
+  const float shifted = fmaf(x, 1.44269504f, 0x1.8p23f), n = shifted - 0x1.8p23f;  // n is in its last bits
+  const float r = fmaf(n, 1.90465430e-9f, fmaf(n, -0.693147182f, x));
+  const float series = polynomial(r, 1.f / 5040, 1.f / 720, 1.f / 120, 1.f / 24, 1.f / 6, 0.5f, 1.f, 1.f);
+  // 2^n in two factors, since it may be subnormal.
+  return series * __uint_as_float((__float_as_uint(shifted) + 127 + 64) << 23) * 0x1p-64f;
+}
+
+__device__ inline float logistic(float x) {
+  const float e = decay(-fabsf(x));
+  return (x < 0 ? e : 1) / (1 + e);
+}
+
+// Phi(-a) for a from 1 up. scripts/fit_normal_tail.py prints the coefficients.
+__device__ inline float normal_tail(float a) {
+  return decay(polynomial(a - 1, 1.50023624e-12f, -3.14979709e-11f, -2.56629584e-09f, 1.42506408e-07f,
+                          -3.35485424e-06f, 4.76702007e-05f, -0.000463456003f, 0.00335334521f, -0.0195170287f,
+                          -0.400444031f, -1.52513587f, -1.84102166f));
+}
+
+__device__ inline float gelu_erf(float x) {
+  if (fabsf(x) < 1) {  // Phi's Taylor series
+    constexpr double c = 0.3989422804014327;
+    return x * fmaf(x, polynomial(x * x, -c / 9676800, c / 599040, -c / 42240, c / 3456, -c / 336, c / 40, -c / 6, c), 0.5f);
+  }
+  if (fabsf(x) > 15) return x < 0 ? 0 : x;
+  const float tail = normal_tail(fabsf(x));
+  return x < 0 ? x * tail : fmaf(-x, tail, x);
+}
+
 // These are computed in double. In float their errors would add up to more than 4 ULP.
 __device__ inline double logistic(double x) { return 1 / (1 + exp(-x)); }
-__device__ inline double gelu_erf(double x) { return x < -40 ? 0 : x / 2 * erfc(-x * 0.7071067811865476); }
 __device__ inline double gelu_tanh(double x) {
   return x < -40 ? 0 : x * logistic(1.5957691216057308 * x * (1 + 0.044715 * x * x));
 }
@@ -50,9 +88,14 @@ __device__ inline double selu_slope(double x, const double* k) {
 
 __device__ inline float hard_swish(float x) { return x <= -3 ? 0 : x >= 3 ? x : x * ((x + 3) / 6); }
 
+// Not inlined, or each lane of a packet would hold a copy of all three.
+__device__ __noinline__ static float curve(float x, float which) {
+  return which == 1 ? tanhf(x) : which == 2 ? logistic(x) : hard_swish(x);
+}
+
 // k is the limits of a clamp, then 1 for TANH, 2 for LOGISTIC or 3 for HARD_SWISH in its place.
 __device__ inline float activate(float x, const float* k) {
-  return k[2] == 0 ? clamp(x, k[0], k[1]) : k[2] == 1 ? tanhf(x) : k[2] == 2 ? (float)logistic(x) : hard_swish(x);
+  return k[2] == 0 ? clamp(x, k[0], k[1]) : curve(x, k[2]);
 }
 
 // harness.backends.quantized.arithmetic.Constants, field for field.
@@ -95,35 +138,92 @@ template <class T> __device__ inline int64 then(int64 code, const T* table, int6
   return entries ? table[code & (entries - 1)] : code;
 }
 
+// Not unrolled: a grid seldom leaves a thread more than one turn, and the copies would only slow the compiler.
 #define FOR_EACH_ELEMENT(i, count) \
+  _Pragma("unroll 1")                \
   for (int64 i = (int64)blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += (int64)gridDim.x * blockDim.x)
 
+// What a thread moves in one instruction. Only with 16 bytes can a kernel fill a GPU's bandwidth.
+template <class T, int LANES> struct alignas(LANES * sizeof(T)) Packet { T at[LANES]; };
+
+// A view can start anywhere. Its elements then go one by one, like those after the last whole packet.
+template <int LANES, class T> __device__ inline bool is_aligned(const T* values) {
+  return (uint64)values % sizeof(Packet<T, LANES>) == 0;
+}
+
+// `out` may be `xs`: a thread reads only what it is about to write.
+template <int LANES, class In, class Out, class Function>
+__device__ inline void transform(const In* xs, Out* out, int64 count, Function function) {
+  const int64 packets = LANES > 1 && is_aligned<LANES>(xs) && is_aligned<LANES>(out) ? count / LANES : 0;
+  FOR_EACH_ELEMENT(i, packets) {
+    const Packet<In, LANES> x = ((const Packet<In, LANES>*)xs)[i];
+    Packet<Out, LANES> y;
+#pragma unroll
+    for (int lane = 0; lane < LANES; ++lane) store(y.at + lane, function(load(x.at[lane])));
+    ((Packet<Out, LANES>*)out)[i] = y;
+  }
+  xs += packets * LANES, out += packets * LANES;
+  FOR_EACH_ELEMENT(i, count - packets * LANES) store(out + i, function(load(xs[i])));
+}
+
 // The expression sees the element x and the node's constants k, of type K.
-#define UNARY(name, Stored, Result, K, ...)                                                   \
+#define UNARY(name, LANES, Stored, Result, K, ...)                                            \
   extern "C" __global__ void name(const Stored* xs, Result* out, int64 count, const K* k) {   \
-    FOR_EACH_ELEMENT(i, count) {                                                              \
-      const auto x = load(xs[i]);                                                             \
-      store(out + i, __VA_ARGS__);                                                            \
-    }                                                                                         \
+    transform<LANES>(xs, out, count, [=](auto x) { return __VA_ARGS__; });                    \
   }
 
-// The same with elements a and b, stored as T. `rows` is the table of harness.backends.broadcast.geometry.
-#define BINARY(name, Stored, Result, K, ...)                                                  \
+// Where an output's operands are. `rows` is the table of harness.backends.broadcast.geometry.
+struct Places { int64 a, b; };
+
+__device__ inline Places places(int64 i, const int64* rows, int64 rank) {
+  Places at = {0, 0};
+  const int64* row = rows;
+#pragma unroll 1
+  for (; row < rows + 3 * (rank - 1); row += 3) {
+    const int64 outer = i / row[0], inner = i - outer * row[0];
+    at = {at.a + inner * row[1], at.b + inner * row[2]};
+    i = outer;
+  }
+  return {at.a + i * row[1], at.b + i * row[2]};
+}
+
+// Along the innermost axis, an operand either moves on by one or is broadcast.
+template <int LANES, class T> __device__ inline Packet<T, LANES> packet_at(const T* values, bool moves) {
+  if (moves) return *(const Packet<T, LANES>*)values;
+  Packet<T, LANES> same;
+#pragma unroll
+  for (int lane = 0; lane < LANES; ++lane) same.at[lane] = *values;
+  return same;
+}
+
+template <int LANES, class In, class Out, class Function>
+__device__ inline void combine(const In* as, const In* bs, Out* out, int64 count, const int64* rows, int64 rank,
+                               Function function) {
+  const bool a_moves = rows[1], b_moves = rows[2];
+  const bool fits = (rank == 1 || rows[0] % LANES == 0) && is_aligned<LANES>(out) &&  // no packet spans two rows
+                    (!a_moves || is_aligned<LANES>(as)) && (!b_moves || is_aligned<LANES>(bs));
+  const int64 packets = LANES > 1 && fits ? count / LANES : 0, done = packets * LANES;
+  FOR_EACH_ELEMENT(i, packets) {
+    const Places at = places(i * LANES, rows, rank);
+    const Packet<In, LANES> a = packet_at<LANES>(as + at.a, a_moves), b = packet_at<LANES>(bs + at.b, b_moves);
+    Packet<Out, LANES> y;
+#pragma unroll
+    for (int lane = 0; lane < LANES; ++lane) store(y.at + lane, function(load(a.at[lane]), load(b.at[lane])));
+    ((Packet<Out, LANES>*)out)[i] = y;
+  }
+  FOR_EACH_ELEMENT(i, count - done) {
+    const Places at = places(done + i, rows, rank);
+    store(out + done + i, function(load(as[at.a]), load(bs[at.b])));
+  }
+}
+
+// Like UNARY, with elements a and b, and a result that is stored as T.
+#define BINARY(name, LANES, Stored, Result, K, ...)                                             \
   extern "C" __global__ void name(const Stored* as, const Stored* bs, Result* out, int64 count, \
-                                  const int64* rows, int64 rank, const K* k,                  \
-                                  const Stored* table, int64 entries) {                       \
-    typedef Result T;                                                                         \
-    FOR_EACH_ELEMENT(i, count) {                                                              \
-      int64 rest = i, at_a = 0, at_b = 0;                                                     \
-      const int64* row = rows;                                                                \
-      for (; row < rows + 3 * (rank - 1); row += 3) {                                         \
-        at_a += rest % row[0] * row[1];                                                       \
-        at_b += rest % row[0] * row[2];                                                       \
-        rest /= row[0];                                                                       \
-      }                                                                                       \
-      const auto a = load(as[at_a + rest * row[1]]), b = load(bs[at_b + rest * row[2]]);      \
-      store((T*)out + i, __VA_ARGS__);                                                        \
-    }                                                                                         \
+                                  const int64* rows, int64 rank, const K* k,                    \
+                                  const Stored* table, int64 entries) {                         \
+    typedef Result T;                                                                           \
+    combine<LANES>(as, bs, out, count, rows, rank, [=](auto a, auto b) { return __VA_ARGS__; }); \
   }
 
 // Where the i-th element is, of some axes that have a row (size, stride) each, innermost first.

@@ -21,7 +21,7 @@ _SIGNS = {
 
 for _op, _sign in _SIGNS.items():
     _define(_op, f"a {_sign} b", (*FLOATS, "int16", "int32", "int64"))
-    _define(_op, f"quantized_gap(a, b, k) {_sign} 0", QUANTIZED, constants=_SCALES)
+    _define(_op, f"quantized_gap(a, b, k) {_sign} 0", QUANTIZED, constants=_SCALES, packed=False)
 
 _define("EQUAL", "a == b", ("bool", "uint8"))
 _define("NOT_EQUAL", "a != b", ("bool",))
