@@ -1,6 +1,6 @@
 """The speed targets, each a ratio within one run: python benchmarks/targets.py [ROW...]
 
-The exit status is 1 if a target is missed or a backend is wrong. What cannot run is "not measured".
+The exit status is 1 if a target is missed or one of our backends is wrong.
 """
 
 import os
@@ -34,7 +34,8 @@ from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, Spread, measure
 from harness.diagnose.compare.seeded import with_inputs
-from harness.diagnose.oracle import Witnesses
+from harness.diagnose.oracle import Witnesses, bounded
+from harness.diagnose.specimen import Specimen
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.subject import Request, node_for
 from harness.model import read_model, write_model
@@ -48,6 +49,7 @@ FUNCTIONS = "RELU RELU6 LOGISTIC TANH ELU HARD_SWISH GELU EXP LOG SIN COS SQRT".
 SMALL = [("TANH", (1024,)), ("TANH", (16384,)), ("ADD", (16384,)), ("CONV_2D", (1, 8, 8, 16))]
 LARGER = 50_000_000  # multiply-adds
 NO_SLOWER = 0.97  # a backend against itself is about that far from 1
+OURS = ("CpuRef", "CpuAcc")
 RESIDENT = 1 << 26
 CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 PLAIN = {("float32", "float32"), ("qint8", "qint8"), ("quint8", "quint8")}  # of an input and its weights
@@ -56,6 +58,17 @@ PLAIN = {("float32", "float32"), ("qint8", "qint8"), ("quint8", "quint8")}  # of
 def entry(name, bare=False, **options):
     suffix = "".join(f",{key}={value}" for key, value in options.items()) + ",bare" * bare
     return Entry(registry.find(name), options, bare, suffix)
+
+
+def function_case(op):
+    """XNNPACK's LOG is outside its bound near 1, and would get no time. So LOG's inputs are from 2 to 256."""
+    case = case_for(op)
+
+    def away_from_one(rng, profile):
+        specimen = Specimen.of(case.recipe(rng, profile))
+        return bounded(replace(specimen, feeds=tuple((32 * x,) for (x,) in specimen.feeds)), profile)
+
+    return replace(case, recipe=away_from_one) if op == "LOG" else case
 
 
 class Model:
@@ -83,7 +96,7 @@ class Targets:
         self.lines, self.wrong = [], False
 
     def functions(self):
-        works = (CaseWork(case_for(op)) for op in FUNCTIONS if self.chosen(op))
+        works = (CaseWork(function_case(op)) for op in FUNCTIONS if self.chosen(op))
         speeds = self.compared("Functions", works, entry("Xnnpack", bare=True), entry("CpuAcc", threads=1))
         self.note("functions", "CpuAcc / XNNPACK's invoke, geometric mean", speeds, geometric_mean, 1)
         self.note("functions", "the lowest", speeds, min, 0.5)
@@ -124,7 +137,7 @@ class Targets:
             baseline = before + tanh_seconds(inputs, inputs.blocks[1::2])
             right = done.returncode == 0 and json.loads(results.read_text())["inputs"] == inputs.size
         self.wrong |= not right
-        print(f"Sweep\n{done.stdout}{done.stderr}")
+        print(f"Sweep\n{done.stdout}{'' if right else done.stderr}")
         print(f"{seconds_text(seconds)} against numpy's {seconds_text(baseline)}\n" * right, flush=True)
         what = "the sweep's time / numpy's" + ", on a range" * bool(limits)
         self.note("sweep", what, [seconds / baseline] * right, max, 2, at_most=True)
@@ -172,7 +185,7 @@ class Targets:
                     rows[-1][-2:] = ratio_text(speed.median), spread_text(speed)
                 for outcome in outcomes:
                     if outcome.ruling.verdict in WRONG:
-                        self.wrong |= outcome.contender.target.name.startswith("Cpu")
+                        self.wrong |= outcome.contender.target.name in OURS
                         notes.append(failure_of(work.name, outcome))
                     elif note := note_on(outcome):
                         notes.append(f"{work.name}, {outcome.contender.label}: {note}")
