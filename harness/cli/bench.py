@@ -97,19 +97,18 @@ def _write(path: Path, document: dict[str, Any]) -> None:
 
 def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:
     name, *words = text.split(",")
-    while kind == "delegate" and words and words[0] != "bare" and "=" not in words[0]:
+    while kind == "delegate" and words and words[0].strip() != "bare" and "=" not in words[0]:
         name += f",{words.pop(0)}"  # a path may have commas
-    suffix, bare = text.removeprefix(name), "bare" in words
-    settings = [word.strip() for word in words if word != "bare"]
+    suffix, words = text.removeprefix(name), [word.strip() for word in words]
+    bare, settings = "bare" in words, [word for word in words if word != "bare"]
     if kind == "backend":
         return Entry(registry.find(name), _options(map(values.backend_option, settings)), bare, suffix)
     own, common = (
         _options(values.key_and_text(each, "delegate") for each in texts)
         for texts in (settings, arguments.delegate_option)
     )
-    return Entry(
-        registry.for_delegate(name, common | own, arguments.interpreter or "LiteRt"), {}, bare, suffix
-    )
+    spec = registry.for_delegate(name, common | own, arguments.interpreter or "LiteRt")
+    return Entry(spec, {}, bare, suffix)
 
 
 def _options(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import time
 from misbehaving import Wrapper
 
 import harness.backends.cpu_ref  # noqa: F401 - so that no short timeout has to cover the import
+from harness.backends.litert import LiteRtCpu
 
 state = {"now": 0.0, "log": []}
 
@@ -46,3 +47,18 @@ class Paced(Wrapper):
             kept[0][...] = outputs[0]
             return kept
         return [{"wrong": y + 1, "rounds": y * y.dtype.type(1 + 2**-23)}.get(fault, y) for y in outputs]
+
+
+class AroundAnInterpreter(LiteRtCpu):
+    """Its sessions spend 7 ms of their own in each run."""
+
+    def load(self, model):
+        session = super().load(model)
+        inner = session.run
+
+        def run(inputs):
+            state["now"] += 0.007
+            return inner(inputs)
+
+        session.run = run
+        return session

@@ -177,6 +177,11 @@ def test_an_interpreter_is_timed_without_the_adapters_checks(monkeypatch, bare, 
     assert [calls.count(name) for name in ("set_tensor", "invoke", "get_tensor")] == [copies, 3, copies]
 
 
+def test_what_a_backend_adds_to_an_interpreters_run_is_timed():
+    (result,) = results(*SMALL, "--backend=pacing:AroundAnInterpreter")
+    assert result["seconds"]["median"] == pytest.approx(0.007)
+
+
 def test_an_interpreter_in_another_python_is_timed_there():
     session = ExternalDelegate(tiny(), python=sys.executable).load(chain("RELU6"))
     seconds, (y,) = session.timed([np.array([-1, 7], np.float32)], Stopwatch(3, clock=float), bare=False)

@@ -66,7 +66,7 @@ def _sums(layout: Layout, x: Array, weights: Array) -> Array:
     if groups == 1 and math.prod(pixels) * terms <= _MOST_IN_WINDOWS and np.isfinite(weights).all():
         windows = np.zeros((*pixels, layout.taps, depth), x.dtype)
         for tap, (written, read) in enumerate(_taps(layout.axes)):
-            windows[:, *written, tap] = x[:, *read]
+            windows[:, *written][..., tap, :] = x[:, *read]
         return (windows.reshape(math.prod(pixels), terms) @ weights.reshape(terms, width)).reshape(result)
     total = np.zeros((*pixels, layout.channels), x.dtype)
     for matrix, (written, read) in zip(weights[0], _taps(layout.axes), strict=True):

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from harness.backends.interpreter.stopwatch import Stopwatch
+from harness.backends.litert.session import CheckedSession
 from harness.delegate import Backend
 from harness.delegate.checks import check_outputs
 from harness.errors import Unsupported, WrongOutput
@@ -46,7 +47,9 @@ def leave(backend: Backend) -> None:
 
 class Seat:
     def __init__(self, session: Any, job: Job, bare: bool) -> None:
-        if bare and not hasattr(session, "timed"):
+        # A session that wraps an interpreter's, or overrides its `run`, does more than that would time.
+        self._is_interpreters = getattr(session.run, "__func__", None) is CheckedSession.run
+        if bare and not self._is_interpreters:
             raise Unsupported("it has no bare invoke; leave out `bare`")
         self.session, self._job, self._bare = session, job, bare
         self._feed = [x.copy() for x in job.feeds[0]]
@@ -56,8 +59,8 @@ class Seat:
         """The seconds of a run, and the core for the next turn to start on."""
         self._last = []
         _move_to(core)
-        if hasattr(self.session, "timed"):
-            seconds, self._last = self.session.timed(self._feed, stopwatch, self._bare)
+        if self._is_interpreters:
+            seconds, self._last = self.session.run.__self__.timed(self._feed, stopwatch, self._bare)
         else:
             seconds, self._last = stopwatch(partial(self.session.run, self._feed))
         core = _current_core()
