@@ -19,7 +19,7 @@ from harness.model import Array, Operation, Tensor
 from harness.ops.weighted.operands import PRODUCTS, is_dynamic
 
 _TINY = float(np.finfo(np.float32).tiny)
-_MOST_IN_WINDOWS = 1 << 22  # values
+_MOST_IN_WINDOWS, _MOST_IN_CACHE = 1 << 22, 1 << 18  # values
 
 
 def _reach(axis: Axis, tap: int) -> tuple[slice, slice]:
@@ -61,18 +61,26 @@ def _sums(layout: Layout, x: Array, weights: Array) -> Array:
     result = len(x), layout.pixels, layout.channels
     if _is_pointwise(layout.axes):
         return _products(x, weights[0, 0], groups).reshape(result)
-    terms = layout.taps * depth
+    values = math.prod(pixels) * layout.taps * groups * depth
     # A window holds zeros for the padding, and an infinite weight would make NaN of those.
-    if groups == 1 and math.prod(pixels) * terms <= _MOST_IN_WINDOWS and np.isfinite(weights).all():
-        windows = np.zeros((*pixels, layout.taps, depth), x.dtype)
-        for tap, (written, read) in enumerate(_taps(layout.axes)):
-            windows[:, *written][..., tap, :] = x[:, *read]
-        return (windows.reshape(math.prod(pixels), terms) @ weights.reshape(terms, width)).reshape(result)
+    if groups == 1 and values <= _MOST_IN_WINDOWS and np.isfinite(weights).all():
+        rows = _windows(layout, x).reshape(math.prod(pixels), layout.taps * depth)
+        return (rows @ weights.reshape(layout.taps * depth, width)).reshape(result)
+    if depth == width == 1 and groups >= 32 and values <= _MOST_IN_CACHE and np.isfinite(weights).all():
+        return np.einsum("ptc,tc->pc", _windows(layout, x), weights[0, :, 0]).reshape(result)
     total = np.zeros((*pixels, layout.channels), x.dtype)
     for matrix, (written, read) in zip(weights[0], _taps(layout.axes), strict=True):
         part = total[:, *written]
         part += _products(x[:, *read], matrix, groups)
     return total.reshape(result)
+
+
+def _windows(layout: Layout, x: Array) -> Array:
+    """What each tap reads, as (pixels, taps, channels)."""
+    windows = np.zeros((len(x), *(axis.outputs for axis in layout.axes), layout.taps, x.shape[-1]), x.dtype)
+    for tap, (written, read) in enumerate(_taps(layout.axes)):
+        windows[..., tap, :][:, *written] = x[:, *read]
+    return windows.reshape(len(x) * layout.pixels, layout.taps, x.shape[-1])
 
 
 def _products(seen: Array, matrix: Array, groups: int) -> Array:
