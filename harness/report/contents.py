@@ -69,8 +69,10 @@ class Report:
             names = few(section.column.label for section in self.sections if section.faults)
             wrong = counted(sum(len(group.cases) for group in groups), "wrong result")
             findings.append(f"{wrong} in {counted(len(groups), 'group')}, on {names}")
-        if faulty := sum(article.verdict in WRONG for article in self.articles):
-            findings.append(f"{faulty} of {counted(len(self.articles), 'closer look')} found a fault")
+        if faulty := [article.title for article in self.articles if article.verdict in WRONG]:
+            findings.append(
+                f"{faulty[0]} found a fault" + f", as did {len(faulty) - 1} more" * (len(faulty) > 1)
+            )
         if findings:
             return "; ".join(findings + ["results are missing"] * self._gaps)
         if self.status:

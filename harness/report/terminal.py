@@ -20,15 +20,13 @@ def as_text(report: Report) -> str:
 
 
 def _faults(section: Section) -> str:
-    lines = [f"{section.column.label} is wrong in:"]
-    for group in section.faults[:_MOST_GROUPS]:
-        lines.append(
-            f"{len(group.cases):>6,}  {group.label} ({group.scope(3)}): {first_line(group.symptom, 80)}"
-        )
-    if rest := section.faults[_MOST_GROUPS:]:
+    shown, rest = section.faults[:_MOST_GROUPS], section.faults[_MOST_GROUPS:]
+    rows = [[f"{len(g.cases):>5,}", g.label, first_line(g.symptom, 36), g.scope(2)] for g in shown]
+    lines = [f"{section.column.label} is wrong in:", table(["cases", "when", "what", "where"], rows, 4)]
+    if rest:
         cases = sum(len(group.cases) for group in rest)
         lines.append(
-            f"{cases:>6,}  in {counted(len(rest), 'smaller group')}, which --html and --markdown list"
+            f"{cases:>5,}  in {counted(len(rest), 'smaller group')}, which --html and --markdown list"
         )
     return "\n".join(lines)
 

@@ -1,13 +1,13 @@
 """From rules to groups of failures, each with words that the passing cases bear out."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from harness.report.grouping.rules import Cell, Rule, explain
 from harness.report.grouping.traits import is_empty, traits_of, type_of
 from harness.report.wording import counted, few, first_line
-from harness.runner.result import WRONG, Result, Verdict
+from harness.runner.result import JUDGED, WRONG, Result, Verdict
 
 WRONG_VALUES = "wrong values"
 # Operators' names, addresses, shapes and numbers, in which the messages of one fault differ.
@@ -23,6 +23,7 @@ class Group:
     evidence: str = ""
     exceptions: list[Result] = field(default_factory=list)  # passes that fit the label
     rule: Rule = ()
+    judged: Mapping[str, set[str]] = field(default_factory=dict)  # the types of each operator
     followers: list[Result] = field(default_factory=list)  # other operators' graphs, with one of ours in them
 
     @property
@@ -41,7 +42,8 @@ class Group:
             types.setdefault(result.op, set()).add(type_of(result))
         ops: dict[str, list[str]] = {}
         for op in sorted(types)[: most if len(types) > most + 1 else None]:
-            ops.setdefault(", ".join(sorted(types[op])), []).append(op)
+            every = len(types[op]) > 2 and types[op] == self.judged.get(op)
+            ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
         more = f"; and {len(types) - most} more operators" * (len(types) > most + 1)
         more += f"; {counted(len(self.followers), 'other graph')} with it" * bool(self.followers)
         return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
@@ -51,7 +53,10 @@ def group_failures(results: Sequence[Result]) -> list[Group]:
     """`results` are one backend's. Every wrong one is in exactly one group. The largest comes first."""
     passes: dict[tuple[str, str], list[Result]] = {}
     by_symptom: dict[str, dict[tuple[str, str], list[Result]]] = {}
+    judged: dict[str, set[str]] = {}
     for result in results:
+        if result.actual in JUDGED:
+            judged.setdefault(result.op, set()).add(type_of(result))
         if result.verdict == Verdict.PASS:
             passes.setdefault((result.op, type_of(result)), []).append(result)
         elif result.verdict in WRONG:
@@ -63,7 +68,7 @@ def group_failures(results: Sequence[Result]) -> list[Group]:
         own = [_by_rule(rule, taken) for rule, taken in explain(cells).items()]
         own += (_by_place(each, passes) for each in _alike([cell for cell in cells if cell.left]))
         groups += _without_followers(own)
-    return _largest_first(groups)
+    return _largest_first(replace(group, judged=judged) for group in groups)
 
 
 def group_known(results: Sequence[Result]) -> list[Group]:
@@ -86,9 +91,8 @@ def _symptom(result: Result) -> str:
 
 
 def _group(label: str, members: list[Result], evidence: str, exceptions: list[Result], rule: Rule) -> Group:
-    symptoms = set(map(_symptom, members))
-    symptom = min(symptoms) + " (and the like)" * (len(symptoms) > 1)
-    return Group(label, symptom, sorted(members, key=lambda r: r.case), evidence, exceptions, rule)
+    group = Group(label, "", sorted(members, key=lambda result: result.case), evidence, exceptions, rule)
+    return replace(group, symptom=_symptom(group.example))
 
 
 def _by_rule(rule: Rule, taken: dict[Cell, list[Result]]) -> Group:
@@ -101,19 +105,17 @@ def _by_rule(rule: Rule, taken: dict[Cell, list[Result]]) -> Group:
     label = f"{start} {first}" + f", with {' and '.join(more)}" * bool(more)
     if not all(map(is_empty, exceptions)):
         label += ", but not always"
-    evidence = f"{_passing(exceptions, 'such case')}, and {_passing_others(others)}"
+    evidence = _passing(exceptions, others, "other")
     return _group(label, members, evidence, exceptions, rule)
 
 
-def _passing(passes: Sequence[Result], noun: str) -> str:
-    if not passes:
-        return f"no {noun} passes"
-    empty = " (empty tensors)" * all(map(is_empty, passes))
-    return f"{counted(len(passes), noun)}{empty} pass{'es' * (len(passes) == 1)}"
-
-
-def _passing_others(count: int) -> str:
-    return "1 other does" if count == 1 else f"{count:,} others do"
+def _passing(such: Sequence[Result], others: int, noun: str) -> str:
+    """The passes that fit a label, and the number of those that do not."""
+    verb = "does" if others == 1 else "do"
+    if not such:
+        return "no such case passes" + f", but {counted(others, noun)} {verb}" * bool(others)
+    words = f"{counted(len(such), 'such case')}{' with empty tensors' * all(map(is_empty, such))}"
+    return f"{words} pass{'es' * (len(such) == 1)}" + f", as {verb} {counted(others, noun)}" * bool(others)
 
 
 def _alike(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
@@ -138,14 +140,13 @@ def _by_place(cells: Sequence[Cell], passes: dict[tuple[str, str], list[Result]]
     exceptions = [result for cell in cells for result in cell.passes]
     ops, types = {result.op for result in members}, sorted(set(map(type_of, members)))
     elsewhere = sum(len(own) for (op, each), own in passes.items() if op in ops and each not in types)
-    evidence = _passing(exceptions, "such case")
     if not all(map(is_empty, exceptions)):
         label = "most cases" if len(members) > len(exceptions) else "some cases, in no clear pattern"
     else:
         label = "every case with values" if exceptions else "every case"
     if elsewhere and len(types) <= 3 and len(members) > len(exceptions):
         label = f"only {', '.join(types)}: {label}"
-        evidence += f", and {_passing_others(elsewhere)} in other types"
+    evidence = _passing(exceptions, elsewhere, "case") + " in other types" * bool(elsewhere)
     return _group(label, members, evidence, exceptions, ())
 
 

@@ -87,7 +87,8 @@ function grid({ rows, layout }) {
     else next?.focus();
   }
   const onclick = ({ target }) => opens.get(target)?.();
-  return el("table", { role: "grid", "aria-label": "Operators by backends and dtypes", onclick, onkeydown, onfocusin }, head, el("tbody", {}, body));
+  const roomy = layout.flatMap(([, own]) => own).length <= 26;
+  return el("table", { role: "grid", class: roomy && "roomy", "aria-label": "Operators by backends and dtypes", onclick, onkeydown, onfocusin }, head, el("tbody", {}, body));
 }
 
 // Where a key leads: past the blank cells, and nowhere at an edge. Null for any other key.
@@ -107,7 +108,7 @@ function matrix() {
   const choice = (name, options) => el("select", { "aria-label": name, onchange: draw }, options.map((text) => el("option", {}, text)));
   let pending;
   const later = () => (clearTimeout(pending), (pending = setTimeout(draw, 120)));
-  const search = el("input", { type: "search", placeholder: "Operator or case, such as: conv nan", "aria-label": "Operator or case", oninput: later });
+  const search = el("input", { type: "search", placeholder: "Operator or case: conv nan", "aria-label": "Operator or case", oninput: later });
   const verdict = choice("Verdict", Object.keys(SHOWN));
   const dtype = choice("Dtype", ["Every dtype", ...dtypes]);
   const boxes = REPORT.columns.map(() => el("input", { type: "checkbox", checked: true, onchange: draw }));

@@ -34,7 +34,7 @@ function groupRow({ column, group }) {
     { type: "button", onclick: () => openGroup(column, group) },
     el("span", { class: "size" }, mark(state), thousands(group.members.length)),
     el("span", {}, el("strong", {}, group.label), el("small", {}, group.evidence)),
-    el("span", {}, el("span", { class: "scope" }, group.scope), el("small", {}, group.symptom)),
+    el("span", {}, el("span", { class: "scope" }, group.scope), el("small", { class: "symptom" }, group.symptom)),
     el("span", { class: "quiet" }, column.label),
   );
   return el("li", {}, button);

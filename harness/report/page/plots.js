@@ -19,24 +19,36 @@ function roundTicks(low, high, count) {
   return Array.from({ length }, (_, at) => Number(((first + at) * step).toPrecision(12)));
 }
 
-// Linear, or by orders of magnitude on either side of 0 where the values span many.
+// Linear; or by orders of magnitude on either side of 0; or, for clusters far apart, one step for each value.
 function inputScale(values, from, to) {
-  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const sorted = [...new Set(values)].sort((a, b) => a - b);
+  const [low, high] = [sorted[0], sorted.at(-1)];
+  const scaled = (warp) => (x) =>
+    low === high ? (from + to) / 2 : from + ((to - from) * (warp(x) - warp(low))) / (warp(high) - warp(low));
   const sizes = values.map(Math.abs).filter(Boolean).sort((a, b) => a - b);
   const logarithmic = sizes.length > 2 && sizes.at(-1) / sizes[sizes.length >> 2] > 200;
-  const floor = Math.log10(sizes[0]) - Math.max(0.3, (Math.log10(sizes.at(-1)) - Math.log10(sizes[0])) / 30);
-  const warp = logarithmic ? (x) => (x ? Math.sign(x) * Math.max(0, Math.log10(Math.abs(x)) - floor) : 0) : (x) => x;
-  const place = (x) => (low === high ? (from + to) / 2 : from + ((to - from) * (warp(x) - warp(low))) / (warp(high) - warp(low)));
-  if (!logarithmic) return { place, ticks: roundTicks(low, high, 7).map((x) => [x, Math.abs(x) < 1e7 && Math.abs(x) >= 1e-4 ? String(x) : x ? x.toExponential().replace("e+", "e") : "0"]) };
-  const stride = [1, 2, 5, 10, 20, 50, 100].find((each) => (each * (to - from)) / (warp(high) - warp(low)) > 46) ?? 200;
+  const [least, most] = [sizes[0], sizes.at(-1)].map(Math.log10);
+  const floor = least - Math.max(0.3, (most - least) / 30);
+  const magnitude = (x) => (x ? Math.sign(x) * Math.max(0, Math.log10(Math.abs(x)) - floor) : 0);
+  const place = scaled(logarithmic ? magnitude : (x) => x);
+
+  if (sorted.length > 7 && sorted.some((x, at) => at && place(x) - place(sorted[at - 1]) > (to - from) / 4)) {
+    const ticks = sorted.filter((_, at) => at % Math.ceil(sorted.length / 8) === 0);
+    return { place: scaled((x) => sorted.indexOf(x)), ticks: ticks.map((x) => [x, short(x)]), note: ", sorted and not to scale" };
+  }
+  if (!logarithmic) return { place, ticks: roundTicks(low, high, 7).map((x) => [x, tickText(x)]) };
+  const decade = (to - from) / (magnitude(high) - magnitude(low));
+  const stride = [1, 2, 5, 10, 20, 50, 100].find((each) => each * decade > 46) ?? 200;
   const ticks = low <= 0 && high >= 0 ? [0] : [];
-  for (let exponent = Math.ceil(floor / stride) * stride; exponent <= 308; exponent += stride) {
+  for (let exponent = Math.ceil(floor / stride) * stride; exponent <= most; exponent += stride) {
     for (const x of [Number(`1e${exponent}`), Number(`-1e${exponent}`)]) {
       if (x >= low && x <= high && ticks.every((tick) => Math.abs(place(tick) - place(x)) > 42)) ticks.push(x);
     }
   }
   return { place, ticks: ticks.map((x) => [x, short(x)]) };
 }
+
+const tickText = (x) => (x === 0 || (Math.abs(x) < 1e7 && Math.abs(x) >= 1e-4) ? String(x) : x.toExponential().replace("e+", "e"));
 
 // Linear up to 1, and by orders of magnitude above it if the values reach far.
 function errorScale(values, bottom, top) {
@@ -65,11 +77,11 @@ function scatter({ against, x, shares, errors, wrong, unit }) {
   const slot = (name) => (name === "-inf" ? left + SLOT / 2 : to + 20 + SLOT * (after.indexOf(name) + 0.5));
   const placeOf = (value) => (typeof value === "number" ? across.place(value) : slot(value));
 
-  const size = x.length > 200 ? 1.6 : 3;
+  const size = x.length > 200 ? 1.6 : 3; // of a dot
   let [dots, crosses, outside] = ["", "", 0];
   x.forEach((value, at) => {
     const [px, py] = [placeOf(value), up.place(y[at])].map((place) => Number(place.toFixed(1)));
-    if (wrong ? wrong[at] : y[at] > 1) [crosses, outside] = [crosses + cross(px, py, size), outside + 1];
+    if (wrong ? wrong[at] : y[at] > 1) [crosses, outside] = [crosses + cross(px, py, 3), outside + 1];
     else dots += `M${px} ${py}h0`;
   });
   const what = shares ? "Largest share of the bound" : `Worst error in ${unit}`;
@@ -90,7 +102,7 @@ function scatter({ against, x, shares, errors, wrong, unit }) {
       shares && [rule(left, up.place(1), width - right, up.place(1), "bound"), label(width - right, up.place(1) - 5, "bound", "end")],
       svg("path", { d: dots, class: "inside", "stroke-width": 1.7 * size }),
       svg("path", { d: crosses, class: "outside" }),
-      label((left + width - right) / 2, height - 5, along),
+      label((left + width - right) / 2, height - 5, along + (across.note ?? "")),
     ),
   );
 }
