@@ -9,15 +9,21 @@ export OPENBLAS_NUM_THREADS ?= 1
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: conformance test mutation interop-tools test-interop lint constraints
+.PHONY: conformance report test mutation interop-tools test-interop lint constraints
 
 # Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
 conformance: .venv/has-test
 	$(BIN)/pytest tests/conformance -q -n auto -p no:logging -p no:hypothesispytest $(ARGS)
 
+# The page is written whatever the verdicts. The faults that docs/findings.md describes count as known.
+report: .venv/has-test
+	$(BIN)/tflite-harness run --backend CpuRef --backend CpuAcc --backend LiteRtCpu --backend Xnnpack \
+		--known-failures shipped:LiteRtCpu --known-failures shipped:Xnnpack \
+		-n auto --json results.json --html report.html $(ARGS)
+
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
 # The plugin gets only the quick cases here, because tests/unit/test_every_case.py runs them all.
-test: .venv/has-test .venv/has-gpu
+test: .venv/has-test .venv/has-gpu .venv/has-browser
 	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
 
 # Planted faults that the suites catch, and correct variants that they blame: ARGS="weighted --each"
@@ -38,7 +44,7 @@ lint: .venv/has-lint
 
 constraints:
 	$(PYTHON) -m venv --clear build/constraints
-	build/constraints/bin/pip install --quiet --editable ".[test,gpu,lint,onnx,openvino,tensorflow]"
+	build/constraints/bin/pip install --quiet --editable ".[test,browser,gpu,lint,onnx,openvino,tensorflow]"
 	{ head -n 1 constraints.txt; build/constraints/bin/pip freeze --exclude-editable; } > build/constraints.txt
 	mv build/constraints.txt constraints.txt
 

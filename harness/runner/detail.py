@@ -18,9 +18,10 @@ def model_facts(trial: Trial) -> dict[str, Any]:
     ranks, elements = set(), 0
     for run in trial.runs:
         outputs = [output.shape for output in run.expected]
-        shapes = [x.shape for x in run.inputs] or outputs
+        shapes = [x.shape for x in (*run.inputs, *run.operands)] or outputs
         ranks.add(max(map(len, shapes), default=0))
-        elements = max(elements, *map(math.prod, [*shapes, *outputs, (0,)]))
+        if any(map(math.prod, outputs)):
+            elements = max(elements, *map(math.prod, [*shapes, *outputs]))
     return {
         "ranks": sorted(ranks),
         "elements": elements,

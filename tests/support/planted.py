@@ -6,32 +6,36 @@ import harness
 from harness.backends.cpu_ref import CpuRef
 from harness.model import read_model
 
-WRONG_AT_RANK_3 = ("ADD", "MUL", "SUB", "MAXIMUM", "MINIMUM")
-LOSE_NAN = ("TANH", "LOGISTIC", "EXP", "ELU")
+_RIGHT = CpuRef()
+_FLOATS = ("float32", "float16")
 
 
-class MyNpu(harness.Backend):
-    """It forgets the last row at rank 3, turns NaN into 0, and takes RELU6 for RELU."""
-
+class MyNpu(CpuRef):
     name = "MyNpu"
+    profile = "standard"
 
     def load(self, model):
-        graph = read_model(model)
-        if any(tensor.dtype.itemsize == 8 or tensor.type == "qint16" for tensor in graph.tensors):
+        if any(tensor.type in ("int64", "qint16") for tensor in read_model(model).tensors):
             raise harness.Unsupported("no 64-bit tensors, and no int16 activations")
-        return _Session(CpuRef().load(model), graph)
+        return super().load(model)
 
 
-class _Session:
-    def __init__(self, inner, graph):
-        self.inner, self.ops = inner, [node.op for node in graph.nodes]
+@MyNpu.kernel(["ADD", "MUL", "MAXIMUM", "MINIMUM"], [*_FLOATS, "qint8", "int32"])
+def _spoils_the_last_plane_at_rank_3(node, a, b):
+    y = np.array(_RIGHT._kernel_for(node)(a, b))
+    if y.ndim == 3:
+        y[-1:] = np.where(y[-1:] < 1, 100, -100)
+    return y
 
-    def run(self, inputs):
-        y, *others = (np.array(output) for output in self.inner.run(inputs))
-        if self.ops[0] in WRONG_AT_RANK_3 and max(x.ndim for x in inputs or [y]) == 3 and y.ndim and y.size:
-            y[-1] = y[-1] < 1
-        if self.ops[0] in LOSE_NAN and y.dtype.kind == "f":
-            y[np.isnan(y)] = 0
-        if self.ops == ["RELU6"] and y.dtype.kind == "f" and inputs:
-            y = np.array(np.maximum(inputs[0], 0))
-        return [y, *others]
+
+@MyNpu.kernel(["ELU", "EXP", "LOGISTIC", "TANH"], _FLOATS)
+def _loses_nan(node, x):
+    return _RIGHT._kernel_for(node)(np.where(np.isnan(x), 0, x))
+
+
+@MyNpu.kernel("GELU", "float32")
+def _always_approximates(node, x):
+    with np.errstate(all="ignore"):
+        wide = x.astype(np.float64)
+        y = wide / (1 + np.exp(-2 * np.sqrt(2 / np.pi) * (wide + 0.044715 * wide**3)))
+    return np.where(np.abs(x) < 8, y, _RIGHT._kernel_for(node)(x)).astype(x.dtype)

@@ -42,9 +42,12 @@ def type_of(result: Result) -> str:
 
 
 def is_empty(result: Result) -> bool:
-    if result.elements is not None:
-        return result.elements == 0
-    return any("0" in shape for shape in _named_shapes(result.case))
+    """Whether its outputs have no elements."""
+    return _names_a_zero(result.case) if result.elements is None else result.elements == 0
+
+
+def _names_a_zero(case: str) -> bool:
+    return any("0" in shape for shape in _named_shapes(case))
 
 
 def traits_of(result: Result) -> set[Trait]:
@@ -54,7 +57,7 @@ def traits_of(result: Result) -> set[Trait]:
         found.update(_of_ranks(tuple(result.ranks), ""))
     elif shapes := _named_shapes(result.case):
         found.update(_of_ranks((max(map(len, shapes)),), " (going by the names)"))
-    if is_empty(result):
+    if result.elements == 0 or _names_a_zero(result.case):
         found.add(_EMPTY)
     if result.broadcast:
         found.add(Trait(2.5, "broadcasting"))

@@ -31,7 +31,8 @@ function table([headings, rows, textColumns]) {
 }
 
 function command(purpose, line) {
-  const code = el("code", {}, line);
+  if (!line) return null;
+  const code = el("code", {}, line.split(/( )/).map((word) => (word === " " ? word : el("span", {}, word))));
   async function copy({ target }) {
     getSelection().selectAllChildren(code);
     try {
@@ -42,7 +43,7 @@ function command(purpose, line) {
     }
   }
   const button = el("button", { type: "button", onclick: copy }, "Copy");
-  return line && el("div", { class: "command" }, el("span", {}, purpose), code, button);
+  return el("div", { class: "command" }, el("span", {}, purpose), code, button);
 }
 
 // Shows the first few items, and a button for the next ones.

@@ -68,7 +68,7 @@ def parse(content: bytes, name: str) -> Stored:
 
 
 def _decoded(content: bytes, name: str) -> Any:
-    start = content[:1024].decode(json.detect_encoding(content), "ignore").lstrip()
+    start = content[:1024].decode(json.detect_encoding(content), "replace").lstrip()
     if not start and len(content) <= 1024:
         raise UsageError(f"{name} is empty")
     try:

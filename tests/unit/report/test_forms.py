@@ -1,0 +1,97 @@
+"""The job summary, the terminal's table and the command that writes them."""
+
+import shlex
+
+import pytest
+from markdown_it import MarkdownIt
+from running import command
+from stored import HOSTILE, document, hostile_results, reported, result, run_main, saved
+
+from harness.cli.arguments import parse
+from harness.report.markdown import as_markdown
+from harness.report.rerun import flags_of, rerun_command
+from harness.report.stored.fields import visible
+from harness.runner.result import BackendInfo, Result
+
+
+def tokens(markdown):
+    blocks = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(markdown)
+    return [token for block in blocks for token in (block, *(block.children or ()))]
+
+
+def test_text_stays_text_in_markdown():
+    markdown = as_markdown(reported(hostile_results()))
+    found = tokens(markdown)
+    assert markdown.replace("\n", "").isprintable()
+    assert not {each.type for each in found} & {"html_inline", "link_open", "image", "em_open", "code_inline"}
+    assert all("attacked" not in each.content for each in found if each.type == "html_block")
+    assert visible(HOSTILE) in [each.content for each in found if each.type == "text"]
+
+
+def test_a_summary_fits_github_and_keeps_what_matters_most():
+    long = "é" * 3000
+    wrong = [
+        result(f"A-int8-{i}", "error", f"B{b}", message=f"{chr(0x4E00 + i)}{long}")
+        for i in range(200)
+        for b in range(15)
+    ]
+    markdown = as_markdown(reported(document(*wrong, complete=False)))
+    assert 900_000 < len(markdown.encode()) < 1 << 20
+    assert markdown.count("<details>") == markdown.count("</details>")
+    for words in ("is incomplete", "| B9 | standard |", "Faults of B0", "does not fit"):
+        assert words in markdown
+
+
+def test_the_terminal_gets_no_control_characters_in_any_encoding(tmp_path):
+    content = hostile_results()
+    content["results"].append(result(backend="é名"))
+    done = command("report", saved(tmp_path / "r.json", content), cwd=tmp_path, PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stderr) == (1, "")
+    assert done.stdout.replace("\n", "").isprintable()
+    assert "[bold]x[/nothing]" in done.stdout
+
+
+def test_a_command_gives_the_shell_its_words_back():
+    odd = "-a b'; $(touch x) `y`"
+    options = {"library": odd, "delegate_options": [["k", odd]], "interpreter": "LiteRt", "threads": 2}
+    line = rerun_command(
+        Result(**result(f"A-b-{odd}")), flags_of(BackendInfo("lib.so", options=options), "fp16")
+    )
+    given = parse(shlex.split(line)[1:])
+    assert (given.harness_delegate, given.harness_delegate_option) == ([odd], [f"k={odd}"])
+    assert (given.harness_case, given.harness_backend_option) == ([f"A-b-{odd}"], ["threads=2"])
+
+
+def test_where_the_forms_go(tmp_path, capsys):
+    path, page, summary = (
+        saved(tmp_path / "r.json", document(result())),
+        tmp_path / "p.html",
+        tmp_path / "s.md",
+    )
+    status, out, _ = run_main(capsys, "report", path, "--html", page, "--markdown", summary)
+    assert (status, out.split()[:5]) == (0, ["backend", "profile", "pass", "fail", "unsupported"])
+    assert page.read_text().startswith("<!doctype html>")
+    assert summary.read_text().startswith("## Conformance: Nothing is wrong")
+    for arguments in ([path, "--markdown"], ["--markdown", path], [path, "--markdown", "--html", page]):
+        assert run_main(capsys, "report", *arguments) == (0, summary.read_text(), "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "name the results"),
+        (["missing.json"], "cannot read missing.json"),
+        (["folder"], "has no .json file"),
+        (["--html", "r.json", "results"], "no such name"),
+        (["results", "--html", "./results"], "it is one of the results"),
+        (["results", "--html", "nowhere/p.html"], "does not exist"),
+        (["results", "--html", "p", "--markdown", "p"], "different files"),
+    ],
+)
+def test_slips(tmp_path, monkeypatch, capsys, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "folder").mkdir()
+    before = [saved(tmp_path / name, document(result())).read_text() for name in ("results", "r.json")]
+    status, _, err = run_main(capsys, "report", *arguments)
+    assert (status, words in err) == (2, True)
+    assert [(tmp_path / name).read_text() for name in ("results", "r.json")] == before
