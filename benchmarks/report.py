@@ -66,11 +66,13 @@ def main():
             metrics = {
                 each["name"]: each["value"] for each in probe.send("Performance.getMetrics")["metrics"]
             }
-            cpus.append(metrics["ProcessTime"])
+            cpus.append(metrics["ThreadTime"])
             assert page.get_by_role("status").inner_text() == f"{arguments.results:,} results"
             page.close()
     wall, cpu = map(statistics.median, (walls, cpus))
-    print(f"painted after {wall:.2f} s, with {cpu:.2f} s of CPU in the page's process (medians of {ROUNDS})")
+    print(
+        f"loaded and painted after {wall:.2f} s, with {cpu:.2f} s of CPU in its main thread (medians of {ROUNDS})"
+    )
 
 
 if __name__ == "__main__":

@@ -19,15 +19,14 @@ def as_html(report: Report) -> str:
     style = _asset("page.css")
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     chunks = dict(details_of(report))
-    data = [_embedded("index", index_of(report) | {"chunks": list(chunks)})]
-    data += (_embedded(f"chunk-{number}", chunk) for number, chunk in enumerate(chunks.values()))
     return Template(_asset("page.html")).substitute(
         title=escape(report.headline),
         policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}",
         style=style,
         text=escape(as_text(report)),
-        data="\n".join(data),
+        index=_embedded("index", index_of(report) | {"chunks": list(chunks)}),
         script=script,
+        details="\n".join(_embedded(f"chunk-{number}", each) for number, each in enumerate(chunks.values())),
     )
 
 

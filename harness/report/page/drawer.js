@@ -4,7 +4,11 @@ const DRAWER = el("dialog", { "aria-labelledby": "drawer-title", onclick: ({ tar
 
 const gravestFirst = (a, b) => a.rank - b.rank || (b.share ?? 0) - (a.share ?? 0) || a.position - b.position;
 
-function openDrawer({ title, lines, results, first, exceptions = [] }) {
+// The details are at the end of the file, so that the page shows before they have arrived.
+const ARRIVED = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
+async function openDrawer({ title, lines, results, first, exceptions = [] }) {
+  await ARRIVED;
   // What passes says more than what was not run.
   const order = (result) => (result.verdict === "unsupported" ? 1 : result.verdict === "unavailable" ? 2 : 0);
   const sorted = [...results].sort((a, b) => (b === first) - (a === first) || order(a) - order(b) || gravestFirst(a, b));
