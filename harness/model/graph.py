@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -73,11 +73,10 @@ class Tensor:
     sparsity: Sparsity | None = None  # `data` is dense all the same
     foreign: "Foreign | None" = None  # then only `name` and `shape` mean anything
 
-    @cached_property
+    @property
     def type(self) -> str:
         """numpy's name for the dtype, behind a `q` if the tensor is quantized: `int16`, `qint16`."""
-        quantized = self.quantization is not None and self.dtype.kind in "iu"
-        return "q" * quantized + ("int4" if self.int4 else self.dtype.name)
+        return _type_name(self.dtype, self.quantization is not None, self.int4)
 
     @property
     def scale(self) -> float:
@@ -88,6 +87,12 @@ class Tensor:
         return self.quantization.zero_point if self.quantization else 0
 
 
+@cache  # numpy works a dtype's name out in Python each time
+def _type_name(dtype: np.dtype[Any], has_scales: bool, int4: bool) -> str:
+    return "q" * (has_scales and dtype.kind in "iu") + ("int4" if int4 else dtype.name)
+
+
+@cache
 def dtype_of(type_name: str) -> np.dtype[Any]:
     """The dtype that stores a `Tensor.type`."""
     return np.dtype(type_name.removeprefix("q").replace("int4", "int8"))

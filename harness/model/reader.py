@@ -11,7 +11,18 @@ from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import InvalidModel, TooLarge, Unsupported, one_line
 from harness.model import memory, schema, sparse
-from harness.model.graph import CUSTOM, Array, Foreign, Graph, Node, Quantization, Tensor, subgraph_indices
+from harness.model.flat import Reader, layout
+from harness.model.graph import (
+    CUSTOM,
+    Array,
+    Foreign,
+    Graph,
+    Node,
+    Quantization,
+    Shape,
+    Tensor,
+    subgraph_indices,
+)
 from harness.model.wiring import check_wiring
 
 _MAX_RANK = 64  # numpy's limit
@@ -43,7 +54,7 @@ def _read(content: bytes, memory_limit: int, keep_foreign: bool) -> Graph:
         raise InvalidModel(f"the model is truncated or damaged ({one_line(error)})") from error
 
 
-# The suites give one model to each backend in turn, and reading it takes longer than running it.
+# The suites give one model to each backend in turn.
 _read_small = lru_cache(maxsize=1)(_read)
 
 
@@ -62,15 +73,20 @@ def _what_else(content: bytes) -> str:
 class _File:
     def __init__(self, content: bytes, memory_limit: int, keep_foreign: bool) -> None:
         self._keep_foreign = keep_foreign
-        self._content, self._limit, self._model = content, memory_limit, fb.Model.GetRootAs(content)
+        self._file = file = Reader(content)
+        self._limit = memory_limit
         self._graphs: dict[int, Graph] = {}
         self._buffers: dict[int, bytes] = {}
         self._heights: dict[int, int] = {}  # how deep the calls go below each subgraph
         self._calls: dict[int, int] = {}  # and how many there are; each gets a session of its own
         self._expanded = 0
-        if (version := self._model.Version()) != schema.VERSION:
+        model = file.table(layout("Model"), file.root)
+        if (version := model["version"]) != schema.VERSION:
             raise InvalidModel(f"the model has schema version {version}; only {schema.VERSION} exists")
-        if not self._model.SubgraphsLength():
+        self._subgraph_tables = file.positions(model["subgraphs"])
+        self._code_tables = file.positions(model["operatorCodes"])
+        self._buffer_tables = file.positions(model["buffers"])
+        if not self._subgraph_tables:
             raise InvalidModel("the model has no subgraph")
 
     def graph(self, index: int, callers: tuple[int, ...] = ()) -> Graph:
@@ -78,24 +94,21 @@ class _File:
             raise InvalidModel(f"subgraph {index} calls itself: the subgraphs have a cycle")
         if len(callers) + self._heights.get(index, 0) > _MAX_NESTING:
             raise Unsupported(f"its subgraphs are nested more than {_MAX_NESTING} deep")
-        count = self._model.SubgraphsLength()
+        count = len(self._subgraph_tables)
         if not 0 <= index < count:
             raise InvalidModel(f"a node calls subgraph {index}, but the model has {count}")
         if index not in self._graphs:
-            packed = self._model.Subgraphs(index)
-            nodes = tuple(_node(packed.Operators(i), self._model) for i in range(packed.OperatorsLength()))
-            graph = self._graphs[index] = Graph(
-                tuple(self._any_tensor(packed.Tensors(i)) for i in range(packed.TensorsLength())),
-                nodes,
-                _numbers(packed.InputsAsNumpy()),
-                _numbers(packed.OutputsAsNumpy()),
-                {
-                    i: self.graph(i, (*callers, index))
-                    for node in nodes
-                    for i in subgraph_indices(node.options)
-                },
-            )
+            file = self._file
+            packed = file.table(layout("SubGraph"), self._subgraph_tables[index])
+            nodes = tuple(map(self._node, file.positions(packed["operators"])))
             called = [i for node in nodes for i in subgraph_indices(node.options)]
+            graph = self._graphs[index] = Graph(
+                tuple(map(self._any_tensor, file.positions(packed["tensors"]))),
+                nodes,
+                file.numbers(packed["inputs"]),
+                file.numbers(packed["outputs"]),
+                {i: self.graph(i, (*callers, index)) for i in called},
+            )
             self._heights[index] = max((self._heights[i] + 1 for i in called), default=0)
             self._calls[index] = sum(self._calls[i] + 1 for i in called)
             if self._calls[index] > _MAX_CALLS:
@@ -106,145 +119,139 @@ class _File:
                 raise InvalidModel(f"subgraph {index}: " * bool(index) + str(error)) from None
         return self._graphs[index]
 
-    def _any_tensor(self, packed: Any) -> Tensor:
+    def _any_tensor(self, at: int) -> Tensor:
+        packed = self._file.table(layout("Tensor"), at)
+        name, shape = _text(self._file.raw(packed["name"])), self._file.numbers(packed["shape"])
         try:
-            return self._tensor(packed)
+            return self._tensor(name, shape, packed)
         except Unsupported as reason:
-            if not self._keep_foreign or isinstance(reason, TooLarge) or packed.ExternalBuffer():
+            if not self._keep_foreign or isinstance(reason, TooLarge) or packed["externalBuffer"]:
                 raise
-            name, shape = _text(packed.Name()), _numbers(packed.ShapeAsNumpy())
-            foreign = Foreign(
-                str(reason), fb.TensorT.InitFromObj(packed), self._buffer(name, packed.Buffer())
-            )
+            table = fb.TensorT.InitFromBuf(self._file.content, at)
+            foreign = Foreign(str(reason), table, self._buffer(name, packed["buffer"]))
             stand_in = np.zeros((), np.uint8) if foreign.content else None
             return Tensor(name, np.dtype(np.uint8), shape, data=stand_in, foreign=foreign)
 
-    def _tensor(self, packed: Any) -> Tensor:
-        name, shape, code = _text(packed.Name()), _numbers(packed.ShapeAsNumpy()), packed.Type()
+    def _tensor(self, name: str, shape: Shape, packed: dict[str, Any]) -> Tensor:
+        code = packed["type"]
         int4 = code == fb.TensorType.INT4
         if code not in schema.DTYPES and not int4:
             raise Unsupported(f"tensor {name!r} has type {schema.TYPE_NAMES.get(code, code)}")
-        if packed.ExternalBuffer():
+        if packed["externalBuffer"]:
             raise Unsupported(f"tensor {name!r} keeps its data in another file")
-        if len(shape) > _MAX_RANK or any(size < 0 for size in shape):
+        if len(shape) > _MAX_RANK or min(shape, default=0) < 0:
             raise InvalidModel(f"tensor {name!r} has the impossible shape {list(shape[:_MAX_RANK])}")
-        tensor = Tensor(
-            name,
-            np.dtype(np.int8) if int4 else schema.DTYPES[code],
-            shape,
-            _quantization(name, packed.Quantization()),
-            None,
-            _numbers(packed.ShapeSignatureAsNumpy()) or None,
-            bool(packed.IsVariable()),
-            int4,
-        )
-        raw = self._buffer(name, packed.Buffer())
-        if (sparsity := packed.Sparsity()) is not None:
+        dtype = np.dtype(np.int8) if int4 else schema.DTYPES[code]
+        quantization = self._quantization(name, packed["quantization"]) if packed["quantization"] else None
+        signature = self._file.numbers(packed["shapeSignature"]) or None
+        raw, sparsity = self._buffer(name, packed["buffer"]), packed["sparsity"]
+        data = _constant(name, shape, dtype, int4, raw) if raw and not sparsity else None
+        tensor = Tensor(name, dtype, shape, quantization, data, signature, packed["isVariable"], int4)
+        if sparsity:
             return self._sparse(tensor, raw, sparsity)
-        if raw:
-            tensor = replace(tensor, data=_constant(tensor, raw))
-        elif int4:
+        if int4 and not raw:
             raise Unsupported(f"tensor {name!r} has type INT4, which only a constant may have")
-        memory.check_tensor(name, shape, tensor.dtype, self._limit)
+        memory.check_tensor(name, shape, dtype, self._limit)
         return tensor
+
+    def _quantization(self, name: str, at: int) -> Quantization | None:
+        packed = self._file.table(layout("QuantizationParameters"), at)
+        if packed["detailsType"]:
+            raise Unsupported(f"tensor {name!r} is not quantized per tensor or per channel")
+        if not (scales := self._file.numbers(packed["scale"], "f")):
+            return None
+        zero_points = self._file.numbers(packed["zeroPoint"], "q")
+        if len(zero_points) == 1:
+            zero_points *= len(scales)
+        if len(zero_points) != len(scales):
+            raise InvalidModel(f"tensor {name!r} has {len(scales)} scales but {len(zero_points)} zero points")
+        return Quantization(scales, zero_points, packed["quantizedDimension"])
 
     def _buffer(self, name: str, index: int) -> bytes:
         """A copy, which is aligned whatever the file's writer did."""
         if not index:
             return b""
-        if index >= (count := self._model.BuffersLength()):
+        if index >= (count := len(self._buffer_tables)):
             raise InvalidModel(f"tensor {name!r} uses buffer {index}, but the model has {count}")
         if index not in self._buffers:
-            buffer = self._model.Buffers(index)
-            if buffer.Offset() > 1:  # large models keep their weights behind the flatbuffer
-                raw = self._content[buffer.Offset() : buffer.Offset() + buffer.Size()]
+            buffer = self._file.table(layout("Buffer"), self._buffer_tables[index])
+            if buffer["offset"] > 1:  # large models keep their weights behind the flatbuffer
+                raw = self._file.content[buffer["offset"] : buffer["offset"] + buffer["size"]]
             else:
-                raw = b"" if buffer.DataIsNone() else buffer.DataAsNumpy().tobytes()
+                raw = self._file.raw(buffer["data"])
             self._buffers[index] = raw
         return self._buffers[index]
 
-    def _sparse(self, tensor: Tensor, raw: bytes, packed: Any) -> Tensor:
+    def _sparse(self, tensor: Tensor, raw: bytes, at: int) -> Tensor:
         if tensor.int4:
             raise Unsupported(f"tensor {tensor.name!r} is sparse and has type INT4")
         memory.check_tensor(tensor.name, tensor.shape, tensor.dtype, self._limit)
         self._expanded += memory.size_in_bytes(tensor.shape, tensor.dtype)
         memory.check_size("expanding the sparse tensors", self._expanded, self._limit)
         try:
-            layout, levels = sparse.read_layout(packed, tensor.shape)
-            data = sparse.expand(np.frombuffer(raw, tensor.dtype), tensor.shape, layout, levels)
+            packed = fb.SparsityParameters()
+            packed.Init(self._file.content, at)
+            sparsity, levels = sparse.read_layout(packed, tensor.shape)
+            data = sparse.expand(np.frombuffer(raw, tensor.dtype), tensor.shape, sparsity, levels)
         except InvalidModel as error:
             raise InvalidModel(f"the sparse tensor {tensor.name!r} is damaged: {error}") from None
-        return replace(tensor, data=data, sparsity=layout)
+        return replace(tensor, data=data, sparsity=sparsity)
+
+    def _node(self, at: int) -> Node:
+        file = self._file
+        packed = file.table(layout("Operator"), at)
+        if (index := packed["opcodeIndex"]) >= (count := len(self._code_tables)):
+            raise InvalidModel(f"a node uses operator code {index}, but the model has {count}")
+        code = file.table(layout("OperatorCode"), self._code_tables[index])
+        number = max(code["builtinCode"], code["deprecatedBuiltinCode"])  # old files set only the second
+        op = schema.OPERATOR_NAMES.get(number) or f"builtin {number}"
+        if op == "CUSTOM":
+            op = CUSTOM + _text(file.raw(code["customCode"]))
+        tag, second_tag = packed["builtinOptionsType"], packed["builtinOptions2Type"]
+        table = file.unpacked(schema.OPTIONS_TABLES.get(tag), packed["builtinOptions"])
+        options = schema.unpack_options(table) if table else {}
+        foreign: dict[str, Any] = {}
+        if table and tag != schema.options_tag(op):
+            foreign |= {"builtinOptionsType": tag, "builtinOptions": table}
+        if second := file.unpacked(schema.SECOND_OPTIONS_TABLES.get(second_tag), packed["builtinOptions2"]):
+            foreign |= {"builtinOptions2Type": second_tag, "builtinOptions2": second}
+            options |= schema.subgraph_options(second)
+        inputs, outputs = file.numbers(packed["inputs"]), file.numbers(packed["outputs"])
+        custom, intermediates = file.raw(packed["customOptions"]), file.numbers(packed["intermediates"])
+        return Node(op, inputs, outputs, options, code["version"], custom, intermediates, foreign)
 
 
-def _numbers(vector: Array | int) -> tuple[Any, ...]:
-    """The bindings give 0 for a vector that is absent."""
-    return () if isinstance(vector, int) else tuple(vector.tolist())
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="replace")
 
 
-def _text(raw: bytes | None) -> str:
-    return (raw or b"").decode(errors="replace")
-
-
-def _constant(tensor: Tensor, raw: bytes) -> Array:
-    count = math.prod(tensor.shape)
-    needed = (count + 1) // 2 if tensor.int4 else count * tensor.dtype.itemsize
+def _constant(name: str, shape: Shape, dtype: np.dtype[Any], int4: bool, raw: bytes) -> Array:
+    count = math.prod(shape)
+    needed = (count + 1) // 2 if int4 else count * dtype.itemsize
     if len(raw) != needed:
         raise InvalidModel(
-            f"tensor {tensor.name!r} ({tensor.type.removeprefix('q')} {list(tensor.shape)}) "
+            f"tensor {name!r} ({'int4' if int4 else dtype} {list(shape)}) "
             f"needs {needed} bytes, but its buffer has {len(raw)}"
         )
-    if tensor.int4:  # the low half of a byte comes first
+    if int4:  # the low half of a byte comes first
         pairs = np.frombuffer(raw, np.int8)
         raw = (np.stack([pairs << 4, pairs], 1).ravel()[:count] >> 4).tobytes()
-    elif tensor.dtype == np.bool_:  # compiled kernels count on 0 and 1
+    elif dtype.kind == "b":  # compiled kernels count on 0 and 1
         raw = (np.frombuffer(raw, np.uint8) != 0).tobytes()
-    return np.frombuffer(raw, tensor.dtype).reshape(tensor.shape)
-
-
-def _quantization(name: str, packed: Any) -> Quantization | None:
-    if packed is not None and packed.DetailsType():
-        raise Unsupported(f"tensor {name!r} is not quantized per tensor or per channel")
-    if packed is None or not (scales := _numbers(packed.ScaleAsNumpy())):
-        return None
-    zero_points = _numbers(packed.ZeroPointAsNumpy())
-    if len(zero_points) == 1:
-        zero_points *= len(scales)
-    if len(zero_points) != len(scales):
-        raise InvalidModel(f"tensor {name!r} has {len(scales)} scales but {len(zero_points)} zero points")
-    return Quantization(scales, zero_points, packed.QuantizedDimension())
-
-
-def _node(packed: Any, model: Any) -> Node:
-    index, count = packed.OpcodeIndex(), model.OperatorCodesLength()
-    if index >= count:
-        raise InvalidModel(f"a node uses operator code {index}, but the model has {count}")
-    code = model.OperatorCodes(index)
-    number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())  # old files set only the second
-    op = schema.OPERATOR_NAMES.get(number, f"builtin {number}")
-    if op == "CUSTOM":
-        op = CUSTOM + _text(code.CustomCode())
-    table = fb.BuiltinOptionsCreator(packed.BuiltinOptionsType(), packed.BuiltinOptions())
-    options = schema.unpack_options(table) if table else {}
-    inputs, outputs = _numbers(packed.InputsAsNumpy()), _numbers(packed.OutputsAsNumpy())
-    custom = b"" if packed.CustomOptionsIsNone() else packed.CustomOptionsAsNumpy().tobytes()
-    foreign: dict[str, Any] = {}
-    if table and packed.BuiltinOptionsType() != schema.options_tag(op):
-        foreign |= {"builtinOptionsType": packed.BuiltinOptionsType(), "builtinOptions": table}
-    if second := fb.BuiltinOptions2Creator(packed.BuiltinOptions2Type(), packed.BuiltinOptions2()):
-        foreign |= {"builtinOptions2Type": packed.BuiltinOptions2Type(), "builtinOptions2": second}
-        options |= schema.subgraph_options(second)
-    intermediates = _numbers(packed.IntermediatesAsNumpy())
-    return Node(op, inputs, outputs, options, code.Version(), custom, intermediates, foreign)
+    return np.frombuffer(raw, dtype).reshape(shape)
 
 
 def input_aliases(content: bytes) -> dict[str, int]:
     """The names that the model's signatures give to the inputs of its main subgraph."""
     try:
-        model = fb.Model.GetRootAs(content)
-        signatures = (model.SignatureDefs(i) for i in range(model.SignatureDefsLength()))
-        entries = [s.Inputs(i) for s in signatures if not s.SubgraphIndex() for i in range(s.InputsLength())]
-        inputs = _numbers(model.Subgraphs(0).InputsAsNumpy())
-        return {_text(each.Name()): each.TensorIndex() for each in entries if each.TensorIndex() in inputs}
-    except (struct.error, IndexError, TypeError, ValueError):
+        file = Reader(content)
+        model = file.table(layout("Model"), file.root)
+        main = file.table(layout("SubGraph"), file.positions(model["subgraphs"])[0])
+        signatures = [file.table(layout("SignatureDef"), at) for at in file.positions(model["signatureDefs"])]
+        places = [
+            at for each in signatures if not each["subgraphIndex"] for at in file.positions(each["inputs"])
+        ]
+        entries, inputs = [file.table(layout("TensorMap"), at) for at in places], file.numbers(main["inputs"])
+        return {_text(file.raw(e["name"])): e["tensorIndex"] for e in entries if e["tensorIndex"] in inputs}
+    except (struct.error, IndexError):
         return {}  # nothing else needs the signatures

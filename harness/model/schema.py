@@ -26,6 +26,11 @@ def _names(enum: type) -> dict[int, str]:
 OPERATOR_CODES = _members(fb.BuiltinOperator)
 OPERATOR_NAMES = _names(fb.BuiltinOperator)
 TYPE_NAMES = _names(fb.TensorType)
+# By their tag in each of an operator's two unions.
+OPTIONS_TABLES, SECOND_OPTIONS_TABLES = (
+    {tag: name for tag, name in _names(union).items() if tag}
+    for union in (fb.BuiltinOptions, fb.BuiltinOptions2)
+)
 
 _NUMPY_TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64"
 TYPE_CODES: dict[np.dtype[Any], int] = {
@@ -45,9 +50,8 @@ _ENUM_FIELDS = {
         _members(fb.TensorType),
     ),
 }
-_TABLES = {
-    name.removesuffix("Options").upper(): name for name in _members(fb.BuiltinOptions) if name != "NONE"
-}
+_ENUM_NAMES = {field: {code: name for name, code in names.items()} for field, names in _ENUM_FIELDS.items()}
+_TABLES = {name.removesuffix("Options").upper(): name for name in OPTIONS_TABLES.values()}
 # Those that are not named after their operator.
 _TABLES |= dict.fromkeys(
     ["MEAN", "SUM", "REDUCEALL", "REDUCEANY", "REDUCEMAX", "REDUCEMIN", "REDUCEPROD"], "ReducerOptions"
@@ -77,10 +81,9 @@ def unpack_options(table: Any) -> dict[str, Any]:
     for field, attribute in _attributes(table.__class__).items():
         value = getattr(table, attribute)
         if field in _ENUM_FIELDS:
-            names = [name for name, code in _ENUM_FIELDS[field].items() if code == value]
-            if not names:
+            if value not in _ENUM_NAMES[field]:
                 raise InvalidModel(f"{field} is {value}, which the schema does not define")
-            value = names[0]
+            value = _ENUM_NAMES[field][value]
         options[field] = tuple(value.tolist()) if isinstance(value, np.ndarray) else value
     return options
 
@@ -92,22 +95,36 @@ def subgraph_options(table: Any) -> dict[str, int]:
 
 def pack_options(op: str, options: Options) -> tuple[int, Any]:
     """The union tag and the table that hold an operator's options."""
-    name = _table_name(op)
-    table = getattr(fb, f"{name}T")() if name else None
-    attributes = _attributes(table.__class__) if table else {}
-    for field, value in options.items():
-        if field not in attributes:
-            raise unknown(f"{op} option", field, attributes)
-        if choices := _ENUM_FIELDS.get(field):
-            is_number = type(value) is int and value in choices.values()
-            value = value if is_number else choices[resolve_name(field, str(value), choices)]
-        elif isinstance(getattr(table, attributes[field]), float):
-            value = float(np.float32(value))
-        setattr(table, attributes[field], value)
+    complete, table = complete_options(op, options), _blank(op)
+    for field, attribute in _attributes(table.__class__).items() if table else ():
+        value = complete[field]
+        setattr(table, attribute, _ENUM_FIELDS[field][value] if field in _ENUM_FIELDS else value)
     return options_tag(op), table
+
+
+def _blank(op: str) -> Any:
+    name = _table_name(op)
+    return getattr(fb, f"{name}T")() if name else None
+
+
+@cache
+def _defaults(op: str) -> Options:
+    table = _blank(op)
+    return unpack_options(table) if table else {}
 
 
 def complete_options(op: str, options: Options) -> dict[str, Any]:
     """The options as a file would hold them: defaults filled in, floats rounded to float32."""
-    _, table = pack_options(op, options)
-    return unpack_options(table) if table else {}
+    complete = dict(_defaults(op))
+    for field, value in options.items():
+        if field not in complete:
+            raise unknown(f"{op} option", field, complete)
+        if choices := _ENUM_FIELDS.get(field):
+            if type(value) is int and value in _ENUM_NAMES[field]:
+                value = _ENUM_NAMES[field][value]
+            elif type(value) is not str or value not in choices:
+                value = resolve_name(field, str(value), choices)
+        elif isinstance(complete[field], float):
+            value = float(np.float32(value))
+        complete[field] = tuple(value.tolist()) if isinstance(value, np.ndarray) else value
+    return complete

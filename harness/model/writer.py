@@ -1,117 +1,126 @@
-"""Graph to `.tflite` bytes."""
+"""Graph to `.tflite` bytes. A case's hash covers them, so the order in which parts are written is fixed."""
 
 import re
 from copy import copy
-from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import unknown
 from harness.model import schema, sparse
-from harness.model.graph import CUSTOM, Array, Graph, Node, Tensor
+from harness.model.flat import Writer, layout, little_endian
+from harness.model.graph import CUSTOM, Graph, Node, Quantization, Tensor
 
-_BUFFER_ALIGNMENT = 16  # the schema's force_align, which the generated bindings ignore
-
-
-class _AlignedBuffer:
-    """Stands in for `BufferT`."""
-
-    def __init__(self, data: Array) -> None:
-        self._bytes = data.astype(data.dtype.newbyteorder("<"), copy=False).tobytes()
-
-    def Pack(self, builder: Any) -> Any:  # noqa: N802 - the bindings call it by this name
-        builder.Prep(_BUFFER_ALIGNMENT, len(self._bytes))
-        vector = builder.CreateByteVector(self._bytes)
-        fb.BufferStart(builder)
-        fb.BufferAddData(builder, vector)
-        return fb.BufferEnd(builder)
+_BUFFER_ALIGNMENT = 16  # the schema's force_align
+_UNUSED = Graph((), (), (), ())
 
 
 def write_model(graph: Graph) -> bytes:
     """Serializes the graph as it is. Whether its nodes make sense is for `harness.ops` to say."""
-    buffers: list[Any] = [fb.BufferT()]  # by convention buffer 0 is empty and stands for "no data"
+    out = Writer()
+    buffers: list[bytes | None] = [None]  # by convention buffer 0 is empty and stands for "no data"
     numbered = {**graph.subgraphs(), 0: graph}
-    graphs = [numbered.get(index, Graph((), (), (), ())) for index in range(max(numbered) + 1)]
-    kinds = list(dict.fromkeys((node.op, node.version) for each in graphs for node in each.nodes))
+    graphs = [numbered.get(index, _UNUSED) for index in range(max(numbered) + 1)]
+    kinds = list(dict.fromkeys([(node.op, node.version) for each in graphs for node in each.nodes]))
+    codes = out.positions([_operator_code(out, *kind) for kind in kinds])
     subgraphs = [
-        fb.SubGraphT(
-            name=f"subgraph_{index}" if index else "main",
-            tensors=[_tensor(tensor, buffers) for tensor in each.tensors],
-            inputs=list(each.inputs),
-            outputs=list(each.outputs),
-            operators=[_operator(node, kinds.index((node.op, node.version))) for node in each.nodes],
+        out.table(
+            layout("SubGraph"),
+            tensors=out.positions([_tensor(out, tensor, buffers) for tensor in each.tensors]),
+            inputs=out.numbers(each.inputs),
+            outputs=out.numbers(each.outputs),
+            operators=out.positions([_operator(out, n, kinds.index((n.op, n.version))) for n in each.nodes]),
+            name=out.string(f"subgraph_{index}" if index else "main"),
         )
         for index, each in enumerate(graphs)
     ]
-    model = fb.ModelT(
+    model = out.table(
+        layout("Model"),
         version=schema.VERSION,
-        description="tflite-delegate-harness",
-        operatorCodes=[_operator_code(*kind) for kind in kinds],
-        subgraphs=subgraphs,
-        buffers=buffers,
+        operatorCodes=codes,
+        subgraphs=out.positions(subgraphs),
+        description=out.string("tflite-delegate-harness"),
+        buffers=out.positions([_buffer(out, content) for content in buffers]),
     )
-    builder = flatbuffers.Builder(1024)
-    builder.Finish(model.Pack(builder), file_identifier=schema.FILE_IDENTIFIER)
-    return bytes(builder.Output())
+    return out.finish(model, schema.FILE_IDENTIFIER)
 
 
-def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
+def _buffer(out: Writer, content: bytes | None) -> int:
+    data = 0 if content is None else out.vector(content, len(content), _BUFFER_ALIGNMENT)
+    return out.table(layout("Buffer"), data=data)
+
+
+def _tensor(out: Writer, tensor: Tensor, buffers: list[bytes | None]) -> int:
     if foreign := tensor.foreign:
         packed = copy(foreign.table)
         packed.name, packed.buffer = tensor.name, len(buffers)
-        buffers.append(
-            _AlignedBuffer(np.frombuffer(foreign.content, np.uint8)) if foreign.content else fb.BufferT()
-        )
-        return packed
-    packed = fb.TensorT(
-        name=tensor.name,
-        type=fb.TensorType.INT4 if tensor.int4 else schema.TYPE_CODES[tensor.dtype],
-        shape=list(tensor.shape),
-        shapeSignature=None if tensor.signature is None else list(tensor.signature),
-        hasRank=True,  # without it an empty shape means "rank unknown", not "scalar"
-        isVariable=tensor.variable,
-    )
+        buffers.append(foreign.content or None)
+        return out.packed(packed)
+    buffer, sparsity = 0, None
     if tensor.data is not None:
         data = np.asarray(tensor.data, tensor.dtype)
         if tensor.sparsity:
-            data, packed.sparsity = sparse.compress(data, tensor.sparsity)
+            data, sparsity = sparse.compress(data, tensor.sparsity)
         if tensor.int4:
             halves = np.append(data, np.zeros(data.size % 2, np.int8)).view(np.uint8) & 15
             data = halves[::2] | halves[1::2] << 4
-        packed.buffer = len(buffers)
-        buffers.append(_AlignedBuffer(data))
-    if quantization := tensor.quantization:
-        packed.quantization = fb.QuantizationParametersT(
-            scale=list(quantization.scales),
-            zeroPoint=list(quantization.zero_points),
-            quantizedDimension=quantization.axis,
-        )
-    return packed
-
-
-def _operator(node: Node, code_index: int) -> Any:
-    tag, table = (0, None) if node.foreign_options else schema.pack_options(node.op, node.options)
-    return fb.OperatorT(
-        opcodeIndex=code_index,
-        inputs=list(node.inputs),
-        outputs=list(node.outputs),
-        intermediates=list(node.intermediates) or None,
-        customOptions=np.frombuffer(node.custom_options, np.uint8) if node.custom_options else None,
-        **(node.foreign_options or {"builtinOptionsType": tag, "builtinOptions": table}),
+        buffer = len(buffers)
+        buffers.append(little_endian(data))
+    return out.table(
+        layout("Tensor"),
+        shape=out.numbers(tensor.shape),
+        type=fb.TensorType.INT4 if tensor.int4 else schema.TYPE_CODES[tensor.dtype],
+        buffer=buffer,
+        name=out.string(tensor.name),
+        quantization=_quantization(out, tensor.quantization) if tensor.quantization else 0,
+        isVariable=tensor.variable,
+        sparsity=out.packed(sparsity),
+        shapeSignature=0 if tensor.signature is None else out.numbers(tensor.signature),
+        hasRank=True,  # without it an empty shape means "rank unknown", not "scalar"
     )
 
 
-def _operator_code(op: str, version: int) -> Any:
-    if op.startswith(CUSTOM):
-        packed = _operator_code("CUSTOM", version)
-        packed.customCode = op.removeprefix(CUSTOM)
-        return packed
-    newer = re.fullmatch(r"builtin (\d+)", op)  # as the reader names a code that the bindings lack
-    if not newer and op not in schema.OPERATOR_CODES:
-        raise unknown("builtin operator", op, schema.OPERATOR_CODES)
-    code = int(newer[1]) if newer else schema.OPERATOR_CODES[op]
-    # Old readers know only the one-byte field, where 127 stands for every later code.
-    one_byte = min(code, fb.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES)
-    return fb.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=one_byte, version=version)
+def _quantization(out: Writer, quantization: Quantization) -> int:
+    return out.table(
+        layout("QuantizationParameters"),
+        scale=out.numbers(quantization.scales, "f"),
+        zeroPoint=out.numbers(quantization.zero_points, "q"),
+        quantizedDimension=quantization.axis,
+    )
+
+
+def _operator(out: Writer, node: Node, code_index: int) -> int:
+    tag, table = (0, None) if node.foreign_options else schema.pack_options(node.op, node.options)
+    return out.table(
+        layout("Operator"),
+        opcodeIndex=code_index,
+        inputs=out.numbers(node.inputs),
+        outputs=out.numbers(node.outputs),
+        builtinOptionsType=node.foreign_options.get("builtinOptionsType", tag),
+        builtinOptions=out.packed(node.foreign_options.get("builtinOptions", table)),
+        customOptions=out.vector(node.custom_options, len(node.custom_options)) if node.custom_options else 0,
+        intermediates=out.numbers(node.intermediates) if node.intermediates else 0,
+        builtinOptions2Type=node.foreign_options.get("builtinOptions2Type", 0),
+        builtinOptions2=out.packed(node.foreign_options.get("builtinOptions2")),
+    )
+
+
+def _operator_code(out: Writer, op: str, version: int) -> int:
+    custom = op.startswith(CUSTOM)
+    code = _builtin_code("CUSTOM" if custom else op)
+    return out.table(
+        layout("OperatorCode"),
+        # Old readers know only this one-byte field, where 127 stands for every later code.
+        deprecatedBuiltinCode=min(code, fb.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES),
+        customCode=out.string(op.removeprefix(CUSTOM)) if custom else 0,
+        version=version,
+        builtinCode=code,
+    )
+
+
+def _builtin_code(op: str) -> int:
+    if op in schema.OPERATOR_CODES:
+        return schema.OPERATOR_CODES[op]
+    if newer := re.fullmatch(r"builtin (\d+)", op):  # as the reader names a code that the bindings lack
+        return int(newer[1])
+    raise unknown("builtin operator", op, schema.OPERATOR_CODES)
