@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +79,7 @@ def ratio(arguments):
 
 
 def stages(arguments):
-    """CPU time in this process. Our backends reuse the graph that was read last, so they do not read again."""
+    """CPU time in this process. Our backends reuse the graph that was read last."""
     import harness
     from harness.accuracy.profiles import find_profile
     from harness.model import memory, read_model
@@ -106,7 +106,7 @@ def stages(arguments):
     times = np.diff(marks).reshape(len(cases), len(STAGES)) * 1e6
     ordered = times[np.argsort(times.sum(1))]
     print(f"{f'microseconds, {len(cases)} cases':26}", *(f"{name:>12}" for name in (*STAGES, "share")))
-    for low, high in [(0, 1), *zip(BANDS, BANDS[1:], strict=False)]:
+    for low, high in [(0, 1), *pairwise(BANDS)]:
         band = ordered[int(low * len(cases)) : int(high * len(cases))]
         means = (f"{mean:12.0f}" for mean in band.mean(0))
         print(f"{f'{low:.0%} to {high:.0%}':26}", *means, f"{band.sum() / times.sum():12.0%}")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.accuracy.expected import QuantizedRules, Window
+from harness.accuracy.formats import Limits, limits_of
+from harness.accuracy.masks import every, some
 from harness.model import Array
 
 # Rounding twice, first to half an LSB, changes only results within 1/4 of a tie. A result nearer than
@@ -32,23 +34,20 @@ class TableRules(QuantizedRules):
 
 
 def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
-    limits = np.iinfo(got.dtype)
+    got, window, limits = got.ravel(), window.flattened(), limits_of(got.dtype)
     rounded = np.rint(window.value)
-    if (got == rounded.clip(limits.min, limits.max)).all():
+    misrounded = np.flatnonzero(got != rounded.clip(float(limits.min), float(limits.max)))
+    if not misrounded.size:
         return None
-    with np.errstate(invalid="ignore"):
-        # A bound above 1 LSB allows an error before rounding, which uses up the margin.
-        width = np.maximum(window.high - window.value, window.value - window.low)
-        margin = _CLEAR - np.maximum(width - 1, 0)
-        inside = (limits.min < rounded) & (rounded < limits.max)
-        clear = (np.abs(window.value - rounded) < margin) & inside
-        if isinstance(rules, TableRules):
-            drift = width - rules.rounding + rules.stretch * np.abs(rounded)
-            steady = inside & (drift < _LITTLE_DRIFT)
-            return _table_lean(got[steady] - rounded[steady], rounded[steady], drift[steady])
+    if isinstance(rules, TableRules):
+        with np.errstate(invalid="ignore"):
+            drift = _width(window) - rules.rounding + rules.stretch * np.abs(rounded)
+        steady = np.flatnonzero(_unsaturated(rounded, limits) & (drift < _LITTLE_DRIFT))
+        return _table_lean(got[steady] - rounded[steady], rounded[steady], drift[steady])
+    if not some(_is_clear(window.take(misrounded), limits)):  # as a rule they are few, and all near ties
+        return None
+    clear = _is_clear(window, limits)
     exact, error = window.value[clear], got[clear] - rounded[clear]
-    if not error.any():
-        return None
     sloped = np.ones(exact.shape, bool)
     for level in (rules.zero_point, *rules.plateaus):
         flat = exact == level
@@ -65,6 +64,22 @@ def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
         ):
             return words
     return _tail_apart(error, exact, np.flatnonzero(clear) >= got.size - _TAIL)
+
+
+def _width(window: Window) -> Array:
+    return np.maximum(window.high - window.value, window.value - window.low)
+
+
+def _unsaturated(rounded: Array, limits: Limits) -> Array:
+    return (limits.min < rounded) & (rounded < limits.max)
+
+
+def _is_clear(window: Window, limits: Limits) -> Array:
+    rounded = np.rint(window.value)
+    with np.errstate(invalid="ignore"):
+        # A bound above 1 LSB allows an error before rounding, which uses up the margin.
+        margin = _CLEAR - np.maximum(_width(window) - 1, 0)
+        return (np.abs(window.value - rounded) < margin) & _unsaturated(rounded, limits)
 
 
 def _lean(error: Array, evidence: int, which: str) -> str | None:
@@ -108,10 +123,13 @@ def _tail_apart(error: Array, exact: Array, in_tail: Array) -> str | None:
 def _table_lean(error: Array, rounded: Array, drift: Array) -> str | None:
     """Where a table cannot drift far. Each code counts once, since a flat stretch repeats one error."""
     for sign, side in (("positive", rounded > 0), ("negative", rounded < 0)):
-        _, code, counts = np.unique(rounded[side], return_inverse=True, return_counts=True)
-        if (nodes := counts.size / _CODES_PER_NODE) < _FEWEST / 2:
+        places = np.flatnonzero(side)
+        codes = np.abs(rounded[places]).astype(np.intp)
+        counts = np.bincount(codes)
+        if (nodes := np.count_nonzero(counts) / _CODES_PER_NODE) < _FEWEST / 2:
             continue
-        mean, allowed = (np.average(each[side], weights=1 / counts[code]) for each in (error, drift))
+        weights = 1 / counts[codes]
+        mean, allowed = (np.average(each[places], weights=weights) for each in (error, drift))
         if abs(mean) > (limit := _LIMIT + allowed + 0.25 / math.sqrt(nodes)):
             return (
                 f"systematic bias: where the function is nearly flat, {sign} results are on average "
@@ -123,6 +141,9 @@ def _table_lean(error: Array, rounded: Array, drift: Array) -> str | None:
 def find_inconsistency(got: Array, window: Window) -> str | None:
     """As when the vector body of a kernel rounds ties to even and its tail rounds them away from zero."""
     codes, exact = got.ravel(), window.value.ravel()
+    limits = limits_of(got.dtype)
+    if every(codes == np.rint(exact).clip(limits.min, limits.max)):  # then it needs no sorting
+        return None
     _, firsts, groups = np.unique(exact, return_index=True, return_inverse=True)
     differing = np.flatnonzero(codes != codes[firsts][groups])
     if not differing.size:
@@ -138,8 +159,10 @@ def find_noise(got: Array, exact: Array, noise: Array) -> str | None:
     """As when a kernel multiplies in fewer bits, which the worst case of a long sum would hide."""
     with np.errstate(all="ignore"):
         squares = np.square((got - exact) / noise)
+    if not some(squares > 1):
+        return None
     counted = np.isfinite(squares)
-    if not counted.any() or (mean := float(squares[counted].mean())) <= 1:
+    if not some(counted) or (mean := float(squares[counted].mean())) <= 1:
         return None
     if np.unique(exact[counted]).size < 2 * _FEWEST:
         return None

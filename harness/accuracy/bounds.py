@@ -57,7 +57,7 @@ def _nearest_even(site: Site) -> Width:
     """Half an ULP, and at a tie only on the side of the even neighbour."""
     half = site.ulp / 2
     rounding = site.format.round(site.r) - site.r
-    return np.where(rounding == half, 0, half), np.where(rounding == -half, 0, half)
+    return half * (rounding != half), half * (rounding != -half)
 
 
 FOUR_ULPS = _ulps(4)

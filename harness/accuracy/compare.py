@@ -1,12 +1,14 @@
 """The one comparison of an output with its expectation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
 from harness.accuracy.bias import find_bias, find_inconsistency, find_noise
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.formats import limits_of
+from harness.accuracy.masks import every, some
 from harness.model import Array
 
 _BLOCK = 1 << 13  # elements at a time, so that the temporaries stay in the cache
@@ -23,70 +25,95 @@ class Comparison:
 
     @property
     def ok(self) -> bool:
-        return self.bias is None and self.wrong == 0
+        return self.bias is None and self.bound_used <= 1
 
     @cached_property
     def bound_used(self) -> float:
-        return float(self.shares.max(initial=0))
+        return float(np.maximum.reduce(self.shares, None, initial=0))
 
 
 def compare(got: Array, expected: Expected) -> Comparison:
     """`got` must already have the expected shape and dtype."""
-    flat, shares = got.ravel(), np.empty(got.size)
+    flat, shares = got.ravel(), np.zeros(got.size)
     windows = [window.flattened() for window in expected.windows]
     with np.errstate(all="ignore"):
         for start in range(0, got.size, _BLOCK):
             block = slice(start, start + _BLOCK)
-            shares[block] = reduce(
-                np.minimum, (_shares(flat[block], w.take(block), expected) for w in windows)
-            )
+            parts = windows if got.size <= _BLOCK else [window.take(block) for window in windows]
+            found = [_shares(flat[block], part, expected) for part in parts]
+            if (least := _least(found)) is not None:
+                shares[block] = least
     comparison = Comparison(shares.reshape(got.shape))
-    if isinstance(expected.rules, QuantizedRules) and comparison.ok:
+    bias = _systematic_error(got, expected) if comparison.ok else None
+    return comparison if bias is None else Comparison(comparison.shares, bias)
+
+
+def _least(found: list[Array | None]) -> Array | None:
+    arrays = [shares for shares in found if shares is not None]
+    return reduce(np.minimum, arrays) if len(arrays) == len(found) else None
+
+
+def _systematic_error(got: Array, expected: Expected) -> str | None:
+    if isinstance(expected.rules, QuantizedRules):
         bias = find_bias(got, expected.window, expected.rules)
         if bias is None and expected.rules.repeatable:
-            bias = find_inconsistency(got, expected.window)
-        return replace(comparison, bias=bias)
-    if expected.noise is not None and comparison.ok:
-        return replace(comparison, bias=find_noise(got, expected.window.value, expected.noise))
-    return comparison
+            return find_inconsistency(got, expected.window)
+        return bias
+    return None if expected.noise is None else find_noise(got, expected.window.value, expected.noise)
 
 
-def _shares(got: Array, window: Window, expected: Expected) -> Array:
+def _shares(got: Array, window: Window, expected: Expected) -> Array | None:
+    """None may stand for all zeros, which saves the arithmetic where results are exact."""
     if isinstance(expected.rules, FloatRules):
-        return _float_shares(got.astype(np.float64), window, expected.rules)
+        got = got.astype(np.float64)
+        if got.tobytes() == window.value.tobytes():
+            return None
+        return _float_shares(got, window, expected.rules)
     if isinstance(expected.rules, QuantizedRules):
-        limits = np.iinfo(got.dtype)
+        limits, got = limits_of(got.dtype), got.astype(np.float64)
         # The end of the range stands for everything beyond it.
-        shares = _distance(got.astype(np.float64), window)
-        shares[got == window.value.clip(limits.min, limits.max)] = 0
-        return shares
-    return np.where((window.low <= got) & (got <= window.high), 0, np.inf)
+        missed = got != window.value.clip(float(limits.min), float(limits.max))
+        return _only_where(missed, _quotients(got, window)) if some(missed) else None
+    inside = got == window.low if window.low is window.high else (window.low <= got) & (got <= window.high)
+    return None if every(inside) else np.where(inside, 0, np.inf)
 
 
-def _distance(got: Array, window: Window) -> Array:
-    if np.array_equal(got, window.value):
-        return np.zeros(got.shape)
+def _quotients(got: Array, window: Window) -> Array:
+    """Shares, but NaN or negative for 0 / 0 and where the window has a NaN or an infinity."""
     error = got - window.value
     above, below = np.abs(window.high - window.value), np.abs(window.value - window.low)
     # Only the side of the error gives a positive quotient. This is several times faster than choosing a side.
-    shares: Array = np.fmax(error / above, -error / below)
-    if not (shares >= 0).all():  # 0 / 0, or a NaN or an infinity in the window
-        shares = np.where(got == window.value, 0, np.where(shares >= 0, shares, np.inf))
+    return np.fmax(error / above, -error / below)
+
+
+def _only_where(missed: Array, quotients: Array) -> Array:
+    """The shares of the elements that missed their value, and 0 for the others.
+
+    It multiplies, because choosing by a mask without a pattern takes ten times as long.
+    """
+    shares: Array = np.fmax(quotients * missed, np.zeros(missed.size))  # also turns NaN into 0
+    if some(unbounded := missed & ~(quotients >= 0)):
+        shares[unbounded] = np.inf
     return shares
+
+
+def _distance(got: Array, window: Window) -> Array:
+    quotients = _quotients(got, window)
+    return quotients if every(quotients >= 0) else _only_where(got != window.value, quotients)
 
 
 def _float_shares(got: Array, window: Window, rules: FloatRules) -> Array:
     fmt, value = rules.format, window.value
-    if not np.isfinite(got).all():
+    if not every(np.isfinite(got)):
         # An infinity stands for everything that rounds to it, so it is judged as the nearest of those.
         got = np.where(got == np.inf, np.fmax(value, fmt.overflow), got)
         got = np.where(got == -np.inf, np.fmin(value, -fmt.overflow), got)
         shares = np.where(np.isnan(got) & np.isnan(value), 0, _distance(got, window))
     else:
         shares = _distance(got, window)
-    if rules.may_flush and (shares > 1).any():
+    if rules.may_flush and some(shares > 1):
         flushed = (np.abs(got) < fmt.tiny) & (window.low < fmt.tiny) & (window.high > -fmt.tiny)
         shares = np.where(flushed & (shares > 1), 0, shares)
-    if rules.signed_zero:
-        shares = np.where((got == 0) & (value == 0) & (np.signbit(got) != np.signbit(value)), np.inf, shares)
+    if rules.signed_zero and some(flipped := np.signbit(got) != np.signbit(value)):
+        shares = np.where((got == 0) & (value == 0) & flipped, np.inf, shares)
     return shares

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from harness.accuracy.bounds import Width
 from harness.accuracy.formats import FloatFormat
+from harness.accuracy.masks import every
 from harness.model import Array, Shape
 
 
@@ -26,7 +26,7 @@ class Window:
 
     @classmethod
     def around(cls, value: Array, width: Width) -> "Window":
-        return cls.exactly(value).widened(width)
+        return cls(value, value, value).widened(width)
 
     def widened(self, width: Width) -> "Window":
         """Infinities and NaN stay exact."""
@@ -34,12 +34,18 @@ class Window:
         finite = np.isfinite(self.value)
         with np.errstate(invalid="ignore"):
             low, high = self.low - below, self.high + above
+        if every(finite):
+            return Window(self.value, np.asarray(low), np.asarray(high))
         return Window(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
 
     def flattened(self) -> "Window":
+        if self.low is self.value is self.high:
+            return Window.exactly(self.value.ravel())
         return Window(self.value.ravel(), self.low.ravel(), self.high.ravel())
 
     def take(self, indices: Array | slice) -> "Window":
+        if self.low is self.value is self.high:
+            return Window.exactly(self.value[indices])
         return Window(self.value[indices], self.low[indices], self.high[indices])
 
     def through(self, monotonic: Callable[[Array], Array]) -> "Window":
@@ -49,8 +55,9 @@ class Window:
 
 def hull(first: Window, *rest: Window) -> Window:
     """The first window's value, with room for the numbers that any of them accepts."""
-    low = reduce(np.fmin, (window.low for window in rest), first.low)
-    high = reduce(np.fmax, (window.high for window in rest), first.high)
+    low, high = first.low, first.high
+    for window in rest:
+        low, high = np.fmin(low, window.low), np.fmax(high, window.high)
     return Window(first.value, np.asarray(low), np.asarray(high))
 
 
@@ -90,7 +97,7 @@ class Expected:
         """The expectation for these elements of a one-dimensional output."""
         window, *others = (each.take(indices) for each in self.windows)
         noise = None if self.noise is None else self.noise[indices]
-        return replace(self, window=window, others=tuple(others), noise=noise)
+        return Expected(self.dtype, window, self.rules, tuple(others), noise)
 
     def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
         """The expectation after a further step that makes no error of its own."""

@@ -1,7 +1,8 @@
-"""Facts about the floating-point formats, computed in float64."""
+"""Facts about the number formats. Those of floats are computed in float64."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,3 +43,17 @@ class FloatFormat:
 
 FLOAT32 = FloatFormat.of("float32")
 FLOAT16 = FloatFormat.of("float16")
+
+
+class Limits(NamedTuple):
+    min: int
+    max: int
+    bits: int
+    dtype: np.dtype[Any]
+
+
+@cache
+def limits_of(dtype: np.dtype[Any] | str) -> Limits:
+    """As `np.iinfo`, which works them out in Python on every call."""
+    info = np.iinfo(dtype)
+    return Limits(info.min, info.max, info.bits, info.dtype)

@@ -35,7 +35,7 @@ def sum_noise(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool)
 
     They are not independent once a partial sum can dwarf the terms, which it then swallows.
     """
-    if np.max(terms, initial=0) * fmt.eps > 1 / 4:
+    if (terms if isinstance(terms, int) else np.max(terms, initial=0)) * fmt.eps > 1 / 4:
         return None
     return np.asarray(np.sqrt(1.6 * (terms + 1)) * fmt.eps / 2 * size + _underflow(terms, fmt, flushing))
 

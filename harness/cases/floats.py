@@ -13,12 +13,14 @@ Operands = tuple[Array, ...]
 
 def typical(rng: Rng, shape: Shape, fmt: FloatFormat, positive: bool = False) -> Array:
     """Magnitudes from 1/16 to 8, half of them below 2: across the activations' bends, far from hazards."""
-    magnitude = np.where(rng.rand(*shape) < 0.5, rng.uniform(1 / 16, 2, shape), rng.uniform(2, 8, shape))
+    coin, low, high = rng.random_sample((3, *shape))
+    # Multiplying by a random mask is several times faster than choosing by it.
+    magnitude = (coin < 0.5) * (1 / 16 + (2 - 1 / 16) * low) + (coin >= 0.5) * (2 + 6 * high)
     return fmt.round(magnitude if positive else magnitude * _signs(rng, shape))
 
 
 def _signs(rng: Rng, shape: Shape) -> Array:
-    return np.where(rng.rand(*shape) < 0.5, -1.0, 1.0)
+    return np.asarray(1.0 - 2.0 * (rng.random_sample(shape) < 0.5))
 
 
 def _both_signs(values: Iterable[float] | Array) -> Array:

@@ -1,6 +1,7 @@
 """Sorts float inputs by their one hazard, so that each hazard can have a case of its own."""
 
 from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 
@@ -28,8 +29,8 @@ def classify(
     operands: tuple[Array, ...], result: Array, fmt: FloatFormat, kinds: Collection[str] = KINDS
 ) -> Array:
     """Each element's index in KINDS. A kind that is not in `kinds` yields to the next."""
-    inputs, output = np.abs(np.broadcast_arrays(*operands)), np.abs(result)
-    largest, smallest = inputs.max(axis=0), inputs.min(axis=0)
+    inputs, output = [np.abs(x) for x in operands], np.abs(result)
+    largest, smallest = reduce(np.maximum, inputs), reduce(np.minimum, inputs)
     masks = {
         "nan": np.isnan(largest),
         "inf": np.isinf(largest),
@@ -38,14 +39,13 @@ def classify(
         "overflow": output > fmt.max,
         "zero": smallest == 0,
         "subnormal": smallest < fmt.tiny,
-        "underflow": fmt.is_subnormal(output),
+        "underflow": (output < fmt.tiny) & (output != 0),
         "huge": np.maximum(largest, output) > fmt.max / 16,
         "large": largest > 128,
         "tiny": smallest < 2.0**-12,
     }
-    used = [kind for kind in masks if kind in kinds]
-    if not used:
-        return np.full(output.shape, KINDS.index(ORDINARY))
-    return np.select(
-        [masks[kind] for kind in used], [KINDS.index(kind) for kind in used], KINDS.index(ORDINARY)
-    )
+    found = np.full(output.shape, KINDS.index(ORDINARY))
+    for kind, mask in reversed(masks.items()):
+        if kind in kinds:
+            np.copyto(found, KINDS.index(kind), where=mask)
+    return found

@@ -4,31 +4,32 @@ from typing import Any
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.cases.case import Rng
 from harness.model import Array, Shape
 
 
 def every(dtype: np.dtype[Any]) -> Array:
-    limits = np.iinfo(dtype)
+    limits = limits_of(dtype)
     return np.arange(limits.min, limits.max + 1, dtype=np.int64)
 
 
 def typical(rng: Rng, shape: Shape) -> Array:
     """Non-zero, small enough that no product overflows 16 bits, and often within an activation's limits."""
     magnitude = np.where(rng.rand(*shape) < 0.5, rng.randint(1, 8, shape), rng.randint(8, 128, shape))
-    return np.asarray(magnitude * rng.choice([-1, 1], shape), np.int64)
+    return np.asarray(magnitude * (2 * rng.randint(0, 2, shape) - 1), np.int64)
 
 
 def _anywhere(rng: Rng, count: int, dtype: np.dtype[Any]) -> Array:
     """Half evenly over the values, half evenly over their bit lengths."""
-    limits = np.iinfo(dtype)
+    limits = limits_of(dtype)
     values = rng.randint(limits.min, limits.max + 1, count, np.int64)
     return np.where(rng.rand(count) < 0.5, values, values >> rng.randint(limits.bits, size=count))
 
 
 def around_powers(dtype: np.dtype[Any], arity: int) -> tuple[Array, ...]:
     """The powers of two and their neighbours; as pairs, with small numbers and with each other."""
-    limits = np.iinfo(dtype)
+    limits = limits_of(dtype)
     near = {
         sign * 2**bits + step for bits in range(limits.bits + 1) for sign in (1, -1) for step in (-1, 0, 1)
     }
@@ -42,7 +43,7 @@ def around_powers(dtype: np.dtype[Any], arity: int) -> tuple[Array, ...]:
 
 def pool(rng: Rng, dtype: np.dtype[Any], arity: int) -> tuple[Array, ...]:
     """Every combination if there are at most 2^16; else the ends of the range and a sample."""
-    limits = np.iinfo(dtype)
+    limits = limits_of(dtype)
     if limits.bits * arity <= 16:
         return tuple(grid.ravel() for grid in np.meshgrid(*[every(dtype)] * arity))
     middle = 1 << (limits.bits // 2)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.model import Array, Quantization
 
 Range: TypeAlias = tuple[float, float]
@@ -23,7 +24,7 @@ class Scheme:
 def covering(span: Range, dtype: np.dtype[Any]) -> Quantization:
     """What a converter would choose: the range includes 0, and int16 is symmetric."""
     low, high = min(span[0], 0), max(span[1], 0)
-    limits = np.iinfo(dtype)
+    limits = limits_of(dtype)
     if limits.bits == 16:
         return Quantization.per_tensor(max(-low, high) / limits.max)
     scale = (high - low) / 255
@@ -76,7 +77,7 @@ def _past_the_limits(dtype: np.dtype[Any]) -> Quantization:
     """About -7 to 10, with 1 and 6 just below whole steps, so that a truncated limit is one step off."""
     if dtype == np.int16:
         return Quantization.per_tensor(1 / 3412.98)
-    return Quantization.per_tensor(1 / 14.98, np.iinfo(dtype).min + 110)
+    return Quantization.per_tensor(1 / 14.98, limits_of(dtype).min + 110)
 
 
 def unary_schemes(
@@ -135,7 +136,7 @@ def near_misses(first: Quantization, dtype: np.dtype[Any]) -> dict[str, Quantiza
 
 def further_schemes(usual: Scheme, dtype: np.dtype[Any], positive: bool) -> dict[str, Scheme]:
     """Beside the calibrated scheme: near misses between tensors, and zero points that it lacks."""
-    first, limits = usual.inputs[0], np.iinfo(dtype)
+    first, limits = usual.inputs[0], limits_of(dtype)
     schemes = {
         name: Scheme((first, other)[: len(usual.inputs)], other)
         for name, other in near_misses(first, dtype).items()
@@ -159,7 +160,7 @@ def shifted_schemes(usual: Scheme) -> dict[str, Scheme]:
 
 def far_schemes(function: Callable[..., Array], usual: Scheme, dtype: np.dtype[Any]) -> dict[str, Scheme]:
     """All scales below 1e-4, or above 1."""
-    schemes, limits = {}, np.iinfo(dtype)
+    schemes, limits = {}, limits_of(dtype)
     for name, factor in (("tiny_scales", 0.0013), ("huge_scales", 47)):
         inputs = tuple(_rescaled(each, factor) for each in usual.inputs)
         spans = [_times((limits.min - q.zero_point, limits.max - q.zero_point), q.scale) for q in inputs]

@@ -76,7 +76,8 @@ class Tensor:
     @property
     def type(self) -> str:
         """numpy's name for the dtype, behind a `q` if the tensor is quantized: `int16`, `qint16`."""
-        return _type_name(self.dtype, self.quantization is not None, self.int4)
+        name = "int4" if self.int4 else name_of(self.dtype)
+        return f"q{name}" if self.quantization is not None and self.dtype.kind in "iu" else name
 
     @property
     def scale(self) -> float:
@@ -87,9 +88,10 @@ class Tensor:
         return self.quantization.zero_point if self.quantization else 0
 
 
-@cache  # numpy works a dtype's name out in Python each time
-def _type_name(dtype: np.dtype[Any], has_scales: bool, int4: bool) -> str:
-    return "q" * (has_scales and dtype.kind in "iu") + ("int4" if int4 else dtype.name)
+@cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    """`dtype.name`, which numpy works out in Python each time."""
+    return dtype.name
 
 
 @cache
@@ -156,15 +158,20 @@ class Graph:
     outputs: tuple[int, ...]
     called: Mapping[int, "Graph"] = field(default_factory=dict)  # the subgraphs that its nodes name, by index
 
-    def operation(self, node: Node) -> Operation:
+    def operation(
+        self, node: Node, op: str | None = None, options: Options | None = None, data_input: int = 0
+    ) -> Operation:
+        """`op` and `options` stand in for the node's own, as an operator's record reads them."""
+        tensors, called = self.tensors, subgraph_indices(node.options) if self.called else ()
         return Operation(
-            node.op,
-            tuple(self.tensors[index] for index in node.inputs if index != OMITTED),
-            tuple(self.tensors[index] for index in node.outputs),
-            node.options,
-            tuple(position for position, index in enumerate(node.inputs) if index == OMITTED),
-            intermediates=tuple(self.tensors[index] for index in node.intermediates),
-            subgraphs=tuple(self.called[i] for i in subgraph_indices(node.options) if i in self.called),
+            op or node.op,
+            tuple([tensors[index] for index in node.inputs if index != OMITTED]),
+            tuple([tensors[index] for index in node.outputs]),
+            node.options if options is None else options,
+            tuple([position for position, index in enumerate(node.inputs) if index == OMITTED]),
+            data_input,
+            intermediates=tuple([tensors[index] for index in node.intermediates]),
+            subgraphs=tuple([self.called[index] for index in called if index in self.called]),
         )
 
     def subgraphs(self) -> dict[int, "Graph"]:

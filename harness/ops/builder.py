@@ -62,11 +62,17 @@ class GraphBuilder:
             self._index([tensor for tensor in node.inputs if tensor.data is None])
             operator.lower(self, node)
             return node
-        packed = Node(operator.code, self._index(inputs), self._index(node.outputs), node.options)
-        if operator.attributes is not None:
-            packed = replace(packed, options={}, custom_options=attributes.pack(node.options))
+        builtin = operator.attributes is None
         self._nodes.append(
-            replace(packed, version=operator.version(node), intermediates=self._index(intermediates))
+            Node(
+                operator.code,
+                self._index(inputs),
+                self._index(node.outputs),
+                node.options if builtin else {},
+                operator.version(node),
+                b"" if builtin else attributes.pack(node.options),
+                self._index(intermediates),
+            )
         )
         return node
 

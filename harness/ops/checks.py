@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Tensor
 from harness.model.graph import is_quantized
@@ -59,7 +60,7 @@ def per_tensor(tensors: Sequence[Tensor]) -> None:
     for tensor in tensors:
         if not is_quantized(tensor.type):
             continue
-        name, limits = repr(tensor.name), np.iinfo(tensor.dtype)
+        name, limits = repr(tensor.name), limits_of(tensor.dtype)
         if tensor.quantization and len(tensor.quantization.scales) > 1:
             raise Unsupported(f"{name} is quantized per channel, and this operator works per tensor")
         if not 0 < tensor.scale < math.inf:

@@ -1,7 +1,6 @@
 """Cases from tables of factors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +44,8 @@ def combined_cases(
     def case(row: Row) -> Case:
         shown = (name for name in factors if name in tables[0] or row[name] != factors[name][0])
         words = [topic] * bool(topic) + [_factor_label(name, row[name]) for name in shown]
-        return replace(named_case(op, type_name, "-".join(words), partial(recipe, row)), sibling=at_random)
+        named = named_case(op, type_name, "-".join(words), partial(recipe, row))
+        return Case(named.name, op, named.dtype, named.recipe, at_random)
 
     def at_random(rng: Rng) -> Case:
         while not allowed(row := {name: each[rng.randint(len(each))] for name, each in factors.items()}):

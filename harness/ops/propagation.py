@@ -12,6 +12,8 @@ from itertools import product
 import numpy as np
 
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
+from harness.accuracy.formats import limits_of
+from harness.accuracy.masks import same_values, some
 from harness.accuracy.profiles import Profile
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Operation, Tensor
@@ -104,7 +106,7 @@ def _with_error_of(own: Expected, summed: Expected) -> Expected:
             np.fmax(np.fmin(side, reach.high - reach.low), 0)
             for side in (value - reach.low, reach.high - value)
         )
-    return _of_several_steps(replace(own, window=hull(own.window, Window.around(value, (below, above)))))
+    return _of_several_steps(own, hull(own.window, Window.around(value, (below, above))))
 
 
 def expect_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
@@ -112,24 +114,25 @@ def expect_between(node: Operation, operands: Sequence[Window], profile: Profile
     operator = OPERATORS[node.op]
     known = all(operand.low is operand.high for operand in operands)
     if (rule := BETWEEN.get(node.op)) and (operator.calls_subgraphs or not known):
-        return tuple(map(_of_several_steps, rule(node, operands, profile)))
+        return tuple(_of_several_steps(each, each.window) for each in rule(node, operands, profile))
     centre = operator.expect(node, [operand.value for operand in operands], profile)
     if known:
         return centre
     probes = [_probes(*pair, operator.turns) for pair in zip(operands, node.inputs, strict=True)]
     corners = [operator.expect(node, corner, profile) for corner in product(*probes)]
     return tuple(
-        _of_several_steps(replace(first, window=hull(first.window, *(w for e in rest for w in e.windows))))
+        _of_several_steps(first, hull(first.window, *(w for e in rest for w in e.windows)))
         for first, *rest in zip(centre, *corners, strict=True)
     )
 
 
-def _of_several_steps(expected: Expected) -> Expected:
-    if isinstance(expected.rules, FloatRules):
-        return replace(expected, rules=replace(expected.rules, signed_zero=False), noise=None)
-    if isinstance(expected.rules, QuantizedRules):  # equal exact values may have been computed unequal
-        return replace(expected, rules=replace(expected.rules, repeatable=False))
-    return expected
+def _of_several_steps(expected: Expected, window: Window) -> Expected:
+    rules, noise = expected.rules, expected.noise
+    if isinstance(rules, FloatRules):
+        rules, noise = FloatRules(rules.format, rules.may_flush, signed_zero=False), None
+    elif isinstance(rules, QuantizedRules) and rules.repeatable:
+        rules = replace(rules, repeatable=False)  # equal exact values may have been computed unequal
+    return Expected(expected.dtype, window, rules, expected.others, noise)
 
 
 def _probes(interval: Window, tensor: Tensor, turns: Sequence[float]) -> list[Array]:
@@ -143,7 +146,7 @@ def _constant(data: Array, unrounded: Array, profile: Profile) -> Window:
     if data.dtype.kind != "f":
         return Window.exactly(data)
     readings = unrounded, data, profile.precision(data.dtype).round(data)
-    if all(np.array_equal(reading, data) for reading in readings):
+    if all(same_values(reading, data) for reading in readings):
         return Window.exactly(data)
     return hull(*(Window.exactly(reading.astype(np.float64)) for reading in readings))
 
@@ -153,17 +156,20 @@ def stored(expected: Expected) -> Window:
     window, rules = hull(*expected.windows), expected.rules
     value, low, high = window.value, window.low, window.high
     if isinstance(rules, QuantizedRules):
-        limits = np.iinfo(expected.dtype)
+        limits = limits_of(expected.dtype)
         value, low, high = (
             np.asarray(codes.clip(limits.min, limits.max), np.int64)
             for codes in (np.rint(value), np.ceil(low), np.floor(high))
         )
     elif isinstance(rules, FloatRules):
         fmt = rules.format
-        low, high = np.where(low <= -fmt.overflow, -np.inf, low), np.where(high >= fmt.overflow, np.inf, high)
+        if some(overflows := low <= -fmt.overflow):
+            low = np.where(overflows, -np.inf, low)
+        if some(overflows := high >= fmt.overflow):
+            high = np.where(overflows, np.inf, high)
         if rules.may_flush:
             low, high = (
                 np.where(low < fmt.tiny, np.fmin(low, 0), low),
                 np.where(high > -fmt.tiny, np.fmax(high, 0), high),
             )
-    return Window.exactly(value) if np.array_equal(low, high) else Window(value, low, high)
+    return Window.exactly(value) if same_values(low, high) else Window(value, low, high)

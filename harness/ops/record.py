@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -58,7 +57,7 @@ class Operator(ABC):
                 options = self.complete_options(node.options)
             except UsageError:
                 raise InvalidModel(f"has another operator's options ({', '.join(node.options)})") from None
-        return replace(graph.operation(node), op=self.name, options=options, data_input=self.data_input)
+        return graph.operation(node, self.name, options, self.data_input)
 
     @abstractmethod
     def validate(self, node: Operation) -> None:

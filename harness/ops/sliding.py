@@ -28,5 +28,6 @@ def patches(
         places = starts[:, None] + offsets
         edge = np.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), fill, x.dtype)
         inside = np.where((places >= 0) & (places < length), places, length)
-        x = np.moveaxis(np.concatenate([x, edge], axis).take(inside, axis), axis + 1, -1)
+        taps_last = (*range(axis + 1), *range(axis + 2, x.ndim + 1), axis + 1)
+        x = np.concatenate([x, edge], axis).take(inside, axis).transpose(taps_last)
     return x

@@ -6,11 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
+from harness.accuracy.masks import same_values
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Run, Trial, floats
 from harness.cases.quantization import covering
 from harness.model import Array, Graph, Node, Options, Quantization, Shape, Tensor
-from harness.model.graph import dtype_of, is_quantized
+from harness.model.graph import dtype_of, is_quantized, name_of
 from harness.ops.builder import GraphBuilder, outputs_for
 from harness.ops.propagation import expect_graph, expect_lowered
 from harness.ops.record import OPERATORS
@@ -30,7 +32,7 @@ def option_label(name: str, value: Any) -> str:
 
 
 def named_case(op: str, type_name: str, topic: str, recipe: Callable[[Rng, Profile], Trial]) -> Case:
-    return Case(f"{op}-{type_name}-{topic}", op, dtype_of(type_name).name, recipe)
+    return Case(f"{op}-{type_name}-{topic}", op, name_of(dtype_of(type_name)), recipe)
 
 
 def draw(rng: Rng, profile: Profile, type_name: str, shape: Shape) -> Array:
@@ -40,8 +42,8 @@ def draw(rng: Rng, profile: Profile, type_name: str, shape: Shape) -> Array:
         return floats.typical(rng, shape, profile.precision(dtype)).astype(dtype)
     if dtype.kind == "b":
         return np.asarray(rng.rand(*shape) < 0.5)
-    wide = np.uint64 if dtype == np.uint64 else np.int64
-    return np.asarray(rng.randint(np.iinfo(dtype).min, np.iinfo(dtype).max + 1, shape, wide), dtype)
+    wide, limits = np.uint64 if dtype == np.uint64 else np.int64, limits_of(dtype)
+    return np.asarray(rng.randint(limits.min, limits.max + 1, shape, wide), dtype)
 
 
 def successive(make: Callable[[], Array], count: int) -> list[Array]:
@@ -49,7 +51,7 @@ def successive(make: Callable[[], Array], count: int) -> list[Array]:
     runs = [make()]
     while len(runs) < count:
         values = make()
-        if values.size == 0 or not np.array_equal(values, runs[-1]):
+        if values.size == 0 or not same_values(values, runs[-1]):
             runs.append(values)
     return runs
 
@@ -110,7 +112,9 @@ def node_trial(
     inputs = [tensor(name) if name in values[0] else None for name in first]
     at_first = [replace(t, data=values[0][t.name]) if t and t.name in fed else t for t in inputs]
     results = [
-        replace(each, quantization=parameters.get(each.name), dtype=output_dtype or each.dtype)
+        Tensor(
+            each.name, output_dtype or each.dtype, each.shape, parameters.get(each.name), None, each.signature
+        )
         for each in outputs_for(op, at_first, options or {}, outputs)
     ]
     if shaping - constant:

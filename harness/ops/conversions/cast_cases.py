@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT32, FloatFormat
+from harness.accuracy.formats import FLOAT32, FloatFormat, limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Run, Trial, floats, shapes
 from harness.model import Array, Shape, Tensor
@@ -36,7 +36,7 @@ _LADDERS = (
 
 
 def _largest(name: str) -> float:
-    return float(np.finfo(name).max) if name in _FLOATS else 1 if name == "bool" else np.iinfo(name).max
+    return float(np.finfo(name).max) if name in _FLOATS else 1 if name == "bool" else limits_of(name).max
 
 
 def _overflows(source: str, target: str) -> bool:
@@ -88,15 +88,15 @@ def _ladder(source: str, target: str, rng: Rng, profile: Profile) -> Trial:
     values = draw(rng, profile, source, (256,))
     if source in _INTEGERS:  # as large as the target holds, and for bool often 0
         bits = 1 if target == "bool" else 15 if profile.half else 63
-        bits = min(bits, np.iinfo(target).bits - 1) if target in _INTEGERS else bits
-        values = values >> max(np.iinfo(source).bits - bits, 0)
+        bits = min(bits, limits_of(target).bits - 1) if target in _INTEGERS else bits
+        values = values >> max(limits_of(source).bits - bits, 0)
     steps = ladder.steps(source, 1, (), ladder.LONG)
     return ladder.climb(rng, steps, [values], lambda feed: _trial(source, target, feed, False, profile))
 
 
 def _integer_pool(rng: Rng, source: str) -> Array:
     """Every size, the ends of every type, and the neighbours of ties between floats."""
-    limits = np.iinfo(source)
+    limits = limits_of(source)
     powers = [2**bits for bits in range(64)]
     ties = [power + odd * (power >> bits) for power in powers for bits in (11, 24, 53) for odd in (1, 3)]
     marks = {
@@ -130,7 +130,7 @@ def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) ->
         result = format_of(np.dtype(target), profile)
         small, beyond = result.is_subnormal(pool.astype(np.float64)), np.abs(pool * 1.0) >= result.overflow
     elif target != "bool":
-        low, high = np.iinfo(target).min, np.iinfo(target).max
+        low, high = limits_of(target).min, limits_of(target).max
         whole = np.trunc(pool) if source in _FLOATS else pool
         beyond = (whole < low) | (whole >= float(high + 1) if source in _FLOATS else whole > high)
     harmless = np.append(pool[~small & ~beyond], np.zeros(40 * (target == "bool"), pool.dtype))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
-from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat
+from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat, limits_of
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Quantization, Tensor
 from harness.ops.results import exact, within
@@ -32,7 +32,7 @@ def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Exp
         eps = profile.precision(source.dtype).eps
     else:
         real, eps = (real - source.zero_point) * source.scale, 0 if profile.strict else FLOAT32.eps
-    limits, codes = np.iinfo(output.dtype), np.asarray(real / scale + zero_point)
+    limits, codes = limits_of(output.dtype), np.asarray(real / scale + zero_point)
     codes = np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
     # The scale or its reciprocal, the product and the sum are each rounded. The usual 1 LSB has half an
     # LSB to spare for that, which is too little only in half precision, and for int32 results above 2^21.
@@ -50,7 +50,7 @@ def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> E
     real = np.asarray((q - zero_point) * scale)
     # One product. Outside strict also the difference of two, with the scale and q rounded too. Kernels
     # count q and the zero point from 0, or as FakeQuantize does from the lowest value of the type.
-    lowest = -8 if source.int4 else np.iinfo(source.dtype).min
+    lowest = -8 if source.int4 else limits_of(source.dtype).min
     sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
     width = fmt.ulp(real) / 2 if profile.strict else 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
     return within(real, width, output, profile)
@@ -93,7 +93,7 @@ def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
         )
     if target.kind == "b":
         return Expected(target, Window.exactly(np.where(x == 0, 0, 1)))
-    low, high = np.iinfo(target).min, np.iinfo(target).max
+    low, high = limits_of(target).min, limits_of(target).max
     if x.dtype.kind != "f":
         wrapped = x if target.itemsize == 8 else (x - low) % (high - low + 1) + low
         return Expected(target, Window.exactly(np.asarray(wrapped, np.int64)))

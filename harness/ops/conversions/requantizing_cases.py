@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, integers, quantization, shapes
 from harness.model import Array, Quantization, Shape
@@ -69,7 +70,7 @@ def _scheme(source: str, target: str, topic: str) -> tuple[Quantization, Quantiz
     if topic == "ties":
         return at(2**-6, given.zero_point), at(2**-4, wanted.zero_point)
     if topic == "highest_zero_point":  # the difference from it needs nine bits
-        ends = np.iinfo(dtype_of(source)).max, np.iinfo(dtype_of(target)).max
+        ends = limits_of(dtype_of(source)).max, limits_of(dtype_of(target)).max
         return at(given.scale, ends[0]), at(wanted.scale, ends[1])
     scale = given.scale * _EXTREMES[topic] if topic in _EXTREMES else wanted.scale
     return given, at(
@@ -99,7 +100,7 @@ def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) ->
     dtype = dtype_of(source)
     pool = integers.every(np.dtype(np.int8) if dtype.itemsize > 1 else dtype)
     if dtype.itemsize > 1:
-        limits = np.iinfo(dtype)
+        limits = limits_of(dtype)
         anywhere = rng.randint(limits.min, limits.max, 2000, np.int64) >> rng.randint(limits.bits, size=2000)
         reach = min(limits.max, 2**20)
         pool = np.concatenate([pool, [limits.min, limits.max], anywhere, rng.randint(-reach, reach, 2000)])

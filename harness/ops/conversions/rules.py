@@ -2,8 +2,7 @@
 
 import math
 
-import numpy as np
-
+from harness.accuracy.formats import limits_of
 from harness.errors import InvalidModel
 from harness.model import Shape, Tensor
 from harness.model.graph import is_quantized
@@ -16,7 +15,7 @@ def is_per_channel(tensor: Tensor) -> bool:
 def valid_parameters(tensor: Tensor) -> None:
     if tensor.quantization is None or not is_quantized(tensor.type):
         return
-    limits = np.iinfo(tensor.dtype)
+    limits = limits_of(tensor.dtype)
     for scale, zero_point in zip(tensor.quantization.scales, tensor.quantization.zero_points, strict=True):
         if not 0 < scale < math.inf:
             raise InvalidModel(f"{tensor.name!r} has the scale {scale}; it must be positive and finite")

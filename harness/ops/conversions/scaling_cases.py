@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16
+from harness.accuracy.formats import FLOAT16, limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, floats, integers, quantization, shapes
 from harness.cases.shapes import label
@@ -40,7 +40,7 @@ def _calibrated(type_name: str) -> Quantization:
 
 
 def _other_parameters(type_name: str) -> dict[str, Quantization]:
-    usual, limits, at = _calibrated(type_name), np.iinfo(dtype_of(type_name)), Quantization.per_tensor
+    usual, limits, at = _calibrated(type_name), limits_of(dtype_of(type_name)), Quantization.per_tensor
     scales = {"scale_1": 1, "fine_scale": usual.scale / 37, "coarse_scale": usual.scale * 430}
     points = {"lowest_zero_point": limits.min, "highest_zero_point": limits.max}
     points |= {"zero_point_0": 0} if limits.min else {}
@@ -90,7 +90,7 @@ def _real_values(source: str, target: str, topic: str, rng: Rng, profile: Profil
     if topic == "values":  # past both ends of the range
         return _quantize(source, target, [rng.uniform(-10, 10, 4099) for _ in range(2)], output, profile)
     if given := _other_parameters(target).get(topic):
-        limits = np.iinfo(dtype_of(target))
+        limits = limits_of(dtype_of(target))
         codes = rng.uniform(limits.min - 9, limits.max + 9, (2, 4099))
         return _quantize(source, target, list((codes - given.zero_point) * given.scale), given, profile)
     if topic == "large":  # in every binade from the type's range to that of int32
@@ -127,7 +127,7 @@ def _real_constant(rng: Rng, profile: Profile) -> Trial:
 
 def _to_channels(target: str, shape: Shape, axis: int, rng: Rng, profile: Profile, reach: int = 1) -> Trial:
     """Half of the values go up to `reach` times as far as the type's range."""
-    output, limits = per_channel(rng, target, shape[axis], axis), np.iinfo(dtype_of(target))
+    output, limits = per_channel(rng, target, shape[axis], axis), limits_of(dtype_of(target))
     scale, zero_point = parameters(Tensor("y", dtype_of(target), shape, output), len(shape))
     runs = [(rng.uniform(limits.min - 9, limits.max + 9, shape) - zero_point) * scale for _ in range(2)]
     if reach > 1:

@@ -10,7 +10,8 @@ import numpy as np
 
 from harness.accuracy.bounds import Site
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
-from harness.accuracy.formats import FLOAT32, FloatFormat
+from harness.accuracy.formats import FLOAT32, FloatFormat, limits_of
+from harness.accuracy.masks import some
 from harness.accuracy.profiles import Profile
 from harness.cases import integers
 from harness.model import Array, Operation, Options, Tensor
@@ -47,8 +48,9 @@ def dequantize(stored: Array, tensor: Tensor) -> Array:
 
 def in_codes(real: Array, tensor: Tensor) -> Array:
     """Neither rounded nor saturated. An infinite result, as of LOG(0), stands for the end of the range."""
-    limits, codes = np.iinfo(tensor.dtype), np.asarray(real / tensor.scale + tensor.zero_point)
-    return np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
+    limits, codes = limits_of(tensor.dtype), np.asarray(real / tensor.scale + tensor.zero_point)
+    infinite = np.isinf(codes)
+    return np.where(infinite, codes.clip(limits.min, limits.max), codes) if some(infinite) else codes
 
 
 def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -98,7 +100,7 @@ def exact_integers(op: Definition, options: Options, dtype: np.dtype[Any], input
 
 def wrapped_or_saturated(exact: Array, dtype: np.dtype[Any], profile: Profile) -> Expected:
     """TFLite leaves overflow open. It wraps as a rule, and outside strict it may saturate."""
-    limits, flat = np.iinfo(dtype), np.ravel(exact)
+    limits, flat = limits_of(dtype), np.ravel(exact)
     low_bits = (flat % (1 << 64)).astype(np.uint64) if flat.dtype == object else flat
     wrapped, saturated = (
         Window.exactly(each.astype(np.int64).reshape(np.shape(exact)))
@@ -112,13 +114,13 @@ def _integer(op: Definition, node: Operation, inputs: Sequence[Array], profile: 
     exact = exact_integers(op, node.options, dtype, inputs)
     expected = wrapped_or_saturated(exact, dtype, profile)
     if op.undefined and not profile.strict:
-        limits, value = np.iinfo(dtype), expected.window.value
+        limits, value = limits_of(dtype), expected.window.value
         free = op.undefined(*inputs, limits.bits)
         low, high = (np.where(free, end, value) for end in (limits.min, limits.max))
         return Expected(dtype, Window(value, low, high))
     if op.overflows_in_a_cast and not profile.strict:
         wrapped = expected.window.value
-        lowest = Window.exactly(np.where(exact == wrapped, wrapped, np.iinfo(dtype).min))
+        lowest = Window.exactly(np.where(exact == wrapped, wrapped, limits_of(dtype).min))
         return replace(expected, others=(*expected.others, lowest))
     return expected
 

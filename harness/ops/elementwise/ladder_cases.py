@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, floats
 from harness.cases.hazards import ORDINARY
@@ -105,7 +106,7 @@ def _with_halves(values: Array) -> Array:
 
 def _widest(subject: Subject, rng: Rng, small: Feed) -> Feed:
     """Plain integers with as many bits as are harmless in every combination."""
-    limits, tame = np.iinfo(subject.dtype), subject.op.sampling.tame
+    limits, tame = limits_of(subject.dtype), subject.op.sampling.tame
     drawn = [rng.randint(limits.min, limits.max + 1, x.size, np.int64) for x in small]
     for shift in (0, 1, limits.bits // 2 + 1):
         pools = [tame(x >> shift, place) if tame else x >> shift for place, x in enumerate(drawn)]

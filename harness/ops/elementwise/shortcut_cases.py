@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy import bounds
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, quantization
 from harness.cases.hazards import ORDINARY
@@ -65,7 +66,7 @@ def _further_schemes(subject: Subject, usual: Scheme) -> Iterator[tuple[str, Sch
 def nearest_scales(first: np.dtype[Any], second: np.dtype[Any]) -> tuple[Quantization, Quantization]:
     """Of two 8-bit tensors from 0 to just below 1, which differ by 1.25 steps at the top."""
     at = Quantization.per_tensor
-    return at(0.97 / 255, np.iinfo(first).min), at(0.97 / 253.75, np.iinfo(second).min)
+    return at(0.97 / 255, limits_of(first).min), at(0.97 / 253.75, limits_of(second).min)
 
 
 def _sampled(

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from harness.accuracy.expected import Expected
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy.formats import FloatFormat, limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Run, Trial, floats, integers, quantization
 from harness.cases.quantization import Scheme
 from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor
-from harness.model.graph import dtype_of, is_quantized
+from harness.model.graph import dtype_of, is_quantized, name_of
 from harness.ops.builder import GraphBuilder
 from harness.ops.elementwise.definition import FUSED, Definition
 from harness.ops.elementwise.expectation import expect, real_function
@@ -27,6 +27,7 @@ from harness.ops.trials import CUSTOM_FORM, LOWERED_FORM, option_label, successi
 Feed: TypeAlias = tuple[Array, ...]  # one value for each operand
 SHIFT_ONLY = "pot_scale_int16"
 _RARE_SCHEMES = ("calibrated", "same_parameters", "saturating", "ties")
+_broadcast = lru_cache(maxsize=256)(np.broadcast_shapes)  # it makes an array for each shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,11 @@ class Subject:
     lowered: bool = False
     narrow_b: bool = False  # b is qint8, and the rest qint16
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         return dtype_of(self.type)
 
-    @property
+    @cached_property
     def dtypes(self) -> tuple[np.dtype[Any], ...]:
         """Of the operands."""
         return (self.dtype, np.dtype(np.int8)) if self.narrow_b else (self.dtype,) * self.op.arity
@@ -100,7 +101,7 @@ class Subject:
             return {name: scheme for scheme, name in distinct.items()}
         return schemes
 
-    @property
+    @cached_property
     def scheme(self) -> Scheme | None:
         return next(iter(self.schemes.values())) if is_quantized(self.type) else None
 
@@ -127,7 +128,7 @@ class Subject:
         return expect(self.op, node, feed, profile)
 
     def case(self, topic: str, recipe: Callable[[Rng, Profile], Trial]) -> Case:
-        return Case(f"{self.prefix}-{topic}", self.op.name, self.dtype.name, recipe)
+        return Case(f"{self.prefix}-{topic}", self.op.name, name_of(self.dtype), recipe)
 
     def draw(self, rng: Rng, profile: Profile, shape: Shape, source: Quantization | None) -> Array:
         """One operand without hazards, and valid whatever the other operand is."""
@@ -140,7 +141,7 @@ class Subject:
             values = integers.typical(rng, shape)
             values = np.asarray(np.abs(values)) if self.dtype.kind == "u" else values
         else:
-            limits = np.iinfo(self.dtype)
+            limits = limits_of(self.dtype)
             lowest = source.zero_point + 1 if self.op.positive else limits.min
             values = np.asarray(rng.randint(lowest, limits.max + 1, shape))
             if self.op.requires:
@@ -149,7 +150,7 @@ class Subject:
 
     def feeds(self, rng: Rng, profile: Profile, shapes: Sequence[Shape]) -> list[Feed]:
         """Two runs with new values in every operand; more if there are too few elements to show a fault."""
-        size = math.prod(np.broadcast_shapes(*shapes))
+        size = math.prod(_broadcast(*shapes))
         count = max(2, math.ceil(8 / size)) if size else 2
         tame = self.op.sampling.tame
 
@@ -171,7 +172,7 @@ class Subject:
                 names, self.dtypes, feed, self.sources(scheme), strict=True
             )
         ]
-        shape = np.broadcast_shapes(*(values.shape for values in feed))
+        shape = _broadcast(*(values.shape for values in feed))
         return operands, Tensor("y", self.dtype, shape, scheme.output if scheme else None)
 
     def model(

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT32, FloatFormat
+from harness.accuracy.formats import FLOAT32, FloatFormat, limits_of
 from harness.accuracy.profiles import STRICT, Profile
 from harness.cases import Case, Rng, Trial, floats, integers, seeded
 from harness.cases.hazards import KINDS, ORDINARY, classify
@@ -33,6 +33,8 @@ def value_cases(subject: Subject) -> Iterator[Case]:
 
 
 def _take(pool: Feed, where: Array) -> Feed:
+    if where.dtype == bool and where.ndim == 1:  # numpy gathers by indices several times faster
+        where = np.flatnonzero(where)
     return tuple(values[where] for values in pool)
 
 
@@ -163,7 +165,7 @@ def defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
 
 
 def _integer_topics(subject: Subject) -> list[str]:
-    limits = np.iinfo(subject.dtype)
+    limits = limits_of(subject.dtype)
     ends = np.array([limits.min, -1 if limits.min else 1, limits.max], np.int64)
     extremes = defined(subject, tuple(np.meshgrid(*[ends] * subject.op.arity)))
     found = set() if subject.fused else set(integer_kinds(subject, extremes).ravel().tolist())
@@ -172,7 +174,7 @@ def _integer_topics(subject: Subject) -> list[str]:
 
 def integer_kinds(subject: Subject, pool: Feed) -> Array:
     """Each element's topic. An overflow is one before any fused activation, which would see it wrapped."""
-    limits = np.iinfo(subject.dtype)
+    limits = limits_of(subject.dtype)
     result = exact_integers(subject.op, {}, subject.dtype, pool)
     kinds = np.where((result < limits.min) | (result > limits.max), "overflow", ORDINARY)
     for topic, applies in subject.op.sampling.integer_hazards.items():

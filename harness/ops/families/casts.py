@@ -10,6 +10,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Array, Operation, Shape
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.conversions import cast_cases, expectation
 from harness.ops.indexing.rules import PLAIN, possible
@@ -24,7 +25,7 @@ class _Cast(Operator):
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 1)
         for tensor in (*node.inputs, node.output):
-            if tensor.dtype.name not in self.dtypes:
+            if name_of(tensor.dtype) not in self.dtypes:
                 raise Unsupported(f"not defined for {tensor.dtype}, only for {', '.join(self.dtypes)}")
 
 
@@ -49,7 +50,7 @@ class Cast(_Cast):
         if node.inputs[0].int4:
             return 6 if node.output.type == "float32" else 10
         since = {"float64": 5, "float16": 5, "uint16": 4, "int8": 3, "uint32": 2}
-        return max(since.get(tensor.dtype.name, 1) for tensor in (*node.inputs, node.output))
+        return max(since.get(name_of(tensor.dtype), 1) for tensor in (*node.inputs, node.output))
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
         return (expectation.cast(inputs[0], node.inputs[0].dtype, node.output.dtype, profile),)

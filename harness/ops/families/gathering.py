@@ -10,6 +10,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Array, Operation, Shape
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.conversions import expectation as conversions
 from harness.ops.conversions.rules import is_per_channel, scales_fit, valid_parameters
@@ -51,7 +52,7 @@ class Gather(_Gathering):
     def version(self, node: Operation) -> int:
         if node.inputs[1].dtype == np.int16:
             return 6
-        by_type = {"int16": 4, "bool": 3, "int8": 2}.get(node.inputs[0].dtype.name, 1)
+        by_type = {"int16": 4, "bool": 3, "int8": 2}.get(name_of(node.inputs[0].dtype), 1)
         return 5 if node.options["batch_dims"] else by_type
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
@@ -76,7 +77,7 @@ class GatherNd(_Gathering):
         rules.coordinates_within(inputs[1], inputs[0].shape)
 
     def version(self, node: Operation) -> int:
-        data, indices = (tensor.dtype.name for tensor in node.inputs)
+        data, indices = (name_of(tensor.dtype) for tensor in node.inputs)
         return 5 if data == "bool" else 4 if indices == "int16" else 3 if data == "int16" else 1
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:

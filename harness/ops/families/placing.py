@@ -10,6 +10,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Array, Operation, Shape
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.indexing import expectation, placing_cases, rules
 from harness.ops.record import Operator, register
@@ -60,7 +61,7 @@ class DynamicUpdateSlice(rules.Indexing):
 
     def version(self, node: Operation) -> int:
         by_start = 2 if node.inputs[2].dtype == np.int64 else 1
-        return {"int16": 4, "float16": 3}.get(node.inputs[0].dtype.name, by_start)
+        return {"int16": 4, "float16": 3}.get(name_of(node.inputs[0].dtype), by_start)
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
         return (exact(expectation.updated(*inputs), node.output, profile),)

@@ -11,6 +11,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Operation, Shape
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.indexing import expectation, rules, shape_cases
 from harness.ops.record import Operator, register
@@ -83,7 +84,7 @@ class Fill(rules.Indexing):
         return rules.possible(checks.constant_integers(dims))
 
     def version(self, node: Operation) -> int:
-        return {"float16": 4, "int8": 3, "int16": 3, "bool": 2}.get(node.inputs[1].dtype.name, 1)
+        return {"float16": 4, "int8": 3, "int16": 3, "bool": 2}.get(name_of(node.inputs[1].dtype), 1)
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
         return (exact(np.tile(inputs[1], inputs[0].tolist()), node.output, profile),)

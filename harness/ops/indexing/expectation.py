@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.expected import Expected, Window
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.accuracy.sum_bounds import strict_error, sum_error
 from harness.model import Array, Shape, Tensor
@@ -63,7 +64,7 @@ def scattered(indices: Array, updates: Array, shape: Shape, output: Tensor, prof
 
 def _overflowing(values: Array, output: Tensor, profile: Profile) -> Expected:
     """From Python's integers. Overflow wraps, and outside `strict` it may saturate."""
-    low, high = np.iinfo(output.dtype).min, np.iinfo(output.dtype).max
+    low, high = limits_of(output.dtype).min, limits_of(output.dtype).max
     expected = exact((values - low) % (high - low + 1) + low, output, profile)
     others = () if profile.strict else (Window.exactly(values.clip(low, high).astype(np.int64)),)
     return replace(expected, others=others)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.cases import Case, shapes
 from harness.cases.pairwise import Factors, Row
 from harness.ops.indexing.tables import Source, Tables, frequent, only
@@ -72,7 +73,7 @@ def _update_inputs(row: Row, source: Source) -> NamedFeed:
         part[len(shape) // 2] = 1
     if row["update"] == "none":
         part[-1] = 0
-    room, limits = shape - part, np.iinfo(row["indices"])
+    room, limits = shape - part, limits_of(row["indices"])
     start = rng.randint(0, 1 << 30, shape.size, np.int64) % (room + 1)
     if row["start"] != "inside":
         beyond = rng.randint(1, 4, shape.size, np.int64)
@@ -165,7 +166,7 @@ def _where_inputs(row: Row, source: Source) -> NamedFeed:
     if x.dtype.kind == "b":
         x[...] = True
     elif x.dtype.kind != "f":  # some are true only through their top bit
-        x[source.rng.rand(*x.shape) < 0.3] = np.iinfo(x.dtype).min or np.iinfo(x.dtype).max // 2 + 1
+        x[source.rng.rand(*x.shape) < 0.3] = limits_of(x.dtype).min or limits_of(x.dtype).max // 2 + 1
     elif row.get("tiny"):
         x[...] = np.copysign(source.profile.precision(x.dtype).tiny, x)
     false = source.rng.rand(*x.shape) >= row.get("share", 0.5)

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.record import Operator
 
@@ -35,7 +36,7 @@ class Indexing(Operator):
 
 
 def stored_as(tensor: Tensor, dtypes: Sequence[str]) -> None:
-    if tensor.dtype.name not in dtypes:
+    if name_of(tensor.dtype) not in dtypes:
         raise InvalidModel(f"{tensor.name!r} is {tensor.dtype}; it must be {' or '.join(dtypes)}")
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.cases import Case
 from harness.cases.pairwise import Row
 from harness.cases.shapes import BROADCASTS, SHAPES, label
@@ -129,6 +130,6 @@ def broadcast_cases(types: Sequence[str]) -> Iterator[Case]:
         for a, b in pairs if type_name == "int32" else BROADCASTS[5:6]:
             yield case(f"shapes_{label(a)}_and_{label(b)}", {"a": a, "b": b})
         usual = {"a": (2, 1, 4), "b": (3, 1)}
-        yield case("large", usual | {"offset": np.iinfo(type_name).max - 9})
+        yield case("large", usual | {"offset": limits_of(type_name).max - 9})
     yield tables.case("int32", "constant_b", usual | {"constant": "b"})
     yield tables.case("int32", "resize", {}, a=[(2, 1, 4), (5,), (3, 1)], b=[(3, 1), (2, 3, 4, 1), (7,)])

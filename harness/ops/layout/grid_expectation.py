@@ -1,10 +1,12 @@
 """An output from the positions that its elements have in the input."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from harness.accuracy.masks import some
 from harness.model import Array
 
 Index = Any  # an integer, or an array of them that broadcasts to the output
@@ -18,11 +20,16 @@ def coordinates(shape: Sequence[int]) -> list[Array]:
 def taken(x: Array, shape: Sequence[int], source: Sequence[Index], outside: Any = 0) -> Array:
     """`source` has a position for each axis of x. Where that is not in x, the value is `outside`."""
     offset: Index = np.int64(0)
-    inside: Index = True
+    beyond = []
     for length, index in zip(x.shape, source, strict=True):
-        offset, inside = offset * length + index, inside & (index >= 0) & (index < length)
-    places = np.broadcast_to(np.where(inside, offset, x.size), shape)
-    return np.asarray(np.append(x, np.array(outside, x.dtype))[places])
+        offset = offset * length + index
+        if some(out := (index < 0) | (index >= length)):
+            beyond.append(out)
+    values = x.ravel()
+    if beyond:
+        offset = np.where(reduce(np.logical_or, beyond), x.size, offset)
+        values = np.append(values, np.array(outside, x.dtype))
+    return np.asarray(values[offset if offset.shape == tuple(shape) else np.broadcast_to(offset, shape)])
 
 
 def along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) -> Array:

@@ -1,5 +1,6 @@
 """One node through many sizes in one session, which costs a fraction of a case for each."""
 
+import math
 from itertools import islice
 
 import numpy as np
@@ -23,7 +24,7 @@ def ladder(suite: Suite, rank: int, operands: list[str], rng: Rng) -> list[Layou
         before = layouts[-1].given
         return all((value != before[name]) == (name in operands) for name, value in layout.given.items())
 
-    for lengths in (each for each in _LONG if np.prod(each) * 2 ** (rank - len(each)) < _MOST):
+    for lengths in (each for each in _LONG if math.prod(each) * 2 ** (rank - len(each)) < _MOST):
         for _ in range(100):
             start.set_state(state)  # the options are drawn first, and so repeat
             draws = islice(suite.draws(start, _shape(rng, rank, lengths)), 30)
@@ -36,7 +37,7 @@ def ladder(suite: Suite, rank: int, operands: list[str], rng: Rng) -> list[Layou
 
 def _shape(rng: Rng, rank: int, lengths: Shape) -> Shape:
     """The first length is mostly that of the last axis, along which kernels are vectorized."""
-    shape = rng.randint(2, 4 if 1 < np.prod(lengths) < 200 else 3, rank)
+    shape = rng.randint(2, 4 if 1 < math.prod(lengths) < 200 else 3, rank)
     axes = np.arange(rank)[::-1] if rng.rand() < 0.7 else rng.permutation(rank)
     shape[axes[: len(lengths)]] = lengths
     return tuple(shape.tolist())

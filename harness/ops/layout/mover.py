@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.expected import Expected
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Array, Operation, Shape, Tensor
-from harness.model.graph import is_quantized
+from harness.model.graph import is_quantized, name_of
 from harness.ops import checks, results
 from harness.ops.layout import concatenation_cases
 from harness.ops.layout.cases import cases_of
@@ -87,7 +88,7 @@ class Mover(Operator):
 
     def version(self, node: Operation) -> int:
         x = node.inputs[self.data_input]
-        traits = {"always", x.dtype.name, f"rank_{len(x.shape)}"}
+        traits = {"always", name_of(x.dtype), f"rank_{len(x.shape)}"}
         traits.update(f"above_{rank}" for rank in range(len(x.shape)))
         traits.update(name for name, value in node.options.items() if value)
         return max(self.versions.get(trait, 1) for trait in traits)
@@ -139,5 +140,5 @@ def _check_zero_point(output: Tensor) -> None:
     if output.quantization and is_quantized(output.type):
         if len(set(output.quantization.zero_points)) != 1:
             raise Unsupported(f"{output.name!r} has several zero points, and padding needs one")
-        if not np.iinfo(output.dtype).min <= (zero := stored_zero(output)) <= np.iinfo(output.dtype).max:
+        if not limits_of(output.dtype).min <= (zero := stored_zero(output)) <= limits_of(output.dtype).max:
             raise InvalidModel(f"{output.name!r} has the zero point {zero}, outside {output.dtype}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from harness.accuracy.masks import same_values
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng, Trial
 from harness.model import Array, Quantization, Shape
@@ -82,7 +83,7 @@ def trial(
 
 def _unlike(before: Any, make: Callable[[], Array]) -> Array:
     values = make()
-    while values.size and np.array_equal(values, before):
+    while values.size and before is not None and same_values(values, np.asarray(before)):
         values = make()
     return values
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng
 from harness.model import Array, Shape
@@ -17,7 +18,7 @@ def landmarks(dtype: np.dtype[Any]) -> Array:
     """What kernels take for "none" or treat apart, and random values miss."""
     if dtype.kind == "f":
         return np.array([0, 1, -1, 6], dtype)
-    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    low, high, *_ = limits_of(dtype)
     return np.array([0, 1, high, *([low, -1] if low else [high // 2 + 1])], dtype)
 
 

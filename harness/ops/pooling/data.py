@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16, FloatFormat
+from harness.accuracy.formats import FLOAT16, FloatFormat, limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng
 from harness.model import Array, Quantization, Shape
@@ -20,7 +20,7 @@ def stored(values: Array, type_name: str, profile: Profile, parameters: Quantiza
     if dtype.kind == "f":
         return profile.precision(dtype).round(values).astype(dtype)
     codes = values / parameters.scale + parameters.zero_point if parameters else values
-    return np.rint(codes).clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    return np.rint(codes).clip(limits_of(dtype).min, limits_of(dtype).max).astype(dtype)
 
 
 def magnitudes(shape: Shape, fmt: FloatFormat) -> Array:

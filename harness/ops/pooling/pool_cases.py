@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
@@ -157,10 +158,10 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
     def values(run: int, shape: Shape) -> Array:
         if topic == "full_range" or topic in _RANGES:
             codes = draw(rng, profile, type_name, shape)
-            codes[run, :, :, :2] = np.iinfo(dtype).min, np.iinfo(dtype).max  # whole windows of each end
+            codes[run, :, :, :2] = limits_of(dtype).min, limits_of(dtype).max  # whole windows of each end
             return codes
         if topic == "long_sum":
-            ends = np.roll([np.iinfo(dtype).max - 9, np.iinfo(dtype).min], run)
+            ends = np.roll([limits_of(dtype).max - 9, limits_of(dtype).min], run)
             return stored(ends + rng.uniform(0, 9, shape), type_name, profile)
         if topic == "huge":  # the planes of one sign test where the search starts
             signs = np.resize([-1, 1, -1], shape[3]) * profile.precision(dtype).max

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
@@ -144,7 +145,7 @@ def _trial(op: str, type_name: str, result: str, topic: str, row: Row, rng: Rng,
     dtype, shape = dtype_of(type_name), row.get("shape", _SHAPES.get(topic, _USUAL_SHAPE))
     zero, parameters = 0 if topic == "full_range" else _ZERO_POINTS.get(topic, 141), {}
     if is_quantized(type_name):
-        lowest, steps = np.iinfo(dtype).min, 256 if type_name == "qint16" else 1
+        lowest, steps = limits_of(dtype).min, 256 if type_name == "qint16" else 1
         scale = _SCALES.get(topic, 0.093)
         source = Quantization.per_tensor(scale / steps, 0 if steps > 1 else lowest + zero)
         parameters = {"x": source, "y": FIXED_OUTPUTS[op][type_name, result]}

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from harness.accuracy.expected import Expected
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng, Run, Trial
 from harness.cases.quantization import covering
@@ -103,7 +104,7 @@ class Source:
         def make() -> Array:
             return np.asarray(self.rng.uniform(reach / 3, reach, size) * self.rng.choice([-1, 1], size))
 
-        top = np.iinfo(dtype_of(type_name)).max if is_quantized(type_name) else 1
+        top = limits_of(dtype_of(type_name)).max if is_quantized(type_name) else 1
         top_used = top * self.rng.uniform(0.6, 1)  # so that quantized vectors differ in scale
         return self._weights(name, make, type_name, step or reach / top_used)
 

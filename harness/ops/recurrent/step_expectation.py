@@ -11,7 +11,8 @@ import numpy as np
 
 from harness.accuracy import bounds
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
-from harness.accuracy.formats import FLOAT32
+from harness.accuracy.formats import FLOAT32, limits_of
+from harness.accuracy.masks import every
 from harness.accuracy.profiles import Profile
 from harness.accuracy.sum_bounds import quantizing_error, sum_error
 from harness.model import Array, Operation, Tensor
@@ -36,8 +37,10 @@ def exactly(value: Array) -> Span:
 
 def widened(span: Span, error: Array | float) -> Span:
     """Infinities and NaN stay exact."""
-    error = np.where(np.isfinite(span[0]), error, 0)
-    return np.array([span[0], span[1] - error, span[2] + error])
+    value, low, high = span
+    if not every(finite := np.isfinite(value)):
+        error = np.where(finite, error, 0)
+    return np.array([value, low - error, high + error])
 
 
 def magnitude(span: Span) -> Array:
@@ -45,7 +48,8 @@ def magnitude(span: Span) -> Array:
 
 
 def reach(span: Span) -> Array:
-    return np.where(np.isfinite(span[0]), np.maximum(span[2] - span[0], span[0] - span[1]), 0)
+    value, low, high = span
+    return np.where(np.isfinite(value), np.maximum(high - value, value - low), 0)
 
 
 def times(a: Span, b: Span) -> Span:
@@ -162,7 +166,7 @@ class Arithmetic:
             return (
                 span if self._stored is self._format else widened(span, self._stored.ulp(magnitude(span)) / 2)
             )
-        limits = np.iinfo(tensor.dtype)
+        limits = limits_of(tensor.dtype)
         return np.asarray(np.clip(span, *real(np.array([limits.min, limits.max]), tensor)))
 
     def expected(self, span: Span, output: Tensor) -> Expected:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy.formats import FloatFormat, limits_of
 from harness.cases import Rng, floats
 from harness.cases.seams import seams
 from harness.model import Array, Quantization
@@ -100,13 +100,13 @@ def terms(rows: Rows) -> Array:
 def _integer_terms(rows: Rows) -> Array:
     """As large as the sums allow, so that arithmetic in floats loses bits."""
     beyond = rows.topic in ("large", "overflow")
-    reach = np.iinfo(rows.dtype).max // (max(rows.shape[1] // 2, 1) if beyond else rows.shape[1])
+    reach = limits_of(rows.dtype).max // (max(rows.shape[1] // 2, 1) if beyond else rows.shape[1])
     values = rows.rng.randint(0 if beyond else -reach // 5, reach, rows.shape, np.int64)
     return values * rows.signs(rows.shape[0], 1)
 
 
 def _codes(rows: Rows, zero_point: int) -> Array:
-    rng, limits = rows.rng, np.iinfo(rows.dtype)
+    rng, limits = rows.rng, limits_of(rows.dtype)
     if rows.topic == "full_range":  # the largest sums of either sign
         ends = np.where((np.arange(rows.shape[0])[:, None] + rows.run) % 2, limits.min + 7, limits.max - 7)
         codes: Array = ends + rng.randint(-7, 8, rows.shape, np.int64)
@@ -141,12 +141,12 @@ def factors(rows: Rows) -> Array:
     if rows.quantization is None:
         return fmt.round(values)
     codes = np.rint(values / rows.quantization.scale) + rows.quantization.zero_point
-    return codes.clip(np.iinfo(rows.dtype).min, np.iinfo(rows.dtype).max).astype(np.int64)
+    return codes.clip(limits_of(rows.dtype).min, limits_of(rows.dtype).max).astype(np.int64)
 
 
 def _integer_factors(rows: Rows) -> Array:
     """Three that together fill the type, among ones of either sign."""
-    root = 1 << (np.iinfo(rows.dtype).bits - 1) // 3
+    root = 1 << (limits_of(rows.dtype).bits - 1) // 3
     if rows.topic == "overflow":
         return rows.rng.randint(1, root + 3, rows.shape, np.int64)
     values = np.ones(rows.shape, np.int64)
@@ -162,7 +162,7 @@ def _ladder(rows: Rows, sign: int) -> Array:
     if rows.dtype.kind == "b":
         values: Array = np.arange(2)
     elif rows.dtype.kind != "f":
-        limits = np.iinfo(rows.dtype)
+        limits = limits_of(rows.dtype)
         values = np.append(rng.randint(limits.min, limits.max, count, np.int64), [limits.min, limits.max])
         values = limits.max - np.arange(128) if topic == "close" else values
         if topic == "magnitudes":  # on both sides of where narrower types end

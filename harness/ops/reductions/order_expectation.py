@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.accuracy.expected import Expected, Window
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
 from harness.ops import results
@@ -27,7 +28,7 @@ def extreme(sign: int, node: Operation, x: Array, axes: list[int], profile: Prof
     """
     terms, y = grouped(x, axes, node.options["keep_dims"]), node.output
     if y.dtype.kind != "f":
-        low, high = (0, 1) if y.dtype == bool else (np.iinfo(y.dtype).min, np.iinfo(y.dtype).max)
+        low, high = (0, 1) if y.dtype == bool else (limits_of(y.dtype).min, limits_of(y.dtype).max)
         chosen = terms.max(-1, initial=low) if sign > 0 else terms.min(-1, initial=high)
         return (results.exact(chosen, y, profile),)
     terms = sign * terms.astype(np.float64)

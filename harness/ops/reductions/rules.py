@@ -7,10 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from harness.accuracy.expected import Expected
+from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Array, Operation, Shape, Tensor
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.record import Operator
 
@@ -19,7 +21,7 @@ INDEX_TYPES: dict[str, np.dtype[Any]] = {"INT32": np.dtype(np.int32), "INT64": n
 
 
 def _integers(tensor: Tensor, *allowed: str) -> None:
-    if tensor.dtype.name not in allowed:
+    if name_of(tensor.dtype) not in allowed:
         raise Unsupported(f"{tensor.name!r} is {tensor.dtype}; it must be {' or '.join(allowed)}")
 
 
@@ -115,7 +117,7 @@ class TopK(AlongAxes):
         if not 0 <= k <= shape[-1]:
             raise InvalidModel(f"k is {k}; it must be from 0 to the last dimension, {shape[-1]}")
         for indices in node.outputs[1:]:
-            if k and shape[-1] - 1 > np.iinfo(indices.dtype).max:
+            if k and shape[-1] - 1 > limits_of(indices.dtype).max:
                 raise InvalidModel(f"the indices of {shape[-1]} elements do not fit {indices.dtype}")
         return ((*shape[:-1], k),) * 2
 

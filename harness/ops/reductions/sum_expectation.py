@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.accuracy.expected import Expected, Window
-from harness.accuracy.formats import FLOAT32
+from harness.accuracy.formats import FLOAT32, limits_of
 from harness.accuracy.profiles import Profile
 from harness.accuracy.row_bounds import below_a_mean_of_four
 from harness.accuracy.sum_bounds import mean_error, strict_error, sum_error, sum_noise
@@ -30,7 +30,7 @@ def grouped(x: Array, axes: list[int], keep_dims: bool = False) -> Array:
 
 def _integer(function: Callable[[Array], Array], terms: Array, y: Tensor, profile: Profile) -> Expected:
     """TFLite leaves overflow open. It wraps as a rule, and outside strict it may saturate."""
-    limits, roughly = np.iinfo(y.dtype), function(terms.astype(np.float64))
+    limits, roughly = limits_of(y.dtype), function(terms.astype(np.float64))
     wrapped = np.asarray(function(terms.astype(np.int64))).astype(y.dtype).astype(np.int64)
     overflows = np.abs(roughly - wrapped) > 2.0 ** (limits.bits - 1)  # wrapping moves it twice as far
     saturated = np.where(overflows, np.where(roughly > 0, limits.max, limits.min), wrapped)

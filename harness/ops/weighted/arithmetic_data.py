@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.formats import limits_of
 from harness.cases import Rng
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
@@ -27,7 +28,7 @@ MULTIPLIERS = {
 
 
 def _zero(type_name: str, above_lowest: int) -> int:
-    return 0 if type_name == "qint16" else int(np.iinfo(dtype_of(type_name)).min) + above_lowest
+    return 0 if type_name == "qint16" else int(limits_of(dtype_of(type_name)).min) + above_lowest
 
 
 def _source(
@@ -45,7 +46,7 @@ def _source(
     shape = layer.channels, math.prod(layer.weights) // layer.channels
 
     def codes(values: Array, zero: int, type_name: str) -> Array:
-        limits = np.iinfo(dtype_of(type_name))
+        limits = limits_of(dtype_of(type_name))
         return np.clip(values + zero, limits.min, limits.max).astype(limits.dtype)
 
     return Source(
@@ -72,7 +73,7 @@ def _among(rng: Rng, *values: int) -> Callable[[Shape], Array]:
 
 
 def _ends(type_name: str, zero: int) -> tuple[int, int]:
-    limits = np.iinfo(dtype_of(type_name))
+    limits = limits_of(dtype_of(type_name))
     low, high = (-8, 7) if type_name == "qint4" else (int(limits.min), int(limits.max))
     return low - zero, high - zero
 

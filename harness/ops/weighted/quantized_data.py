@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy.formats import FloatFormat, limits_of
 from harness.cases import Rng
 from harness.cases.quantization import covering
 from harness.model import Array, Quantization, Shape
@@ -44,7 +44,7 @@ def stored_scales(scales: Array, zero_point: int = 0, axis: int = 0) -> Quantiza
 
 
 def draw_codes(rng: Rng, low: int, high: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    limits = np.iinfo(dtype)
+    limits = limits_of(dtype)
     return np.asarray(rng.randint(max(low, limits.min), min(high, limits.max) + 1, shape, np.int64), dtype)
 
 
@@ -71,7 +71,7 @@ def _weight_codes(layer: Layer, scheme: Scheme, topic: str, reach: int, rng: Rng
     dtype, zero = dtype_of(scheme.weights or scheme.type), scheme.weights_zero_point
     if topic == "long" and scheme.type != "float32":  # all terms of a sum have one sign, so it gets large
         codes = rng.randint(reach // 2, reach + 1, layer.weights) * channel_signs(layer) + zero
-        return np.asarray(codes.clip(np.iinfo(dtype).min, np.iinfo(dtype).max), dtype)
+        return np.asarray(codes.clip(limits_of(dtype).min, limits_of(dtype).max), dtype)
     if (zero or dtype == np.uint8) and topic not in _MULTIPLIERS:  # asymmetric weights fill their type
         reach = 255
     codes = draw_codes(rng, zero - reach, zero + reach, layer.weights, dtype)
@@ -97,7 +97,7 @@ def _output(dtype: np.dtype[Any]) -> Quantization:
     """About -7 to 10, with 1 and 6 just below whole steps, so that a truncated limit is one step off."""
     if dtype == np.int16:
         return Quantization.per_tensor(1 / 3412.98)
-    return Quantization.per_tensor(1 / 14.98, np.iinfo(dtype).min + 110)
+    return Quantization.per_tensor(1 / 14.98, limits_of(dtype).min + 110)
 
 
 def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> Source:
@@ -123,7 +123,9 @@ def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> Sour
         source = covering((-rng.uniform(2, 8), rng.uniform(2, 8)), dtype)
         output = covering((-rng.uniform(5, 14), rng.uniform(7, 14)), dtype_of(scheme.output or scheme.type))
     elif topic.endswith("zero_point"):  # the output's is at the other end
-        output = replace(output, zero_points=(np.iinfo(dtype).min + np.iinfo(dtype).max - source.zero_point,))
+        output = replace(
+            output, zero_points=(limits_of(dtype).min + limits_of(dtype).max - source.zero_point,)
+        )
     if topic in _MULTIPLIERS:
         source = Quantization.per_tensor(1 / 16, source.zero_point)
         output = Quantization.per_tensor(1 / 256 / _MULTIPLIERS[topic], output.zero_point)

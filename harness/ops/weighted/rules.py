@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
+from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.elementwise.definition import FUSED
 from harness.ops.weighted.operands import CONVOLUTIONS, channel_axis, dilations, is_dynamic, roles, strides
@@ -90,7 +91,7 @@ def _check_bias(node: Operation, x: Tensor, bias: Tensor | None) -> None:
         if declared.lower() not in dtypes:
             raise InvalidModel(f"quantized_bias_type is {declared}; it must be INT32 or INT64")
         dtypes = [declared.lower()]
-    if bias is not None and bias.dtype.name not in dtypes:
+    if bias is not None and name_of(bias.dtype) not in dtypes:
         raise InvalidModel(
             f"the bias {bias.name!r} has the dtype {bias.dtype}; it must be {' or '.join(dtypes)}"
         )

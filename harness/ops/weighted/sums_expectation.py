@@ -18,10 +18,11 @@ def _windows(node: Operation, x: Array, taps: tuple[int, ...]) -> Array:
 
 def conv_2d(node: Operation, x: Array, weights: Array) -> Array:
     groups = x.shape[3] // weights.shape[3]
-    pairs = zip(
-        np.split(_windows(node, x, weights.shape[1:3]), groups, 3), np.split(weights, groups), strict=True
-    )
-    return np.concatenate([np.tensordot(seen, own, ((3, 4, 5), (3, 1, 2))) for seen, own in pairs], 3)
+    windows, summed = _windows(node, x, weights.shape[1:3]), ((3, 4, 5), (3, 1, 2))
+    if groups == 1:
+        return np.tensordot(windows, weights, summed)
+    pairs = zip(np.split(windows, groups, 3), np.split(weights, groups), strict=True)
+    return np.concatenate([np.tensordot(seen, own, summed) for seen, own in pairs], 3)
 
 
 def depthwise_conv_2d(node: Operation, x: Array, weights: Array) -> Array:

@@ -1,6 +1,7 @@
 """The operator versions that TFLite's converter writes. The first feature that a node has decides."""
 
 from harness.model import Operation
+from harness.model.graph import name_of
 from harness.ops.elementwise.definition import FUSED
 from harness.ops.weighted.operands import dilations, roles
 
@@ -27,7 +28,7 @@ def version(node: Operation) -> int:
     elif node.op == "TRANSPOSE_CONV":
         features = {5: bias_type, 4: options[FUSED] != "NONE", 3: bias, 2: weights.type == "qint8"}
     elif node.op == "BATCH_MATMUL":
-        features = {3: x.dtype.name == "int16", 2: x.dtype.name == "int8", 4: asymmetric}
+        features = {3: name_of(x.dtype) == "int16", 2: name_of(x.dtype) == "int8", 4: asymmetric}
     elif node.op == "FULLY_CONNECTED":
         features = {
             13: pair == ("qint16", "qint4"),
