@@ -12,6 +12,8 @@ from harness.plugin.settings import Checked, Settings
 from harness.plugin.signals import handling
 from pytest_tflite_harness.options import given_in
 
+_UNUSED_PLUGINS = ("cacheprovider", "logging", "doctest", "pastebin", "subtests", "tmpdir", "unittest")
+
 
 @handling(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
 def run(arguments: argparse.Namespace) -> int:
@@ -36,8 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"--config-file={folder / 'pytest.ini'}",
             f"--rootdir={folder}",
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
-            *("-p", "xdist.plugin", "-p", "pytest_tflite_harness.hooks"),
-            *("-p", "no:cacheprovider", "-p", "no:logging"),
+            *("-p", "xdist.plugin", "-p", "pytest_tflite_harness.hooks", "-p", "harness.plugin.bare"),
+            *(word for name in _UNUSED_PLUGINS for word in ("-p", f"no:{name}")),
             *("-q", "-rN", "-n", arguments.processes or "0"),
             *flags,
         ],
