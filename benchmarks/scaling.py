@@ -24,9 +24,12 @@ from harness.cases import seeded
 from harness.ops import all_cases
 from harness.ops.trials import draw, node_trial, one_scale
 from harness.plugin import selection
-from harness.plugin.known import KnownFailures
+from harness.report.known_draft import draft
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import assess, prepare_trial
+from harness.runner.known.entry import EntryIndex
+from harness.runner.known.reading import read_entries
+from harness.runner.known.staleness import find_stale
 from harness.runner.result import Result
 
 WIDTH = 64  # the elements of a row; the number of rows grows
@@ -53,10 +56,10 @@ NODES = [
 ]
 
 
-def measured(work):
-    """The least CPU seconds of three calls, and the most bytes that a fourth holds."""
+def measured(work, rounds=3):
+    """The least CPU seconds of some calls, and the most bytes that another holds."""
     times = []
-    for _ in range(3):
+    for _ in range(rounds):
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
@@ -69,10 +72,9 @@ def measured(work):
 
 def show(label, small, large):
     """Each is seconds and bytes."""
-    time_part = f"{small[0] * 1e3:8.1f} to {large[0] * 1e3:8.1f} ms {large[0] / small[0]:5.1f}x"
-    print(
-        f"{label:34}{time_part}  {small[1] / 1e6:6.1f} to {large[1] / 1e6:6.1f} MB {large[1] / small[1]:5.1f}x"
-    )
+    times = f"{small[0] * 1e3:8.1f} to {large[0] * 1e3:8.1f} ms {large[0] / small[0]:5.1f}x"
+    memory = f"{small[1] / 1e6:6.1f} to {large[1] / 1e6:6.1f} MB {large[1] / small[1]:5.1f}x"
+    print(f"{label:30}{times}  {memory}", flush=True)
 
 
 def judged(handle, node, rows, spoiled):
@@ -125,24 +127,18 @@ def cases(arguments):
 def bookkeeping(count, folder):
     """Writing a file of known failures, looking every case up in it, and finding its stale patterns."""
     suite, rng, results = all_cases(["ADD", "CONV_2D", "TANH"]), seeded("failures"), []
-    for number in range(count):
-        copy, case = divmod(number, len(suite))
-        name, op = f"{suite[case].name}-copy_{copy}", suite[case].op
-        verdict = "fail" if rng.rand() < 0.1 else "pass"
-        results.append(Result(name, "Npu", op, suite[case].dtype, "standard", verdict))
-    file = Path(folder, f"{count}.toml")
-    writer = KnownFailures({"write-known-failures": file.name}, file.parent, None)
-
-    def write():
-        file.unlink(missing_ok=True)
-        writer.write_draft(results)
-
-    write()
-    reader = KnownFailures({"known-failures": [file.name]}, file.parent, None)
+    for number, place in enumerate(np.resize(rng.permutation(len(suite)), count)):
+        case, verdict = suite[place], "fail" if rng.rand() < 0.1 else "pass"
+        op, type_name, topic = case.name.split("-", 2)
+        name = f"{op}-{type_name}-copy_{number // len(suite)}-{topic}"
+        results.append(Result(name, "Npu", op, case.dtype, "standard", verdict))
+    file = Path(folder, "known.toml")
+    file.write_text(draft(results, []), encoding="utf-8")
+    entries = read_entries(file, file.name)
     return {
-        "write": measured(write),
-        "look up": measured(lambda: [reader.listing(result.case) for result in results]),
-        "find stale": measured(partial(reader.stale, results)),
+        "write": measured(partial(draft, results, []), 1),
+        "look up": measured(lambda: list(map(EntryIndex(entries).listing, (r.case for r in results))), 1),
+        "find stale": measured(partial(find_stale, entries, results, []), 1),
     }
 
 

@@ -11,7 +11,7 @@ from harness.files import check_writable, is_stream
 from harness.ops import all_cases
 from harness.plugin.values import path_in
 from harness.report.known_draft import draft
-from harness.runner.known.entry import Entry
+from harness.runner.known.entry import Entry, EntryIndex
 from harness.runner.known.reading import SHIPPED_PREFIX, read_entries, shipped_file
 from harness.runner.known.staleness import Stale, find_stale
 from harness.runner.result import Result, Verdict
@@ -35,11 +35,15 @@ class KnownFailures:
                 raise UsageError(f"will not write known failures over {name}; name a new file")
 
     @cached_property
+    def _index(self) -> EntryIndex:
+        return EntryIndex(self.entries)
+
+    @cached_property
     def _suite(self) -> list[str]:
         return [case.name for case in all_cases()]
 
     def listing(self, case: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry.lists(case)]
+        return self._index.listing(case) if self.entries else []
 
     def stale(self, results: Sequence[Result]) -> list[Stale]:
         if not self.entries:

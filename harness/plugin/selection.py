@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.cases import Case
 from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
+from harness.cases.matching import PatternIndex
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, all_cases, find_operator
 from harness.plugin import values
@@ -38,8 +39,12 @@ class Selection:
                 found |= {c.name: c for c in all_cases(ops, THOROUGH, seed) if fnmatchcase(c.name, pattern)}
         return list(filter(self.selects, found.values()))
 
+    @cached_property
+    def _index(self) -> PatternIndex:
+        return PatternIndex(self._patterns)
+
     def selects(self, case: Case) -> bool:
-        by_name = not self._patterns or any(fnmatchcase(case.name, pattern) for pattern in self._patterns)
+        by_name = not self._patterns or bool(self._index.matching(case.name))
         return by_name and (not self.ops or case.op in self.ops)
 
     def _no_such_case(self, pattern: str) -> UsageError:

@@ -21,6 +21,7 @@ from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Result, Verdict
 
 _WORST_SHOWN = 5
+_WORST_SEARCHED = 1000  # for so many with distinct inputs
 
 
 @dataclass
@@ -128,10 +129,13 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
     with np.errstate(all="ignore"):
         error = np.nan_to_num(np.abs(got.astype(np.float64) - window.value), nan=np.inf)
     candidates = np.flatnonzero(shares > (1 if comparison.wrong else 0.5))
+    if candidates.size > _WORST_SEARCHED:  # only those that can come first need sorting
+        theirs = shares.ravel()[candidates]
+        candidates = candidates[theirs >= np.partition(theirs, -_WORST_SEARCHED)[-_WORST_SEARCHED]]
     order = np.lexsort((-error.ravel()[candidates], -shares.ravel()[candidates]))
     operands = [np.broadcast_to(operand, got.shape) for operand in run.operands]
     elements: dict[str, dict[str, Any]] = {}
-    for position in candidates[order[:1000]]:
+    for position in candidates[order[:_WORST_SEARCHED]]:
         at: Any = np.unravel_index(position, got.shape)
         value, inputs = window.value[at], [plain(operand[at]) for operand in operands]
         edge = window.high[at] if got[at] > value else window.low[at]

@@ -1,12 +1,11 @@
 """An entry of a known-failures file, and what it does to a result."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import translate
 from functools import cached_property
 
 from harness.cases.depth import without_seed
+from harness.cases.matching import PatternIndex
 from harness.runner.result import WRONG, Result, Verdict
 
 LISTABLE = (*WRONG, Verdict.UNSUPPORTED)
@@ -30,12 +29,11 @@ class Entry:
         return f"{self.file}, entry {self.number}"
 
     @cached_property
-    def _any_pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(translate, self.cases)) or "(?!)")
+    def _index(self) -> PatternIndex:
+        return PatternIndex(self.cases)
 
     def lists(self, case: str) -> bool:
-        """A name also stands for that case with other random data."""
-        return any(map(self._any_pattern.match, {case, without_seed(case)}))
+        return bool(patterns_for(case, self._index))
 
     def is_for(self, backend: str, profile: str) -> bool:
         return _among(backend, self.backends) and _among(profile, self.profiles)
@@ -57,6 +55,27 @@ class Entry:
         if result.bound_used > self.max_bound_used:
             return f"{limit}, and this one reaches {result.bound_used:.4g}"
         return None
+
+
+def patterns_for(case: str, index: PatternIndex) -> set[str]:
+    """A name also stands for that case with other random data."""
+    return {pattern for name in {case, without_seed(case)} for pattern in index.matching(name)}
+
+
+class EntryIndex:
+    """Finds the entries that list a case, however many there are."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._entries = entries
+        self._places: dict[str, list[int]] = {}
+        for place, entry in enumerate(entries):
+            for pattern in entry.cases:
+                self._places.setdefault(pattern, []).append(place)
+        self._index = PatternIndex(self._places)
+
+    def listing(self, case: str) -> list[Entry]:
+        places = {place for pattern in patterns_for(case, self._index) for place in self._places[pattern]}
+        return [self._entries[place] for place in sorted(places)]
 
 
 def _among(name: str, names: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """A few patterns that match some case names and none of the others."""
 
 import glob
+import heapq
 import re
 from collections.abc import Iterable, Iterator
 
@@ -16,11 +17,18 @@ def compact(wanted: Iterable[str], others: Iterable[str]) -> list[str]:
     for name in left:
         for pieces in set(_matching(name)) - forbidden:
             takes.setdefault(pieces, set()).add(name)
-    chosen = []
-    while takes := {pieces: names & left for pieces, names in takes.items() if len(names & left) > 1}:
-        best = max(takes, key=lambda pieces: (len(takes[pieces]), len("".join(pieces)), -len(pieces), pieces))
-        chosen.append(best)
-        left -= takes[best]
+    shared = (pieces for pieces, names in takes.items() if len(names) > 1)
+    ranked = sorted(shared, key=lambda pieces: (len("".join(pieces)), -len(pieces), pieces), reverse=True)
+    # A pattern only loses names, so the first in the queue is the best once its count is up to date.
+    queue, chosen = sorted((-len(takes[pieces]), rank) for rank, pieces in enumerate(ranked)), []
+    while queue:
+        count, rank = heapq.heappop(queue)
+        names = takes[ranked[rank]] = takes[ranked[rank]] & left
+        if len(names) == -count:
+            chosen.append(ranked[rank])
+            left -= names
+        elif len(names) > 1:
+            heapq.heappush(queue, (-len(names), rank))
     return sorted("*".join(map(glob.escape, pieces)) for pieces in [*chosen, *((name,) for name in left)])
 
 

@@ -1,14 +1,13 @@
 """Finds the patterns that a run shows to be no longer needed."""
 
-import fnmatch
 import glob
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from harness.cases.depth import seed_in, without_seed
-from harness.runner.known.entry import Entry
+from harness.cases.depth import seed_in
+from harness.cases.matching import PatternIndex
+from harness.runner.known.entry import Entry, patterns_for
 from harness.runner.result import WRONG, Result, Verdict, is_users
 
 _Outcomes = Mapping[str, str]  # one backend's verdicts by case, as they would be without any entry
@@ -31,19 +30,24 @@ def find_stale(entries: Sequence[Entry], results: Sequence[Result], suite: Seque
     for result in results:
         runs.setdefault((result.backend, result.profile), {})[result.case] = result.actual
     names = sorted({*suite, *(result.case for result in results)})
+    matched: dict[str, list[str]] = {pattern: [] for entry in entries for pattern in entry.cases}
+    index = PatternIndex(matched)
+    for name in names:
+        for pattern in patterns_for(name, index):
+            matched[pattern].append(name)
     found: list[Stale] = []
     for entry in entries:
         own = {run[0]: outcomes for run, outcomes in runs.items() if entry.is_for(*run)}
         for pattern in entry.cases if own else ():
-            found += (
-                Stale(entry.file, entry.number, pattern, why) for why in _causes(entry, pattern, own, names)
-            )
+            causes = _causes(entry, pattern, own, matched[pattern], names)
+            found += (Stale(entry.file, entry.number, pattern, why) for why in causes)
     return found
 
 
-def _causes(entry: Entry, pattern: str, runs: Mapping[str, _Outcomes], names: Sequence[str]) -> Iterator[str]:
-    matches = re.compile(fnmatch.translate(pattern)).match
-    cases = [name for name in names if matches(name) or ("-seed_" in name and matches(without_seed(name)))]
+def _causes(
+    entry: Entry, pattern: str, runs: Mapping[str, _Outcomes], cases: Sequence[str], names: Sequence[str]
+) -> Iterator[str]:
+    """`cases` are those of the `names` that the pattern matches."""
     if seed_in(pattern) is not None and not cases:
         return  # another run has that seed
     if is_users(pattern) and (glob.has_magic(pattern) or not cases):
