@@ -70,9 +70,7 @@ def main():
             assert page.get_by_role("status").inner_text() == f"{arguments.results:,} results"
             page.close()
     wall, cpu = map(statistics.median, (walls, cpus))
-    print(
-        f"loaded and painted after {wall:.2f} s, with {cpu:.2f} s of CPU in its main thread (medians of {ROUNDS})"
-    )
+    print(f"loaded and painted after {wall:.2f} s, with {cpu:.2f} s of its main thread's CPU (medians)")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.cli.printing import print_text
 from harness.errors import UsageError
 from harness.files import check_writable, write_whole
+from harness.plugin.values import path_in
 from harness.report.contents import report_of
 from harness.report.markdown import as_markdown
 from harness.report.page.assembly import as_html
@@ -22,13 +23,13 @@ def report(arguments: argparse.Namespace) -> int:
         raise UsageError(f"--html needs the name of the page to write, and {arguments.html} is no such name")
     if not names:
         raise UsageError("name the results to report on, as in: tflite-harness report results.json")
-    paths = files_in(Path(name) for name in names)
+    paths = files_in(path_in(Path(), name) for name in names)
     chosen = [(name, render) for name, render in ((arguments.html, as_html), (markdown, as_markdown)) if name]
-    _check_outputs([name for name, _ in chosen], paths)
+    check_outputs([name for name, _ in chosen], paths)
 
     contents = report_of([read(path) for path in paths])
     for name, render in chosen:
-        _write(name, render(contents).encode())
+        write_report(name, render(contents))
     if any(name == "-" for name, _ in chosen):
         for note in contents.notes:
             print(f"tflite-harness: {note}", file=sys.stderr)
@@ -37,23 +38,26 @@ def report(arguments: argparse.Namespace) -> int:
     return contents.status
 
 
-def _check_outputs(names: list[str], inputs: list[Path]) -> None:
-    outputs = [Path(name).resolve() for name in names]
+def check_outputs(names: list[str], inputs: list[Path]) -> None:
+    outputs = [path_in(Path(), name).resolve() for name in names]
     if len(set(outputs)) < len(outputs):
         raise UsageError("--html and --markdown need different files")
     for name, path in zip(names, outputs, strict=True):
         if any(path == each.resolve() for each in inputs):
-            raise UsageError(f"cannot write the report to {name}: it is one of the results")
+            raise UsageError(
+                f"cannot write the report to {name}: the command reads or writes that file already"
+            )
         if name != "-":
-            check_writable(Path(name), "the report")
+            check_writable(path_in(Path(), name), "the report")
 
 
-def _write(name: str, content: bytes) -> None:
+def write_report(name: str, text: str) -> None:
+    content = text.encode()
     try:
         if name == "-":
             sys.stdout.buffer.write(content)
             sys.stdout.buffer.flush()
         else:
-            write_whole(Path(name), content)
+            write_whole(path_in(Path(), name), content)
     except OSError as error:
         raise UsageError(f"cannot write the report to {name}: {error.strerror}") from None

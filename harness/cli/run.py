@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import suites
+from harness.cli.page import with_page
 from harness.plugin.settings import Checked, Settings
 from harness.plugin.signals import handling
 from pytest_tflite_harness.options import given_in
@@ -16,10 +17,11 @@ _UNUSED_PLUGINS = ("cacheprovider", "logging", "doctest", "pastebin", "subtests"
 
 
 @handling(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
+@with_page
 def run(arguments: argparse.Namespace) -> int:
     folder = Path(suites.__file__).parent
     given = given_in(arguments)
-    flags = []
+    flags = [f"--junit-xml={arguments.junit_xml}"] if arguments.junit_xml else []
     for name, value in given.items():
         if value is True:
             flags.append(f"--harness-{name}")

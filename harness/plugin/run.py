@@ -8,6 +8,7 @@ import pytest
 from harness.plugin.collecting import Collecting
 from harness.plugin.gathering import Gathering
 from harness.plugin.judging import Judging
+from harness.plugin.junit import Properties
 from harness.plugin.settings import VETTED, settings_for
 
 
@@ -20,6 +21,8 @@ class HarnessRun:
         self.judging = Judging(config, settings)
         self.collecting = Collecting(config, settings, self.judging.check)
         self.gathering = Gathering(config, settings)
+        if getattr(config.option, "xmlpath", None):
+            config.pluginmanager.register(Properties())
         config.pluginmanager.register(self.judging)
         config.pluginmanager.register(self.collecting)
         if not hasattr(config, "workerinput"):

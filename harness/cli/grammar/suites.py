@@ -7,6 +7,10 @@ from pytest_tflite_harness.options import OPTIONS, destination
 
 
 def run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", metavar="FILE", help="write the report's page, whatever the verdicts")
+    parser.add_argument(
+        "--junit-xml", "--junitxml", metavar="FILE", help="write JUnit XML, with the verdicts"
+    )
     for name, settings in OPTIONS.items():
         parser.add_argument(f"--{name}", dest=destination(name), **settings)
     parser.add_argument("-n", dest="processes", metavar="N", type=processes, help="processes to use, or auto")

@@ -18,6 +18,7 @@ _LONGEST_RULE = 3
 _BEAM = 4
 _AS_GOOD = 2.5  # nats. Among rules this near to a cell's best, the other cells decide
 _BEYOND_DOUBT = 8.0
+_LARGEST_COINCIDENCE = 12  # cases
 
 
 class Cell:
@@ -48,6 +49,12 @@ class Cell:
         taken = self.left & self.fitting(rule)
         self.left &= ~taken
         return [result for position, result in enumerate(self.failures) if taken >> position & 1]
+
+    def give_back(self, taken: Sequence[Result]) -> None:
+        names = {result.case for result in taken}
+        self.left |= sum(
+            1 << position for position, result in enumerate(self.failures) if result.case in names
+        )
 
     def exceptions(self, rule: Rule) -> list[Result]:
         """The passes that fit it."""
@@ -105,6 +112,9 @@ class Cell:
         return gain > cost(rule) + (0 if missed <= cleared / 2 else _BEYOND_DOUBT)
 
 
+Explained: TypeAlias = dict[Rule, dict[Cell, list[Result]]]
+
+
 def cost(rule: Rule) -> float:
     return sum(trait.cost for trait in rule)
 
@@ -114,12 +124,12 @@ def _entropy(wrong: int, right: int) -> float:
     return sum(count * math.log((wrong + right) / count) for count in (wrong, right) if count)
 
 
-def explain(cells: Sequence[Cell]) -> dict[Rule, dict[Cell, list[Result]]]:
+def explain(cells: Sequence[Cell]) -> Explained:
     """Takes from the cells what rules explain, always by the rule that explains most of them all."""
     offers = {cell: cell.offers() for cell in cells}
     worth: dict[Rule, float] = {}
     takers: dict[Rule, dict[Cell, None]] = {}
-    found: dict[Rule, dict[Cell, list[Result]]] = {}
+    found: Explained = {}
 
     def enter(cell: Cell) -> None:
         for rule, gain in offers[cell].items():
@@ -143,4 +153,14 @@ def explain(cells: Sequence[Cell]) -> dict[Rule, dict[Cell, list[Result]]]:
             found.setdefault(rule, {})[cell] = cell.take(rule)
             offers[cell] = cell.offers()
             enter(cell)
+    return _without_coincidences(found, cells)
+
+
+def _without_coincidences(found: Explained, cells: Sequence[Cell]) -> Explained:
+    """Among many scattered failures, a few will fit some rule."""
+    scattered = sum(cell.left.bit_count() for cell in cells if cell.left.bit_count() < len(cell.passes))
+    for rule, taken in list(found.items()):
+        if sum(map(len, taken.values())) <= min(_LARGEST_COINCIDENCE, scattered / 10):
+            for cell, results in found.pop(rule).items():
+                cell.give_back(results)
     return found

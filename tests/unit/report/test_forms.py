@@ -1,10 +1,11 @@
 """The job summary, the terminal's table and the command that writes them."""
 
+import re
 import shlex
 
 import pytest
 from markdown_it import MarkdownIt
-from running import command
+from running import ROOT, command
 from stored import HOSTILE, document, hostile_results, reported, result, run_main, saved
 
 from harness.cli.arguments import parse
@@ -83,7 +84,7 @@ def test_where_the_forms_go(tmp_path, capsys):
         (["missing.json"], "cannot read missing.json"),
         (["folder"], "has no .json file"),
         (["--html", "r.json", "results"], "no such name"),
-        (["results", "--html", "./results"], "it is one of the results"),
+        (["results", "--html", "./results"], "reads or writes that file already"),
         (["results", "--html", "nowhere/p.html"], "does not exist"),
         (["results", "--html", "p", "--markdown", "p"], "different files"),
     ],
@@ -95,3 +96,12 @@ def test_slips(tmp_path, monkeypatch, capsys, arguments, words):
     status, _, err = run_main(capsys, "report", *arguments)
     assert (status, words in err) == (2, True)
     assert [(tmp_path / name).read_text() for name in ("results", "r.json")] == before
+
+
+def test_the_manuals_commands_parse_and_its_sample_is_real(monkeypatch, capsys):
+    page = (ROOT / "docs" / "reports.md").read_text(encoding="utf-8")
+    lines = re.findall("^tflite-harness ([^>\n]*)", page, re.MULTILINE)
+    assert [parse(shlex.split(line)).command for line in lines] == ["run", "report", "report", "diff"]
+    ((line, output),) = re.findall(r"\$ tflite-harness (.*?)\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(ROOT)
+    assert run_main(capsys, *line.split())[1] == output

@@ -104,6 +104,7 @@ def test_chance_makes_few_groups_and_no_false_label(share):
     found = judged(("ADD", "CONV_2D", "SOFTMAX", "TANH"), lambda name: rng.random() < share)
     groups, wrong = group_failures(found), [each.case for each in found if each.verdict in WRONG]
     assert sorted(each.case for group in groups for each in group.cases) == sorted(wrong)
+    assert len(groups) <= 6
     assert sum(len(group.cases) for group in groups[:3]) > 0.75 * len(wrong)
     for group in groups:
         places = {(each.op, type_of(each)) for each in group.members}
