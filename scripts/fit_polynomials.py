@@ -1,6 +1,7 @@
 """Fits CpuAcc's polynomials: python scripts/fit_polynomials.py > harness/backends/cpu_acc/coefficients.py
 
-Each is a Chebyshev interpolant, which comes within a small factor of the best polynomial of its degree.
+Each is a Chebyshev interpolant, which comes within a small factor of the best polynomial of its degree,
+or a weighted fit where the error counts less at one end.
 """
 
 import mpmath as mp
@@ -9,13 +10,32 @@ mp.mp.dps = 50
 HALF_LN2 = mp.log(2) / 2 + mp.mpf("0.001")  # with room for a rounded reduction
 
 
-def normal_tail(t):
-    """Phi(-a) * exp(a^2 / 2) / t, where t = 4 / (4 + a)."""
-    a = 4 / t - 4
-    return mp.ncdf(-a) * mp.exp(a * a / 2) / t
+def tail_exponent(a):
+    return (mp.log(mp.ncdf(-a), 2) + 1) / a
 
 
-# name: (what it approximates, the function, its interval, the number of coefficients)
+def tail_weight(a):
+    """What an error in that does to Phi(-a)."""
+    return a * mp.ncdf(-a) * mp.log(2)
+
+
+def weighted_fit(function, weight, interval, count):
+    """Least squares at Chebyshev nodes, reweighted towards an even error. As `mp.chebyfit` returns it."""
+    middle, reach = (interval[1] + interval[0]) / mp.mpf(2), (interval[1] - interval[0]) / mp.mpf(2)
+    nodes = [middle + reach * mp.cospi(mp.mpf(2 * i + 1) / 96) for i in range(48)]
+    rows = mp.matrix([[weight(x) * x**power for power in range(count)] for x in nodes])
+    wanted, shares = mp.matrix([weight(x) * function(x) for x in nodes]), [1] * len(nodes)
+    for _ in range(4):
+        scaled = mp.matrix(
+            [[share * value for value in row] for share, row in zip(shares, rows.tolist(), strict=True)]
+        ).T
+        coefficients = mp.lu_solve(scaled * rows, scaled * wanted)
+        errors = [abs(error) for error in rows * coefficients - wanted]
+        shares = [share * error / max(errors) for share, error in zip(shares, errors, strict=True)]
+    return list(coefficients), max(errors)
+
+
+# name: (what it approximates, the function or it and a weight, its interval, the number of coefficients)
 FITS = {
     "EXP": (
         "(exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2",
@@ -35,22 +55,32 @@ FITS = {
         (0, (mp.pi / 2) ** 2),
         5,
     ),
+    "EXP2": (
+        "(2^f - 1) / f for |f| <= 1/2",
+        lambda f: mp.log(2) * mp.hyp1f1(1, 2, f * mp.log(2)),
+        (-0.5, 0.5),
+        6,
+    ),
     "NORMAL_TAIL": (
-        "Phi(-a) * exp(a^2 / 2) / t in t = 4 / (4 + a), for a from 0 to 15",
-        normal_tail,
-        (mp.mpf(4) / 19, 1),
-        11,
+        "Q in Phi(-a) = 2^(a * Q(a) - 1), for a from 0 to 6",
+        (tail_exponent, tail_weight),
+        (0, 6),
+        8,
     ),
     "FAST_EXP2": ("2^f for |f| <= 1/2", lambda f: 2**f, (-0.5, 0.5), 4),
     "FAST_RECIPROCAL": ("1 / p for p from 1 to 9/8", lambda p: 1 / p, (1, mp.mpf(9) / 8), 2),
 }
+FITS["SHORT_EXP"] = (*FITS["EXP"][:3], 5)
 FITS["FAST_LOG"] = (*FITS["LOG"][:3], 4)
 
 
 def module():
     lines = ['"""Written by scripts/fit_polynomials.py. The highest power comes first."""']
     for name, (meaning, function, interval, count) in FITS.items():
-        coefficients, error = mp.chebyfit(function, interval, count, error=True, asc=True)
+        if isinstance(function, tuple):
+            coefficients, error = weighted_fit(*function, interval, count)
+        else:
+            coefficients, error = mp.chebyfit(function, interval, count, error=True, asc=True)
         lines += ["", f"# {meaning}; off by at most {float(error):.1e}", f"{name} = ("]
         lines += [f"    {float(coefficient)!r}," for coefficient in reversed(coefficients)]
         lines += [")"]

@@ -1,10 +1,10 @@
 """Kernels that only move data. They are written once, for numpy and for CuPy.
 
-Each takes the array namespace, the node, the shapes of its outputs and its inputs, and may return views.
+Each takes the backend, the node, the shapes of its outputs and its inputs, and may return views.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate, chain
 from typing import Any
@@ -25,42 +25,74 @@ def _on(axis: int, x: Any, index: slice) -> Any:
     return x[(slice(None),) * (axis % x.ndim) + (index,)]
 
 
-def _reshape(xp: Any, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
+def compact(backend: KernelBackend, x: Any) -> Any:
+    if x.flags.c_contiguous:
+        return x
+    backend._copy(y := backend._empty(x.shape, x.dtype), x)
+    return y
+
+
+def _joined(backend: KernelBackend, xs: Sequence[Any], axis: int) -> Any:
+    shape, ends = list(xs[0].shape), list(accumulate(x.shape[axis] for x in xs))
+    shape[axis] = ends[-1]
+    y = backend._empty(tuple(shape), xs[0].dtype)
+    for x, end in zip(xs, ends, strict=True):
+        backend._copy(_on(axis, y, slice(end - x.shape[axis], end)), x)
+    return y
+
+
+def _reshape(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
     return x.reshape(shapes[0])
 
 
-def _concatenation(xp: Any, node: Operation, shapes: Shapes, *xs: Any) -> Any:
-    return xp.concatenate(xs, node.options["axis"]) if xs[0].ndim else xp.stack(xs)
+def _concatenation(backend: KernelBackend, node: Operation, shapes: Shapes, *xs: Any) -> Any:
+    if not xs[0].ndim:
+        return _joined(backend, [x.reshape(1) for x in xs], 0)
+    return _joined(backend, xs, node.options["axis"])
 
 
-def _pack(xp: Any, node: Operation, shapes: Shapes, *xs: Any) -> Any:
-    return xp.stack(xs, node.options["axis"])
+def _pack(backend: KernelBackend, node: Operation, shapes: Shapes, *xs: Any) -> Any:
+    shape = list(shapes[0])
+    shape[node.options["axis"]] = 1
+    return _joined(backend, [x.reshape(shape) for x in xs], node.options["axis"])
 
 
-def _unpack(xp: Any, node: Operation, shapes: Shapes, x: Any) -> Any:
-    return [_on(node.options["axis"], x, slice(i, i + 1)).reshape(shape) for i, shape in enumerate(shapes)]
+def _unpack(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any) -> Any:
+    return [
+        compact(backend, _on(node.options["axis"], x, slice(i, i + 1))).reshape(shape)
+        for i, shape in enumerate(shapes)
+    ]
 
 
-def _split(xp: Any, node: Operation, shapes: Shapes, *inputs: Any) -> Any:
+def _split(backend: KernelBackend, node: Operation, shapes: Shapes, *inputs: Any) -> Any:
     x, axis = inputs[node.data_input], single(node.inputs[0 if node.op == "SPLIT" else 2])
     lengths = [shape[axis] for shape in shapes]
     return [_on(axis, x, slice(end - n, end)) for n, end in zip(lengths, accumulate(lengths), strict=True)]
 
 
-def _padded(xp: Any, x: Any, paddings: Pairs, value: Any) -> Any:
+def _padded(backend: KernelBackend, x: Any, paddings: Pairs, value: Any) -> Any:
     rows = list(zip(x.shape, paddings, strict=True))
-    y = xp.empty(tuple(n + sum(pair) for n, pair in rows), x.dtype)
-    y[...] = value
-    y[(*(slice(before, before + n) for n, (before, _) in rows), ...)] = x
+    inside = y = backend._empty(tuple(n + sum(pair) for n, pair in rows), x.dtype)
+    for axis, (n, (before, after)) in enumerate(rows):
+        for border in [slice(before)] * bool(before) + [slice(before + n, None)] * bool(after):
+            backend._copy(_on(axis, inside, border), value)
+        inside = _on(axis, inside, slice(before, before + n))
+    backend._copy(inside, x)
     return y
 
 
-def _pad(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any, value: Any = None) -> Any:
-    value = x.dtype.type(stored_zero(node.output)) if value is None else value.reshape(())
-    return _padded(xp, x, pairs(node.inputs[1], x.ndim), value)
+def _zero(backend: KernelBackend, node: Operation) -> Any:
+    zero = np.array(stored_zero(node.output), node.output.dtype)
+    zero.flags.writeable = False
+    return backend.to_device(zero)
 
 
-def _mirror_pad(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
+def _pad(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any, value: Any = None) -> Any:
+    value = _zero(backend, node) if value is None else value.reshape(())
+    return _padded(backend, x, pairs(node.inputs[1], x.ndim), value)
+
+
+def _mirror_pad(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
     edge = int(node.options["mode"] == "REFLECT")  # which is not repeated then
     for axis, (before, after) in enumerate(pairs(node.inputs[1], x.ndim)):
         if before or after:
@@ -68,67 +100,69 @@ def _mirror_pad(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any
             head, tail = (
                 _on(axis, mirrored, slice(*span)) for span in ((end - before, end), (edge, edge + after))
             )
-            x = xp.concatenate([head, x, tail], axis)
+            x = _joined(backend, [head, x, tail], axis)
     return x
 
 
-def _slice(xp: Any, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
-    return x[(*part(node, x.shape).slices, ...)].reshape(shapes[0])
+def _slice(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
+    return compact(backend, x[(*part(node, x.shape).slices, ...)]).reshape(shapes[0])
 
 
-def _transpose(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
+def _transpose(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
     return x.transpose(integers(node.inputs[1]))
 
 
-def _tile(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
-    return xp.tile(x, integers(node.inputs[1]))
+def _tile(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
+    return backend.xp.tile(x, integers(node.inputs[1]))
 
 
-def _broadcast_to(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
-    return xp.broadcast_to(x, shapes[0])
+def _broadcast_to(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
+    return backend.xp.broadcast_to(x, shapes[0])
 
 
-def _reverse_v2(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
+def _reverse_v2(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
     for axis in integers(node.inputs[1]):
         x = _on(axis, x, slice(None, None, -1))
     return x
 
 
-def _reverse_sequence(xp: Any, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
+def _reverse_sequence(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
     axes, y = (node.options["batch_dim"], node.options["seq_dim"]), x.copy()
-    source, target = (xp.moveaxis(each, axes, (0, 1)) for each in (x, y))
+    source, target = (backend.xp.moveaxis(each, axes, (0, 1)) for each in (x, y))
     lengths = np.array(integers(node.inputs[1]))
     for length in np.unique(lengths[lengths > 1]).tolist():
-        rows = xp.asarray(np.flatnonzero(lengths == length))
+        rows = backend.xp.asarray(np.flatnonzero(lengths == length))
         target[rows, :length] = source[rows, length - 1 :: -1]
     return y
 
 
-def _depth_to_space(xp: Any, node: Operation, shapes: Shapes, x: Any) -> Any:
+def _depth_to_space(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any) -> Any:
     size = node.options["block_size"]
-    return x.reshape((*x.shape[:3], size, -1)).swapaxes(2, 3).reshape(shapes[0])
+    return compact(backend, x.reshape((*x.shape[:3], size, -1)).swapaxes(2, 3)).reshape(shapes[0])
 
 
-def _space_to_depth(xp: Any, node: Operation, shapes: Shapes, x: Any) -> Any:
+def _space_to_depth(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any) -> Any:
     batch, height, width, _ = shapes[0]
-    return x.reshape((batch, height, node.options["block_size"], width, -1)).swapaxes(2, 3).reshape(shapes[0])
+    cut = x.reshape((batch, height, node.options["block_size"], width, -1))
+    return compact(backend, cut.swapaxes(2, 3)).reshape(shapes[0])
 
 
 # By rank: from (batch, rows, block, [columns, block,] depth) to (block, [block,] batch, rows, ...).
 _BLOCKS_FIRST = {3: (2, 0, 1, 3), 4: (2, 4, 0, 1, 3, 5)}
 
 
-def _space_to_batch_nd(xp: Any, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
+def _space_to_batch_nd(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
     paddings = ((0, 0), *pairs(node.inputs[2], x.ndim - 2), (0, 0))
-    padded = _padded(xp, x, paddings, x.dtype.type(stored_zero(node.output)))
+    padded = _padded(backend, x, paddings, _zero(backend, node))
     cut = chain(*zip(shapes[0][1:-1], integers(node.inputs[1]), strict=True))
-    return padded.reshape((x.shape[0], *cut, -1)).transpose(_BLOCKS_FIRST[x.ndim]).reshape(shapes[0])
+    blocks = padded.reshape((x.shape[0], *cut, -1)).transpose(_BLOCKS_FIRST[x.ndim])
+    return compact(backend, blocks).reshape(shapes[0])
 
 
-def _batch_to_space_nd(xp: Any, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
+def _batch_to_space_nd(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
     block, (batch, *lengths, depth) = integers(node.inputs[1]), shapes[0]
     cut = x.reshape((*block, batch, *x.shape[1:])).transpose(np.argsort(_BLOCKS_FIRST[x.ndim]).tolist())
-    y = cut.reshape((batch, *map(math.prod, zip(x.shape[1:-1], block, strict=True)), depth))
+    y = compact(backend, cut).reshape((batch, *map(math.prod, zip(x.shape[1:-1], block, strict=True)), depth))
     for axis, (before, _after) in enumerate(pairs(node.inputs[2], x.ndim - 2)):
         y = _on(axis + 1, y, slice(before, before + lengths[axis]))
     return y
@@ -156,18 +190,16 @@ _KERNELS: dict[str, Callable[..., Any]] = {
 
 
 def prepare(backend: KernelBackend, node: Operation) -> Kernel:
-    xp, move = backend.xp, _KERNELS[node.op]
+    move = _KERNELS[node.op]
     output_shapes = lru_cache(maxsize=1)(partial(OPERATORS[node.op].output_shapes, node))
 
     def kernel(*inputs: Any) -> Any:
         shapes = output_shapes(tuple(x.shape for x in inputs if x is not None))
         if all(0 in shape for shape in shapes):  # nothing limits the options then, so do not build on them
-            ys = [xp.empty(shape, node.outputs[0].dtype) for shape in shapes]
+            ys = [backend._empty(shape, node.outputs[0].dtype) for shape in shapes]
         else:
-            moved = move(xp, node, shapes, *inputs)
-            ys = [
-                y if y.flags.c_contiguous else y.copy() for y in (moved if type(moved) is list else [moved])
-            ]
+            moved = move(backend, node, shapes, *inputs)
+            ys = [compact(backend, y) for y in (moved if type(moved) is list else [moved])]
         return ys if len(ys) > 1 else ys[0]
 
     return kernel

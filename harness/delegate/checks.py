@@ -27,7 +27,8 @@ def checked_inputs(inputs: Sequence[Array], wanted: Sequence[tuple[str, np.dtype
             raise InvalidInput(f"input {name!r} must be a numpy array, not a {type(array).__name__}")
         if array.dtype != dtype:
             raise InvalidInput(f"input {name!r} has the wrong dtype: expected {dtype}, got {array.dtype}")
-    return [np.require(np.asarray(array), requirements=["C", "A"]) for array in inputs]
+    arrays = (np.asarray(array, order="C") for array in inputs)
+    return [array if array.flags.aligned else array.copy() for array in arrays]
 
 
 def check_outputs(outputs: Any, wanted: Sequence[tuple[Shape, np.dtype[Any]]] | None) -> None:

@@ -11,8 +11,8 @@ from harness.delegate.backend import Backend, switch
 from harness.delegate.kernels import Entry, Kernel, Names
 from harness.delegate.plan import plan
 from harness.delegate.session import KernelSession
-from harness.delegate.step import Device
-from harness.model import Array, Graph, Operation, memory, read_model
+from harness.delegate.step import Device, Step
+from harness.model import Array, Graph, Operation, Shape, memory, read_model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -95,6 +95,14 @@ class KernelBackend(Backend):
         """Whether a kernel's result is writable and no view of another array, so that it can be reused."""
         return isinstance(array, np.ndarray) and array.flags.owndata and array.flags.carray
 
+    def _empty(self, shape: Shape, dtype: Any) -> Any:
+        """This and `_copy` are what the shared kernels move data with."""
+        return self.xp.empty(shape, dtype)
+
+    def _copy(self, target: Any, source: Any) -> None:
+        """Either may be any view. The source has the target's shape, or no axes."""
+        target[...] = source
+
     def load(self, model: bytes) -> KernelSession:
         return self.load_graph(read_model(model, self._memory_limit))
 
@@ -102,6 +110,9 @@ class KernelBackend(Backend):
         """For a graph from `read_model`, such as one of a node's `subgraphs`."""
         device = Device(self.to_device, self.to_host, self._memory_limit)
         steps = plan(graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device)
+        return self._session(graph, steps)
+
+    def _session(self, graph: Graph, steps: list[Step]) -> KernelSession:
         return KernelSession(graph, steps, self.to_device, self.to_host, self.owns_memory, self._memory_limit)
 
     @classmethod

@@ -47,7 +47,9 @@ class KernelSession:
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         fed = [self._device.to_device(_read_only(x)) for x in checked_inputs(inputs, self._wanted)]
         with np.errstate(all="ignore"):  # NaN and infinity are results here, not accidents
-            results = self.call(fed)
+            return self._handed_over(self.call(fed))
+
+    def _handed_over(self, results: list[Any]) -> list[Array]:
         outputs: list[Array] = []
         for result in results:
             array = self._device.to_host(result)
@@ -59,11 +61,14 @@ class KernelSession:
 
     def call(self, operands: Sequence[Any]) -> list[Any]:
         """A run on the device's arrays, as a subgraph gets it. The results may be inputs or constants."""
+        return self._walk(operands, lambda step, given, spare: step.run(given, self._device, spare))
+
+    def _walk(self, operands: Sequence[Any], run: Callable[[Step, list[Any], Any], list[Any]]) -> list[Any]:
         values = {**self._constants, **self._state}
         values.update(zip(self._graph.inputs, operands, strict=True))
         for step in self._running:
             spare = partial(self._spare_buffer, step, values, operands)
-            results = step.run([values[index] for index in step.inputs], self._device, spare)
+            results = run(step, [values[index] for index in step.inputs], spare)
             if self._state:
                 results = [self._apart_from_state(array) for array in results]
             values.update(zip(step.outputs, results, strict=True))

@@ -79,6 +79,10 @@ class Operator(ABC):
     def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:  # noqa: B027 - most take any
         """Raises InvalidInput where TFLite refuses to compute. The arrays may be on a device."""
 
+    def refuses_values(self, node: Operation) -> bool:
+        """Whether `check_values` can raise for this node."""
+        return type(self).check_values is not Operator.check_values
+
     # No backend may use these.
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:

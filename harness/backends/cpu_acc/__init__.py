@@ -6,3 +6,4 @@ from harness.backends.discovery import import_all
 __all__ = ["CpuAcc"]
 
 import_all(__name__)
+CpuAcc.own_entries = frozenset(id(entry) for entries in CpuAcc._entries.values() for entry in entries)

@@ -7,25 +7,27 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.compiler import Loop, compile_loop, compile_shared, source, target
 from harness.backends.cpu_acc.loops import flat
 from harness.backends.cpu_acc.primitives import Number, bits32, f64, fabs, i64, scalar
 from harness.backends.cpu_acc.reductions import by_blocks, loop_dtype
-from harness.backends.reduction import NARROW, SEARCHED, WIDE, Layout
+from harness.backends.reduction import NARROW, SEARCHED, WIDE
 from harness.delegate import Kernel
 from harness.delegate.kernels import QUANTIZED
 from harness.model import Array, Operation
 
-_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
+_INT64 = np.dtype(np.int64)
 
 
 @cache
 def _scan_loop(dtype: np.dtype[Any]) -> Loop:
     wide = f64 if dtype.kind == "f" else i64
 
-    def loop(x: Array, out: Array, terms: int, totals: Array, exclusive: bool, reverse: bool) -> None:
-        inner = totals.size
-        for row in range(out.size // (terms * inner)):
+    def loop(
+        start: int, stop: int, x: Array, out: Array, terms: int, inner: int, exclusive: bool, reverse: bool
+    ) -> None:
+        totals = np.empty(inner, wide)
+        for row in range(start, stop):
             for i in range(inner):
                 totals[i] = 0
             for j in range(terms):
@@ -35,20 +37,15 @@ def _scan_loop(dtype: np.dtype[Any]) -> Loop:
                     totals[i] = after = before + x[at + i]
                     out[at + i] = before if exclusive else after
 
-    rest = numba.int64, target(np.dtype(wide)), numba.bool_, numba.bool_
-    return compile_loop(loop, f"scan_{dtype}", source(dtype), target(dtype), *rest)
+    rest = numba.int64, numba.int64, numba.bool_, numba.bool_
+    return compile_shared(loop, f"scan_{dtype}", source(dtype), target(dtype), *rest)
 
 
 @CpuAcc.prepare("CUMSUM", WIDE)
 def prepare_scan(backend: CpuAcc, node: Operation) -> Kernel:
     dtype = loop_dtype(node.output.dtype, narrow=False)
-    loop, wide = _scan_loop(dtype), _FLOAT64 if dtype.kind == "f" else _INT64
-    exclusive, reverse = bool(node.options["exclusive"]), bool(node.options["reverse"])
-
-    def work(x: Array, out: Array, layout: Layout) -> None:
-        loop(x, out, layout.terms, np.empty(layout.inner, wide), exclusive, reverse)
-
-    return lambda x, _: by_blocks(backend, node, x, work, dtype)
+    loop, options = _scan_loop(dtype), (node.options["exclusive"], node.options["reverse"])
+    return lambda x, _: by_blocks(backend, node, x, loop, lambda _: options, dtype)
 
 
 @scalar
@@ -59,9 +56,9 @@ def _beats(value: Number, best: Number) -> Number:
 
 @cache
 def _search_loop(dtype: np.dtype[Any]) -> Loop:
-    def loop(x: Array, out: Array, terms: int, bests: Array, sign: float) -> None:
-        inner = bests.size
-        for row in range(out.size // inner):
+    def loop(start: int, stop: int, x: Array, out: Array, terms: int, inner: int, sign: float) -> None:
+        bests = np.empty(inner)
+        for row in range(start, stop):
             block, places = x[row * terms * inner :], out[row * inner :]
             if inner == 1:
                 best, place = np.nan, 0
@@ -80,19 +77,15 @@ def _search_loop(dtype: np.dtype[Any]) -> Loop:
                     if _beats(value, bests[i]):
                         bests[i], places[i] = value, j
 
-    rest = numba.int64, target(_FLOAT64), numba.float64
-    return compile_loop(loop, f"search_{dtype}", source(dtype), target(_INT64), *rest)
+    rest = numba.int64, numba.int64, numba.float64
+    return compile_shared(loop, f"search_{dtype}", source(dtype), target(_INT64), *rest)
 
 
 @CpuAcc.prepare(("ARG_MAX", "ARG_MIN"), SEARCHED)
 def prepare_search(backend: CpuAcc, node: Operation) -> Kernel:
     dtype = loop_dtype(node.inputs[0].dtype, narrow=True)
     loop, sign = _search_loop(dtype), 1.0 if node.op == "ARG_MAX" else -1.0
-
-    def work(x: Array, out: Array, layout: Layout) -> None:
-        loop(x, out, layout.terms, np.empty(layout.inner), sign)
-
-    return lambda x, _: by_blocks(backend, node, x, work, dtype, _INT64)
+    return lambda x, _: by_blocks(backend, node, x, loop, lambda _: (sign,), dtype, _INT64)
 
 
 @cache

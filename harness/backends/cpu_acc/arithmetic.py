@@ -9,10 +9,10 @@ import numpy as np
 from harness.backends import fused
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.fixed_point import high_multiply, rescale
+from harness.backends.cpu_acc.fixed_point import high_multiply, rescale, shrink
 from harness.backends.cpu_acc.functions import wide_exp
 from harness.backends.cpu_acc.loops import Finish, Scalar
-from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, i32, i64, leading_zeros, scalar
+from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, i32, i64, leading_zeros, scalar, u64
 from harness.backends.cpu_acc.unary import activation, look_up, selu_slopes
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import Constants, constants, reciprocals
@@ -67,9 +67,6 @@ def selu_grad(gradient: Number, x: Number, slopes: Any) -> Number:
     return f32(f64(gradient) * (slopes[0] if x >= 0 else slopes[1] * decay))
 
 
-u64: Any = np.uint64  # the compiler may assume that signed arithmetic never overflows
-
-
 def integer_limits(node: Operation) -> tuple[int, ...]:
     limits = np.iinfo(node.output.dtype)
     return (*fused.stored_limits(node), 64 - limits.bits, -1 if limits.min else int(limits.max))
@@ -105,9 +102,21 @@ def divide_integers(a: Number, b: Number, limits: Any) -> Number:
     return _wrap_and_clamp(i64(a / b), limits)
 
 
-def _table(backend: CpuAcc, node: Operation) -> Finish:
+def _on_codes(op: str, constants: Callable[[Operation], Any] = constants) -> Callable[[Scalar], Scalar]:
     """A folded activation reads the rounded result, just as it would from a tensor."""
-    return (look_up, tables.table(node.fused)) if node.fused else (loops.unchanged, None)
+
+    def add(function: Scalar) -> Scalar:
+        @CpuAcc.prepare(op, QUANTIZED, in_place=True, fuses=FUSABLE)
+        def prepare(backend: CpuAcc, node: Operation) -> Kernel:
+            combine = loops.binary(backend, function, node.output.dtype, constants(node))
+            if not node.fused:
+                return combine
+            activate = loops.unary(backend, look_up, node.output.dtype, tables.table(node.fused))
+            return lambda a, b, out=None: activate(y := combine(a, b, out), y)
+
+        return scalar(function)
+
+    return add
 
 
 @scalar
@@ -118,24 +127,24 @@ def _to_output(x: Number, k: Constants, extra_shift: Number) -> Number:
 @scalar
 def _on_one_scale(a: Number, b: Number, k: Constants) -> tuple[Number, Number]:
     return (
-        rescale((i64(a) - k.zero_a) << k.headroom, k.multiplier_a, k.shift_a),
-        rescale((i64(b) - k.zero_b) << k.headroom, k.multiplier_b, k.shift_b),
+        shrink(i64(a) - k.zero_a, k.multiplier_a << k.headroom, -k.shift_a),
+        shrink(i64(b) - k.zero_b, k.multiplier_b << k.headroom, -k.shift_b),
     )
 
 
-@kernel("ADD", QUANTIZED, constants, _table)
+@_on_codes("ADD")
 def add_quantized(a: Number, b: Number, k: Constants) -> Number:
     left, right = _on_one_scale(a, b, k)
     return _to_output(left + right, k, 0)
 
 
-@kernel("SUB", QUANTIZED, constants, _table)
+@_on_codes("SUB")
 def subtract_quantized(a: Number, b: Number, k: Constants) -> Number:
     left, right = _on_one_scale(a, b, k)
     return _to_output(left - right, k, 0)
 
 
-@kernel("MUL", QUANTIZED, constants, _table)
+@_on_codes("MUL")
 def multiply_quantized(a: Number, b: Number, k: Constants) -> Number:
     return _to_output((i64(a) - k.zero_a) * (i64(b) - k.zero_b), k, 0)
 
@@ -159,7 +168,7 @@ def prepare_prelu(backend: CpuAcc, node: Operation) -> Kernel:
     return lambda x, alpha: same_types(x, alpha.astype(x.dtype, copy=False))  # alpha may have fewer bits
 
 
-@kernel("DIV", QUANTIZED, lambda node: (constants(node), reciprocals()), _table)
+@_on_codes("DIV", lambda node: (constants(node), reciprocals()))
 def divide_quantized(a: Number, b: Number, prepared: tuple[Constants, Array]) -> Number:
     k, reciprocal = prepared
     divisor = i64(b) - k.zero_b

@@ -3,38 +3,79 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from typing import Any, ClassVar
 
 import numba
 
+from harness.backends.cpu_acc import strided
+from harness.backends.cpu_acc.crew import WORTH_WAKING, Program
+from harness.backends.cpu_acc.launch import Launch, Loop, room, this_thread
+from harness.backends.cpu_acc.session import ReplayingSession
 from harness.delegate import KernelBackend
 from harness.delegate.backend import switch, thread_count
-
-_ELEMENTS_PER_THREAD = 1 << 17  # below this, waking a thread costs more than it saves
+from harness.delegate.session import KernelSession
+from harness.delegate.step import Step
+from harness.model import Array, Graph, Shape
 
 
 class CpuAcc(KernelBackend):
-    """Vectorized kernels compiled by numba. `threads` splits large tensors; `fast_math` trades accuracy."""
+    """Vectorized kernels compiled by numba. `threads` splits large tensors; `fast_math` trades accuracy.
+
+    With `replay`, a session that keeps getting the same shapes runs its kernels without Python between them.
+    """
 
     name = "CpuAcc"
     profile = "strict"
     fast_math = False
+    _replays = False
+    own_entries: ClassVar[frozenset[int]] = frozenset()  # ids of those that keep the promises of `launch.py`
 
-    def __init__(self, threads: int = 1, fast_math: bool = False) -> None:
+    def __init__(self, threads: int = 1, fast_math: bool = False, replay: bool = True) -> None:
         self.fast_math = switch("fast_math", fast_math)
         self._threads = thread_count(threads)
+        self._replays = switch("replay", replay) and type(self) is CpuAcc  # a subclass may wrap any kernel
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "CpuAcc")  # starts them on first use
 
     def versions(self) -> dict[str, str]:
         return {"numba": numba.__version__}
 
+    def share(self, loop: Loop, units: int, cost: float, *arguments: Any) -> None:
+        """Runs a loop from `compile_shared` on ranges that cover `units`.
+
+        `cost` is that of all units, in elements of a function such as EXP.
+        """
+        if not units:
+            return
+        launch = loop.launch(arguments, units, cost)
+        if self._threads == 1 or cost < WORTH_WAKING:
+            loop.run(launch.words, units)
+        else:
+            self._program([launch]).run()
+
     def split(self, size: int, work: Callable[[int, int], None]) -> None:
-        """Calls `work(start, stop)` on ranges that cover `size` elements."""
-        parts = min(self._threads, size // _ELEMENTS_PER_THREAD)
+        """For work in Python: calls `work(start, stop)` on ranges that cover `size` elements."""
+        parts = min(self._threads, 2 * size // WORTH_WAKING)
         if parts <= 1:
             work(0, size)
             return
+        if this_thread.listener:
+            this_thread.listener.missed()
         first, *rest = pairwise(size * part // parts for part in range(parts + 1))
         pending = [self._helpers.submit(work, *span) for span in rest]
         work(*first)
         for future in pending:
             future.result()
+
+    def _program(self, launches: list[Launch]) -> Program:
+        return Program(launches, self._threads, self._helpers)
+
+    def _empty(self, shape: Shape, dtype: Any) -> Array:
+        return room(shape, dtype)
+
+    def _copy(self, target: Array, source: Array) -> None:
+        strided.copy(self.share, target, source)
+
+    def _session(self, graph: Graph, steps: list[Step]) -> KernelSession:
+        if self._replays and all(id(step.entry) in self.own_entries for step in steps):
+            return ReplayingSession(graph, steps, self.owns_memory, self._memory_limit, self._program)
+        return super()._session(graph, steps)

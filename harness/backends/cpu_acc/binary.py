@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from harness.backends.cpu_acc import arithmetic, loops, widening
-from harness.backends.cpu_acc.arithmetic import kernel, u64
+from harness.backends.cpu_acc.arithmetic import kernel
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.loops import Scalar
-from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, floor, i64, scalar
+from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, floor, i64, scalar, u64
 from harness.backends.cpu_acc.unary import activation
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names

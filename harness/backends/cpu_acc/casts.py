@@ -1,4 +1,4 @@
-"""CAST. Every type goes through int64 or float64, so that 121 pairs need only 20 loops."""
+"""CAST. Every type goes through int64 or float64, so that 121 pairs need only 22 loops."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.launch import room
 from harness.backends.cpu_acc.primitives import Number, bits32, f32, f64, fabs, from_bits32, i32, i64, scalar
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
@@ -46,6 +47,8 @@ def _steps(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> list[Kern
         needed = source != result or function is not loops.unchanged
         return [loops.unary(backend, function, source, k, result_dtype=result)] if needed else []
 
+    if new == np.float32 and old.kind in "iu" and old.itemsize == 1:  # as an image enters a model
+        return step(loops.unchanged, old, new)
     wide = widest(old)
     steps = step(loops.unchanged, old, wide)
     if new.kind == "b":
@@ -60,20 +63,17 @@ def _steps(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> list[Kern
 def caster(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> Kernel:
     if old == new:
         return lambda x: x
-    steps = _steps(backend, old, new)
+    if not (steps := _steps(backend, old, new)):
+        return lambda x: x.view(new)
 
     def kernel(x: Array) -> Array:
-        y = np.empty(x.shape, new)
-        values, out = x.reshape(-1), y.reshape(-1)
-
-        def work(start: int, stop: int) -> None:
-            for at in range(start, stop, _BLOCK):
-                part = values[at : min(at + _BLOCK, stop)]
-                for step in steps:
-                    part = step(part)
-                out[at : at + part.size] = part.view(new)
-
-        backend.split(y.size, work)
+        y = room(x.shape, new)
+        values, out = x.reshape(-1), y.reshape(-1).view(f"i{new.itemsize}" if new.kind in "iu" else new)
+        for at in range(0, y.size, _BLOCK):
+            part = values[at : at + _BLOCK]
+            for step in steps[:-1]:
+                part = step(part)
+            steps[-1](part, out[at : at + _BLOCK])
         return y
 
     return kernel

@@ -8,8 +8,19 @@ import numpy as np
 
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.primitives import Number, clamp, copysign, f32, f64, i32, i64, scalar
+from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.launch import fixed, room
+from harness.backends.cpu_acc.primitives import (
+    Number,
+    clamp,
+    elementwise,
+    f32,
+    i32,
+    i64,
+    nearest,
+    scalar,
+    u64,
+)
 from harness.backends.quantized.conversions import (
     DEQUANTIZED,
     REQUANTIZED,
@@ -25,8 +36,8 @@ from harness.model import Array, Operation, Tensor
 @scalar
 def quantize(x: Number, constants: Any) -> Number:
     scale, zero_point, low, high = constants
-    steps = f64(clamp(x / scale if x == x else f32(0), low - zero_point, high - zero_point))
-    return i32(steps + copysign(0.5, steps)) + i32(zero_point)
+    steps = clamp(x / scale if x == x else f32(0), low - zero_point, high - zero_point)
+    return i32(nearest(steps) + i32(zero_point))
 
 
 @scalar
@@ -46,34 +57,32 @@ def requantize(x: Number, constants: Any) -> Number:
 def _channel_loop(function: loops.Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any]) -> Loop:
     (stored, load, _), (result, _, store) = loops.storage(dtype), loops.storage(result_dtype)
 
-    def loop(x: Array, out: Array, first: int, length: int, table: Array) -> None:
-        done, channel, count = 0, first // length % len(table), length - first % length
-        while done < out.size:  # one channel's run at a time
+    def loop(start: int, stop: int, x: Array, out: Array, length: int, table: Array) -> None:
+        elementwise()
+        channel, end = start // length % len(table), start - start % length + length
+        while start < stop:  # one channel's run at a time
             constants = table[channel, 0], table[channel, 1], table[channel, 2], table[channel, 3]
-            values, run = x[done:], out[done:]
-            for i in range(min(count, run.size)):
-                run[i] = store(function(load(values[i]), constants))
-            done, count = done + count, length
+            for i in range(u64(start), u64(min(end, stop))):
+                out[i] = store(function(load(x[i]), constants))
+            start, end = end, end + length
             channel = channel + 1 if channel + 1 < len(table) else 0
 
     name = f"channels_{loops.loop_name(function, dtype)}_{result_dtype}"
     table = source(np.dtype(np.float32), 2)
-    return compile_loop(loop, name, source(stored), target(result), numba.int64, numba.int64, table)
+    return compile_shared(loop, name, source(stored), target(result), numba.int64, table)
 
 
 def by_channel(
     backend: CpuAcc, function: loops.Scalar, x: Array, table: Array, length: int, dtype: np.dtype[Any]
 ) -> Array:
     """`function(element, row)`, with the next row of the table after every `length` elements."""
-    y, loop = np.empty(x.shape, dtype), _channel_loop(function, x.dtype, dtype)
-    values, out = loops.flat(x), loops.flat(y)
-    if y.size:
-        backend.split(y.size, lambda a, b: loop(values[a:b], out[a:b], a, length, table))
+    y, loop = room(x.shape, dtype), _channel_loop(function, x.dtype, dtype)
+    backend.share(loop, y.size, y.size, loops.flat(x), loops.flat(y), length, table)
     return y
 
 
 def _scaling(backend: CpuAcc, node: Operation, function: loops.Scalar, quantized: Tensor) -> Kernel:
-    table, dtype = channel_table(quantized), node.output.dtype
+    table, dtype = fixed(channel_table(quantized)), node.output.dtype
     _channel_loop(function, node.inputs[0].dtype, dtype)  # compiles at load
     return lambda x: by_channel(backend, function, x, table, run_length(quantized, x.shape), dtype)
 

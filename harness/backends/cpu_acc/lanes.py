@@ -1,174 +1,178 @@
-"""Vectors of LANES numbers that stay in registers. They are LLVM's own, and name no instruction set.
+"""Vectors at the width of the host, for staged code. They are LLVM's own, so they compile for any processor.
 
-Memory is reached by address, so that one table can point into the input and at a row of zeros.
-Nothing here checks an address: the caller must.
+Memory is reached by address. Nothing here checks one: the caller must.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.core import cgutils, codegen, config
 
-from harness.backends.cpu_acc.primitives import Number
+from harness.backends.cpu_acc.staging import Value
 
-LANES = 16
+_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
+    ","
+)
+HAS_AVX512 = "+avx512bw" in _FEATURES
+_HAS_AVX2 = "+avx2" in _FEATURES
+LANES = 16 if HAS_AVX512 else 8  # of 32 bits. With NEON that is two registers, of which it has 32.
 _INDEX = ir.IntType(32)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+def _type(dtype: Any, lanes: int | None = None) -> Any:
+    kind, size = np.dtype(dtype).kind, np.dtype(dtype).itemsize
+    element = {4: ir.FloatType(), 8: ir.DoubleType()}[size] if kind == "f" else ir.IntType(8 * size)
+    return ir.VectorType(element, lanes) if lanes else element
 
 
-def _model(manager: Any, kind: _Lanes) -> Any:
-    return models.PrimitiveModel(
-        manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES)
-    )
-
-
-register_model(_Lanes)(_model)
-
-
-def _operation(typer: Callable[..., Any]) -> Callable[..., Number]:
-    return cast(Callable[..., Number], intrinsic(typer))
-
-
-def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
-
-
-def _splat(builder: Any, value: Any) -> Any:
-    one = builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, _INDEX(0))
-    return _shuffled(builder, one, [0] * LANES)
-
-
-def _read(builder: Any, address: Any, kind: Any) -> Any:
-    return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
-
-
-def _call(builder: Any, name: str, vector: Any, result: Any, arguments: list[Any]) -> Any:
-    suffix = f"v{LANES}{vector.element.intrinsic_name}" + ".p0" * ("masked" in name)
+def _call(like: Value, name: str, result: Any, *arguments: Any) -> Value:
     kind = ir.FunctionType(result, [each.type for each in arguments])
-    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}.{suffix}", fnty=kind), arguments)
+    return like.new(like.builder.call(like.builder.module.declare_intrinsic(name, fnty=kind), arguments))
 
 
-def _first(builder: Any, count: Any) -> Any:
-    """The mask of the first `count` lanes, for a count below LANES."""
-    places = ir.Constant(ir.VectorType(_INDEX, LANES), list(range(LANES)))
-    return builder.icmp_signed("<", places, _splat(builder, builder.trunc(count, _INDEX)))
+def _suffix(kind: Any) -> str:
+    return f"v{kind.count}{kind.element.intrinsic_name}"
 
 
-def _widened(builder: Any, vector: Any, kind: Any) -> Any:
-    return vector if vector.type == kind else builder.sext(vector, kind)
+def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
+    return a.new(a.builder.shuffle_vector(a.code, b.code, ir.VectorType(_INDEX, len(order))(order)))
 
 
-def _product_added(builder: Any, total: Any, a: Any, b: Any) -> Any:
-    if isinstance(total.type.element, ir.FloatType):
-        return _call(builder, "fmuladd", total.type, total.type, [a, b, total])
-    return builder.add(total, builder.mul(_widened(builder, a, total.type), _widened(builder, b, total.type)))
+def _bits_as(vector: Value, dtype: Any) -> Value:
+    lanes = vector.code.type.count * vector.code.type.element.width // _type(dtype).width
+    return vector.new(vector.builder.bitcast(vector.code, _type(dtype, lanes)))
 
 
-@_operation
-def load(_: Any, like: Any, address: Any, count: Any) -> Any:
-    """The first `count` numbers of the array `like`'s dtype, and zeros behind them."""
+def _pointer(address: Value, kind: Any) -> Any:
+    return address.builder.inttoptr(address.code, kind.as_pointer())
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind, ends = context.get_value_type(signature.return_type), []
-        with builder.if_else(builder.icmp_signed(">=", args[2], args[2].type(LANES)), likely=True) as (
-            whole,
-            part,
-        ):
-            with whole:
-                ends.append((_read(builder, args[1], kind), builder.block))
+
+def _mask(count: Value, lanes: int) -> Any:
+    places = count.new(_type(np.int32, lanes)(list(range(lanes))))
+    return (places < splat(converted((count < lanes).choose(count, lanes), np.int32), lanes)).code
+
+
+def splat(value: Value, lanes: int = LANES) -> Value:
+    one = value.new(
+        value.builder.insert_element(ir.VectorType(value.code.type, 1)(None), value.code, _INDEX(0))
+    )
+    return _shuffled(one, one, [0] * lanes)
+
+
+def converted(value: Value, dtype: Any, unsigned: bool = False) -> Value:
+    """As a cast in C. `unsigned` tells how to read an integer that is narrower than 32 bits."""
+    builder, old, new = value.builder, getattr(value.code.type, "element", value.code.type), _type(dtype)
+    if old == new:
+        return value
+    if not isinstance(new, ir.IntType) and not value.is_float:
+        value = converted(value, np.int32, unsigned) if old.width < 32 else value
+        cast = builder.sitofp
+    elif value.is_float:
+        cast = {ir.FloatType(): builder.fptrunc, ir.DoubleType(): builder.fpext}.get(new, builder.fptosi)
+    else:
+        cast = builder.trunc if new.width < old.width else builder.zext if unsigned else builder.sext
+    return value.new(cast(value.code, _type(dtype, getattr(value.code.type, "count", None))))
+
+
+def vectors_for(count: Value) -> Value:
+    return count + (LANES - 1) >> LANES.bit_length() - 1
+
+
+def function(name: str, *vectors: Value) -> Value:
+    """One of LLVM's, such as sqrt."""
+    kind = vectors[0].code.type
+    return _call(vectors[0], f"llvm.{name}.{_suffix(kind)}", kind, *(each.code for each in vectors))
+
+
+def is_nan(vector: Value) -> Value:
+    return vector.new(vector.builder.fcmp_unordered("uno", vector.code, vector.code))
+
+
+def number(address: Value, dtype: Any = np.int64) -> Value:
+    return address.new(address.builder.load(_pointer(address, _type(dtype)), align=1))
+
+
+def load(address: Value, dtype: Any, count: Value | None = None, lanes: int = LANES) -> Value:
+    """With `count`, it reads no more numbers than that, and the other lanes are 0."""
+    kind = _type(dtype, lanes)
+    if count is None:
+        return address.new(address.builder.load(_pointer(address, kind), align=1))
+    arguments = _pointer(address, kind), _INDEX(1), _mask(count, lanes), kind(None)
+    return _call(address, f"llvm.masked.load.{_suffix(kind)}.p0", kind, *arguments)
+
+
+def store(vector: Value, address: Value, count: Value | None = None) -> None:
+    kind, builder = vector.code.type, vector.builder
+
+    def some(count: Value) -> None:
+        arguments = vector.code, _pointer(address, kind), _INDEX(1), _mask(count, kind.count)
+        _call(vector, f"llvm.masked.store.{_suffix(kind)}.p0", ir.VoidType(), *arguments)
+
+    if count is None:
+        builder.store(vector.code, _pointer(address, kind), align=1)
+    elif HAS_AVX512:  # there a mask costs nothing
+        some(count)
+    else:
+        with builder.if_else((count < kind.count).code, likely=False) as (part, whole):
             with part:
-                masked = [
-                    builder.inttoptr(args[1], kind.as_pointer()),
-                    _INDEX(1),
-                    _first(builder, args[2]),
-                    kind(None),
-                ]
-                ends.append((_call(builder, "masked.load", kind, kind, masked), builder.block))
-        result = builder.phi(kind)
-        for end in ends:
-            result.add_incoming(*end)
-        return result
-
-    return _Lanes(like.dtype)(like, types.int64, types.int64), generate
-
-
-@_operation
-def store(_: Any, vector: Any, address: Any, count: Any) -> Any:
-    """Writes the first `count` lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.inttoptr(args[1], args[0].type.as_pointer())
-        with builder.if_else(builder.icmp_signed(">=", args[2], args[2].type(LANES)), likely=True) as (
-            whole,
-            part,
-        ):
+                some(count)
             with whole:
-                builder.store(args[0], pointer, align=1)
-            with part:
-                masked = [args[0], pointer, _INDEX(1), _first(builder, args[2])]
-                _call(builder, "masked.store", args[0].type, ir.VoidType(), masked)
-
-    return types.void(vector, types.int64, types.int64), generate
+                store(vector, address)
 
 
-@_operation
-def clamped(_: Any, vector: Any, low: Any, high: Any) -> Any:
-    """NaN passes through. Integers are left as they are."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        result = args[0]
-        if vector.dtype == types.float32:
-            for sign, limit in zip("<>", (_splat(builder, each) for each in args[1:]), strict=True):
-                result = builder.select(builder.fcmp_ordered(sign, result, limit), limit, result)
-        return result
-
-    return vector(vector, types.float32, types.float32), generate
+def clamped(vector: Value, low: Value, high: Value) -> Value:
+    """NaN passes through."""
+    vector = (vector < low).choose(low, vector)
+    return (vector > high).choose(high, vector)
 
 
-@_operation
-def add_products(_: Any, total: Any, a: Any, b: Any) -> Any:
-    """total + a * b, lane by lane."""
-    return total(total, a, b), lambda context, builder, signature, args: _product_added(builder, *args)
+def add_products(total: Value, a: Value, b: Value) -> Value:
+    """total + a * b. For int32 each lane of a and b is two int16, and both of their products are added."""
+    kind = total.code.type
+    if total.is_float:
+        return function("fmuladd", a, b, total)
+    if kind.element.width == 64:
+        return total + converted(a, np.int64) * converted(b, np.int64)
+    a, b = _bits_as(a, np.int16), _bits_as(b, np.int16)
+    if _HAS_AVX2:  # LLVM finds this instruction by itself only where it knows nothing of the operands
+        name = "avx512.pmaddw.d.512" if HAS_AVX512 else "avx2.pmadd.wd"
+        return total + _call(total, f"llvm.x86.{name}", kind, a.code, b.code)
+    both = converted(a, np.int32) * converted(b, np.int32)
+    even, odd = (_shuffled(both, both, list(range(first, 2 * LANES, 2))) for first in (0, 1))
+    return total + (even + odd)
 
 
-@_operation
-def add_multiple(_: Any, total: Any, number: Any, row: Any) -> Any:
-    """total + one number times a row of LANES, both given by address.
+def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
+    """TFLite's two roundings of x * multiplier * 2^(left - right - 31), on int32. Nothing may overflow.
 
-    For int32 sums they are two int16 numbers and two interleaved rows, which most processors multiply and add
-    in one instruction. For int64 sums they are int16.
+    One 64-bit sum holds both, and its high half is the result less a shift. So where `right` is 0, x is doubled.
     """
+    is_shifted = right > 0
+    x = x << is_shifted.choose(left, left + 1)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = args[0].type
-        element = kind.element if total.dtype == types.float32 else ir.IntType(16)
-        if total.dtype != types.int32:
-            a, b = (
-                _splat(builder, _read(builder, args[1], element)),
-                _read(builder, args[2], ir.VectorType(element, LANES)),
-            )
-            return _product_added(builder, args[0], a, b)
-        narrow, wide = (ir.VectorType(each, 2 * LANES) for each in (element, kind.element))
-        a, b = (
-            builder.bitcast(_splat(builder, _read(builder, args[1], kind.element)), narrow),
-            _read(builder, args[2], narrow),
+    def rounded(x: Value, multiplier: Value, right: Value) -> Value:
+        one = right.like(1 << 30)
+        halves, sign = (one << right) + one, (right > 0).choose(one + one, 0)
+        return x * multiplier + halves - (x & sign)  # in the second rounding a negative tie goes down
+
+    if _HAS_AVX2:  # it multiplies every other lane into 64 bits
+        pairs = [_bits_as(each, np.int64) for each in (x, multiplier, right)]
+        even, odd = rounded(*(each << 32 >> 32 for each in pairs)), rounded(*(each >> 32 for each in pairs))
+        order = [(lane | 1) + lane % 2 * LANES for lane in range(LANES)]
+        high = _shuffled(_bits_as(even, np.int32), _bits_as(odd, np.int32), order)
+    else:
+        high = converted(
+            rounded(*(converted(each, np.int64) for each in (x, multiplier, right))) >> 32, np.int32
         )
-        products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
-        even, odd = (_shuffled(builder, products, list(range(first, 2 * LANES, 2))) for first in (0, 1))
-        return builder.add(args[0], builder.add(even, odd))
-
-    return total(total, types.int64, types.int64), generate
+    return high >> is_shifted.choose(right - 1, 0)
 
 
-@_operation
-def step_bytes(_: Any, total: Any) -> Any:
-    """The size of what `add_multiple` reads as its number."""
-    size = 2 if total.dtype == types.int64 else 4
-    return types.int64(total), lambda context, builder, signature, args: ir.IntType(64)(size)
+def move_few(to: Value, at: Value, size: Value) -> None:
+    """Copies fewer bytes than a vector has."""
+    if HAS_AVX512:
+        store(load(at, np.int8, size, 4 * LANES), to, size)
+    else:
+        cgutils.raw_memcpy(
+            to.builder, _pointer(to, _type(np.int8)), _pointer(at, _type(np.int8)), size.code, 1
+        )

@@ -7,15 +7,14 @@ import numpy as np
 from harness.backends import concatenation
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.primitives import Number, clamp, copysign, f32, f64, i32, scalar
+from harness.backends.cpu_acc.primitives import Number, clamp, f32, i32, nearest, scalar
 from harness.delegate import Kernel
 
 
 @scalar
 def rescale(x: Number, constants: Any) -> Number:
     gain, bias, zero_point = constants
-    steps = f64(clamp(f32(x) * gain + bias, -zero_point, f32(255) - zero_point))
-    return i32(steps + copysign(0.5, steps)) + i32(zero_point)
+    return nearest(clamp(f32(x) * gain + bias, -zero_point, f32(255) - zero_point)) + i32(zero_point)
 
 
 def rescaler(backend: CpuAcc, rescaling: concatenation.Rescaling) -> Kernel:

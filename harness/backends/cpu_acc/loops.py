@@ -8,16 +8,19 @@ import numba
 import numpy as np
 
 from harness.backends.broadcast import geometry
+from harness.backends.cpu_acc import broadcasting
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.primitives import Number, from_half, scalar, to_half
+from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.launch import room
+from harness.backends.cpu_acc.primitives import Number, from_half, scalar, to_half, u64
+from harness.backends.cpu_acc.streams import stream
 from harness.delegate import Kernel
 from harness.model import Array
 
 Scalar = Callable[..., Number]
 Finish = tuple[Scalar, Any]  # a function of one result and of constants, and those constants
 
-_SCRATCH = 1 << 15  # elements: enough to hide the cost of a call, and few enough to stay in the cache
+_BLOCK = 1 << 10  # elements that are searched for rare ones at a time, and stay in the cache
 
 
 @scalar
@@ -44,47 +47,39 @@ def loop_name(function: Scalar, dtype: np.dtype[Any]) -> str:
     return f"{function.__module__.rpartition('.')[2]}_{function.__name__}_{dtype}"
 
 
-def _fill(backend: CpuAcc, result: Array, in_place: bool, work: Callable[[int, int, Array], None]) -> None:
-    """Has `work(start, stop, target)` compute each range of a flat result."""
-
-    def through_scratch(start: int, stop: int) -> None:
-        # A compiled loop takes its scalar path when it finds that its output overlaps an input.
-        scratch = np.empty(min(_SCRATCH, stop - start), result.dtype)
-        for at in range(start, stop, _SCRATCH):
-            part = scratch[: stop - at]
-            work(at, at + part.size, part)
-            result[at : at + part.size] = part
-
-    backend.split(result.size, through_scratch if in_place else lambda a, b: work(a, b, result[a:b]))
-
-
 @cache
 def _unary_loop(
     function: Scalar, dtype: np.dtype[Any], constants_type: Any, result_dtype: np.dtype[Any] | None = None
 ) -> Loop:
     (stored, load, _), (result, _, store) = storage(dtype), storage(result_dtype or dtype)
+    each = stream(load, [function], store)
 
-    def loop(x: Array, out: Array, constants: Any) -> None:
-        for i in range(out.size):
-            out[i] = store(function(load(x[i]), constants))
+    def loop(start: int, stop: int, x: Array, out: Array, constants: Any) -> None:
+        each(start, stop, (x,), out, (constants,))
 
-    return compile_loop(loop, loop_name(function, dtype), source(stored), target(result), constants_type)
+    return compile_shared(
+        loop, f"{loop_name(function, dtype)}_{result_dtype}", source(stored), target(result), constants_type
+    )
 
 
 @cache
-def _patch_loop(applies: Scalar, function: Scalar, dtype: np.dtype[Any]) -> Loop:
+def _patched_loop(function: Scalar, is_rare: Scalar, slow: Scalar, dtype: np.dtype[Any]) -> Loop:
     stored, load, store = storage(dtype)
+    each = stream(load, [function], store)
 
-    def loop(x: Array, out: Array) -> None:
-        found = False
-        for i in range(out.size):  # this search vectorizes, and as a rule finds nothing
-            found |= applies(load(x[i]))
-        if found:
-            for i in range(out.size):
-                if applies(load(x[i])):
-                    out[i] = store(function(load(x[i])))
+    def loop(start: int, stop: int, x: Array, out: Array, constants: None) -> None:
+        for block in range(start, stop, _BLOCK):
+            first, end, found = u64(block), u64(min(block + _BLOCK, stop)), False
+            for i in range(first, end):  # this search vectorizes, and as a rule finds nothing
+                found |= is_rare(load(x[i]))
+            if found:
+                for i in range(first, end):
+                    value = load(x[i])
+                    out[i] = store(slow(value) if is_rare(value) else function(value, constants))
+            else:
+                each(block, min(block + _BLOCK, stop), (x,), out, (constants,))
 
-    return compile_loop(loop, loop_name(function, dtype), source(stored), target(stored))
+    return compile_shared(loop, loop_name(function, dtype), source(stored), target(stored), numba.none)
 
 
 def unary(
@@ -97,22 +92,27 @@ def unary(
 ) -> Kernel:
     """A kernel of `function(x, constants)`. `rare` is (a test, a slow function) for inputs out of reach."""
     result_dtype = result_dtype or dtype
-    loop = _unary_loop(function, dtype, numba.typeof(constants), result_dtype)
-    patch = _patch_loop(*rare, dtype) if rare else None
+    if rare:
+        loop = _patched_loop(function, *rare, dtype)
+    else:
+        loop = _unary_loop(function, dtype, numba.typeof(constants), result_dtype)
 
     def kernel(x: Array, out: Array | None = None) -> Array:
-        result = np.empty(x.shape, result_dtype) if out is None else out
-        flat_x = flat(x)
-
-        def work(start: int, stop: int, part: Array) -> None:
-            loop(flat_x[start:stop], part, constants)
-            if patch:
-                patch(flat_x[start:stop], part)
-
-        _fill(backend, flat(result), out is not None, work)
+        result = room(x.shape, result_dtype) if out is None else out
+        backend.share(loop, x.size, x.size, flat(x), flat(result), constants)
         return result
 
     return kernel
+
+
+def through_float32(backend: CpuAcc, kernel: Kernel) -> Kernel:
+    """For float16, from a kernel whose first input and whose result are float32."""
+    half, single = np.dtype(np.float16), np.dtype(np.float32)
+    widen, narrow = (
+        unary(backend, unchanged, half, None, None, single),
+        unary(backend, unchanged, single, None, None, half),
+    )
+    return lambda x, *rest: narrow(kernel(widen(x), *rest))
 
 
 @cache
@@ -120,33 +120,13 @@ def _binary_loop(
     function: Scalar, finish: Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any], *constants_types: Any
 ) -> Loop:
     (stored, load, _), (result, _, store) = storage(dtype), storage(result_dtype)
+    each = stream(load, [function, finish], store)
 
-    def loop(a: Array, b: Array, out: Array, rows: Array, first: int, constants: Any, last: Any) -> None:
-        start, stop = first, first + out.size
-        length, step_a, step_b = rows[0, 0], rows[0, 1], rows[0, 2]
-        while start < stop:  # one run along the innermost dimension at a time
-            rest, at_a, at_b = start, 0, 0
-            for row in range(rows.shape[0]):
-                rest, position = divmod(rest, rows[row, 0])
-                at_a, at_b = at_a + position * rows[row, 1], at_b + position * rows[row, 2]
-            count = min(length - start % length, stop - start)
-            left, right, run = a[at_a:], b[at_b:], out[start - first :]
-            if step_a and step_b:
-                for i in range(count):
-                    run[i] = store(finish(function(load(left[i]), load(right[i]), constants), last))
-            elif step_a:
-                fixed = load(right[0])
-                for i in range(count):
-                    run[i] = store(finish(function(load(left[i]), fixed, constants), last))
-            else:
-                fixed = load(left[0])
-                for i in range(count):
-                    run[i] = store(finish(function(fixed, load(right[i]), constants), last))
-            start += count
+    def loop(start: int, stop: int, a: Array, b: Array, out: Array, constants: Any, last: Any) -> None:
+        each(start, stop, (a, b), out, (constants, last))
 
-    arrays = source(stored), source(stored), target(result), source(np.dtype(np.int64), 2)
-    name = f"{loop_name(function, dtype)}_{finish.__name__}"
-    return compile_loop(loop, name, *arrays, numba.int64, *constants_types)
+    name = f"{loop_name(function, dtype)}_{loop_name(finish, result_dtype)}"
+    return compile_shared(loop, name, source(stored), source(stored), target(result), *constants_types)
 
 
 def binary(
@@ -163,13 +143,14 @@ def binary(
 
     def kernel(a: Array, b: Array, out: Array | None = None) -> Array:
         shape, rows = geometry(a.shape, b.shape)
-        result = np.empty(shape, result_dtype) if out is None else out
-        left, right = flat(a), flat(b)
-
-        def work(start: int, stop: int, part: Array) -> None:
-            loop(left, right, part, rows, start, constants, last)
-
-        _fill(backend, flat(result), out is not None, work)
+        result = room(shape, result_dtype) if out is None else out
+        size, arguments = result.size, (flat(a), flat(b), flat(result), constants, last)
+        if a.size == b.size == size:
+            backend.share(loop, size, size, *arguments)
+        else:
+            backend.share(
+                broadcasting.around(loop), size, size, a.itemsize, result.itemsize, rows, *arguments
+            )
         return result
 
     return kernel

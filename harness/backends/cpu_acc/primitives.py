@@ -4,11 +4,13 @@ numba widens float32 to float64 wherever a Python float meets it, so kernels wri
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 Number: TypeAlias = Any  # a machine scalar inside compiled code
@@ -18,6 +20,7 @@ f32: Any = np.float32
 f64: Any = np.float64
 i32: Any = np.int32
 i64: Any = np.int64
+u64: Any = np.uint64  # it may overflow, and as an index it is not checked for a sign
 
 
 def scalar(function: _Function) -> _Function:
@@ -58,19 +61,59 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @_primitive
-def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
-    """Horner's rule, unrolled, in the type of x."""
+def add_in_any_order(_: Any, total: Any, term: Any) -> Any:
+    """A loop that sums floats with this keeps a sum in each lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        total, *rest = (
-            context.cast(builder, builder.extract_value(args[1], i), coefficients.dtype, x)
-            for i in range(len(coefficients))
+        return (
+            builder.fadd(*args, flags=["reassoc"]) if isinstance(total, types.Float) else builder.add(*args)
         )
-        for term in rest:
-            total = _call(builder, "llvm.fmuladd", [total, args[0], term])
-        return total
 
-    return x(x, coefficients), generate
+    return total(total, total), generate
+
+
+@_primitive
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """Of two floats, in a form that vectorizes along a row. A NaN in b counts as -inf; a must be none."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (top, new), flags = args, ["nnan", "nsz"]
+        new = builder.select(builder.fcmp_ordered("ord", new, new), new, new.type(-np.inf))
+        return builder.select(builder.fcmp_ordered(">", new, top, flags=flags), new, top, flags=flags)
+
+    return a(a, a), generate
+
+
+@_primitive
+def exact_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """As `fma`, but fused everywhere. On a processor without the instruction that is slow."""
+    return a(a, a, a), lambda context, builder, signature, args: _call(builder, "llvm.fma", args)
+
+
+def _horner(builder: Any, x: Any, terms: list[Any]) -> Any:
+    return reduce(lambda total, term: _call(builder, "llvm.fmuladd", [total, x, term]), terms)
+
+
+def _evens_and_odds(builder: Any, x: Any, terms: list[Any]) -> Any:
+    square = builder.fmul(x, x)
+    return _horner(builder, x, [_horner(builder, square, terms[first::-2][::-1]) for first in (-2, -1)])
+
+
+def _polynomial(scheme: Callable[..., Any]) -> Callable[..., Number]:
+    """A function of x and the coefficients, highest power first. It is unrolled, in the type of x."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        x, coefficients = signature.args
+        terms = cgutils.unpack_tuple(builder, args[1])
+        return scheme(
+            builder, args[0], [context.cast(builder, each, coefficients.dtype, x) for each in terms]
+        )
+
+    return _primitive(lambda _, x, coefficients: (x(x, coefficients), generate))
+
+
+polynomial = _polynomial(_horner)
+two_chains = _polynomial(_evens_and_odds)  # half as many steps wait for each other
 
 
 def _bit_cast(source: Any, target: Any) -> Callable[..., Number]:
@@ -93,11 +136,45 @@ def leading_zeros(_: Any, x: Any) -> Any:
     )
 
 
+@_primitive
+def call(_: Any, *given: Any) -> Any:
+    """The C function at an address, with integer arguments."""
+
+    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+        function, *arguments = (builder.extract_value(packed[0], at) for at in range(len(given)))
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * len(arguments))
+        return builder.call(builder.inttoptr(function, kind.as_pointer()), arguments)
+
+    return types.int64(types.StarArgTuple.from_types([types.int64] * len(given))), generate
+
+
+def declare_elementwise(builder: Any) -> None:
+    """That the loops of the function being built write an element only after all reads of its place.
+
+    They then vectorize in place too, and use the host's widest vectors, which LLVM is shy of.
+    """
+    for argument in builder.function.args:
+        if isinstance(argument.type, ir.PointerType):
+            argument.add_attribute("noalias")
+    set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # llvmlite knows no such name
+
+
+@_primitive
+def elementwise(_: Any) -> Any:
+    return types.void(), lambda context, builder, signature, args: declare_elementwise(builder)
+
+
 @scalar
 def clamp(x: Number, low: Number, high: Number) -> Number:
     """NaN passes through, which min and max do not promise."""
     x = low if x < low else x
     return high if x > high else x
+
+
+@scalar
+def nearest(x: Number) -> Number:
+    """A float32 as an int32, with ties away from 0. Adding 1/2 itself would take the float below 1/2 to 1."""
+    return i32(x + copysign(f32(0.5 - 2.0**-25), x))
 
 
 # numba has no float16, so a half travels as its 16 bits.

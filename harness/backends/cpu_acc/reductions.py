@@ -8,10 +8,22 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
+from harness.backends.cpu_acc.launch import room
 from harness.backends.cpu_acc.loops import Scalar, loop_name, unchanged
-from harness.backends.cpu_acc.primitives import Number, clamp, f64, i64, leading_zeros, rint, scalar
+from harness.backends.cpu_acc.primitives import (
+    Number,
+    add_in_any_order,
+    clamp,
+    elementwise,
+    f64,
+    i64,
+    leading_zeros,
+    rint,
+    scalar,
+)
+from harness.backends.movement import compact
 from harness.backends.quantized.reductions import product_scaling, sum_scaling
 from harness.backends.reduction import MAXIMA, NARROW, WIDE, Layout, identity, layout_of
 from harness.delegate import Kernel
@@ -34,29 +46,25 @@ def by_blocks(
     backend: CpuAcc,
     node: Operation,
     x: Array,
-    work: Callable[[Array, Array, Layout], None],
+    loop: Loop,
+    rest: Callable[[Layout], tuple[Any, ...]],
     dtype: np.dtype[Any],
     result_dtype: np.dtype[Any] | None = None,
 ) -> Array:
-    """Has `work(input, output, layout)` fill the result, some whole steps of the outer axis at a time."""
+    """Runs `loop(input, output, terms, inner, *rest(layout))` on ranges of the outer axis."""
     layout = layout_of(node, x.shape)
-    y = np.empty(layout.result_shape, dtype if result_dtype is None else result_dtype)
-    values, out = np.ascontiguousarray(x.transpose(layout.order), dtype).ravel(), y.ravel()
+    y = room(layout.result_shape, dtype if result_dtype is None else result_dtype)
+    values = compact(backend, x.transpose(layout.order)).astype(dtype, copy=False).ravel()
     if y.size:
-        block, results = values.size // layout.outer, out.size // layout.outer
-        cost = max(block, 1)
-
-        def some(start: int, stop: int) -> None:
-            first, last = start // cost, stop // cost
-            work(values[first * block : last * block], out[first * results : last * results], layout)
-
-        backend.split(layout.outer * cost, some)
+        backend.share(
+            loop, layout.outer, x.size, values, y.ravel(), layout.terms, layout.inner, *rest(layout)
+        )
     return y.astype(node.output.dtype, copy=False)
 
 
 @scalar
 def _add(a: Number, b: Number) -> Number:
-    return a + b
+    return add_in_any_order(a, b)
 
 
 @scalar
@@ -95,28 +103,30 @@ def _requantized(total: Number, k: Any) -> Number:
 
 @cache
 def _fold_loop(combine: Scalar, finish: Scalar, dtype: np.dtype[Any], wide: Any, constants_type: Any) -> Loop:
-    def loop(x: Array, out: Array, terms: int, inner: int, totals: Array, start: Any, constants: Any) -> None:
-        for row in range(out.size // inner):
+    def loop(
+        start: int, stop: int, x: Array, out: Array, terms: int, inner: int, first: Any, constants: Any
+    ) -> None:
+        elementwise()
+        totals = np.empty(inner, wide)
+        for row in range(start, stop):
             block, results = x[row * terms * inner :], out[row * inner :]
-            if inner == 1:  # two chains, because each step waits for the one before
-                even = odd = start
-                for j in range(terms // 2):
-                    even = combine(even, wide(block[2 * j]))
-                    odd = combine(odd, wide(block[2 * j + 1]))
-                totals[0] = combine(combine(even, odd), wide(block[terms - 1]) if terms % 2 else start)
-            else:  # this way round it vectorizes across the results
-                for i in range(inner):
-                    totals[i] = start
+            if inner == 1:
+                total = first
                 for j in range(terms):
-                    run = block[j * inner :]
-                    for i in range(inner):
-                        totals[i] = combine(totals[i], wide(run[i]))
+                    total = combine(total, wide(block[j]))
+                results[0] = finish(total, constants)
+                continue
+            for i in range(inner):  # this way round it vectorizes across the results
+                totals[i] = first
+            for j in range(terms):
+                run = block[j * inner :]
+                for i in range(inner):
+                    totals[i] = combine(totals[i], wide(run[i]))
             for i in range(inner):
                 results[i] = finish(totals[i], constants)
 
-    held = target(np.dtype(wide)), numba.from_dtype(np.dtype(wide))
-    name = f"fold_{loop_name(combine, dtype)}{finish.__name__}"
-    return compile_loop(loop, name, source(dtype), target(dtype), *_SIZES, *held, constants_type)
+    name, held = f"fold_{loop_name(combine, dtype)}{finish.__name__}", numba.from_dtype(np.dtype(wide))
+    return compile_shared(loop, name, source(dtype), target(dtype), *_SIZES, held, constants_type)
 
 
 def _fold(
@@ -130,12 +140,10 @@ def _fold(
     """`wide` is the type of the running result. `constants` makes those of `finish` for so many terms."""
     dtype = loop_dtype(node.output.dtype, narrow=node.op != "REDUCE_PROD")
     loop = _fold_loop(combine, finish, dtype, wide, numba.typeof(constants(1)))
-    start = wide(identity(node.op, node.output.dtype))
-
-    def work(x: Array, out: Array, layout: Layout) -> None:
-        loop(x, out, layout.terms, layout.inner, np.empty(layout.inner, wide), start, constants(layout.terms))
-
-    return lambda x, _: by_blocks(backend, node, x, work, dtype)
+    first = wide(identity(node.op, node.output.dtype))
+    return lambda x, _: by_blocks(
+        backend, node, x, loop, lambda layout: (first, constants(layout.terms)), dtype
+    )
 
 
 @CpuAcc.prepare(("MEAN", "SUM"), WIDE)
@@ -165,11 +173,13 @@ def prepare_extreme(backend: CpuAcc, node: Operation) -> Kernel:
 
 @cache
 def _product_loop(dtype: np.dtype[Any]) -> Loop:
-    def loop(x: Array, out: Array, terms: int, inner: int, k: Any, gain: float, start: float) -> None:
+    def loop(
+        start: int, stop: int, x: Array, out: Array, terms: int, inner: int, k: Any, gain: float, one: float
+    ) -> None:
         low, high, zero_in, zero_out, multiplier, shift = k
         half = 1 << shift >> 1
-        for i in range(out.size):
-            first, held, real, fits = i // inner * terms * inner + i % inner, 0, start, shift > 0
+        for i in range(start * inner, stop * inner):
+            first, held, real, fits = i // inner * terms * inner + i % inner, 0, one, shift > 0
             for j in range(terms):
                 factor = i64(x[first + j * inner]) - zero_in
                 real *= factor * gain
@@ -180,15 +190,12 @@ def _product_loop(dtype: np.dtype[Any]) -> Loop:
             out[i] = clamp(steps + zero_out, f64(low), f64(high))
 
     constants = numba.types.UniTuple(numba.int64, 6), numba.float64, numba.float64
-    return compile_loop(loop, f"quantized_product_{dtype}", source(dtype), target(dtype), *_SIZES, *constants)
+    return compile_shared(
+        loop, f"quantized_product_{dtype}", source(dtype), target(dtype), *_SIZES, *constants
+    )
 
 
 @CpuAcc.prepare("REDUCE_PROD", ("qint8", "qint16"))
 def prepare_quantized_product(backend: CpuAcc, node: Operation) -> Kernel:
     loop = _product_loop(node.output.dtype)
-
-    def work(x: Array, out: Array, layout: Layout) -> None:
-        k, gain, start = product_scaling(node, layout.terms)
-        loop(x, out, layout.terms, layout.inner, tuple(k), gain, start)
-
-    return lambda x, _: by_blocks(backend, node, x, work, x.dtype)
+    return lambda x, _: by_blocks(backend, node, x, loop, lambda at: product_scaling(node, at.terms), x.dtype)

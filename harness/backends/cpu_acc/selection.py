@@ -7,7 +7,9 @@ import numpy as np
 
 from harness.backends import movement
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.launch import room
+from harness.backends.cpu_acc.primitives import u64
 from harness.backends.selection import SELECTS, condition_shape
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
@@ -18,12 +20,12 @@ movement.add_to(CpuAcc)
 
 @cache
 def _select_loop(bits: np.dtype[Any]) -> Loop:
-    def loop(condition: Array, a: Array, b: Array, out: Array) -> None:
-        for i in range(out.size):
+    def loop(start: int, stop: int, condition: Array, a: Array, b: Array, out: Array) -> None:
+        for i in range(u64(start), u64(stop)):
             left, right = a[i], b[i]
             out[i] = left if condition[i] else right
 
-    return compile_loop(loop, "select", source(np.dtype(bool)), source(bits), source(bits), target(bits))
+    return compile_shared(loop, "select", source(np.dtype(bool)), source(bits), source(bits), target(bits))
 
 
 @CpuAcc.prepare(SELECTS, ANY_TYPE)
@@ -34,10 +36,12 @@ def prepare_select(backend: CpuAcc, node: Operation) -> Kernel:
     def kernel(condition: Array, a: Array, b: Array) -> Array:
         condition = condition.reshape(condition_shape(node, condition.shape, a.ndim))
         shape = np.broadcast_shapes(condition.shape, a.shape, b.shape)
-        condition, a, b = (np.broadcast_to(each, shape) for each in (condition, a, b))
-        result = np.empty(a.shape, a.dtype)
-        arrays = [condition.ravel(), *(each.ravel().view(bits) for each in (a, b, result))]
-        backend.split(result.size, lambda start, stop: loop(*(each[start:stop] for each in arrays)))
+        condition, a, b = (
+            movement.compact(backend, np.broadcast_to(each, shape)) for each in (condition, a, b)
+        )
+        result = room(shape, a.dtype)
+        arrays = (each.ravel().view(bits) for each in (a, b, result))
+        backend.share(loop, result.size, result.size, condition.ravel(), *arrays)
         return result
 
     return kernel

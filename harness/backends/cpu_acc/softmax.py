@@ -9,12 +9,13 @@ import numpy as np
 
 from harness.backends import sampling
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
 from harness.backends.cpu_acc.functions import wide_exp
-from harness.backends.cpu_acc.loops import flat, storage
-from harness.backends.cpu_acc.pooling import INDEX, WIDE, by_rows
-from harness.backends.cpu_acc.primitives import clamp, f32, f64, i64, sqrt
+from harness.backends.cpu_acc.launch import fixed, room
+from harness.backends.cpu_acc.loops import through_float32
+from harness.backends.cpu_acc.pooling import INDEX, WIDE
+from harness.backends.cpu_acc.primitives import add_in_any_order, clamp, elementwise, f64, i64, larger, sqrt
 from harness.backends.cpu_acc.row_scales import (
     bit_length,
     half_reciprocal,
@@ -29,50 +30,52 @@ from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, QUANTIZED
 from harness.model import Array, Operation
 
+_FLOAT32 = np.dtype(np.float32)
 _SMALLEST_NORM = sampling.SMALLEST_NORM
 _LOWEST_EXPONENT = -700.0  # far below what float32 holds, and within wide_exp's range
 
 
 def _on_rows(backend: CpuAcc, node: Operation, loop: Loop, *constants: Any) -> Kernel:
-    def fill(x: Array, out: Array) -> None:
-        rows, results = (flat(each).reshape(-1, x.shape[-1]) for each in (x, out))
-        by_rows(backend, x.size, x.shape[-1], lambda a, b: loop(rows[a:b], results[a:b], *constants))
+    """The loop gets float16 as float32."""
+    is_half = node.type == "float16"
 
-    return sampling.filling(node, np.empty, fill)
+    def fill(x: Array, out: Array) -> None:
+        rows, results = (each.reshape(-1, x.shape[-1]) for each in (x, out))
+        backend.share(loop, len(rows), 3 * x.size, rows, results, *constants)
+
+    kernel = sampling.filling(node, lambda shape, dtype: room(shape, _FLOAT32 if is_half else dtype), fill)
+    return through_float32(backend, kernel) if is_half else kernel
 
 
 @cache
-def _softmax_loop(dtype: np.dtype[Any]) -> Loop:
-    stored, load, store = storage(dtype)
-
-    def loop(x: Array, out: Array, beta: float, logarithmic: bool) -> None:
+def _softmax_loop() -> Loop:
+    def loop(start: int, stop: int, x: Array, out: Array, beta: float, logarithmic: bool) -> None:
+        elementwise()
         terms = np.empty(x.shape[1])
-        for r in range(len(x)):
+        for r in range(start, stop):
             row, result, top, total = x[r], out[r], -np.inf, 0.0
             for i in range(row.size):
-                top = max(top, f64(load(row[i])) * beta)
+                top = larger(top, f64(row[i]) * beta)
             for i in range(row.size):
-                terms[i] = wide_exp(clamp(f64(load(row[i])) * beta - top, _LOWEST_EXPONENT, 0.0))
-            for i in range(row.size):
-                total += terms[i]
+                terms[i] = wide_exp(clamp(f64(row[i]) * beta - top, _LOWEST_EXPONENT, 0.0))
+                total = add_in_any_order(total, terms[i])
             if logarithmic:
                 offset = math.log(total)
                 for i in range(row.size):
-                    result[i] = store(f32(f64(load(row[i])) - top - offset))
+                    result[i] = f64(row[i]) - top - offset
             else:
                 inverse = 1 / total
                 for i in range(row.size):
-                    result[i] = store(f32(terms[i] * inverse))
+                    result[i] = terms[i] * inverse
 
-    return compile_loop(
-        loop, f"softmax_{dtype}", source(stored, 2), target(stored, 2), numba.float64, numba.bool_
+    return compile_shared(
+        loop, "softmax", source(_FLOAT32, 2), target(_FLOAT32, 2), numba.float64, numba.bool_
     )
 
 
 @CpuAcc.prepare(("SOFTMAX", "LOG_SOFTMAX"), FLOATS)
 def prepare_softmax(backend: CpuAcc, node: Operation) -> Kernel:
-    loop = _softmax_loop(node.output.dtype)
-    return _on_rows(backend, node, loop, node.options.get("beta", 1.0), node.op == "LOG_SOFTMAX")
+    return _on_rows(backend, node, _softmax_loop(), node.options.get("beta", 1.0), node.op == "LOG_SOFTMAX")
 
 
 @cache
@@ -80,8 +83,8 @@ def _quantized_softmax_loop(dtype: np.dtype[Any], result_dtype: np.dtype[Any], l
     interpolated, bits = dtype.itemsize == 2, 8 * result_dtype.itemsize
     low, high = int(np.iinfo(result_dtype).min), int(np.iinfo(result_dtype).max)
 
-    def loop(x: Array, out: Array, exp: Array, second: Array) -> None:
-        for r in range(len(x)):
+    def loop(start: int, stop: int, x: Array, out: Array, exp: Array, second: Array) -> None:
+        for r in range(start, stop):
             row, result, top, total = x[r], out[r], -32768, 0
             for i in range(row.size):
                 top = max(top, i64(row[i]))
@@ -101,29 +104,27 @@ def _quantized_softmax_loop(dtype: np.dtype[Any], result_dtype: np.dtype[Any], l
                     result[i] = min(rescale(exp[top - row[i]], inverse, shift) + low, high)
 
     name = f"{'log_' * logarithmic}softmax_{dtype}_{result_dtype}"
-    return compile_loop(loop, name, source(dtype, 2), target(result_dtype, 2), source(INDEX), source(INDEX))
+    return compile_shared(loop, name, source(dtype, 2), target(result_dtype, 2), source(INDEX), source(INDEX))
 
 
 @CpuAcc.prepare(("SOFTMAX", "LOG_SOFTMAX"), QUANTIZED)
 def prepare_quantized_softmax(backend: CpuAcc, node: Operation) -> Kernel:
     loop = _quantized_softmax_loop(node.inputs[0].dtype, node.output.dtype, node.op == "LOG_SOFTMAX")
-    return _on_rows(backend, node, loop, *tables(node))
+    return _on_rows(backend, node, loop, *map(fixed, tables(node)))
 
 
 @cache
-def _l2_loop(dtype: np.dtype[Any]) -> Loop:
-    stored, load, store = storage(dtype)
-
-    def loop(x: Array, out: Array) -> None:
-        for r in range(len(x)):
+def _l2_loop() -> Loop:
+    def loop(start: int, stop: int, x: Array, out: Array) -> None:
+        for r in range(start, stop):
             row, result, total = x[r], out[r], 0.0
             for i in range(row.size):
-                total += f64(load(row[i])) ** 2
+                total = add_in_any_order(total, f64(row[i]) ** 2)
             inverse = 1 / clamp(sqrt(total), _SMALLEST_NORM, np.inf)
             for i in range(row.size):
-                result[i] = store(f32(load(row[i]) * inverse))
+                result[i] = row[i] * inverse
 
-    return compile_loop(loop, f"l2_{dtype}", source(stored, 2), target(stored, 2))
+    return compile_shared(loop, "l2", source(_FLOAT32, 2), target(_FLOAT32, 2))
 
 
 @cache
@@ -131,8 +132,8 @@ def _quantized_l2_loop(dtype: np.dtype[Any]) -> Loop:
     # uint8 multiplies by 128 first, and so rounds differently.
     early, middle = (7, 128) if dtype == np.uint8 else (0, 0)
 
-    def loop(x: Array, out: Array, zero_point: int) -> None:
-        for r in range(len(x)):
+    def loop(start: int, stop: int, x: Array, out: Array, zero_point: int) -> None:
+        for r in range(start, stop):
             row, result, total = x[r], out[r], 0
             for i in range(row.size):
                 total += (row[i] - zero_point) ** 2
@@ -141,35 +142,33 @@ def _quantized_l2_loop(dtype: np.dtype[Any]) -> Loop:
                 steps = rescale((row[i] - zero_point) << early, inverse, 7 - early - shift)
                 result[i] = clamp(steps, -128, 127) + middle
 
-    return compile_loop(loop, f"l2_{dtype}", source(dtype, 2), target(dtype, 2), numba.int64)
+    return compile_shared(loop, f"l2_{dtype}", source(dtype, 2), target(dtype, 2), numba.int64)
 
 
 @CpuAcc.prepare("L2_NORMALIZATION", (*FLOATS, "qint8", "quint8"))
 def prepare_l2_normalization(backend: CpuAcc, node: Operation) -> Kernel:
     if node.type in FLOATS:
-        return _on_rows(backend, node, _l2_loop(node.output.dtype))
+        return _on_rows(backend, node, _l2_loop())
     return _on_rows(backend, node, _quantized_l2_loop(node.output.dtype), node.inputs[0].zero_point)
 
 
 @cache
-def _local_response_loop(dtype: np.dtype[Any]) -> Loop:
-    stored, load, store = storage(dtype)
-
-    def loop(x: Array, out: Array, radius: int, k: Array) -> None:
-        for r in range(len(x)):
+def _local_response_loop() -> Loop:
+    def loop(start: int, stop: int, x: Array, out: Array, radius: int, k: Array) -> None:
+        for r in range(start, stop):
             row = x[r]
             for i in range(row.size):
                 total = 0.0
                 for j in range(max(i - radius, 0), min(i + radius + 1, row.size)):
-                    total += f64(load(row[j])) ** 2
-                out[r, i] = store(f32(load(row[i]) * (k[0] + k[1] * total) ** -k[2]))
+                    total += f64(row[j]) ** 2
+                out[r, i] = row[i] * (k[0] + k[1] * total) ** -k[2]
 
-    return compile_loop(
-        loop, f"local_response_{dtype}", source(stored, 2), target(stored, 2), numba.int64, source(WIDE)
+    return compile_shared(
+        loop, "local_response", source(_FLOAT32, 2), target(_FLOAT32, 2), numba.int64, source(WIDE)
     )
 
 
 @CpuAcc.prepare("LOCAL_RESPONSE_NORMALIZATION", FLOATS)
 def prepare_local_response(backend: CpuAcc, node: Operation) -> Kernel:
     constants = np.array([node.options[name] for name in ("bias", "alpha", "beta")], WIDE)
-    return _on_rows(backend, node, _local_response_loop(node.output.dtype), node.options["radius"], constants)
+    return _on_rows(backend, node, _local_response_loop(), node.options["radius"], fixed(constants))

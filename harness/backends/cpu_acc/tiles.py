@@ -1,139 +1,175 @@
-"""One tile of ROWS pixels by LANES channels, whose sums stay in registers.
+"""One tile of a convolution: a few pixels by a few vectors of channels, whose sums stay in registers.
 
-The input is never unfolded. A tile's table has the address that each pixel reads at each tap, which is that
-of a row of zeros where the tap is in the padding.
+This is staged code. A dense tile multiplies each input number by a row of weights; a lanewise one, for
+depthwise convolutions, each channel by its own weight.
 """
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from harness.backends.cpu_acc.lanes import LANES, add_multiple, add_products, clamped, load, step_bytes, store
-from harness.backends.cpu_acc.primitives import Number, scalar
-from harness.model import Array
+import numpy as np
 
-ROWS = 6  # with 8 floats to a register, the sums and one row of weights take 14 of 16
-SIZE, TAPS, STRIDE, DILATION, BEFORE, OUTPUTS, SPREAD = range(7)  # the columns of `Layout.table`
+from harness.backends.cpu_acc import lanes
+from harness.backends.cpu_acc.lanes import HAS_AVX512, LANES
+from harness.backends.cpu_acc.pixels import COUNT, FIRST_TAP, READS, ROWS, TAPS, WRITES
+from harness.backends.cpu_acc.staging import Value, Variable, least_that_holds, repeat
 
-
-@scalar
-def _place(axes: Array, axis: int, output: Number, tap: Number) -> Number:
-    """Where the tap reads along this axis, or -1."""
-    at = output * axes[axis, STRIDE] + tap * axes[axis, DILATION] - axes[axis, BEFORE]
-    if axes[axis, SPREAD] > 1:
-        at = -1 if at % axes[axis, SPREAD] else at // axes[axis, SPREAD]
-    return at if 0 <= at < axes[axis, SIZE] else -1
+_HEIGHTS = 1, ROWS // 2, ROWS  # a tile with few pixels has code of its own
 
 
-@scalar
-def fill_table(axes: Array, pixel: int, count: int, image: int, pitch: int, zeros: int, table: Array) -> int:
-    """For `count` pixels. A row is the ROWS addresses of a tap, then the tap. Returns the number of rows.
+class Kind(NamedTuple):
+    """The types of a loop. A narrow result is requantized; otherwise it is the sum, and a float is clamped."""
 
-    A tap that is in the padding for every pixel gets no row.
-    """
-    taps, step, d, h, w = len(table), axes[2, SPREAD], 0, 0, pixel
-    if w >= axes[2, OUTPUTS]:
-        d, h, w = _carried(axes, d, h, w)
-    in_line = step == 1 and w + count <= axes[2, OUTPUTS]
-    left = w * axes[2, STRIDE] - axes[2, BEFORE]
-    right = left + (count - 1) * axes[2, STRIDE] + (axes[2, TAPS] - 1) * axes[2, DILATION]
-    if in_line and axes[2, DILATION] > 0 and left >= 0 and right < axes[2, SIZE]:  # as most tiles are
-        used = 0
-        for i in range(axes[0, TAPS]):
-            for j in range(axes[1, TAPS]):
-                plane, line = _place(axes, 0, d, i), _place(axes, 1, h, j)
-                start = image + ((plane * axes[1, SIZE] + line) * axes[2, SIZE] + left) * pitch
-                along, apart = axes[2, DILATION] * pitch, axes[2, STRIDE] * pitch
-                for k in range(0 if (plane | line) < 0 else axes[2, TAPS]):
-                    for row in range(ROWS):
-                        table[used, row] = start + k * along + min(row, count - 1) * apart
-                    table[used, ROWS] = (i * axes[1, TAPS] + j) * axes[2, TAPS] + k
-                    used += 1
-        return used
-    for row in range(ROWS):
-        tap = 0
-        for i in range(axes[0, TAPS]):
-            for j in range(axes[1, TAPS]):
-                plane, line = _place(axes, 0, d, i), _place(axes, 1, h, j)
-                start = (plane * axes[1, SIZE] + line) * axes[2, SIZE]
-                for k in range(axes[2, TAPS]):
-                    at = _place(axes, 2, w, k)
-                    table[tap, row] = zeros if (plane | line | at) < 0 else image + (start + at) * pitch
-                    tap += 1
-        w += step * (row + 1 < count)  # spare rows repeat the last pixel
-        if w >= axes[2, OUTPUTS]:
-            d, h, w = _carried(axes, d, h, w)
-    used = 0
-    for tap in range(taps):
-        live = False
-        for row in range(ROWS):
-            live |= table[tap, row] != zeros
-            table[used, row] = table[tap, row]
-        table[used, ROWS] = tap
-        used += live
-    return used
+    x: str
+    sums: str
+    result: str
+    lanewise: bool
+
+    @property
+    def weights(self) -> str:
+        """Of one lane: for int32 sums that is two int16."""
+        return "int16" if self.sums == "int64" else self.sums
+
+    @property
+    def vectors(self) -> int:
+        """The most in a tile's row. The sums and a row of weights must fit the registers."""
+        return 1 if self.lanewise or self.sums == "int64" else 3 if HAS_AVX512 else 2
 
 
-@scalar
-def _carried(axes: Array, d: Number, h: Number, w: Number) -> Any:
-    lines, w = divmod(w, axes[2, OUTPUTS])
-    planes, h = divmod(h + lines, axes[1, OUTPUTS])
-    return d + planes, h, w
+class Walk(NamedTuple):
+    """How a tile goes through its taps. Distances are in bytes."""
+
+    input_steps: Any
+    weight_steps: Any
+    tap: Any  # the weights of one tap of one panel
+    steps: Any  # along the depth of a tap
+    row: Any  # the weights of one step
+    joined: Any  # 1 if the taps along the last axis follow each other in the input, so that they are one run
 
 
-@scalar
-def add_depth(sums: Any, reads: Any, x: Array, weights: Number, steps: Number, _: Number) -> Any:
-    """A tap of a matrix product: each number of each pixel, times a row of weights."""
-    (a, b, c, d, e, f), (at_a, at_b, at_c, at_d, at_e, at_f) = sums, reads
-    size = step_bytes(a)
-    for at in range(0, steps * size, size):
-        row = weights + at * LANES
-        a, b, c = (
-            add_multiple(a, at_a + at, row),
-            add_multiple(b, at_b + at, row),
-            add_multiple(c, at_c + at, row),
-        )
-        d, e, f = (
-            add_multiple(d, at_d + at, row),
-            add_multiple(e, at_e + at, row),
-            add_multiple(f, at_f + at, row),
-        )
-    return a, b, c, d, e, f
+class Finish(NamedTuple):
+    """For integers, rows of int32 follow the bias, `channels` apart: multipliers, left and right shifts."""
+
+    channels: Any
+    zero_point: Any
+    low: Any
+    high: Any
 
 
-@scalar
-def add_lanewise(sums: Any, reads: Any, x: Array, weights: Number, _: Number, count: Number) -> Any:
-    """A tap of a depthwise convolution: each channel times its own weight."""
-    row = load(x, weights, LANES)
-    return (
-        add_products(sums[0], load(x, reads[0], count), row),
-        add_products(sums[1], load(x, reads[1], count), row),
-        add_products(sums[2], load(x, reads[2], count), row),
-        add_products(sums[3], load(x, reads[3], count), row),
-        add_products(sums[4], load(x, reads[4], count), row),
-        add_products(sums[5], load(x, reads[5], count), row),
+def _size(dtype: str) -> int:
+    return np.dtype(dtype).itemsize
+
+
+def _field(tile: Value, column: int) -> Value:
+    return lanes.number(tile + 8 * column)
+
+
+def _taps(tile: Value, weights: Value, walk: Walk, across: Value) -> Iterator[tuple[Value, Value]]:
+    """Each tap's distance from the first in the input, and its weights."""
+    (plane, line, pixel), (w_plane, w_line, w_pixel) = walk.input_steps, walk.weight_steps
+    first = weights + _field(tile, FIRST_TAP) * walk.tap
+    for i in repeat(_field(tile, TAPS)):
+        for j in repeat(_field(tile, TAPS + 1)):
+            for k in repeat(across):
+                yield i * plane + j * line + k * pixel, first + i * w_plane + j * w_line + k * w_pixel
+
+
+def _finisher(kind: Kind, bias: Value, count: Value | None, finish: Finish) -> Callable[[Value], Value]:
+    """From one vector of channels' sums to their results."""
+    if kind.sums == "float32":
+        limits = lanes.splat(finish.low), lanes.splat(finish.high)
+        return lambda sums: lanes.clamped(sums, *limits)
+    if kind.result == kind.sums:
+        return lambda sums: sums
+    scaling = [lanes.load(bias + finish.channels * 4 * row, np.int32, count) for row in (1, 2, 3)]
+    zero_point, low, high = (lanes.splat(lanes.converted(each, np.int32)) for each in finish[1:])
+    return lambda sums: lanes.converted(
+        lanes.clamped(lanes.rescaled(sums, *scaling) + zero_point, low, high), kind.result
     )
 
 
-@scalar
-def reads_of(tables: Array, tile: Number, used: Number, skip: Number) -> Any:
-    return (
-        tables[tile, used, 0] + skip,
-        tables[tile, used, 1] + skip,
-        tables[tile, used, 2] + skip,
-        tables[tile, used, 3] + skip,
-        tables[tile, used, 4] + skip,
-        tables[tile, used, 5] + skip,
-    )
-
-
-@scalar
-def store_tile(
-    sums: Any, count: Number, to: Number, pitch: Number, lanes: Number, low: Number, high: Number
+def _write(
+    kind: Kind,
+    tile: Value,
+    sums: list[Variable],
+    out: Value,
+    count: Value | None,
+    bias: Value,
+    finish: Finish,
 ) -> None:
-    """Spare rows hold the last pixel's sums, and write them again."""
-    last = count - 1
-    store(clamped(sums[0], low, high), to, lanes)
-    store(clamped(sums[1], low, high), to + min(1, last) * pitch, lanes)
-    store(clamped(sums[2], low, high), to + min(2, last) * pitch, lanes)
-    store(clamped(sums[3], low, high), to + min(3, last) * pitch, lanes)
-    store(clamped(sums[4], low, high), to + min(4, last) * pitch, lanes)
-    store(clamped(sums[5], low, high), to + min(5, last) * pitch, lanes)
+    result = _finisher(kind, bias, count, finish)
+    for row, total in enumerate(sums):
+        lanes.store(result(total.get()), out + _field(tile, WRITES + row), count)
+
+
+def dense(
+    kind: Kind,
+    tile: Value,
+    x: Value,
+    weights: Value,
+    bias: Value,
+    out: Value,
+    channels: Value,
+    walk: Walk,
+    finish: Finish,
+) -> None:
+    """One panel of weights, with so many channels."""
+    step, across = _size(kind.weights), _field(tile, TAPS + 2)
+    runs, steps = (
+        (walk.joined > 0).choose(across.like(1), across),
+        (walk.joined > 0).choose(across, 1) * walk.steps,
+    )
+    for width in least_that_holds(channels, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
+        columns = [(at, channels - at if at + LANES == width else None) for at in range(0, width, LANES)]
+        for height in least_that_holds(_field(tile, COUNT), _HEIGHTS):
+            reads = [x + _field(tile, READS + row) for row in range(height)]
+            starts = [lanes.load(bias + at * _size(kind.sums), kind.sums, count) for at, count in columns]
+            sums = [[Variable(start) for _ in reads] for start in starts]
+            for distance, own in _taps(tile, weights, walk, runs):
+                for i in repeat(steps):
+                    row = [lanes.load(own + i * walk.row + at * step, kind.weights) for at, _ in columns]
+                    for pixel, read in enumerate(reads):
+                        number = lanes.splat(lanes.number(read + (distance + i * step), kind.weights))
+                        for column, vector in zip(sums, row, strict=True):
+                            column[pixel].set(lanes.add_products(column[pixel].get(), number, vector))
+            for (at, count), column in zip(columns, sums, strict=True):
+                to, own_bias = out + at * _size(kind.result), bias + at * _size(kind.sums)
+                _write(kind, tile, column, to, count, own_bias, finish)
+
+
+def lanewise(
+    kind: Kind,
+    tile: Value,
+    x: Value,
+    weights: Value,
+    bias: Value,
+    out: Value,
+    channels: Value,
+    walk: Walk,
+    finish: Finish,
+    panel: Value,
+    zero_point: Value,
+) -> None:
+    """All channels. A byte is not widened first: its lane's second weight is 0, and the input's zero point
+    is one more pixel, whose sum is taken from the others.
+    """
+    is_bytes, zeros = _size(kind.x) == 1, lanes.splat(lanes.converted(zero_point, np.int32))
+    for height in least_that_holds(_field(tile, COUNT), tuple(sorted({2, *_HEIGHTS}))):
+        reads = [x + _field(tile, READS + row) for row in range(height)]
+        for i in repeat(lanes.vectors_for(channels)):
+            at = i * LANES
+            for most in least_that_holds(channels - at, (LANES - 1, LANES)):
+                count, own_bias = channels - at if most < LANES else None, bias + at * _size(kind.sums)
+                start = lanes.load(own_bias, kind.sums, count)
+                sums, shared = [Variable(start) for _ in reads], Variable(start.like(0))
+                for distance, own in _taps(tile, weights + i * panel, walk, _field(tile, TAPS + 2)):
+                    row = lanes.load(own, kind.weights)
+                    for total, read in zip(sums, reads, strict=True):
+                        values = lanes.load(read + (distance + at * _size(kind.x)), kind.x, count)
+                        values = lanes.converted(values, np.int32, kind.x == "uint8") if is_bytes else values
+                        total.set(lanes.add_products(total.get(), values, row))
+                    if is_bytes:
+                        shared.set(lanes.add_products(shared.get(), zeros, row))
+                for total in sums if is_bytes else ():
+                    total.set(total.get() - shared.get())
+                _write(kind, tile, sums, out + at * _size(kind.result), count, own_bias, finish)

@@ -1,16 +1,19 @@
-"""Convolutions and matrix products. Sums are made in chunks, and finished while they are in the cache."""
+"""Convolutions and matrix products.
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+Tiles finish float32 sums and most 8-bit ones in registers. For the rest, a second loop goes over the sums.
+"""
 
-import numba
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from harness.backends.cpu_acc import unary
+from harness.backends.cpu_acc import loops, unary
 from harness.backends.cpu_acc import weighted_values as values
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.loops import flat
-from harness.backends.cpu_acc.weighted_sums import Panels, panels_of
+from harness.backends.cpu_acc.launch import fixed
+from harness.backends.cpu_acc.panels import Panels, is_lanewise, panels_of
+from harness.backends.cpu_acc.tiles import Kind
+from harness.backends.cpu_acc.weighted_sums import loop_for, sums_of
 from harness.backends.weighted import OPS, TYPES, scaling
 from harness.backends.weighted.layout import Layout, kernel_of
 from harness.delegate import Kernel
@@ -18,139 +21,120 @@ from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation
 from harness.ops.weighted.operands import PRODUCTS, is_dynamic, roles
 
-_CHUNK = 1 << 16  # sums
-_CHUNK_PIXELS = 48  # a chunk has a multiple of this, so that its tiles are full
-_RUN = 256  # sums that one pass over the channels' constants takes at least, so that it vectorizes
-_PRODUCTS_PER_ELEMENT = 32  # these take about as long as one element of the kernels that `split` is tuned for
-_UNLIMITED = -np.inf, np.inf
-
-_Finish: TypeAlias = Callable[[Array, int, Array], None]  # a chunk's sums, its first pixel, and its results
+_FLOAT32 = np.dtype(np.float32)
 
 
-def _panels(node: Operation, layout: Layout, weights: Array) -> Panels:
-    widened = values.widened(weights, scaling.zero_points(node)[1])
-    if weights.dtype.kind == "f":
-        return panels_of(layout, widened, widened.dtype, node.op in PRODUCTS or values.all_finite(widened))
-    narrow = node.type != "qint16" and layout.taps * layout.depth * 255 * 255 < 1 << 31
-    return panels_of(layout, widened, np.dtype(np.int32 if narrow else np.int64), True)
+def _panels(backend: CpuAcc, node: Operation, layout: Layout, weights: Array, kind: Kind) -> Panels:
+    loop_for(kind)  # compiles at load
+    order = np.argsort(weights.strides)[::-1].tolist()
+    widened = values.widened(backend, weights.transpose(order), scaling.zero_points(node)[1])
+    panels = panels_of(backend, layout, widened.transpose(np.argsort(order).tolist()), kind)
+    if roles(node.op, node.inputs)[1].data is not None:
+        fixed(panels.values)
+    return panels
 
 
-def _compute(
-    backend: CpuAcc,
-    layout: Layout,
-    x: Array,
-    panels: Panels,
-    dtype: np.dtype[Any],
-    finish: _Finish | None,
-    bias: Array | None = None,
-    limits: tuple[float, float] = _UNLIMITED,
-) -> Array:
-    """Without `finish`, the sums are the results. Only float sums take `bias` and `limits`."""
-    y = np.empty(layout.output, dtype)
-    out = y.reshape(-1, layout.channels)
-    fixed = (
-        x,
-        panels.values,
-        panels.no_bias if bias is None else bias,
-        panels.zeros,
-        layout.table,
-        layout.pairs,
-        panels.rows,
-    )
-    cost = layout.channels * (1 + layout.taps * layout.depth // _PRODUCTS_PER_ELEMENT)
-
-    def work(begin: int, end: int) -> None:
-        start, stop = begin // cost, end // cost
-        if finish is None:
-            panels.loop(*fixed, start, *limits, out[start:stop])
-            return
-        length = max(_CHUNK // layout.channels // _CHUNK_PIXELS, 1) * _CHUNK_PIXELS
-        scratch = np.empty((min(length, stop - start), layout.channels), panels.dtype)
-        for first in range(start, stop, length):
-            sums = scratch[: stop - first]
-            panels.loop(*fixed, first, *limits, sums)
-            finish(sums, first, out[first : first + len(sums)])
-
-    backend.split(len(out) * cost, work)
-    return y
+def _largest_sum(layout: Layout) -> int:
+    """Of 8-bit operands."""
+    return layout.taps * layout.depth * 255 * 255
 
 
-def _activation(backend: CpuAcc, node: Operation) -> _Finish:
+def _integer_sums(node: Operation, layout: Layout) -> Kind:
+    narrow = node.type != "qint16" and _largest_sum(layout) < 1 << 31 and not is_lanewise(layout)
+    return Kind("int16", *["int32" if narrow else "int64"] * 2, is_lanewise(layout))
+
+
+def _activation(backend: CpuAcc, node: Operation) -> Kernel:
+    """From float32 to the output."""
     function, constants = unary.activation(backend, node)
-    loop = values.activate_loop(function, node.output.dtype, numba.typeof(constants))
-    return lambda sums, _, out: loop(sums.ravel(), constants, flat(out))
+    kernel = loops.unary(backend, function, _FLOAT32, constants, result_dtype=node.output.dtype)
+    return lambda y: kernel(y, y if node.output.dtype == _FLOAT32 else None)
 
 
 def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
     function, constants = unary.activation(backend, node)
     in_tile = function is unary.clamp and node.type == "float32"
-    finish, limits = (None, constants) if in_tile else (_activation(backend, node), _UNLIMITED)
+    activate, limits = (None, constants) if in_tile else (_activation(backend, node), (-np.inf, np.inf))
+
+    def pack(layout: Layout, weights: Array) -> Panels:
+        return _panels(backend, node, layout, weights, Kind(*["float32"] * 3, is_lanewise(layout)))
 
     def run(layout: Layout, x: Array, panels: Panels, bias: Array | None) -> Array:
-        offset = None if bias is None else values.widened(bias)
-        return _compute(backend, layout, values.widened(x), panels, x.dtype, finish, offset, limits)
+        offset = None if bias is None else values.widened(backend, bias)
+        y = sums_of(backend, layout, values.widened(backend, x), panels, offset, (0, *limits))
+        return (activate(y) if activate else y).reshape(layout.output)
 
-    return kernel_of(node, lambda layout, weights: _panels(node, layout, weights), run)
+    return kernel_of(node, pack, run)
 
 
 def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
     activate = _activation(backend, node)
 
     def pack(layout: Layout, weights: Array) -> tuple[Panels, Array]:
-        return _panels(node, layout, weights), np.resize(
-            scaling.weight_scales(node).astype(np.float32), layout.channels
-        )
+        scales = np.resize(scaling.weight_scales(node).astype(np.float32), layout.channels)
+        return _panels(backend, node, layout, weights, _integer_sums(node, layout)), fixed(scales)
 
     def run(layout: Layout, x: Array, packed: tuple[Panels, Array], bias: Array | None) -> Array:
         (panels, scales), per_image = packed, layout.pixels if node.op in PRODUCTS else 1
-        codes, steps = values.quantized(
-            x, len(x) * per_image, scaling.quantizes_asymmetrically(node, layout.groups)
-        )
-        loop, offset = values.dequantize_loop(panels.dtype), np.zeros_like(scales) if bias is None else bias
-
-        def finish(sums: Array, first: int, out: Array) -> None:
-            real = np.empty_like(out)
-            loop(
-                sums,
-                steps.reshape(len(x), per_image),
-                scales,
-                offset,
-                layout.pairs,
-                layout.pixels,
-                first,
-                real,
-            )
-            activate(real, first, out)
-
-        return _compute(backend, layout, codes, panels, x.dtype, finish)
+        asymmetric = scaling.quantizes_asymmetrically(node, layout.groups)
+        codes, steps = values.quantized(backend, x, len(x) * per_image, asymmetric)
+        sums = sums_of(backend, layout, codes, panels)
+        real = values.dequantized(backend, layout, sums, steps.reshape(len(x), per_image), scales, bias)
+        return activate(real).reshape(layout.output)
 
     return kernel_of(node, pack, run)
 
 
+class _Integers(NamedTuple):
+    panels: Panels
+    channels: Array | None  # if the tiles requantize: each channel's bias, multiplier and shifts
+    repeated: list[Array]  # if not
+
+
+def _in_tiles(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) -> Array | None:
+    """Tiles take the usual 8-bit layer, in which nothing can overflow."""
+    if k.method != scaling.ROUND_TWICE or node.type == "qint16" or node.output.dtype.itemsize > 1:
+        return None
+    largest = np.abs(bias.astype(np.float64)) + _largest_sum(layout)
+    if (largest * 2.0 ** np.clip(k.shifts + 1, 0, 32)).max() >= 1 << 31:
+        return None
+    rows = np.empty((4, layout.channels), np.int32)
+    rows[0], rows[1], rows[2], rows[3] = (
+        bias,
+        k.multipliers,
+        np.maximum(k.shifts, 0),
+        np.maximum(-k.shifts, 0),
+    )
+    return fixed(rows)
+
+
 def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     k, (zero_point, _), dtype = scaling.scaling(node), scaling.zero_points(node), node.output.dtype
-    bits = np.dtype(f"u{dtype.itemsize}")  # one loop writes signed and unsigned results
-    shifts_right = k.method == scaling.ROUND_TWICE and k.shifts.max() < 0
-    rest = values.SHIFT_RIGHT if shifts_right else k.method, k.zero_point, k.low, k.high, k.table.view(bits)
     declared = roles(node.op, node.inputs)[2]
     is_fed = declared is not None and declared.data is None
+    constant = np.zeros(1, np.int64) if declared is None or declared.data is None else declared.data.ravel()
+    look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
 
-    def pack(layout: Layout, weights: Array) -> tuple[Panels, list[Array]]:
-        """With the bias and the constants of each channel, repeated to fill a run."""
-        length = -(-_RUN // layout.channels) * layout.channels
-        bias = np.zeros(1) if declared is None or declared.data is None else declared.data
-        constants = (np.resize(each, length) for each in (k.factors, k.multipliers, k.shifts))
-        return _panels(node, layout, weights), [values.repeated_bias(bias, length), *constants]
+    def pack(layout: Layout, weights: Array) -> _Integers:
+        if is_fed or (channels := _in_tiles(node, layout, k, constant)) is None:
+            panels = _panels(backend, node, layout, weights, _integer_sums(node, layout))
+            return _Integers(panels, None, values.repeated(layout.channels, constant, k))
+        read = node.inputs[node.data_input].dtype.name if is_lanewise(layout) else "int16"
+        kind = Kind(read, "int32", "int8", is_lanewise(layout))
+        return _Integers(_panels(backend, node, layout, weights, kind), channels, [])
 
-    def run(layout: Layout, x: Array, packed: tuple[Panels, list[Array]], bias: Array) -> Array:
-        panels, (offset, *constants) = packed
-        offset = values.repeated_bias(bias, offset.size) if is_fed else offset
-        loop = values.requantize_loop(panels.dtype, bits)
-
-        def finish(sums: Array, _: int, out: Array) -> None:
-            loop(sums.ravel(), offset, *constants, *rest, out.ravel().view(bits))
-
-        return _compute(backend, layout, values.widened(x, zero_point), panels, dtype, finish)
+    def run(layout: Layout, x: Array, packed: _Integers, bias: Any) -> Array:
+        panels, channels, repeated = packed
+        x = values.widened(backend, x, zero_point) if panels.kind.x == "int16" else x
+        if channels is None:
+            offset = values.repeated_bias(bias, repeated[0].size) if is_fed else repeated[0]
+            y = values.requantized(
+                backend, sums_of(backend, layout, x, panels), [offset, *repeated[1:]], k, dtype
+            )
+        else:
+            y = sums_of(backend, layout, x, panels, channels, (k.zero_point, k.low, k.high), zero_point)
+        y = y.view(dtype).reshape(layout.output)
+        return look_up(y, y) if look_up else y
 
     return kernel_of(node, pack, run)
 

@@ -1,112 +1,98 @@
-"""The sums of convolutions and matrix products: weights packed in panels, and the walk over the tiles."""
+"""The walk over the tiles of a convolution or a matrix product."""
 
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, partial
 
 import numba
 import numpy as np
 
-from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.lanes import LANES, load
-from harness.backends.cpu_acc.primitives import i64
-from harness.backends.cpu_acc.tiles import (
-    OUTPUTS,
-    ROWS,
-    SPREAD,
-    add_depth,
-    add_lanewise,
-    fill_table,
-    reads_of,
-    store_tile,
-)
+from harness.backends.cpu_acc import tiles
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.compiler import Loop, compile_shared, source
+from harness.backends.cpu_acc.launch import fixed, room
+from harness.backends.cpu_acc.panels import Panels
+from harness.backends.cpu_acc.pixels import COLUMNS, tiling
+from harness.backends.cpu_acc.staging import staged
+from harness.backends.cpu_acc.tiles import Finish, Kind, Walk
+from harness.backends.cpu_acc.words import ADDRESS
 from harness.backends.weighted.layout import Layout
 from harness.model import Array
 
-_TILES = 8  # these share a panel of weights while it is in the cache
-_INT64 = np.dtype(np.int64)
-
-
-class Panels(NamedTuple):
-    """Weights as (matrices, groups, panels, taps, steps, LANES * numbers per step), with zeros to fill up."""
-
-    values: Array
-    loop: Loop
-    dtype: np.dtype[Any]  # of the sums
-    rows: int  # of a tile
-    zeros: Array  # as long as the input's channels and one more
-    no_bias: Array
-
-
-def panels_of(layout: Layout, weights: Array, sums: np.dtype[Any], finite: bool) -> Panels:
-    """`weights` is (matrices, taps, depth, channels), in float32 or int16 as the input will be."""
-    lanewise = layout.depth == 1 and layout.groups == layout.channels > 1
-    groups, per_step = 1 if lanewise else layout.groups, 2 if sums == np.int32 and not lanewise else 1
-    width, steps = layout.channels // groups, -(-layout.depth // per_step)
-    outer, count = (len(weights), layout.taps), -(-width // LANES)
-    filled = np.zeros((*outer, steps * per_step, groups, count * LANES), weights.dtype)
-    filled[:, :, : layout.depth, :, :width] = weights.reshape(*outer, layout.depth, groups, width)
-    ordered = filled.reshape(*outer, steps, per_step, groups, count, LANES).transpose(0, 4, 5, 1, 2, 6, 3)
-    values = _aligned(ordered).reshape(*ordered.shape[:5], LANES * per_step)
-    # A pixel that is alone in its tile skips the padding, and so keeps 0 * inf out of its sum.
-    rows, zeros = ROWS if finite else 1, np.zeros(layout.input[-1] + 1, weights.dtype)
-    return Panels(values, _loop(sums, lanewise), sums, rows, zeros, np.zeros(layout.channels, sums))
-
-
-def _aligned(values: Array) -> Array:
-    """A copy that starts a cache line, so that no row of a panel lies in two."""
-    room = np.empty(values.nbytes + 64, np.uint8)
-    copy = room[-room.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
-    copy[...] = values
-    return copy
+_BLOCK = 8  # tiles that share a panel of weights while it is in the cache
+_PRODUCTS_PER_ELEMENT = 24  # these take about as long as an element of EXP; lanewise, a quarter of them
+_INT = numba.int64
+_TRIPLE = numba.types.UniTuple(_INT, 3)
+_WALK = numba.types.NamedTuple((_TRIPLE, _TRIPLE, *[_INT] * 4), Walk)
 
 
 @cache
-def _loop(dtype: np.dtype[Any], lanewise: bool) -> Loop:
-    add_tap, element = add_lanewise if lanewise else add_depth, np.dtype("f4" if dtype.kind == "f" else "i2")
-    x_bytes, sum_bytes = element.itemsize, dtype.itemsize
+def loop_for(kind: Kind) -> Loop:
+    is_lanewise, result_size, sum_size = (
+        kind.lanewise,
+        *(np.dtype(each).itemsize for each in (kind.result, kind.sums)),
+    )
+    dense, lanewise = staged(partial(tiles.dense, kind)), staged(partial(tiles.lanewise, kind))
 
     def loop(
-        x: Array, weights: Array, bias: Array, zeros: Array, axes: Array, pairs: Array,
-        rows: int, first: int, low: float, high: float, out: Array,
+        start: int, stop: int, x: int, weights: int, bias: int, out: int, table: int, pairs: Array,
+        counts: tuple[int, ...], strides: tuple[int, ...], walk: Walk, finish: Finish,
     ) -> None:  # fmt: skip
-        """`out` is (pixels, channels), and starts at the pixel `first` of all images."""
-        _, groups, panels, taps, steps, _ = weights.shape
-        pixels, step = axes[0, OUTPUTS] * axes[1, OUTPUTS] * axes[2, OUTPUTS], axes[2, SPREAD]
-        width, depth, pitch = out.shape[1] // groups, x.shape[4] // groups, out.shape[1] * sum_bytes
-        tables, lengths, done = np.empty((_TILES, taps, ROWS + 1), np.int64), np.empty(_TILES, np.int64), 0
-        while done < len(out):
-            # In a transposed convolution, pixels `step` apart have the same taps, so they share a tile.
-            image, pixel = divmod(first + done, pixels)
-            span = min(_TILES * rows * step, pixels - pixel, len(out) - done)
-            start = i64(x.ctypes.data) + pairs[image, 0] * x.strides[0]
-            matrix = i64(weights.ctypes.data) + pairs[image, 1] * weights.strides[0]
-            for phase in range(min(step, span)):
-                count = (span - phase + step - 1) // step
-                tiles = (count + rows - 1) // rows
-                for tile in range(tiles):
-                    at, own = pixel + phase + tile * rows * step, min(rows, count - tile * rows)
-                    lengths[tile] = fill_table(
-                        axes, at, own, start, x.shape[4] * x_bytes, i64(zeros.ctypes.data), tables[tile]
-                    )
-                for group in range(groups):
-                    for panel in range(panels):
-                        channel, lanes = group * width + panel * LANES, width - panel * LANES
-                        skip = (channel if lanewise else group * depth) * x_bytes
-                        own_weights = matrix + (group * panels + panel) * weights.strides[2]
-                        offset = load(bias, i64(bias.ctypes.data) + channel * sum_bytes, lanes)
-                        to = i64(out.ctypes.data) + (done + phase) * pitch + channel * sum_bytes
-                        for tile in range(tiles):
-                            sums = offset, offset, offset, offset, offset, offset
-                            for used in range(lengths[tile]):
-                                reads = reads_of(tables, tile, used, skip)
-                                tap = own_weights + tables[tile, used, ROWS] * weights.strides[3]
-                                sums = add_tap(sums, reads, x, tap, steps, lanes)
-                            own = min(rows, count - tile * rows)
-                            store_tile(
-                                sums, own, to + tile * rows * step * pitch, step * pitch, lanes, low, high
-                            )
-            done += span
+        """A unit is one panel, on one block of tiles of one image."""
+        tile_count, block, groups, panels, width, wide, zero_point = counts
+        x_image, x_group, matrix, panel_size, out_image = strides
+        blocks = (tile_count + block - 1) // block
+        image, first = start // (blocks * groups * panels), start // (groups * panels) % blocks * block
+        group, panel = start // panels % groups, start % panels
+        for _ in range(start, stop):
+            channel = group * width + panel * wide
+            own_x = x + pairs[image, 0] * x_image + group * x_group
+            own = weights + pairs[image, 1] * matrix + (group * panels + panel) * panel_size
+            offset, to = bias + channel * sum_size, out + image * out_image + channel * result_size
+            for at in range(first, min(first + block, tile_count)):
+                tile = table + at * (8 * COLUMNS)
+                if is_lanewise:
+                    lanewise(tile, own_x, own, offset, to, width, walk, finish, panel_size, zero_point)
+                else:
+                    dense(tile, own_x, own, offset, to, min(wide, width - panel * wide), walk, finish)
+            panel += 1
+            if panel == panels:
+                panel, group = 0, group + 1
+                if group == groups:
+                    group, first = 0, first + block
+                    if first >= tile_count:
+                        first, image = 0, image + 1
 
-    arrays = source(element, 5), source(element, 6), source(dtype), source(element), *[source(_INT64, 2)] * 2
-    scalars = numba.int64, numba.int64, numba.float32, numba.float32
-    return compile_loop(loop, f"{add_tap.__name__}_{dtype}", *arrays, *scalars, target(dtype, 2))
+    limit = numba.float32 if kind.sums == "float32" else _INT
+    numbers = numba.types.UniTuple(_INT, 7), numba.types.UniTuple(_INT, 5), _WALK
+    finish = numba.types.BaseTuple.from_types((_INT, _INT, limit, limit), Finish)
+    name = "_".join(["tiles", *map(str, kind)])
+    return compile_shared(loop, name, *[ADDRESS] * 5, source(np.dtype(np.int64), 2), *numbers, finish)
+
+
+def sums_of(
+    backend: CpuAcc, layout: Layout, x: Array, panels: Panels, bias: Array | None = None,
+    finish: tuple[int, float, float] = (0, 0, 0), zero_point: int = 0,
+) -> Array:  # fmt: skip
+    """As (pixels, channels). `finish` is the output's zero point and limits; `zero_point` is that of bytes."""
+    weights, kind = panels
+    if bias is None:
+        bias = fixed(np.zeros(layout.channels, kind.sums))
+    if (x.dtype, x.shape, bias.dtype, bias.shape[-1]) != (kind.x, layout.input, kind.sums, layout.channels):
+        raise TypeError(f"{x.dtype}{x.shape} and {bias.dtype}{bias.shape} do not fit {kind} and {layout}")
+    y = room((len(layout.pairs) * layout.pixels, layout.channels), kind.result)
+    _, groups, count, _, steps, wide, per_step = weights.shape
+    pitch, row = x.shape[-1] * x.itemsize, wide * per_step * weights.itemsize
+    table, input_steps, tap_steps = tiling(layout.axes, pitch, layout.channels * y.itemsize)
+    tap = steps * row
+    joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
+    walk = Walk(input_steps, tuple(each * tap for each in tap_steps), tap, steps, row, int(joined))
+    block, count = (1, 1) if kind.lanewise else (_BLOCK, count)
+    counts = len(table), block, groups, count, layout.channels // groups, wide, zero_point
+    strides = (
+        x.nbytes // len(x), layout.depth * x.itemsize, weights.nbytes // len(weights), layout.taps * tap,
+        y.nbytes // len(layout.pairs),
+    )  # fmt: skip
+    units = len(layout.pairs) * -(-len(table) // block) * groups * count
+    cost = y.size * (0.25 + layout.taps * layout.depth * (4 if kind.lanewise else 1) / _PRODUCTS_PER_ELEMENT)
+    arguments = x, weights, bias, y, table, fixed(layout.pairs), counts, strides, walk
+    backend.share(loop_for(kind), units, cost, *arguments, Finish(layout.channels, *finish))
+    return y

@@ -39,6 +39,9 @@ class Elementwise(Operator):
     def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:
         validation.check_values(self.definition, node, inputs)
 
+    def refuses_values(self, node: Operation) -> bool:
+        return validation.requirement(self.definition, node) is not None
+
     def version(self, node: Operation) -> int:
         return self.definition.version_rule(node) or self.definition.types[node.type]
 

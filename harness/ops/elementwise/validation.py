@@ -1,7 +1,7 @@
 """The rules that an elementwise node and its inputs must keep."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -59,10 +59,14 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
     return tuple(reversed(result))
 
 
+def requirement(op: Definition, node: Operation) -> tuple[Callable[..., Any], str] | None:
+    return None if node.output.dtype.kind == "f" and not op.requires_of_floats else op.requires
+
+
 def check_values(op: Definition, node: Operation, inputs: Sequence[Any]) -> None:
-    if op.requires is None or (node.output.dtype.kind == "f" and not op.requires_of_floats):
+    if (required := requirement(op, node)) is None:
         return
-    holds, words = op.requires
+    holds, words = required
     centred = (
         array.astype(np.int32) - tensor.zero_point if is_quantized(tensor.type) else array
         for array, tensor in zip(inputs, node.inputs, strict=True)

@@ -1,0 +1,136 @@
+"""Runs a list of launches in one native call, alone or with other threads.
+
+Threads claim the parts of a launch one by one, each starting on its own share. The caller never waits for a
+helper to arrive, only for parts that are under way, so a busy machine costs little.
+"""
+
+import ctypes
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from harness.backends.cpu_acc.compiler import compile_loop, source, target
+from harness.backends.cpu_acc.launch import LINE, Launch, Loop
+from harness.backends.cpu_acc.primitives import call, i64
+from harness.backends.cpu_acc.words import address
+from harness.model import Array
+
+# Costs, in elements of a function such as EXP.
+WORTH_WAKING = 1 << 18  # a sleeping thread
+_PART = 1 << 12  # the least that is worth handing to a thread that is awake
+_PARTS_PER_THREAD = 4  # so that one that is held up can be helped out
+_SPINS = 1 << 12  # before a waiting thread lets the system run another
+
+_ENTRY, _WORDS, _UNITS, _PARTS, _COUNTERS = range(5)  # the columns of a task
+_APART = LINE // 8  # counters, so that no two share a cache line
+_INT64, _WORD = np.dtype(np.int64), ir.IntType(64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _count(_: Any, at: Any) -> Any:
+    """Adds 1 atomically, and returns what was there."""
+    return types.int64(types.int64), lambda context, builder, signature, given: builder.atomic_rmw(
+        "add", builder.inttoptr(given[0], _WORD.as_pointer()), _WORD(1), "acq_rel"
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _counted(_: Any, at: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, given: builder.load_atomic(
+        builder.inttoptr(given[0], _WORD.as_pointer()), "acquire", 8
+    )
+
+
+@cache
+def _alone_loop() -> Loop:
+    def loop(tasks: Array, failures: Array) -> None:
+        for at in range(len(tasks)):
+            if not call(tasks[at, _ENTRY], tasks[at, _WORDS], i64(0), tasks[at, _UNITS]):
+                failures[0] = 1
+                return
+
+    return compile_loop(loop, "run_alone", source(_INT64, 2), target(_INT64))
+
+
+@cache
+def _together_loop() -> Loop:
+    def loop(tasks: Array, counters: Array, thread: int, threads: int, give_way: int) -> None:
+        """The first counter is of failures. A task has one of its finished parts, then one for each part."""
+        failures = i64(counters.ctypes.data)
+        for at in range(len(tasks)):
+            units, parts, done = tasks[at, _UNITS], tasks[at, _PARTS], failures + tasks[at, _COUNTERS] * LINE
+            first, stop = parts * thread // threads, parts * (thread + 1) // threads
+            for turn in range(parts if parts > 1 or thread == 0 else 0):
+                part = first + turn if first + turn < stop else (stop - 1 - turn) % parts
+                claim = done + (1 + part) * LINE
+                if _counted(claim) == 0 and _count(claim) == 0:
+                    span = units * part // parts, units * (part + 1) // parts
+                    if _counted(failures) or not call(tasks[at, _ENTRY], tasks[at, _WORDS], *span):
+                        _count(failures)
+                    _count(done)
+            spins = 0
+            while _counted(done) < parts:
+                spins += 1
+                if spins % _SPINS == 0:
+                    call(give_way)
+
+    return compile_loop(loop, "run_together", source(_INT64, 2), target(_INT64), *[numba.int64] * 3)
+
+
+@cache
+def _give_way() -> int:
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+class Program:
+    """Launches in their order. `words` has all their arguments, and may be changed between runs."""
+
+    def __init__(self, launches: Sequence[Launch], threads: int, helpers: Executor) -> None:
+        self._launches, self._helpers = launches, helpers
+        self.words = memoryview(bytearray(b"".join(each.words for each in launches))).cast("q")
+        self.starts = [0, *accumulate(len(each.words) // 8 for each in launches)]
+        parts = [
+            max(min(each.units, int(each.cost) // _PART, threads * _PARTS_PER_THREAD), 1) for each in launches
+        ]
+        parts = [count - count % threads or count for count in parts]
+        shared = sum(each.cost for each, count in zip(launches, parts, strict=True) if count > 1)
+        self._threads = min(threads, max(parts)) if shared >= WORTH_WAKING else 1
+        *counters, self._counters = accumulate((1 + count for count in parts), initial=1)
+        first = address(np.frombuffer(self.words, np.int64))
+        rows = zip(launches, self.starts, parts, counters, strict=False)
+        self._tasks = np.array(
+            [(each.loop.compiled.address, first + 8 * at, each.units, *rest) for each, at, *rest in rows],
+            _INT64,
+        )
+        self._failures = np.zeros(1, _INT64)
+        if self._threads == 1:
+            self._alone, _ = _alone_loop().pack((self._tasks, self._failures))
+
+    def run(self) -> None:
+        if self._threads == 1:
+            _alone_loop().run(self._alone)
+            counters = self._failures
+        else:  # a helper that comes late finds every part of these claimed, and touches nothing else
+            counters, loop = np.zeros(self._counters * _APART, _INT64), _together_loop()
+            for thread in range(1, self._threads):
+                self._helpers.submit(self._join, loop, counters, thread)
+            self._join(loop, counters, 0)
+        if counters[0]:
+            counters[0] = 0
+            raise MemoryError("a compiled loop got no scratch memory")
+
+    def _join(self, loop: Loop, counters: Array, thread: int) -> None:
+        loop.run(loop.pack((self._tasks, counters, thread, self._threads, _give_way()))[0])

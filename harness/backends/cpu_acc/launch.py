@@ -1,0 +1,99 @@
+"""Calls of compiled loops, and the memory that they work on.
+
+A session can record these calls and replay them without Python. For that, kernels keep two promises:
+only loops write to an array from `room`, and an array that is `fixed` depends on no input's values.
+A kernel that passes any other array to a loop, or returns one, is called again in every run.
+"""
+
+import ctypes
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from harness.backends.cpu_acc.words import Pointers, address, packer
+from harness.model import Array, Shape
+
+LINE = 64  # bytes of a cache line
+_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+
+
+class Launch(NamedTuple):
+    loop: "Loop"
+    words: bytes
+    units: int = 1  # threads may share these out
+    cost: float = 0  # of all units, in elements of a simple function such as EXP
+
+
+class Listener(Protocol):
+    def allocated(self, array: Array) -> None: ...
+
+    def launched(self, launch: Launch, pointers: Pointers) -> None: ...
+
+    def missed(self) -> None:
+        """Some work goes on where it cannot listen."""
+
+
+class _Thread(threading.local):
+    listener: Listener | None = None
+
+
+this_thread = _Thread()
+
+
+class Loop:
+    def __init__(self, compiled: Any, parameters: Sequence[Any], bound: tuple[Any, ...] = ()) -> None:
+        """`bound` are its first arguments, which callers leave out."""
+        self.compiled, self.parameters, self._bound = compiled, parameters, bound
+        self._pack, self._enter = packer(parameters), _ENTRY(compiled.address)
+
+    def pack(self, arguments: Sequence[Any]) -> tuple[bytes, Pointers]:
+        return self._pack((*self._bound, *arguments))
+
+    def __call__(self, *arguments: Any) -> None:
+        self.run(self.launch(arguments).words)
+
+    def launch(self, arguments: Sequence[Any], units: int = 1, cost: float = 0) -> Launch:
+        """The caller runs it, and keeps the arguments alive until then."""
+        words, pointers = self.pack(arguments)
+        launch = Launch(self, words, units, cost)
+        if this_thread.listener:
+            this_thread.listener.launched(launch, pointers)
+        return launch
+
+    def run(self, words: bytes, units: int = 1) -> None:
+        """Other Python threads go on meanwhile."""
+        if not self._enter(words, 0, units):
+            raise MemoryError("a compiled loop got no scratch memory")
+
+
+def room(shape: Shape | int, dtype: Any) -> Array:
+    """An empty array for loops to fill."""
+    array = np.empty(shape, dtype)
+    if this_thread.listener:
+        this_thread.listener.allocated(array)
+    return array
+
+
+def lined_room(shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """As `room`, but it starts a cache line, and a loop may read one line beyond its end."""
+    memory = np.empty(math.prod(shape) * dtype.itemsize + 2 * LINE, np.uint8)
+    array: Array = np.ndarray(shape, dtype, memory, -address(memory) % LINE)
+    if this_thread.listener:
+        this_thread.listener.allocated(array)
+    return array
+
+
+def owner(array: Array) -> Array:
+    """The array whose memory this one is a view of, or itself."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
+def fixed(array: Array) -> Array:
+    """Makes it read-only."""
+    array.flags.writeable = owner(array).flags.writeable = False
+    return array

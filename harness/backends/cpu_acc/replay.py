@@ -1,0 +1,117 @@
+"""Runs a recording on new inputs. Intermediate tensors have their places in an arena for good."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from harness.backends.cpu_acc import arena
+from harness.backends.cpu_acc.crew import Program
+from harness.backends.cpu_acc.launch import Launch, lined_room
+from harness.backends.cpu_acc.recording import Buffer, Call, Place, PythonStep, Recording
+from harness.backends.cpu_acc.words import address
+from harness.delegate.step import Device
+from harness.model import Array
+
+_WORTH_LINING_UP = 1 << 12  # bytes of an output
+
+
+def _buffers(arrays: Iterable[Place | Array]) -> list[Buffer]:
+    return [each.buffer for each in arrays if isinstance(each, Place)]
+
+
+def _used_by(action: Call | PythonStep) -> list[Buffer]:
+    if isinstance(action, Call):
+        return _buffers(place for _, place in action.places)
+    return _buffers([*action.operands, *action.results])
+
+
+def _is_whole(place: Place) -> bool:
+    return math.prod(place.shape) * place.dtype.itemsize == place.buffer.size
+
+
+class Replay:
+    def __init__(
+        self, recording: Recording, device: Device, program: Callable[[list[Launch]], Program]
+    ) -> None:
+        self._recording, self._device = recording, device
+        self._wanted = [(place.shape, place.dtype) for place in recording.inputs]
+        # These buffers are other arrays in each run: the inputs, then the outputs that are written directly.
+        self._moving = {place.buffer: at for at, place in enumerate(recording.inputs)}
+        self._fresh: list[Place] = []
+        self._outputs: list[int | Place | Array] = []
+        for output in recording.outputs:
+            if isinstance(output, Place) and output.buffer not in self._moving and _is_whole(output):
+                self._outputs.append(self._moving.setdefault(output.buffer, len(self._moving)))
+                self._fresh.append(output)
+            else:
+                self._outputs.append(output)
+        uses = [*map(_used_by, recording.actions), _buffers(recording.outputs)]
+        self._offsets, size = arena.lay_out(
+            [[each for each in used if each not in self._moving] for used in uses]
+        )
+        self._arena = lined_room((size,), np.dtype(np.uint8))
+        self._patches: list[tuple[memoryview, int, int, int]] = []  # words, word, moving buffer, offset
+        self._stages: list[Program | PythonStep] = []
+        for _, group in groupby(recording.actions, type):
+            actions = list(group)
+            if calls := [each for each in actions if isinstance(each, Call)]:
+                self._stages.append(self._placed(program([call.launch for call in calls]), calls))
+            self._stages += (each for each in actions if isinstance(each, PythonStep))
+
+    @property
+    def python_steps(self) -> list[str]:
+        """The nodes that cost a call into Python in every run."""
+        return [stage.step.label for stage in self._stages if isinstance(stage, PythonStep)]
+
+    def takes(self, inputs: Any) -> bool:
+        if type(inputs) not in (list, tuple) or len(inputs) != len(self._wanted):
+            return False
+        for x, (shape, dtype) in zip(inputs, self._wanted, strict=True):
+            if type(x) is not np.ndarray or x.shape != shape or x.dtype != dtype:
+                return False
+            if not (x.flags.c_contiguous and x.flags.aligned):
+                return False
+        return True
+
+    def run(self, inputs: Sequence[Array]) -> list[Array] | None:
+        """None if these values lead to other shapes than were recorded."""
+        moving = list(inputs)
+        for buffer, _, shape, dtype in self._fresh:
+            moving.append((np.empty if buffer.size < _WORTH_LINING_UP else lined_room)(shape, dtype))
+        for words, word, at, offset in self._patches:
+            words[word] = address(moving[at]) + offset
+        for stage in self._stages:
+            if isinstance(stage, Program):
+                stage.run()
+            elif not self._run_in_python(stage, moving):
+                return None
+        return [moving[y] if isinstance(y, int) else self._array(y, moving).copy() for y in self._outputs]
+
+    def _placed(self, program: Program, calls: list[Call]) -> Program:
+        for call, start in zip(calls, program.starts, strict=False):
+            for word, (buffer, offset, _, _) in call.places:
+                if buffer in self._moving:
+                    self._patches.append((program.words, start + word, self._moving[buffer], offset))
+                else:
+                    program.words[start + word] = address(self._arena) + self._offsets[buffer] + offset
+        return program
+
+    def _array(self, place: Place | Array, moving: list[Array]) -> Array:
+        if not isinstance(place, Place):
+            return place
+        buffer, offset, shape, dtype = place
+        if buffer in self._moving:
+            return np.ndarray(shape, dtype, moving[self._moving[buffer]], offset)
+        return np.ndarray(shape, dtype, self._arena, self._offsets[buffer] + offset)
+
+    def _run_in_python(self, action: PythonStep, moving: list[Array]) -> bool:
+        with np.errstate(all="ignore"):
+            results = action.step.run([self._array(each, moving) for each in action.operands], self._device)
+        for place, result in zip(action.results, results, strict=True):
+            if result.shape != place.shape:
+                return False
+            self._array(place, moving)[...] = result
+        return True

@@ -1,0 +1,65 @@
+"""A session that records a run once the shapes have settled, and replays it from then on."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from harness.backends.cpu_acc.crew import Program
+from harness.backends.cpu_acc.launch import Launch
+from harness.backends.cpu_acc.recording import Recorder
+from harness.backends.cpu_acc.replay import Replay
+from harness.delegate.checks import checked_inputs
+from harness.delegate.session import KernelSession
+from harness.delegate.step import Step
+from harness.model import Array, Graph, Shape
+
+RECORDED_RUN = (
+    3  # in a row with the same shapes. Recording costs more than a run, and many sessions end sooner.
+)
+
+
+class ReplayingSession(KernelSession):
+    def __init__(
+        self,
+        graph: Graph,
+        steps: list[Step],
+        owns_memory: Callable[[Any], bool],
+        memory_limit: int,
+        program: Callable[[list[Launch]], Program],
+    ) -> None:
+        super().__init__(graph, steps, lambda array: array, np.asarray, owns_memory, memory_limit)
+        self._program, self._busy = program, threading.Lock()
+        self._shapes: list[Shape] = []
+        self._streak = 0
+        self.replay: Replay | None = None
+        # A replay that meets another shape starts over as an ordinary run, so it must leave no trace.
+        self._has_state = bool(self._variables) or any(step.operator.calls_subgraphs for step in steps)
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        if self._has_state or not self._busy.acquire(blocking=False):  # a replay's memory serves one thread
+            return super().run(inputs)
+        try:
+            if not (self.replay and self.replay.takes(inputs)):
+                inputs = checked_inputs(inputs, self._wanted)
+                if (shapes := [x.shape for x in inputs]) != self._shapes:
+                    self._shapes, self._streak, self.replay = shapes, 0, None
+            if self.replay and (outputs := self.replay.run(inputs)) is not None:
+                return outputs
+            self.replay = None  # if values set its shapes, it waits for inputs of another shape
+            self._streak += 1
+            return self._record(inputs) if self._streak == RECORDED_RUN else super().run(inputs)
+        finally:
+            self._busy.release()
+
+    def close(self) -> None:
+        self.replay = None
+
+    def _record(self, inputs: Sequence[Array]) -> list[Array]:
+        with Recorder() as recorder, np.errstate(all="ignore"):
+            results = self._walk(recorder.feed(inputs), partial(recorder.run, self._device))
+            recording = recorder.finish(results)
+        self.replay = Replay(recording, self._device, self._program)
+        return self._handed_over(results)

@@ -1,0 +1,125 @@
+"""Python that writes machine code: a staged function runs once, at compile time, and what it does to a
+`Value` is what the compiled loop will do. So Python's own lists and loops unroll a tile into registers.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Operand: TypeAlias = "Value | float"
+
+
+def _operator(on_integers: str, on_floats: str = "") -> Callable[["Value", Operand], "Value"]:
+    def apply(self: "Value", other: Operand) -> "Value":
+        emit = getattr(self.builder, on_floats if self.is_float else on_integers)
+        return self.new(emit(self.code, self.like(other).code))
+
+    return apply
+
+
+def _comparison(sign: str) -> Callable[["Value", Operand], "Value"]:
+    def apply(self: "Value", other: Operand) -> "Value":
+        emit = self.builder.fcmp_ordered if self.is_float else self.builder.icmp_signed
+        return self.new(emit(sign, self.code, self.like(other).code))
+
+    return apply
+
+
+class Value:
+    """A number or a vector in compiled code. Integers are signed."""
+
+    def __init__(self, builder: Any, code: Any) -> None:
+        self.builder, self.code = builder, code
+
+    @property
+    def is_float(self) -> bool:
+        return not isinstance(getattr(self.code.type, "element", self.code.type), ir.IntType)
+
+    def new(self, code: Any) -> "Value":
+        return Value(self.builder, code)
+
+    def like(self, other: Operand) -> "Value":
+        """A constant takes this one's type."""
+        if isinstance(other, Value):
+            return other
+        return self.new(ir.Constant(self.code.type, float(other) if self.is_float else other))
+
+    def choose(self, yes: "Value", no: Operand) -> "Value":
+        return self.new(self.builder.select(self.code, yes.code, yes.like(no).code))
+
+    __add__, __sub__, __mul__ = _operator("add", "fadd"), _operator("sub", "fsub"), _operator("mul", "fmul")
+    __truediv__ = _operator("sdiv", "fdiv")
+    __lshift__, __rshift__, __and__ = _operator("shl"), _operator("ashr"), _operator("and_")
+    __lt__, __le__, __gt__ = _comparison("<"), _comparison("<="), _comparison(">")
+
+
+class Variable:
+    """A value that a compiled loop may change."""
+
+    def __init__(self, value: Value) -> None:
+        self._like, self._slot = value, cgutils.alloca_once(value.builder, value.code.type)
+        self.set(value)
+
+    def get(self) -> Value:
+        return self._like.new(self._like.builder.load(self._slot))
+
+    def set(self, value: Value) -> None:
+        self._like.builder.store(value.code, self._slot)
+
+
+def repeat(times: Value, vectors: int | None = 1) -> Iterator[Value]:
+    """`for i in repeat(n)` is a compiled loop. If LLVM vectorizes it, a turn takes so many vectors.
+
+    With None, LLVM chooses. It is never unrolled otherwise, which would only slow the compiler down.
+    """
+    builder, index = times.builder, Variable(times.like(0))
+    body, end = builder.append_basic_block("repeat"), builder.append_basic_block("repeated")
+    builder.cbranch((times > 0).code, body, end)
+    builder.position_at_end(body)
+    yield index.get()
+    index.set(index.get() + 1)
+    hints = ir.MDValue(builder.module, [], str(len(builder.module.metadata)))
+    hints.operands = hints, builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    if vectors:
+        hints.operands += (
+            builder.module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(vectors)]),
+        )
+    builder.cbranch((index.get() < times).code, body, end).set_metadata("llvm.loop", hints)
+    builder.position_at_end(end)
+
+
+def least_that_holds(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
+    """Compiles a loop's body for each of these rising sizes. One runs: the first from `count` up, or the last."""
+    builder = count.builder
+    end = builder.append_basic_block("sized")
+    for size in sizes[:-1]:
+        with builder.if_then((count <= size).code):
+            yield size
+            builder.branch(end)
+    yield sizes[-1]
+    builder.branch(end)
+    builder.position_at_end(end)
+
+
+def _staged_argument(builder: Any, kind: Any, code: Any) -> Any:
+    if not isinstance(kind, types.BaseTuple):
+        return Value(builder, code)
+    members = [
+        _staged_argument(builder, *each)
+        for each in zip(kind, cgutils.unpack_tuple(builder, code), strict=True)
+    ]
+    return kind.instance_class(*members) if isinstance(kind, types.BaseNamedTuple) else members
+
+
+def staged(function: Callable[..., None]) -> Any:
+    """Compiled code can call it with numbers and tuples of numbers, which it gets as `Value`s."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function(*_staged_argument(builder, signature.args[0], arguments[0]))
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, *given: (types.void(types.StarArgTuple.from_types(given)), generate))

@@ -1,0 +1,66 @@
+"""The loop of an elementwise kernel. LLVM vectorizes it, and this tells LLVM how."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from harness.backends.cpu_acc.primitives import declare_elementwise
+from harness.backends.cpu_acc.staging import Value, repeat
+
+Scalar = Callable[..., Any]
+
+# A polynomial is one long chain of operations, so it takes several vectors at once to fill the processor.
+_VECTORS = 4
+
+
+def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]) -> tuple[Any, Any]:
+    """A value here is its numba type and its code."""
+    kind = context.typing_context.resolve_value_type(function)
+    signature = kind.get_call_type(context.typing_context, tuple(each for each, _ in given), {})
+    return signature.return_type, context.get_function(kind, signature)(builder, [code for _, code in given])
+
+
+def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
+    """For compiled code: `(start, stop, operands, out, constants)`, of which the third and the last are tuples.
+
+    The first function takes an element of each operand and the first constants; a next one, the result so far
+    and its own constants. `out` may be one of the operands.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start, stop = (Value(builder, each) for each in arguments[:2])
+        operands, constants = (
+            [(kind, builder.extract_value(arguments[at], i)) for i, kind in enumerate(signature.args[at])]
+            for at in (2, 4)
+        )
+        arrays = [*operands, (signature.args[3], arguments[3])]
+        *sources, out = (
+            (kind.dtype, context.make_array(kind)(context, builder, code).data) for kind, code in arrays
+        )
+        on_floats = all(dtype == types.float32 for dtype, _ in (*sources, out))
+        declare_elementwise(builder)
+        for i in repeat(stop - start, _VECTORS if on_floats else None):
+            at = [(start + i).code]
+            elements = (
+                (dtype, context.unpack_value(builder, dtype, builder.gep(data, at)))
+                for dtype, data in sources
+            )
+            values = [_apply(context, builder, load, each) for each in elements]
+            for function, own in zip(functions, constants, strict=True):
+                values = [_apply(context, builder, function, *values, own)]
+            kind, result = _apply(context, builder, store, *values)
+            context.pack_value(
+                builder, out[0], context.cast(builder, result, kind, out[0]), builder.gep(out[1], at)
+            )
+        return context.get_dummy_value()
+
+    compiled = intrinsic(
+        lambda _, start, stop, operands, out, constants: (
+            types.void(start, stop, operands, out, constants),
+            generate,
+        )
+    )
+    compiled.made_of = load, *functions, store
+    return compiled
