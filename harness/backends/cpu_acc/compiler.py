@@ -4,16 +4,17 @@ import gc
 import hashlib
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numba
+from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
-from numba.extending import register_jitable
+from numba.core.compiler import Compiler
 
 from harness.backends.cpu_acc import words
 from harness.backends.cpu_acc.launch import Loop
@@ -49,20 +50,37 @@ def _functions_in(function: Callable[..., Any]) -> list[Callable[..., Any]]:
     return [function, *(inner for part in parts for inner in _functions_in(part))]
 
 
-# The two ways into a loop. Each loop gets a copy of one, in which these two names are its own.
-# An exception makes a C function of numba's return 0.
-_body: Any
-_arguments: Any
+def _add_entry(context: Any, parameters: Sequence[Any], library: Any, function: Any, *_: Any) -> None:
+    """In place of numba's own C wrapper: `(words, start, stop)`, which returns 0 if the loop raised."""
+    module, word = context.create_module("entry"), ir.IntType(64)
+    kind = context.call_conv.get_function_type(function.restype, function.argtypes)
+    loop = ir.Function(module, kind, function.llvm_func_name)
+    entry = ir.Function(module, ir.FunctionType(word, [word] * 3), function.llvm_cfunc_wrapper_name)
+    builder, (at, *span) = ir.IRBuilder(entry.append_basic_block()), entry.args
+    arguments = span[: len(function.argtypes) - len(parameters)] + words.unpack(
+        context, builder, parameters, at
+    )
+    status, _result = context.call_conv.call_function(
+        builder, loop, function.restype, function.argtypes, arguments, attrs=("noinline",)
+    )
+    builder.ret(builder.zext(builder.not_(status.is_error), word))
+    library.add_ir_module(module)
 
 
-def _enter(at: int, start: int, stop: int) -> int:
-    _body(*_arguments(at))  # noqa: F821
-    return 1
+def _compiler(parameters: Sequence[Any], *arguments: Any) -> Any:
+    compiler = Compiler(*arguments)
+    context = compiler.state.targetctx  # a copy, for this function alone
+    context.create_cfunc_wrapper = partial(_add_entry, context, parameters)
+    return compiler
 
 
-def _enter_range(at: int, start: int, stop: int) -> int:
-    _body(start, stop, *_arguments(at))  # noqa: F821
-    return 1
+def _cache_named(name: str) -> Any:
+    """numba would also go by the loop's closure, in which an intrinsic is another one in each process."""
+
+    def stand_in() -> None: ...
+
+    stand_in.__qualname__ = name
+    return FunctionCache(stand_in)
 
 
 @contextmanager
@@ -77,26 +95,21 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _compiled(way_in: Any, loop: Callable[..., None], name: str, parameters: tuple[Any, ...]) -> Loop:
+def _compiled(
+    loop: Callable[..., None], name: str, span: tuple[Any, ...], parameters: tuple[Any, ...]
+) -> Loop:
     """numba names cache files after the function. One name per signature keeps processes that compile at
-    once from writing each other's files. The digest is there because numba notices an edit to the entry's
-    own file only, not to the functions that it inlines.
+    once from writing each other's files. The digest is there because numba notices an edit to one
+    file only, not to the functions that a loop inlines.
     """
     functions = _functions_in(loop)
-    files = frozenset(Path(each.__code__.co_filename) for each in (way_in, *functions))
+    files = frozenset(Path(each.__code__.co_filename) for each in (_add_entry, *functions))
     identity = _sources_digest(files), [each.__name__ for each in functions], parameters
-    unique = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
-    loop.__qualname__ = f"{unique}_body"
-    names = {
-        "__name__": __name__,
-        "_body": register_jitable(error_model="numpy", forceinline=True)(loop),
-        "_arguments": words.unpacker(parameters),
-    }
-    entry = FunctionType(way_in.__code__, names)
-    entry.__qualname__ = unique
-    compiled = CFunc(entry, ((numba.int64,) * 3, numba.int64), {}, {"error_model": "numpy"})
+    loop.__qualname__ = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
+    signature = (*span, *map(words.seen_as, parameters)), numba.void
+    compiled = CFunc(loop, signature, {}, {"error_model": "numpy"}, partial(_compiler, parameters))
     with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
-        compiled.enable_caching()
+        compiled._cache = _cache_named(loop.__qualname__)
     with _without_collecting():
         compiled.compile()
     return Loop(compiled, parameters)
@@ -104,9 +117,9 @@ def _compiled(way_in: Any, loop: Callable[..., None], name: str, parameters: tup
 
 def compile_loop(loop: Callable[..., None], name: str, *parameters: Any) -> Loop:
     """`name` must tell this loop from all others with its signature."""
-    return _compiled(_enter, loop, name, parameters)
+    return _compiled(loop, name, (), parameters)
 
 
 def compile_shared(loop: Callable[..., None], name: str, *parameters: Any) -> Loop:
     """For `CpuAcc.share`. Before these parameters the loop takes the start and the stop of a range."""
-    return _compiled(_enter_range, loop, name, parameters)
+    return _compiled(loop, name, (numba.int64, numba.int64), parameters)

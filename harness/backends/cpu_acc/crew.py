@@ -6,9 +6,10 @@ helper to arrive, only for parts that are under way, so a busy machine costs lit
 
 import ctypes
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from functools import cache
+from ctypes import c_int64, c_void_p
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -19,7 +20,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from harness.backends.cpu_acc.compiler import compile_loop, source, target
-from harness.backends.cpu_acc.launch import LINE, Launch, Loop
+from harness.backends.cpu_acc.launch import LINE, NO_SCRATCH, Launch, Loop
 from harness.backends.cpu_acc.primitives import call, i64
 from harness.backends.cpu_acc.words import address
 from harness.model import Array
@@ -52,13 +53,12 @@ def _counted(_: Any, at: Any) -> Any:
 
 @cache
 def _alone_loop() -> Loop:
-    def loop(tasks: Array, failures: Array) -> None:
+    def loop(tasks: Array) -> None:
         for at in range(len(tasks)):
             if not call(tasks[at, _ENTRY], tasks[at, _WORDS], i64(0), tasks[at, _UNITS]):
-                failures[0] = 1
-                return
+                raise MemoryError
 
-    return compile_loop(loop, "run_alone", source(_INT64, 2), target(_INT64))
+    return compile_loop(loop, "run_alone", source(_INT64, 2))
 
 
 @cache
@@ -92,14 +92,14 @@ def _give_way() -> int:
         function = ctypes.windll.kernel32.SwitchToThread
     else:
         function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    return ctypes.cast(function, c_void_p).value or 0
 
 
 class Program:
     """Launches in their order. `words` has all their arguments, and may be changed between runs."""
 
     def __init__(self, launches: Sequence[Launch], threads: int, helpers: Executor) -> None:
-        self._launches, self._helpers = launches, helpers
+        self._helpers = helpers
         self.words = memoryview(bytearray(b"".join(each.words for each in launches))).cast("q")
         self.starts = [0, *accumulate(len(each.words) // 8 for each in launches)]
         parts = [
@@ -115,22 +115,26 @@ class Program:
             [(each.loop.compiled.address, first + 8 * at, each.units, *rest) for each, at, *rest in rows],
             _INT64,
         )
-        self._failures = np.zeros(1, _INT64)
-        if self._threads == 1:
-            self._alone, _ = _alone_loop().pack((self._tasks, self._failures))
+        self._alone: Callable[[], int] | None = None
+        if self._threads == 1 and len(launches) == 1:
+            self._alone = partial(
+                launches[0].loop.enter, c_void_p(first), c_int64(0), c_int64(launches[0].units)
+            )
+        elif self._threads == 1:
+            words, _ = _alone_loop().pack((self._tasks,))
+            self._alone = partial(_alone_loop().enter, words, c_int64(0), c_int64(0))
 
     def run(self) -> None:
-        if self._threads == 1:
-            _alone_loop().run(self._alone)
-            counters = self._failures
-        else:  # a helper that comes late finds every part of these claimed, and touches nothing else
-            counters, loop = np.zeros(self._counters * _APART, _INT64), _together_loop()
-            for thread in range(1, self._threads):
-                self._helpers.submit(self._join, loop, counters, thread)
-            self._join(loop, counters, 0)
-        if counters[0]:
-            counters[0] = 0
-            raise MemoryError("a compiled loop got no scratch memory")
+        if not (self._alone or self._run_together)():
+            raise MemoryError(NO_SCRATCH)
+
+    def _run_together(self) -> int:
+        """A helper that comes late finds every part of its counters claimed, and touches nothing else."""
+        counters, loop = np.zeros(self._counters * _APART, _INT64), _together_loop()
+        for thread in range(1, self._threads):
+            self._helpers.submit(self._join, loop, counters, thread)
+        self._join(loop, counters, 0)
+        return not counters[0]
 
     def _join(self, loop: Loop, counters: Array, thread: int) -> None:
         loop.run(loop.pack((self._tasks, counters, thread, self._threads, _give_way()))[0])

@@ -17,6 +17,7 @@ from harness.backends.cpu_acc.words import Pointers, address, packer
 from harness.model import Array, Shape
 
 LINE = 64  # bytes of a cache line
+NO_SCRATCH = "a compiled loop got no scratch memory"
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -47,7 +48,7 @@ class Loop:
     def __init__(self, compiled: Any, parameters: Sequence[Any], bound: tuple[Any, ...] = ()) -> None:
         """`bound` are its first arguments, which callers leave out."""
         self.compiled, self.parameters, self._bound = compiled, parameters, bound
-        self._pack, self._enter = packer(parameters), _ENTRY(compiled.address)
+        self._pack, self.enter = packer(parameters), _ENTRY(compiled.address)
 
     def pack(self, arguments: Sequence[Any]) -> tuple[bytes, Pointers]:
         return self._pack((*self._bound, *arguments))
@@ -65,8 +66,8 @@ class Loop:
 
     def run(self, words: bytes, units: int = 1) -> None:
         """Other Python threads go on meanwhile."""
-        if not self._enter(words, 0, units):
-            raise MemoryError("a compiled loop got no scratch memory")
+        if not self.enter(words, 0, units):
+            raise MemoryError(NO_SCRATCH)
 
 
 def room(shape: Shape | int, dtype: Any) -> Array:

@@ -15,8 +15,6 @@ from harness.backends.cpu_acc.words import address
 from harness.delegate.step import Device
 from harness.model import Array
 
-_WORTH_LINING_UP = 1 << 12  # bytes of an output
-
 
 def _buffers(arrays: Iterable[Place | Array]) -> list[Buffer]:
     return [each.buffer for each in arrays if isinstance(each, Place)]
@@ -72,15 +70,15 @@ class Replay:
         for x, (shape, dtype) in zip(inputs, self._wanted, strict=True):
             if type(x) is not np.ndarray or x.shape != shape or x.dtype != dtype:
                 return False
-            if not (x.flags.c_contiguous and x.flags.aligned):
+            if not ((flags := x.flags).c_contiguous and flags.aligned):
                 return False
         return True
 
     def run(self, inputs: Sequence[Array]) -> list[Array] | None:
         """None if these values lead to other shapes than were recorded."""
         moving = list(inputs)
-        for buffer, _, shape, dtype in self._fresh:
-            moving.append((np.empty if buffer.size < _WORTH_LINING_UP else lined_room)(shape, dtype))
+        for _, _, shape, dtype in self._fresh:
+            moving.append(np.empty(shape, dtype))
         for words, word, at, offset in self._patches:
             words[word] = address(moving[at]) + offset
         for stage in self._stages:
@@ -88,6 +86,8 @@ class Replay:
                 stage.run()
             elif not self._run_in_python(stage, moving):
                 return None
+        if len(self._fresh) == len(self._outputs):
+            return moving[len(inputs) :]
         return [moving[y] if isinstance(y, int) else self._array(y, moving).copy() for y in self._outputs]
 
     def _placed(self, program: Program, calls: list[Call]) -> Program:

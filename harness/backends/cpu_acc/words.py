@@ -10,7 +10,6 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 
@@ -98,7 +97,7 @@ def count_of(parameters: Sequence[Any]) -> int:
     return len(_packer(tuple(parameters))[0])
 
 
-def _seen_as(kind: Any) -> Any:
+def seen_as(kind: Any) -> Any:
     return types.int64 if kind in (ADDRESS, REST) else kind
 
 
@@ -120,19 +119,13 @@ def _unpacked(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> An
     return populate_array(array, data, shape, strides, strides[-1], meminfo=None)._getvalue()
 
 
-def unpacker(parameters: Sequence[Any]) -> Any:
-    """For compiled code: a function from the address of the words to the tuple of arguments."""
-    kind = types.Tuple([_seen_as(each) for each in parameters])
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        first = builder.inttoptr(arguments[0], cgutils.intp_t.as_pointer())
-        words = (builder.load(builder.gep(first, [cgutils.intp_t(at)]), align=1) for at in count())
-        values = [
-            builder.add(arguments[0], cgutils.intp_t(8 * count_of(parameters)))
-            if each == REST
-            else _unpacked(context, builder, _seen_as(each), words)
-            for each in parameters
-        ]
-        return context.make_tuple(builder, kind, values)
-
-    return intrinsic(lambda _, words: (kind(types.int64), generate))
+def unpack(context: Any, builder: Any, parameters: Sequence[Any], at: Any) -> list[Any]:
+    """Writes the code that reads the arguments from the words at this address."""
+    first = builder.inttoptr(at, cgutils.intp_t.as_pointer())
+    words = (builder.load(builder.gep(first, [cgutils.intp_t(word)]), align=1) for word in count())
+    return [
+        builder.add(at, cgutils.intp_t(8 * count_of(parameters)))
+        if each == REST
+        else _unpacked(context, builder, seen_as(each), words)
+        for each in parameters
+    ]
