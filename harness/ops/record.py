@@ -80,7 +80,7 @@ class Operator(ABC):
         """Raises InvalidInput where TFLite refuses to compute. The arrays may be on a device."""
 
     def refuses_values(self, node: Operation) -> bool:
-        """Whether `check_values` can raise for this node."""
+        """Whether `check_values` can raise in one run of this node, when it did not in another."""
         return type(self).check_values is not Operator.check_values
 
     # No backend may use these.

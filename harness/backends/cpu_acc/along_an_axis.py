@@ -9,7 +9,7 @@ import numpy as np
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, compile_shared, source, target
 from harness.backends.cpu_acc.loops import flat
-from harness.backends.cpu_acc.primitives import Number, bits32, f64, fabs, i64, scalar
+from harness.backends.cpu_acc.primitives import Number, bits32, elementwise, f64, fabs, i64, scalar
 from harness.backends.cpu_acc.reductions import by_blocks, loop_dtype
 from harness.backends.reduction import NARROW, SEARCHED, WIDE
 from harness.delegate import Kernel
@@ -57,6 +57,7 @@ def _beats(value: Number, best: Number) -> Number:
 @cache
 def _search_loop(dtype: np.dtype[Any]) -> Loop:
     def loop(start: int, stop: int, x: Array, out: Array, terms: int, inner: int, sign: float) -> None:
+        elementwise()
         bests = np.empty(inner)
         for row in range(start, stop):
             block, places = x[row * terms * inner :], out[row * inner :]
@@ -74,8 +75,8 @@ def _search_loop(dtype: np.dtype[Any]) -> Loop:
                 run = block[j * inner :]
                 for i in range(inner):
                     value = sign * f64(run[i])
-                    if _beats(value, bests[i]):
-                        bests[i], places[i] = value, j
+                    wins = _beats(value, bests[i])
+                    bests[i], places[i] = value if wins else bests[i], j if wins else places[i]
 
     rest = numba.int64, numba.int64, numba.float64
     return compile_shared(loop, f"search_{dtype}", source(dtype), target(_INT64), *rest)

@@ -1,4 +1,4 @@
-"""CAST. Every type goes through int64 or float64, so that 121 pairs need only 22 loops."""
+"""CAST. Most types go through int64 or float64, so that 121 pairs need only two dozen loops."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
 
-INT64, FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
+INT64, FLOAT16, FLOAT32, FLOAT64 = map(np.dtype, ("i8", "f2", "f4", "f8"))
 _BLOCK = 1 << 15  # elements: few enough that the wide values stay in the cache
 
 
@@ -47,7 +47,9 @@ def _steps(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> list[Kern
         needed = source != result or function is not loops.unchanged
         return [loops.unary(backend, function, source, k, result_dtype=result)] if needed else []
 
-    if new == np.float32 and old.kind in "iu" and old.itemsize == 1:  # as an image enters a model
+    if {old, new} == {FLOAT16, FLOAT32} or (
+        new == FLOAT32 and old.name in ("int8", "uint8")
+    ):  # the most common
         return step(loops.unchanged, old, new)
     wide = widest(old)
     steps = step(loops.unchanged, old, wide)
@@ -69,11 +71,12 @@ def caster(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> Kernel:
     def kernel(x: Array) -> Array:
         y = room(x.shape, new)
         values, out = x.reshape(-1), y.reshape(-1).view(f"i{new.itemsize}" if new.kind in "iu" else new)
-        for at in range(0, y.size, _BLOCK):
-            part = values[at : at + _BLOCK]
+        block = _BLOCK if len(steps) > 1 else max(y.size, 1)
+        for at in range(0, y.size, block):
+            part = values[at : at + block]
             for step in steps[:-1]:
                 part = step(part)
-            steps[-1](part, out[at : at + _BLOCK])
+            steps[-1](part, out[at : at + block])
         return y
 
     return kernel
@@ -82,3 +85,9 @@ def caster(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> Kernel:
 @CpuAcc.prepare("CAST", (*ANY_TYPE, "int4", "qint4"))
 def prepare_cast(backend: CpuAcc, node: Operation) -> Kernel:
     return caster(backend, node.inputs[0].dtype, node.output.dtype)
+
+
+def through_float32(backend: CpuAcc, kernel: Kernel) -> Kernel:
+    """For float16, from a kernel whose first input and whose result are float32."""
+    widen, narrow = caster(backend, FLOAT16, FLOAT32), caster(backend, FLOAT32, FLOAT16)
+    return lambda x, *rest: narrow(kernel(widen(x), *rest))

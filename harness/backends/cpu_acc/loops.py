@@ -105,16 +105,6 @@ def unary(
     return kernel
 
 
-def through_float32(backend: CpuAcc, kernel: Kernel) -> Kernel:
-    """For float16, from a kernel whose first input and whose result are float32."""
-    half, single = np.dtype(np.float16), np.dtype(np.float32)
-    widen, narrow = (
-        unary(backend, unchanged, half, None, None, single),
-        unary(backend, unchanged, single, None, None, half),
-    )
-    return lambda x, *rest: narrow(kernel(widen(x), *rest))
-
-
 @cache
 def _binary_loop(
     function: Scalar, finish: Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any], *constants_types: Any

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from harness.backends import fused, sampling
-from harness.backends.cpu_acc import lanes, loops
+from harness.backends.cpu_acc import casts, lanes, loops
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.launch import fixed, room
@@ -96,7 +96,7 @@ def _by_rows(
         backend.share(loop, len(out) * out.shape[1], max(x.size, 2 * out.size), x, out, *rest(x, out))
 
     kernel = sampling.filling(node, lambda shape, _: room(shape, dtype), fill)
-    return loops.through_float32(backend, kernel) if node.type == "float16" else kernel
+    return casts.through_float32(backend, kernel) if node.type == "float16" else kernel
 
 
 @CpuAcc.prepare(sampling.POOLS, (*FLOATS, *QUANTIZED))

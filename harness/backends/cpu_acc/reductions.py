@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.casts import caster
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
 from harness.backends.cpu_acc.launch import room
@@ -54,12 +55,12 @@ def by_blocks(
     """Runs `loop(input, output, terms, inner, *rest(layout))` on ranges of the outer axis."""
     layout = layout_of(node, x.shape)
     y = room(layout.result_shape, dtype if result_dtype is None else result_dtype)
-    values = compact(backend, x.transpose(layout.order)).astype(dtype, copy=False).ravel()
+    values = caster(backend, x.dtype, dtype)(compact(backend, x.transpose(layout.order))).ravel()
     if y.size:
         backend.share(
             loop, layout.outer, x.size, values, y.ravel(), layout.terms, layout.inner, *rest(layout)
         )
-    return y.astype(node.output.dtype, copy=False)
+    return caster(backend, y.dtype, node.output.dtype)(y)
 
 
 @scalar

@@ -16,6 +16,10 @@ from harness.delegate.step import Device
 from harness.model import Array
 
 
+class OtherShape(Exception):
+    """The inputs' values lead to another shape than was recorded."""
+
+
 def _buffers(arrays: Iterable[Place | Array]) -> list[Buffer]:
     return [each.buffer for each in arrays if isinstance(each, Place)]
 
@@ -74,8 +78,7 @@ class Replay:
                 return False
         return True
 
-    def run(self, inputs: Sequence[Array]) -> list[Array] | None:
-        """None if these values lead to other shapes than were recorded."""
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
         moving = list(inputs)
         for _, _, shape, dtype in self._fresh:
             moving.append(np.empty(shape, dtype))
@@ -84,8 +87,8 @@ class Replay:
         for stage in self._stages:
             if isinstance(stage, Program):
                 stage.run()
-            elif not self._run_in_python(stage, moving):
-                return None
+            else:
+                self._run_in_python(stage, moving)
         if len(self._fresh) == len(self._outputs):
             return moving[len(inputs) :]
         return [moving[y] if isinstance(y, int) else self._array(y, moving).copy() for y in self._outputs]
@@ -107,11 +110,10 @@ class Replay:
             return np.ndarray(shape, dtype, moving[self._moving[buffer]], offset)
         return np.ndarray(shape, dtype, self._arena, self._offsets[buffer] + offset)
 
-    def _run_in_python(self, action: PythonStep, moving: list[Array]) -> bool:
+    def _run_in_python(self, action: PythonStep, moving: list[Array]) -> None:
         with np.errstate(all="ignore"):
             results = action.step.run([self._array(each, moving) for each in action.operands], self._device)
         for place, result in zip(action.results, results, strict=True):
             if result.shape != place.shape:
-                return False
+                raise OtherShape
             self._array(place, moving)[...] = result
-        return True

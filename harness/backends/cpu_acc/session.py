@@ -1,5 +1,6 @@
 """A session that records a run once the shapes have settled, and replays it from then on."""
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from harness.backends.cpu_acc.crew import Program
 from harness.backends.cpu_acc.launch import Launch
 from harness.backends.cpu_acc.recording import Recorder
-from harness.backends.cpu_acc.replay import Replay
+from harness.backends.cpu_acc.replay import OtherShape, Replay
 from harness.delegate.checks import checked_inputs
 from harness.delegate.session import KernelSession
 from harness.delegate.step import Step
@@ -46,11 +47,13 @@ class ReplayingSession(KernelSession):
                 inputs = checked_inputs(inputs, self._wanted)
                 if (shapes := [x.shape for x in inputs]) != self._shapes:
                     self._shapes, self._streak, self.replay = shapes, 0, None
-            if self.replay and (outputs := self.replay.run(inputs)) is not None:
-                return outputs
-            self.replay = None  # if values set its shapes, it waits for inputs of another shape
+            if self.replay:
+                try:
+                    return self.replay.run(inputs)
+                except (OtherShape, MemoryError):  # an ordinary run knows what to do, or what to say
+                    self.replay, self._streak = None, -sys.maxsize
             self._streak += 1
-            return self._record(inputs) if self._streak == RECORDED_RUN else super().run(inputs)
+            return self._record(inputs) if self._streak >= RECORDED_RUN else super().run(inputs)
         finally:
             self._busy.release()
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.casts import caster
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
 from harness.backends.cpu_acc.launch import fixed, lined_room, room
@@ -48,7 +49,7 @@ def widened(backend: CpuAcc, x: Array, zero_point: int = 0) -> Array:
     if x.dtype == np.float32:
         return x
     if x.dtype.kind == "f":
-        return loops.unary(backend, loops.unchanged, x.dtype, None, result_dtype=_F32)(x)
+        return caster(backend, x.dtype, _F32)(x)
     return loops.unary(backend, centred, x.dtype, zero_point, result_dtype=_I16)(x, lined_room(x.shape, _I16))
 
 

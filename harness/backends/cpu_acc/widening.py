@@ -1,4 +1,4 @@
-"""Lets the rare integer types use a wider type's loop, as each loop takes a second to compile."""
+"""Lets the rare integer types use a wider type's loop, as each loop takes time to compile."""
 
 from typing import Any
 

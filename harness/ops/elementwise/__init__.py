@@ -40,7 +40,7 @@ class Elementwise(Operator):
         validation.check_values(self.definition, node, inputs)
 
     def refuses_values(self, node: Operation) -> bool:
-        return validation.requirement(self.definition, node) is not None
+        return validation.requirement(self.definition, node) is not None and node.inputs[-1].data is None
 
     def version(self, node: Operation) -> int:
         return self.definition.version_rule(node) or self.definition.types[node.type]
