@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from running import backend_or_skip, cases_of, not_passed
 
+import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends import registry
+from harness.backends.cpu_acc import crew
+from harness.backends.cpu_acc.session import RECORDED_RUN
 from harness.ops import OPERATORS
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
@@ -28,6 +31,34 @@ def recording(name):
     return Recording(registry.find(name))
 
 
+class NoHelpers:
+    """The caller then takes every part of every launch, out of order."""
+
+    def submit(self, *_):
+        pass
+
+
+@pytest.fixture
+def in_parts(monkeypatch):
+    """A CpuAcc that cuts even the smallest launch up."""
+    monkeypatch.setattr(crew, "WORTH_WAKING", 0)
+    monkeypatch.setattr(crew, "_PART", 1)
+    backend = harness.get_backend("CpuAcc", threads=2)
+    backend._helpers = NoHelpers()
+    return backend
+
+
+def check_replay(name, backend, job, wanted):
+    """A case's own runs are too few to reach the recording."""
+    session = backend.load(job.model)
+    if session.can_replay:
+        for _ in range(RECORDED_RUN):
+            session.run(job.feeds[0])
+        assert session.replay, name
+        for got, ordinary in zip(chain(*map(session.run, job.feeds)), wanted, strict=True):
+            assert np.array_equal(got, ordinary, equal_nan=True), name
+
+
 def check_new_values(name, feeds):
     assert len(feeds) >= 2, name
     for first, second in pairwise(feeds):
@@ -37,13 +68,14 @@ def check_new_values(name, feeds):
 
 @pytest.mark.parametrize("cuda", ["CudaOnHost", "GpuAcc"])
 @pytest.mark.parametrize("op", OPERATORS)
-def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, cuda):
+def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, cuda, in_parts):
     backend_or_skip(cuda)
     reference, *others = map(recording, ["CpuRef", "CpuAcc", *[cuda] * (op not in NOT_ON_A_GPU)])
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         check_new_values(case.name, prepared.job.feeds)
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
+        check_replay(case.name, in_parts, prepared.job, others[0].outputs)
         if any(tensor.quantization for tensor in prepared.trial.graph.tensors):
             for other in others:
                 for got, wanted in zip(other.outputs, reference.outputs, strict=True):

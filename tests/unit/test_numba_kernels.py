@@ -1,15 +1,21 @@
 """What is particular to the numba backend: its polynomials, threads, half floats and disk cache."""
 
 import inspect
+import math
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numba
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from models import run_one
 from running import ROOT, python
 
 import harness
-from harness.backends.cpu_acc import coefficients, primitives
+from harness.backends.cpu_acc import coefficients, fixed_point, launch, loops, primitives, unary
+from harness.backends.quantized.fixed_point import rescale
 
 
 def test_the_coefficients_are_what_the_script_fits():
@@ -74,18 +80,89 @@ CACHE_REPORT = """
 import numba, numpy as np, re
 from harness.backends.cpu_acc import loops, unary
 for function in (unary.exp, unary.logistic, unary.tanh, unary.log, unary.cos, unary.gelu_erf):
-    loop = loops._unary_loop(function, np.dtype("float32"), numba.none)
-    if loop.stats.cache_hits:
+    loop = loops._unary_loop(function, np.dtype("float32"), numba.none).compiled
+    if loop.cache_hits:
         print("cached")
     else:
-        code = loop.inspect_llvm(loop.signatures[0])
-        print("vector" if re.search(r"fmuladd.(nx)?v\\d", code) else "scalar")
+        print("vector" if re.search(r"fmuladd.(nx)?v\\d", loop.inspect_llvm()) else "scalar")
 """
 
 
-def test_kernels_vectorize_and_the_next_process_finds_them_on_disk(tmp_path):
-    first, second = (
-        python("-c", CACHE_REPORT, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)
+def test_kernels_vectorize_and_processes_that_compile_at_once_leave_them_on_disk(tmp_path):
+    def report(_=None):
+        done = python("-c", CACHE_REPORT, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+        assert done.returncode == 0, done.stderr
+        return done.stdout.split()
+
+    with ThreadPoolExecutor() as pool:
+        for each in zip(*pool.map(report, range(2)), strict=True):
+            assert "vector" in each
+    assert report() == ["cached"] * 6
+
+
+NOTHING_WRITABLE = """
+import numpy as np, tempfile, harness
+from models import run_one
+def refuse(*_, **__):
+    raise PermissionError("read-only file system")
+tempfile.TemporaryFile = refuse  # how numba tries a folder. Permissions would not stop root.
+from harness.backends.cpu_acc import loops, unary
+print(run_one(harness.get_backend("CpuAcc"), "NEG", np.float32([2])))
+print(loops._unary_loop(unary.negative, np.dtype("f4"), __import__("numba").none).compiled.cache_hits)
+"""
+
+
+def test_it_compiles_for_itself_where_no_folder_is_writable(tmp_path):
+    run_one(harness.get_backend("CpuAcc"), "NEG", np.float32([2]))  # a cache that it cannot use
+    done = python("-c", NOTHING_WRITABLE, cwd=tmp_path)
+    assert done.stdout.split() == ["[-2.]", "0"], done.stderr
+
+
+def test_a_loop_refuses_an_array_that_it_would_misread():
+    loop, good = loops._unary_loop(unary.negative, np.dtype("f4"), numba.none), np.zeros(4, "f4")
+    for x, out in [
+        (good.astype("f8"), good),
+        (np.zeros(8, "f4")[::2], good),
+        (good, launch.fixed(good.copy())),
+    ]:
+        with pytest.raises(TypeError, match="a loop takes"):
+            loop.pack((x, out, None))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.data())
+def test_a_copy_between_any_views_is_numpys(data):
+    shape = data.draw(st.lists(st.sampled_from([1, 2, 3, 17, 70]), max_size=3))
+    dtype = data.draw(st.sampled_from(["u1", "i2", "f4", "i8", "c16"]))
+
+    def view(memory, order, steps):
+        cut = memory[(*(slice(None, None, step) for step in steps), ...)]
+        return cut[(*(slice(shape[axis]) for axis in order), ...)].transpose(np.argsort(order))
+
+    sides = []
+    for start in (0, 7):
+        order = data.draw(st.permutations(range(len(shape))))
+        steps = [data.draw(st.sampled_from([1, 1, 2, -1])) for _ in shape]
+        sizes = [
+            shape[axis] * abs(step) + data.draw(st.integers(0, 1))
+            for axis, step in zip(order, steps, strict=True)
+        ]
+        sides.append(((np.arange(math.prod(sizes)) + start).astype(dtype).reshape(sizes), order, steps))
+    (got, *layout), origin = sides[0], view(*sides[1])
+    view(wanted := got.copy(), *layout)[...] = origin
+    harness.get_backend("CpuAcc")._copy(view(got, *layout), origin)
+    assert np.array_equal(got, wanted)
+
+
+def test_the_fixed_point_product_is_tflites_at_every_shift():
+    @numba.njit
+    def rescaled(x, multiplier, shift):
+        return [fixed_point.rescale(each, multiplier, shift) for each in x]
+
+    x = np.concatenate(
+        [np.arange(-70, 70), np.random.default_rng(0).integers(-(2**31), 2**31, 99), [-(2**31)]]
     )
-    assert first.stdout.split() == ["vector"] * 6, first.stderr
-    assert second.stdout.split() == ["cached"] * 6
+    for multiplier, shift in product(
+        [0, 1 << 30, 3 << 29, 2**31 - 1, -(1 << 30), -1234567891], range(-40, 33)
+    ):
+        assert rescaled(x, multiplier, shift) == rescale(x, multiplier, shift).tolist(), (multiplier, shift)

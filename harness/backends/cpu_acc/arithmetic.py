@@ -11,8 +11,19 @@ from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.fixed_point import high_multiply, rescale, shrink
 from harness.backends.cpu_acc.functions import wide_exp
-from harness.backends.cpu_acc.loops import Finish, Scalar
-from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, i32, i64, leading_zeros, scalar, u64
+from harness.backends.cpu_acc.loops import Finish
+from harness.backends.cpu_acc.primitives import (
+    Number,
+    Scalar,
+    clamp,
+    f32,
+    f64,
+    i32,
+    i64,
+    leading_zeros,
+    scalar,
+    u64,
+)
 from harness.backends.cpu_acc.unary import activation, look_up, selu_slopes
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import Constants, constants, reciprocals

@@ -10,8 +10,7 @@ import numpy as np
 from harness.backends.cpu_acc import arithmetic, loops, widening
 from harness.backends.cpu_acc.arithmetic import kernel
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.loops import Scalar
-from harness.backends.cpu_acc.primitives import Number, clamp, f32, f64, floor, i64, scalar, u64
+from harness.backends.cpu_acc.primitives import Number, Scalar, clamp, f32, f64, floor, i64, scalar, u64
 from harness.backends.cpu_acc.unary import activation
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names

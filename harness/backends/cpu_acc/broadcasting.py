@@ -19,7 +19,7 @@ from harness.model import Array
 
 _BLOCK = 1 << 13  # bytes of an operand
 _VECTOR = 4 * lanes.LANES
-# The loop's address and the count of its words; the sizes of an operand's and a result's element; the geometry.
+# The loop's address and how many words it has; an operand's and a result's itemsize; the geometry.
 _OWN = (*[numba.int64] * 4, source(np.dtype(np.int64), 2))
 
 

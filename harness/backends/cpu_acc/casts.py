@@ -7,7 +7,18 @@ import numpy as np
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.launch import room
-from harness.backends.cpu_acc.primitives import Number, bits32, f32, f64, fabs, from_bits32, i32, i64, scalar
+from harness.backends.cpu_acc.primitives import (
+    Number,
+    Scalar,
+    bits32,
+    f32,
+    f64,
+    fabs,
+    from_bits32,
+    i32,
+    i64,
+    scalar,
+)
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
@@ -41,9 +52,7 @@ def widest(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _steps(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> list[Kernel]:
-    def step(
-        function: loops.Scalar, source: np.dtype[Any], result: np.dtype[Any], k: Any = None
-    ) -> list[Kernel]:
+    def step(function: Scalar, source: np.dtype[Any], result: np.dtype[Any], k: Any = None) -> list[Kernel]:
         needed = source != result or function is not loops.unchanged
         return [loops.unary(backend, function, source, k, result_dtype=result)] if needed else []
 

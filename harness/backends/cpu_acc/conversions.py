@@ -12,6 +12,7 @@ from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, targ
 from harness.backends.cpu_acc.launch import fixed, room
 from harness.backends.cpu_acc.primitives import (
     Number,
+    Scalar,
     clamp,
     elementwise,
     f32,
@@ -54,7 +55,7 @@ def requantize(x: Number, constants: Any) -> Number:
 
 
 @cache
-def _channel_loop(function: loops.Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any]) -> Loop:
+def _channel_loop(function: Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any]) -> Loop:
     (stored, load, _), (result, _, store) = loops.storage(dtype), loops.storage(result_dtype)
 
     def loop(start: int, stop: int, x: Array, out: Array, length: int, table: Array) -> None:
@@ -73,7 +74,7 @@ def _channel_loop(function: loops.Scalar, dtype: np.dtype[Any], result_dtype: np
 
 
 def by_channel(
-    backend: CpuAcc, function: loops.Scalar, x: Array, table: Array, length: int, dtype: np.dtype[Any]
+    backend: CpuAcc, function: Scalar, x: Array, table: Array, length: int, dtype: np.dtype[Any]
 ) -> Array:
     """`function(element, row)`, with the next row of the table after every `length` elements."""
     y, loop = room(x.shape, dtype), _channel_loop(function, x.dtype, dtype)
@@ -81,7 +82,7 @@ def by_channel(
     return y
 
 
-def _scaling(backend: CpuAcc, node: Operation, function: loops.Scalar, quantized: Tensor) -> Kernel:
+def _scaling(backend: CpuAcc, node: Operation, function: Scalar, quantized: Tensor) -> Kernel:
     table, dtype = fixed(channel_table(quantized)), node.output.dtype
     _channel_loop(function, node.inputs[0].dtype, dtype)  # compiles at load
     return lambda x: by_channel(backend, function, x, table, run_length(quantized, x.shape), dtype)

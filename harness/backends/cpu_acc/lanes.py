@@ -146,7 +146,8 @@ def add_products(total: Value, a: Value, b: Value) -> Value:
 def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
     """TFLite's two roundings of x * multiplier * 2^(left - right - 31), on int32. Nothing may overflow.
 
-    One 64-bit sum holds both, and its high half is the result less a shift. So where `right` is 0, x is doubled.
+    One 64-bit sum holds both, and its high half is the result less a shift.
+    So where `right` is 0, x is doubled.
     """
     is_shifted = right > 0
     x = x << is_shifted.choose(left, left + 1)

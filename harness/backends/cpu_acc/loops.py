@@ -1,6 +1,5 @@
 """The loops that apply a scalar function to tensors."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,12 +11,11 @@ from harness.backends.cpu_acc import broadcasting
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.launch import room
-from harness.backends.cpu_acc.primitives import Number, from_half, scalar, to_half, u64
+from harness.backends.cpu_acc.primitives import Number, Scalar, from_half, scalar, to_half, u64
 from harness.backends.cpu_acc.streams import stream
 from harness.delegate import Kernel
 from harness.model import Array
 
-Scalar = Callable[..., Number]
 Finish = tuple[Scalar, Any]  # a function of one result and of constants, and those constants
 
 _BLOCK = 1 << 10  # elements that are searched for rare ones at a time, and stay in the cache

@@ -17,7 +17,7 @@ from harness.model import Array
 
 
 class Panels(NamedTuple):
-    """(matrices, groups, panels, taps, steps, channels of a panel, numbers per step), filled up with zeros."""
+    """(matrices, groups, panels, taps, steps, channels of a panel, numbers per step), padded with 0."""
 
     values: Array
     kind: Kind
@@ -49,7 +49,7 @@ def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
 
 
 def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: Kind) -> Panels:
-    """`weights` is (matrices, taps, depth, channels) in float32 or int16, with its axes in any order in memory."""
+    """`weights` is (matrices, taps, depth, channels) in float32 or int16, or a transposed view of such."""
     groups, per_step = 1 if kind.lanewise else layout.groups, 2 if kind.sums == "int32" else 1
     vectors = -(-layout.channels // groups // LANES)
     count = -(-vectors // kind.vectors)

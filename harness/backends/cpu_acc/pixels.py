@@ -15,7 +15,7 @@ from harness.backends.weighted.layout import Axis
 from harness.model import Array
 
 ROWS = 8 if HAS_AVX512 else 6  # pixels of a tile. Spare rows repeat the last.
-# A tile's row in the table: its pixels, first tap, taps along each axis, and where each pixel reads and writes.
+# A tile's row in the table: its pixels, first tap, taps along each axis, and where they read and write.
 COUNT, FIRST_TAP, TAPS, READS, WRITES, COLUMNS = 0, 1, 2, 5, 5 + ROWS, 5 + 2 * ROWS
 
 

@@ -1,4 +1,4 @@
-"""Pools and RESIZE_BILINEAR. Their loops fill a range of the output's rows, a vector of channels at a time."""
+"""Pools and RESIZE_BILINEAR. Their loops fill some of the output's rows, a vector of channels at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 Number: TypeAlias = Any  # a machine scalar inside compiled code
+Scalar: TypeAlias = Callable[..., Number]  # a function that compiled code can call
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 f32: Any = np.float32

@@ -12,9 +12,10 @@ from harness.backends.cpu_acc.casts import caster
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.fixed_point import rescale
 from harness.backends.cpu_acc.launch import room
-from harness.backends.cpu_acc.loops import Scalar, loop_name, unchanged
+from harness.backends.cpu_acc.loops import loop_name, unchanged
 from harness.backends.cpu_acc.primitives import (
     Number,
+    Scalar,
     add_in_any_order,
     clamp,
     elementwise,

@@ -37,10 +37,12 @@ class ReplayingSession(KernelSession):
         self._streak = 0
         self.replay: Replay | None = None
         # A replay that meets another shape starts over as an ordinary run, so it must leave no trace.
-        self._has_state = bool(self._variables) or any(step.operator.calls_subgraphs for step in steps)
+        self.can_replay = not self._variables and not any(step.operator.calls_subgraphs for step in steps)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        if self._has_state or not self._busy.acquire(blocking=False):  # a replay's memory serves one thread
+        if not (
+            self.can_replay and self._busy.acquire(blocking=False)
+        ):  # a replay's memory serves one thread
             return super().run(inputs)
         try:
             if not (self.replay and self.replay.takes(inputs)):

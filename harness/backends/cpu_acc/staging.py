@@ -93,7 +93,7 @@ def repeat(times: Value, vectors: int | None = 1) -> Iterator[Value]:
 
 
 def least_that_holds(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
-    """Compiles a loop's body for each of these rising sizes. One runs: the first from `count` up, or the last."""
+    """Compiles its body for each of these rising sizes. One runs: the first from `count` up, or the last."""
     builder = count.builder
     end = builder.append_basic_block("sized")
     for size in sizes[:-1]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.loops import Scalar, flat, loop_name, storage
-from harness.backends.cpu_acc.primitives import f32, f64, fma, sqrt
+from harness.backends.cpu_acc.loops import flat, loop_name, storage
+from harness.backends.cpu_acc.primitives import Scalar, f32, f64, fma, sqrt
 from harness.backends.cpu_acc.unary import activation
 from harness.backends.reduction import channel_layout
 from harness.delegate import Kernel

@@ -1,15 +1,13 @@
 """The loop of an elementwise kernel. LLVM vectorizes it, and this tells LLVM how."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from numba import types
 from numba.extending import intrinsic
 
-from harness.backends.cpu_acc.primitives import declare_elementwise
+from harness.backends.cpu_acc.primitives import Scalar, declare_elementwise
 from harness.backends.cpu_acc.staging import Value, repeat
-
-Scalar = Callable[..., Any]
 
 # A polynomial is one long chain of operations, so it takes several vectors at once to fill the processor.
 _VECTORS = 4
@@ -23,7 +21,7 @@ def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]
 
 
 def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
-    """For compiled code: `(start, stop, operands, out, constants)`, of which the third and the last are tuples.
+    """For compiled code: `(start, stop, operands, out, constants)`, with plurals as tuples.
 
     The first function takes an element of each operand and the first constants; a next one, the result so far
     and its own constants. `out` may be one of the operands.

@@ -18,7 +18,7 @@ _HEIGHTS = 1, ROWS // 2, ROWS  # a tile with few pixels has code of its own
 
 
 class Kind(NamedTuple):
-    """The types of a loop. A narrow result is requantized; otherwise it is the sum, and a float is clamped."""
+    """The types of a loop. A narrow result is requantized; any other is the sum, clamped if a float."""
 
     x: str
     sums: str

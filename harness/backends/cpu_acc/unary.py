@@ -7,8 +7,8 @@ from typing import Any
 from harness.backends import fused
 from harness.backends.cpu_acc import fast_functions, functions, loops, primitives
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.loops import Finish, Scalar
-from harness.backends.cpu_acc.primitives import Number, f32, scalar
+from harness.backends.cpu_acc.loops import Finish
+from harness.backends.cpu_acc.primitives import Number, Scalar, f32, scalar
 from harness.backends.quantized import tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names

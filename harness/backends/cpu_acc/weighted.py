@@ -41,7 +41,8 @@ def _largest_sum(layout: Layout) -> int:
 
 def _integer_sums(node: Operation, layout: Layout) -> Kind:
     narrow = node.type != "qint16" and _largest_sum(layout) < 1 << 31 and not is_lanewise(layout)
-    return Kind("int16", *["int32" if narrow else "int64"] * 2, is_lanewise(layout))
+    sums = "int32" if narrow else "int64"
+    return Kind("int16", sums, sums, is_lanewise(layout))
 
 
 def _activation(backend: CpuAcc, node: Operation) -> Kernel:
@@ -57,11 +58,13 @@ def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
     activate, limits = (None, constants) if in_tile else (_activation(backend, node), (-np.inf, np.inf))
 
     def pack(layout: Layout, weights: Array) -> Panels:
-        return _panels(backend, node, layout, weights, Kind(*["float32"] * 3, is_lanewise(layout)))
+        return _panels(
+            backend, node, layout, weights, Kind("float32", "float32", "float32", is_lanewise(layout))
+        )
 
     def run(layout: Layout, x: Array, panels: Panels, bias: Array | None) -> Array:
         offset = None if bias is None else values.widened(backend, bias)
-        y = sums_of(backend, layout, values.widened(backend, x), panels, offset, (0, *limits))
+        y = sums_of(backend, layout, values.widened(backend, x), panels, offset, (0, limits[0], limits[1]))
         return (activate(y) if activate else y).reshape(layout.output)
 
     return kernel_of(node, pack, run)

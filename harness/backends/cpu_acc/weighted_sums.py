@@ -72,11 +72,15 @@ def sums_of(
     backend: CpuAcc, layout: Layout, x: Array, panels: Panels, bias: Array | None = None,
     finish: tuple[int, float, float] = (0, 0, 0), zero_point: int = 0,
 ) -> Array:  # fmt: skip
-    """As (pixels, channels). `finish` is the output's zero point and limits; `zero_point` is that of bytes."""
+    """As (pixels, channels). `finish` is the output's zero point and limits; `zero_point` is the input's."""
     weights, kind = panels
     if bias is None:
         bias = fixed(np.zeros(layout.channels, kind.sums))
-    if (x.dtype, x.shape, bias.dtype, bias.shape[-1]) != (kind.x, layout.input, kind.sums, layout.channels):
+    if (
+        x.dtype != kind.x
+        or bias.dtype != kind.sums
+        or (x.shape, bias.shape[-1]) != (layout.input, layout.channels)
+    ):
         raise TypeError(f"{x.dtype}{x.shape} and {bias.dtype}{bias.shape} do not fit {kind} and {layout}")
     y = room((len(layout.pairs) * layout.pixels, layout.channels), kind.result)
     _, groups, count, _, steps, wide, per_step = weights.shape

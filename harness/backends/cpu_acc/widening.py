@@ -6,11 +6,12 @@ import numpy as np
 
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.primitives import Scalar
 from harness.delegate import Kernel
 from harness.model import Operation
 
 
-def binary(backend: CpuAcc, function: loops.Scalar, node: Operation, constants: Any) -> Kernel:
+def binary(backend: CpuAcc, function: Scalar, node: Operation, constants: Any) -> Kernel:
     """As `loops.binary`. Integers of up to 16 bits and booleans are copied into int32 first."""
     dtype, result = node.inputs[0].dtype, node.output.dtype
     if dtype.kind == "f" or dtype.itemsize >= 4:

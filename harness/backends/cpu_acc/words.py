@@ -1,4 +1,4 @@
-"""A loop's arguments as 64-bit words, so that every loop is called in one way, by Python or by native code."""
+"""A loop's arguments as 64-bit words, so that Python and native code call every loop in one way."""
 
 import ctypes
 import struct

@@ -45,6 +45,7 @@ class Definition:
     plateaus: tuple[float, ...] = ()  # results, other than 0, at which it is flat
     positive: bool = False  # it has no real result below 0
     # For integer and quantized inputs less their zero points: what TFLite demands, in code and in words.
+    # It may look at the last operand only, so that a constant there needs no check in every run.
     requires: tuple[Callable[..., Array], str] | None = None
     requires_of_floats: bool = False  # TFLite demands the same of floats
     integer_function: Callable[..., Array] | None = None  # where plain integers have another definition

@@ -1,0 +1,68 @@
+"""CpuAcc's vector code at other widths than this machine's, and at the very end of its memory."""
+
+import sys
+
+import pytest
+from numba.core.codegen import get_host_cpu_features
+from running import python
+
+# Each input ends at a page that may not be read, so a load beyond it is a crash.
+CHECK = """
+import ctypes, mmap, sys
+import numpy as np
+import harness
+from running import cases
+from harness.accuracy.profiles import STRICT
+from harness.backends.cpu_acc import lanes
+from harness.runner.judge import prepare
+
+def fenced(x):
+    size = -(-x.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + size), mmap.PAGESIZE, 0) == 0
+    copy = memory[size - x.nbytes : size].view(x.dtype).reshape(x.shape)
+    copy[...] = x
+    return copy
+
+count, backends = 0, [harness.get_backend(name) for name in ("CpuAcc", "CpuRef")]
+for pattern in sys.argv[1:]:
+    for case in cases(pattern)[::2]:
+        job, count = prepare(case, STRICT).job, count + 1
+        inputs = [fenced(x) for x in job.feeds[0]]
+        got, wanted = (backend.load(job.model).run(inputs)[0] for backend in backends)
+        if got.dtype.kind == "f":
+            reach = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+            np.testing.assert_allclose(got, wanted, 1e-5, 1e-4 * reach + 1e-37, err_msg=case.name)
+        else:
+            np.testing.assert_array_equal(got, wanted, case.name)
+print(lanes.LANES, count)
+"""
+PATTERNS = [
+    "CONV_2D-float32-images*",
+    "CONV_2D-qint8-per_channel*",
+    "DEPTHWISE_CONV_2D-float32-images*",
+    "DEPTHWISE_CONV_2D-qint8-per_channel*",
+    "MAX_POOL_2D-qint8-filter*",
+    "RESIZE_BILINEAR-qint8-*shape*",
+    "TRANSPOSE-int8-*",
+    "PAD-int8-*",
+    "MUL-float32-shape*",
+]
+PROCESSORS = {
+    "this one": {},
+    "AVX2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"},
+    "no special code, as on Arm": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+@pytest.mark.parametrize("name", PROCESSORS)
+def test_results_are_cpu_refs(name, tmp_path):
+    if name == "AVX2" and "+avx2" not in get_host_cpu_features():
+        pytest.skip("this processor has no AVX2")
+    own_cache = {"NUMBA_CACHE_DIR": str(tmp_path)} if PROCESSORS[name] else {}
+    done = python("-c", CHECK, *PATTERNS, cwd=tmp_path, **PROCESSORS[name], **own_cache)
+    assert done.returncode == 0, done.stderr
+    lanes, count = map(int, done.stdout.split())
+    assert count > 100
+    assert lanes == 8 or name == "this one"

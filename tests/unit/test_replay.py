@@ -1,0 +1,182 @@
+"""CpuAcc records a run and replays it. test_every_case.py checks that on every case; here are the corners."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from models import f32, one_node, tensor
+from running import cases
+
+import harness
+from harness.accuracy.profiles import STRICT
+from harness.backends.cpu_acc import CpuAcc, arena, crew
+from harness.backends.cpu_acc.compiler import compile_shared
+from harness.backends.cpu_acc.recording import Buffer
+from harness.backends.cpu_acc.session import RECORDED_RUN
+from harness.model import write_model
+from harness.ops.builder import GraphBuilder
+
+
+def recorded(model, inputs, **options):
+    session = harness.get_backend("CpuAcc", **options).load(model)
+    for _ in range(RECORDED_RUN):
+        session.run(inputs)
+    assert session.replay
+    return session
+
+
+def network(size=24):
+    """Two residual blocks, as mobile networks have them."""
+    g, rng = GraphBuilder(), np.random.default_rng(0)
+    window = {"padding": "SAME", "stride_h": 1, "stride_w": 1}
+
+    def layer(op, x, shape):
+        return g.call(
+            op,
+            x,
+            g.constant(rng.normal(size=shape) / 4, "f4"),
+            g.constant(rng.normal(size=20), "f4"),
+            **window,
+        )
+
+    y = tensor("x", (1, size, size, 20))
+    for _ in range(2):
+        mixed = layer("CONV_2D", layer("DEPTHWISE_CONV_2D", y, (1, 3, 3, 20)), (20, 1, 1, 20))
+        y = g.call("TANH", g.call("ADD", y, g.call("MUL", mixed, g.constant(rng.normal(size=20), "f4"))))
+    padded = g.call("PAD", y, g.constant([[0, 0], [1, 1], [0, 2], [0, 3]], np.int32))
+    return write_model(g.graph(g.call("SOFTMAX", padded, beta=1.0), y)), rng.normal(
+        size=(6, *y.shape)
+    ).astype("f4")
+
+
+def test_a_network_replays_without_python_and_its_outputs_are_the_callers():
+    model, images = network()
+    session, plain = recorded(model, [images[0]]), harness.get_backend("CpuAcc", replay=False).load(model)
+    assert session.replay.python_steps == []
+    kept = [session.run([x]) for x in images]
+    for outputs, x in zip(kept, images, strict=True):
+        assert [y.tobytes() for y in outputs] == [y.tobytes() for y in plain.run([x])]
+        assert all(y.flags.writeable and y.flags.owndata for y in outputs)
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_threads_change_nothing(threads):
+    model, images = network(64)
+    one, several = (recorded(model, [images[0]], threads=count) for count in (1, threads))
+    assert [stage._threads for stage in several.replay._stages] == [threads]
+    for x in [*images] * 4:
+        assert [y.tobytes() for y in several.run([x])] == [y.tobytes() for y in one.run([x])]
+
+
+def test_several_threads_can_call_one_session():
+    model, images = network()
+    session = recorded(model, [images[0]])
+    wanted = [session.run([x])[0].tobytes() for x in images] * 20
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda x: session.run([x])[0].tobytes(), [*images] * 20)) == wanted
+
+
+def test_inputs_that_were_one_array_need_not_stay_so():
+    x = f32(1, 2)
+    assert recorded(one_node("SUB", x, x), [x, x]).run([f32(5, 7), x])[0].tolist() == [4, 5]
+
+
+def test_any_layout_or_shape_and_bad_input_are_handled_as_before():
+    grid = np.arange(6, dtype="f4").reshape(2, 3)
+    session = recorded(one_node("NEG", grid), [grid])
+    unaligned = np.frombuffer(b"\0" + grid.tobytes(), "f4", offset=1).reshape(2, 3)
+    for x in (grid[::-1], np.asfortranarray(grid), unaligned, grid.T, grid[0], grid):
+        np.testing.assert_array_equal(session.run([x])[0], -x, strict=True)
+    for inputs in ([grid.astype("f8")], [grid, grid], grid[None], [grid.tolist()]):
+        with pytest.raises(harness.InvalidInput):
+            recorded(one_node("NEG", grid), [grid]).run(inputs)
+
+
+def test_values_are_still_checked():
+    a = np.int32([6, 8])
+    session = recorded(one_node("DIV", a, a), [a, a])
+    with pytest.raises(harness.InvalidInput, match=r"node 0 \(DIV\).*must not be zero"):
+        session.run([a, np.int32([1, 0])])
+    assert session.run([a, np.int32([3, 2])])[0].tolist() == [2, 4]
+
+
+def test_a_shape_that_depends_on_values():
+    (case, *_), nothing = cases("WHERE-bool-*"), np.zeros((2, 3), bool)
+    session = recorded(write_model(case.build(STRICT).graph), [nothing])
+    for mask in (nothing, np.eye(2, 3, dtype=bool), ~nothing, nothing):
+        assert session.run([mask])[0].tolist() == np.argwhere(mask).tolist()
+
+
+def test_a_kernel_of_the_users_runs_every_time(monkeypatch):
+    def double(node, x, out):
+        return np.add(x, x, out=out)
+
+    subclass = type("Mine", (CpuAcc,), {})
+    monkeypatch.setattr(CpuAcc, "_entries", {op: list(entries) for op, entries in CpuAcc._entries.items()})
+    g = GraphBuilder()
+    model = write_model(g.graph(g.call("ABS", g.call("NEG", tensor("x", (1,))))))
+    for backend in (subclass, CpuAcc):
+        backend.kernel("ABS", in_place=True)(double)
+        session = backend().load(model)
+        assert [session.run([f32(i)])[0].item() for i in range(6)] == [-2 * i for i in range(6)]
+
+
+def test_a_loop_that_fails_is_an_error_on_any_thread():
+    def loop(start, stop):
+        if stop == 8:
+            raise MemoryError
+
+    failing, backend = compile_shared(loop, "failing"), harness.get_backend("CpuAcc", threads=2)
+    for cost in (1, crew.WORTH_WAKING):
+        for count in (1, 2):
+            with pytest.raises(MemoryError):
+                backend._program([failing.launch((), 8, cost)] * count).run()
+        backend._program([failing.launch((), 7, cost)] * 2).run()
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.data())
+def test_any_graph_replays_to_the_same_outputs(data):
+    g = GraphBuilder([x := tensor("x", (2, 2))])
+    tensors = [x, g.constant([[0.5, -1], [2, 3]], "f4")]
+    makers = {
+        "NEG": lambda a, b: g.call("NEG", a),
+        "ADD": lambda a, b: g.call("ADD", a, b),
+        "view": lambda a, b: g.call("RESHAPE", a, g.constant([2, 2], "i4")),
+        "copy": lambda a, b: g.call("TRANSPOSE", a, g.constant([1, 0], "i4")),
+        "in Python": lambda a, b: g.call("GATHER", a, g.constant([1, 0], "i4")),
+        "half": lambda a, b: g.call(
+            "MUL", a, g.call("SLICE", b, g.constant([1, 0], "i4"), g.constant([1, 2], "i4"))
+        ),
+    }
+    for name in data.draw(st.lists(st.sampled_from(list(makers)), min_size=1, max_size=9)):
+        tensors.append(makers[name](*(data.draw(st.sampled_from(tensors[::-1])) for _ in "ab")))
+    model = write_model(g.graph(tensors[-1], *data.draw(st.lists(st.sampled_from(tensors), max_size=3))))
+    session, fed = recorded(model, [np.ones((2, 2), "f4")]), f32(1, -2, 0.25, 4).reshape(2, 2)
+    wanted = [y.tolist() for y in harness.get_backend("CpuAcc", replay=False).load(model).run([fed])]
+    for _ in range(2):
+        outputs = session.run([fed])
+        for y, right in zip(outputs, wanted, strict=True):
+            assert y.tolist() == right
+            y[...] = 99  # no other output, input or constant may notice
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.integers(0, 300), min_size=1, max_size=8), st.data())
+def test_buffers_that_are_needed_together_do_not_overlap(sizes, data):
+    uses = data.draw(
+        st.lists(st.lists(st.sampled_from([Buffer(size) for size in sizes]), max_size=3), max_size=9)
+    )
+    offsets, total = arena.lay_out(uses)
+    for now in range(len(uses)):
+        live = {*sum(uses[: now + 1], [])} & {*sum(uses[now:], [])}  # noqa: RUF017
+        taken = [at for each in live for at in range(offsets[each], offsets[each] + each.size)]
+        assert len(set(taken)) == len(taken)
+        assert max(taken, default=-1) < total
+
+
+def test_a_chain_reuses_its_memory():
+    buffers = [Buffer(640) for _ in range(9)]
+    assert arena.lay_out([buffers[at : at + 2] for at in range(8)])[1] == 2 * 640
