@@ -34,6 +34,10 @@ class KernelSession:
         }
         known.update(pair for step in steps for pair in zip(step.outputs, step.results or (), strict=False))
         self._constants = {index: to_device(array) for index, array in known.items() if index in read}
+        # The ids of the arrays whose memory they are.
+        self._kept = {
+            id(each) for array in self._constants.values() for each in (array, getattr(array, "base", None))
+        }
         self._variables = [index for index in read if graph.tensors[index].variable]
         self._state: dict[int, Any] = {}
         self.delegated_nodes = tuple(range(len(graph.nodes)))
@@ -64,19 +68,18 @@ class KernelSession:
         return self._walk(operands, lambda step, given, spare: step.run(given, self._device, spare))
 
     def _walk(self, operands: Sequence[Any], run: Callable[[Step, list[Any], Any], list[Any]]) -> list[Any]:
-        values = {**self._constants, **self._state}
+        constants, values = self._constants, dict(self._state)
         values.update(zip(self._graph.inputs, operands, strict=True))
         for step in self._running:
             spare = partial(self._spare_buffer, step, values, operands)
-            results = run(step, [values[index] for index in step.inputs], spare)
+            results = run(step, [values[i] if i in values else constants[i] for i in step.inputs], spare)
             if self._state:
                 results = [self._apart_from_state(array) for array in results]
             values.update(zip(step.outputs, results, strict=True))
             del results
             for index in step.dying:
-                if index not in self._constants:  # those stay, so that `_spare_buffer` sees them
-                    del values[index]
-        return [values[index] for index in self._graph.outputs]
+                values.pop(index, None)
+        return [values[i] if i in values else constants[i] for i in self._graph.outputs]
 
     def reset(self) -> None:
         """Sets every variable tensor to a real zero."""
@@ -105,6 +108,7 @@ class KernelSession:
             if (
                 array.shape == shape
                 and self._owns_memory(array)
+                and id(array) not in self._kept
                 and not any(_overlap(array, o) for o in others)
             ):
                 return array

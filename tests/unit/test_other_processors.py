@@ -43,7 +43,7 @@ PATTERNS = [
     "DEPTHWISE_CONV_2D-float32-images*",
     "DEPTHWISE_CONV_2D-qint8-per_channel*",
     "MAX_POOL_2D-qint8-filter*",
-    "RESIZE_BILINEAR-qint8-*shape*",
+    "RESIZE_BILINEAR-qint8-*",
     "TRANSPOSE-int8-*",
     "PAD-int8-*",
     "MUL-float32-shape*",
