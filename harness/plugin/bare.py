@@ -7,8 +7,15 @@ still take as long as judging a small case.
 import pytest
 
 
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """All tests are one function, whose source pytest would look up for each of them."""
+    for item in session.items[1:]:
+        item.location = (*session.items[0].location[:2], item.name)
+
+
 def pytest_runtest_protocol(item: pytest.Function) -> bool | None:
-    if item.own_markers:  # pytest marks a test that has no parameters at all to be skipped
+    # A test without any parameters is marked to be skipped at its setup. JUnit XML is written at teardown.
+    if item.own_markers or item.config.option.xmlpath:
         return None
     hook = item.config.hook
     item.funcargs.update(item.callspec.params)
