@@ -24,6 +24,7 @@ def _sweep(file: Stored) -> Article:
     passages = [Passage(grid=sweep_text.wrong_ranges(document))] if document["ranges"] else []
     passages += (Passage(sweep_text.failure_text(each), each["message"]) for each in document["failures"])
     return Article(
+        "sweep",
         f"Sweep of {sweep_text.title(document)}",
         document["verdict"],
         list(sweep_text.findings(document)),
@@ -63,11 +64,11 @@ def _comparison(file: Stored) -> Article:
     headings, cells, text_columns = comparison.node_table(rows, backend)
     noted = [[*own, comparison.node_note(row)] for own, row in zip(cells, rows, strict=True)]
     passages.append(Passage("Nodes", grid=Grid([*headings, "note"], noted, text_columns)))
-    seen = {whole["verdict"], *(each["verdict"] for each in (*document["faults"], *document["nodes"]))}
     words = ["compare", *comparison.arguments(document["model"], document.get("inputs", {}))]
     return Article(
+        "comparison",
         f"Comparison of {document['model']['path']} on {backend}, profile {document['profile']}",
-        next((verdict.value for verdict in (*WRONG, Verdict.PASS) if verdict in seen), "unsupported"),
+        _verdict_of(document),
         [
             comparison.tally(rows, backend),
             f"The whole model: {whole['verdict'].replace('_', ' ')}"
@@ -78,9 +79,20 @@ def _comparison(file: Stored) -> Article:
     )
 
 
+def _verdict_of(document: dict[str, Any]) -> str:
+    """That of a comparison, in step with its exit status."""
+    whole = document["whole"]
+    seen = {whole["verdict"], *(each["verdict"] for each in (*document["faults"], *document["nodes"]))}
+    if wrong := [verdict.value for verdict in WRONG if verdict in seen]:
+        return wrong[0]
+    stuck = whole["note"].partition(",")[0] in WRONG  # it did not get through, and no node is to blame
+    return "pass" if Verdict.PASS in seen and not stuck else "not judged"
+
+
 def _reproducer(file: Stored) -> Article:
     document, result = file.document, file.document["result"]
     return Article(
+        "reproducer",
         f"Reproducer of {result['case']} on {result['backend']}",
         result["verdict"],
         [document["caveat"]] if "caveat" in document else [],

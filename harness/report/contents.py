@@ -1,5 +1,6 @@
 """What a report says, in whichever form."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -22,8 +23,7 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Article:
-    """A sweep, a comparison or a reproducer."""
-
+    kind: str  # sweep, comparison or reproducer
     title: str
     verdict: str
     lines: list[str]
@@ -69,12 +69,11 @@ class Report:
             names = few(section.column.label for section in self.sections if section.faults)
             wrong = counted(sum(len(group.cases) for group in groups), "wrong result")
             findings.append(f"{wrong} in {counted(len(groups), 'group')}, on {names}")
-        if faulty := [article.title for article in self.articles if article.verdict in WRONG]:
-            findings.append(
-                f"{faulty[0]} found a fault" + f", as did {len(faulty) - 1} more" * (len(faulty) > 1)
-            )
+        if faulty := Counter(article.kind for article in self.articles if article.verdict in WRONG):
+            findings.append(f"a fault in {' and '.join(counted(n, kind) for kind, n in faulty.items())}")
         if findings:
-            return "; ".join(findings + ["results are missing"] * self._gaps)
+            sentence = "; ".join(findings + ["results are missing"] * self._gaps)
+            return sentence[0].upper() + sentence[1:]
         if self.status:
             return f"{'Results are missing' if self._gaps else 'Nothing was judged'}, so this is not a pass"
         known = sum(section.column.counts[Verdict.KNOWN] for section in self.sections)

@@ -40,5 +40,5 @@ def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> st
 
 
 def markdown_text(text: str) -> str:
-    """On one line, and without emphasis, links, mentions, emoji, formulas or HTML."""
+    """On one line, and with a backslash before whatever could start markup."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

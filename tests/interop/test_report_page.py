@@ -4,8 +4,8 @@ import json
 import shlex
 
 import pytest
-from running import ROOT, cases, handle, results
-from stored import HOSTILE, browser_path, chromium, document, hostile_results, reported, result, run_main
+from running import ROOT, cases, command, handle, results
+from stored import HOSTILE, browser_path, chromium, document, hostile_results, reported, result
 
 from harness.report.page.assembly import as_html
 from harness.report.stored.fields import visible
@@ -111,7 +111,7 @@ def test_the_keyboard_alone(opened):
     assert not page.get_by_role("dialog").is_visible()
 
 
-def test_a_real_failure_shows_its_elements_its_plot_and_a_command_that_works(opened, capsys):
+def test_a_real_failure_shows_its_elements_its_plot_and_a_command_that_works(opened, tmp_path):
     found = results(handle("misbehaving:ReluForRelu6"), cases("RELU6-float32-[vn]a*"))
     flags = {"ReluForRelu6": {"flags": [["backend", "misbehaving:ReluForRelu6"]]}}
     page = opened(document(*map(vars, found), backends=flags))
@@ -123,8 +123,8 @@ def test_a_real_failure_shows_its_elements_its_plot_and_a_command_that_works(ope
     assert detail.locator("path.outside").get_attribute("d").count("M") == outside > 0
     words = shlex.split(detail.locator("code").last.inner_text())
     assert words[:3] == ["tflite-harness", "repro", wrong.case]
-    status, out, _ = run_main(capsys, *shlex.split(detail.locator("code").first.inner_text())[1:])
-    assert (status, f"FAIL {wrong.case} on ReluForRelu6" in out) == (1, True)
+    done = command(*shlex.split(detail.locator("code").first.inner_text())[1:], cwd=tmp_path)
+    assert (done.returncode, f"FAIL {wrong.case} on ReluForRelu6" in done.stdout) == (1, True)
 
 
 def test_text_stays_text(opened):

@@ -59,7 +59,7 @@ function article({ title, verdict, lines, passages, command: line, plots }) {
   return el(
     "article",
     {},
-    el("h2", {}, mark(stateOfVerdict(verdict)), el("span", {}, `${title}: ${verdict}`)),
+    el("h2", {}, mark(verdict === "not judged" ? "unavailable" : stateOfVerdict(verdict)), el("span", {}, `${title}: ${verdict}`)),
     lines.map((text) => el("p", {}, text)),
     plots.length > 0 && el("div", { class: "plots" }, plots.map(plot)),
     passages.map(passage),

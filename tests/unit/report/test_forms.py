@@ -1,5 +1,6 @@
 """The job summary, the terminal's table and the command that writes them."""
 
+import json
 import re
 import shlex
 
@@ -105,3 +106,28 @@ def test_the_manuals_commands_parse_and_its_sample_is_real(monkeypatch, capsys):
     ((line, output),) = re.findall(r"\$ tflite-harness (.*?)\n(.*?)```", page, re.DOTALL)
     monkeypatch.chdir(ROOT)
     assert run_main(capsys, *line.split())[1] == output
+
+
+@pytest.mark.parametrize(
+    ("whole", "status"),
+    [
+        ({"verdict": "pass", "note": ""}, 0),
+        ({"verdict": "fail", "note": ""}, 1),
+        ({"verdict": "not_judged", "note": "crash, which the inputs or the runtime may cause: it died"}, 2),
+    ],
+)
+def test_a_comparison_whose_nodes_pass_has_the_status_of_the_whole_model(whole, status):
+    content = json.loads((ROOT / "fixtures" / "stored" / "compare_1.json").read_text())
+    nodes = [node | {"verdict": "pass"} for node in content["nodes"]]
+    assert reported(content | {"faults": [], "nodes": nodes, "whole": whole}).status == status
+
+
+def test_a_reproducers_report():
+    content = {
+        "schema": 1,
+        "command": "tflite-harness repro A",
+        "result": result(verdict="crash", message="died"),
+    }
+    markdown = as_markdown(reported(content))
+    for words in ("A fault in 1 reproducer", "died", "rerun: tflite-harness repro A"):
+        assert words in markdown
