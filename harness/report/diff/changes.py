@@ -18,6 +18,7 @@ class Kind(Enum):
     LESS_ACCURATE = "accuracy clearly worse"
     EXCUSED = "worse, but listed as known"
     OTHER_BOUND = "a larger share of a bound that may have changed"
+    PERHAPS_LOST = "errors of an incomplete run, which may be outputs that did not come back"
     FIXED = "fixed"
     SUPPORT_GAINED = "support gained"
     MORE_ACCURATE = "accuracy clearly better"
@@ -52,8 +53,8 @@ def ran(result: Result | None) -> bool:
     return result is not None and result.actual != Verdict.UNAVAILABLE
 
 
-def kind_of(old: Result | None, new: Result | None, same_bounds: bool = True) -> Kind | None:
-    """None if nothing changed that matters."""
+def kind_of(old: Result | None, new: Result | None, same_bounds: bool, complete: bool) -> Kind | None:
+    """None if nothing changed that matters. `complete` is about the new run."""
     if old is None or not ran(old):
         return (
             None if new is None or not ran(new) else Kind.ADDED_WRONG if new.verdict in WRONG else Kind.ADDED
@@ -67,6 +68,8 @@ def kind_of(old: Result | None, new: Result | None, same_bounds: bool = True) ->
     kind = _accuracy(old, new) if old.actual == new.actual else _verdicts(old.actual, new.actual)
     if kind is Kind.LESS_ACCURATE and not same_bounds:
         return Kind.OTHER_BOUND
+    if kind is Kind.NEW_FAILURE and new.verdict == Verdict.ERROR and not complete:
+        return Kind.PERHAPS_LOST
     return Kind.EXCUSED if kind in REGRESSIONS and new.verdict == Verdict.KNOWN else kind
 
 

@@ -93,9 +93,13 @@ def _compared(label: str, earlier: Column | None, later: Column | None) -> Pair:
     old, new = ({r.case: r for r in column.results} if column else {} for column in (earlier, later))
     parts = [part for column in (earlier, later) if column for part in column.parts]
     same_bounds = len({str(part.file.document.get("versions", {}).get("harness")) for part in parts}) == 1
+    unfinished = (
+        part for part in (later.parts if later else ()) if not part.file.document.get("complete", True)
+    )
+    doubtful = {result.case for part in unfinished for result in part.results}
     changes, compared = [], 0
     for case in sorted(old.keys() | new.keys()):
-        kind = kind_of(old.get(case), new.get(case), same_bounds)
+        kind = kind_of(old.get(case), new.get(case), same_bounds, case not in doubtful)
         compared += ran(old.get(case)) and kind not in NOT_COMPARED
         if kind:
             changes.append(Change(kind, old.get(case), new.get(case)))

@@ -101,6 +101,13 @@ def test_an_incomplete_new_run_is_no_pass_and_no_regression(diff):
     assert (diff(whole, partial)[0], diff(partial, whole)[0]) == (2, 0)
 
 
+def test_an_output_that_a_board_did_not_return_is_no_regression(diff):
+    error, wrong = (
+        document(STEADY, result(verdict=verdict), complete=False) for verdict in ("error", "fail")
+    )
+    assert [diff(document(STEADY, result()), new)[0] for new in (error, wrong)] == [2, 1]
+
+
 def test_folders_of_shards(tmp_path, capsys):
     (tmp_path / "new").mkdir()
     old = saved(tmp_path / "old.json", document(STEADY, result()))
