@@ -9,7 +9,7 @@ from harness.diagnose.specimen import Specimen
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import operator_of
-from harness.report.wording import counted as counted
+from harness.report.wording import counted
 
 _MOST_VALUES = 24
 _MOST_EXCEPTIONS = 6
