@@ -94,6 +94,8 @@ class Recorder:
         self._calls = []
         self._complete = not step.awaited and not step.operator.refuses_values(step.operation)
         results = step.run(operands, device, spare)
+        if step.in_place and not self._calls:  # then numpy has written to the operand's buffer
+            self.missed()
         if self._complete and all(isinstance(self._find(each), Place) for each in results):
             self._actions += self._calls
             return results
