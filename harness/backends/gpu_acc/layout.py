@@ -8,7 +8,7 @@ from harness.delegate import Kernel
 
 _NAME = "RESCALE_PART_uint8"
 
-declare(_NAME, f"UNARY({_NAME}, uint8, uint8, float, rescale_part(x, k))", "layout")
+declare(_NAME, f"UNARY({_NAME}, 1, uint8, uint8, float, rescale_part(x, k))", "layout")
 
 
 def rescaler(backend: CudaBackend, rescaling: concatenation.Rescaling) -> Kernel:
