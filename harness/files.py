@@ -36,6 +36,19 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_new(path: Path, content: bytes) -> None:
+    """Raises FileExistsError rather than replace a file."""
+    if is_stream(path):
+        path.write_bytes(content)
+        return
+    path.touch(exist_ok=False)  # takes the name
+    try:
+        write_whole(path, content)
+    except BaseException:
+        path.unlink()
+        raise
+
+
 def json_bytes(document: Any) -> bytes:
     return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
 

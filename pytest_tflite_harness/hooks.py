@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_tflite_harness import flags
-from pytest_tflite_harness.options import given_in
+from pytest_tflite_harness.options import LOCAL, ORDERS, PROBLEM, given_in
 
 if TYPE_CHECKING:
     from harness.plugin.run import HarnessRun
@@ -25,10 +25,20 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Gen
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if given_in(config.option):
+    if hasattr(config, "workerinput"):
+        return
+    by_command = any(hasattr(plugin, "uses_harness") for plugin in config.invocation_params.plugins or ())
+    if by_command or given_in(config.option):
         _run(config)
-    if config.pluginmanager.hasplugin("xdist") and not hasattr(config, "workerinput"):
+    if hasattr(config.hook, "pytest_configure_node"):  # xdist is there, under whatever name
         config.pluginmanager.register(_Controller(config))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> None:
+    """A worker starts only now, when it can tell its controller of a problem."""
+    if ORDERS in getattr(session.config, "workerinput", ()):
+        _run(session.config)
 
 
 class _Controller:
@@ -41,6 +51,13 @@ class _Controller:
         if hasattr(report, "harness_results") and not self._config.pluginmanager.hasplugin(_RUN):
             _run(self._config).gathering.pytest_runtest_logreport(report)
 
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[LOCAL] = bool(self._config.option.numprocesses)
+
+    def pytest_testnodedown(self, node: Any) -> None:
+        if problem := getattr(node, "workeroutput", {}).get(PROBLEM):
+            pytest.exit(f"worker {node.gateway.id}: {problem}", returncode=2)
+
 
 def _run(config: pytest.Config) -> "HarnessRun":
     if not config.pluginmanager.hasplugin(_RUN):
@@ -50,6 +67,7 @@ def _run(config: pytest.Config) -> "HarnessRun":
         try:
             config.pluginmanager.register(HarnessRun(config), _RUN)
         except UsageError as error:
+            getattr(config, "workeroutput", {})[PROBLEM] = str(error)
             pytest.exit(str(error), returncode=2)
     run: HarnessRun = config.pluginmanager.getplugin(_RUN)
     return run

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+# What an xdist controller and its workers tell each other.
+ORDERS, LOCAL, PROBLEM = "harness_orders", "harness_local", "harness_problem"
+
 OPTIONS: dict[str, dict[str, Any]] = {
     "backend": {
         "action": "append",
@@ -29,6 +32,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "quick (about a tenth of the cases), default, or thorough (adds random cases)",
     },
     "seed": {"metavar": "N", "help": "chooses the random cases of --depth thorough (default: 0)"},
+    "shard": {"metavar": "I/N", "help": "only part I of N even parts of the chosen cases, such as 2/4"},
     "profile": {"metavar": "P", "help": "strict, standard or fp16 (default: each backend's own)"},
     "backend-option": {
         "action": "append",

@@ -28,11 +28,13 @@ jobs:
       - run: .ci/run
 
   conformance:
-    name: ${{ matrix.title }}
+    name: ${{ matrix.title }}, shard ${{ matrix.shard }} of 2
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
       matrix:
+        backend: [CpuRef, CpuAcc, CudaOnHost]
+        shard: [1, 2]
         include:
           - backend: CpuRef
             title: CpuRef
@@ -42,23 +44,27 @@ jobs:
             title: GpuAcc compile and host checks (no GPU)
     env:
       BACKEND: ${{ matrix.backend }}
+      SHARD: ${{ matrix.shard }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
       - name: Compile the CUDA kernels with NVRTC
-        if: matrix.backend == 'CudaOnHost'
+        if: matrix.backend == 'CudaOnHost' && matrix.shard == 1
         run: |
           make .venv/has-gpu
           .venv/bin/python -c 'from harness.backends.gpu_acc import nvrtc; nvrtc.library()'
           make test ARGS="tests/interop/test_cuda_without_a_gpu.py"
-      - run: make conformance ARGS="-k $BACKEND --require-backend $BACKEND --json=results-$BACKEND.json"
+      - run: >-
+          make conformance
+          ARGS="-k $BACKEND --require-backend $BACKEND --shard=$SHARD/2 --json=results-$BACKEND-$SHARD.json"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: results-${{ matrix.backend }}
-          path: results-${{ matrix.backend }}.json
+          name: results-${{ matrix.backend }}-${{ matrix.shard }}
+          path: results-${{ matrix.backend }}-${{ matrix.shard }}.json
+          overwrite: true
 
   mutation:
     name: Mutation score and false alarms
@@ -84,7 +90,39 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      - run: make conformance ARGS="-k $BACKEND --require-backend $BACKEND --known-failures=shipped:$BACKEND"
+      - run: >-
+          make conformance
+          ARGS="-k $BACKEND --require-backend $BACKEND --known-failures=shipped:$BACKEND --json=results-$BACKEND.json"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ matrix.backend }}
+          path: results-${{ matrix.backend }}.json
+          overwrite: true
+
+  report:
+    name: One report of all backends and shards
+    needs: [conformance, litert]
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: pip install --quiet --constraint constraints.txt .
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          merge-multiple: true
+          path: results
+      - run: tflite-harness report results --html report.html --markdown >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: report
+          path: report.html
+          overwrite: true
 
   gpu:
     name: GpuAcc on a GPU

@@ -9,6 +9,7 @@ import pytest
 
 from harness import suites
 from harness.cli.page import with_page
+from harness.errors import UsageError
 from harness.plugin.settings import Checked, Settings
 from harness.plugin.signals import handling
 from pytest_tflite_harness.options import given_in
@@ -19,7 +20,6 @@ _UNUSED_PLUGINS = ("cacheprovider", "logging", "doctest", "pastebin", "subtests"
 @handling(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
 @with_page
 def run(arguments: argparse.Namespace) -> int:
-    folder = Path(suites.__file__).parent
     given = given_in(arguments)
     flags = [f"--junit-xml={arguments.junit_xml}"] if arguments.junit_xml else []
     for name, value in given.items():
@@ -30,21 +30,33 @@ def run(arguments: argparse.Namespace) -> int:
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
     # Checked before pytest starts, so that a slip gets the command's own one line.
-    settings = Settings(given, "", Path.cwd())
+    settings = Settings(given, "", Path.cwd(), remote=bool(arguments.workers))
     for spec in settings.backends:
         if spec.isolated:
             settings.handle(spec)  # one that cannot start is then tried once, not in every xdist process
     status = pytest.main(
         [
-            str(folder),
-            f"--config-file={folder / 'pytest.ini'}",
-            f"--rootdir={folder}",
+            *_where(arguments),
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
             *("-p", "xdist.plugin", "-p", "pytest_tflite_harness.hooks", "-p", "harness.plugin.bare"),
             *(word for name in _UNUSED_PLUGINS for word in ("-p", f"no:{name}")),
-            *("-q", "-rN", "-n", arguments.processes or "0"),
+            *("-q", "-rN"),
             *flags,
         ],
         plugins=[Checked(settings)],
     )
     return int(status) if status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 2
+
+
+def _where(arguments: argparse.Namespace) -> list[str]:
+    """Where the suites are, and where they run."""
+    if not arguments.workers:
+        folder = Path(suites.__file__).parent
+        configured = (f"--config-file={folder / 'pytest.ini'}", f"--rootdir={folder}")
+        return [str(folder), *configured, "-n", arguments.processes or "0"]
+    if arguments.processes:
+        raise UsageError("-n does not go with --tx; for N processes there, write --tx 'N*SPEC'")
+    # The workers get these words too, so none may be a path of this machine.
+    workers = [f"--tx={spec}" for spec in arguments.workers]
+    workers.append("--max-worker-restart=0")  # xdist would wait without end for a machine that has gone
+    return ["--pyargs", suites.__name__, f"--config-file={os.devnull}", "--dist=load", *workers]

@@ -69,7 +69,7 @@ class Judging:
         ) -> None:
             __tracebackhide__ = True
             call = next(calls)
-            label = _label(item, spec) + (f"-{call}" if call > 1 else "")
+            label = label_of(item, spec) + (f"-{call}" if call > 1 else "")
             case = user_case(label, op, arguments, op_options, quantization)
             if self._settings.selection.selects(case):
                 self.check([case], spec, item)
@@ -98,7 +98,7 @@ class Judging:
         return report
 
 
-def _label(item: pytest.Function, spec: BackendSpec) -> str:
+def label_of(item: pytest.Function, spec: BackendSpec) -> str:
     """The test's id without the backend, so that the case has one name on all of them."""
     test, _, parameters = item.nodeid.partition("[")
     parameters = f"-{parameters.removesuffix(']')}-".replace(f"-{spec.name}-", "-", 1)

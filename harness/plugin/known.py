@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.backends import registry
 from harness.errors import UsageError
-from harness.files import check_writable, is_stream
+from harness.files import check_writable, write_new
 from harness.ops import all_cases
 from harness.plugin.values import path_in
 from harness.report.known_draft import draft
@@ -18,9 +18,19 @@ from harness.runner.result import Result, Verdict
 
 
 class KnownFailures:
-    def __init__(self, given: Mapping[str, Any], folder: Path, results_path: Path | None) -> None:
+    """A worker is handed the `entries` that its controller has read."""
+
+    def __init__(
+        self,
+        given: Mapping[str, Any],
+        folder: Path,
+        results_path: Path | None,
+        entries: list[Entry] | None = None,
+    ) -> None:
         self.files = list(dict.fromkeys(given.get("known-failures", ())))
-        self.entries = [entry for name in self.files for entry in read_entries(_locate(name, folder), name)]
+        if entries is None:
+            entries = [entry for name in self.files for entry in read_entries(_locate(name, folder), name)]
+        self.entries = entries
         self.strict = "strict-known" in given
         if self.strict and not self.files:
             raise UsageError("--strict-known needs --known-failures FILE")
@@ -45,21 +55,20 @@ class KnownFailures:
     def listing(self, case: str) -> list[Entry]:
         return self._index.listing(case) if self.entries else []
 
-    def stale(self, results: Sequence[Result]) -> list[Stale]:
+    def stale(self, results: Sequence[Result], unrun: Sequence[str] = ()) -> list[Stale]:
+        """`unrun` are cases that exist although the suites may lack them, as another shard's random ones."""
         if not self.entries:
             return []
         # A backend that did not run might need any entry. But a run has GpuAcc without asking for it.
         specs = registry.registered().values()
         ours = {spec.name for spec in specs if spec.default and spec.origin == registry.BUILT_IN}
         relevant = [r for r in results if r.verdict != Verdict.UNAVAILABLE or r.backend not in ours]
-        return find_stale(self.entries, relevant, self._suite)
+        return find_stale(self.entries, relevant, [*self._suite, *unrun])
 
-    def write_draft(self, results: Sequence[Result]) -> None:
+    def write_draft(self, results: Sequence[Result], unrun: Sequence[str] = ()) -> None:
         """Raises OSError, also where a file has appeared there during the run."""
         assert self.draft_path
-        text = draft(results, self._suite)
-        with self.draft_path.open("w" if is_stream(self.draft_path) else "x", encoding="utf-8") as file:
-            file.write(text)
+        write_new(self.draft_path, draft(results, [*self._suite, *unrun]).encode())
 
 
 def _locate(name: str, folder: Path) -> Path:

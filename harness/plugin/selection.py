@@ -11,7 +11,9 @@ from harness.cases.matching import PatternIndex
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, all_cases, find_operator
 from harness.plugin import values
+from harness.plugin.sharding import Shard
 from harness.runner.result import is_users
+from harness.runner.scope import Scope
 
 
 class Selection:
@@ -23,13 +25,29 @@ class Selection:
         if "seed" in given and self.depth != THOROUGH:
             raise UsageError("--seed needs --depth thorough; the other cases are seeded from their names")
         self.seed = values.seed(given.get("seed", "0")) if self.depth == THOROUGH else None
+        self.shard = Shard.parse(given["shard"]) if "shard" in given else None
         self._patterns = given.get("case", ())
         for pattern in self._patterns:
-            if not is_users(pattern) and not any(fnmatchcase(case.name, pattern) for case in self.cases):
+            if not is_users(pattern) and not any(fnmatchcase(case.name, pattern) for case in self._whole):
                 raise self._no_such_case(pattern)
 
     @cached_property
     def cases(self) -> list[Case]:
+        if not self.shard:
+            return self._whole
+        ours = self.shard.part(case.name for case in self._whole)
+        return [case for case in self._whole if case.name in ours]
+
+    @property
+    def scope(self) -> Scope:
+        if not self.shard:
+            return Scope(self.depth, self.seed)
+        names = [case.name for case in self._whole]
+        return Scope(self.depth, self.seed, self.shard.record(names), names)
+
+    @cached_property
+    def _whole(self) -> list[Case]:
+        """Those of all shards."""
         # Listing the cases of every operator takes a while, and most patterns name theirs.
         named = {pattern.partition("-")[0] for pattern in self._patterns}
         ops = self.ops or (named if named <= OPERATORS.keys() else ())

@@ -1,6 +1,5 @@
 """What the user asked for, checked before anything runs."""
 
-import json
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,21 +12,19 @@ from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import UsageError, unknown
-from harness.files import check_writable
 from harness.plugin import keywords, values
 from harness.plugin.known import KnownFailures
+from harness.plugin.orders import Orders, has_remote_workers
 from harness.plugin.selection import Selection
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.result import BackendInfo
-from pytest_tflite_harness.options import given_in
-
-VETTED = "harness_vetted"  # the key under which an xdist controller tells its workers what it started
+from pytest_tflite_harness.options import LOCAL, ORDERS, given_in
 
 
 class Settings:
     """Raises UsageError for anything that does not exist.
 
-    `vetted` is given in an xdist worker: the backends that the controller started, by name.
+    `orders` are given in an xdist worker. A controller of `remote` workers leaves the backends to them.
     """
 
     def __init__(
@@ -35,21 +32,28 @@ class Settings:
         given: Mapping[str, Any],
         keyword: str,
         folder: Path,
-        vetted: Mapping[str, BackendInfo] | None = None,
+        orders: Orders | None = None,
+        remote: bool = False,
     ) -> None:
-        self._given, self._vetted = given, vetted
+        self._given, self._remote = given, remote
+        self._vetted = (orders.vetted or {}) if orders else None
+        self.is_remote_worker = orders is not None and orders.vetted is None
         self.selection = Selection(given)
         self.profile = find_profile(given["profile"]) if "profile" in given else None
-        self.json = values.path_in(folder, given["json"]) if "json" in given else None
-        if self.json:
-            check_writable(self.json)
-        self.known = KnownFailures(given, folder, self.json)
+        self.json = values.results_path(given, folder)
+        self.known = KnownFailures(given, folder, self.json, orders.entries if orders else None)
         self.timeout = values.seconds(given.get("timeout", DEFAULT_TIMEOUT))
         self.options = dict(map(values.backend_option, given.get("backend-option", ())))
 
         self._folder = folder
         self._handles: dict[str, BackendHandle] = {}
         self._found: dict[str, BackendSpec] = {}
+        self.backends: list[BackendSpec] = []
+        self.required: list[BackendSpec] = []
+        if not remote:
+            self._choose_backends(given, keyword)
+
+    def _choose_backends(self, given: Mapping[str, Any], keyword: str) -> None:
         self._delegate = self._start_delegate()
         chosen = [self._find(name) for name in given.get("backend", ())]
         chosen += [self._delegate] if self._delegate else []
@@ -78,8 +82,13 @@ class Settings:
     def started(self) -> dict[str, BackendInfo]:
         return {name: handle.info for name, handle in self._handles.items()}
 
+    def orders(self) -> Orders:
+        return Orders(dict(self._given), self.known.entries, None if self._remote else self.started())
+
     def surely_unavailable(self, spec: BackendSpec) -> bool:
         """The same in every xdist process. It starts no worker, since a fixture may yet prepare for one."""
+        if self.is_remote_worker:  # its neighbour may have the device
+            return False
         if not spec.isolated:
             return bool(self.handle(spec).info.unavailable)
         info = (self.started() if self._vetted is None else self._vetted).get(spec.name)
@@ -167,14 +176,20 @@ class Checked:
     """Given to pytest as a plugin, it hands over settings that exist already, with their started backends."""
 
     settings: Settings
+    uses_harness = True  # the hooks look for this, since they must not import us to find out
 
 
 def settings_for(config: pytest.Config) -> Settings:
     for plugin in config.invocation_params.plugins or ():
         if isinstance(plugin, Checked):
             return plugin.settings
-    vetted = None
+    given, orders = given_in(config.option), None
     if hasattr(config, "workerinput"):
-        infos = json.loads(config.workerinput.get(VETTED, "{}"))
-        vetted = {name: BackendInfo(**fields) for name, fields in infos.items()}
-    return Settings(given_in(config.option), config.option.keyword, config.invocation_params.dir, vetted)
+        # A controller without options of ours has not heard of the harness yet.
+        sent = config.workerinput.get(ORDERS)
+        orders = (
+            Orders.unpacked(sent) if sent else Orders(vetted={} if config.workerinput.get(LOCAL) else None)
+        )
+        given = orders.given
+    folder = config.invocation_params.dir
+    return Settings(given, config.option.keyword, folder, orders, has_remote_workers(config))

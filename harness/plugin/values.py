@@ -3,15 +3,24 @@
 import json
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from harness.errors import UsageError
+from harness.files import check_writable
 
 
 def path_in(folder: Path, text: str) -> Path:
     # Unlike Path.expanduser, this leaves an unknown ~name as it is.
     return folder / os.path.expanduser(text)  # noqa: PTH111
+
+
+def results_path(given: Mapping[str, Any], folder: Path) -> Path | None:
+    if "json" not in given:
+        return None
+    check_writable(path := path_in(folder, given["json"]))
+    return path
 
 
 def seconds(text: Any, what: str = "the timeout") -> float:

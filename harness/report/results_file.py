@@ -1,7 +1,7 @@
 """The JSON file of a run. docs/results.md describes the format."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,9 @@ def write_results(
     depth: str = DEFAULT,
     seed: int | None = None,
     shard: dict[str, Any] | None = None,
+    elsewhere: Mapping[str, Any] | None = None,
 ) -> None:
-    """The file is replaced whole or not at all."""
+    """The file is replaced whole or not at all. `elsewhere` describes the machines that ran the cases."""
     profiles = {result.profile for result in results if result.verdict != "unavailable"}
     document = {
         "schema": SCHEMA,
@@ -34,6 +35,7 @@ def write_results(
         "shard": shard,
         "profile": profiles.pop() if len(profiles) == 1 else None,
         **environment(backends),
+        **(elsewhere or {}),
         "stale": [vars(each) for each in stale],
     }
     # A line for each result suits grep, and takes half the space and a fraction of the time of indenting.

@@ -14,6 +14,13 @@ def run(parser: argparse.ArgumentParser) -> None:
     for name, settings in OPTIONS.items():
         parser.add_argument(f"--{name}", dest=destination(name), **settings)
     parser.add_argument("-n", dest="processes", metavar="N", type=processes, help="processes to use, or auto")
+    parser.add_argument(
+        "--tx",
+        dest="workers",
+        metavar="SPEC",
+        action="append",
+        help="a pytest-xdist worker, such as ssh=lab1//python=env/bin/python; repeatable",
+    )
 
 
 def plan(parser: argparse.ArgumentParser) -> None:

@@ -28,7 +28,9 @@ def find_stale(entries: Sequence[Entry], results: Sequence[Result], suite: Seque
     """`suite` names every case that exists. What did not run is never held against a pattern."""
     runs: dict[tuple[str, str], dict[str, str]] = {}
     for result in results:
-        runs.setdefault((result.backend, result.profile), {})[result.case] = result.actual
+        outcomes = runs.setdefault((result.backend, result.profile), {})
+        if outcomes.get(result.case, Verdict.PASS) == Verdict.PASS:  # with --dist each, on every worker
+            outcomes[result.case] = result.actual
     names = sorted({*suite, *(result.case for result in results)})
     matched: dict[str, list[str]] = {pattern: [] for entry in entries for pattern in entry.cases}
     index = PatternIndex(matched)
