@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 import harness
-from harness.cli.grammar import bench, faults, reports, suites, sweep
+from harness.cli.grammar import bench, boards, faults, reports, suites, sweep
 from harness.errors import UsageError, unknown
 
 
@@ -29,6 +29,18 @@ COMMANDS = {
         "old.json new.json",
         reports.diff,
         "diff",
+    ),
+    "export": Command(
+        "write cases as files, with a runner, for a board that cannot run the harness",
+        "cases --op CONV_2D --profile fp16",
+        boards.export,
+        "export",
+    ),
+    "judge": Command(
+        "judge the outputs that a board returned for an export",
+        "cases --known-failures known.toml --json results.json",
+        boards.judge,
+        "judge",
     ),
     "sweep": Command(
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",

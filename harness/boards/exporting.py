@@ -1,0 +1,97 @@
+"""Writes an export. docs/board-format.md describes the folder."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import harness
+from harness.accuracy.profiles import Profile
+from harness.boards import expectations, run_on_board
+from harness.boards.run_on_board import (
+    FORMAT,
+    MANIFEST,
+    MANIFEST_MARK,
+    MODEL,
+    Form,
+    checksum,
+    id_of,
+    with_count,
+)
+from harness.cases import Case
+from harness.errors import UsageError
+from harness.files import write_whole
+from harness.runner.judge import prepare
+from harness.runner.scope import Scope
+
+RUNNER = Path(run_on_board.__file__)
+CASES, EXPECTED = "cases", "expected"
+
+
+def check_empty(folder: Path) -> None:
+    """So nothing is replaced, and no earlier outputs lie beside the new cases."""
+    try:
+        if (folder.exists() or folder.is_symlink()) and any(folder.iterdir()):
+            raise UsageError(f"will not export into {folder}, which is not empty; name a new folder")
+    except OSError as error:
+        raise UsageError(f"cannot export into {folder}: {error.strerror}") from None
+
+
+def export(folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope) -> None:
+    """The manifest comes last, so a folder that has one is whole. After an error nothing is left."""
+    check_empty(folder)
+    try:
+        with ExitStack() as undo:
+            if not folder.exists():
+                folder.mkdir(parents=True)
+                undo.callback(_remove_if_empty, folder)
+            for name in (CASES, EXPECTED):
+                (folder / name).mkdir()  # of two exports at once, the second stops here
+                undo.callback(shutil.rmtree, folder / name, ignore_errors=True)
+            lines = list(_header(folder, profile, scope))
+            for case in cases:
+                lines += _write_case(folder, case, profile)
+            undo.callback((folder / RUNNER.name).unlink, missing_ok=True)
+            shutil.copyfile(RUNNER, folder / RUNNER.name)
+            text = "\n".join([f"{MANIFEST_MARK} {FORMAT}", f"id {id_of(lines)}", *lines, ""])
+            write_whole(folder / MANIFEST, text.encode())
+            undo.pop_all()
+    except OSError as error:
+        raise UsageError(f"cannot export into {folder}: {error.strerror}") from None
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _header(folder: Path, profile: Profile, scope: Scope) -> Iterator[str]:
+    yield f"harness {harness.__version__}"
+    yield f"profile {profile.name}"
+    yield f"depth {scope.depth}"
+    if scope.seed is not None:
+        yield f"seed {scope.seed}"
+    if scope.shard:
+        yield "shard {index} {count} {cases} {selection}".format(**scope.shard)
+        yield f"selection {_store(folder / EXPECTED / 'selection.txt', ' '.join(scope.names).encode())}"
+
+
+def _write_case(folder: Path, case: Case, profile: Profile) -> Iterator[str]:
+    prepared, own = prepare(case, profile), folder / CASES / case.name
+    own.mkdir()
+    yield f"case {case.name} {case.op} {case.dtype} {prepared.digest}"
+    yield f"model {_store(own / MODEL, prepared.job.model)}"
+    yield f"nodes {with_count(prepared.job.nodes)}"
+    for number, run in enumerate(prepared.trial.runs):
+        yield f"run {number}"
+        for index, x in enumerate(run.inputs):
+            yield f"input {_store(own / f'input.{number}.{index}.bin', x.tobytes())} {Form(x.dtype, x.shape)}"
+        for form in (Form(expected.dtype, expected.shape) for expected in run.expected):
+            yield f"output {form.size} {form}"
+    packed = expectations.pack(prepared.trial.runs, prepared.trial.note)
+    yield f"expected {_store(folder / EXPECTED / f'{case.name}.bin', packed)}"
+
+
+def _store(path: Path, content: bytes) -> str:
+    path.write_bytes(content)
+    return f"{path.name} {len(content)} {checksum(content)}"

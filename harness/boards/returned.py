@@ -1,0 +1,123 @@
+"""An export with the outputs that a board has returned for it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.boards import expectations
+from harness.boards.exporting import EXPECTED, RUNNER
+from harness.boards.replay import Replay
+from harness.boards.run_on_board import (
+    LOG,
+    Case,
+    Problem,
+    Record,
+    Stored,
+    first_word,
+    read_log,
+    read_manifest,
+    unescaped,
+)
+from harness.cases import Trial
+from harness.errors import UsageError
+from harness.model import read_model
+from harness.report.stored.fields import visible
+from harness.runner.judge import Prepared, assess, prepare_trial
+from harness.runner.known.entry import Entry, excused, widest_bound
+from harness.runner.result import BackendInfo, Result
+from harness.runner.scope import Scope
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        raise UsageError(str(problem)) from None
+
+
+class Returned:
+    """Raises UsageError where the export is damaged, or the outputs are not its own."""
+
+    @_as_usage_error()
+    def __init__(self, folder: Path, outputs: Path) -> None:
+        self._folder, self._outputs = folder, outputs
+        manifest = read_manifest(folder)
+        self.cases, self._profile = manifest.cases, manifest.header["profile"][0]
+        if not (folder / EXPECTED).is_dir():
+            raise UsageError(f"{folder} has no folder {EXPECTED}; judge in the folder that export wrote")
+        self.scope = self._scope(manifest.header)
+        if not (outputs / LOG).exists():
+            raise UsageError(f"there is no {outputs / LOG}; run {RUNNER.name}, and copy its outputs back")
+        log = read_log(outputs)
+        self._header = [(key, unescaped(text)) for key, text in log.header]
+        said = dict(self._header)
+        for key in ("export", "backend"):
+            if not said.get(key):
+                raise UsageError(f"{outputs / LOG} is damaged: it has no line '{key}' before its first case")
+        if said["export"] != manifest.id:
+            raise UsageError(
+                f"{outputs} holds the outputs of another export ({said['export']!r}, where {folder} is "
+                f"{manifest.id!r}); run this one on the board"
+            )
+        self.started = said.get("started")
+        self.backend = BackendInfo(
+            visible(said["backend"]),
+            options={key: _typed(text) for key, text in self._pairs("option")},
+            versions=dict(self._pairs("version")),
+            flags=[list(pair) for pair in self._pairs("flag")],
+        )
+        self._records = _latest(log.records)
+        self.retried = sorted({record.name for record in log.records if record.ending == "lost"})
+        self.gaps = 0  # how many of the cases judged so far lack their outputs
+
+    def _scope(self, header: dict[str, list[str]]) -> Scope:
+        scope = Scope(header["depth"][0], int(header["seed"][0]) if "seed" in header else None)
+        if "shard" not in header:
+            return scope
+        *numbers, selection = header["shard"]
+        shard = dict(zip(("index", "count", "cases"), map(int, numbers), strict=True))
+        name, size, crc = header["selection"]
+        names = Stored(name, int(size), crc).read(self._folder / EXPECTED).decode().split()
+        return replace(scope, shard={**shard, "selection": selection}, names=names)
+
+    def _pairs(self, kind: str) -> list[tuple[str, str]]:
+        return [first_word(text) for key, text in self._header if key == kind]
+
+    @property
+    def hardware(self) -> dict[str, Any]:
+        said = dict(self._pairs("hardware"))
+        cores = _typed(said.get("cores", ""))
+        known = {key: said.get(key, "unknown") for key in ("system", "machine", "cpu")}
+        return {**known, "cores": cores if isinstance(cores, int) else None}
+
+    @_as_usage_error()
+    def judge(self, case: Case, known: Sequence[Entry] = ()) -> Result:
+        """`known` has the entries that list this case. None of them excuses an output that is missing."""
+        prepared, backend = self._prepared(case), self.backend.name
+        replay = Replay(self._records.get(case.name), self._outputs, prepared.job)
+        result = partial(Result, case.name, backend, case.op, case.dtype, self._profile)
+        found = assess(prepared, replay.execution(), result, widest_bound(known, backend, self._profile) or 0)
+        self.gaps += bool(replay.gap)
+        return found if replay.gap else excused(found, known)
+
+    def _prepared(self, case: Case) -> Prepared:
+        model, feeds = case.load(self._folder)
+        runs, note = expectations.unpack(case.files["expected"].read(self._folder / EXPECTED), feeds)
+        graph = read_model(model)
+        left_out = tuple(node for node in range(len(graph.nodes)) if node not in case.nodes)
+        return replace(prepare_trial(Trial(graph, runs, note, model, left_out)), digest=case.hash)
+
+
+def _latest(records: Sequence[Record]) -> dict[str, Record]:
+    """A runner that started a case, and went on to another without ending it, was killed there."""
+    died = "the runner started this case, and never ended it"
+    ended = [each if each.ending else replace(each, ending="crash", message=died) for each in records[:-1]]
+    return {record.name: record for record in (*ended, *records[-1:])}
+
+
+def _typed(text: str) -> int | str:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 18 else text

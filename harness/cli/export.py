@@ -1,0 +1,34 @@
+"""`tflite-harness export`"""
+
+import argparse
+import shlex
+import signal
+from pathlib import Path
+
+from harness.accuracy.profiles import find_profile
+from harness.boards import exporting
+from harness.cli.printing import print_text
+from harness.errors import UsageError
+from harness.plugin.selection import Selection
+from harness.plugin.signals import handling
+from harness.plugin.values import path_in
+from harness.report.progress import tracked
+from harness.report.wording import counted
+from pytest_tflite_harness.options import given_in
+
+
+@handling(signal.SIGTERM, signal.default_int_handler)  # so that it clears up
+def export(arguments: argparse.Namespace) -> int:
+    folder, given = path_in(Path(), arguments.folder), given_in(arguments)
+    exporting.check_empty(folder)
+    profile, selection = find_profile(given.get("profile", "standard")), Selection(given)
+    if not selection.cases:
+        raise UsageError("there is no case to export; choose more cases, or fewer shards")
+    with tracked(selection.cases, "exported") as cases:
+        exporting.export(folder, cases, profile, selection.scope)
+    print_text(f"wrote {counted(len(selection.cases), 'case')} for the profile {profile.name}")
+    print_text(
+        f"on the board: {shlex.join(['python3', str(folder / exporting.RUNNER.name)])} --delegate PATH"
+    )
+    print_text(f"then here: {shlex.join(['tflite-harness', 'judge', str(folder)])}")
+    return 0

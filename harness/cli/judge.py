@@ -1,0 +1,66 @@
+"""`tflite-harness judge`"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.boards.returned import Returned
+from harness.cli.printing import print_text
+from harness.errors import UsageError
+from harness.plugin import values
+from harness.plugin.ending import FAILED, Ending
+from harness.plugin.known import KnownFailures
+from harness.report.failure import describe_failure
+from harness.report.progress import tracked
+from harness.report.stored.fields import visible
+from harness.report.summary import summarize
+from harness.runner.result import WRONG, Result
+from pytest_tflite_harness.options import given_in
+
+_MOST_SHOWN = 20
+
+
+def judge(arguments: argparse.Namespace) -> int:
+    given, folder = given_in(arguments), values.path_in(Path(), arguments.folder)
+    outputs = values.path_in(Path(), arguments.outputs) if arguments.outputs else folder / "outputs"
+    results_path = values.results_path(given, Path())
+    if results_path and _belongs_to(results_path, folder, outputs):
+        raise UsageError(f"will not write results over {results_path}, which belongs to the export")
+    known = KnownFailures(given, Path(), results_path)
+    returned = Returned(folder, outputs)
+    with tracked(returned.cases, "judged") as cases:
+        results = [returned.judge(case, known.listing(case.name)) for case in cases]
+    ending = Ending(known, results_path)
+    ending.write(
+        results, [returned.backend], not returned.gaps, returned.scope, {"hardware": returned.hardware}
+    )
+    ending.check_judged(results, (), True)
+    wrong = [result for result in results if result.verdict in WRONG]
+    lines = [*_failures(wrong), summarize(results), *_remarks(returned), *ending.notes]
+    lines += (problem for problem, _ in ending.problems)
+    print_text(visible("\n".join(lines), kept="\n\t"))
+    return FAILED if wrong else ending.status
+
+
+def _belongs_to(path: Path, *folders: Path) -> bool:
+    """An export has no JSON file of its own."""
+    inside = any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
+    return inside and path.is_file() and path.suffix != ".json"
+
+
+def _failures(wrong: Sequence[Result]) -> list[str]:
+    """One of each operator comes before the second of any."""
+    firsts = {result.op: result for result in reversed(wrong)}
+    shown = sorted(wrong, key=lambda result: firsts[result.op] is not result)[:_MOST_SHOWN]
+    more = [f"and {len(wrong) - len(shown)} more; --json FILE has them all\n"] * (len(wrong) > len(shown))
+    return [*(f"{describe_failure(result)}\n" for result in shown), *more]
+
+
+def _remarks(returned: Returned) -> list[str]:
+    remarks = [f"these outputs are of the run that started {returned.started}"] * bool(returned.started)
+    if returned.gaps:
+        remarks.append(
+            f"the outputs of {returned.gaps} of {len(returned.cases)} cases are missing or damaged; "
+            "let the runner finish, and copy them again"
+        )
+    return remarks + [f"the board or the runner went down once during {name}" for name in returned.retried]
