@@ -16,7 +16,7 @@ from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
-from children import HARNESS, cost_of
+from children import HARNESS, cost_of, until_first_verdict
 
 BLOCK = 24  # neighbours share pools of values, so a sample of single cases would cost more than its share
 STAGES = ("build", "write, hash", "read", "load, run", "compare")
@@ -116,13 +116,15 @@ def start(arguments):
     """The best of three, which leaves out waiting for a busy processor."""
     from harness.ops import all_cases
 
-    print(f"--help: {min(cost_of(*HARNESS, '--help').wall for _ in range(3)):.2f} s")
+    def show(label, costs):
+        wall, cpu = np.min(costs, axis=0)
+        print(f"{label}: {wall:.2f} s, {cpu:.2f} s of CPU", flush=True)
+
+    show("--help", [cost_of(*HARNESS, "--help")[:2] for _ in range(3)])
     most = max((len(list(cases)), op) for op, cases in groupby(all_cases(), lambda case: case.op))[1]
     for op in arguments.op or ("RELU6", most, "CONV_2D"):
         command = (*HARNESS, "run", "--backend", arguments.backend, "--op", op)
-        costs = [cost_of(*command, until=".sFx") for _ in range(3)]
-        first = min(cost.wall for cost in costs)
-        print(f"{op}: the first verdict after {first:.2f} s; {costs[-1].output.splitlines()[-1]}")
+        show(f"the first verdict on {op}", [until_first_verdict(*command) for _ in range(3)])
 
 
 def main():

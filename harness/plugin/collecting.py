@@ -57,7 +57,7 @@ class Collecting:
         test = metafunc.definition
         elsewhere = " ".join([*test.keywords, *(node.name for node in test.listchain())]).casefold()
         words = [word for word in words if word not in elsewhere and not set(word) & set("[]")]
-        for case in self._settings.selection.cases:
+        for case in self._settings.selection.cases_among(ops):
             for spec in self._settings.backends if ops <= {case.op} else ():
                 if all(word in f"{spec.name}-{case.name}".casefold() for word in words):
                     yield case, spec

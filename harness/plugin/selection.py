@@ -1,6 +1,6 @@
 """Which cases the user asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ class Selection:
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.ops = [find_operator(name).name for name in given.get("op", ())]
+        self._narrowed = bool(given.keys() & {"op", "case", "shard"})
         self.depth = resolve_name("depth", given.get("depth", DEFAULT), DEPTHS)
         if "seed" in given and self.depth != THOROUGH:
             raise UsageError("--seed needs --depth thorough; the other cases are seeded from their names")
@@ -56,6 +57,12 @@ class Selection:
             if (seed := seed_in(pattern)) is not None:
                 found |= {c.name: c for c in all_cases(ops, THOROUGH, seed) if fnmatchcase(c.name, pattern)}
         return list(filter(self.selects, found.values()))
+
+    def cases_among(self, ops: Collection[str]) -> list[Case]:
+        """Those of these operators, or all. Listing only the few that -k names saves a second."""
+        if ops and not self._narrowed:
+            return all_cases(ops, self.depth, self.seed or 0)
+        return [case for case in self.cases if not ops or case.op in ops]
 
     @cached_property
     def _index(self) -> PatternIndex:
