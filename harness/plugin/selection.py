@@ -21,16 +21,16 @@ class Selection:
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.ops = [find_operator(name).name for name in given.get("op", ())]
-        self._narrowed = bool(given.keys() & {"op", "case", "shard"})
         self.depth = resolve_name("depth", given.get("depth", DEFAULT), DEPTHS)
         if "seed" in given and self.depth != THOROUGH:
             raise UsageError("--seed needs --depth thorough; the other cases are seeded from their names")
         self.seed = values.seed(given.get("seed", "0")) if self.depth == THOROUGH else None
         self.shard = Shard.parse(given["shard"]) if "shard" in given else None
         self._patterns = given.get("case", ())
-        for pattern in self._patterns:
-            if not is_users(pattern) and not any(fnmatchcase(case.name, pattern) for case in self._whole):
-                raise self._no_such_case(pattern)
+        if ours := [pattern for pattern in self._patterns if not is_users(pattern)]:
+            matched = {pattern for case in self._whole for pattern in self._index.matching(case.name)}
+            if missing := [pattern for pattern in ours if pattern not in matched]:
+                raise self._no_such_case(missing[0])
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -60,7 +60,7 @@ class Selection:
 
     def cases_among(self, ops: Collection[str]) -> list[Case]:
         """Those of these operators, or all. Listing only the few that -k names saves a second."""
-        if ops and not self._narrowed:
+        if ops and not (self.ops or self._patterns or self.shard):
             return all_cases(ops, self.depth, self.seed or 0)
         return [case for case in self.cases if not ops or case.op in ops]
 
