@@ -123,3 +123,10 @@ def test_outputs_stay_valid_and_belong_to_the_caller(backend):
     first, second = session.run([f32(1)])[0], session.run([f32(2)])[0]
     second[...] = 9
     assert (first.item(), session.run([f32(2)])[0].item()) == (-1, -2)
+
+
+@pytest.mark.parametrize("op", ["ADD", "SUB"])
+@pytest.mark.parametrize("exponent", [-16, -31, -32, -33, -40, -70])
+def test_an_int16_operand_that_is_shifted_out_altogether(backend, op, exponent):
+    a, b, scales = np.int16([5, 5, 5]), np.int16([-32767, 32767, 1]), [(1, 0), (2.0**exponent, 0), (1, 0)]
+    assert run_one(backend, op, a, b, quantization=scales, pot_scale_int16=True).tolist() == [5, 5, 5]

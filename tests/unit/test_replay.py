@@ -1,17 +1,21 @@
 """CpuAcc records a run and replays it. test_every_case.py checks that on every case; here are the corners."""
 
+import gc
+import os
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from models import f32, one_node, tensor
-from running import cases
+from running import cases, python
 
 import harness
 from harness.accuracy.profiles import STRICT
-from harness.backends.cpu_acc import CpuAcc, arena, crew
+from harness.backends.cpu_acc import CpuAcc, arena, crew, loops, unary
 from harness.backends.cpu_acc.compiler import compile_shared
 from harness.backends.cpu_acc.recording import Buffer
 from harness.backends.cpu_acc.session import RECORDED_RUN
@@ -76,6 +80,55 @@ def test_several_threads_can_call_one_session():
     wanted = [session.run([x])[0].tobytes() for x in images] * 20
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda x: session.run([x])[0].tobytes(), [*images] * 20)) == wanted
+
+
+def test_a_helper_does_nothing_for_a_caller_that_was_interrupted():
+    x, backend = np.ones(crew.WORTH_WAKING, "f4"), harness.get_backend("CpuAcc", threads=2)
+    loop, y = loops._unary_loop(unary.negative, x.dtype, numba.none), np.zeros_like(x)
+
+    class Interrupted:
+        def submit(self, work, *arguments):
+            work(*arguments)  # must return by itself
+            raise KeyboardInterrupt
+
+    backend._helpers = Interrupted()
+    with pytest.raises(KeyboardInterrupt):
+        backend.share(loop, x.size, x.size, x, y, None)
+    assert not y.any()
+
+
+AT_THE_EDGES = """
+import atexit, os, threading, numpy as np, harness
+from models import one_node
+x = np.ones(1 << 19, "f4")
+session = harness.get_backend("CpuAcc", threads=2).load(one_node("NEG", x))
+def run():
+    return all((session.run([x])[0] == -1).all() for _ in range(5))
+assert run()
+if not os.fork():
+    os._exit(not (run() and threading.active_count() == 2))
+print(os.wait()[1])
+atexit.register(lambda: print(run()))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_threads_after_a_fork_and_at_exit(tmp_path):
+    done = python("-c", AT_THE_EDGES, cwd=tmp_path)
+    assert done.stdout.split() == ["0", "True"], done.stderr
+
+
+def test_a_large_convolution_leaves_no_memory_behind():
+    x, g = np.ones((1, 512, 512, 1), "f4"), GraphBuilder()
+    operands = tensor("x", x.shape), g.constant(np.ones((1, 3, 3, 1)), "f4"), g.constant([0], "f4")
+    model = write_model(g.graph(g.call("CONV_2D", *operands, padding="SAME", stride_h=1, stride_w=1)))
+    harness.get_backend("CpuAcc").load(model).run([x[:, :9]])  # compiles
+    tracemalloc.start()
+    assert harness.get_backend("CpuAcc").load(model).run([x])[0].sum() == (3 * 512 - 2) ** 2
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < x.nbytes
 
 
 def test_inputs_that_were_one_array_need_not_stay_so():

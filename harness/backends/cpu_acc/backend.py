@@ -1,14 +1,13 @@
 """The backend class and its threads."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, ClassVar
 
 import numba
 
 from harness.backends.cpu_acc import strided
-from harness.backends.cpu_acc.crew import WORTH_WAKING, Program
+from harness.backends.cpu_acc.crew import WORTH_WAKING, Helpers, Program
 from harness.backends.cpu_acc.launch import Launch, Loop, room, this_thread
 from harness.backends.cpu_acc.session import ReplayingSession
 from harness.delegate import KernelBackend
@@ -34,7 +33,7 @@ class CpuAcc(KernelBackend):
         self.fast_math = switch("fast_math", fast_math)
         self._threads = thread_count(threads)
         self._replays = switch("replay", replay) and type(self) is CpuAcc  # a subclass may wrap any kernel
-        self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "CpuAcc")  # starts them on first use
+        self._helpers = Helpers(max(threads - 1, 1))
 
     def versions(self) -> dict[str, str]:
         return {"numba": numba.__version__}

@@ -5,9 +5,11 @@ helper to arrive, only for parts that are under way, so a busy machine costs lit
 """
 
 import ctypes
+import os
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from ctypes import c_int64, c_void_p
 from functools import cache, partial
 from itertools import accumulate
@@ -30,6 +32,7 @@ WORTH_WAKING = 1 << 18  # a sleeping thread
 _PART = 1 << 12  # the least that is worth handing to a thread that is awake
 _PARTS_PER_THREAD = 4  # so that one that is held up can be helped out
 _SPINS = 1 << 12  # before a waiting thread lets the system run another
+_PATIENCE = 1 << 10  # how often a helper gives way before it stops waiting for the caller
 
 _ENTRY, _WORDS, _UNITS, _PARTS, _COUNTERS = range(5)  # the columns of a task
 _APART = LINE // 8  # counters, so that no two share a cache line
@@ -66,6 +69,16 @@ def _together_loop() -> Loop:
     def loop(tasks: Array, counters: Array, thread: int, threads: int, give_way: int) -> None:
         """The first counter is of failures. A task has one of its finished parts, then one for each part."""
         failures = i64(counters.ctypes.data)
+        # Until the caller is here an exception, such as Ctrl-C, can free the tensors. From then on it cannot.
+        arrived = failures + 8
+        if thread == 0:
+            _count(arrived)
+        for _ in range(_PATIENCE):
+            if _counted(arrived):
+                break
+            call(give_way)
+        else:
+            return
         for at in range(len(tasks)):
             units, parts, done = tasks[at, _UNITS], tasks[at, _PARTS], failures + tasks[at, _COUNTERS] * LINE
             first, stop = parts * thread // threads, parts * (thread + 1) // threads
@@ -95,10 +108,22 @@ def _give_way() -> int:
     return ctypes.cast(function, c_void_p).value or 0
 
 
+class Helpers:
+    """Threads that start on first use, and again in a forked process."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._pools = count, dict[int, ThreadPoolExecutor]()
+
+    def submit(self, work: Callable[..., None], *arguments: Any) -> Future[None]:
+        if (process := os.getpid()) not in self._pools:
+            self._pools[process] = ThreadPoolExecutor(self._count, "CpuAcc")
+        return self._pools[process].submit(work, *arguments)
+
+
 class Program:
     """Launches in their order. `words` has all their arguments, and may be changed between runs."""
 
-    def __init__(self, launches: Sequence[Launch], threads: int, helpers: Executor) -> None:
+    def __init__(self, launches: Sequence[Launch], threads: int, helpers: Helpers) -> None:
         self._helpers = helpers
         self.words = memoryview(bytearray(b"".join(each.words for each in launches))).cast("q")
         self.starts = [0, *accumulate(len(each.words) // 8 for each in launches)]
@@ -131,8 +156,9 @@ class Program:
     def _run_together(self) -> int:
         """A helper that comes late finds every part of its counters claimed, and touches nothing else."""
         counters, loop = np.zeros(self._counters * _APART, _INT64), _together_loop()
-        for thread in range(1, self._threads):
-            self._helpers.submit(self._join, loop, counters, thread)
+        with suppress(RuntimeError):  # Python is shutting down, or has no thread to give
+            for thread in range(1, self._threads):
+                self._helpers.submit(self._join, loop, counters, thread)
         self._join(loop, counters, 0)
         return not counters[0]
 

@@ -85,7 +85,7 @@ def sums_of(
     y = room((len(layout.pairs) * layout.pixels, layout.channels), kind.result)
     _, groups, count, _, steps, wide, per_step = weights.shape
     pitch, row = x.shape[-1] * x.itemsize, wide * per_step * weights.itemsize
-    table, input_steps, tap_steps = tiling(layout.axes, pitch, layout.channels * y.itemsize)
+    table, input_steps, tap_steps = tiling(layout, pitch, layout.channels * y.itemsize)
     tap = steps * row
     joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
     walk = Walk(input_steps, tuple(each * tap for each in tap_steps), tap, steps, row, int(joined))

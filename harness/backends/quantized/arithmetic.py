@@ -55,11 +55,16 @@ def _sum_constants(node: Operation) -> tuple[int, int, int, int, int, int, int]:
     shift_a, shift_b = _exponent_over(a, node.output), _exponent_over(b, node.output)
     shift_only = node.type == "qint16" and node.options["pot_scale_int16"]
     if shift_only and shift_a is not None and shift_b is not None and max(shift_a, shift_b) == 0:
-        return _ONE, 0, 0, _ONE, shift_a, _ONE, shift_b
+        return _ONE, 0, 0, *_shifted(shift_a), *_shifted(shift_b)
     headroom = 15 if node.type == "qint16" else 20
     common_scale = 2 * max(a.scale, b.scale)
     to_output = split(common_scale / (2**headroom * node.output.scale))
     return (*to_output, headroom, *split(a.scale / common_scale), *split(b.scale / common_scale))
+
+
+def _shifted(shift: int) -> tuple[int, int]:
+    """As from `split`, which gives no shift beyond 31 bits either."""
+    return (_ONE, shift) if shift >= -31 else (0, 0)
 
 
 def _exponent_over(tensor: Tensor, output: Tensor) -> int | None:
