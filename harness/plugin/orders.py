@@ -35,14 +35,12 @@ class Orders:
                 "install the same release on both"
             )
         given, entries, vetted = rest
-        return cls(
-            given,
-            [
-                Entry(**{k: tuple(v) if isinstance(v, list) else v for k, v in each.items()})
-                for each in entries
-            ],
-            vetted and {name: BackendInfo(**fields) for name, fields in vetted.items()},
-        )
+        infos = vetted and {name: BackendInfo(**fields) for name, fields in vetted.items()}
+        return cls(given, [Entry(**_with_tuples(fields)) for fields in entries], infos)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
 
 
 def has_remote_workers(config: pytest.Config) -> bool:

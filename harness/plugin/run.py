@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Generator
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
+from harness.backends.registry import BackendSpec
 from harness.errors import one_line
 from harness.plugin.collecting import Collecting
 from harness.plugin.gathering import Gathering
@@ -41,7 +42,7 @@ class HarnessRun:
         """A shard has its part of the tests with `check_op` too, each on every backend."""
         if shard := self._settings.selection.shard:
             labels = {
-                item: label_of(item, item.callspec.params["harness_backend"])
+                item: label_of(item, cast(BackendSpec, item.callspec.params["harness_backend"]))
                 for item in items
                 if isinstance(item, pytest.Function) and "harness_backend" in item.fixturenames
             }
