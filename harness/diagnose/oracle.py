@@ -11,7 +11,7 @@ from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import Run, Trial
 from harness.delegate.checks import check_outputs
-from harness.diagnose.specimen import Specimen, Values
+from harness.diagnose.specimen import Specimen, Values, by_tensor, every_tensor, op_and_data
 from harness.errors import InvalidModel, Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
@@ -68,12 +68,8 @@ def weigh(
         except WrongOutput as error:
             execution = ended_by(error, execution.outputs[:number])
             break
-    graph = prepared.trial.graph
-    node = graph.nodes[-1]
-    operator = operator_of(node)
-    data = node.inputs[operator.data_input if operator else 0 :][:1] or node.outputs
-    op, dtype = operator.name if operator else node.op, graph.tensors[data[0]].dtype.name if data else ""
-    result = partial(Result, name, backend, op, dtype, profile.name)
+    op, data = op_and_data(prepared.trial.graph, prepared.trial.graph.nodes[-1])
+    result = partial(Result, name, backend, op, data.dtype.name if data else "", profile.name)
     return Evidence(prepared, execution, assess(prepared, execution, result))
 
 
@@ -121,13 +117,11 @@ def computed(specimen: Specimen) -> dict[int, list[Array]]:
         replace(t, shape=(), signature=None) if i in written else t for i, t in enumerate(graph.tensors)
     )
     session = _reference().load_graph(replace(graph, tensors=tuple(tensors), outputs=written))
-    runs = [session.run(feed) for feed in specimen.feeds]
-    return {index: [run[place] for run in runs] for place, index in enumerate(written)}
+    return by_tensor([session.run(feed) for feed in specimen.feeds], written)
 
 
 def foreign_in(graph: Graph) -> str | None:
-    tensors = (tensor for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
-    return next((tensor.foreign.reason for tensor in tensors if tensor.foreign), None)
+    return next((tensor.foreign.reason for tensor in every_tensor(graph) if tensor.foreign), None)
 
 
 def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bool:

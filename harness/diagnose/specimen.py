@@ -33,7 +33,7 @@ class Specimen:
         return Job(self.model or write_model(self.graph), nodes, self.feeds, None, self.left_out)
 
     def fed(self) -> dict[int, list[Array]]:
-        return {index: [feed[place] for feed in self.feeds] for place, index in enumerate(self.graph.inputs)}
+        return by_tensor(self.feeds, self.graph.inputs)
 
     def sources(self) -> dict[int, list[Array]]:
         """The inputs, and the constants with their one value."""
@@ -131,6 +131,26 @@ class Specimen:
         return inputs.index(index) if index in inputs else len(inputs)
 
 
+def by_tensor(runs: Sequence[Sequence[Array]], outputs: Sequence[int]) -> dict[int, list[Array]]:
+    return {index: [run[place] for run in runs] for place, index in enumerate(outputs)}
+
+
+def every_tensor(graph: Graph) -> Iterator[Tensor]:
+    """Those of its subgraphs too."""
+    return (tensor for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
+
+
+def every_node(graph: Graph) -> Iterator[Node]:
+    return (node for each in (graph, *graph.subgraphs().values()) for node in each.nodes)
+
+
+def op_and_data(graph: Graph, node: Node) -> tuple[str, Tensor | None]:
+    """The operator's name in results, and the tensor whose type counts as the node's."""
+    operator = operator_of(node)
+    data = [i for i in node.inputs[operator.data_input if operator else 0 :][:1] if i >= 0] or node.outputs
+    return operator.name if operator else node.op, graph.tensors[data[0]] if data else None
+
+
 def operands(node: Node) -> list[int]:
     return [index for index in (*node.inputs, *node.outputs, *node.intermediates) if index != OMITTED]
 
@@ -156,9 +176,8 @@ def _parameters(node: Node) -> Iterator[int]:
 
 def from_constants(graph: Graph) -> set[int]:
     """The tensors that are computed from constants alone, such as weights behind DEQUANTIZE."""
-    known = {i for i, t in enumerate(graph.tensors) if t.data is not None and not t.variable} - {
-        *graph.inputs
-    }
+    known = {i for i, t in enumerate(graph.tensors) if t.data is not None and not t.variable}
+    known -= set(graph.inputs)
     derived: set[int] = set()
     for node in graph.nodes:
         if operator_of(node) and all(i == OMITTED or i in known or i in derived for i in node.inputs):

@@ -8,12 +8,12 @@ from typing import Any
 from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.diagnose import oracle
-from harness.diagnose.compare.by_litert import RANDOM
+from harness.diagnose.compare.by_litert import is_random
 from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Findings
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.compare.reference import in_half
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.specimen import Specimen, every_tensor
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel
 from harness.model import Graph
@@ -135,10 +135,9 @@ def same_outputs(these: Execution, those: Execution) -> bool:
 
 
 def has_variables(graph: Graph) -> bool:
-    return any(tensor.variable for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
+    return any(tensor.variable for tensor in every_tensor(graph))
 
 
 def is_unrepeatable(graph: Graph) -> bool:
     """It draws random numbers, or may keep a state in a resource, which `reset` does not reach."""
-    nodes = (node for each in (graph, *graph.subgraphs().values()) for node in each.nodes)
-    return bool(oracle.foreign_in(graph)) or any(node.op in RANDOM for node in nodes)
+    return bool(oracle.foreign_in(graph)) or is_random(graph)

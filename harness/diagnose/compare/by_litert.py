@@ -10,10 +10,10 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Trial
 from harness.diagnose import oracle
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.specimen import Specimen, every_node, every_tensor
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
-from harness.model import Array, Tensor
+from harness.model import Array, Graph, Tensor
 from harness.ops import results
 from harness.runner.judge import prepare_trial
 from harness.runner.result import Verdict
@@ -26,11 +26,7 @@ _NOTE = "expected values are those of LiteRT's reference, which may be the one t
 
 def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial:
     """Raises Unsupported unless LiteRT has one answer."""
-    if any(
-        node.op in RANDOM
-        for graph in (specimen.graph, *specimen.graph.subgraphs().values())
-        for node in graph.nodes
-    ):
+    if is_random(specimen.graph):
         raise Unsupported("its results are random")
     if target.name == LITERT_REFERENCE:
         raise Unsupported("LiteRT's reference cannot judge itself")
@@ -38,8 +34,7 @@ def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial
     if execution.verdict:
         raise Unsupported("LiteRT's reference cannot run it")
     graph = specimen.graph
-    tensors = (tensor for each in (graph, *graph.subgraphs().values()) for tensor in each.tensors)
-    dynamic = any(map(is_quantized_weight, tensors))
+    dynamic = any(map(is_quantized_weight, every_tensor(graph)))
     expected = [
         tuple(
             _around(y, graph.tensors[i], target.profile, dynamic)
@@ -54,6 +49,10 @@ def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial
     ):
         raise Unsupported("LiteRT's reference and optimized kernels disagree")
     return trial
+
+
+def is_random(graph: Graph) -> bool:
+    return any(node.op in RANDOM for node in every_node(graph))
 
 
 def is_quantized_weight(tensor: Tensor) -> bool:

@@ -59,9 +59,8 @@ def _like(values: Array, tensor: Tensor, rng: Rng) -> Array:
     if values.dtype.kind == "b" or not values.size:
         return np.asarray(rng.rand(*values.shape) < 0.5, values.dtype)
     if values.dtype.kind in "iu" and not tensor.quantization and values.dtype.itemsize > 2:
-        return np.asarray(
-            rng.randint(values.min(), int(values.max()) + 1, values.shape, values.dtype)
-        )  # indices
+        # Indices.
+        return np.asarray(rng.randint(values.min(), int(values.max()) + 1, values.shape, values.dtype))
     zero = tensor.quantization.zero_points[0] if tensor.quantization and values.dtype.kind != "f" else 0
     real = np.nan_to_num(values.real.astype(np.float64) - zero, nan=0, posinf=0, neginf=0)
     size = float(np.sqrt(np.mean(np.square(real))))

@@ -10,14 +10,13 @@ from harness.cases import Trial
 from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import by_litert
 from harness.diagnose.compare.findings import BACKEND, RUNTIME, RUNTIME_WRONG, Fault, Row, difference, unit_of
-from harness.diagnose.compare.reference import BOUND, LITERT, Basis, Reference, by_tensor, run_on
+from harness.diagnose.compare.reference import BOUND, LITERT, Basis, Reference, run_on
 from harness.diagnose.compare.spread import Spread
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence
-from harness.diagnose.specimen import Specimen, Values, parameters
+from harness.diagnose.specimen import Specimen, Values, by_tensor, op_and_data, parameters
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
 from harness.model import Array
-from harness.ops import operator_of
 from harness.ops.propagation import stored
 from harness.runner.execution import Execution, same_bits
 from harness.runner.handle import BackendHandle
@@ -62,13 +61,8 @@ class Nodes:
 
     def _row(self, position: int) -> Row:
         graph = self._reference.graph
-        node, operator = graph.nodes[position], operator_of(graph.nodes[position])
-        data = [
-            i for i in node.inputs[operator.data_input if operator else 0 :][:1] if i >= 0
-        ] or node.outputs
-        tensor = graph.tensors[data[0]] if data else None
-        row = Row(position, operator.name if operator else node.op, "", "")
-        row.dtype = tensor.dtype.name if tensor and not tensor.foreign else ""
+        op, data = op_and_data(graph, graph.nodes[position])
+        row = Row(position, op, data.dtype.name if data and not data.foreign else "", "")
         if outputs := self._reference.whole.outputs_of([position]):
             row.output, row.unit = graph.tensors[outputs[0]].name, unit_of(graph.tensors[outputs[0]])
         if position in self._whole.left:

@@ -12,7 +12,7 @@ from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import by_litert
 from harness.diagnose.compare.seeded import plausible
 from harness.diagnose.oracle import LITERT_REFERENCE, Witnesses
-from harness.diagnose.specimen import Specimen, Values, from_constants, operands
+from harness.diagnose.specimen import Specimen, Values, by_tensor, from_constants, operands
 from harness.diagnose.target import Target
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array
@@ -151,10 +151,6 @@ def run_on(backend: BackendHandle, specimen: Specimen, outputs: Sequence[int]) -
     if execution.verdict or any(len(run) != len(outputs) for run in execution.outputs):
         return {}
     return by_tensor(execution.outputs, outputs)
-
-
-def by_tensor(runs: Sequence[Sequence[Array]], outputs: Sequence[int]) -> dict[int, list[Array]]:
-    return {index: [run[place] for run in runs] for place, index in enumerate(outputs)}
 
 
 def _beyond_half(x: Array) -> bool:
