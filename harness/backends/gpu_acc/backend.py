@@ -16,9 +16,8 @@ from harness.model.graph import dtype_of, is_quantized
 from harness.ops import OPERATORS
 
 _BLOCK = 256
-_MAX_GRID = (
-    1 << 20
-)  # beyond it, each thread takes several turns. A small one would leave a GPU idle at its end
+# Beyond it, each thread takes several turns. A small one would leave a GPU idle at its end.
+_MAX_GRID = 1 << 20
 _PACKET = 16  # bytes
 
 DEFINITIONS: dict[str, str] = {}  # each kernel's line of CUDA C, by its name

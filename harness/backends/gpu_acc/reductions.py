@@ -1,6 +1,5 @@
 """The launches of the operators that work along axes. reductions.cuh has their kernels."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.backends.gpu_acc.backend import CudaBackend, instantiate
+from harness.backends.gpu_acc.folding import axis_rows, part_count
 from harness.backends.quantized.reductions import product_scaling, sum_scaling
 from harness.backends.reduction import (
     MAXIMA,
@@ -17,10 +17,9 @@ from harness.backends.reduction import (
     WIDE,
     identity,
     layout_of,
-    reduced_axes,
 )
 from harness.delegate.kernels import QUANTIZED, Names
-from harness.model import Operation, Shape
+from harness.model import Operation
 from harness.model.graph import is_quantized
 
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
@@ -57,31 +56,17 @@ def _wide(x: Any) -> np.dtype[Any]:
     return _FLOAT64 if x.dtype.kind == "f" else _INT64
 
 
-def _parts(terms: int) -> int:
-    """Then each of the two launches handles about as many numbers in a row."""
-    return max(math.isqrt(terms), 1)
-
-
-def _axes(backend: CudaBackend, node: Operation, shape: Shape) -> tuple[Any, int, int]:
-    """The kernels' `rows`, `kept` and `reduced`."""
-    axes = reduced_axes(node, len(shape))
-    kept = [axis for axis in range(len(shape)) if axis not in axes]
-    rows = [(shape[axis], math.prod(shape[axis + 1 :])) for axis in (*kept[::-1], *axes[::-1])]
-    return backend.to_device(np.array(rows or [(1, 1)], np.int64)), len(kept), len(axes)
-
-
 @_launches(("REDUCE_ANY", "REDUCE_ALL"), "bool")
 @_launches(("REDUCE_MAX", "REDUCE_MIN"), (*WIDE, *NARROW, *QUANTIZED))
 @_launches("REDUCE_PROD", (*WIDE, *NARROW))
 @_launches(("MEAN", "SUM"), (*WIDE, *QUANTIZED))
 def _fold(backend: CudaBackend, node: Operation, x: Any, _: Any) -> Any:
     layout, how = layout_of(node, x.shape), _HOW[node.op]
-    y, terms, parts = backend.empty(layout.result_shape, x.dtype), layout.terms, _parts(layout.terms)
+    y, terms, parts = backend.empty(layout.result_shape, x.dtype), layout.terms, part_count(layout.terms)
     start = backend.to_device(np.array([identity(node.op, x.dtype)], _wide(x)))
     totals = backend.empty((y.size, parts), _wide(x))
-    _run(
-        backend, "FOLD_PARTS", x.dtype, (x, start), totals, parts, how, terms, *_axes(backend, node, x.shape)
-    )
+    axes = axis_rows(backend, node, x.shape)
+    _run(backend, "FOLD_PARTS", x.dtype, (x, start), totals, parts, how, terms, *axes)
     if how == 0 and is_quantized(node.type):
         k = backend.to_device(np.array(sum_scaling(node, terms), np.int64))
         return _run(backend, "QUANTIZED_JOIN", x.dtype, (totals,), y, parts, k)
@@ -94,7 +79,7 @@ def _quantized_product(backend: CudaBackend, node: Operation, x: Any, _: Any) ->
     layout = layout_of(node, x.shape)
     k, *wide = product_scaling(node, layout.terms)
     constants = backend.to_device(np.array(k, np.int64)), backend.to_device(np.array(wide))
-    y, axes = backend.empty(layout.result_shape, x.dtype), _axes(backend, node, x.shape)
+    y, axes = backend.empty(layout.result_shape, x.dtype), axis_rows(backend, node, x.shape)
     return _run(backend, "QUANTIZED_PRODUCT", x.dtype, (x,), y, *constants, layout.terms, *axes)
 
 
@@ -102,7 +87,7 @@ def _quantized_product(backend: CudaBackend, node: Operation, x: Any, _: Any) ->
 def _scan(backend: CudaBackend, node: Operation, x: Any, _: Any) -> Any:
     layout, y = layout_of(node, x.shape), backend.empty(x.shape, x.dtype)
     if y.size:
-        parts = _parts(layout.terms)
+        parts = part_count(layout.terms)
         sums = backend.empty((layout.outer * layout.inner, parts), _wide(x))
         sizes = parts, -(-layout.terms // parts), layout.terms, layout.inner
         directions = node.options["exclusive"], node.options["reverse"]
@@ -114,7 +99,7 @@ def _scan(backend: CudaBackend, node: Operation, x: Any, _: Any) -> Any:
 @_launches(("ARG_MAX", "ARG_MIN"), SEARCHED)
 def _search(backend: CudaBackend, node: Operation, x: Any, _: Any) -> Any:
     layout = layout_of(node, x.shape)
-    y, parts = backend.empty(layout.result_shape, node.output.dtype), _parts(layout.terms)
+    y, parts = backend.empty(layout.result_shape, node.output.dtype), part_count(layout.terms)
     candidates, winners = backend.empty((y.size, parts), _INT64), backend.empty((y.size,), _INT64)
     line = layout.terms, layout.inner, node.op == "ARG_MAX"
     _run(backend, "SEARCH", x.dtype, (x, winners), candidates, parts, layout.terms, False, *line)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from harness.backends.gpu_acc.backend import CudaBackend, instantiate
+from harness.backends.gpu_acc.folding import axis_rows, part_count
 from harness.backends.gpu_acc.kernels import activation_constants
 from harness.backends.reduction import channel_layout, reduced_axes
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
-from harness.model import Operation, Shape
+from harness.model import Operation
 
 _WIDE = np.dtype(np.float64)
 
@@ -21,12 +22,9 @@ instantiate("MEAN_OF_PARTS", "MEAN_OF_PARTS", (_WIDE.name,), "statistics")
 
 def _moment(backend: CudaBackend, node: Operation, x: Any, out: Any, around: Any = None) -> Any:
     """Fills `out` with the means; or with `around`, the mean squared distances from that."""
-    shape: Shape = x.shape
-    axes = reduced_axes(node, len(shape))
-    kept = [axis for axis in range(len(shape)) if axis not in axes]
-    rows = [(shape[axis], math.prod(shape[axis + 1 :])) for axis in (*kept[::-1], *axes[::-1])]
-    terms = math.prod(shape[axis] for axis in axes)
-    parts = max(math.isqrt(terms), 1)  # then each of the two launches adds about as many numbers in a row
+    rows, kept, reduced = axis_rows(backend, node, x.shape)
+    terms = math.prod(x.shape[axis] for axis in reduced_axes(node, len(x.shape)))
+    parts = part_count(terms)
     sums = backend.empty((out.size, parts), _WIDE)
     sizes = np.int64(parts), np.int64(terms)
     backend.run_over(
@@ -35,9 +33,9 @@ def _moment(backend: CudaBackend, node: Operation, x: Any, out: Any, around: Any
         sums,
         *sizes,
         np.int64(around is not None),
-        backend.to_device(np.array(rows or [(1, 1)], np.int64)),
-        np.int64(len(kept)),
-        np.int64(len(axes)),
+        rows,
+        np.int64(kept),
+        np.int64(reduced),
     )
     return backend.run_over(f"MEAN_OF_PARTS_{out.dtype}", (sums,), out, *sizes)
 

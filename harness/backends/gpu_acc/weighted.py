@@ -1,12 +1,12 @@
 """The launches of convolutions and matrix products. weighted.cuh has their kernels."""
 
-import math
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from harness.backends.gpu_acc.backend import CudaBackend, declare, instantiate
+from harness.backends.gpu_acc.folding import part_count
 from harness.backends.gpu_acc.kernels import activation_constants
 from harness.backends.weighted import OPS, TYPES, scaling
 from harness.backends.weighted.layout import Layout, kernel_of
@@ -36,7 +36,7 @@ for _dtypes in (  # of the input, the weights and the output
 def _quantized(backend: CudaBackend, x: Any, units: int, asymmetric: bool) -> tuple[Any, Any]:
     """Codes less their zero point, and the `Step` of each of the equal parts."""
     length = np.int64(x.size // units)
-    parts = np.int64(max(math.isqrt(length), 1))
+    parts = np.int64(part_count(int(length)))
     ranges, steps = backend.empty((units, int(parts), 2), _F32), backend.empty((units, 3), _F32)
     backend.run_over("DYNAMIC_PARTIAL_RANGES", (x,), ranges, parts, length)
     backend.run_over("DYNAMIC_UNIT_STEPS", (ranges,), steps, parts, np.int64(asymmetric))
