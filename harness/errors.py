@@ -73,3 +73,8 @@ def resolve_name(kind: str, name: str, known: Iterable[str]) -> str:
 def one_line(error: BaseException) -> str:
     """An exception's type and text, without line breaks."""
     return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")
+
+
+def cause_in(message: str) -> str:
+    """The first line of a message, without the words that lead to what a dead process printed."""
+    return message.partition("\n")[0].removesuffix("; its output was:")

@@ -9,12 +9,11 @@ from harness.diagnose.bench.contenders import Contender
 from harness.diagnose.bench.rounds import Outcome, Schedule, Spread
 from harness.report.environment import environment
 from harness.report.failure import describe_failure
-from harness.report.model_text import printable_name
-from harness.report.table import table
+from harness.report.model_text import printable_name, short_note
+from harness.report.table import Grid, with_notes
 from harness.runner.result import WRONG, Result
 
 SCHEMA = 1
-_LONGEST_NOTE = 160
 
 
 @dataclass(frozen=True)
@@ -53,17 +52,15 @@ def note_on(outcome: Outcome) -> str:
     notes = [] if outcome.ruling.verdict in WRONG else [outcome.ruling.message]
     if outcome.passes and outcome.left:
         notes.insert(0, f"falls back in part: the runtime runs {len(outcome.left)} of {outcome.nodes} nodes")
-    text = printable_name(" ".join("; ".join(filter(None, notes)).split()))
-    return text if len(text) <= _LONGEST_NOTE else f"{text[:_LONGEST_NOTE]}..."
+    return short_note("; ".join(filter(None, notes)))
 
 
 def describe(measured: Measured) -> str:
     rows = [_cells(outcome, measured.baseline) for outcome in measured.outcomes]
-    lines = table(["backend", "check", "time", "speed", "quartiles"], rows, text_columns=2).splitlines()
-    width, notes = max(map(len, lines)), ["", *map(note_on, measured.outcomes)]
-    lines = [f"{line:{width}}  {note}".rstrip() for line, note in zip(lines, notes, strict=True)]
+    grid = Grid(["backend", "check", "time", "speed", "quartiles"], rows, text_columns=2)
+    noted = with_notes(grid, map(note_on, measured.outcomes))
     failures = [failure_of(measured.name, each) for each in measured.outcomes if each.ruling.verdict in WRONG]
-    return "\n\n".join(["\n".join([printable_name(measured.name), *lines]), *failures])
+    return "\n\n".join([f"{printable_name(measured.name)}\n{noted}", *failures])
 
 
 def _cells(outcome: Outcome, baseline: Outcome | None) -> list[str]:

@@ -12,14 +12,13 @@ from harness.diagnose.target import Target
 from harness.model import Graph
 from harness.report.environment import environment
 from harness.report.failure import describe_failure
-from harness.report.model_text import printable_name
-from harness.report.table import Grid, table
+from harness.report.model_text import printable_name, short_note
+from harness.report.table import Grid, with_notes
 from harness.report.wording import counted, share_text
 from harness.runner.result import WRONG, Verdict
 
 SCHEMA = 1
 _MOST_SHOWN = 3
-_LONGEST_NOTE = 160
 
 
 def document(
@@ -71,10 +70,7 @@ def _finite(value: Any) -> Any:
 
 
 def describe(findings: Findings, graph: Graph, backend: str) -> str:
-    lines = table(*node_table(findings.rows, backend)).splitlines()
-    width = max(map(len, lines))
-    notes = ["", *map(node_note, findings.rows)]
-    blocks = ["\n".join(f"{line:{width}}  {note}".rstrip() for line, note in zip(lines, notes, strict=True))]
+    blocks = [with_notes(node_table(findings.rows, backend), map(node_note, findings.rows))]
     blocks += (_fault(fault, findings) for fault in findings.faults[:_MOST_SHOWN])
     return "\n\n".join([*blocks, "\n".join(_summary(findings, graph, backend))])
 
@@ -105,12 +101,7 @@ def node_note(row: Row) -> str:
     if row.judged_by == READERS:
         return "through the nodes that read it"
     note = f"compared with LiteRT's reference: {row.note}" if row.judged_by == LITERT else row.note
-    return _one_line(note)
-
-
-def _one_line(text: str) -> str:
-    text = printable_name(" ".join(text.split()))
-    return text if len(text) <= _LONGEST_NOTE else f"{text[:_LONGEST_NOTE]}..."
+    return short_note(note)
 
 
 def _named(fault: Fault, findings: Findings) -> str:
@@ -149,7 +140,7 @@ def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:
     ]
     yield (
         f"The whole model: {whole.verdict.replace('_', ' ')}"
-        + f" ({_one_line(whole.note)})" * bool(whole.note)
+        + f" ({short_note(whole.note)})" * bool(whole.note)
         + "."
     )
     if gaps:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from harness.errors import cause_in
 from harness.report.failure import number_text
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
@@ -43,7 +44,7 @@ def _reason(group: Sequence[Result]) -> str:
     count = f"{len(group)} case{'s' * (len(group) > 1)}"
     shares = [LARGEST_SHARE if result.bound_used is None else result.bound_used for result in group]
     size = f", up to {max(shares):.3g} times the bound" if 1 < max(shares) < LARGEST_SHARE else ""
-    example = group[0].message.partition("\n")[0].removesuffix("; its output was:")[:_LONGEST_QUOTE]
+    example = cause_in(group[0].message)[:_LONGEST_QUOTE]
     if group[0].worst:
         element = group[0].worst[0]
         got, expected, *inputs = map(number_text, (element["got"], element["expected"], *element["inputs"]))

@@ -14,6 +14,7 @@ from harness.report.wording import counted
 _MOST_VALUES = 24
 _MOST_EXCEPTIONS = 6
 _MOST_NODES = 12
+_LONGEST_NOTE = 160
 
 
 def size_of(trial: Trial) -> str:
@@ -56,6 +57,12 @@ def printable_name(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def short_note(text: str) -> str:
+    """Fit to stand beside a table's row."""
+    text = printable_name(" ".join(text.split()))
+    return text if len(text) <= _LONGEST_NOTE else f"{text[:_LONGEST_NOTE]}..."
+
+
 def _type(tensor: Tensor) -> str:
     words = f"{'other' if tensor.foreign else tensor.type.removeprefix('q')} {list(tensor.shape)}"
     if not (parameters := tensor.quantization):
@@ -76,9 +83,8 @@ def _values(array: Array) -> str:
         distinct, counts = np.unique(flat, return_counts=True)
         usual = distinct[counts.argmax()]
         if flat.size - counts.max() <= _MOST_EXCEPTIONS:
-            others = np.argwhere(
-                (array != usual) & ((array == array) | (usual == usual))
-            )  # NaN is not unlike NaN
+            # NaN is not unlike NaN.
+            others = np.argwhere((array != usual) & ((array == array) | (usual == usual)))
             listed = ", ".join(f"{text(array[tuple(at)])} at {at.tolist()}" for at in others)
             return f"all {text(usual)}" + f", but {listed}" * bool(listed)
     return ", ".join(map(text, flat[:_MOST_VALUES])) + ", ..." * (flat.size > _MOST_VALUES) or "nothing"

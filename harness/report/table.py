@@ -32,6 +32,14 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
+def with_notes(grid: Grid, notes: Iterable[str]) -> str:
+    """A table with a note to the right of each row."""
+    lines = table(*grid).splitlines()
+    width = max(map(len, lines))
+    pairs = zip(lines, ["", *notes], strict=True)
+    return "\n".join(f"{line:{width}}  {note}".rstrip() for line, note in pairs)
+
+
 def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(map(markdown_text, cells))} |"

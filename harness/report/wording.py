@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from harness.errors import cause_in
 from harness.runner.result import LARGEST_SHARE
 
 
@@ -17,7 +18,7 @@ def few(names: Iterable[str], most: int = 4) -> str:
 
 
 def first_line(message: str, longest: int = 160) -> str:
-    line = " ".join(message.strip().partition("\n")[0].removesuffix("; its output was:").split())
+    line = " ".join(cause_in(message.strip()).split())
     return line if len(line) <= longest else f"{line[:longest]}..."
 
 

@@ -12,7 +12,7 @@ from harness.diagnose.sweep.progress import Failure, Progress
 from harness.diagnose.sweep.station import Plan, Station, Trouble
 from harness.diagnose.sweep.tally import Tally
 from harness.diagnose.target import Target
-from harness.errors import UsageError
+from harness.errors import UsageError, cause_in
 from harness.model.graph import is_quantized
 from harness.runner.result import WRONG, Verdict
 
@@ -85,7 +85,7 @@ class Sweep:
         self._watcher.show(self._progress)
         for number, outcome in self._crew.check([n for n in order if n not in self._progress.done]):
             if isinstance(outcome, Trouble) and not self._progress.troubled and outcome.verdict in WRONG:
-                cause = outcome.message.partition("\n")[0].removesuffix("; its output was:")
+                cause = cause_in(outcome.message)
                 self._watcher.note(f"a block is lost, and the sweep goes on: {cause}")
             self._advance(self._progress.after(number, outcome))
             if number in order[:_HOPELESS] and self._is_hopeless(order[:_HOPELESS]):

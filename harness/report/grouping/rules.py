@@ -34,9 +34,8 @@ class Cell:
             for trait in traits_of(result):
                 if position < len(failures) or trait in self._having:
                     self._having[trait] = self._having.get(trait, 0) | 1 << position
-            if position >= len(failures) and not (
-                numeric and is_empty(result)
-            ):  # it has no value to get wrong
+            # An empty case has no value to get wrong.
+            if position >= len(failures) and not (numeric and is_empty(result)):
                 self._passing |= 1 << position
 
     def fitting(self, rule: Rule) -> int:

@@ -126,9 +126,8 @@ def _runs(parts: list[Part], words: list[str]) -> Iterator[tuple[list[str], list
     names = [{result.case for result in part.results} for part in parts]
     if sum(map(len, names)) > len(set().union(*names)):
         settings = list(SETTINGS)
-        if not any(
-            "shard" in part.file.document for part in parts
-        ):  # a shard takes whichever machine is free
+        # A shard takes whichever machine is free.
+        if not any("shard" in part.file.document for part in parts):
             settings.append(lambda part: _hardware(part, "cpu"))
         for setting in settings:
             keys = differences([setting(part) for part in parts])
