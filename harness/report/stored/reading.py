@@ -100,6 +100,8 @@ def _checked(document: Any, name: str) -> tuple[str, dict[str, Any]]:
         for key, (kind, check) in _KINDS.items():
             if key in document:
                 return kind, check(document)
+        if "benchmarks" in document:
+            raise UsageError(f"{name} has the times of bench, which no report shows; {_WANTED}")
     elif schema is not None and "results" in document:
         raise UsageError(f"{name} is damaged: its schema should be 1, but is {schema!a:.40}")
     raise UsageError(f"{name} is not a results file; {_WANTED}")
