@@ -16,7 +16,7 @@ from harness.bridge.elsewhere import tflite_runtime_python
 @pytest.mark.parametrize("module", ["tensorflow.lite.python.interpreter", "tflite_runtime.interpreter"])
 def test_the_tests_with_litert_hold_there_too(module):
     python = tflite_runtime_python() if module.startswith("tflite_runtime") else sys.executable
-    tests = ["tests/interop/test_native.py", "tests/interop/test_as_delegate.py"]
+    tests = ["tests/interop/test_native.py", "tests/interop/as_delegate"]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
     done = subprocess.run(
         [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
