@@ -2,16 +2,11 @@
 
 import pytest
 from diagnosing import blamed, compared
-from running import OUTSIDE_DATA
+from outside import content, needs_models
 
 from harness.model import read_model
 
-FOLDER = OUTSIDE_DATA / "models"
-pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
-
-
-def content(name):
-    return (FOLDER / f"{name}.tflite").read_bytes()
+pytestmark = needs_models
 
 
 @pytest.mark.parametrize(

@@ -43,11 +43,6 @@ REPORTED = {
 }
 
 
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
-
-
 def title(reason):
     return reason.partition(":")[0]
 

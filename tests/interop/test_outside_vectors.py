@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from models import tensor
+from outside import needs_data, ordinal
 from running import OUTSIDE_DATA, backend_or_skip
 
 from harness.model import write_model
@@ -19,7 +20,7 @@ FILES = {f"webnn/{name}": find_operator(name) for name in WEBNN} | {
 }
 BATCH_NORM_INPUTS = (("input", "x"), ("scale", "s"), ("bias",), ("mean",), ("variance", "var"))
 
-pytestmark = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
+pytestmark = needs_data
 
 
 def array(described):
@@ -43,12 +44,6 @@ def model_for(op, case, lowered):
     outputs = outputs_for(op, inputs, options, ["y", "running_mean", "running_variance"])
     builder.add(op, inputs, outputs, options, lowered)
     return write_model(builder.graph(*outputs))
-
-
-def ordinal(values):
-    """Floats as integers that count ULPs, with both zeros at 0."""
-    magnitude = np.abs(values).view(f"i{values.itemsize}").astype(np.int64)
-    return np.where(values < 0, -magnitude, magnitude)
 
 
 def within(tolerance, got, expected):

@@ -7,17 +7,17 @@ from itertools import takewhile
 
 import numpy as np
 import pytest
-from running import OUTSIDE_DATA, backend_or_skip
+from outside import MODEL_FOLDER, content, needs_models
+from running import backend_or_skip
 
 import harness
 from harness.cases import seeded
 from harness.model import Graph, read_model, write_model
 from harness.ops import OPERATORS, operator_of
 
-FOLDER = OUTSIDE_DATA / "models"
 MODELS = (
-    {each["name"]: each for each in json.loads((FOLDER / "manifest.json").read_text())}
-    if FOLDER.is_dir()
+    {each["name"]: each for each in json.loads((MODEL_FOLDER / "manifest.json").read_text())}
+    if MODEL_FOLDER.is_dir()
     else {}
 )
 REFUSED_BY_LITERT = "tflm_person_detect_int8"
@@ -27,11 +27,7 @@ FIXED_INPUTS = {
     "litert_dynamic_shapes_f32": {2: [[2.0]]},
 }
 
-pytestmark = pytest.mark.skipif(not MODELS, reason="no outside data; see HARNESS_OUTSIDE_DATA")
-
-
-def content(name):
-    return (FOLDER / f"{name}.tflite").read_bytes()
+pytestmark = needs_models
 
 
 def feed(name, run):

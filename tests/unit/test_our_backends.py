@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 from models import f32, one_node, run_one, tensor
-from running import backend_or_skip, cases_of
+from running import cases_of
 
 import harness
 from harness.accuracy.profiles import STRICT
@@ -13,11 +13,6 @@ from harness.model import write_model
 from harness.ops import OPERATORS
 from harness.ops.builder import GraphBuilder
 from harness.ops.elementwise.definition import DEFINITIONS
-
-
-@pytest.fixture(params=["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
-def backend(request):
-    return backend_or_skip(request.param)
 
 
 @pytest.mark.parametrize(

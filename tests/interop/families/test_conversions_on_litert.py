@@ -7,13 +7,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as fb
 from single_nodes import described, raw_model
 
-import harness
 from harness.model import Sparsity, read_model, sparse
-
-
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
 
 
 @pytest.mark.parametrize("width", ["Uint8", "Uint16", "Int32"])

@@ -17,11 +17,6 @@ ORDERS = ("LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 EQUALITIES = ("EQUAL", "NOT_EQUAL")
 
 
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
-
-
 @pytest.mark.parametrize("op", ["SQUARED_DIFFERENCE", "PRELU"])
 def test_at_any_scales_its_results_are_ours_and_within_the_bound(litert, op):
     """Users choose their own scales, so this must hold beyond those of the suites."""

@@ -12,11 +12,6 @@ X = counted(1, 2, 2, 4, dtype="int8")
 NONE = [[0, 0]]
 
 
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
-
-
 def test_rescaling_is_bit_exact(litert):
     chosen = cases("CONCATENATION-quint8-rescaled-*")
     assert differences(harness.get_backend("CpuRef"), litert, chosen) == ([], len(chosen))

@@ -6,21 +6,15 @@ from itertools import product
 
 import numpy as np
 import pytest
+from outside import needs_data
 from pooling_models import run_layer, window
 from running import OUTSIDE_DATA, backend_or_skip
 
-import harness
 from harness.accuracy.profiles import STRICT
 from harness.ops.pooling.rules import FIXED_OUTPUTS
 from harness.ops.trials import draw
 
-outside = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
 OURS = ("CpuRef", "CpuAcc", "CudaOnHost")
-
-
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
 
 
 def assert_same_bits(litert, op, x, **keywords):
@@ -97,7 +91,7 @@ def webnn_pool(backend, op, x, options):
     return y
 
 
-@outside
+@needs_data
 @pytest.mark.parametrize("name", [*OURS, "GpuAcc"])
 @pytest.mark.parametrize(
     ("file", "op"),

@@ -17,11 +17,6 @@ SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="LiteRT's NEON code rounds ties otherwise")
 
 
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
-
-
 def outputs(backend, graph, feeds):
     session = backend.load(write_model(graph))
     return np.array([session.run([x])[0] for x in feeds])

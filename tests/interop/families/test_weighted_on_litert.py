@@ -5,19 +5,12 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 import pytest
+from outside import needs_data, ordinal
 from running import OUTSIDE_DATA, backend_or_skip, cases
 from weighted_models import OPS, run
 
-import harness
 from harness.accuracy.profiles import STRICT
 from harness.model import write_model
-
-needs_data = pytest.mark.skipif(not OUTSIDE_DATA.is_dir(), reason="no outside data; see HARNESS_OUTSIDE_DATA")
-
-
-@pytest.fixture(scope="module")
-def litert():
-    return harness.get_backend("LiteRtRef")
 
 
 @pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED"])
@@ -53,11 +46,6 @@ def test_dynamic_range_inputs_get_the_references_codes(litert, name):
             assert np.mean(abs(ours - theirs) < 1e-5) > 0.9, (
                 case.name
             )  # Arm fuses a product, which can move a tie
-
-
-def ordinal(values):
-    magnitude = np.abs(values).view(f"i{values.itemsize}").astype(np.int64)
-    return np.where(values < 0, -magnitude, magnitude)
 
 
 def arranged(described, layout, wanted):

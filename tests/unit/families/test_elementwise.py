@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from models import f32, run_all, run_one, tensor
-from running import backend_or_skip, cases
+from running import cases
 
 import harness
 from harness.accuracy.compare import compare
@@ -14,11 +14,6 @@ from harness.ops.builder import operation, outputs_for
 
 i8, i32, i64, u8, u32 = np.int8, np.int32, np.int64, np.uint8, np.uint32
 NAN, INF, LOWEST = np.nan, np.inf, -(2**31)
-
-
-@pytest.fixture(params=["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
-def backend(request):
-    return backend_or_skip(request.param)
 
 
 def bools(*values):

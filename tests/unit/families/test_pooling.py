@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from models import f32, tensor
 from pooling_models import image, layer, node_model, run_layer, window
-from running import backend_or_skip
 
 import harness
 from harness.accuracy.compare import compare
@@ -17,11 +16,6 @@ from harness.ops.trials import draw
 
 LRN, BILINEAR, NEAREST = "LOCAL_RESPONSE_NORMALIZATION", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"
 GRID, LN3 = image([[1, 2, 3], [-4, -5, -9]]), math.log(3)
-
-
-@pytest.fixture(params=["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
-def backend(request):
-    return backend_or_skip(request.param)
 
 
 def expectation(op, x, profile=STRICT, **keywords):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from litert_faults.reductions import along
 from models import f32, tensor
-from running import backend_or_skip
 
 import harness
 from harness.accuracy.compare import compare
@@ -18,11 +17,6 @@ from harness.ops import OPERATORS
 NAN, INF, ONE = np.nan, np.inf, (1, 0)
 INT32 = {"output_type": "INT32"}
 GRID = np.int32([[1, -2, 3], [4, 5, -16]])
-
-
-@pytest.fixture(params=["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
-def backend(request):
-    return backend_or_skip(request.param)
 
 
 def expectations(model, x, profile):

@@ -11,8 +11,6 @@ from catalogue.layers import FUSED, LSTM, LSTMS, SEQUENCE, SVDF, cut, quantized,
 from harness.backends import recurrent as operands
 from harness.backends.cpu_ref import recurrent as floats
 
-MATRICES = range(1, 9)
-
 
 def _zeroed(where):
     def change(array):
