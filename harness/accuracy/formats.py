@@ -43,6 +43,8 @@ class FloatFormat:
 
 FLOAT32 = FloatFormat.of("float32")
 FLOAT16 = FloatFormat.of("float16")
+_DOUBLE = np.finfo(np.float64)
+FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
 
 
 class Limits(NamedTuple):

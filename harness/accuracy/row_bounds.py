@@ -44,9 +44,8 @@ def exponential_errors(
 
 def accumulator_error(terms: Array, bits: int = 19) -> Array:
     """The relative error of an 8-bit kernel's sum, which rounds each term to `bits` behind the point."""
-    return (
-        _total(np.minimum(terms, 0.5 ** (bits + 1))) / _total(terms) + 2.0**-20
-    )  # the last is for exp's polynomial
+    # The last term is for exp's polynomial.
+    return _total(np.minimum(terms, 0.5 ** (bits + 1))) / _total(terms) + 2.0**-20
 
 
 def table_softmax(terms: Array) -> tuple[Array, Array]:

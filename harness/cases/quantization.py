@@ -73,7 +73,7 @@ def _extreme_ratios(inputs: tuple[Quantization, ...], output: Quantization) -> d
     }
 
 
-def _past_the_limits(dtype: np.dtype[Any]) -> Quantization:
+def past_the_limits(dtype: np.dtype[Any]) -> Quantization:
     """About -7 to 10, with 1 and 6 just below whole steps, so that a truncated limit is one step off."""
     if dtype == np.int16:
         return Quantization.per_tensor(1 / 3412.98)
@@ -91,7 +91,7 @@ def unary_schemes(
         **_output_variations((source,), output),
         "narrow_input": Scheme((covering(narrow, dtype),), covering(calibrate(function, narrow), dtype)),
         "wide_input": Scheme((_rescaled(source, 12.7),), output),
-        "limits_inside": Scheme((source,), _past_the_limits(dtype)),
+        "limits_inside": Scheme((source,), past_the_limits(dtype)),
         **_extreme_ratios((binary_source,), _power_of_two(-4, dtype, -5)),
     }
     if dtype != np.int16 and not positive:
@@ -173,8 +173,8 @@ def fused_schemes(dtype: np.dtype[Any]) -> dict[str, Scheme]:
     """Output ranges that reach past the activation's limits, which a calibrated one would not."""
     inputs = covering(_A, dtype), covering(_B, dtype)
     return {
-        "limits_inside": Scheme(inputs, _past_the_limits(dtype)),
-        "same_parameters": Scheme((_past_the_limits(dtype),) * 2, _past_the_limits(dtype)),
+        "limits_inside": Scheme(inputs, past_the_limits(dtype)),
+        "same_parameters": Scheme((past_the_limits(dtype),) * 2, past_the_limits(dtype)),
         "limit_outside": Scheme(inputs, covering((-0.7, 4.1), dtype)),
     }
 

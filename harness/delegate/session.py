@@ -10,6 +10,7 @@ from harness.delegate.checks import checked_inputs
 from harness.delegate.plan import describe
 from harness.delegate.step import Device, Step
 from harness.model import Array, Graph, Shape, memory
+from harness.model.graph import zeros
 
 
 class KernelSession:
@@ -84,11 +85,7 @@ class KernelSession:
     def reset(self) -> None:
         """Sets every variable tensor to a real zero."""
         for index in self._variables:
-            tensor = self._graph.tensors[index]
-            zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
-            self._state[index] = self._device.to_device(
-                np.full(tensor.shape, np.array(zero).astype(tensor.dtype))
-            )
+            self._state[index] = self._device.to_device(zeros(self._graph.tensors[index]))
         for step in self._running:
             if step.operator.calls_subgraphs and hasattr(step.kernel, "reset"):
                 step.kernel.reset()

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-import numpy as np
-
 from harness.cases import Trial
 from harness.model import Array, Graph, Node, Tensor, write_model
 from harness.model.graph import OMITTED, subgraph_indices
+from harness.model.graph import zeros as zeros
 from harness.ops import operator_of
 from harness.runner.execution import Job
 
@@ -183,9 +182,3 @@ def from_constants(graph: Graph) -> set[int]:
         if operator_of(node) and all(i == OMITTED or i in known or i in derived for i in node.inputs):
             derived.update(node.outputs)
     return derived
-
-
-def zeros(tensor: Tensor) -> Array:
-    """What a variable starts with."""
-    zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
-    return np.full(tensor.shape, np.array(zero).astype(tensor.dtype))

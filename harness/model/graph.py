@@ -88,6 +88,12 @@ class Tensor:
         return self.quantization.zero_point if self.quantization else 0
 
 
+def zeros(tensor: Tensor) -> Array:
+    """What a variable starts with."""
+    zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
+    return np.full(tensor.shape, np.array(zero).astype(tensor.dtype))
+
+
 @cache
 def name_of(dtype: np.dtype[Any]) -> str:
     """`dtype.name`, which numpy works out in Python each time."""

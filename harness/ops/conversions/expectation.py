@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
-from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat, limits_of
+from harness.accuracy.formats import FLOAT16, FLOAT32, FLOAT64, FloatFormat, limits_of
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Quantization, Tensor
 from harness.ops.results import exact, within
 
-_DOUBLE = np.finfo(np.float64)
-_FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
-
 
 def format_of(dtype: np.dtype[Any], profile: Profile) -> FloatFormat:
-    return _FLOAT64 if dtype == np.float64 and not profile.half else profile.precision(dtype)
+    return FLOAT64 if dtype == np.float64 and not profile.half else profile.precision(dtype)
 
 
 def parameters(tensor: Tensor, rank: int) -> tuple[Array, Array]:
@@ -107,7 +104,7 @@ def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
 
 
 def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Window:
-    if profile.strict or fmt == _FLOAT64:
+    if profile.strict or fmt == FLOAT64:
         return Window.exactly(np.asarray(_nearest(x, fmt)))
     # A tie may go either way, and the value may have been rounded to the next wider format first.
     wide = x.astype(np.float64)
@@ -122,7 +119,7 @@ def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Window:
 def _nearest(x: Array, fmt: FloatFormat) -> Array:
     """Ties to even, and without a cast that rounds."""
     if x.dtype.kind == "f":
-        if fmt == _FLOAT64:
+        if fmt == FLOAT64:
             return x
         rounded = np.where(np.isfinite(x), np.rint(x / fmt.ulp(x)) * fmt.ulp(x), x)
     else:  # float64 does not hold every int64, but tells the size of a step

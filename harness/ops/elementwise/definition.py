@@ -50,9 +50,8 @@ class Definition:
     requires_of_floats: bool = False  # TFLite demands the same of floats
     integer_function: Callable[..., Array] | None = None  # where plain integers have another definition
     takes_bits: bool = False  # on integers the function also gets `bits`, the width of the type
-    overflows_in_a_cast: bool = (
-        False  # TFLite works it out in double, and x86 casts an overflow to the lowest
-    )
+    # TFLite works it out in double, and x86 casts an overflow to the lowest value.
+    overflows_in_a_cast: bool = False
     # For plain integers and the width of their type: where all but `strict` take any result.
     undefined: Callable[..., Array] | None = None
     chooses: bool = False  # the result is one of the inputs, so quantized tensors share their parameters

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.accuracy.bounds import Site
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
-from harness.accuracy.formats import FLOAT32, FloatFormat, limits_of
+from harness.accuracy.formats import FLOAT32, FLOAT64, limits_of
 from harness.accuracy.masks import some
 from harness.accuracy.profiles import Profile
 from harness.cases import integers
@@ -18,8 +18,6 @@ from harness.model import Array, Operation, Options, Tensor
 from harness.ops.elementwise.definition import Definition
 
 _FINE_SCALE = 2.0**-16
-_DOUBLE = np.finfo(np.float64)
-_FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
 
 
 def expect(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -54,7 +52,7 @@ def in_codes(real: Array, tensor: Tensor) -> Array:
 
 
 def _float(op: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    fmt = _FLOAT64 if node.output.dtype == np.float64 else profile.precision(node.output.dtype)
+    fmt = FLOAT64 if node.output.dtype == np.float64 else profile.precision(node.output.dtype)
     activation = op.activation(node.options)
 
     def bounded(step: Definition, window: Window, operands: Sequence[Array]) -> Window:

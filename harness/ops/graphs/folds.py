@@ -11,12 +11,7 @@ from harness.ops.graphs.patterns import BOTH, FLOAT, Pattern
 
 _Layer: TypeAlias = Callable[..., Tensor]  # (net, x, **options)
 _IMAGE, _PLAIN = (2, 7, 6, 3), ("",)
-_AROUND = (
-    (0, 0),
-    (1, 1),
-    (1, 1),
-    (0, 0),
-)  # as SAME, but not with stride 2 on an even length
+_AROUND = (0, 0), (1, 1), (1, 1), (0, 0)  # as SAME, but not with stride 2 on an even length
 
 
 def _binary(op: str, g: Net, x: Tensor, fused: str = "NONE") -> Tensor:

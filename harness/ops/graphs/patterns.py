@@ -107,9 +107,8 @@ PATTERNS = (
     Pattern(
         "CONV_2D", "fused_RELU_then_MUL_and_ADD", lambda g, x: _normalized(g, g.conv(x, 4, fused="RELU"))
     ),
-    Pattern(
-        "CONV_2D", "after_ADD", lambda g, x: g.conv(g.op("ADD", x, g.values(5)), 4)
-    ),  # not of the padding
+    # The constant is not added to the padding.
+    Pattern("CONV_2D", "after_ADD", lambda g, x: g.conv(g.op("ADD", x, g.values(5)), 4)),
     Pattern("CONV_2D", "residual", lambda g, x: g.op("ADD", g.conv(x, 5), x)),
     Pattern("CONV_2D", "then_PRELU", lambda g, x: g.op("PRELU", g.conv(x, 4), g.values(1, 1, 4))),
     Pattern("CONV_2D", "then_MAX_POOL_2D", lambda g, x: g.pool("MAX_POOL_2D", g.conv(x, 4), stride=2)),

@@ -47,9 +47,8 @@ def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
         int(cells.max(initial=1)),
     )
     expected = within(mean, mean_error(mean, size, terms, fmt, profile.strict), y, profile)
-    noise = sum_noise(
-        size, terms + 5, fmt, flushing=not profile.strict
-    )  # a division counts as five roundings
+    # A division counts as five roundings.
+    noise = sum_noise(size, terms + 5, fmt, flushing=not profile.strict)
     return activated(replace(expected, noise=noise), node, profile)
 
 

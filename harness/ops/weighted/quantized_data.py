@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.accuracy.formats import FloatFormat, limits_of
 from harness.cases import Rng
-from harness.cases.quantization import covering
+from harness.cases.quantization import covering, past_the_limits
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
 from harness.ops.weighted.float_data import (
@@ -93,18 +93,11 @@ def dynamic_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, fmt: Floa
     )
 
 
-def _output(dtype: np.dtype[Any]) -> Quantization:
-    """About -7 to 10, with 1 and 6 just below whole steps, so that a truncated limit is one step off."""
-    if dtype == np.int16:
-        return Quantization.per_tensor(1 / 3412.98)
-    return Quantization.per_tensor(1 / 14.98, limits_of(dtype).min + 110)
-
-
 def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> Source:
     dtype = dtype_of(scheme.type)
     source, output = (
         covering(_INPUT_RANGES.get(topic, (-5.3, 7.9)), dtype),
-        _output(dtype_of(scheme.output or scheme.type)),
+        past_the_limits(dtype_of(scheme.output or scheme.type)),
     )
     weights, reach = _weights(layer, scheme, topic, rng)
     low, high = (source.zero_point if topic == "long" else -(1 << 15)), 1 << 15
