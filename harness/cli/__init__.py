@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from harness.cli.arguments import COMMANDS, parse
+from harness.cli.printing import print_problem
 from harness.errors import UsageError
 
 
@@ -15,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(f"{__name__}.{arguments.command}")
         return int(getattr(module, COMMANDS[arguments.command].function)(arguments))
     except UsageError as error:
-        print(f"tflite-harness: {error}", file=sys.stderr)
+        print_problem(str(error))
     except KeyboardInterrupt:
-        print("tflite-harness: interrupted", file=sys.stderr)
+        print_problem("interrupted")
     return 2

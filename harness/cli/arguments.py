@@ -1,6 +1,7 @@
 """The table of commands, and parsing."""
 
 import argparse
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
@@ -44,7 +45,7 @@ COMMANDS = {
     ),
     "sweep": Command(
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
-        "TANH --backend Xnnpack --plot tanh.png",
+        "TANH --backend Xnnpack --range -4 4 --json tanh.json",
         sweep.sweep,
         "sweep",
     ),
@@ -56,19 +57,19 @@ COMMANDS = {
     ),
     "compare": Command(
         "find the nodes of a model that a backend gets wrong",
-        "model.tflite --delegate ./libmine.so --input image.npy --repro bug",
+        "model.tflite --delegate ./libmine.so --input x.npy",
         faults.compare,
         "compare",
     ),
     "bench": Command(
         "check backends on an operator or a model, and time them side by side",
-        "--op TANH --backend Xnnpack,bare --backend CpuAcc --backend CpuAcc,threads=2",
+        "--op TANH --backend Xnnpack --backend CpuAcc,threads=2",
         bench.bench,
         "bench",
     ),
     "plan": Command(
         "print the kernel calls of a model, with what is fused and what works in place",
-        "model.tflite --backend CpuAcc --backend-option fusion=false",
+        "model.tflite --backend-option fusion=false",
         suites.plan,
         "print_plan",
     ),
@@ -82,6 +83,15 @@ COMMANDS = {
         "list the backends, and whether each can run here", "", suites.backends, "list_backends"
     ),
 }
+
+_STATUSES = """Exit status:
+  0  nothing is wrong
+  1  a backend is wrong
+  2  bad usage, or nothing could be judged"""
+
+
+def _example(name: str) -> str:
+    return f"Example:\n  tflite-harness {name} {COMMANDS[name].example}".rstrip()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -97,17 +107,26 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="tflite-harness",
         description="Checks that a TFLite/LiteRT delegate computes what the model says.",
-        epilog="Exit status: 0 nothing wrong; 1 a backend is wrong; 2 bad usage, or nothing could be judged.",
+        epilog=f"{_example('run')}\n\n{_STATUSES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=harness.__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, (summary, example, grammar, _) in COMMANDS.items():
-        epilog = f"Example: tflite-harness {name} {example}"
+    for name, (summary, _, grammar, _) in COMMANDS.items():
         grammar(
-            commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
+            commands.add_parser(
+                name,
+                help=summary,
+                description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}.", 78),
+                epilog=_example(name),
+                formatter_class=argparse.RawDescriptionHelpFormatter,  # a wrapped example cannot be pasted
+                allow_abbrev=False,
+            )
         )
 
+    if not argv:
+        raise UsageError(f"name a command: {', '.join(COMMANDS)}; --help describes them")
     if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
         raise unknown("command", argv[0], COMMANDS)
     arguments, extra = parser.parse_known_args(argv)

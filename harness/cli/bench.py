@@ -14,6 +14,7 @@ from typing import Any
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.cli.model_file import read_specimen
+from harness.cli.printing import print_text
 from harness.diagnose.bench.checks import CaseWork, ModelWork, Work
 from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
@@ -24,7 +25,7 @@ from harness.files import check_writable, write_json
 from harness.plugin import values
 from harness.plugin.selection import Selection
 from harness.report import bench as report
-from harness.report.status import status_line
+from harness.report.progress import progress
 from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.result import WRONG
 
@@ -45,16 +46,16 @@ def bench(arguments: argparse.Namespace) -> int:
         with started(entries, shared, profile, timeout, arguments.in_process) as contenders:
             try:
                 for make in makers:
-                    with status_line() as show:
+                    with progress(f"Benchmark {len(everything) + 1} of {len(makers)}") as meter:
                         work = make()
-                        outcomes = measure(work, contenders, schedule, show)
+                        outcomes = measure(work, contenders, schedule, meter.say)
                     everything.append(report.Measured(work.name, work.facts(), outcomes))
-                    print("\n" * (len(everything) > 1) + report.describe(everything[-1]), flush=True)
+                    print_text("\n" * (len(everything) > 1) + report.describe(everything[-1]))
             finally:  # after Ctrl-C too
                 if json and everything:
                     _write(json, report.document(everything, contenders, schedule))
     if len(everything) > 1 and (means := report.summary(everything)):
-        print(f"\n{means}")
+        print_text(f"\n{means}")
     if any(outcome.ruling.verdict in WRONG for each in everything for outcome in each.outcomes):
         return 1
     if not any(each.baseline for each in everything):

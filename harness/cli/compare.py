@@ -3,13 +3,13 @@
 import argparse
 import hashlib
 import os
-import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from harness.cli.model_file import read_specimen
+from harness.cli.printing import print_problem, print_text
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
 from harness.diagnose.compare.disguise import disguised
@@ -21,8 +21,8 @@ from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.files import check_writable, write_json
 from harness.plugin import values
 from harness.report import comparison
+from harness.report.progress import progress
 from harness.report.reproducer import check_folder, is_reproducers
-from harness.report.status import status_line
 from harness.runner.result import Verdict
 
 
@@ -50,13 +50,13 @@ def compare(arguments: argparse.Namespace) -> int:
             check_valid(model, witnesses)
         except InvalidModel as error:
             raise UsageError(f"{path}: {error}") from None
-        with status_line() as show:
-            findings = compare_model(model, target, witnesses, show)
+        with progress("Comparing") as meter:
+            findings = compare_model(model, target, witnesses, meter.say)
         if json:
             named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
             write_json(json, comparison.document(findings, target, named, inputs))
-        print(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
-        print(comparison.describe(findings, model.graph, target.name))
+        print_text(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
+        print_text(comparison.describe(findings, model.graph, target.name))
         if folder:
             _reproduce(findings, folder, arguments, target, witnesses, seconds)
     if findings.faults:
@@ -98,16 +98,16 @@ def _reproduce(
     fault = next((each for each in findings.faults if arguments.node in (None, *each.nodes)), None)
     if fault is None:
         where = "" if arguments.node is None else f" in node {arguments.node}"
-        print(f"There is no fault{where}, so no reproducer is written.")
+        print_text(f"There is no fault{where}, so no reproducer is written.")
         return
     name = " + ".join(findings.rows[node].op for node in fault.nodes) or "the model"
     if arguments.random_weights:
         try:
             fault = disguised(fault, target, witnesses)
         except Unsupported as reason:
-            print(f"tflite-harness: no reproducer is written: {reason}", file=sys.stderr)
+            print_problem(f"no reproducer is written: {reason}")
             return
     evidence = replace(fault.evidence, result=replace(fault.evidence.result, case=name))
-    print()
+    print_text("")
     command = target.command("compare", "MODEL.tflite" if arguments.random_weights else arguments.model)
     deliver(reduced(evidence, target, witnesses, seconds, trusted=False), folder, target, command)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from harness.backends import registry
+from harness.cli.printing import print_problem, print_text
 from harness.delegate import KernelBackend
 from harness.errors import Unavailable, UsageError
 from harness.report.support import support_rows
@@ -21,9 +22,9 @@ def print_support(arguments: argparse.Namespace) -> int:
         except UsageError as error:
             if named:
                 raise
-            print(f"tflite-harness: {error}", file=sys.stderr)
+            print_problem(str(error))
     headings, rows = ["operator", "cases", "types", *backends], list(support_rows(arguments.ops, backends))
-    print(markdown_table(headings, rows) if arguments.markdown else table(headings, rows, len(headings)))
+    print_text(markdown_table(headings, rows) if arguments.markdown else table(headings, rows, len(headings)))
     return 0
 
 

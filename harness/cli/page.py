@@ -14,6 +14,7 @@ from harness.files import is_stream
 from harness.plugin.values import path_in
 from harness.report.contents import report_of
 from harness.report.page.assembly import as_html
+from harness.report.progress import progress
 from harness.report.stored.reading import read
 
 Command = Callable[[argparse.Namespace], int]
@@ -38,7 +39,10 @@ def with_page(command: Command) -> Command:
             if _stamp(results) == earlier:
                 return status or 2  # an earlier run's file must not pass for this one's
             file = replace(read(results), name=kept or "this run")
-        write_report(page, as_html(report_of([file])))
+        with progress("Reporting") as meter:
+            meter.say("laying out the page")
+            text = as_html(report_of([file]))
+        write_report(page, text)
         print_text(f"wrote {arguments.html}")
         return status
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from harness.backends import registry
+from harness.cli.printing import print_text
 from harness.delegate import KernelBackend
 from harness.errors import InvalidModel, Unavailable, Unsupported, UsageError, one_line
 from harness.plugin.values import backend_option
@@ -34,5 +35,5 @@ def print_plan(arguments: argparse.Namespace) -> int:
         raise UsageError(f"{spec.name} cannot load {path}: {one_line(error)}") from None
     if plan is None:
         raise UsageError(f"{spec.name} makes its own sessions, which have no plan")
-    print(plan or "The model has no nodes.")
+    print_text(str(plan or "The model has no nodes."))
     return 0

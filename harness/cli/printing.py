@@ -1,13 +1,19 @@
-"""Prints text that came from files."""
+"""Prints text that may have come from a file or a backend, so that it cannot steer the terminal."""
 
 import os
 import sys
 
+from harness.report.stored.fields import visible
+
 
 def print_text(text: str) -> None:
     """Neither a narrow encoding nor a reader that stops early, such as head, changes the exit status."""
-    encoding = sys.stdout.encoding or "utf-8"
+    text, encoding = visible(text, kept="\n\t"), sys.stdout.encoding or "utf-8"
     try:
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+
+
+def print_problem(text: str) -> None:
+    print("tflite-harness:", visible(text, kept="\n\t"), file=sys.stderr)

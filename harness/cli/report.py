@@ -4,13 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from harness.cli.printing import print_text
+from harness.cli.printing import print_problem, print_text
 from harness.errors import UsageError
 from harness.files import check_writable, write_whole
 from harness.plugin.values import path_in
 from harness.report.contents import report_of
 from harness.report.markdown import as_markdown
 from harness.report.page.assembly import as_html
+from harness.report.progress import progress
 from harness.report.stored.reading import files_in, read
 from harness.report.terminal import as_text
 
@@ -27,12 +28,20 @@ def report(arguments: argparse.Namespace) -> int:
     chosen = [(name, render) for name, render in ((arguments.html, as_html), (markdown, as_markdown)) if name]
     check_outputs([name for name, _ in chosen], paths)
 
-    contents = report_of([read(path) for path in paths])
-    for name, render in chosen:
-        write_report(name, render(contents))
+    with progress("Reporting") as meter:
+        files = []
+        for path in paths:
+            meter.show(len(files), len(paths), f"reading {path.name}")
+            files.append(read(path))
+        meter.say("grouping the failures")
+        contents = report_of(files)
+        meter.say("laying it out")
+        texts = [(name, render(contents)) for name, render in chosen]
+    for name, text in texts:
+        write_report(name, text)
     if any(name == "-" for name, _ in chosen):
         for note in contents.notes:
-            print(f"tflite-harness: {note}", file=sys.stderr)
+            print_problem(str(note))
     else:
         print_text("\n".join([as_text(contents), *(f"wrote {name}" for name, _ in chosen)]))
     return contents.status

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from harness.cases import Case
+from harness.cli.printing import print_text
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
 from harness.diagnose.oracle import Evidence, Witnesses, examine
@@ -12,6 +13,7 @@ from harness.diagnose.target import Target
 from harness.errors import UsageError
 from harness.plugin import values
 from harness.plugin.selection import Selection
+from harness.report.progress import tracked
 from harness.report.reproducer import check_folder
 from harness.runner.judge import prepare
 from harness.runner.result import WRONG, Verdict, is_users
@@ -28,7 +30,7 @@ def repro(arguments: argparse.Namespace) -> int:
         check_folder(_folder(arguments, cases[0].name), arguments.force)
     with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
         if not (evidence := _first_failure(cases, target)):
-            print(f"{target.name} passes {arguments.case}, so there is nothing to reproduce.")
+            print_text(f"{target.name} passes {arguments.case}, so there is nothing to reproduce.")
             return 0
         name = evidence.result.case
         check_folder(folder := _folder(arguments, name), arguments.force)
@@ -47,11 +49,12 @@ def _folder(arguments: argparse.Namespace, case: str) -> Path:
 
 def _first_failure(cases: list[Case], target: Target) -> Evidence | None:
     results = []
-    for case in cases:
-        evidence = examine(prepare(case, target.profile), target.handle, target.profile, case.name)
-        if evidence.result.verdict in WRONG:
-            return evidence
-        results.append(evidence.result)
+    with tracked(cases, "Looking for a failure") as remaining:
+        for case in remaining:
+            evidence = examine(prepare(case, target.profile), target.handle, target.profile, case.name)
+            if evidence.result.verdict in WRONG:
+                return evidence
+            results.append(evidence.result)
     if all(result.verdict != Verdict.PASS for result in results):
         raise UsageError(f"{results[0].case} is {results[0].verdict} on {target.name}: {results[0].message}")
     return None

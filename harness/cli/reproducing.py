@@ -3,26 +3,27 @@
 from pathlib import Path
 
 from harness.cases import Trial
+from harness.cli.printing import print_text
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import Shrunk, shrink
 from harness.diagnose.target import Target
 from harness.report.model_text import size_of
+from harness.report.progress import progress
 from harness.report.reproducer import describe_shrunk, write_reproducer
-from harness.report.status import status_line
 
 
 def reduced(
     evidence: Evidence, target: Target, witnesses: Witnesses, seconds: float, trusted: bool
 ) -> Shrunk:
-    with status_line() as show:
+    with progress("Reducing") as meter:
 
-        def progress(attempts: int, best: Trial) -> None:
-            show(f"Attempt {attempts}: {size_of(best)}")
+        def show(attempts: int, best: Trial) -> None:
+            meter.say(f"attempt {attempts}: {size_of(best)}")
 
-        return shrink(evidence, target, witnesses, seconds, progress, trusted)
+        return shrink(evidence, target, witnesses, seconds, show, trusted)
 
 
 def deliver(shrunk: Shrunk, folder: Path, target: Target, command: str) -> None:
     write_reproducer(folder, shrunk, target, command)
-    print(describe_shrunk(shrunk))
-    print(f"The reproducer is in {folder}")
+    print_text(describe_shrunk(shrunk))
+    print_text(f"The reproducer is in {folder}")

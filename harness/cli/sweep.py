@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from harness.cli.printing import print_text
 from harness.cli.target import target_of
 from harness.diagnose.sweep.checkpoint import Checkpoint
 from harness.diagnose.sweep.driver import Sweep
@@ -47,7 +48,7 @@ def sweep(arguments: argparse.Namespace) -> int:
         work.keep()
         raise
     finally:
-        print(text_of(document))
+        print_text(text_of(document))
     work.forget()
     return 0 if outcome.verdict == Verdict.PASS else 1 if outcome.verdict in WRONG else 2
 

@@ -1,10 +1,33 @@
 """The text of one failure: enough to act on."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 from harness.report.table import Grid, table
 from harness.runner.result import Result
+
+_Failure = TypeVar("_Failure")
+_MOST_SHOWN = 20
+
+
+def first_failures(
+    failures: Sequence[_Failure],
+    subject: Callable[[_Failure], Hashable],
+    text: Callable[[_Failure], str],
+    for_the_rest: str,
+) -> list[str]:
+    """Paragraphs for a terminal. The first failure of each subject is chosen before the second of any."""
+    seen: Counter[Hashable] = Counter()
+    turns = []
+    for position, failure in enumerate(failures):
+        seen[key := subject(failure)] += 1
+        turns.append((seen[key], position))
+    shown = [
+        f"{text(failures[position])}\n" for position in sorted(p for _, p in sorted(turns)[:_MOST_SHOWN])
+    ]
+    rest = len(failures) - len(shown)
+    return shown + [f"and {rest:,} more; {for_the_rest}\n"] * bool(rest)
 
 
 def describe_failure(result: Result, rerun: str = "") -> str:

@@ -20,7 +20,7 @@ def repro(parser: argparse.ArgumentParser) -> None:
 
 
 def compare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL.tflite")
+    parser.add_argument("model", metavar="MODEL.tflite", help="the model whose outputs are in doubt")
     add_target(parser)
     add_inputs(parser)
     parser.add_argument("--json", metavar="FILE", help="write the findings to this file")

@@ -24,7 +24,7 @@ def run(parser: argparse.ArgumentParser) -> None:
 
 
 def plan(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL.tflite")
+    parser.add_argument("model", metavar="MODEL.tflite", help="the model to plan")
     parser.add_argument(
         "--backend", metavar="B", default="CpuAcc", help="one made of kernels (default: CpuAcc)"
     )
@@ -34,12 +34,14 @@ def plan(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         action="append",
         default=[],
-        help="repeatable",
+        help="an option for the backend; repeatable",
     )
 
 
 def ops(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--op", dest="ops", metavar="OP", action="append", default=[], help="repeatable")
+    parser.add_argument(
+        "--op", dest="ops", metavar="OP", action="append", default=[], help="only this operator; repeatable"
+    )
     parser.add_argument(
         "--backend",
         dest="backends",

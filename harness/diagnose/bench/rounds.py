@@ -76,13 +76,13 @@ def measure(
     players = []
     try:
         for contender in contenders:
-            progress(f"Checking {contender.label} on {work.name}")
+            progress(f"checking {contender.label} on {work.name}")
             players.append(_Player(work, contender))
         for player in players:
             player.warm_up(schedule)
         core = None
         for number in range(schedule.rounds):
-            progress(f"Timing {work.name}: round {number + 1} of {schedule.rounds}")
+            progress(f"round {number + 1} of {schedule.rounds} on {work.name}")
             for player in players[:: -1 if number % 2 else 1]:  # so that a drift favours nobody
                 core = player.turn(core)
         for player in players:

@@ -26,16 +26,16 @@ def compare_model(
     """`whole` is the backend's run of the whole model, if that has been made already."""
     reference = Reference(model, target, witnesses)
     count = len(reference.graph.nodes)
-    progress("Running the whole model")
+    progress("running the whole model")
     whole = whole or _run_whole(reference, target)
     nodes, findings = Nodes(reference, target, whole), Findings()
     for position in range(count):
-        progress(f"Node {position + 1} of {count}")
+        progress(f"node {position + 1} of {count}")
         findings.rows.append(nodes.check(position))
     findings.faults = list(nodes.faults)
     runs = Runs(cuts := Cuts(reference, target, whole), nodes)
     if not findings.faults:
-        progress("Checking nodes together")
+        progress("checking nodes together")
         findings.faults = list(filter(None, [what_breaks(cuts)])) if whole.verdict in WRONG else runs.wrong()
         for fault in findings.faults:
             for position in fault.nodes:

@@ -1,0 +1,101 @@
+"""For `tflite-harness run` alone: progress in place of pytest's dots, and only the first failures."""
+
+import json
+import os
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import pytest
+
+from harness.report.failure import first_failures
+from harness.report.progress import Meter, progress
+from harness.report.stored.fields import visible
+
+FLAGS = ("-q", "-rN", "--no-header", "--override-ini=console_output_style=classic")
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._open = ExitStack()
+        self._meter: Meter | None = None
+        self._total = self._done = self._failed = 0
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, Any]:
+        stream = sys.stderr
+        with suppress(OSError, AttributeError):  # a copy, since pytest captures the original during a test
+            stream = self._open.enter_context(
+                os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors="backslashreplace")
+            )
+        self._meter = self._open.enter_context(progress("Running", stream))
+        self._meter.say("collecting the cases")
+        return (yield)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._total = len(session.items)
+        self._show()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._total = len(ids)
+        self._show()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._failed += report.failed
+
+    def pytest_runtest_logfinish(self) -> None:
+        self._done += 1
+        self._show()
+
+    def _show(self) -> None:
+        if self._meter:
+            state = f"{self._done:,} of {self._total:,} tests, {self._failed:,} failed"
+            self._meter.show(self._done, self._total, state)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_teststatus(self) -> Generator[None, Any, tuple[str, str, str]]:
+        category, _, _ = yield
+        return category, "", ""
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Generator[None, None, None]:
+        self.pytest_unconfigure()
+        return (yield)
+
+    def pytest_unconfigure(self) -> None:
+        self._meter = None
+        self._open.close()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        """A failure without a verdict is left to pytest, which shows every one."""
+        failed = terminalreporter.stats.get("failed", [])
+        judged = sorted(filter(_has_verdict, failed), key=lambda report: report.nodeid)
+        for text in first_failures(judged, _subject, _text, "--html FILE groups them all"):
+            terminalreporter.line(text)
+        terminalreporter.stats["failed"] = [report for report in failed if not _has_verdict(report)]
+        try:
+            return (yield)
+        finally:
+            if failed:
+                terminalreporter.stats["failed"] = failed
+            else:
+                del terminalreporter.stats["failed"]  # its last line would be red
+
+
+def _has_verdict(report: pytest.TestReport) -> bool:
+    return hasattr(report, "harness_results")
+
+
+def _subject(report: Any) -> tuple[str, str]:
+    results, _ = json.loads(report.harness_results)
+    return results[-1]["backend"], results[-1]["op"]
+
+
+def _text(report: pytest.TestReport) -> str:
+    captured = (f"{heading}:\n{text.rstrip()}" for heading, text in report.sections)
+    return visible("\n".join([report.longreprtext, *captured]), kept="\n\t")
