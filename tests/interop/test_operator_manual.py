@@ -1,0 +1,28 @@
+"""docs/adding-an-operator.md, done to a copy of the package: new files alone, and no edit."""
+
+import json
+import shutil
+
+import pytest
+from manual import samples, words_of
+from running import ROOT, command
+
+PAGE = "docs/adding-an-operator.md"
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="CudaOnHost needs a C++ compiler")
+def test_one_record_and_one_function_for_each_backend(tmp_path):
+    shutil.copytree(ROOT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("*.nb[ci]"))
+    (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
+    for sample in samples(PAGE):
+        with (tmp_path / sample.partition("\n")[0].removeprefix("# ")).open("x") as file:
+            file.write(sample)
+    (line,) = samples(PAGE, "sh")
+    done = command(*words_of(line)[1:], "--json=r.json", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = json.loads((tmp_path / "r.json").read_text())["results"]
+    assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("STABLEHLO_CBRT", "strict", "pass")}
+    assert {(r["backend"], r["dtype"]) for r in found} == {
+        (backend, dtype) for backend in ("CpuRef", "CpuAcc", "CudaOnHost") for dtype in ("float32", "float16")
+    }
+    assert {"nan", "edges", "resize"} < {r["case"].rpartition("-")[2] for r in found}
