@@ -10,6 +10,7 @@ import pytest
 from harness import suites
 from harness.cli.page import with_page
 from harness.errors import UsageError
+from harness.plugin import terminal
 from harness.plugin.settings import Checked, Settings
 from harness.plugin.signals import handling
 from pytest_tflite_harness.options import given_in
@@ -40,10 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
             *("--noconftest", "--disable-plugin-autoload", "--import-mode=importlib", "--assert=plain"),
             *("-p", "xdist.plugin", "-p", "pytest_tflite_harness.hooks", "-p", "harness.plugin.bare"),
             *(word for name in _UNUSED_PLUGINS for word in ("-p", f"no:{name}")),
-            *("-q", "-rN"),
+            *terminal.FLAGS,
             *flags,
         ],
-        plugins=[Checked(settings)],
+        plugins=[Checked(settings), terminal.Terminal()],
     )
     return int(status) if status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 2
 

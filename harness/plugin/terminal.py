@@ -21,6 +21,7 @@ class Terminal:
         self._open = ExitStack()
         self._meter: Meter | None = None
         self._total = self._done = self._failed = 0
+        self._interrupted = False
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, Any, Any]:
@@ -59,9 +60,16 @@ class Terminal:
         category, _, _ = yield
         return category, "", ""
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interrupted = excinfo.type is KeyboardInterrupt  # the others have a reason to give
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self) -> Generator[None, None, None]:
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         self.pytest_unconfigure()
+        if self._interrupted:  # pytest would name a line of source, and a flag that the command lacks
+            reporter: Any = session.config.pluginmanager.getplugin("terminalreporter")
+            words = f"interrupted after {self._done:,} of {self._total:,} tests"
+            reporter._report_keyboardinterrupt = lambda: reporter.line(words, red=True)
         return (yield)
 
     def pytest_unconfigure(self) -> None:

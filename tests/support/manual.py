@@ -5,9 +5,7 @@ import shlex
 
 from running import ROOT
 
-PAGES = [
-    str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
-]
+PAGES = [str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))]
 
 
 def text_of(page):
