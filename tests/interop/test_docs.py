@@ -1,21 +1,38 @@
-"""The manual's samples run, and its links lead somewhere."""
+"""The manual's Python samples run, its links lead somewhere, and its tables are current."""
 
 import re
+import shutil
+from collections import Counter
+from pathlib import Path
 
+import numpy as np
 import pytest
+from delegate_checks import chain
+from manual import PAGES, blocks, samples, text_of
 from running import ROOT, command, pytest_run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+import harness
+from harness.cli import main
+from pytest_tflite_harness.options import OPTIONS
+
+TESTS = ["README.md", "docs/running.md", "docs/custom-operators.md"]
+ELSEWHERE = {
+    "docs/adding-an-operator.md": "test_operator_manual.py",
+    "docs/as-delegate.md": "test_as_delegate_backend.py",
+    "docs/mutation.md": "not run: it would join the catalogue that the other tests score",
+}
 
 
-def samples(page, language="python"):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+def test_no_python_sample_is_left_out():
+    here = [*TESTS, "docs/adding-a-backend.md", "docs/models.md"]
+    assert {page for page in PAGES if samples(page)} == {*here, *ELSEWHERE}
+    assert len(samples("docs/adding-a-backend.md")) == 2
+    languages = {language for page in PAGES for language, _ in blocks(page)}
+    assert languages <= {"python", "sh", "text", "console", "toml", "yaml"}
 
 
 def test_the_sample_tests_pass(tmp_path):
-    for number, sample in enumerate(
-        [*samples("README.md"), *samples("docs/running.md"), *samples("docs/custom-operators.md")]
-    ):
+    for number, sample in enumerate(sample for page in TESTS for sample in samples(page)):
         (tmp_path / f"test_{number}.py").write_text(sample)
     done = pytest_run("-k", "CpuRef and (not test_operator or SQUARE-float32-edges)", cwd=tmp_path)
     assert re.search("^5 passed", done.stdout, re.MULTILINE), done.stdout
@@ -28,10 +45,77 @@ def test_the_sample_backends_pass(tmp_path, number, name):
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_sample_of_a_whole_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("model.tflite").write_bytes(chain("NEG", "RELU6"))
+    (sample,) = samples("docs/models.md")
+    names = {"harness": harness, "Path": Path, "x": np.array([-7, 2], np.float32)}
+    exec(sample, names)
+    assert names["outputs"][0].tolist() == [6, 0]
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", text_of(page), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = (re.sub(r"\]\(.*?\)", "", each) for each in re.findall("^#+ (.*)", prose(page), re.MULTILINE))
+    counts = Counter(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+    return {f"{name}-{n}" if n else name for name, count in counts.items() for n in range(count)}
+
+
+def links(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield ((ROOT / page).parent / name).resolve() if name else ROOT / page, anchor
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = [
+        f"{path}#{anchor}"
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
+
+
+def test_every_page_is_in_the_readme_or_among_the_operators():
+    linked = {path for page in ("README.md", "docs/operators.md") for path, _ in links(page)}
+    assert [page for page in PAGES[1:] if ROOT / page not in linked] == []
+
+
+def test_every_option_of_run_is_described():
+    assert [name for name in OPTIONS if not re.search(f"`--{name}[ `]", text_of("docs/running.md"))] == []
+
+
+KNOWN = 'format = 1\n[[known]]\ncases = "ABS-*"\nreason = "A reason"\n'
+
+
+@pytest.mark.parametrize(
+    ("row", "file", "words"),
+    [
+        ("Results", "r.json", "report r.json --html out"),
+        ("Known failures", "known.toml", "run --known-failures known.toml --json out"),
+        ("An export", "cases/manifest.txt", "judge cases --json out"),
+    ],
+)
+def test_the_messages_for_a_newer_and_a_damaged_file(tmp_path, monkeypatch, capsys, row, file, words):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "fixtures" / "stored" / "results_1.json", "r.json")
+    shutil.copytree(ROOT / "fixtures" / "export_1", "cases")
+    Path("known.toml").write_text(KNOWN)
+    whole = Path(file).read_text()
+    newer, cut = re.sub(r'(schema":|format =|export) 1', r"\1 2", whole, count=1), whole[: len(whole) // 2]
+    said = re.search(
+        rf"^\| {row}[^|]*\| `(.*)` \| `([^|]*)` \|$", text_of("docs/file-formats.md"), re.MULTILINE
+    )
+    for content, message in zip((newer, cut), said.groups(), strict=True):
+        Path(file).write_text(content)
+        assert main(words.split()) == 2
+        pattern = ".+".join(map(re.escape, f"tflite-harness: {message}\n".split("...")))
+        assert re.fullmatch(pattern, capsys.readouterr().err)
+        assert (Path(file).read_text(), Path("out").exists()) == (content, False)
 
 
 def test_the_support_table_is_current_and_has_every_builtin(tmp_path):

@@ -73,7 +73,9 @@ def test_a_piped_run_is_plain_and_short(tmp_path):
 def test_a_terminal_gets_a_bar_that_fits_and_stdout_stays_plain(tmp_path):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 60))
-    environment = users_environment(TERM="xterm", NO_COLOR="1", COLUMNS="", FORCE_COLOR="")
+    environment = users_environment(TERM="xterm", NO_COLOR="1")
+    for name in ("COLUMNS", "FORCE_COLOR"):
+        environment.pop(name, None)
     words = [sys.executable, "-m", "harness", "run", "--backend=CpuRef", "--case=NEG-float32-*"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": theirs}
     with subprocess.Popen(words, cwd=tmp_path, env=environment, **streams) as run:

@@ -1,0 +1,126 @@
+"""The commands of the manual and of --help work. Each runs on a small part of what it selects."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from delegate_checks import chain, tiny
+from manual import PAGES, blocks, samples, transcripts, words_of
+from running import ROOT, pytest_run
+
+from harness.cli import main
+from harness.cli.arguments import COMMANDS, parse
+
+# These pages have a test that follows them from top to bottom.
+FOLLOWED = {
+    "docs/testing-a-delegate.md": "interop/test_delegate_manual.py",
+    "docs/adding-an-operator.md": "interop/test_operator_manual.py",
+    "docs/boards.md": "interop/test_boards.py",
+    "docs/many-machines.md": "unit/test_many_machines.py",
+}
+# How a line starts, and why it is not run here.
+NOT_RUN = {
+    "pip install": "it needs an index; test_installed.py installs the package, and .ci/run its dependencies",
+    "make ": "these targets run the tests, so make only says what it would do",
+    ".ci/install-vulkan": "it downloads a driver; make test-interop runs it",
+    "export VK_ICD_FILENAMES": "it needs that driver",
+    "python -m harness.frameworks.tensorflow": "it needs TensorFlow; heavy/test_converter.py runs the converter",
+    "HARNESS_CONVERTED_MODELS": "it needs those models; test_converted.py sets the variable",
+}
+SMALLER = {
+    "run": ["--case=RELU6-float32-values", "-n0"],
+    "export": ["--case=*-float32-nan"],
+    "sweep": ["--sample=1000", "-n1"],
+    "bench": ["--rounds=1"],
+}
+EXAMPLES = [f"tflite-harness {name} {each.example}".strip() for name, each in COMMANDS.items()]
+
+
+def lines_of(page):
+    return [line for text in samples(page, "sh") for line in text.splitlines() if line]
+
+
+LINES = [line for page in PAGES if page not in FOLLOWED for line in lines_of(page)]
+OURS = {
+    shlex.join(words_of(line)): line for line in (*EXAMPLES, *LINES) if line.startswith("tflite-harness ")
+}
+
+
+def test_no_line_is_left_out():
+    starts = ("tflite-harness ", "pytest ", *NOT_RUN)
+    assert [line for line in LINES if not line.startswith(starts)] == []
+    assert [start for start in NOT_RUN if not any(line.startswith(start) for line in LINES)] == []
+    assert [page for page, test in FOLLOWED.items() if page not in (ROOT / "tests" / test).read_text()] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_command_in_any_block_parses(page):
+    for _, text in blocks(page):
+        text = re.sub(r"\$\{\{.*?\}\}", "1", text.replace("\\\n", " ").replace("$OPTIONS", ""))
+        for line in re.findall(r"(?:^|\$ |run: |=\S+ )tflite-harness (.*)", text, re.MULTILINE):
+            assert parse(words_of(line)).command in COMMANDS
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+def test_the_make_targets_exist():
+    targets = [words_of(line)[1] for line in LINES if line.startswith("make ")]
+    assert "test" in targets
+    subprocess.run(["make", "--dry-run", *targets], cwd=ROOT, check=True, capture_output=True)
+
+
+@pytest.fixture(autouse=True)
+def in_a_users_folder(tmp_path, monkeypatch):
+    """It has the files that the manual speaks of."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    shutil.copy(tiny(), "libmine.so")
+    Path("model.tflite").write_bytes(chain("NEG", "SQUARE", "RELU6", "EXP", "RELU"))
+    np.save("x.npy", np.array([2, 3], np.float32))
+    Path("my_npu.py").write_text(samples("docs/adding-a-backend.md")[0])
+    Path("results").mkdir()
+    stored = ROOT / "fixtures" / "stored"
+    for name in ("shard1", "shard2", "old", "new", "results/one"):
+        shutil.copy(stored / "results_1.json", f"{name}.json")
+
+
+def furnish(words):
+    """What an earlier command would have left."""
+    if "--known-failures known.toml" in " ".join(words):
+        Path("known.toml").write_text("format = 1\n")
+    if words[0] == "judge":
+        shutil.copytree(ROOT / "fixtures" / "export_1", words[1])
+    if words[0] == "report" and "tanh.json" in words:
+        shutil.copy(ROOT / "fixtures" / "stored" / "sweep_1.json", "tanh.json")
+
+
+@pytest.mark.parametrize("line", OURS)
+def test_a_command(line, capfd):
+    _, *words = shlex.split(line)
+    furnish(words)
+    status = main([*words, *SMALLER.get(words[0], [])])
+    output = capfd.readouterr()
+    # The stored results have failures, and repro is given a fault of XNNPACK that depends on the processor.
+    assert status in {"report": (1,), "repro": (0, 1)}.get(words[0], (0,)), output.out + output.err
+    assert output.out
+    assert "\x1b" not in output.out + output.err
+    written = re.findall(r"--(?:json|html|write-known-failures) (\S+)", line)
+    assert [name for name in written if not Path(name).stat().st_size] == []
+
+
+@pytest.mark.parametrize("line", [line for line in LINES if line.startswith("pytest ")])
+def test_pytest_in_a_checkout(line):
+    done = pytest_run("tests/conformance", *words_of(line)[1:], "--case=RELU6-float32-nan", cwd=ROOT)
+    assert done.returncode == 0, done.stdout
+    assert re.search(r"^Cpu\w+ +strict +1 +0 +0$", done.stdout, re.MULTILINE)
+
+
+def test_compare_prints_what_the_page_shows(capfd):
+    ((line, output),) = transcripts("docs/debugging-a-model.md")
+    assert main([*words_of(line)[1:], "--delegate-option=fault=no_upper_limit"]) == 1
+    assert capfd.readouterr().out == output
