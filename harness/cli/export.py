@@ -24,7 +24,7 @@ def export(arguments: argparse.Namespace) -> int:
     profile, selection = find_profile(given.get("profile", "standard")), Selection(given)
     if not selection.cases:
         raise UsageError("there is no case to export; choose more cases, or fewer shards")
-    with tracked(selection.cases, "exported") as cases:
+    with tracked(selection.cases, "Exporting") as cases:
         exporting.export(folder, cases, profile, selection.scope)
     print_text(f"wrote {counted(len(selection.cases), 'case')} for the profile {profile.name}")
     print_text(

@@ -1,7 +1,6 @@
 """`tflite-harness judge`"""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
 from harness.boards.returned import Returned
@@ -10,14 +9,11 @@ from harness.errors import UsageError
 from harness.plugin import values
 from harness.plugin.ending import FAILED, Ending
 from harness.plugin.known import KnownFailures
-from harness.report.failure import describe_failure
+from harness.report.failure import describe_failure, first_failures
 from harness.report.progress import tracked
-from harness.report.stored.fields import visible
 from harness.report.summary import summarize
-from harness.runner.result import WRONG, Result
+from harness.runner.result import WRONG
 from pytest_tflite_harness.options import given_in
-
-_MOST_SHOWN = 20
 
 
 def judge(arguments: argparse.Namespace) -> int:
@@ -28,7 +24,7 @@ def judge(arguments: argparse.Namespace) -> int:
         raise UsageError(f"will not write results over {results_path}, which belongs to the export")
     known = KnownFailures(given, Path(), results_path)
     returned = Returned(folder, outputs)
-    with tracked(returned.cases, "judged") as cases:
+    with tracked(returned.cases, "Judging") as cases:
         results = [returned.judge(case, known.listing(case.name)) for case in cases]
     ending = Ending(known, results_path)
     ending.write(
@@ -36,9 +32,10 @@ def judge(arguments: argparse.Namespace) -> int:
     )
     ending.check_judged(results, (), True)
     wrong = [result for result in results if result.verdict in WRONG]
-    lines = [*_failures(wrong), summarize(results), *_remarks(returned), *ending.notes]
+    shown = first_failures(wrong, lambda result: result.op, describe_failure, "--json FILE has them all")
+    lines = [*shown, summarize(results), *_remarks(returned), *ending.notes]
     lines += (problem for problem, _ in ending.problems)
-    print_text(visible("\n".join(lines), kept="\n\t"))
+    print_text("\n".join(lines))
     return FAILED if wrong else ending.status
 
 
@@ -46,14 +43,6 @@ def _belongs_to(path: Path, *folders: Path) -> bool:
     """An export has no JSON file of its own."""
     inside = any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
     return inside and path.is_file() and path.suffix != ".json"
-
-
-def _failures(wrong: Sequence[Result]) -> list[str]:
-    """One of each operator comes before the second of any."""
-    firsts = {result.op: result for result in reversed(wrong)}
-    shown = sorted(wrong, key=lambda result: firsts[result.op] is not result)[:_MOST_SHOWN]
-    more = [f"and {len(wrong) - len(shown)} more; --json FILE has them all\n"] * (len(wrong) > len(shown))
-    return [*(f"{describe_failure(result)}\n" for result in shown), *more]
 
 
 def _remarks(returned: Returned) -> list[str]:

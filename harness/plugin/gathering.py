@@ -9,6 +9,7 @@ import pytest
 from harness.plugin.ending import NOTHING_JUDGED, Ending
 from harness.plugin.settings import Settings
 from harness.plugin.signals import handling
+from harness.report.stored.fields import visible
 from harness.report.summary import summarize
 from harness.runner.result import BackendInfo, Result
 from pytest_tflite_harness.options import given_in
@@ -66,7 +67,7 @@ class Gathering:
         if self._results or self._ending.notes or self._ending.problems:
             terminalreporter.section("conformance")
         if self._results:
-            terminalreporter.line(summarize(self._results))
+            terminalreporter.line(visible(summarize(self._results), kept="\n"))
         for note in self._ending.notes:
             terminalreporter.line(note, yellow=True)
         for problem, _ in self._ending.problems:

@@ -24,4 +24,5 @@ def test_from_the_library_to_a_green_job(tmp_path):
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert list(map(int, (tmp_path / "statuses").read_text().split())) == wanted, done.stdout + done.stderr
     results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert "libtiny.so" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert {"ADD", "NEG", "RELU", "RELU6"} == {r["op"] for r in results if r["verdict"] == "pass"}

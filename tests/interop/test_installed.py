@@ -21,6 +21,7 @@ def test_the_wheel_runs_the_suites_outside_the_checkout(tmp_path):
     for name in (
         "py.typed",
         "suites/pytest.ini",
+        "boards/run_on_board.py",
         "backends/gpu_acc/library.cuh",
         "backends/gpu_acc/host_shim.h",
     ):
@@ -37,11 +38,14 @@ def test_the_wheel_runs_the_suites_outside_the_checkout(tmp_path):
         "2",
         "--json",
         "r.json",
+        "--html",
+        "r.html",
     )
     done = python(site / "bin" / "tflite-harness", *arguments, cwd=tmp_path, path=[site])
     assert done.returncode == 0, done.stdout + done.stderr
     found = json.loads((tmp_path / "r.json").read_text())["results"]
     assert len(found) > 100
+    assert "CpuAcc" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "RELU6-qint8-converted" in {r["case"] for r in found}
     assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("RELU6", "standard", "pass")}
 
