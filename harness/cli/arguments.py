@@ -51,7 +51,7 @@ COMMANDS = {
     ),
     "repro": Command(
         "reduce a failing case, and write a folder for a bug report",
-        "EXP-float32-nan --backend Xnnpack --out exp-nan",
+        "EXP-float32-nan --backend Xnnpack",
         faults.repro,
         "repro",
     ),

@@ -25,6 +25,10 @@ FOLLOWED = {
 }
 # How a line starts, and why it is not run here.
 NOT_RUN = {
+    "tflite-harness backends": "it starts every runtime, which test_command.py does already",
+    "tflite-harness bench model.tflite --backend Xnnpack --delegate": "our delegate has no option tiles",
+    "tflite-harness bench --op CONV_2D": "it is too large to be quick; test_bench.py has these flags",
+    "tflite-harness bench --op TANH --backend Xnnpack,bare": "the example of --help is the same but for bare",
     "pip install": "it needs an index; test_installed.py installs the package, and .ci/run its dependencies",
     "make ": "these targets run the tests, so make only says what it would do",
     ".ci/install-vulkan": "it downloads a driver; make test-interop runs it",
@@ -34,7 +38,7 @@ NOT_RUN = {
 }
 SMALLER = {
     "run": ["--case=RELU6-float32-values", "-n0"],
-    "export": ["--case=*-float32-nan"],
+    "export": ["--shard=1/100"],
     "sweep": ["--sample=1000", "-n1"],
     "bench": ["--rounds=1"],
 }
@@ -47,7 +51,9 @@ def lines_of(page):
 
 LINES = [line for page in PAGES if page not in FOLLOWED for line in lines_of(page)]
 OURS = {
-    shlex.join(words_of(line)): line for line in (*EXAMPLES, *LINES) if line.startswith("tflite-harness ")
+    shlex.join(words_of(line))
+    for line in (*EXAMPLES, *LINES)
+    if line.startswith("tflite-harness ") and not line.startswith(tuple(NOT_RUN))
 }
 
 
@@ -99,14 +105,16 @@ def furnish(words):
         shutil.copy(ROOT / "fixtures" / "stored" / "sweep_1.json", "tanh.json")
 
 
-@pytest.mark.parametrize("line", OURS)
+@pytest.mark.parametrize("line", sorted(OURS))
 def test_a_command(line, capfd):
     _, *words = shlex.split(line)
     furnish(words)
     status = main([*words, *SMALLER.get(words[0], [])])
     output = capfd.readouterr()
-    # The stored results have failures, and repro is given a fault of XNNPACK that depends on the processor.
-    assert status in {"report": (1,), "repro": (0, 1)}.get(words[0], (0,)), output.out + output.err
+    # The stored files have failures, and repro is given a fault of XNNPACK that depends on the processor.
+    assert status in {"report": (1,), "judge": (1,), "repro": (0, 1)}.get(words[0], (0,)), (
+        output.out + output.err
+    )
     assert output.out
     assert "\x1b" not in output.out + output.err
     written = re.findall(r"--(?:json|html|write-known-failures) (\S+)", line)
