@@ -21,7 +21,7 @@ COMMANDS = {
     "run": Command("run the conformance suites", "--backend CpuAcc --op RELU6 -n auto", suites.run, "run"),
     "report": Command(
         "merge results into a table, a page or a GitHub job summary",
-        "shard1.json shard2.json --html report.html",
+        "shard1.json shard2.json --html page.html",
         reports.report,
         "report",
     ),
@@ -39,13 +39,13 @@ COMMANDS = {
     ),
     "judge": Command(
         "judge the outputs that a board returned for an export",
-        "cases --known-failures known.toml --json results.json",
+        "cases --json results.json",
         boards.judge,
         "judge",
     ),
     "sweep": Command(
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
-        "TANH --backend Xnnpack --range -4 4 --json tanh.json",
+        "TANH --backend Xnnpack --range -4 4",
         sweep.sweep,
         "sweep",
     ),
@@ -57,13 +57,13 @@ COMMANDS = {
     ),
     "compare": Command(
         "find the nodes of a model that a backend gets wrong",
-        "model.tflite --delegate ./libmine.so --input x.npy",
+        "model.tflite --delegate ./libmine.so",
         faults.compare,
         "compare",
     ),
     "bench": Command(
         "check backends on an operator or a model, and time them side by side",
-        "--op TANH --backend Xnnpack --backend CpuAcc,threads=2",
+        "--op TANH --backend Xnnpack --backend CpuAcc",
         bench.bench,
         "bench",
     ),
@@ -91,7 +91,7 @@ _STATUSES = """Exit status:
 
 
 def _example(name: str) -> str:
-    return f"Example:\n  tflite-harness {name} {COMMANDS[name].example}".rstrip()
+    return f"Example: tflite-harness {name} {COMMANDS[name].example}".rstrip()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -126,7 +126,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         )
 
     if not argv:
-        raise UsageError(f"name a command: {', '.join(COMMANDS)}; --help describes them")
+        raise UsageError(f"required: COMMAND, one of {', '.join(COMMANDS)}; see --help")
     if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
         raise unknown("command", argv[0], COMMANDS)
     arguments, extra = parser.parse_known_args(argv)

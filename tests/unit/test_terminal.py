@@ -101,7 +101,7 @@ def test_help_fits_80_columns_and_has_an_example(name, capsys, monkeypatch):
         parse([name, "--help"] if name else ["--help"])
     text = capsys.readouterr().out
     assert max(map(len, text.splitlines())) <= 80
-    example = re.search("^Example:\n  tflite-harness (.*)$", text, re.MULTILINE)[1]
+    example = re.search("^Example: tflite-harness (.*)$", text, re.MULTILINE)[1]
     assert parse(example.split()).command == (name or "run")
 
 
