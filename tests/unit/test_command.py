@@ -7,8 +7,6 @@ import shlex
 import pytest
 from running import advertise, command, python
 
-from harness.cli import main
-
 FEW = ("--op", "RELU6", "--case", "*-float32-nan", "--case", "*-float32-v*")
 
 
@@ -164,13 +162,6 @@ def test_backends_lists_each_with_its_state(tmp_path):
         r"vendor +vendor +by default +unavailable: its name cpuref is already taken",
     ):
         assert re.search(f"^{row}", done.stdout, re.MULTILINE), row
-
-
-def test_help_has_an_example(capsys):
-    with pytest.raises(SystemExit) as stop:
-        main(["run", "--help"])
-    assert stop.value.code == 0
-    assert "Example: tflite-harness run --backend" in capsys.readouterr().out
 
 
 def test_ops_shows_what_a_plugin_takes_and_refuses_a_whole_runtime(tmp_path):

@@ -97,7 +97,7 @@ def test_a_terminal_gets_a_bar_that_fits_and_stdout_stays_plain(tmp_path):
 @pytest.mark.parametrize("name", [None, *COMMANDS])
 def test_help_fits_80_columns_and_has_an_example(name, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit, match=r"^0$"):
         parse([name, "--help"] if name else ["--help"])
     text = capsys.readouterr().out
     assert max(map(len, text.splitlines())) <= 80

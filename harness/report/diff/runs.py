@@ -109,5 +109,6 @@ def _compared(label: str, earlier: Column | None, later: Column | None) -> Pair:
 def _circumstances(earlier: Column, later: Column) -> Iterator[str]:
     parts = earlier.parts[0], later.parts[0]
     if all(part.profile is not None for part in parts):
-        changed = (differences([setting(part) for part in parts]) for setting in SETTINGS)
-        yield from (f"{words[0]} became {words[1]}" for words in changed if words)
+        for old, new in (map(setting, parts) for setting in SETTINGS):
+            changed = (differences([{key: old.get(key)}, {key: new.get(key)}]) for key in old | new)
+            yield from (f"{words[0]} became {words[1]}" for words in changed if words)
