@@ -40,7 +40,8 @@ def bench(arguments: argparse.Namespace) -> int:
     shared = _options(map(values.backend_option, arguments.backend_option))
     profile = None if arguments.profile is None else find_profile(arguments.profile)
     timeout = None if arguments.timeout is None else values.seconds(arguments.timeout)
-    schedule, everything = Schedule(arguments.rounds, arguments.warm_up), []
+    schedule = Schedule(arguments.rounds, arguments.warm_up)
+    everything: list[report.Measured] = []
     with closing(Witnesses(timeout or DEFAULT_TIMEOUT)) as witnesses:
         makers = list(_work(arguments, witnesses))
         with started(entries, shared, profile, timeout, arguments.in_process) as contenders:

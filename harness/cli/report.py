@@ -12,7 +12,7 @@ from harness.report.contents import report_of
 from harness.report.markdown import as_markdown
 from harness.report.page.assembly import as_html
 from harness.report.progress import progress
-from harness.report.stored.reading import files_in, read
+from harness.report.stored.reading import Stored, files_in, read
 from harness.report.terminal import as_text
 
 
@@ -29,7 +29,7 @@ def report(arguments: argparse.Namespace) -> int:
     check_outputs([name for name, _ in chosen], paths)
 
     with progress("Reporting") as meter:
-        files = []
+        files: list[Stored] = []
         for path in paths:
             meter.show(len(files), len(paths), f"reading {path.name}")
             files.append(read(path))
