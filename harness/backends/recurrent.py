@@ -52,16 +52,17 @@ def joined(parts: Sequence[Array | None], dtype: Any) -> Array:
     return np.ascontiguousarray(np.concatenate(filled))
 
 
+def batch_first(node: Operation, array: Array) -> Array:
+    if array.ndim == 2:
+        return array[:, None]
+    return array.swapaxes(0, 1) if node.options["time_major"] else array
+
+
 def over_sequences(node: Operation, run: Callable[..., None], dtype: Any = None) -> Kernel:
     """An LSTM's kernel, from `run(operands, x, h, c, y)`, which updates h and c and fills y.
 
     Those four are C-contiguous, in `dtype` if there is one, and have the batch as their first axis.
     """
-
-    def batch_first(array: Array) -> Array:
-        if array.ndim == 2:
-            return array[:, None]
-        return array.swapaxes(0, 1) if node.options["time_major"] else array
 
     def kernel(*operands: Array | None) -> Array:
         given = lstm_rules.named(operands)
@@ -70,13 +71,13 @@ def over_sequences(node: Operation, run: Callable[..., None], dtype: Any = None)
         )
         if y.size:
             x, states = (
-                np.ascontiguousarray(batch_first(given.x), dtype),
+                np.ascontiguousarray(batch_first(node, given.x), dtype),
                 (given.output_state, given.cell_state),
             )
             h, c = (np.array(each, dtype).reshape(len(x), -1) for each in states)
-            results = np.empty(batch_first(y).shape, x.dtype)
+            results = np.empty(batch_first(node, y).shape, x.dtype)
             run(given, x, h, c, results)
-            batch_first(y)[...] = results
+            batch_first(node, y)[...] = results
             for state, new in zip(states, (h, c), strict=True):
                 state[...] = new.reshape(state.shape)
         return y

@@ -54,7 +54,8 @@ def check_replay(name, backend, job, wanted):
     if session.can_replay:
         for _ in range(RECORDED_RUN):
             session.run(job.feeds[0])
-        assert session.replay, name
+        assert session.replay or not session.can_replay, name  # one with state may find that out now
+        session.reset()
         for got, ordinary in zip(chain(*map(session.run, job.feeds)), wanted, strict=True):
             assert np.array_equal(got, ordinary, equal_nan=True), name
 

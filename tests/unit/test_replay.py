@@ -155,6 +155,22 @@ def test_values_are_still_checked():
     assert session.run([a, np.int32([3, 2])])[0].tolist() == [2, 4]
 
 
+@pytest.mark.parametrize(
+    "pattern", ["SVDF-qint8-*", "SVDF-float32-*", "UNIDIRECTIONAL_SEQUENCE_LSTM-float32-*"]
+)
+def test_state_goes_on_through_a_replay_and_a_reset(pattern):
+    trial = cases(pattern)[0].build(STRICT)
+    model, inputs = write_model(trial.graph), trial.runs[0].inputs
+    sessions = [harness.get_backend("CpuAcc", replay=replay).load(model) for replay in (True, False)]
+    for _ in range(2):
+        got, wanted = ([session.run(inputs)[0].tobytes() for _ in range(6)] for session in sessions)
+        assert got == wanted
+        assert len(set(got)) > 1
+        assert sessions[0].replay.python_steps == []
+        for session in sessions:
+            session.reset()
+
+
 def test_a_shape_that_depends_on_values():
     (case, *_), nothing = cases("WHERE-bool-*"), np.zeros((2, 3), bool)
     session = recorded(write_model(case.build(STRICT).graph), [nothing])

@@ -29,7 +29,7 @@ from harness.model import Array
 
 # Costs, in elements of a function such as EXP.
 WORTH_WAKING = 1 << 18  # a sleeping thread
-_PART = 1 << 12  # the least that is worth handing to a thread that is awake
+_PART = 1 << 10  # the least that is worth handing to a thread that is awake
 _PARTS_PER_THREAD = 4  # so that one that is held up can be helped out
 _SPINS = 1 << 12  # before a waiting thread lets the system run another
 _PATIENCE = 1 << 10  # how often a helper gives way before it stops waiting for the caller
@@ -132,7 +132,8 @@ class Program:
         ]
         parts = [count - count % threads or count for count in parts]
         shared = sum(each.cost for each, count in zip(launches, parts, strict=True) if count > 1)
-        self._threads = min(threads, max(parts)) if shared >= WORTH_WAKING else 1
+        # Between launches tensors move from one core's cache to another's, so a chain needs more work.
+        self._threads = min(threads, max(parts)) if shared >= WORTH_WAKING * min(len(launches), 4) else 1
         *counters, self._counters = accumulate((1 + count for count in parts), initial=1)
         first = address(np.frombuffer(self.words, np.int64))
         rows = zip(launches, self.starts, parts, counters, strict=False)

@@ -1,8 +1,8 @@
 """Calls of compiled loops, and the memory that they work on.
 
 A session can record these calls and replay them without Python. For that, kernels keep two promises:
-only loops write to an array from `room`, and an array that is `fixed` depends on no input's values.
-A kernel that passes any other array to a loop, or returns one, is called again in every run.
+only loops write to an array from `room` or to a variable tensor, and an array that is `fixed` depends on no
+input's values. A kernel that passes any other array to a loop, or returns one, is called again in every run.
 """
 
 import ctypes

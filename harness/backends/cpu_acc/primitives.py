@@ -173,6 +173,12 @@ def clamp(x: Number, low: Number, high: Number) -> Number:
 
 
 @scalar
+def round_half_away(x: Number) -> Number:
+    """Of any size, as a float64."""
+    return copysign(floor(fabs(f64(x)) + 0.5), f64(x))
+
+
+@scalar
 def nearest(x: Number) -> Number:
     """A float32 as an int32, with ties away from 0. Adding 1/2 itself would take the float below 1/2 to 1."""
     return i32(x + copysign(f32(0.5 - 2.0**-25), x))

@@ -1,7 +1,7 @@
 """Notes the launches of one run, with each address as a place in a buffer that may move."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -48,7 +48,9 @@ class Recording(NamedTuple):
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, state: Iterable[Array]) -> None:
+        """`state` are the variable tensors, which stay where they are."""
+        self._state = {id(each) for each in state}
         # By the id of the array that owns the memory. Dead tensors are freed as in any run.
         self._known: dict[int, tuple[weakref.ref[Array], Buffer, int]] = {}
         self._inputs: list[Place] = []
@@ -72,7 +74,7 @@ class Recorder:
         for word, array in pointers:
             if isinstance(found := self._find(array), Place):
                 call.places.append((word, found))
-            elif array.size and owner(array).flags.writeable:
+            elif array.size and owner(array).flags.writeable and id(owner(array)) not in self._state:
                 self.missed()
             else:
                 call.constants.append(array)

@@ -11,17 +11,17 @@ from harness.backends import recurrent
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.functions import tanh
+from harness.backends.cpu_acc.launch import room
 from harness.backends.cpu_acc.primitives import (
     Number,
     clamp,
-    copysign,
     f32,
     f64,
-    fabs,
-    floor,
     fma,
+    round_half_away,
     scalar,
 )
+from harness.backends.cpu_acc.recurrent_state import all_fixed, packed_once
 from harness.backends.recurrent import EXACT, SYMMETRIC, Activation
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS
@@ -47,11 +47,6 @@ def packed_matrix(node: Operation, parts: Sequence[Array | None], tensors: Seque
 
 
 @scalar
-def _nearest(x: Number) -> Number:
-    return copysign(floor(fabs(f64(x)) + 0.5), f64(x))
-
-
-@scalar
 def multiply(vector: Array, matrix: Matrix, out: Array) -> None:
     step, zero, inverse = 1.0, 0.0, f32(1)
     if matrix.rounding != EXACT:
@@ -60,14 +55,14 @@ def multiply(vector: Array, matrix: Matrix, out: Array) -> None:
             low, high = min(low, f64(value)), max(high, f64(value))
         step = max(high, -low) / 127 if matrix.rounding == SYMMETRIC else (high - low) / 255
         step = 1.0 if step < _TINY else step
-        zero = 0.0 if matrix.rounding == SYMMETRIC else _nearest(-128 - low / step)
+        zero = 0.0 if matrix.rounding == SYMMETRIC else round_half_away(-128 - low / step)
         inverse = f32(1 / step) if matrix.rounding == SYMMETRIC else f32(1) / f32(step)
     for j in range(out.size):
         out[j] = 0
     for i in range(vector.size):
         value, column = vector[i], matrix.columns[i]
         if matrix.rounding != EXACT:
-            value = f32(clamp(_nearest(f32(zero) + value * inverse), -128.0, 127.0) - zero)
+            value = f32(clamp(round_half_away(f32(zero) + value * inverse), -128.0, 127.0) - zero)
         for j in range(out.size):
             out[j] = fma(value, column[j], out[j])
     for j in range(out.size):
@@ -104,20 +99,21 @@ def _svdf_loop(*constants: Any) -> Loop:
 @CpuAcc.prepare("SVDF", FLOATS)
 def prepare_svdf(backend: CpuAcc, node: Operation) -> Kernel:
     rest = recurrent.activation(node), recurrent.weight_scale(node.inputs[2])
-    loop = _svdf_loop(numba.typeof(packed_matrix(node, [None], [None])), numba.typeof(rest))
+    loop = _svdf_loop(numba.typeof(all_fixed(packed_matrix(node, [None], [None]))), numba.typeof(rest))
 
     def pack(feature: Array, time: Array, bias: Array | None) -> tuple[Any, ...]:
         return packed_matrix(node, [feature], node.inputs[1:2]), *(
             recurrent.joined([v], _F32) for v in (time, bias)
         )
 
-    packed = recurrent.packed_once(node.inputs[1:-1], pack)
+    packed = packed_once(node.inputs[1:-1], pack)
 
     def kernel(x: Array, feature: Array, time: Array, bias: Array | None, state: Array) -> Array:
         matrix, *weights = packed(feature, time, bias)
-        y, wide = np.empty((len(x), len(time) // node.options["rank"]), _F32), state.astype(_F32)
+        y, wide = room((len(x), len(time) // node.options["rank"]), _F32), state.astype(_F32, copy=False)
         loop(np.ascontiguousarray(x, _F32), *weights, wide, y, matrix, rest)
-        state[...] = wide
+        if wide is not state:
+            state[...] = wide
         return y.astype(x.dtype, copy=False)
 
     return kernel

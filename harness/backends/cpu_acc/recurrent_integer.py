@@ -10,6 +10,7 @@ from harness.backends import recurrent
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.fixed_point import high_multiply, rescale
+from harness.backends.cpu_acc.launch import room
 from harness.backends.cpu_acc.primitives import Number, clamp, i32, i64, scalar
 from harness.backends.quantized import recurrent as fixed
 from harness.delegate import Kernel
@@ -64,7 +65,7 @@ def prepare_svdf(backend: CpuAcc, node: Operation) -> Kernel:
     loop, no_bias = _svdf_loop(numba.typeof(constants)), np.empty(0, I32)
 
     def kernel(x: Array, feature: Array, time: Array, bias: Array | None, state: Array) -> Array:
-        y = np.empty((len(x), len(time) // node.options["rank"]), np.int8)
+        y = room((len(x), len(time) // node.options["rank"]), np.int8)
         loop(
             *map(np.ascontiguousarray, (x, feature, time, no_bias if bias is None else bias)),
             state,

@@ -12,6 +12,7 @@ from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.fixed_point import high_multiply, rescale
 from harness.backends.cpu_acc.primitives import Number, clamp, i64, leading_zeros, scalar
 from harness.backends.cpu_acc.recurrent_integer import I16, I32, dot, saturate, shift_right
+from harness.backends.cpu_acc.recurrent_state import all_fixed, over_sequences, packed_once
 from harness.backends.quantized import recurrent as fixed
 from harness.backends.quantized.recurrent import ONE, LstmConstants
 from harness.delegate import Kernel
@@ -126,7 +127,7 @@ def _lstm_loop(*constants: Any) -> Loop:
 @CpuAcc.prepare("UNIDIRECTIONAL_SEQUENCE_LSTM", "qint8")
 @CpuAcc.prepare("LSTM", "qint8", where={"kernel_type": "FULL"})
 def prepare_lstm(backend: CpuAcc, node: Operation) -> Kernel:
-    k, packed = fixed.lstm_constants(node), recurrent.packed_once(lstm_rules.weights_of(node), _cell)
-    tables = fixed.logistic_table(), fixed.tanh_table(12), fixed.tanh_table(k.cell_bits)
-    loop = _lstm_loop(*map(numba.typeof, (_cell(lstm_rules.NOTHING), k, tables)))
-    return recurrent.over_sequences(node, lambda given, *arrays: loop(*arrays, packed(given), k, tables))
+    k, packed = all_fixed(fixed.lstm_constants(node)), packed_once(lstm_rules.weights_of(node), _cell)
+    tables = all_fixed((fixed.logistic_table(), fixed.tanh_table(12), fixed.tanh_table(k.cell_bits)))
+    loop = _lstm_loop(*map(numba.typeof, (all_fixed(_cell(lstm_rules.NOTHING)), k, tables)))
+    return over_sequences(backend, node, lambda given, *arrays: loop(*arrays, packed(given), k, tables))

@@ -10,8 +10,10 @@ from harness.backends import recurrent
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.functions import logistic
+from harness.backends.cpu_acc.launch import room
 from harness.backends.cpu_acc.primitives import clamp, f32, scalar, sqrt
 from harness.backends.cpu_acc.recurrent import Matrix, activated, multiply, packed_matrix
+from harness.backends.cpu_acc.recurrent_state import all_fixed, over_sequences, packed_once
 from harness.backends.recurrent import NORM_EPSILON, Activation
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS
@@ -121,19 +123,19 @@ def _lstm_loop(cell_type: Any) -> Loop:
 
 
 def _loop_for(node: Operation) -> Loop:
-    return _lstm_loop(numba.typeof(_cell(node, lstm_rules.NOTHING, lstm_rules.NOTHING)))
+    return _lstm_loop(numba.typeof(all_fixed(_cell(node, lstm_rules.NOTHING, lstm_rules.NOTHING))))
 
 
 @CpuAcc.prepare("UNIDIRECTIONAL_SEQUENCE_LSTM", FLOATS)
 @CpuAcc.prepare("LSTM", FLOATS, where={"kernel_type": "FULL"})
 def prepare_lstm(backend: CpuAcc, node: Operation) -> Kernel:
     loop, tensors = _loop_for(node), lstm_rules.tensors(node)
-    packed = recurrent.packed_once(lstm_rules.weights_of(node), lambda given: _cell(node, given, tensors))
+    packed = packed_once(lstm_rules.weights_of(node), lambda given: _cell(node, given, tensors))
 
     def run(given: lstm_rules.Operands[Array], x: Array, h: Array, c: Array, y: Array) -> None:
-        loop(x, h, c, y, np.empty((len(c), 4 * c.shape[1]), _F32), packed(given))
+        loop(x, h, c, y, room((len(c), 4 * c.shape[1]), _F32), packed(given))
 
-    return recurrent.over_sequences(node, run, _F32)
+    return over_sequences(backend, node, run)
 
 
 @CpuAcc.prepare("LSTM", FLOATS, where={"kernel_type": "BASIC"})

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.backends.cpu_acc.crew import Program
 from harness.backends.cpu_acc.launch import Launch
-from harness.backends.cpu_acc.recording import Recorder
+from harness.backends.cpu_acc.recording import PythonStep, Recorder
 from harness.backends.cpu_acc.replay import OtherShape, Replay
 from harness.delegate.checks import checked_inputs
 from harness.delegate.session import KernelSession
@@ -36,8 +36,7 @@ class ReplayingSession(KernelSession):
         self._shapes: list[Shape] = []
         self._streak = 0
         self.replay: Replay | None = None
-        # A replay that meets another shape starts over as an ordinary run, so it must leave no trace.
-        self.can_replay = not self._variables and not any(step.operator.calls_subgraphs for step in steps)
+        self.can_replay = not any(step.operator.calls_subgraphs for step in steps)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         if not (
@@ -53,18 +52,31 @@ class ReplayingSession(KernelSession):
                 try:
                     return self.replay.run(inputs)
                 except (OtherShape, MemoryError):  # an ordinary run knows what to do, or what to say
+                    if self._state:
+                        raise
                     self.replay, self._streak = None, -sys.maxsize
             self._streak += 1
             return self._record(inputs) if self._streak >= RECORDED_RUN else super().run(inputs)
         finally:
             self._busy.release()
 
+    def reset(self) -> None:
+        kept = dict(self._state)
+        super().reset()
+        for index, state in kept.items():  # a replay knows these by their addresses
+            state[...] = self._state[index]
+        self._state.update(kept)
+
     def close(self) -> None:
         self.replay = None
 
     def _record(self, inputs: Sequence[Array]) -> list[Array]:
-        with Recorder() as recorder, np.errstate(all="ignore"):
+        with Recorder(self._state.values()) as recorder, np.errstate(all="ignore"):
             results = self._walk(recorder.feed(inputs), partial(recorder.run, self._device))
             recording = recorder.finish(results)
-        self.replay = Replay(recording, self._device, self._program)
+        # A step in Python may meet another shape, and a run that has changed the state cannot start over.
+        if self._state and any(isinstance(action, PythonStep) for action in recording.actions):
+            self.can_replay = False
+        else:
+            self.replay = Replay(recording, self._device, self._program)
         return self._handed_over(results)

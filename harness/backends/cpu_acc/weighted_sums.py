@@ -89,7 +89,9 @@ def sums_of(
     tap = steps * row
     joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
     walk = Walk(input_steps, tuple(each * tap for each in tap_steps), tap, steps, row, int(joined))
-    block, count = (1, 1) if kind.lanewise else (_BLOCK, count)
+    # An even number of blocks gives each of two threads the same pixels in every layer.
+    blocks = 2 * -(-len(table) // (2 * _BLOCK)) if len(table) > _BLOCK else 1
+    block, count = (1, 1) if kind.lanewise else (-(-len(table) // blocks), count)
     counts = len(table), block, groups, count, layout.channels // groups, wide, zero_point
     strides = (
         x.nbytes // len(x), layout.depth * x.itemsize, weights.nbytes // len(weights), layout.taps * tap,

@@ -16,15 +16,13 @@ from harness.backends.cpu_acc.primitives import (
     Number,
     bits32,
     clamp,
-    copysign,
     elementwise,
     f32,
     f64,
-    fabs,
-    floor,
     from_bits32,
     i32,
     nearest,
+    round_half_away,
     scalar,
     u64,
 )
@@ -53,11 +51,6 @@ def widened(backend: CpuAcc, x: Array, zero_point: int = 0) -> Array:
     return loops.unary(backend, centred, x.dtype, zero_point, result_dtype=_I16)(x, lined_room(x.shape, _I16))
 
 
-@scalar
-def _round_half_away(x: Number) -> Number:
-    return copysign(floor(fabs(f64(x)) + 0.5), f64(x))
-
-
 @cache
 def _quantize_loop() -> Loop:
     def loop(start: int, stop: int, units: Array, asymmetric: bool, codes: Array, steps: Array) -> None:
@@ -76,7 +69,7 @@ def _quantize_loop() -> Loop:
                 from_low = 128 - low / exact < 127 + high / exact  # the end that float64 knows better
                 zero = f32(
                     clamp(
-                        _round_half_away(-128 - low / exact if from_low else 127 - high / exact),
+                        round_half_away(-128 - low / exact if from_low else 127 - high / exact),
                         -128.0,
                         127.0,
                     )
@@ -138,7 +131,7 @@ def _requantize_loop(dtype: np.dtype[Any], result: np.dtype[Any]) -> Loop:
             at, count = u64(first), u64(min(bias.size, out.size - first))
             if method == IN_DOUBLE:
                 for i in range(count):
-                    steps = _round_half_away(f64(sums[at + i] + bias[i]) * factors[i])
+                    steps = round_half_away(f64(sums[at + i] + bias[i]) * factors[i])
                     out[at + i] = i32(clamp(steps + zero, f64(low), f64(high)))
             elif method == ROUND_ONCE:
                 for i in range(count):
