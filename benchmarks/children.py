@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 HARNESS = (sys.executable, "-m", "harness")
@@ -32,14 +31,22 @@ def cost_of(*command, folder=None):
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
-def until_first_verdict(*command):
-    """Wall seconds until pytest prints its first mark, and CPU seconds by then. It is then interrupted."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
-        mark, wall = child.stdout.read(1), time.perf_counter() - start
-        ticks = Path(f"/proc/{child.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        child.terminate()
-        output = mark + child.stdout.read()
-    if mark not in (b".", b"s"):
-        sys.exit(f"{' '.join(command)} failed:\n{output.decode(errors='replace')[-2000:]}")
-    return wall, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+UNTIL_A_VERDICT = """
+import os, sys, pytest
+from harness.cli import main
+
+class Leaving:
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call":
+            os._exit(report.failed)
+
+run = pytest.main
+pytest.main = lambda arguments, plugins=(): run(arguments, [*plugins, Leaving()])
+main(sys.argv[1:])
+sys.exit("no case ran")
+"""
+
+
+def until_first_verdict(*arguments):
+    """Wall and CPU seconds of a `tflite-harness` that leaves at its first verdict."""
+    return cost_of(sys.executable, "-c", UNTIL_A_VERDICT, *arguments)[:2]

@@ -123,7 +123,7 @@ def start(arguments):
     show("--help", [cost_of(*HARNESS, "--help")[:2] for _ in range(3)])
     most = max((len(list(cases)), op) for op, cases in groupby(all_cases(), lambda case: case.op))[1]
     for op in arguments.op or ("RELU6", most, "CONV_2D"):
-        command = (*HARNESS, "run", "--backend", arguments.backend, "--op", op)
+        command = "run", "--backend", arguments.backend, "--op", op
         show(f"the first verdict on {op}", [until_first_verdict(*command) for _ in range(3)])
 
 

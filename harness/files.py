@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,15 @@ def check_writable(path: Path, what: str = "results") -> None:
         raise UsageError(f"cannot write {what} to {path}: the folder {path.parent} does not exist")
     if not os.access(path if is_stream(path) else path.parent, os.W_OK):
         raise UsageError(f"cannot write {what} to {path}: permission denied")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a full disk, or the like, into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
 def is_stream(path: Path) -> bool:

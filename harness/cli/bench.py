@@ -21,7 +21,7 @@ from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, measure
 from harness.diagnose.oracle import Witnesses, check_valid
 from harness.errors import InvalidModel, UsageError
-from harness.files import check_writable, write_json
+from harness.files import check_writable, write_json, writing
 from harness.plugin import values
 from harness.plugin.selection import Selection
 from harness.report import bench as report
@@ -91,10 +91,8 @@ def _json_path(arguments: argparse.Namespace) -> Path | None:
 
 
 def _write(path: Path, document: dict[str, Any]) -> None:
-    try:
+    with writing(path):
         write_json(path, document)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:

@@ -18,7 +18,7 @@ from harness.diagnose.compare.model import compare_model
 from harness.diagnose.oracle import Witnesses, check_valid
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel, Unsupported, UsageError
-from harness.files import check_writable, write_json
+from harness.files import check_writable, write_json, writing
 from harness.plugin import values
 from harness.report import comparison
 from harness.report.progress import progress
@@ -52,11 +52,12 @@ def compare(arguments: argparse.Namespace) -> int:
             raise UsageError(f"{path}: {error}") from None
         with progress("Comparing") as meter:
             findings = compare_model(model, target, witnesses, meter.say)
-        if json:
-            named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
-            write_json(json, comparison.document(findings, target, named, inputs))
         print_text(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
         print_text(comparison.describe(findings, model.graph, target.name))
+        if json:
+            named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
+            with writing(json):
+                write_json(json, comparison.document(findings, target, named, inputs))
         if folder:
             _reproduce(findings, folder, arguments, target, witnesses, seconds)
     if findings.faults:

@@ -17,7 +17,7 @@ from harness.diagnose.sweep.station import Plan
 from harness.diagnose.sweep.subject import Request, node_for
 from harness.diagnose.target import Target
 from harness.errors import UsageError
-from harness.files import check_writable, write_json
+from harness.files import check_writable, write_json, writing
 from harness.plugin import values
 from harness.plugin.signals import handling
 from harness.report import sweep_plot
@@ -108,8 +108,6 @@ def _checkpoint(
 
 
 def _write(path: Path | None, write: Callable[[Path], None]) -> None:
-    try:
-        if path:
+    if path:
+        with writing(path):
             write(path)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None

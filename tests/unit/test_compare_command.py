@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +36,14 @@ def test_the_table_and_the_file_name_the_node(tmp_path, capsys):
     assert "13 nodes: 12 right, 1 wrong." in printed
     assert (document["schema"], [(f["node"], f["op"]) for f in document["faults"]]) == (1, [(4, "CONV_2D")])
     assert [row["node"] for row in document["nodes"]] == list(range(13))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_costs_the_file_and_not_the_table(capsys):
+    assert main(["compare", "m.tflite", "--backend", "CpuRef", "--json", "/dev/full"]) == 2
+    printed = capsys.readouterr()
+    assert "13 nodes: 13 right" in printed.out
+    assert "cannot write /dev/full: No space left" in printed.err
 
 
 def test_exit_status_is_0_if_right_and_2_if_nothing_was_judged(tmp_path, capsys):
