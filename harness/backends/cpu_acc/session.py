@@ -17,9 +17,8 @@ from harness.delegate.session import KernelSession
 from harness.delegate.step import Step
 from harness.model import Array, Graph, Shape
 
-RECORDED_RUN = (
-    3  # in a row with the same shapes. Recording costs more than a run, and many sessions end sooner.
-)
+# In a row with the same shapes. Recording costs more than a run, and many sessions end sooner.
+RECORDED_RUN = 3
 
 
 class ReplayingSession(KernelSession):
@@ -39,9 +38,8 @@ class ReplayingSession(KernelSession):
         self.can_replay = not any(step.operator.calls_subgraphs for step in steps)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        if not (
-            self.can_replay and self._busy.acquire(blocking=False)
-        ):  # a replay's memory serves one thread
+        # A replay's memory serves one thread at a time.
+        if not (self.can_replay and self._busy.acquire(blocking=False)):
             return super().run(inputs)
         try:
             if not (self.replay and self.replay.takes(inputs)):
