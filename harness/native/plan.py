@@ -1,7 +1,7 @@
 """Who runs which node, from an interpreter's execution plan."""
 
 from collections.abc import Iterable, Iterator
-from ctypes import c_void_p, sizeof
+from ctypes import c_void_p, memset, sizeof
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -41,6 +41,13 @@ def folded_nodes(interpreter: Any, nodes: Iterable[int]) -> set[int]:
         for output in structs.ints(subgraph.node(index)[0].outputs)
         if subgraph.tensor(output).allocation_type == structs.FOLDED
     }
+
+
+def fill_in_arena(interpreter: Any, tensors: Iterable[int], byte: int) -> None:
+    """Overwrites those of the tensors that lie in the arena, which every run has to write anew."""
+    for tensor in map(_main_subgraph(interpreter).tensor, tensors):
+        if tensor.allocation_type == structs.ARENA and tensor.data:
+            memset(tensor.data, byte, tensor.bytes)
 
 
 def _main_subgraph(interpreter: Any) -> Subgraph:

@@ -70,6 +70,12 @@ class DelegateChecks:
         patterns = ["MUL-*-constant", "MUL-float32-shape_127", "IDENTITY-float32-lowered-constant"]
         assert set(self.verdicts(*patterns, fault="idle", dynamic=dynamic)) - {"unsupported"} == {"fail"}
 
+    @both_kinds
+    def test_an_output_that_it_leaves_unwritten_holds_no_earlier_data(self, dynamic):
+        x = np.ones(999, np.float32)
+        (y,) = self.backend(fault="idle", dynamic=dynamic).load(one_node("RELU6", x)).run([x])
+        assert set(y.tobytes()) == {0xA5}
+
     def test_overwriting_an_input_fails(self):
         (result,) = self.judged("RELU6-float32-shape_127", fault="clobber")
         assert (result.verdict, result.message) == ("fail", "a run changed its inputs")
