@@ -262,7 +262,8 @@ def read_output(outputs: Path, case: str, words: Words) -> Any:
 
 # Who runs which node. These are the structs of tflite/core/c/common.h, as far as that needs them.
 
-_DELEGATE_CODE, _FOLDED = 51, 5  # TfLiteBuiltinOperator, TfLiteAllocationType
+_DELEGATE_CODE = 51  # TfLiteBuiltinOperator
+_ARENA, _FOLDED = 2, 5  # TfLiteAllocationType
 _DYNAMIC, _NEEDS_SHAPES = 1, 2  # TfLiteDelegateFlags
 _Prepare = CFUNCTYPE(c_int, c_void_p, c_void_p)
 
@@ -273,10 +274,12 @@ def _struct(**fields: Any) -> Any:
 
 _Tensor = _struct(
     type=c_int,
-    data_and_dims=c_void_p * 2,
+    data=c_void_p,
+    dims=c_void_p,
     params=c_int * 2,
     allocation_type=c_int,
-    bytes_and_allocation=c_void_p * 2,
+    bytes=c_size_t,
+    allocation=c_void_p,
     name=c_char_p,
     delegate=c_void_p,
     buffer_and_quantization=c_int * 3,
@@ -343,6 +346,12 @@ class Plan:
             if all(tensors[i].allocation_type != _FOLDED for i in _ints(self._node(index)[0].outputs))
         }
 
+    def fill_in_arena(self, index: int, byte: int) -> None:
+        """Every run has to write such a tensor anew."""
+        tensor = self._context.tensors[index]
+        if tensor.allocation_type == _ARENA and tensor.data:
+            ctypes.memset(tensor.data, byte, tensor.bytes)
+
     def _order(self) -> list[int]:
         plan = c_void_p()
         self._functions.get_plan(self._address, byref(plan))
@@ -373,6 +382,7 @@ _RESOLVERS = {
     "reference": "BUILTIN_REF",
     "xnnpack": "BUILTIN",
 }
+_UNWRITTEN = 0xA5  # in every byte of an output before the first run
 _REFUSALS = (RuntimeError, ValueError)  # all that an interpreter raises
 _DECLINES_TYPE = re.compile(  # many kernels look at the type only when they are invoked
     r"not (currently )?supported|unsupported|only (currently )?supports|only .* supported|requires float",
@@ -546,6 +556,9 @@ class DelegatedSession(Session):
             if refusal and self._in_runtimes_node(_words(error)):
                 raise _declined(f"fell back, and the runtime declines too: {_words(error)}") from None
             raise _failed(_words(error)) from None
+        if self._delegate:  # fresh memory may be a freed copy of the right answer
+            for detail in self._interpreter.get_output_details():
+                self._plan.fill_in_arena(detail["index"], _UNWRITTEN)
         if shapes is None:
             if not self._delegate and not self.taken():
                 self._raise_unraised()

@@ -91,6 +91,17 @@ def test_so_they_are_for_a_delegate(for_tiny, options, expected):
     assert [result.verdict for result in direct] == expected.split()
 
 
+@pytest.mark.parametrize("dynamic", ["false", "true"])
+def test_an_output_that_a_delegate_leaves_unwritten_holds_no_earlier_data(tmp_path, dynamic):
+    idle = chosen(["RELU6-float32-shape_127", "RELU6-float32-resize"])
+    options = {"fault": "idle", "dynamic": dynamic}
+    on_board(exported(tmp_path, idle), *with_tiny(**options))
+    for case in idle:
+        assert set((tmp_path / "outputs" / f"{case.name}.0.0.bin").read_bytes()) == {0xA5}
+    handle = BackendHandle(registry.for_delegate(tiny(), options), in_process=True)
+    assert judged(tmp_path) == [judge(case, handle, STANDARD) for case in idle]
+
+
 @pytest.mark.parametrize(
     ("fault", "verdict", "words"), [("segfault", "crash", "SIGSEGV"), ("hang", "timeout", "no answer in 3 s")]
 )
