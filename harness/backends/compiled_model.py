@@ -6,6 +6,17 @@ from typing import Any
 import numpy as np
 
 from harness.model import Array
+from harness.native.arena import UNWRITTEN
+
+
+def new_buffers(compiled: Any) -> tuple[Any, Any]:
+    """For the inputs and for the outputs. The latter are filled, so that one left unwritten is wrong."""
+    inputs, outputs = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+    for buffer in outputs:
+        details = buffer.get_tensor_details()
+        if size := math.prod(details["shape"]) * np.dtype(details["dtype"]).itemsize:
+            buffer.write(np.full(size, UNWRITTEN, np.uint8))
+    return inputs, outputs
 
 
 def read_buffer(buffer: Any) -> Array:

@@ -13,6 +13,7 @@ from harness.delegate.backend import thread_count
 from harness.delegate.checks import checked_inputs
 from harness.errors import Unavailable, Unsupported, one_line
 from harness.model import Array, Graph, read_model
+from harness.native.arena import UNWRITTEN
 
 
 def _import_openvino() -> Any:
@@ -82,6 +83,9 @@ class OpenVinoSession:
             self._request = self._core.compile_model(self._model, "CPU", self._config).create_infer_request()
         except RuntimeError as error:
             raise Unsupported(_cause(error)) from None
+        for tensor in self._request.output_tensors:  # so that one left unwritten is wrong
+            if tensor.byte_size:
+                tensor.data.reshape(-1).view(np.uint8).fill(UNWRITTEN)
         self._shapes = shapes
 
 

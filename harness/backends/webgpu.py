@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.compiled_model import CompiledModel, Environment, GpuOptions, HardwareAccelerator, Options
 
-from harness.backends.compiled_model import last_line, read_buffer
+from harness.backends.compiled_model import last_line, new_buffers, read_buffer
 from harness.backends.interpreter.streams import STDERR, redirected
 from harness.delegate import Backend
 from harness.delegate.backend import switch
@@ -76,7 +76,7 @@ class WebGpuSession:
         key = signature["key"]
         self._inputs = _places(graph.inputs, signature["inputs"], compiled.get_input_tensor_details(key))
         self._outputs = _places(graph.outputs, signature["outputs"], compiled.get_output_tensor_details(key))
-        self._buffers = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+        self._buffers = new_buffers(compiled)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         arrays = checked_inputs(inputs, self._wanted)
@@ -93,7 +93,7 @@ class WebGpuSession:
         try:
             for place, shape in zip(self._inputs, shapes, strict=True):
                 compiled.resize_input_tensor(place, shape, strict=False)
-            self._buffers = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+            self._buffers = new_buffers(compiled)
         except RuntimeError as error:
             raise Unsupported(f"cannot resize: {last_line(error)}") from None
         if not compiled.is_fully_accelerated():

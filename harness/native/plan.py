@@ -1,7 +1,7 @@
 """Who runs which node, from an interpreter's execution plan."""
 
 from collections.abc import Iterable, Iterator
-from ctypes import c_void_p, memset, sizeof
+from ctypes import c_void_p, sizeof
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -23,7 +23,7 @@ def delegated_nodes(interpreter: Any) -> dict[int, str]:
     nothing, so the runtime allocates again: make it before setting inputs. Later calls only read.
     Raises `Unavailable` if the runtime's structs are not as expected.
     """
-    subgraph = _main_subgraph(interpreter)
+    subgraph = main_subgraph(interpreter)
     owners: dict[int, str] = {}
     for index in subgraph.plan():
         _, registration = subgraph.node(index)
@@ -34,7 +34,7 @@ def delegated_nodes(interpreter: Any) -> dict[int, str]:
 
 def folded_nodes(interpreter: Any, nodes: Iterable[int]) -> set[int]:
     """Those of the nodes whose output a builtin kernel computed from constants when it was prepared."""
-    subgraph = _main_subgraph(interpreter)
+    subgraph = main_subgraph(interpreter)
     return {
         index
         for index in nodes
@@ -43,14 +43,8 @@ def folded_nodes(interpreter: Any, nodes: Iterable[int]) -> set[int]:
     }
 
 
-def fill_in_arena(interpreter: Any, tensors: Iterable[int], byte: int) -> None:
-    """Overwrites those of the tensors that lie in the arena, which every run has to write anew."""
-    for tensor in map(_main_subgraph(interpreter).tensor, tensors):
-        if tensor.allocation_type == structs.ARENA and tensor.data:
-            memset(tensor.data, byte, tensor.bytes)
-
-
-def _main_subgraph(interpreter: Any) -> Subgraph:
+def main_subgraph(interpreter: Any) -> Subgraph:
+    """The first call has the effect that `delegated_nodes` describes, and may raise as it does."""
     if interpreter not in _main_subgraphs:
         check_layout(type(interpreter))
         _main_subgraphs[interpreter] = visit(interpreter, Subgraph)

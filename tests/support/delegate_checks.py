@@ -15,6 +15,7 @@ import harness
 from harness.backends import registry
 from harness.backends.litert import ExternalDelegate
 from harness.model import Graph, Node, write_model
+from harness.native.arena import UNWRITTEN
 from harness.runner.handle import BackendHandle
 
 SOURCE = ROOT / "examples" / "tiny_delegate" / "tiny_delegate.c"
@@ -74,7 +75,7 @@ class DelegateChecks:
     def test_an_output_that_it_leaves_unwritten_holds_no_earlier_data(self, dynamic):
         x = np.ones(999, np.float32)
         (y,) = self.backend(fault="idle", dynamic=dynamic).load(one_node("RELU6", x)).run([x])
-        assert set(y.tobytes()) == {0xA5}
+        assert set(y.tobytes()) == {UNWRITTEN}
 
     def test_overwriting_an_input_fails(self):
         (result,) = self.judged("RELU6-float32-shape_127", fault="clobber")

@@ -17,7 +17,7 @@ from harness.backends.interpreter.driver import REFUSALS, Arrays, Driver, Shapes
 from harness.backends.interpreter.library import Delegate
 from harness.backends.interpreter.rehearsal import Company, Outcome
 from harness.errors import DelegateFailed, Unsupported, WrongOutput
-from harness.native.plan import delegated_nodes, fill_in_arena, folded_nodes
+from harness.native.plan import delegated_nodes, folded_nodes, main_subgraph
 from harness.native.structs import ALLOW_DYNAMIC_TENSORS
 
 # The shapes are given for a resize.
@@ -29,16 +29,14 @@ _DELEGATE_FAILED = "Restored original execution plan"
 
 _REQUIRES_PROPAGATED_SHAPES = 2  # TfLiteDelegateFlags
 _NO_SUCH_RANK = 99
-_UNWRITTEN = 0xA5  # in every byte of an output before the first run
 
 
 class _DelegatedDriver(Driver, ABC):
     def __init__(self, interpreter: Any, rehearse: Rehearse) -> None:
-        super().__init__(interpreter)
+        # The first look at the plan makes the runtime prepare again, unless it has not done so yet.
+        super().__init__(interpreter, main_subgraph(interpreter))
         self._rehearse = rehearse
         self._node_count = interpreter._interpreter.NumNodes()
-        # The first look at the plan makes the runtime prepare again, unless it has not done so yet.
-        self._taken()
         self._prepare(None)
         self._require_nodes()
         self.delegated = self._at_first = self._taken()
@@ -140,8 +138,6 @@ class ExternalDriver(_DelegatedDriver):
         if alone.death:
             raise _runtime_dies(alone)
         self._allocate(shapes, alone.refusal)
-        # Fresh memory may be a freed copy of the right answer, so a delegate could pass without writing.
-        fill_in_arena(self._interpreter, self._output_indices, _UNWRITTEN)
 
     def _apply(self) -> None:
         try:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.errors import Unsupported
+from harness.native.arena import fill_results
+from harness.native.subgraph import Subgraph
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
 Shapes: TypeAlias = list[tuple[int, ...]]
@@ -50,8 +52,10 @@ def resize_inputs(interpreter: Any, shapes: Shapes) -> None:
 
 
 class Driver:
-    def __init__(self, interpreter: Any) -> None:
-        self._interpreter = interpreter
+    """Given the interpreter's main `subgraph`, it fills the results' memory whenever that is new."""
+
+    def __init__(self, interpreter: Any, subgraph: Subgraph | None = None) -> None:
+        self._interpreter, self._subgraph, self._fresh = interpreter, subgraph, True
         details = interpreter.get_input_details()
         self.inputs = [(detail["name"], np.dtype(detail["dtype"])) for detail in details]
         self.delegated: frozenset[int] | None = None
@@ -83,7 +87,10 @@ class Driver:
         if shapes != self._shapes:
             self._shapes = None  # if this fails halfway, the next run must resize again
             self._resize(shapes)
-            self._shapes = shapes
+            self._shapes, self._fresh = shapes, True
+        if self._fresh and self._subgraph:
+            fill_results(self._subgraph)
+        self._fresh = False
         for index, array in zip(self._input_indices, arrays, strict=True):
             self._interpreter.set_tensor(index, array)
 
@@ -104,7 +111,7 @@ class Driver:
         self._interpreter.reset_all_variables()
 
     def close(self) -> None:
-        self._interpreter = None
+        self._interpreter = self._subgraph = None
 
     def _after_invoke(self, message: str) -> Exception:
         return Unsupported(message) if _DECLINES_TYPE.search(message) else RuntimeError(message)

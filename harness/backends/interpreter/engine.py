@@ -9,8 +9,9 @@ from harness.backends.interpreter.driver import REFUSALS, Driver, Loaded, words
 from harness.backends.interpreter.library import Library
 from harness.backends.interpreter.rehearsal import Rehearsal
 from harness.backends.interpreter.runtimes import Runtime
-from harness.errors import Unsupported
+from harness.errors import Unavailable, Unsupported
 from harness.native.layout import check_layout
+from harness.native.plan import main_subgraph
 
 _rehearsal_for = cache(Rehearsal)  # one process serves every backend on a runtime
 
@@ -29,19 +30,25 @@ class Engine:
         self._setup = setup
         self.versions = setup.runtime.versions()
         self._library = None if setup.library is None else Library(setup.library, setup.options)
-        self._rehearsal = None
-        if self._library or setup.kernels == "xnnpack":
+        delegated = self._library is not None or setup.kernels == "xnnpack"
+        self._knows_structs = True
+        try:
             with warnings.catch_warnings(action="ignore"):  # of TensorFlow's, about its interpreter
                 check_layout(setup.runtime.load().Interpreter)
-            self._rehearsal = _rehearsal_for(setup.runtime)
+        except Unavailable:
+            if delegated:
+                raise
+            self._knows_structs = False  # its own kernels can be judged without them
+        self._rehearsal = _rehearsal_for(setup.runtime) if delegated else None
 
     def load(self, model: bytes) -> Loaded:
         setup = self._setup
         try:
             interpreter = setup.runtime.interpreter(model, setup.kernels, setup.threads)
             if not self._rehearsal:
+                subgraph = main_subgraph(interpreter) if self._knows_structs else None
                 interpreter.allocate_tensors()
-                return Driver(interpreter)
+                return Driver(interpreter, subgraph)
         except REFUSALS as error:
             raise Unsupported(words(error)) from None
         rehearse = partial(self._rehearsal, model)

@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 from ai_edge_litert.compiled_model import CompiledModel, CpuOptions, Environment, HardwareAccelerator, Options
 
-from harness.backends.compiled_model import last_line, read_buffer
+from harness.backends.compiled_model import last_line, new_buffers, read_buffer
 from harness.backends.interpreter.delegated import delegate_failure
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Loaded, Shapes, Timed
 from harness.backends.interpreter.engine import Engine
@@ -72,10 +72,7 @@ class _Compiled:
         compiled = self._compiled
         self._resize([array.shape for array in arrays])
         try:
-            self._buffers = self._buffers or (
-                compiled.create_input_buffers(0),
-                compiled.create_output_buffers(0),
-            )
+            self._buffers = self._buffers or new_buffers(compiled)
             self._require_whole()
             inputs, outputs = self._buffers
             invoke = partial(compiled.run_by_index, 0, inputs, outputs)

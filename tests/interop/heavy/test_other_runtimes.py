@@ -14,6 +14,7 @@ from running import ROOT, cases, command, handle, not_passed, python, results
 
 import harness
 from harness.model import Graph, Node, write_model
+from harness.native.arena import UNWRITTEN
 from harness.runner.judge import judge
 
 VULKAN = ROOT / ".venv" / "vulkan"
@@ -78,6 +79,26 @@ def test_each_listed_case_fails(name, monkeypatch):
         dies = row.gives.startswith(("SIG", "Exit"))
         allowed = {"crash"} if dies else {"fail", "crash"} if "abort" in row.notes else {"fail"}
         assert result.verdict in allowed, f"{row.title}: {row.case}: {result.message}"
+
+
+@pytest.mark.parametrize(
+    ("name", "idle"),
+    [
+        ("WebGpu", "session._compiled.run_by_index = lambda *_: None"),
+        ("OpenVino", "type(session._request).infer = lambda self, _: self.results"),
+    ],
+    ids=["WebGpu", "OpenVino"],
+)
+def test_an_output_that_is_left_unwritten_holds_no_earlier_data(name, idle, tmp_path):
+    code = f"""
+from harness.backends import registry
+from models import f32, one_node
+session = registry.create(registry.find({name!r}), {{}}).load(one_node("ABS", f32(1, 2)))
+{idle}
+print(*session.run([f32(1, 2)])[0].tobytes())
+"""
+    done = python("-c", code, cwd=tmp_path)
+    assert done.stdout.split() == [str(UNWRITTEN)] * 8, done.stderr
 
 
 def with_signature(model, inputs, outputs):
