@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from findings import FINDINGS
 from litert_faults import DECLINED, FAULTS
+from litert_faults.fault import Fault
 from models import f32, one_node, run_one
-from running import cases, cases_of, command
+from running import cases, cases_of, command, handle
 
 import harness
 from harness.accuracy.compare import compare
@@ -154,6 +155,13 @@ def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op
 def test_the_right_value_is_ours(fault):
     got = fault.run(harness.get_backend("CpuRef")).astype(float)
     np.testing.assert_allclose(got, fault.right, rtol=1e-7, atol=fault.slack)
+
+
+@pytest.mark.parametrize(("how", "timeout"), [("abort", 60), ("hang", 0.5)])
+def test_a_fault_that_may_hang_shows_in_a_death_or_a_silence_but_not_in_the_right_value(how, timeout):
+    fault = Fault("", "NEG", [np.ones((1, 1, 1), np.float32)], -1)
+    assert fault.shows_in(handle("misbehaving:DiesOnRank3", options={"how": how}, timeout=timeout))
+    assert not fault.shows_in(handle("LiteRtRef"))
 
 
 def test_the_shipped_files_and_the_manual_name_the_same_faults():

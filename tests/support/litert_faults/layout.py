@@ -1,5 +1,7 @@
 """Operators that move data."""
 
+from dataclasses import replace
+
 import numpy as np
 from layout_models import counted, layout_model
 from models import f32
@@ -17,7 +19,7 @@ def moving(title, op, operands, right, error="", **options):
 SEVEN = counted(*[1] * 7)
 
 FAULTS = [
-    moving("TRANSPOSE loses a scalar", "TRANSPOSE", [np.array(7, np.float32), []], 7),
+    replace(moving("TRANSPOSE loses a scalar", "TRANSPOSE", [np.array(7, np.float32), []], 7), may_hang=True),
     moving("REVERSE_V2 without axes crashes", "REVERSE_V2", [f32(1, 2), []], [1, 2], "SIGSEGV"),
     moving(
         "An ellipsis always takes an axis",
