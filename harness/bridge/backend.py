@@ -10,10 +10,11 @@ from harness.backends.interpreter import library
 from harness.backends.interpreter.delegated import ExternalDriver
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Shapes, words
 from harness.backends.interpreter.rehearsal import Rehearsal
-from harness.backends.interpreter.runtimes import RUNTIMES, TFLITE_RUNTIME, Runtime
+from harness.backends.interpreter.remote import Remote
+from harness.backends.interpreter.runtimes import RUNTIMES, Runtime
+from harness.backends.litert.environment import python_for
 from harness.backends.litert.session import CheckedSession
 from harness.bridge.delegate import Delegate, as_delegate
-from harness.bridge.elsewhere import Elsewhere, tflite_runtime_python
 from harness.delegate import Backend
 from harness.errors import Unsupported, UsageError, resolve_name
 from harness.model import Array
@@ -32,10 +33,12 @@ class AsDelegate(Backend):
         if registry.find(str(backend)).name == self.name:
             raise UsageError("the option backend of AsDelegate must name another backend")
         start = partial(_Host, str(backend), runtime)
-        python = tflite_runtime_python() if runtime == TFLITE_RUNTIME else None
-        self._host = Elsewhere(start, runtime, python) if python else start()
+        python = python_for(runtime)
+        host = self._host = Remote(start, runtime, python) if python else start()
         self._versions: dict[str, str]
-        self.profile, self._versions = self._host.describe()
+        self.profile, self._versions = (
+            host.ask(_Host.describe) if isinstance(host, Remote) else host.describe()
+        )
 
     def load(self, model: bytes) -> CheckedSession:
         return CheckedSession(self._host.load(bytes(model)))

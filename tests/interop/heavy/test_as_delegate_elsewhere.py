@@ -10,12 +10,13 @@ from ai_edge_litert.interpreter import Interpreter
 from running import ROOT, cases, handle, not_passed, results
 
 import harness
-from harness.bridge.elsewhere import tflite_runtime_python
+from harness.backends.interpreter.runtimes import TFLITE_RUNTIME
+from harness.backends.litert.environment import python_for
 
 
 @pytest.mark.parametrize("module", ["tensorflow.lite.python.interpreter", "tflite_runtime.interpreter"])
 def test_the_tests_with_litert_hold_there_too(module):
-    python = tflite_runtime_python() if module.startswith("tflite_runtime") else sys.executable
+    python = python_for(TFLITE_RUNTIME) if module.startswith("tflite_runtime") else sys.executable
     tests = ["tests/interop/test_native.py", "tests/interop/as_delegate"]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
     done = subprocess.run(
