@@ -78,7 +78,8 @@ def expect_graph_between(
 def handed_on(window: Window, tensor: Tensor, profile: Profile) -> Expected:
     """For stored values that reach an output as they are."""
     if tensor.dtype.kind != "f":
-        return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, np.int64)))
+        wide = np.uint64 if tensor.dtype == np.uint64 else np.int64
+        return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, wide)))
     rules = FloatRules(profile.precision(tensor.dtype), not profile.strict, False)
     return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, np.float64)), rules)
 

@@ -55,6 +55,7 @@ LEAKY_RELU = activation(
     variants=({"alpha": 0.3}, {"alpha": 0}, {"alpha": 1.7}, {"alpha": -0.6}),
     sampling=Sampling(options=tuple({"alpha": alpha} for alpha in (0.0001, 0.01, 0.5, 1, -1, 300))),
     edges=(0,),
+    turns=(0,),  # with a negative alpha
     also=lambda site: (np.isneginf(site.x) & (site.options["alpha"] == 0), 0),  # the limit, for 0 * -inf
     signed_zero=False,
 )

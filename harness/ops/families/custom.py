@@ -42,6 +42,7 @@ SELU = activation(
     lambda x, alpha, gamma: gamma * np.where(x > 0, x, alpha * np.expm1(x)),
     custom_bounds.SELU,
     edges=(0,),
+    turns=(0,),  # with a negative alpha
     lowering=Lowering(_lower_selu),
     **_SELU_DETAILS,
 )
