@@ -15,7 +15,8 @@ from harness.delegate import Kernel, KernelBackend
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Operation, Shape
 from harness.ops import OPERATORS
-from harness.ops.layout.operands import Pairs, integers, pairs, single, stored_zero
+from harness.ops.checks import constant_values
+from harness.ops.layout.operands import Pairs, pairs, single, stored_zero
 from harness.ops.layout.slices import part
 
 Shapes = tuple[Shape, ...]
@@ -109,11 +110,11 @@ def _slice(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: 
 
 
 def _transpose(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
-    return x.transpose(integers(node.inputs[1]))
+    return x.transpose(constant_values(node.inputs[1]))
 
 
 def _tile(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
-    return backend.xp.tile(x, integers(node.inputs[1]))
+    return backend.xp.tile(x, constant_values(node.inputs[1]))
 
 
 def _broadcast_to(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
@@ -121,7 +122,7 @@ def _broadcast_to(backend: KernelBackend, node: Operation, shapes: Shapes, x: An
 
 
 def _reverse_v2(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
-    for axis in integers(node.inputs[1]):
+    for axis in constant_values(node.inputs[1]):
         x = _on(axis, x, slice(None, None, -1))
     return x
 
@@ -129,7 +130,7 @@ def _reverse_v2(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any,
 def _reverse_sequence(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
     axes, y = (node.options["batch_dim"], node.options["seq_dim"]), x.copy()
     source, target = (backend.xp.moveaxis(each, axes, (0, 1)) for each in (x, y))
-    lengths = np.array(integers(node.inputs[1]))
+    lengths = np.array(constant_values(node.inputs[1]))
     for length in np.unique(lengths[lengths > 1]).tolist():
         rows = backend.xp.asarray(np.flatnonzero(lengths == length))
         target[rows, :length] = source[rows, length - 1 :: -1]
@@ -154,13 +155,13 @@ _BLOCKS_FIRST = {3: (2, 0, 1, 3), 4: (2, 4, 0, 1, 3, 5)}
 def _space_to_batch_nd(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
     paddings = ((0, 0), *pairs(node.inputs[2], x.ndim - 2), (0, 0))
     padded = _padded(backend, x, paddings, _zero(backend, node))
-    cut = chain(*zip(shapes[0][1:-1], integers(node.inputs[1]), strict=True))
+    cut = chain(*zip(shapes[0][1:-1], constant_values(node.inputs[1]), strict=True))
     blocks = padded.reshape((x.shape[0], *cut, -1)).transpose(_BLOCKS_FIRST[x.ndim])
     return compact(backend, blocks).reshape(shapes[0])
 
 
 def _batch_to_space_nd(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
-    block, (batch, *lengths, depth) = integers(node.inputs[1]), shapes[0]
+    block, (batch, *lengths, depth) = constant_values(node.inputs[1]), shapes[0]
     cut = x.reshape((*block, batch, *x.shape[1:])).transpose(np.argsort(_BLOCKS_FIRST[x.ndim]).tolist())
     y = compact(backend, cut).reshape((batch, *map(math.prod, zip(x.shape[1:-1], block, strict=True)), depth))
     for axis, (before, _after) in enumerate(pairs(node.inputs[2], x.ndim - 2)):

@@ -7,8 +7,10 @@ import numpy as np
 
 from harness.accuracy.formats import limits_of
 from harness.errors import InvalidModel, Unsupported
-from harness.model import Operation, Tensor
+from harness.model import Operation, Shape, Tensor
 from harness.model.graph import is_quantized
+
+MAX_RANK = 30  # numpy 1 has 32 axes, and kernels add up to two
 
 
 def count_operands(node: Operation, inputs: int, outputs: int = 1) -> None:
@@ -37,6 +39,12 @@ def axis_in(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
         raise InvalidModel(f"the axis {axis} is not in a tensor of rank {rank}")
     return axis % rank
+
+
+def within_rank(shape: Shape) -> None:
+    """For an output. A run checks this too, but here it declines a model when that is loaded."""
+    if len(shape) > MAX_RANK:
+        raise Unsupported(f"the output has rank {len(shape)}, and the highest that is handled is {MAX_RANK}")
 
 
 def one_type(tensors: Sequence[Tensor]) -> None:
@@ -81,6 +89,11 @@ def constant_integers(tensor: Tensor) -> tuple[int, ...]:
     """The values of an operand that sets the output's shape."""
     if tensor.dtype not in (np.int32, np.int64):
         raise Unsupported(f"{tensor.name!r} is {tensor.dtype}; it must be int32 or int64")
+    return constant_values(tensor)
+
+
+def constant_values(tensor: Tensor) -> tuple[int, ...]:
+    """The same, of whichever integer type."""
     if 0 in tensor.shape:  # a constant with no elements has no bytes in the file
         return ()
     if tensor.data is None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from harness.errors import InvalidInput, InvalidModel, Unsupported
+from harness.errors import InvalidInput, InvalidModel
 from harness.model import Operation, Shape, Tensor
 from harness.model.graph import name_of
 from harness.ops import checks
@@ -15,7 +15,6 @@ QUANTIZED = ("qint8", "quint8", "qint16")
 SIGNED = ("int8", "int16", "int32", "int64")
 PLAIN = ("bool", *SIGNED, "uint8", "uint16", "uint32", "uint64", *FLOATS, "float64")
 WIDE_INDICES = ("int32", "int64")
-_MAX_RANK = 30  # with an axis that a kernel adds, as many index arrays as numpy 1 takes
 
 
 class Indexing(Operator):
@@ -40,7 +39,7 @@ def stored_as(tensor: Tensor, dtypes: Sequence[str]) -> None:
         raise InvalidModel(f"{tensor.name!r} is {tensor.dtype}; it must be {' or '.join(dtypes)}")
 
 
-def has_rank(tensor: Tensor, shape: Shape, lowest: int, highest: int = _MAX_RANK) -> None:
+def has_rank(tensor: Tensor, shape: Shape, lowest: int, highest: int = checks.MAX_RANK) -> None:
     if not lowest <= len(shape) <= highest:
         ranks = str(lowest) if lowest == highest else f"{lowest} to {highest}"
         raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; its rank must be {ranks}")
@@ -53,8 +52,7 @@ def one_value(tensor: Tensor, shape: Shape) -> None:
 
 def possible(shape: Sequence[int]) -> tuple[Shape]:
     """The only output's shape."""
-    if len(shape) > _MAX_RANK:
-        raise Unsupported(f"the output would have rank {len(shape)}, and the limit is {_MAX_RANK}")
+    checks.within_rank(tuple(shape))
     if min(shape, default=0) < 0:
         raise InvalidModel(f"the output would have the shape {list(shape)}, with a negative size")
     return (tuple(shape),)

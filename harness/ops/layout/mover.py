@@ -16,7 +16,7 @@ from harness.model.graph import is_quantized, name_of
 from harness.ops import checks, results
 from harness.ops.layout import concatenation_cases
 from harness.ops.layout.cases import cases_of
-from harness.ops.layout.operands import check_rank, differently_quantized, is_rescaled, stored_zero
+from harness.ops.layout.operands import differently_quantized, is_rescaled, stored_zero
 from harness.ops.layout.suite import DATA, QUANTIZED, Suite
 from harness.ops.record import Operator
 
@@ -79,7 +79,7 @@ class Mover(Operator):
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         found = tuple(self.shapes(node, *self._data(shapes)))
         for shape in found:
-            check_rank(shape)
+            checks.within_rank(shape)
         return found
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:

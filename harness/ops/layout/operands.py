@@ -1,26 +1,11 @@
 """What a node's integer operands and parameters say. For shape rules and kernels, not for expectations."""
 
-from harness.errors import InvalidModel, Unsupported
+from harness.errors import InvalidModel
 from harness.model import Operation, Shape, Tensor
 from harness.model.graph import is_quantized
-from harness.ops.checks import axis_in
+from harness.ops.checks import axis_in, constant_values
 
 Pairs = tuple[tuple[int, int], ...]
-
-_MAX_RANK = 30  # as in a run; here it declines a model when it is loaded
-
-
-def check_rank(shape: Shape) -> None:
-    if len(shape) > _MAX_RANK:
-        raise Unsupported(f"the output has rank {len(shape)}, and the highest that is handled is {_MAX_RANK}")
-
-
-def integers(tensor: Tensor) -> tuple[int, ...]:
-    if 0 in tensor.shape:  # a constant with no elements has no bytes in the file
-        return ()
-    if tensor.data is None:
-        raise Unsupported(f"{tensor.name!r} sets the output's shape, so it must be a constant")
-    return tuple(tensor.data.ravel().tolist())
 
 
 def _wrong_shape(tensor: Tensor, wanted: str) -> InvalidModel:
@@ -30,13 +15,13 @@ def _wrong_shape(tensor: Tensor, wanted: str) -> InvalidModel:
 def single(tensor: Tensor) -> int:
     if set(tensor.shape) - {1}:
         raise _wrong_shape(tensor, "one number")
-    return integers(tensor)[0]
+    return constant_values(tensor)[0]
 
 
 def vector(tensor: Tensor, length: int | None = None, lowest: int | None = None) -> tuple[int, ...]:
     if len(tensor.shape) != 1 or length not in (None, tensor.shape[0]):
         raise _wrong_shape(tensor, "a vector" if length is None else f"a vector of length {length}")
-    return integers(tensor) if lowest is None else _at_least(tensor, lowest)
+    return constant_values(tensor) if lowest is None else _at_least(tensor, lowest)
 
 
 def pairs(tensor: Tensor, count: int) -> Pairs:
@@ -48,7 +33,7 @@ def pairs(tensor: Tensor, count: int) -> Pairs:
 
 
 def _at_least(tensor: Tensor, lowest: int) -> tuple[int, ...]:
-    values = integers(tensor)
+    values = constant_values(tensor)
     if (least := min(values, default=lowest)) < lowest:
         raise InvalidModel(f"{tensor.name!r} holds {least}; the lowest value allowed is {lowest}")
     return values

@@ -7,8 +7,8 @@ import math
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
-from harness.ops.checks import axis_in
-from harness.ops.layout.operands import check_rank, distinct_axes, pairs, single, vector, with_length
+from harness.ops.checks import axis_in, within_rank
+from harness.ops.layout.operands import distinct_axes, pairs, single, vector, with_length
 
 
 def reshape(node: Operation, x: Shape) -> list[Shape]:
@@ -18,7 +18,7 @@ def reshape(node: Operation, x: Shape) -> list[Shape]:
         wanted = vector(operand)
     else:  # old converters wrote a scalar's shape as [0]
         wanted = () if not option or tuple(option) == (0,) else tuple(option)
-    check_rank(wanted)  # before the lengths are multiplied
+    within_rank(wanted)  # before the lengths are multiplied
     # Beside a length of 0, any length would do for -1. LiteRT takes what the other lengths leave.
     size = math.prod(filter(None, x) if 0 in wanted else x)
     rest = size // math.prod(length for length in wanted if length > 0)

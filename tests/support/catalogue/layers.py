@@ -83,7 +83,7 @@ class Product(_Call):
     def __init__(self, node, inputs):
         super().__init__(node, inputs)
         self.x, self.w, self.b = roles(node.op, inputs)
-        self.x_tensor, self.w_tensor, self.b_tensor = roles(node.op, self.tensors)
+        self.x_tensor, self.w_tensor, _ = roles(node.op, self.tensors)
         self.layout = layout_of(node, self.x.shape, self.w.shape)
         self.channels, self.terms = self.layout.channels, self.layout.taps * self.layout.depth
         self.dynamic, self.window = is_dynamic(node), self.w.shape[1:3]

@@ -6,12 +6,13 @@ import numpy as np
 
 from catalogue.entries import Kind, mutant, right
 from harness.model import Quantization
-from harness.ops.layout.operands import integers, pairs, single
+from harness.ops.checks import constant_values
+from harness.ops.layout.operands import pairs, single
 from harness.ops.layout.slices import part
 
 
 def _order(node, x):
-    return tuple(axis % x.ndim for axis in integers(node.inputs[1]))
+    return tuple(axis % x.ndim for axis in constant_values(node.inputs[1]))
 
 
 @mutant(Kind.SHAPE, "RESHAPE", "qint8")
@@ -106,7 +107,7 @@ def mirror_pad_reverses_rgb_pixels_by_the_element(node, x, paddings):
 def slice_of_one_token_ignores_the_batch_stride(node, x, *rest):
     y = right(node, x, *rest)
     if x.ndim == 3 and y.size and y.shape == (len(x), 1, x.shape[2]):
-        start = integers(node.inputs[1])[1] * x.shape[2]
+        start = constant_values(node.inputs[1])[1] * x.shape[2]
         return x.ravel()[start : start + y.size].reshape(y.shape).copy()
     return y
 
@@ -200,7 +201,7 @@ def space_to_batch_leaves_planes_of_only_padding_zero(node, x, *rest):
 @mutant(Kind.OPTION, "BATCH_TO_SPACE_ND", "qint8")
 def batch_to_space_crops_less_than_a_block_on_the_left(node, x, block, crops):
     rows = np.array(pairs(node.inputs[2], x.ndim - 2))
-    whole = rows[-1, 0] - rows[-1, 0] % integers(node.inputs[1])[-1]
+    whole = rows[-1, 0] - rows[-1, 0] % constant_values(node.inputs[1])[-1]
     rows[-1] += (-whole, whole)
     moved = rows.astype(np.int32).reshape(node.inputs[2].shape)
     return right(node, x, block, moved, inputs=(*node.inputs[:2], replace(node.inputs[2], data=moved)))
@@ -209,7 +210,7 @@ def batch_to_space_crops_less_than_a_block_on_the_left(node, x, block, crops):
 @mutant(Kind.SHAPE, "TILE")
 def tile_doubles_and_drops_more_than_one_copy_left_over(node, x, multiples):
     y = right(node, x, multiples).copy()
-    count = integers(node.inputs[1])[-1] if x.ndim else 0
+    count = constant_values(node.inputs[1])[-1] if x.ndim else 0
     if count > 2:
         y[..., (2 ** (count.bit_length() - 1) + 1) * x.shape[-1] :] = 0
     return y
