@@ -9,4 +9,20 @@ def command_line(words: Iterable[str], flags: Iterable[tuple[str, str]]) -> str:
     line = ["tflite-harness", *words]
     for name, value in flags:
         line += [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
-    return shlex.join(line)
+    return shell_line(line)
+
+
+def shell_line(words: Iterable[str]) -> str:
+    """It is printable whatever the words hold, so it can be shown as it is, and pasted."""
+    return " ".join(shlex.quote(word) if word.isprintable() else _escaped(word) for word in words)
+
+
+def _escaped(word: str) -> str:
+    """In the $'...' of bash and zsh, and as bytes, which mean the same in every locale."""
+    return "$'" + "".join(c if c.isprintable() and c not in "\\'!" else _octal(c) for c in word) + "'"
+
+
+def _octal(character: str) -> str:
+    is_byte = "\udc80" <= character <= "\udcff"  # of a file name that is not UTF-8
+    encoded = character.encode(errors="surrogateescape" if is_byte else "surrogatepass")
+    return "".join(f"\\{byte:03o}" for byte in encoded)

@@ -1,13 +1,13 @@
 """`tflite-harness export`"""
 
 import argparse
-import shlex
 import signal
 from pathlib import Path
 
 from harness.accuracy.profiles import find_profile
 from harness.boards import exporting
 from harness.cli.printing import print_text
+from harness.commands import command_line, shell_line
 from harness.errors import UsageError
 from harness.plugin.selection import Selection
 from harness.plugin.signals import handling
@@ -28,7 +28,7 @@ def export(arguments: argparse.Namespace) -> int:
         exporting.export(folder, cases, profile, selection.scope)
     print_text(f"wrote {counted(len(selection.cases), 'case')} for the profile {profile.name}")
     print_text(
-        f"on the board: {shlex.join(['python3', str(folder / exporting.RUNNER.name)])} --delegate PATH"
+        f"on the board: {shell_line(['python3', str(folder / exporting.RUNNER.name)])} --delegate PATH"
     )
-    print_text(f"then here: {shlex.join(['tflite-harness', 'judge', str(folder)])}")
+    print_text(f"then here: {command_line(['judge', str(folder)], ())}")
     return 0

@@ -1,9 +1,8 @@
 """The commands that show a stored result again."""
 
 import json
-import shlex
 
-from harness.commands import command_line
+from harness.commands import command_line, shell_line
 from harness.runner.result import BackendInfo, Result, is_users
 
 
@@ -28,7 +27,7 @@ def rerun_command(result: Result, flags: list[tuple[str, str]]) -> str:
     flags = [*flags, ("case", result.case)]
     if is_users(result.case):
         test = result.case.partition("::")[2].partition("-")[0].rpartition("::")[2]
-        return shlex.join(["pytest", f"-k={test}", *(f"--harness-{name}={value}" for name, value in flags)])
+        return shell_line(["pytest", f"-k={test}", *(f"--harness-{name}={value}" for name, value in flags)])
     return command_line(["run"], flags)
 
 

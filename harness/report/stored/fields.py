@@ -1,12 +1,14 @@
 """Checks of a JSON value. Each returns it fit to be shown, or raises Misfit."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 Check: TypeAlias = Callable[[Any], Any]
 _NOT_FINITE = ("nan", "inf", "-inf")
 _LARGEST_INTEGER = 1 << 64
+_OTHER_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")  # ordinary in prose, but not printable
 
 
 class Misfit(Exception):
@@ -29,16 +31,19 @@ def visible(text: str, kept: str = "") -> str:
     return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
 
 
-def text(value: Any) -> str:
+def word(value: Any) -> str:
+    """For a command line, and so left as it is: `shell_line` makes it fit to be shown."""
     if not isinstance(value, str):
         raise _not("text", value)
-    return visible(value)
+    return value
+
+
+def text(value: Any) -> str:
+    return visible(word(value))
 
 
 def lines(value: Any) -> str:
-    if not isinstance(value, str):
-        raise _not("text", value)
-    return visible(value.replace("\r\n", "\n"), "\n\t")
+    return visible(_OTHER_SPACES.sub(" ", word(value).replace("\r\n", "\n")), "\n\t")
 
 
 def flag(value: Any) -> bool:

@@ -17,6 +17,7 @@ from harness.report.stored.fields import (
     one_of,
     record,
     text,
+    word,
 )
 from harness.runner.result import LARGEST_SHARE, Verdict
 
@@ -76,7 +77,7 @@ _BACKEND = record(
     options=by_name(anything),
     versions=by_name(anything),
     unavailable=lines,
-    flags=listed(listed(text, 2)),
+    flags=listed(listed(word, 2)),
 )
 _ENVIRONMENT = {"versions": by_name(anything), "hardware": by_name(anything), "backends": by_name(_BACKEND)}
 

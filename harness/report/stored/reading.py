@@ -25,7 +25,7 @@ _WANTED = "give a file that --json wrote in run, judge, sweep or compare"
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """All its text is printable, but for the line breaks and tabs of messages."""
+    """All its text is printable, but for the line breaks and tabs of messages, and a backend's flags."""
 
     name: str
     kind: str

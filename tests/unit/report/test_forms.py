@@ -1,8 +1,10 @@
 """The job summary, the terminal's table and the command that writes them."""
 
 import json
+import os
 import re
 import shlex
+import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -62,6 +64,22 @@ def test_a_command_gives_the_shell_its_words_back():
     given = parse(shlex.split(line)[1:])
     assert (given.harness_delegate, given.harness_delegate_option) == ([odd], [f"k={odd}"])
     assert (given.harness_case, given.harness_backend_option) == ([f"A-b-{odd}"], ["threads=2"])
+
+
+@pytest.mark.parametrize(
+    "path", ["my\xa0lib.so", "lib\u200c1\u3000é.so", "\udce9'\\!\x1b[2J\n$(touch x).so"], ids=ascii
+)
+def test_a_pasted_command_names_a_file_with_unprintable_characters(path, tmp_path):
+    content = document(result(verdict="fail"), backends={"Npu": {"flags": [["delegate", path]]}})
+    (line,) = re.findall("rerun: tflite-harness (.*)", as_markdown(reported(content)))
+    assert line.isprintable()
+    done = subprocess.run(["bash", "-c", f"printf '%s\\0' {line}"], capture_output=True, cwd=tmp_path)
+    assert done.stdout.split(b"\0")[:3] == [b"run", b"--delegate", os.fsencode(path)]
+
+
+def test_a_no_break_space_in_prose_is_shown_as_a_space():
+    known = result(verdict="known", observed="fail", reason="erreur\xa0: 5\u202fms")
+    assert reported(document(known)).sections[0].known[0].label == "erreur : 5 ms"
 
 
 def test_where_the_forms_go(tmp_path, capsys):
