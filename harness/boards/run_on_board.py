@@ -227,6 +227,10 @@ def read_log(outputs: Path) -> Log:
     log = Log([], [])
     for line in _lines(outputs / LOG, LOG_MARK):
         key, rest = first_word(line)
+        if key in ("export", "backend") and dict(log.header).get(key, rest) != rest:
+            raise Problem(
+                f"{outputs / LOG} mixes two runs: it goes on with {line!r}; start a new log for each"
+            )
         if key == "case":
             log.records.append(Record(rest))
         elif not log.records:
@@ -254,7 +258,9 @@ def read_output(outputs: Path, case: str, words: Words) -> Any:
         raise ValueError(f"the output {name} is missing: {error.strerror}") from None
     if len(content) != form.size:
         how = "short" if len(content) < form.size else "long"
-        raise ValueError(f"the output {name} is too {how}: {len(content)} bytes, not {form.size}")
+        as_text = zlib.crc32(content.replace(b"\r\n", b"\n")) == crc
+        cause = "; it was written or copied as text, not in binary mode" * as_text
+        raise ValueError(f"the output {name} is too {how}: {len(content)} bytes, not {form.size}{cause}")
     if zlib.crc32(content) != crc:
         raise ValueError(f"the output {name} is not the one in the log: it is damaged, or from another run")
     return form.array(content)

@@ -137,6 +137,7 @@ def test_a_damaged_output_is_that_cases_error_and_no_entry_excuses_it(folder, da
         ("output 1.*\nend ok", "end unsupported tired", "known", "declined run 2, which is no resize"),
         ("end ok", f"end ok\ncase {NEG}\nend timeout", "timeout", "no reason"),
         ("end ok", "temperature 40\nend ok", "pass", ""),
+        ("end ok", "end ok\ntflite-harness-outputs 1\nbackend LiteRtCpu", "pass", ""),  # after a reboot
     ],
 )
 def test_what_a_runner_may_write(folder, pattern, replacement, verdict, words):
@@ -150,6 +151,15 @@ def test_a_wrong_number_with_the_right_checksum_fails(folder):
     path.write_bytes(new)
     result = record_of_neg(folder, lambda text: text.replace(checksum(old), checksum(new)))
     assert (result.verdict, "run 2 of 2" in result.message) == ("fail", True)
+
+
+def test_an_output_that_windows_wrote_in_text_mode(folder):
+    path = folder / "outputs" / f"{NEG}.1.0.bin"
+    old, new = path.read_bytes(), b"\r\n\n" + bytes(25)
+    path.write_bytes(new.replace(b"\n", b"\r\n"))
+    result = record_of_neg(folder, lambda text: text.replace(checksum(old), checksum(new)))
+    assert result.verdict == "error"
+    assert "30 bytes, not 28; it was written or copied as text" in result.message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -170,6 +180,8 @@ def test_text_files_that_went_through_windows(folder, encoding):
         ("outputs/log.txt", ".*", "", "damaged, or another kind of file"),
         ("outputs/log.txt", r"export \w+", "export 0123", "the outputs of another export"),
         ("outputs/log.txt", r"backend \w+", "", "no line 'backend'"),
+        ("outputs/log.txt", "end ok", "end ok\nexport 0123", "mixes two runs: it goes on with 'export 0123'"),
+        ("outputs/log.txt", "end ok", "backend Other", "mixes two runs"),
     ],
 )
 def test_a_newer_or_altered_file(folder, file, pattern, replacement, words):
