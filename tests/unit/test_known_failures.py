@@ -61,6 +61,8 @@ def test_an_entry_overrides_the_files_defaults(read):
         (SECOND + "reson = 'r'", "entry 2 ('B-*'): unknown key 'reson'; did you mean reason?"),
         (SECOND + "reason = ' '", "entry 2 ('B-*'): reason must be text in quotes, and not empty"),
         (SECOND + "reason = slow", "k.toml, entry 2: not valid TOML: Invalid value (at line 6, column 10)"),
+        (SECOND + "reason =\xa0'r'", "column 9); the character there is U+00A0 NO-BREAK SPACE"),
+        (SECOND + "reason = \u201cr\u201d", "U+201C LEFT DOUBLE QUOTATION MARK"),
         (FIRST + "verdict = 'crashes'", "unknown verdict 'crashes'; did you mean crash?"),
         (FIRST + "verdict = 'pass'", "unknown verdict 'pass'"),
         (FIRST + "profiles = ['fp17']", "unknown profile 'fp17'"),

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -50,11 +51,19 @@ def _parse(path: Path, label: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        before = text.split("\n")[: int(line[1]) if line else None]
+        place = re.search(r"at line (\d+), column (\d+)", str(error))
+        before = text.split("\n")[: int(place[1]) if place else None]
         number = sum(each.lstrip().startswith("[[") for each in before)
         where = f"{label}, entry {number}" if number else label
-        raise UsageError(f"{where}: not valid TOML: {error}") from None
+        there = before[-1][int(place[2]) - 1 :][:1] if place else ""
+        raise UsageError(f"{where}: not valid TOML: {error}{_lookalike(there)}") from None
+
+
+def _lookalike(character: str) -> str:
+    """Pasted text brings no-break spaces and curly quotes, which look right in an editor."""
+    if character.isascii():
+        return ""
+    return f"; the character there is U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
 
 
 def _check_format(version: Any) -> None:
