@@ -8,7 +8,8 @@ from harness.report.diff.changes import NOT_COMPARED, REGRESSIONS, Change, Kind,
 from harness.report.stored.audit import Note, audit
 from harness.report.stored.merging import SETTINGS, Column, differences, merge
 from harness.report.stored.reading import RESULTS, Stored
-from harness.report.wording import few
+from harness.report.wording import counted, few
+from harness.runner.result import WRONG
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,24 @@ def difference(old: Sequence[Stored], new: Sequence[Stored], renamed: Mapping[st
         pairs.append(pair := _compared(label, earlier, later))
         if earlier and later:
             notes += (Note(f"{label}: {words}") for words in _circumstances(earlier, later))
-        if any(change.kind is Kind.NOT_RUN for change in pair.changes):
-            notes.append(Note(f"{label} ran before, and is unavailable now", gap=True))
+        notes += _left_out(pair)
     if before and after and len(pairs) == len(before) + len(after):
         names = (few(column.label for column in columns) for columns in (before, after))
         notes.append(
             Note("no backend is in both: {} became {}; pair them with --rename OLD=NEW".format(*names))
         )
     return Difference(pairs, notes)
+
+
+def _left_out(pair: Pair) -> Iterator[Note]:
+    """What a reader of the last lines alone would take for compared."""
+    others = [change for change in pair.changes if change.kind in NOT_COMPARED]
+    if any(change.kind is Kind.NOT_RUN for change in others):
+        yield Note(f"{pair.label} ran before, and is unavailable now", gap=True)
+    if others and not pair.new:
+        yield Note(f"{pair.label} is not in the new run")
+    if wrong := sum(bool(change.new and change.new.verdict in WRONG) for change in others):
+        yield Note(f"{pair.label}: {counted(wrong, 'wrong result')} of the new run could not be compared")
 
 
 def _paired(

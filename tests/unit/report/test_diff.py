@@ -138,3 +138,14 @@ def test_a_sweep_is_refused(capsys):
     path = ROOT / "fixtures" / "stored" / "sweep_1.json"
     status, _, err = run_main(capsys, "diff", path, path)
     assert (status, "is from sweep" in err) == (2, True)
+
+
+def test_the_last_lines_say_what_was_not_compared(diff):
+    old = document(result(), result("A-b-c"), result(backend="Gone"))
+    status, text = diff(old, document(result(), result("A-b-c", "fail", hash="1"), result("A-b-d", "crash")))
+    assert status == 0
+    assert text.splitlines()[-3:] == [
+        "note: Gone is not in the new run",
+        "note: Npu: 2 wrong results of the new run could not be compared",
+        "No regression among 1 result compared",
+    ]
