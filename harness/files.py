@@ -21,12 +21,13 @@ def check_writable(path: Path, what: str = "results") -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path | str, what: str = "") -> Iterator[None]:
     """Turns a full disk, or the like, into a message."""
     try:
         yield
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        target = f"{what} to {path}" if what else path
+        raise UsageError(f"cannot write {target}: {error.strerror}") from None
 
 
 def is_stream(path: Path) -> bool:

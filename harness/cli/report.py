@@ -1,12 +1,11 @@
 """`tflite-harness report`"""
 
 import argparse
-import sys
 from pathlib import Path
 
-from harness.cli.printing import print_problem, print_text
+from harness.cli.printing import print_bytes, print_problem, print_text
 from harness.errors import UsageError
-from harness.files import check_writable, write_whole
+from harness.files import check_writable, write_whole, writing
 from harness.plugin.values import path_in
 from harness.report.contents import report_of
 from harness.report.markdown import as_markdown
@@ -61,12 +60,8 @@ def check_outputs(names: list[str], inputs: list[Path]) -> None:
 
 
 def write_report(name: str, text: str) -> None:
-    content = text.encode()
-    try:
+    with writing(name, "the report"):
         if name == "-":
-            sys.stdout.buffer.write(content)
-            sys.stdout.buffer.flush()
+            print_bytes(text.encode())
         else:
-            write_whole(path_in(Path(), name), content)
-    except OSError as error:
-        raise UsageError(f"cannot write the report to {name}: {error.strerror}") from None
+            write_whole(path_in(Path(), name), text.encode())

@@ -1,9 +1,12 @@
 """The end of a run, direct or from a board: its files, its notes and its exit status."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from harness.errors import UsageError
+from harness.files import writing
 from harness.plugin.known import KnownFailures
 from harness.report.results_file import write_results
 from harness.runner.handle import LOST
@@ -36,12 +39,10 @@ class Ending:
         """`elsewhere` describes the machines that ran the cases, if this one did not."""
         stale = self._stale(results, scope) if complete else []
         if path := self._results_path:
-            try:
+            with self._writing(path, "results"):
                 write_results(
                     path, results, backends, complete, stale, scope.depth, scope.seed, scope.shard, elsewhere
                 )
-            except OSError as error:
-                self.problems.append((f"cannot write results to {path}: {error.strerror}", NOTHING_JUDGED))
         self._write_known_failures(results, scope, complete and bool(_judged(results)))
 
     def check_judged(self, results: Sequence[Result], required: Iterable[str], was_asked: bool) -> None:
@@ -70,14 +71,20 @@ class Ending:
         if path and not worthwhile:
             self.notes.append(f"{path} was not written, because the run stopped early or judged nothing")
         elif path:
-            try:
+            with self._writing(path, "known failures"):
                 self._known.write_draft(results, scope.names)
                 self.notes.append(
                     f"wrote {path}; give each entry its reason, and pass it to --known-failures"
                 )
-            except OSError as error:
-                problem = f"cannot write known failures to {path}: {error.strerror}"
-                self.problems.append((problem, NOTHING_JUDGED))
+
+    @contextmanager
+    def _writing(self, path: Path, what: str) -> Iterator[None]:
+        """The summary is still printed if a file cannot be written."""
+        try:
+            with writing(path, what):
+                yield
+        except UsageError as error:
+            self.problems.append((str(error), NOTHING_JUDGED))
 
 
 def _judged(results: Iterable[Result]) -> set[str]:

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 from markdown_it import MarkdownIt
@@ -80,6 +81,16 @@ def test_a_pasted_command_names_a_file_with_unprintable_characters(path, tmp_pat
 def test_a_no_break_space_in_prose_is_shown_as_a_space():
     known = result(verdict="known", observed="fail", reason="erreur\xa0: 5\u202fms")
     assert reported(document(known)).sections[0].known[0].label == "erreur : 5 ms"
+
+
+def test_a_reader_that_stops_early_does_not_change_the_status(tmp_path):
+    path = saved(tmp_path / "r.json", document(result(verdict="fail")))
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", "harness", "report", path, "--markdown"]
+    done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_where_the_forms_go(tmp_path, capsys):
