@@ -127,7 +127,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     if not argv:
         raise UsageError(f"required: COMMAND, one of {', '.join(COMMANDS)}; see --help")
-    if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
+    if not argv[0].startswith("-") and argv[0] not in COMMANDS:
         raise unknown("command", argv[0], COMMANDS)
     arguments, extra = parser.parse_known_args(argv)
     if extra and not extra[0].startswith("-"):

@@ -1,8 +1,6 @@
 """`tflite-harness bench`"""
 
 import argparse
-import hashlib
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -13,7 +11,7 @@ from typing import Any
 
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
-from harness.cli.model_file import read_specimen
+from harness.cli.model_file import identity, read_specimen, sources
 from harness.cli.printing import print_text
 from harness.diagnose.bench.checks import CaseWork, ModelWork, Work
 from harness.diagnose.bench.contenders import Entry, started
@@ -54,7 +52,8 @@ def bench(arguments: argparse.Namespace) -> int:
                     print_text("\n" * (len(everything) > 1) + report.describe(everything[-1]))
             finally:  # after Ctrl-C too
                 if json and everything:
-                    _write(json, report.document(everything, contenders, schedule))
+                    with writing(json):
+                        write_json(json, report.document(everything, contenders, schedule))
     if len(everything) > 1 and (means := report.summary(everything)):
         print_text(f"\n{means}")
     if any(outcome.ruling.verdict in WRONG for each in everything for outcome in each.outcomes):
@@ -81,18 +80,8 @@ def _json_path(arguments: argparse.Namespace) -> Path | None:
         return None
     json = values.path_in(Path(), arguments.json)
     check_writable(json)
-    read = (
-        *arguments.models,
-        *(part for text in arguments.inputs for part in (text, text.partition("=")[2])),
-    )
-    if os.path.realpath(json) in (os.path.realpath(values.path_in(Path(), text)) for text in read):
-        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
+    sources(arguments.models, arguments.inputs, json)
     return json
-
-
-def _write(path: Path, document: dict[str, Any]) -> None:
-    with writing(path):
-        write_json(path, document)
 
 
 def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:
@@ -134,8 +123,9 @@ def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Calla
             check_valid(model, witnesses)
         except InvalidModel as error:
             raise UsageError(f"{path}: {error}") from None
-        named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
-        yield partial(ModelWork, str(path), model, witnesses, {"model": named, "inputs": inputs})
+        yield partial(
+            ModelWork, str(path), model, witnesses, {"model": identity(path, model), "inputs": inputs}
+        )
     choices = product(arguments.ops, arguments.types or [None], arguments.sizes or [None])
     cases = [case_for(*choice) for choice in choices]
     cases += Selection({"case": arguments.cases}).cases if arguments.cases else []

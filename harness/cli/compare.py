@@ -1,14 +1,12 @@
 """`tflite-harness compare`"""
 
 import argparse
-import hashlib
-import os
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.cli.model_file import read_specimen
+from harness.cli.model_file import identity, read_specimen, sources
 from harness.cli.printing import print_problem, print_text
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
@@ -39,8 +37,7 @@ def compare(arguments: argparse.Namespace) -> int:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
     model, inputs = read_specimen(path, arguments)
-    files = (part for text in arguments.inputs for part in (text, text.partition("=")[2]))
-    _protect([path, *(values.path_in(Path(), each) for each in files)], json, folder)
+    _protect(sources([arguments.model], arguments.inputs, json), json, folder)
     if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
         raise UsageError(
             f"--node is {arguments.node}, but {path} has the nodes 0 to {len(model.graph.nodes) - 1}"
@@ -55,9 +52,8 @@ def compare(arguments: argparse.Namespace) -> int:
         print_text(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
         print_text(comparison.describe(findings, model.graph, target.name))
         if json:
-            named = {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
             with writing(json):
-                write_json(json, comparison.document(findings, target, named, inputs))
+                write_json(json, comparison.document(findings, target, identity(path, model), inputs))
         if folder:
             _reproduce(findings, folder, arguments, target, witnesses, seconds)
     if findings.faults:
@@ -71,11 +67,8 @@ def compare(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _protect(sources: list[Path], json: Path | None, folder: Path | None) -> None:
-    """Nothing that is written may replace what is read."""
-    read = [each.resolve() for each in sources if os.path.isfile(each)]  # noqa: PTH113 - never raises
-    if json and json.resolve() in read:
-        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
+def _protect(read: list[Path], json: Path | None, folder: Path | None) -> None:
+    """A reproducer must not replace what is read, or the results."""
     for file in (*read, *([json.resolve()] if json else ())):
         if folder and file.parent == folder.resolve() and is_reproducers(file.name):
             raise UsageError(f"a reproducer in {folder} would replace {file.name}; name another folder")

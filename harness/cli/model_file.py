@@ -1,6 +1,9 @@
 """A model file and its inputs, as `compare` and `bench` take them."""
 
 import argparse
+import hashlib
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,3 +32,17 @@ def read_specimen(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, 
     drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
     inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
     return replace(with_inputs(graph, given, seed), model=content), inputs
+
+
+def identity(path: Path, model: Specimen) -> dict[str, str]:
+    return {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
+
+
+def sources(models: Iterable[str], inputs: Iterable[str], json: Path | None) -> list[Path]:
+    """The files that a command reads, resolved. Raises UsageError if `json` would replace one."""
+    texts = (*models, *(part for text in inputs for part in (text, text.partition("=")[2])))
+    paths = (values.path_in(Path(), text) for text in texts)
+    read = [path.resolve() for path in paths if os.path.isfile(path)]  # noqa: PTH113 - never raises
+    if json and json.resolve() in read:
+        raise UsageError(f"cannot write results to {json}: it is one of the inputs")
+    return read

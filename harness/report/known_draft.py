@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from harness.errors import cause_in
 from harness.report.failure import number_text
+from harness.report.wording import counted
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
 from harness.runner.result import LARGEST_SHARE, WRONG, Result
@@ -41,7 +42,6 @@ def _list(key: str, texts: Sequence[str]) -> list[str]:
 
 
 def _reason(group: Sequence[Result]) -> str:
-    count = f"{len(group)} case{'s' * (len(group) > 1)}"
     shares = [LARGEST_SHARE if result.bound_used is None else result.bound_used for result in group]
     size = f", up to {max(shares):.3g} times the bound" if 1 < max(shares) < LARGEST_SHARE else ""
     example = cause_in(group[0].message)[:_LONGEST_QUOTE]
@@ -49,7 +49,7 @@ def _reason(group: Sequence[Result]) -> str:
         element = group[0].worst[0]
         got, expected, *inputs = map(number_text, (element["got"], element["expected"], *element["inputs"]))
         example = f"{group[0].case} gives {got} for {', '.join(inputs) or 'an element'}, not {expected}"
-    return f"Not yet explained ({count}{size}): {example}"
+    return f"Not yet explained ({counted(len(group), 'case')}{size}): {example}"
 
 
 def _quoted(text: str) -> str:

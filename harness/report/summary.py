@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.report.table import Grid, table
+from harness.report.wording import counted
 from harness.runner.result import JUDGED, WRONG, Result, Verdict
 
 _ALWAYS_SHOWN = (Verdict.PASS, Verdict.FAIL, Verdict.UNSUPPORTED)
@@ -35,7 +36,7 @@ def _notes(backend: str, results: list[Result]) -> list[str]:
         notes.append(f"{backend} is wrong in: {', '.join(f'{op} ({n})' for op, n in sorted(wrong.items()))}")
     reasons = Counter(result.message for result in results if result.verdict == Verdict.UNAVAILABLE)
     notes += [
-        f"{backend} is unavailable, so {n} cases did not run: {reason}"
+        f"{backend} is unavailable, so {counted(n, 'case')} did not run: {reason}"
         for reason, n in reasons.most_common(3)
     ]
     if not reasons and not any(result.actual in JUDGED for result in results):

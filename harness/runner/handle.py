@@ -1,7 +1,7 @@
 """A backend as the suites hold it: started once, here or in a worker, or known to be unavailable."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,14 +9,14 @@ from typing import Any
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
-from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line
+from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
 from harness.runner.execution import Execution, Job, ended_by, execute, printable
 from harness.runner.result import BackendInfo, Verdict
 from harness.runner.worker import Worker
 
 DEFAULT_TIMEOUT = 60.0
 LOST = "it started once, but not again"
-_PAUSES = (0, 0.5, 2)  # seconds before each attempt to restart; a driver may be slow to free its device
+PAUSES = (0, 0.5, 2)  # seconds before each attempt to restart; a driver may be slow to free its device
 
 
 class _Started:
@@ -97,7 +97,7 @@ class BackendHandle:
     def _start_again(self) -> None:
         """If this fails, the backend stays unavailable: no later case pays for another attempt."""
         reason = None
-        for pause in _PAUSES:
+        for pause in PAUSES:
             time.sleep(pause)
             try:
                 reason = self._start()[0].unavailable
@@ -138,3 +138,12 @@ class BackendHandle:
     def close(self) -> None:
         if self._worker:
             self._worker.close()
+
+
+def check_taken(options: Iterable[str], handles: Sequence[BackendHandle], kind: str) -> None:
+    """Raises UsageError for an option that none of the backends has."""
+    if any(handle.info.unavailable and handle.option_names is None for handle in handles):
+        return  # it did not get far enough to name its options
+    for option in options:
+        if not any(handle.takes(option) for handle in handles):
+            raise unknown(kind, option, (name for handle in handles for name in handle.option_names or ()))

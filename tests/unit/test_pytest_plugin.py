@@ -59,7 +59,7 @@ def test_a_broken_plugin_is_reported_and_stops_nothing_else(tmp_path):
     assert done.returncode == 0, done.stdout
     assert re.search(r"CpuRef +strict +1 ", done.stdout)
     assert (
-        "Broken is unavailable, so 1 cases did not run: cannot import broken:Broken: RuntimeError: no licence"
+        "Broken is unavailable, so 1 case did not run: cannot import broken:Broken: RuntimeError: no licence"
         in done.stdout
     )
     assert re.search("Fatal is unavailable.*SIGABRT", done.stdout)

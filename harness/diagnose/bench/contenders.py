@@ -8,8 +8,7 @@ from typing import Any
 from harness.accuracy.profiles import Profile, find_profile
 from harness.backends.registry import BackendSpec
 from harness.diagnose.target import Target
-from harness.errors import unknown
-from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
+from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle, check_taken
 
 _COMPILING_TIMEOUT = 600.0  # our own backends may compile their kernels in the first run
 
@@ -47,21 +46,13 @@ def started(
             limit = timeout or (DEFAULT_TIMEOUT if entry.spec.isolated else _COMPILING_TIMEOUT)
             handle = BackendHandle(replace(entry.spec, isolated=True), options, limit, in_process)
             stack.enter_context(closing(handle))
-            _check_taken(entry.options, [handle], f"{handle.info.name} option")
+            check_taken(entry.options, [handle], f"{handle.info.name} option")
             judged_by = profile or find_profile(handle.info.profile)
             target = Target(handle, judged_by, entry.spec, options, limit, in_process)
             label = _unique(handle.info.name + entry.suffix, [each.label for each in contenders])
             contenders.append(Contender(label, target, entry.bare))
-        _check_taken(shared or {}, [each.target.handle for each in contenders], "backend option")
+        check_taken(shared or {}, [each.target.handle for each in contenders], "backend option")
         yield contenders
-
-
-def _check_taken(options: Mapping[str, Any], handles: Sequence[BackendHandle], kind: str) -> None:
-    if any(handle.info.unavailable and handle.option_names is None for handle in handles):
-        return  # it did not get far enough to name its options
-    for option in options:
-        if not any(handle.takes(option) for handle in handles):
-            raise unknown(kind, option, (name for handle in handles for name in handle.option_names or ()))
 
 
 def _unique(label: str, taken: Sequence[str]) -> str:

@@ -13,10 +13,10 @@ from harness.diagnose.sweep.tally import Tally
 from harness.diagnose.target import Target
 from harness.errors import BackendCrashed, UsageError, one_line
 from harness.runner.execution import printable
+from harness.runner.handle import PAUSES
 from harness.runner.worker import Worker
 
 _Answer = TypeVar("_Answer")
-_PAUSES = (0, 0.5, 2)  # seconds before each attempt to start; a driver may be slow to free its device
 
 
 class CannotStart(UsageError):
@@ -45,7 +45,7 @@ class Member:
 
     def _start(self, worker: Worker) -> None:
         reason = "the sweep has ended"
-        for pause in _PAUSES:
+        for pause in PAUSES:
             time.sleep(pause)
             if self._dismissed:
                 break
