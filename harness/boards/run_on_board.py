@@ -36,7 +36,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
     Shapes = list[tuple[int, ...]]
     Words = list[str]
@@ -269,8 +269,9 @@ def read_output(outputs: Path, case: str, words: Words) -> Any:
 # Who runs which node. These are the structs of tflite/core/c/common.h, as far as that needs them.
 
 _DELEGATE_CODE = 51  # TfLiteBuiltinOperator
-_ARENA, _FOLDED = 2, 5  # TfLiteAllocationType
+_ARENA, _AT_RUN_TIME, _FOLDED = 2, 4, 5  # TfLiteAllocationType
 _DYNAMIC, _NEEDS_SHAPES = 1, 2  # TfLiteDelegateFlags
+UNWRITTEN = 0xA5  # in every byte of a result before a first run, as in harness.native.arena
 _Prepare = CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 
@@ -352,11 +353,15 @@ class Plan:
             if all(tensors[i].allocation_type != _FOLDED for i in _ints(self._node(index)[0].outputs))
         }
 
-    def fill_in_arena(self, index: int, byte: int) -> None:
-        """Every run has to write such a tensor anew."""
-        tensor = self._context.tensors[index]
-        if tensor.allocation_type == _ARENA and tensor.data:
-            ctypes.memset(tensor.data, byte, tensor.bytes)
+    def fill_results(self) -> None:
+        """Fresh memory holds zeros, or a freed copy of the answer, so a kernel could pass without writing."""
+        for index in self._order():
+            results = [self._context.tensors[i] for i in _ints(self._node(index)[0].outputs) if i >= 0]
+            if any(tensor.allocation_type == _AT_RUN_TIME for tensor in results):
+                return  # the rest are allocated then too. Until then they may point into a freed arena
+            for tensor in results:
+                if tensor.allocation_type == _ARENA and tensor.data:
+                    ctypes.memset(tensor.data, UNWRITTEN, tensor.bytes)
 
     def _order(self) -> list[int]:
         plan = c_void_p()
@@ -388,7 +393,6 @@ _RESOLVERS = {
     "reference": "BUILTIN_REF",
     "xnnpack": "BUILTIN",
 }
-_UNWRITTEN = 0xA5  # in every byte of an output before the first run
 _REFUSALS = (RuntimeError, ValueError)  # all that an interpreter raises
 _DECLINES_TYPE = re.compile(  # many kernels look at the type only when they are invoked
     r"not (currently )?supported|unsupported|only (currently )?supports|only .* supported|requires float",
@@ -541,11 +545,12 @@ class DelegatedSession(Session):
     def __init__(
         self,
         interpreter: Any,
+        plan: Plan,
         rehearse: Callable[[str, Shapes | None], tuple[str, str]],
         delegate: Delegate | None,
     ) -> None:
         super().__init__(interpreter)
-        self._rehearse, self._delegate, self._plan = rehearse, delegate, Plan(interpreter)
+        self._rehearse, self._delegate, self._plan = rehearse, delegate, plan
         self._at_first: set[int] = set()
         if delegate:  # it must outlive the native interpreter, also when the collector ends a cycle
             interpreter._delegates = [delegate]
@@ -562,9 +567,6 @@ class DelegatedSession(Session):
             if refusal and self._in_runtimes_node(_words(error)):
                 raise _declined(f"fell back, and the runtime declines too: {_words(error)}") from None
             raise _failed(_words(error)) from None
-        if self._delegate:  # fresh memory may be a freed copy of the right answer
-            for detail in self._interpreter.get_output_details():
-                self._plan.fill_in_arena(detail["index"], _UNWRITTEN)
         if shapes is None:
             if not self._delegate and not self.taken():
                 self._raise_unraised()
@@ -645,6 +647,7 @@ class Device:
         self._runtime, self._arguments = runtime, arguments
         self._library: Library | None = None
         self._delegated = bool(arguments.delegate) or arguments.kernels == "xnnpack"
+        self._knows_structs = False  # the runtime's own kernels can be judged without them
 
     def start(self) -> None:
         if self._arguments.delegate:
@@ -673,7 +676,7 @@ class Device:
     def _steps(
         self, model: bytes, nodes: Sequence[int], feeds: Sequence[Sequence[Any]], rehearse: Any
     ) -> Iterator[Any]:
-        session = self._load(model, rehearse)
+        session, plan = self._load(model, rehearse)
         session.prepare(None)
         taken = session.taken()
         if taken is not None and self._arguments.compiled:  # its nodes are no longer those of the case
@@ -683,35 +686,38 @@ class Device:
         yield "all" if taken is None else with_count(sorted(taken))
         if taken is not None and not taken.issuperset(nodes):
             raise _declined("fell back: a node under test is not delegated")
-        for arrays in feeds:
+        for number, arrays in enumerate(feeds):
             shapes = [array.shape for array in arrays]
-            if shapes != session.shapes:
+            resized = shapes != session.shapes
+            if resized:
                 if self._arguments.compiled:
                     raise _declined("cannot resize: a compiled model has fixed shapes")
                 session.prepare(shapes)
                 session.shapes = shapes
+            if plan and (resized or not number):
+                plan.fill_results()
             yield session.run(arrays)
 
-    def _load(self, model: bytes, rehearse: Any) -> Session:
+    def _load(self, model: bytes, rehearse: Any) -> tuple[Session, Plan | None]:
         try:
             interpreter = self._runtime.interpreter(model, self._arguments.kernels, self._arguments.threads)
             session = Session(interpreter)
+            if not self._delegated:
+                return session, Plan(interpreter) if self._knows_structs else None
         except _REFUSALS as error:
             raise _declined(_words(error)) from None
-        if not self._delegated:
-            return session
-        return DelegatedSession(interpreter, rehearse, Delegate(self._library) if self._library else None)
+        delegate, plan = Delegate(self._library) if self._library else None, Plan(interpreter)
+        return DelegatedSession(interpreter, plan, rehearse, delegate), plan
 
     def check_structs(self, model: bytes) -> bool:
         """False if the runtime cannot open this model, and another must serve."""
-        if self._delegated:
-            try:
-                interpreter = self._runtime.interpreter(model, "optimized")
-                agrees = Plan(interpreter).agrees_with(interpreter)
-            except _REFUSALS:
-                return False
-            if not agrees:
-                raise Problem(f"cannot tell who runs a node: {self._runtime.version} has other C structs")
+        try:
+            interpreter = self._runtime.interpreter(model, "optimized")
+            self._knows_structs = Plan(interpreter).agrees_with(interpreter)
+        except _REFUSALS:
+            return False
+        if self._delegated and not self._knows_structs:
+            raise Problem(f"cannot tell who runs a node: {self._runtime.version} has other C structs")
         return True
 
 
@@ -851,11 +857,15 @@ class Crew:
         self._device, self._rehearsal = Fork(Device(runtime, arguments)), Fork(runtime)
         self._timeout = arguments.timeout
         self._start_seconds = max(arguments.timeout, 120)  # a driver can be slow, whatever a case may take
+        self._sample: list[bytes] = []  # a model that the runtime opens, for each later start
 
-    def start(self, models: Iterator[bytes]) -> None:
+    def start(self, models: Iterable[bytes]) -> None:
         try:
             self._device.call("start", seconds=self._start_seconds)
-            any(self._device.call("check_structs", model, seconds=self._start_seconds) for model in models)
+            for model in models:
+                if self._device.call("check_structs", model, seconds=self._start_seconds):
+                    self._sample = [model]
+                    break
         except Ended as ended:
             raise Problem(f"the backend does not start: {ended.args[1]}") from None
 
@@ -863,7 +873,7 @@ class Crew:
         for pause in (0, 0.5, 2):  # a driver may be slow to free its device
             time.sleep(pause)
             try:
-                return None if self._device.pid else self.start(iter(()))
+                return None if self._device.pid else self.start(self._sample)
             except Problem as problem:
                 self._device.stop()
                 cause = problem

@@ -19,6 +19,7 @@ from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
 from harness.boards.exporting import RUNNER
 from harness.model import Graph, Node, write_model
+from harness.native.arena import UNWRITTEN
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge
 from harness.runner.known.entry import Entry
@@ -97,9 +98,28 @@ def test_an_output_that_a_delegate_leaves_unwritten_holds_no_earlier_data(tmp_pa
     options = {"fault": "idle", "dynamic": dynamic}
     on_board(exported(tmp_path, idle), *with_tiny(**options))
     for case in idle:
-        assert set((tmp_path / "outputs" / f"{case.name}.0.0.bin").read_bytes()) == {0xA5}
+        assert set((tmp_path / "outputs" / f"{case.name}.0.0.bin").read_bytes()) == {UNWRITTEN}
     handle = BackendHandle(registry.for_delegate(tiny(), options), in_process=True)
     assert judged(tmp_path) == [judge(case, handle, STANDARD) for case in idle]
+
+
+WITHOUT_INVOKING = """
+import os, runpy, sys
+from ai_edge_litert.interpreter import Interpreter
+Interpreter.invoke = lambda self: self.get_input_details()[0]["shape"].tolist() == [7] and os._exit(3)
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("kernels", ["optimized", "xnnpack"])
+def test_nor_does_one_of_the_runtimes_kernels_after_a_resize_or_a_crash(tmp_path, kernels):
+    exported(tmp_path, chosen(["NEG-float32-shape_7", "NEG-float32-resize"]))
+    words = [sys.executable, "-c", WITHOUT_INVOKING, tmp_path / RUNNER.name, "--kernels", kernels]
+    subprocess.run(words, check=True, capture_output=True)
+    assert verdicts(tmp_path) == ["crash", "fail"]
+    outputs = [path.read_bytes() for path in (tmp_path / "outputs").glob("*.bin")]
+    assert len(set(map(len, outputs))) > 1
+    assert set(b"".join(outputs)) == {UNWRITTEN}
 
 
 @pytest.mark.parametrize(
