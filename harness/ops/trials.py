@@ -1,6 +1,6 @@
 """Models, data and names for the cases of operators that make their own."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -23,6 +23,7 @@ NamedFeed: TypeAlias = dict[str, Array | None]
 CUSTOM_FORM, LOWERED_FORM = "custom", "lowered"
 HAZARDS = {"nan": (np.nan,), "inf": (np.inf, -np.inf)}
 FOLDED_ACTIVATIONS = ("LOGISTIC", "TANH", "RELU", "RELU6", "HARD_SWISH")  # those that delegates fuse
+RESIZED: tuple[Shape, ...] = ((2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5))  # larger, smaller, and back
 
 
 def option_label(name: str, value: Any) -> str:
@@ -130,6 +131,11 @@ def node_trial(
     return Trial(builder.graph(*results), tuple(runs))
 
 
+def graph_trial(graph: Graph, feeds: Iterable[tuple[Array, ...]], profile: Profile) -> Trial:
+    """A run for each feed, judged by what the graph's own nodes say."""
+    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
+
+
 def followed_by(trial: Trial, consumer: str, tapped: bool, profile: Profile) -> Trial:
     """With an activation on the first output. If `tapped`, that stays an output too, behind the others."""
     graph, (y, *rest) = trial.graph, trial.graph.outputs
@@ -140,6 +146,4 @@ def followed_by(trial: Trial, consumer: str, tapped: bool, profile: Profile) -> 
         graph.inputs,
         (z, *rest, y) if tapped else (z, *rest),
     )
-    return Trial(
-        graph, tuple(Run(run.inputs, expect_graph(graph, run.inputs, profile)) for run in trial.runs)
-    )
+    return graph_trial(graph, (run.inputs for run in trial.runs), profile)

@@ -7,12 +7,11 @@ from typing import TypeAlias
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Run, Trial, integers
+from harness.cases import Rng, Trial, integers
 from harness.model import Array, Graph, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder
-from harness.ops.propagation import expect_graph
-from harness.ops.trials import draw, successive
+from harness.ops.trials import draw, graph_trial, successive
 
 # A subgraph: from a builder and its inputs to its outputs.
 Function: TypeAlias = Callable[..., Sequence[Tensor]]
@@ -90,6 +89,4 @@ def values(rng: Rng, profile: Profile, type_name: str, shapes: Sequence[Shape]) 
 
 def trial(graph: Graph, inputs: Sequence[Sequence[Array]], profile: Profile) -> Trial:
     """`inputs` has, for each of the graph's, an array for each run."""
-    return Trial(
-        graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in zip(*inputs, strict=True))
-    )
+    return graph_trial(graph, zip(*inputs, strict=True), profile)

@@ -12,11 +12,10 @@ from harness.cases import Case, Rng, Run, Trial, floats, shapes
 from harness.model import Array, Shape, Tensor
 from harness.ops.builder import GraphBuilder
 from harness.ops.conversions.expectation import format_of, reinterpreted
-from harness.ops.conversions.scaling_cases import RESIZED
 from harness.ops.conversions.weights import draw_weights
 from harness.ops.elementwise import ladder
 from harness.ops.record import OPERATORS
-from harness.ops.trials import HAZARDS, draw, draw_runs, named_case, node_trial
+from harness.ops.trials import HAZARDS, RESIZED, draw, draw_runs, named_case, node_trial
 
 _FLOATS = ("float32", "float16", "float64")
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")

@@ -10,10 +10,10 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial, integers, quantization, shapes
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
-from harness.ops.conversions.scaling_cases import CODES, RESIZED
+from harness.ops.conversions.scaling_cases import CODES
 from harness.ops.elementwise import ladder
 from harness.ops.elementwise.shortcut_cases import nearest_scales
-from harness.ops.trials import draw, draw_runs, named_case, node_trial
+from harness.ops.trials import RESIZED, draw, draw_runs, named_case, node_trial
 
 TARGETS = {
     "qint8": CODES,

@@ -14,7 +14,7 @@ from harness.model.graph import dtype_of
 from harness.ops.conversions.expectation import parameters
 from harness.ops.conversions.weights import draw_weights, per_channel, then_added
 from harness.ops.elementwise import ladder
-from harness.ops.trials import NamedFeed, draw, draw_runs, named_case, node_trial
+from harness.ops.trials import RESIZED, NamedFeed, draw, draw_runs, named_case, node_trial
 
 CODES = ("qint8", "quint8", "qint16")
 _CHANNELS: tuple[tuple[Shape, int], ...] = (((4, 4, 4), 1), ((5, 3, 2, 19), 3))
@@ -30,7 +30,6 @@ _MORE_CHANNELS: tuple[tuple[Shape, int], ...] = (
     ((3, 1031), 1),
     ((2, 3, 3, 16), 3),
 )
-RESIZED: tuple[Shape, ...] = ((2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5))
 
 
 def _calibrated(type_name: str) -> Quantization:
@@ -60,8 +59,8 @@ def _channel_layouts(type_name: str) -> Iterator[tuple[str, Shape, int]]:
 
 
 def quantize_cases() -> Iterator[Case]:
+    case = partial(named_case, "QUANTIZE", "float32")
     for target in CODES:
-        case = partial(named_case, "QUANTIZE", "float32")
         for topic in ("values", "ties", "large", "huge", "inf"):
             yield case(f"to_{target}-{topic}", partial(_real_values, "float32", target, topic))
         for shape in _layouts(target):

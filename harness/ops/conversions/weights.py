@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Run, Trial
+from harness.cases import Rng, Trial
 from harness.model import Array, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of
 from harness.ops.builder import GraphBuilder
-from harness.ops.propagation import expect_graph
-from harness.ops.trials import draw, draw_runs
+from harness.ops.trials import draw, draw_runs, graph_trial
 
 
 def draw_weights(rng: Rng, profile: Profile, type_name: str, shape: Shape) -> Array:
@@ -38,4 +37,4 @@ def then_added(weights: Tensor, unpacking: Sequence[str], rng: Rng, profile: Pro
         weights = builder.call(op, weights, into=dense)
     graph = builder.graph(builder.call("ADD", x, weights))
     feeds = [(values,) for values in draw_runs(rng, profile, "float32", x.shape)]
-    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
+    return graph_trial(graph, feeds, profile)

@@ -14,7 +14,7 @@ from harness.model import Array
 from harness.ops.elementwise import ladder
 from harness.ops.elementwise.definition import FUSED
 from harness.ops.elementwise.sampling import Effort
-from harness.ops.elementwise.subject import Feed, Subject
+from harness.ops.elementwise.subject import SHIFT_ONLY, Feed, Subject
 from harness.ops.elementwise.value_cases import defined, float_kinds, float_pools, integer_kinds
 from harness.ops.trials import HAZARDS
 
@@ -23,7 +23,7 @@ _LONGEST = ("RELU", "ADD")  # one of each arity, since a million elements take l
 
 def ladder_cases(subject: Subject) -> Iterator[Case]:
     op, optimized = subject.op, subject.type in ladder.MOST_OPTIMIZED
-    if subject.lowered or "pot_scale_int16" in subject.variant:
+    if subject.lowered or SHIFT_ONLY in subject.variant:
         return
     if not subject.main:
         if optimized or subject.variant.get(FUSED) == "RELU6":

@@ -11,10 +11,10 @@ from harness.cases import Case, Rng, Trial, shapes
 from harness.cases.shapes import Layout, label
 from harness.model import Shape
 from harness.ops.elementwise.definition import FUSED
+from harness.ops.elementwise.ladder import MOST_OPTIMIZED
 from harness.ops.elementwise.sampling import Effort
 from harness.ops.elementwise.subject import Subject
 
-_MOST_OPTIMIZED = ("float32", "qint8")
 _SAMPLE = 4096
 _PLAIN: Shape = (3, 7, 11)
 _IMAGE: Shape = (2, 3, 5, 7)
@@ -69,8 +69,7 @@ def _all_layouts(subject: Subject) -> Iterator[Case]:
         return subject.case(topic, partial(_layout, subject, operands, constant))
 
     def broadcast(a: Shape, b: Shape, constant: tuple[int, ...] = ()) -> Case:
-        suffix = "".join(f"-constant_{'ab'[side]}" for side in constant)
-        return case(f"shapes_{label(a)}_and_{label(b)}{suffix}", a, b, constant=constant)
+        return case(Layout((a, b), constant).topic, a, b, constant=constant)
 
     for shape in _shapes(subject):
         if math.prod(shape) > _SAMPLE:
@@ -79,17 +78,17 @@ def _all_layouts(subject: Subject) -> Iterator[Case]:
             yield case(f"shape_{label(shape)}", *[shape] * arity)
     if not subject.main:
         # Other types try these with one activation only, which has both limits.
-        tried = subject.type in _MOST_OPTIMIZED or subject.variant.get(FUSED, "RELU6") == "RELU6"
+        tried = subject.type in MOST_OPTIMIZED or subject.variant.get(FUSED, "RELU6") == "RELU6"
         if subject.op.broadcasting and tried:
             yield from (broadcast(*layout) for layout in _VARIANT_LAYOUTS)
-        if subject.variant.get(FUSED) == "RELU6" and subject.type in _MOST_OPTIMIZED:
+        if subject.variant.get(FUSED) == "RELU6" and subject.type in MOST_OPTIMIZED:
             yield broadcast((2, 3, 2, 16), (16,), (1,))  # a bias of whole vectors
         return
     yield case("constant", *[shapes.CONSTANT] * arity, constant=tuple(range(arity)))
     if not (subject.lowered and subject.op.lowering) or subject.op.lowering.resizable:
         yield subject.case("resize", partial(_resize, subject))
     if subject.op.broadcasting:
-        more = shapes.MORE_BROADCASTS if subject.type in _MOST_OPTIMIZED else ()
+        more = shapes.MORE_BROADCASTS if subject.type in MOST_OPTIMIZED else ()
         for a, b in (*shapes.BROADCASTS, *more):
             yield from (broadcast(a, b), broadcast(b, a))
         for fed, constant in shapes.CONSTANT_OPERANDS:
@@ -101,7 +100,7 @@ def _shapes(subject: Subject) -> Iterator[Shape]:
         yield _IMAGE
         return
     yield from shapes.SHAPES
-    if subject.type in _MOST_OPTIMIZED:
+    if subject.type in MOST_OPTIMIZED:
         yield from shapes.MORE_SHAPES
     if subject.type == "float32":
         yield shapes.LARGE_SHAPE

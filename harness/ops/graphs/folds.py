@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 from harness.model import Quantization, Tensor
 from harness.ops.elementwise.definition import FUSED
 from harness.ops.graphs.net import Net
-from harness.ops.graphs.patterns import BOTH, FLOAT, Pattern
+from harness.ops.graphs.patterns import BOTH, FLOAT, PLAIN, Pattern
 
 _Layer: TypeAlias = Callable[..., Tensor]  # (net, x, **options)
-_IMAGE, _PLAIN = (2, 7, 6, 3), ("",)
+_IMAGE = (2, 7, 6, 3)
 _AROUND = (0, 0), (1, 1), (1, 1), (0, 0)  # as SAME, but not with stride 2 on an even length
 
 
@@ -49,10 +49,10 @@ def _pads() -> Iterator[Pattern]:
                 partial(_padded, pad, layer, stride),
                 BOTH if pad in ("even_PAD", "PADV2") else FLOAT,
             )
-            yield Pattern(op, f"stride_{stride}_after_{pad}", build, _IMAGE, types, _PLAIN)
+            yield Pattern(op, f"stride_{stride}_after_{pad}", build, _IMAGE, types, PLAIN)
     for op, layer in _CONVOLUTIONS.items():
         build = partial(_padded, "even_PAD", partial(layer, dilation=2), 1)
-        yield Pattern(op, "dilated_after_PAD", build, _IMAGE, FLOAT, _PLAIN)
+        yield Pattern(op, "dilated_after_PAD", build, _IMAGE, FLOAT, PLAIN)
 
 
 # The layer's own activation, the next operator, its constant's shape and place, and its activation. The
@@ -99,14 +99,14 @@ def _scales_and_shifts() -> Iterator[Pattern]:
     shape = (1, 3, 6, 3)
     for op, layer in _WEIGHTED.items():
         for topic in _AFTER:
-            forms = ("", "tapped", "branched") if topic in ("then_MUL", "then_ADD_and_RELU") else _PLAIN
+            forms = ("", "tapped", "branched") if topic in ("then_MUL", "then_ADD_and_RELU") else PLAIN
             yield Pattern(op, topic, partial(_followed, layer, topic), shape, FLOAT, forms)
-        yield Pattern(op, "after_MUL_and_ADD", partial(_scaled_first, layer), shape, FLOAT, _PLAIN)
-        yield Pattern(op, "then_DIV", partial(_divided, layer), shape, FLOAT, _PLAIN)
-        yield Pattern(op, "fused_RELU_then_residual", partial(_residual, layer), shape, BOTH, _PLAIN)
+        yield Pattern(op, "after_MUL_and_ADD", partial(_scaled_first, layer), shape, FLOAT, PLAIN)
+        yield Pattern(op, "then_DIV", partial(_divided, layer), shape, FLOAT, PLAIN)
+        yield Pattern(op, "fused_RELU_then_residual", partial(_residual, layer), shape, BOTH, PLAIN)
     for op, layer in _POOLS.items():  # a function may move behind a pool only if they commute
-        yield Pattern(op, "after_MUL_and_RELU", partial(_pooled_last, layer), shape, FLOAT, _PLAIN)
-        yield Pattern(op, "after_MUL", partial(_pooled_last, layer, clamped=False), shape, FLOAT, _PLAIN)
+        yield Pattern(op, "after_MUL_and_RELU", partial(_pooled_last, layer), shape, FLOAT, PLAIN)
+        yield Pattern(op, "after_MUL", partial(_pooled_last, layer, clamped=False), shape, FLOAT, PLAIN)
 
 
 def _clamped(layer: _Layer, own: str, clamp: str, g: Net, x: Tensor) -> Tensor:
@@ -124,10 +124,10 @@ def _clamps() -> Iterator[Pattern]:
             partial(_clamped, layer, "RELU", "RELU_N1_TO_1"),
         )
         yield Pattern(op, "clamped", shared, (1, 4, 5, 3), BOTH, ("tapped", "branched"))
-        yield Pattern(op, "clamped_twice", twice, (2, 4, 5, 3), FLOAT, _PLAIN)
+        yield Pattern(op, "clamped_twice", twice, (2, 4, 5, 3), FLOAT, PLAIN)
     for op, layer in _WEIGHTED.items():
         yield Pattern(
-            op, "then_RELU_with_its_own_scale", partial(_rescaled, layer), _IMAGE, ("qint8",), _PLAIN
+            op, "then_RELU_with_its_own_scale", partial(_rescaled, layer), _IMAGE, ("qint8",), PLAIN
         )
 
 

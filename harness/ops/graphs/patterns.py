@@ -10,6 +10,7 @@ from harness.ops.graphs.net import Net, window
 Build: TypeAlias = Callable[[Net, Tensor], Tensor | Sequence[Tensor]]
 _BORDER = (1, 2), (0, 1), (0, 0)  # not what SAME would add
 _ALONE = ("", "resize")  # for a graph without intermediates
+PLAIN = ("",)  # the graph as it is, in no other form
 FLOAT, BOTH = ("float32",), ("float32", "qint8")
 
 
@@ -94,7 +95,7 @@ def _stored_as(stored: str) -> list[Pattern]:
         "DEPTHWISE_CONV_2D": lambda g, x: g.depthwise(x, stored),
         "FULLY_CONNECTED": lambda g, x: g.dense(x, 9, stored),
     }
-    types = (*FLOAT, "qint8") if stored == "sparse" else FLOAT
+    types = BOTH if stored == "sparse" else FLOAT
     return [
         Pattern(op, f"{stored}_weights", build, types=types, forms=_ALONE) for op, build in builds.items()
     ]

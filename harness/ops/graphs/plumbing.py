@@ -2,9 +2,9 @@
 
 from harness.model import Tensor
 from harness.ops.graphs.net import Net
-from harness.ops.graphs.patterns import BOTH, FLOAT, Pattern
+from harness.ops.graphs.patterns import BOTH, FLOAT, PLAIN, Pattern
 
-_SMALL, _PLAIN = (2, 3, 5), ("",)
+_SMALL = (2, 3, 5)
 
 
 def _long_skip(g: Net, x: Tensor) -> Tensor:
@@ -62,19 +62,19 @@ def _two_layers(g: Net, x: Tensor) -> list[Tensor]:
 
 
 PATTERNS = (
-    Pattern("ADD", "long_skip", _long_skip, _SMALL, FLOAT, _PLAIN),
+    Pattern("ADD", "long_skip", _long_skip, _SMALL, FLOAT, PLAIN),
     Pattern("CONCATENATION", "many_inputs", _all_alive, _SMALL, FLOAT, ("", "renumbered")),
-    Pattern("RESHAPE", "views", _views, _SMALL, BOTH, _PLAIN),
-    Pattern("CONCATENATION", "joined_twice", _joined_twice, _SMALL, BOTH, _PLAIN),
+    Pattern("RESHAPE", "views", _views, _SMALL, BOTH, PLAIN),
+    Pattern("CONCATENATION", "joined_twice", _joined_twice, _SMALL, BOTH, PLAIN),
     Pattern(
-        "ADD", "output_listed_twice", lambda g, x: [g.op("ADD", x, g.values(5))] * 2, _SMALL, FLOAT, _PLAIN
+        "ADD", "output_listed_twice", lambda g, x: [g.op("ADD", x, g.values(5))] * 2, _SMALL, FLOAT, PLAIN
     ),
-    Pattern("ADD", "unused_input", _unused_input, _SMALL, FLOAT, _PLAIN),
-    Pattern("ADD", "constant_output", _constant_output, _SMALL, FLOAT, _PLAIN),
+    Pattern("ADD", "unused_input", _unused_input, _SMALL, FLOAT, PLAIN),
+    Pattern("ADD", "constant_output", _constant_output, _SMALL, FLOAT, PLAIN),
     Pattern(
-        "ADD", "intermediate_twice", lambda g, x: g.op("ADD", y := g.op("RELU", x), y), _SMALL, BOTH, _PLAIN
+        "ADD", "intermediate_twice", lambda g, x: g.op("ADD", y := g.op("RELU", x), y), _SMALL, BOTH, PLAIN
     ),
-    Pattern("ADD", "dead_end", _dead_end, _SMALL, FLOAT, _PLAIN),
+    Pattern("ADD", "dead_end", _dead_end, _SMALL, FLOAT, PLAIN),
     Pattern("SHAPE", "as_a_factor", _by_its_batch, _SMALL, FLOAT, ("resize",)),
     Pattern("CONV_2D", "two_of_everything", _two_layers, (1, 2, 3, 3), BOTH, ("renumbered", "repeated")),
     Pattern(

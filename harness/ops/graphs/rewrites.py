@@ -6,7 +6,7 @@ from typing import Any
 from harness.model import Quantization, Shape, Tensor
 from harness.ops.elementwise.definition import FUSED
 from harness.ops.graphs.net import Net, window
-from harness.ops.graphs.patterns import BOTH, FLOAT, Build, Pattern
+from harness.ops.graphs.patterns import BOTH, FLOAT, PLAIN, Build, Pattern
 
 _INT8, _CUBE = ("qint8",), (2, 4, 4, 4)
 _RELU: dict[str, Any] = {FUSED: "RELU"}
@@ -16,7 +16,7 @@ _NARROW = Quantization.per_tensor(1 / 128, 11)  # half of the inputs saturate
 def _pattern(
     op: str, topic: str, build: Build, shape: Shape = _CUBE, types: tuple[str, ...] = FLOAT
 ) -> Pattern:
-    return Pattern(op, topic, build, shape, types, ("",))
+    return Pattern(op, topic, build, shape, types, PLAIN)
 
 
 def _turned(g: Net, x: Tensor, order: Shape = (0, 3, 1, 2)) -> Tensor:

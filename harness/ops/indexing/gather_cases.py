@@ -11,11 +11,10 @@ from harness.cases.pairwise import Factors, Row
 from harness.model import Quantization
 from harness.ops.combined import combined_cases
 from harness.ops.conversions.weights import draw_weights, per_channel
-from harness.ops.indexing.tables import Source, Tables, frequent, only
+from harness.ops.indexing.tables import ROW_LENGTHS, Source, Tables, frequent, only
 from harness.ops.trials import NamedFeed, node_trial, successive
 
 _INDICES = ["int32", "int64", "int16"]
-_ROWS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
 _CONSTANT = [None, "x", "indices"]
 # Constant indices into an axis of 9, which a delegate may take for a slice, rightly or not.
 _ORDERS = {
@@ -73,9 +72,11 @@ def gather_cases(types: Sequence[str]) -> Iterator[Case]:
     for type_name in frequent(types):
         long = usual | {"shape": (70001, 2), "axis": 0}
         yield tables.case(type_name, "long_axis", long, picks=[(300,)] * 2)
-        yield tables.case(type_name, "sizes", usual, shape=[(2, 5, n) for n in _ROWS])
+        yield tables.case(type_name, "sizes", usual, shape=[(2, 5, n) for n in ROW_LENGTHS])
     for type_name in common:
-        yield tables.case(type_name, "sizes-last_axis", usual | {"axis": -1}, picks=[(n,) for n in _ROWS])
+        yield tables.case(
+            type_name, "sizes-last_axis", usual | {"axis": -1}, picks=[(n,) for n in ROW_LENGTHS]
+        )
     for indices, length in (("int16", 2**15), ("int64", 70001)):
         row = usual | {"shape": (length,), "axis": 0, "indices": indices}
         yield case(f"long_axis-indices_{indices}", row, picks=[(300,)] * 2)
@@ -116,7 +117,7 @@ def gather_nd_cases(types: Sequence[str]) -> Iterator[Case]:
     yield case("depth_7", usual | {"shape": (2, 2, 3, 2, 2, 2, 3), "depth": 7})
     yield tables.case("qint8", "long_axis", usual | {"shape": (2, 70001)}, picks=[(300,)] * 2)
     for type_name in frequent(types):
-        shapes, picks = [(3, 4, n) for n in (*_ROWS, 1)], [*[(7,)] * len(_ROWS), (4099,)]
+        shapes, picks = [(3, 4, n) for n in (*ROW_LENGTHS, 1)], [*[(7,)] * len(ROW_LENGTHS), (4099,)]
         yield tables.case(type_name, "sizes", usual, shape=shapes, picks=picks)
     # Each coordinate fits 16 bits, and the offset does not.
     yield case("large_offsets", usual | {"shape": (263, 271), "indices": "int16"}, picks=[(300,)] * 2)
@@ -143,7 +144,7 @@ def lookup_cases(types: Sequence[str]) -> Iterator[Case]:
     yield case("long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
     yield tables.case("qint8", "long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
     for type_name in frequent(types):
-        shapes, counts = [(11, n) for n in (*_ROWS, 1)], [*[7] * len(_ROWS), 4099]
+        shapes, counts = [(11, n) for n in (*ROW_LENGTHS, 1)], [*[7] * len(ROW_LENGTHS), 4099]
         yield tables.case(type_name, "sizes", usual | {"constant": None}, shape=shapes, ids=counts)
     yield case("no_indices", usual | {"ids": 0})
     yield case("resize", usual, ids=[7, 23, 1, 7])

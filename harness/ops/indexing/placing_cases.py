@@ -9,10 +9,8 @@ import numpy as np
 from harness.accuracy.formats import limits_of
 from harness.cases import Case, shapes
 from harness.cases.pairwise import Factors, Row
-from harness.ops.indexing.tables import Source, Tables, frequent, only
+from harness.ops.indexing.tables import ROW_LENGTHS, Source, Tables, frequent, only
 from harness.ops.trials import NamedFeed
-
-_LENGTHS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
 
 
 def _scatter_inputs(row: Row, source: Source) -> NamedFeed:
@@ -56,7 +54,10 @@ def scatter_cases(types: Sequence[str]) -> Iterator[Case]:
     yield case("long_axis", usual | {"shape": (70001,), "depth": 1}, picks=[(100,)] * 2)
     yield from tables.each_value(types, full)
     for type_name in frequent(types):
-        shapes, picks = [*((3, 4, n) for n in _LENGTHS), (67, 35, 1)], [*[(7,)] * len(_LENGTHS), (4099,)]
+        shapes, picks = (
+            [*((3, 4, n) for n in ROW_LENGTHS), (67, 35, 1)],
+            [*[(7,)] * len(ROW_LENGTHS), (4099,)],
+        )
         yield tables.case(type_name, "sizes", usual | {"fed": "shape"}, shape=shapes, picks=picks)
     yield case("long_sums", usual | {"shape": (3, 37), "depth": 1, "repeats": 40}, picks=[(80,)] * 2)
     yield case("no_indices", usual | {"picks": (0,)})
@@ -112,7 +113,7 @@ def update_cases(types: Sequence[str]) -> Iterator[Case]:
     yield from tables.each_value(types, full)
     for type_name in frequent(types):
         cache = usual | {"update": "row", "start": "outside"}
-        yield tables.case(type_name, "sizes", cache, shape=[(2, 3, 5, n) for n in _LENGTHS])
+        yield tables.case(type_name, "sizes", cache, shape=[(2, 3, 5, n) for n in ROW_LENGTHS])
     yield case("empty_update", usual | {"update": "none"})
     yield case("resize", usual, shape=[(4, 5, 7), (6, 9, 11), (2, 2, 3)])
 
@@ -153,7 +154,7 @@ def one_hot_cases(types: Sequence[str]) -> Iterator[Case]:
         yield typed("indices_outside", usual | {"outside": [-1, 7, -7, 8, 256 + 2, 65536 + 3, -(2**31)]})
         yield typed("indices_beyond_32_bits", usual | {"indices": "int64", "outside": beyond})
         row = usual | {"shape": (7,), "fed": "depth", "landmarks": True}
-        yield typed("sizes", row, depth=(*_LENGTHS, 4099))
+        yield typed("sizes", row, depth=(*ROW_LENGTHS, 4099))
     yield case("long_axis", usual | {"depth": 24001, "axis": -1}, shape=[(3,)] * 2)
     yield case("depth_1", usual | {"depth": 1, "outside": [-1, 1, 0]})
     yield case("no_indices", usual | {"shape": (3, 0)})
@@ -181,7 +182,7 @@ def where_cases(types: Sequence[str]) -> Iterator[Case]:
             yield tables.case(type_name, f"shape_{shapes.label(shape)}", usual, shape=[shape] * 2)
     yield from tables.hazards(usual)
     for type_name in ("bool", *frequent(types)):
-        yield tables.case(type_name, "sizes", usual, shape=[(3, n) for n in _LENGTHS])
+        yield tables.case(type_name, "sizes", usual, shape=[(3, n) for n in ROW_LENGTHS])
     yield tables.case("float32", "tiny", usual | {"tiny": True})
     yield tables.case("float32", "zero", usual | {"signed": True})
     yield tables.case("bool", "all_and_none", usual, share=[0.5, 1, 0, 0.5])

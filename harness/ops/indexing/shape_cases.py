@@ -11,11 +11,10 @@ from harness.cases.pairwise import Row
 from harness.cases.shapes import BROADCASTS, SHAPES, label
 from harness.model import Shape
 from harness.ops.indexing.tables import Source, Tables, frequent
-from harness.ops.trials import NamedFeed
+from harness.ops.trials import RESIZED, NamedFeed
 
 _Runs = dict[str, list[tuple[float, float, float]]]
 _SIZES = [(3, n) for n in (16, 19, 64, 261, 1031)]
-_RESIZED = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
 
 
 def _tensor(row: Row, source: Source) -> NamedFeed:
@@ -34,13 +33,13 @@ def shape_cases(types: Sequence[str]) -> Iterator[Case]:
     for out_type, chosen in (("INT32", types), ("INT64", ["float32"])):
         row, prefix = {"out_type": out_type}, f"to_{out_type.lower()}-"
         yield from _layouts(tables, chosen, row, prefix)
-        yield tables.case("float32", f"{prefix}resize", row, shape=_RESIZED)
+        yield tables.case("float32", f"{prefix}resize", row, shape=RESIZED)
 
 
 def rank_cases(types: Sequence[str]) -> Iterator[Case]:
     tables = Tables("RANK", _tensor, ("x",))
     yield from _layouts(tables, types, {})
-    yield tables.case("float32", "resize", {}, shape=_RESIZED)
+    yield tables.case("float32", "resize", {}, shape=RESIZED)
 
 
 def zeros_cases(types: Sequence[str]) -> Iterator[Case]:
@@ -50,7 +49,7 @@ def zeros_cases(types: Sequence[str]) -> Iterator[Case]:
     for type_name in types:
         yield tables.case(type_name, "sizes", {}, shape=_SIZES)
     yield tables.case("float32", "constant", {"shape": (2, 3, 5), "constant": "x"})
-    yield tables.case("float32", "resize", {}, shape=_RESIZED)
+    yield tables.case("float32", "resize", {}, shape=RESIZED)
 
 
 def _fill_inputs(row: Row, source: Source) -> NamedFeed:
@@ -68,8 +67,8 @@ def fill_cases(types: Sequence[str]) -> Iterator[Case]:
     yield case("constant", {"shape": (2, 3, 5), "constant": "value"})
     yield case("dims_int64-shape_2x3x5", {"shape": (2, 3, 5), "dims": "int64"})
     for dims in ("int32", "int64"):
-        yield case(f"dims_{dims}-fed_dims", {"dims": dims, "fed": "dims"}, shape=_RESIZED)
-    yield case("constant_value-fed_dims", {"fed": "dims", "constant": "value"}, shape=_RESIZED)
+        yield case(f"dims_{dims}-fed_dims", {"dims": dims, "fed": "dims"}, shape=RESIZED)
+    yield case("constant_value-fed_dims", {"fed": "dims", "constant": "value"}, shape=RESIZED)
 
 
 # Start, limit and delta for each run. Where a delta is inexact, the limit is far from any element, so that
@@ -123,13 +122,12 @@ def _broadcast_inputs(row: Row, source: Source) -> NamedFeed:
 
 
 def broadcast_cases(types: Sequence[str]) -> Iterator[Case]:
-    tables = Tables("BROADCAST_ARGS", _broadcast_inputs)
+    tables, usual = Tables("BROADCAST_ARGS", _broadcast_inputs), {"a": (2, 1, 4), "b": (3, 1)}
     for type_name in types:
         case = partial(tables.case, type_name)
         pairs = [*BROADCASTS, *(pair[::-1] for pair in BROADCASTS[:3]), ((), ()), ((0, 4), (1, 4))]
         for a, b in pairs if type_name == "int32" else BROADCASTS[5:6]:
             yield case(f"shapes_{label(a)}_and_{label(b)}", {"a": a, "b": b})
-        usual = {"a": (2, 1, 4), "b": (3, 1)}
         yield case("large", usual | {"offset": limits_of(type_name).max - 9})
     yield tables.case("int32", "constant_b", usual | {"constant": "b"})
     yield tables.case("int32", "resize", {}, a=[(2, 1, 4), (5,), (3, 1)], b=[(3, 1), (2, 3, 4, 1), (7,)])

@@ -19,6 +19,7 @@ from harness.ops.record import OPERATORS
 from harness.ops.trials import HAZARDS, NamedFeed, named_case, node_trial, one_scale
 
 _RUNS = 3
+ROW_LENGTHS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
 
 
 @dataclass(frozen=True)

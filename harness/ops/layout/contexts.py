@@ -6,10 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial
+from harness.cases import Case, Rng, Trial
 from harness.model import Graph, Node
-from harness.ops.propagation import expect_graph
-from harness.ops.trials import named_case
+from harness.ops.trials import graph_trial, named_case
 
 if TYPE_CHECKING:
     from harness.ops.layout.mover import Mover
@@ -32,7 +31,7 @@ def _rewired(alone: Recipe, rewire: Callable[[Graph], Graph], rng: Rng, profile:
     trial = alone(rng, profile)
     graph = rewire(trial.graph)
     feeds = (run.inputs[: len(graph.inputs)] for run in trial.runs)
-    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
+    return graph_trial(graph, feeds, profile)
 
 
 def _between(graph: Graph) -> Graph:

@@ -60,9 +60,9 @@ def resized(first: Layout, *others: Shape) -> list[Layout]:
 @dataclass(frozen=True)
 class Suite:
     types: tuple[str, ...]  # those that LiteRT runs, and float16
-    # For float32 and qint8. Every type gets the first, and the types that models often have the second too.
+    # For float32, qint8 and int32. Every type gets the first, and the frequent types the second too.
     layouts: Sequence[Layout]
-    more: Sequence[Layout]  # for float32 alone
+    more: Sequence[Layout]  # for float32; qint8 and qint16 get the `large` ones too
     resizes: Sequence[Layout]
     # From an input's shape, which it may adjust: layouts without end that differ only in their operands.
     draws: Callable[[Rng, Shape], Iterator[Layout]]

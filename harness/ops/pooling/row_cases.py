@@ -85,27 +85,23 @@ def _topics(op: str, type_name: str) -> list[str]:
 
 
 def row_cases(op: str, type_name: str) -> Iterator[Case]:
-    main = type_name in MAIN_TYPES
+    recipe, main = partial(_trial, op, type_name, type_name), type_name in MAIN_TYPES
     table: Factors = {"shape": _MANY_SHAPES if main else _FEW_SHAPES}
     if op == "SOFTMAX":
         table = {**table, "beta": (1.0, 0.3, 2.5) if type_name == "float32" else (1.0, 0.3)}
-    yield from combined_cases(op, type_name, partial(_trial, op, type_name, type_name, ""), table)
+    yield from combined_cases(op, type_name, partial(recipe, ""), table)
     usual: Row = {"beta": 1.0} if op == "SOFTMAX" else {}
     for topic in _topics(op, type_name):
-        yield named_case(op, type_name, topic, partial(_trial, op, type_name, type_name, topic, usual))
+        yield named_case(op, type_name, topic, partial(recipe, topic, usual))
     if op == "SOFTMAX" and type_name == "float32":
-        yield named_case(
-            op, type_name, "negative_beta", partial(_trial, op, type_name, type_name, "", {"beta": -0.7})
-        )
+        yield named_case(op, type_name, "negative_beta", partial(recipe, "", {"beta": -0.7}))
     if op == "SOFTMAX":
         # Whichever element beta makes the largest must be taken off. A quantized beta scales a table.
         quantized = (("lengths", 0.3), ("", 2.5), ("", 0.02), ("narrow_input", 11.0))
         floating = (("lengths", 0.3), ("", 0.0), ("underflow", -0.7), ("large", 2.5), ("minus_inf", 0.3))
         for topic, beta in quantized if is_quantized(type_name) else floating:
             name = f"{topic or 'values'}-{option_label('beta', beta)}"
-            yield named_case(
-                op, type_name, name, partial(_trial, op, type_name, type_name, topic, {"beta": beta})
-            )
+            yield named_case(op, type_name, name, partial(recipe, topic, {"beta": beta}))
     if op == "SOFTMAX" and type_name in ("qint8", "quint8"):
         recipe = partial(_trial, op, type_name, "qint16")
         table = {"shape": ((33, 2), (2, 3, 19)), "beta": (1.0, 0.3)}

@@ -1,7 +1,8 @@
 """Weights, inputs and trials for the cases of recurrent operators."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -9,13 +10,15 @@ import numpy as np
 from harness.accuracy.expected import Expected
 from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Run, Trial
+from harness.cases import Case, Rng, Run, Trial
+from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
 from harness.model import Array, Operation, Options, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder
+from harness.ops.combined import combined_cases
 from harness.ops.recurrent.step_expectation import Span
-from harness.ops.trials import draw_runs, successive
+from harness.ops.trials import draw_runs, named_case, successive
 
 Advance: TypeAlias = Callable[
     [Operation, Sequence[Array], Sequence[Span], Profile], tuple[tuple[Expected, ...], list[Span]]
@@ -124,6 +127,22 @@ class Source:
 
     def _floats(self, values: Array) -> Array:
         return self._profile.precision(dtype_of(self.type)).round(values).astype(self.type)
+
+
+def form_cases(
+    op: str,
+    type_name: str,
+    dynamic_range: bool,
+    recipe: Callable[[Row, Rng, Profile], Trial],
+    singles: Mapping[str, Row],
+    factors: Factors | None,
+) -> Iterator[Case]:
+    """One for each of the `singles`, by its topic, and then those of the table."""
+    prefix = "dynamic_range" * dynamic_range
+    for topic, row in singles.items():
+        yield named_case(op, type_name, f"{prefix}-{topic}".lstrip("-"), partial(recipe, row))
+    if factors:
+        yield from combined_cases(op, type_name, recipe, factors, topic=prefix)
 
 
 def trial(layers: Sequence[Layer], advance: Advance, profile: Profile) -> Trial:

@@ -8,11 +8,9 @@ from typing import Any, TypeAlias
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
-from harness.ops.combined import combined_cases
-from harness.ops.recurrent.layers import trial
+from harness.ops.recurrent.layers import form_cases, trial
 from harness.ops.recurrent.lstm_expectation import advance
 from harness.ops.recurrent.lstm_layers import Form, layer
-from harness.ops.trials import named_case
 
 _Topics: TypeAlias = dict[str, dict[str, Any]]
 _EITHER = (False, True)
@@ -123,11 +121,7 @@ def _recipe(base: Form, row: Row, rng: Rng, profile: Profile) -> Trial:
 
 
 def _cases(base: Form, singles: _Topics, factors: Factors | None = None) -> Iterator[Case]:
-    prefix = "dynamic_range" * base.dynamic_range
-    for topic, row in singles.items():
-        yield named_case(base.op, base.type, f"{prefix}-{topic}".lstrip("-"), partial(_recipe, base, row))
-    if factors:
-        yield from combined_cases(base.op, base.type, partial(_recipe, base), factors, topic=prefix)
+    return form_cases(base.op, base.type, base.dynamic_range, partial(_recipe, base), singles, factors)
 
 
 def cases(op: str) -> Iterator[Case]:

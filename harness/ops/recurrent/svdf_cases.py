@@ -12,10 +12,8 @@ from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
 from harness.model import Quantization, Shape, Tensor
-from harness.ops.combined import combined_cases
-from harness.ops.recurrent.layers import Layer, Source, trial
+from harness.ops.recurrent.layers import Layer, Source, form_cases, trial
 from harness.ops.recurrent.svdf_expectation import advance
-from harness.ops.trials import named_case
 
 _ACTIVATIONS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "TANH")
 _SHAPES = {"shape": ((1, 16), (3, 7), (2, 33)), "rank": (1, 2, 3), "memory": (1, 3, 8), "bias": (True, False)}
@@ -74,11 +72,7 @@ def _recipe(base: _Form, row: Row, rng: Rng, profile: Profile) -> Trial:
 
 
 def _cases(base: _Form, singles: dict[str, dict[str, Any]], factors: Factors | None = None) -> Iterator[Case]:
-    prefix = "dynamic_range" * base.dynamic_range
-    for topic, row in singles.items():
-        yield named_case("SVDF", base.type, f"{prefix}-{topic}".lstrip("-"), partial(_recipe, base, row))
-    if factors:
-        yield from combined_cases("SVDF", base.type, partial(_recipe, base), factors, topic=prefix)
+    return form_cases("SVDF", base.type, base.dynamic_range, partial(_recipe, base), singles, factors)
 
 
 def cases() -> Iterator[Case]:

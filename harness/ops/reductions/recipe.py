@@ -15,6 +15,7 @@ from harness.cases.quantization import covering
 from harness.cases.seams import FEW_LENGTHS, LENGTHS
 from harness.model import Array, Options, Quantization, Shape
 from harness.model.graph import dtype_of, is_quantized
+from harness.ops import trials
 from harness.ops.combined import combined_cases
 from harness.ops.reductions import data
 from harness.ops.trials import NamedFeed, named_case, node_trial
@@ -32,7 +33,7 @@ _SPANS = {"lowest_zero_point": (0, 6), "highest_zero_point": (-6, 0)}
 
 MAIN_TYPES = ("float32", "qint8", "bool")  # those that models use most
 EVERY_PLACE = (38, 19)  # twice as many rows as columns: see `Rows.places`
-RESIZED: list[Shape] = [(2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5)]
+RESIZED = list(trials.RESIZED)  # to `Setup`, a tuple is one shape
 
 
 @dataclass(frozen=True)

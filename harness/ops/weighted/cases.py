@@ -17,8 +17,7 @@ CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
 
 def case(layer: Layer, scheme: Scheme, words: str, topic: str = "") -> Case:
     """`topic` chooses the data; `words` end the name."""
-    name = "-".join(filter(None, (scheme.word, words)))
-    return named_case(layer.op, scheme.type, name, partial(trial, layer, scheme, topic))
+    return named_case(layer.op, scheme.type, scheme.label(words), partial(trial, layer, scheme, topic))
 
 
 def table_cases(
@@ -40,9 +39,8 @@ def table_cases(
     usual = {name: values[0] for name, values in table.items()}
     for scheme in schemes:
         for name in missing:
-            words = "-".join(filter(None, (scheme.word, topic, f"fused_{name}-values")))
+            words = scheme.label(topic, f"fused_{name}-values")
             yield named_case(op, scheme.type, words, partial(recipe, scheme, {**usual, "fused": name}))
-        words = "-".join(filter(None, (scheme.word, topic)))
         yield from combined_cases(
-            op, scheme.type, partial(recipe, scheme), table, allowed=allowed, topic=words
+            op, scheme.type, partial(recipe, scheme), table, allowed=allowed, topic=scheme.label(topic)
         )

@@ -9,6 +9,7 @@ import numpy as np
 from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng, floats
 from harness.model import Array, Quantization, Shape
+from harness.ops.trials import HAZARDS
 from harness.ops.weighted.layer import Layer
 from harness.ops.weighted.operands import CONVOLUTIONS
 
@@ -108,7 +109,7 @@ def float_source(layer: Layer, dtype: str, topic: str, rng: Rng, fmt: FloatForma
         bias_gain = np.ldexp(1.0, exponents.astype(np.int32))
         w_gain = w_gain * bias_gain.reshape(channel_signs(layer).shape)
     hazard, _, holder = topic.removeprefix("pruned-").partition("_")
-    hazards = {"nan": (np.nan,), "inf": (np.inf, -np.inf)}.get(hazard)
+    hazards = HAZARDS.get(hazard)
 
     def draw(name: str, shape: Shape, gain: Array | float) -> Array:
         values = np.array(floats.typical(rng, shape, fmt, leaning) * gain)

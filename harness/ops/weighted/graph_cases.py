@@ -7,16 +7,11 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial
-from harness.model import Array, Graph
-from harness.ops.propagation import expect_graph
-from harness.ops.trials import FOLDED_ACTIVATIONS, followed_by, named_case
+from harness.cases import Case, Rng, Trial
+from harness.model import Graph
+from harness.ops.trials import FOLDED_ACTIVATIONS, followed_by, graph_trial, named_case
 from harness.ops.weighted.layer import FLOAT32, Layer, Scheme
 from harness.ops.weighted.trial import trial
-
-
-def _trial_of(graph: Graph, feeds: list[tuple[Array, ...]], profile: Profile) -> Trial:
-    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
 
 
 def _followed(consumer: str, tapped: bool, layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
@@ -34,7 +29,7 @@ def _shared_weights(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) ->
         graph.inputs,
         (*graph.outputs, count + 1),
     )
-    return _trial_of(graph, [run.inputs for run in first.runs], profile)
+    return graph_trial(graph, [run.inputs for run in first.runs], profile)
 
 
 def _two_layers(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
@@ -46,7 +41,7 @@ def _two_layers(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Tri
     second = replace(node, inputs=(node.inputs[0], count, *node.inputs[2:]), outputs=(count + 1,))
     tensors = (*graph.tensors, other, replace(y, name="z"))
     graph = Graph(tensors, (node, second), graph.inputs, (*graph.outputs, count + 1))
-    return _trial_of(graph, [run.inputs for run in first.runs], profile)
+    return graph_trial(graph, [run.inputs for run in first.runs], profile)
 
 
 def _same_tensor_twice(transposed: bool, layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
@@ -56,7 +51,7 @@ def _same_tensor_twice(transposed: bool, layer: Layer, scheme: Scheme, rng: Rng,
     first = trial(square, scheme, "coarse_output", rng, profile)
     (node,), (x, _, y) = first.graph.nodes, first.graph.tensors
     graph = Graph((x, y), (replace(node, inputs=(0, 0), outputs=(1,)),), (0,), (1,))
-    return _trial_of(graph, [run.inputs for run in first.runs], profile)
+    return graph_trial(graph, [run.inputs for run in first.runs], profile)
 
 
 def _growing(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
@@ -64,7 +59,9 @@ def _growing(layer: Layer, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
     whole = _same_tensor_twice(True, layer, scheme, rng, profile)
     (x, y), (first, second) = whole.graph.tensors, (run.inputs[0] for run in whole.runs)
     x, y = (replace(t, shape=s, signature=(-1,) * 3) for t, s in ((x, (2, 4, 9)), (y, (2, 4, 4))))
-    return _trial_of(replace(whole.graph, tensors=(x, y)), [(first[:2, :4, :9].copy(),), (second,)], profile)
+    return graph_trial(
+        replace(whole.graph, tensors=(x, y)), [(first[:2, :4, :9].copy(),), (second,)], profile
+    )
 
 
 def graph_cases(layer: Layer, scheme: Scheme) -> Iterator[Case]:
@@ -85,5 +82,6 @@ def graph_cases(layer: Layer, scheme: Scheme) -> Iterator[Case]:
         "two_layers": _two_layers,
     }
     for words, recipe in recipes.items():
-        name = "-".join(filter(None, (scheme.word, f"graph_{words}")))
-        yield named_case(layer.op, scheme.type, name, partial(recipe, layer, scheme))
+        yield named_case(
+            layer.op, scheme.type, scheme.label(f"graph_{words}"), partial(recipe, layer, scheme)
+        )

@@ -61,6 +61,10 @@ class Scheme:
     output: str = ""  # its type, if it is not the input's
     weights_zero_point: int = 0
 
+    def label(self, *words: str) -> str:
+        """What follows the type in a case's name."""
+        return "-".join(filter(None, (self.word, *words)))
+
 
 FLOAT32, FLOAT16 = Scheme("float32"), Scheme("float16")
 DYNAMIC = Scheme("float32", "dynamic_per_tensor", "qint8")
