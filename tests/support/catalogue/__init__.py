@@ -1,6 +1,6 @@
 """Backends that measure the suites: mutants, which must be caught, and variants, which must pass.
 
-Each is a class that the command can load, as in `--backend catalogue.mutants.weighted:NAME`.
+Each is a class that the command can load, as in `--backend catalogue.mutants.weighted_sizes:NAME`.
 """
 
 import pkgutil
