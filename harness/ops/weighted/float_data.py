@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng, floats
+from harness.cases.seams import seams
 from harness.model import Array, Quantization, Shape
 from harness.ops.trials import HAZARDS
 from harness.ops.weighted.layer import Layer
@@ -70,6 +71,22 @@ def pruned(source: Source, layer: Layer, rng: Rng) -> Source:
         lambda: source.bias() * (channel % 3 > 0),
         source.quantization,
     )
+
+
+def thinned(source: Source, layer: Layer, rng: Rng) -> Source:
+    """For a sum so long that its bound would exceed it. That does not count weights of 0, so most become 0.
+
+    A channel keeps those at the seams and some more. They grow, so that the bias does not dwarf their sum.
+    """
+    count = math.prod(layer.weights) // layer.channels
+    kept = np.zeros((layer.channels, count), bool)
+    kept[:, seams(count)] = True
+    np.put_along_axis(kept, rng.randint(count, size=(layer.channels, 64), dtype=np.int64), True, 1)
+    mask, gain = layer.from_channels(kept), 1 << (count // 128).bit_length() // 2
+    if parameters := source.quantization.get("weights"):
+        scaled = replace(parameters, scales=tuple(scale * gain for scale in parameters.scales))
+        return replace(source, weights=lambda: source.weights() * mask, quantization={"weights": scaled})
+    return replace(source, weights=lambda: np.where(mask, source.weights() * gain, 0))
 
 
 def far_from_one(fmt: FloatFormat) -> float:

@@ -12,7 +12,7 @@ from harness.model import Array
 from harness.model.graph import dtype_of
 from harness.ops.trials import NamedFeed, node_trial, successive
 from harness.ops.weighted.arithmetic_data import ARITHMETIC
-from harness.ops.weighted.float_data import Source, float_source, pruned
+from harness.ops.weighted.float_data import Source, float_source, pruned, thinned
 from harness.ops.weighted.layer import Layer, Scheme
 from harness.ops.weighted.quantized_data import dynamic_source, quantized_source
 from harness.ops.weighted.versions import version
@@ -27,6 +27,8 @@ def _source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile
         source = dynamic_source(layer, scheme, topic, rng, profile.precision(dtype))
     else:
         source = float_source(layer, scheme.type, topic, rng, profile.precision(dtype))
+    if dtype.kind == "f" and layer.terms * profile.precision(dtype).eps > 1:
+        source = thinned(source, layer, rng)
     return pruned(source, layer, rng) if topic.startswith("pruned") else source
 
 

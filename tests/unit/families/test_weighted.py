@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from running import backend_or_skip, cases
-from weighted_models import graph_of, model_of, ones, run
+from weighted_models import OPS, graph_of, model_of, ones, run
 
 import harness
 from harness.accuracy.compare import compare
-from harness.accuracy.profiles import STANDARD, STRICT
+from harness.accuracy.profiles import FP16, STANDARD, STRICT
 from harness.model import Node, Quantization, write_model
 from harness.ops.propagation import expect_graph
 
@@ -85,6 +85,14 @@ def test_weights_of_0_add_nothing_to_the_bound():
     w = np.pad(ones(1, 2), [(0, 0), (0, 98)])
     few, padded = (expected("FULLY_CONNECTED", ones(1, n), w[:, :n]).window for n in (2, 100))
     assert few.high == padded.high
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_a_long_sum_in_half_precision_cannot_be_a_quarter_off(op):
+    for case in cases(f"{op}-float*"):
+        if case.name.endswith(("-long", "_terms", "long_row")):
+            runs = (run.expected[0] for run in case.build(FP16).runs)
+            assert not all(compare((y.window.value * 0.75).astype(y.dtype), y).ok for y in runs), case.name
 
 
 def test_an_infinite_weight_over_the_padding_is_skipped_or_gives_nan(backend):
