@@ -44,10 +44,10 @@ FITS = {
         6,
     ),
     "LOG": (
-        "(log(1 + f) - f) / f^2 for 1 + f from sqrt(1/2) to sqrt(2)",
-        lambda f: -mp.hyp2f1(1, 2, 3, -f) / 2,
-        (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1),
-        9,
+        "(log(1 + f) - f) / f^2 for 1 + f from 3/4 to 3/2",
+        (lambda f: -mp.hyp2f1(1, 2, 3, -f) / 2, lambda f: f * f / mp.log1p(f)),
+        (-0.25, 0.5),
+        8,
     ),
     "SIN": (
         "(sin(r) - r) / r^3 in r^2, for |r| <= pi / 2",
@@ -71,6 +71,12 @@ FITS = {
     "FAST_RECIPROCAL": ("1 / p for p from 1 to 9/8", lambda p: 1 / p, (1, mp.mpf(9) / 8), 2),
 }
 FITS["SHORT_EXP"] = (*FITS["EXP"][:3], 5)
+FITS["SHORT_SIN"] = (
+    "(sin(r) - r) / r^3 in r^2, for |r| <= pi / 2 + 0.15",  # large angles are reduced a little less
+    (FITS["SIN"][1], lambda s: s / mp.sinc(mp.sqrt(s))),
+    (0, (mp.pi / 2 + mp.mpf("0.15")) ** 2),
+    4,
+)
 FITS["FAST_LOG"] = (*FITS["LOG"][:3], 4)
 
 

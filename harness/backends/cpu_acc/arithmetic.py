@@ -9,8 +9,8 @@ import numpy as np
 from harness.backends import fused
 from harness.backends.cpu_acc import loops
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.double_functions import wide_exp
 from harness.backends.cpu_acc.fixed_point import high_multiply, rescale, shrink
-from harness.backends.cpu_acc.functions import wide_exp
 from harness.backends.cpu_acc.loops import Finish
 from harness.backends.cpu_acc.primitives import (
     Number,

@@ -15,7 +15,7 @@ _FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else
     ","
 )
 HAS_AVX512 = "+avx512bw" in _FEATURES
-_HAS_AVX2 = "+avx2" in _FEATURES
+HAS_AVX2 = "+avx2" in _FEATURES
 LANES = 16 if HAS_AVX512 else 8  # of 32 bits. With NEON that is two registers, of which it has 32.
 _INDEX = ir.IntType(32)
 
@@ -31,8 +31,12 @@ def _call(like: Value, name: str, result: Any, *arguments: Any) -> Value:
     return like.new(like.builder.call(like.builder.module.declare_intrinsic(name, fnty=kind), arguments))
 
 
+def _is_vector(kind: Any) -> bool:
+    return isinstance(kind, ir.VectorType)
+
+
 def _suffix(kind: Any) -> str:
-    return f"v{kind.count}{kind.element.intrinsic_name}"
+    return str(f"v{kind.count}{kind.element.intrinsic_name}" if _is_vector(kind) else kind.intrinsic_name)
 
 
 def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
@@ -85,6 +89,34 @@ def function(name: str, *vectors: Value) -> Value:
     return _call(vectors[0], f"llvm.{name}.{_suffix(kind)}", kind, *(each.code for each in vectors))
 
 
+def reinterpreted(value: Value, dtype: Any) -> Value:
+    """The same bits, as a type of the same size."""
+    return value.new(value.builder.bitcast(value.code, _type(dtype, getattr(value.code.type, "count", None))))
+
+
+def has_float_parts(x: Value) -> bool:
+    """Whether `float_part` takes it."""
+    return HAS_AVX512 and _is_vector(x.code.type)
+
+
+def float_part(name: str, *operands: Value | int) -> Value:
+    """AVX-512's scalef, getexp, getmant or rcp14, on float32 vectors of 1, 2, 4 or 8 registers."""
+    x = operands[0]
+    assert isinstance(x, Value)
+    count, kind = x.code.type.count, x.code.type
+    if count > LANES:
+        low, high = (
+            float_part(name, *(_shuffled(v, v, list(half)) if isinstance(v, Value) else v for v in operands))
+            for half in (range(count // 2), range(count // 2, count))
+        )
+        return _shuffled(low, high, list(range(count)))
+    given = [each.code if isinstance(each, Value) else _INDEX(each) for each in operands]
+    given += kind(None), ir.IntType(LANES)(-1)  # no lane is masked
+    if name == "rcp14":
+        return _call(x, "llvm.x86.avx512.rcp14.ps.512", kind, *given)
+    return _call(x, f"llvm.x86.avx512.mask.{name}.ps.512", kind, *given, _INDEX(4))  # the usual rounding
+
+
 def is_nan(vector: Value) -> Value:
     return vector.new(vector.builder.fcmp_unordered("uno", vector.code, vector.code))
 
@@ -135,7 +167,7 @@ def add_products(total: Value, a: Value, b: Value) -> Value:
     if kind.element.width == 64:
         return total + converted(a, np.int64) * converted(b, np.int64)
     a, b = _bits_as(a, np.int16), _bits_as(b, np.int16)
-    if _HAS_AVX2:  # LLVM finds this instruction by itself only where it knows nothing of the operands
+    if HAS_AVX2:  # LLVM finds this instruction by itself only where it knows nothing of the operands
         name = "avx512.pmaddw.d.512" if HAS_AVX512 else "avx2.pmadd.wd"
         return total + _call(total, f"llvm.x86.{name}", kind, a.code, b.code)
     both = converted(a, np.int32) * converted(b, np.int32)
@@ -157,7 +189,7 @@ def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
         halves, sign = (one << right) + one, (right > 0).choose(one + one, 0)
         return x * multiplier + halves - (x & sign)  # in the second rounding a negative tie goes down
 
-    if _HAS_AVX2:  # it multiplies every other lane into 64 bits
+    if HAS_AVX2:  # it multiplies every other lane into 64 bits
         pairs = [_bits_as(each, np.int64) for each in (x, multiplier, right)]
         even, odd = rounded(*(each << 32 >> 32 for each in pairs)), rounded(*(each >> 32 for each in pairs))
         order = [(lane | 1) + lane % 2 * LANES for lane in range(LANES)]

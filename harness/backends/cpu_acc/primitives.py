@@ -86,35 +86,16 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 
 @_primitive
-def exact_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """As `fma`, but fused everywhere. On a processor without the instruction that is slow."""
-    return a(a, a, a), lambda context, builder, signature, args: _call(builder, "llvm.fma", args)
-
-
-def _horner(builder: Any, x: Any, terms: list[Any]) -> Any:
-    return reduce(lambda total, term: _call(builder, "llvm.fmuladd", [total, x, term]), terms)
-
-
-def _evens_and_odds(builder: Any, x: Any, terms: list[Any]) -> Any:
-    square = builder.fmul(x, x)
-    return _horner(builder, x, [_horner(builder, square, terms[first::-2][::-1]) for first in (-2, -1)])
-
-
-def _polynomial(scheme: Callable[..., Any]) -> Callable[..., Number]:
-    """A function of x and the coefficients, highest power first. It is unrolled, in the type of x."""
+def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
+    """The highest power comes first. It is unrolled, in the type of x."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        x, coefficients = signature.args
-        terms = cgutils.unpack_tuple(builder, args[1])
-        return scheme(
-            builder, args[0], [context.cast(builder, each, coefficients.dtype, x) for each in terms]
+        terms = (
+            context.cast(builder, c, coefficients.dtype, x) for c in cgutils.unpack_tuple(builder, args[1])
         )
+        return reduce(lambda total, term: _call(builder, "llvm.fmuladd", [total, args[0], term]), terms)
 
-    return _primitive(lambda _, x, coefficients: (x(x, coefficients), generate))
-
-
-polynomial = _polynomial(_horner)
-two_chains = _polynomial(_evens_and_odds)  # half as many steps wait for each other
+    return x(x, coefficients), generate
 
 
 def _bit_cast(source: Any, target: Any) -> Callable[..., Number]:

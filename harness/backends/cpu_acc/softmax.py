@@ -11,8 +11,8 @@ from harness.backends import sampling
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.casts import through_float32
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.double_functions import wide_exp
 from harness.backends.cpu_acc.fixed_point import rescale
-from harness.backends.cpu_acc.functions import wide_exp
 from harness.backends.cpu_acc.launch import fixed, room
 from harness.backends.cpu_acc.pooling import INDEX, WIDE
 from harness.backends.cpu_acc.primitives import add_in_any_order, clamp, elementwise, f64, i64, larger, sqrt

@@ -3,14 +3,15 @@
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 Operand: TypeAlias = "Value | float"
+_Function = TypeVar("_Function", bound=Callable[..., "Value"])
 
 
 def _operator(on_integers: str, on_floats: str = "") -> Callable[["Value", Operand], "Value"]:
@@ -43,7 +44,7 @@ class Value:
         return Value(self.builder, code)
 
     def like(self, other: Operand) -> "Value":
-        """A constant takes this one's type."""
+        """A constant takes this one's type, in every lane."""
         if isinstance(other, Value):
             return other
         return self.new(ir.Constant(self.code.type, float(other) if self.is_float else other))
@@ -54,7 +55,11 @@ class Value:
     __add__, __sub__, __mul__ = _operator("add", "fadd"), _operator("sub", "fsub"), _operator("mul", "fmul")
     __truediv__ = _operator("sdiv", "fdiv")
     __lshift__, __rshift__, __and__ = _operator("shl"), _operator("ashr"), _operator("and_")
+    __or__, __xor__ = _operator("or_"), _operator("xor")
     __lt__, __le__, __gt__ = _comparison("<"), _comparison("<="), _comparison(">")
+
+    def __neg__(self) -> "Value":
+        return self.new((self.builder.fneg if self.is_float else self.builder.neg)(self.code))
 
 
 class Variable:
@@ -123,3 +128,21 @@ def staged(function: Callable[..., None]) -> Any:
         return context.get_dummy_value()
 
     return intrinsic(lambda _, *given: (types.void(types.StarArgTuple.from_types(given)), generate))
+
+
+def any_width(function: _Function) -> _Function:
+    """For a staged function of float32, which may have None as a second argument.
+
+    Compiled code can call it with one number. Staged code can also give it a vector of any length.
+    """
+
+    def typer(x: Any, constants: Any = None) -> Any:
+        return x if x == types.float32 else None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return function(Value(builder, arguments[0]), *[None] * (len(arguments) - 1)).code
+
+    type_callable(function)(lambda _: typer)
+    lower_builtin(function, types.float32, types.VarArg(types.none))(generate)
+    vars(function)["takes_vectors"] = True
+    return function

@@ -1,4 +1,4 @@
-"""The loop of an elementwise kernel. LLVM vectorizes it, and this tells LLVM how."""
+"""The loop of an elementwise kernel. Where LLVM vectorizes it, this tells LLVM how."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
+from harness.backends.cpu_acc import lanes
+from harness.backends.cpu_acc.lanes import HAS_AVX2, LANES
 from harness.backends.cpu_acc.primitives import Scalar, declare_elementwise
 from harness.backends.cpu_acc.staging import Value, repeat
 
 # A polynomial is one long chain of operations, so it takes several vectors at once to fill the processor.
 _VECTORS = 4
+_TURN = _VECTORS * (LANES if HAS_AVX2 else 4)  # float32 numbers
 
 
 def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -18,6 +21,22 @@ def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]
     kind = context.typing_context.resolve_value_type(function)
     signature = kind.get_call_type(context.typing_context, tuple(each for each, _ in given), {})
     return signature.return_type, context.get_function(kind, signature)(builder, [code for _, code in given])
+
+
+def _in_vectors(function: Scalar, x: Value, out: Value, count: Value) -> None:
+    """From one address to another. The ends are masked, so every element meets the same instructions."""
+
+    def few(first: Value, stop: Value) -> None:
+        for i in repeat(lanes.vectors_for(stop - first)):
+            at = first + i * LANES
+            values = lanes.load(x + at * 4, "float32", stop - at)
+            lanes.store(function(values, None), out + at * 4, stop - at)
+
+    turns = count >> _TURN.bit_length() - 1
+    for i in repeat(turns):
+        values = lanes.load(x + i * (4 * _TURN), "float32", lanes=_TURN)
+        lanes.store(function(values, None), out + i * (4 * _TURN))
+    few(turns * _TURN, count)
 
 
 def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
@@ -39,6 +58,10 @@ def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
         )
         on_floats = all(dtype == types.float32 for dtype, _ in (*sources, out))
         declare_elementwise(builder)
+        if on_floats and len(functions) == 1 and hasattr(functions[0], "takes_vectors"):
+            x, y = (start.new(builder.ptrtoint(data, start.code.type)) for _, data in (*sources, out))
+            _in_vectors(functions[0], x + start * 4, y + start * 4, stop - start)
+            return context.get_dummy_value()
         for i in repeat(stop - start, _VECTORS if on_floats else None):
             at = [(start + i).code]
             elements = (

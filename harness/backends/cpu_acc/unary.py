@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.backends import fused
-from harness.backends.cpu_acc import fast_functions, functions, loops, primitives
+from harness.backends.cpu_acc import double_functions, fast_functions, functions, loops, primitives
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.loops import Finish
 from harness.backends.cpu_acc.primitives import Number, Scalar, f32, scalar
+from harness.backends.cpu_acc.staging import Value, any_width
 from harness.backends.quantized import tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names
@@ -21,13 +22,14 @@ def kernel(
     constants: Callable[[Operation], Any] = lambda _: None,
     where: Options | None = None,
     rare: tuple[Scalar, Scalar] | None = None,
+    compiled: Callable[[Scalar], Scalar] = scalar,
 ) -> Callable[[Scalar], Scalar]:
     def add(function: Scalar) -> Scalar:
         @CpuAcc.prepare(ops, types, where=where, in_place=True)
         def prepare(backend: CpuAcc, node: Operation) -> Kernel:
             return loops.unary(backend, _chosen(backend, function), node.output.dtype, constants(node), rare)
 
-        return scalar(function)
+        return compiled(function)
 
     return add
 
@@ -50,20 +52,19 @@ def leaky_relu(x: Number, alpha: Number) -> Number:
     return x * alpha if x < 0 else x
 
 
-@kernel("LOGISTIC")
-def logistic(x: Number, _: None) -> Number:
+@kernel("LOGISTIC", compiled=any_width)
+def logistic(x: Value, _: None) -> Value:
     return functions.logistic(x)
 
 
-@kernel("TANH")
-def tanh(x: Number, _: None) -> Number:
+@kernel("TANH", compiled=any_width)
+def tanh(x: Value, _: None) -> Value:
     return functions.tanh(x)
 
 
-@kernel("ELU")
-def elu(x: Number, _: None) -> Number:
-    negative = functions.expm1(x)
-    return negative if x < 0 else x
+@kernel("ELU", compiled=any_width)
+def elu(x: Value, _: None) -> Value:
+    return (x < 0).choose(functions.expm1(x), x)
 
 
 def selu_slopes(node: Operation) -> tuple[float, float]:
@@ -93,14 +94,14 @@ def hard_swish(x: Number, _: None) -> Number:
     return x * primitives.clamp((x + f32(3)) * f32(1 / 6), f32(0), f32(1))
 
 
-@kernel("GELU", where={"approximate": False})
-def gelu_erf(x: Number, _: None) -> Number:
+@kernel("GELU", where={"approximate": False}, compiled=any_width)
+def gelu_erf(x: Value, _: None) -> Value:
     return functions.gelu_erf(x)
 
 
 @kernel("GELU", where={"approximate": True})
 def gelu_tanh(x: Number, _: None) -> Number:
-    return functions.gelu_tanh(x)
+    return double_functions.gelu_tanh(x)
 
 
 @kernel("ABS", FLOATS + INTEGERS)
@@ -148,13 +149,13 @@ def rsqrt(x: Number, _: None) -> Number:
     return f32(1) / primitives.sqrt(x)
 
 
-@kernel("EXP")
-def exp(x: Number, _: None) -> Number:
+@kernel("EXP", compiled=any_width)
+def exp(x: Value, _: None) -> Value:
     return functions.exp(x)
 
 
-@kernel("LOG")
-def log(x: Number, _: None) -> Number:
+@kernel("LOG", compiled=any_width)
+def log(x: Value, _: None) -> Value:
     return functions.log(x)
 
 
@@ -184,16 +185,16 @@ def far_tan(x: Number) -> Number:
 
 @kernel("TAN", rare=(_is_far, far_tan))
 def tan(x: Number, _: None) -> Number:
-    return functions.tan(x)
+    return double_functions.tan(x)
 
 
-@kernel("SIN", rare=(_is_far, far_sin))
-def sin(x: Number, _: None) -> Number:
+@kernel("SIN", rare=(_is_far, far_sin), compiled=any_width)
+def sin(x: Value, _: None) -> Value:
     return functions.sin(x)
 
 
-@kernel("COS", rare=(_is_far, far_cos))
-def cos(x: Number, _: None) -> Number:
+@kernel("COS", rare=(_is_far, far_cos), compiled=any_width)
+def cos(x: Value, _: None) -> Value:
     return functions.cos(x)
 
 
