@@ -16,6 +16,7 @@ _FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else
 )
 HAS_AVX512 = "+avx512bw" in _FEATURES
 HAS_AVX2 = "+avx2" in _FEATURES
+HAS_VNNI = "+avx512vnni" in _FEATURES or ("+avxvnni" in _FEATURES and not HAS_AVX512)
 LANES = 16 if HAS_AVX512 else 8  # of 32 bits. With NEON that is two registers, of which it has 32.
 _INDEX = ir.IntType(32)
 
@@ -173,6 +174,11 @@ def add_products(total: Value, a: Value, b: Value) -> Value:
     both = converted(a, np.int32) * converted(b, np.int32)
     even, odd = (_shuffled(both, both, list(range(first, 2 * LANES, 2))) for first in (0, 1))
     return total + (even + odd)
+
+
+def add_byte_products(total: Value, a: Value, b: Value) -> Value:
+    """As `add_products`, with four uint8 in each lane of a and four int8 in each of b. It needs VNNI."""
+    return _call(total, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total.code.type, total.code, a.code, b.code)
 
 
 def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:

@@ -49,8 +49,8 @@ def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
 
 
 def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: Kind) -> Panels:
-    """`weights` is (matrices, taps, depth, channels) in float32 or int16, or a transposed view of such."""
-    groups, per_step = 1 if kind.lanewise else layout.groups, 2 if kind.sums == "int32" else 1
+    """`weights` is (matrices, taps, depth, channels) in the type that tiles read, or a transposed view."""
+    groups, per_step = 1 if kind.lanewise else layout.groups, kind.per_lane
     vectors = -(-layout.channels // groups // LANES)
     count = -(-vectors // kind.vectors)
     wide = -(-vectors // count)  # four vectors are two and two, not three and one

@@ -27,8 +27,13 @@ class Kind(NamedTuple):
 
     @property
     def weights(self) -> str:
-        """Of one lane: for int32 sums that is two int16."""
+        """Of one lane, which holds `per_lane` of them."""
         return "int16" if self.sums == "int64" else self.sums
+
+    @property
+    def per_lane(self) -> int:
+        """Products that a lane adds at once: four of bytes, two of int16, or one."""
+        return 1 if self.sums != "int32" else 4 if self.x == "uint8" and not self.lanewise else 2
 
     @property
     def vectors(self) -> int:
@@ -40,7 +45,7 @@ class Walk(NamedTuple):
     """How a tile goes through its taps. Distances are in bytes."""
 
     input_steps: Any
-    weight_steps: Any
+    tap_steps: Any  # in taps
     tap: Any  # the weights of one tap of one panel
     steps: Any  # along the depth of a tap
     row: Any  # the weights of one step
@@ -48,7 +53,10 @@ class Walk(NamedTuple):
 
 
 class Finish(NamedTuple):
-    """For integers, rows of int32 follow the bias, `channels` apart: multipliers, left and right shifts."""
+    """For integers, rows of int32 follow the bias, `channels` apart: multipliers, left and right shifts.
+
+    For four products in a lane each tap then has a row, which takes the input's zero point out of its sum.
+    """
 
     channels: Any
     zero_point: Any
@@ -66,7 +74,8 @@ def _field(tile: Value, column: int) -> Value:
 
 def _taps(tile: Value, weights: Value, walk: Walk, across: Value) -> Iterator[tuple[Value, Value]]:
     """Each tap's distance from the first in the input, and its weights."""
-    (plane, line, pixel), (w_plane, w_line, w_pixel) = walk.input_steps, walk.weight_steps
+    plane, line, pixel = walk.input_steps
+    w_plane, w_line, w_pixel = (step * walk.tap for step in walk.tap_steps)
     first = weights + _field(tile, FIRST_TAP) * walk.tap
     for i in repeat(_field(tile, TAPS)):
         for j in repeat(_field(tile, TAPS + 1)):
@@ -102,6 +111,23 @@ def _write(
         lanes.store(result(total.get()), out + _field(tile, WRITES + row), count)
 
 
+def _starts(
+    kind: Kind, tile: Value, bias: Value, columns: list[tuple[int, Value | None]], walk: Walk, finish: Finish
+) -> list[Value]:
+    """What the sums of each vector of channels start from."""
+
+    def vectors(row: Value) -> list[Value]:
+        return [lanes.load(row + at * _size(kind.sums), kind.sums, count) for at, count in columns]
+
+    if kind.per_lane < 4:
+        return vectors(bias)
+    starts, size = list(map(Variable, vectors(bias))), finish.channels * 4
+    for _, row in _taps(tile, bias + size * 4, walk._replace(tap=size), _field(tile, TAPS + 2)):
+        for start, vector in zip(starts, vectors(row), strict=True):
+            start.set(start.get() + vector)
+    return [start.get() for start in starts]
+
+
 def dense(
     kind: Kind,
     tile: Value,
@@ -115,15 +141,16 @@ def dense(
 ) -> None:
     """One panel of weights, with so many channels."""
     step, across = _size(kind.weights), _field(tile, TAPS + 2)
+    add_products = lanes.add_byte_products if kind.per_lane == 4 else lanes.add_products
     runs, steps = (
         (walk.joined > 0).choose(across.like(1), across),
         (walk.joined > 0).choose(across, 1) * walk.steps,
     )
     for width in least_that_holds(channels, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
         columns = [(at, channels - at if at + LANES == width else None) for at in range(0, width, LANES)]
+        starts = _starts(kind, tile, bias, columns, walk, finish)
         for height in least_that_holds(_field(tile, COUNT), _HEIGHTS):
             reads = [x + _field(tile, READS + row) for row in range(height)]
-            starts = [lanes.load(bias + at * _size(kind.sums), kind.sums, count) for at, count in columns]
             sums = [[Variable(start) for _ in reads] for start in starts]
             for distance, own in _taps(tile, weights, walk, runs):
                 for i in repeat(steps):
@@ -131,7 +158,7 @@ def dense(
                     for pixel, read in enumerate(reads):
                         number = lanes.splat(lanes.number(read + (distance + i * step), kind.weights))
                         for column, vector in zip(sums, row, strict=True):
-                            column[pixel].set(lanes.add_products(column[pixel].get(), number, vector))
+                            column[pixel].set(add_products(column[pixel].get(), number, vector))
             for (at, count), column in zip(columns, sums, strict=True):
                 to, own_bias = out + at * _size(kind.result), bias + at * _size(kind.sums)
                 _write(kind, tile, column, to, count, own_bias, finish)

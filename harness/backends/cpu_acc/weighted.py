@@ -10,6 +10,7 @@ import numpy as np
 from harness.backends.cpu_acc import loops, unary
 from harness.backends.cpu_acc import weighted_values as values
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.lanes import HAS_VNNI
 from harness.backends.cpu_acc.launch import fixed
 from harness.backends.cpu_acc.panels import Panels, is_lanewise, panels_of
 from harness.backends.cpu_acc.tiles import Kind
@@ -111,6 +112,21 @@ def _in_tiles(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) 
     return fixed(rows)
 
 
+def _takes_bytes(node: Operation, layout: Layout, weights: Array) -> bool:
+    """Whether tiles can multiply the codes as they are: one constant matrix, without a zero point."""
+    is_constant = roles(node.op, node.inputs)[1].data is not None and len(weights) == 1
+    is_plain = node.type == "qint8" and weights.dtype == np.int8 and not scaling.zero_points(node)[1]
+    return HAS_VNNI and is_constant and is_plain and not is_lanewise(layout)
+
+
+def _in_bytes(backend: CpuAcc, layout: Layout, weights: Array, channels: Array, zero_point: int) -> _Integers:
+    kind, of_taps = Kind("uint8", "int32", "int8", False), weights[0].sum(1, np.int32) * -(zero_point + 128)
+    loop_for(kind)  # compiles at load
+    panels = panels_of(backend, layout, weights, kind)
+    fixed(panels.values)
+    return _Integers(panels, fixed(np.ascontiguousarray(np.vstack([channels, of_taps]))), [])
+
+
 def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     k, (zero_point, _), dtype = scaling.scaling(node), scaling.zero_points(node), node.output.dtype
     declared = roles(node.op, node.inputs)[2]
@@ -122,13 +138,18 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
         if is_fed or (channels := _in_tiles(node, layout, k, constant)) is None:
             panels = _panels(backend, node, layout, weights, _integer_sums(node, layout))
             return _Integers(panels, None, values.repeated(layout.channels, constant, k))
+        if _takes_bytes(node, layout, weights):
+            return _in_bytes(backend, layout, weights, channels, zero_point)
         read = node.inputs[node.data_input].dtype.name if is_lanewise(layout) else "int16"
         kind = Kind(read, "int32", "int8", is_lanewise(layout))
         return _Integers(_panels(backend, node, layout, weights, kind), channels, [])
 
     def run(layout: Layout, x: Array, packed: _Integers, bias: Any) -> Array:
         panels, channels, repeated = packed
-        x = values.widened(backend, x, zero_point) if panels.kind.x == "int16" else x
+        if panels.kind.x == "int16":
+            x = values.widened(backend, x, zero_point)
+        elif panels.kind.per_lane == 4:
+            x = values.unsigned(backend, x)
         if channels is None:
             offset = values.repeated_bias(bias, repeated[0].size) if is_fed else repeated[0]
             y = values.requantized(

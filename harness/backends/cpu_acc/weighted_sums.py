@@ -88,7 +88,7 @@ def sums_of(
     table, input_steps, tap_steps = tiling(layout, pitch, layout.channels * y.itemsize)
     tap = steps * row
     joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
-    walk = Walk(input_steps, tuple(each * tap for each in tap_steps), tap, steps, row, int(joined))
+    walk = Walk(input_steps, tap_steps, tap, steps, row, int(joined))
     # An even number of blocks gives each of two threads the same pixels in every layer.
     blocks = 2 * -(-len(table) // (2 * _BLOCK)) if len(table) > _BLOCK else 1
     block, count = (1, 1) if kind.lanewise else (-(-len(table) // blocks), count)

@@ -30,7 +30,7 @@ from harness.backends.weighted.layout import Layout
 from harness.backends.weighted.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM, Scaling
 from harness.model import Array
 
-_F32, _F64, _I16, _I64 = map(np.dtype, ("f4", "f8", "i2", "i8"))
+_F32, _F64, _U8, _I16, _I64 = map(np.dtype, ("f4", "f8", "u1", "i2", "i8"))
 _LOWEST, _HIGHEST = -(1 << 31), (1 << 31) - 1
 _TINY = float(np.finfo(np.float32).tiny)
 _RUN = 256  # sums that one pass over the channels' constants takes at least, so that it vectorizes
@@ -49,6 +49,16 @@ def widened(backend: CpuAcc, x: Array, zero_point: int = 0) -> Array:
     if x.dtype.kind == "f":
         return caster(backend, x.dtype, _F32)(x)
     return loops.unary(backend, centred, x.dtype, zero_point, result_dtype=_I16)(x, lined_room(x.shape, _I16))
+
+
+@scalar
+def from_lowest(x: Number, _: None) -> Number:
+    return x + 128
+
+
+def unsigned(backend: CpuAcc, x: Array) -> Array:
+    """int8 as uint8, 128 higher. A tile reads those in fours."""
+    return loops.unary(backend, from_lowest, x.dtype, None, result_dtype=_U8)(x, lined_room(x.shape, _U8))
 
 
 @cache
