@@ -271,7 +271,7 @@ def read_output(outputs: Path, case: str, words: Words) -> Any:
 _DELEGATE_CODE = 51  # TfLiteBuiltinOperator
 _ARENA, _AT_RUN_TIME, _FOLDED = 2, 4, 5  # TfLiteAllocationType
 _DYNAMIC, _NEEDS_SHAPES = 1, 2  # TfLiteDelegateFlags
-UNWRITTEN = 0xA5  # in every byte of a result before a first run, as in harness.native.arena
+UNWRITTEN = 0x5A  # in every byte of a result before a first run, as in harness.native.arena
 _Prepare = CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 

@@ -11,8 +11,7 @@ from harness.delegate.kernels import Entry, Kernel
 from harness.errors import DeclinedValue, InvalidInput, InvalidModel, TooLarge, Unsupported, WrongOutput
 from harness.model import Array, Operation, Shape, Tensor, memory
 from harness.ops import Operator
-
-_MAX_RANK = 30  # numpy 1 has 32 axes, and kernels add up to two
+from harness.ops.checks import MAX_RANK
 
 
 class Device(NamedTuple):
@@ -104,6 +103,6 @@ class Step:
         return found
 
     def _check_size(self, tensor: Tensor, shape: Shape, device: Device) -> None:
-        if len(shape) > _MAX_RANK:
-            raise Unsupported(f"{self.label}: tensor {tensor.name!r} has a rank above {_MAX_RANK}")
+        if len(shape) > MAX_RANK:
+            raise Unsupported(f"{self.label}: tensor {tensor.name!r} has a rank above {MAX_RANK}")
         memory.check_tensor(tensor.name, shape, tensor.dtype, device.memory_limit)

@@ -8,7 +8,7 @@ from ctypes import memset
 from harness.native import structs
 from harness.native.subgraph import Subgraph
 
-UNWRITTEN = 0xA5  # in every byte, as in the runner for boards
+UNWRITTEN = 0x5A  # in every byte. As a float32 that is 1.5e16, which no bound takes for zero
 
 
 def fill_results(subgraph: Subgraph) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -12,7 +11,7 @@ import pytest
 
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
-from harness.commands import command_line
+from harness.commands import command_line, shell_line
 from harness.plugin.settings import Settings
 from harness.report.failure import describe_failure
 from harness.runner.judge import judge
@@ -85,7 +84,7 @@ class Judging:
         if item:
             arguments = (f"--harness-{name}={value}" for name, value in settings)
             path = os.path.relpath(item.path, self._config.invocation_params.dir)
-            return shlex.join(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *arguments])
+            return shell_line(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *arguments])
         return command_line(["run"], [*settings, ("case", result.case)])
 
     @pytest.hookimpl(wrapper=True)

@@ -11,12 +11,12 @@ import pytest
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
-from harness.errors import UsageError, unknown
+from harness.errors import UsageError
 from harness.plugin import keywords, values
 from harness.plugin.known import KnownFailures
 from harness.plugin.orders import Orders, has_remote_workers
 from harness.plugin.selection import Selection
-from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
+from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle, check_taken
 from harness.runner.result import BackendInfo
 from pytest_tflite_harness.options import LOCAL, ORDERS, given_in
 
@@ -161,14 +161,8 @@ class Settings:
         if not self.options or self._vetted:
             return
         handles = [self.handle(spec) for spec in self.backends]
-        if any(handle.info.unavailable and handle.option_names is None for handle in handles):
-            return  # it did not get far enough to name its options
-        names = [name for handle in handles for name in handle.option_names or ()]
-        for option in self.options:
-            if not any(handle.takes(option) for handle in handles):
-                if all(handle.info.unavailable for handle in handles):
-                    return  # the run will say why
-                raise unknown("backend option", option, names)
+        if not all(handle.info.unavailable for handle in handles):  # or the run will say why
+            check_taken(self.options, handles, "backend option")
 
 
 @dataclass(eq=False)

@@ -27,6 +27,11 @@ def test_an_output_holds_no_earlier_data_at_first_or_after_a_resize(make, monkey
         assert y.tobytes() == bytes([UNWRITTEN]) * 4 * size
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int8", "uint8", "int16", "int32"])
+def test_no_bound_takes_the_filling_for_zero(dtype):
+    assert np.full(4, UNWRITTEN, np.uint8).view(dtype)[0] > 64
+
+
 @pytest.mark.parametrize("make", [LiteRtRef, LiteRtCpu])
 def test_inputs_constants_and_results_that_are_computed_once_are_kept(make):
     constants = (tensor("c", (2,), data=f32(2, 3)), tensor("h", (2,), "float16", data=np.float16([5, 7])))
