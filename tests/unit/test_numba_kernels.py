@@ -58,6 +58,19 @@ def test_the_vector_body_and_the_scalar_tail_agree(op):
     assert run_one(backend, op, x).tolist() == [run_one(backend, op, value).item() for value in x]
 
 
+@pytest.mark.parametrize("name", ["exp", "log"])
+def test_one_number_gives_the_same_bits_as_a_vector(name):
+    """With AVX-512 a vector takes instructions of its own."""
+    function = getattr(unary, name)
+    bits = np.random.default_rng(0).integers(0, 1 << 32, 50_000, np.uint32)
+    special = np.float32([0, -0.0, np.inf, -np.inf, 1e-45, -1e-45, 0.75, 1.5])
+    x = np.concatenate([bits.view(np.float32), np.linspace(-106, 90, 50_000, dtype=np.float32), special])
+    one_by_one = numba.njit(lambda values: [function(each, None) for each in values])(x)
+    np.testing.assert_array_equal(
+        run_one(harness.get_backend("CpuAcc"), name.upper(), x), np.float32(one_by_one)
+    )
+
+
 def test_half_conversions_are_numpys():
     @numba.njit
     def convert(halves, floats):

@@ -26,10 +26,12 @@ def fenced(x):
 
 count, backends = 0, [harness.get_backend(name) for name in ("CpuAcc", "CpuRef")]
 for pattern in sys.argv[1:]:
-    for case in cases(pattern)[::2]:
-        job, count = prepare(case, STRICT).job, count + 1
+    for case in cases(pattern):
+        prepared, count = prepare(case, STRICT), count + 1
+        job = prepared.job
         inputs = [fenced(x) for x in job.feeds[0]]
         got, wanted = (backend.load(job.model).run(inputs)[0] for backend in backends)
+        assert prepared.compare(0, 0, got).ok, case.name
         if got.dtype.kind == "f":
             reach = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
             np.testing.assert_allclose(got, wanted, 1e-5, 1e-4 * reach + 1e-37, err_msg=case.name)
@@ -47,6 +49,7 @@ PATTERNS = [
     "TRANSPOSE-int8-*",
     "PAD-int8-*",
     "MUL-float32-shape*",
+    *(f"{op}-float32-*" for op in ("EXP", "LOG", "LOGISTIC", "TANH", "ELU", "SIN", "COS")),
 ]
 PROCESSORS = {
     "this one": {},
@@ -66,3 +69,17 @@ def test_results_are_cpu_refs(name, tmp_path):
     lanes, count = map(int, done.stdout.split())
     assert count > 100
     assert lanes == 8 or name == "this one"
+
+
+@pytest.mark.parametrize(
+    ("features", "lanes"),
+    [("+avx2,+fma,+avx512f,+avx512vl,+avx512vnni", 8), ("+avx2,+fma,+avx512f,+avx512vl,+avx512bw", 16)],
+    ids=["VNNI at 256 bits", "AVX-512 without VNNI"],
+)
+def test_int8_convolutions_are_cpu_refs(features, lanes, tmp_path):
+    if not set(features.split(",")) <= set(get_host_cpu_features().split(",")):
+        pytest.skip(f"this processor lacks some of {features}")
+    chosen = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = python("-c", CHECK, "CONV_2D-qint8-per_channel*", cwd=tmp_path, **chosen)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout.split()[0]) == lanes
