@@ -2,8 +2,12 @@
 
 import gc
 import os
+import pickle
+import sys
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numba
 import numpy as np
@@ -15,8 +19,10 @@ from running import cases, python
 
 import harness
 from harness.accuracy.profiles import STRICT
-from harness.backends.cpu_acc import CpuAcc, arena, crew, loops, unary
+from harness.backends.cpu_acc import CpuAcc, arena, crew, launch, loops, unary
 from harness.backends.cpu_acc.compiler import compile_shared
+from harness.backends.cpu_acc.doorway import doorway
+from harness.backends.cpu_acc.quicker import Quicker
 from harness.backends.cpu_acc.recording import Buffer
 from harness.backends.cpu_acc.session import RECORDED_RUN
 from harness.model import write_model
@@ -66,12 +72,28 @@ def test_a_network_replays_without_python_and_its_outputs_are_the_callers():
 
 
 @pytest.mark.parametrize("threads", [2, 5])
-def test_threads_change_nothing(threads):
+def test_threads_change_nothing(threads, monkeypatch):
+    monkeypatch.setattr(crew, "Quicker", lambda together, alone: together)
     model, images = network(64)
     one, several = (recorded(model, [images[0]], threads=count) for count in (1, threads))
     assert [stage._threads for stage in several.replay._stages] == [threads]
     for x in [*images] * 4:
         assert [y.tobytes() for y in several.run([x])] == [y.tobytes() for y in one.run([x])]
+
+
+def test_the_quicker_way_is_taken_and_a_change_is_noticed():
+    seconds, taken, now = {"first": 2, "other": 3}, [], [0]
+
+    def way(name):
+        taken.append(name)
+        now[0] += seconds[name]
+        return 7
+
+    quicker = Quicker(partial(way, "first"), partial(way, "other"), lambda: now[0])
+    for first, slower in ((2, "other"), (4, "first"), (1, "other")):
+        seconds["first"] = first
+        assert [quicker() for _ in range(400)] == [7] * 400
+        assert taken[-195:].count(slower) == 3
 
 
 def test_several_threads_can_call_one_session():
@@ -147,6 +169,30 @@ def test_any_layout_or_shape_and_bad_input_are_handled_as_before():
             recorded(one_node("NEG", grid), [grid]).run(inputs)
 
 
+def test_a_replay_takes_only_what_it_can_read():
+    x = np.arange(6, dtype="f4").reshape(2, 3)
+    replay = recorded(one_node("NEG", x), [x]).replay
+    for inputs in ([x], (x,), [pickle.loads(pickle.dumps(x))], [launch.fixed(x.copy())]):
+        np.testing.assert_array_equal(replay.run(inputs), [-x], strict=True)
+    others = x.astype(">f4"), x.view("i4"), x[:1], x[:, :, None], x.T.copy().T, np.ma.array(x), x[0, 0], None
+    for inputs in (*([each] for each in others), [], [x, x], x[None], {0: x}, iter([x]), None):
+        assert replay.run(inputs) is None
+
+
+def test_a_replay_neither_keeps_nor_loses_references():
+    x = f32(1, 2)
+    replay, given, refused = recorded(one_node("SUB", x, x), [x, x]).replay, [x, x], [x, x[:1]]
+    gc.collect()
+    *before, nones = map(sys.getrefcount, (x, x.dtype, given, refused, None))
+    for _ in range(1000):
+        assert replay.run(refused) is None
+        y = weakref.ref(replay.run(given)[0])
+        assert y() is None
+    *after, nones_now = map(sys.getrefcount, (x, x.dtype, given, refused, None))
+    assert after == before
+    assert abs(nones_now - nones) < 100
+
+
 def test_values_are_still_checked():
     a = np.int32([6, 8])
     session = recorded(one_node("DIV", a, a), [a, a])
@@ -203,6 +249,10 @@ def test_a_loop_that_fails_is_an_error_on_any_thread():
             with pytest.raises(MemoryError):
                 backend._program([failing.launch((), 8, cost)] * count).run()
         backend._program([failing.launch((), 7, cost)] * 2).run()
+    program = backend._program([failing.launch((), 8)])
+    for enter in (doorway([], [], [], program.alone), doorway([], [((1 << 60,), np.dtype("u1"))], [], None)):
+        with pytest.raises(MemoryError):
+            enter([])
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)

@@ -16,11 +16,11 @@ from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
 
-from harness.backends.cpu_acc import words
+from harness.backends.cpu_acc import methods, words
 from harness.backends.cpu_acc.launch import Loop
 from harness.backends.cpu_acc.words import source, target
 
-__all__ = ["Loop", "compile_loop", "compile_shared", "source", "target"]
+__all__ = ["Loop", "compile_loop", "compile_method", "compile_shared", "source", "target"]
 
 _FOLDER = Path(__file__).parent
 
@@ -51,19 +51,24 @@ def _functions_in(function: Callable[..., Any]) -> list[Callable[..., Any]]:
 
 
 def _add_entry(context: Any, parameters: Sequence[Any], library: Any, function: Any, *_: Any) -> None:
-    """In place of numba's own C wrapper: `(words, start, stop)`, which returns 0 if the loop raised."""
-    module, word = context.create_module("entry"), ir.IntType(64)
+    """In place of numba's own C wrapper: `(words, start, stop)`, which returns 0 if the loop raised.
+
+    For a method it is `(self, argument)`, with the words inside that object, and returns the result.
+    """
+    module, word, is_method = context.create_module("entry"), ir.IntType(64), function.restype != numba.void
     kind = context.call_conv.get_function_type(function.restype, function.argtypes)
     loop = ir.Function(module, kind, function.llvm_func_name)
-    entry = ir.Function(module, ir.FunctionType(word, [word] * 3), function.llvm_cfunc_wrapper_name)
+    kind = ir.FunctionType(word, [word] * (2 if is_method else 3))
+    entry = ir.Function(module, kind, function.llvm_cfunc_wrapper_name)
     builder, (at, *span) = ir.IRBuilder(entry.append_basic_block()), entry.args
+    at = builder.add(at, word(methods.WORDS)) if is_method else at
     arguments = span[: len(function.argtypes) - len(parameters)] + words.unpack(
         context, builder, parameters, at
     )
-    status, _result = context.call_conv.call_function(
+    status, result = context.call_conv.call_function(
         builder, loop, function.restype, function.argtypes, arguments, attrs=("noinline",)
     )
-    builder.ret(builder.zext(builder.not_(status.is_error), word))
+    builder.ret(builder.select(status.is_error, word(0), result if is_method else word(1)))
     library.add_ir_module(module)
 
 
@@ -96,8 +101,12 @@ def _without_collecting() -> Iterator[None]:
 
 
 def _compiled(
-    loop: Callable[..., None], name: str, span: tuple[Any, ...], parameters: tuple[Any, ...]
-) -> Loop:
+    loop: Callable[..., Any],
+    name: str,
+    span: tuple[Any, ...],
+    parameters: tuple[Any, ...],
+    result: Any = numba.void,
+) -> Any:
     """numba names cache files after the function. One name per signature keeps processes that compile at
     once from writing each other's files. The digest is there because numba notices an edit to one
     file only, not to the functions that a loop inlines.
@@ -106,20 +115,25 @@ def _compiled(
     files = frozenset(Path(each.__code__.co_filename) for each in (_add_entry, *functions))
     identity = _sources_digest(files), [each.__name__ for each in functions], parameters
     loop.__qualname__ = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
-    signature = (*span, *map(words.seen_as, parameters)), numba.void
+    signature = (*span, *map(words.seen_as, parameters)), result
     compiled = CFunc(loop, signature, {}, {"error_model": "numpy"}, partial(_compiler, parameters))
     with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
         compiled._cache = _cache_named(loop.__qualname__)
     with _without_collecting():
         compiled.compile()
-    return Loop(compiled, parameters)
+    return compiled
 
 
 def compile_loop(loop: Callable[..., None], name: str, *parameters: Any) -> Loop:
     """`name` must tell this loop from all others with its signature."""
-    return _compiled(loop, name, (), parameters)
+    return Loop(_compiled(loop, name, (), parameters), parameters)
 
 
 def compile_shared(loop: Callable[..., None], name: str, *parameters: Any) -> Loop:
     """For `CpuAcc.share`. Before these parameters the loop takes the start and the stop of a range."""
-    return _compiled(loop, name, (numba.int64, numba.int64), parameters)
+    return Loop(_compiled(loop, name, (numba.int64, numba.int64), parameters), parameters)
+
+
+def compile_method(function: Callable[..., int], name: str, *parameters: Any) -> methods.Method:
+    """Before these parameters the function takes the address of a Python object, and it returns one."""
+    return methods.Method(_compiled(function, name, (numba.int64,), parameters, numba.int64), parameters)

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from ctypes import c_int64, c_void_p
+from ctypes import c_void_p
 from functools import cache, partial
 from itertools import accumulate
 from typing import Any
@@ -24,6 +24,7 @@ from numba.extending import intrinsic
 from harness.backends.cpu_acc.compiler import compile_loop, source, target
 from harness.backends.cpu_acc.launch import LINE, NO_SCRATCH, Launch, Loop
 from harness.backends.cpu_acc.primitives import call, i64
+from harness.backends.cpu_acc.quicker import Quicker
 from harness.backends.cpu_acc.words import address
 from harness.model import Array
 
@@ -141,17 +142,20 @@ class Program:
             [(each.loop.compiled.address, first + 8 * at, each.units, *rest) for each, at, *rest in rows],
             _INT64,
         )
-        self._alone: Callable[[], int] | None = None
-        if self._threads == 1 and len(launches) == 1:
-            self._alone = partial(
-                launches[0].loop.enter, c_void_p(first), c_int64(0), c_int64(launches[0].units)
-            )
-        elif self._threads == 1:
-            words, _ = _alone_loop().pack((self._tasks,))
-            self._alone = partial(_alone_loop().enter, words, c_int64(0), c_int64(0))
+        self.address, loop = first, launches[0].loop
+        if len(launches) > 1:
+            loop = _alone_loop()
+            self._all = np.frombuffer(loop.pack((self._tasks,))[0], _INT64)
+            first = address(self._all)
+        # The call that does it all, if that takes no other thread: a loop's entry, its words and its units.
+        self.alone = (loop.compiled.address, first, launches[0].units) if self._threads == 1 else None
+        self._way: Callable[[], int] = partial(loop.enter, first, 0, launches[0].units)
+        if self._threads > 1:
+            # Where the cores are busy or far apart, more threads are slower than one.
+            self._way = Quicker(self._run_together, self._way)
 
     def run(self) -> None:
-        if not (self._alone or self._run_together)():
+        if not self._way():
             raise MemoryError(NO_SCRATCH)
 
     def _run_together(self) -> int:

@@ -130,6 +130,21 @@ def call(_: Any, *given: Any) -> Any:
     return types.int64(types.StarArgTuple.from_types([types.int64] * len(given))), generate
 
 
+@_primitive
+def word_at(_: Any, address: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.load(
+        builder.inttoptr(args[0], ir.IntType(64).as_pointer())
+    )
+
+
+@_primitive
+def set_word(_: Any, address: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[1], builder.inttoptr(args[0], ir.IntType(64).as_pointer()))
+
+    return types.void(types.int64, types.int64), generate
+
+
 def declare_elementwise(builder: Any) -> None:
     """That the loops of the function being built write an element only after all reads of its place.
 

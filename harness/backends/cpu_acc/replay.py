@@ -1,7 +1,7 @@
 """Runs a recording on new inputs. Intermediate tensors have their places in an arena for good."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.backends.cpu_acc import arena
 from harness.backends.cpu_acc.crew import Program
+from harness.backends.cpu_acc.doorway import doorway
 from harness.backends.cpu_acc.launch import Launch, lined_room
 from harness.backends.cpu_acc.recording import Buffer, Call, Place, PythonStep, Recording
 from harness.backends.cpu_acc.words import address
@@ -39,15 +40,14 @@ class Replay:
         self, recording: Recording, device: Device, program: Callable[[list[Launch]], Program]
     ) -> None:
         self._recording, self._device = recording, device
-        self._wanted = [(place.shape, place.dtype) for place in recording.inputs]
         # These buffers are other arrays in each run: the inputs, then the outputs that are written directly.
         self._moving = {place.buffer: at for at, place in enumerate(recording.inputs)}
-        self._fresh: list[Place] = []
+        fresh: list[Place] = []
         self._outputs: list[int | Place | Array] = []
         for output in recording.outputs:
             if isinstance(output, Place) and output.buffer not in self._moving and _is_whole(output):
                 self._outputs.append(self._moving.setdefault(output.buffer, len(self._moving)))
-                self._fresh.append(output)
+                fresh.append(output)
             else:
                 self._outputs.append(output)
         uses = [*map(_used_by, recording.actions), _buffers(recording.outputs)]
@@ -55,49 +55,44 @@ class Replay:
             [[each for each in used if each not in self._moving] for used in uses]
         )
         self._arena = lined_room((size,), np.dtype(np.uint8))
-        self._patches: list[tuple[memoryview, int, int, int]] = []  # words, word, moving buffer, offset
+        self._patches: list[tuple[int, int, int]] = []
         self._stages: list[Program | PythonStep] = []
         for _, group in groupby(recording.actions, type):
             actions = list(group)
             if calls := [each for each in actions if isinstance(each, Call)]:
                 self._stages.append(self._placed(program([call.launch for call in calls]), calls))
             self._stages += (each for each in actions if isinstance(each, PythonStep))
+        first = next((each.alone for each in self._stages[:1] if isinstance(each, Program)), None)
+        given, made = (
+            [(place.shape, place.dtype) for place in places] for places in (recording.inputs, fresh)
+        )
+        self._enter = doorway(given, made, self._patches, first)
+        self._later = self._stages[1:] if first else self._stages
+        self._direct = slice(len(recording.inputs), None) if len(fresh) == len(self._outputs) else None
 
     @property
     def python_steps(self) -> list[str]:
         """The nodes that cost a call into Python in every run."""
         return [stage.step.label for stage in self._stages if isinstance(stage, PythonStep)]
 
-    def takes(self, inputs: Any) -> bool:
-        if type(inputs) not in (list, tuple) or len(inputs) != len(self._wanted):
-            return False
-        for x, (shape, dtype) in zip(inputs, self._wanted, strict=True):
-            if type(x) is not np.ndarray or x.shape != shape or x.dtype != dtype:
-                return False
-            if not ((flags := x.flags).c_contiguous and flags.aligned):
-                return False
-        return True
-
-    def run(self, inputs: Sequence[Array]) -> list[Array]:
-        moving = list(inputs)
-        for _, _, shape, dtype in self._fresh:
-            moving.append(np.empty(shape, dtype))
-        for words, word, at, offset in self._patches:
-            words[word] = address(moving[at]) + offset
-        for stage in self._stages:
+    def run(self, inputs: Any) -> list[Array] | None:
+        """None, and nothing has happened, if these are not plain arrays of the recorded shapes and types."""
+        if (moving := self._enter(inputs)) is None:
+            return None
+        for stage in self._later:
             if isinstance(stage, Program):
                 stage.run()
             else:
                 self._run_in_python(stage, moving)
-        if len(self._fresh) == len(self._outputs):
-            return moving[len(inputs) :]
+        if self._direct:
+            return moving[self._direct]
         return [moving[y] if isinstance(y, int) else self._array(y, moving).copy() for y in self._outputs]
 
     def _placed(self, program: Program, calls: list[Call]) -> Program:
         for call, start in zip(calls, program.starts, strict=False):
             for word, (buffer, offset, _, _) in call.places:
                 if buffer in self._moving:
-                    self._patches.append((program.words, start + word, self._moving[buffer], offset))
+                    self._patches.append((program.address + 8 * (start + word), self._moving[buffer], offset))
                 else:
                     program.words[start + word] = address(self._arena) + self._offsets[buffer] + offset
         return program

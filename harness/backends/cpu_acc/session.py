@@ -39,20 +39,16 @@ class ReplayingSession(KernelSession):
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         # A replay's memory serves one thread at a time.
-        if not (self.can_replay and self._busy.acquire(blocking=False)):
+        if not (self.can_replay and self._busy.acquire(False)):
             return super().run(inputs)
         try:
-            if not (self.replay and self.replay.takes(inputs)):
-                inputs = checked_inputs(inputs, self._wanted)
-                if (shapes := [x.shape for x in inputs]) != self._shapes:
-                    self._shapes, self._streak, self.replay = shapes, 0, None
-            if self.replay:
-                try:
-                    return self.replay.run(inputs)
-                except (OtherShape, MemoryError):  # an ordinary run knows what to do, or what to say
-                    if self._state:
-                        raise
-                    self.replay, self._streak = None, -sys.maxsize
+            if (outputs := self._replayed(inputs)) is not None:
+                return outputs
+            inputs = checked_inputs(inputs, self._wanted)
+            if (shapes := [x.shape for x in inputs]) != self._shapes:
+                self._shapes, self._streak, self.replay = shapes, 0, None
+            if (outputs := self._replayed(inputs)) is not None:
+                return outputs
             self._streak += 1
             return self._record(inputs) if self._streak >= RECORDED_RUN else super().run(inputs)
         finally:
@@ -67,6 +63,15 @@ class ReplayingSession(KernelSession):
 
     def close(self) -> None:
         self.replay = None
+
+    def _replayed(self, inputs: Sequence[Array]) -> list[Array] | None:
+        try:
+            return replay.run(inputs) if (replay := self.replay) else None
+        except (OtherShape, MemoryError):  # an ordinary run knows what to do, or what to say
+            if self._state:
+                raise
+            self.replay, self._streak = None, -sys.maxsize
+            return None
 
     def _record(self, inputs: Sequence[Array]) -> list[Array]:
         with Recorder(self._state.values()) as recorder, np.errstate(all="ignore"):
