@@ -58,6 +58,24 @@ def test_the_vector_body_and_the_scalar_tail_agree(op):
     assert run_one(backend, op, x).tolist() == [run_one(backend, op, value).item() for value in x]
 
 
+@pytest.mark.parametrize("function", [unary.negative, unary.tanh])
+def test_a_long_range_at_any_alignment_is_written_once_and_nothing_beside_it(function):
+    loop, x = loops._unary_loop(function, np.dtype("f4"), numba.none), np.linspace(1, 2, 5000, dtype="f4")
+    parts = [part.copy() for part in np.split(x, 50)]
+    for part in parts:
+        loop.run(loop.pack((part, part, None))[0], part.size)
+    for start, stop in product(range(17), (4981, 4999)):
+        y, wanted = x.copy(), x.copy()
+        wanted[start:stop] = np.concatenate(parts)[start:stop]
+        assert loop.enter(loop.pack((y, y, None))[0], start, stop)
+        np.testing.assert_array_equal(y, wanted)
+
+
+def test_a_nan_does_not_hide_a_large_angle_beside_it():
+    got = run_one(harness.get_backend("CpuAcc"), "SIN", np.float32([np.nan, 2.0**100, -np.nan]))
+    np.testing.assert_allclose(got, [np.nan, math.sin(2.0**100), np.nan], 5e-7)
+
+
 @pytest.mark.parametrize("name", ["exp", "log"])
 def test_one_number_gives_the_same_bits_as_a_vector(name):
     """With AVX-512 a vector takes instructions of its own."""

@@ -11,7 +11,18 @@ from harness.backends.cpu_acc import broadcasting
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.compiler import Loop, compile_shared, source, target
 from harness.backends.cpu_acc.launch import room
-from harness.backends.cpu_acc.primitives import Number, Scalar, from_half, scalar, to_half, u64
+from harness.backends.cpu_acc.primitives import (
+    Number,
+    Scalar,
+    bits32,
+    fabs,
+    from_bits32,
+    from_half,
+    i32,
+    scalar,
+    to_half,
+    u64,
+)
 from harness.backends.cpu_acc.streams import stream
 from harness.delegate import Kernel
 from harness.model import Array
@@ -67,10 +78,10 @@ def _patched_loop(function: Scalar, is_rare: Scalar, slow: Scalar, dtype: np.dty
 
     def loop(start: int, stop: int, x: Array, out: Array, constants: None) -> None:
         for block in range(start, stop, _BLOCK):
-            first, end, found = u64(block), u64(min(block + _BLOCK, stop)), False
-            for i in range(first, end):  # this search vectorizes, and as a rule finds nothing
-                found |= is_rare(load(x[i]))
-            if found:
+            first, end, largest = u64(block), u64(min(block + _BLOCK, stop)), i32(0)
+            for i in range(first, end):  # magnitudes are in the order of their bits, with NaN on top
+                largest = max(largest, bits32(fabs(load(x[i]))))
+            if is_rare(from_bits32(largest)):
                 for i in range(first, end):
                     value = load(x[i])
                     out[i] = store(slow(value) if is_rare(value) else function(value, constants))
@@ -88,7 +99,10 @@ def unary(
     rare: tuple[Scalar, Scalar] | None = None,
     result_dtype: np.dtype[Any] | None = None,
 ) -> Kernel:
-    """A kernel of `function(x, constants)`. `rare` is (a test, a slow function) for inputs out of reach."""
+    """A kernel of `function(x, constants)`.
+
+    `rare` is (a test, a slow function) for inputs out of reach: NaN, and every magnitude above some limit.
+    """
     result_dtype = result_dtype or dtype
     if rare:
         loop = _patched_loop(function, *rare, dtype)

@@ -1,6 +1,6 @@
 """The loop of an elementwise kernel. Where LLVM vectorizes it, this tells LLVM how."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from numba import types
@@ -8,12 +8,14 @@ from numba.extending import intrinsic
 
 from harness.backends.cpu_acc import lanes
 from harness.backends.cpu_acc.lanes import HAS_AVX2, LANES
+from harness.backends.cpu_acc.launch import LINE
 from harness.backends.cpu_acc.primitives import Scalar, declare_elementwise
 from harness.backends.cpu_acc.staging import Value, repeat
 
 # A polynomial is one long chain of operations, so it takes several vectors at once to fill the processor.
 _VECTORS = 4
 _TURN = _VECTORS * (LANES if HAS_AVX2 else 4)  # float32 numbers
+_WORTH_LINING_UP = 1 << 12
 
 
 def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -23,20 +25,24 @@ def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]
     return signature.return_type, context.get_function(kind, signature)(builder, [code for _, code in given])
 
 
+def _lined_up(start: Value, stop: Value, out: Value) -> Iterator[tuple[Value, Value]]:
+    """Compiles its body once, for two ranges of float32. If they are long, the second starts a cache line."""
+    middle = start + (stop - start > _WORTH_LINING_UP).choose((-(out + start * 4) & LINE - 1) >> 2, 0)
+    for part in repeat((middle > start).choose(start.like(2), 1)):
+        is_head = (part < 1) & (middle > start)
+        yield is_head.choose(start, middle), is_head.choose(middle, stop)
+
+
 def _in_vectors(function: Scalar, x: Value, out: Value, count: Value) -> None:
-    """From one address to another. The ends are masked, so every element meets the same instructions."""
-
-    def few(first: Value, stop: Value) -> None:
-        for i in repeat(lanes.vectors_for(stop - first)):
-            at = first + i * LANES
-            values = lanes.load(x + at * 4, "float32", stop - at)
-            lanes.store(function(values, None), out + at * 4, stop - at)
-
+    """From one address to another. The end is masked, so every element meets the same instructions."""
     turns = count >> _TURN.bit_length() - 1
     for i in repeat(turns):
         values = lanes.load(x + i * (4 * _TURN), "float32", lanes=_TURN)
         lanes.store(function(values, None), out + i * (4 * _TURN))
-    few(turns * _TURN, count)
+    for i in repeat(lanes.vectors_for(count - turns * _TURN)):
+        at = turns * _TURN + i * LANES
+        values = lanes.load(x + at * 4, "float32", count - at)
+        lanes.store(function(values, None), out + at * 4, count - at)
 
 
 def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
@@ -56,25 +62,28 @@ def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
         *sources, out = (
             (kind.dtype, context.make_array(kind)(context, builder, code).data) for kind, code in arrays
         )
-        on_floats = all(dtype == types.float32 for dtype, _ in (*sources, out))
-        declare_elementwise(builder)
-        if on_floats and len(functions) == 1 and hasattr(functions[0], "takes_vectors"):
-            x, y = (start.new(builder.ptrtoint(data, start.code.type)) for _, data in (*sources, out))
-            _in_vectors(functions[0], x + start * 4, y + start * 4, stop - start)
-            return context.get_dummy_value()
-        for i in repeat(stop - start, _VECTORS if on_floats else None):
-            at = [(start + i).code]
+
+        def one(at: Value) -> None:
             elements = (
-                (dtype, context.unpack_value(builder, dtype, builder.gep(data, at)))
+                (dtype, context.unpack_value(builder, dtype, builder.gep(data, [at.code])))
                 for dtype, data in sources
             )
             values = [_apply(context, builder, load, each) for each in elements]
             for function, own in zip(functions, constants, strict=True):
                 values = [_apply(context, builder, function, *values, own)]
             kind, result = _apply(context, builder, store, *values)
-            context.pack_value(
-                builder, out[0], context.cast(builder, result, kind, out[0]), builder.gep(out[1], at)
-            )
+            result = context.cast(builder, result, kind, out[0])
+            context.pack_value(builder, out[0], result, builder.gep(out[1], [at.code]))
+
+        declare_elementwise(builder)
+        on_floats = all(dtype == types.float32 for dtype, _ in (*sources, out))
+        x, y = (start.new(builder.ptrtoint(data, start.code.type)) for _, data in (sources[0], out))
+        for first, end in _lined_up(start, stop, y) if on_floats else [(start, stop)]:
+            if on_floats and len(functions) == 1 and hasattr(functions[0], "takes_vectors"):
+                _in_vectors(functions[0], x + first * 4, y + first * 4, end - first)
+            else:
+                for i in repeat(end - first, _VECTORS if on_floats else None):
+                    one(first + i)
         return context.get_dummy_value()
 
     compiled = intrinsic(

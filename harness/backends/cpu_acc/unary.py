@@ -91,7 +91,7 @@ def identity(x: Number, _: None) -> Number:
 @kernel("HARD_SWISH")
 def hard_swish(x: Number, _: None) -> Number:
     x = primitives.clamp(x, f32(-3), f32(math.inf))
-    return x * primitives.clamp((x + f32(3)) * f32(1 / 6), f32(0), f32(1))
+    return x * primitives.clamp((x + f32(3)) * f32(1 / 6), f32(-math.inf), f32(1))
 
 
 @kernel("GELU", where={"approximate": False}, compiled=any_width)
@@ -165,7 +165,7 @@ def log(x: Value, _: None) -> Value:
 
 @scalar
 def _is_far(x: Number) -> Number:
-    return primitives.fabs(x) > f32(functions.SINUSOID_LIMIT)
+    return not primitives.fabs(x) <= f32(functions.SINUSOID_LIMIT)
 
 
 @scalar
