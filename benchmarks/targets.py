@@ -109,7 +109,8 @@ class Targets:
 
     def threads(self):
         pair = entry("CpuAcc", threads=1), entry("CpuAcc", threads=2)
-        speeds = self.compared("Larger models", self.works(convolutional=True, larger=True), *pair)
+        works = self.works(convolutional=True, larger=True)
+        speeds = self.compared("Larger models", works, *pair, entry("two_at_once:TwoAtOnce"))
         self.note("threads", "two / one on larger models, the lowest", speeds, min, 1.6)
         works = [CaseWork(case_for(op, None, shape)) for op, shape in SMALL if self.chosen(op)]
         works += self.works(convolutional=True, larger=False)
@@ -170,19 +171,23 @@ class Targets:
     def works(self, **kind):
         return [model.work for model in self._models if kind.items() <= vars(model).items()]
 
-    def compared(self, title, works, baseline, ours):
-        """Prints a table, and returns our speeds where both have a time."""
+    def compared(self, title, works, baseline, ours, *twice):
+        """Prints a table, and returns our speeds where both have a time. `twice` does double the work."""
         if not (works := list(works)):
             return []
         rows, speeds, notes = [], [], []
-        with started([baseline, ours]) as contenders:
+        with started([baseline, ours, *twice]) as contenders:
             for work in works:
-                outcomes = theirs, mine = measure(work, contenders, self.schedule)
+                outcomes = theirs, mine, *controls = measure(work, contenders, self.schedule)
                 times = [seconds_text(o.time.median) if o.passes else o.ruling.verdict for o in outcomes]
                 rows.append([work.name, *times, "", ""])
                 if theirs.passes and mine.passes:
                     speeds.append((speed := mine.speed(theirs)).median)
                     rows[-1][-2:] = ratio_text(speed.median), spread_text(speed)
+                for control in controls:
+                    if theirs.passes and control.passes:
+                        gain = ratio_text(2 * control.speed(theirs).median)
+                        notes.append(f"{work.name}: two separate runs at once get {gain} as much done")
                 for outcome in outcomes:
                     if outcome.ruling.verdict in WRONG:
                         self.wrong |= outcome.contender.target.name in OURS
