@@ -90,10 +90,10 @@ def test_the_quicker_way_is_taken_and_a_change_is_noticed():
         return 7
 
     quicker = Quicker(partial(way, "first"), partial(way, "other"), lambda: now[0])
-    for first, slower in ((2, "other"), (4, "first"), (1, "other")):
+    for first, slower, runs in ((2, "other", 26), (3.6, "first", 11), (1, "other", 65), (2.99, "other", 5)):
         seconds["first"] = first
         assert [quicker() for _ in range(400)] == [7] * 400
-        assert taken[-195:].count(slower) == 3
+        assert taken[-3 * runs :].count(slower) == 3
 
 
 def test_several_threads_can_call_one_session():

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from statistics import median
 
 _SHORTEST, _LONGEST = 4, 64  # runs between two tries of the other way
+_SPARE = 0.02  # the share of the time that these tries may lose
 
 
 class Quicker:
-    """Starts with the first way. It tries the other ever more seldom while that stays the slower."""
+    """Starts with the first way. Now and then it tries the other: more often, the less that loses."""
 
     def __init__(
         self,
@@ -19,7 +20,7 @@ class Quicker:
     ) -> None:
         self._ways, self._clock = [first, other], clock
         self._recent = deque[float](maxlen=_SHORTEST)
-        self._left = self._pause = _SHORTEST
+        self._left = _SHORTEST
 
     def __call__(self) -> int:
         start = self._clock()
@@ -28,9 +29,9 @@ class Quicker:
         if self._left:
             self._left -= 1
             self._recent.append(seconds)
-        elif seconds < median(self._recent):
+            return result
+        usual = max(median(self._recent), 1e-9)  # a coarse clock may not have moved
+        if seconds < usual:
             self._ways.reverse()
-            self._left = self._pause = _SHORTEST
-        else:
-            self._left = self._pause = min(2 * self._pause, _LONGEST)
+        self._left = min(max(round((seconds / usual - 1) / _SPARE), _SHORTEST), _LONGEST)
         return result
