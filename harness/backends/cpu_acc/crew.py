@@ -21,10 +21,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from harness.backends.cpu_acc import lanes
 from harness.backends.cpu_acc.compiler import compile_loop, source, target
 from harness.backends.cpu_acc.launch import LINE, NO_SCRATCH, Launch, Loop
 from harness.backends.cpu_acc.primitives import call, i64
 from harness.backends.cpu_acc.quicker import Quicker
+from harness.backends.cpu_acc.staging import staged
 from harness.backends.cpu_acc.words import address
 from harness.model import Array
 
@@ -32,7 +34,7 @@ from harness.model import Array
 WORTH_WAKING = 1 << 18  # a sleeping thread
 _PART = 1 << 10  # the least that is worth handing to a thread that is awake
 _PARTS_PER_THREAD = 4  # so that one that is held up can be helped out
-_SPINS = 1 << 12  # before a waiting thread lets the system run another
+_SPINS = 1 << 8  # before a waiting thread lets the system run another
 _PATIENCE = 1 << 10  # how often a helper gives way before it stops waiting for the caller
 
 _ENTRY, _WORDS, _UNITS, _PARTS, _COUNTERS = range(5)  # the columns of a task
@@ -53,6 +55,9 @@ def _counted(_: Any, at: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, given: builder.load_atomic(
         builder.inttoptr(given[0], _WORD.as_pointer()), "acquire", 8
     )
+
+
+_pause = staged(lanes.pause)
 
 
 @cache
@@ -94,6 +99,7 @@ def _together_loop() -> Loop:
             spins = 0
             while _counted(done) < parts:
                 spins += 1
+                _pause(spins)
                 if spins % _SPINS == 0:
                     call(give_way)
 

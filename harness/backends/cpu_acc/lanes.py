@@ -215,3 +215,9 @@ def move_few(to: Value, at: Value, size: Value) -> None:
         cgutils.raw_memcpy(
             to.builder, _pointer(to, _type(np.int8)), _pointer(at, _type(np.int8)), size.code, 1
         )
+
+
+def pause(beside: Value) -> None:
+    """In a loop that waits, so that the core's other thread, or another virtual core, can get on."""
+    if HAS_AVX2:
+        _call(beside, "llvm.x86.sse2.pause", ir.VoidType())
