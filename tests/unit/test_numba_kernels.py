@@ -71,6 +71,21 @@ def test_a_long_range_at_any_alignment_is_written_once_and_nothing_beside_it(fun
         np.testing.assert_array_equal(y, wanted)
 
 
+def test_every_square_root_is_correctly_rounded_in_either_half_of_a_turn():
+    """All mantissas with both parities of the exponent, then a sample of everything."""
+    bits = np.arange(1 << 24, dtype=np.uint32) + 0x3F000000
+    others = np.random.default_rng(0).integers(0, 1 << 32, 1 << 18, np.uint32)
+    special = np.float32([0, -0.0, np.inf, -np.inf, 1e-45, 3e-45, 3.4028235e38]).repeat(128)
+    x = np.concatenate([special, bits.view(np.float32), others.view(np.float32)])
+    loop = loops._unary_loop(unary.sqrt, x.dtype, numba.none)
+    with np.errstate(invalid="ignore"):
+        wanted = np.sqrt(x)
+    y = np.empty_like(x)
+    for start in (0, 32):
+        assert loop.enter(loop.pack((x, y, None))[0], start, x.size)
+        assert ((y.view(np.uint32) == wanted.view(np.uint32)) | (np.isnan(y) & np.isnan(wanted))).all()
+
+
 def test_a_nan_does_not_hide_a_large_angle_beside_it():
     got = run_one(harness.get_backend("CpuAcc"), "SIN", np.float32([np.nan, 2.0**100, -np.nan]))
     np.testing.assert_allclose(got, [np.nan, math.sin(2.0**100), np.nan], 5e-7)

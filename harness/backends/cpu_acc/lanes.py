@@ -32,12 +32,10 @@ def _call(like: Value, name: str, result: Any, *arguments: Any) -> Value:
     return like.new(like.builder.call(like.builder.module.declare_intrinsic(name, fnty=kind), arguments))
 
 
-def _is_vector(kind: Any) -> bool:
-    return isinstance(kind, ir.VectorType)
-
-
 def _suffix(kind: Any) -> str:
-    return str(f"v{kind.count}{kind.element.intrinsic_name}" if _is_vector(kind) else kind.intrinsic_name)
+    return str(
+        f"v{kind.count}{kind.element.intrinsic_name}" if hasattr(kind, "count") else kind.intrinsic_name
+    )
 
 
 def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
@@ -95,27 +93,30 @@ def reinterpreted(value: Value, dtype: Any) -> Value:
     return value.new(value.builder.bitcast(value.code, _type(dtype, getattr(value.code.type, "count", None))))
 
 
-def has_float_parts(x: Value) -> bool:
-    """Whether `float_part` takes it."""
-    return HAS_AVX512 and _is_vector(x.code.type)
+def halves(vector: Value) -> tuple[Value, Value]:
+    order = list(range(count := vector.code.type.count))
+    return _shuffled(vector, vector, order[: count // 2]), _shuffled(vector, vector, order[count // 2 :])
 
 
-def float_part(name: str, *operands: Value | int) -> Value:
-    """AVX-512's scalef, getexp, getmant or rcp14, on float32 vectors of 1, 2, 4 or 8 registers."""
-    x = operands[0]
-    assert isinstance(x, Value)
-    count, kind = x.code.type.count, x.code.type
-    if count > LANES:
-        low, high = (
-            float_part(name, *(_shuffled(v, v, list(half)) if isinstance(v, Value) else v for v in operands))
-            for half in (range(count // 2), range(count // 2, count))
-        )
-        return _shuffled(low, high, list(range(count)))
-    given = [each.code if isinstance(each, Value) else _INDEX(each) for each in operands]
-    given += kind(None), ir.IntType(LANES)(-1)  # no lane is masked
-    if name == "rcp14":
-        return _call(x, "llvm.x86.avx512.rcp14.ps.512", kind, *given)
-    return _call(x, f"llvm.x86.avx512.mask.{name}.ps.512", kind, *given, _INDEX(4))  # the usual rounding
+def joined(low: Value, high: Value) -> Value:
+    return _shuffled(low, high, list(range(2 * low.code.type.count)))
+
+
+def avx512_registers(x: Value) -> int:
+    """How many it fills with float32. That is 0 for one number, and on any other processor."""
+    return getattr(x.code.type, "count", 0) // LANES if HAS_AVX512 else 0
+
+
+def float_part(name: str, x: Value, *others: Value | int) -> Value:
+    """AVX-512's scalef, getexp, getmant, rcp14 or rsqrt14, on a power of two of registers."""
+    if avx512_registers(x) > 1:
+        pairs = [halves(each) if isinstance(each, Value) else (each, each) for each in others]
+        return joined(*(float_part(name, halves(x)[at], *(pair[at] for pair in pairs)) for at in (0, 1)))
+    given = [each.code if isinstance(each, Value) else _INDEX(each) for each in (x, *others)]
+    given += x.code.type(None), ir.IntType(LANES)(-1)  # no lane is masked
+    if name.endswith("14"):
+        return _call(x, f"llvm.x86.avx512.{name}.ps.512", x.code.type, *given)
+    return _call(x, f"llvm.x86.avx512.mask.{name}.ps.512", x.code.type, *given, _INDEX(4))  # round as usual
 
 
 def is_nan(vector: Value) -> Value:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.backends import fused
-from harness.backends.cpu_acc import double_functions, fast_functions, functions, loops, primitives
+from harness.backends.cpu_acc import double_functions, fast_functions, floats, functions, loops, primitives
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.loops import Finish
 from harness.backends.cpu_acc.primitives import Number, Scalar, f32, scalar
@@ -139,9 +139,9 @@ def square(x: Number, _: None) -> Number:
     return x * x
 
 
-@kernel("SQRT")
-def sqrt(x: Number, _: None) -> Number:
-    return primitives.sqrt(x)
+@kernel("SQRT", compiled=any_width)
+def sqrt(x: Value, _: None) -> Value:
+    return floats.root(x)
 
 
 @kernel("RSQRT")
