@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -144,6 +145,21 @@ def test_kernels_vectorize_and_processes_that_compile_at_once_leave_them_on_disk
         for each in zip(*pool.map(report, range(2)), strict=True):
             assert "vector" in each
     assert report() == ["cached"] * 6
+
+
+EDITED_MEANWHILE = """
+import pathlib, numpy as np, harness
+from models import run_one
+backend, file = harness.get_backend("CpuAcc"), pathlib.Path("harness/backends/cpu_acc/unary.py")
+file.write_text(file.read_text().replace("return -x\\n", "return x + x\\n"))
+print(run_one(backend, "NEG", np.float32([2])))
+"""
+
+
+def test_code_from_before_an_edit_is_not_cached_for_the_edited_file(tmp_path):
+    shutil.copytree(ROOT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("__pycache__"))
+    runs = [python("-c", EDITED_MEANWHILE, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
+    assert [done.stdout.strip() for done in runs] == ["[-2.]", "[4.]"], runs[-1].stderr
 
 
 NOTHING_WRITABLE = """

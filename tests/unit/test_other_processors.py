@@ -80,6 +80,8 @@ def test_int8_convolutions_are_cpu_refs(features, lanes, tmp_path):
     if not set(features.split(",")) <= set(get_host_cpu_features().split(",")):
         pytest.skip(f"this processor lacks some of {features}")
     chosen = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
-    done = python("-c", CHECK, "CONV_2D-qint8-per_channel*", cwd=tmp_path, **chosen)
+    done = python(
+        "-c", CHECK, "CONV_2D-qint8-per_channel*", "FULLY_CONNECTED-qint8-per_*", cwd=tmp_path, **chosen
+    )
     assert done.returncode == 0, done.stderr
     assert int(done.stdout.split()[0]) == lanes

@@ -32,6 +32,10 @@ def _text_and_imports(file: Path) -> tuple[str, list[Path]]:
     return text, [_FOLDER / f"{word}.py" for word in re.findall(r"\w+", " ".join(statements))]
 
 
+for _file in _FOLDER.glob("*.py"):  # now, or the code from before an edit would be cached as that after it
+    _text_and_imports(_file)
+
+
 @cache
 def _sources_digest(files: frozenset[Path]) -> str:
     """Of these files, and of all in this package that they import, directly or not."""

@@ -33,7 +33,7 @@ class Method:
         self._compiled, self._pack = compiled, packer(parameters)
         self._definition = _Definition(b"compiled", compiled.address, _ONE_ARGUMENT)
         # CPython reads the definition until the last function is freed, which may be as it shuts down.
-        ctypes.pythonapi.Py_IncRef(py_object(self))
+        ctypes.pythonapi["Py_IncRef"](py_object(self))
 
     def bound(self, *arguments: Any, keeping: Any) -> Callable[[Any], Any]:
         """A function of one object, which comes before these arguments. `keeping` lives as long as it."""

@@ -34,7 +34,7 @@ def _lined_up(start: Value, stop: Value, out: Value) -> Iterator[tuple[Value, Va
 
 
 def _in_vectors(function: Scalar, x: Value, out: Value, count: Value) -> None:
-    """From one address to another. The end is masked, so every element meets the same instructions."""
+    """From one address to another. The end is masked, so a result does not depend on its place."""
     turns = count >> _TURN.bit_length() - 1
     for i in repeat(turns):
         values = lanes.load(x + i * (4 * _TURN), "float32", lanes=_TURN)

@@ -91,8 +91,8 @@ def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
 
 class _Integers(NamedTuple):
     panels: Panels
-    channels: Array | None  # if the tiles requantize: each channel's bias, multiplier and shifts
-    repeated: list[Array]  # if not
+    channels: Array | None  # the rows that `tiles.Finish` describes, if the tiles need any
+    repeated: list[Array]  # if the tiles do not requantize
 
 
 def _in_tiles(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) -> Array | None:
@@ -116,15 +116,22 @@ def _takes_bytes(node: Operation, layout: Layout, weights: Array) -> bool:
     """Whether tiles can multiply the codes as they are: one constant matrix, without a zero point."""
     is_constant = roles(node.op, node.inputs)[1].data is not None and len(weights) == 1
     is_plain = node.type == "qint8" and weights.dtype == np.int8 and not scaling.zero_points(node)[1]
-    return HAS_VNNI and is_constant and is_plain and not is_lanewise(layout)
+    return HAS_VNNI and is_constant and is_plain and _integer_sums(node, layout).sums == "int32"
 
 
-def _in_bytes(backend: CpuAcc, layout: Layout, weights: Array, channels: Array, zero_point: int) -> _Integers:
-    kind, of_taps = Kind("uint8", "int32", "int8", False), weights[0].sum(1, np.int32) * -(zero_point + 128)
+def _in_bytes(
+    backend: CpuAcc, layout: Layout, weights: Array, channels: Array | None, zero_point: int
+) -> tuple[Panels, Array]:
+    """With the rows for its tiles, which give plain sums unless there are `channels`."""
+    kind = Kind("uint8", "int32", "int32" if channels is None else "int8", False)
     loop_for(kind)  # compiles at load
-    panels = panels_of(backend, layout, weights, kind)
+    panels, rows = (
+        panels_of(backend, layout, weights, kind),
+        np.zeros((4 + layout.taps, layout.channels), np.int32),
+    )
+    rows[:4], rows[4:] = 0 if channels is None else channels, weights[0].sum(1) * -(zero_point + 128)
     fixed(panels.values)
-    return _Integers(panels, fixed(np.ascontiguousarray(np.vstack([channels, of_taps]))), [])
+    return panels, fixed(rows)
 
 
 def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
@@ -135,14 +142,13 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
 
     def pack(layout: Layout, weights: Array) -> _Integers:
-        if is_fed or (channels := _in_tiles(node, layout, k, constant)) is None:
-            panels = _panels(backend, node, layout, weights, _integer_sums(node, layout))
-            return _Integers(panels, None, values.repeated(layout.channels, constant, k))
+        channels = None if is_fed else _in_tiles(node, layout, k, constant)
+        repeated = values.repeated(layout.channels, constant, k) if channels is None else []
         if _takes_bytes(node, layout, weights):
-            return _in_bytes(backend, layout, weights, channels, zero_point)
+            return _Integers(*_in_bytes(backend, layout, weights, channels, zero_point), repeated)
         read = node.inputs[node.data_input].dtype.name if is_lanewise(layout) else "int16"
-        kind = Kind(read, "int32", "int8", is_lanewise(layout))
-        return _Integers(_panels(backend, node, layout, weights, kind), channels, [])
+        kind = _integer_sums(node, layout) if repeated else Kind(read, "int32", "int8", is_lanewise(layout))
+        return _Integers(_panels(backend, node, layout, weights, kind), channels, repeated)
 
     def run(layout: Layout, x: Array, packed: _Integers, bias: Any) -> Array:
         panels, channels, repeated = packed
@@ -150,13 +156,10 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
             x = values.widened(backend, x, zero_point)
         elif panels.kind.per_lane == 4:
             x = values.unsigned(backend, x)
-        if channels is None:
+        y = sums_of(backend, layout, x, panels, channels, (k.zero_point, k.low, k.high), zero_point)
+        if repeated:
             offset = values.repeated_bias(bias, repeated[0].size) if is_fed else repeated[0]
-            y = values.requantized(
-                backend, sums_of(backend, layout, x, panels), [offset, *repeated[1:]], k, dtype
-            )
-        else:
-            y = sums_of(backend, layout, x, panels, channels, (k.zero_point, k.low, k.high), zero_point)
+            y = values.requantized(backend, y, [offset, *repeated[1:]], k, dtype)
         y = y.view(dtype).reshape(layout.output)
         return look_up(y, y) if look_up else y
 
