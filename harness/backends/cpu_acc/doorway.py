@@ -15,12 +15,13 @@ import numpy as np
 from harness.backends.cpu_acc.compiler import compile_method, source
 from harness.backends.cpu_acc.methods import Method
 from harness.backends.cpu_acc.primitives import call, i32, i64, scalar, set_word, word_at
+from harness.backends.cpu_acc.words import DATA
 from harness.model import Array, Shape
 
 Form = tuple[Shape, np.dtype[Any]]
 
 _TYPE = object.__basicsize__ - 8
-_DATA, _RANK, _LENGTHS, _, _, _DTYPE, _FLAGS = range(object.__basicsize__, object.__basicsize__ + 7 * 8, 8)
+_RANK, _LENGTHS, _DTYPE, _FLAGS = (DATA + 8 * field for field in (1, 2, 5, 6))
 _C_ORDER_AND_ALIGNED = 0x101
 _EQUAL = 2  # for PyObject_RichCompareBool
 
@@ -98,7 +99,7 @@ def _method() -> Method:
                 call(py.Py_DecRef, arrays)
                 return 0
         for at in range(len(patches)):
-            data = word_at(call(py.PyList_GetItem, arrays, patches[at, 1]) + _DATA)
+            data = word_at(call(py.PyList_GetItem, arrays, patches[at, 1]) + DATA)
             set_word(patches[at, 0], data + patches[at, 2])
         entry, words, units = first
         if entry:

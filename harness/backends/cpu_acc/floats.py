@@ -19,11 +19,11 @@ _NEAR_ONE, _EVEN_EXPONENT = 0b1111, 0b1101  # from 3/4 to 3/2; from 1/2 to 2
 
 
 def bits(x: Value) -> Value:
-    return lanes.reinterpreted(x, np.int32)
+    return lanes.bits_as(x, np.int32)
 
 
 def from_bits(pattern: Value) -> Value:
-    return lanes.reinterpreted(pattern, np.float32)
+    return lanes.bits_as(pattern, np.float32)
 
 
 def fma(a: Value, b: Operand, c: Operand) -> Value:

@@ -42,9 +42,13 @@ def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
     return a.new(a.builder.shuffle_vector(a.code, b.code, ir.VectorType(_INDEX, len(order))(order)))
 
 
-def _bits_as(vector: Value, dtype: Any) -> Value:
-    lanes = vector.code.type.count * vector.code.type.element.width // _type(dtype).width
-    return vector.new(vector.builder.bitcast(vector.code, _type(dtype, lanes)))
+def bits_as(value: Value, dtype: Any) -> Value:
+    """Of integers or float32. A vector gets as many lanes as its bits fill."""
+    kind, lanes = value.code.type, None
+    if isinstance(kind, ir.VectorType):
+        bits = kind.element.width if isinstance(kind.element, ir.IntType) else 32
+        lanes = kind.count * bits // (8 * np.dtype(dtype).itemsize)
+    return value.new(value.builder.bitcast(value.code, _type(dtype, lanes)))
 
 
 def _pointer(address: Value, kind: Any) -> Any:
@@ -86,11 +90,6 @@ def function(name: str, *vectors: Value) -> Value:
     """One of LLVM's, such as sqrt."""
     kind = vectors[0].code.type
     return _call(vectors[0], f"llvm.{name}.{_suffix(kind)}", kind, *(each.code for each in vectors))
-
-
-def reinterpreted(value: Value, dtype: Any) -> Value:
-    """The same bits, as a type of the same size."""
-    return value.new(value.builder.bitcast(value.code, _type(dtype, getattr(value.code.type, "count", None))))
 
 
 def halves(vector: Value) -> tuple[Value, Value]:
@@ -168,7 +167,7 @@ def add_products(total: Value, a: Value, b: Value) -> Value:
         return function("fmuladd", a, b, total)
     if kind.element.width == 64:
         return total + converted(a, np.int64) * converted(b, np.int64)
-    a, b = _bits_as(a, np.int16), _bits_as(b, np.int16)
+    a, b = bits_as(a, np.int16), bits_as(b, np.int16)
     if HAS_AVX2:  # LLVM finds this instruction by itself only where it knows nothing of the operands
         name = "avx512.pmaddw.d.512" if HAS_AVX512 else "avx2.pmadd.wd"
         return total + _call(total, f"llvm.x86.{name}", kind, a.code, b.code)
@@ -197,10 +196,10 @@ def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
         return x * multiplier + halves - (x & sign)  # in the second rounding a negative tie goes down
 
     if HAS_AVX2:  # it multiplies every other lane into 64 bits
-        pairs = [_bits_as(each, np.int64) for each in (x, multiplier, right)]
+        pairs = [bits_as(each, np.int64) for each in (x, multiplier, right)]
         even, odd = rounded(*(each << 32 >> 32 for each in pairs)), rounded(*(each >> 32 for each in pairs))
         order = [(lane | 1) + lane % 2 * LANES for lane in range(LANES)]
-        high = _shuffled(_bits_as(even, np.int32), _bits_as(odd, np.int32), order)
+        high = _shuffled(bits_as(even, np.int32), bits_as(odd, np.int32), order)
     else:
         high = converted(
             rounded(*(converted(each, np.int64) for each in (x, multiplier, right))) >> 32, np.int32

@@ -55,7 +55,7 @@ class Value:
     __add__, __sub__, __mul__ = _operator("add", "fadd"), _operator("sub", "fsub"), _operator("mul", "fmul")
     __truediv__ = _operator("sdiv", "fdiv")
     __lshift__, __rshift__, __and__ = _operator("shl"), _operator("ashr"), _operator("and_")
-    __or__, __xor__ = _operator("or_"), _operator("xor")
+    __xor__ = _operator("xor")
     __lt__, __le__, __gt__ = _comparison("<"), _comparison("<="), _comparison(">")
 
     def __neg__(self) -> "Value":

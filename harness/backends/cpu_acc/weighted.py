@@ -125,12 +125,12 @@ def _in_bytes(
     """With the rows for its tiles, which give plain sums unless there are `channels`."""
     kind = Kind("uint8", "int32", "int32" if channels is None else "int8", False)
     loop_for(kind)  # compiles at load
-    panels, rows = (
-        panels_of(backend, layout, weights, kind),
-        np.zeros((4 + layout.taps, layout.channels), np.int32),
-    )
-    rows[:4], rows[4:] = 0 if channels is None else channels, weights[0].sum(1) * -(zero_point + 128)
+    panels = panels_of(backend, layout, weights, kind)
     fixed(panels.values)
+    rows = np.zeros((4 + layout.taps, layout.channels), np.int32)
+    if channels is not None:
+        rows[:4] = channels
+    rows[4:] = weights[0].sum(1) * -(zero_point + 128)
     return panels, fixed(rows)
 
 

@@ -21,12 +21,13 @@ REST = types.Opaque("rest")  # as the last parameter: the address of whatever wo
 Pointers: TypeAlias = list[tuple[int, Array]]  # each array among the arguments, and the word of its address
 _Packer: TypeAlias = Callable[[Any, list[Any], Pointers], None]
 
-_word_at, _DATA = ctypes.c_int64.from_address, object.__basicsize__
+DATA = object.__basicsize__  # where an array keeps its address: the first field in numpy's C interface
+_word_at = ctypes.c_int64.from_address
 
 
 def address(array: Array) -> int:
-    """As `array.ctypes.data`, in a fraction of its time. In numpy's C interface this is the first field."""
-    return _word_at(id(array) + _DATA).value
+    """As `array.ctypes.data`, in a fraction of its time."""
+    return _word_at(id(array) + DATA).value
 
 
 def source(dtype: np.dtype[Any], ndim: int = 1) -> Any:
