@@ -36,7 +36,7 @@ class BackendSpec:
 _BUILT_IN = (
     BackendSpec("CpuRef", "harness.backends.cpu_ref:CpuRef", isolated=False),
     BackendSpec("CpuAcc", "harness.backends.cpu_acc:CpuAcc", isolated=False),
-    BackendSpec("GpuAcc", "harness.backends.gpu_acc:GpuAcc", isolated=False),
+    BackendSpec("GpuAcc", "harness.backends.gpu_acc:GpuAcc"),
     BackendSpec("CudaOnHost", "harness.backends.gpu_acc:CudaOnHost", default=False, isolated=False),
     *(
         BackendSpec(name, f"harness.backends.litert:{name}", default=False, aborts=True)

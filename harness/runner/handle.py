@@ -127,6 +127,8 @@ class BackendHandle:
             return ended_by(error, [])
         if execution.verdict == Verdict.ERROR and (output := self._worker.output()):
             execution.message += f"\nits output was:\n{output}"
+        if execution.verdict == Verdict.CRASH:  # the process lives, but says that it has lost its device
+            self._worker.close()
         return execution
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,14 +2,18 @@
 
 import ctypes
 import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 
 from harness.backends.gpu_acc import nvrtc
 from harness.backends.gpu_acc.backend import UNITS, CudaBackend
-from harness.errors import Unavailable
-from harness.model import Array, Shape
+from harness.delegate.session import KernelSession
+from harness.delegate.step import Step
+from harness.errors import BackendCrashed, Unavailable, one_line
+from harness.model import Array, Graph, Shape
 
 
 def has_driver() -> bool:
@@ -18,6 +22,14 @@ def has_driver() -> bool:
     except OSError:
         return False
     return True
+
+
+class _GpuSession(KernelSession):
+    synchronized: Callable[[], AbstractContextManager[None]]
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        with self.synchronized():
+            return super().run(inputs)
 
 
 class GpuAcc(CudaBackend):
@@ -43,6 +55,31 @@ class GpuAcc(CudaBackend):
                 f"this NVRTC cannot compile for the GPU's architecture, sm_{self._architecture}"
             )
 
+    def load(self, model: bytes) -> KernelSession:
+        with self._synchronized():  # nodes with constant inputs run now
+            return super().load(model)
+
+    def _session(self, graph: Graph, steps: list[Step]) -> KernelSession:
+        session = _GpuSession(
+            graph, steps, self.to_device, self.to_host, self.owns_memory, self._memory_limit
+        )
+        session.synchronized = self._synchronized
+        return session
+
+    @contextmanager
+    def _synchronized(self) -> Iterator[None]:
+        """Waits for the kernels, so that a fault in one is reported by the call that launched it.
+
+        After an illegal memory access every CUDA call of the process fails, so that counts as a crash.
+        """
+        try:
+            yield
+        finally:
+            try:
+                self._device.synchronize()
+            except self._cupy.cuda.runtime.CUDARuntimeError as error:
+                raise BackendCrashed(f"this process has lost its CUDA context: {one_line(error)}") from None
+
     def _module(self, unit: str) -> Any:
         if unit not in self._modules:
             module = self._cupy.cuda.Module()
@@ -58,7 +95,10 @@ class GpuAcc(CudaBackend):
         }
 
     def to_device(self, array: Array) -> Any:
-        return self._cupy.asarray(array)
+        if array.ndim:
+            return self._cupy.asarray(array)
+        # CuPy would upload it with `fill`, which turns -0.0 into +0.0.
+        return self._cupy.asarray(array.reshape(1)).reshape(())
 
     def to_host(self, array: Any) -> Array:
         return np.asarray(self._cupy.asnumpy(array))

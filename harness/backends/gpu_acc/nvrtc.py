@@ -7,7 +7,14 @@ from harness.backends.gpu_acc.backend import LIBRARY, source
 from harness.errors import Unavailable, one_line
 
 # CuPy's own compiler adds -ftz=true after any options, which flushes subnormals. So we call NVRTC ourselves.
-OPTIONS = ("--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--fmad=false")
+OPTIONS = (
+    "--std=c++17",
+    "--device-as-default-execution-space",  # NVRTC 13.0 and 13.1 take a lambda for host code without it
+    "--ftz=false",
+    "--prec-div=true",
+    "--prec-sqrt=true",
+    "--fmad=false",
+)
 
 
 def import_cupy() -> Any:
