@@ -34,6 +34,13 @@ class Comparison:
 
 def compare(got: Array, expected: Expected) -> Comparison:
     """`got` must already have the expected shape and dtype."""
+    comparison = Comparison(shares_of(got, expected))
+    bias = _systematic_error(got, expected) if comparison.ok else None
+    return comparison if bias is None else Comparison(comparison.shares, bias)
+
+
+def shares_of(got: Array, expected: Expected) -> Array:
+    """Each element's error as a share of its own bound, without the checks on the output as a whole."""
     flat, shares = got.ravel(), np.zeros(got.size)
     windows = [window.flattened() for window in expected.windows]
     with np.errstate(all="ignore"):
@@ -43,9 +50,7 @@ def compare(got: Array, expected: Expected) -> Comparison:
             found = [_shares(flat[block], part, expected) for part in parts]
             if (least := _least(found)) is not None:
                 shares[block] = least
-    comparison = Comparison(shares.reshape(got.shape))
-    bias = _systematic_error(got, expected) if comparison.ok else None
-    return comparison if bias is None else Comparison(comparison.shares, bias)
+    return shares.reshape(got.shape)
 
 
 def _least(found: list[Array | None]) -> Array | None:

@@ -93,6 +93,11 @@ class Expected:
     def windows(self) -> tuple[Window, ...]:
         return (self.window, *self.others)
 
+    def flattened(self) -> "Expected":
+        window, *others = (each.flattened() for each in self.windows)
+        noise = None if self.noise is None else np.broadcast_to(self.noise, self.shape).ravel()
+        return Expected(self.dtype, window, self.rules, tuple(others), noise)
+
     def take(self, indices: Array) -> "Expected":
         """The expectation for these elements of a one-dimensional output."""
         window, *others = (each.take(indices) for each in self.windows)

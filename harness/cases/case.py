@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
+from harness.accuracy.blind_spots import BlindSpot, blind_spots
 from harness.accuracy.expected import Expected
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Graph
@@ -42,6 +44,11 @@ class Trial:
     note: str = ""  # printed with a failure
     model: bytes | None = None  # the file that `graph` was read from, if the backend is to get just that
     left_out: tuple[int, ...] = ()  # nodes that are not under test, so that a delegate may fall back there
+
+    @cached_property
+    def blind_spots(self) -> list[BlindSpot]:
+        """The gross errors that its checks would accept."""
+        return blind_spots([run.expected for run in self.runs])
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from harness.ops.histories import expect_runs
 from harness.runner.execution import Execution, ended_by
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess
-from harness.runner.result import Result
+from harness.runner.result import WITHIN_BOUNDS, Result
 
 LITERT_REFERENCE, LITERT_KERNELS = "LiteRtRef", "LiteRtCpu"
 
@@ -132,7 +132,7 @@ def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bo
         [known[index][min(run, len(known[index]) - 1)] for index in trial.graph.outputs]
         for run in range(len(trial.runs))
     ]
-    return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict == "pass"
+    return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict in WITHIN_BOUNDS
 
 
 def check_valid(specimen: Specimen, witnesses: Witnesses) -> None:

@@ -53,6 +53,8 @@ class Ending:
                 self.problems.append((f"{name} is required, but no case was judged on it", FAILED))
         if not judged and (results or was_asked):
             self.problems.append(("nothing was judged, so this run is not a pass", NOTHING_JUDGED))
+        if any(result.verdict == Verdict.NOT_JUDGED for result in results):
+            self.problems.append(("a check could not have failed, so this run is not a pass", NOTHING_JUDGED))
         # An entry excuses a crash, but not the cases that were lost to it.
         died = {r.backend for r in results if r.observed in (Verdict.CRASH, Verdict.TIMEOUT)}
         unrun = (result for result in results if result.verdict == Verdict.UNAVAILABLE)

@@ -39,7 +39,10 @@ def _notes(backend: str, results: list[Result]) -> list[str]:
         f"{backend} is unavailable, so {counted(n, 'case')} did not run: {reason}"
         for reason, n in reasons.most_common(3)
     ]
-    if not reasons and not any(result.actual in JUDGED for result in results):
+    if blind := [result for result in results if result.verdict == Verdict.NOT_JUDGED]:
+        example = f"{blind[0].case}: {blind[0].message}"
+        notes.append(f"{backend} was not judged in {counted(len(blind), 'case')}, such as {example}")
+    elif not reasons and not any(result.actual in JUDGED for result in results):
         notes.append(
             f"{backend} declined every case, so nothing was judged. For example: {results[0].message}"
         )

@@ -97,6 +97,8 @@ def assess(
         return result(Verdict.FAIL.value, prepared.digest, message, used, worst, plot=plot)
     if execution.verdict:
         return result(execution.verdict.value, prepared.digest, execution.message)
+    if blind := [spot for spot in prepared.trial.blind_spots if not spot.within_precision]:
+        return result(Verdict.NOT_JUDGED.value, prepared.digest, str(blind[0]), used)
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)
 
 

@@ -11,6 +11,7 @@ class Verdict(StrEnum):
     ERROR = "error"
     CRASH = "crash"
     TIMEOUT = "timeout"
+    NOT_JUDGED = "not_judged"  # it ran, but the check could not have failed
     KNOWN = "known"
     UNSUPPORTED = "unsupported"
     UNAVAILABLE = "unavailable"
@@ -18,6 +19,7 @@ class Verdict(StrEnum):
 
 WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT)
 JUDGED = (Verdict.PASS, *WRONG)
+WITHIN_BOUNDS = (Verdict.PASS, Verdict.NOT_JUDGED)
 LARGEST_SHARE = 1e9  # of a bound. It stands for infinity too, which JSON lacks
 
 

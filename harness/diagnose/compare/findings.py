@@ -7,8 +7,9 @@ import numpy as np
 
 from harness.diagnose.oracle import Evidence
 from harness.model import Array, Tensor
+from harness.runner.result import Verdict
 
-NOT_JUDGED = "not_judged"
+NOT_JUDGED = Verdict.NOT_JUDGED.value
 READERS = "readers"  # what judges a node of constants that the backend cannot run alone
 BACKEND, RUNTIME = "backend", "runtime"
 RUNTIME_WRONG = "LiteRT's own kernel is wrong here; --backend LiteRtCpu shows how"

@@ -17,7 +17,7 @@ from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
 from harness.ops.propagation import intervals_hold
 from harness.runner.judge import Prepared, prepare_trial
-from harness.runner.result import WRONG, Verdict
+from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
 DEFAULT_SECONDS = 120.0
 _ROUND: tuple[Callable[[Stage], Moves], ...] = (
@@ -125,7 +125,7 @@ class _Search:
         if (
             not evidence
             or not oracle.reference_passes(prepared, stage.computed, self._target.profile)
-            or (self._opinion == Verdict.PASS and self._second_opinion(prepared) != Verdict.PASS)
+            or (self._opinion in WITHIN_BOUNDS and self._second_opinion(prepared) not in WITHIN_BOUNDS)
             # Stray memory can make a model fail once.
             or (evidence.result.verdict == Verdict.FAIL and not self.shows(prepared))
         ):

@@ -4,6 +4,7 @@ const DTYPE_ORDER = ["float32", "float16", "float64", "int8", "uint8", "int16", 
 const SHOWN = {
   "Every verdict": () => true,
   Wrong: (verdict) => WRONG.has(verdict),
+  "Not judged": (verdict) => verdict === "not_judged",
   Known: (verdict) => verdict === "known",
   Unsupported: (verdict) => verdict === "unsupported",
   Unavailable: (verdict) => verdict === "unavailable",

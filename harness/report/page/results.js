@@ -11,6 +11,7 @@ const STATES = {
   partly: ["◐", "some pass, the rest not run"],
   fail: ["✗", "wrong outputs"],
   broken: ["!", "error, crash or timeout"],
+  not_judged: ["○", "not judged"],
   known: ["△", "known failures"],
   unsupported: ["–", "unsupported"],
   unavailable: ["?", "unavailable"],

@@ -98,12 +98,14 @@ def _mismatches(column: Column) -> Iterator[Note]:
 
 
 def _unjudged(column: Column) -> Iterator[Note]:
+    if blind := [result.case for result in column.results if result.verdict == Verdict.NOT_JUDGED]:
+        yield Note(f"the check of {counted(len(blind), 'case')} could not have failed: {few(blind, 2)}", True)
     lost = [result for result in column.results if result.verdict == Verdict.UNAVAILABLE]
     if lost:
         partly = len(lost) < len(column.results)
         reason = first_line(lost[0].message)
         yield Note(f"unavailable, so {counted(len(lost), 'case')} did not run: {reason}", gap=partly)
-    elif not any(result.actual in JUDGED for result in column.results):
+    elif not blind and not any(result.actual in JUDGED for result in column.results):
         yield Note("it declined every case, so nothing was judged")
 
 
