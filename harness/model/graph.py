@@ -1,7 +1,7 @@
 """A model as plain values: tensors, nodes and the graph that joins them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -58,6 +58,9 @@ class Foreign:
     reason: str
     table: Any
     content: bytes
+    # The tensors that hold its scales and zero points, if it is quantized in blocks or along several axes.
+    # The second may be OMITTED. These indices count, and not those in `table`.
+    parameters: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +124,7 @@ class Node:
     version: int = 1
     custom_options: bytes = b""  # as the file holds them; only the operator knows their format
     intermediates: tuple[int, ...] = ()  # tensors that only carry the scales of an integer LSTM's steps
-    # Options that `options` cannot be written back from, as fields of the bindings' OperatorT.
+    # The file's own tables, where writing `options` would give others, as fields of the bindings' OperatorT.
     foreign_options: Options = field(default_factory=dict, compare=False, repr=False)
 
 
@@ -192,4 +195,18 @@ class Graph:
 
 
 def subgraph_indices(options: Options) -> list[int]:
-    return [value for name, value in options.items() if name.endswith("subgraph_index")]
+    single = [value for name, value in options.items() if name.endswith("subgraph_index")]
+    return [*single, *options.get("branch_subgraph_indices", ())]
+
+
+def parameter_indices(tensor: Tensor) -> list[int]:
+    """Lists the tensors that hold this one's scales and zero points. No node has them as operands."""
+    return [index for index in tensor.foreign.parameters if index != OMITTED] if tensor.foreign else []
+
+
+def renumbered(tensor: Tensor, places: Mapping[int, int]) -> Tensor:
+    """Returns the tensor for a graph in which each of its `parameter_indices` has moved to a new place."""
+    if not (foreign := tensor.foreign):
+        return tensor
+    parameters = tuple(OMITTED if index == OMITTED else places[index] for index in foreign.parameters)
+    return replace(tensor, foreign=replace(foreign, parameters=parameters))

@@ -128,7 +128,9 @@ class _File:
             if not self._keep_foreign or isinstance(reason, TooLarge) or packed["externalBuffer"]:
                 raise
             table = fb.TensorT.InitFromBuf(self._file.content, at)
-            foreign = Foreign(str(reason), table, self._buffer(name, packed["buffer"]))
+            details = table.quantization and table.quantization.details
+            parameters = (details.scales, details.zeroPoints) if hasattr(details, "scales") else ()
+            foreign = Foreign(str(reason), table, self._buffer(name, packed["buffer"]), parameters)
             stand_in = np.zeros((), np.uint8) if foreign.content else None
             return Tensor(name, np.dtype(np.uint8), shape, data=stand_in, foreign=foreign)
 
@@ -175,12 +177,20 @@ class _File:
             raise InvalidModel(f"tensor {name!r} uses buffer {index}, but the model has {count}")
         if index not in self._buffers:
             buffer = self._file.table(layout("Buffer"), self._buffer_tables[index])
-            if buffer["offset"] > 1:  # large models keep their weights behind the flatbuffer
-                raw = self._file.content[buffer["offset"] : buffer["offset"] + buffer["size"]]
-            else:
-                raw = self._file.raw(buffer["data"])
-            self._buffers[index] = raw
+            owner = f"tensor {name!r}"
+            self._buffers[index] = self._bytes(owner, buffer["data"], buffer["offset"], buffer["size"])
         return self._buffers[index]
+
+    def _bytes(self, owner: str, at: int, offset: int, size: int) -> bytes:
+        """Reads the vector at `at`, or else the range behind the flatbuffer that a large model uses."""
+        if (inside := self._file.raw(at)) or offset <= 1:
+            return inside
+        if offset + size > (length := len(self._file.content)):
+            raise InvalidModel(
+                f"the model is truncated or damaged: the data of {owner} ends at byte {offset + size}, "
+                f"but the file has {length}"
+            )
+        return self._file.content[offset : offset + size]
 
     def _sparse(self, tensor: Tensor, raw: bytes, at: int) -> Tensor:
         if tensor.int4:
@@ -192,7 +202,8 @@ class _File:
             packed = fb.SparsityParameters()
             packed.Init(self._file.content, at)
             sparsity, levels = sparse.read_layout(packed, tensor.shape)
-            data = sparse.expand(np.frombuffer(raw, tensor.dtype), tensor.shape, sparsity, levels)
+            values = np.frombuffer(raw, tensor.dtype, len(raw) // tensor.dtype.itemsize)
+            data = sparse.expand(values, tensor.shape, sparsity, levels)
         except InvalidModel as error:
             raise InvalidModel(f"the sparse tensor {tensor.name!r} is damaged: {error}") from None
         return replace(tensor, data=data, sparsity=sparsity)
@@ -207,18 +218,31 @@ class _File:
         op = schema.OPERATOR_NAMES.get(number) or f"builtin {number}"
         if op == "CUSTOM":
             op = CUSTOM + _text(file.raw(code["customCode"]))
-        tag, second_tag = packed["builtinOptionsType"], packed["builtinOptions2Type"]
-        table = file.unpacked(schema.OPTIONS_TABLES.get(tag), packed["builtinOptions"])
-        options = schema.unpack_options(table) if table else {}
-        foreign: dict[str, Any] = {}
-        if table and tag != schema.options_tag(op):
-            foreign |= {"builtinOptionsType": tag, "builtinOptions": table}
-        if second := file.unpacked(schema.SECOND_OPTIONS_TABLES.get(second_tag), packed["builtinOptions2"]):
-            foreign |= {"builtinOptions2Type": second_tag, "builtinOptions2": second}
-            options |= schema.subgraph_options(second)
+        options, foreign = self._options(op, packed)
         inputs, outputs = file.numbers(packed["inputs"]), file.numbers(packed["outputs"])
-        custom, intermediates = file.raw(packed["customOptions"]), file.numbers(packed["intermediates"])
+        large = packed["largeCustomOptionsOffset"], packed["largeCustomOptionsSize"]
+        custom = self._bytes(f"a {op} node", packed["customOptions"], *large)
+        intermediates = file.numbers(packed["intermediates"])
         return Node(op, inputs, outputs, options, code["version"], custom, intermediates, foreign)
+
+    def _options(self, op: str, packed: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Returns `options` and `foreign_options`. Like LiteRT, it ignores another operator's table."""
+        tag, second_tag = packed["builtinOptionsType"], packed["builtinOptions2Type"]
+        name, second_name = schema.OPTIONS_TABLES.get(tag), schema.SECOND_OPTIONS_TABLES.get(second_tag)
+        table = self._file.unpacked(name, packed["builtinOptions"])
+        second = self._file.unpacked(second_name, packed["builtinOptions2"])
+        if name and table and schema.reads_table(op, name):
+            options = schema.unpack_options(table)
+        else:
+            options = schema.options_without_table(op)
+        foreign: dict[str, Any] = {}
+        if second or (tag if table else 0) != schema.options_tag(op):
+            foreign |= {"builtinOptionsType": tag if table else 0, "builtinOptions": table}
+        if second_name and second:
+            foreign |= {"builtinOptions2Type": second_tag, "builtinOptions2": second}
+            if schema.reads_table(op, second_name):
+                options |= schema.subgraph_options(second)
+        return options, foreign
 
 
 def _text(raw: bytes) -> str:
@@ -228,11 +252,12 @@ def _text(raw: bytes) -> str:
 def _constant(name: str, shape: Shape, dtype: np.dtype[Any], int4: bool, raw: bytes) -> Array:
     count = math.prod(shape)
     needed = (count + 1) // 2 if int4 else count * dtype.itemsize
-    if len(raw) != needed:
+    if len(raw) < needed:
         raise InvalidModel(
             f"tensor {name!r} ({'int4' if int4 else dtype} {list(shape)}) "
             f"needs {needed} bytes, but its buffer has {len(raw)}"
         )
+    raw = raw[:needed]  # LiteRT accepts a longer buffer
     if int4:  # the low half of a byte comes first
         pairs = np.frombuffer(raw, np.int8)
         raw = (np.stack([pairs << 4, pairs], 1).ravel()[:count] >> 4).tobytes()

@@ -58,7 +58,10 @@ _TABLES |= dict.fromkeys(
 )
 _TABLES |= dict.fromkeys(["AVERAGEPOOL2D", "L2POOL2D", "MAXPOOL2D"], "Pool2DOptions")
 _TABLES |= dict.fromkeys(["MAXIMUM", "MINIMUM"], "MaximumMinimumOptions")
+_TABLES |= dict.fromkeys(["MULTINOMIAL", "RANDOMSTANDARDNORMAL", "RANDOMUNIFORM"], "RandomOptions")
+_TABLES["CONV3DTRANSPOSE"] = "Conv3DOptions"
 _TABLES["L2NORMALIZATION"] = "L2NormOptions"
+_TABLES["UNIDIRECTIONALSEQUENCERNN"] = "SequenceRNNOptions"
 
 
 def _table_name(op: str) -> str | None:
@@ -68,6 +71,18 @@ def _table_name(op: str) -> str | None:
 
 def options_tag(op: str) -> int:
     return getattr(fb.BuiltinOptions, _table_name(op) or "NONE")
+
+
+def reads_table(op: str, table: str) -> bool:
+    """Tells whether LiteRT looks at this table, of either union, when a node of this operator has it."""
+    if op.startswith("builtin "):  # it is newer than the bindings, so any table may be its own
+        return True
+    return table == _table_name(op) or table.removesuffix("Options").upper() == op.replace("_", "")
+
+
+def options_without_table(op: str) -> dict[str, Any]:
+    """LiteRT takes zeros for a missing table. Returns the valid ones that are not the defaults."""
+    return {"pot_scale_int16": False} if op in ("ADD", "SUB") else {}
 
 
 @cache
@@ -88,9 +103,12 @@ def unpack_options(table: Any) -> dict[str, Any]:
     return options
 
 
-def subgraph_options(table: Any) -> dict[str, int]:
+def subgraph_options(table: Any) -> dict[str, Any]:
     fields = _attributes(table.__class__).items()
-    return {field: getattr(table, name) for field, name in fields if field.endswith("subgraph_index")}
+    found = {field: getattr(table, name) for field, name in fields if field.endswith("subgraph_index")}
+    if (branches := getattr(table, "branchSubgraphIndices", None)) is not None:
+        found["branch_subgraph_indices"] = tuple(map(int, branches))
+    return found
 
 
 def pack_options(op: str, options: Options) -> tuple[int, Any]:

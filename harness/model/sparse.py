@@ -77,7 +77,7 @@ def _count(sizes: Shape, levels: Sequence[Level]) -> int:
 def expand(values: Array, shape: Shape, layout: Sparsity, levels: Sequence[Level]) -> Array:
     dense = np.zeros(shape, values.dtype)
     view, kept = _traversed(dense, layout), np.zeros(1, np.int64)
-    if (count := _count(view.shape, levels)) != values.size:
+    if (count := _count(view.shape, levels)) > values.size:
         raise InvalidModel(f"it lists {count} elements, but its buffer has {values.size}")
     if count:
         for size, level in zip(view.shape, levels, strict=True):
@@ -87,7 +87,7 @@ def expand(values: Array, shape: Shape, layout: Sparsity, levels: Sequence[Level
                 kept = np.repeat(kept, np.diff(level[0])) * size + level[1]
         if np.unique(kept).size < count:
             raise InvalidModel("it lists an index twice")
-        view.flat[kept] = values
+        view.flat[kept] = values[:count]
     dense.flags.writeable = False
     return dense
 

@@ -1,7 +1,7 @@
 """Checks that a graph's nodes can run in their order."""
 
 from harness.errors import InvalidModel, Unsupported
-from harness.model.graph import OMITTED, Graph, Tensor
+from harness.model.graph import OMITTED, Graph, Tensor, parameter_indices
 
 
 def check_wiring(graph: Graph) -> None:
@@ -19,6 +19,9 @@ def check_wiring(graph: Graph) -> None:
             cycle = ": the graph has a cycle" * _depends_on_itself(graph, index)
             raise InvalidModel(f"{user} reads tensor {source.name!r} before anything has written it{cycle}")
 
+    for each in graph.tensors:
+        for index in parameter_indices(each):
+            tensor(index, f"the quantization of tensor {each.name!r}")
     for index in graph.inputs:
         if (fed := tensor(index, "the list of inputs")).variable:
             raise Unsupported(f"tensor {fed.name!r} is both an input and a variable")

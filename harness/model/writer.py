@@ -55,6 +55,10 @@ def _tensor(out: Writer, tensor: Tensor, buffers: list[bytes | None]) -> int:
         packed = copy(foreign.table)
         packed.name, packed.buffer = tensor.name, len(buffers)
         buffers.append(foreign.content or None)
+        if foreign.parameters:
+            packed.quantization = copy(packed.quantization)
+            details = packed.quantization.details = copy(packed.quantization.details)
+            details.scales, details.zeroPoints = foreign.parameters
         return out.packed(packed)
     buffer, sparsity = 0, None
     if tensor.data is not None:

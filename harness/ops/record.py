@@ -9,7 +9,7 @@ import numpy as np
 from harness.accuracy.expected import Expected
 from harness.accuracy.profiles import Profile
 from harness.cases import Case
-from harness.errors import InvalidModel, UsageError
+from harness.errors import UsageError
 from harness.model import Array, Graph, Node, Operation, Options, Shape, schema
 from harness.model.graph import CUSTOM
 from harness.ops.attributes import Attributes
@@ -49,14 +49,11 @@ class Operator(ABC):
         return self.attributes.complete(self.name, given)
 
     def read(self, graph: Graph, node: Node) -> Operation:
-        """Raises InvalidModel if the node's options are not this operator's."""
+        """Raises InvalidModel if a custom operator's options cannot be read."""
         if self.attributes is not None:
             options = self.attributes.unpack(node.custom_options)
-        else:
-            try:  # a file may leave the options table out
-                options = self.complete_options(node.options)
-            except UsageError:
-                raise InvalidModel(f"has another operator's options ({', '.join(node.options)})") from None
+        else:  # a file may leave the options table out
+            options = self.complete_options(node.options)
         return graph.operation(node, self.name, options, self.data_input)
 
     @abstractmethod

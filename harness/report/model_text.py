@@ -45,7 +45,7 @@ def _call(graph: Graph, node: Node) -> str:
         return ["None" if index == OMITTED else repr(graph.tensors[index].name) for index in indices]
 
     options = {}
-    if (operator := operator_of(node)) and not node.foreign_options:
+    if operator := operator_of(node):
         defaults = operator.complete_options({})
         options = {k: v for k, v in operator.read(graph, node).options.items() if v != defaults[k]}
     arguments = [*names(node.inputs), *(f"{name}={value}" for name, value in options.items())]

@@ -44,7 +44,7 @@ def _with_options(specimen: Specimen, position: int, options: dict[str, Any]) ->
     nodes[position] = (
         replace(node, custom_options=attributes.pack(options))
         if node.op.startswith("CUSTOM")
-        else replace(node, options=options)
+        else replace(node, options=options, foreign_options={})
     )
     return specimen.with_graph(nodes=tuple(nodes))
 

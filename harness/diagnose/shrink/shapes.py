@@ -156,7 +156,7 @@ def _squeezed(
     values = {index: [x.squeeze(-back) for x in data[index]] for index in group}
     values |= {i: [way(x, axis, rank) for x in runs] for i, runs in _parameter_values(specimen).items()}
     nodes = (
-        replace(node, options={**node.options, "axis": node.options["axis"] - 1})
+        replace(node, options={**node.options, "axis": node.options["axis"] - 1}, foreign_options={})
         if node.options.get("axis", 0) > axis
         else node
         for node in specimen.graph.nodes
