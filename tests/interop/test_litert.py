@@ -182,6 +182,19 @@ def test_each_rows_case_is_listed_under_its_fault(backend):
     assert listed == {row.title for row in FINDINGS[backend]}
 
 
+@pytest.mark.parametrize("backend", SHIPPED)
+def test_a_fault_with_nan_or_inf_is_listed_for_every_case_that_feeds_it_to_the_same_node(backend):
+    """No run shows such a gap on a processor that lacks the fault."""
+    siblings = [case.name for case in all_cases() if re.search("-(nan|inf)-resize_paths$", case.name)]
+    assert len(siblings) > 20
+    assert [
+        name
+        for name in siblings
+        for entry in SHIPPED[backend]
+        if entry.lists(name.removesuffix("-resize_paths")) and not entry.lists(name)
+    ] == []
+
+
 @as_documented
 def test_an_abort_loses_the_sessions_but_not_the_backend(litert):
     model, abort = one_node("NEG", f32(1)), next(fault for fault in FAULTS if "aborts" in fault.title)
