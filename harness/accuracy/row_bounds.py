@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.accuracy.expected import Window
 from harness.accuracy.formats import FloatFormat
+from harness.accuracy.long_sums import counted_terms
 from harness.model import Array
 
 
@@ -22,9 +23,12 @@ def below_a_mean_of_four(positive: Array) -> Array:
     return np.where(positive, 0.625, 1.0)
 
 
-def sum_of_squares(total: Array, terms: int, fmt: FloatFormat) -> Window:
-    """Nothing cancels, so the error is relative. Each square and each partial sum may be flushed."""
-    growth, flushed = 1 + (terms + 1) * fmt.eps / 2, 2 * terms * fmt.tiny
+def sum_of_squares(total: Array, terms: int, fmt: FloatFormat, counted: Array | int | None = None) -> Window:
+    """Nothing cancels, so the error is relative. Each square and each partial sum may be flushed.
+
+    `counted` is the result of `counted_terms`, where not all terms need count in full.
+    """
+    growth, flushed = 1 + ((terms if counted is None else counted) + 1) * fmt.eps / 2, 2 * terms * fmt.tiny
     return Window(total, np.maximum(total / growth - flushed, 0), total * growth + flushed)
 
 
@@ -38,8 +42,8 @@ def exponential_errors(
     # EXP's bound, and e/2 of z for each of the subtraction, beta and the product.
     reach = np.minimum(np.abs(z), -math.log(fmt.tiny * fmt.eps))
     each = fmt.eps * (3 + 3.5 * reach + np.where(terms > 0, operands, 0) / 2)
-    count = z.shape[-1]
-    return each, _total(each * terms) / _total(terms) + (count - 1) * (fmt.eps / 2 + 1.5 * fmt.tiny)
+    flushed, additions = (z.shape[-1] - 1) * 1.5 * fmt.tiny, counted_terms(terms, -1, fmt) - 1
+    return each, (_total(each * terms) + flushed) / _total(terms) + additions * fmt.eps / 2
 
 
 def accumulator_error(terms: Array, bits: int = 19) -> Array:

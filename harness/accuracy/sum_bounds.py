@@ -11,7 +11,7 @@ def strict_error(r: Array, terms: Array, fmt: FloatFormat) -> Array:
     return np.maximum(4 * fmt.ulp(r), FLOAT32.eps * terms)
 
 
-def mean_error(r: Array, mean_size: Array, count: int, fmt: FloatFormat, strict: bool) -> Array:
+def mean_error(r: Array, mean_size: Array, count: int | Array, fmt: FloatFormat, strict: bool) -> Array:
     """`mean_size` is the mean of the absolute values."""
     if strict:
         return strict_error(r, mean_size, fmt)
@@ -20,14 +20,14 @@ def mean_error(r: Array, mean_size: Array, count: int, fmt: FloatFormat, strict:
     return ((count - 1) / 2 + 2.5) * fmt.eps * mean_size + 2 * fmt.tiny
 
 
-def _underflow(terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array | float:
+def underflow(terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array | float:
     """Each product and each partial sum may be flushed, or else rounded to a subnormal."""
     return 2 * terms * fmt.tiny * (1 if flushing else fmt.eps / 2)
 
 
 def sum_error(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array:
     """A term passes through at most `terms` roundings of e/2 each. One more is for storing the result."""
-    return (terms + 1) * fmt.eps / 2 * size + _underflow(terms, fmt, flushing)
+    return (terms + 1) * fmt.eps / 2 * size + underflow(terms, fmt, flushing)
 
 
 def sum_noise(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool) -> Array | None:
@@ -37,7 +37,7 @@ def sum_noise(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool)
     """
     if (terms if isinstance(terms, int) else np.max(terms, initial=0)) * fmt.eps > 1 / 4:
         return None
-    return np.asarray(np.sqrt(1.6 * (terms + 1)) * fmt.eps / 2 * size + _underflow(terms, fmt, flushing))
+    return np.asarray(np.sqrt(1.6 * (terms + 1)) * fmt.eps / 2 * size + underflow(terms, fmt, flushing))
 
 
 def quantizing_error(values: Array, axes: tuple[int, ...], step: Array, fmt: FloatFormat) -> Array:

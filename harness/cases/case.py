@@ -1,7 +1,7 @@
 """A case is a name and a recipe. Its model and data are made only when it runs."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -15,6 +15,7 @@ from harness.model import Array, Graph
 
 # RandomState, because numpy promises to keep its streams and makes no such promise for Generator.
 Rng: TypeAlias = np.random.RandomState
+_MOST_DRAWS = 8
 
 
 def seeded(name: str) -> Rng:
@@ -51,6 +52,16 @@ class Trial:
         return blind_spots([run.expected for run in self.runs])
 
 
+def without_blind_spots(candidates: Iterable[Trial]) -> Trial:
+    """The first whose checks reject every gross error. If there is none, the first of all."""
+    blind = []
+    for trial in candidates:
+        if not trial.blind_spots:
+            return trial
+        blind.append(trial)
+    return blind[0]
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -61,5 +72,7 @@ class Case:
     sibling: "Callable[[Rng], Case] | None" = field(default=None, compare=False)
 
     def build(self, profile: Profile) -> Trial:
+        """Draws again where the values happen to hide a gross error, such as a lone result next to 0."""
+        rng = seeded(self.name)
         with np.errstate(all="ignore"):
-            return self.recipe(seeded(self.name), profile)
+            return without_blind_spots(self.recipe(rng, profile) for _ in range(_MOST_DRAWS))

@@ -158,6 +158,10 @@ def shifted_schemes(usual: Scheme) -> dict[str, Scheme]:
     return {name: Scheme(usual.inputs, _rescaled(usual.output, factor)) for name, factor in SHIFTS.items()}
 
 
+def with_wider_inputs(scheme: Scheme, factor: float) -> Scheme:
+    return Scheme(tuple(_rescaled(each, factor) for each in scheme.inputs), scheme.output)
+
+
 def far_schemes(function: Callable[..., Array], usual: Scheme, dtype: np.dtype[Any]) -> dict[str, Scheme]:
     """All scales below 1e-4, or above 1."""
     schemes, limits = {}, limits_of(dtype)

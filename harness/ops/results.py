@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.accuracy.bounds import Width
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.long_sums import Terms, with_limits
 from harness.accuracy.profiles import Profile
 from harness.accuracy.sum_bounds import sum_error, sum_noise
 from harness.model import Array, Operation, Tensor
@@ -48,6 +49,14 @@ def summed(value: Array, size: Array, terms: int | Array, output: Tensor, profil
     fmt = profile.precision(output.dtype)
     expected = within(value, sum_error(size, terms, fmt, flushing=not profile.strict), output, profile)
     return replace(expected, noise=sum_noise(size, terms, fmt, flushing=not profile.strict))
+
+
+def long_mean(expected: Expected, terms: Terms, count: int | Array, profile: Profile) -> Expected:
+    """Holds a mean of `count` terms to what a long sum and a division explain."""
+    fmt = profile.precision(expected.dtype)
+    division = 2.5 * fmt.eps * np.abs(expected.window.value) + 2 * fmt.tiny  # DIV's bound, and flushing
+    worst, typical = terms.errors(fmt, flushing=not profile.strict)
+    return with_limits(expected, worst / count + division, typical / count + division)
 
 
 def quantized(value: Array, output: Tensor, steps: Width = 1.0) -> Expected:

@@ -9,6 +9,7 @@ import numpy as np
 from harness.accuracy.formats import FLOAT16
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
+from harness.cases.seams import swallows_terms
 from harness.cases.shapes import label
 from harness.model import Options, Shape
 from harness.ops.batch_norm import data, rules
@@ -81,6 +82,8 @@ class _Recipe:
             others = tuple(axis for axis in range(len(shape)) if axis != options["axis"] % len(shape))
             setting = data.Setting(fmt, shape, others if options["spatial"] else (0,), options["epsilon"])
             drawn.append(data.TOPICS[self.topic](rng, setting))
+            if options["training"] and swallows_terms(setting.samples, fmt):
+                drawn[-1]["x"] = data.thinned(rng, setting, drawn[-1]["x"])
             if self.consumer or options[FUSED] != "NONE":
                 drawn[-1]["x"] = data.across_the_bends(rng, setting, drawn[0])
             drawn[-1] |= {name: drawn[0][name] for name in self.constant}

@@ -1,5 +1,6 @@
 """Inputs for BATCH_NORM: ordinary ones, and each hazard of its statistics."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -22,6 +23,11 @@ class Setting:
     @property
     def each(self) -> Shape:
         return tuple(1 if axis in self.over else size for axis, size in enumerate(self.shape))
+
+    @property
+    def samples(self) -> int:
+        """How many values go into one statistic."""
+        return math.prod(self.shape[axis] for axis in self.over)
 
 
 def _around(rng: Rng, setting: Setting, centre: Array, deviation: Array) -> Values:
@@ -101,6 +107,14 @@ TOPICS: dict[str, Callable[[Rng, Setting], Values]] = {
     "nan": _among_ordinary(np.nan),
     "inf": _among_ordinary(np.inf, -np.inf),
 }
+
+
+def thinned(rng: Rng, setting: Setting, x: Array) -> Array:
+    """For more samples than the precision can add up: all become 0 but the first, the last and about 20."""
+    kept = rng.rand(*setting.shape) < 20 / setting.samples
+    for end in (0, -1):
+        kept[tuple(end if axis in setting.over else slice(None) for axis in range(x.ndim))] = True
+    return np.where(kept, 4 * x, 0)
 
 
 def across_the_bends(rng: Rng, setting: Setting, statistics: Values) -> Array:

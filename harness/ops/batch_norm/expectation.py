@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, FloatRules, Window
 from harness.accuracy.formats import FloatFormat
+from harness.accuracy.long_sums import counted_terms
 from harness.accuracy.profiles import Profile
 from harness.accuracy.sum_bounds import mean_error, strict_error
 from harness.model import Array, Operation
@@ -55,7 +56,8 @@ def _of_the_batch(x: Array, over: tuple[int, ...], fmt: FloatFormat) -> tuple[_S
     # Each deviation is off by the mean's error, as in a second pass or in Welford's method. The difference
     # and its square add 1.5e. E[x^2] - E[x]^2 is not within this where the mean dwarfs the spread.
     largest = (np.sqrt(variance) + slip) ** 2
-    error = largest - variance + 1.5 * fmt.eps * largest + mean_error(variance, largest, count, fmt, False)
+    squares = counted_terms((np.abs(x - mean) + slip) ** 2, over, fmt)
+    error = largest - variance + 1.5 * fmt.eps * largest + mean_error(variance, largest, squares, fmt, False)
     return _Statistic(mean, slip), _Statistic(variance, error)
 
 

@@ -18,7 +18,7 @@ from harness.ops.elementwise.sampling import Effort
 from harness.ops.elementwise.subject import Subject
 from harness.ops.propagation import expect_graph
 from harness.ops.record import OPERATORS
-from harness.ops.trials import FOLDED_ACTIVATIONS
+from harness.ops.trials import FOLDED_ACTIVATIONS, graph_trial
 
 _SHAPE: Shape = (2, 5, 13)
 
@@ -115,4 +115,9 @@ def _same_tensor(subject: Subject, rng: Rng, profile: Profile) -> Trial:
     builder = GraphBuilder()
     node = subject.add_to(builder, [a, a], y)
     runs = (Run((x,), (subject.expect(node, (x, x), profile),), (x, x)) for x, _ in feeds)
-    return Trial(builder.graph(y), tuple(runs))
+    trial = Trial(builder.graph(y), tuple(runs))
+    if not trial.blind_spots:
+        return trial
+    # x / x may be just below 1, so its floor may be 0 throughout. With x added, an output of zeros is wrong.
+    builder.add("ADD", [y, a], z := replace(y, name="z"))
+    return graph_trial(builder.graph(z), ((x,) for x, _ in feeds), profile)

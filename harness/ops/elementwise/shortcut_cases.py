@@ -10,7 +10,7 @@ import numpy as np
 from harness.accuracy import bounds
 from harness.accuracy.formats import limits_of
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, quantization
+from harness.cases import Case, Rng, Trial, quantization, without_blind_spots
 from harness.cases.hazards import ORDINARY
 from harness.cases.quantization import Scheme
 from harness.model import Quantization
@@ -24,6 +24,7 @@ from harness.ops.trials import option_label
 _FLOAT_CONSTANTS = {"a": (0, 1), "b": (0, 1, -1, 2, 0.5, 6, 1 + 2.0**-10, 2.0**-13)}
 _INTEGER_CONSTANTS = {"a": (0,), "b": (1, -1, 2, 3, 8)}
 _SAMPLE = 4159
+_TINY = 2.0**-12
 
 
 def shortcut_cases(subject: Subject) -> Iterator[Case]:
@@ -34,7 +35,7 @@ def shortcut_cases(subject: Subject) -> Iterator[Case]:
         return
     if subject.scheme and not op.chooses and subject.effort is not Effort.RARE:
         for name, scheme in _further_schemes(subject, subject.scheme):
-            yield subject.case(name, partial(_sampled, subject, scheme))
+            yield subject.case(name, partial(_with_visible_results, subject, scheme))
     for options in op.sampling.options if subject.type in ("float32", "qint8", "qint16") else ():
         other = replace(subject, variant=options, main=False)
         yield other.case("sampled", partial(_sampled, other, other.scheme))
@@ -82,12 +83,18 @@ def _sampled(
     return subject.trial(feeds, profile, scheme, constant)
 
 
+def _with_visible_results(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+    """Widens the inputs' range where the results would all be within a step or two of each other."""
+    schemes = (quantization.with_wider_inputs(scheme, factor) for factor in (1, 2, 4))
+    return without_blind_spots(_sampled(subject, each, rng, profile) for each in schemes)
+
+
 def _scalar_cases(subject: Subject) -> Iterator[Case]:
     is_float = subject.type == "float32"
     for side, name in list(enumerate("ab"))[not subject.op.broadcasts_a :]:
         for value in (_FLOAT_CONSTANTS if is_float else _INTEGER_CONSTANTS)[name]:
             if _takes(subject, side, value):
-                hazard = "zero-" if value == 0 else "tiny-" if 0 < value < 2.0**-12 else ""
+                hazard = "zero-" if value == 0 else "tiny-" if 0 < value < _TINY else ""
                 topic = hazard * is_float + option_label(f"constant_{name}", f"{value:.4g}")
                 yield subject.case(topic, partial(_constant, subject, side, value))
     if is_float and subject.op.bound in (bounds.EXACT, bounds.ROUNDED, bounds.DIVIDE):
@@ -112,7 +119,13 @@ def _takes(subject: Subject, side: int, value: float) -> bool:
 def _constant(subject: Subject, side: int, value: float, rng: Rng, profile: Profile) -> Trial:
     constant = np.array(value, subject.dtype)
     feeds = subject.feeds(rng, profile, [(3, 7, 11)] * 2)
-    return subject.trial([(a, constant) if side else (constant, b) for a, b in feeds], profile, None, [side])
+
+    def scaled(gain: float) -> Trial:
+        pairs = [(a * gain, constant) if side else (constant, b * gain) for a, b in feeds]
+        return subject.trial(pairs, profile, None, [side])
+
+    # Half precision knows nothing of the remainder of an ordinary value by a tiny one.
+    return without_blind_spots(map(scaled, (1, 16 * value) if 0 < value < _TINY else (1,)))
 
 
 def _far_constant(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:

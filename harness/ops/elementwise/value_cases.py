@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT32, FloatFormat, limits_of
 from harness.accuracy.profiles import STRICT, Profile
-from harness.cases import Case, Rng, Trial, floats, integers, seeded
+from harness.cases import Case, Rng, Trial, floats, integers, seeded, without_blind_spots
 from harness.cases.hazards import KINDS, ORDINARY, classify
 from harness.cases.quantization import Scheme
 from harness.model import Array
@@ -207,4 +207,10 @@ def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> 
     pool = _take(pool, np.append(np.arange(size), rng.randint(size, size=(size | 63) - size)))
     if subject.narrow_b:
         pool = pool[0], pool[1] >> 8
-    return _whole(subject, rng, profile, pool, scheme)
+
+    def candidates() -> Iterator[Trial]:
+        yield _whole(subject, rng, profile, pool, scheme)
+        # At a pole a table may give anything, and in a coarse output no other result differs from 0.
+        yield _whole(subject, rng, profile, _take(pool, pool[0] != scheme.inputs[0].zero_point), scheme)
+
+    return without_blind_spots(candidates())

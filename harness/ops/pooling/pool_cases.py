@@ -12,7 +12,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering, fused_schemes
-from harness.cases.seams import FEW_LENGTHS, seams
+from harness.cases.seams import FEW_LENGTHS, kept_terms, seams, swallows_terms
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.combined import combined_cases
@@ -166,9 +166,12 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
         if topic == "huge":  # the planes of one sign test where the search starts
             signs = np.resize([-1, 1, -1], shape[3]) * profile.precision(dtype).max
             return stored(signs * rng.uniform(0.5, 1.2, shape).clip(max=1), type_name, profile)
-        planes = _planes(op, rng, shape, math.prod(row["filter"]), run)
+        planes = _planes(op, rng, shape, taps := math.prod(row["filter"]), run)
         if op == "MAX_POOL_2D" and row["filter"] == shape[1:3]:
             planes = _with_peaks(planes)
+        if op != "MAX_POOL_2D" and dtype.kind == "f" and swallows_terms(taps, profile.precision(dtype)):
+            kept = kept_terms(rng, shape[0] * shape[3], shape[1] * shape[2])
+            planes *= kept.reshape(shape[0], shape[3], *shape[1:3]).transpose(0, 2, 3, 1)
         if topic == "zero":  # whole windows of it, and windows with little else
             planes *= rng.rand(*shape) < 0.2
         if topic == "magnitudes":

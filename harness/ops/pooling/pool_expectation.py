@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from harness.accuracy.expected import Expected, QuantizedRules, Window
+from harness.accuracy.long_sums import Terms, is_long
 from harness.accuracy.profiles import Profile
 from harness.accuracy.row_bounds import below_a_mean_of_four, sum_of_squares
 from harness.accuracy.sum_bounds import mean_error, sum_noise
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
-from harness.ops.results import activated, within
+from harness.ops.results import activated, long_mean, within
 from harness.ops.sliding import patches
 
 
@@ -49,7 +50,12 @@ def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     expected = within(mean, mean_error(mean, size, terms, fmt, profile.strict), y, profile)
     # A division counts as five roundings.
     noise = sum_noise(size, terms + 5, fmt, flushing=not profile.strict)
-    return activated(replace(expected, noise=noise), node, profile)
+    expected = replace(expected, noise=noise)
+    if is_long(terms, fmt) and not profile.strict:
+        expected = long_mean(
+            expected, Terms.of(lambda each: _pooled(node, each, np.add, 0), x), cells, profile
+        )
+    return activated(expected, node, profile)
 
 
 def maximum(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -77,9 +83,9 @@ def root_mean_square(node: Operation, inputs: Sequence[Array], profile: Profile)
     fmt, root = profile.precision(node.output.dtype), np.sqrt(total / cells)
     expected = within(root, 4 * fmt.ulp(root), node.output, profile)
     if not profile.strict:
-        roots = sum_of_squares(total, int(cells.max(initial=1)), fmt).through(
-            lambda each: np.sqrt(each / cells)
-        )
+        terms = int(cells.max(initial=1))
+        counted = _pooled(node, 1.0 * (inputs[0] != 0), np.add, 0) if is_long(terms, fmt) else None
+        roots = sum_of_squares(total, terms, fmt, counted).through(lambda each: np.sqrt(each / cells))
         # SQRT's 3 ULP, and half of DIV's 2.5.
         expected = replace(expected, window=roots.widened(4.25 * fmt.eps * fmt.magnitude(root)))
     return activated(expected, node, profile)

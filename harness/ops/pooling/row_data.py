@@ -6,11 +6,12 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT16, FloatFormat
 from harness.cases import Rng, floats
-from harness.cases.seams import seams
+from harness.cases.seams import kept_terms, seams, swallows_terms
 from harness.model import Array, Shape
 from harness.ops.pooling.data import magnitudes
 
 _PEAKED = ("lengths", "seams", "far_seam", "steep")
+_LONGEST_DENSE = 4096  # in half precision. Up to there, a row with a few peaks has a bound that tells
 
 
 def _peaks(rng: Rng, topic: str, shape: Shape) -> Array:
@@ -33,6 +34,8 @@ def logits(rng: Rng, topic: str, shape: Shape, fmt: FloatFormat) -> Array:
         return (noise * _by_row((1, 0.2, 1, 0), shape) - _by_row((0, 0.7, 0, 1), shape)) * fmt.max
     if topic == "underflow":
         return noise * -math.frexp(fmt.tiny)[1]
+    if shape[-1] > _LONGEST_DENSE and swallows_terms(shape[-1], fmt):  # the rest must add up to little
+        return centres + noise / 2 - 13 * ~kept_terms(rng, math.prod(shape[:-1]), shape[-1]).reshape(shape)
     if topic in _PEAKED:
         # The rest of a row counts much, little or not at all. Above a steep one, exp overflows.
         gaps = (-math.frexp(fmt.tiny)[1],) if topic == "steep" else (5 if fmt == FLOAT16 else 19, 8, 2)
@@ -48,6 +51,8 @@ def logits(rng: Rng, topic: str, shape: Shape, fmt: FloatFormat) -> Array:
 def vectors(rng: Rng, topic: str, shape: Shape, fmt: FloatFormat) -> Array:
     """Rows differ in their length. Only in `large` does a sum of squares pass 65504."""
     x = floats.typical(rng, shape, fmt) * _by_row((1, 0.25, 1.5), shape)
+    if shape[-1] > _LONGEST_DENSE and swallows_terms(shape[-1], fmt):
+        return x * kept_terms(rng, math.prod(shape[:-1]), shape[-1]).reshape(shape)
     if topic in _PEAKED:
         return np.where(_peaks(rng, topic, shape), x, x * _by_row((0, 1 / 4, 1 / 16), shape))
     if topic == "magnitudes":
@@ -61,6 +66,13 @@ def vectors(rng: Rng, topic: str, shape: Shape, fmt: FloatFormat) -> Array:
 
 def codes(op: str, rng: Rng, topic: str, shape: Shape, zero: int) -> Array:
     """As uint8 values, but not rounded."""
+    if topic.startswith("flat") or topic == "very_long":
+        # Every result of such a row is within a step or two of 0, so a row with peaks follows.
+        return np.vstack([_codes(op, rng, topic, shape, zero), _codes(op, rng, "seams", (1, shape[1]), zero)])
+    return _codes(op, rng, topic, shape, zero)
+
+
+def _codes(op: str, rng: Rng, topic: str, shape: Shape, zero: int) -> Array:
     noise = rng.uniform(-1, 1, shape)
     if topic == "zero":
         return zero + 100 * noise * _by_row((0, 1, 0.01), shape)

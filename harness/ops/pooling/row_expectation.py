@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.accuracy import row_bounds
 from harness.accuracy.expected import Expected, Window
+from harness.accuracy.long_sums import counted_terms
 from harness.accuracy.profiles import Profile
 from harness.accuracy.sum_bounds import strict_error
 from harness.model import Array, Operation
@@ -90,7 +91,7 @@ def l2_normalization(node: Operation, inputs: Sequence[Array], profile: Profile)
     if is_quantized(node.type):
         return _in_codes(node, x / np.where(total > 0, np.sqrt(total), 1), 0, 0)
     fmt = profile.precision(node.output.dtype)
-    squares = row_bounds.sum_of_squares(total, x.shape[-1], fmt)
+    squares = row_bounds.sum_of_squares(total, x.shape[-1], fmt, counted_terms(np.square(x), -1, fmt))
     window = squares.through(lambda each: x / np.maximum(np.sqrt(each), _SMALLEST_NORM))
     return _norm(window, 6, node, profile)  # SQRT's 3 ULP, DIV's 2.5 and a product
 

@@ -1,13 +1,14 @@
 """Inputs as a matrix, with a row for the elements that go into one result."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from harness.accuracy.formats import FloatFormat, limits_of
 from harness.cases import Rng, floats
-from harness.cases.seams import seams
+from harness.cases.seams import kept_terms, seams, swallows_terms
 from harness.model import Array, Quantization
 
 _FLOAT_HAZARDS = ("nan", "all_nan", "inf", "opposite_inf", "only_inf", "zero", "zero_and_nan")
@@ -72,6 +73,14 @@ def with_hazard(values: Array, rows: Rows, sign: int = 1) -> Array:
     return values
 
 
+def with_normal_rows(draw: Callable[[Rows], Array], rows: Rows) -> Array:
+    """In `subnormal` every third row is ordinary, so that even flushing must give more than zeros."""
+    values = draw(rows)
+    if rows.topic == "subnormal":
+        values[2::3] = draw(replace(rows, topic=""))[2::3]
+    return values
+
+
 def _sparse(rows: Rows) -> Array:
     """A short row of `lengths` is left full, so that any of its terms may be the lost one."""
     return rows.few() | (rows.at_seams and rows.shape[1] < 20)
@@ -88,7 +97,10 @@ def terms(rows: Rows) -> Array:
         return fmt.round(levels * reach * rng.uniform(0.1, 1.5, shape))
     values = fmt.round(levels * rng.uniform(-0.5, 2.5, shape))
     if rows.topic == "sparse" or rows.at_seams:  # the bound of a long sum would hide a term that is lost
-        return np.where(_sparse(rows), values, 0)
+        # The mean of so few among so many must stay well above half precision's subnormals.
+        return np.where(_sparse(rows), values * (16 if shape[1] * fmt.tiny > 1 else 1), 0)
+    if swallows_terms(shape[1], fmt):
+        return np.where(kept_terms(rng, *shape), values, 0)
     if rows.topic == "magnitudes":
         reach = np.frexp(fmt.max)[1] - 10
         return np.ldexp(values, np.linspace(-reach, reach, shape[0]).astype(np.int64)[:, None])
@@ -137,6 +149,9 @@ def factors(rows: Rows) -> Array:
     if rows.at_seams:  # at most 40 of these, so that half precision holds every partial product
         return fmt.round(rows.signs(*shape) * np.where(_sparse(rows), rng.uniform(0.8, 1.25, shape), 1))
     sizes = rng.uniform(1, largest_factor(shape[1]), shape)
+    if rows.quantization is None and swallows_terms(shape[1], fmt):
+        kept = kept_terms(rng, *shape)
+        sizes = np.where(kept, rng.uniform(1, largest_factor(kept.sum(1).max()), shape), 1)
     values = rows.signs(*shape) * np.where(rng.rand(*shape) < 0.5, sizes, 1 / sizes)
     if rows.quantization is None:
         return fmt.round(values)

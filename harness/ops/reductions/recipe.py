@@ -97,7 +97,9 @@ def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) ->
         rows = data.Rows(
             rng, size, dtype, profile.precision(dtype), source, setup.values, run, setup.at_seams
         )
-        matrix = np.zeros(size) if 0 in size else data.with_hazard(_DRAW[op](rows), rows, _SIGNS.get(op, 1))
+        matrix: Array = np.zeros(size)
+        if matrix.size:
+            matrix = data.with_hazard(data.with_normal_rows(_DRAW[op], rows), rows, _SIGNS.get(op, 1))
         x = matrix.reshape([shapes[run][axis] for axis in order]).transpose(np.argsort(order).tolist())
         if not (run and x.size and np.array_equal(x, inputs[-1])):
             matrices.append(matrix)

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, Window
 from harness.accuracy.formats import FLOAT32, limits_of
+from harness.accuracy.long_sums import Terms, is_long, with_limits
 from harness.accuracy.profiles import Profile
 from harness.accuracy.row_bounds import below_a_mean_of_four
 from harness.accuracy.sum_bounds import mean_error, strict_error, sum_error, sum_noise
@@ -58,10 +59,14 @@ def _sum(add_up: Callable[[Array], Array], terms: Array, node: Operation, profil
     if y.dtype.kind != "f":
         return _integer(add_up, terms, y, profile)
     terms = terms.astype(np.float64)
-    value, size = add_up(terms), add_up(np.abs(terms))
+    value, size, fmt = add_up(terms), add_up(np.abs(terms)), profile.precision(y.dtype)
     if profile.strict:
-        return results.within(value, strict_error(value, size, profile.precision(y.dtype)), y, profile)
-    return results.summed(value, size, add_up(terms != 0), y, profile)  # adding a zero rounds nothing
+        return results.within(value, strict_error(value, size, fmt), y, profile)
+    count = add_up(terms != 0)  # adding a zero rounds nothing
+    expected = results.summed(value, size, count, y, profile)
+    if not is_long(count, fmt):
+        return expected
+    return with_limits(expected, *Terms.of(add_up, terms).errors(fmt, flushing=True))
 
 
 def total(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[Expected, ...]:
@@ -91,9 +96,11 @@ def mean(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[
     terms, fmt = terms.astype(np.float64), profile.precision(y.dtype)
     value, size = terms.sum(-1) / count, np.abs(terms).sum(-1) / count
     expected = results.within(value, mean_error(value, size, count, fmt, profile.strict), y, profile)
-    if (noise := sum_noise(size * count, count, fmt, flushing=not profile.strict)) is None:
-        return (expected,)
-    return (replace(expected, noise=np.asarray(noise / count + 2.5 * fmt.ulp(value))),)  # DIV's bound
+    if (noise := sum_noise(size * count, count, fmt, flushing=not profile.strict)) is not None:
+        expected = replace(expected, noise=np.asarray(noise / count + 2.5 * fmt.ulp(value)))  # DIV's bound
+    if is_long(count, fmt) and not profile.strict:
+        expected = results.long_mean(expected, Terms.of(lambda each: each.sum(-1), terms), count, profile)
+    return (expected,)
 
 
 def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[Expected, ...]:
@@ -103,8 +110,11 @@ def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> tup
     if y.dtype.kind != "f":
         return (_integer(lambda each: each.prod(-1), factors, y, profile),)
     value, fmt = factors.astype(np.float64).prod(-1), profile.precision(y.dtype)
+    count = factors.shape[-1]
+    if is_long(count, fmt):  # multiplying by 1 or -1 rounds nothing
+        count = np.minimum(np.count_nonzero(np.abs(factors) != 1, -1) + 1, count)
     # Each multiplication costs e/2 of its result, and they compound.
-    share = np.expm1(factors.shape[-1] * fmt.eps / 2)
+    share = np.expm1(count * fmt.eps / 2)
     width = 4 * fmt.ulp(value) if profile.strict else share * fmt.magnitude(value)
     return (results.within(value, width, y, profile),)
 

@@ -1,24 +1,23 @@
 """From an operator's sums to its expectation, in each kind of arithmetic."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
 from harness.accuracy.expected import Expected, Window
 from harness.accuracy.formats import FloatFormat
+from harness.accuracy.long_sums import is_long, with_limits
 from harness.accuracy.profiles import Profile
 from harness.accuracy.sum_bounds import quantizing_error
 from harness.model import Array, Operation, Tensor
 from harness.ops import results
 from harness.ops.elementwise.definition import FUSED
+from harness.ops.weighted import long_sums
 from harness.ops.weighted.operands import CONVOLUTIONS, channel_axis, dilations, is_dynamic, roles, strides
-from harness.ops.weighted.sums_expectation import Sums, rows_of
-
-_Summing: TypeAlias = Callable[[Array, Array], Array]
+from harness.ops.weighted.sums_expectation import Summing, Sums, rows_of
 
 
 def expect(sums: Sums, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -37,7 +36,7 @@ def _scales(weights: Tensor) -> Array:
     return np.array(weights.quantization.scales if weights.quantization else [1.0])
 
 
-def _integers(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+def _integers(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
     source, weights, _ = roles(node.op, node.inputs)
     zero = weights.quantization.zero_points[0] if weights.quantization else 0
     total = sums(x - source.zero_point, w - zero) + bias  # exact: float64 holds integers up to 2^53
@@ -66,12 +65,12 @@ def _may_use_winograd(node: Operation, w: Array) -> bool:
     return node.op == "CONV_2D" and max(w.shape[1:3]) > 2 and {*strides(node), *dilations(node)} == {1}
 
 
-def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+def _floats(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
     fmt = profile.precision(node.output.dtype)
     special = node.op in CONVOLUTIONS and not np.isfinite(w).all()
     value = (_without_padding(sums, x, w) if special else sums(x, w)) + bias
     x_size, w_size = (np.where(np.isfinite(each), abs(each), 0) for each in (x, w))
-    if _may_use_winograd(node, w) and not profile.strict:
+    if winograd := _may_use_winograd(node, w) and not profile.strict:
         # It mixes a whole tile of inputs into each result, so the largest stands for each, as in TOSA.
         largest = x_size.max((1, 2, 3), initial=0, keepdims=True)
         size = np.broadcast_to(largest * _per_channel(node, w_size), value.shape)
@@ -79,6 +78,11 @@ def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, pr
     else:
         size, products = sums(x_size, w_size), _products(node, w)
     expected = results.summed(value, size + abs(bias), products + 1, node.output, profile)
+    if is_long(products, fmt):
+        finite = [np.where(np.isfinite(each), each, 0) for each in (x, w, bias)]
+        worst, typical = long_sums.products(sums, node, *finite).errors(fmt, flushing=not profile.strict)
+        more = long_sums.winograd_errors(sums, x_size, w_size, fmt) if winograd else (0, 0)
+        expected = with_limits(expected, worst + more[0], typical + more[1])
     if profile.strict:
         return expected
     x_lost, w_lost = (np.where(fmt.is_subnormal(each), each, 0) for each in (x_size, w_size))
@@ -91,7 +95,7 @@ def _floats(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, pr
     return expected
 
 
-def _without_padding(sums: _Summing, x: Array, w: Array) -> Array:
+def _without_padding(sums: Summing, x: Array, w: Array) -> Array:
     """For weights that are not all finite. Counting their products keeps them from the padding's zeros."""
 
     def meet(inputs: Array, weights: Array) -> Array:
@@ -123,16 +127,22 @@ def _input_error(node: Operation, x: Array, w: Array, fmt: FloatFormat) -> Array
     return np.maximum(step, fmt.tiny) * quantizing_error(values, axes, step, fmt)
 
 
-def _dynamic(sums: _Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
     """Around the result of the unquantized input, which a kernel that dequantizes the weights gives."""
     scales, ones = _scales(roles(node.op, node.inputs)[1]), np.ones(x.shape)
-    error = _input_error(node, x, w, profile.precision(node.output.dtype))
+    fmt = profile.precision(node.output.dtype)
+    error = _input_error(node, x, w, fmt)
     worst = error * sums(ones, abs(w)) * scales
     # Independent errors add up as a root, and those of a flat region as the weights' sum.
     typical = error * np.maximum(np.sqrt(sums(ones, w * w)), abs(sums(ones, w))) * scales
     value, size = sums(x, w) * scales + bias, sums(abs(x), abs(w)) * scales + worst + abs(bias)
     terms = _products(node, w) + 4  # with the bias, two scales and their product
-    expected = _with_error(results.summed(value, size, terms, node.output, profile), worst, typical)
+    expected = results.summed(value, size, terms, node.output, profile)
+    if is_long(terms, fmt):
+        summed = long_sums.products(sums, node, x, w, bias, scales)
+        summed = replace(summed, size=size, peak=summed.peak + worst)  # quantizing moves a partial sum too
+        expected = with_limits(expected, *summed.errors(fmt, flushing=not profile.strict))
+    expected = _with_error(expected, worst, typical)
     if np.isfinite(error).all():
         return expected
     # An image or row that is not finite has no step, so NaN is an answer for all of it.

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng, floats
-from harness.cases.seams import seams
+from harness.cases.seams import kept_terms
 from harness.model import Array, Quantization, Shape
 from harness.ops.trials import HAZARDS
 from harness.ops.weighted.layer import Layer
@@ -79,9 +79,7 @@ def thinned(source: Source, layer: Layer, rng: Rng) -> Source:
     A channel keeps those at the seams and some more. They grow, so that the bias does not dwarf their sum.
     """
     count = math.prod(layer.weights) // layer.channels
-    kept = np.zeros((layer.channels, count), bool)
-    kept[:, seams(count)] = True
-    np.put_along_axis(kept, rng.randint(count, size=(layer.channels, 64), dtype=np.int64), True, 1)
+    kept = kept_terms(rng, layer.channels, count)
     mask, gain = layer.from_channels(kept), 1 << (count // 128).bit_length() // 2
     if parameters := source.quantization.get("weights"):
         scaled = replace(parameters, scales=tuple(scale * gain for scale in parameters.scales))
@@ -132,6 +130,8 @@ def float_source(layer: Layer, dtype: str, topic: str, rng: Rng, fmt: FloatForma
         values = np.array(floats.typical(rng, shape, fmt, leaning) * gain)
         if topic == "small_x" and name == "x":  # beside it the others must still count
             values.flat[-1] = 1
+        if topic == "subnormal" and name == "x":  # a backend that flushes must still give more than zeros
+            values.flat[0] = 1024 * fmt.tiny
         if hazards and name == holder:
             values = _sprinkled(rng, values, hazards, 2 * (name != "bias"))
             if topic.startswith("pruned"):  # where a kernel that reads past the row before meets it

@@ -10,6 +10,7 @@ from harness.ops.sliding import patches
 from harness.ops.weighted.operands import dilations, strides
 
 Sums: TypeAlias = Callable[[Operation, Array, Array], Array]
+Summing: TypeAlias = Callable[[Array, Array], Array]  # the same, for one node
 
 
 def _windows(node: Operation, x: Array, taps: tuple[int, ...]) -> Array:

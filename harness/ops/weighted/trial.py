@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng, Trial
+from harness.cases.seams import swallows_terms
 from harness.model import Array
 from harness.model.graph import dtype_of
 from harness.ops.trials import NamedFeed, node_trial, successive
@@ -27,7 +28,7 @@ def _source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile
         source = dynamic_source(layer, scheme, topic, rng, profile.precision(dtype))
     else:
         source = float_source(layer, scheme.type, topic, rng, profile.precision(dtype))
-    if dtype.kind == "f" and layer.terms * profile.precision(dtype).eps > 1:
+    if dtype.kind == "f" and swallows_terms(layer.terms, profile.precision(dtype)):
         source = thinned(source, layer, rng)
     return pruned(source, layer, rng) if topic.startswith("pruned") else source
 

@@ -1,0 +1,114 @@
+"""A check that could not have failed is not a pass."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from running import cases, cases_of, handle, pytest_run, results
+
+from harness.accuracy.blind_spots import blind_spots
+from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.formats import FLOAT32
+from harness.accuracy.profiles import PROFILES, STANDARD
+from harness.cases import Case, Run
+from harness.ops import OPERATORS
+from harness.ops.trials import node_trial
+
+RAMP = np.arange(1.0, 101)
+
+
+def floats(value, below, above):
+    return Expected(np.dtype("f4"), Window.around(value, (below, above)), FloatRules(FLOAT32, True, False))
+
+
+def codes(value, zero_point, width=1):
+    return Expected(np.dtype("i1"), Window.around(np.asarray(value), width), QuantizedRules(zero_point))
+
+
+def found(*runs):
+    return {spot.error.split()[0]: spot.within_precision for spot in blind_spots([[run] for run in runs])}
+
+
+@pytest.mark.parametrize(
+    ("expected", "blind"),
+    [
+        (floats(RAMP, 0.1, 0.1), {}),
+        (floats(RAMP, 0.6 * RAMP, 0), {"halved": False}),
+        (floats(RAMP, RAMP, 0), {"halved": False, "zeroed": False}),
+        (floats(RAMP, 2 * RAMP, 0), {"halved": False, "zeroed": False, "negated": False}),
+        (floats(1000 + RAMP, 100, 100), {"shifted": False}),
+        (floats(np.where(RAMP == 37, 1, 0.0), 0.1, 0.1), {}),  # one element is enough, wherever it is
+        (floats(np.zeros(5), 9, 9), {}),  # nothing changes it
+        (floats(np.full(3, 1e-40), 0, 0), {"halved": True, "zeroed": True, "negated": True}),
+        (codes([-50.0, 10.0], -20), {}),
+        (codes([-19.4, -19.4], -20), {"zeroed": True, "halved": True}),
+        (codes([-16.0, -16.0], -20, 3), {"halved": False}),
+    ],
+)
+def test_it_names_the_errors_that_would_pass(expected, blind):
+    assert found(expected) == blind
+
+
+def test_one_run_that_rejects_an_error_is_enough_but_another_output_is_not():
+    wide, narrow = floats(RAMP, RAMP, 0), floats(RAMP, 0.1, 0.1)
+    assert found(wide, narrow) == {}
+    assert {spot.output for spot in blind_spots([[narrow, wide]])} == {1}
+
+
+def test_a_blind_check_gives_no_pass_and_still_fails_what_is_outside_it():
+    def recipe(_, profile):
+        trial = node_trial("NEG", [{"x": -RAMP.astype("f4")}], profile)
+        return replace(trial, runs=(Run(trial.runs[0].inputs, (floats(RAMP, RAMP, 0),)),))
+
+    case = Case("NEG-float32-wide", "NEG", "float32", recipe)
+    (right,), (wrong,) = (results(handle(b, in_process=True), [case]) for b in ("CpuRef", "gross:Negated"))
+    assert (right.verdict, wrong.verdict) == ("not_judged", "fail")
+    assert right.message == "the check of output 0 would also accept the right values zeroed"
+
+
+def test_a_users_check_that_cannot_fail_ends_with_status_2(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "import numpy as np\n"
+        "def test_tanh(check_op):\n    check_op('TANH', [1, 2], np.tanh)\n"
+        "def test_sine(check_op):\n    check_op('SIN', [1e20, 3e20], np.sin)\n"
+    )
+    done = pytest_run("--backend=CpuRef", "--profile=standard", "--json=r.json", cwd=tmp_path)
+    verdicts = [result["verdict"] for result in json.loads((tmp_path / "r.json").read_text())["results"]]
+    assert (done.returncode, verdicts) == (2, ["not_judged", "pass"])
+    assert "would also accept the right values" in done.stdout
+
+
+def test_values_that_happen_to_hide_an_error_are_drawn_again():
+    draws = iter([1e-40, 1e-40, 5.0])
+
+    def recipe(_, profile):
+        return node_trial("NEG", [{"x": np.float32([next(draws)])}], profile)
+
+    assert Case("NEG", "NEG", "float32", recipe).build(STANDARD).runs[0].inputs[0] == 5
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_every_case_rejects_every_gross_error_in_every_profile(op):
+    """Only a shift may pass, and only among results that are equal but for their last bits."""
+    for profile in PROFILES.values():
+        for case in cases_of(op):
+            spots = case.build(profile).blind_spots
+            blind = [str(s) for s in spots if not (s.within_precision and s.error.startswith("shifted"))]
+            assert blind == [], (case.name, profile.name)
+
+
+@pytest.mark.parametrize("backend", ["gross:Zeroed", "gross:Negated", "gross:Halved"])
+@pytest.mark.parametrize("profile", ["standard", "fp16"])
+def test_the_weakest_cases_fail_a_grossly_wrong_backend(backend, profile):
+    patterns = ["MEAN-float*-long*", "SUM-float*-long*", "SOFTMAX-*-very_long", "SOFTMAX-*-flat_*"]
+    patterns += ["REDUCE_PROD-float32-*seam*", "REDUCE_MAX-*-subnormal", "FULLY_CONNECTED-*-subnormal"]
+    chosen = [case for pattern in patterns for case in cases(pattern)]
+    found = results(handle(backend, in_process=True), chosen, profile)
+    assert [result.case for result in found if result.verdict != "fail"] == []
+
+
+def test_a_mean_that_gives_up_on_long_rows_fails_in_half_precision():
+    found = results(handle("gross:NoLongMeans", in_process=True), cases("MEAN-float32-*"), "fp16")
+    failed = {result.case.removeprefix("MEAN-float32-") for result in found if result.verdict == "fail"}
+    assert failed >= {"seams", "far_seam", "long", "long-axes_0", "long-sparse", "long-every_axis"}
