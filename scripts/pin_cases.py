@@ -1,7 +1,7 @@
 """Shows that a change leaves every case as it was: python scripts/pin_cases.py FILE [--op OP]...
 
-If FILE does not exist, it gets each case's hash and a digest of its expectation in each profile. If it does, the
-cases are compared with it. Expectations round differently on other processors, so use one machine for both.
+If FILE does not exist, it gets each case's hash and a digest of its expectation in each profile. If it does,
+the cases are compared with it. Expectations round differently on other processors, so use one machine.
 """
 
 import argparse
