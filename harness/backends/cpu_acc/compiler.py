@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import inspect
+import pickle
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -83,13 +84,29 @@ def _compiler(parameters: Sequence[Any], *arguments: Any) -> Any:
     return compiler
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a full disk or a damaged file costs a compilation and nothing more."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(*arguments)
+
+
 def _cache_named(name: str) -> Any:
     """numba would also go by the loop's closure, in which an intrinsic is another one in each process."""
 
     def stand_in() -> None: ...
 
     stand_in.__qualname__ = name
-    return FunctionCache(stand_in)
+    return _OptionalCache(stand_in)
 
 
 @contextmanager
@@ -121,7 +138,7 @@ def _compiled(
     loop.__qualname__ = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
     signature = (*span, *map(words.seen_as, parameters)), result
     compiled = CFunc(loop, signature, {}, {"error_model": "numpy"}, partial(_compiler, parameters))
-    with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
+    with suppress(RuntimeError, OSError):  # no folder is writable, so every process compiles for itself
         compiled._cache = _cache_named(loop.__qualname__)
     with _without_collecting():
         compiled.compile()
