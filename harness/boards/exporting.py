@@ -1,5 +1,6 @@
 """Writes an export. docs/board-format.md describes the folder."""
 
+import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -67,6 +68,7 @@ def _remove_if_empty(folder: Path) -> None:
 
 def _header(folder: Path, profile: Profile, scope: Scope) -> Iterator[str]:
     yield f"harness {harness.__version__}"
+    yield f"token {secrets.token_hex(8)}"  # gives it an id of its own, which earlier outputs do not name
     yield f"profile {profile.name}"
     yield f"depth {scope.depth}"
     if scope.seed is not None:
