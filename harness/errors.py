@@ -1,7 +1,10 @@
 """The exceptions of the harness, and the wording for a name that it does not know."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+INTERNAL_ERROR = "internal error of the harness, not a fault of the backend"
 
 
 class Unsupported(Exception):
@@ -73,6 +76,17 @@ def resolve_name(kind: str, name: str, known: Iterable[str]) -> str:
 def one_line(error: BaseException) -> str:
     """An exception's type and text, without line breaks."""
     return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")
+
+
+def with_frames(error: BaseException) -> str:
+    """An exception's type and text, and below them the innermost places that it passed through."""
+    frames = "".join(traceback.format_tb(error.__traceback__, limit=-3))
+    return f"{one_line(error)}\n{frames}".rstrip()
+
+
+def internal_error(error: BaseException) -> str:
+    """The words for an exception that the harness did not expect of its own code."""
+    return f"{INTERNAL_ERROR}: {with_frames(error)}"
 
 
 def cause_in(message: str) -> str:

@@ -27,7 +27,7 @@ def writing(path: Path | str, what: str = "") -> Iterator[None]:
         yield
     except OSError as error:
         target = f"{what} to {path}" if what else path
-        raise UsageError(f"cannot write {target}: {error.strerror}") from None
+        raise UsageError(f"cannot write {target}: {error.strerror or error}") from None
 
 
 def is_stream(path: Path) -> bool:

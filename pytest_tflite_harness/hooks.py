@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_tflite_harness import flags
+from pytest_tflite_harness.attendance import ATTENDANCE, Attendance
 from pytest_tflite_harness.options import LOCAL, ORDERS, PROBLEM, given_in
+from pytest_tflite_harness.shadowing import shadowing_problem
 
 if TYPE_CHECKING:
     from harness.plugin.run import HarnessRun
 
 _RUN = "tflite_harness_run"
+_ATTACHMENTS = {"harness_results", "harness_error", "harness_unfinished"}  # on the report of a test of ours
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,9 +27,25 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Gen
     flags.add_short_names(parser, args)  # last, when other plugins and conftest files have taken theirs
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    """A run of the harness whose output cannot be written must not end like one with a wrong backend."""
+    try:
+        return (yield)
+    except OSError as error:
+        if config.pluginmanager.hasplugin(_RUN):
+            from harness.plugin.stopping import report_lost_output
+
+            if report_lost_output(error):
+                return 2
+        raise
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    config.stash[ATTENDANCE] = Attendance(config)
     if hasattr(config, "workerinput"):
         return
+    config.pluginmanager.register(config.stash[ATTENDANCE])
     by_command = any(hasattr(plugin, "uses_harness") for plugin in config.invocation_params.plugins or ())
     if by_command or given_in(config.option):
         _run(config)
@@ -41,6 +60,23 @@ def pytest_collection(session: pytest.Session) -> None:
         _run(session.config)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    """A test file cannot import our suites beside its own `harness`, nor its own once ours is loaded."""
+    report = yield
+    if report.failed:
+        text, config = report.longreprtext, collector.config
+        if "harness.suites" in text or ("harness" in text and config.pluginmanager.hasplugin(_RUN)):
+            _stop_if_shadowed(config)
+    return report
+
+
+def _stop_if_shadowed(config: pytest.Config) -> None:
+    if problem := shadowing_problem():
+        getattr(config, "workeroutput", {})[PROBLEM] = problem
+        pytest.exit(problem, returncode=2)
+
+
 class _Controller:
     """An xdist controller collects nothing, so it learns from the reports that the harness is in use."""
 
@@ -48,7 +84,7 @@ class _Controller:
         self._config = config
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if hasattr(report, "harness_results") and not self._config.pluginmanager.hasplugin(_RUN):
+        if not self._config.pluginmanager.hasplugin(_RUN) and _ATTACHMENTS & vars(report).keys():
             _run(self._config).gathering.pytest_runtest_logreport(report)
 
     def pytest_configure_node(self, node: Any) -> None:
@@ -61,14 +97,13 @@ class _Controller:
 
 def _run(config: pytest.Config) -> "HarnessRun":
     if not config.pluginmanager.hasplugin(_RUN):
-        from harness.errors import UsageError
-        from harness.plugin.run import HarnessRun
+        _stop_if_shadowed(config)
+        from harness.plugin.stopping import stopping_on_errors
 
-        try:
+        with stopping_on_errors(config):
+            from harness.plugin.run import HarnessRun
+
             config.pluginmanager.register(HarnessRun(config), _RUN)
-        except UsageError as error:
-            getattr(config, "workeroutput", {})[PROBLEM] = str(error)
-            pytest.exit(str(error), returncode=2)
     run: HarnessRun = config.pluginmanager.getplugin(_RUN)
     return run
 

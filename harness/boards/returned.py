@@ -22,12 +22,12 @@ from harness.boards.run_on_board import (
     unescaped,
 )
 from harness.cases import Trial
-from harness.errors import UsageError
+from harness.errors import UsageError, internal_error
 from harness.model import read_model
 from harness.report.stored.fields import visible
 from harness.runner.judge import Prepared, assess, prepare_trial
 from harness.runner.known.entry import Entry, excused, widest_bound
-from harness.runner.result import BackendInfo, Result
+from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope
 
 
@@ -61,7 +61,7 @@ class Returned:
         if said["export"] != manifest.id:
             raise UsageError(
                 f"{outputs} holds the outputs of another export ({said['export']!r}, where {folder} is "
-                f"{manifest.id!r}); run this one on the board"
+                f"{manifest.id!r}), even if that had the same cases; run this one on the board"
             )
         self.started = said.get("started")
         self.backend = BackendInfo(
@@ -97,12 +97,19 @@ class Returned:
     @_as_usage_error()
     def judge(self, case: Case, known: Sequence[Entry] = ()) -> Result:
         """`known` has the entries that list this case. None of them excuses an output that is missing."""
-        prepared, backend = self._prepared(case), self.backend.name
-        replay = Replay(self._records.get(case.name), self._outputs, prepared.job)
+        backend = self.backend.name
         result = partial(Result, case.name, backend, case.op, case.dtype, self._profile)
-        found = assess(prepared, replay.execution(), result, widest_bound(known, backend, self._profile) or 0)
+        leeway = widest_bound(known, backend, self._profile) or 0
+        try:
+            prepared = self._prepared(case)
+            replay = Replay(self._records.get(case.name), self._outputs, prepared.job)
+            found = assess(prepared, replay.execution(), result, leeway)
+        except Problem:
+            raise
+        except Exception as error:
+            return result(Verdict.NOT_JUDGED.value, message=internal_error(error))
         self.gaps += bool(replay.gap)
-        return found if replay.gap else excused(found, known)
+        return replace(found, missing=True) if replay.gap else excused(found, known)
 
     def _prepared(self, case: Case) -> Prepared:
         model, feeds = case.load(self._folder)

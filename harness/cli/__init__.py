@@ -6,17 +6,21 @@ from importlib import import_module
 
 from harness.cli.arguments import COMMANDS, parse
 from harness.cli.printing import print_problem
-from harness.errors import UsageError
+from harness.errors import UsageError, internal_error
+from harness.report.streams import tolerant_standard_streams
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 nothing wrong; 1 a backend is wrong; 2 bad usage, or nothing could be judged."""
+    """Exit status: 0 all was checked and is right; 1 a backend is wrong; 2 anything else."""
     try:
-        arguments = parse(sys.argv[1:] if argv is None else argv)
-        module = import_module(f"{__name__}.{arguments.command}")
-        return int(getattr(module, COMMANDS[arguments.command].function)(arguments))
+        with tolerant_standard_streams():
+            arguments = parse(sys.argv[1:] if argv is None else argv)
+            module = import_module(f"{__name__}.{arguments.command}")
+            return int(getattr(module, COMMANDS[arguments.command].function)(arguments))
     except UsageError as error:
         print_problem(str(error))
     except KeyboardInterrupt:
         print_problem("interrupted")
+    except Exception as error:
+        print_problem(internal_error(error))
     return 2

@@ -85,9 +85,9 @@ COMMANDS = {
 }
 
 _STATUSES = """Exit status:
-  0  nothing is wrong
+  0  everything was checked, and nothing is wrong
   1  a backend is wrong
-  2  bad usage, or nothing could be judged"""
+  2  bad usage, something was not checked, or the harness itself failed"""
 
 
 def _example(name: str) -> str:

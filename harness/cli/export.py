@@ -1,7 +1,6 @@
 """`tflite-harness export`"""
 
 import argparse
-import signal
 from pathlib import Path
 
 from harness.accuracy.profiles import find_profile
@@ -10,14 +9,14 @@ from harness.cli.printing import print_text
 from harness.commands import command_line, shell_line
 from harness.errors import UsageError
 from harness.plugin.selection import Selection
-from harness.plugin.signals import handling
+from harness.plugin.signals import interruptible
 from harness.plugin.values import path_in
 from harness.report.progress import tracked
 from harness.report.wording import counted
 from pytest_tflite_harness.options import given_in
 
 
-@handling(signal.SIGTERM, signal.default_int_handler)  # so that it clears up
+@interruptible()  # so that it clears up
 def export(arguments: argparse.Namespace) -> int:
     folder, given = path_in(Path(), arguments.folder), given_in(arguments)
     exporting.check_empty(folder)

@@ -7,15 +7,18 @@ from harness.boards.returned import Returned
 from harness.cli.printing import print_text
 from harness.errors import UsageError
 from harness.plugin import values
-from harness.plugin.ending import FAILED, Ending
+from harness.plugin.ending import Ending
 from harness.plugin.known import KnownFailures
+from harness.plugin.signals import interruptible, uninterrupted
 from harness.report.failure import describe_failure, first_failures
 from harness.report.progress import tracked
 from harness.report.summary import summarize
+from harness.report.wording import counted
 from harness.runner.result import WRONG
 from pytest_tflite_harness.options import given_in
 
 
+@interruptible()
 def judge(arguments: argparse.Namespace) -> int:
     given, folder = given_in(arguments), values.path_in(Path(), arguments.folder)
     outputs = values.path_in(Path(), arguments.outputs) if arguments.outputs else folder / "outputs"
@@ -24,19 +27,24 @@ def judge(arguments: argparse.Namespace) -> int:
         raise UsageError(f"will not write results over {results_path}, which belongs to the export")
     known = KnownFailures(given, Path(), results_path)
     returned = Returned(folder, outputs)
-    with tracked(returned.cases, "Judging") as cases:
-        results = [returned.judge(case, known.listing(case.name)) for case in cases]
-    ending = Ending(known, results_path)
-    ending.write(
-        results, [returned.backend], not returned.gaps, returned.scope, {"hardware": returned.hardware}
-    )
-    ending.check_judged(results, (), True)
-    wrong = [result for result in results if result.verdict in WRONG]
-    shown = first_failures(wrong, lambda result: result.op, describe_failure, "--json FILE has them all")
+    ending, results = Ending(known, results_path), []
+    try:
+        with tracked(returned.cases, "Judging") as cases:
+            for case in cases:
+                results.append(returned.judge(case, known.listing(case.name)))
+    except KeyboardInterrupt:
+        ending.broke(f"interrupted after {len(results):,} of {counted(len(returned.cases), 'case')}")
+    complete = sum(not result.missing for result in results) == len(returned.cases)
+    with uninterrupted():
+        ending.write(results, [returned.backend], complete, returned.scope, {"hardware": returned.hardware})
+    errors = [result for result in results if result.verdict in WRONG]
+    shown = first_failures(errors, lambda result: result.op, describe_failure, "--json FILE has them all")
+    results = [result.as_counted() for result in results]
+    ending.check_judged(results, [returned.backend])
     lines = [*shown, summarize(results), *_remarks(returned), *ending.notes]
     lines += (problem for problem, _ in ending.problems)
     print_text("\n".join(lines))
-    return FAILED if wrong else ending.status
+    return ending.status(failed=any(result.verdict in WRONG for result in results))
 
 
 def _belongs_to(path: Path, *folders: Path) -> bool:

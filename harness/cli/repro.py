@@ -17,6 +17,7 @@ from harness.report.progress import tracked
 from harness.report.reproducer import check_folder
 from harness.runner.judge import prepare
 from harness.runner.result import WRONG, Verdict, is_users
+from harness.runner.shortfall import shortfalls
 
 
 def repro(arguments: argparse.Namespace) -> int:
@@ -57,4 +58,6 @@ def _first_failure(cases: list[Case], target: Target) -> Evidence | None:
             results.append(evidence.result)
     if all(result.verdict != Verdict.PASS for result in results):
         raise UsageError(f"{results[0].case} is {results[0].verdict} on {target.name}: {results[0].message}")
+    if shortfall := next(shortfalls(results), None):
+        raise UsageError(f"{target.name} {shortfall.text}")
     return None

@@ -2,23 +2,23 @@
 
 import argparse
 import os
-import signal
 from pathlib import Path
 
 import pytest
 
 from harness import suites
 from harness.cli.page import with_page
+from harness.cli.printing import print_problem
 from harness.errors import UsageError
 from harness.plugin import terminal
 from harness.plugin.settings import Checked, Settings
-from harness.plugin.signals import handling
+from harness.plugin.signals import interruptible
 from pytest_tflite_harness.options import given_in
 
 _UNUSED_PLUGINS = ("cacheprovider", "logging", "doctest", "pastebin", "subtests", "tmpdir", "unittest")
 
 
-@handling(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
+@interruptible()
 @with_page
 def run(arguments: argparse.Namespace) -> int:
     given = given_in(arguments)
@@ -35,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     for spec in settings.backends:
         if spec.isolated:
             settings.handle(spec)  # one that cannot start is then tried once, not in every xdist process
+    display = terminal.Terminal()
     status = pytest.main(
         [
             *_where(arguments),
@@ -44,8 +45,11 @@ def run(arguments: argparse.Namespace) -> int:
             *terminal.FLAGS,
             *flags,
         ],
-        plugins=[Checked(settings), terminal.Terminal()],
+        plugins=[Checked(settings), display],
     )
+    if display.internal_error:
+        print_problem(display.internal_error)
+        return 2
     return int(status) if status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 2
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from harness.diagnose.target import Target
 from harness.errors import UsageError
 from harness.files import check_writable, write_json, writing
 from harness.plugin import values
-from harness.plugin.signals import handling
+from harness.plugin.signals import interruptible
 from harness.report import sweep_plot
 from harness.report.environment import environment
 from harness.report.sweep_document import document_of, question
@@ -28,7 +27,7 @@ from harness.report.sweep_text import text_of
 from harness.runner.result import WRONG, Verdict
 
 
-@handling(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
+@interruptible()
 def sweep(arguments: argparse.Namespace) -> int:
     node = node_for(_request(arguments))
     json, plot, checkpoint = _paths(arguments)

@@ -13,6 +13,7 @@ from harness.cases import Case
 from harness.ops import OPERATORS
 from harness.plugin import keywords
 from harness.plugin.settings import Settings
+from harness.plugin.stopping import stopping_on_errors
 
 
 @dataclass(eq=False)
@@ -41,7 +42,8 @@ class Collecting:
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         backends = self._settings.backends
         if "harness_case" in metafunc.fixturenames:
-            checks = [_Check(self._check, spec, [case]) for case, spec in self._candidates(metafunc)]
+            with stopping_on_errors(self._config):
+                checks = [_Check(self._check, spec, [case]) for case, spec in self._candidates(metafunc)]
             metafunc.parametrize(
                 "harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks]
             )
@@ -65,13 +67,14 @@ class Collecting:
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
         expression = self._config.option.keyword
-        for item in items if expression else ():
-            check = _parameter(item, "harness_case")
-            if spec := check.spec if check else _parameter(item, "harness_backend"):
-                item.extra_keyword_matches.add(keywords.marked(keywords.BACKEND_MARK, spec.name))
-            if check:
-                item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, check.cases[0].op))
-        self._config.option.keyword = keywords.made_exact(expression, self._backend_names(), OPERATORS)
+        with stopping_on_errors(self._config):
+            for item in items if expression else ():
+                check = _parameter(item, "harness_case")
+                if spec := check.spec if check else _parameter(item, "harness_backend"):
+                    item.extra_keyword_matches.add(keywords.marked(keywords.BACKEND_MARK, spec.name))
+                if check:
+                    item.extra_keyword_matches.add(keywords.marked(keywords.OP_MARK, check.cases[0].op))
+            self._config.option.keyword = keywords.made_exact(expression, self._backend_names(), OPERATORS)
         try:
             yield
         except pytest.UsageError as error:  # it would quote the expression as we rewrote it
@@ -79,7 +82,8 @@ class Collecting:
         finally:
             self._config.option.keyword = expression
         if not self._config.option.collectonly:
-            items[:] = self._fold_unavailable(items)
+            with stopping_on_errors(self._config):
+                items[:] = self._fold_unavailable(items)
         gc.freeze()  # or every full collection would walk the thousands of tests again
         self._config.add_cleanup(gc.unfreeze)
 

@@ -5,16 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness.errors import UsageError
+from harness.errors import UsageError, internal_error
 from harness.files import writing
 from harness.plugin.known import KnownFailures
 from harness.report.results_file import write_results
-from harness.runner.handle import LOST
+from harness.report.wording import counted
 from harness.runner.known.staleness import Stale
-from harness.runner.result import JUDGED, BackendInfo, Result, Verdict
+from harness.runner.result import BackendInfo, Result
 from harness.runner.scope import Scope
+from harness.runner.shortfall import by_backend, is_judged, shortfalls
 
-FAILED, NOTHING_JUDGED = 1, 2
+FAILED, NOT_CHECKED = 1, 2
 
 
 class Ending:
@@ -22,11 +23,20 @@ class Ending:
         self._known, self._results_path = known, results_path
         self.notes: list[str] = []
         self.problems: list[tuple[str, int]] = []  # each with its exit status
+        self._broken = False
 
-    @property
-    def status(self) -> int:
-        """That of the problems alone, without the verdicts."""
-        return min((status for _, status in self.problems), default=0)
+    def status(self, failed: bool) -> int:
+        """The exit status. A wrong backend goes before what was not checked, but not before a breakdown."""
+        statuses = [status for _, status in self.problems] + [FAILED] * failed
+        return NOT_CHECKED if self._broken else min(statuses, default=0)
+
+    def broke(self, problem: str) -> None:
+        """Records that the harness could not do its own work."""
+        self._broken = True
+        self.problems.append((problem, NOT_CHECKED))
+
+    def not_a_pass(self, cause: str) -> None:
+        self.problems.append((f"{cause}, so this run is not a pass", NOT_CHECKED))
 
     def write(
         self,
@@ -37,6 +47,8 @@ class Ending:
         elsewhere: Mapping[str, Any],
     ) -> None:
         """`elsewhere` describes the machines that ran the cases, if this one did not."""
+        if errors := [result for result in results if result.is_internal_error]:
+            self.broke(f"in {counted(len(errors), 'case')}, first {errors[0].case}: {errors[0].message}")
         stale = self._stale(results, scope) if complete else []
         if path := self._results_path:
             with self._writing(path, "results"):
@@ -45,21 +57,24 @@ class Ending:
                 )
         self._write_known_failures(results, scope, complete and bool(_judged(results)))
 
-    def check_judged(self, results: Sequence[Result], required: Iterable[str], was_asked: bool) -> None:
+    def check_judged(
+        self,
+        results: Sequence[Result],
+        backends: Iterable[BackendInfo],
+        required: Iterable[str] = (),
+        was_asked: bool = True,
+    ) -> None:
         """`was_asked` is false for a pytest run that may have nothing to do with the harness."""
-        judged = _judged(results)
+        judged, by_default = _judged(results), {info.name for info in backends if info.by_default}
         for name in required:
             if name not in judged:
                 self.problems.append((f"{name} is required, but no case was judged on it", FAILED))
         if not judged and (results or was_asked):
-            self.problems.append(("nothing was judged, so this run is not a pass", NOTHING_JUDGED))
-        if any(result.verdict == Verdict.NOT_JUDGED for result in results):
-            self.problems.append(("a check could not have failed, so this run is not a pass", NOTHING_JUDGED))
-        # An entry excuses a crash, but not the cases that were lost to it.
-        died = {r.backend for r in results if r.observed in (Verdict.CRASH, Verdict.TIMEOUT)}
-        unrun = (result for result in results if result.verdict == Verdict.UNAVAILABLE)
-        for name in sorted({r.backend for r in unrun if r.backend in died or r.message.startswith(LOST)}):
-            self.problems.append((f"{name} was lost on the way, so this run is not a pass", NOTHING_JUDGED))
+            self.not_a_pass("nothing was judged")
+            return
+        for name, own in by_backend(results).items():
+            if not all(shortfall.allowed for shortfall in shortfalls(own, name in by_default)):
+                self.not_a_pass(f"{name} was not {'fully ' * (name in judged)}judged")
 
     def _stale(self, results: Sequence[Result], scope: Scope) -> list[Stale]:
         stale = self._known.stale(results, scope.names)
@@ -86,8 +101,10 @@ class Ending:
             with writing(path, what):
                 yield
         except UsageError as error:
-            self.problems.append((str(error), NOTHING_JUDGED))
+            self.broke(str(error))
+        except Exception as error:
+            self.broke(f"{path} was not written: {internal_error(error)}")
 
 
 def _judged(results: Iterable[Result]) -> set[str]:
-    return {result.backend for result in results if result.actual in JUDGED}
+    return {name for name, own in by_backend(r.as_counted() for r in results).items() if is_judged(own)}

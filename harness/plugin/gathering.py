@@ -1,18 +1,25 @@
 """Gathers the results of a pytest run, from this process or from xdist's workers."""
 
 import json
-import signal
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-from harness.plugin.ending import NOTHING_JUDGED, Ending
+from harness.errors import internal_error
+from harness.plugin.ending import Ending
+from harness.plugin.junit import JUNIT_MODULE, add_errors
 from harness.plugin.settings import Settings
-from harness.plugin.signals import handling
+from harness.plugin.signals import uninterrupted
+from harness.plugin.stopping import passed_through, stopping_on_errors
 from harness.report.stored.fields import visible
 from harness.report.summary import summarize
+from harness.report.wording import counted
 from harness.runner.result import BackendInfo, Result
+from pytest_tflite_harness.attendance import ATTENDANCE
 from pytest_tflite_harness.options import given_in
+
+_FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
 
 class Gathering:
@@ -23,9 +30,21 @@ class Gathering:
         self._required = dict.fromkeys(spec.name for spec in settings.required)
         self._workers: dict[str, Any] = {}
         self._lost_workers: list[str] = []
+        self._attendance = config.stash[ATTENDANCE]
+        self._unfinished: set[str] = set()  # tests that were to give results, and failed without a verdict
+        self._errors: list[str] = []
         self._ending = Ending(settings.known, settings.json)
 
+    @pytest.hookimpl(tryfirst=True)  # so that no test counts as ended while its results are not here yet
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        with stopping_on_errors(self._config):
+            self._take(report)
+
+    def _take(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "harness_error"):
+            self._errors.append(report.harness_error)
+        if hasattr(report, "harness_error") or getattr(report, "harness_unfinished", False):
+            self._unfinished.add(report.nodeid)
         if hasattr(report, "harness_results"):
             results, backends = json.loads(report.harness_results)
             self._results += (Result(**fields) for fields in results)
@@ -42,33 +61,63 @@ class Gathering:
         if error:
             self._lost_workers.append(node.gateway.id)
 
-    @pytest.hookimpl(tryfirst=True)  # before xdist, which may wait long for its workers
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not self._config.option.collectonly:
-            with handling(signal.SIGINT, signal.SIG_IGN):  # a second Ctrl-C must not cost the results
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        """Writes the results before xdist waits for its workers, and before pytest writes JUnit XML."""
+        if self._config.option.collectonly:
+            return (yield)
+        with uninterrupted():
+            try:
                 self._finish(session)
+            except Exception as error:
+                self._ending.broke(internal_error(error))
+            add_errors(self._config, [problem for problem, _ in self._ending.problems])
+        try:
+            yield
+        except OSError as error:
+            if not passed_through(error, JUNIT_MODULE):
+                raise
+            self._ending.broke(f"cannot write JUnit XML to {self._config.option.xmlpath}: {error.strerror}")
+        if session.exitstatus in _FINISHED:
+            failures = self._attendance.failed - self._unfinished  # wrong verdicts, and the user's own tests
+            failed = session.exitstatus == pytest.ExitCode.TESTS_FAILED and bool(failures)
+            session.exitstatus = self._ending.status(failed) or session.exitstatus
 
     def _finish(self, session: pytest.Session) -> None:
         ending, workers = self._ending, dict(sorted(self._workers.items()))
-        finished = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        complete = finished and not (session.shouldfail or session.shouldstop or self._lost_workers)
+        if self._errors:
+            ending.broke(f"in {counted(len(self._errors), 'test')}: {self._errors[0]}")
+        cause = self._why_incomplete(session)
         elsewhere = {**next(iter(workers.values())), "workers": workers} if workers else {}
-        ending.write(
-            self._results, self._backends.values(), complete, self._settings.selection.scope, elsewhere
-        )
-        if complete:
-            ending.check_judged(self._results, self._required, bool(given_in(self._config.option)))
-        elif finished and self._lost_workers:
-            problem = f"worker {', '.join(self._lost_workers)} was lost, so results may be missing"
-            ending.problems.append((problem, NOTHING_JUDGED))
-        session.exitstatus = session.exitstatus or ending.status
+        backends = self._backends.values()
+        ending.write(self._results, backends, not cause, self._settings.selection.scope, elsewhere)
+        was_asked = bool(given_in(self._config.option))
+        if not cause:
+            ending.check_judged(self._results, backends, self._required, was_asked)
+        elif self._results or self._unfinished or self._lost_workers or was_asked:
+            ending.not_a_pass(cause)
+
+    def _why_incomplete(self, session: pytest.Session) -> str | None:
+        """The tests are counted, since pytest's status stays 0 if an interruption is itself interrupted."""
+        finished, attendance = session.exitstatus in _FINISHED, self._attendance
+        if finished and self._lost_workers:
+            return f"worker {', '.join(self._lost_workers)} was lost"
+        if missing := attendance.missing + len(self._unfinished):
+            return f"{missing:,} of {counted(attendance.planned, 'test')} gave no result"
+        if attendance.uncollected:
+            return f"the tests of {attendance.uncollected[0]} could not be collected"
+        if not attendance.planned:
+            return "no test ran"
+        return None if finished else "it was stopped"
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._results or self._ending.notes or self._ending.problems:
+        with stopping_on_errors(self._config):
+            summary = summarize(self._results) if self._results else ""
+        if summary or self._ending.notes or self._ending.problems:
             terminalreporter.section("conformance")
-        if self._results:
-            terminalreporter.line(visible(summarize(self._results), kept="\n"))
+        if summary:
+            terminalreporter.line(visible(summary, kept="\n"))
         for note in self._ending.notes:
             terminalreporter.line(note, yellow=True)
         for problem, _ in self._ending.problems:
-            terminalreporter.line(problem, red=True, bold=True)
+            terminalreporter.line(visible(problem, kept="\n"), red=True, bold=True)

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -12,11 +13,16 @@ import pytest
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.commands import command_line, shell_line
+from harness.errors import UsageError, internal_error
 from harness.plugin.settings import Settings
+from harness.plugin.stopping import stopping_on_errors
 from harness.report.failure import describe_failure
+from harness.runner.execution import printable
 from harness.runner.judge import judge
 from harness.runner.result import WRONG, BackendInfo, Result, Verdict
 from harness.suites.user_case import Parameters, user_case
+
+_FIXTURES = {"harness_case", "harness_backend"}
 
 
 class Judging:
@@ -28,9 +34,29 @@ class Judging:
         self._known_reason: str | None = None
         self._required = set(self._settings.required)
         self._used: set[str] = set()
+        self._internal_error: BaseException | None = None
+
+    @contextmanager
+    def _own_work(self) -> Iterator[None]:
+        """Fails the test if the harness breaks, in words that say so."""
+        __tracebackhide__ = True
+        try:
+            yield
+        except UsageError:
+            raise
+        except Exception as error:
+            self._internal_error = pytest.fail.Exception(printable(internal_error(error)), pytrace=False)
+        else:
+            return
+        raise self._internal_error  # out here, or pytest would print the first exception too
 
     def check(self, cases: Sequence[Case], spec: BackendSpec, item: pytest.Item | None = None) -> None:
         """`item` is given for a user's own test, which only pytest can rerun."""
+        __tracebackhide__ = True
+        with self._own_work():
+            self._check(cases, spec, item)
+
+    def _check(self, cases: Sequence[Case], spec: BackendSpec, item: pytest.Item | None) -> None:
         __tracebackhide__ = True
         handle = self._settings.handle(spec)
         listing = self._settings.known.listing
@@ -39,7 +65,8 @@ class Judging:
         if spec.name not in self._used:
             self._used.add(spec.name)
             flags = [list(flag) for flag in self._settings.rerun_options(spec, "") if flag[0] != "profile"]
-            self._unsent_backends.append(replace(handle.info, flags=flags))
+            by_default = spec in self._settings.by_default
+            self._unsent_backends.append(replace(handle.info, flags=flags, by_default=by_default))
         if result.verdict in WRONG:
             pytest.fail(describe_failure(result, self._rerun(result, spec, item)), pytrace=False)
         if result.verdict == Verdict.UNAVAILABLE and spec in self._required:
@@ -69,7 +96,8 @@ class Judging:
             __tracebackhide__ = True
             call = next(calls)
             label = label_of(item, spec) + (f"-{call}" if call > 1 else "")
-            case = user_case(label, op, arguments, op_options, quantization)
+            with self._own_work():
+                case = user_case(label, op, arguments, op_options, quantization)
             if self._settings.selection.selects(case):
                 self.check([case], spec, item)
             else:
@@ -88,11 +116,22 @@ class Judging:
         return command_line(["run"], [*settings, ("case", result.case)])
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
-        """Results ride on the test's report, which xdist carries to the controller."""
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        """Results ride on the test's report, which xdist carries to the controller.
+
+        So does a mark on a test that was to give results, and failed without a verdict to explain that.
+        """
         report = yield
+        error = call.excinfo.value if call.excinfo else None
+        if error is not None and error is self._internal_error:
+            report.harness_error = str(error)
+        elif report.failed and call.when != "teardown" and _FIXTURES & {*getattr(item, "fixturenames", ())}:
+            report.harness_unfinished = not self._unsent or isinstance(error, UsageError)
         if self._unsent:
-            report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=vars)
+            with stopping_on_errors(self._config):
+                report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=vars)
             self._unsent, self._unsent_backends = [], []
         return report
 

@@ -1,7 +1,7 @@
-"""The verdicts as properties in pytest's JUnit XML."""
+"""What the harness adds to pytest's JUnit XML: each verdict, and why a run is not a pass."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -10,6 +10,16 @@ from harness.report.stored.fields import visible
 from harness.runner.result import Verdict
 
 _FIELDS = ("case", "backend", "op", "dtype", "profile", "verdict", "observed", "reason", "bound_used", "hash")
+JUNIT_MODULE = "_pytest.junitxml"
+
+
+def add_errors(config: pytest.Config, problems: Sequence[str]) -> None:
+    """Adds a test with an error, or a reader of the XML would take skipped and absent tests for a pass."""
+    text = visible("\n".join(problems), kept="\n")
+    for writer in config.pluginmanager.get_plugins() if problems else ():
+        if type(writer).__module__ == JUNIT_MODULE:
+            report = pytest.TestReport("harness::conformance", ("", None, ""), {}, "failed", text, "teardown")
+            writer.pytest_runtest_logreport(report)
 
 
 class Properties:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Generator
+from contextlib import ExitStack
 from typing import Any, cast
 
 import pytest
@@ -14,6 +15,7 @@ from harness.plugin.judging import Judging, label_of
 from harness.plugin.junit import Properties
 from harness.plugin.orders import has_remote_workers
 from harness.plugin.settings import settings_for
+from harness.plugin.signals import interruptible
 from harness.report.environment import environment
 from pytest_tflite_harness.options import ORDERS
 
@@ -34,6 +36,10 @@ class HarnessRun:
         config.pluginmanager.register(self.collecting)
         if not hasattr(config, "workerinput"):
             config.pluginmanager.register(self.gathering)
+            if settings.json:  # without results to keep, a project's signals are left as they are
+                signals = ExitStack()
+                signals.enter_context(interruptible())
+                config.add_cleanup(signals.close)
         elif settings.is_remote_worker:
             config.pluginmanager.register(_Introduction(config, [spec.name for spec in settings.required]))
 

@@ -50,6 +50,7 @@ class Settings:
         self._found: dict[str, BackendSpec] = {}
         self.backends: list[BackendSpec] = []
         self.required: list[BackendSpec] = []
+        self.by_default: set[BackendSpec] = set()  # those of the backends that the user did not name
         if not remote:
             self._choose_backends(given, keyword)
 
@@ -65,6 +66,7 @@ class Settings:
             chosen = []  # -k would drop the others anyway, and collecting them takes time
         elif not chosen:
             chosen = [spec for spec in registry.registered().values() if spec.default]
+            self.by_default = set(chosen) - {*named, *self.required}
         self.backends = list(dict.fromkeys([*chosen, *named, *self.required]))
         self._check_options()
 

@@ -9,9 +9,11 @@ from typing import Any
 
 import pytest
 
+from harness.errors import internal_error
 from harness.report.failure import first_failures
 from harness.report.progress import Meter, progress
 from harness.report.stored.fields import visible
+from harness.report.streams import tolerant
 
 FLAGS = ("-q", "-rN", "--no-header", "--override-ini=console_output_style=classic")
 
@@ -22,14 +24,15 @@ class Terminal:
         self._meter: Meter | None = None
         self._total = self._done = self._failed = 0
         self._interrupted = False
+        self.internal_error: str | None = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, Any, Any]:
         stream = sys.stderr
         with suppress(OSError, AttributeError):  # a copy, since pytest captures the original during a test
-            stream = self._open.enter_context(
-                os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors="backslashreplace")
-            )
+            descriptor = os.dup(stream.fileno())
+            self._open.callback(os.close, descriptor)
+            stream = self._open.enter_context(tolerant(stream, descriptor))
         self._meter = self._open.enter_context(progress("Running", stream))
         self._meter.say("collecting the cases")
         return (yield)
@@ -59,6 +62,12 @@ class Terminal:
     def pytest_report_teststatus(self) -> Generator[None, Any, tuple[str, str, str]]:
         category, _, _ = yield
         return category, "", ""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
+        """Takes the place of pytest's traceback. The command runs no code of the user's in its hooks."""
+        self.internal_error = self.internal_error or internal_error(excinfo.value)
+        return True
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._interrupted = excinfo.type is KeyboardInterrupt  # the others have a reason to give

@@ -13,6 +13,7 @@ from harness.report.summary import totals
 from harness.report.table import Grid
 from harness.report.wording import counted, few
 from harness.runner.result import JUDGED, WRONG, Verdict
+from harness.runner.shortfall import is_judged
 
 
 class Passage(NamedTuple):
@@ -58,8 +59,8 @@ class Report:
 
     @property
     def _judged(self) -> bool:
-        results = (result for section in self.sections for result in section.column.results)
-        return any(r.actual in JUDGED for r in results) or any(a.verdict in JUDGED for a in self.articles)
+        in_runs = any(is_judged(section.column.results) for section in self.sections)
+        return in_runs or any(article.verdict in JUDGED for article in self.articles)
 
     @property
     def headline(self) -> str:
@@ -75,7 +76,7 @@ class Report:
             sentence = "; ".join(findings + ["results are missing"] * self._gaps)
             return sentence[0].upper() + sentence[1:]
         if self.status:
-            return f"{'Results are missing' if self._gaps else 'Nothing was judged'}, so this is not a pass"
+            return f"{'Results are missing' if self._judged else 'Nothing was judged'}, so this is not a pass"
         known = sum(section.column.counts[Verdict.KNOWN] for section in self.sections)
         return f"Nothing is wrong but {counted(known, 'known failure')}" if known else "Nothing is wrong"
 
@@ -92,4 +93,7 @@ def report_of(files: Sequence[Stored]) -> Report:
 
         articles += map(article_of, others)
     sections = [Section(each, group_failures(each.results), group_known(each.results)) for each in columns]
-    return Report(files, sections, audit(runs, columns), articles)
+    unjudged = [
+        Note(f"{each.title}: {each.verdict}", True) for each in articles if each.verdict not in JUDGED
+    ]
+    return Report(files, sections, [*unjudged, *audit(runs, columns)], articles)

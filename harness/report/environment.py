@@ -29,7 +29,7 @@ def environment(backends: Iterable[BackendInfo]) -> dict[str, Any]:
 
 
 def _fields(info: BackendInfo) -> dict[str, Any]:
-    absent = ["name"] if info.flags else ["name", "flags"]
+    absent = ["name", *(key for key in ("flags", "by_default") if not getattr(info, key))]
     return {key: value for key, value in vars(info).items() if key not in absent}
 
 

@@ -1,11 +1,15 @@
 """Writes a first known-failures file from the results of a run."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 
 from harness.errors import cause_in
 from harness.report.failure import number_text
 from harness.report.wording import counted
+from harness.runner.allowance import allowance
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
 from harness.runner.result import LARGEST_SHARE, WRONG, Result
@@ -14,21 +18,41 @@ _LONGEST_QUOTE = 120
 
 
 def draft(results: Sequence[Result], suite: Sequence[str]) -> str:
-    """One entry per backend, operator and verdict. Its patterns match no other case, whether run or not."""
-    groups: dict[tuple[str, str, str, str], list[Result]] = {}
-    for result in sorted(results, key=lambda result: result.case):
-        if result.verdict in WRONG:
-            groups.setdefault((result.backend, result.profile, result.op, result.verdict), []).append(result)
+    """One entry per backend, operator, verdict and size of error. It matches no other case, run or not."""
+    groups: dict[tuple[str, str, str, str, tuple[float, ...]], list[Result]] = {}
+    for result in _failures(results):
+        sizes = tuple(math.ceil(math.log2(limit)) if limit else math.inf for limit in allowance(result))
+        groups.setdefault((result.backend, result.profile, result.op, result.verdict, sizes), []).append(
+            result
+        )
     names = {*suite, *(result.case for result in results)}
     scopes = {key[:2] for key in groups}
     lines = [f"format = {FORMAT}", *(_scope(*next(iter(scopes))) if len(scopes) == 1 else ())]
-    for (backend, profile, _, verdict), group in sorted(groups.items()):
+    for (backend, profile, _, verdict, _), group in sorted(groups.items()):
         wrong = {result.case for result in group}
         patterns = compact(wrong, names - wrong)
         lines += ["", "[[known]]", *_list("cases", patterns)]
         lines += _scope(backend, profile) if len(scopes) > 1 else ()
-        lines += [f"verdict = {_quoted(verdict)}", f"reason = {_quoted(_reason(group))}"]
+        lines += [f"verdict = {_quoted(verdict)}", *_limits(group), f"reason = {_quoted(_reason(group))}"]
     return "\n".join([*lines, ""])
+
+
+def _failures(results: Sequence[Result]) -> Iterator[Result]:
+    """Once its wrong numbers are within `max_bound_used`, a case gets the verdict of what followed them."""
+    for result in sorted(results, key=lambda result: result.case):
+        if result.verdict in WRONG:
+            yield result
+            if result.followed_by and allowance(result).bound_used:
+                message = f"{result.followed_by} after a run with wrong numbers"
+                yield replace(result, verdict=result.followed_by, message=message, bound_used=None, worst=[])
+
+
+def _limits(group: Sequence[Result]) -> Iterator[str]:
+    """The widest that a case of the group needs, rounded up to two digits."""
+    columns = zip(*map(allowance, group), strict=True)
+    for key, limits in zip(("max_bound_used", "max_mean_error"), columns, strict=True):
+        if all(limits) and (widest := max(limits)) < LARGEST_SHARE / 2:
+            yield f"{key} = {float(Context(2, ROUND_CEILING).create_decimal(f'{widest:.6g}')):g}"
 
 
 def _scope(backend: str, profile: str) -> list[str]:

@@ -4,19 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.report.table import Grid, table
-from harness.report.wording import counted
-from harness.runner.result import JUDGED, WRONG, Result, Verdict
+from harness.runner.result import WRONG, Result, Verdict
+from harness.runner.shortfall import by_backend, shortfalls
 
 _ALWAYS_SHOWN = (Verdict.PASS, Verdict.FAIL, Verdict.UNSUPPORTED)
 
 
 def summarize(results: Sequence[Result]) -> str:
     """One row per backend, then a line for each backend that is wrong or was not judged."""
-    by_backend: dict[str, list[Result]] = {}
-    for result in sorted(results, key=lambda result: result.backend):
-        by_backend.setdefault(result.backend, []).append(result)
     rows, notes = [], []
-    for backend, own in by_backend.items():
+    for backend, own in by_backend(results).items():
         counts = Counter(result.verdict for result in own)
         rows.append((backend, "" if counts[Verdict.UNAVAILABLE] == len(own) else own[0].profile, counts))
         notes += _notes(backend, own)
@@ -34,16 +31,4 @@ def _notes(backend: str, results: list[Result]) -> list[str]:
     notes = []
     if wrong := Counter(result.op for result in results if result.verdict in WRONG):
         notes.append(f"{backend} is wrong in: {', '.join(f'{op} ({n})' for op, n in sorted(wrong.items()))}")
-    reasons = Counter(result.message for result in results if result.verdict == Verdict.UNAVAILABLE)
-    notes += [
-        f"{backend} is unavailable, so {counted(n, 'case')} did not run: {reason}"
-        for reason, n in reasons.most_common(3)
-    ]
-    if blind := [result for result in results if result.verdict == Verdict.NOT_JUDGED]:
-        example = f"{blind[0].case}: {blind[0].message}"
-        notes.append(f"{backend} was not judged in {counted(len(blind), 'case')}, such as {example}")
-    elif not reasons and not any(result.actual in JUDGED for result in results):
-        notes.append(
-            f"{backend} declined every case, so nothing was judged. For example: {results[0].message}"
-        )
-    return notes
+    return notes + [f"{backend} {shortfall.text}" for shortfall in shortfalls(results)]

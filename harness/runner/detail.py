@@ -1,10 +1,13 @@
 """What a result records for reports, beyond its verdict. docs/results.md describes the fields."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from harness.accuracy.expected import Expected, QuantizedRules
+from harness.accuracy.formats import limits_of
 from harness.cases import Run, Trial
 from harness.model import Array
 from harness.runner.result import LARGEST_SHARE
@@ -28,6 +31,26 @@ def model_facts(trial: Trial) -> dict[str, Any]:
         "ops": sorted({node.op for node in trial.graph.nodes}),
         "broadcast": any(x.shape != run.operands[0].shape for run in trial.runs for x in run.operands),
     }
+
+
+def mean_error(outputs: Iterable[tuple[Array, Expected, Array]]) -> float:
+    """The mean relative error of all elements. Each output comes with its expectation and its shares.
+
+    An element within its bound counts as 0, and none as more than 1, not even a wrong NaN. So this tells a
+    few wrong elements from many, and a last digit from a zero, also where the bound is 0.
+    """
+    total, count = 0.0, 0
+    for got, expected, shares in outputs:
+        wrong = shares > 1
+        ours, theirs = expected.window.value[wrong].astype(np.float64), got[wrong].astype(np.float64)
+        if isinstance(expected.rules, QuantizedRules):
+            ours = ours.clip(float(limits_of(got.dtype).min), float(limits_of(got.dtype).max))
+        with np.errstate(all="ignore"):
+            errors = np.abs(theirs - ours) / np.maximum(np.abs(theirs), np.abs(ours))
+        # Two int64 values may be one float64, and the wrong sign of a zero is no difference in value.
+        total += np.where(theirs == ours, np.finfo(np.float64).eps, np.fmin(errors, 1)).sum()
+        count += got.size
+    return float(_short(total / max(count, 1), 3))
 
 
 def error_plot(shares: Array, run: Run) -> dict[str, Any] | None:

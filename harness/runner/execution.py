@@ -1,5 +1,7 @@
 """Takes one session through a case's runs and holds it to the contract. This runs where the backend does."""
 
+import errno
+import os
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,10 +19,11 @@ from harness.errors import (
     Unavailable,
     Unsupported,
     WrongOutput,
-    one_line,
+    internal_error,
+    with_frames,
 )
 from harness.model import Array, Shape
-from harness.runner.result import Verdict
+from harness.runner.result import LOST, Verdict
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Execution:
 
 
 _LONGEST_MESSAGE = 10_000
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _VERDICTS = {
     Unsupported: Verdict.UNSUPPORTED,
     Unavailable: Verdict.UNAVAILABLE,
@@ -57,8 +61,18 @@ def ended_by(error: BaseException, outputs: list[list[Array]]) -> Execution:
     for kind, verdict in _VERDICTS.items():
         if isinstance(error, kind):
             return Execution(outputs, verdict, printable(str(error)))
-    frames = "".join(traceback.format_tb(error.__traceback__, limit=-3))
-    return Execution(outputs, Verdict.ERROR, printable(f"{one_line(error)}\n{frames}".rstrip()))
+    if _is_ours(error):
+        return Execution(outputs, Verdict.NOT_JUDGED, printable(internal_error(error)))
+    return Execution(outputs, Verdict.ERROR, printable(with_frames(error)))
+
+
+def _is_ours(error: BaseException) -> bool:
+    """Whether the machine's disk is full, or the harness's own code ran out of memory."""
+    if any(os.strerror(number) in str(error) for number in _DISK_FULL):  # also in a compiler's output
+        return True
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    packages = [package for name in modules if (package := name.partition(".")[0]) != "numpy"]
+    return isinstance(error, MemoryError) and packages[-1:] == ["harness"]
 
 
 def printable(text: str) -> str:
@@ -90,7 +104,7 @@ def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
         try:
             arrays = session.run(list(inputs))
         except Unavailable as reason:
-            raise RuntimeError(f"became unavailable after accepting the model: {reason}") from None
+            raise Unavailable(f"{LOST}: it went away after accepting a model: {reason}") from None
         except Unsupported as reason:
             if number and not _is_resize(job, number) and not isinstance(reason, DeclinedValue):
                 raise RuntimeError(f"declined run {number + 1}, which is no resize: {reason}") from None

@@ -11,11 +11,10 @@ from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
 from harness.runner.execution import Execution, Job, ended_by, execute, printable
-from harness.runner.result import BackendInfo, Verdict
+from harness.runner.result import FAILED_TO_START, LOST, BackendInfo, Verdict
 from harness.runner.worker import Worker
 
 DEFAULT_TIMEOUT = 60.0
-LOST = "it started once, but not again"
 PAUSES = (0, 0.5, 2)  # seconds before each attempt to restart; a driver may be slow to free its device
 
 
@@ -45,7 +44,7 @@ class _Started:
             if isinstance(error, UsageError) and (taken or not spec.origin):
                 raise  # a plugin's own slip must not end the run, but the user's should
             self.info = BackendInfo(
-                name, options=taken, unavailable=printable(f"failed to start: {one_line(error)}")
+                name, options=taken, unavailable=printable(f"{FAILED_TO_START}: {one_line(error)}")
             )
 
     def describe(self) -> tuple[BackendInfo, tuple[str, ...] | None]:
@@ -82,7 +81,7 @@ class BackendHandle:
             try:
                 self.info, self.option_names = self._start()
             except BackendCrashed as crash:
-                self.info = replace(self.info, unavailable=f"failed to start: {crash}")
+                self.info = replace(self.info, unavailable=f"{FAILED_TO_START}: {crash}")
         elif not vetted.unavailable:
             self._start_again()
         if self.info.unavailable:
@@ -123,8 +122,8 @@ class BackendHandle:
             return self._here.execute(job)
         try:
             execution = self._worker.call(_Started.execute, job)
-        except Exception as error:
-            return ended_by(error, [])
+        except BackendCrashed as crash:  # the backend's other exceptions come back in the execution
+            return ended_by(crash, [])
         if execution.verdict == Verdict.ERROR and (output := self._worker.output()):
             execution.message += f"\nits output was:\n{output}"
         if execution.verdict == Verdict.CRASH:  # the process lives, but says that it has lost its device

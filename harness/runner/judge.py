@@ -13,9 +13,10 @@ from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
+from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
-from harness.runner.detail import error_plot, model_facts
-from harness.runner.execution import Execution, Job, same_bits
+from harness.runner.detail import error_plot, mean_error, model_facts
+from harness.runner.execution import Execution, Job, printable, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Result, Verdict
@@ -67,8 +68,13 @@ def judge(
     result = partial(Result, case.name, backend.info.name, case.op, case.dtype, profile.name)
     if backend.info.unavailable:
         return excused(result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable), known)
-    prepared = prepare(case, profile)
-    return excused(assess(prepared, backend.execute(prepared.job), result, leeway or 0), known)
+    try:
+        prepared = prepare(case, profile)
+        return excused(assess(prepared, backend.execute(prepared.job), result, leeway or 0), known)
+    except UsageError:  # in a user's own check
+        raise
+    except Exception as error:
+        return result(Verdict.NOT_JUDGED.value, message=printable(internal_error(error)))
 
 
 def assess(
@@ -94,7 +100,13 @@ def assess(
             prepared.trial, run, output, execution.outputs[run][output], compared[run, output]
         )
         plot = error_plot(compared[run, output].shares, prepared.trial.runs[run])
-        return result(Verdict.FAIL.value, prepared.digest, message, used, worst, plot=plot)
+        mean = mean_error(
+            (execution.outputs[r][o], prepared.trial.runs[r].expected[o], each.shares)
+            for (r, o), each in compared.items()
+        )
+        later = execution.verdict.value if execution.verdict and execution.verdict in WRONG else None
+        result = partial(result, plot=plot, mean_error=mean, followed_by=later)
+        return result(Verdict.FAIL.value, prepared.digest, message, used, worst)
     if execution.verdict:
         return result(execution.verdict.value, prepared.digest, execution.message)
     if blind := [spot for spot in prepared.trial.blind_spots if not spot.within_precision]:

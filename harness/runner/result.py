@@ -1,8 +1,10 @@
 """The outcome of one case on one backend."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
+
+from harness.errors import INTERNAL_ERROR
 
 
 class Verdict(StrEnum):
@@ -11,7 +13,7 @@ class Verdict(StrEnum):
     ERROR = "error"
     CRASH = "crash"
     TIMEOUT = "timeout"
-    NOT_JUDGED = "not_judged"  # it ran, but the check could not have failed
+    NOT_JUDGED = "not_judged"  # the check could not have failed, or the harness broke
     KNOWN = "known"
     UNSUPPORTED = "unsupported"
     UNAVAILABLE = "unavailable"
@@ -21,6 +23,8 @@ WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT)
 JUDGED = (Verdict.PASS, *WRONG)
 WITHIN_BOUNDS = (Verdict.PASS, Verdict.NOT_JUDGED)
 LARGEST_SHARE = 1e9  # of a bound. It stands for infinity too, which JSON lacks
+# An unavailable result's message starts with one of these, unless the backend just says what it lacks.
+FAILED_TO_START, LOST = "failed to start", "it started once, but not again"
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,22 @@ class Result:
     ops: list[str] | None = None
     broadcast: bool | None = None
     plot: dict[str, Any] | None = None
+    mean_error: float | None = None  # these two only for wrong numbers
+    followed_by: str | None = None
+    missing: bool | None = None  # true for the `error` of a case whose outputs a board did not return
 
     @property
     def actual(self) -> str:
         """The verdict as it would be without a known-failures file."""
         return self.observed or self.verdict
+
+    @property
+    def is_internal_error(self) -> bool:
+        return self.verdict == Verdict.NOT_JUDGED and self.message.startswith(INTERNAL_ERROR)
+
+    def as_counted(self) -> "Result":
+        """This result as tables and exit statuses count it: a missing output is not the backend's fault."""
+        return replace(self, verdict=Verdict.NOT_JUDGED.value) if self.missing else self
 
 
 @dataclass(frozen=True)
@@ -59,6 +74,7 @@ class BackendInfo:
     versions: dict[str, str] = field(default_factory=dict)
     unavailable: str | None = None  # why it cannot run here
     flags: list[list[str]] | None = None  # the names and values of the options that choose it in `run`
+    by_default: bool = False  # it is in the run although the user did not name it
 
 
 def is_users(case: str) -> bool:

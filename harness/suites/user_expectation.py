@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, Window
 from harness.cases import Trial
-from harness.errors import UsageError
+from harness.errors import UsageError, one_line
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.elementwise.expectation import dequantize, in_codes
@@ -39,7 +39,10 @@ def _evaluate(
         else dequantize(x, tensor)
         for x, tensor in zip(inputs, node.inputs, strict=True)
     ]
-    returned = function(*node.spread(operands))
+    try:
+        returned = function(*node.spread(operands))
+    except Exception as error:  # any other exception would be taken for the harness's own
+        raise UsageError(f"the lambda raised {one_line(error)}") from error
     results = [returned] if len(ours) == 1 else returned
     if not isinstance(results, list | tuple) or len(results) != len(ours):
         raise UsageError(f"the lambda must return {len(ours)} arrays, one for each output")

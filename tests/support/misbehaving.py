@@ -113,6 +113,56 @@ class ServesOneModel(Wrapper):
         return super().load(model)
 
 
+class LosesDeviceLater(Wrapper):
+    """Serves two models, and then raises Unavailable from `load` or from `run`."""
+
+    def __init__(self, where="load"):
+        self.where, self.loads = where, 0
+
+    def _check(self, where):
+        if where == self.where and self.loads > 2:
+            raise harness.Unavailable("device lost")
+
+    def load(self, model):
+        self.loads += 1
+        self._check("load")
+        return super().load(model)
+
+    def run(self, session, inputs):
+        self._check("run")
+        return session.inner.run(inputs)
+
+
+class TakesOnlyEmpty(Wrapper):
+    def run(self, session, inputs):
+        if any(x.size for x in inputs):
+            raise harness.Unsupported("too many elements")
+        return session.inner.run(inputs)
+
+
+class SendsSignals(Wrapper):
+    """Signals its own process on the third model, and again while pytest handles that."""
+
+    def __init__(self, name="SIGINT"):
+        self.number, self.loads = getattr(signal, name), 0
+
+    def load(self, model):
+        self.loads += 1
+        if self.loads == 3:
+            import pytest  # here, or each worker with a backend of this file would load it
+
+            from_current = pytest.ExceptionInfo.from_current
+
+            def again(*arguments):
+                if sys.exc_info()[0] is KeyboardInterrupt:
+                    signal.raise_signal(self.number)
+                return from_current(*arguments)
+
+            pytest.ExceptionInfo.from_current = again
+            signal.raise_signal(self.number)
+        return super().load(model)
+
+
 class DiesAtStart(Wrapper):
     def __init__(self):
         os.kill(os.getpid(), signal.SIGSEGV)
@@ -154,6 +204,19 @@ class OffBy(Wrapper):
         if offset == "raise":
             raise RuntimeError("out of memory")
         return [y - y.dtype.type(offset) for y in session.inner.run(inputs)]
+
+
+class Inexact(Wrapper):
+    """Scales the first `count` elements of each output by `factor`."""
+
+    def __init__(self, factor=1.0, count=None):
+        self.factor, self.count = factor, count
+
+    def run(self, session, inputs):
+        outputs = session.inner.run(inputs)
+        for y in outputs:
+            y.reshape(-1)[: self.count] *= y.dtype.type(self.factor)
+        return outputs
 
 
 def _hang_natively():

@@ -7,7 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
-from exported import exported, judged, verdicts
+from exported import exported, judged, on_board, verdicts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -214,7 +214,7 @@ def test_judge_writes_ordinary_results_and_known_failures(folder, tmp_path, monk
     assert document["backends"]["LiteRtCpu"]["versions"] == {"ai-edge-litert": "2.4.1"}
 
     edit(folder / "outputs/log.txt", "case WHILE.*", "")
-    assert main(["judge", "export", *known]) == 1
+    assert main(["judge", "export", *known]) == 2
     assert "the outputs of 1 of 5 cases are missing" in capsys.readouterr().out
     assert not json.loads((tmp_path / "r.json").read_text())["complete"]
 
@@ -244,6 +244,14 @@ def test_bad_usage_gets_one_line_and_loses_nothing(folder, monkeypatch, capsys, 
     assert words in line
     assert list(folder.parent.iterdir()) == [folder]
     assert verdicts(folder) == AS_STORED
+
+
+def test_outputs_for_an_earlier_export_of_the_same_cases_are_refused(tmp_path):
+    earlier, later = (exported(tmp_path / name, cases("NEG-float32-shape_7")) for name in "ab")
+    on_board(earlier)
+    assert verdicts(earlier) == ["pass"]
+    with pytest.raises(UsageError, match="outputs of another export"):
+        judged(later, earlier / "outputs")
 
 
 def test_an_export_that_is_stopped_leaves_nothing(tmp_path):

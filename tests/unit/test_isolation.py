@@ -89,7 +89,7 @@ def sometimes(starts, *arguments, cwd):
 @pytest.mark.parametrize("processes", ["0", "2"])
 def test_a_backend_that_cannot_start_is_tried_and_reported_once(tmp_path, processes):
     done = sometimes("a", "--backend", "CpuRef", *SHAPES, "-n", processes, cwd=tmp_path)
-    assert (done.returncode, done.stdout.count("SIGABRT"), (tmp_path / "starts").read_text()) == (0, 1, "+")
+    assert (done.returncode, done.stdout.count("SIGABRT"), (tmp_path / "starts").read_text()) == (2, 1, "+")
     assert re.search(r"^\d+ passed, 1 skipped", done.stdout, re.MULTILINE)
     verdicts = [r["verdict"] for r in read_results(tmp_path)]
     assert verdicts.count("pass") == verdicts.count("unavailable") > 1

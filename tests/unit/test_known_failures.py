@@ -69,6 +69,7 @@ def test_an_entry_overrides_the_files_defaults(read):
         (FIRST + "backends = []", "backends must not be an empty list"),
         (FIRST + "varies = 'no'", "varies must be true or false"),
         *((f"{FIRST}max_bound_used = {bad}", "a multiple") for bad in ("1e-3", "nan", "inf", "true", "'4'")),
+        *((f"{FIRST}max_mean_error = {bad}", "a relative error") for bad in ("0", "2", "nan", "true")),
         (FIRST + "max_bound_used = 2\nverdict = 'crash'", "goes only with the verdict fail"),
         ("[[known]]\nreason = 'r'", "k.toml, entry 1: the key cases is missing"),
         ("[[known]]\ncases = [3]\nreason = 'r'", "k.toml, entry 1: cases must be text"),
@@ -195,6 +196,47 @@ def test_a_draft_reads_back_and_covers_no_case_that_did_not_run(read):
         (("Npu",), ("fail",), ["A-x"]),
         (("Other",), ("fail",), ["A-x"]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("case", "listed", "later", "verdict"),
+    [
+        ("TANH-float32-shape_127", {"factor": 1.0001}, {"factor": 1.00015}, "known"),
+        ("TANH-float32-shape_127", {"factor": 1.0001}, {"factor": 1.001}, "fail"),
+        ("TANH-float32-shape_127", {"factor": 1.0001}, {"factor": 0}, "fail"),
+        ("TANH-float32-shape_127", {"factor": 0, "count": 2}, {"factor": 0}, "fail"),
+        ("TANH-qint8-shape_127", {"factor": -1, "count": 3}, {"factor": 0}, "fail"),
+        # An exact operator has a bound of 0, so any error is an infinite share of it.
+        ("ABS-float32-shape_127", {"factor": 1.0001}, {"factor": 1.00015}, "known"),
+        ("ABS-float32-shape_127", {"factor": 1.0001}, {"factor": 0}, "fail"),
+        ("ABS-float32-shape_127", {"factor": float("nan"), "count": 2}, {"factor": 0}, "fail"),
+        # Leftovers in memory are another number each time.
+        ("TANH-float32-shape_127", {"factor": 9, "count": 2}, {"factor": 1e30, "count": 2}, "known"),
+    ],
+    ids=str,
+)
+def test_a_drafted_entry_lets_an_error_vary_but_not_grow(read, case, listed, later, verdict):
+    def judged(options, known=()):
+        return judge(
+            cases(case)[0], handle("misbehaving:Inexact", options=options, in_process=True), known=known
+        )
+
+    entries = read(draft([judged(listed)], [case]))
+    assert [judged(options, entries).verdict for options in (listed, later)] == ["known", verdict]
+
+
+def test_a_large_error_does_not_widen_the_entry_of_a_small_one(read):
+    small, large = (replace(result(name), bound_used=x) for name, x in (("A-x", 17), ("A-y", 4000)))
+    entries = read(draft([small, large], SUITE))
+    assert [(e.cases, e.max_bound_used) for e in entries] == [(("A-x",), 34), (("A-y",), 8000)]
+
+
+def test_a_draft_also_lists_the_exception_that_follows_wrong_numbers(read):
+    backend = handle("misbehaving:OffBy", options={"first": 1e-4, "later": "raise"}, in_process=True)
+    (case,) = cases("COS-float32-shape_7")
+    entries = read(draft([judge(case, backend)], [case.name]))
+    found = judge(case, backend, known=entries)
+    assert (found.verdict, found.observed) == ("known", "error")
 
 
 WRONG_RELU6 = (

@@ -33,7 +33,7 @@ def verdict(backend, case=RANK_3):
         ("WrongThenDeclines", "ABS-float32-resize", "fail", "30 of 30 elements"),
         ("DelegatesFirstNode", "ABS-float32-graph_then_RELU6", "unsupported", "node 1 is not delegated"),
         ("DelegatesFirstNode", RANK_3, "pass", ""),
-        ("LosesDevice", RANK_3, "error", "device lost"),
+        ("LosesDevice", RANK_3, "unavailable", "device lost"),
         ("NoDevice", RANK_3, "unavailable", "no /dev/npu0"),
     ],
 )

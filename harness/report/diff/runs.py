@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from harness.cases.depth import DEFAULT, DEPTHS
 from harness.errors import UsageError, unknown
 from harness.report.diff.changes import NOT_COMPARED, REGRESSIONS, Change, Kind, kind_of, ran
 from harness.report.stored.audit import Note, audit
@@ -18,6 +19,7 @@ class Pair:
     new: Column | None
     changes: list[Change]
     compared: int
+    other_data: list[str]  # the cases that were compared although their hashes differ
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def difference(old: Sequence[Stored], new: Sequence[Stored], renamed: Mapping[st
         pairs.append(pair := _compared(label, earlier, later))
         if earlier and later:
             notes += (Note(f"{label}: {words}") for words in _circumstances(earlier, later))
-        notes += _left_out(pair)
+        notes += _left_out(pair, earlier)
     if before and after and len(pairs) == len(before) + len(after):
         names = (few(column.label for column in columns) for columns in (before, after))
         notes.append(
@@ -64,15 +66,44 @@ def difference(old: Sequence[Stored], new: Sequence[Stored], renamed: Mapping[st
     return Difference(pairs, notes)
 
 
-def _left_out(pair: Pair) -> Iterator[Note]:
+def _left_out(pair: Pair, earlier: Column | None) -> Iterator[Note]:
     """What a reader of the last lines alone would take for compared."""
     others = [change for change in pair.changes if change.kind in NOT_COMPARED]
     if any(change.kind is Kind.NOT_RUN for change in others):
         yield Note(f"{pair.label} ran before, and is unavailable now", gap=True)
     if others and not pair.new:
-        yield Note(f"{pair.label} is not in the new run")
-    if wrong := sum(bool(change.new and change.new.verdict in WRONG) for change in others):
-        yield Note(f"{pair.label}: {counted(wrong, 'wrong result')} of the new run could not be compared")
+        yield Note(f"{pair.label} is not in the new run", gap=True)
+    elif earlier and pair.new:
+        yield from _vanished(pair, earlier, pair.new)
+    wrong = sum(bool(change.new and change.new.verdict in WRONG) for change in others)
+    if wrong := wrong + sum(change.kind is Kind.PERHAPS_MORE_WRONG for change in pair.changes):
+        text = f"{pair.label}: {counted(wrong, 'wrong result')} of the new run could not be compared"
+        yield Note(text, gap=True)
+    if pair.other_data:
+        changed = f"the hash of the model and inputs changed in {counted(len(pair.other_data), 'case')}"
+        yield Note(f"{pair.label}: {changed}, so verdicts were compared by name: {few(pair.other_data, 2)}")
+
+
+def _vanished(pair: Pair, earlier: Column, later: Column) -> Iterator[Note]:
+    """A case that the suites no longer have at the old run's depth is not missing, unless its operator is."""
+    gone = [change.old for change in pair.changes if change.kind is Kind.VANISHED and change.old]
+    ops = {result.op for result in gone}
+    if absent := ops - {result.op for result in later.results}:
+        yield Note(f"{pair.label}: the new run has no case of {few(sorted(absent))}", gap=True)
+    if not ops - absent:
+        return
+    from harness.ops import OPERATORS, all_cases  # slow to import
+
+    depth = earlier.parts[0].file.document.get("depth")
+    seed = later.parts[0].file.document.get("seed", earlier.parts[0].file.document.get("seed", 0))
+    present = sorted((ops - absent) & OPERATORS.keys())
+    suite = (
+        {c.name for c in all_cases(present, depth if depth in DEPTHS else DEFAULT, seed)} if present else ()
+    )
+    if cases := [result.case for result in gone if result.case in suite]:
+        yield Note(
+            f"{pair.label}: the new run lacks {counted(len(cases), 'case')}: {few(cases, 2)}", gap=True
+        )
 
 
 def _paired(
@@ -108,13 +139,15 @@ def _compared(label: str, earlier: Column | None, later: Column | None) -> Pair:
         part for part in (later.parts if later else ()) if not part.file.document.get("complete", True)
     )
     doubtful = {result.case for part in unfinished for result in part.results}
-    changes, compared = [], 0
+    changes, compared, other_data = [], 0, []
     for case in sorted(old.keys() | new.keys()):
         kind = kind_of(old.get(case), new.get(case), same_bounds, case not in doubtful)
-        compared += ran(old.get(case)) and kind not in NOT_COMPARED
+        if ran(old.get(case)) and kind not in NOT_COMPARED:
+            compared += 1
+            other_data += [case] * (old[case].hash != new[case].hash)
         if kind:
             changes.append(Change(kind, old.get(case), new.get(case)))
-    return Pair(label, later, changes, compared)
+    return Pair(label, later, changes, compared, other_data)
 
 
 def _circumstances(earlier: Column, later: Column) -> Iterator[str]:

@@ -9,6 +9,10 @@ from harness.report.wording import counted, first_line, share_text
 from harness.runner.result import WRONG, Result, Verdict
 
 _MOST_REGRESSIONS, _MOST_OTHERS = 50, 10
+_BY_SIZE = (
+    *(Kind.LESS_ACCURATE, Kind.MORE_ACCURATE, Kind.OTHER_BOUND),
+    *(Kind.MORE_WRONG, Kind.PERHAPS_MORE_WRONG, Kind.FAILS_OTHERWISE),
+)
 
 
 def as_text(difference: Difference, everything: bool) -> str:
@@ -37,6 +41,7 @@ def _line(change: Change) -> str:
     results = [result for result in (change.old, change.new) if result]
     states = " -> ".join(_state(result, change.kind) for result in results)
     cause = first_line(change.new.message, 100) if change.new and change.kind in REGRESSIONS else ""
+    states += " (with other data)" * (len({result.hash for result in results} - {None}) > 1)
     return f"  {results[0].case}: {'was ' * (change.new is None)}{states}" + f": {cause}" * bool(cause)
 
 
@@ -46,8 +51,9 @@ def _state(result: Result, kind: Kind) -> str:
     )
     if kind is Kind.OTHER_PROFILE:
         return f"{words} under {result.profile}"
-    if kind in (Kind.LESS_ACCURATE, Kind.MORE_ACCURATE, Kind.OTHER_BOUND, Kind.FAILS_OTHERWISE):
-        return words + f" at {share_text(result.bound_used)} of the bound" * (result.bound_used is not None)
+    if kind in _BY_SIZE and result.bound_used is not None:
+        mean = f" (mean error {result.mean_error:.3g})" if result.mean_error else ""
+        return f"{words} at {share_text(result.bound_used)} of the bound{mean}"
     return words
 
 
@@ -57,6 +63,6 @@ def _conclusion(difference: Difference) -> str:
     among = f"among {counted(difference.compared, 'result')} compared"
     if difference.regressions:
         return f"{counted(difference.regressions, 'regression')} {among}"
-    return f"No regression {among}" + ", but results are missing, so this is not a pass" * bool(
-        difference.status
-    )
+    if difference.status:
+        return f"Not everything could be compared, so this is not a pass; nothing is worse {among}"
+    return f"No regression {among}"

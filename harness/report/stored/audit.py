@@ -8,7 +8,8 @@ from typing import NamedTuple
 from harness.report.stored.merging import SETTINGS, Column, differences
 from harness.report.stored.reading import Stored
 from harness.report.wording import counted, few, first_line
-from harness.runner.result import JUDGED, Verdict
+from harness.runner.result import Verdict
+from harness.runner.shortfall import shortfalls
 
 _MOST_SHARDS_NAMED = 12
 
@@ -38,7 +39,7 @@ def _of_file(file: Stored) -> Iterator[Note]:
     if not file.document.get("complete", True):
         yield Note(f"{file.name} is incomplete: its run stopped early", gap=True)
     elif not file.results and "shard" not in file.document:
-        yield Note(f"{file.name} has no results")
+        yield Note(f"{file.name} has no results", gap=True)
     if stale := [each["pattern"] for each in file.document.get("stale", ())]:
         yield Note(
             f"{file.name}: the known failures have {counted(len(stale), 'stale pattern')}: {few(stale)}"
@@ -98,15 +99,9 @@ def _mismatches(column: Column) -> Iterator[Note]:
 
 
 def _unjudged(column: Column) -> Iterator[Note]:
-    if blind := [result.case for result in column.results if result.verdict == Verdict.NOT_JUDGED]:
-        yield Note(f"the check of {counted(len(blind), 'case')} could not have failed: {few(blind, 2)}", True)
-    lost = [result for result in column.results if result.verdict == Verdict.UNAVAILABLE]
-    if lost:
-        partly = len(lost) < len(column.results)
-        reason = first_line(lost[0].message)
-        yield Note(f"unavailable, so {counted(len(lost), 'case')} did not run: {reason}", gap=partly)
-    elif not blind and not any(result.actual in JUDGED for result in column.results):
-        yield Note("it declined every case, so nothing was judged")
+    by_default = all(part.info.by_default for part in column.parts)
+    for text, allowed in shortfalls(column.results, by_default):
+        yield Note(first_line(text.removeprefix("is ").removeprefix("was "), 300), gap=not allowed)
 
 
 def _across(files: Sequence[Stored], columns: Sequence[Column]) -> Iterator[Note]:

@@ -70,6 +70,9 @@ _RESULT = record(
     ops=listed(text),
     broadcast=flag,
     plot=_paired(record({"against": text, "x": listed(number), "shares": listed(_share)}), "x", "shares"),
+    mean_error=_share,
+    followed_by=_VERDICT,
+    missing=flag,
 )
 _BACKEND = record(
     {},
@@ -78,6 +81,7 @@ _BACKEND = record(
     versions=by_name(anything),
     unavailable=lines,
     flags=listed(listed(word, 2)),
+    by_default=flag,
 )
 _ENVIRONMENT = {"versions": by_name(anything), "hardware": by_name(anything), "backends": by_name(_BACKEND)}
 

@@ -64,7 +64,8 @@ def parse(content: bytes, name: str) -> Stored:
     except Misfit as misfit:
         raise UsageError(f"{name} is damaged: {misfit}") from None
     usual = {"profile": document.get("profile", "")}
-    return Stored(name, kind, document, [Result(**usual | each) for each in document.pop("results", ())])
+    results = [Result(**usual | each).as_counted() for each in document.pop("results", ())]
+    return Stored(name, kind, document, results)
 
 
 def _decoded(content: bytes, name: str) -> Any:

@@ -24,6 +24,7 @@ class Entry:
     backends: tuple[str, ...] = ()
     profiles: tuple[str, ...] = ()
     varies: bool = False  # with the processor or a version, so a pass does not make it stale
+    max_mean_error: float | None = None
 
     def __str__(self) -> str:
         return f"{self.file}, entry {self.number}"
@@ -47,13 +48,13 @@ class Entry:
         ):
             if not _among(value, allowed):
                 return f"only for {' or '.join(allowed)}"
-        if self.max_bound_used is None:
-            return None
-        limit = f"only for errors up to {self.max_bound_used:g} times the bound"
-        if result.bound_used is None:
-            return limit
-        if result.bound_used > self.max_bound_used:
-            return f"{limit}, and this one reaches {result.bound_used:.4g}"
+        for size, most, words in (
+            (result.bound_used, self.max_bound_used, "errors up to {:g} times the bound"),
+            (result.mean_error, self.max_mean_error, "a mean error up to {:g}"),
+        ):
+            if most is not None and (size is None or size > most):
+                reached = "" if size is None else f", and this one reaches {size:.4g}"
+                return f"only for {words.format(most)}{reached}"
         return None
 
 

@@ -82,8 +82,9 @@ def _entry(label: str, number: int, table: Mapping[str, Any], defaults: Mapping[
         for key in ("cases", "reason"):
             if key not in fields:
                 raise UsageError(f"the key {key} is missing; every entry needs cases and reason")
-        if "max_bound_used" in fields and set(fields.get("verdict", ())) - {Verdict.FAIL}:
-            raise UsageError("max_bound_used goes only with the verdict fail")
+        for key in ("max_bound_used", "max_mean_error"):
+            if key in fields and set(fields.get("verdict", ())) - {Verdict.FAIL}:
+                raise UsageError(f"{key} goes only with the verdict fail")
     except UsageError as error:
         first = next(iter(_as_list(table.get("cases"))), None)
         hint = f" ({first!r})" if isinstance(first, str) else ""
@@ -126,6 +127,12 @@ def _multiple(key: str, value: Any) -> float:
     return float(value)
 
 
+def _fraction(key: str, value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= 1:
+        raise UsageError(f"{key} is a relative error: a number above 0 and up to 1, not {value!r}")
+    return float(value)
+
+
 def _flag(key: str, value: Any) -> bool:
     if not isinstance(value, bool):
         raise UsageError(f"{key} must be true or false, without quotes, not {value!r}")
@@ -137,6 +144,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "reason": _text,
     "verdict": _names("verdict", [verdict.value for verdict in LISTABLE]),
     "max_bound_used": _multiple,
+    "max_mean_error": _fraction,
     "backends": _texts,
     "profiles": _names("profile", PROFILES),
     "varies": _flag,

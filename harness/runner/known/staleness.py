@@ -70,4 +70,4 @@ def _is_cured(entry: Entry, cases: Sequence[str], outcomes: _Outcomes) -> bool:
     if verdicts & {Verdict.UNAVAILABLE, *WRONG, *entry.verdict}:
         return False
     # A broad pattern may take in declined cases too. They keep it alive only if it has nothing else.
-    return Verdict.PASS in verdicts or bool(entry.verdict or entry.max_bound_used)
+    return Verdict.PASS in verdicts or bool(entry.verdict or entry.max_bound_used or entry.max_mean_error)

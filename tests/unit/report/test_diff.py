@@ -11,6 +11,10 @@ def known(observed):
     return {"verdict": "known", "observed": observed, "reason": "why"}
 
 
+def sized(share, mean):
+    return {"verdict": "fail", "bound_used": share, "mean_error": mean}
+
+
 @pytest.fixture
 def diff(tmp_path, capsys):
     def run(old, new, *flags):
@@ -39,17 +43,29 @@ def diff(tmp_path, capsys):
         ("unsupported", "pass", 0, "support gained"),
         ("fail", "unsupported", 0, "no longer wrong"),
         ("fail", "crash", 0, "still wrong"),
-        ("fail", {"verdict": "fail", "bound_used": 1e9}, 0, "still wrong"),
+        ("fail", {"verdict": "fail", "bound_used": 1e9}, 1, "wrong before, and clearly worse now"),
+        ("fail", {"verdict": "fail", "bound_used": 9}, 0, None),
+        ("fail", {"verdict": "fail", "bound_used": 2}, 0, "still wrong"),
+        (known("fail"), known("fail") | {"bound_used": 1e9}, 1, "clearly worse now"),
+        (known("fail"), "crash", 1, "clearly worse now"),
+        (sized(1e9, 1e-7), sized(1e9, 0.9), 1, "(mean error 0.9)"),
+        (sized(1e6, 0.02), sized(1e9, 0.021), 0, None),
+        ("fail", {"verdict": "fail", "hash": "1"}, 0, None),
+        ("fail", {"verdict": "fail", "hash": "1", "bound_used": 1e9}, 2, "could not be compared"),
+        ({"bound_used": 0.1}, {"bound_used": 0.9, "hash": "1"}, 0, None),
+        ("pass", "not_judged", 2, "did not judge it"),
+        ("not_judged", "pass", 0, "added"),
+        ("pass", {"verdict": "error", "missing": True}, 2, "did not judge it"),
         ("fail", "fail", 0, None),
         (known("fail"), "fail", 0, None),
         ("fail", known("fail"), 0, None),
         (known("unsupported"), "fail", 1, "new failures"),
         ("pass", known("fail"), 0, "worse, but listed as known"),
-        ("pass", {"verdict": "fail", "hash": "1" * 16}, 0, "the hash of the model and inputs changed"),
-        ("pass", None, 0, "vanished"),
+        ("pass", {"verdict": "fail", "hash": "1" * 16}, 1, "verdicts were compared by name"),
+        ("pass", None, 2, "the new run has no case of RELU"),
         (None, "pass", 0, "added"),
-        (None, "fail", 0, "wrong, with no earlier result"),
-        ("unavailable", "fail", 0, "wrong, with no earlier result"),
+        (None, "fail", 2, "wrong, with no earlier result"),
+        ("unavailable", "fail", 2, "wrong, with no earlier result"),
         ("pass", "unavailable", 2, "is unavailable now"),
     ],
     ids=str,
@@ -65,7 +81,9 @@ def test_one_case(diff, old, new, status, words):
         assert words in text
         assert "RELU-float32-values" in text
     else:
-        assert text == "No regression among 2 results compared\n"
+        *notes, last = text.splitlines()
+        assert ["compared by name" in note for note in notes] == [True] * ("hash" in new)
+        assert last == "No regression among 2 results compared"
 
 
 def test_a_run_does_not_differ_from_itself(capsys):
@@ -141,11 +159,16 @@ def test_a_sweep_is_refused(capsys):
 
 
 def test_the_last_lines_say_what_was_not_compared(diff):
-    old = document(result(), result("A-b-c"), result(backend="Gone"))
-    status, text = diff(old, document(result(), result("A-b-c", "fail", hash="1"), result("A-b-d", "crash")))
-    assert status == 0
+    old = document(result(), result(backend="Gone"))
+    status, text = diff(old, document(result(), result("A-b-c", "fail"), result("A-b-d", "crash")))
+    assert status == 2
     assert text.splitlines()[-3:] == [
-        "note: Gone is not in the new run",
-        "note: Npu: 2 wrong results of the new run could not be compared",
-        "No regression among 1 result compared",
+        "missing: Gone is not in the new run",
+        "missing: Npu: 2 wrong results of the new run could not be compared",
+        "Not everything could be compared, so this is not a pass; nothing is worse among 1 result compared",
     ]
+
+
+@pytest.mark.parametrize(("case", "status"), [("ABS-float32-nan", 2), ("ABS-float32-retired", 0)])
+def test_a_vanished_case_is_missing_if_the_suites_still_have_it(diff, case, status):
+    assert diff(document(STEADY, result(case)), document(STEADY))[0] == status
