@@ -28,16 +28,19 @@ class BackendSpec:
     origin: str = BUILT_IN  # or the distribution that provides it; empty if the user gave module:Class
     default: bool = True  # plain `pytest` collects it
     isolated: bool = True  # the suites run it in a worker process
+    own_kernels: bool = False  # it is made of our kernels, which it may compile on first use
     aborts: bool = False  # valid models can kill it, so even `get_backend` puts it in a worker
     problem: str = ""  # why it cannot be used at all
     arguments: tuple[tuple[str, Any], ...] = ()  # constructor keywords that are always passed
 
 
 _BUILT_IN = (
-    BackendSpec("CpuRef", "harness.backends.cpu_ref:CpuRef", isolated=False),
-    BackendSpec("CpuAcc", "harness.backends.cpu_acc:CpuAcc", isolated=False),
-    BackendSpec("GpuAcc", "harness.backends.gpu_acc:GpuAcc"),
-    BackendSpec("CudaOnHost", "harness.backends.gpu_acc:CudaOnHost", default=False, isolated=False),
+    BackendSpec("CpuRef", "harness.backends.cpu_ref:CpuRef", isolated=False, own_kernels=True),
+    BackendSpec("CpuAcc", "harness.backends.cpu_acc:CpuAcc", isolated=False, own_kernels=True),
+    BackendSpec("GpuAcc", "harness.backends.gpu_acc:GpuAcc", own_kernels=True),
+    BackendSpec(
+        "CudaOnHost", "harness.backends.gpu_acc:CudaOnHost", default=False, isolated=False, own_kernels=True
+    ),
     *(
         BackendSpec(name, f"harness.backends.litert:{name}", default=False, aborts=True)
         for name in ("LiteRtRef", "LiteRtCpu", "Xnnpack", "TensorFlow", "TfliteRuntime")

@@ -88,10 +88,12 @@ class Settings:
         return Orders(dict(self._given), self.known.entries, None if self._remote else self.started())
 
     def surely_unavailable(self, spec: BackendSpec) -> bool:
-        """The same in every xdist process. It starts no worker, since a fixture may yet prepare for one."""
+        """The same in every xdist process. It starts only our own backends, since a fixture may yet prepare
+        for another.
+        """
         if self.is_remote_worker:  # its neighbour may have the device
             return False
-        if not spec.isolated:
+        if spec.own_kernels:
             return bool(self.handle(spec).info.unavailable)
         info = (self.started() if self._vetted is None else self._vetted).get(spec.name)
         return bool(info and info.unavailable)

@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from running import ROOT, advertise, pytest_run
+from running import ROOT, advertise, cases_of, pytest_run
 
 SUITE = "from harness.suites.test_operators import test_operator\n"
 
@@ -112,6 +112,15 @@ def test_only_an_unavailable_backend_is_not_green(project):
     done = pytest_run("-k", "GpuAcc", cwd=project, CUDA_VISIBLE_DEVICES="")
     assert done.returncode == 2
     assert "passed" not in done.stdout
+
+
+@pytest.mark.parametrize("processes", [0, 2])
+def test_without_a_gpu_one_skipped_test_reports_all_its_cases(project, processes):
+    chosen = "--backend=GpuAcc", "--op=ELU", "--json=r.json"
+    done = pytest_run(*chosen, f"-n{processes}", cwd=project, CUDA_VISIBLE_DEVICES="")
+    assert re.search("^1 skipped in", done.stdout, re.MULTILINE), done.stdout
+    found = json.loads((project / "r.json").read_text())["results"]
+    assert [each["verdict"] for each in found] == ["unavailable"] * len(cases_of("ELU"))
 
 
 OWN_TESTS = """

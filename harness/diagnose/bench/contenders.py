@@ -43,7 +43,7 @@ def started(
         contenders: list[Contender] = []
         for entry in entries:
             options = {**(shared or {}), **entry.options}
-            limit = timeout or (DEFAULT_TIMEOUT if entry.spec.isolated else _COMPILING_TIMEOUT)
+            limit = timeout or (_COMPILING_TIMEOUT if entry.spec.own_kernels else DEFAULT_TIMEOUT)
             handle = BackendHandle(replace(entry.spec, isolated=True), options, limit, in_process)
             stack.enter_context(closing(handle))
             check_taken(entry.options, [handle], f"{handle.info.name} option")
