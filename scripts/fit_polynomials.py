@@ -1,4 +1,4 @@
-"""Fits CpuAcc's polynomials: python scripts/fit_polynomials.py > harness/backends/cpu_acc/coefficients.py
+"""Fits CpuAcc's polynomials, and prints harness/backends/cpu_acc/kernels/coefficients.py.
 
 Each is a Chebyshev interpolant, which comes within a small factor of the best polynomial of its degree,
 or a weighted fit where the error counts less at one end.

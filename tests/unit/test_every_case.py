@@ -10,8 +10,8 @@ from running import backend_or_skip, cases_of, not_passed
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends import registry
-from harness.backends.cpu_acc import crew
-from harness.backends.cpu_acc.session import RECORDED_RUN
+from harness.backends.cpu_acc.runtime import thread_pool
+from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
 from harness.ops import OPERATORS
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
@@ -41,10 +41,10 @@ class NoHelpers:
 @pytest.fixture
 def in_parts(monkeypatch):
     """A CpuAcc that cuts even the smallest launch up."""
-    monkeypatch.setattr(crew, "WORTH_WAKING", 0)
-    monkeypatch.setattr(crew, "_PART", 1)
+    monkeypatch.setattr(thread_pool, "WORTH_WAKING", 0)
+    monkeypatch.setattr(thread_pool, "_PART", 1)
     backend = harness.get_backend("CpuAcc", threads=2)
-    backend._helpers = NoHelpers()
+    backend._pool = NoHelpers()
     return backend
 
 

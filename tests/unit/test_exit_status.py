@@ -246,7 +246,7 @@ def test_a_full_disk_is_not_the_backends_fault(monkeypatch):
 def test_cpuacc_needs_no_cache(monkeypatch, mishap):
     from numba.core.caching import IndexDataCacheFile
 
-    from harness.backends.cpu_acc.compiler import compile_shared
+    from harness.backends.cpu_acc.jit.compiler import compile_shared
 
     def fail(*_):
         raise mishap

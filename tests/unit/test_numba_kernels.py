@@ -15,7 +15,9 @@ from models import run_one
 from running import ROOT, python
 
 import harness
-from harness.backends.cpu_acc import coefficients, fixed_point, launch, loops, primitives, unary
+from harness.backends.cpu_acc.jit import primitives
+from harness.backends.cpu_acc.kernels import coefficients, fixed_point, loops, unary
+from harness.backends.cpu_acc.runtime import memory
 from harness.backends.quantized.fixed_point import rescale
 
 
@@ -125,7 +127,8 @@ def test_half_conversions_are_numpys():
 
 CACHE_REPORT = """
 import numba, numpy as np, re
-from harness.backends.cpu_acc import loops, unary
+from harness.backends.cpu_acc.kernels import loops
+from harness.backends.cpu_acc.kernels import unary
 for function in (unary.exp, unary.logistic, unary.tanh, unary.log, unary.cos, unary.gelu_erf):
     loop = loops._unary_loop(function, np.dtype("float32"), numba.none).compiled
     if loop.cache_hits:
@@ -150,7 +153,7 @@ def test_kernels_vectorize_and_processes_that_compile_at_once_leave_them_on_disk
 EDITED_MEANWHILE = """
 import pathlib, numpy as np, harness
 from models import run_one
-backend, file = harness.get_backend("CpuAcc"), pathlib.Path("harness/backends/cpu_acc/unary.py")
+backend, file = harness.get_backend("CpuAcc"), pathlib.Path("harness/backends/cpu_acc/kernels/unary.py")
 file.write_text(file.read_text().replace("return -x\\n", "return x + x\\n"))
 print(run_one(backend, "NEG", np.float32([2])))
 """
@@ -168,7 +171,8 @@ from models import run_one
 def refuse(*_, **__):
     raise PermissionError("read-only file system")
 tempfile.TemporaryFile = refuse  # how numba tries a folder. Permissions would not stop root.
-from harness.backends.cpu_acc import loops, unary
+from harness.backends.cpu_acc.kernels import loops
+from harness.backends.cpu_acc.kernels import unary
 print(run_one(harness.get_backend("CpuAcc"), "NEG", np.float32([2])))
 print(loops._unary_loop(unary.negative, np.dtype("f4"), __import__("numba").none).compiled.cache_hits)
 """
@@ -185,7 +189,7 @@ def test_a_loop_refuses_an_array_that_it_would_misread():
     for x, out in [
         (good.astype("f8"), good),
         (np.zeros(8, "f4")[::2], good),
-        (good, launch.fixed(good.copy())),
+        (good, memory.fixed(good.copy())),
     ]:
         with pytest.raises(TypeError, match="a loop takes"):
             loop.pack((x, out, None))

@@ -13,7 +13,7 @@ import numpy as np
 import harness
 from running import cases
 from harness.accuracy.profiles import STRICT
-from harness.backends.cpu_acc import lanes
+from harness.backends.cpu_acc.jit import lanes
 from harness.runner.judge import prepare
 
 def fenced(x):

@@ -19,12 +19,14 @@ from running import cases, python
 
 import harness
 from harness.accuracy.profiles import STRICT
-from harness.backends.cpu_acc import CpuAcc, arena, crew, launch, loops, unary
-from harness.backends.cpu_acc.compiler import compile_shared
-from harness.backends.cpu_acc.doorway import doorway
-from harness.backends.cpu_acc.quicker import Quicker
-from harness.backends.cpu_acc.recording import Buffer
-from harness.backends.cpu_acc.session import RECORDED_RUN
+from harness.backends.cpu_acc import CpuAcc
+from harness.backends.cpu_acc.jit.compiler import compile_shared
+from harness.backends.cpu_acc.kernels import loops, unary
+from harness.backends.cpu_acc.runtime import arena, memory, thread_pool
+from harness.backends.cpu_acc.runtime.autotuning import Autotuner
+from harness.backends.cpu_acc.runtime.native_entry import native_entry
+from harness.backends.cpu_acc.runtime.recording import Buffer
+from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
 from harness.model import write_model
 from harness.ops.builder import GraphBuilder
 
@@ -73,7 +75,7 @@ def test_a_network_replays_without_python_and_its_outputs_are_the_callers():
 
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_change_nothing(threads, monkeypatch):
-    monkeypatch.setattr(crew, "Quicker", lambda together, alone: together)
+    monkeypatch.setattr(thread_pool, "Autotuner", lambda together, alone: together)
     model, images = network(64)
     one, several = (recorded(model, [images[0]], threads=count) for count in (1, threads))
     assert [stage._threads for stage in several.replay._stages] == [threads]
@@ -89,7 +91,7 @@ def test_the_quicker_way_is_taken_and_a_change_is_noticed():
         now[0] += seconds[name]
         return 7
 
-    quicker = Quicker(partial(way, "first"), partial(way, "other"), lambda: now[0])
+    quicker = Autotuner(partial(way, "first"), partial(way, "other"), lambda: now[0])
     for first, slower, runs in ((2, "other", 26), (3.6, "first", 11), (1, "other", 65), (2.99, "other", 5)):
         seconds["first"] = first
         assert [quicker() for _ in range(400)] == [7] * 400
@@ -105,7 +107,7 @@ def test_several_threads_can_call_one_session():
 
 
 def test_a_helper_does_nothing_for_a_caller_that_was_interrupted():
-    x, backend = np.ones(crew.WORTH_WAKING, "f4"), harness.get_backend("CpuAcc", threads=2)
+    x, backend = np.ones(thread_pool.WORTH_WAKING, "f4"), harness.get_backend("CpuAcc", threads=2)
     loop, y = loops._unary_loop(unary.negative, x.dtype, numba.none), np.zeros_like(x)
 
     class Interrupted:
@@ -113,7 +115,7 @@ def test_a_helper_does_nothing_for_a_caller_that_was_interrupted():
             work(*arguments)  # must return by itself
             raise KeyboardInterrupt
 
-    backend._helpers = Interrupted()
+    backend._pool = Interrupted()
     with pytest.raises(KeyboardInterrupt):
         backend.share(loop, x.size, x.size, x, y, None)
     assert not y.any()
@@ -172,7 +174,7 @@ def test_any_layout_or_shape_and_bad_input_are_handled_as_before():
 def test_a_replay_takes_only_what_it_can_read():
     x = np.arange(6, dtype="f4").reshape(2, 3)
     replay = recorded(one_node("NEG", x), [x]).replay
-    for inputs in ([x], (x,), [pickle.loads(pickle.dumps(x))], [launch.fixed(x.copy())]):
+    for inputs in ([x], (x,), [pickle.loads(pickle.dumps(x))], [memory.fixed(x.copy())]):
         np.testing.assert_array_equal(replay.run(inputs), [-x], strict=True)
     others = x.astype(">f4"), x.view("i4"), x[:1], x[:, :, None], x.T.copy().T, np.ma.array(x), x[0, 0], None
     for inputs in (*([each] for each in others), [], [x, x], x[None], {0: x}, iter([x]), None):
@@ -244,13 +246,16 @@ def test_a_loop_that_fails_is_an_error_on_any_thread():
             raise MemoryError
 
     failing, backend = compile_shared(loop, "failing"), harness.get_backend("CpuAcc", threads=2)
-    for cost in (1, crew.WORTH_WAKING):
+    for cost in (1, thread_pool.WORTH_WAKING):
         for count in (1, 2):
             with pytest.raises(MemoryError):
                 backend._program([failing.launch((), 8, cost)] * count).run()
         backend._program([failing.launch((), 7, cost)] * 2).run()
     program = backend._program([failing.launch((), 8)])
-    for enter in (doorway([], [], [], program.alone), doorway([], [((1 << 60,), np.dtype("u1"))], [], None)):
+    for enter in (
+        native_entry([], [], [], program.alone),
+        native_entry([], [((1 << 60,), np.dtype("u1"))], [], None),
+    ):
         with pytest.raises(MemoryError):
             enter([])
 

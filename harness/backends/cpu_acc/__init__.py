@@ -5,5 +5,5 @@ from harness.backends.discovery import import_all
 
 __all__ = ["CpuAcc"]
 
-import_all(__name__)
+import_all(f"{__name__}.kernels")
 CpuAcc.own_entries = frozenset(id(entry) for entries in CpuAcc._entries.values() for entry in entries)

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 import numba
 
-from harness.backends.cpu_acc import strided
-from harness.backends.cpu_acc.crew import WORTH_WAKING, Helpers, Program
-from harness.backends.cpu_acc.launch import Launch, Loop, room, this_thread
-from harness.backends.cpu_acc.session import ReplayingSession
+from harness.backends.cpu_acc.jit.launch import Launch, Loop, this_thread
+from harness.backends.cpu_acc.runtime import strided
+from harness.backends.cpu_acc.runtime.memory import allocate
+from harness.backends.cpu_acc.runtime.session import ReplayingSession
+from harness.backends.cpu_acc.runtime.thread_pool import WORTH_WAKING, Program, ThreadPool
 from harness.delegate import KernelBackend
 from harness.delegate.backend import switch, thread_count
 from harness.delegate.session import KernelSession
@@ -27,13 +28,13 @@ class CpuAcc(KernelBackend):
     profile = "strict"
     fast_math = False
     _replays = False
-    own_entries: ClassVar[frozenset[int]] = frozenset()  # ids of those that keep the promises of `launch.py`
+    own_entries: ClassVar[frozenset[int]] = frozenset()  # ids of those that keep the rules of `memory.py`
 
     def __init__(self, threads: int = 1, fast_math: bool = False, replay: bool = True) -> None:
         self.fast_math = switch("fast_math", fast_math)
         self._threads = thread_count(threads)
         self._replays = switch("replay", replay) and type(self) is CpuAcc  # a subclass may wrap any kernel
-        self._helpers = Helpers(max(threads - 1, 1))
+        self._pool = ThreadPool(max(threads - 1, 1))
 
     def versions(self) -> dict[str, str]:
         return {"numba": numba.__version__}
@@ -60,16 +61,16 @@ class CpuAcc(KernelBackend):
         if this_thread.listener:
             this_thread.listener.missed()
         first, *rest = pairwise(size * part // parts for part in range(parts + 1))
-        pending = [self._helpers.submit(work, *span) for span in rest]
+        pending = [self._pool.submit(work, *span) for span in rest]
         work(*first)
         for future in pending:
             future.result()
 
     def _program(self, launches: list[Launch]) -> Program:
-        return Program(launches, self._threads, self._helpers)
+        return Program(launches, self._threads, self._pool)
 
     def _empty(self, shape: Shape, dtype: Any) -> Array:
-        return room(shape, dtype)
+        return allocate(shape, dtype)
 
     def _copy(self, target: Array, source: Array) -> None:
         strided.copy(self.share, target, source)

@@ -1,0 +1,223 @@
+"""Vectors at the width of the host, for staged code. They are LLVM's own, so they compile for any processor.
+
+Memory is reached by address. Nothing here checks one: the caller must.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, codegen, config
+
+from harness.backends.cpu_acc.jit.staging import Value
+
+_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
+    ","
+)
+HAS_AVX512 = "+avx512bw" in _FEATURES
+HAS_AVX2 = "+avx2" in _FEATURES
+HAS_VNNI = "+avx512vnni" in _FEATURES or ("+avxvnni" in _FEATURES and not HAS_AVX512)
+LANES = 16 if HAS_AVX512 else 8  # of 32 bits. With NEON that is two registers, of which it has 32.
+_INDEX = ir.IntType(32)
+
+
+def _type(dtype: Any, lanes: int | None = None) -> Any:
+    kind, size = np.dtype(dtype).kind, np.dtype(dtype).itemsize
+    element = {4: ir.FloatType(), 8: ir.DoubleType()}[size] if kind == "f" else ir.IntType(8 * size)
+    return ir.VectorType(element, lanes) if lanes else element
+
+
+def _call(like: Value, name: str, result: Any, *arguments: Any) -> Value:
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    return like.new(like.builder.call(like.builder.module.declare_intrinsic(name, fnty=kind), arguments))
+
+
+def _suffix(kind: Any) -> str:
+    return str(
+        f"v{kind.count}{kind.element.intrinsic_name}" if hasattr(kind, "count") else kind.intrinsic_name
+    )
+
+
+def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
+    return a.new(a.builder.shuffle_vector(a.code, b.code, ir.VectorType(_INDEX, len(order))(order)))
+
+
+def bits_as(value: Value, dtype: Any) -> Value:
+    """Of integers or float32. A vector gets as many lanes as its bits fill."""
+    kind, lanes = value.code.type, None
+    if isinstance(kind, ir.VectorType):
+        bits = kind.element.width if isinstance(kind.element, ir.IntType) else 32
+        lanes = kind.count * bits // (8 * np.dtype(dtype).itemsize)
+    return value.new(value.builder.bitcast(value.code, _type(dtype, lanes)))
+
+
+def _pointer(address: Value, kind: Any) -> Any:
+    return address.builder.inttoptr(address.code, kind.as_pointer())
+
+
+def _mask(count: Value, lanes: int) -> Any:
+    places = count.new(_type(np.int32, lanes)(list(range(lanes))))
+    return (places < splat(converted((count < lanes).choose(count, lanes), np.int32), lanes)).code
+
+
+def splat(value: Value, lanes: int = LANES) -> Value:
+    one = value.new(
+        value.builder.insert_element(ir.VectorType(value.code.type, 1)(None), value.code, _INDEX(0))
+    )
+    return _shuffled(one, one, [0] * lanes)
+
+
+def converted(value: Value, dtype: Any, unsigned: bool = False) -> Value:
+    """As a cast in C. `unsigned` tells how to read an integer that is narrower than 32 bits."""
+    builder, old, new = value.builder, getattr(value.code.type, "element", value.code.type), _type(dtype)
+    if old == new:
+        return value
+    if not isinstance(new, ir.IntType) and not value.is_float:
+        value = converted(value, np.int32, unsigned) if old.width < 32 else value
+        cast = builder.sitofp
+    elif value.is_float:
+        cast = {ir.FloatType(): builder.fptrunc, ir.DoubleType(): builder.fpext}.get(new, builder.fptosi)
+    else:
+        cast = builder.trunc if new.width < old.width else builder.zext if unsigned else builder.sext
+    return value.new(cast(value.code, _type(dtype, getattr(value.code.type, "count", None))))
+
+
+def vectors_for(count: Value) -> Value:
+    return count + (LANES - 1) >> LANES.bit_length() - 1
+
+
+def function(name: str, *vectors: Value) -> Value:
+    """One of LLVM's, such as sqrt."""
+    kind = vectors[0].code.type
+    return _call(vectors[0], f"llvm.{name}.{_suffix(kind)}", kind, *(each.code for each in vectors))
+
+
+def halves(vector: Value) -> tuple[Value, Value]:
+    order = list(range(count := vector.code.type.count))
+    return _shuffled(vector, vector, order[: count // 2]), _shuffled(vector, vector, order[count // 2 :])
+
+
+def joined(low: Value, high: Value) -> Value:
+    return _shuffled(low, high, list(range(2 * low.code.type.count)))
+
+
+def avx512_registers(x: Value) -> int:
+    """How many it fills with float32. That is 0 for one number, and on any other processor."""
+    return getattr(x.code.type, "count", 0) // LANES if HAS_AVX512 else 0
+
+
+def float_part(name: str, x: Value, *others: Value | int) -> Value:
+    """AVX-512's scalef, getexp, getmant, rcp14 or rsqrt14, on a power of two of registers."""
+    if avx512_registers(x) > 1:
+        pairs = [halves(each) if isinstance(each, Value) else (each, each) for each in others]
+        return joined(*(float_part(name, halves(x)[at], *(pair[at] for pair in pairs)) for at in (0, 1)))
+    given = [each.code if isinstance(each, Value) else _INDEX(each) for each in (x, *others)]
+    given += x.code.type(None), ir.IntType(LANES)(-1)  # no lane is masked
+    if name.endswith("14"):
+        return _call(x, f"llvm.x86.avx512.{name}.ps.512", x.code.type, *given)
+    return _call(x, f"llvm.x86.avx512.mask.{name}.ps.512", x.code.type, *given, _INDEX(4))  # round as usual
+
+
+def is_nan(vector: Value) -> Value:
+    return vector.new(vector.builder.fcmp_unordered("uno", vector.code, vector.code))
+
+
+def number(address: Value, dtype: Any = np.int64) -> Value:
+    return address.new(address.builder.load(_pointer(address, _type(dtype)), align=1))
+
+
+def load(address: Value, dtype: Any, count: Value | None = None, lanes: int = LANES) -> Value:
+    """With `count`, it reads no more numbers than that, and the other lanes are 0."""
+    kind = _type(dtype, lanes)
+    if count is None:
+        return address.new(address.builder.load(_pointer(address, kind), align=1))
+    arguments = _pointer(address, kind), _INDEX(1), _mask(count, lanes), kind(None)
+    return _call(address, f"llvm.masked.load.{_suffix(kind)}.p0", kind, *arguments)
+
+
+def store(vector: Value, address: Value, count: Value | None = None) -> None:
+    kind, builder = vector.code.type, vector.builder
+
+    def some(count: Value) -> None:
+        arguments = vector.code, _pointer(address, kind), _INDEX(1), _mask(count, kind.count)
+        _call(vector, f"llvm.masked.store.{_suffix(kind)}.p0", ir.VoidType(), *arguments)
+
+    if count is None:
+        builder.store(vector.code, _pointer(address, kind), align=1)
+    elif HAS_AVX512:  # there a mask costs nothing
+        some(count)
+    else:
+        with builder.if_else((count < kind.count).code, likely=False) as (part, whole):
+            with part:
+                some(count)
+            with whole:
+                store(vector, address)
+
+
+def clamped(vector: Value, low: Value, high: Value) -> Value:
+    """NaN passes through."""
+    vector = (vector < low).choose(low, vector)
+    return (vector > high).choose(high, vector)
+
+
+def add_products(total: Value, a: Value, b: Value) -> Value:
+    """total + a * b. For int32 each lane of a and b is two int16, and both of their products are added."""
+    kind = total.code.type
+    if total.is_float:
+        return function("fmuladd", a, b, total)
+    if kind.element.width == 64:
+        return total + converted(a, np.int64) * converted(b, np.int64)
+    a, b = bits_as(a, np.int16), bits_as(b, np.int16)
+    if HAS_AVX2:  # LLVM finds this instruction by itself only where it knows nothing of the operands
+        name = "avx512.pmaddw.d.512" if HAS_AVX512 else "avx2.pmadd.wd"
+        return total + _call(total, f"llvm.x86.{name}", kind, a.code, b.code)
+    both = converted(a, np.int32) * converted(b, np.int32)
+    even, odd = (_shuffled(both, both, list(range(first, 2 * LANES, 2))) for first in (0, 1))
+    return total + (even + odd)
+
+
+def add_byte_products(total: Value, a: Value, b: Value) -> Value:
+    """As `add_products`, with four uint8 in each lane of a and four int8 in each of b. It needs VNNI."""
+    return _call(total, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total.code.type, total.code, a.code, b.code)
+
+
+def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
+    """TFLite's two roundings of x * multiplier * 2^(left - right - 31), on int32. Nothing may overflow.
+
+    One 64-bit sum holds both, and its high half is the result less a shift.
+    So where `right` is 0, x is doubled.
+    """
+    is_shifted = right > 0
+    x = x << is_shifted.choose(left, left + 1)
+
+    def rounded(x: Value, multiplier: Value, right: Value) -> Value:
+        one = right.like(1 << 30)
+        halves, sign = (one << right) + one, (right > 0).choose(one + one, 0)
+        return x * multiplier + halves - (x & sign)  # in the second rounding a negative tie goes down
+
+    if HAS_AVX2:  # it multiplies every other lane into 64 bits
+        pairs = [bits_as(each, np.int64) for each in (x, multiplier, right)]
+        even, odd = rounded(*(each << 32 >> 32 for each in pairs)), rounded(*(each >> 32 for each in pairs))
+        order = [(lane | 1) + lane % 2 * LANES for lane in range(LANES)]
+        high = _shuffled(bits_as(even, np.int32), bits_as(odd, np.int32), order)
+    else:
+        high = converted(
+            rounded(*(converted(each, np.int64) for each in (x, multiplier, right))) >> 32, np.int32
+        )
+    return high >> is_shifted.choose(right - 1, 0)
+
+
+def move_few(to: Value, at: Value, size: Value) -> None:
+    """Copies fewer bytes than a vector has."""
+    if HAS_AVX512:
+        store(load(at, np.int8, size, 4 * LANES), to, size)
+    else:
+        cgutils.raw_memcpy(
+            to.builder, _pointer(to, _type(np.int8)), _pointer(at, _type(np.int8)), size.code, 1
+        )
+
+
+def pause(beside: Value) -> None:
+    """In a loop that waits, so that the core's other thread, or another virtual core, can get on."""
+    if HAS_AVX2:
+        _call(beside, "llvm.x86.sse2.pause", ir.VoidType())

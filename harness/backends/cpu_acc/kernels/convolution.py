@@ -1,0 +1,173 @@
+"""Convolutions and matrix products.
+
+Tiles finish float32 sums and most 8-bit ones in registers. For the rest, a second loop goes over the sums.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
+from harness.backends.cpu_acc.kernels import convolution_operands as values
+from harness.backends.cpu_acc.kernels import loops, unary
+from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
+from harness.backends.cpu_acc.kernels.convolution_tile import Kind
+from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_lanewise, panels_of
+from harness.backends.cpu_acc.runtime.memory import fixed
+from harness.backends.weighted import OPS, TYPES, scaling
+from harness.backends.weighted.layout import Layout, kernel_of
+from harness.delegate import Kernel
+from harness.delegate.kernels import FUSABLE
+from harness.model import Array, Operation
+from harness.ops.weighted.operands import PRODUCTS, is_dynamic, roles
+
+_FLOAT32 = np.dtype(np.float32)
+
+
+def _panels(backend: CpuAcc, node: Operation, layout: Layout, weights: Array, kind: Kind) -> Panels:
+    loop_for(kind)  # compiles at load
+    order = np.argsort(weights.strides)[::-1].tolist()
+    widened = values.widened(backend, weights.transpose(order), scaling.zero_points(node)[1])
+    panels = panels_of(backend, layout, widened.transpose(np.argsort(order).tolist()), kind)
+    if roles(node.op, node.inputs)[1].data is not None:
+        fixed(panels.values)
+    return panels
+
+
+def _largest_sum(layout: Layout) -> int:
+    """Of 8-bit operands."""
+    return layout.taps * layout.depth * 255 * 255
+
+
+def _integer_sums(node: Operation, layout: Layout) -> Kind:
+    narrow = node.type != "qint16" and _largest_sum(layout) < 1 << 31 and not is_lanewise(layout)
+    sums = "int32" if narrow else "int64"
+    return Kind("int16", sums, sums, is_lanewise(layout))
+
+
+def _activation(backend: CpuAcc, node: Operation) -> Kernel:
+    """From float32 to the output."""
+    function, constants = unary.activation(backend, node)
+    kernel = loops.unary(backend, function, _FLOAT32, constants, result_dtype=node.output.dtype)
+    return lambda y: kernel(y, y if node.output.dtype == _FLOAT32 else None)
+
+
+def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
+    function, constants = unary.activation(backend, node)
+    in_tile = function is unary.clamp and node.type == "float32"
+    activate, limits = (None, constants) if in_tile else (_activation(backend, node), (-np.inf, np.inf))
+
+    def pack(layout: Layout, weights: Array) -> Panels:
+        return _panels(
+            backend, node, layout, weights, Kind("float32", "float32", "float32", is_lanewise(layout))
+        )
+
+    def run(layout: Layout, x: Array, panels: Panels, bias: Array | None) -> Array:
+        offset = None if bias is None else values.widened(backend, bias)
+        y = sums_of(backend, layout, values.widened(backend, x), panels, offset, (0, limits[0], limits[1]))
+        return (activate(y) if activate else y).reshape(layout.output)
+
+    return kernel_of(node, pack, run)
+
+
+def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
+    activate = _activation(backend, node)
+
+    def pack(layout: Layout, weights: Array) -> tuple[Panels, Array]:
+        scales = np.resize(scaling.weight_scales(node).astype(np.float32), layout.channels)
+        return _panels(backend, node, layout, weights, _integer_sums(node, layout)), fixed(scales)
+
+    def run(layout: Layout, x: Array, packed: tuple[Panels, Array], bias: Array | None) -> Array:
+        (panels, scales), per_image = packed, layout.pixels if node.op in PRODUCTS else 1
+        asymmetric = scaling.quantizes_asymmetrically(node, layout.groups)
+        codes, steps = values.quantized(backend, x, len(x) * per_image, asymmetric)
+        sums = sums_of(backend, layout, codes, panels)
+        real = values.dequantized(backend, layout, sums, steps.reshape(len(x), per_image), scales, bias)
+        return activate(real).reshape(layout.output)
+
+    return kernel_of(node, pack, run)
+
+
+class _Integers(NamedTuple):
+    panels: Panels
+    channels: Array | None  # the rows that `tiles.Finish` describes, if the tiles need any
+    repeated: list[Array]  # if the tiles do not requantize
+
+
+def _in_tiles(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) -> Array | None:
+    """Tiles take the usual 8-bit layer, in which nothing can overflow."""
+    if k.method != scaling.ROUND_TWICE or node.type == "qint16" or node.output.dtype.itemsize > 1:
+        return None
+    largest = np.abs(bias.astype(np.float64)) + _largest_sum(layout)
+    if (largest * 2.0 ** np.clip(k.shifts + 1, 0, 32)).max() >= 1 << 31:
+        return None
+    rows = np.empty((4, layout.channels), np.int32)
+    rows[0], rows[1], rows[2], rows[3] = (
+        bias,
+        k.multipliers,
+        np.maximum(k.shifts, 0),
+        np.maximum(-k.shifts, 0),
+    )
+    return fixed(rows)
+
+
+def _takes_bytes(node: Operation, layout: Layout, weights: Array) -> bool:
+    """Whether tiles can multiply the codes as they are: one constant matrix, without a zero point."""
+    is_constant = roles(node.op, node.inputs)[1].data is not None and len(weights) == 1
+    is_plain = node.type == "qint8" and weights.dtype == np.int8 and not scaling.zero_points(node)[1]
+    return HAS_VNNI and is_constant and is_plain and _integer_sums(node, layout).sums == "int32"
+
+
+def _in_bytes(
+    backend: CpuAcc, layout: Layout, weights: Array, channels: Array | None, zero_point: int
+) -> tuple[Panels, Array]:
+    """With the rows for its tiles, which give plain sums unless there are `channels`."""
+    kind = Kind("uint8", "int32", "int32" if channels is None else "int8", False)
+    loop_for(kind)  # compiles at load
+    panels = panels_of(backend, layout, weights, kind)
+    fixed(panels.values)
+    rows = np.zeros((4 + layout.taps, layout.channels), np.int32)
+    if channels is not None:
+        rows[:4] = channels
+    rows[4:] = weights[0].sum(1) * -(zero_point + 128)
+    return panels, fixed(rows)
+
+
+def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
+    k, (zero_point, _), dtype = scaling.scaling(node), scaling.zero_points(node), node.output.dtype
+    declared = roles(node.op, node.inputs)[2]
+    is_fed = declared is not None and declared.data is None
+    constant = np.zeros(1, np.int64) if declared is None or declared.data is None else declared.data.ravel()
+    look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
+
+    def pack(layout: Layout, weights: Array) -> _Integers:
+        channels = None if is_fed else _in_tiles(node, layout, k, constant)
+        repeated = values.repeated(layout.channels, constant, k) if channels is None else []
+        if _takes_bytes(node, layout, weights):
+            return _Integers(*_in_bytes(backend, layout, weights, channels, zero_point), repeated)
+        read = node.inputs[node.data_input].dtype.name if is_lanewise(layout) else "int16"
+        kind = _integer_sums(node, layout) if repeated else Kind(read, "int32", "int8", is_lanewise(layout))
+        return _Integers(_panels(backend, node, layout, weights, kind), channels, repeated)
+
+    def run(layout: Layout, x: Array, packed: _Integers, bias: Any) -> Array:
+        panels, channels, repeated = packed
+        if panels.kind.x == "int16":
+            x = values.widened(backend, x, zero_point)
+        elif panels.kind.per_lane == 4:
+            x = values.unsigned(backend, x)
+        y = sums_of(backend, layout, x, panels, channels, (k.zero_point, k.low, k.high), zero_point)
+        if repeated:
+            offset = values.repeated_bias(bias, repeated[0].size) if is_fed else repeated[0]
+            y = values.requantized(backend, y, [offset, *repeated[1:]], k, dtype)
+        y = y.view(dtype).reshape(layout.output)
+        return look_up(y, y) if look_up else y
+
+    return kernel_of(node, pack, run)
+
+
+@CpuAcc.prepare(OPS, TYPES, fuses=FUSABLE)
+def prepare_weighted(backend: CpuAcc, node: Operation) -> Kernel:
+    if is_dynamic(node):
+        return _on_dynamic_range(backend, node)
+    return (_on_floats if node.output.dtype.kind == "f" else _on_integers)(backend, node)

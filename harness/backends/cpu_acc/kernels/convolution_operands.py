@@ -1,0 +1,182 @@
+"""The loops that bring operands into the types that tiles multiply, and turn their sums into results."""
+
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.primitives import (
+    Number,
+    bits32,
+    clamp,
+    elementwise,
+    f32,
+    f64,
+    from_bits32,
+    i32,
+    nearest,
+    round_half_away,
+    scalar,
+    u64,
+)
+from harness.backends.cpu_acc.kernels import loops
+from harness.backends.cpu_acc.kernels.casts import caster
+from harness.backends.cpu_acc.kernels.fixed_point import rescale
+from harness.backends.cpu_acc.runtime.memory import allocate, allocate_aligned, fixed
+from harness.backends.weighted.layout import Layout
+from harness.backends.weighted.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM, Scaling
+from harness.model import Array
+
+_F32, _F64, _U8, _I16, _I64 = map(np.dtype, ("f4", "f8", "u1", "i2", "i8"))
+_LOWEST, _HIGHEST = -(1 << 31), (1 << 31) - 1
+_TINY = float(np.finfo(np.float32).tiny)
+_RUN = 256  # sums that one pass over the channels' constants takes at least, so that it vectorizes
+u32: Any = np.uint32
+
+
+@scalar
+def centred(x: Number, zero_point: Number) -> Number:
+    return x - zero_point
+
+
+def widened(backend: CpuAcc, x: Array, zero_point: int = 0) -> Array:
+    """Floats as float32, and integers as int16 less their zero point. A tile reads those in pairs."""
+    if x.dtype == np.float32:
+        return x
+    if x.dtype.kind == "f":
+        return caster(backend, x.dtype, _F32)(x)
+    return loops.unary(backend, centred, x.dtype, zero_point, result_dtype=_I16)(
+        x, allocate_aligned(x.shape, _I16)
+    )
+
+
+@scalar
+def from_lowest(x: Number, _: None) -> Number:
+    return x + 128
+
+
+def unsigned(backend: CpuAcc, x: Array) -> Array:
+    """int8 as uint8, 128 higher. A tile reads those in fours."""
+    return loops.unary(backend, from_lowest, x.dtype, None, result_dtype=_U8)(
+        x, allocate_aligned(x.shape, _U8)
+    )
+
+
+@cache
+def _quantize_loop() -> Loop:
+    def loop(start: int, stop: int, units: Array, asymmetric: bool, codes: Array, steps: Array) -> None:
+        elementwise()
+        for unit in range(start, stop):
+            # Positive floats are in the order of their bits as signed numbers; negative ones, as unsigned.
+            x, out, above, below = units[unit], codes[unit], i32(0), u32(1 << 31)
+            for i in range(x.size):
+                above, below = max(above, bits32(x[i])), max(below, u32(bits32(x[i])))
+            low, high = from_bits32(i32(below)), from_bits32(above)
+            if not (-low < f32(np.inf) and high < f32(np.inf)):
+                out[:], steps[unit] = 0, np.nan
+                continue
+            if asymmetric:
+                exact = max((f64(high) - f64(low)) / 255, _TINY)
+                from_low = 128 - low / exact < 127 + high / exact  # the end that float64 knows better
+                zero = f32(
+                    clamp(
+                        round_half_away(-128 - low / exact if from_low else 127 - high / exact),
+                        -128.0,
+                        127.0,
+                    )
+                )
+                steps[unit], gain = exact, f32(1) / f32(exact)
+            else:
+                reach = max(high, -low, f32(127 * _TINY))
+                zero, steps[unit], gain = f32(0), reach / f32(127), f32(127) / reach
+            for i in range(x.size):
+                out[i] = nearest(clamp(zero + x[i] * gain, f32(-128), f32(127))) - i32(zero)
+
+    return compile_shared(loop, "quantize_units", source(_F32, 2), numba.bool_, target(_I16, 2), target(_F32))
+
+
+def quantized(backend: CpuAcc, x: Array, units: int, asymmetric: bool) -> tuple[Array, Array]:
+    """Codes less their zero point, and the step of each equal part. It rounds wherever TFLite does."""
+    codes, steps, shape = allocate_aligned(x.shape, _I16), allocate(units, _F32), (units, x.size // units)
+    backend.share(_quantize_loop(), units, x.size, x.reshape(shape), asymmetric, codes.reshape(shape), steps)
+    return codes, steps
+
+
+@cache
+def _dequantize_loop(dtype: np.dtype[Any]) -> Loop:
+    def loop(
+        start: int, stop: int, sums: Array, steps: Array, scales: Array, bias: Array, pairs: Array, out: Array
+    ) -> None:
+        elementwise()
+        pixels = len(out) // len(pairs)
+        image, pixel = start // pixels, start % pixels
+        for row in range(u64(start), u64(stop)):
+            step = steps[pairs[image, 0], min(pixel, steps.shape[1] - 1)]
+            for channel in range(out.shape[1]):
+                out[row, channel] = f32(sums[row, channel]) * (step * scales[channel]) + bias[channel]
+            image, pixel = (image + 1, 0) if pixel + 1 == pixels else (image, pixel + 1)
+
+    arrays = source(dtype, 2), source(_F32, 2), source(_F32), source(_F32), source(_I64, 2)
+    return compile_shared(loop, "dequantize_sums", *arrays, target(_F32, 2))
+
+
+def dequantized(
+    backend: CpuAcc, layout: Layout, sums: Array, steps: Array, scales: Array, bias: Array | None
+) -> Array:
+    """`steps` is (input images, 1 or their pixels)."""
+    y, offset = allocate(sums.shape, _F32), fixed(np.zeros_like(scales)) if bias is None else bias
+    backend.share(
+        _dequantize_loop(sums.dtype), len(y), y.size, sums, steps, scales, offset, fixed(layout.pairs), y
+    )
+    return y
+
+
+@cache
+def _requantize_loop(dtype: np.dtype[Any], result: np.dtype[Any]) -> Loop:
+    def loop(
+        start: int, stop: int, sums: Array, bias: Array, factors: Array, multipliers: Array, shifts: Array,
+        method: int, zero: int, low: int, high: int, out: Array,
+    ) -> None:  # fmt: skip
+        elementwise()
+        for first in range(start * bias.size, stop * bias.size, bias.size):
+            at, count = u64(first), u64(min(bias.size, out.size - first))
+            if method == IN_DOUBLE:
+                for i in range(count):
+                    steps = round_half_away(f64(sums[at + i] + bias[i]) * factors[i])
+                    out[at + i] = i32(clamp(steps + zero, f64(low), f64(high)))
+            elif method == ROUND_ONCE:
+                for i in range(count):
+                    product = clamp(sums[at + i] + bias[i], -WIDE_SUM, WIDE_SUM) * multipliers[i]
+                    out[at + i] = clamp(((product + (1 << shifts[i] >> 1)) >> shifts[i]) + zero, low, high)
+            else:
+                for i in range(count):
+                    total = clamp(sums[at + i] + bias[i], _LOWEST, _HIGHEST)
+                    out[at + i] = clamp(rescale(total, multipliers[i], shifts[i]) + zero, low, high)
+
+    arrays = source(dtype), source(_I64), source(_F64), source(_I64), source(_I64)
+    return compile_shared(loop, "requantize_sums", *arrays, *[numba.int64] * 4, target(result))
+
+
+def repeated_bias(bias: Array, length: int) -> Array:
+    """In int64, and small enough that adding a sum cannot overflow."""
+    return np.resize(bias.astype(_I64).clip(-WIDE_SUM, WIDE_SUM), length)
+
+
+def repeated(channels: int, bias: Array, k: Scaling) -> list[Array]:
+    """Each channel's constants for `requantized`, repeated to fill a run."""
+    length = -(-_RUN // channels) * channels
+    constants = (np.resize(each, length) for each in (k.factors, k.multipliers, k.shifts))
+    return [fixed(each) for each in (repeated_bias(bias, length), *constants)]
+
+
+def requantized(
+    backend: CpuAcc, sums: Array, constants: list[Array], k: Scaling, dtype: np.dtype[Any]
+) -> Array:
+    """As unsigned numbers of the dtype's size, so that one loop writes signed results too."""
+    y = allocate(sums.size, f"u{dtype.itemsize}")
+    loop, runs = _requantize_loop(sums.dtype, y.dtype), -(-y.size // constants[0].size)
+    backend.share(loop, runs, 2 * y.size, sums.ravel(), *constants, k.method, k.zero_point, k.low, k.high, y)
+    return y

@@ -1,0 +1,85 @@
+"""Sorts a convolution's output pixels into tiles, so that the input is neither padded nor unfolded.
+
+The pixels of a tile have the same taps inside the input, and the tile walks over those alone. That also keeps
+0 * inf out of the sums, and gives a transposed convolution no work between its strides.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from harness.backends.cpu_acc.jit.lanes import HAS_AVX512
+from harness.backends.cpu_acc.runtime.memory import fixed
+from harness.backends.weighted.layout import Axis, Layout
+from harness.model import Array
+
+ROWS = 8 if HAS_AVX512 else 6  # pixels of a tile. Spare rows repeat the last.
+# A tile's row in the table: its pixels, first tap, taps along each axis, and where they read and write.
+COUNT, FIRST_TAP, TAPS, READS, WRITES, COLUMNS = 0, 1, 2, 5, 5 + ROWS, 5 + 2 * ROWS
+_BAND, _SMALL = 3 << 14, 1 << 12  # pixels that are sorted at a time, and that any model may share a table of
+
+
+class Tiling(NamedTuple):
+    table: Array
+    # From one tap of a tile to the next, along each axis.
+    input_steps: tuple[int, ...]  # in bytes
+    tap_steps: tuple[int, ...]
+
+
+def _along(axis: Axis, outputs: Array) -> tuple[Array, Array, Array]:
+    """For each output: its first tap inside the input, how many there are, and where the first reads."""
+    origin = outputs * axis.stride - axis.before
+    if axis.dilation > 0:
+        first = np.maximum(-(origin // axis.dilation), 0)
+        count = np.minimum(-((origin - axis.size) // axis.dilation), axis.taps) - first
+    else:
+        first = np.maximum(origin % axis.spread, origin - (axis.size - 1) * axis.spread)
+        count = (np.minimum(origin, axis.taps - 1) - first) // axis.spread + 1
+    inside = count > 0
+    return first * inside, count * inside, (origin + first * axis.dilation) // axis.spread * inside
+
+
+def _rows(axes: tuple[Axis, ...], band: Array, input_pitch: int, output_pitch: int) -> Array:
+    """The tiles of these pixels."""
+    kind = first_tap = reads = np.zeros(1, np.int64)  # for each pixel; those of one kind have the same taps
+    counts = []
+    for axis, outputs in zip(axes, np.unravel_index(band, [axis.outputs for axis in axes]), strict=True):
+        first, count, at = _along(axis, outputs)
+        kind = (kind * (axis.taps + 1) + first) * (axis.taps + 1) + count
+        first_tap, reads = first_tap * axis.taps + first, reads * axis.size + at
+        counts.append(count)
+    order = np.argsort(kind, kind="stable")
+    kind = kind[order]
+    starts = np.flatnonzero((np.arange(kind.size) - kind.searchsorted(kind)) % ROWS == 0)
+    sizes = np.diff(starts, append=kind.size)
+    pixels = order[starts[:, None] + np.minimum(np.arange(ROWS), sizes[:, None] - 1)]
+    shared = (each[pixels[:, 0]] for each in (first_tap, *counts))
+    rows = np.column_stack([sizes, *shared, reads[pixels] * input_pitch, band[pixels] * output_pitch])
+    return rows[np.argsort(pixels[:, 0])]
+
+
+def _tiling(axes: tuple[Axis, ...], input_pitch: int, output_pitch: int) -> Tiling:
+    count = math.prod(axis.outputs for axis in axes)
+    bands = (np.arange(at, min(at + _BAND, count), dtype=np.int64) for at in range(0, count, _BAND))
+    table = np.concatenate([_rows(axes, band, input_pitch, output_pitch) for band in bands])
+    depth, height, width = axes
+    input_steps = depth.dilation * height.size * width.size, height.dilation * width.size, width.dilation
+    tap_steps = depth.spread * height.taps * width.taps, height.spread * width.taps, width.spread
+    return Tiling(fixed(table), tuple(step * input_pitch for step in input_steps), tap_steps)
+
+
+_small_tiling = lru_cache(maxsize=32)(_tiling)
+_large_tilings: WeakKeyDictionary[Layout, dict[tuple[int, int], Tiling]] = WeakKeyDictionary()
+
+
+def tiling(layout: Layout, input_pitch: int, output_pitch: int) -> Tiling:
+    """A pitch is the bytes of one pixel. A large table lives only as long as its layout."""
+    if layout.pixels <= _SMALL:
+        return _small_tiling(layout.axes, input_pitch, output_pitch)
+    kept, pitches = _large_tilings.setdefault(layout, {}), (input_pitch, output_pitch)
+    if pitches not in kept:
+        kept[pitches] = _tiling(layout.axes, *pitches)
+    return kept[pitches]

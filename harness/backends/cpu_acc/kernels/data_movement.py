@@ -1,0 +1,47 @@
+"""Selecting and moving."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from harness.backends import movement
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.primitives import u64
+from harness.backends.cpu_acc.runtime.memory import allocate
+from harness.backends.selection import SELECTS, condition_shape
+from harness.delegate import Kernel
+from harness.delegate.kernels import ANY_TYPE
+from harness.model import Array, Operation
+
+movement.add_to(CpuAcc)
+
+
+@cache
+def _select_loop(bits: np.dtype[Any]) -> Loop:
+    def loop(start: int, stop: int, condition: Array, a: Array, b: Array, out: Array) -> None:
+        for i in range(u64(start), u64(stop)):
+            left, right = a[i], b[i]
+            out[i] = left if condition[i] else right
+
+    return compile_shared(loop, "select", source(np.dtype(bool)), source(bits), source(bits), target(bits))
+
+
+@CpuAcc.prepare(SELECTS, ANY_TYPE)
+def prepare_select(backend: CpuAcc, node: Operation) -> Kernel:
+    bits = np.dtype(f"u{node.output.dtype.itemsize}")
+    loop = _select_loop(bits)
+
+    def kernel(condition: Array, a: Array, b: Array) -> Array:
+        condition = condition.reshape(condition_shape(node, condition.shape, a.ndim))
+        shape = np.broadcast_shapes(condition.shape, a.shape, b.shape)
+        condition, a, b = (
+            movement.compact(backend, np.broadcast_to(each, shape)) for each in (condition, a, b)
+        )
+        result = allocate(shape, a.dtype)
+        arrays = (each.ravel().view(bits) for each in (a, b, result))
+        backend.share(loop, result.size, result.size, condition.ravel(), *arrays)
+        return result
+
+    return kernel

@@ -1,0 +1,64 @@
+"""Weights in the order in which tiles read them."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.lanes import LANES
+from harness.backends.cpu_acc.jit.primitives import u64
+from harness.backends.cpu_acc.kernels.convolution_tile import Kind
+from harness.backends.cpu_acc.runtime.memory import allocate_aligned
+from harness.backends.weighted.layout import Layout
+from harness.model import Array
+
+
+class Panels(NamedTuple):
+    """(matrices, groups, panels, taps, steps, channels of a panel, numbers per step), padded with 0."""
+
+    values: Array
+    kind: Kind
+
+
+def is_lanewise(layout: Layout) -> bool:
+    return layout.depth == 1 and layout.groups == layout.channels > 1
+
+
+@cache
+def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
+    def loop(start: int, stop: int, weights: Array, strides: Any, depth: int, width: int, out: Array) -> None:
+        _, groups, panels, taps, steps, lanes, _ = out.shape
+        for unit in range(start, stop):
+            matrix, group, panel = unit // (groups * panels), unit // panels % groups, unit % panels
+            first = matrix * strides[0] + (group * width + panel * lanes) * strides[3]
+            for tap in range(taps):
+                for k in range(steps * per_step):
+                    row = out[matrix, group, panel, tap, k // per_step]
+                    at, count = (
+                        first + tap * strides[1] + k * strides[2],
+                        width - panel * lanes if k < depth else 0,
+                    )
+                    for lane in range(lanes):
+                        row[lane, k % per_step] = weights[u64(at + lane * strides[3])] if lane < count else 0
+
+    sizes = numba.types.UniTuple(numba.int64, 4), numba.int64, numba.int64
+    return compile_shared(loop, f"pack_{per_step}", source(dtype), *sizes, target(dtype, 7))
+
+
+def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: Kind) -> Panels:
+    """`weights` is (matrices, taps, depth, channels) in the type that tiles read, or a transposed view."""
+    groups, per_step = 1 if kind.lanewise else layout.groups, kind.per_lane
+    vectors = -(-layout.channels // groups // LANES)
+    count = -(-vectors // kind.vectors)
+    wide = -(-vectors // count)  # four vectors are two and two, not three and one
+    shape = len(weights), groups, count, layout.taps, -(-layout.depth // per_step), wide * LANES, per_step
+    values, strides = (
+        allocate_aligned(shape, weights.dtype),
+        tuple(step // weights.itemsize for step in weights.strides),
+    )
+    arguments = weights.ravel("K"), strides, layout.depth, layout.channels // groups, values
+    backend.share(_pack_loop(weights.dtype, per_step), len(weights) * groups * count, values.size, *arguments)
+    return Panels(values, kind)

@@ -1,0 +1,85 @@
+"""A session that records a run once the shapes have settled, and replays it from then on."""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from harness.backends.cpu_acc.jit.launch import Launch
+from harness.backends.cpu_acc.runtime.recording import PythonStep, Recorder
+from harness.backends.cpu_acc.runtime.replay import OtherShape, Replay
+from harness.backends.cpu_acc.runtime.thread_pool import Program
+from harness.delegate.checks import checked_inputs
+from harness.delegate.session import KernelSession
+from harness.delegate.step import Step
+from harness.model import Array, Graph, Shape
+
+# In a row with the same shapes. Recording costs more than a run, and many sessions end sooner.
+RECORDED_RUN = 3
+
+
+class ReplayingSession(KernelSession):
+    def __init__(
+        self,
+        graph: Graph,
+        steps: list[Step],
+        owns_memory: Callable[[Any], bool],
+        memory_limit: int,
+        program: Callable[[list[Launch]], Program],
+    ) -> None:
+        super().__init__(graph, steps, lambda array: array, np.asarray, owns_memory, memory_limit)
+        self._program, self._busy = program, threading.Lock()
+        self._shapes: list[Shape] = []
+        self._streak = 0
+        self.replay: Replay | None = None
+        self.can_replay = not any(step.operator.calls_subgraphs for step in steps)
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        # A replay's memory serves one thread at a time.
+        if not (self.can_replay and self._busy.acquire(False)):
+            return super().run(inputs)
+        try:
+            if (outputs := self._replayed(inputs)) is not None:
+                return outputs
+            inputs = checked_inputs(inputs, self._wanted)
+            if (shapes := [x.shape for x in inputs]) != self._shapes:
+                self._shapes, self._streak, self.replay = shapes, 0, None
+            if (outputs := self._replayed(inputs)) is not None:
+                return outputs
+            self._streak += 1
+            return self._record(inputs) if self._streak >= RECORDED_RUN else super().run(inputs)
+        finally:
+            self._busy.release()
+
+    def reset(self) -> None:
+        kept = dict(self._state)
+        super().reset()
+        for index, state in kept.items():  # a replay knows these by their addresses
+            state[...] = self._state[index]
+        self._state.update(kept)
+
+    def close(self) -> None:
+        self.replay = None
+
+    def _replayed(self, inputs: Sequence[Array]) -> list[Array] | None:
+        try:
+            return replay.run(inputs) if (replay := self.replay) else None
+        except (OtherShape, MemoryError):  # an ordinary run knows what to do, or what to say
+            if self._state:
+                raise
+            self.replay, self._streak = None, -sys.maxsize
+            return None
+
+    def _record(self, inputs: Sequence[Array]) -> list[Array]:
+        with Recorder(self._state.values()) as recorder, np.errstate(all="ignore"):
+            results = self._walk(recorder.feed(inputs), partial(recorder.run, self._device))
+            recording = recorder.finish(results)
+        # A step in Python may meet another shape, and a run that has changed the state cannot start over.
+        if self._state and any(isinstance(action, PythonStep) for action in recording.actions):
+            self.can_replay = False
+        else:
+            self.replay = Replay(recording, self._device, self._program)
+        return self._handed_over(results)
