@@ -36,7 +36,7 @@ class InvalidInput(ValueError):
 
 
 class WrongOutput(RuntimeError):
-    """A backend returned the wrong number of outputs, or the wrong shape or dtype."""
+    """A backend returned the wrong number of outputs, or the wrong shape or dtype, or wrote elsewhere."""
 
 
 class DelegateFailed(RuntimeError):

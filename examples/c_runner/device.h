@@ -14,6 +14,11 @@ typedef struct {
 
 extern const char device_name[];
 
+/* The runner provides this. Take from it the memory that the device reads its inputs from and writes its
+ * results to. It is filled with a pattern and lies between guard bytes, and a write to those fails the case.
+ * It is aligned to 64 bytes, and lasts until device_close has returned. `name` is for the message. */
+void *guarded_buffer(const char *name, size_t size);
+
 /* Starts with fresh state. It must decline a model unless the device itself runs every node. */
 const char *device_load(const void *model, size_t size);
 /* Copies the data. A shape that differs from the last one is a resize. */

@@ -20,6 +20,65 @@ static void stop(const char *what) {
   exit(2);
 }
 
+enum { GUARD = 4096, ALIGNMENT = 64, UNWRITTEN = 0x5A };
+
+typedef struct Guarded {
+  struct Guarded *next;
+  char name[64];
+  unsigned number;
+  size_t size;
+  unsigned char *data;
+} Guarded;
+
+static Guarded *buffers;
+static unsigned invocations;
+
+/* Any 26 buffers in a row differ in every byte of their guards, so copying from one to another shows. Every
+ * byte changes from one run to the next, so no constant goes unseen twice. */
+static unsigned char guard_byte(const Guarded *buffer, size_t i) {
+  return 0x31 + buffer->number % 2 * 0x10 + (i + buffer->number / 2) % 13 + (i / 3 + invocations) % 2 * 0x80;
+}
+
+static void set_guards(Guarded *buffer) {
+  for (size_t i = 0; i < GUARD; i++) *(buffer->data - 1 - i) = buffer->data[buffer->size + i] = guard_byte(buffer, i);
+}
+
+void *guarded_buffer(const char *buffer_name, size_t size) {
+  Guarded *buffer = malloc(sizeof *buffer + size + 2 * GUARD + ALIGNMENT);
+  if (!buffer) stop("that much memory");
+  unsigned char *data = (unsigned char *)(buffer + 1) + GUARD;
+  *buffer = (Guarded){buffers, "", buffers ? buffers->number + 1 : 0, size, data + -(uintptr_t)data % ALIGNMENT};
+  snprintf(buffer->name, sizeof buffer->name, "%s", buffer_name);
+  set_guards(buffers = buffer);
+  return memset(buffer->data, UNWRITTEN, size);
+}
+
+/* Returns the end of the case if a guard has changed, and else `ending`. */
+static const char *check_guards(const char *ending) {
+  static char text[200];
+  for (const Guarded *buffer = buffers; buffer; buffer = buffer->next)
+    for (size_t reach = GUARD; reach; reach--) {
+      unsigned char right = guard_byte(buffer, reach - 1);
+      int past = buffer->data[buffer->size + reach - 1] != right;
+      if (!past && *(buffer->data - reach) == right) continue;
+      snprintf(text, sizeof text, "fail the device wrote %zu byte%s %s of '%s' (size in bytes: %zu)", reach,
+               reach > 1 ? "s" : "", past ? "past the end" : "before the start", buffer->name, buffer->size);
+      return text;
+    }
+  return ending;
+}
+
+static const char *invoke(void) {
+  invocations++;
+  for (Guarded *buffer = buffers; buffer; buffer = buffer->next) set_guards(buffer);
+  return check_guards(device_invoke());
+}
+
+static void free_buffers(void) {
+  for (Guarded *next; buffers; buffers = next) next = buffers->next, free(buffers);
+  invocations = 0;
+}
+
 static unsigned long crc32_of(const unsigned char *bytes, size_t size) {
   uint32_t crc = 0xFFFFFFFF;
   while (size--) {
@@ -77,21 +136,25 @@ int main(void) {
       fflush(log_file);
     } else if (!strcmp(key, "model")) {
       model = read_file(&tensor.size);
-      if (!(ending = device_load(model, tensor.size))) fputs("delegated all\n", log_file);
+      if (!(ending = check_guards(device_load(model, tensor.size)))) fputs("delegated all\n", log_file);
     } else if (!strcmp(key, "run")) {
       if (fscanf(manifest, "%d", &run) != 1) stop("manifest.txt");
       inputs = outputs = 0;
     } else if (!strcmp(key, "input") && !ending) {
-      tensor.data = read_file(&tensor.size);
+      void *content = read_file(&tensor.size);
+      snprintf(key, sizeof key, "input %d", inputs);
+      tensor.data = memcpy(guarded_buffer(key, tensor.size), content, tensor.size);
+      free(content);
       read_form(&tensor);
-      ending = device_set_input(inputs++, &tensor);
-      free(tensor.data);
+      ending = check_guards(device_set_input(inputs++, &tensor));
     } else if (!strcmp(key, "output") && !ending) {
-      if (outputs == 0 && (ending = device_invoke())) goto next_line;
+      if (outputs == 0 && (ending = invoke())) goto next_line;
       tensor = device_output(outputs);
+      if ((ending = check_guards(NULL))) goto next_line;
       write_output(run, outputs++, &tensor);
     } else if (!strcmp(key, "expected")) { /* the last line of a case */
       device_close();
+      free_buffers();
       free(model);
       fprintf(log_file, "end %s\n", ending ? ending : "ok");
     }

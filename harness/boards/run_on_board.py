@@ -28,6 +28,7 @@ from collections import Counter
 from contextlib import suppress
 from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from multiprocessing import Pipe
 from pathlib import Path
@@ -269,7 +270,7 @@ def read_output(outputs: Path, case: str, words: Words) -> Any:
 # Who runs which node. These are the structs of tflite/core/c/common.h, as far as that needs them.
 
 _DELEGATE_CODE = 51  # TfLiteBuiltinOperator
-_ARENA, _AT_RUN_TIME, _FOLDED = 2, 4, 5  # TfLiteAllocationType
+_ARENA, _PERSISTENT, _AT_RUN_TIME, _FOLDED = 2, 3, 4, 5  # TfLiteAllocationType
 _DYNAMIC, _NEEDS_SHAPES = 1, 2  # TfLiteDelegateFlags
 UNWRITTEN = 0x5A  # in every byte of a result before a first run, as in harness.native.arena
 _Prepare = CFUNCTYPE(c_int, c_void_p, c_void_p)
@@ -292,8 +293,38 @@ _Tensor = _struct(
     buffer_and_quantization=c_int * 3,
     later=c_void_p * 3,
 )
-_Node = _struct(inputs=c_void_p, outputs=c_void_p, between=c_void_p * 3, builtin_data=c_void_p)
-_Registration = _struct(functions=c_void_p * 5, builtin_code=c_int)
+_Node = _struct(
+    inputs=c_void_p,
+    outputs=c_void_p,
+    intermediates=c_void_p,
+    temporaries=c_void_p,
+    user_data=c_void_p,
+    builtin_data=c_void_p,
+    custom_data=c_void_p,
+    custom_data_size=c_int,
+    delegate=c_void_p,
+)
+_Registration = _struct(
+    init_free_and_prepare=c_void_p * 3,
+    invoke=c_void_p,
+    profiling_string=c_void_p,
+    builtin_code=c_int,
+    custom_name=c_void_p,
+    version=c_int,
+    operator=c_void_p,
+)
+_Operator = _struct(  # an opaque delegate's registration. Older runtimes end it before `user_data`
+    name=c_void_p,
+    version=c_int,
+    init_free_and_prepare=c_void_p * 3,
+    invoke=c_void_p,
+    async_kernel=c_void_p,
+    code_and_index=c_int * 2,
+    inplace_operator=ctypes.c_uint64,
+    user_data=c_void_p,
+    init_free_and_prepare_with_data=c_void_p * 3,
+    invoke_with_data=c_void_p,
+)
 _Delegate = _struct(
     data=c_void_p, prepare=_Prepare, buffers=c_void_p * 3, flags=ctypes.c_int64, later=c_void_p * 16
 )
@@ -301,7 +332,9 @@ _Context = _struct(
     tensors_size=c_size_t,
     get_plan=CFUNCTYPE(c_int, c_void_p, c_void_p),
     tensors=POINTER(_Tensor),
-    between=c_void_p * 4,
+    impl=c_void_p,
+    resize_tensor=c_void_p,
+    between=c_void_p * 2,
     get_node=CFUNCTYPE(c_int, c_void_p, c_int, c_void_p, c_void_p),
 )
 
@@ -329,24 +362,24 @@ class Plan:
         _visited.clear()
         interpreter._interpreter.ModifyGraphWithDelegate(ctypes.addressof(_VISITOR))
         self._address, self._functions = _visited[0]
-        self._context = _Context.from_address(self._address)
+        self.context = _Context.from_address(self._address)
 
     def agrees_with(self, interpreter: Any) -> bool:
         """Before any delegate or kernel has seen the model."""
         names = {each["index"]: each["name"].encode() for each in interpreter.get_output_details()}
         outputs = [list(node["outputs"]) for node in interpreter._get_ops_details()]
         return bool(
-            max(names) < self._context.tensors_size
-            and all((self._context.tensors[index].name or b"") == name for index, name in names.items())
+            max(names) < self.context.tensors_size
+            and all((self.context.tensors[index].name or b"") == name for index, name in names.items())
             and [_ints(self._node(index)[0].outputs) for index in self._order()] == outputs
         )
 
     def claimed(self) -> set[int]:
-        return {node for i in self._order() if self._node(i)[1] for node in self._originals(i)}
+        return {node for i in self._order() if self._is_delegates(i) for node in self._originals(i)}
 
     def taken(self) -> set[int]:
         """Without those that the runtime has worked out from constants, which would pass anyway."""
-        tensors = self._context.tensors
+        tensors = self.context.tensors
         return {
             index
             for index in self.claimed()
@@ -356,7 +389,7 @@ class Plan:
     def fill_results(self) -> None:
         """Fresh memory holds zeros, or a freed copy of the answer, so a kernel could pass without writing."""
         for index in self._order():
-            results = [self._context.tensors[i] for i in _ints(self._node(index)[0].outputs) if i >= 0]
+            results = [self.context.tensors[i] for i in _ints(self._node(index)[0].outputs) if i >= 0]
             if any(tensor.allocation_type == _AT_RUN_TIME for tensor in results):
                 return  # the rest are allocated then too. Until then they may point into a freed arena
             for tensor in results:
@@ -368,22 +401,200 @@ class Plan:
         self._functions.get_plan(self._address, byref(plan))
         return _ints(plan.value or 0)
 
-    def _node(self, index: int) -> tuple[Any, bool]:
-        """The node, and whether it is a delegate's."""
+    def nodes(self) -> list[tuple[Any, Any]]:
+        return [self._node(index) for index in self._order()]
+
+    def _node(self, index: int) -> tuple[Any, Any]:
+        """The node and its registration."""
         node, registration = POINTER(_Node)(), POINTER(_Registration)()
         self._functions.get_node(self._address, index, byref(node), byref(registration))
-        return node.contents, registration.contents.builtin_code == _DELEGATE_CODE
+        return node.contents, registration.contents
+
+    def _is_delegates(self, index: int) -> bool:
+        return bool(self._node(index)[1].builtin_code == _DELEGATE_CODE)
 
     def _originals(self, index: int) -> list[int]:
-        node, is_delegates = self._node(index)
-        if not is_delegates:
+        if not self._is_delegates(index):
             return [index]
+        node = self._node(index)[0]
         # An opaque delegate's params have one more field. Both kinds have their list of nodes behind them.
         params = (c_void_p * 5).from_address(node.builtin_data)
         for place in (1, 2):
             if params[place] == node.builtin_data + (place + 3) * ctypes.sizeof(c_void_p):
                 return [each for replaced in _ints(params[place] or 0) for each in self._originals(replaced)]
         raise Problem("cannot read the execution plan: a delegate's node does not list what it replaced")
+
+
+# Writes outside a tensor. harness.native.guards and harness.native.buffer explain the method.
+
+_GUARD, _ALIGNMENT, _PERIOD = 4096, 64, 13
+_PATTERNS = {
+    (written, run): bytes(first + i % _PERIOD + 0x80 * ((i // 3 + run) % 2) for i in range(_GUARD + _PERIOD))
+    for written, first in ((False, 0x31), (True, 0x41))
+    for run in (0, 1)
+}
+_CONTROL_FLOW = (118, 119, 129, 200, 205, 206, 209)  # these operators hand their memory to other subgraphs
+_NOT_PLAIN_BYTES = (5, 14, 15)  # TfLiteType: strings, resources and variants
+_WithData = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
+_Copy = CFUNCTYPE(c_int, c_void_p, c_void_p, c_int, c_void_p)
+_OpaqueCopy = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_int, c_void_p)
+
+
+class GuardedBuffer:
+    def __init__(self, size: int) -> None:
+        self._memory = bytearray(size + 2 * _GUARD + _ALIGNMENT)
+        base = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+        self._start = _GUARD + -(base + _GUARD) % _ALIGNMENT
+        self.size, self.address = size, base + self._start
+
+    def fill(self, content: bytes, guard: bytes) -> None:
+        self._guard = guard
+        self._memory[self._start - _GUARD : self._start + self.size + _GUARD] = guard + content + guard
+
+    def holds(self, content: bytes) -> bool:
+        return self._memory.startswith(content, self._start)
+
+    def overrun(self) -> str:
+        for side, start, outermost_first in (
+            ("past the end", self._start + self.size, range(_GUARD - 1, -1, -1)),
+            ("before the start", self._start - _GUARD, range(_GUARD)),
+        ):
+            if not self._memory.startswith(self._guard, start):
+                kept = [self._memory[start + i] == self._guard[i] for i in outermost_first]
+                reach = _GUARD - kept.index(False)
+                return f"{'at least ' * (reach == _GUARD)}{reach} byte{'s' * (reach > 1)} {side}"
+        return ""
+
+
+class Guards:
+    """While a kernel is being invoked, its tensors point to copies that lie between guard bytes."""
+
+    def __init__(self, plan: Plan, delegates_only: bool) -> None:
+        self._plan, self._context, self._delegates_only = plan, plan.context, delegates_only
+        self._runs = 0
+        self._buffers: dict[tuple[int, int], GuardedBuffer] = {}  # by the runtime's address and size
+        self._last_runs_buffers = self._buffers
+        self._unguarded: set[int] = set()  # dynamic tensors that a kernel allocates without ResizeTensor
+        self._roles: dict[int, str] = {}  # of the running kernel's tensors
+        self._copies: dict[int, tuple[GuardedBuffer, int, bytes]] = {}  # with the first address and content
+        self._errors: list[Exception] = []
+
+    def invoke(self, invoke: Callable[[], None]) -> None:
+        self._runs += 1
+        self._last_runs_buffers, self._buffers, self._errors = self._buffers, {}, []
+        replaced = []
+        for address, (kind, method) in self._calls().items():
+            slot = c_void_p.from_address(address)
+            if slot.value:
+                hook = kind(partial(self._call, method, kind(slot.value)))
+                replaced.append((slot, slot.value, hook))
+                slot.value = ctypes.cast(hook, c_void_p).value
+        try:
+            invoke()
+        finally:
+            for slot, original, _ in replaced:
+                slot.value = original
+            if self._errors:
+                raise self._errors[0]
+
+    def _calls(self) -> dict[int, tuple[Any, Any]]:
+        """By the address of the pointer to each function: its type, and the method to put in its place."""
+        resize = ctypes.addressof(self._context) + _Context.resize_tensor.offset
+        calls: dict[int, tuple[Any, Any]] = {resize: (_WithData, self._resize)}
+        for node, registration in self._plan.nodes():
+            is_delegates = registration.builtin_code == _DELEGATE_CODE and node.delegate
+            if is_delegates:
+                fields = _Delegate.from_address(node.delegate)
+                builder = not fields.prepare and fields.later[0]  # an opaque delegate's
+                copy = (builder or node.delegate) + _Delegate.buffers.offset
+                calls[copy] = _OpaqueCopy if builder else _Copy, self._copy_result
+            elif self._delegates_only or registration.builtin_code in _CONTROL_FLOW:
+                continue
+            if registration.invoke or not registration.operator:
+                calls[ctypes.addressof(registration) + _Registration.invoke.offset] = (
+                    _Prepare,
+                    self._run_kernel,
+                )
+            elif _Operator.from_address(registration.operator).invoke:
+                calls[registration.operator + _Operator.invoke.offset] = _Prepare, self._run_kernel
+            else:
+                calls[registration.operator + _Operator.invoke_with_data.offset] = _WithData, self._run_kernel
+        return calls
+
+    def _call(self, method: Callable[..., int], *arguments: Any) -> int:
+        try:
+            return method(*arguments)
+        except Exception as error:  # it cannot pass through C
+            self._errors.append(error)
+            return 1
+
+    def _run_kernel(self, invoke: Callable[..., int], *arguments: int) -> int:
+        node = _Node.from_address(arguments[-1])
+        lists = {
+            "output": node.outputs,
+            "input": node.inputs,
+            "temporary": node.delegate and node.temporaries,
+        }
+        roles = {i: role for role, indices in lists.items() if indices for i in _ints(indices) if i >= 0}
+        return self._on_copies(roles, partial(invoke, *arguments))
+
+    def _copy_result(self, copy: Callable[..., int], *arguments: int) -> int:
+        if self._roles:  # the delegate's own kernel is asking
+            return copy(*arguments)
+        return self._on_copies({self._index_of(arguments[-1]): "output"}, partial(copy, *arguments))
+
+    def _on_copies(self, roles: dict[int, str], call: Callable[[], int]) -> int:
+        self._roles = roles
+        try:
+            for index, role in roles.items():
+                if role == "input" or index not in self._unguarded:
+                    self._lend(index)
+            status = call()
+            for index in roles.keys() - self._copies.keys():
+                if roles[index] != "input" and self._context.tensors[index].allocation_type == _AT_RUN_TIME:
+                    self._unguarded.add(index)
+        finally:
+            for index in list(self._copies):
+                self._take_back(index)
+            self._roles = {}
+        return 1 if self._errors else status
+
+    def _index_of(self, tensor: int) -> int:
+        return (tensor - ctypes.addressof(self._context.tensors[0])) // ctypes.sizeof(_Tensor)
+
+    def _resize(self, resize: Callable[..., int], context: int, tensor: int, shape: int) -> int:
+        index = self._index_of(tensor)
+        if index in self._copies:
+            self._take_back(index)
+        status = resize(context, tensor, shape)
+        if index in self._roles and not status:
+            self._lend(index)
+        return status
+
+    def _lend(self, index: int) -> None:
+        tensor = self._context.tensors[index]
+        if not tensor.data or tensor.type in _NOT_PLAIN_BYTES:
+            return
+        if tensor.allocation_type in (_ARENA, _PERSISTENT, _AT_RUN_TIME):
+            key = tensor.data, tensor.bytes
+            buffer = self._buffers.get(key) or self._last_runs_buffers.get(key) or GuardedBuffer(tensor.bytes)
+            self._buffers[key], content = buffer, ctypes.string_at(*key)
+            pattern = _PATTERNS[self._roles[index] != "input", self._runs % 2]
+            buffer.fill(content, pattern[len(self._copies) % _PERIOD :][:_GUARD])
+            self._copies[index] = buffer, tensor.data, content
+            tensor.data = buffer.address
+
+    def _take_back(self, index: int) -> None:
+        tensor, (buffer, origin, content) = self._context.tensors[index], self._copies.pop(index)
+        if tensor.data == buffer.address:  # else the kernel has given it other memory
+            tensor.data = origin
+            if not buffer.holds(content):
+                ctypes.memmove(origin, buffer.address, buffer.size)
+        overrun = buffer.overrun()
+        if overrun:
+            name = (tensor.name or b"").decode(errors="replace")
+            where = f"{overrun} of its {self._roles[index]} {name!r} (size in bytes: {buffer.size})"
+            self._errors.append(Ended("fail", f"a kernel wrote {where}"))
 
 
 # One model in an interpreter. All of this runs in processes that may die of it.
@@ -518,11 +729,14 @@ class Session:
         except _REFUSALS as error:
             raise _declined(("" if shapes is None else "cannot resize: ") + _words(error)) from None
 
-    def run(self, arrays: Sequence[Any]) -> list[Any]:
+    def run(self, arrays: Sequence[Any], guards: Guards | None) -> list[Any]:
         for detail, array in zip(self._inputs, arrays):
             self._interpreter.set_tensor(detail["index"], array)
         try:
-            self._interpreter.invoke()
+            if guards:
+                guards.invoke(self._interpreter.invoke)
+            else:
+                self._interpreter.invoke()
         except _REFUSALS as error:
             raise self._after_invoke(_words(error)) from None
         return [
@@ -632,8 +846,8 @@ class DelegatedSession(Session):
         in_runtime = len(self._at_first) < self.node_count and self._in_runtimes_node(message)
         return super()._after_invoke(message) if in_runtime else _failed(message)
 
-    def run(self, arrays: Sequence[Any]) -> list[Any]:
-        outputs = super().run(arrays)
+    def run(self, arrays: Sequence[Any], guards: Guards | None) -> list[Any]:
+        outputs = super().run(arrays, guards)
         for detail, array in zip(self._inputs, arrays):
             if array.size and self._interpreter.get_tensor(detail["index"]).tobytes() != array.tobytes():
                 raise Ended("fail", "a run changed its inputs")
@@ -686,6 +900,7 @@ class Device:
         yield "all" if taken is None else with_count(sorted(taken))
         if taken is not None and not taken.issuperset(nodes):
             raise _declined("fell back: a node under test is not delegated")
+        guards = Guards(plan, delegates_only=self._delegated) if plan else None
         for number, arrays in enumerate(feeds):
             shapes = [array.shape for array in arrays]
             resized = shapes != session.shapes
@@ -696,7 +911,7 @@ class Device:
                 session.shapes = shapes
             if plan and (resized or not number):
                 plan.fill_results()
-            yield session.run(arrays)
+            yield session.run(arrays, guards)
 
     def _load(self, model: bytes, rehearse: Any) -> tuple[Session, Plan | None]:
         try:

@@ -96,6 +96,10 @@ class OpaqueDelegateParams(Structure):
 
 # Callbacks get bare addresses: the context first, then the node, the delegate or the kernel's data.
 Callback = CFUNCTYPE(c_int, c_void_p, c_void_p)
+DataCallback = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
+# CopyFromBufferHandle: the context, the delegate, an opaque one's data, the handle, and the tensor.
+CopyCallback = CFUNCTYPE(c_int, c_void_p, c_void_p, c_int, c_void_p)
+OpaqueCopyCallback = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_int, c_void_p)
 InitCallback = CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_size_t)
 FreeCallback = CFUNCTYPE(None, c_void_p, c_void_p)
 
@@ -112,6 +116,24 @@ class Registration(Structure):
         ("version", c_int),
         ("registration_external", c_void_p),
         _LATER_FIELDS,
+    )
+
+
+class Operator(Structure):
+    """An opaque delegate's registration. Older runtimes end it before `user_data`."""
+
+    _fields_ = (
+        ("custom_name", c_void_p),
+        ("version", c_int),
+        ("init_free_and_prepare", c_void_p * 3),
+        ("invoke", c_void_p),
+        ("async_kernel", c_void_p),
+        ("builtin_code", c_int),
+        ("node_index", c_int),
+        ("inplace_operator", ctypes.c_uint64),
+        ("user_data", c_void_p),
+        ("init_free_and_prepare_with_data", c_void_p * 3),
+        ("invoke_with_data", c_void_p),
     )
 
 

@@ -16,6 +16,7 @@ from harness.diagnose.target import Target
 from harness.errors import UsageError
 from harness.files import json_bytes, write_whole
 from harness.model import Array
+from harness.native.guards import OVERRUN
 from harness.ops.propagation import stored
 from harness.report import script
 from harness.report.environment import environment
@@ -27,7 +28,8 @@ _ARRAY = re.compile(r"(input|expected|accepted|got)_\d+(\.run\d+)?\.npy")
 
 
 def is_reproducers(name: str) -> bool:
-    return name in ("model.tflite", "repro.py", "README.md", "report.json") or bool(_ARRAY.fullmatch(name))
+    fixed = ("model.tflite", "repro.py", "README.md", "report.json", script.GUARDS)
+    return name in fixed or bool(_ARRAY.fullmatch(name))
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -54,7 +56,8 @@ def write_reproducer(folder: Path, shrunk: Shrunk, target: Target, command: str)
     files = {
         "model.tflite": evidence.prepared.job.model,
         **_arrays(evidence),
-        "repro.py": script.script(target, evidence.trial, _as_a_whole(evidence)).encode(),
+        "repro.py": script.script(target, evidence.trial, _as_a_whole(evidence), _overran(evidence)).encode(),
+        **script.helpers(target, _overran(evidence)),
         "README.md": _readme(shrunk, target, report).encode(errors="backslashreplace"),
         "report.json": json_bytes(report),
     }
@@ -112,6 +115,10 @@ def _accepted(expected: Expected) -> Array:
     return np.array([low, high])
 
 
+def _overran(evidence: Evidence) -> bool:
+    return evidence.execution.message.startswith(OVERRUN)
+
+
 def _as_a_whole(evidence: Evidence) -> tuple[Any, ...]:
     """The run, the output and the words for a bias, for noise, or for a zero of the wrong sign."""
     for number, outputs in enumerate(evidence.execution.outputs):
@@ -134,7 +141,7 @@ def _readme(shrunk: Shrunk, target: Target, report: dict[str, Any]) -> str:
     blocks = [
         "# A model that goes wrong",
         _verbatim(describe_shrunk(shrunk)),
-        f"To see it, with {script.needs(target)} installed:",
+        f"To see it, with {script.needs(target, _overran(shrunk.last))} installed:",
         _verbatim("python repro.py"),
         "The script runs `model.tflite` on `input_*.npy`. `expected_*.npy` is the right result, rounded to\n"
         "its type. `accepted_*.npy` has the lowest and highest values that are allowed, and `got_*.npy` is\n"

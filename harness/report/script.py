@@ -1,11 +1,17 @@
 """The script in a reproducer. Where the backend is a runtime, it needs only that and numpy."""
 
+import io
+import zipfile
+from importlib.resources import files
 from typing import Any
 
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
 from harness.cases import Trial
 from harness.diagnose.target import Target
 from harness.model import Graph
+
+GUARDS = "guards.zip"  # the modules of `harness.native` that show a write outside a tensor
+_GUARD_MODULES = ("buffer", "guards", "structs", "subgraph", "visit")
 
 _INTERPRETER = """
 from {module} import Interpreter, OpResolverType{more}
@@ -14,7 +20,7 @@ interpreter = Interpreter(
     model_path=str(HERE / "model.tflite"),
     num_threads={threads},
     experimental_op_resolver_type=OpResolverType.{resolver},{delegate}
-)
+){invoke}
 interpreter.allocate_tensors()
 
 
@@ -27,12 +33,32 @@ def run(inputs):
         interpreter.allocate_tensors()
     for detail, x in pairs:
         interpreter.set_tensor(detail["index"], x)
-    interpreter.invoke()
+    invoke()
     inputs[:] = [interpreter.get_tensor(detail["index"]) if x.size else x for detail, x in pairs]
     return [
         np.empty(out["shape"], out["dtype"]) if 0 in out["shape"] else interpreter.get_tensor(out["index"])
         for out in interpreter.get_output_details()
     ]
+"""
+_INVOKE = "\ninvoke = interpreter.invoke"
+_GUARDED_INVOKE = """
+
+# Each kernel gets copies of its tensors, between guard bytes.
+sys.path.insert(0, str(HERE / "{archive}"))
+from native.guards import Guards, Overrun
+from native.subgraph import Subgraph
+from native.visit import visit
+
+guards = Guards(visit(interpreter, Subgraph), delegates_only={delegates_only})
+
+
+def invoke():
+    try:
+        guards.invoke(interpreter.invoke)
+    except Overrun as overrun:
+        print(overrun)
+        sys.exit(1)
+
 """
 _DELEGATE = """
     # Another build of the library can be given on the command line.
@@ -136,19 +162,43 @@ sys.exit(bool(faults))
 '''
 
 
-def script(target: Target, trial: Trial, as_a_whole: tuple[Any, ...]) -> str:
+def script(target: Target, trial: Trial, as_a_whole: tuple[Any, ...], overrun: bool) -> str:
+    """`overrun` says that the fault is a write outside a tensor."""
     graph = trial.graph
     return _SCRIPT.format(
         runs=len(trial.runs),
         inputs=len(graph.inputs),
         outputs=len(graph.outputs),
         as_a_whole=as_a_whole,
-        setup=_setup(target, graph),
+        setup=_setup(target, graph, overrun),
     )
 
 
-def needs(target: Target) -> str:
+def helpers(target: Target, overrun: bool) -> dict[str, bytes]:
+    """The files that the script imports from its own folder."""
+    if not overrun or _needs_harness(target, overrun):
+        return {}
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("native/__init__.py"), "")
+        for name in _GUARD_MODULES:
+            source = files("harness.native").joinpath(f"{name}.py").read_text()
+            archive.writestr(zipfile.ZipInfo(f"native/{name}.py"), source.replace("harness.native", "native"))
+    return {GUARDS: content.getvalue()}
+
+
+def _needs_harness(target: Target, overrun: bool) -> bool:
+    """The scripts have guards only for an interpreter."""
+    return overrun and (not _interpreter(target) or _is_half_xnnpack(target))
+
+
+def _is_half_xnnpack(target: Target) -> bool:
+    return _built_in(target) == "Xnnpack" and target.handle.info.profile == "fp16"
+
+
+def needs(target: Target, overrun: bool) -> str:
     """The packages that the script imports."""
+    if _needs_harness(target, overrun):
+        return "the harness and the backend"
     if interpreter := _interpreter(target):
         return f"numpy and {interpreter[0].package}"
     runtime = {"WebGpu": LITERT.package, "OpenVino": "openvino"}.get(_built_in(target))
@@ -170,14 +220,16 @@ def _interpreter(target: Target) -> tuple[Runtime, str] | None:
     return (LITERT, kernels) if kernels else None
 
 
-def _setup(target: Target, graph: Graph) -> str:
+def _setup(target: Target, graph: Graph, overrun: bool) -> str:
+    if _needs_harness(target, overrun):
+        return _through_the_harness(target)
     name, options = _built_in(target), target.handle.info.options
     threads, half = int(options.get("threads", 1)), target.handle.info.profile == "fp16"
     shapes = [graph.tensors[index].shape for index in graph.inputs]
     if name == "WebGpu":
         asked = f"HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32={not half})"
         return _COMPILED.format(kind="GpuOptions", options=asked, shapes=shapes)
-    if name == "Xnnpack" and half:
+    if _is_half_xnnpack(target):
         asked = f"HardwareAccelerator.CPU, cpu_options=CpuOptions(num_threads={threads}, xnnpack_flags=7)"
         return _COMPILED.format(kind="CpuOptions", options=asked, shapes=shapes)
     if name == "OpenVino":
@@ -189,9 +241,20 @@ def _setup(target: Target, graph: Graph) -> str:
         if "library" in options:
             more = ", load_delegate"
             delegate = _DELEGATE.format(library=options["library"], options=dict(options["delegate_options"]))
-        return _INTERPRETER.format(
-            module=runtime.module, more=more, threads=threads, resolver=RESOLVERS[kernels], delegate=delegate
+        guarded = _GUARDED_INVOKE.format(
+            archive=GUARDS, delegates_only=bool(delegate) or kernels == "xnnpack"
         )
-    return _HARNESS.format(
-        name=target.spec.name if target.spec.origin else target.spec.target, options=options
-    )
+        return _INTERPRETER.format(
+            module=runtime.module,
+            more=more,
+            threads=threads,
+            resolver=RESOLVERS[kernels],
+            delegate=delegate,
+            invoke=guarded if overrun else _INVOKE,
+        )
+    return _through_the_harness(target)
+
+
+def _through_the_harness(target: Target) -> str:
+    name = target.spec.name if target.spec.origin else target.spec.target
+    return _HARNESS.format(name=name, options=target.handle.info.options)

@@ -257,13 +257,51 @@ void device_close(void) {}
 """
 
 
+ROUNDING_DEVICE = """
+#include <string.h>
+#include "device.h"
+const char device_name[] = "Rounder";
+static Tensor x, y;
+const char *device_load(const void *model, size_t size) { return model && size ? NULL : "error no model"; }
+const char *device_set_input(int index, const Tensor *input) {
+  x = y = *input;
+  x.data = memcpy(guarded_buffer("x", x.size), input->data, x.size);
+  y.data = guarded_buffer("y", y.size);
+  return index ? "unsupported one input" : NULL;
+}
+const char *device_invoke(void) {
+  for (size_t i = 0; i < (x.size + 15) / 16 * 4; i++) ((float *)y.data)[i] = -((float *)x.data)[i];
+  if (x.size == 768) ((char *)x.data)[-1] = 0;
+  return NULL;
+}
+Tensor device_output(int index) { (void)index; return y; }
+void device_close(void) {}
+"""
+
+
 def test_the_example_runner_in_c(tmp_path):
     floats = [f"NEG-float32-{name}" for name in ("resize", "shape_scalar", "shape_0", "shape_2x2x3x1x2x2x3")]
-    folder = exported(tmp_path / "export", chosen([*floats, "ADD-float32-resize", "ABS-float32-edges"]))
-    (tmp_path / "device.c").write_text(NEGATING_DEVICE)
+    folder = run_in_c(tmp_path, NEGATING_DEVICE, [*floats, "ADD-float32-resize", "ABS-float32-edges"])
+    assert verdicts(folder) == ["pass", "pass", "pass", "error", "unsupported", "fail"]
+
+
+def test_it_fails_a_device_that_writes_outside_a_buffer(tmp_path):
+    names = [f"NEG-float32-shape_{shape}" for shape in ("7", "16", "1x4x6x8")]
+    assert [
+        (result.verdict, result.message) for result in judged(run_in_c(tmp_path, ROUNDING_DEVICE, names))
+    ] == [
+        ("fail", "the device wrote 4 bytes past the end of 'y' (size in bytes: 28)"),
+        ("pass", ""),
+        ("fail", "the device wrote 1 byte before the start of 'x' (size in bytes: 768)"),
+    ]
+
+
+def run_in_c(tmp_path, device, patterns):
+    folder = exported(tmp_path / "export", chosen(patterns))
+    (tmp_path / "device.c").write_text(device)
     example = ROOT / "examples" / "c_runner"
     flags = ["-Wall", "-Wextra", "-Werror", f"-I{example}", "-o", "runner"]
     subprocess.run(["cc", *flags, example / "runner.c", "device.c"], cwd=tmp_path, check=True)
     (folder / "outputs").mkdir()
     subprocess.run([tmp_path / "runner"], cwd=folder, check=True)
-    assert verdicts(folder) == ["pass", "pass", "pass", "error", "unsupported", "fail"]
+    return folder

@@ -89,6 +89,13 @@ def test_inputs_and_outputs_keep_the_models_order_whatever_its_signature_says(xn
     assert xnnpack.load(bytes(builder.Output())).run([f32(5), f32(2)]) == [3, -5]
 
 
+def test_an_input_that_is_also_an_output_reaches_the_delegate(xnnpack):
+    graph = Graph((tensor("x", (2,)), tensor("y", (2,))), (Node("NEG", (0,), (1,)),), (0,), (1, 0))
+    session = xnnpack.load(write_model(graph))
+    for x in (f32(1, 2), f32(3, 4, 5)):
+        assert [y.tolist() for y in session.run([x])] == [(-x).tolist(), x.tolist()]
+
+
 def test_a_session_can_be_made_of_any_interpreter():
     interpreter = Interpreter(model_content=chain("NEG"))
     interpreter.allocate_tensors()

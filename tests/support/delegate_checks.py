@@ -14,6 +14,7 @@ from running import ROOT, cases, not_passed, results
 import harness
 from harness.backends import registry
 from harness.backends.litert import ExternalDelegate
+from harness.errors import WrongOutput
 from harness.model import Graph, Node, write_model
 from harness.native.arena import UNWRITTEN
 from harness.runner.handle import BackendHandle
@@ -35,6 +36,13 @@ _scratch = cache(tempfile.TemporaryDirectory)
 @cache
 def tiny():
     return compile_library(Path(_scratch().name) / "libtiny.so", SOURCE)
+
+
+@cache
+def stray():
+    return compile_library(
+        Path(_scratch().name) / "libstray.so", Path(__file__).with_name("stray_delegate.c")
+    )
 
 
 def chain(*ops):
@@ -80,6 +88,17 @@ class DelegateChecks:
     def test_overwriting_an_input_fails(self):
         (result,) = self.judged("RELU6-float32-shape_127", fault="clobber")
         assert (result.verdict, result.message) == ("fail", "a run changed its inputs")
+
+    @pytest.mark.parametrize("form", ["plain", "dynamic", "handle", "operator"])
+    def test_writing_past_the_end_of_an_output_fails(self, form):
+        x = f32(1, 2, 9)
+        right, wrong = (
+            ExternalDelegate(stray(), {"form": form, **more}, self.interpreter).load(chain("RELU6"))
+            for more in ({"read": "4"}, {"at": "2"})
+        )
+        assert right.run([x])[0].tolist() == [1, 2, 6]
+        with pytest.raises(WrongOutput, match="wrote 3 bytes past the end of its output 't1'"):
+            wrong.run([x])
 
     def test_a_planted_fault_is_named_with_its_input(self):
         wrong, right = self.judged("RELU6-float32-values", "RELU-float32-values", fault="no_upper_limit")

@@ -32,6 +32,8 @@ _NO_SUCH_RANK = 99
 
 
 class _DelegatedDriver(Driver, ABC):
+    _has_delegate = True
+
     def __init__(self, interpreter: Any, rehearse: Rehearse) -> None:
         # The first look at the plan makes the runtime prepare again, unless it has not done so yet.
         super().__init__(interpreter, main_subgraph(interpreter))

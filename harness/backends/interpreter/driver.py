@@ -1,7 +1,7 @@
 """One model in one interpreter, on the runtime's own kernels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.backends.interpreter.stopwatch import Stopwatch
-from harness.errors import Unsupported
+from harness.errors import Unsupported, WrongOutput
 from harness.native.arena import fill_results
+from harness.native.guards import Guards, Overrun
 from harness.native.subgraph import Subgraph
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
@@ -52,10 +53,16 @@ def resize_inputs(interpreter: Any, shapes: Shapes) -> None:
 
 
 class Driver:
-    """Given the interpreter's main `subgraph`, it fills the results' memory whenever that is new."""
+    """Given the interpreter's main `subgraph`, it fills the results' memory whenever that is new.
+
+    `run` then also fails a kernel that writes outside its tensors. `timed` does not look for that.
+    """
+
+    _has_delegate = False
 
     def __init__(self, interpreter: Any, subgraph: Subgraph | None = None) -> None:
         self._interpreter, self._subgraph, self._fresh = interpreter, subgraph, True
+        self._guards = Guards(subgraph, delegates_only=self._has_delegate) if subgraph else None
         details = interpreter.get_input_details()
         self.inputs = [(detail["name"], np.dtype(detail["dtype"])) for detail in details]
         self.delegated: frozenset[int] | None = None
@@ -64,17 +71,23 @@ class Driver:
         self._shapes: Shapes | None = [tuple(detail["shape"]) for detail in details]
 
     def run(self, arrays: Arrays) -> list[NDArray[Any]]:
+        invoke = self._interpreter.invoke
+        return self._run(arrays, partial(self._guards.invoke, invoke) if self._guards else invoke)
+
+    def _run(self, arrays: Arrays, invoke: Callable[[], None]) -> list[NDArray[Any]]:
         self._set(arrays)
         try:
-            self._interpreter.invoke()
+            invoke()
+        except Overrun as overrun:
+            raise WrongOutput(str(overrun)) from None
         except REFUSALS as error:
             raise self._after_invoke(words(error)) from None
         return self._outputs()
 
     def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
-        """Only what an application would do: a subclass's checks of a run are left out."""
+        """Only what an application would do: the checks of a run are left out."""
         if not bare:
-            return stopwatch(partial(Driver.run, self, arrays))
+            return stopwatch(partial(self._run, arrays, self._interpreter.invoke))
         self._set(arrays)
         try:
             seconds, _ = stopwatch(self._interpreter.invoke)
@@ -111,7 +124,7 @@ class Driver:
         self._interpreter.reset_all_variables()
 
     def close(self) -> None:
-        self._interpreter = self._subgraph = None
+        self._interpreter = self._subgraph = self._guards = None
 
     def _after_invoke(self, message: str) -> Exception:
         return Unsupported(message) if _DECLINES_TYPE.search(message) else RuntimeError(message)

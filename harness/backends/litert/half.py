@@ -1,19 +1,24 @@
 """XNNPACK in half precision, which only LiteRT's `CompiledModel` can ask for."""
 
+import math
 from functools import partial
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 from ai_edge_litert.compiled_model import CompiledModel, CpuOptions, Environment, HardwareAccelerator, Options
+from ai_edge_litert.tensor_buffer import TensorBuffer
 
 from harness.backends.compiled_model import last_line, new_buffers, read_buffer
 from harness.backends.interpreter.delegated import delegate_failure
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Loaded, Shapes, Timed
 from harness.backends.interpreter.engine import Engine
 from harness.backends.interpreter.stopwatch import Stopwatch
-from harness.errors import Unavailable, Unsupported
+from harness.errors import Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph, Node, Tensor, write_model
+from harness.native.arena import UNWRITTEN
+from harness.native.buffer import GuardedBuffer
+from harness.native.guards import describe
 
 _SIGNED_8, _UNSIGNED_8, _FORCE_FP16 = 1, 2, 4  # XNNPACK's flags
 
@@ -54,28 +59,57 @@ class HalfEngine:
             raise Unavailable("this build of XNNPACK ignores the request for half precision")
 
 
+class _Output:
+    """Host memory between guard bytes, to take the place of a buffer that the runtime made for an output.
+
+    An input cannot have such memory: it is flat, and the runtime would take that for a resize.
+    """
+
+    def __init__(self, name: str, runtimes: Any) -> None:
+        details = runtimes.get_tensor_details()
+        dtype, shape = np.dtype(details["dtype"]), details["shape"]
+        self.name, self.memory = name, GuardedBuffer(math.prod(shape) * dtype.itemsize)
+        flat = np.frombuffer(self.memory.view, np.uint8)
+        flat.fill(UNWRITTEN)
+        self.array, self.buffer = flat.view(dtype).reshape(shape), TensorBuffer.create_from_host_memory(flat)
+
+
 class _Compiled:
     def __init__(self, compiled: Any, model: bytes, single: Loaded) -> None:
         self._compiled, self._model = compiled, model  # it reads the model's bytes in place
         self.inputs, self.delegated = single.inputs, single.delegated
         self._input_places, self._output_places = _places(compiled, fb.Model.GetRootAs(model))
         main = fb.Model.GetRootAs(model).Subgraphs(0)
-        tensors = (fb.TensorT.InitFromObj(main.Tensors(main.Inputs(i))) for i in range(len(self.inputs)))
+        fed = [main.Inputs(i) for i in range(main.InputsLength())]
+        tensors = (fb.TensorT.InitFromObj(main.Tensors(index)) for index in fed)
         self._shapes = [tuple(() if tensor.shape is None else tensor.shape) for tensor in tensors]
+        self._names: dict[int, str] = {}  # of the outputs that nodes write, by their places
+        self._passed_on: dict[int, int] = {}  # for each other output, the place of the input that it is
+        for number, place in enumerate(self._output_places):
+            if (index := main.Outputs(number)) in fed:
+                self._passed_on[place] = self._input_places[fed.index(index)]
+            else:
+                self._names[place] = (main.Tensors(index).Name() or b"").decode(errors="replace")
         self._buffers: tuple[Any, Any] | None = None
+        self._outputs: dict[int, _Output] = {}
+        self._runs = 0
         self._require_whole()
 
     def run(self, arrays: Arrays) -> list[Array]:
-        return self.timed(arrays, Stopwatch(), bare=False)[1]
+        self._prepare(arrays)
+        self._runs += 1
+        for place, output in self._outputs.items():
+            output.memory.set_guards(True, place, self._runs)
+        _, results = self.timed(arrays, Stopwatch(), bare=False)
+        for output in self._outputs.values():
+            if overrun := output.memory.overrun():
+                raise WrongOutput(describe(overrun, "output", output.name, output.memory.size))
+        return results
 
     def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
-        compiled = self._compiled
-        self._resize([array.shape for array in arrays])
+        inputs, outputs = self._prepare(arrays)
+        invoke = partial(self._compiled.run_by_index, 0, inputs, outputs)
         try:
-            self._buffers = self._buffers or new_buffers(compiled)
-            self._require_whole()
-            inputs, outputs = self._buffers
-            invoke = partial(compiled.run_by_index, 0, inputs, outputs)
             if bare:
                 self._write(inputs, arrays)
                 return stopwatch(invoke)[0], self._read(outputs)
@@ -89,12 +123,35 @@ class _Compiled:
         except REFUSALS as error:
             raise delegate_failure(last_line(error)) from None
 
+    def _prepare(self, arrays: Arrays) -> tuple[Any, Any]:
+        """Returns the buffers for the inputs and for the outputs."""
+        self._resize([array.shape for array in arrays])
+        try:
+            self._buffers = self._buffers or self._new_buffers()
+            self._require_whole()
+        except REFUSALS as error:
+            raise delegate_failure(last_line(error)) from None
+        return self._buffers
+
+    def _new_buffers(self) -> tuple[Any, Any]:
+        inputs, outputs = new_buffers(self._compiled)
+        self._outputs = {place: _Output(name, outputs[place]) for place, name in self._names.items()}
+        for place, output in self._outputs.items():
+            outputs[place] = output.buffer
+        # Given two buffers for one tensor, the runtime would hand the delegate the one without the input.
+        for place, source in self._passed_on.items():
+            outputs[place] = inputs[source]
+        return inputs, outputs
+
     def _write(self, buffers: Any, arrays: Arrays) -> None:
         for place, array in zip(self._input_places, arrays, strict=True):
             buffers[place].write(array)
 
     def _read(self, buffers: Any) -> list[Array]:
-        return [read_buffer(buffers[place]) for place in self._output_places]
+        return [
+            self._outputs[place].array.copy() if place in self._outputs else read_buffer(buffers[place])
+            for place in self._output_places
+        ]
 
     def reset(self) -> None:
         """XNNPACK takes no node with a variable tensor."""
