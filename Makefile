@@ -31,7 +31,7 @@ mutation: .venv/has-test
 	PYTHONPATH=tests/support $(BIN)/python -m catalogue $(ARGS)
 
 interop-tools: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
-interop-tools: .venv/vulkan/icd.json
+interop-tools: .venv/has-verifier .venv/vulkan/icd.json
 
 test-interop: interop-tools
 	$(BIN)/pytest tests/interop/heavy -q -n auto --dist worksteal $(ARGS)
@@ -44,7 +44,7 @@ lint: .venv/has-lint
 
 constraints:
 	$(PYTHON) -m venv --clear build/constraints
-	build/constraints/bin/pip install --quiet --editable ".[test,browser,gpu,lint,onnx,openvino,tensorflow]"
+	build/constraints/bin/pip install --quiet --editable ".[test,browser,gpu,lint,onnx,openvino,tensorflow,verifier]"
 	{ head -n 1 constraints.txt; build/constraints/bin/pip freeze --exclude-editable; } > build/constraints.txt
 	mv build/constraints.txt constraints.txt
 
@@ -60,7 +60,7 @@ $(BIN)/python:
 .venv/tflite-runtime/ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(PYTHON_3_11) -m venv --clear $(@D)
 	grep -v -e '^numpy=' -e '^ml_dtypes=' constraints.txt > $(@D)/constraints.txt
-	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/constraints.txt tflite-runtime==2.14.0 numpy==1.26.4 --editable .
+	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/constraints.txt --editable ".[tflite-runtime]"
 	@touch $@
 
 .venv/vulkan/icd.json: .ci/install-vulkan | $(BIN)/python

@@ -12,12 +12,16 @@ _ONE_IN = 14  # with one more for each operator and type that has none, that is 
 _SEED = re.compile(r"-seed_(\d{1,18})$")
 
 
-def at_depth(cases: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
-    """Which cases an operator gets does not depend on the other operators in `cases`."""
+def at_depth(cases: Sequence[Case], unusual: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
+    """Which cases an operator gets does not depend on the other operators in `cases`.
+
+    Only the thorough depth has the `unusual` ones.
+    """
     if depth == QUICK:
         return _sample(cases)
     if depth == THOROUGH:
-        return [*cases, *{case.name: case for case in _random(cases, seed)}.values()]
+        named = [*cases, *unusual]
+        return [*named, *{case.name: case for case in _random(named, seed)}.values()]
     return list(cases)
 
 

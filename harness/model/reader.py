@@ -236,7 +236,8 @@ class _File:
         else:
             options = schema.options_without_table(op)
         foreign: dict[str, Any] = {}
-        if second or (tag if table else 0) != schema.options_tag(op):
+        written = schema.options_tag(op) if schema.writes_table(op, options) else 0
+        if second or (tag if table else 0) != written:
             foreign |= {"builtinOptionsType": tag if table else 0, "builtinOptions": table}
         if second_name and second:
             foreign |= {"builtinOptions2Type": second_tag, "builtinOptions2": second}

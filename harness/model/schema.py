@@ -63,6 +63,12 @@ _TABLES["CONV3DTRANSPOSE"] = "Conv3DOptions"
 _TABLES["L2NORMALIZATION"] = "L2NormOptions"
 _TABLES["UNIDIRECTIONALSEQUENCERNN"] = "SequenceRNNOptions"
 
+# Of the tables without fields, TFLite's converter writes only those of these operators.
+_EMPTY_TABLE_WRITTEN = {"EXP", "EXPAND_DIMS", "LOG_SOFTMAX", "NEG", "PAD", "PADV2", "SCATTER_ND", "SELECT"}
+_EMPTY_TABLE_WRITTEN |= {"SELECT_V2", "SQUARE", "TOPK_V2", "ZEROS_LIKE"}
+# It leaves out the tables of these, although they have fields.
+_TABLE_LEFT_OUT = {"CAST", "RESHAPE", "SPARSE_TO_DENSE"}
+
 
 def _table_name(op: str) -> str | None:
     """LEAKY_RELU has LeakyReluOptions; many operators have no table."""
@@ -73,6 +79,13 @@ def options_tag(op: str) -> int:
     return getattr(fb.BuiltinOptions, _table_name(op) or "NONE")
 
 
+def writes_table(op: str, options: Options) -> bool:
+    """Tells whether a node gets its table: where the converter writes one, or where an option is set."""
+    if op in _TABLE_LEFT_OUT:
+        return complete_options(op, options) != _defaults(op)
+    return bool(_defaults(op)) or op in _EMPTY_TABLE_WRITTEN
+
+
 def reads_table(op: str, table: str) -> bool:
     """Tells whether LiteRT looks at this table, of either union, when a node of this operator has it."""
     if op.startswith("builtin "):  # it is newer than the bindings, so any table may be its own
@@ -81,7 +94,9 @@ def reads_table(op: str, table: str) -> bool:
 
 
 def options_without_table(op: str) -> dict[str, Any]:
-    """LiteRT takes zeros for a missing table. Returns the valid ones that are not the defaults."""
+    """LiteRT takes zeros for a missing table. That is valid, and not the default, only in ADD and SUB."""
+    if op in _TABLE_LEFT_OUT:
+        return complete_options(op, {})
     return {"pot_scale_int16": False} if op in ("ADD", "SUB") else {}
 
 

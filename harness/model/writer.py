@@ -95,6 +95,8 @@ def _quantization(out: Writer, quantization: Quantization) -> int:
 
 def _operator(out: Writer, node: Node, code_index: int) -> int:
     tag, table = (0, None) if node.foreign_options else schema.pack_options(node.op, node.options)
+    if table and not schema.writes_table(node.op, node.options):
+        tag, table = 0, None
     return out.table(
         layout("Operator"),
         opcodeIndex=code_index,

@@ -63,12 +63,13 @@ class GraphBuilder:
             operator.lower(self, node)
             return node
         builtin = operator.attributes is None
+        written = node.options if operator.writes_options else operator.complete_options({})
         self._nodes.append(
             Node(
                 operator.code,
                 self._index(inputs),
                 self._index(node.outputs),
-                node.options if builtin else {},
+                written if builtin else {},
                 operator.version(node),
                 b"" if builtin else attributes.pack(node.options),
                 self._index(intermediates),

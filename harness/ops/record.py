@@ -32,6 +32,7 @@ class Operator(ABC):
     state_inputs: tuple[int, ...] = ()  # variable tensors, which its kernel updates in place
     calls_subgraphs = False  # then only running it tells the shapes of its outputs
     turns: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
+    writes_options = True  # otherwise they only describe its tensors, and a file leaves them out
     # Set if TFLite has no such builtin. It is then a CUSTOM operator, and `lower` must be written.
     attributes: Attributes | None = None
 

@@ -11,7 +11,7 @@ from harness.accuracy.masks import same_values
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Run, Trial, floats
 from harness.cases.quantization import covering
-from harness.model import Array, Graph, Node, Options, Quantization, Shape, Tensor
+from harness.model import Array, Graph, Node, Options, Quantization, Shape, Tensor, schema
 from harness.model.graph import dtype_of, is_quantized, name_of
 from harness.ops.builder import GraphBuilder, outputs_for
 from harness.ops.propagation import expect_graph, expect_lowered
@@ -134,6 +134,16 @@ def node_trial(
 def graph_trial(graph: Graph, feeds: Iterable[tuple[Array, ...]], profile: Profile) -> Trial:
     """A run for each feed, judged by what the graph's own nodes say."""
     return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
+
+
+def with_options_table(trial: Trial, options: Options) -> Trial:
+    """Gives the only node a table with these options, even where the converter would leave it out."""
+    (node,) = trial.graph.nodes
+    tag, table = schema.pack_options(node.op, options)
+    node = replace(
+        node, options=options, foreign_options={"builtinOptionsType": tag, "builtinOptions": table}
+    )
+    return replace(trial, graph=replace(trial.graph, nodes=(node,)))
 
 
 def followed_by(trial: Trial, consumer: str, tapped: bool, profile: Profile) -> Trial:

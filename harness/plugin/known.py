@@ -8,7 +8,7 @@ from typing import Any
 from harness.backends import registry
 from harness.errors import UsageError
 from harness.files import check_writable, write_new
-from harness.ops import all_cases
+from harness.ops import named_cases
 from harness.plugin.values import path_in
 from harness.report.known_draft import draft
 from harness.runner.known.entry import Entry, EntryIndex
@@ -50,7 +50,7 @@ class KnownFailures:
 
     @cached_property
     def _suite(self) -> list[str]:
-        return [case.name for case in all_cases()]
+        return [case.name for case in named_cases()]
 
     def listing(self, case: str) -> list[Entry]:
         return self._index.listing(case) if self.entries else []

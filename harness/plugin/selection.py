@@ -9,7 +9,7 @@ from harness.cases import Case
 from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
 from harness.cases.matching import PatternIndex
 from harness.errors import UsageError, resolve_name, unknown
-from harness.ops import OPERATORS, all_cases, find_operator
+from harness.ops import OPERATORS, all_cases, find_operator, named_cases
 from harness.plugin import values
 from harness.plugin.sharding import Shard
 from harness.runner.result import is_users
@@ -56,6 +56,10 @@ class Selection:
         for pattern in self._patterns:  # a random case's name says how to make it
             if (seed := seed_in(pattern)) is not None:
                 found |= {c.name: c for c in all_cases(ops, THOROUGH, seed) if fnmatchcase(c.name, pattern)}
+        # A pattern that matches nothing else asks for the unusual cases that it matches.
+        matched = {pattern for name in found for pattern in self._index.matching(name)}
+        if self.depth == DEFAULT and (left := set(self._patterns) - matched):
+            found |= {c.name: c for c in named_cases(ops) if left & self._index.matching(c.name)}
         return list(filter(self.selects, found.values()))
 
     def cases_among(self, ops: Collection[str]) -> list[Case]:
@@ -73,12 +77,12 @@ class Selection:
         return by_name and (not self.ops or case.op in self.ops)
 
     def _no_such_case(self, pattern: str) -> UsageError:
-        if matching := [case for case in all_cases() if fnmatchcase(case.name, pattern)]:
+        if matching := [case for case in named_cases() if fnmatchcase(case.name, pattern)]:
             if self.depth == QUICK and any(map(self.selects, matching)):
                 return UsageError(f"no quick case matches {pattern!r}; leave out --depth")
             return UsageError(f"no case of {' or '.join(self.ops)} matches {pattern!r}; leave out --op")
         op = pattern.partition("-")[0]
-        nearby = all_cases(self.ops or [op] * (op in OPERATORS))
+        nearby = named_cases(self.ops or [op] * (op in OPERATORS))
         error = unknown("case", pattern, [case.name for case in nearby])
         if "did you mean" in str(error):
             return error

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.delegate import KernelBackend
-from harness.ops import OPERATORS, all_cases
+from harness.ops import OPERATORS, named_cases
 
 
 def _order(type_name: str) -> tuple[int, str, int]:
@@ -15,7 +15,7 @@ def _order(type_name: str) -> tuple[int, str, int]:
 def support_rows(ops: Iterable[str], backends: Mapping[str, type[KernelBackend]]) -> Iterator[list[str]]:
     """For each operator: its name, its count of cases, their types, and those that each backend takes."""
     names: dict[str, list[str]] = {}
-    for case in all_cases(ops):
+    for case in named_cases(ops):
         names.setdefault(case.op, []).append(case.name)
     for op, cases in names.items():
         own = (name for name in cases if not re.search("-(lowered|converted)", name))  # those are other nodes

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
+from harness.ops.unusual import why_unusual
 from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits
 from harness.runner.handle import BackendHandle
@@ -84,7 +85,7 @@ def assess(
 
     Errors up to `leeway` times the bound will be excused, so they must not hide anything else.
     """
-    result = partial(result, **model_facts(prepared.trial))
+    result = partial(_with_caveat, result, **model_facts(prepared.trial))
     compared = {
         (run, output): prepared.compare(run, output, got)
         for run, outputs in enumerate(execution.outputs)
@@ -112,6 +113,14 @@ def assess(
     if blind := [spot for spot in prepared.trial.blind_spots if not spot.within_precision]:
         return result(Verdict.NOT_JUDGED.value, prepared.digest, str(blind[0]), used)
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)
+
+
+def _with_caveat(make: Callable[..., Result], *fields: Any, **named: Any) -> Result:
+    """Makes the result. A failure on an unusual model says so, since a backend need not handle one."""
+    result = make(*fields, **named)
+    if result.verdict in WRONG and (caveat := why_unusual(result.case)):
+        return replace(result, message=f"{result.message}\n{caveat}")
+    return result
 
 
 def _explain(

@@ -18,7 +18,8 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.model import write_model
-from harness.ops import OPERATORS, all_cases
+from harness.ops import OPERATORS, named_cases
+from harness.ops.unusual import why_unusual
 from harness.runner.known.reading import read_entries, shipped_file
 
 # Several faults are undefined behaviour in C++, so another build may not show them.
@@ -94,8 +95,9 @@ def check_refusals(found):
 
 def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
     """One run for all three, so that each case is built once."""
-    runs = green_run(tmp_path, list(SHIPPED))
-    assert {len(found) for found in runs.values()} == {len(all_cases())}
+    unusual = [f"--case={case.name}" for case in named_cases() if why_unusual(case.name)]
+    runs = green_run(tmp_path, list(SHIPPED), "--case=*", *unusual)
+    assert {len(found) for found in runs.values()} == {len(named_cases())}
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
     for backend in ("LiteRtRef", "LiteRtCpu"):
         assert not AS_DOCUMENTED or seen[backend] == {title(entry.reason) for entry in SHIPPED[backend]}
@@ -185,7 +187,7 @@ def test_each_rows_case_is_listed_under_its_fault(backend):
 @pytest.mark.parametrize("backend", SHIPPED)
 def test_a_fault_with_nan_or_inf_is_listed_for_every_case_that_feeds_it_to_the_same_node(backend):
     """No run shows such a gap on a processor that lacks the fault."""
-    siblings = [case.name for case in all_cases() if re.search("-(nan|inf)-resize_paths$", case.name)]
+    siblings = [case.name for case in named_cases() if re.search("-(nan|inf)-resize_paths$", case.name)]
     assert len(siblings) > 20
     assert [
         name

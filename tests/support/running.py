@@ -12,7 +12,7 @@ import pytest
 import harness
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
-from harness.ops import all_cases
+from harness.ops import named_cases
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge
 
@@ -23,7 +23,7 @@ OUTSIDE_DATA = Path(os.environ.get("HARNESS_OUTSIDE_DATA", ROOT.parent / "shared
 
 @cache
 def cases_of(op):
-    return all_cases([op])
+    return named_cases([op])
 
 
 def cases(pattern):

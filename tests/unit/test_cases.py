@@ -11,7 +11,7 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STRICT
 from harness.cases.hazards import KINDS, classify
-from harness.ops import all_cases
+from harness.ops import named_cases
 from harness.ops.elementwise.definition import DEFINITIONS
 from harness.ops.elementwise.subject import subjects
 from harness.ops.graphs import graph_cases
@@ -30,7 +30,7 @@ def own_cases(subject):
 
 
 def test_names_are_unique_safe_in_a_shell_and_never_go_away():
-    names = [case.name for case in all_cases()]
+    names = [case.name for case in named_cases()]
     assert len(set(names)) == len(names)
     assert [name for name in names if not re.fullmatch(r"[\w.-]+", name)] == []
     recorded = set((ROOT / "fixtures" / "case_names.txt").read_text().split())

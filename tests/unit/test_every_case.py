@@ -6,6 +6,7 @@ from itertools import chain, pairwise
 import numpy as np
 import pytest
 from running import backend_or_skip, cases_of, not_passed
+from specification import breaches
 
 import harness
 from harness.accuracy.profiles import STRICT
@@ -13,6 +14,7 @@ from harness.backends import registry
 from harness.backends.cpu_acc.runtime import thread_pool
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
 from harness.ops import OPERATORS
+from harness.ops.unusual import why_unusual
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
 
@@ -75,6 +77,7 @@ def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, cud
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         check_new_values(case.name, prepared.job.feeds)
+        assert why_unusual(case.name) or breaches(prepared.trial) == [], case.name
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
         check_replay(case.name, in_parts, prepared.job, others[0].outputs)
         if any(tensor.quantization for tensor in prepared.trial.graph.tensors):

@@ -15,7 +15,7 @@ from harness.ops.conversions.expectation import format_of, reinterpreted
 from harness.ops.conversions.weights import draw_weights
 from harness.ops.elementwise import ladder
 from harness.ops.record import OPERATORS
-from harness.ops.trials import HAZARDS, RESIZED, draw, draw_runs, named_case, node_trial
+from harness.ops.trials import HAZARDS, RESIZED, draw, draw_runs, named_case, node_trial, with_options_table
 
 _FLOATS = ("float32", "float16", "float64")
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")
@@ -60,6 +60,7 @@ def cast_cases() -> Iterator[Case]:
             yield case(f"to_{target}-shape_{shapes.label(shape)}", partial(layout, [shape], False))
         yield case(f"to_{target}-resize", partial(layout, RESIZED, False))
         yield case(f"to_{target}-constant", partial(layout, [shapes.CONSTANT], True))
+    yield named_case("CAST", "int32", "to_float32-with_options", _with_options)
     for source, target in _LADDERS:
         yield named_case("CAST", source, f"to_{target}-{ladder.TOPIC}", partial(_ladder, source, target))
     yield named_case(
@@ -68,9 +69,14 @@ def cast_cases() -> Iterator[Case]:
 
 
 def _trial(source: str, target: str, runs: Sequence[Array], constant: bool, profile: Profile) -> Trial:
-    options = {"in_data_type": source.upper(), "out_data_type": target.upper()}
+    options = {"out_data_type": target.upper()}
     names = ["x"] * constant, ["x"] * (source == "int4")
     return node_trial("CAST", [{"x": x} for x in runs], profile, options, constant=names[0], int4=names[1])
+
+
+def _with_options(rng: Rng, profile: Profile) -> Trial:
+    trial = _layout("int32", "float32", [(2, 3, 5)], False, rng, profile)
+    return with_options_table(trial, {"in_data_type": "INT32", "out_data_type": "FLOAT32"})
 
 
 def _layout(

@@ -19,6 +19,7 @@ from harness.model.graph import dtype_of, is_quantized, name_of
 from harness.ops.builder import GraphBuilder
 from harness.ops.elementwise.definition import FUSED, Definition
 from harness.ops.elementwise.expectation import expect, real_function
+from harness.ops.elementwise.prelu_ranks import with_prelu_ranks
 from harness.ops.elementwise.sampling import Effort
 from harness.ops.propagation import expect_lowered
 from harness.ops.record import OPERATORS
@@ -128,6 +129,8 @@ class Subject:
         return expect(self.op, node, feed, profile)
 
     def case(self, topic: str, recipe: Callable[[Rng, Profile], Trial]) -> Case:
+        if self.op.name == "PRELU":
+            recipe = partial(with_prelu_ranks, recipe)
         return Case(f"{self.prefix}-{topic}", self.op.name, name_of(self.dtype), recipe)
 
     def draw(self, rng: Rng, profile: Profile, shape: Shape, source: Quantization | None) -> Array:

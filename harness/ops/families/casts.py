@@ -37,6 +37,7 @@ class Cast(_Cast):
     """
 
     name, elementwise, dtypes = "CAST", True, cast_cases.CAST_TYPES
+    writes_options = False
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return (shapes[0],)

@@ -128,7 +128,7 @@ for _record in (
         shapes.broadcast_to,
         expectation.broadcast_to,
         reordering.BROADCAST_TO,
-        {"always": 2, "int8": 3, "int16": 3, "float16": 5},
+        {"always": 2, "int8": 3, "int16": 3},
     ),
     Mover(
         "REVERSE_V2",

@@ -66,7 +66,8 @@ class Select(Operator):
         return (a,)
 
     def version(self, node: Operation) -> int:
-        return 3 if len(node.output.shape) == 5 else 2 if node.type == "qint8" else 1
+        # The converter looks at the type of the condition only, so it never writes version 2, for int8.
+        return 3 if any(len(tensor.shape) == 5 for tensor in node.inputs) else 1
 
     def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
         condition, a, b = inputs

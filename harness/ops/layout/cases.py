@@ -21,7 +21,7 @@ from harness.ops.layout.suites import models
 from harness.ops.layout.suites.fast_paths import CORNERS, FAST_PATHS, SAME_SHAPES
 from harness.ops.layout.trial import data_names, trial
 from harness.ops.layout.values import FREQUENT, landmarks
-from harness.ops.trials import HAZARDS, named_case
+from harness.ops.trials import HAZARDS, named_case, with_options_table
 
 if TYPE_CHECKING:
     from harness.ops.layout.mover import Mover
@@ -50,6 +50,11 @@ def cases_of(op: "Mover") -> Iterator[Case]:
     for hazard in (*HAZARDS, "huge", "tiny"):
         yield case("float32", hazard, first, hazard=hazard)
     yield case("float16", "inf", first, hazard="inf")
+    if op.name == "RESHAPE":
+        plain = partial(trial, op, "float32", [first])
+        yield named_case(
+            op.name, "float32", "empty_options", lambda *given: with_options_table(plain(*given), {})
+        )
     if op.variadic:
         yield from (case(type_name, "constant_second", first, constant=["x1"]) for type_name in _MAIN)
     if op.pads and "value" not in op.operands:

@@ -81,7 +81,7 @@ def search_cases(record: AlongAxes) -> Iterator[Case]:
 def scan_cases(record: AlongAxes) -> Iterator[Case]:
     op = record.name
     for type_name in record.versions:
-        setups = {"overflow": Setup(values="overflow")}
+        setups = {"overflow": Setup(second=1, values="overflow")}
         sizes = size_setups(type_name, 1) | ({"every_axis": _EVERY_AXIS} if type_name == "float32" else {})
         for topic, setup in sizes.items():
             ways: list[tuple[str, ...]] = [()] * (topic != "far_seam")
@@ -91,12 +91,15 @@ def scan_cases(record: AlongAxes) -> Iterator[Case]:
                 setups["-".join((topic, *way))] = replace(setup, options=dict.fromkeys(way, True))
         if type_name.startswith("float"):
             setups |= {
-                topic: Setup(values=topic) for topic in ("large", "subnormal", "opposite_inf", "magnitudes")
+                topic: Setup(second=1, values=topic)
+                for topic in ("large", "subnormal", "opposite_inf", "magnitudes")
             }
-            setups["long"] = Setup((3, 251 if type_name == "float16" else 4099))
+            setups["long"] = Setup((3, 251 if type_name == "float16" else 4099), 1)
         if type_name == "float32":
             setups |= _context()
-            setups["no_elements"] = Setup((3, 0, 5))
+            setups["shape_2x3x2x3x5-axis_minus3"] = Setup((2, 3, 2, 3, 5), -3)  # its axis must be a scalar
+            setups["no_elements"] = Setup((3, 0, 5), 1)
+            setups["vector_axis"] = Setup((3, 4, 5), (1,))
             setups["long-sparse"] = Setup((70001,), 0, "sparse")
             # An exclusive sum that is the inclusive one less the element goes wrong on these.
             for topic in ("nan", "inf"):
@@ -137,7 +140,8 @@ def top_cases(record: AlongAxes) -> Iterator[Case]:
             setups["nan-k_all"] = Setup(second=19, values="nan")
             setups["k_0"] = Setup((3, 5), 0)
             setups["shape_2x0x3"] = Setup((2, 0, 3), 2)
-            setups["int16_k"] = Setup((3, 19), (4,), second_dtype="int16")
+            setups["int16_k"] = Setup((3, 19), 4, second_dtype="int16")
+            setups["vector_k"] = Setup((3, 19), (4,))
             setups["constant"] = Setup((3, 19), 4, constant=True)
             shapes = ((127,), *_SHAPES[1:])
             table: Factors = {"shape": shapes, "k": (1, 2, "all"), "indices": ("int32", "int16")}

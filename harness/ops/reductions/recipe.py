@@ -159,8 +159,8 @@ def _output_parameters(
 
 
 def _with_short_indices(trial: Trial) -> Trial:
-    """No option says that TOPK_V2's indices are int16: only their tensor does, and the version."""
+    """No option says that TOPK_V2's indices are int16: only their tensor does."""
     graph, short = trial.graph, np.dtype(np.int16)
     tensors = tuple(replace(each, dtype=short) if each.name == "indices" else each for each in graph.tensors)
     runs = (replace(r, expected=(r.expected[0], replace(r.expected[1], dtype=short))) for r in trial.runs)
-    return Trial(replace(graph, tensors=tensors, nodes=(replace(graph.nodes[0], version=3),)), tuple(runs))
+    return Trial(replace(graph, tensors=tensors), tuple(runs))

@@ -16,7 +16,6 @@ from harness.ops.weighted.arithmetic_data import ARITHMETIC
 from harness.ops.weighted.float_data import Source, float_source, pruned, thinned
 from harness.ops.weighted.layer import Layer, Scheme
 from harness.ops.weighted.quantized_data import dynamic_source, quantized_source
-from harness.ops.weighted.versions import version
 
 
 def _source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) -> Source:
@@ -78,6 +77,4 @@ def trial(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) 
         replace(each, sparsity=layer.sparsity) if each.name == "weights" else each
         for each in made.graph.tensors
     )
-    graph = replace(made.graph, tensors=tuple(tensors))
-    (node,) = graph.nodes
-    return replace(made, graph=replace(graph, nodes=(replace(node, version=version(graph.operation(node))),)))
+    return replace(made, graph=replace(made.graph, tensors=tuple(tensors)))

@@ -12,11 +12,12 @@ def version(node: Operation) -> int:
     int8, int4, dynamic = pair == ("qint8", "qint8"), pair == ("qint8", "qint4"), pair == ("float32", "qint8")
     per_channel = dynamic and weights.quantization is not None and len(weights.quantization.scales) > 1
     asymmetric = dynamic and options.get("asymmetric_quantize_inputs")
-    bias_type = pair == ("qint16", "qint8") and options.get("quantized_bias_type", "FLOAT32") != "FLOAT32"
+    # The converter counts `quantized_bias_type` as set even at its default, and never on TRANSPOSE_CONV.
+    int16 = pair == ("qint16", "qint8")
     features: dict[int, object] = {}
     if node.op == "CONV_2D":
         features = {
-            8: bias_type,
+            8: int16,
             6: x.shape[3:] != weights.shape[3:],
             3: int8,
             7: int4,
@@ -26,14 +27,14 @@ def version(node: Operation) -> int:
     elif node.op == "DEPTHWISE_CONV_2D":
         features = {6: per_channel, 4: dynamic, 3: int8, 7: int4, 2: dilations(node) != (1, 1)}
     elif node.op == "TRANSPOSE_CONV":
-        features = {5: bias_type, 4: options[FUSED] != "NONE", 3: bias, 2: weights.type == "qint8"}
+        features = {4: options[FUSED] != "NONE", 3: bias, 2: weights.type == "qint8"}
     elif node.op == "BATCH_MATMUL":
         features = {3: name_of(x.dtype) == "int16", 2: name_of(x.dtype) == "int8", 4: asymmetric}
     elif node.op == "FULLY_CONNECTED":
         features = {
             13: pair == ("qint16", "qint4"),
             12: per_channel,
-            11: bias_type,
+            11: int16,
             8: weights.sparsity,
             7: pair == ("qint16", "qint16"),
             6: bias is None and not node.omitted,

@@ -9,7 +9,7 @@ from functools import partial
 
 from catalogue import load
 from catalogue.hints import remember
-from catalogue.scoring import Tally, problem, score
+from catalogue.scoring import NEED_AN_UNUSUAL_MODEL, Tally, problem, score
 from harness.ops import OPERATORS
 from harness.report.table import table
 
@@ -68,6 +68,8 @@ def main():
     caught = len(set(mutants) - flawed)
     alarms = sum(len(tallies[entry.name].failed) for entry in variants)
     total = f"Caught {caught} of {len(mutants)} mutants; {alarms} false alarms on {len(variants)} variants."
+    if unusual := sum(entry.backend.__name__ in NEED_AN_UNUSUAL_MODEL for entry in mutants):
+        print(f"{unusual} of the mutants need an unusual model, which only --depth thorough runs.")
     print(*(words for _, words in problems), total, sep="\n")
     return 1 if problems else 0
 

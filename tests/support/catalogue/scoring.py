@@ -1,4 +1,4 @@
-"""Runs the default suite on the catalogue, one operator at a time, so that each case is built once."""
+"""Runs the suite on the catalogue, one operator at a time, so that each case is built once."""
 
 from dataclasses import dataclass, field
 
@@ -6,7 +6,18 @@ from running import cases_of, handle
 
 from catalogue.hints import hints
 from harness.accuracy.profiles import find_profile
+from harness.ops.unusual import why_unusual
 from harness.runner.judge import judge
+
+# On an operator of theirs, these slips change nothing in a model that TFLite's converter can write. They
+# alone may be caught by the unusual cases of the thorough depth.
+NEED_AN_UNUSUAL_MODEL = {
+    "a_probability_of_one_wraps",
+    "int16_results_have_only_12_bits",
+    "relu_n1_to_1_without_a_bias_is_dropped",
+    "reshape_prefers_its_option",
+    "the_weights_zero_point_is_ignored",
+}
 
 
 @dataclass
@@ -41,6 +52,8 @@ def score(op, entries, to_the_end=False, sample=None):
     def is_due(entry, case, hinted):
         if not entry.kind:
             return not hinted and (sample is None or case.name in sample)
+        if why_unusual(case.name) and entry.backend.__name__ not in NEED_AN_UNUSUAL_MODEL:
+            return False
         if hinted and entry.backend.__name__ not in hints().get(case.name, ()):
             return False
         return to_the_end or not tallies[entry].failed

@@ -47,6 +47,7 @@ CORNERS: dict[str, list[Layout]] = {
         cut("", (4, 23), (1, 4, 1), (22, 0, -5)),
         cut("", (4, 5), (2, 3, 1), (1, 4, 1), end_mask=1, shrink_axis_mask=1),
         cut("", (4, 5), _ANY, (1, 3, 1), _ANY, (2, 5, 1), new_axis_mask=5),
+        cut("", (4, 5, 7), _ANY, (1, 3, 1), _ANY, new_axis_mask=5),
     ],
     "TRANSPOSE": [at((131, 133), perm=(1, 0)), at((5, 1, 7), perm=(2, 1, 0))],
     "TILE": [at((2, 3, 1), multiples=(1, 2, 5))],

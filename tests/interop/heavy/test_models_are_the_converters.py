@@ -1,0 +1,174 @@
+"""Holds the model of every default case to TFLite's own MLIR verifier, and to what its exporter writes."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+from io import BytesIO
+from itertools import zip_longest
+
+import numpy as np
+import pytest
+from models import tensor
+from running import cases
+
+from harness.accuracy.profiles import STANDARD
+from harness.diagnose.specimen import Specimen
+from harness.model import Graph, Node, read_model, write_model
+from harness.model.graph import CUSTOM, OMITTED
+from harness.ops import all_cases
+
+# The verifier stops at the first node that it rejects. If it names this one, which is put last, it has
+# accepted all the others. That also keeps the tool from going on to TOSA, which is slow and can crash.
+LAST = Graph(
+    (tensor("x"), tensor("axis", (1,), "int32", data=np.int32([0])), tensor("the last node")),
+    (Node("CUMSUM", (0, 1), (2,)),),
+    (0,),
+    (2,),
+)
+
+
+@cache
+def default_graphs():
+    return {case.name: case.build(STANDARD).graph for case in all_cases()}
+
+
+def can_be_imported(graph):
+    """The dialect has no L2_POOL_2D. It reads any IF as TensorFlow's, which cannot be quantized."""
+    quantized = any(each.quantization for each in graph.tensors)
+    return not any(node.op == "L2_POOL_2D" or (node.op == "IF" and quantized) for node in graph.nodes)
+
+
+def side_by_side(graphs):
+    """Makes one model of many, since the tools take long to start. Only one of them may have subgraphs."""
+    tensors, nodes, inputs, outputs, called = [], [], [], [], {}
+
+    def moved(indices):
+        return tuple(index if index == OMITTED else index + len(tensors) for index in indices)
+
+    for graph in graphs:
+        nodes += [
+            replace(n, inputs=moved(n.inputs), outputs=moved(n.outputs), intermediates=moved(n.intermediates))
+            for n in graph.nodes
+        ]
+        inputs += moved(graph.inputs)
+        outputs += moved(graph.outputs)
+        called |= graph.called
+        tensors += [
+            replace(each, name=f"{each.name}_{i}") for i, each in enumerate(graph.tensors, len(tensors))
+        ]
+    return Graph(tuple(tensors), tuple(nodes), tuple(inputs), tuple(outputs), called)
+
+
+@pytest.fixture
+def rejected(tmp_path, capfd):
+    """Gives a function from graphs by name to the verifier's words on those that it rejects."""
+    tool, path = pytest.importorskip("tosa_converter_for_tflite"), tmp_path / "model.tflite"
+
+    def among(graphs):
+        path.write_bytes(write_model(side_by_side([*graphs.values(), LAST])))
+        with pytest.raises(RuntimeError, match="its MLIR representation"):
+            tool.tflite_flatbuffer_to_tosa_mlir(str(path), BytesIO())
+        errors = [
+            line for line in capfd.readouterr().err.splitlines() if "error:" in line and "VHLO" not in line
+        ]
+        if len(errors) == 1 and "the last node" in errors[0]:
+            return {}
+        items = list(graphs.items())
+        if len(items) == 1:
+            return {items[0][0]: " ".join(errors)}
+        return among(dict(items[::2])) | among(dict(items[1::2]))
+
+    return among
+
+
+def test_the_verifier_accepts_every_default_model(rejected):
+    graphs = [(name, graph) for name, graph in default_graphs().items() if can_be_imported(graph)]
+    assert len(graphs) > 0.99 * len(default_graphs())
+    plain = [item for item in graphs if not item[1].called]
+    batches = [plain[start : start + 100] for start in range(0, len(plain), 100)]
+    batches += [[item] for item in graphs if item[1].called]
+    assert {name: words for batch in batches for name, words in rejected(dict(batch)).items()} == {}
+
+
+def test_the_audit_finds_a_rejected_model_among_others(rejected):
+    wrong = ["PRELU-float32-shape_2x3x5x7", "SOFTMAX-qint8-to_qint16-long", "CUMSUM-float32-vector_axis"]
+    wrong += [cases("STRIDED_SLICE-float32-ellipsis_of_nothing-*")[0].name]  # it is rejected without a word
+    names = ["ADD-float32-values", *wrong, "TANH-qint8-calibrated"]
+    assert set(rejected({name: cases(name)[0].build(STANDARD).graph for name in names})) == set(wrong)
+
+
+def kind_of(graph, node):
+    """Returns all that a node's version and the choice of its options table can depend on."""
+    tensors = [graph.tensors[index] for index in (*node.inputs, *node.outputs) if index != OMITTED]
+    return (
+        node.op,
+        node.version,
+        len(node.inputs),
+        *(
+            (t.type, len(t.shape) > 4, bool(t.sparsity), len(getattr(t.quantization, "scales", ())) > 1)
+            for t in tensors
+        ),
+        len(tensors[0].shape),
+        tensors[0].shape == tensors[min(1, len(tensors) - 1)].shape,
+        *(
+            (name, value if isinstance(value, str) else value in (0, 1) and value)
+            for name, value in node.options.items()
+        ),
+    )
+
+
+def each_kind_of_node():
+    """Yields a case's name and one of its nodes as a model of its own."""
+    seen = set()
+    for name, main in default_graphs().items():
+        for graph in (main, *main.subgraphs().values()):
+            for position, node in enumerate(graph.nodes):
+                if node.op in ("IF", "WHILE", "L2_POOL_2D") or node.op.startswith(CUSTOM):
+                    continue
+                if (kind := kind_of(graph, node)) not in seen:
+                    seen.add(kind)
+                    yield name, alone(graph, position)
+
+
+def alone(graph, position):
+    part = Specimen(graph, ()).cut([position], {}, outputs=graph.nodes[position].outputs).graph
+    (node,) = part.nodes
+    # The exporter would take a convolution with an open number of channels for a grouped one.
+    tensors = tuple(replace(t, signature=None) if node.op == "CONV_2D" else t for t in part.tensors)
+    fed = (i for i in node.inputs if i != OMITTED and tensors[i].data is None and not tensors[i].variable)
+    return replace(part, tensors=tensors, inputs=tuple(dict.fromkeys(fed)))
+
+
+def loses_a_feature(graph):
+    """On its way through MLIR such a node loses what its version is for, so the exporter's may be lower."""
+    (node,) = graph.nodes
+    if node.op == "FULLY_CONNECTED":
+        return len(node.inputs) == 2
+    # That is `pot_scale_int16`, and that plain int16 has no quantization table.
+    return node.op in ("ABS", "ADD", "MUL", "SUB") and graph.tensors[node.inputs[0]].dtype == np.int16
+
+
+def test_versions_and_options_tables_are_those_that_the_exporter_writes():
+    converter = pytest.importorskip("tensorflow.compiler.mlir.lite.python.wrap_converter")
+    by_operator = defaultdict(list)
+    for name, graph in each_kind_of_node():
+        by_operator[graph.nodes[0].op].append((name, graph))
+    differences, compared = {}, set()
+    for batch in zip_longest(*by_operator.values()):  # it gives all nodes of an operator one version
+        names, graphs = zip(*filter(None, batch), strict=True)
+        content = write_model(side_by_side(graphs))
+        text = converter.wrapped_flat_buffer_file_to_mlir(content, False)
+        exported = read_model(converter.wrapped_mlir_to_flat_buffer(text, False), keep_foreign=True)
+        for name, graph, ours in zip(names, graphs, read_model(content).nodes, strict=True):
+            theirs = next((node for node in exported.nodes if node.op == ours.op), None)
+            if theirs is None:  # it was folded away, as a sum with zero is
+                continue
+            compared.add(ours.op)
+            if ours.version < theirs.version or (
+                ours.version > theirs.version and not loses_a_feature(graph)
+            ):
+                differences[name] = f"{ours.op} has version {ours.version}, not {theirs.version}"
+            if theirs.foreign_options or ours.foreign_options:  # the reader's sign that we write otherwise
+                differences[name] = f"{ours.op} has another options table"
+    assert differences == {}
+    assert len(compared) > 110
