@@ -17,6 +17,7 @@ from harness.runner.judge import judge
 from harness.runner.known import reading
 from harness.runner.known.entry import Entry, excused
 from harness.runner.known.patterns import compact
+from harness.runner.known.reading import read_entries, shipped_file
 from harness.runner.known.staleness import find_stale
 from harness.runner.result import Result
 
@@ -223,6 +224,22 @@ def test_a_drafted_entry_lets_an_error_vary_but_not_grow(read, case, listed, lat
 
     entries = read(draft([judged(listed)], [case]))
     assert [judged(options, entries).verdict for options in (listed, later)] == ["known", verdict]
+
+
+@pytest.mark.parametrize(
+    ("backend", "case"),
+    [
+        ("LiteRtRef", "GELU-qint16-zoomed"),
+        ("LiteRtCpu", "RESIZE_BILINEAR-qint8-long_up"),
+        ("Xnnpack", "LOG-float32-huge"),
+    ],
+)
+def test_a_shipped_entry_for_a_few_wrong_elements_does_not_excuse_zeros(backend, case):
+    zeros = handle("misbehaving:Inexact", options={"factor": 0}, in_process=True)
+    zeros.info = replace(zeros.info, name=backend)
+    entries = [each for each in read_entries(shipped_file(backend), backend) if each.lists(case)]
+    assert entries
+    assert judge(cases(case)[0], zeros, known=entries).verdict == "fail"
 
 
 def test_a_large_error_does_not_widen_the_entry_of_a_small_one(read):
