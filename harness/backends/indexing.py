@@ -16,6 +16,7 @@ from harness.delegate import Kernel, KernelBackend
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Operation, Shape
 from harness.ops import OPERATORS
+from harness.ops.checks import is_nonzero
 from harness.ops.families.gathering import EMBEDDING_LOOKUP, GATHER
 
 # (backend, stored values, channel table, elements for each of its rows, dtype) -> real values
@@ -94,10 +95,7 @@ def _one_hot(backend: KernelBackend, node: Operation, indices: Any, depth: Any, 
 def _where(backend: KernelBackend, node: Operation, condition: Any) -> Any:
     if condition.size == 0:
         return backend.xp.empty((0, condition.ndim), np.int64)
-    if condition.dtype.kind == "f":  # by its bits less the sign, because CuPy takes a subnormal for 0
-        bits = np.dtype(f"i{condition.dtype.itemsize}")
-        condition = condition.view(bits) & bits.type(np.iinfo(bits).max)
-    return backend.xp.ascontiguousarray(backend.xp.argwhere(condition), np.int64)
+    return backend.xp.ascontiguousarray(backend.xp.argwhere(is_nonzero(condition)), np.int64)
 
 
 def _bitcast(backend: KernelBackend, node: Operation, x: Any) -> Any:

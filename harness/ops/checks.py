@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -99,3 +100,11 @@ def constant_values(tensor: Tensor) -> tuple[int, ...]:
     if tensor.data is None:
         raise Unsupported(f"{tensor.name!r} sets the output's shape, so it must be a constant")
     return tuple(tensor.data.ravel().tolist())
+
+
+def is_nonzero(x: Any) -> Any:
+    """`x != 0` on any device. Floats go by their bits, because CuPy takes a subnormal for 0."""
+    if x.dtype.kind == "f":
+        bits = np.dtype(f"i{x.dtype.itemsize}")
+        x = x.view(bits) & bits.type(np.iinfo(bits).max)
+    return x != 0

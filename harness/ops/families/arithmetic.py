@@ -4,6 +4,7 @@ import numpy as np
 
 from harness.accuracy import bounds
 from harness.model import Operation, Options
+from harness.ops.checks import is_nonzero
 from harness.ops.elementwise import binary, types
 from harness.ops.elementwise.sampling import Sampling
 from harness.ops.families.activations import RELU, RELU6, RELU_N1_TO_1, TANH
@@ -12,7 +13,7 @@ from harness.ops.families.activations import RELU, RELU6, RELU_N1_TO_1, TANH
 _ACTIVATIONS = {step.name: step for step in (RELU, RELU_N1_TO_1, RELU6, TANH)}
 _WITH_SHIFT_ONLY: tuple[Options, ...] = ({}, {"pot_scale_int16": True})
 _WIDE_INTEGERS = Sampling(rare=("int64", "uint32"))
-NONZERO_DIVISOR = (lambda a, b: b != 0, "the divisor must not be zero")
+NONZERO_DIVISOR = (lambda a, b: is_nonzero(b), "the divisor must not be zero")
 
 
 def _general_int16(node: Operation) -> bool:

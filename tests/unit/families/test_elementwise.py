@@ -107,6 +107,7 @@ def test_a_value_that_tflite_refuses_is_an_error(backend, op, inputs, words):
 def test_a_divisor_is_not_judged_by_its_low_bits(backend):
     assert run_one(backend, "FLOOR_MOD", i64([-1]), i64([2**32])).tolist() == [2**32 - 1]
     assert run_one(backend, "FLOOR_DIV", f32(1), f32(0.25)).tolist() == [4]
+    assert run_one(backend, "FLOOR_DIV", f32(3 * 2.0**-149), f32(2.0**-149)).tolist() == [3]
 
 
 def of(dtype="float32", shape=(4,), quantization=None):
