@@ -11,8 +11,7 @@ from harness.cli import main
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder_with_a_model(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def in_a_folder_with_a_model(in_an_empty_folder, tmp_path):
     (tmp_path / "m.tflite").write_bytes(chain("NEG", "SQUARE", "RELU6", "EXP", "RELU"))
     np.save("x.npy", np.array([2, 3], np.float32))
 

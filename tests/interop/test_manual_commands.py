@@ -80,10 +80,8 @@ def test_the_make_targets_exist():
 
 
 @pytest.fixture(autouse=True)
-def in_a_users_folder(tmp_path, monkeypatch):
+def in_a_users_folder(in_an_empty_folder, monkeypatch):
     """It has the files that the manual speaks of."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "path", [*sys.path])
     shutil.copy(tiny(), "libmine.so")
     Path("model.tflite").write_bytes(chain("NEG", "SQUARE", "RELU6", "EXP", "RELU"))

@@ -3,14 +3,12 @@
 import json
 import shutil
 
-import pytest
 from manual import samples, words_of
-from running import ROOT, command
+from running import ROOT, can_run, command
 
 PAGE = "docs/adding-an-operator.md"
 
 
-@pytest.mark.skipif(not shutil.which("c++"), reason="CudaOnHost needs a C++ compiler")
 def test_one_record_and_one_function_for_each_backend(tmp_path):
     shutil.copytree(ROOT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("*.nb[ci]"))
     (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
@@ -21,8 +19,10 @@ def test_one_record_and_one_function_for_each_backend(tmp_path):
     done = command(*words_of(line)[1:], "--json=r.json", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     found = json.loads((tmp_path / "r.json").read_text())["results"]
+    backends = {"CpuRef", "CpuAcc", "CudaOnHost"} if can_run("CudaOnHost") else {"CpuRef", "CpuAcc"}
+    found = [r for r in found if r["backend"] in backends]
     assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("STABLEHLO_CBRT", "strict", "pass")}
     assert {(r["backend"], r["dtype"]) for r in found} == {
-        (backend, dtype) for backend in ("CpuRef", "CpuAcc", "CudaOnHost") for dtype in ("float32", "float16")
+        (backend, dtype) for backend in backends for dtype in ("float32", "float16")
     }
     assert {"nan", "edges", "resize"} < {r["case"].rpartition("-")[2] for r in found}

@@ -40,6 +40,14 @@ def backend_or_skip(name):
         pytest.skip(f"{name} is unavailable: {reason}")
 
 
+def can_run(name):
+    try:
+        harness.get_backend(name)
+    except harness.Unavailable:
+        return False
+    return True
+
+
 def handle(name, **keywords):
     return BackendHandle(registry.find(name), **keywords)
 

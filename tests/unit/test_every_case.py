@@ -5,7 +5,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 import pytest
-from running import backend_or_skip, cases_of, not_passed
+from running import backend_or_skip, can_run, cases_of, not_passed
 from specification import breaches
 
 import harness
@@ -19,6 +19,13 @@ from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
 
 NOT_ON_A_GPU = {"IF", "WHILE", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "SVDF"}
+# The backends of each pass, beside CpuRef. One that may be missing must not take another's checks with it.
+SHARED = [("CpuAcc", "CudaOnHost")] if can_run("CudaOnHost") else [("CpuAcc",), ("CudaOnHost",)]
+PASSES = [
+    pytest.param(op, names, id="-".join([op, *names]))
+    for op in OPERATORS
+    for names in ([("CpuAcc",)] if op in NOT_ON_A_GPU else [*SHARED, ("GpuAcc",)])
+]
 
 
 class Recording(BackendHandle):
@@ -69,17 +76,18 @@ def check_new_values(name, feeds):
             assert a.size == 0 or (a.shape, a.tobytes()) != (b.shape, b.tobytes()), name
 
 
-@pytest.mark.parametrize("cuda", ["CudaOnHost", "GpuAcc"])
-@pytest.mark.parametrize("op", OPERATORS)
-def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, cuda, in_parts):
-    backend_or_skip(cuda)
-    reference, *others = map(recording, ["CpuRef", "CpuAcc", *[cuda] * (op not in NOT_ON_A_GPU)])
+@pytest.mark.parametrize(("op", "names"), PASSES)
+def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, names, in_parts):
+    for name in names:
+        backend_or_skip(name)
+    reference, *others = map(recording, ["CpuRef", *names])
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         check_new_values(case.name, prepared.job.feeds)
         assert why_unusual(case.name) or breaches(prepared.trial) == [], case.name
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
-        check_replay(case.name, in_parts, prepared.job, others[0].outputs)
+        if "CpuAcc" in names:
+            check_replay(case.name, in_parts, prepared.job, recording("CpuAcc").outputs)
         if any(tensor.quantization for tensor in prepared.trial.graph.tensors):
             for other in others:
                 for got, wanted in zip(other.outputs, reference.outputs, strict=True):

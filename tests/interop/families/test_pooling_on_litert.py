@@ -14,50 +14,48 @@ from harness.accuracy.profiles import STRICT
 from harness.ops.pooling.rules import FIXED_OUTPUTS
 from harness.ops.trials import draw
 
-OURS = ("CpuRef", "CpuAcc", "CudaOnHost")
 
-
-def assert_same_bits(litert, op, x, **keywords):
-    theirs = run_layer(litert, op, x, **keywords)
-    for name in OURS:
-        ours = run_layer(backend_or_skip(name), op, x, **keywords)
-        np.testing.assert_array_equal(ours, theirs, f"{name} {x.shape} {keywords}", strict=True)
+def assert_same_bits(backend, litert, op, x, **keywords):
+    ours, theirs = (run_layer(each, op, x, **keywords) for each in (backend, litert))
+    np.testing.assert_array_equal(ours, theirs, f"{x.shape} {keywords}", strict=True)
 
 
 @pytest.mark.parametrize(
     ("op", "types"), [(op, pair) for op, table in FIXED_OUTPUTS.items() for pair in table]
 )
-def test_quantized_rows_are_bit_exact_at_any_scale(litert, op, types):
+def test_quantized_rows_are_bit_exact_at_any_scale(backend, litert, op, types):
     rng, steps = np.random.RandomState(0), 256 if types[0] == "qint16" else 1
     for length in (1, 2, 3, 10, 37, 300):
         x = draw(rng, STRICT, types[0], (6000 // length, length)) >> rng.randint(8, size=(6000 // length, 1))
         # With a scale from 1 to 1.03 times a power of two, its LOG_SOFTMAX cuts off early.
         keywords = {"scale": rng.uniform(1.04, 2) * 2.0 ** rng.randint(-8, 0) / steps, "result": types[1][1:]}
         keywords |= {"beta": rng.uniform(0.2, 2)} if op == "SOFTMAX" else {}
-        assert_same_bits(litert, op, x.astype(types[0][1:]), zero_point=3 * (steps == 1), **keywords)
+        assert_same_bits(backend, litert, op, x.astype(types[0][1:]), zero_point=3 * (steps == 1), **keywords)
 
 
 @pytest.mark.parametrize("type_name", ["qint8", "quint8", "qint16"])
 @pytest.mark.parametrize("op", ["AVERAGE_POOL_2D", "MAX_POOL_2D"])
-def test_quantized_pools_are_bit_exact(litert, op, type_name):
+def test_quantized_pools_are_bit_exact(backend, litert, op, type_name):
     rng = np.random.RandomState(0)
     for padding, fused in product(("SAME", "VALID"), ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")):
         options = window(rng.randint(1, 7, 2).tolist(), rng.randint(1, 4, 2).tolist(), padding, fused)
         scale, zero_point = (0.0003, 0) if type_name == "qint16" else (0.07, 60)
         x = draw(rng, STRICT, type_name, (2, 9, 12, 5))
-        assert_same_bits(litert, op, x, scale=scale, zero_point=zero_point, **options)
+        assert_same_bits(backend, litert, op, x, scale=scale, zero_point=zero_point, **options)
 
 
 @pytest.mark.parametrize("type_name", ["qint8", "quint8", "qint16"])
 @pytest.mark.parametrize("op", ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"])
-def test_quantized_resizes_are_bit_exact(litert, op, type_name):
+def test_quantized_resizes_are_bit_exact(backend, litert, op, type_name):
     bilinear, rng = op == "RESIZE_BILINEAR", np.random.RandomState(0)
     if bilinear and type_name == "quint8" and platform.machine() != "x86_64":
         pytest.skip("that kernel computes in float32, which other builds may contract to fused multiply-adds")
     for aligned, centred, _ in product((False, True), (False, True), range(4)):
         x, size = draw(rng, STRICT, type_name, (2, *rng.randint(1, 20, 2), 3)), rng.randint(1, 40, 2).tolist()
         if not (aligned and centred and bilinear):
-            assert_same_bits(litert, op, x, size=size, align_corners=aligned, half_pixel_centers=centred)
+            assert_same_bits(
+                backend, litert, op, x, size=size, align_corners=aligned, half_pixel_centers=centred
+            )
 
 
 def webnn_pool(backend, op, x, options):
@@ -92,7 +90,7 @@ def webnn_pool(backend, op, x, options):
 
 
 @needs_data
-@pytest.mark.parametrize("name", [*OURS, "GpuAcc"])
+@pytest.mark.parametrize("name", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
 @pytest.mark.parametrize(
     ("file", "op"),
     [("averagePool2d", "AVERAGE_POOL_2D"), ("maxPool2d", "MAX_POOL_2D"), ("softmax", "SOFTMAX")],

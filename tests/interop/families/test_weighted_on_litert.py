@@ -15,16 +15,13 @@ from harness.model import write_model
 
 @pytest.mark.parametrize("op", ["CONV_2D", "FULLY_CONNECTED"])
 @pytest.mark.parametrize("dtype", ["uint8", "int8"])
-def test_the_last_bits_of_the_multiplier_are_the_references(litert, op, dtype):
+def test_the_last_bits_of_the_multiplier_are_the_references(backend, litert, op, dtype):
     """Large sums beside ties show how the scales are multiplied, and how often a sum is rounded."""
     rng, scales = np.random.RandomState(0), [(7.1e-4, 0), (9.3e-4, 0), (4.7, 0)]
     bias = np.int32((rng.randint(60, 120, 2000) + 0.5) * 4.7 / 7.1e-4 / 9.3e-4 + rng.randint(-40, 40, 2000))
     x = np.zeros((1, 1, 1, 1), dtype)
     w = np.zeros((2000, 1, 1, 1) if op == "CONV_2D" else (2000, 1), dtype)
-    for ours in ("CpuRef", "CpuAcc", "CudaOnHost"):
-        np.testing.assert_array_equal(
-            *(run(each, op, x, w, bias, scales=scales) for each in (backend_or_skip(ours), litert))
-        )
+    np.testing.assert_array_equal(*(run(each, op, x, w, bias, scales=scales) for each in (backend, litert)))
 
 
 @pytest.mark.parametrize("name", ["CpuRef", "CpuAcc", "CudaOnHost"])

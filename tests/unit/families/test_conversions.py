@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as fb
 from models import f32
-from running import backend_or_skip
 from single_nodes import described, raw_model
 
 import harness
@@ -37,15 +36,14 @@ WORKED = [
 
 
 @pytest.mark.parametrize(("op", "x", "y", "of_x", "of_y"), WORKED)
-def test_worked_examples_meet_the_expectation_and_each_backend(op, x, y, of_x, of_y):
+def test_worked_examples_meet_the_expectation_and_each_backend(backend, op, x, y, of_x, of_y):
     model = raw_model(op, [described(x, *of_x)], described(y, *of_y))
     graph = read_model(model)
     (expected,) = OPERATORS[op].expect(OPERATORS[op].read(graph, graph.nodes[0]), [x], STRICT)
     assert expected.shape == y.shape
     assert compare(y, expected).ok
     assert not compare(np.roll(y, 1) if y.ndim else y + 1, expected).ok
-    for name in ("CpuRef", "CpuAcc", "CudaOnHost"):
-        np.testing.assert_array_equal(backend_or_skip(name).load(model).run([x])[0], y, strict=True)
+    np.testing.assert_array_equal(backend.load(model).run([x])[0], y, strict=True)
 
 
 @pytest.mark.parametrize(

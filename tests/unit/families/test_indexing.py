@@ -13,7 +13,6 @@ from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import read_model
 from harness.ops import OPERATORS
 
-OURS = ("CpuRef", "CpuAcc", "CudaOnHost")
 i8, i64 = np.int8, np.int64
 GRID = f32([1, 2, 3], [4, 5, 6])
 
@@ -50,14 +49,13 @@ WORKED = [
 
 
 @pytest.mark.parametrize(("op", "inputs", "y", "options"), WORKED)
-def test_worked_examples_meet_the_expectation_and_each_backend(op, inputs, y, options):
+def test_worked_examples_meet_the_expectation_and_each_backend(backend, op, inputs, y, options):
     model = raw_model(op, inputs, y, **options)
     graph = read_model(model)
     (expected,) = OPERATORS[op].expect(OPERATORS[op].read(graph, graph.nodes[0]), inputs, STRICT)
     assert expected.shape == y.shape
     assert compare(y, expected).ok
-    for name in OURS:
-        np.testing.assert_array_equal(backend_or_skip(name).load(model).run(inputs)[0], y, strict=True)
+    np.testing.assert_array_equal(backend.load(model).run(inputs)[0], y, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -102,10 +100,11 @@ def test_a_table_that_tflite_cannot_dequantize_is_declined(parameters, words):
 
 
 @pytest.mark.parametrize(("op", "inputs", "y", "options"), WORKED)
-def test_any_shapes_give_one_answer_or_a_refusal(op, inputs, y, options):
+@pytest.mark.parametrize("name", ["CpuAcc", "GpuAcc", "CudaOnHost"])
+def test_any_shapes_give_one_answer_or_a_refusal(name, op, inputs, y, options):
     """The output's shape is left open, so that each run is checked alone."""
     model, rng = raw_model(op, inputs, np.zeros((), y.dtype), **options), np.random.default_rng(0)
-    sessions = [backend_or_skip(name).load(model) for name in OURS]
+    sessions = [backend_or_skip(each).load(model) for each in ("CpuRef", name)]
 
     def answer(session, feed):
         try:
@@ -119,5 +118,5 @@ def test_any_shapes_give_one_answer_or_a_refusal(op, inputs, y, options):
             np.array(rng.integers(-1, 30, shape) // 10).astype(x.dtype)
             for shape, x in zip(shapes, inputs, strict=True)
         ]
-        first, *rest = (answer(session, feed) for session in sessions)
-        assert rest == [first] * 2
+        wanted, got = (answer(session, feed) for session in sessions)
+        assert got == wanted
