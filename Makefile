@@ -23,7 +23,7 @@ report: .venv/has-test
 
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
 # The plugin gets only the quick cases here, because tests/unit/test_every_case.py runs them all.
-test: .venv/has-test .venv/has-gpu .venv/has-browser
+test: .venv/has-test .venv/has-gpu .venv/oldest-nvrtc/ready .venv/has-browser
 	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
 
 # Planted faults that the suites catch, and correct variants that they blame: ARGS="weighted --each"
@@ -55,6 +55,13 @@ $(BIN)/python:
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[$*]"
 	@touch $@
+
+# The oldest NVRTC that pyproject.toml allows, apart from the pinned one.
+.venv/oldest-nvrtc/ready: pyproject.toml | $(BIN)/python
+	rm -rf $(@D)
+	$(BIN)/python -m pip install --quiet --no-deps --target $(@D) \
+		"$$(sed -n 's/.*"\(nvidia-cuda-nvrtc\)>=\([0-9.]*\)[^;]*\(;[^"]*\)".*/\1==\2\3/p' pyproject.toml)"
+	@mkdir -p $(@D) && touch $@
 
 # tflite-runtime needs numpy 1, and has no wheel beyond Python 3.11.
 .venv/tflite-runtime/ready: pyproject.toml constraints.txt | $(BIN)/python

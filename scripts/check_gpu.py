@@ -12,6 +12,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 MOST_PROCESSES = 8  # they take turns on the one GPU, so more gain nothing
+RESULTS, PAGE, LOG = "results.json", "report.html", "log.txt"
+# Without a GPU the tests would be skipped and the benchmark would measure nothing, both with status 0.
+PROBE = """
+try:
+    import harness
+    print(harness.get_backend("GpuAcc").versions())
+except Exception as error:
+    raise SystemExit(f"nothing was checked, because GpuAcc cannot run here: {' '.join(str(error).split())}")
+"""
 TESTS = (
     "tests/unit",
     "tests/interop/families",
@@ -27,7 +36,7 @@ def steps(folder: Path, processes: int) -> dict[str, list[str]]:
     plugins = ["--disable-plugin-autoload", "-p", "xdist.plugin", "-p", "pytest_tflite_harness.hooks"]
     tests = [*TESTS, "-k", "GpuAcc or test_on_a_gpu", "--dist=worksteal", f"-n{processes}"]
     return {
-        "strict": [*suites, f"--json={folder / 'results.json'}", f"--html={folder / 'report.html'}"],
+        "strict": [*suites, "--profile=strict", f"--json={folder / RESULTS}", f"--html={folder / PAGE}"],
         "standard": [*suites, "--profile=standard"],
         "fp16": [*suites, "--profile=fp16"],
         "tests": ["-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", *plugins, *tests],
@@ -58,13 +67,15 @@ def main() -> int:
     parser.add_argument("-n", type=int, default=min(os.cpu_count() or 1, MOST_PROCESSES), help="processes")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    log = folder / "log.txt"
-    log.write_text("")
-    # Without a GPU the tests would be skipped and the benchmark would measure nothing, both with status 0.
-    probe = "import harness; print(harness.get_backend('GpuAcc').versions())"
-    if run(["-c", probe], log):
-        print("GpuAcc cannot run here, so nothing was checked", file=sys.stderr)
+    log = folder / LOG
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        log.write_text("")
+        for name in (RESULTS, PAGE):  # an earlier run's must not pass for this one's
+            (folder / name).unlink(missing_ok=True)
+    except OSError as error:
+        parser.error(f"cannot write to {arguments.folder}: {error.strerror}")
+    if run(["-c", PROBE], log):
         return 2
     statuses = {
         name: run(step, log)

@@ -13,8 +13,8 @@ jobs:
     name: Lint and all tests
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Install actionlint
@@ -22,7 +22,7 @@ jobs:
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - name: Install micromamba, which fetches the software Vulkan driver
-        uses: mamba-org/setup-micromamba@v2
+        uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - run: .ci/run
@@ -46,20 +46,20 @@ jobs:
       BACKEND: ${{ matrix.backend }}
       SHARD: ${{ matrix.shard }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
-      - name: Compile the CUDA kernels with NVRTC
+      - name: Compile the CUDA kernels with the pinned and the oldest NVRTC, and run them on a stub of the driver
         if: matrix.backend == 'CudaOnHost' && matrix.shard == 1
         run: |
           make .venv/has-gpu
           .venv/bin/python -c 'from harness.backends.gpu_acc import nvrtc; nvrtc.library()'
-          make test ARGS="tests/interop/test_cuda_without_a_gpu.py"
+          make test ARGS="tests/interop/test_cuda_without_a_gpu.py tests/interop/test_gpu_acc_on_a_stub.py"
       - run: >-
           make conformance
           ARGS="-k $BACKEND --require-backend $BACKEND --shard=$SHARD/2 --json=results-$BACKEND-$SHARD.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: results-${{ matrix.backend }}-${{ matrix.shard }}
@@ -70,8 +70,8 @@ jobs:
     name: Mutation score and false alarms
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: make mutation
@@ -86,14 +86,14 @@ jobs:
     env:
       BACKEND: ${{ matrix.backend }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: >-
           make conformance
           ARGS="-k $BACKEND --require-backend $BACKEND --known-failures=shipped:$BACKEND --json=results-$BACKEND.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: results-${{ matrix.backend }}
@@ -106,18 +106,18 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: pip install --quiet --constraint constraints.txt .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: results-*
           merge-multiple: true
           path: results
       - run: tflite-harness report results --html report.html --markdown >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: report
@@ -130,5 +130,12 @@ jobs:
     if: vars.GPU_RUNNER != '' && github.event_name == 'push'
     runs-on: ${{ vars.GPU_RUNNER }}
     steps:
-      - uses: actions/checkout@v4
-      - run: make test ARGS="-k GpuAcc --require-backend GpuAcc"
+      - uses: actions/checkout@v7
+      - run: make .venv/has-test .venv/has-gpu
+      - run: .venv/bin/python scripts/check_gpu.py build/gpu
+      - uses: actions/upload-artifact@v7
+        if: always()
+        with:
+          name: gpu
+          path: build/gpu
+          overwrite: true

@@ -1,24 +1,33 @@
-"""All that can be checked of the CUDA backend without a GPU. None of it is a result on one."""
+"""What can be checked of the CUDA source without a GPU. None of it is a result on one."""
 
+import json
 import math
 import re
 import sys
-from collections import defaultdict
+import tomllib
 from itertools import product
 
 import numpy as np
 import pytest
-from mock_cupy import H100, DeviceArray, mock_gpu
 from models import one_node
-from running import backend_or_skip, cases, cases_of, handle, not_passed, results
+from running import ROOT, backend_or_skip, python
+from stub_driver import H100
 
 import harness
-from harness.backends.gpu_acc import GpuAcc, device, nvrtc
+from harness.backends.gpu_acc import device, nvrtc
 from harness.backends.gpu_acc.backend import LANES, UNITS, kernels_in, source
 from harness.backends.quantized.arithmetic import Constants
-from harness.ops import OPERATORS
 
 A100 = 80
+OLDEST_NVRTC = ROOT / ".venv" / "oldest-nvrtc" / "nvidia" / "cu13" / "lib" / "libnvrtc.so.13"
+# CuPy takes the NVRTC that the process has loaded already.
+COMPILE_WITH = """
+import ctypes, json, sys
+ctypes.CDLL(sys.argv[1])
+from harness.backends.gpu_acc import nvrtc
+options = (*nvrtc.OPTIONS, "--Ofast-compile=max")
+print(json.dumps({unit: nvrtc.compile_kernels(90, options, unit)[1] for unit in sys.argv[2:]}))
+"""
 
 
 @pytest.fixture
@@ -55,6 +64,22 @@ def test_every_kernel_compiles_to_a_binary_that_keeps_subnormals(architectures, 
         assert [name for name in packed if len(moves[name]) < (1 if "_to_" in name else 2)] == []
 
 
+@pytest.mark.skipif(not OLDEST_NVRTC.exists(), reason="make test installs the oldest NVRTC")
+def test_every_kernel_compiles_with_the_oldest_nvrtc_that_is_allowed(architectures):
+    extra = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["gpu"]
+    (oldest,) = re.findall(r"nvidia-cuda-nvrtc>=([\d.]+)", " ".join(extra))
+    units = sorted(set(UNITS.values()))
+    done = python(
+        "-c", COMPILE_WITH, OLDEST_NVRTC, *units, cwd=ROOT, LD_LIBRARY_PATH=str(OLDEST_NVRTC.parent)
+    )
+    assert done.returncode == 0, done.stderr
+    compiled = json.loads(done.stdout)
+    for unit in units:
+        assert re.findall(r"Cuda compilation tools, release .*, V(\S+)", compiled[unit]) == [oldest]
+        assert set(re.findall(r"\.entry (\w+)", compiled[unit])) == set(kernels_in(unit))
+        assert flushing_instructions(compiled[unit]) == set()
+
+
 @pytest.mark.parametrize("dtype", ["int16", "float32"])
 @pytest.mark.parametrize(
     "shapes", [[(2051,)], [(2051,), ()], [(3, 8), (8,)], [(3, 1), (3, 8)], [(5, 7), (7,)]]
@@ -89,65 +114,6 @@ def test_cupys_own_flag_would_flush(architectures):
 def test_the_constants_struct_matches_the_tuple():
     fields = re.search(r"struct Constants \{\s*int64 (.*?);", source(), re.DOTALL).group(1)
     assert tuple(re.findall(r"\w+", fields)) == Constants._fields
-
-
-@pytest.fixture
-def binaries(monkeypatch, architectures):
-    """With it, GpuAcc runs on a stand-in for CuPy."""
-    return mock_gpu(monkeypatch)
-
-
-def test_the_device_path_loads_the_binary_that_was_checked(binaries):
-    chosen = cases("TANH-float16-*") + cases("SUB-qint8-shapes_*") + cases("MUL-float32-graph_*")
-    chosen += (
-        cases("BATCH_NORM-float32-*-values") + cases("SELU_GRAD-*-graph_*") + cases("IDENTITY-*-graph_*")
-    )
-    assert not_passed(results(handle("GpuAcc"), chosen, "strict")) == []
-    checked = {nvrtc.compile_kernels(H100, nvrtc.OPTIONS, unit)[0]: unit for unit in set(UNITS.values())}
-    loaded = [checked[binary] for binary in binaries]
-    assert "library" in loaded
-    assert len(set(loaded)) == len(loaded) > 1
-
-
-@pytest.mark.parametrize("op", list(filter(GpuAcc.kernel_entries, OPERATORS)))
-def test_every_type_of_every_operator_keeps_its_data_on_the_device(binaries, op):
-    by_type = defaultdict(list)
-    for case in cases_of(op):
-        by_type[case.name.split("-")[1]].append(case)
-    chosen = [case for each in by_type.values() for case in each[:: len(each) // 4 + 1]]
-    assert not_passed(results(handle("GpuAcc"), chosen, "strict")) == []
-
-
-@pytest.mark.parametrize(
-    ("slip", "words"),
-    [
-        (lambda gpu, x: np.asarray(x), "copy from the device"),
-        (lambda gpu, x: x + np.ones(3), "copy to the device"),
-        (lambda gpu, x: np.ones(3) * x, "copy to the device"),
-        (lambda gpu, x: gpu.xp.concatenate([x, np.ones((1, 3))]), "copy to the device"),
-        (lambda gpu, x: x.__setitem__(0, np.ones(3)), "copy to the device"),
-        (lambda gpu, x: range(x.argmax()), "cannot be interpreted as an integer"),
-        (lambda gpu, x: gpu.xp.block([x]), "no attribute 'block'"),
-        (lambda gpu, x: x.ctypes, "has no ctypes"),
-        (lambda gpu, x: gpu.xp.take(x, 0, mode="clip"), "mode"),
-        (lambda gpu, x: gpu.run_over("NEG_float32", (x.T,), x.copy(), x), "not contiguous"),
-        (lambda gpu, x: gpu.run_over("NEG_float32", (x,), x.copy(), x.get()), "with a ndarray"),
-    ],
-)
-def test_the_stand_in_refuses_what_would_go_wrong_on_a_gpu(binaries, slip, words):
-    gpu = harness.get_backend("GpuAcc")
-    x = gpu.to_device(np.ones((2, 3), np.float32))
-    with pytest.raises((AttributeError, TypeError, ValueError), match=words):
-        slip(gpu, x)
-
-
-def test_the_stand_in_has_cupys_views_and_no_scalars(binaries):
-    gpu = harness.get_backend("GpuAcc")
-    x = gpu.xp.zeros((2, 3), gpu.xp.int32)
-    x[1] += gpu.xp.arange(3, dtype=np.int32)
-    assert (x.T[1:].base is x, gpu.owns_memory(x.T.copy()), x.shape) == (True, True, (2, 3))
-    assert [type(each) for each in (x[0, 0], x.sum(), np.sum(x), *gpu.xp.nonzero(x))] == [DeviceArray] * 5
-    assert gpu.to_host(x).tolist() == [[0, 0, 0], [0, 1, 2]]
 
 
 def test_without_a_driver_it_says_so(monkeypatch):

@@ -8,11 +8,10 @@ from unittest import mock
 import pacing
 import pytest
 from diagnosing import network
-from mock_cupy import mock_gpu
-from running import ROOT
+from running import ROOT, python
+from stub_driver import skip_unless_it_can_run
 
-import harness
-from harness.backends.gpu_acc import device, nvrtc
+from harness.backends.gpu_acc import device
 from harness.diagnose.bench import rounds
 
 TICKING = partial(rounds.Schedule, turn=0.001, clock=pacing.ticking)
@@ -35,20 +34,29 @@ def test_rows_are_chosen_by_name_and_judged(targets, tmp_path, monkeypatch, caps
     assert "threads" not in printed
 
 
-def test_the_gpu_row_runs_on_the_stand_in_for_cupy_and_checks_its_results(targets, monkeypatch):
-    try:
-        mock_gpu(monkeypatch)
-    except harness.Unavailable as reason:
-        pytest.skip(str(reason))
-    monkeypatch.setattr(nvrtc, "compile_kernels", lambda *_: (b"", ""))
-    gpu = harness.get_backend("GpuAcc")
-    bandwidth = partial(targets["bandwidth"], gpu, "ADD", TICKING(1), size=(1 << 18) + 5, launches=1)
-    assert bandwidth().median == pytest.approx(1.5)  # three arrays in the time of two
-    launch = gpu.run_over
+ON_THE_STUB = """
+import runpy, pacing, stub_driver
+from functools import partial
+from harness.diagnose.bench.rounds import Schedule
 
-    def without_the_tail(name, inputs, out, *rest):
-        launch(name, inputs, out, *rest)[1 << 18 :] = 0
-        return out
+gpu, schedule = stub_driver.Stubbed(), Schedule(1, turn=0.001, clock=pacing.ticking)
+bandwidth = runpy.run_path("benchmarks/targets.py")["bandwidth"]
+print(bandwidth(gpu, "ADD", schedule, size=(1 << 18) + 5, launches=1).median)
+launch = gpu.run_over
 
-    monkeypatch.setattr(gpu, "run_over", without_the_tail)
-    assert bandwidth() is None
+def without_the_tail(name, inputs, out, *rest):
+    launch(name, inputs, out, *rest)[1 << 18 :] = 0
+    return out
+
+gpu.run_over = without_the_tail
+print(bandwidth(gpu, "ADD", schedule, size=(1 << 18) + 5, launches=1))
+"""
+
+
+def test_the_gpu_row_runs_on_a_stub_of_the_driver_and_checks_its_results():
+    skip_unless_it_can_run()
+    done = python("-c", ON_THE_STUB, cwd=ROOT)
+    assert done.returncode == 0, done.stderr
+    right, wrong = done.stdout.split()
+    assert float(right) == pytest.approx(1.5)  # three arrays in the time of two
+    assert wrong == "None"

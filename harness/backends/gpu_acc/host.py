@@ -17,7 +17,7 @@ from harness.errors import Unavailable
 from harness.model import Shape
 
 
-def _compiler() -> list[str]:
+def compiler() -> list[str]:
     for command in [os.environ["CXX"]] if os.environ.get("CXX") else ["c++", "g++", "clang++"]:
         if (words := shlex.split(command)) and shutil.which(words[0]):
             return words
@@ -25,13 +25,13 @@ def _compiler() -> list[str]:
 
 
 @cache
-def _library(unit: str) -> ctypes.CDLL:
+def library(unit: str) -> ctypes.CDLL:
     launchers = (f"LAUNCHER({name})" for name in kernels_in(unit))
     text = "\n".join([read_file("host_shim.h"), source(unit), *launchers])
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = str(Path(folder, "kernels.so"))
         flags = ["-x", "c++", "-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-", "-o", path]
-        done = subprocess.run([*_compiler(), *flags], input=text, capture_output=True, text=True)
+        done = subprocess.run([*compiler(), *flags], input=text, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"the CUDA source does not compile for the host:\n{done.stderr}")
         return ctypes.CDLL(path)
@@ -43,7 +43,7 @@ class CudaOnHost(CudaBackend):
     name = "CudaOnHost"
 
     def __init__(self) -> None:
-        _compiler()
+        compiler()
 
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Any:
         return np.empty(shape, dtype)
@@ -54,4 +54,4 @@ class CudaOnHost(CudaBackend):
             for each in arguments
         ]
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-        getattr(_library(UNITS[name]), f"launch_{name}")(ctypes.c_uint(grid), ctypes.c_uint(block), pointers)
+        getattr(library(UNITS[name]), f"launch_{name}")(ctypes.c_uint(grid), ctypes.c_uint(block), pointers)
