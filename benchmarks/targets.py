@@ -179,13 +179,13 @@ class Targets:
         with started([baseline, ours, *twice]) as contenders:
             for work in works:
                 outcomes = theirs, mine, *controls = measure(work, contenders, self.schedule)
-                times = [seconds_text(o.time.median) if o.passes else o.ruling.verdict for o in outcomes]
+                times = [seconds_text(o.time.median) if o.is_timed else o.ruling.verdict for o in outcomes]
                 rows.append([work.name, *times, "", ""])
-                if theirs.passes and mine.passes:
+                if theirs.is_timed and mine.is_timed:
                     speeds.append((speed := mine.speed(theirs)).median)
                     rows[-1][-2:] = ratio_text(speed.median), spread_text(speed)
                 for control in controls:
-                    if theirs.passes and control.passes:
+                    if theirs.is_timed and control.is_timed:
                         gain = ratio_text(2 * control.speed(theirs).median)
                         notes.append(f"{work.name}: two separate runs at once get {gain} as much done")
                 for outcome in outcomes:

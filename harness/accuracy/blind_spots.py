@@ -42,6 +42,11 @@ def right_output(expected: Expected) -> Array:
     return _stored(expected.window.value, expected)
 
 
+def gross_errors(right: Array, expected: Expected) -> dict[str, Array]:
+    """Returns the output after each gross error, by the error's name."""
+    return _corrupted(right, np.roll(right, 1), expected)
+
+
 def _of_output(output: int, runs: Sequence[Expected]) -> Iterator[BlindSpot]:
     runs = [run.flattened() for run in runs if run.window.value.size and not _is_exact(run)]
     rejected: set[str] = set()
@@ -53,7 +58,7 @@ def _of_output(output: int, runs: Sequence[Expected]) -> Iterator[BlindSpot]:
     accepted: dict[str, bool] = {}
     for run in runs:
         right = right_output(run)
-        for error, wrong in _corrupted(right, np.roll(right, 1), run).items():
+        for error, wrong in gross_errors(right, run).items():
             if error in rejected or np.array_equal(wrong, right, equal_nan=True):
                 continue
             if compare(wrong, run).ok:

@@ -9,15 +9,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from harness.accuracy.profiles import find_profile
+from harness.accuracy.profiles import STANDARD, find_profile
 from harness.backends import registry
-from harness.cli.model_file import identity, read_specimen, sources
+from harness.cli.model_file import identity, naming, read_specimen, sources
 from harness.cli.printing import print_text
 from harness.diagnose.bench.checks import CaseWork, ModelWork, Work
 from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, measure
-from harness.diagnose.oracle import Witnesses, check_valid
+from harness.diagnose.compare.reference import Reference
+from harness.diagnose.oracle import Witnesses
 from harness.errors import InvalidModel, UsageError
 from harness.files import check_writable, write_json, writing
 from harness.plugin import values
@@ -47,7 +48,8 @@ def bench(arguments: argparse.Namespace) -> int:
                 for make in makers:
                     with progress(f"Benchmark {len(everything) + 1} of {len(makers)}") as meter:
                         work = make()
-                        outcomes = measure(work, contenders, schedule, meter.say)
+                        with naming(work.name):
+                            outcomes = measure(work, contenders, schedule, meter.say)
                     everything.append(report.Measured(work.name, work.facts(), outcomes))
                     print_text("\n" * (len(everything) > 1) + report.describe(everything[-1]))
             finally:  # after Ctrl-C too
@@ -58,6 +60,8 @@ def bench(arguments: argparse.Namespace) -> int:
         print_text(f"\n{means}")
     if any(outcome.ruling.verdict in WRONG for each in everything for outcome in each.outcomes):
         return 1
+    if reason := report.why_not_judged(everything):
+        raise UsageError(reason)
     if not any(each.baseline for each in everything):
         raise UsageError("nothing could be timed")
     return 0
@@ -115,14 +119,12 @@ def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Calla
     """Bad input is found here, before anything is timed. Expectations are large, so they are made later."""
     for text in arguments.models:
         path = values.path_in(Path(), text)
-        model, inputs = read_specimen(path, arguments)
+        model, inputs = read_specimen(path, arguments, witnesses.timeout)
         ends = (model.graph.tensors[index] for index in (*model.graph.inputs, *model.graph.outputs))
-        try:
+        with naming(path):
             if reason := next((tensor.foreign.reason for tensor in ends if tensor.foreign), None):
                 raise InvalidModel(reason)
-            check_valid(model, witnesses)
-        except InvalidModel as error:
-            raise UsageError(f"{path}: {error}") from None
+            Reference(model, STANDARD, witnesses.timeout)  # no backend gets a model that is endless or huge
         yield partial(
             ModelWork, str(path), model, witnesses, {"model": identity(path, model), "inputs": inputs}
         )

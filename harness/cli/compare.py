@@ -6,22 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.cli.model_file import identity, read_specimen, sources
+from harness.cli.model_file import identity, naming, read_specimen, sources
 from harness.cli.printing import print_problem, print_text
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
 from harness.diagnose.compare.disguise import disguised
 from harness.diagnose.compare.findings import Findings
 from harness.diagnose.compare.model import compare_model
-from harness.diagnose.oracle import Witnesses, check_valid
+from harness.diagnose.oracle import Witnesses
 from harness.diagnose.target import Target
-from harness.errors import InvalidModel, Unsupported, UsageError
+from harness.errors import Unsupported, UsageError
 from harness.files import check_writable, write_json, writing
 from harness.plugin import values
 from harness.report import comparison
 from harness.report.progress import progress
 from harness.report.reproducer import check_folder, is_reproducers
+from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.result import Verdict
+from pytest_tflite_harness.options import given_in
 
 
 def compare(arguments: argparse.Namespace) -> int:
@@ -36,18 +38,15 @@ def compare(arguments: argparse.Namespace) -> int:
     elif arguments.random_weights or arguments.node is not None:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
-    model, inputs = read_specimen(path, arguments)
+    timeout = values.seconds(given_in(arguments).get("timeout", DEFAULT_TIMEOUT))
+    model, inputs = read_specimen(path, arguments, timeout)
     _protect(sources([arguments.model], arguments.inputs, json), json, folder)
     if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
         raise UsageError(
             f"--node is {arguments.node}, but {path} has the nodes 0 to {len(model.graph.nodes) - 1}"
         )
     with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
-        try:
-            check_valid(model, witnesses)
-        except InvalidModel as error:
-            raise UsageError(f"{path}: {error}") from None
-        with progress("Comparing") as meter:
+        with progress("Comparing") as meter, naming(path):
             findings = compare_model(model, target, witnesses, meter.say)
         print_text(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
         print_text(comparison.describe(findings, model.graph, target.name))
@@ -58,12 +57,10 @@ def compare(arguments: argparse.Namespace) -> int:
             _reproduce(findings, folder, arguments, target, witnesses, seconds)
     if findings.faults:
         return 1
-    if findings.whole.stuck:
-        raise UsageError(
-            f"{target.name} does not get through {path}, and no node is to blame; try other inputs"
-        )
-    if not any(row.verdict == Verdict.PASS for row in findings.rows):
+    if not any(row.verdict == Verdict.PASS for row in findings.rows) and not findings.whole.stuck:
         raise UsageError(f"no node of {path} could be judged on {target.name}")
+    if findings.whole.verdict != Verdict.PASS:
+        raise UsageError(comparison.why_not_judged(findings.whole, str(path), target.name))
     return 0
 
 

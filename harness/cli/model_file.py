@@ -3,13 +3,16 @@
 import argparse
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from harness.diagnose.compare.inputs import read_inputs
 from harness.diagnose.compare.seeded import with_inputs
+from harness.diagnose.limits import OverLimit
+from harness.diagnose.oracle import check_valid
 from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import read_model
@@ -17,8 +20,10 @@ from harness.model.reader import input_aliases
 from harness.plugin import values
 
 
-def read_specimen(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, dict[str, Any]]:
-    """Also says where the inputs came from."""
+def read_specimen(
+    path: Path, arguments: argparse.Namespace, timeout: float
+) -> tuple[Specimen, dict[str, Any]]:
+    """Also says where the inputs came from. Raises UsageError for a model that is invalid or too large."""
     try:
         content = path.read_bytes()
         graph = read_model(content, keep_foreign=True)
@@ -31,7 +36,19 @@ def read_specimen(path: Path, arguments: argparse.Namespace) -> tuple[Specimen, 
     seed, given = values.seed(arguments.seed), read_inputs(graph, arguments.inputs, input_aliases(content))
     drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
     inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
-    return replace(with_inputs(graph, given, seed), model=content), inputs
+    with naming(path):
+        model = replace(with_inputs(graph, given, seed, timeout), model=content)
+        check_valid(model, timeout)
+    return model, inputs
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Puts the file's name in front of the reason why a model is refused."""
+    try:
+        yield
+    except (InvalidModel, OverLimit) as error:
+        raise UsageError(f"{path}: {error}") from None
 
 
 def identity(path: Path, model: Specimen) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """What is right for any specimen, and the verdict on a backend that runs it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import Run, Trial
 from harness.delegate.checks import check_outputs
+from harness.diagnose import limits
 from harness.diagnose.specimen import Specimen, Values, by_tensor, every_tensor, op_and_data
-from harness.errors import InvalidModel, Unsupported, WrongOutput
+from harness.errors import BackendCrashed, InvalidModel, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
 from harness.ops.histories import expect_runs
-from harness.runner.execution import Execution, ended_by
+from harness.runner.execution import Execution, Job, ended_by, execute
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess
 from harness.runner.result import WITHIN_BOUNDS, Result
@@ -41,12 +43,14 @@ class Witnesses:
     """LiteRT's own backends, each started when it is first asked."""
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self._timeout = max(timeout, DEFAULT_TIMEOUT)
+        self.timeout = timeout  # for what the harness works out for one node
         self._handles: dict[str, BackendHandle] = {}
 
     def __getitem__(self, name: str) -> BackendHandle:
         if name not in self._handles:
-            self._handles[name] = BackendHandle(registry.find(name), timeout=self._timeout)
+            self._handles[name] = BackendHandle(
+                registry.find(name), timeout=max(self.timeout, DEFAULT_TIMEOUT)
+            )
         return self._handles[name]
 
     def close(self) -> None:
@@ -75,8 +79,13 @@ def weigh(
 
 def bounded(specimen: Specimen, profile: Profile) -> Trial:
     """With the operators' own expectations and bounds. Raises Unsupported where there are none."""
+    return trial_of(specimen, expectations(specimen, profile))
+
+
+def expectations(specimen: Specimen, profile: Profile) -> list[tuple[Expected, ...]]:
+    """Returns what is right for each output in each run. Raises Unsupported where the harness cannot say."""
     with np.errstate(all="ignore"):
-        return trial_of(specimen, expect_runs(specimen.graph, specimen.feeds, profile))
+        return expect_runs(specimen.graph, specimen.feeds, profile)
 
 
 def trial_of(specimen: Specimen, expected: list[tuple[Expected, ...]], note: str = "") -> Trial:
@@ -97,10 +106,13 @@ def _shown(graph: Graph, feed: tuple[Array, ...], outputs: tuple[Expected, ...])
     return tuple(value for value in values if value is not None)
 
 
-@cache
-def _reference() -> CpuRef:
-    backend = CpuRef()
-    backend.set_layer_options(fusion=False, in_place=False)
+def _reference(graph: Graph) -> CpuRef:
+    """Returns a CpuRef that refuses to compute a tensor which is far too large to be judged."""
+    backend, tensors = CpuRef(), list(every_tensor(graph))
+    widest = max((each.dtype.itemsize for each in tensors if each.data is None), default=1)
+    constants = (each.data.nbytes for each in tensors if each.data is not None)
+    most = max([limits.most_elements() * min(widest, 4), *constants])
+    backend.set_layer_options(fusion=False, in_place=False, memory_limit=most)
     return backend
 
 
@@ -116,8 +128,42 @@ def computed(specimen: Specimen) -> dict[int, list[Array]]:
     tensors = (
         replace(t, shape=(), signature=None) if i in written else t for i, t in enumerate(graph.tensors)
     )
-    session = _reference().load_graph(replace(graph, tensors=tuple(tensors), outputs=written))
+    session = _reference(graph).load_graph(replace(graph, tensors=tuple(tensors), outputs=written))
     return by_tensor([session.run(feed) for feed in specimen.feeds], written)
+
+
+def computed_within_limits(specimen: Specimen, what: str, timeout: float) -> dict[int, list[Array]]:
+    """Does what `computed` does for a model that may be endless or huge, and raises OverLimit if it is."""
+    return limits.limited(what, timeout, _computed_and_checked, specimen)
+
+
+def _computed_and_checked(specimen: Specimen) -> dict[int, list[Array]]:
+    values = computed(specimen)
+    for index, runs in values.items():
+        for y in runs:
+            limits.check_tensor(specimen.graph.tensors[index].name, y.shape)
+    return values
+
+
+def run_within_limits(name: str, specimen: Specimen, what: str, timeout: float) -> Execution:
+    """Runs a model that may be endless or huge on one of LiteRT's backends. Raises OverLimit if it is."""
+    job, names = specimen.job(), [specimen.graph.tensors[index].name for index in specimen.graph.outputs]
+    memory = limits.usable_memory() // 8 + 8 * len(job.model)
+    try:
+        return limits.limited(what, timeout, _executed_and_checked, name, job, names, memory=memory)
+    except BackendCrashed as crash:
+        return ended_by(crash, [])
+
+
+def _executed_and_checked(name: str, job: Job, names: list[str]) -> Execution:
+    try:
+        execution = execute(registry.create(registry.find(name), {}), job)
+    except Unavailable as reason:
+        return ended_by(reason, [])
+    for run in execution.outputs:
+        for tensor, y in zip(names, run, strict=False):
+            limits.check_tensor(tensor, y.shape)
+    return execution
 
 
 def foreign_in(graph: Graph) -> str | None:
@@ -135,13 +181,17 @@ def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bo
     return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict in WITHIN_BOUNDS
 
 
-def check_valid(specimen: Specimen, witnesses: Witnesses) -> None:
+def check_valid(specimen: Specimen, timeout: float) -> None:
     """Raises InvalidModel if the operators' rules and LiteRT both refuse it. No backend is to blame then."""
     try:
         if not foreign_in(specimen.graph):
-            _reference().load_graph(specimen.graph)
-    except Unsupported:
-        pass
+            limits.limited("the model's constants", timeout, _load, specimen.graph)
     except InvalidModel:
-        if witnesses[LITERT_REFERENCE].execute(specimen.job()).verdict:
+        if run_within_limits(LITERT_REFERENCE, specimen, "the model", timeout).verdict:
             raise
+
+
+def _load(graph: Graph) -> None:
+    """Loading also computes the nodes whose inputs are all constants."""
+    with suppress(Unsupported):
+        _reference(graph).load_graph(graph)

@@ -102,7 +102,7 @@ class _File:
             packed = file.table(layout("SubGraph"), self._subgraph_tables[index])
             nodes = tuple(map(self._node, file.positions(packed["operators"])))
             called = [i for node in nodes for i in subgraph_indices(node.options)]
-            graph = self._graphs[index] = Graph(
+            graph = Graph(
                 tuple(map(self._any_tensor, file.positions(packed["tensors"]))),
                 nodes,
                 file.numbers(packed["inputs"]),
@@ -117,6 +117,7 @@ class _File:
                 check_wiring(graph)
             except InvalidModel as error:
                 raise InvalidModel(f"subgraph {index}: " * bool(index) + str(error)) from None
+            self._graphs[index] = _with_empty_constants(graph)
         return self._graphs[index]
 
     def _any_tensor(self, at: int) -> Tensor:
@@ -244,6 +245,20 @@ class _File:
             if schema.reads_table(op, second_name):
                 options |= schema.subgraph_options(second)
         return options, foreign
+
+
+def _with_empty_constants(graph: Graph) -> Graph:
+    """Gives its value to each constant that has no elements, and so no bytes in the file."""
+    empty = {i for i, each in enumerate(graph.tensors) if 0 in each.shape and each.data is None}
+    if not empty:
+        return graph
+    empty &= {*graph.outputs, *(index for node in graph.nodes for index in node.inputs)}
+    empty -= {*graph.inputs, *(index for node in graph.nodes for index in node.outputs)}
+    tensors = (
+        replace(each, data=np.zeros(each.shape, each.dtype)) if i in empty and not each.variable else each
+        for i, each in enumerate(graph.tensors)
+    )
+    return replace(graph, tensors=tuple(tensors))
 
 
 def _text(raw: bytes) -> str:

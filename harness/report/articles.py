@@ -85,8 +85,7 @@ def _verdict_of(document: dict[str, Any]) -> str:
     seen = {whole["verdict"], *(each["verdict"] for each in (*document["faults"], *document["nodes"]))}
     if wrong := [verdict.value for verdict in WRONG if verdict in seen]:
         return wrong[0]
-    stuck = whole["note"].partition(",")[0] in WRONG  # it did not get through, and no node is to blame
-    return "pass" if Verdict.PASS in seen and not stuck else "not judged"
+    return "pass" if whole["verdict"] == Verdict.PASS else "not judged"
 
 
 def _reproducer(file: Stored) -> Article:

@@ -11,7 +11,7 @@ from harness.report.environment import environment
 from harness.report.failure import describe_failure
 from harness.report.model_text import printable_name, short_note
 from harness.report.table import Grid, with_notes
-from harness.runner.result import WRONG, Result
+from harness.runner.result import WRONG, Result, Verdict
 
 SCHEMA = 1
 
@@ -25,7 +25,7 @@ class Measured:
     @property
     def baseline(self) -> Outcome | None:
         """The first backend that has a time."""
-        return next((each for each in self.outcomes if each.passes), None)
+        return next((each for each in self.outcomes if each.is_timed), None)
 
 
 def seconds_text(seconds: float) -> str:
@@ -50,7 +50,7 @@ def _three_digits(number: float) -> str:
 def note_on(outcome: Outcome) -> str:
     """In one line. What is wrong has a block of its own."""
     notes = [] if outcome.ruling.verdict in WRONG else [outcome.ruling.message]
-    if outcome.passes and outcome.left:
+    if outcome.is_timed and outcome.left:
         notes.insert(0, f"falls back in part: the runtime runs {len(outcome.left)} of {outcome.nodes} nodes")
     return short_note("; ".join(filter(None, notes)))
 
@@ -65,11 +65,12 @@ def describe(measured: Measured) -> str:
 
 def _cells(outcome: Outcome, baseline: Outcome | None) -> list[str]:
     verdict, label = outcome.ruling.verdict, printable_name(outcome.contender.label)
-    if not outcome.passes or not baseline:
-        return [label, verdict.upper() if verdict in WRONG else verdict.replace("_", " "), "-", "", ""]
+    check = verdict.upper() if verdict in WRONG else verdict.replace("_", " ")
+    if not outcome.is_timed or not baseline:
+        return [label, check, "-", "", ""]
     speed = outcome.speed(baseline)
     ratio = ["baseline", ""] if outcome is baseline else [ratio_text(speed.median), spread_text(speed)]
-    return [label, str(verdict), seconds_text(outcome.time.median), *ratio]
+    return [label, check, seconds_text(outcome.time.median), *ratio]
 
 
 def failure_of(name: str, outcome: Outcome) -> str:
@@ -79,11 +80,23 @@ def failure_of(name: str, outcome: Outcome) -> str:
     return describe_failure(replace(result, case=case, backend=backend, message=ruling.message))
 
 
+def why_not_judged(everything: Sequence[Measured]) -> str | None:
+    """Names the first backend that computed something which could not be checked."""
+    reasons = (
+        f"{printable_name(measured.name)} is not judged on {printable_name(each.contender.label)}: "
+        + short_note(each.ruling.message)
+        for measured in everything
+        for each in measured.outcomes
+        if each.ruling.verdict == Verdict.NOT_JUDGED
+    )
+    return next(reasons, None)
+
+
 def _means(everything: Sequence[Measured]) -> Iterator[dict[str, Any]]:
     """Of each backend against the first, over the work on which both have a time."""
     for place in range(1, len(everything[0].outcomes) if everything else 0):
         pairs = [(each.outcomes[place], each.outcomes[0]) for each in everything]
-        if speeds := [ours.speed(first).median for ours, first in pairs if ours.passes and first.passes]:
+        if speeds := [ours.speed(first).median for ours, first in pairs if ours.is_timed and first.is_timed]:
             backend, baseline = (outcome.contender.label for outcome in pairs[0])
             yield {
                 "backend": backend,
@@ -137,8 +150,8 @@ def _entry(outcome: Outcome, baseline: Outcome | None) -> dict[str, Any]:
         "verdict": str(outcome.ruling.verdict),
         "message": outcome.ruling.message,
         "fallback_nodes": list(outcome.left),
-        "seconds": asdict(outcome.time) if outcome.passes else None,
-        "speed": asdict(outcome.speed(baseline)) if outcome.passes and baseline else None,
+        "seconds": asdict(outcome.time) if outcome.is_timed else None,
+        "speed": asdict(outcome.speed(baseline)) if outcome.is_timed and baseline else None,
         "runs": outcome.runs,
         "samples": outcome.seconds,
     }

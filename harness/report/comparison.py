@@ -6,7 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from harness.diagnose.compare.findings import BACKEND, NOT_JUDGED, READERS, Fault, Findings, Row, unit_of
+from harness.diagnose.compare.findings import (
+    BACKEND,
+    EXACT,
+    IN_THE_MODEL,
+    NOT_JUDGED,
+    OTHER_OPERANDS,
+    READERS,
+    Fault,
+    Findings,
+    Row,
+    Whole,
+    unit_of,
+)
 from harness.diagnose.compare.reference import LITERT
 from harness.diagnose.target import Target
 from harness.model import Graph
@@ -19,6 +31,12 @@ from harness.runner.result import WRONG, Verdict
 
 SCHEMA = 1
 _MOST_SHOWN = 3
+_WAYS = {
+    READERS: "through the nodes that read it",
+    IN_THE_MODEL: "inside the whole model",
+    EXACT: "its bound is too wide here, but it is near the exact result",
+    OTHER_OPERANDS: "on other operands, since the model's could not tell right from wrong",
+}
 
 
 def document(
@@ -98,8 +116,8 @@ def _amount(value: float | None, unit: str) -> str:
 
 
 def node_note(row: Row) -> str:
-    if row.judged_by == READERS:
-        return "through the nodes that read it"
+    if row.judged_by in _WAYS:
+        return _WAYS[row.judged_by]
     note = f"compared with LiteRT's reference: {row.note}" if row.judged_by == LITERT else row.note
     return short_note(note)
 
@@ -128,6 +146,15 @@ def tally(rows: Sequence[Row], backend: str) -> str:
     }
     parts = [f"{counts[verdict]} {said}" for verdict, said in words.items() if counts[verdict]]
     return f"{counted(len(rows), 'node')}: {', '.join(parts) or 'nothing to judge'}."
+
+
+def why_not_judged(whole: Whole, model: str, backend: str) -> str:
+    """Says in one line why a model without a fault does not pass."""
+    if whole.stuck:
+        return f"{backend} does not get through {model}, and no node is to blame; try other inputs"
+    if whole.verdict == NOT_JUDGED:
+        return f"{model} is not judged on {backend}: {short_note(whole.note)}"
+    return f"{backend} does not run {model} as a whole ({whole.verdict}): {short_note(whole.note)}"
 
 
 def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 from diagnosing import blamed, compared
-from outside import content, needs_models
+from outside import MODEL_FOLDER, content, needs_models
 
 from harness.model import read_model
 
@@ -39,7 +39,7 @@ def test_it_blames_exactly_the_planted_nodes(name, nodes):
 )
 def test_it_blames_no_node_on_litert(name):
     findings = compared(content(name), "LiteRtCpu")
-    assert findings.faults == []
+    assert (findings.faults, findings.whole.verdict) == ([], "pass")
     assert {row.verdict for row in findings.rows} == {"pass"}
 
 
@@ -53,3 +53,34 @@ def test_a_fault_in_the_last_step_of_a_long_sequence_is_found():
     graph = read_model(model := content("tflm_mnist_lstm_f32"))
     name = graph.tensors[graph.nodes[0].outputs[0]].name
     assert blamed(compared(model, "diagnosing:OffAt", tensors=name, share=0.01)) == [(0,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "outputs"),
+    [
+        ("mlperf_kws_int8", "halved", 1),
+        ("mlperf_resnet8_int8", "zeroed", 0),
+        ("mlperf_resnet8_int8", "shifted", 1),
+        ("tflm_mnist_lstm_f32", "negated", 1),
+    ],
+)
+def test_a_backend_that_is_right_on_every_part_is_wrong_if_it_spoils_the_whole(name, error, outputs):
+    nodes = len(read_model(model := content(name)).nodes)
+    findings = compared(model, "diagnosing:SpoilsTheWhole", error=error, nodes=nodes, outputs=outputs)
+    assert findings.whole.verdict == "fail"
+
+
+def test_a_backend_that_skips_roundings_passes_a_model_in_which_they_add_up():
+    findings = compared(content("mlperf_resnet8_int8"), "diagnosing:SkipsRoundings")
+    assert (findings.whole.verdict, findings.whole.differences[0] > 8) == ("pass", True)
+
+
+def test_nan_is_found_in_a_model_whose_input_is_a_size():
+    findings = compared(content("litert_dynamic_shapes_f32"), "diagnosing:GivesNan")
+    assert {findings.rows[node].op for (node,) in blamed(findings)} >= {"BATCH_MATMUL", "SOFTMAX"}
+
+
+def test_a_language_model_with_empty_constants_passes():
+    if not (path := MODEL_FOLDER.parent / "modern" / "tiny_llama_int8.tflite").exists():
+        pytest.skip("no language model among the outside data")
+    assert compared(path.read_bytes(), "LiteRtCpu").whole.verdict == "pass"

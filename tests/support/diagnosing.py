@@ -259,3 +259,80 @@ class RaisesOnce(_Standard):
             self.loaded.append(model)
             raise RuntimeError("the device was busy")
         return super().load(model)
+
+
+GROSS_ERRORS = {
+    "zeroed": lambda y: 0 * y,
+    "negated": lambda y: -y,
+    "halved": lambda y: y / 2,
+    "shifted": lambda y: np.roll(y, 1),
+    "nan": lambda y: y * np.nan,
+}
+
+
+def with_error(y, error, zero_point=0):
+    changed = GROSS_ERRORS[error](y.astype(np.float64) - zero_point) + zero_point
+    if y.dtype.kind != "f":
+        changed = np.rint(changed).clip(np.iinfo(y.dtype).min, np.iinfo(y.dtype).max)
+    return np.asarray(changed).astype(y.dtype)
+
+
+class SpoilsTheWhole(_Standard):
+    """Right on every part of a model. With all its `nodes`, the first output has a gross error.
+
+    With `outputs`, it is wrong only if the model has so many, so that exposing a tensor hides the fault.
+    """
+
+    def __init__(self, error="zeroed", nodes=13, outputs=0, codes=False):
+        self._error, self._nodes, self._outputs, self._codes = error, nodes, outputs, codes
+
+    def load_graph(self, graph):
+        session = super().load_graph(graph)
+        if len(graph.nodes) != self._nodes or self._outputs not in (0, len(graph.outputs)):
+            return session
+        zero_point = 0 if self._codes else graph.tensors[graph.outputs[0]].zero_point
+
+        def run(xs):
+            y, *ys = session.run(xs)
+            return [with_error(y, self._error, zero_point), *ys]
+
+        return SimpleNamespace(run=run, reset=session.reset)
+
+
+class Spoils(_Standard):
+    """Every result of the operator `op` has a gross error."""
+
+    def __init__(self, op="FULLY_CONNECTED", error="zeroed"):
+        self._op, self._error = op, error
+        self.set_layer_options(fusion=False, in_place=False)
+
+    def _prepared(self, entry, node):
+        kernel = super()._prepared(entry, node)
+        if node.op != self._op:
+            return kernel
+        return lambda *xs, **more: with_error(kernel(*xs, **more), self._error, node.output.zero_point)
+
+
+class GivesNan(_Standard):
+    def load_graph(self, graph):
+        session = super().load_graph(graph)
+        return SimpleNamespace(
+            run=lambda xs: [with_error(y, "nan") if y.dtype.kind == "f" else y for y in session.run(xs)]
+        )
+
+
+class DeclinesALoneMul(_Standard):
+    """Honest, like a delegate that finds one node not worth a partition."""
+
+    def load_graph(self, graph):
+        if [node.op for node in graph.nodes] == ["MUL"]:
+            raise Unsupported("not worth a partition")
+        return super().load_graph(graph)
+
+
+class RunsItsOwnOperator(_Standard):
+    """Nobody else knows the custom operator Mine, which it takes for NEG."""
+
+    def load_graph(self, graph):
+        nodes = (replace(node, op="NEG") if node.op == "CUSTOM:Mine" else node for node in graph.nodes)
+        return super().load_graph(replace(graph, nodes=tuple(nodes)))

@@ -131,10 +131,13 @@ def test_a_model_is_judged_node_by_node(ticking):
 def test_a_state_is_reset_before_the_last_check(ticking):
     case = cases("SVDF-float32-*")[0]
     Path("state.tflite").write_bytes(write_model(case.build(STANDARD).graph))
-    document = benched("state.tflite", f"--case={case.name}", "--backend=CpuRef", "--backend=pacing:Paced")
+    document = benched(
+        "state.tflite", f"--case={case.name}", "--backend=CpuRef", "--backend=pacing:Paced", status=2
+    )
     for resets, cannot in (each["results"] for each in document["benchmarks"]):
         assert (resets["verdict"], resets["message"]) == ("pass", "")
-        assert (cannot["verdict"], cannot["message"][:26]) == ("pass", "later runs are not checked")
+        assert (cannot["verdict"], cannot["message"][:26]) == ("not_judged", "later runs are not checked")
+        assert cannot["seconds"]
 
 
 def test_a_crash_or_a_hang_costs_only_that_time():

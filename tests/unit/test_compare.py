@@ -219,12 +219,10 @@ def test_an_output_that_is_listed_twice_is_checked_twice():
     assert findings.whole.verdict == "fail"
 
 
-@pytest.mark.parametrize(("quantized", "found"), [(False, [[()]]), (True, [[()], []])])
-def test_a_fault_that_no_part_shows_is_no_pass_and_blames_no_node(quantized, found):
-    """In int8, rounding may explain it."""
+@both_types
+def test_a_fault_that_no_part_shows_is_wrong_and_blames_no_node(quantized):
     findings = compared(network(quantized), "diagnosing:TripsOnLargeModels")
-    assert blamed(findings) in found
-    assert (findings.whole.verdict != "pass", set(verdicts(findings))) == (True, {"pass"})
+    assert (blamed(findings), findings.whole.verdict, set(verdicts(findings))) == ([()], "fail", {"pass"})
 
 
 def test_a_fault_that_does_not_come_again_still_counts():

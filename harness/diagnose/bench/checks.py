@@ -27,7 +27,7 @@ class Ruling:
     verdict: str
     message: str = ""  # why it does not pass, or a reservation
     result: Result | None = None  # with the worst elements
-    whole: bool = True  # the outputs themselves were judged, and not only each node alone
+    in_part: bool = False  # it is not judged as a whole, but what could be checked is right
 
 
 class Work(ABC):
@@ -100,6 +100,8 @@ class ModelWork(Work):
 
     def _unfinished(self, target: Target, execution: Execution) -> Ruling:
         verdict, message = str(execution.verdict), execution.message
+        if execution.outputs and verdict not in WRONG:
+            return Ruling(NOT_JUDGED, f"it stops after run {len(execution.outputs)}: {message}")
         if message.startswith(InvalidModel.__name__):  # it holds the file to rules that LiteRT does not
             return Ruling(Verdict.UNSUPPORTED, message)
         if verdict in WRONG and verdict != Verdict.FAIL:
@@ -120,11 +122,10 @@ def _ruling_on(findings: Findings) -> Ruling:
         return Ruling(result.verdict, f"{where}: {result.message}", result)
     if not any(row.verdict == Verdict.PASS for row in findings.rows):
         return Ruling(NOT_JUDGED, "no node of this model could be judged")
-    notes = []
-    if open_nodes := sum(row.verdict == NOT_JUDGED for row in findings.rows):
-        notes.append(f"{open_nodes} of {len(findings.rows)} nodes could not be judged")
-    notes += (f"node {row.node}: {row.note}" for row in findings.rows if row.note == RUNTIME_WRONG)
-    return Ruling(Verdict.PASS, "; ".join(notes), whole=findings.whole.verdict == Verdict.PASS)
+    if findings.whole.verdict != Verdict.PASS:
+        return Ruling(NOT_JUDGED, findings.whole.note, in_part=True)
+    notes = (f"node {row.node}: {row.note}" for row in findings.rows if row.note == RUNTIME_WRONG)
+    return Ruling(Verdict.PASS, "; ".join(notes))
 
 
 def same_outputs(these: Execution, those: Execution) -> bool:

@@ -19,6 +19,7 @@ from harness.runner.result import WRONG, Verdict
 
 _MOST_RUNS = 10_000  # in a turn
 _COLD_UP_TO = 0.05  # seconds; in a longer run, filling the caches again does not show
+_LOADING = "in its second load"
 _TICK = 1e-9  # a coarse clock may see no time pass
 
 
@@ -52,11 +53,12 @@ class Outcome:
     nodes: int = 0
     left: tuple[int, ...] = ()  # the nodes that the runtime ran for it
     runs: int = 0  # timed in each turn
-    seconds: list[float] = field(default_factory=list)  # of a run, in each round. Empty unless it passes
+    seconds: list[float] = field(default_factory=list)  # of a run, in each round. Empty unless it is timed
 
     @property
-    def passes(self) -> bool:
-        return self.ruling.verdict == Verdict.PASS
+    def is_timed(self) -> bool:
+        """Tells whether it has a time, which it gets if some of its work is shown right and none wrong."""
+        return self.ruling.verdict == Verdict.PASS or self.ruling.in_part
 
     @property
     def time(self) -> Spread:
@@ -94,7 +96,7 @@ def measure(
 
 
 class _Player:
-    """Once its outcome is no pass, its steps do nothing."""
+    """Once it has lost its right to a time, its steps do nothing."""
 
     def __init__(self, work: Work, contender: Contender) -> None:
         self._work, self._target = work, contender.target
@@ -108,13 +110,13 @@ class _Player:
         self.outcome = Outcome(contender, ruling, len(self._graph.nodes), self._first.left)
 
     def warm_up(self, schedule: Schedule) -> None:
-        if not self.outcome.passes:
+        if not self.outcome.is_timed:
             return
         self._seated = True
-        self._call("in its second load", seat.sit, self._job, self.outcome.contender.bare)
+        self._call(_LOADING, seat.sit, self._job, self.outcome.contender.bare)
         once = Stopwatch(clock=schedule.clock)
         turns = [self._ask("while it warmed up", seat.Seat.turn, once, None) for _ in range(schedule.warm_up)]
-        if self.outcome.passes:
+        if self.outcome.is_timed:
             seconds = max(min(seconds for seconds, _ in turns), _TICK)
             self.outcome.runs = min(max(round(schedule.turn / seconds), 1), _MOST_RUNS)
             self._stopwatch = Stopwatch(self.outcome.runs, int(seconds < _COLD_UP_TO), schedule.clock)
@@ -126,26 +128,26 @@ class _Player:
         return core
 
     def check_again(self) -> None:
-        if not self.outcome.passes:
+        if not self.outcome.is_timed:
             return
         stateful, known = has_variables(self._graph), [self._first]
         executions = self._ask("after the timing", seat.Seat.afterwards, stateful)
         if executions == []:
-            self._remark("later runs are not checked: the model has a state, and the session no reset()")
+            self._withhold("later runs are not checked: the model has a state, and the session no reset()")
         for execution in executions or ():
             if execution.verdict:
                 self._stop("after the timing", execution)
-            elif self.outcome.passes and not any(same_outputs(execution, each) for each in known):
+            elif self.outcome.is_timed and not any(same_outputs(execution, each) for each in known):
                 self._judge_changed(execution, stateful)
                 known.append(execution)
 
     def _judge_changed(self, execution: Execution, stateful: bool) -> None:
         """Other bits can be honest: threads may add in another order, or a tuned kernel may take over."""
         if is_unrepeatable(self._graph):
-            self._remark("later runs are not checked: the model is random, or has a resource")
+            self._withhold("later runs are not checked: the model is random, or has a resource")
             return
         ruling = self._work.judge(self._target, execution)
-        if ruling.verdict == Verdict.PASS and ruling.whole:
+        if ruling.verdict == Verdict.PASS:
             self._remark("later runs give other outputs, which are right too")
         elif stateful:  # the runtime's reset does not reach a state that a delegate keeps itself
             self._refuse(Ruling(NOT_JUDGED, "after the timing and a reset(), it gives other outputs"))
@@ -160,7 +162,7 @@ class _Player:
                 self._target.handle.apply(seat.leave)
 
     def _ask(self, when: str, method: Callable[..., Any], *arguments: Any) -> Any:
-        return self._call(when, seat.ask, method, *arguments) if self.outcome.passes else None
+        return self._call(when, seat.ask, method, *arguments) if self.outcome.is_timed else None
 
     def _call(self, when: str, function: Callable[..., Any], *arguments: Any) -> Any:
         seated, self._seated = self._seated, False  # a crash or Ctrl-C takes its process, and the seat
@@ -178,6 +180,8 @@ class _Player:
         verdict = execution.verdict
         if verdict in WRONG and verdict != Verdict.FAIL and is_unrepeatable(self._graph):
             self._refuse(Ruling(NOT_JUDGED, f"{when}, perhaps because of its state: {execution.message}"))
+        elif verdict not in WRONG and (when != _LOADING or verdict == Verdict.UNAVAILABLE):
+            self._refuse(Ruling(NOT_JUDGED, f"{when}, it became {verdict}: {execution.message}"))
         else:
             self._refuse(
                 Ruling(
@@ -187,6 +191,11 @@ class _Player:
 
     def _refuse(self, ruling: Ruling) -> None:
         self.outcome.ruling, self.outcome.seconds, self.outcome.runs = ruling, [], 0
+
+    def _withhold(self, reason: str) -> None:
+        """Takes the pass away, and leaves the time."""
+        self.outcome.ruling = replace(self.outcome.ruling, verdict=NOT_JUDGED, in_part=True)
+        self._remark(reason)
 
     def _remark(self, words: str) -> None:
         ruling = self.outcome.ruling

@@ -41,7 +41,7 @@ def _breaks(cuts: Cuts, nodes: Run) -> Fault | None:
 
 def _runtime_breaks(cuts: Cuts, specimen: Specimen) -> bool:
     """Without the backend, where that leaves nodes to it."""
-    runtime = cuts.reference.witnesses[LITERT_KERNELS]
+    runtime = cuts.witnesses[LITERT_KERNELS]
     return bool(cuts.whole.left) and runtime.execute(specimen.job()).verdict in WRONG
 
 

@@ -8,7 +8,7 @@ from harness.cases import Trial
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.reference import Reference
-from harness.diagnose.oracle import Evidence
+from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.specimen import Specimen, Values
 from harness.diagnose.target import Target
 from harness.runner.execution import Execution
@@ -27,8 +27,16 @@ class Cuts:
     If `resized`, a cut declares the shapes in the file, and is resized to the real ones as the whole is.
     """
 
-    def __init__(self, reference: Reference, target: Target, whole: Execution, resized: bool = False) -> None:
-        self.reference, self._target, self.whole, self.resized = reference, target, whole, resized
+    def __init__(
+        self,
+        reference: Reference,
+        target: Target,
+        witnesses: Witnesses,
+        whole: Execution,
+        resized: bool = False,
+    ) -> None:
+        self.reference, self.target, self.witnesses = reference, target, witnesses
+        self.whole, self.resized = whole, resized
         graph = reference.graph
         self._producers = {
             index: position
@@ -40,7 +48,7 @@ class Cuts:
         self.everything = self.with_constants(self.sequence)
 
     def with_resizes(self) -> "Cuts":
-        return Cuts(self.reference, self._target, self.whole, resized=True)
+        return Cuts(self.reference, self.target, self.witnesses, self.whole, resized=True)
 
     def with_constants(self, nodes: Run) -> list[int]:
         """With the nodes that make their weights."""
@@ -82,16 +90,16 @@ class Cuts:
     def execute(self, specimen: Specimen) -> Execution:
         if len(specimen.left_out) == len(specimen.graph.nodes):
             return Execution(verdict=Verdict.UNSUPPORTED)
-        return self._target.handle.execute(specimen.job())
+        return self.target.handle.execute(specimen.job())
 
     def is_whole(self, nodes: Run) -> bool:
         """Then the run of the user's own file counts, which may hold more than a cut does."""
         reference = self.reference
-        known = reference.values.keys() >= set(reference.graph.outputs)
+        known = all(map(reference.known, reference.graph.outputs))
         return self.whole.verdict is None and known and list(nodes) == self.everything
 
     def weigh(self, trial: Trial, execution: Execution) -> Evidence:
-        return oracle.weigh(prepare_trial(trial), execution, self._target.name, self.reference.profile)
+        return oracle.weigh(prepare_trial(trial), execution, self.target.name, self.reference.profile)
 
     def located(self, fault: Fault) -> Fault:
         """To blame every node of a large model is to name none."""

@@ -8,6 +8,7 @@ import numpy as np
 from harness.cases import Rng, seeded
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.model import compare_model
+from harness.diagnose.limits import OverLimit
 from harness.diagnose.oracle import Witnesses, foreign_in
 from harness.diagnose.specimen import Specimen, parameters
 from harness.diagnose.target import Target
@@ -23,9 +24,11 @@ def disguised(fault: Fault, target: Target, witnesses: Witnesses) -> Fault:
     if reason := foreign_in(specimen.graph):
         raise Unsupported(f"its values cannot be replaced: {reason}")
     for attempt in range(_ATTEMPTS):
-        for found in compare_model(
-            disguise(specimen, seeded(f"disguise {attempt}")), target, witnesses
-        ).faults:
+        try:
+            findings = compare_model(disguise(specimen, seeded(f"disguise {attempt}")), target, witnesses)
+        except OverLimit:  # random values can make a loop endless
+            continue
+        for found in findings.faults:
             if found.evidence.result.verdict == fault.evidence.result.verdict:
                 return found
     raise Unsupported(f"the fault did not show with {_ATTEMPTS} sets of random values")

@@ -10,7 +10,9 @@ from harness.model import Array, Tensor
 from harness.runner.result import Verdict
 
 NOT_JUDGED = Verdict.NOT_JUDGED.value
-READERS = "readers"  # what judges a node of constants that the backend cannot run alone
+READERS = "readers"  # what judges a node whose own outputs cannot be had, or mean nothing
+# The other values of `judged_by`, apart from those in reference.py.
+SPREAD, EXACT, OTHER_OPERANDS, IN_THE_MODEL = "spread", "exact_result", "other_operands", "whole_model"
 BACKEND, RUNTIME = "backend", "runtime"
 RUNTIME_WRONG = "LiteRT's own kernel is wrong here; --backend LiteRtCpu shows how"
 

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 from harness.diagnose.compare.broken import what_breaks
 from harness.diagnose.compare.cuts import Cuts
-from harness.diagnose.compare.findings import NOT_JUDGED, READERS, Findings, Whole, difference
+from harness.diagnose.compare.findings import IN_THE_MODEL, NOT_JUDGED, READERS, Findings, Whole, difference
+from harness.diagnose.compare.impossible import impossible_output
 from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import Reference
 from harness.diagnose.compare.runs import Runs
+from harness.diagnose.compare.whole import WholeModel
 from harness.diagnose.oracle import Witnesses
 from harness.diagnose.specimen import Specimen
 from harness.diagnose.target import Target
 from harness.runner.execution import Execution
 from harness.runner.result import WRONG, Verdict
+
+_MOST_LISTED = 6
 
 
 def compare_model(
@@ -23,30 +27,62 @@ def compare_model(
     progress: Callable[[str], None] = lambda words: None,
     whole: Execution | None = None,
 ) -> Findings:
-    """`whole` is the backend's run of the whole model, if that has been made already."""
-    reference = Reference(model, target, witnesses)
+    """`whole` is the backend's run of the whole model, if that has been made already. Raises OverLimit."""
+    reference = Reference(model, target.profile, witnesses.timeout, target.handle, progress)
     count = len(reference.graph.nodes)
     progress("running the whole model")
     whole = whole or _run_whole(reference, target)
-    nodes, findings = Nodes(reference, target, whole), Findings()
+    nodes, findings = Nodes(reference, target, witnesses, whole), Findings()
     for position in range(count):
         progress(f"node {position + 1} of {count}")
         findings.rows.append(nodes.check(position))
     findings.faults = list(nodes.faults)
-    runs = Runs(cuts := Cuts(reference, target, whole), nodes)
+    untraced: set[int] = set()
     if not findings.faults:
         progress("checking nodes together")
-        findings.faults = list(filter(None, [what_breaks(cuts)])) if whole.verdict in WRONG else runs.wrong()
-        for fault in findings.faults:
-            for position in fault.nodes:
-                row, others = findings.rows[position], ", ".join(str(n) for n in fault.nodes if n != position)
-                row.verdict = fault.evidence.result.verdict
-                row.note = f"only together with {others}" if others else "only as the model feeds it"
-    for position in runs.confirmed:
-        if (row := findings.rows[position]).verdict == NOT_JUDGED:
-            row.verdict, row.judged_by, row.note = Verdict.PASS.value, READERS, ""
-    findings.whole = _verdict_on(whole, reference, findings, runs.in_one_piece)
+        untraced = _check_together(Cuts(reference, target, witnesses, whole), nodes, findings)
+    findings.whole = _verdict_on(whole, reference, findings, untraced)
     return findings
+
+
+def _check_together(cuts: Cuts, nodes: Nodes, findings: Findings) -> set[int]:
+    """Adds to the findings, and returns the nodes through which the model's outputs could not be traced."""
+    runs, untraced = Runs(cuts, nodes), set[int]()
+    findings.faults = list(filter(None, [what_breaks(cuts)])) if cuts.whole.verdict in WRONG else runs.wrong()
+    if not findings.faults and cuts.whole.verdict is None:
+        unjudged = any(findings.rows[position].verdict == NOT_JUDGED for position in cuts.sequence)
+        trace = WholeModel(cuts, nodes, findings.rows).trace(runs.fused, unjudged or not runs.whole_passes)
+        findings.faults, untraced = trace.faults, set() if runs.whole_passes else trace.open
+        if untraced and not trace.faults:
+            findings.faults = list(filter(None, [impossible_output(cuts, nodes.chain, runs.fused)]))
+        if not findings.faults:
+            weights = set(range(len(findings.rows))) - {
+                *cuts.sequence,
+                *cuts.with_constants(sorted(untraced)),
+            }
+            _confirm(findings, {at for at in weights if _is_known(cuts.reference, at)}, READERS)
+            _confirm(findings, trace.right & nodes.without_range, READERS)
+            _confirm(findings, {at for at in trace.right if _is_known(cuts.reference, at)}, IN_THE_MODEL)
+    for fault in findings.faults:
+        for position in fault.nodes:
+            row, others = findings.rows[position], ", ".join(str(n) for n in fault.nodes if n != position)
+            row.verdict = fault.evidence.result.verdict
+            row.note = f"only together with {others}" if others else "only as the model feeds it"
+    return untraced
+
+
+def _is_known(reference: Reference, position: int) -> bool:
+    """Tells whether the node has right values, which are not empty."""
+    basis = reference.bases[position]
+    return (
+        bool(basis.kind) and not basis.clipped and reference.empty_runs(position) < len(reference.whole.feeds)
+    )
+
+
+def _confirm(findings: Findings, positions: set[int], judged_by: str) -> None:
+    for row in (findings.rows[position] for position in positions):
+        if row.verdict == NOT_JUDGED:
+            row.verdict, row.judged_by, row.note = Verdict.PASS.value, judged_by, ""
 
 
 def _run_whole(reference: Reference, target: Target) -> Execution:
@@ -57,7 +93,7 @@ def _run_whole(reference: Reference, target: Target) -> Execution:
     return target.handle.execute(replace(reference.whole, left_out=tuple(range(len(graph.nodes)))).job())
 
 
-def _verdict_on(whole: Execution, reference: Reference, findings: Findings, in_one_piece: bool) -> Whole:
+def _verdict_on(whole: Execution, reference: Reference, findings: Findings, untraced: set[int]) -> Whole:
     if whole.verdict in WRONG and not findings.faults:
         return Whole(
             note=f"{whole.verdict}, which the inputs or the runtime may cause: {whole.message}", stuck=True
@@ -74,13 +110,29 @@ def _verdict_on(whole: Execution, reference: Reference, findings: Findings, in_o
     ]
     if findings.faults:
         return Whole(Verdict.FAIL.value, differences=differences)
-    if clipped := [str(node) for node, basis in enumerate(reference.bases) if basis.clipped]:
-        note = f"the values of node {', '.join(clipped)} are beyond half precision, and can make NaN"
-        return Whole(note=note, differences=differences)
-    verdicts = {row.verdict for row in findings.rows}
-    if not in_one_piece or NOT_JUDGED in verdicts or Verdict.PASS not in verdicts:
-        return Whole(
-            note="only parts of it could be checked, or rounding could explain almost any output",
-            differences=differences,
-        )
+    if reason := _why_not_judged(reference, findings, untraced):
+        return Whole(note=reason, differences=differences)
     return Whole(Verdict.PASS.value, differences=differences)
+
+
+def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]) -> str:
+    if clipped := [node for node, basis in enumerate(reference.bases) if basis.clipped]:
+        return f"the values of {_listed(clipped)} are beyond half precision, and can make NaN"
+    if rows := [row for row in findings.rows if row.verdict == NOT_JUDGED]:
+        # A node of constants may be open only because its reader is.
+        inner = (r for r in rows if not reference.constants.issuperset(reference.graph.nodes[r.node].outputs))
+        first = next(inner, rows[0])
+        others = f" and {len(rows) - 1} more" * (len(rows) > 1)
+        return f"node {first.node} ({first.op}){others} could not be judged: {first.note}"
+    if not any(row.verdict == Verdict.PASS for row in findings.rows):
+        return "the backend runs none of its nodes"
+    if untraced:
+        return (
+            f"inside it, {_listed(sorted(untraced))} may give other values than alone, "
+            "and rounding could explain almost any difference"
+        )
+    return ""
+
+
+def _listed(nodes: list[int]) -> str:
+    return "node " + ", ".join(map(str, nodes[:_MOST_LISTED])) + ", ..." * (len(nodes) > _MOST_LISTED)

@@ -1,63 +1,67 @@
 """Judges each node alone on the reference's values, and runs it again on the backend's own."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from functools import partial
-
-import numpy as np
 
 from harness.cases import Trial
 from harness.diagnose import oracle
-from harness.diagnose.compare.by_litert import by_litert
 from harness.diagnose.compare.findings import BACKEND, RUNTIME, RUNTIME_WRONG, Fault, Row, difference, unit_of
-from harness.diagnose.compare.reference import BOUND, LITERT, Basis, Reference, run_on
-from harness.diagnose.compare.spread import Spread
-from harness.diagnose.oracle import LITERT_KERNELS, Evidence
+from harness.diagnose.compare.reference import BOUND, Basis, Reference, results_of
+from harness.diagnose.compare.second_checks import SecondChecks, exact_values
+from harness.diagnose.compare.spread import Spread, is_wide
+from harness.diagnose.oracle import LITERT_KERNELS, Evidence, Witnesses
 from harness.diagnose.specimen import Specimen, Values, by_tensor, op_and_data, parameters
 from harness.diagnose.target import Target
-from harness.errors import Unsupported
 from harness.model import Array
-from harness.ops.propagation import stored
 from harness.runner.execution import Execution, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import prepare_trial
-from harness.runner.result import WRONG, Verdict
+from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
 _Form = Callable[[Values], Specimen]
 _NO_RANGE = 2.0**-64
-_BLIND = 0.25  # a bound that is wider than this share of the results' range finds little
 
 
 class Nodes:
     """`whole` is the backend's run of the whole model."""
 
-    def __init__(self, reference: Reference, target: Target, whole: Execution) -> None:
-        self._reference, self._target, self._whole = reference, target, whole
+    def __init__(self, reference: Reference, target: Target, witnesses: Witnesses, whole: Execution) -> None:
+        self._reference, self._target, self._witnesses, self._whole = reference, target, witnesses, whole
         self._parameters = parameters(reference.graph)
+        self._second = SecondChecks(target, witnesses)
+        self._forms_run: dict[int, _Form] = {}
         self.spread = Spread(reference)
         self.chain = dict(reference.values)  # the backend's own values, each node run alone on those before
         self.gaps: set[int] = set()  # nodes whose values in `chain` are the reference's instead
         self.doubtful: set[int] = set()  # nodes that give wrong numbers, whoever runs them
+        self.without_range: set[int] = set()  # those of them whose every output code stands for 0
         self.faults: list[Fault] = []
 
     def check(self, position: int) -> Row:
         """In execution order."""
         reference = self._reference
-        basis, row = reference.advance(), self._row(position)
-        outputs = reference.whole.outputs_of([position])
-        own: dict[int, list[Array]] = {}
+        basis, row = reference.bases[position], self._row(position)
         row.note = basis.note
-        if basis.runnable:
-            own = self._judge(position, row)
-        if not own:
-            self.gaps.add(position)
-        self.chain |= own or {
-            index: reference.values[index] for index in outputs if index in reference.values
-        }
+        if row.ran_by == RUNTIME:
+            row.verdict = Verdict.UNSUPPORTED.value
+        own = self._judge(position, row) if basis.runnable else {}
+        self.chain |= own
         if own:
-            pairs = ((own[i], reference.values[i], reference.graph.tensors[i]) for i in outputs[:1])
-            row.accumulated = max(difference(*pair) for pair in pairs)
+            index = reference.whole.outputs_of([position])[0]
+            row.accumulated = difference(own[index], reference.values[index], reference.graph.tensors[index])
+        else:
+            self.gaps.add(position)
         return row
+
+    def run_alone(self, position: int, values: Values) -> dict[int, list[Array]]:
+        """Returns what the node gives on these values, or nothing if it does not run alone."""
+        if position not in self._forms_run:
+            return {}
+        execution = self._runner(position).execute(self._forms_run[position](values).job())
+        return results_of(execution, self._reference.whole.outputs_of([position]))
+
+    def _runner(self, position: int) -> BackendHandle:
+        return self._witnesses[LITERT_KERNELS] if position in self._whole.left else self._target.handle
 
     def _row(self, position: int) -> Row:
         graph = self._reference.graph
@@ -74,16 +78,15 @@ class Nodes:
     def _judge(self, position: int, row: Row) -> dict[int, list[Array]]:
         """Fills in the row, and returns the node's values for the chain."""
         reference, left = self._reference, row.ran_by == RUNTIME
-        backend = reference.witnesses[LITERT_KERNELS] if left else self._target.handle
+        backend = self._runner(position)
         form, execution = self._first_that_runs(position, backend)
         alone = form(reference.values)
-        basis, trial = reference.trial(position, alone)
+        basis, trial = reference.trial(position, alone, self._target, self._witnesses)
         row.note = basis.note
-        if trial and basis.kind == BOUND:
+        if trial:
             self.spread.note(position, trial)
         evidence = self._evidence(trial, execution, backend) if trial else None
         if left:
-            row.verdict = Verdict.UNSUPPORTED.value
             if evidence and evidence.result.verdict in WRONG:
                 self.doubtful.add(position)
                 row.note = RUNTIME_WRONG
@@ -92,9 +95,14 @@ class Nodes:
             row.verdict = row.verdict if row.ran_by else Verdict.UNSUPPORTED.value
         elif evidence:
             self._decide(position, row, basis, evidence)
+        if not left and not execution.verdict and self._deserves_other_operands(position, row):
+            self._conclude(
+                position, row, self._second.on_other_operands(alone, execution, self._right(position))
+            )
         if execution.verdict or (evidence and evidence.execution.verdict):
             return {}
-        return self._chained(position, form, execution, backend)
+        self._forms_run[position] = form
+        return self._chained(position, execution)
 
     def _forms(self, position: int) -> Iterator[_Form]:
         """As in the model, and then with the shapes that a runtime would have worked out at load."""
@@ -121,7 +129,7 @@ class Nodes:
         row.ran_by = BACKEND
         if result.verdict == Verdict.FAIL:
             self.doubtful.add(position)
-        if result.verdict not in (Verdict.PASS, *WRONG):
+        if result.verdict not in (*WITHIN_BOUNDS, *WRONG):
             row.note = result.message
         elif (
             result.verdict in WRONG
@@ -133,34 +141,43 @@ class Nodes:
             row.note = "the harness's own reference is outside the bound on these values too"
         elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.trial)):
             row.note = f"it does not saturate, but at an output scale of {scale:.2g} every code stands for 0"
+            self.without_range.add(position)
+        elif result.verdict in WITHIN_BOUNDS and self._is_empty(position):
+            row.note = "its outputs are empty on these inputs"
         elif result.verdict in WRONG or not basis.clipped:
             row.verdict, row.judged_by, row.bound_used = result.verdict, basis.kind, result.bound_used
             if not evidence.execution.verdict:
                 output = reference.graph.tensors[reference.whole.outputs_of([position])[0]]
                 got = [run[0] for run in evidence.execution.outputs]
-                row.error = difference(got, _exact(evidence.trial), output)
+                row.error = difference(got, [run[0] for run in exact_values(evidence.trial)], output)
             if result.verdict in WRONG:
                 self.faults.append(Fault((position,), evidence, basis.kind or ""))
-            elif basis.kind == BOUND and _is_blind(evidence.trial):
-                self._look_again(position, row, evidence)
+            elif basis.kind == BOUND and is_wide(evidence.trial):
+                row.note = "its bound is very wide after so many steps"
+                self._conclude(position, row, self._second.by_litert(evidence))
+            if row.verdict == Verdict.NOT_JUDGED:
+                row.note, row.judged_by = result.message, None
+                self._conclude(position, row, self._second.by_nearness(evidence))
 
-    def _look_again(self, position: int, row: Row, evidence: Evidence) -> None:
-        """The bound of a loop grows with each step. In plain float32, LiteRT's reference still tells."""
-        specimen, target = Specimen.of(evidence.trial), self._target
-        row.note = "its bound is very wide after so many steps"
-        if target.profile.half or any(each.quantization for each in specimen.graph.tensors):
-            return
-        with suppress(Unsupported):
-            trial = by_litert(specimen, target, self._reference.witnesses)
-            second = self._evidence(trial, evidence.execution, target.handle)
-            row.verdict, row.judged_by, row.bound_used = (
-                second.result.verdict,
-                LITERT,
-                second.result.bound_used,
-            )
-            if second.result.verdict in WRONG:
+    def _conclude(self, position: int, row: Row, found: tuple[Evidence, str] | None) -> None:
+        """Takes the verdict of a second check, if that has come to one."""
+        if found:
+            evidence, row.judged_by = found
+            row.verdict, row.bound_used = evidence.result.verdict, evidence.result.bound_used
+            if row.verdict in WRONG:
                 self.doubtful.add(position)
-                self.faults.append(Fault((position,), second, LITERT))
+                self.faults.append(Fault((position,), *found))
+
+    def _deserves_other_operands(self, position: int, row: Row) -> bool:
+        basis = self._reference.bases[position]
+        excluded = basis.clipped or self._is_empty(position) or position in self.without_range
+        return row.verdict == Verdict.NOT_JUDGED and basis.kind is not None and not excluded
+
+    def _is_empty(self, position: int) -> bool:
+        return self._reference.empty_runs(position) == len(self._reference.whole.feeds)
+
+    def _right(self, position: int) -> list[list[Array]]:
+        return [self._reference.values[index] for index in self._reference.whole.outputs_of([position])]
 
     def _spoils_the_whole(self, position: int) -> bool:
         """Runtimes trip over a lone node of constants, which no real model has as an output."""
@@ -171,9 +188,7 @@ class Nodes:
         computed = oracle.computed(Specimen.of(evidence.trial))
         return oracle.reference_passes(evidence.prepared, computed, self._target.profile)
 
-    def _chained(
-        self, position: int, form: _Form, alone: Execution, backend: BackendHandle
-    ) -> dict[int, list[Array]]:
+    def _chained(self, position: int, alone: Execution) -> dict[int, list[Array]]:
         reference, outputs = self._reference, self._reference.whole.outputs_of([position])
         inputs = [index for index in reference.graph.nodes[position].inputs if index in self.chain]
         if any(
@@ -184,7 +199,7 @@ class Nodes:
             return {}
         if all(same_bits(self.chain[index], reference.values[index]) for index in inputs):
             return by_tensor(alone.outputs, outputs) if len(alone.outputs[0]) == len(outputs) else {}
-        return run_on(backend, form(self.chain), outputs)
+        return self.run_alone(position, self.chain)
 
 
 def _no_range(trial: Trial) -> float | None:
@@ -195,24 +210,3 @@ def _no_range(trial: Trial) -> float | None:
 
 def _is_steady(runs: Collection[Array]) -> bool:
     return len({(x.shape, x.tobytes()) for x in runs}) == 1
-
-
-def _exact(trial: Trial) -> list[Array]:
-    """The first output, saturated but not rounded."""
-    values = []
-    for expected, *_ in (run.expected for run in trial.runs):
-        limits = np.iinfo(expected.dtype) if expected.rules and expected.dtype.kind != "f" else None
-        value = expected.window.value
-        values.append(np.asarray(value.clip(limits.min, limits.max)) if limits else value)
-    return values
-
-
-def _is_blind(trial: Trial) -> bool:
-    expected = trial.runs[-1].expected[0]
-    loops = trial.graph.called or any(tensor.variable for tensor in trial.graph.tensors)
-    if not loops or expected.rules is None or expected.window.value.size < 2:
-        return False
-    with np.errstate(all="ignore"):
-        window = stored(expected)
-        least = 4 if expected.dtype.kind != "f" else 0
-        return bool(np.max(window.high - window.low) > max(_BLIND * np.ptp(window.value), least) > 0)

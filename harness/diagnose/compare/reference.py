@@ -1,25 +1,26 @@
 """The reference run: a value for every tensor, and what is right for each node on those values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from harness.accuracy.formats import FLOAT16
+from harness.accuracy.profiles import Profile
 from harness.cases import Trial, seeded
-from harness.diagnose import oracle
+from harness.diagnose import limits, oracle
 from harness.diagnose.compare.by_litert import by_litert
-from harness.diagnose.compare.seeded import plausible
+from harness.diagnose.compare.operands import plausible
 from harness.diagnose.oracle import LITERT_REFERENCE, Witnesses
 from harness.diagnose.specimen import Specimen, Values, by_tensor, from_constants, operands
 from harness.diagnose.target import Target
-from harness.errors import InvalidInput, InvalidModel, Unsupported
+from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import Array
 from harness.ops import operator_of
 from harness.ops.propagation import intervals_hold
+from harness.runner.execution import Execution
 from harness.runner.handle import BackendHandle
-from harness.runner.result import Verdict
 
 BOUND, LITERT = "bound", "litert_reference"
 
@@ -32,31 +33,44 @@ class Basis:
     note: str = ""
     runnable: bool = True  # alone, and with a defined result
     clipped: bool = False  # its values are beyond half precision
+    undefined: bool = False  # it has no result on these inputs
 
 
 class Reference:
-    def __init__(self, whole: Specimen, target: Target, witnesses: Witnesses) -> None:
-        self.whole = in_half(whole) if target.profile.half else whole
-        self.graph, self.profile, self.witnesses, self._target = (
-            self.whole.graph,
-            target.profile,
-            witnesses,
-            target,
-        )
+    """Works out every node, with `timeout` seconds for each. Raises OverLimit for a model that needs more.
+
+    `backend` supplies the values of a node that nothing else can run.
+    """
+
+    def __init__(
+        self,
+        whole: Specimen,
+        profile: Profile,
+        timeout: float,
+        backend: BackendHandle | None = None,
+        progress: Callable[[str], None] = lambda words: None,
+    ) -> None:
+        self.whole = in_half(whole) if profile.half else whole
+        self.graph, self.profile, self.timeout, self._backend = self.whole.graph, profile, timeout, backend
         self.constants = from_constants(self.graph)
         self.values = {i: runs for i, runs in self.whole.fed().items() if not self.graph.tensors[i].foreign}
         self.bases: list[Basis] = []
         self._clipped = {
-            index
-            for index, runs in whole.sources().items()
-            if self.profile.half and any(map(_beyond_half, runs))
+            index for index, runs in whole.sources().items() if profile.half and any(map(_beyond_half, runs))
         }
         self.is_resized = any(runs[0].shape != self.graph.tensors[i].shape for i, runs in self.values.items())
+        self._elements = 0
+        for position in range(len(self.graph.nodes)):
+            progress(f"reference run, node {position + 1} of {len(self.graph.nodes)}")
+            self._advance(position)
 
-    def advance(self) -> Basis:
-        """Works out the next node."""
-        position = len(self.bases)
+    def _advance(self, position: int) -> None:
         basis, results = self._compute(position)
+        self._elements += sum(max(y.size for y in runs) for runs in results.values())
+        try:
+            limits.check_total(self._elements)
+        except TooLarge as error:
+            raise limits.too_large(f"the model, up to {self._named(position)},", error) from None
         if self.profile.half:
             if self._clipped.intersection(self.graph.nodes[position].inputs):
                 basis = replace(basis, note="an operand is too large for half precision", clipped=True)
@@ -65,27 +79,50 @@ class Reference:
             results = {index: [as_half(x) for x in runs] for index, runs in results.items()}
         self.values |= results
         self.bases.append(basis)
-        return basis
+
+    def _named(self, position: int) -> str:
+        return f"node {position} ({self.graph.nodes[position].op})"
 
     def cut(self, nodes: Sequence[int], values: Values | None = None) -> Specimen:
         return self.whole.cut(nodes, self.values if values is None else values, self.constants)
 
-    def trial(self, position: int, alone: Specimen) -> tuple[Basis, Trial | None]:
+    def known(self, index: int, values: Values | None = None) -> Sequence[Array] | None:
+        """Returns a tensor's value in each run, also if it is a constant of the file."""
+        tensor, values = self.graph.tensors[index], self.values if values is None else values
+        if index in values or tensor.data is None or tensor.variable or tensor.foreign:
+            return values.get(index)
+        return [tensor.data] * len(self.whole.feeds)
+
+    def empty_runs(self, position: int) -> int:
+        """Counts the runs in which no output of the node has an element."""
+        outputs = [self.values[index] for index in self.whole.outputs_of([position]) if index in self.values]
+        return sum(not any(y.size for y in run) for run in zip(*outputs, strict=True))
+
+    def trial(
+        self, position: int, alone: Specimen, target: Target, witnesses: Witnesses
+    ) -> tuple[Basis, Trial | None]:
         """For the node as `alone` has it."""
         basis = self.bases[position]
         if basis.kind == BOUND:
             try:
                 if not intervals_hold(alone.graph):
                     raise Unsupported("no bound covers the operators in its subgraphs")
-                return basis, oracle.bounded(alone, self.profile)
+                what = f"the bound of {self._named(position)}"
+                expected = limits.limited(what, self.timeout, oracle.expectations, alone, self.profile)
+                return basis, oracle.trial_of(alone, expected)
             except Unsupported as reason:
                 basis = replace(basis, kind=LITERT, note=str(reason))
         if basis.kind is None:
             return basis, None
         try:
-            return basis, by_litert(alone, self._target, self.witnesses)
+            return basis, by_litert(alone, target, witnesses)
         except Unsupported as reason:
             return replace(basis, kind=None, note=f"{basis.note}, and {reason}"), None
+
+    def on_litert(self, position: int, alone: Specimen) -> dict[int, list[Array]]:
+        """Returns the node's results on LiteRT's reference, or nothing if that cannot run it."""
+        execution = oracle.run_within_limits(LITERT_REFERENCE, alone, self._named(position), self.timeout)
+        return results_of(execution, self.whole.outputs_of([position]))
 
     def _compute(self, position: int) -> tuple[Basis, dict[int, list[Array]]]:
         node = self.graph.nodes[position]
@@ -96,29 +133,24 @@ class Reference:
                 position
             )
         alone, operator = self.cut([position]), operator_of(node)
-        # Only a worker process can be stopped in an endless loop.
-        if (
-            node.op == "WHILE"
-            and self.witnesses[LITERT_REFERENCE].execute(alone.job()).verdict == Verdict.TIMEOUT
-        ):
-            return Basis(None, "it does not end on these inputs", False), self._stand_ins(position)
         try:
             if operator is None:
                 raise Unsupported("the harness has no record of it")
-            computed = oracle.computed(alone)
+            computed = oracle.computed_within_limits(alone, self._named(position), self.timeout)
             return Basis(BOUND), {
                 index: computed[local]
                 for index, local in zip(node.outputs, alone.graph.nodes[0].outputs, strict=True)
             }
         except InvalidInput as error:
-            cause = str(error).partition(": ")[2]
-            return Basis(None, f"it has no result on these inputs: {cause}", False), self._stand_ins(position)
+            note = "it has no result on these inputs: " + str(error).partition(": ")[2]
+            return Basis(None, note, runnable=False, undefined=True), self._stand_ins(position)
         except (Unsupported, InvalidModel) as reason:
             note = str(reason)
-        if results := run_on(self.witnesses[LITERT_REFERENCE], alone, self.whole.outputs_of([position])):
+        if results := self.on_litert(position, alone):
             return Basis(LITERT, note), results
         note += ", and LiteRT's reference cannot run it"
-        results = run_on(self._target.handle, alone, self.whole.outputs_of([position]))
+        if self._backend:
+            results = results_of(self._backend.execute(alone.job()), self.whole.outputs_of([position]))
         return Basis(None, note, bool(results)), results or self._otherwise(position)
 
     def _otherwise(self, position: int) -> dict[int, list[Array]]:
@@ -133,8 +165,11 @@ class Reference:
         tapped = self.whole.with_graph(outputs=tuple(written))
         tapped = replace(tapped, left_out=tuple(range(len(graph.nodes))))
         # XNNPACK resolves some custom operators that the reference lacks.
-        results = (run_on(self.witnesses[name], tapped, written) for name in (LITERT_REFERENCE, "Xnnpack"))
-        return next(filter(None, results), {})
+        executions = (
+            oracle.run_within_limits(name, tapped, "the model", self.timeout)
+            for name in (LITERT_REFERENCE, "Xnnpack")
+        )
+        return next(filter(None, (results_of(execution, written) for execution in executions)), {})
 
     def _stand_ins(self, position: int) -> dict[int, list[Array]]:
         rng, tensors = seeded(f"node {position}"), self.graph.tensors
@@ -145,9 +180,8 @@ class Reference:
         }
 
 
-def run_on(backend: BackendHandle, specimen: Specimen, outputs: Sequence[int]) -> dict[int, list[Array]]:
+def results_of(execution: Execution, outputs: Sequence[int]) -> dict[int, list[Array]]:
     """The results under the numbers in `outputs`, or nothing if it does not get through."""
-    execution = backend.execute(specimen.job())
     if execution.verdict or any(len(run) != len(outputs) for run in execution.outputs):
         return {}
     return by_tensor(execution.outputs, outputs)

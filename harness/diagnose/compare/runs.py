@@ -9,42 +9,34 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
-import numpy as np
-
 from harness.diagnose import oracle
 from harness.diagnose.compare.cuts import Cuts, Run
-from harness.diagnose.compare.findings import Fault, largest_gap
+from harness.diagnose.compare.findings import SPREAD, Fault
 from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import BOUND
-from harness.diagnose.oracle import Evidence
-from harness.errors import InvalidInput, Unsupported
+from harness.errors import Unsupported
 from harness.ops.propagation import intervals_hold
 from harness.runner.execution import same_bits
 from harness.runner.result import WRONG, Verdict
 
-SPREAD = "spread"
 _LONGEST_FOR_INTERVALS = 4
-_FAR = 0.25  # of an output's range. Where rounding can explain as much, nothing has been checked
 _HIDING = ("SOFTMAX", "LOGISTIC", "ARG_MAX", "ARG_MIN")  # at the end of a model, these flatten its errors
 
 
 class Runs:
     def __init__(self, cuts: Cuts, nodes: Nodes) -> None:
         self._cuts, self._nodes = cuts, nodes
-        self.confirmed: set[int] = set()  # the nodes that make weights for a stretch which is right
-        self.in_one_piece = False  # the model has been checked as a whole
+        self.fused: list[Run] = []  # the smallest runs that give other bits than their nodes one by one
+        self.whole_passes = False  # the model's own outputs have passed a check that could have failed
 
     def wrong(self) -> list[Fault]:
         cuts, stretches, found = self._cuts, self._stretches(), list[Fault]()
-        self.in_one_piece = stretches == [cuts.sequence] and cuts.is_whole(cuts.everything)
         for stretch in stretches:
             faults, every = list(self._wrong_in(stretch)), cuts.with_constants(stretch)
             if cuts.reference.is_resized and [len(each.nodes) for each in faults] == [len(every)]:
                 # No part shows it, but one may if it is resized like the whole.
                 faults = [cuts.smallest(stretch, faults[0], partial(self._judge, cuts.with_resizes()))]
             found += map(cuts.located, faults)
-            if not faults and cuts.whole.verdict is None:
-                self.confirmed.update(set(every) - set(stretch))
         return found
 
     def _stretches(self) -> list[list[int]]:
@@ -63,13 +55,13 @@ class Runs:
                 return
         found, rest = False, stretch
         while special := self._first_special(rest):
+            self.fused.append(special)
             own = [each for each in special if each in rest] or rest[:1]
             if fault := judge(special):
                 found = True
                 yield cuts.smallest(own, fault, judge)
             rest = rest[rest.index(own[-1 if fault else 0]) + 1 :]
         every = cuts.with_constants(stretch)
-        self.in_one_piece &= self._nodes.spread.predictable(every) == every
         # Honest fusions may have led that search past a fault that reaches further.
         if not found and (fault := judge(every)):
             yield cuts.smallest(stretch, fault, judge)
@@ -87,9 +79,9 @@ class Runs:
         execution = cuts.whole if cuts.is_whole(nodes) else cuts.execute(cuts.cut(nodes, chain))
         if execution.verdict:
             return None
-        outputs = cuts.outputs(nodes)
+        outputs = [cuts.reference.known(index, chain) for index in cuts.outputs(nodes)]
         for run, got in enumerate(execution.outputs):
-            pairs = ((y, chain[index][run]) for y, index in zip(got, outputs, strict=False) if index in chain)
+            pairs = ((y, runs[run]) for y, runs in zip(got, outputs, strict=False) if runs)
             if len(got) != len(outputs) or not all(
                 y.shape == x.shape and same_bits([y], [x]) for y, x in pairs
             ):
@@ -112,22 +104,9 @@ class Runs:
                 wrong = evidence.result.verdict in WRONG
                 if wrong and oracle.reference_passes(evidence.prepared, oracle.computed(specimen), profile):
                     return Fault(tuple(nodes), evidence, BOUND)
-        try:
-            for trial in spread.trials(nodes, cuts.outputs(nodes), specimen):
-                if (evidence := cuts.weigh(trial, execution)).result.verdict not in WRONG:
-                    self.in_one_piece &= not _is_far(evidence)
-                    return None
-        except InvalidInput:
-            return None  # rounding can make an index or a divisor invalid
-        return Fault(tuple(nodes), evidence, SPREAD)
-
-
-def _is_far(evidence: Evidence) -> bool:
-    for run, outputs in zip(evidence.trial.runs, evidence.execution.outputs, strict=True):
-        for expected, got in zip(run.expected, outputs, strict=True):
-            value = expected.window.value
-            finite = value[np.isfinite(value)].astype(np.float64)
-            size = max(np.ptp(finite), np.abs(finite).max() * (got.dtype.kind == "f")) if finite.size else 0
-            if largest_gap(got, value) > max(_FAR * size, 4 * (got.dtype.kind != "f")):
-                return True
-    return False
+                self.whole_passes |= cuts.is_whole(nodes) and evidence.result.verdict == Verdict.PASS
+        found = spread.weigh(nodes, cuts.outputs(nodes), specimen, execution, cuts.target.name)
+        if found and found.result.verdict in WRONG:
+            return Fault(tuple(nodes), found, SPREAD)
+        self.whole_passes |= bool(cuts.is_whole(nodes) and found and found.result.verdict == Verdict.PASS)
+        return None

@@ -1,38 +1,113 @@
 """Inputs for a model whose user gave none."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from harness.accuracy.profiles import STANDARD
 from harness.cases import Rng, seeded
-from harness.diagnose.oracle import computed
+from harness.diagnose import limits
+from harness.diagnose.compare.operands import plausible
+from harness.diagnose.compare.reference import Reference
 from harness.diagnose.specimen import Specimen, parameters
-from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Graph, Tensor
+from harness.ops import operator_of
+from harness.runner.handle import DEFAULT_TIMEOUT
 
-_LENGTHS = (1, 32, 64)  # tried in turn for a free dimension
+_LENGTHS = (32, 64)  # tried in turn for a free dimension, if 1 is too short
+_COUNTS = (3, 2, 1, 0)  # tried in turn for an input that may be a size or a position
+_LARGEST_COUNTS = 8  # elements of such an input
+_SCALES = (16, 1024)  # tried in turn for an input that may have to pass a threshold
+_MOST_TRIES = 40
 # For these, the operand that holds the shape of the output.
 _SHAPE_OPERAND = {"TRANSPOSE_CONV": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 
 
-def with_inputs(graph: Graph, given: Mapping[int, Array], seed: int = 0) -> Specimen:
-    """Two runs, because a backend can be right only the first time. Inputs that are not `given` are drawn."""
+@dataclass(frozen=True)
+class _Choice:
+    """How the inputs are drawn."""
+
+    length: int = 1  # of each free dimension
+    counts: Mapping[int, int] = field(default_factory=dict)  # by input: the value of all its elements
+    scale: int = 1  # of the other inputs that steer a shape
+
+
+def with_inputs(
+    graph: Graph, given: Mapping[int, Array], seed: int = 0, timeout: float = DEFAULT_TIMEOUT
+) -> Specimen:
+    """Two runs, because a backend can be right only the first time. Inputs that are not `given` are drawn.
+
+    It looks for inputs on which every node has a result that is not empty. Raises OverLimit.
+    """
+    limits.check_declared(graph)
     shapes, fixed = _declared_shapes(graph), parameters(graph)
     shifted = {index: x if index in fixed else _shifted(x) for index, x in given.items()}
+    free = [index for index in graph.inputs if index not in given and index not in shapes]
+    steering = sorted(_steering(graph).intersection(free))
 
-    def specimen(length: int) -> Specimen:
+    def specimen(choice: _Choice) -> Specimen:
         def feed(run: int) -> tuple[Array, ...]:
             rng = seeded(f"compare {seed} {run}")
-            drawn = {i: plausible(_stretched(graph.tensors[i], length), rng) for i in graph.inputs}
+            drawn = {i: _drawn(graph.tensors[i], i, i in steering, choice, rng) for i in graph.inputs}
             return tuple({**drawn, **shapes, **(shifted if run else given)}[index] for index in graph.inputs)
 
         return Specimen(graph, (feed(0), feed(1)))
 
-    free = (graph.tensors[index] for index in graph.inputs if index not in given)
-    if all(_stretched(tensor, 2).shape == tensor.shape for tensor in free) or graph.called:
-        return specimen(1)
-    return next(filter(_is_sensible, map(specimen, _LENGTHS)), specimen(1))
+    stretches = any(_stretched(graph.tensors[i], 2).shape != graph.tensors[i].shape for i in free)
+    best = _Choice()
+    if not stretches and not steering:
+        return specimen(best)
+    small = [index for index in steering if np.prod(graph.tensors[index].shape) <= _LARGEST_COUNTS]
+
+    def choices() -> Iterator[_Choice]:
+        """Each one differs from the best so far."""
+        yield from (replace(best, length=length) for length in _LENGTHS if stretches)
+        yield from (replace(best, counts=dict.fromkeys(small, count)) for count in _COUNTS if small)
+        for index in small if len(small) > 1 else ():
+            yield from (replace(best, counts={**best.counts, index: count}) for count in _COUNTS)
+        yield from (replace(best, counts={}, scale=scale) for scale in _SCALES if steering)
+        yield from (_Choice(length, dict.fromkeys(small, 3)) for length in _LENGTHS if stretches and small)
+
+    fewest = _flaws(specimen(best), timeout)
+    with suppress(limits.OverLimit):
+        for choice, _ in zip(choices(), range(_MOST_TRIES), strict=False):
+            if not any(fewest):
+                break
+            if (flaws := _flaws(specimen(choice), timeout)) < fewest:
+                best, fewest = choice, flaws
+    return specimen(best)
+
+
+def _drawn(tensor: Tensor, index: int, steers: bool, choice: _Choice, rng: Rng) -> Array:
+    x = plausible(_stretched(tensor, choice.length), rng)
+    if index in choice.counts:
+        return np.full(x.shape, choice.counts[index]).astype(x.dtype)
+    scalable = steers and (x.dtype.kind == "f" or (x.dtype.kind in "iu" and x.dtype.itemsize > 2))
+    return np.asarray(x * x.dtype.type(choice.scale)) if scalable else x
+
+
+def _flaws(specimen: Specimen, timeout: float) -> tuple[int, int]:
+    """Counts the nodes that have no result on these inputs, and the results that are empty."""
+    reference = Reference(specimen, STANDARD, timeout)
+    positions = range(len(specimen.graph.nodes))
+    return sum(basis.undefined for basis in reference.bases), sum(map(reference.empty_runs, positions))
+
+
+def _steering(graph: Graph) -> set[int]:
+    """Returns the tensors whose values can decide a shape."""
+    found = parameters(graph)
+    for node in reversed(graph.nodes):
+        operator = operator_of(node)
+        if operator:
+            sets_shape = operator.calls_subgraphs or node.op == "WHERE"
+        else:
+            outputs = (graph.tensors[index] for index in node.outputs)
+            sets_shape = any(-1 in (each.signature or ()) or not each.shape for each in outputs)
+        if sets_shape or (found.intersection(node.outputs) and node.op not in ("SHAPE", "RANK")):
+            found.update(node.inputs)
+    return found
 
 
 def _shifted(x: Array) -> Array:
@@ -46,28 +121,6 @@ def _stretched(tensor: Tensor, length: int) -> Tensor:
     free = (axis for axis, size in enumerate(tensor.signature or ()) if size < 0 and axis)
     stretched = {axis for axis in free if tensor.shape[axis : axis + 1] == (1,)}
     return replace(tensor, shape=tuple(length if a in stretched else n for a, n in enumerate(tensor.shape)))
-
-
-def _is_sensible(specimen: Specimen) -> bool:
-    """One pixel is too few for a network that pools."""
-    try:
-        return all(runs[0].size for runs in computed(replace(specimen, feeds=specimen.feeds[:1])).values())
-    except InvalidInput:
-        return False
-    except (Unsupported, InvalidModel):
-        return True
-
-
-def plausible(tensor: Tensor, rng: Rng) -> Array:
-    """Wide plain integers are indices or masks as a rule, and 0 and 1 suit nearly all of those."""
-    values: Array
-    if tensor.dtype.kind in "fc":
-        values = rng.uniform(-1, 1, tensor.shape)
-    elif tensor.dtype.kind in "iu" and tensor.dtype.itemsize <= 2:
-        values = rng.randint(np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max + 1, tensor.shape)
-    else:
-        values = rng.randint(0, 2, tensor.shape)
-    return np.asarray(values).astype(tensor.dtype)
 
 
 def _declared_shapes(graph: Graph) -> dict[int, Array]:

@@ -1,10 +1,12 @@
 """How far honest rounding can move the outputs of several nodes.
 
 Intervals grow with every sum, and say nothing after a few layers. So this runs the reference again, with each
-node's result pushed to an end of its own bound, and allows a multiple of the largest change that it sees.
+node's result moved as far as its own check allows, and allows a multiple of the largest change that it sees.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,22 +16,29 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Rng, Trial, seeded
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import largest_gap
+from harness.diagnose.compare.nearness import near
 from harness.diagnose.compare.reference import BOUND, Reference
+from harness.diagnose.oracle import Evidence
 from harness.diagnose.specimen import Specimen
+from harness.errors import InvalidInput, Unsupported
 from harness.model import Array, Node, Tensor
-from harness.ops import results
+from harness.ops import operator_of, results
 from harness.ops.propagation import stored
+from harness.runner.execution import Execution, same_bits
+from harness.runner.judge import prepare_trial
+from harness.runner.result import WRONG, Verdict
 
 _MARGIN = 3
-# Errors of one sign add up where random ones cancel, so those are tried too.
-_Pattern = Callable[[Array, Rng], Array | bool]
-_PATTERNS: tuple[_Pattern, ...] = (
-    lambda x, rng: np.asarray(rng.rand(*x.shape) < 0.5),
-    lambda x, rng: True,
-    lambda x, rng: False,
-    lambda x, rng: x > 0,
-    lambda x, rng: x < 0,
-    *[lambda x, rng: np.asarray(rng.rand(*x.shape) < 0.5)] * 7,
+_MOST_LEAN = 0.25  # in LSB. A quantized node whose results lean further one way fails its own check
+# Each says which results move up. Errors of one sign add up where random ones cancel, so those are tried too.
+_Lean = Callable[[Array], Array | bool]
+_LEANS: tuple[_Lean | None, ...] = (
+    None,  # at random
+    lambda x: True,
+    lambda x: False,
+    lambda x: x > 0,
+    lambda x: x < 0,
+    *[None] * 7,
 )
 # The least error in an input can change these by any amount, like every operator that gives plain integers.
 _STEPPED = (
@@ -45,33 +54,65 @@ _STEPPED = (
     "IF",
     "WHILE",
 )
-_Reach = tuple[Array, Array]  # from the reference's value down and up to the ends of the bound
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """How far each element of a tensor may move from the reference's value."""
+
+    down: Array
+    up: Array
+    unrounded: Array | None = None  # for codes, the exact result; `down` and `up` are added before rounding
+
+    def moved(self, x: Array, zero_point: int, lean: _Lean | None, rng: Rng) -> Array:
+        with np.errstate(all="ignore"):
+            moved = x.astype(np.float64)
+            upward = lean(moved - zero_point) if lean else rng.rand(*x.shape) < 0.5
+            by = np.where(upward, self.up, self.down)
+            if self.unrounded is not None:
+                less = np.clip(by, _MOST_LEAN - 0.5, 0.5 - _MOST_LEAN) if lean else 0
+                by = np.rint(self.unrounded + by - less)
+            moved = moved + by
+            if x.dtype.kind in "iu":
+                moved = np.clip(moved, np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+            return np.asarray(moved).astype(x.dtype)
 
 
 class Spread:
-    def __init__(self, reference: Reference) -> None:
+    """The backend may have computed with more digits of the `rounded` inputs than the reference has."""
+
+    def __init__(self, reference: Reference, rounded: Collection[int] = ()) -> None:
         self._reference = reference
         self._reaches: dict[int, list[_Reach]] = {}  # for each tensor that may be inexact, and each run
         self._known: set[int] = set()
+        tensors = reference.graph.tensors
+        self._rounded = [i for i in rounded if tensors[i].dtype.kind == "f" or tensors[i].quantization]
 
     def note(self, position: int, trial: Trial) -> None:
-        """Keeps what it needs of a node's own bound."""
+        """Keeps what it needs of a node's own check."""
         reference = self._reference
+        node = reference.graph.nodes[position]
+        if not operator_of(node) and node.op != "STABLEHLO_COMPOSITE":
+            return  # for all that is known, rounding can tip it over
         self._known.add(position)
-        for place, index in enumerate(reference.whole.outputs_of([position])):
+        outputs = reference.whole.outputs_of([position])
+        if is_wide(trial):  # no kernel comes near the worst case of so many steps
+            right = list(zip(*(reference.values[index] for index in outputs), strict=True))
+            trial = near(Specimen.of(trial), right, reference.profile)
+        for place, index in enumerate(outputs):
             pairs = zip(trial.runs, reference.values[index], strict=True)
             reaches = [_reach(run.expected[place], value) for run, value in pairs]
-            if any(side.any() for reach in reaches for side in reach):
+            if any(reach.down.any() or reach.up.any() for reach in reaches):
                 self._reaches[index] = reaches
 
     def predictable(self, nodes: Sequence[int]) -> list[int]:
         """Without those that have no bound, those that rounding can tip over, and all that depend on them."""
         reference = self._reference
-        kept, inexact, lost = [], set[int](), set[int]()
+        kept, inexact, lost = [], set(self._rounded), set[int]()
         for position in nodes:
             node, basis = reference.graph.nodes[position], reference.bases[position]
             shaken = bool(inexact.intersection(node.inputs)) and node.op not in ("SHAPE", "RANK")
-            bounded = position in self._known and basis.kind == BOUND and not basis.clipped
+            bounded = position in self._known and not basis.clipped
             if not bounded or lost.intersection(node.inputs) or (shaken and self._is_stepped(node)):
                 lost.update(node.outputs)
             else:
@@ -85,49 +126,113 @@ class Spread:
             each.dtype.kind != "f" and not each.quantization for each in outputs
         )
 
-    def trials(self, nodes: Sequence[int], outputs: Sequence[int], specimen: Specimen) -> Iterator[Trial]:
-        """For `predictable` nodes. Each allows more than the last; only the last one may blame a backend."""
+    def weigh(
+        self,
+        nodes: Sequence[int],
+        outputs: Sequence[int],
+        specimen: Specimen,
+        execution: Execution,
+        name: str,
+    ) -> Evidence | None:
+        """Judges a run of `predictable` nodes, which `specimen` holds. Returns None if it cannot tell."""
         reference = self._reference
-        seen = dict.fromkeys(outputs, 0.0)
-        for number, pattern in enumerate(_PATTERNS):
-            shaken = self._shaken(nodes, pattern, seeded(f"spread {number}"))
-            for index in outputs:
-                seen[index] = max(seen[index], *map(largest_gap, shaken[index], reference.values[index]))
+
+        def weighed(trial: Trial) -> Evidence:
+            return oracle.weigh(prepare_trial(trial), execution, name, reference.profile)
+
+        right = [reference.known(index) or () for index in outputs]
+        try:
+            for trial in self._trials(nodes, outputs, specimen):
+                if (evidence := weighed(trial)).result.verdict not in WRONG:
+                    break
+        except InvalidInput:
+            return None  # rounding can make an index or a divisor invalid
+        if evidence.result.verdict == Verdict.NOT_JUDGED:
+            with suppress(Unsupported):
+                closer = weighed(near(specimen, list(zip(*right, strict=True)), reference.profile))
+                return closer if closer.result.verdict == Verdict.PASS else evidence
+        return evidence
+
+    def _trials(self, nodes: Sequence[int], outputs: Sequence[int], specimen: Specimen) -> Iterator[Trial]:
+        """Each allows more than the last; only the last one may blame a backend."""
+        reference = self._reference
+        seen, inexact = dict.fromkeys(outputs, 0.0), self._inexact(nodes)
+        right = {index: reference.known(index) or () for index in outputs}
+        for number, lean in enumerate(_LEANS):
+            shaken = self._shaken(nodes, lean, seeded(f"spread {number}"))
+            for index in inexact.intersection(outputs):
+                seen[index] = max(seen[index], *map(largest_gap, shaken[index], right[index]))
             expected = [
                 tuple(
-                    self._around(reference.values[i][run], reference.graph.tensors[i], seen[i])
+                    self._around(right[i][run], reference.graph.tensors[i], seen[i] if i in inexact else None)
                     for i in outputs
                 )
                 for run in range(len(specimen.feeds))
             ]
             yield oracle.trial_of(specimen, expected)
 
-    def _shaken(self, nodes: Sequence[int], upward: _Pattern, rng: Rng) -> dict[int, list[Array]]:
+    def _inexact(self, nodes: Sequence[int]) -> set[int]:
+        inexact = set(self._rounded)
+        for node in (self._reference.graph.nodes[position] for position in nodes):
+            shaken = bool(inexact.intersection(node.inputs)) and node.op not in ("SHAPE", "RANK")
+            inexact.update(index for index in node.outputs if shaken or index in self._reaches)
+        return inexact
+
+    def _shaken(self, nodes: Sequence[int], lean: _Lean | None, rng: Rng) -> dict[int, list[Array]]:
         reference = self._reference
         values = dict(reference.values)
+        for index in self._rounded:
+            values[index] = [
+                _rounding_of(x, reference.profile, rng).moved(x, 0, None, rng) for x in values[index]
+            ]
         for position in nodes:
-            alone = reference.cut([position], values)
-            computed = oracle.computed(alone)
-            for index, local in zip(reference.whole.outputs_of([position]), alone.graph.outputs, strict=True):
-                values[index] = computed[local]
-                if index in self._reaches:
-                    pairs = zip(computed[local], self._reaches[index], strict=True)
-                    values[index] = [_moved(x, np.where(upward(x, rng), up, down)) for x, (down, up) in pairs]
+            values |= self._computed(position, values)
+            for index in self._reaches.keys() & reference.whole.outputs_of([position]):
+                pairs = zip(values[index], self._reaches[index], strict=True)
+                zero_point = _zero_point(reference.graph.tensors[index])
+                values[index] = [reach.moved(x, zero_point, lean, rng) for x, reach in pairs]
         return values
 
-    def _around(self, value: Array, tensor: Tensor, change: float) -> Expected:
+    def _computed(self, position: int, values: dict[int, list[Array]]) -> dict[int, list[Array]]:
+        """Returns the node's results on these values, or nothing if they are the reference's."""
+        reference, node = self._reference, self._reference.graph.nodes[position]
+        if all(same_bits(values[i], reference.values[i]) for i in node.inputs if i in values):
+            return {}
+        alone = reference.cut([position], values)
+        if reference.bases[position].kind == BOUND:
+            computed = oracle.computed(alone)
+            pairs = zip(reference.whole.outputs_of([position]), alone.graph.outputs, strict=True)
+            return {index: computed[local] for index, local in pairs}
+        if found := reference.on_litert(position, alone):
+            return found
+        raise InvalidInput(f"LiteRT's reference refuses the values of node {position}")
+
+    def _around(self, value: Array, tensor: Tensor, change: float | None) -> Expected:
+        """`change` is None for a tensor that nothing can move."""
         profile = self._reference.profile
-        if not change:
-            exact = results.exact(value, tensor, profile)
-            return (
-                results.within(exact.window.value, 0, tensor, profile) if tensor.dtype.kind == "f" else exact
-            )
-        if np.isinf(change):  # rounding decides whether it is finite
+        if change is not None and np.isinf(change):  # rounding decides whether it is finite
             return unbounded(value, profile)
-        window = Window.around(value.astype(np.float64), _MARGIN * change)
-        if tensor.dtype.kind != "f":
-            return Expected(tensor.dtype, window, QuantizedRules(0) if tensor.quantization else None)
-        return Expected(tensor.dtype, window, FloatRules(profile.precision(tensor.dtype), True, False))
+        if tensor.dtype.kind == "f":
+            # A result that no run moved, such as a saturated one, may still be rounded the other way.
+            least = profile.precision(tensor.dtype).ulp(value.astype(np.float64))
+            width = 0 if change is None else _MARGIN * np.fmax(change, least)
+            return results.within(value.astype(np.float64), width, tensor, replace(profile, strict=False))
+        if change is None:
+            return results.exact(value, tensor, profile)
+        window = Window.around(value.astype(np.float64), _MARGIN * change if change else 1)
+        return Expected(tensor.dtype, window, QuantizedRules(_zero_point(tensor)))
+
+
+def is_wide(trial: Trial) -> bool:
+    """Tells whether the bound of a loop or a recurrent node spans over a quarter of its results' range."""
+    expected = trial.runs[-1].expected[0]
+    loops = trial.graph.called or any(tensor.variable for tensor in trial.graph.tensors)
+    if not loops or expected.rules is None or expected.window.value.size < 2:
+        return False
+    with np.errstate(all="ignore"):
+        window = stored(expected)
+        least = 4 if expected.dtype.kind != "f" else 0
+        return bool(np.max(window.high - window.low) > max(np.ptp(window.value) / 4, least) > 0)
 
 
 def unbounded(value: Array, profile: Profile) -> Expected:
@@ -140,27 +245,44 @@ def unbounded(value: Array, profile: Profile) -> Expected:
     return Expected(value.dtype, window, rules, (Window.exactly(np.full(value.shape, np.nan)),))
 
 
+def _zero_point(tensor: Tensor) -> int:
+    return tensor.quantization.zero_points[0] if tensor.quantization and tensor.dtype.kind != "f" else 0
+
+
+def _rounding_of(x: Array, profile: Profile, rng: Rng) -> _Reach:
+    """Stands for the digits that storing a value has lost. Half of the codes move by a whole step."""
+    if x.dtype.kind == "f":
+        step = np.nan_to_num(profile.precision(x.dtype).ulp(x.astype(np.float64)), posinf=0)
+    else:
+        step = np.asarray(1.0 * (rng.rand(*x.shape) < 0.5))
+    return _Reach(-step, step)
+
+
 def _reach(expected: Expected, value: Array) -> _Reach:
     if expected.rules is None or all(window.low is window.high for window in expected.windows):
-        return np.zeros((), np.float32), np.zeros((), np.float32)
-    floats = expected.rules if isinstance(expected.rules, FloatRules) else None
+        return _Reach(np.zeros((), np.float32), np.zeros((), np.float32))
     with np.errstate(all="ignore"):
+        if isinstance(expected.rules, QuantizedRules):
+            return _reach_of_codes(hull(*expected.windows), value)
+        floats = expected.rules
         # Flushing in float32 moves nothing that could be seen, and this is the quick way.
-        window = hull(*expected.windows) if floats and floats.format is not FLOAT16 else stored(expected)
+        window = stored(expected) if floats.format == FLOAT16 else hull(*expected.windows)
         down, up = (np.asarray(side - value, np.float32) for side in (window.low, window.high))
-        if floats:
-            if expected.noise is not None:  # the worst case of a sum is far beyond what any kernel does
-                noise = expected.noise.astype(np.float32)
-                down, up = np.fmax(down, -noise), np.fmin(up, noise)
-            # Half an ULP would be rounded away, yet a fused kernel that skips the rounding differs by that.
-            ulp = np.where(up > down, np.abs(value, dtype=np.float32) * np.float32(floats.format.eps), 0)
-            down, up = np.fmin(down, -ulp), np.fmax(up, ulp)
-        return np.asarray(np.fmin(down, 0)), np.asarray(np.fmax(up, 0))
+        if expected.noise is not None:  # the worst case of a sum is far beyond what any kernel does
+            noise = expected.noise.astype(np.float32)
+            down, up = np.fmax(down, -noise), np.fmin(up, noise)
+        # Half an ULP would be rounded away, yet a fused kernel that skips the rounding differs by that.
+        ulp = np.where(up > down, np.abs(value, dtype=np.float32) * np.float32(floats.format.eps), 0)
+        return _Reach(np.asarray(np.fmin(np.fmin(down, -ulp), 0)), np.asarray(np.fmax(np.fmax(up, ulp), 0)))
 
 
-def _moved(x: Array, by: Array) -> Array:
-    with np.errstate(all="ignore"):
-        moved = x.astype(np.float64) + by
-        if x.dtype.kind in "iu":
-            moved = np.clip(moved, np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
-        return np.asarray(moved).astype(x.dtype)
+def _reach_of_codes(window: Window, value: Array) -> _Reach:
+    """Rounding uses half a step of the bound. Within 1 LSB, a whole or saturated result stays where it is."""
+    limits = np.iinfo(value.dtype)
+    exact = window.value.clip(limits.min, limits.max)
+    down, up = np.fmin(window.low - window.value + 0.5, 0), np.fmax(window.high - window.value - 0.5, 0)
+    down = np.fmin(down + np.fmax(window.value - limits.max, 0), 0)
+    up = np.fmax(up + np.fmin(window.value - limits.min, 0), 0)
+    unrounded = np.nan_to_num(exact - value)
+    # Just short of a tie, so that a whole result is not rounded away from itself.
+    return _Reach(*(np.asarray(each, np.float32) for each in (0.999 * down, 0.999 * up, unrounded)))

@@ -20,6 +20,7 @@ from harness.runner.judge import Prepared, prepare_trial
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
 DEFAULT_SECONDS = 120.0
+_LOOP_SECONDS = 2.0
 _ROUND: tuple[Callable[[Stage], Moves], ...] = (
     structure.fewer_runs,
     structure.fewer_nodes,
@@ -143,7 +144,11 @@ class _Search:
 
     def _completed(self, specimen: Specimen) -> tuple[Stage, Prepared]:
         """With the shapes of what it computes, and its expectation."""
-        profile, computed = self._target.profile, oracle.computed(specimen)
+        profile = self._target.profile
+        if specimen.graph.called:  # a move can make a loop endless
+            computed = oracle.computed_within_limits(specimen, "its loop", _LOOP_SECONDS)
+        else:
+            computed = oracle.computed(specimen)
         tensors = (
             shaped(t, computed[i][0]) if i in computed else t for i, t in enumerate(specimen.graph.tensors)
         )

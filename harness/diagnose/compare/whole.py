@@ -1,0 +1,260 @@
+"""Traces the outputs of the whole model back to its inputs, through values of the backend's own.
+
+Each node, or each group of fused nodes, is judged on the inputs that the backend itself gave it. So, unlike a
+bound through the whole network, this check does not widen with depth. The values come from the backend's
+node-by-node run, or from a run of the model with its intermediate tensors as further outputs. Either counts
+only if it ends in the very bits that the model gave as it is.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from harness.diagnose import oracle
+from harness.diagnose.compare.cuts import Cuts, Run
+from harness.diagnose.compare.findings import SPREAD, Fault, Row
+from harness.diagnose.compare.nearness import is_far
+from harness.diagnose.compare.nodes import Nodes
+from harness.diagnose.compare.reference import Reference, results_of
+from harness.diagnose.compare.spread import Spread, unbounded
+from harness.diagnose.oracle import Evidence
+from harness.diagnose.specimen import Specimen, Values
+from harness.model import Array
+from harness.runner.execution import Execution, same_bits
+from harness.runner.result import WRONG, Verdict
+
+_MOST_RUNS = 48  # of the model, in the search for tensors that can be exposed
+_DRIFT = 1 / 16  # of a tensor's range. Further from the reference's values, a node is judged anew
+
+_Group = tuple[int, ...]
+
+
+@dataclass
+class Trace:
+    """What the backend's own values show."""
+
+    right: set[int] = field(default_factory=set)  # nodes
+    open: set[int] = field(default_factory=set)  # nodes that are shown neither right nor wrong
+    wrong: dict[_Group, Evidence] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Exposed:
+    """A run of the model with further outputs."""
+
+    specimen: Specimen
+    execution: Execution
+    values: dict[int, list[Array]]  # by tensor, or nothing if the run is of no use
+
+
+class WholeModel:
+    """For a model that the backend gets through, and in whose parts nothing is wrong."""
+
+    def __init__(self, cuts: Cuts, nodes: Nodes, rows: Sequence[Row]) -> None:
+        self._cuts, self._nodes, self._reference = cuts, nodes, cuts.reference
+        graph, whole = self._reference.graph, self._reference.whole
+        self._given = results_of(cuts.whole, graph.outputs)
+        self._passed = {row.node for row in rows if row.verdict == Verdict.PASS}
+        self._writers = {i: at for at in cuts.sequence for i in whole.outputs_of([at])}
+        self._inner = [i for i in self._writers if i not in graph.outputs and not graph.tensors[i].foreign]
+        self._meaningless = {i for i in self._inner if self._writers[i] in nodes.without_range}
+        self._runs_left = _MOST_RUNS
+
+    def trace(self, fused: Sequence[Run], thorough: bool) -> Trace:
+        """Exposing a tensor inside a `fused` run may change the bits. If `thorough`, it finds out which."""
+        cuts, reference = self._cuts, self._reference
+        unwritten = (index for index in reference.graph.outputs if index not in self._writers)
+        if not self._gives(self._nodes.chain, unwritten):
+            return Trace(open=set(range(len(reference.graph.nodes))))
+        usable = set(self._inner) - self._meaningless
+        if self._gives(self._nodes.chain, reference.graph.outputs):
+            trace = self._traced(self._nodes.chain, usable, None)
+            if trace.faults or not self._nodes.gaps & trace.open:
+                return trace
+        inside = {i for run in fused for at in run for i in reference.graph.nodes[at].outputs}
+        inside -= {index for run in fused for index in reference.whole.outputs_of(run)}
+        exposed = self._exposable([sorted(usable - inside), sorted(usable & inside)], thorough)
+        if not exposed and len(self._groups(())) == 1 and not thorough:
+            return Trace(open=set(cuts.sequence))
+        trace = self._traced_in(exposed)
+        if trace.open and not trace.faults and thorough:
+            # This run proves nothing right, since it ends in other bits. But what is wrong in it is wrong.
+            every = self._run(sorted(usable))
+            if every.values and not self._gives(every.values, reference.graph.outputs):
+                trace.faults = self._traced_in(every).faults
+        return trace
+
+    def _traced_in(self, exposed: _Exposed | None) -> Trace:
+        reference = self._reference
+        exposed = exposed or _Exposed(reference.whole, self._cuts.whole, self._given)
+        values = {i: runs for i, runs in reference.values.items() if i not in self._writers} | exposed.values
+        return self._traced(values, exposed.values.keys() & self._inner, exposed)
+
+    def _gives(self, values: Values, outputs: Collection[int] | Iterator[int]) -> bool:
+        """Tells whether these are the bits that the backend gave for the model as it is."""
+        graph, runs = self._reference.graph, self._cuts.whole.outputs
+        wanted = set(outputs)
+        return bool(self._given) and all(
+            _same([run[place] for run in runs], self._reference.known(index, values))
+            for place, index in enumerate(graph.outputs)
+            if index in wanted
+        )
+
+    def _exposable(self, pending: list[list[int]], thorough: bool) -> _Exposed | None:
+        """Returns a run that exposes as many of these sets of tensors as leave the outputs as they were."""
+        found, kept = None, list[int]()
+        while pending and self._runs_left > 0:
+            part = pending.pop(0)
+            if not part:
+                continue
+            exposed = self._run([*kept, *part])
+            if exposed.values and self._gives(exposed.values, self._reference.graph.outputs):
+                found, kept = exposed, [*kept, *part]
+            elif thorough and len(part) > 1:
+                pending += (part[: len(part) // 2], part[len(part) // 2 :])
+        return found
+
+    def _run(self, tensors: Sequence[int]) -> _Exposed:
+        graph = self._reference.graph
+        outputs = (*graph.outputs, *tensors)
+        specimen = self._reference.whole.with_graph(outputs=outputs)
+        specimen = replace(specimen, left_out=tuple(range(len(graph.nodes))))
+        execution = self._cuts.target.handle.execute(specimen.job())
+        self._runs_left = 0 if execution.verdict == Verdict.TIMEOUT else self._runs_left - 1
+        values = results_of(execution, outputs)
+        usable = execution.left == self._cuts.whole.left and all(
+            y.dtype == graph.tensors[index].dtype for index, runs in values.items() for y in runs
+        )
+        return _Exposed(specimen, execution, values if usable else {})
+
+    def _groups(self, visible: Collection[int]) -> list[_Group]:
+        """Joins each node with those whose outputs it reads, unless these are visible or the model's own."""
+        graph = self._reference.graph
+        groups: dict[int, set[int]] = {}
+        for position in self._cuts.sequence:
+            hidden = (i for i in graph.nodes[position].inputs if i not in visible and i not in graph.outputs)
+            group = {position}.union(*(groups[self._writers[i]] for i in hidden if i in self._writers))
+            groups |= dict.fromkeys(group, group)
+        return sorted({tuple(sorted(group)) for group in groups.values()})
+
+    def _traced(self, values: Values, visible: set[int], exposed: _Exposed | None) -> Trace:
+        """Without `exposed`, the values are those of the node-by-node run."""
+        graph, verdicts = self._reference.graph, dict[_Group, Evidence | bool]()
+        while True:
+            trace = Trace()
+            for group in self._groups(visible):
+                if group not in verdicts:
+                    verdicts[group] = self._judge(group, values, visible, exposed is None)
+                if isinstance(verdict := verdicts[group], Evidence):
+                    trace.wrong[group] = verdict
+                else:
+                    (trace.right if verdict else trace.open).update(group)
+            # If a tensor's writer and its reader both seem wrong, only its exposed copy may be.
+            suspect = {at: group for group in trace.wrong for at in group}
+            read = ((i, at) for at in suspect for i in graph.nodes[at].inputs if i in visible)
+            doubted = {i for i, at in read if suspect.get(self._writers[i], suspect[at]) != suspect[at]}
+            if not exposed or not doubted:
+                break
+            visible = visible - doubted
+        for group, evidence in list(trace.wrong.items())[:1]:
+            trace.faults.append(self._fault(group, evidence, self._outputs(group, visible), exposed))
+        return trace
+
+    def _outputs(self, group: _Group, visible: Collection[int]) -> list[int]:
+        outputs = self._reference.graph.outputs
+        return [i for i, at in self._writers.items() if at in group and (i in visible or i in outputs)]
+
+    def _judge(
+        self, group: _Group, values: Values, visible: Collection[int], chained: bool
+    ) -> Evidence | bool:
+        """Returns the evidence if these nodes are wrong, and otherwise whether they are shown to be right."""
+        reference, nodes = self._reference, self._nodes
+        outputs, position = self._outputs(group, visible), group[0]
+        by_runtime = set(group) <= set(self._cuts.whole.left)
+        if by_runtime and (chained or not all(reference.bases[at].runnable for at in group)):
+            return True
+        if not outputs or (chained and nodes.gaps.intersection(group)):
+            return False
+        trusted = len(group) == 1 and (by_runtime or position in self._passed)
+
+        def repeats() -> bool:
+            """The node gives the same bits as it does alone, where it has been judged."""
+            inputs = (i for i in reference.graph.nodes[position].inputs if i in values)
+            known = position not in nodes.gaps and all(_same(values[i], nodes.chain.get(i)) for i in inputs)
+            alone = nodes.chain if known else nodes.run_alone(position, values)
+            return all(_same(values[index], alone.get(index)) for index in outputs)
+
+        if trusted and (by_runtime or not self._drifted(outputs, values)) and repeats():
+            return True
+        if set(group) & (nodes.doubtful - nodes.without_range) and not trusted:
+            return False
+        evidence = self._weigh(group, values, outputs)
+        if evidence and evidence.result.verdict in WRONG:
+            return False if nodes.doubtful.intersection(group) else evidence
+        return bool(evidence and evidence.result.verdict == Verdict.PASS) or (trusted and repeats())
+
+    def _drifted(self, tensors: Sequence[int], values: Values) -> bool:
+        return any(is_far(values[index], self._reference.values[index], _DRIFT) for index in tensors)
+
+    def _weigh(self, group: _Group, values: Values, outputs: Sequence[int]) -> Evidence | None:
+        """Judges one node by its own check, and by the spread if that fails, since its inputs are rounded."""
+        cuts, reference = self._cuts, self._reference
+        specimen = reference.whole.cut(group, values, reference.constants, outputs)
+        if not any(y.size for index in outputs for y in values[index]):
+            return None
+        runs = range(len(specimen.feeds))
+        execution = Execution([[values[index][run] for index in outputs] for run in runs])
+        part = Reference(specimen, reference.profile, reference.timeout)
+        pairs = (
+            pair
+            for at, node in zip(group, part.graph.nodes, strict=True)
+            for pair in zip(reference.graph.nodes[at].inputs, node.inputs, strict=True)
+        )
+        computed = {local for index, local in pairs if index in self._writers}
+        spread, every = Spread(part, sorted(computed.intersection(part.graph.inputs))), range(len(group))
+        for position in every:
+            basis, trial = part.bases[position], None
+            if basis.runnable and not basis.clipped:
+                _, trial = part.trial(position, part.cut([position]), cuts.target, cuts.witnesses)
+            if not trial:
+                return None
+            if len(group) == 1 and (evidence := cuts.weigh(trial, execution)).result.verdict == Verdict.PASS:
+                return evidence
+            spread.note(position, trial)
+        if spread.predictable(every) != list(every):
+            return None
+        return spread.weigh(every, part.graph.outputs, part.whole, execution, cuts.target.name)
+
+    def _fault(
+        self, group: _Group, found: Evidence, outputs: Sequence[int], exposed: _Exposed | None
+    ) -> Fault:
+        """Blames the nodes if they are as wrong in a model of their own, and otherwise the whole model."""
+        cuts, graph = self._cuts, self._reference.graph
+        left = tuple(at for at, node in enumerate(group) if node in cuts.whole.left)
+        trial = replace(found.trial, left_out=left)
+        again = cuts.weigh(trial, cuts.execute(Specimen.of(trial)))
+        if again.result.verdict == Verdict.FAIL or not exposed:
+            evidence = again if again.result.verdict == Verdict.FAIL else found
+            return cuts.located(Fault(group, evidence, SPREAD))
+        expected = [
+            tuple(
+                run.expected[outputs.index(index)] if index in outputs else unbounded(y, cuts.target.profile)
+                for index, y in zip(exposed.specimen.graph.outputs, got, strict=True)
+            )
+            for run, got in zip(trial.runs, exposed.execution.outputs, strict=True)
+        ]
+        note = (
+            f"inside the model, node {group[-1]} ({graph.nodes[group[-1]].op}) is the first whose output "
+            "does not follow from the backend's own values before it"
+        )
+        return Fault(
+            (), cuts.weigh(oracle.trial_of(exposed.specimen, expected, note), exposed.execution), SPREAD
+        )
+
+
+def _same(these: Sequence[Array], those: Sequence[Array] | None) -> bool:
+    if those is None:
+        return False
+    return [(y.shape, y.dtype) for y in these] == [(y.shape, y.dtype) for y in those] and same_bits(
+        these, those
+    )
