@@ -122,7 +122,7 @@ def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Calla
         model, inputs = read_specimen(path, arguments, witnesses.timeout)
         ends = (model.graph.tensors[index] for index in (*model.graph.inputs, *model.graph.outputs))
         with naming(path):
-            if reason := next((tensor.foreign.reason for tensor in ends if tensor.foreign), None):
+            if reason := next((tensor.foreign for tensor in ends if tensor.foreign), None):
                 raise InvalidModel(reason)
             Reference(model, STANDARD, witnesses.timeout)  # no backend gets a model that is endless or huge
         yield partial(

@@ -167,7 +167,7 @@ def _executed_and_checked(name: str, job: Job, names: list[str]) -> Execution:
 
 
 def foreign_in(graph: Graph) -> str | None:
-    return next((tensor.foreign.reason for tensor in every_tensor(graph) if tensor.foreign), None)
+    return next((tensor.foreign for tensor in every_tensor(graph) if tensor.foreign), None)
 
 
 def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bool:

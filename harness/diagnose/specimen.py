@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from harness.cases import Trial
 from harness.model import Array, Graph, Node, Tensor, write_model
-from harness.model.graph import OMITTED, parameter_indices, renumbered, subgraph_indices
+from harness.model.graph import OMITTED, subgraph_indices
 from harness.model.graph import zeros as zeros
 from harness.ops import operator_of
 from harness.runner.execution import Job
@@ -68,7 +68,6 @@ class Specimen:
         chosen = [graph.nodes[position] for position in nodes]
         outputs = self.outputs_of(nodes) if outputs is None else outputs
         used = dict.fromkeys([*(i for node in chosen for i in operands(node)), *outputs])
-        used |= dict.fromkeys([i for index in used for i in parameter_indices(graph.tensors[index])])
         places = {index: place for place, index in enumerate(used)}
         written = {index for node in chosen for index in node.outputs}
         inputs = [
@@ -76,7 +75,7 @@ class Specimen:
         ]
 
         def tensor(index: int) -> Tensor:
-            old = renumbered(graph.tensors[index], places)
+            old = graph.tensors[index]
             if index not in values:
                 return old
             new = shaped(old, values[index][0])

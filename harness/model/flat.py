@@ -24,7 +24,7 @@ class Field(NamedTuple):
 
 
 class _Recorder:
-    """As a builder, it returns what one of the bindings' `TableAddField` functions would have written."""
+    """Stands in for a builder, to record the field that a `TableAddField` function of the bindings writes."""
 
     def __getattr__(self, method: str) -> Callable[..., None]:
         def record(slot: int, _: Any, default: Any) -> None:
@@ -56,14 +56,14 @@ layout = cache(Layout)
 
 
 class Reader:
-    """A position of 0 stands for something absent. What lies outside the bytes raises struct.error."""
+    """Reads parts by position. Position 0 means an absent part, and one past the end raises struct.error."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content
         (self.root,) = _OFFSET.unpack_from(content)
 
     def table(self, layout: Layout, at: int) -> dict[str, Any]:
-        """Every field: a scalar's value, or the position of anything else."""
+        """Returns every field of a table: the value of a scalar, and the position of anything else."""
         content, fields = self.content, layout.defaults.copy()
         if (vtable := at - _SIGNED.unpack_from(content, at)[0]) < 0:
             raise struct.error(f"the table at byte {at} has its fields before the start")
@@ -77,23 +77,21 @@ class Reader:
         return fields
 
     def numbers(self, at: int, code: str = "i") -> tuple[Any, ...]:
-        """`code` is the struct module's."""
+        """Reads a vector of numbers, whose type is the struct module's format character `code`."""
         if not at:
             return ()
         return struct.unpack_from(f"<{_OFFSET.unpack_from(self.content, at)[0]}{code}", self.content, at + 4)
 
     def positions(self, at: int) -> list[int]:
-        """Of the tables in a vector."""
+        """Returns the position of each table in a vector."""
         return [at + 4 * place + offset for place, offset in enumerate(self.numbers(at, "I"), 1)]
 
     def raw(self, at: int) -> bytes:
-        """A string, or a vector of bytes."""
+        """Reads a string or a vector of bytes."""
         return self.numbers(at, "s")[0] if at else b""
 
-    def unpacked(self, table: str | None, at: int) -> Any:
-        """As one of the bindings' objects, such as a Conv2DOptionsT. None without a name or a position."""
-        if not (table and at):
-            return None
+    def unpacked(self, table: str, at: int) -> Any:
+        """Reads a table as one of the bindings' objects, such as a Conv2DOptionsT."""
         kind = getattr(fb, f"{table}T")
         if not layout(table).all_scalars:
             return kind.InitFromBuf(self.content, at)
@@ -122,7 +120,7 @@ class Writer:
         return self.vector(raw + b"\0", len(raw))
 
     def numbers(self, values: Sequence[Any], code: str = "i") -> int:
-        """`code` is the struct module's."""
+        """Writes a vector of numbers, whose type is the struct module's format character `code`."""
         content = struct.pack(f"<{len(values)}{code}", *values)
         return self.vector(content, len(values), 8 if code in "qQd" else 4)
 
@@ -157,7 +155,7 @@ class Writer:
         return table
 
     def packed(self, table: Any) -> int:
-        """One of the bindings' objects, such as a Conv2DOptionsT, or None."""
+        """Writes one of the bindings' objects, such as a Conv2DOptionsT. None gets position 0."""
         return 0 if table is None else table.Pack(_Builder(self))
 
     def finish(self, root: int, identifier: bytes) -> bytes:
@@ -175,7 +173,7 @@ class _Builder:
         self._kind = "Int32"
 
     def __getattr__(self, method: str) -> Callable[..., None]:
-        """PrependInt32, PrependInt32Slot and their like."""
+        """Supplies PrependInt32, PrependInt32Slot, and the same methods for the other types."""
         kind = method.removeprefix("Prepend")
         if kind.endswith("Slot"):
             return partial(self._field, kind.removesuffix("Slot"))

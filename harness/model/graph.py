@@ -1,12 +1,15 @@
 """A model as plain values: tensors, nodes and the graph that joins them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from harness.errors import Unsupported
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -19,7 +22,7 @@ OMITTED = -1  # the tensor index of an optional operand that is left out
 
 @dataclass(frozen=True)
 class Quantization:
-    """real = scale * (stored - zero_point), per tensor or per channel along `axis`."""
+    """A real value is scale * (stored - zero_point), with one pair in all or one for each index of `axis`."""
 
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
@@ -42,8 +45,20 @@ class Quantization:
 
 
 @dataclass(frozen=True)
+class BlockQuantization:
+    """Each block of a tensor has its own scale and zero point, which two constant tensors hold."""
+
+    scales: "Tensor"
+    zero_points: "Tensor | None" = None  # None means that all are 0
+    block_size: int = 0  # the length of a block along the last axis
+    block_shape: Shape = ()  # its length along every axis, if the file gives that
+    axis: int = 0  # the file's quantized_dimension
+    axes: tuple[int, ...] | None = None  # set for the schema's MultiAxisQuantization: quantized_dimensions
+
+
+@dataclass(frozen=True)
 class Sparsity:
-    """How a file stores a constant without its zeros. The axes of a block count on from the tensor's."""
+    """Says how a file stores a constant without its zeros. A block's axes are numbered after the tensor's."""
 
     traversal_order: tuple[int, ...]
     compressed: tuple[bool, ...]  # for each axis in that order, whether it leaves out what is all zero
@@ -52,15 +67,12 @@ class Sparsity:
 
 
 @dataclass(frozen=True, eq=False)
-class Foreign:
-    """A tensor that numpy cannot hold, such as a string or a resource, kept as the file has it."""
+class Opaque:
+    """Keeps a tensor that has no array of numbers, such as a string or a resource, as the file has it."""
 
-    reason: str
-    table: Any
+    reason: str  # completes a sentence that starts with the tensor's name
+    table: Any  # the bindings' TensorT
     content: bytes
-    # The tensors that hold its scales and zero points, if it is quantized in blocks or along several axes.
-    # The second may be OMITTED. These indices count, and not those in `table`.
-    parameters: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +84,42 @@ class Tensor:
     data: Array | None = None  # set for a constant
     signature: Shape | None = None  # the shape with -1 for each dimension that may be resized
     variable: bool = False
-    int4: bool = False  # the file packs two values into a byte; `dtype` and `data` are int8
+    bits: int | None = None  # 4 or 2 if the file packs several elements into a byte; `data` has one in each
     sparsity: Sparsity | None = None  # `data` is dense all the same
-    foreign: "Foreign | None" = None  # then only `name` and `shape` mean anything
+    blocks: BlockQuantization | None = None  # then `quantization` is None
+    opaque: Opaque | None = None  # then `dtype` and `data` are placeholders
+
+    @property
+    def element_type(self) -> str:
+        """Returns the schema's name for the type of its elements, in lower case: `float32`, `uint4`."""
+        name = name_of(self.dtype)
+        return f"{name.removesuffix('8')}{self.bits}" if self.bits else name
 
     @property
     def type(self) -> str:
-        """numpy's name for the dtype, behind a `q` if the tensor is quantized: `int16`, `qint16`."""
-        name = "int4" if self.int4 else name_of(self.dtype)
+        """Returns the name under which kernels are registered: `int16`, or `qint16` if it is quantized."""
+        name = self.element_type if self.bits else name_of(self.dtype)
         return f"q{name}" if self.quantization is not None and self.dtype.kind in "iu" else name
+
+    @property
+    def int4(self) -> bool:
+        return self.bits == 4 and self.dtype.kind == "i"
+
+    @property
+    def foreign(self) -> str | None:
+        """Says why no operator may compute with this tensor, or returns None if they may.
+
+        Operators know only `dtype`, `quantization` and `int4`, so they would take these tensors for others.
+        """
+        if self.opaque:
+            return f"tensor {self.name!r} {self.opaque.reason}"
+        if self.bits and not self.int4:
+            return f"tensor {self.name!r} has type {self.element_type.upper()}"
+        if self.blocks:
+            return f"tensor {self.name!r} is not quantized per tensor or per channel"
+        if self.bits and self.data is None:
+            return f"tensor {self.name!r} has type INT4, which only a constant may have"
+        return None
 
     @property
     def scale(self) -> float:
@@ -91,22 +130,29 @@ class Tensor:
         return self.quantization.zero_point if self.quantization else 0
 
 
+def refuse_foreign(tensors: Iterable[Tensor]) -> None:
+    """Raises Unsupported for the first tensor that no operator may compute with."""
+    for tensor in tensors:
+        if reason := tensor.foreign:
+            raise Unsupported(reason)
+
+
 def zeros(tensor: Tensor) -> Array:
-    """What a variable starts with."""
+    """Returns the value that a variable starts with, which is a real zero in every element."""
     zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
     return np.full(tensor.shape, np.array(zero).astype(tensor.dtype))
 
 
 @cache
 def name_of(dtype: np.dtype[Any]) -> str:
-    """`dtype.name`, which numpy works out in Python each time."""
+    """Returns `dtype.name` from a cache, because numpy works it out slowly each time."""
     return dtype.name
 
 
 @cache
 def dtype_of(type_name: str) -> np.dtype[Any]:
-    """The dtype that stores a `Tensor.type`."""
-    return np.dtype(type_name.removeprefix("q").replace("int4", "int8"))
+    """Returns the dtype that stores a `Tensor.type`."""
+    return np.dtype(re.sub(r"int[24]$", "int8", type_name.removeprefix("q")))
 
 
 def is_quantized(type_name: str) -> bool:
@@ -120,11 +166,12 @@ class Node:
     op: str  # the schema's name, or CUSTOM:name
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    options: Options = field(default_factory=dict)  # by the schema's field names; enums by name
+    options: Options = field(default_factory=dict)  # of either union, by the schema's field and enum names
     version: int = 1
     custom_options: bytes = b""  # as the file holds them; only the operator knows their format
     intermediates: tuple[int, ...] = ()  # tensors that only carry the scales of an integer LSTM's steps
-    # The file's own tables, where writing `options` would give others, as fields of the bindings' OperatorT.
+    # Set only if the file has other tables than `options` would give, such as another operator's or none.
+    # They are then written in place of `options`. The keys are fields of the bindings' OperatorT.
     foreign_options: Options = field(default_factory=dict, compare=False, repr=False)
 
 
@@ -147,7 +194,7 @@ class Operation:
         return self.inputs[self.data_input].type
 
     def spread(self, items: Sequence[_Item]) -> list[_Item | None]:
-        """One item for each of `inputs`, with None put in where an input is left out."""
+        """Takes one item for each of `inputs`, and inserts None where an input is left out."""
         spread: list[_Item | None] = list(items)
         for position in self.omitted:
             spread.insert(position, None)
@@ -170,9 +217,13 @@ class Graph:
     def operation(
         self, node: Node, op: str | None = None, options: Options | None = None, data_input: int = 0
     ) -> Operation:
-        """`op` and `options` stand in for the node's own, as an operator's record reads them."""
+        """Returns the node with its tensors, and with `op` and `options` in place of its own if given.
+
+        Validation, kernels and expectations all get their node from here. So this is where a foreign
+        operand raises Unsupported, before any of them can misread it.
+        """
         tensors, called = self.tensors, subgraph_indices(node.options) if self.called else ()
-        return Operation(
+        operation = Operation(
             op or node.op,
             tuple([tensors[index] for index in node.inputs if index != OMITTED]),
             tuple([tensors[index] for index in node.outputs]),
@@ -182,9 +233,11 @@ class Graph:
             intermediates=tuple([tensors[index] for index in node.intermediates]),
             subgraphs=tuple([self.called[index] for index in called if index in self.called]),
         )
+        refuse_foreign(operation.inputs + operation.outputs + operation.intermediates)
+        return operation
 
     def subgraphs(self) -> dict[int, "Graph"]:
-        """Those that it calls, directly or not, by index."""
+        """Returns the subgraphs that it calls, directly or not, by their index in the model."""
         found: dict[int, Graph] = {}
         pending = [self]
         while pending:
@@ -194,19 +247,25 @@ class Graph:
         return found
 
 
+@dataclass(frozen=True)
+class Signature:
+    """Names a subgraph that a user can run, and its inputs and outputs."""
+
+    name: str
+    subgraph: int
+    inputs: Mapping[str, int]  # indices into that subgraph's tensors
+    outputs: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Model:
+    """Holds a whole file. The signatures are not in Graph, so a cut or edited graph takes none along."""
+
+    subgraphs: tuple[Graph, ...]
+    signatures: tuple[Signature, ...] = ()
+
+
 def subgraph_indices(options: Options) -> list[int]:
+    """Lists the subgraphs that a node calls: branches, a loop's parts, a composite's decomposition."""
     single = [value for name, value in options.items() if name.endswith("subgraph_index")]
-    return [*single, *options.get("branch_subgraph_indices", ())]
-
-
-def parameter_indices(tensor: Tensor) -> list[int]:
-    """Lists the tensors that hold this one's scales and zero points. No node has them as operands."""
-    return [index for index in tensor.foreign.parameters if index != OMITTED] if tensor.foreign else []
-
-
-def renumbered(tensor: Tensor, places: Mapping[int, int]) -> Tensor:
-    """Returns the tensor for a graph in which each of its `parameter_indices` has moved to a new place."""
-    if not (foreign := tensor.foreign):
-        return tensor
-    parameters = tuple(OMITTED if index == OMITTED else places[index] for index in foreign.parameters)
-    return replace(tensor, foreign=replace(foreign, parameters=parameters))
+    return [*single, *(options.get("branch_subgraph_indices") or ())]

@@ -1,61 +1,91 @@
-"""`.tflite` bytes to Graph, refusing what is damaged."""
+"""Reads the bytes of a `.tflite` file as a Graph or a Model, and refuses what is damaged."""
 
 import math
 import struct
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
-from harness.errors import InvalidModel, TooLarge, Unsupported, one_line
-from harness.model import memory, schema, sparse
+from harness.errors import InvalidModel, Unsupported, one_line
+from harness.model import memory, packing, schema, sparse
 from harness.model.flat import Reader, layout
 from harness.model.graph import (
     CUSTOM,
+    OMITTED,
     Array,
-    Foreign,
+    BlockQuantization,
     Graph,
+    Model,
     Node,
+    Opaque,
     Quantization,
     Shape,
+    Signature,
     Tensor,
+    refuse_foreign,
     subgraph_indices,
 )
-from harness.model.wiring import check_wiring
+from harness.model.wiring import check_signatures, check_wiring
 
 _MAX_RANK = 64  # numpy's limit
 _MAX_NESTING = 32
 _MAX_CALLS = 4096
 _SMALL = 1 << 16
+_DETAILS = fb.QuantizationDetails
+_BLOCK_TABLES = {getattr(_DETAILS, name): name for name in ("BlockwiseQuantization", "MultiAxisQuantization")}
+_Part = TypeVar("_Part")
 
 
 def read_model(content: bytes, memory_limit: int = memory.DEFAULT_LIMIT, keep_foreign: bool = False) -> Graph:
-    """The model's main subgraph, with those that it calls.
+    """Reads the model's first subgraph, with those that it calls, and looks at no other.
 
-    Raises InvalidModel for a damaged file, and Unsupported for a tensor that numpy cannot hold or that is
-    larger than `memory_limit` bytes. With `keep_foreign`, the first kind is kept for writing it again.
+    Raises InvalidModel for a damaged file. Raises Unsupported for a tensor that is larger than
+    `memory_limit` bytes, and for a `Tensor.foreign` unless `keep_foreign` is set.
     """
+    content = _as_bytes(content)
+    return (_read_small if len(content) <= _SMALL else _read_first)(content, memory_limit, keep_foreign)
+
+
+def read_whole_model(content: bytes, memory_limit: int = memory.DEFAULT_LIMIT) -> Model:
+    """Reads every subgraph and every signature. It raises as `read_model` does with `keep_foreign`."""
+    return _read(_File.model, _as_bytes(content), memory_limit, True)
+
+
+def input_aliases(content: bytes) -> dict[str, int]:
+    """Returns the names that the signatures give to the inputs of the first subgraph."""
+    try:
+        return _read(_File.input_aliases, content, memory.DEFAULT_LIMIT, True)
+    except InvalidModel:
+        return {}  # LiteRT runs the first subgraph all the same
+
+
+def _as_bytes(content: object) -> bytes:
     if not isinstance(content, bytes | bytearray | memoryview):
         raise InvalidModel(f"a model is the bytes of a .tflite file, not a {type(content).__name__}")
-    content = bytes(content)
-    return (_read_small if len(content) <= _SMALL else _read)(content, memory_limit, keep_foreign)
+    return bytes(content)
 
 
-def _read(content: bytes, memory_limit: int, keep_foreign: bool) -> Graph:
+def _read(part: Callable[["_File"], _Part], content: bytes, memory_limit: int, keep_foreign: bool) -> _Part:
     if content[4:8] != schema.FILE_IDENTIFIER:
         raise InvalidModel(f"not a TFLite model: {_what_else(content)}")
     try:
-        return _File(content, memory_limit, keep_foreign).graph(0)
+        return part(_File(content, memory_limit, keep_foreign))
     except InvalidModel:
         raise
     except (struct.error, IndexError, OverflowError, TypeError, ValueError) as error:
         raise InvalidModel(f"the model is truncated or damaged ({one_line(error)})") from error
 
 
+def _read_first(content: bytes, memory_limit: int, keep_foreign: bool) -> Graph:
+    return _read(_File.graph, content, memory_limit, keep_foreign)
+
+
 # The suites give one model to each backend in turn.
-_read_small = lru_cache(maxsize=1)(_read)
+_read_small = lru_cache(maxsize=1)(_read_first)
 
 
 def _what_else(content: bytes) -> str:
@@ -86,10 +116,39 @@ class _File:
         self._subgraph_tables = file.positions(model["subgraphs"])
         self._code_tables = file.positions(model["operatorCodes"])
         self._buffer_tables = file.positions(model["buffers"])
+        self._signature_vector = model["signatureDefs"]
         if not self._subgraph_tables:
             raise InvalidModel("the model has no subgraph")
 
-    def graph(self, index: int, callers: tuple[int, ...] = ()) -> Graph:
+    def model(self) -> Model:
+        model = Model(tuple(map(self.graph, range(len(self._subgraph_tables)))), self._signatures())
+        check_signatures(model)
+        return model
+
+    def input_aliases(self) -> dict[str, int]:
+        inputs = self._file.numbers(self._file.table(layout("SubGraph"), self._subgraph_tables[0])["inputs"])
+        named = (pair for each in self._signatures() if not each.subgraph for pair in each.inputs.items())
+        return {name: index for name, index in named if index in inputs}
+
+    def _signatures(self) -> tuple[Signature, ...]:
+        file = self._file
+
+        def named(at: int) -> dict[str, int]:
+            entries = (file.table(layout("TensorMap"), place) for place in file.positions(at))
+            return {_text(file.raw(entry["name"])): entry["tensorIndex"] for entry in entries}
+
+        tables = (file.table(layout("SignatureDef"), at) for at in file.positions(self._signature_vector))
+        return tuple(
+            Signature(
+                _text(file.raw(t["signatureKey"])),
+                t["subgraphIndex"],
+                named(t["inputs"]),
+                named(t["outputs"]),
+            )
+            for t in tables
+        )
+
+    def graph(self, index: int = 0, callers: tuple[int, ...] = ()) -> Graph:
         if index in callers:
             raise InvalidModel(f"subgraph {index} calls itself: the subgraphs have a cycle")
         if len(callers) + self._heights.get(index, 0) > _MAX_NESTING:
@@ -103,7 +162,7 @@ class _File:
             nodes = tuple(map(self._node, file.positions(packed["operators"])))
             called = [i for node in nodes for i in subgraph_indices(node.options)]
             graph = Graph(
-                tuple(map(self._any_tensor, file.positions(packed["tensors"]))),
+                self._tensors(file.positions(packed["tensors"])),
                 nodes,
                 file.numbers(packed["inputs"]),
                 file.numbers(packed["outputs"]),
@@ -120,47 +179,79 @@ class _File:
             self._graphs[index] = _with_empty_constants(graph)
         return self._graphs[index]
 
-    def _any_tensor(self, at: int) -> Tensor:
-        packed = self._file.table(layout("Tensor"), at)
-        name, shape = _text(self._file.raw(packed["name"])), self._file.numbers(packed["shape"])
-        try:
-            return self._tensor(name, shape, packed)
-        except Unsupported as reason:
-            if not self._keep_foreign or isinstance(reason, TooLarge) or packed["externalBuffer"]:
-                raise
-            table = fb.TensorT.InitFromBuf(self._file.content, at)
-            details = table.quantization and table.quantization.details
-            parameters = (details.scales, details.zeroPoints) if hasattr(details, "scales") else ()
-            foreign = Foreign(str(reason), table, self._buffer(name, packed["buffer"]), parameters)
-            stand_in = np.zeros((), np.uint8) if foreign.content else None
-            return Tensor(name, np.dtype(np.uint8), shape, data=stand_in, foreign=foreign)
+    def _tensors(self, places: list[int]) -> tuple[Tensor, ...]:
+        read = [self._tensor(at) for at in places]
+        tensors = tuple(
+            [
+                replace(tensor, blocks=self._blocks(tensor, later, read)) if later else tensor
+                for tensor, later in read
+            ]
+        )
+        if not self._keep_foreign:
+            refuse_foreign(tensors)
+        return tensors
 
-    def _tensor(self, name: str, shape: Shape, packed: dict[str, Any]) -> Tensor:
-        code = packed["type"]
-        int4 = code == fb.TensorType.INT4
-        if code not in schema.DTYPES and not int4:
-            raise Unsupported(f"tensor {name!r} has type {schema.TYPE_NAMES.get(code, code)}")
+    def _tensor(self, at: int) -> tuple[Tensor, dict[str, Any] | None]:
+        """Also returns its QuantizationParameters if they name other tensors, which may come later."""
+        file = self._file
+        packed = file.table(layout("Tensor"), at)
+        name, shape, code = _text(file.raw(packed["name"])), file.numbers(packed["shape"]), packed["type"]
         if packed["externalBuffer"]:
             raise Unsupported(f"tensor {name!r} keeps its data in another file")
+        parameters = packed["quantization"] and file.table(
+            layout("QuantizationParameters"), packed["quantization"]
+        )
+        details = parameters and parameters["detailsType"]
+        later = parameters if details in _BLOCK_TABLES and parameters["details"] else None
+        raw, sparsity = self._buffer(name, packed["buffer"]), packed["sparsity"]
+        if code not in schema.ELEMENT_TYPES:
+            return self._opaque(name, shape, at, raw, f"has type {schema.TYPE_NAMES.get(code, code)}"), later
+        dtype, bits = schema.ELEMENT_TYPES[code]
+        if details and not later:
+            return self._opaque(name, shape, at, raw, "is not quantized per tensor or per channel"), None
+        if bits and sparsity:
+            return self._opaque(
+                name, shape, at, raw, f"is sparse and has type {schema.TYPE_NAMES[code]}"
+            ), later
         if len(shape) > _MAX_RANK or min(shape, default=0) < 0:
             raise InvalidModel(f"tensor {name!r} has the impossible shape {list(shape[:_MAX_RANK])}")
-        dtype = np.dtype(np.int8) if int4 else schema.DTYPES[code]
-        quantization = self._quantization(name, packed["quantization"]) if packed["quantization"] else None
-        signature = self._file.numbers(packed["shapeSignature"]) or None
-        raw, sparsity = self._buffer(name, packed["buffer"]), packed["sparsity"]
-        data = _constant(name, shape, dtype, int4, raw) if raw and not sparsity else None
-        tensor = Tensor(name, dtype, shape, quantization, data, signature, packed["isVariable"], int4)
-        if sparsity:
-            return self._sparse(tensor, raw, sparsity)
-        if int4 and not raw:
-            raise Unsupported(f"tensor {name!r} has type INT4, which only a constant may have")
+        quantization = self._quantization(name, parameters) if parameters and not details else None
+        signature = file.numbers(packed["shapeSignature"]) or None
+        data = _constant(name, shape, code, raw) if raw and not sparsity else None
         memory.check_tensor(name, shape, dtype, self._limit)
-        return tensor
+        tensor = Tensor(name, dtype, shape, quantization, data, signature, packed["isVariable"], bits)
+        return self._sparse(tensor, raw, sparsity) if sparsity else tensor, later
 
-    def _quantization(self, name: str, at: int) -> Quantization | None:
-        packed = self._file.table(layout("QuantizationParameters"), at)
-        if packed["detailsType"]:
-            raise Unsupported(f"tensor {name!r} is not quantized per tensor or per channel")
+    def _opaque(self, name: str, shape: Shape, at: int, raw: bytes, reason: str) -> Tensor:
+        opaque = Opaque(reason, fb.TensorT.InitFromBuf(self._file.content, at), raw)
+        return Tensor(
+            name, np.dtype(np.uint8), shape, data=np.zeros((), np.uint8) if raw else None, opaque=opaque
+        )
+
+    def _blocks(
+        self, owner: Tensor, parameters: dict[str, Any], read: Sequence[tuple[Tensor, object]]
+    ) -> BlockQuantization:
+        file, user = self._file, f"the quantization of tensor {owner.name!r}"
+        packed = file.table(layout(_BLOCK_TABLES[parameters["detailsType"]]), parameters["details"])
+
+        def constant(index: int) -> Tensor:
+            if not 0 <= index < len(read):
+                raise InvalidModel(f"{user} uses tensor {index}, but the model has {len(read)}")
+            tensor, in_blocks = read[index]
+            if in_blocks or tensor.data is None:
+                raise Unsupported(f"{user} uses tensor {tensor.name!r}, which is not a plain constant")
+            return tensor
+
+        return BlockQuantization(
+            constant(packed["scales"]),
+            None if packed["zeroPoints"] == OMITTED else constant(packed["zeroPoints"]),
+            packed["blockSize"],
+            file.numbers(packed.get("blockShape", 0)),
+            parameters["quantizedDimension"],
+            file.numbers(packed["quantizedDimensions"]) if "quantizedDimensions" in packed else None,
+        )
+
+    def _quantization(self, name: str, packed: dict[str, Any]) -> Quantization | None:
         if not (scales := self._file.numbers(packed["scale"], "f")):
             return None
         zero_points = self._file.numbers(packed["zeroPoint"], "q")
@@ -171,7 +262,7 @@ class _File:
         return Quantization(scales, zero_points, packed["quantizedDimension"])
 
     def _buffer(self, name: str, index: int) -> bytes:
-        """A copy, which is aligned whatever the file's writer did."""
+        """Returns a copy of a buffer's bytes, so that they are aligned even if the file's are not."""
         if not index:
             return b""
         if index >= (count := len(self._buffer_tables)):
@@ -194,9 +285,6 @@ class _File:
         return self._file.content[offset : offset + size]
 
     def _sparse(self, tensor: Tensor, raw: bytes, at: int) -> Tensor:
-        if tensor.int4:
-            raise Unsupported(f"tensor {tensor.name!r} is sparse and has type INT4")
-        memory.check_tensor(tensor.name, tensor.shape, tensor.dtype, self._limit)
         self._expanded += memory.size_in_bytes(tensor.shape, tensor.dtype)
         memory.check_size("expanding the sparse tensors", self._expanded, self._limit)
         try:
@@ -228,22 +316,20 @@ class _File:
 
     def _options(self, op: str, packed: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Returns `options` and `foreign_options`. Like LiteRT, it ignores another operator's table."""
-        tag, second_tag = packed["builtinOptionsType"], packed["builtinOptions2Type"]
-        name, second_name = schema.OPTIONS_TABLES.get(tag), schema.SECOND_OPTIONS_TABLES.get(second_tag)
-        table = self._file.unpacked(name, packed["builtinOptions"])
-        second = self._file.unpacked(second_name, packed["builtinOptions2"])
-        if name and table and schema.reads_table(op, name):
-            options = schema.unpack_options(table)
-        else:
-            options = schema.options_without_table(op)
-        foreign: dict[str, Any] = {}
-        written = schema.options_tag(op) if schema.writes_table(op, options) else 0
-        if second or (tag if table else 0) != written:
-            foreign |= {"builtinOptionsType": tag if table else 0, "builtinOptions": table}
-        if second_name and second:
-            foreign |= {"builtinOptions2Type": second_tag, "builtinOptions2": second}
-            if schema.reads_table(op, second_name):
-                options |= schema.subgraph_options(second)
+        tables = {
+            (union, tag, names[tag]): self._file.unpacked(names[tag], packed[union])
+            for union, names in schema.UNIONS.items()
+            if packed[union] and (tag := packed[f"{union}Type"]) in names
+        }
+        own = schema.table_of(op)
+        options = schema.unpack_options(tables[own]) if own in tables else schema.options_without_table(op)
+        if list(tables) == ([own] if schema.writes_table(op, options) else []):
+            return options, {}
+        foreign: dict[str, Any] = {"builtinOptionsType": 0}
+        for (union, tag, _), table in tables.items():
+            foreign |= {f"{union}Type": tag, union: table}
+            if op.startswith("builtin "):  # it is newer than the bindings, so any table may be its own
+                options |= schema.unpack_options(table)
         return options, foreign
 
 
@@ -265,34 +351,17 @@ def _text(raw: bytes) -> str:
     return raw.decode(errors="replace")
 
 
-def _constant(name: str, shape: Shape, dtype: np.dtype[Any], int4: bool, raw: bytes) -> Array:
-    count = math.prod(shape)
-    needed = (count + 1) // 2 if int4 else count * dtype.itemsize
+def _constant(name: str, shape: Shape, code: int, raw: bytes) -> Array:
+    count, (dtype, bits) = math.prod(shape), schema.ELEMENT_TYPES[code]
+    needed = (count * bits + 7) // 8 if bits else count * dtype.itemsize
     if len(raw) < needed:
         raise InvalidModel(
-            f"tensor {name!r} ({'int4' if int4 else dtype} {list(shape)}) "
+            f"tensor {name!r} ({schema.TYPE_NAMES[code].lower()} {list(shape)}) "
             f"needs {needed} bytes, but its buffer has {len(raw)}"
         )
     raw = raw[:needed]  # LiteRT accepts a longer buffer
-    if int4:  # the low half of a byte comes first
-        pairs = np.frombuffer(raw, np.int8)
-        raw = (np.stack([pairs << 4, pairs], 1).ravel()[:count] >> 4).tobytes()
+    if bits:
+        raw = packing.unpack(raw, bits, dtype).tobytes()
     elif dtype.kind == "b":  # compiled kernels count on 0 and 1
         raw = (np.frombuffer(raw, np.uint8) != 0).tobytes()
-    return np.frombuffer(raw, dtype).reshape(shape)
-
-
-def input_aliases(content: bytes) -> dict[str, int]:
-    """The names that the model's signatures give to the inputs of its main subgraph."""
-    try:
-        file = Reader(content)
-        model = file.table(layout("Model"), file.root)
-        main = file.table(layout("SubGraph"), file.positions(model["subgraphs"])[0])
-        signatures = [file.table(layout("SignatureDef"), at) for at in file.positions(model["signatureDefs"])]
-        places = [
-            at for each in signatures if not each["subgraphIndex"] for at in file.positions(each["inputs"])
-        ]
-        entries, inputs = [file.table(layout("TensorMap"), at) for at in places], file.numbers(main["inputs"])
-        return {_text(file.raw(e["name"])): e["tensorIndex"] for e in entries if e["tensorIndex"] in inputs}
-    except (struct.error, IndexError):
-        return {}  # nothing else needs the signatures
+    return np.frombuffer(raw, dtype, count).reshape(shape)

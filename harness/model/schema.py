@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import InvalidModel, resolve_name, unknown
-from harness.model.graph import Options
+from harness.model.graph import Array, Options, dtype_of
 
 FILE_IDENTIFIER = b"TFL3"
 VERSION = 3
@@ -26,42 +26,67 @@ def _names(enum: type) -> dict[int, str]:
 OPERATOR_CODES = _members(fb.BuiltinOperator)
 OPERATOR_NAMES = _names(fb.BuiltinOperator)
 TYPE_NAMES = _names(fb.TensorType)
-# By their tag in each of an operator's two unions.
-OPTIONS_TABLES, SECOND_OPTIONS_TABLES = (
-    {tag: name for tag, name in _names(union).items() if tag}
-    for union in (fb.BuiltinOptions, fb.BuiltinOptions2)
-)
+# An operator keeps its options in one of two unions. These are their tables by tag, under the union's field.
+UNIONS = {
+    field: {tag: name for tag, name in _names(union).items() if tag}
+    for field, union in (("builtinOptions", fb.BuiltinOptions), ("builtinOptions2", fb.BuiltinOptions2))
+}
 
+# The types that operators compute with. A tensor of any other whole-byte type is opaque.
 _NUMPY_TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64"
 TYPE_CODES: dict[np.dtype[Any], int] = {
     np.dtype(name): getattr(fb.TensorType, name.upper()) for name in _NUMPY_TYPES.split()
 }
-DTYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
+# `Tensor.dtype` and `Tensor.bits` for each type's code, and the reverse.
+ELEMENT_TYPES: dict[int, tuple[np.dtype[Any], int | None]] = {
+    **{code: (dtype, None) for dtype, code in TYPE_CODES.items()},
+    **{
+        code: (dtype_of(name.lower()), int(name[-1]))
+        for code, name in TYPE_NAMES.items()
+        if re.fullmatch("U?INT[24]", name)
+    },
+}
+ELEMENT_CODES = {element: code for code, element in ELEMENT_TYPES.items()}
 
 # The bindings hold an enum as a bare integer, so the fields that are enums have to be named.
 _ENUM_FIELDS = {
-    "fused_activation_function": _members(fb.ActivationFunctionType),
-    "padding": _members(fb.Padding),
-    "mode": _members(fb.MirrorPadMode),
-    "kernel_type": _members(fb.LSTMKernelType),
-    "weights_format": _members(fb.FullyConnectedOptionsWeightsFormat),
-    **dict.fromkeys(
-        ["output_type", "out_type", "in_data_type", "out_data_type", "quantized_bias_type"],
-        _members(fb.TensorType),
-    ),
+    field: _members(enum)
+    for enum, fields in {
+        fb.ActivationFunctionType: "fused_activation_function",
+        fb.CombinerType: "combiner",
+        fb.CustomOptionsFormat: "composite_attributes_format",
+        fb.FullyConnectedOptionsWeightsFormat: "weights_format",
+        fb.LSHProjectionType: "type",
+        fb.LSTMKernelType: "kernel_type",
+        fb.MirrorPadMode: "mode",
+        fb.Padding: "padding",
+        fb.ReduceWindowFunction: "reduce_function",
+        fb.RngAlgorithm: "algorithm",
+        fb.StablehloComparisonDirection: "comparison_direction",
+        fb.StablehloComparisonType: "compare_type",
+        fb.TensorType: "output_type out_type idx_out_type in_data_type out_data_type key_dtype value_dtype "
+        "quantized_bias_type",
+    }.items()
+    for field in fields.split()
 }
 _ENUM_NAMES = {field: {code: name for name, code in names.items()} for field, names in _ENUM_FIELDS.items()}
-_TABLES = {name.removesuffix("Options").upper(): name for name in OPTIONS_TABLES.values()}
-# Those that are not named after their operator.
-_TABLES |= dict.fromkeys(
-    ["MEAN", "SUM", "REDUCEALL", "REDUCEANY", "REDUCEMAX", "REDUCEMIN", "REDUCEPROD"], "ReducerOptions"
-)
-_TABLES |= dict.fromkeys(["AVERAGEPOOL2D", "L2POOL2D", "MAXPOOL2D"], "Pool2DOptions")
-_TABLES |= dict.fromkeys(["MAXIMUM", "MINIMUM"], "MaximumMinimumOptions")
-_TABLES |= dict.fromkeys(["MULTINOMIAL", "RANDOMSTANDARDNORMAL", "RANDOMUNIFORM"], "RandomOptions")
-_TABLES["CONV3DTRANSPOSE"] = "Conv3DOptions"
-_TABLES["L2NORMALIZATION"] = "L2NormOptions"
-_TABLES["UNIDIRECTIONALSEQUENCERNN"] = "SequenceRNNOptions"
+
+# The bindings do not say which operator has which table. These are the tables that are named otherwise.
+_OTHERWISE_NAMED = {
+    "Conv3DOptions": "CONV_3D_TRANSPOSE",
+    "L2NormOptions": "L2_NORMALIZATION",
+    "MaximumMinimumOptions": "MAXIMUM MINIMUM",
+    "Pool2DOptions": "AVERAGE_POOL_2D L2_POOL_2D MAX_POOL_2D",
+    "RandomOptions": "MULTINOMIAL RANDOM_STANDARD_NORMAL RANDOM_UNIFORM",
+    "ReducerOptions": "MEAN SUM REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD",
+    "SequenceRNNOptions": "UNIDIRECTIONAL_SEQUENCE_RNN",
+}
+_TABLES = {name.upper(): (union, tag, name) for union, names in UNIONS.items() for tag, name in names.items()}
+_TABLES |= {
+    f"{op.replace('_', '')}OPTIONS": _TABLES[name.upper()]
+    for name, ops in _OTHERWISE_NAMED.items()
+    for op in ops.split()
+}
 
 # Of the tables without fields, TFLite's converter writes only those of these operators.
 _EMPTY_TABLE_WRITTEN = {"EXP", "EXPAND_DIMS", "LOG_SOFTMAX", "NEG", "PAD", "PADV2", "SCATTER_ND", "SELECT"}
@@ -70,13 +95,10 @@ _EMPTY_TABLE_WRITTEN |= {"SELECT_V2", "SQUARE", "TOPK_V2", "ZEROS_LIKE"}
 _TABLE_LEFT_OUT = {"CAST", "RESHAPE", "SPARSE_TO_DENSE"}
 
 
-def _table_name(op: str) -> str | None:
-    """LEAKY_RELU has LeakyReluOptions; many operators have no table."""
-    return _TABLES.get(op.replace("_", ""))
-
-
-def options_tag(op: str) -> int:
-    return getattr(fb.BuiltinOptions, _table_name(op) or "NONE")
+@cache
+def table_of(op: str) -> tuple[str, int, str | None]:
+    """Returns the union, tag and name of an operator's table. The tag is 0 if it has none."""
+    return _TABLES.get(f"{op.replace('_', '')}OPTIONS", ("builtinOptions", 0, None))
 
 
 def writes_table(op: str, options: Options) -> bool:
@@ -86,57 +108,56 @@ def writes_table(op: str, options: Options) -> bool:
     return bool(_defaults(op)) or op in _EMPTY_TABLE_WRITTEN
 
 
-def reads_table(op: str, table: str) -> bool:
-    """Tells whether LiteRT looks at this table, of either union, when a node of this operator has it."""
-    if op.startswith("builtin "):  # it is newer than the bindings, so any table may be its own
-        return True
-    return table == _table_name(op) or table.removesuffix("Options").upper() == op.replace("_", "")
-
-
 def options_without_table(op: str) -> dict[str, Any]:
-    """LiteRT takes zeros for a missing table. That is valid, and not the default, only in ADD and SUB."""
+    """LiteRT takes zeros for a missing table, so this turns off the flags that are on by default."""
     if op in _TABLE_LEFT_OUT:
         return complete_options(op, {})
-    return {"pot_scale_int16": False} if op in ("ADD", "SUB") else {}
+    return {field: False for field, default in _defaults(op).items() if default is True}
 
 
 @cache
-def _attributes(table: Callable[[], Any]) -> dict[str, str]:
-    """The schema's field names (stride_w), each with its attribute in the bindings (strideW)."""
-    return {re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower(): name for name in vars(table())}
+def _fields(table: Callable[[], Any]) -> dict[str, tuple[str, bool]]:
+    """Maps each field (stride_w) to its attribute in the bindings (strideW), and to whether it is an enum."""
+    fields = {}
+    for attribute, default in vars(table()).items():
+        field = re.sub(r"(?<=.)([A-Z])", r"_\1", attribute).lower()
+        fields[field] = (
+            attribute,
+            field in _ENUM_FIELDS and default is not None,
+        )  # StableHLO's padding is none
+    return fields
 
 
 def unpack_options(table: Any) -> dict[str, Any]:
+    """Turns one of the bindings' objects into names of enums, str, bytes, tuples and numbers."""
     options = {}
-    for field, attribute in _attributes(table.__class__).items():
+    for field, (attribute, is_enum) in _fields(table.__class__).items():
         value = getattr(table, attribute)
-        if field in _ENUM_FIELDS:
+        if is_enum:
             if value not in _ENUM_NAMES[field]:
                 raise InvalidModel(f"{field} is {value}, which the schema does not define")
             value = _ENUM_NAMES[field][value]
-        options[field] = tuple(value.tolist()) if isinstance(value, np.ndarray) else value
+        elif isinstance(value, bytes):
+            value = value.decode(errors="replace")
+        options[field] = _frozen(value) if isinstance(value, np.ndarray) else value
     return options
 
 
-def subgraph_options(table: Any) -> dict[str, Any]:
-    fields = _attributes(table.__class__).items()
-    found = {field: getattr(table, name) for field, name in fields if field.endswith("subgraph_index")}
-    if (branches := getattr(table, "branchSubgraphIndices", None)) is not None:
-        found["branch_subgraph_indices"] = tuple(map(int, branches))
-    return found
+def _frozen(vector: Array) -> bytes | tuple[Any, ...]:
+    return vector.tobytes() if vector.dtype == np.uint8 else tuple(vector.tolist())
 
 
 def pack_options(op: str, options: Options) -> tuple[int, Any]:
-    """The union tag and the table that hold an operator's options."""
+    """Returns the tag and the bindings' object that hold an operator's options, or 0 and None."""
     complete, table = complete_options(op, options), _blank(op)
-    for field, attribute in _attributes(table.__class__).items() if table else ():
+    for field, (attribute, is_enum) in _fields(table.__class__).items() if table else ():
         value = complete[field]
-        setattr(table, attribute, _ENUM_FIELDS[field][value] if field in _ENUM_FIELDS else value)
-    return options_tag(op), table
+        setattr(table, attribute, _ENUM_FIELDS[field][value] if is_enum else value)
+    return table_of(op)[1], table
 
 
 def _blank(op: str) -> Any:
-    name = _table_name(op)
+    name = table_of(op)[2]
     return getattr(fb, f"{name}T")() if name else None
 
 
@@ -147,12 +168,12 @@ def _defaults(op: str) -> Options:
 
 
 def complete_options(op: str, options: Options) -> dict[str, Any]:
-    """The options as a file would hold them: defaults filled in, floats rounded to float32."""
+    """Returns the options as a file would hold them: defaults filled in, floats rounded to float32."""
     complete = dict(_defaults(op))
     for field, value in options.items():
         if field not in complete:
             raise unknown(f"{op} option", field, complete)
-        if choices := _ENUM_FIELDS.get(field):
+        if complete[field] is not None and (choices := _ENUM_FIELDS.get(field)):
             if type(value) is int and value in _ENUM_NAMES[field]:
                 value = _ENUM_NAMES[field][value]
             elif type(value) is not str or value not in choices:

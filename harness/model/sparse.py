@@ -13,7 +13,7 @@ Level: TypeAlias = tuple[Array, Array] | None  # where each parent's children st
 
 
 def read_layout(packed: Any, shape: Shape) -> tuple[Sparsity, list[Level]]:
-    """From the bindings' SparsityParameters."""
+    """Reads and checks the bindings' SparsityParameters."""
     table = fb.SparsityParametersT.InitFromObj(packed)
     order, block_map = (
         () if each is None else tuple(map(int, each)) for each in (table.traversalOrder, table.blockMap)
@@ -47,7 +47,7 @@ def _wide(vector: Any) -> Array:
 
 
 def _traversed(dense: Array, layout: Sparsity) -> Array:
-    """A view with an axis for each level."""
+    """Returns a view of the tensor that has an axis for each level, in the order of traversal."""
     blocks = dict(zip(layout.block_map, layout.block_shape, strict=True))
     sizes = [(length // blocks.get(axis, 1), blocks.get(axis, 1)) for axis, length in enumerate(dense.shape)]
     strides = [stride * block for stride, (_, block) in zip(dense.strides, sizes, strict=True)]
@@ -59,7 +59,7 @@ def _traversed(dense: Array, layout: Sparsity) -> Array:
 
 
 def _count(sizes: Shape, levels: Sequence[Level]) -> int:
-    """How many elements the levels list. It allocates no more than the file holds."""
+    """Counts the elements that the levels list, and allocates no more than the file holds."""
     count = 1
     for size, level in zip(sizes, levels, strict=True):
         if level is None:
@@ -93,7 +93,7 @@ def expand(values: Array, shape: Shape, layout: Sparsity, levels: Sequence[Level
 
 
 def compress(dense: Array, layout: Sparsity) -> tuple[Array, Any]:
-    """The values for the buffer, and the bindings' SparsityParametersT."""
+    """Returns the values for the buffer, and the bindings' SparsityParametersT."""
     view, kept, axes = _traversed(dense, layout), np.zeros(1, np.int64), []
     present = (view != 0) | np.signbit(view)
     for level, (size, compressed) in enumerate(zip(view.shape, layout.compressed, strict=True)):
@@ -112,7 +112,7 @@ def compress(dense: Array, layout: Sparsity) -> tuple[Array, Any]:
 
 
 def _narrowest(values: Array) -> tuple[int, Any]:
-    """As the converter chooses."""
+    """Returns the tag and the vector of the narrowest type that holds the values, as the converter does."""
     largest = values.max(initial=0)
     kind = "Uint8" if largest < 1 << 8 else "Uint16" if largest < 1 << 16 else "Int32"
     vector = getattr(fb, f"{kind}VectorT")(values.astype(kind.lower()))

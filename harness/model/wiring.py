@@ -1,11 +1,11 @@
-"""Checks that a graph's nodes can run in their order."""
+"""Checks that a graph's nodes can run in their order, and that a model's signatures fit its subgraphs."""
 
 from harness.errors import InvalidModel, Unsupported
-from harness.model.graph import OMITTED, Graph, Tensor, parameter_indices
+from harness.model.graph import OMITTED, Graph, Model, Tensor
 
 
 def check_wiring(graph: Graph) -> None:
-    """Every index is in range, and every tensor is written once, before it is read."""
+    """Checks that every index is in range, and that every tensor is written once, before it is read."""
 
     def tensor(index: int, user: str) -> Tensor:
         if not 0 <= index < len(graph.tensors):
@@ -19,9 +19,6 @@ def check_wiring(graph: Graph) -> None:
             cycle = ": the graph has a cycle" * _depends_on_itself(graph, index)
             raise InvalidModel(f"{user} reads tensor {source.name!r} before anything has written it{cycle}")
 
-    for each in graph.tensors:
-        for index in parameter_indices(each):
-            tensor(index, f"the quantization of tensor {each.name!r}")
     for index in graph.inputs:
         if (fed := tensor(index, "the list of inputs")).variable:
             raise Unsupported(f"tensor {fed.name!r} is both an input and a variable")
@@ -42,6 +39,18 @@ def check_wiring(graph: Graph) -> None:
             written.add(index)
     for index in graph.outputs:
         read(index, "the list of outputs")
+
+
+def check_signatures(model: Model) -> None:
+    """Checks that every index is in range. As in LiteRT, a signature may name any tensor of its subgraph."""
+    for signature in model.signatures:
+        user = f"signature {signature.name!r}"
+        if signature.subgraph >= (count := len(model.subgraphs)):
+            raise InvalidModel(f"{user} runs subgraph {signature.subgraph}, but the model has {count}")
+        count = len(model.subgraphs[signature.subgraph].tensors)
+        for index in (*signature.inputs.values(), *signature.outputs.values()):
+            if index >= count:
+                raise InvalidModel(f"{user} uses tensor {index}, but its subgraph has {count}")
 
 
 def _depends_on_itself(graph: Graph, index: int) -> bool:

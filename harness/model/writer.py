@@ -1,32 +1,63 @@
-"""Graph to `.tflite` bytes. A case's hash covers them, so the order in which parts are written is fixed."""
+"""Writes the bytes of a `.tflite` file. A case's hash covers them, so the order of their parts is fixed."""
 
 import re
+from collections.abc import Mapping, Sequence
 from copy import copy
+from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import unknown
-from harness.model import schema, sparse
+from harness.model import packing, schema, sparse
 from harness.model.flat import Writer, layout, little_endian
-from harness.model.graph import CUSTOM, Graph, Node, Quantization, Tensor
+from harness.model.graph import (
+    CUSTOM,
+    OMITTED,
+    BlockQuantization,
+    Graph,
+    Model,
+    Node,
+    Quantization,
+    Signature,
+    Tensor,
+)
 
 _BUFFER_ALIGNMENT = 16  # the schema's force_align
 _UNUSED = Graph((), (), (), ())
 
 
-def write_model(graph: Graph) -> bytes:
-    """Serializes the graph as it is. Whether its nodes make sense is for `harness.ops` to say."""
-    out = Writer()
-    buffers: list[bytes | None] = [None]  # by convention buffer 0 is empty and stands for "no data"
-    numbered = {**graph.subgraphs(), 0: graph}
+class _Buffers:
+    """Numbers the contents of the constants. By convention buffer 0 is empty and stands for "no data"."""
+
+    def __init__(self, shared: bool) -> None:
+        self.contents: list[bytes | None] = [None]
+        self._shared = shared
+        self._indices: dict[bytes, int] = {}
+
+    def add(self, content: bytes) -> int:
+        index = self._indices.setdefault(content, len(self.contents)) if self._shared else len(self.contents)
+        if index == len(self.contents):
+            self.contents.append(content)
+        return index
+
+
+def write_model(model: Graph | Model) -> bytes:
+    """Writes a Model, or a Graph as the first subgraph. It does not check that the nodes make sense.
+
+    Equal constants of a Model share a buffer, because its signatures have the same weights as a rule.
+    """
+    out, buffers = Writer(), _Buffers(shared=isinstance(model, Model))
+    listed, signatures = (model.subgraphs, model.signatures) if isinstance(model, Model) else ((model,), ())
+    numbered = {index: graph for each in listed for index, graph in each.subgraphs().items()}
+    numbered.update(enumerate(listed))
     graphs = [numbered.get(index, _UNUSED) for index in range(max(numbered) + 1)]
     kinds = list(dict.fromkeys([(node.op, node.version) for each in graphs for node in each.nodes]))
     codes = out.positions([_operator_code(out, *kind) for kind in kinds])
     subgraphs = [
         out.table(
             layout("SubGraph"),
-            tensors=out.positions([_tensor(out, tensor, buffers) for tensor in each.tensors]),
+            tensors=_tensors(out, each.tensors, buffers),
             inputs=out.numbers(each.inputs),
             outputs=out.numbers(each.outputs),
             operators=out.positions([_operator(out, n, kinds.index((n.op, n.version))) for n in each.nodes]),
@@ -34,15 +65,24 @@ def write_model(graph: Graph) -> bytes:
         )
         for index, each in enumerate(graphs)
     ]
-    model = out.table(
+    root = out.table(
         layout("Model"),
         version=schema.VERSION,
         operatorCodes=codes,
         subgraphs=out.positions(subgraphs),
         description=out.string("tflite-delegate-harness"),
-        buffers=out.positions([_buffer(out, content) for content in buffers]),
+        buffers=out.positions([_buffer(out, content) for content in buffers.contents]),
+        signatureDefs=out.positions([_signature(out, each) for each in signatures]) if signatures else 0,
     )
-    return out.finish(model, schema.FILE_IDENTIFIER)
+    return out.finish(root, schema.FILE_IDENTIFIER)
+
+
+def _signature(out: Writer, signature: Signature) -> int:
+    inputs, outputs = (
+        [fb.TensorMapT(name, index) for name, index in side.items()]
+        for side in (signature.inputs, signature.outputs)
+    )
+    return out.packed(fb.SignatureDefT(inputs, outputs, signature.name, signature.subgraph))
 
 
 def _buffer(out: Writer, content: bytes | None) -> int:
@@ -50,33 +90,37 @@ def _buffer(out: Writer, content: bytes | None) -> int:
     return out.table(layout("Buffer"), data=data)
 
 
-def _tensor(out: Writer, tensor: Tensor, buffers: list[bytes | None]) -> int:
-    if foreign := tensor.foreign:
-        packed = copy(foreign.table)
-        packed.name, packed.buffer = tensor.name, len(buffers)
-        buffers.append(foreign.content or None)
-        if foreign.parameters:
-            packed.quantization = copy(packed.quantization)
-            details = packed.quantization.details = copy(packed.quantization.details)
-            details.scales, details.zeroPoints = foreign.parameters
+def _tensors(out: Writer, tensors: Sequence[Tensor], buffers: _Buffers) -> int:
+    """Writes the tensors, followed by those scales and zero points of blocks that are not among them."""
+    needed = [each for t in tensors if t.blocks for each in (t.blocks.scales, t.blocks.zero_points) if each]
+    indices: dict[Tensor, int] = {}
+    if needed:
+        listed = set(tensors)
+        tensors = [*tensors, *(each for each in dict.fromkeys(needed) if each not in listed)]
+        indices = {tensor: index for index, tensor in enumerate(tensors)}
+    return out.positions([_tensor(out, tensor, buffers, indices) for tensor in tensors])
+
+
+def _tensor(out: Writer, tensor: Tensor, buffers: _Buffers, indices: Mapping[Tensor, int]) -> int:
+    blocks = tensor.blocks and _block_quantization(tensor.blocks, indices)
+    if opaque := tensor.opaque:
+        packed = copy(opaque.table)
+        packed.name, packed.buffer = tensor.name, buffers.add(opaque.content) if opaque.content else 0
+        packed.quantization = blocks or packed.quantization
         return out.packed(packed)
     buffer, sparsity = 0, None
     if tensor.data is not None:
         data = np.asarray(tensor.data, tensor.dtype)
         if tensor.sparsity:
             data, sparsity = sparse.compress(data, tensor.sparsity)
-        if tensor.int4:
-            halves = np.append(data, np.zeros(data.size % 2, np.int8)).view(np.uint8) & 15
-            data = halves[::2] | halves[1::2] << 4
-        buffer = len(buffers)
-        buffers.append(little_endian(data))
+        buffer = buffers.add(little_endian(packing.pack(data, tensor.bits) if tensor.bits else data))
     return out.table(
         layout("Tensor"),
         shape=out.numbers(tensor.shape),
-        type=fb.TensorType.INT4 if tensor.int4 else schema.TYPE_CODES[tensor.dtype],
+        type=schema.ELEMENT_CODES[tensor.dtype, tensor.bits],
         buffer=buffer,
         name=out.string(tensor.name),
-        quantization=_quantization(out, tensor.quantization) if tensor.quantization else 0,
+        quantization=_quantization(out, tensor.quantization) if tensor.quantization else out.packed(blocks),
         isVariable=tensor.variable,
         sparsity=out.packed(sparsity),
         shapeSignature=0 if tensor.signature is None else out.numbers(tensor.signature),
@@ -93,21 +137,34 @@ def _quantization(out: Writer, quantization: Quantization) -> int:
     )
 
 
+def _block_quantization(blocks: BlockQuantization, indices: Mapping[Tensor, int]) -> Any:
+    """Returns the bindings' QuantizationParametersT."""
+    zero_points = indices[blocks.zero_points] if blocks.zero_points else OMITTED
+    common = indices[blocks.scales], zero_points, blocks.block_size
+    if blocks.axes is None:
+        kind, details = fb.QuantizationDetails.BlockwiseQuantization, fb.BlockwiseQuantizationT(*common)
+        details.blockShape = blocks.block_shape or None
+    else:
+        kind = fb.QuantizationDetails.MultiAxisQuantization
+        details = fb.MultiAxisQuantizationT(*common, blocks.axes)
+    return fb.QuantizationParametersT(detailsType=kind, details=details, quantizedDimension=blocks.axis)
+
+
 def _operator(out: Writer, node: Node, code_index: int) -> int:
-    tag, table = (0, None) if node.foreign_options else schema.pack_options(node.op, node.options)
-    if table and not schema.writes_table(node.op, node.options):
-        tag, table = 0, None
+    if not (tables := node.foreign_options):
+        union, (tag, table) = schema.table_of(node.op)[0], schema.pack_options(node.op, node.options)
+        tables = {f"{union}Type": tag, union: table} if schema.writes_table(node.op, node.options) else {}
     return out.table(
         layout("Operator"),
         opcodeIndex=code_index,
         inputs=out.numbers(node.inputs),
         outputs=out.numbers(node.outputs),
-        builtinOptionsType=node.foreign_options.get("builtinOptionsType", tag),
-        builtinOptions=out.packed(node.foreign_options.get("builtinOptions", table)),
+        builtinOptionsType=tables.get("builtinOptionsType", 0),
+        builtinOptions=out.packed(tables.get("builtinOptions")),
         customOptions=out.vector(node.custom_options, len(node.custom_options)) if node.custom_options else 0,
         intermediates=out.numbers(node.intermediates) if node.intermediates else 0,
-        builtinOptions2Type=node.foreign_options.get("builtinOptions2Type", 0),
-        builtinOptions2=out.packed(node.foreign_options.get("builtinOptions2")),
+        builtinOptions2Type=tables.get("builtinOptions2Type", 0),
+        builtinOptions2=out.packed(tables.get("builtinOptions2")),
     )
 
 

@@ -108,7 +108,9 @@ def node_trial(
         x = values[0][name]
         resized = any(feed[name].shape != x.shape for feed in values)
         data, signature = x if name in constant else None, (-1,) * x.ndim if resized else None
-        return Tensor(name, x.dtype, x.shape, parameters.get(name), data, signature, int4=name in int4)
+        return Tensor(
+            name, x.dtype, x.shape, parameters.get(name), data, signature, bits=4 if name in int4 else None
+        )
 
     inputs = [tensor(name) if name in values[0] else None for name in first]
     at_first = [replace(t, data=values[0][t.name]) if t and t.name in fed else t for t in inputs]

@@ -1,6 +1,7 @@
 """A small model and its inputs, in words."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def _call(graph: Graph, node: Node) -> str:
     options = {}
     if operator := operator_of(node):
         defaults = operator.complete_options({})
-        options = {k: v for k, v in operator.read(graph, node).options.items() if v != defaults[k]}
+        given = operator.read(graph, replace(node, inputs=(), outputs=(), intermediates=())).options
+        options = {k: v for k, v in given.items() if v != defaults[k]}
     arguments = [*names(node.inputs), *(f"{name}={value}" for name, value in options.items())]
     return f"{', '.join(names(node.outputs))} = {printable_name(node.op)}({', '.join(arguments)})"
 
@@ -64,7 +66,7 @@ def short_note(text: str) -> str:
 
 
 def _type(tensor: Tensor) -> str:
-    words = f"{'other' if tensor.foreign else tensor.type.removeprefix('q')} {list(tensor.shape)}"
+    words = f"{'other' if tensor.opaque else tensor.type.removeprefix('q')} {list(tensor.shape)}"
     if not (parameters := tensor.quantization):
         return words
     if len(parameters.scales) > 1:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 import pytest
-from outside import MODEL_FOLDER, content, needs_models
+from outside import FIXED_INPUTS, MODEL_FOLDER, REFUSED_BY_LITERT, content, needs_models
 from running import backend_or_skip
 
 import harness
@@ -20,12 +20,7 @@ MODELS = (
     if MODEL_FOLDER.is_dir()
     else {}
 )
-REFUSED_BY_LITERT = "tflm_person_detect_int8"
 ZEROS_ON_LITERT = "litert_einsum_int16x8"  # its BATCH_MATMUL drops the scales of per-channel weights
-FIXED_INPUTS = {
-    "tflm_seanet_transpose_conv_int16x8": {0: [1, 3, 22, 32]},
-    "litert_dynamic_shapes_f32": {2: [[2.0]]},
-}
 
 pytestmark = needs_models
 

@@ -28,7 +28,7 @@ def written(name):
 
 
 def table_of(content):
-    return schema.OPTIONS_TABLES.get(
+    return schema.UNIONS["builtinOptions"].get(
         fb.Model.GetRootAs(content).Subgraphs(0).Operators(0).BuiltinOptionsType()
     )
 

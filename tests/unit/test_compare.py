@@ -12,7 +12,7 @@ from running import cases
 from harness.accuracy.profiles import STANDARD
 from harness.cases import seeded
 from harness.model import Graph, Node, read_model, write_model
-from harness.model.graph import Foreign
+from harness.model.graph import Opaque
 from harness.ops.graphs.net import Net
 
 both_types = pytest.mark.parametrize("quantized", [False, True], ids=["float32", "int8"])
@@ -132,11 +132,9 @@ def test_literts_reference_does_not_judge_itself():
 
 
 def test_options_of_the_second_table_reach_the_backend():
-    options = {"builtinOptions2Type": fb.BuiltinOptions2.ReduceWindowOptions}
-    options["builtinOptions2"] = fb.ReduceWindowOptionsT(fb.ReduceWindowFunction.MAXIMUM)
     start = tensor("start", (), data=np.array(-9, np.float32))
     sizes = (tensor(name, (2,), "int64", data=np.array([n, 1])) for name, n in (("w", 2), ("s", 2), ("d", 1)))
-    node = Node("REDUCE_WINDOW", (1, 4, 5, 6, 7), (2,), foreign_options=options)
+    node = Node("REDUCE_WINDOW", (1, 4, 5, 6, 7), (2,), {"reduce_function": "MAXIMUM"})
     assert verdicts(compared(around([node], start, *sizes, shape=(2, 3)), "LiteRtCpu")) == ["pass"] * 3
 
 
@@ -147,7 +145,7 @@ def test_what_nothing_can_run_is_not_judged_and_the_rest_is():
 
 
 def test_a_model_with_a_resource_variable_is_checked_around_it():
-    handle = replace(tensor("handle", ()), foreign=Foreign("", fb.TensorT(type=fb.TensorType.RESOURCE), b""))
+    handle = replace(tensor("handle", ()), opaque=Opaque("", fb.TensorT(type=fb.TensorType.RESOURCE), b""))
     middle = [
         Node("VAR_HANDLE", (), (4,), {"container": "", "shared_name": "v"}),
         Node("ASSIGN_VARIABLE", (4, 1), ()),

@@ -13,7 +13,7 @@ from harness.cases import seeded
 from harness.model import Graph, Node, schema, write_model
 from harness.model.flat import Reader, Writer, layout
 
-OPTIONS = [*schema.OPTIONS_TABLES.values(), *schema.SECOND_OPTIONS_TABLES.values()]
+OPTIONS = [name for union in schema.UNIONS.values() for name in union.values()]
 
 
 def by_the_library(table):

@@ -35,7 +35,7 @@ def on_both(content, *inputs):
     ("op", "fields"),
     [
         ("ABS", {}),
-        ("CAST", {"dtype": "int8", "int4": True}),
+        ("CAST", {"dtype": "int8", "bits": 4}),
         ("DENSIFY", {"sparsity": Sparsity((0, 1), (False, True))}),
     ],
 )
@@ -83,19 +83,15 @@ def test_without_its_table_an_int16_sum_rescales_as_in_litert(op):
 
 
 def test_every_table_with_fields_belongs_to_an_operator():
-    tables = [*schema.OPTIONS_TABLES.values(), *schema.SECOND_OPTIONS_TABLES.values()]
-    with_fields = [name for name in tables if vars(getattr(fb, f"{name}T")())]
-    assert [
-        t for t in with_fields if not any(schema.reads_table(op, t) for op in schema.OPERATOR_CODES)
-    ] == []
+    tables = {name for union in schema.UNIONS.values() for name in union.values()}
+    with_fields = {name for name in tables if vars(getattr(fb, f"{name}T")())}
+    assert with_fields - {schema.table_of(op)[2] for op in schema.OPERATOR_CODES} == set()
 
 
 def test_the_branches_of_a_case_node_are_read():
     x, y = tensor("x"), tensor("y")
     branch = Graph((x, y), (Node("NEG", (0,), (1,)),), (0,), (1,))
-    tables = {"builtinOptions2Type": fb.BuiltinOptions2.StablehloCaseOptions}
-    tables["builtinOptions2"] = fb.StablehloCaseOptionsT([2, 1])
-    node = Node("STABLEHLO_CASE", (0,), (1,), foreign_options=tables)
+    node = Node("STABLEHLO_CASE", (0,), (1,), {"branch_subgraph_indices": (2, 1)})
     graph = read_model(write_model(Graph((x, y), (node,), (0,), (1,), {1: branch, 2: branch})))
     assert set(Specimen(graph, ((f32(1, 2, 3, 4),),)).cut([0], {}).graph.called) == {1, 2}
 
@@ -115,7 +111,7 @@ def blockwise(kind="BlockwiseQuantization", scales=5, zero_points=-1):
     tensors = (
         tensor("x", (1, 64)),
         tensor("negated", (1, 64)),
-        tensor("w", (2, 64), "int8", data=np.ones((2, 64), np.int8), int4=True),
+        tensor("w", (2, 64), "int8", data=np.ones((2, 64), np.int8), bits=4),
         tensor("y", (1, 2)),
         tensor("zero_points", (2, 2), "int32", data=np.zeros((2, 2), np.int32)),
         tensor("scales", (2, 2), "float16", data=np.float16([[1, 2], [4, 8]])),

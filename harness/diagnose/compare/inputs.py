@@ -108,7 +108,7 @@ def _read(path: Path) -> dict[str, Array] | Array | bytes:
 
 def _checked(tensor: Tensor, content: Array | bytes, path: Path) -> Array:
     if tensor.foreign:
-        raise UsageError(f"cannot feed {path}: {tensor.foreign.reason}")
+        raise UsageError(f"cannot feed {path}: {tensor.foreign}")
     wanted = _dimensions(tensor)
     refusal = f"input {tensor.name!r} needs {_needs(tensor)}"
     if isinstance(content, bytes):

@@ -89,7 +89,7 @@ def _run_whole(reference: Reference, target: Target) -> Execution:
     graph = reference.graph
     for tensor in (graph.tensors[index] for index in (*graph.inputs, *graph.outputs)):
         if tensor.foreign:
-            return Execution(verdict=Verdict.UNSUPPORTED, message=tensor.foreign.reason)
+            return Execution(verdict=Verdict.UNSUPPORTED, message=tensor.foreign)
     return target.handle.execute(replace(reference.whole, left_out=tuple(range(len(graph.nodes)))).job())
 
 

@@ -127,7 +127,7 @@ class Reference:
     def _compute(self, position: int) -> tuple[Basis, dict[int, list[Array]]]:
         node = self.graph.nodes[position]
         tensors = (self.graph.tensors[index] for index in operands(node))
-        reasons = [tensor.foreign.reason for tensor in tensors if tensor.foreign and tensor.data is None]
+        reasons = [tensor.foreign for tensor in tensors if tensor.foreign and tensor.data is None]
         if reasons or not node.outputs:
             return Basis(None, reasons[0] if reasons else "it has no output", False), self._otherwise(
                 position

@@ -222,7 +222,7 @@ def _trained_scales(rng: Rng, profile: Profile) -> Trial:
 def _weights(source: str, axis: int | None, rng: Rng, profile: Profile) -> Trial:
     data = draw_weights(rng, profile, source, (5, 3, 2, 7))
     given = _parameters(rng, source, data.shape, axis)
-    weights = Tensor("weights", data.dtype, data.shape, given, data, int4=source == "qint4")
+    weights = Tensor("weights", data.dtype, data.shape, given, data, bits=4 if source == "qint4" else None)
     return then_added(weights, ["DEQUANTIZE"], rng, profile)
 
 

@@ -19,7 +19,7 @@ def fault(title, op, inputs, right, tensors=None, error="", **options):
 
 _EMPTY = np.zeros((0, 2), i8)
 _SPARSE = described(f32(0, 1), constant=True, sparsity=Sparsity((0,), (True,)))
-_NIBBLES = described(i8([[1], [2]]), 1, constant=True, int4=True)
+_NIBBLES = described(i8([[1], [2]]), 1, constant=True, bits=4)
 
 
 def _sparse_product():
