@@ -80,7 +80,9 @@ def test_nan_is_found_in_a_model_whose_input_is_a_size():
     assert {findings.rows[node].op for (node,) in blamed(findings)} >= {"BATCH_MATMUL", "SOFTMAX"}
 
 
-def test_a_language_model_with_empty_constants_passes():
-    if not (path := MODEL_FOLDER.parent / "modern" / "tiny_llama_int8.tflite").exists():
+@pytest.mark.parametrize(("name", "backend"), [("tiny_llama_int8", "LiteRtCpu"), ("minilm_int2", "Xnnpack")])
+def test_a_language_model_passes(name, backend):
+    """Both have empty constants. On the second, LiteRT's reference is itself 3% off."""
+    if not (path := MODEL_FOLDER.parent / "modern" / f"{name}.tflite").exists():
         pytest.skip("no language model among the outside data")
-    assert compared(path.read_bytes(), "LiteRtCpu").whole.verdict == "pass"
+    assert compared(path.read_bytes(), backend).whole.verdict == "pass"

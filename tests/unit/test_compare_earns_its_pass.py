@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -181,6 +182,34 @@ class ExposesOneTensorBadly(SkipsRoundings):
 
 def test_a_tensor_that_is_wrong_only_as_a_further_output_is_no_fault_of_the_model():
     assert run("compare", sensitive(), f"{HERE}:ExposesOneTensorBadly")[0] == 0
+
+
+class FoldsAFactor(CpuRef):
+    """Honest: it folds a MUL into the layer before it, and computes that layer again for other readers."""
+
+    profile = "standard"
+
+    def load_graph(self, graph):
+        tensors, nodes = list(graph.tensors), list(graph.nodes)
+        for at, (layer, after) in enumerate(pairwise(graph.nodes), 1):
+            if (layer.op, after.op) == ("FULLY_CONNECTED", "MUL"):
+                factor = tensors[after.inputs[1]].data
+                tensors += [replace(tensors[i], data=tensors[i].data * factor) for i in layer.inputs[1:]]
+                inputs = (layer.inputs[0], len(tensors) - 2, len(tensors) - 1)
+                nodes[at] = replace(layer, inputs=inputs, outputs=after.outputs)
+        return super().load_graph(replace(graph, tensors=tuple(tensors), nodes=tuple(nodes)))
+
+
+def test_a_tensor_that_is_computed_twice_with_other_roundings_is_no_fault():
+    """The products cancel, so that the two results differ by much more than their last bit."""
+    weights = np.repeat(seeded("weights").uniform(0.5, 1, (8, 16)), 2, 1) * np.tile([1, -1.001], 16)
+    np.save("x.npy", np.repeat(seeded("x").uniform(1, 1.001, (3, 16)), 2, 1).astype(np.float32))
+    tensors = (
+        *(tensor("x", (3, 32)), constant("w", weights, "float32"), constant("b", [0] * 8, "float32")),
+        *(tensor("a", (3, 8)), constant("factor", 1.37, "float32"), tensor("y", (3, 8))),
+    )
+    nodes = (Node("FULLY_CONNECTED", (0, 1, 2), (3,)), Node("MUL", (3, 4), (5,)))
+    assert run("compare", Graph(tensors, nodes, (0,), (5,)), f"{HERE}:FoldsAFactor", "--input=x.npy")[0] == 0
 
 
 class OverwritesAnInnerTensor(CpuRef):

@@ -1,17 +1,22 @@
 """For a node that has no bound of its own: LiteRT's reference says what is right."""
 
-from harness.cases import Trial
+import numpy as np
+
+from harness.cases import Trial, seeded
 from harness.diagnose import oracle
-from harness.diagnose.compare.nearness import near
+from harness.diagnose.compare.findings import difference
+from harness.diagnose.compare.nearness import has_quantized_weights, near
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
 from harness.diagnose.specimen import Specimen, every_node
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
-from harness.model import Graph
+from harness.model import Array, Graph
+from harness.runner.execution import Execution
 from harness.runner.judge import prepare_trial
 from harness.runner.result import Verdict
 
 RANDOM = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL")
+_MARGIN = 2
 _NOTE = "expected values are those of LiteRT's reference, which may be the one that is wrong"
 
 
@@ -24,13 +29,43 @@ def by_litert(specimen: Specimen, target: Target, witnesses: Witnesses) -> Trial
     execution = witnesses[LITERT_REFERENCE].execute(specimen.job())
     if execution.verdict:
         raise Unsupported("LiteRT's reference cannot run it")
-    trial = near(specimen, execution.outputs, target.profile, _NOTE)
+    least = _MARGIN * _quantizing_noise(specimen, execution, witnesses)
+    trial = near(specimen, execution.outputs, target.profile, _NOTE, least)
     if (
         oracle.examine(prepare_trial(trial), witnesses[LITERT_KERNELS], target.profile).result.verdict
         == Verdict.FAIL
     ):
         raise Unsupported("LiteRT's reference and optimized kernels disagree")
     return trial
+
+
+def _quantizing_noise(specimen: Specimen, first: Execution, witnesses: Witnesses) -> float:
+    """Measures how far the outputs move, as a share of the largest, if the inputs round to other codes.
+
+    A kernel with quantized weights may quantize each row of a float input, as LiteRT's reference does.
+    """
+    fed = {
+        index: runs for index, runs in specimen.fed().items() if runs[0].dtype.kind == "f" and runs[0].ndim
+    }
+    if not fed or not has_quantized_weights(specimen.graph) or specimen.graph.called:
+        return 0
+    rng = seeded("quantizing noise")
+
+    def moved(x: Array) -> Array:
+        step = np.abs(x).max(-1, keepdims=True, initial=0) / 127
+        return np.asarray(x + step * rng.uniform(-0.5, 0.5, x.shape), x.dtype)
+
+    with np.errstate(all="ignore"):
+        other = specimen.with_values({index: list(map(moved, runs)) for index, runs in fed.items()})
+    second = witnesses[LITERT_REFERENCE].execute(other.job())
+    tensors = [specimen.graph.tensors[index] for index in specimen.graph.outputs]
+    changes = (
+        difference([x], [y], tensor)
+        for got, wanted in zip(second.outputs, first.outputs, strict=False)
+        for x, y, tensor in zip(got, wanted, tensors, strict=True)
+        if y.dtype.kind == "f"
+    )
+    return max(filter(np.isfinite, changes), default=0)
 
 
 def is_random(graph: Graph) -> bool:

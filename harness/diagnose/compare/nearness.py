@@ -13,20 +13,25 @@ from harness.diagnose import oracle
 from harness.diagnose.compare.findings import largest_gap
 from harness.diagnose.specimen import Specimen, every_tensor
 from harness.errors import Unsupported
-from harness.model import Array, Tensor
+from harness.model import Array, Graph, Tensor
 from harness.ops import results
 
 GROSS = 0.25  # of an output's range: an error that nobody would call rounding
 _STEPS = 2  # both may be 1 LSB off
-_DYNAMIC_RANGE = 0.04  # of the largest output; the reference's own quantizing costs up to 0.02
+_DYNAMIC_RANGE = 0.04  # of the largest output, where a kernel quantizes its inputs
 
 
-def near(specimen: Specimen, right: Sequence[Sequence[Array]], profile: Profile, note: str = "") -> Trial:
-    """Returns a trial that accepts what is near the `right` outputs of each run. Raises Unsupported."""
+def near(
+    specimen: Specimen, right: Sequence[Sequence[Array]], profile: Profile, note: str = "", least: float = 0
+) -> Trial:
+    """Returns a trial that accepts what is near the `right` outputs of each run. Raises Unsupported.
+
+    Floats may be off by at least the share `least` of the largest output.
+    """
     graph = specimen.graph
-    dynamic = any(map(_is_quantized_weight, every_tensor(graph)))
+    least = max(least, _DYNAMIC_RANGE * has_quantized_weights(graph))
     expected = [
-        tuple(_around(y, graph.tensors[i], profile, dynamic) for y, i in zip(run, graph.outputs, strict=True))
+        tuple(_around(y, graph.tensors[i], profile, least) for y, i in zip(run, graph.outputs, strict=True))
         for run in right
     ]
     return oracle.trial_of(specimen, expected, note)
@@ -42,17 +47,21 @@ def is_far(got: Sequence[Array], right: Sequence[Array], share: float) -> bool:
     return False
 
 
+def has_quantized_weights(graph: Graph) -> bool:
+    return any(map(_is_quantized_weight, every_tensor(graph)))
+
+
 def _is_quantized_weight(tensor: Tensor) -> bool:
     return tensor.data is not None and bool(tensor.foreign or tensor.type in ("qint8", "quint8", "qint4"))
 
 
-def _around(y: Array, tensor: Tensor, profile: Profile, dynamic: bool) -> Expected:
+def _around(y: Array, tensor: Tensor, profile: Profile, least: float) -> Expected:
     """The arithmetic is unknown, so half of the digits must agree, counted from the largest output."""
     if y.dtype.kind == "c":
         raise Unsupported("its results are complex")
     tensor = replace(tensor, dtype=y.dtype)
     if y.dtype.kind == "f":
-        share = max(math.sqrt(profile.precision(y.dtype).eps), _DYNAMIC_RANGE * dynamic)
+        share = max(math.sqrt(profile.precision(y.dtype).eps), least)
         width = share * float(np.abs(y[np.isfinite(y)]).max(initial=0))
         return results.within(y.astype(np.float64), width, tensor, replace(profile, strict=False))
     if tensor.quantization:

@@ -6,15 +6,16 @@ node-by-node run, or from a run of the model with its intermediate tensors as fu
 only if it ends in the very bits that the model gave as it is.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.diagnose import oracle
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, Row
-from harness.diagnose.compare.nearness import is_far
+from harness.diagnose.compare.nearness import GROSS, is_far
 from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import Reference, results_of
+from harness.diagnose.compare.second_checks import exact_values
 from harness.diagnose.compare.spread import Spread, unbounded
 from harness.diagnose.oracle import Evidence
 from harness.diagnose.specimen import Specimen, Values
@@ -23,6 +24,7 @@ from harness.runner.execution import Execution, same_bits
 from harness.runner.result import WRONG, Verdict
 
 _MOST_RUNS = 48  # of the model, in the search for tensors that can be exposed
+_MOST_RECOMPUTED = 4  # nodes in a row that a backend may compute twice
 _DRIFT = 1 / 16  # of a tensor's range. Further from the reference's values, a node is judged anew
 
 _Group = tuple[int, ...]
@@ -34,7 +36,6 @@ class Trace:
 
     right: set[int] = field(default_factory=set)  # nodes
     open: set[int] = field(default_factory=set)  # nodes that are shown neither right nor wrong
-    wrong: dict[_Group, Evidence] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
 
 
@@ -90,7 +91,7 @@ class WholeModel:
         values = {i: runs for i, runs in reference.values.items() if i not in self._writers} | exposed.values
         return self._traced(values, exposed.values.keys() & self._inner, exposed)
 
-    def _gives(self, values: Values, outputs: Collection[int] | Iterator[int]) -> bool:
+    def _gives(self, values: Values, outputs: Iterable[int]) -> bool:
         """Tells whether these are the bits that the backend gave for the model as it is."""
         graph, runs = self._reference.graph, self._cuts.whole.outputs
         wanted = set(outputs)
@@ -139,26 +140,49 @@ class WholeModel:
 
     def _traced(self, values: Values, visible: set[int], exposed: _Exposed | None) -> Trace:
         """Without `exposed`, the values are those of the node-by-node run."""
-        graph, verdicts = self._reference.graph, dict[_Group, Evidence | bool]()
-        while True:
-            trace = Trace()
-            for group in self._groups(visible):
-                if group not in verdicts:
-                    verdicts[group] = self._judge(group, values, visible, exposed is None)
-                if isinstance(verdict := verdicts[group], Evidence):
-                    trace.wrong[group] = verdict
-                else:
-                    (trace.right if verdict else trace.open).update(group)
-            # If a tensor's writer and its reader both seem wrong, only its exposed copy may be.
-            suspect = {at: group for group in trace.wrong for at in group}
-            read = ((i, at) for at in suspect for i in graph.nodes[at].inputs if i in visible)
-            doubted = {i for i, at in read if suspect.get(self._writers[i], suspect[at]) != suspect[at]}
-            if not exposed or not doubted:
-                break
-            visible = visible - doubted
-        for group, evidence in list(trace.wrong.items())[:1]:
-            trace.faults.append(self._fault(group, evidence, self._outputs(group, visible), exposed))
+        verdicts: dict[tuple[_Group, tuple[int, ...]], Evidence | bool] = {}
+
+        def judge(group: _Group, shown: set[int]) -> Evidence | bool:
+            if (key := (group, tuple(self._outputs(group, shown)))) not in verdicts:
+                verdicts[key] = self._judge(group, values, shown, exposed is None)
+            return verdicts[key]
+
+        trace, pending = Trace(), self._groups(visible)
+        while pending:
+            group = pending.pop(0)
+            if not isinstance(verdict := judge(group, visible), Evidence):
+                (trace.right if verdict else trace.open).update(group)
+            elif exposed and (fewer := self._excuse(group, visible, judge)) is not None:
+                visible = fewer
+                trace, pending = Trace(), self._groups(visible)
+            else:
+                return Trace(faults=[self._fault(group, verdict, self._outputs(group, visible), exposed)])
         return trace
+
+    def _excuse(
+        self, group: _Group, visible: set[int], judge: Callable[[_Group, set[int]], Evidence | bool]
+    ) -> set[int] | None:
+        """Returns fewer visible tensors, with which a group that seems wrong is not, or None.
+
+        An exposed tensor may be a copy that no node reads. If a reader seems wrong too, the copy may be at
+        fault. And the group's inputs may have been computed twice, with other roundings for the copy.
+        """
+        nodes = self._reference.graph.nodes
+        outputs = visible.intersection(self._outputs(group, visible))
+        for other in self._groups(visible):
+            read = outputs.intersection(index for at in other for index in nodes[at].inputs)
+            if other != group and read and isinstance(judge(other, visible), Evidence):
+                return visible - read
+        for _ in range(_MOST_RECOMPUTED):
+            if not (inputs := visible.intersection(index for at in group for index in nodes[at].inputs)):
+                break
+            visible = visible - inputs
+            group = next(each for each in self._groups(visible) if group[0] in each)
+            if not isinstance(verdict := judge(group, visible), Evidence):
+                return visible
+            if _is_gross(verdict):
+                break
+        return None
 
     def _outputs(self, group: _Group, visible: Collection[int]) -> list[int]:
         outputs = self._reference.graph.outputs
@@ -250,6 +274,11 @@ class WholeModel:
         return Fault(
             (), cuts.weigh(oracle.trial_of(exposed.specimen, expected, note), exposed.execution), SPREAD
         )
+
+
+def _is_gross(evidence: Evidence) -> bool:
+    pairs = zip(evidence.execution.outputs, exact_values(evidence.trial), strict=False)
+    return bool(evidence.execution.verdict) or any(is_far(got, right, GROSS) for got, right in pairs)
 
 
 def _same(these: Sequence[Array], those: Sequence[Array] | None) -> bool:
