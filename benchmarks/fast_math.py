@@ -12,7 +12,7 @@ import harness
 from harness.accuracy.formats import FLOAT32
 from harness.model import Tensor, write_model
 from harness.ops.builder import GraphBuilder
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.shared.definition import DEFINITIONS
 
 SIZE, STEP, ROUNDS = 1 << 18, 61, 400
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
-from harness.ops import all_cases
+from harness.cases.suite import all_cases
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import prepare
 from harness.runner.result import Verdict

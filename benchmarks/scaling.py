@@ -21,8 +21,8 @@ from harness import cli
 from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
 from harness.cases import seeded
-from harness.ops import all_cases
-from harness.ops.trials import draw, node_trial, one_scale
+from harness.cases.suite import all_cases
+from harness.cases.trials import draw, node_trial, one_scale
 from harness.plugin import selection
 from harness.report.known_draft import draft
 from harness.runner.handle import BackendHandle

@@ -62,7 +62,7 @@ def empty_tests(count):
 
 def ratio(arguments):
     """The empty tests run before and after the suite, in case the machine's speed drifts."""
-    from harness.ops import all_cases
+    from harness.cases.suite import all_cases
 
     cases = all_cases()
     count = len(sample(cases, arguments.one_in))
@@ -82,8 +82,8 @@ def stages(arguments):
     """CPU time in this process. Our backends reuse the graph that was read last."""
     import harness
     from harness.accuracy.profiles import find_profile
+    from harness.cases.suite import all_cases
     from harness.model import memory, read_model
-    from harness.ops import all_cases
     from harness.runner.execution import execute
     from harness.runner.judge import assess, prepare_trial
     from harness.runner.result import Result
@@ -114,7 +114,7 @@ def stages(arguments):
 
 def start(arguments):
     """The best of three, which leaves out waiting for a busy processor."""
-    from harness.ops import all_cases
+    from harness.cases.suite import all_cases
 
     def show(label, costs):
         wall, cpu = np.min(costs, axis=0)

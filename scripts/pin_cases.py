@@ -16,7 +16,8 @@ import numpy as np
 from harness.accuracy.profiles import PROFILES, Profile
 from harness.cases import Case
 from harness.cases.depth import THOROUGH
-from harness.ops import OPERATORS, all_cases
+from harness.cases.suite import all_cases
+from harness.ops import OPERATORS
 from harness.runner.judge import prepare
 
 

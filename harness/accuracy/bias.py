@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.accuracy.expected import QuantizedRules, Window
-from harness.accuracy.formats import Limits, limits_of
 from harness.accuracy.masks import every, some
 from harness.model import Array
+from harness.model.limits import Limits, limits_of
 
 # Rounding twice, first to half an LSB, changes only results within 1/4 of a tie. A result nearer than
 # that to an integer is "clear": every honest way of rounding agrees on it. 0.01 is left for the

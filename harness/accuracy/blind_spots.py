@@ -7,9 +7,9 @@ import numpy as np
 
 from harness.accuracy.compare import compare, shares_of
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules
-from harness.accuracy.formats import limits_of
 from harness.accuracy.masks import every
 from harness.model import Array
+from harness.model.limits import limits_of
 
 _FACTORS = {"zeroed": 0.0, "negated": -1.0, "halved": 0.5}
 _SHIFTED = "shifted by one element"

@@ -7,9 +7,9 @@ import numpy as np
 
 from harness.accuracy.bias import find_bias, find_inconsistency, find_noise
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
-from harness.accuracy.formats import limits_of
 from harness.accuracy.masks import every, some
 from harness.model import Array
+from harness.model.limits import limits_of
 
 _BLOCK = 1 << 13  # elements at a time, so that the temporaries stay in the cache
 

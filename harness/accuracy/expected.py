@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from harness.accuracy.bounds import Width
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.masks import every
 from harness.model import Array, Shape
+
+# The allowed error: one width for both sides, or (below, above).
+Width: TypeAlias = Array | float | tuple[Array, Array]
 
 
 @dataclass(frozen=True)

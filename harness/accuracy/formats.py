@@ -1,8 +1,7 @@
 """Facts about the number formats. Those of floats are computed in float64."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -45,17 +44,3 @@ FLOAT32 = FloatFormat.of("float32")
 FLOAT16 = FloatFormat.of("float16")
 _DOUBLE = np.finfo(np.float64)
 FLOAT64 = FloatFormat(_DOUBLE.dtype, float(_DOUBLE.eps), float(_DOUBLE.tiny), float(_DOUBLE.max), np.inf)
-
-
-class Limits(NamedTuple):
-    min: int
-    max: int
-    bits: int
-    dtype: np.dtype[Any]
-
-
-@cache
-def limits_of(dtype: np.dtype[Any] | str) -> Limits:
-    """As `np.iinfo`, which works them out in Python on every call."""
-    info = np.iinfo(dtype)
-    return Limits(info.min, info.max, info.bits, info.dtype)

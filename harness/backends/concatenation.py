@@ -10,7 +10,7 @@ from harness.delegate import Kernel, KernelBackend
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Operation, Tensor
 from harness.ops.builder import operation
-from harness.ops.layout.operands import is_rescaled
+from harness.ops.shared.movement_operands import is_rescaled
 
 _SATURATING = np.float32(512)  # from this gain on, one step of the input is beyond any uint8 output
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from harness.backends.quantized.fixed_point import round_half_away
+from harness.backends.rounding import round_half_away
 from harness.model import Operation
 
 _LIMITS = {

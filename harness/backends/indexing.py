@@ -17,7 +17,8 @@ from harness.delegate.kernels import ANY_TYPE
 from harness.model import Operation, Shape
 from harness.ops import OPERATORS
 from harness.ops.checks import is_nonzero
-from harness.ops.families.gathering import EMBEDDING_LOOKUP, GATHER
+from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
+from harness.ops.gather import GATHER
 
 # (backend, stored values, channel table, elements for each of its rows, dtype) -> real values
 Dequantize = Callable[[Any, Any, Any, int, np.dtype[Any]], Any]

@@ -16,8 +16,8 @@ from harness.delegate.kernels import ANY_TYPE
 from harness.model import Operation, Shape
 from harness.ops import OPERATORS
 from harness.ops.checks import constant_values
-from harness.ops.layout.operands import Pairs, pairs, single, stored_zero
-from harness.ops.layout.slices import part
+from harness.ops.shared.movement_operands import Pairs, pairs, single, stored_zero
+from harness.ops.slice import part
 
 Shapes = tuple[Shape, ...]
 

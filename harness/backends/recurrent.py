@@ -9,7 +9,7 @@ import numpy as np
 from harness.backends import fused
 from harness.delegate import Kernel
 from harness.model import Array, Operation, Tensor
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 _Packed = TypeVar("_Packed")
 EXACT, SYMMETRIC, ASYMMETRIC = range(3)  # how a matrix takes its operand: as it is, or rounded to 8 bits

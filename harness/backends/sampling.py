@@ -10,8 +10,8 @@ from harness.delegate import Kernel, KernelBackend
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation, Shape
 from harness.ops import OPERATORS
-from harness.ops.pooling.rules import pool_slides
-from harness.ops.windows import Slide, slide
+from harness.ops.pool import pool_slides
+from harness.ops.shared.windows import Slide, slide
 
 POOLS = ("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D")  # a kernel may go by the position in this
 SMALLEST_NORM = float(np.float32(1e-6))

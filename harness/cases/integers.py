@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.formats import limits_of
 from harness.cases.case import Rng
 from harness.model import Array, Shape
+from harness.model.limits import limits_of
 
 
 def every(dtype: np.dtype[Any]) -> Array:

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from harness.accuracy.formats import limits_of
 from harness.model import Array, Quantization
+from harness.model.limits import limits_of
 
 Range: TypeAlias = tuple[float, float]
 

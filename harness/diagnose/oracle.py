@@ -17,7 +17,7 @@ from harness.diagnose.specimen import Specimen, Values, by_tensor, every_tensor,
 from harness.errors import BackendCrashed, InvalidModel, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
-from harness.ops.histories import expect_runs
+from harness.reference.sessions import expect_runs
 from harness.runner.execution import Execution, Job, ended_by, execute
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess

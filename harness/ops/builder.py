@@ -1,15 +1,16 @@
 """Builds a graph node by node, with each node's options completed and its version set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from harness.errors import UsageError
 from harness.model import Array, Graph, Node, Operation, Options, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import attributes
-from harness.ops.record import OPERATORS
+from harness.ops.record import OPERATORS, Operator
 
 Operands = Sequence[Tensor | None]  # None leaves an optional input out
 
@@ -60,7 +61,9 @@ class GraphBuilder:
             node = replace(node, intermediates=tuple(intermediates))
         if lowered:
             self._index([tensor for tensor in node.inputs if tensor.data is None])
-            operator.lower(self, node)
+            if op not in LOWERINGS:
+                raise UsageError(f"{op} is a builtin, so it has no lowered form")
+            LOWERINGS[op](self, node)
             return node
         builtin = operator.attributes is None
         written = node.options if operator.writes_options else operator.complete_options({})
@@ -103,3 +106,12 @@ class GraphBuilder:
     def _index(self, tensors: Operands) -> tuple[int, ...]:
         indices = self._indices
         return tuple(OMITTED if each is None else indices.setdefault(each, len(indices)) for each in tensors)
+
+
+Lowering = Callable[[GraphBuilder, Operation], None]
+LOWERINGS: dict[str, Lowering] = {}
+
+
+def lowering(op: Operator) -> Callable[[Lowering], Lowering]:
+    """Registers the function that adds builtin nodes in place of an operator that TFLite lacks."""
+    return lambda function: LOWERINGS.setdefault(op.name, function)

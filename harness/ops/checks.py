@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from harness.accuracy.formats import limits_of
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
 from harness.model.graph import is_quantized
+from harness.model.limits import limits_of
 
 MAX_RANK = 30  # numpy 1 has 32 axes, and kernels add up to two
 
@@ -108,3 +109,20 @@ def is_nonzero(x: Any) -> Any:
         bits = np.dtype(f"i{x.dtype.itemsize}")
         x = x.view(bits) & bits.type(np.iinfo(bits).max)
     return x != 0
+
+
+def same(shapes: Sequence[Shape]) -> Shape:
+    if len(set(shapes)) > 1:
+        raise InvalidModel(f"the inputs need one shape, not {' and '.join(str(list(s)) for s in shapes)}")
+    return shapes[0]
+
+
+def broadcast(shapes: Sequence[Shape]) -> Shape:
+    """Written out here, because expectations get their shape from numpy and the two must not share a slip."""
+    result = []
+    for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
+        stretched = set(sizes) - {1}
+        if len(stretched) > 1:
+            raise InvalidModel(f"the shapes {' and '.join(str(list(s)) for s in shapes)} do not broadcast")
+        result.append(stretched.pop() if stretched else 1)
+    return tuple(reversed(result))

@@ -1,21 +1,14 @@
-"""The questions that every operator's record answers."""
+"""What an operator is: its operands, its rules, the shapes of its outputs, and its version."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
-from harness.cases import Case
-from harness.errors import UsageError
-from harness.model import Array, Graph, Node, Operation, Options, Shape, schema
+from harness.model import Graph, Node, Operation, Options, Shape, schema
 from harness.model.graph import CUSTOM
 from harness.ops.attributes import Attributes
-
-if TYPE_CHECKING:
-    from harness.ops.builder import GraphBuilder
 
 
 class Operator(ABC):
@@ -31,9 +24,8 @@ class Operator(ABC):
     constant_inputs: tuple[int, ...] = ()
     state_inputs: tuple[int, ...] = ()  # variable tensors, which its kernel updates in place
     calls_subgraphs = False  # then only running it tells the shapes of its outputs
-    turns: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
     writes_options = True  # otherwise they only describe its tensors, and a file leaves them out
-    # Set if TFLite has no such builtin. It is then a CUSTOM operator, and `lower` must be written.
+    # Set if TFLite has no such builtin. It is then a CUSTOM operator, and needs a `lowering`.
     attributes: Attributes | None = None
 
     # The delegate layer uses these.
@@ -81,7 +73,7 @@ class Operator(ABC):
         """Whether `check_values` can raise in one run of this node, when it did not in another."""
         return type(self).check_values is not Operator.check_values
 
-    # No backend may use these.
+    # Building a model uses these.
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
         """For a node that has no outputs yet."""
@@ -90,16 +82,6 @@ class Operator(ABC):
     def version(self, node: Operation) -> int:
         """The operator version that TFLite's converter would write."""
         return 1
-
-    def lower(self, builder: "GraphBuilder", node: Operation) -> None:
-        """Adds builtin nodes that compute the node's outputs."""
-        raise UsageError(f"{self.name} is a builtin, so it has no lowered form")
-
-    @abstractmethod
-    def expect(self, node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]: ...
-
-    @abstractmethod
-    def cases(self) -> Iterator[Case]: ...
 
 
 OPERATORS: dict[str, Operator] = {}
@@ -118,3 +100,6 @@ def operator_of(node: Node) -> Operator | None:
     """None if there is no record. A custom operator that is named like a builtin is not that builtin."""
     operator = OPERATORS.get(node.op.removeprefix(CUSTOM))
     return operator if operator and operator.code == node.op else None
+
+
+FUSED = "fused_activation_function"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.backends import registry
+from harness.cases.suite import named_cases
 from harness.errors import UsageError
 from harness.files import check_writable, write_new
-from harness.ops import named_cases
 from harness.plugin.values import path_in
 from harness.report.known_draft import draft
 from harness.runner.known.entry import Entry, EntryIndex

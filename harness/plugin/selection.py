@@ -8,8 +8,9 @@ from typing import Any
 from harness.cases import Case
 from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
 from harness.cases.matching import PatternIndex
+from harness.cases.suite import all_cases, named_cases
 from harness.errors import UsageError, resolve_name, unknown
-from harness.ops import OPERATORS, all_cases, find_operator, named_cases
+from harness.ops import OPERATORS, find_operator
 from harness.plugin import values
 from harness.plugin.sharding import Shard
 from harness.runner.result import is_users

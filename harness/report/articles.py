@@ -7,7 +7,7 @@ from typing import Any
 from harness.commands import command_line
 from harness.diagnose.compare.findings import Row
 from harness.report import comparison, sweep_text
-from harness.report.contents import Article, Passage
+from harness.report.article import Article, Passage
 from harness.report.failure import worst_elements
 from harness.report.rerun import flags_of
 from harness.report.stored.reading import COMPARISON, SWEEP, Stored

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
+from harness.report.article import Article
 from harness.report.grouping.groups import Group, group_failures, group_known
 from harness.report.stored.audit import Note, audit
 from harness.report.stored.merging import Column, merge
@@ -14,23 +15,6 @@ from harness.report.table import Grid
 from harness.report.wording import counted, few
 from harness.runner.result import JUDGED, WRONG, Verdict
 from harness.runner.shortfall import is_judged
-
-
-class Passage(NamedTuple):
-    heading: str = ""
-    message: str = ""
-    grid: Grid | None = None
-
-
-@dataclass(frozen=True)
-class Article:
-    kind: str  # sweep, comparison or reproducer
-    title: str
-    verdict: str
-    lines: list[str]
-    passages: list[Passage]
-    command: str | None
-    plots: list[dict[str, Any]] = field(default_factory=list)
 
 
 class Section(NamedTuple):

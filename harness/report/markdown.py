@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.report.contents import Article, Report, Section
+from harness.report.article import Article
+from harness.report.contents import Report, Section
 from harness.report.failure import describe_failure
 from harness.report.grouping.groups import Group
 from harness.report.rerun import flags_of, rerun_command

@@ -17,7 +17,7 @@ from harness.errors import UsageError
 from harness.files import json_bytes, write_whole
 from harness.model import Array
 from harness.native.guards import OVERRUN
-from harness.ops.propagation import stored
+from harness.reference.propagation import stored
 from harness.report import script
 from harness.report.environment import environment
 from harness.report.failure import describe_failure

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from harness.cases.suite import named_cases
 from harness.delegate import KernelBackend
-from harness.ops import OPERATORS, named_cases
+from harness.ops import OPERATORS
 
 
 def _order(type_name: str) -> tuple[int, str, int]:

@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
-from harness.report.contents import Article, Report, Section
+from harness.report.article import Article
+from harness.report.contents import Report, Section
 from harness.report.table import table
 from harness.report.wording import counted, first_line
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.expected import Expected, QuantizedRules
-from harness.accuracy.formats import limits_of
 from harness.cases import Run, Trial
 from harness.model import Array
+from harness.model.limits import limits_of
 from harness.runner.result import LARGEST_SHARE
 
 _STRETCHES = 48  # of a plot

@@ -13,9 +13,9 @@ from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import Case, Run, Trial
+from harness.cases.unusual import why_unusual
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
-from harness.ops.unusual import why_unusual
 from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits
 from harness.runner.handle import BackendHandle

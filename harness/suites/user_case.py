@@ -7,11 +7,11 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
+from harness.cases.shared.elementwise.subject import Subject
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Operation, Options
 from harness.ops import find_operator
-from harness.ops.elementwise import Elementwise
-from harness.ops.elementwise.subject import Subject
+from harness.ops.shared.elementwise import Elementwise
 from harness.suites.user_expectation import judged_by
 from harness.suites.user_inputs import Parameters, as_tensor, beyond_the_lowered_form, in_precision, scheme_of
 from harness.suites.user_node import general_case
@@ -41,22 +41,22 @@ def user_case(
     inputs = tuple(as_tensor(values, given) for values in given)
     type_name = f"{'q' if quantization else ''}{inputs[0].dtype}"
     subject, scheme = (
-        Subject(operator.definition, type_name, options, lowered=lowered),
+        Subject(operator, type_name, options, lowered=lowered),
         scheme_of(quantization, operator.arity),
     )
     try:
         operator.output_shapes(Operation(op, (), (), {}), [x.shape for x in inputs])
         if any(x.dtype != inputs[0].dtype for x in inputs):
             raise InvalidModel(f"the inputs need one dtype, not {' and '.join(str(x.dtype) for x in inputs)}")
-        if type_name not in operator.definition.types:
+        if type_name not in operator.types:
             raise Unsupported(
-                f"not defined for {type_name}, only for {', '.join(operator.definition.types)} "
+                f"not defined for {type_name}, only for {', '.join(operator.types)} "
                 "(a type with a q is an integer array with quantization=...)"
             )
         _, node = subject.model(inputs, scheme)
         operator.validate(node)
         operator.check_values(node, inputs)
-        if scheme and operator.definition.positive and (inputs[0] < scheme.inputs[0].zero_point).any():
+        if scheme and subject.definition.positive and (inputs[0] < scheme.inputs[0].zero_point).any():
             raise InvalidInput("an input below its zero point has no real result")
     except (InvalidInput, InvalidModel, Unsupported) as error:
         raise UsageError(f"{operator.name}: {error}") from None

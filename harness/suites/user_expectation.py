@@ -11,7 +11,7 @@ from harness.cases import Trial
 from harness.errors import UsageError, one_line
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
-from harness.ops.elementwise.expectation import dequantize, in_codes
+from harness.reference.shared.elementwise import dequantize, in_codes
 
 
 def judged_by(

@@ -8,11 +8,11 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
+from harness.cases.trials import NamedFeed, named_case, node_trial
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Array, Operation, Options, Quantization, Tensor
 from harness.ops import Operator
 from harness.ops.builder import operation, outputs_for
-from harness.ops.trials import NamedFeed, named_case, node_trial
 from harness.suites.user_expectation import judged_by
 from harness.suites.user_inputs import Parameters, as_tensor, beyond_the_lowered_form, in_precision
 

@@ -11,8 +11,8 @@ from running import ROOT, cases, handle, not_passed, python, results
 import harness
 from harness.backends.cpu_ref import CpuRef
 from harness.bridge.params import PARAMS
+from harness.cases.suite import all_cases
 from harness.model import Graph, Node, read_model, schema, write_model
-from harness.ops import all_cases
 
 
 class Fixed(harness.KernelBackend):

@@ -17,9 +17,10 @@ from running import cases, cases_of, command, handle
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
+from harness.cases.suite import named_cases
+from harness.cases.unusual import why_unusual
 from harness.model import write_model
-from harness.ops import OPERATORS, named_cases
-from harness.ops.unusual import why_unusual
+from harness.ops import OPERATORS
 from harness.runner.known.reading import read_entries, shipped_file
 
 # Several faults are undefined behaviour in C++, so another build may not show them.

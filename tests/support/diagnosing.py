@@ -14,14 +14,14 @@ from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.backends.litert import LiteRtCpu
 from harness.cases import seeded
+from harness.cases.graphs.net import Net
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.compare.seeded import with_inputs
 from harness.diagnose.oracle import Witnesses
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
 from harness.model import read_model, write_model
-from harness.ops import results
-from harness.ops.graphs.net import Net
+from harness.reference.shared import results
 from harness.runner.handle import BackendHandle
 
 witnesses = cache(Witnesses)

@@ -6,7 +6,7 @@ from models import tensor
 from harness.model import Graph, Node, write_model
 from harness.ops import OPERATORS
 from harness.ops.builder import operation, outputs_for
-from harness.ops.pooling.rules import FIXED_OUTPUTS
+from harness.ops.shared.layers import FIXED_OUTPUTS
 
 
 def window(taps, stride=(1, 1), padding="VALID", fused="NONE"):

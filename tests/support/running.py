@@ -12,7 +12,7 @@ import pytest
 import harness
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
-from harness.ops import named_cases
+from harness.cases.suite import named_cases
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge
 

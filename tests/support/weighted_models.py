@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.model import Quantization, Tensor, write_model
 from harness.ops.builder import GraphBuilder, outputs_for
-from harness.ops.weighted.operands import CONVOLUTIONS
+from harness.ops.shared.product_operands import CONVOLUTIONS
 
 OPS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL", "TRANSPOSE_CONV", "CONV_3D")
 

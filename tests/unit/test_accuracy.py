@@ -8,10 +8,10 @@ from harness.accuracy.compare import compare
 from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
 from harness.accuracy.formats import FLOAT16, FLOAT32
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
+from harness.cases.trials import node_trial
 from harness.model import Operation
 from harness.model.schema import complete_options
-from harness.ops import OPERATORS
-from harness.ops.trials import node_trial
+from harness.reference.registry import expect_node
 
 E = 2.0**-23
 MAX = float(np.finfo(np.float32).max)
@@ -23,7 +23,7 @@ def expectation(op, inputs, profile, **options):
     node = Operation(
         op, tuple(tensor("x", (1,)) for _ in arrays), (tensor("y", (1,)),), complete_options(op, options)
     )
-    return OPERATORS[op].expect(node, arrays, profile)[0]
+    return expect_node(node, arrays, profile)[0]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Wind
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import PROFILES, STANDARD
 from harness.cases import Case, Run
+from harness.cases.trials import node_trial
 from harness.ops import OPERATORS
-from harness.ops.trials import node_trial
 
 RAMP = np.arange(1.0, 101)
 

@@ -15,8 +15,9 @@ from running import cases, command
 from specification import breaches
 
 from harness.accuracy.profiles import STANDARD
+from harness.cases import unusual
+from harness.cases.suite import all_cases, named_cases
 from harness.model import Quantization, read_model, schema, write_model
-from harness.ops import all_cases, named_cases, unusual
 
 
 def built(name):

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from harness.ops.graphs import graph_cases
 from running import ROOT, cases, handle, python, results
 
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STRICT
 from harness.cases.hazards import KINDS, classify
-from harness.ops import named_cases
-from harness.ops.elementwise.definition import DEFINITIONS
-from harness.ops.elementwise.subject import subjects
-from harness.ops.graphs import graph_cases
+from harness.cases.shared.elementwise.subject import subjects
+from harness.cases.suite import named_cases
+from harness.reference.shared.definition import DEFINITIONS
 
-SUBJECTS = [subject for op in DEFINITIONS.values() for subject in subjects(op)]
+SUBJECTS = [subject for each in DEFINITIONS.values() for subject in subjects(each.op)]
 
 
 def by_prefix(chosen):

@@ -11,9 +11,9 @@ from running import cases
 
 from harness.accuracy.profiles import STANDARD
 from harness.cases import seeded
+from harness.cases.graphs.net import Net
 from harness.model import Graph, Node, read_model, write_model
 from harness.model.graph import Opaque
-from harness.ops.graphs.net import Net
 
 both_types = pytest.mark.parametrize("quantized", [False, True], ids=["float32", "int8"])
 

@@ -14,10 +14,10 @@ from models import tensor
 from harness.accuracy.profiles import FP16, STANDARD
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import seeded
+from harness.cases.graphs.net import Net
 from harness.cli import main
 from harness.errors import Unsupported
 from harness.model import Graph, Node, read_model, write_model
-from harness.ops.graphs.net import Net
 
 HERE = Path(__file__).stem
 

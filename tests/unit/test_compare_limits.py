@@ -8,8 +8,8 @@ import pytest
 from models import tensor
 from running import python
 
+from harness.cases.shared.subgraphs import Builder
 from harness.model import Graph, Node, read_model, write_model
-from harness.ops.control.parts import Builder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 

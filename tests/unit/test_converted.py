@@ -5,24 +5,24 @@ import shutil
 
 import numpy as np
 import pytest
-from running import ROOT, cases, command
+from running import cases, command
 
 from harness.accuracy.profiles import STANDARD
+from harness.cases.converted import SHIPPED
+from harness.cases.suite import all_cases
 from harness.frameworks.tensorflow import BATCH_NORM_WEIGHTS, SOURCES, TYPES
-from harness.ops import OPERATORS, all_cases
-from harness.ops.elementwise.definition import DEFINITIONS
-from harness.ops.elementwise.expectation import dequantize
-
-FOLDER = ROOT / "fixtures" / "converted"
+from harness.ops import OPERATORS
+from harness.reference.shared.definition import DEFINITIONS
+from harness.reference.shared.elementwise import dequantize
 
 
 def test_each_source_has_its_models_and_each_model_a_case():
     names = sorted(source.file_name(type_name) for source in SOURCES for type_name in TYPES)
-    assert sorted(path.name for path in FOLDER.iterdir()) == names
+    assert sorted(path.name for path in SHIPPED.iterdir()) == names
     found = {case.name: case for case in all_cases() if case.name.endswith("-converted")}
     for name in names:
         trial = found[name.replace(".tflite", "-converted")].build(STANDARD)
-        assert trial.model == (FOLDER / name).read_bytes()  # backends get the converter's own bytes
+        assert trial.model == (SHIPPED / name).read_bytes()  # backends get the converter's own bytes
 
 
 def keras_layer(source, x):
@@ -53,7 +53,7 @@ def test_the_expectation_of_a_model_is_the_layer_that_it_came_from(source, type_
 
 
 def test_another_folder_of_models(tmp_path):
-    folder = shutil.copytree(FOLDER, tmp_path / "mine")
+    folder = shutil.copytree(SHIPPED, tmp_path / "mine")
 
     def run():
         arguments = ["--backend", "CpuRef", "--case", "RELU-float32-converted", "--json", "out.json"]
@@ -61,7 +61,7 @@ def test_another_folder_of_models(tmp_path):
 
     hashes = []
     for name in ("RELU", "TANH"):
-        shutil.copy(FOLDER / f"{name}-float32.tflite", folder / "RELU-float32.tflite")
+        shutil.copy(SHIPPED / f"{name}-float32.tflite", folder / "RELU-float32.tflite")
         assert run().returncode == 0
         hashes += re.findall(r'"hash": "\w+"', (tmp_path / "out.json").read_text())
     assert len(set(hashes)) == 2

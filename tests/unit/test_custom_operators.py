@@ -15,8 +15,9 @@ import harness
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
 from harness.model import Graph, Node, read_model, write_model
 from harness.ops import OPERATORS, operator_of
-from harness.ops.builder import operation
-from harness.ops.elementwise.definition import DEFINITIONS, Lowering
+from harness.ops.builder import LOWERINGS, operation
+from harness.reference.registry import expect_node
+from harness.reference.shared.definition import DEFINITIONS
 
 CUSTOM = [name for name, operator in OPERATORS.items() if operator.attributes]
 ALPHA, GAMMA = 1.67326319217681884765625, 1.05070102214813232421875
@@ -216,7 +217,7 @@ def test_the_expectation_of_batch_norm_is_the_definition_element_by_element():
         inputs = [x, scale, bias, mean, variance]
         for training in (False, True):
             node = operation("BATCH_NORM", [tensor("t")] * 5, [], {**options, "training": training})
-            y, *running = (each.window.value for each in OPERATORS["BATCH_NORM"].expect(node, inputs, STRICT))
+            y, *running = (each.window.value for each in expect_node(node, inputs, STRICT))
             for at in np.ndindex(x.shape):
                 k, peers = key(at), [x[other] for other in np.ndindex(x.shape) if key(other) == key(at)]
                 centre = sum(peers) / len(peers) if training else mean[k]
@@ -243,8 +244,7 @@ def test_a_wrong_lowering_fails_and_does_not_move_the_expectation(monkeypatch):
         (x,) = node.inputs
         builder.call("DIV", x, builder.call("ADD", x, builder.constant(1, x.dtype)), into=node.output)
 
-    wrong = replace(DEFINITIONS["SOFTSIGN"], lowering=Lowering(forgets_the_abs))
-    monkeypatch.setattr(OPERATORS["SOFTSIGN"], "definition", wrong)
+    monkeypatch.setitem(LOWERINGS, "SOFTSIGN", forgets_the_abs)
     (result,) = results(handle("CpuRef"), cases("SOFTSIGN-float32-lowered-shape_127"), "fp16")
     assert result.verdict == "fail"
 

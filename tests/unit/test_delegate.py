@@ -10,7 +10,7 @@ import harness
 from harness.backends.broadcast import geometry
 from harness.model import Graph, Node, Quantization, Tensor, write_model
 from harness.ops.builder import GraphBuilder
-from harness.ops.elementwise.validation import broadcast
+from harness.ops.checks import broadcast
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from running import command
 
 from harness.accuracy.profiles import STRICT
-from harness.ops import all_cases
+from harness.cases.suite import all_cases
 
 
 def names(*arguments):

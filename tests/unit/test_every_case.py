@@ -13,8 +13,8 @@ from harness.accuracy.profiles import STRICT
 from harness.backends import registry
 from harness.backends.cpu_acc.runtime import thread_pool
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
+from harness.cases.unusual import why_unusual
 from harness.ops import OPERATORS
-from harness.ops.unusual import why_unusual
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
 

@@ -6,9 +6,9 @@ import pytest
 
 from harness.accuracy.formats import FLOAT32
 from harness.cases import floats, seeded
+from harness.cases.shared.elementwise.subject import subjects
 from harness.ops import OPERATORS
-from harness.ops.elementwise import definition
-from harness.ops.elementwise.subject import subjects
+from harness.reference.shared.definition import DEFINITIONS
 
 mp = mpmath.mp.clone()
 mp.dps = 60
@@ -35,7 +35,7 @@ def power(a, b):
     return mp.exp(exponent) * (-1 if a < 0 and int(b) % 2 else 1)
 
 
-DEFINITIONS = {
+TEXTBOOK = {
     "RELU": lambda x: max(x, 0),
     "RELU6": lambda x: min(max(x, 0), 6),
     "RELU_N1_TO_1": lambda x: min(max(x, -1), 1),
@@ -77,9 +77,7 @@ DEFINITIONS = {
     "POW": power,
     "ATAN2": mp.atan2,
 }
-SUBJECTS = [
-    s for op in definition.DEFINITIONS.values() for s in subjects(op) if s.type == "float32" and not s.lowered
-]
+SUBJECTS = [s for op in DEFINITIONS for s in subjects(OPERATORS[op]) if s.type == "float32" and not s.lowered]
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.prefix)
@@ -97,9 +95,9 @@ def test_expectation_agrees_with_mpmath(subject):
         ours = subject.function(*operands)
 
     parameters = {name: subject.options[name] for name in op.parameters}
-    activation = DEFINITIONS.get(subject.options.get("fused_activation_function"), lambda x: x)
+    activation = TEXTBOOK.get(subject.options.get("fused_activation_function"), lambda x: x)
     exact = [
-        float(activation(DEFINITIONS[op.name](*map(mp.mpf, xs), **parameters))) for xs in operands.T.tolist()
+        float(activation(TEXTBOOK[op.name](*map(mp.mpf, xs), **parameters))) for xs in operands.T.tolist()
     ]
     assert len(exact) > 200
     # 1e-12 is a hundred-thousandth of a float32 ULP, and 1e-290 is far below its smallest value.
@@ -123,13 +121,13 @@ def test_expectation_agrees_with_mpmath(subject):
     ],
 )
 def test_special_values(op, x, expected):
-    subject = next(subjects(OPERATORS[op].definition))
+    subject = next(subjects(OPERATORS[op]))
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(subject.function(np.array(x, float)), expected)
 
 
 def test_integer_division_truncates():
-    divide = OPERATORS["DIV"].definition.integer_function
+    divide = DEFINITIONS["DIV"].integer_function
     assert divide(np.array([7, -7, 7, -7, -(2**31)]), np.array([2, 2, -2, -2, 3])).tolist() == [
         3,
         -3,

@@ -13,8 +13,8 @@ from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.delegate.kernels import FUSABLE
 from harness.model import write_model
+from harness.ops import OPERATORS
 from harness.ops.builder import GraphBuilder
-from harness.ops.elementwise.definition import DEFINITIONS
 
 ARITHMETIC = ["ADD", "SUB", "MUL", "DIV"]
 each_backend = pytest.mark.parametrize("name", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
@@ -57,9 +57,9 @@ def test_quantized_results_are_identical(name, dtype, op):
     )
     a, b = np.random.default_rng(0).integers(limits.min, limits.max + 1, (2, 4099)).astype(dtype)
     b[b == zero] += 1
-    for then in (each for each in FUSABLE if f"q{dtype}" in DEFINITIONS[each].types):
+    for then in (each for each in FUSABLE if f"q{dtype}" in OPERATORS[each].types):
         left, right, y, z = (tensor(f"t{n}", a.shape, dtype, (n * step, zero)) for n in (7, 5, 19, 11))
-        z = replace(z, quantization=DEFINITIONS[then].fixed_output.get(z.type, z.quantization))
+        z = replace(z, quantization=OPERATORS[then].fixed_output.get(z.type, z.quantization))
         builder = GraphBuilder()
         builder.call(then, builder.call(op, left, right, into=y), into=z)
         model = write_model(builder.graph(z))

@@ -6,8 +6,8 @@ from catalogue.variants.weighted import WinogradInHalfPrecision
 
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16
+from harness.cases.trials import node_trial
 from harness.model import write_model
-from harness.ops.trials import node_trial
 
 f16 = np.float16
 UNITS = 48

@@ -8,7 +8,8 @@ from misbehaving import ReluForRelu6
 from running import cases_of
 
 from harness.backends.cpu_ref import CpuRef
-from harness.ops import OPERATORS, all_cases
+from harness.cases.suite import all_cases
+from harness.ops import OPERATORS
 
 MUTANTS, VARIANTS = load()
 

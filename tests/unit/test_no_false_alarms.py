@@ -5,9 +5,11 @@ import pytest
 from running import cases_of, handle, not_passed, results
 
 from harness.cases.quantization import Scheme
+from harness.cases.shared.elementwise.subject import Subject
+from harness.cases.suite import all_cases
 from harness.model import Quantization
-from harness.ops import OPERATORS, all_cases
-from harness.ops.elementwise.subject import Subject
+from harness.ops import OPERATORS
+from harness.reference.shared.definition import DEFINITIONS
 
 
 @pytest.mark.parametrize("op", OPERATORS)
@@ -29,9 +31,9 @@ def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_
 @pytest.mark.parametrize("op", ["EXP", "LOG", "RSQRT", "GELU", "TANH", "LOGISTIC"])
 def test_tflites_int16_tables_are_within_their_bounds_at_any_scales(op):
     """Users choose their own scales, so the bounds must hold beyond those of the suites."""
-    definition, backend = OPERATORS[op].definition, handle("CpuRef")
+    definition, backend = DEFINITIONS[op], handle("CpuRef")
     codes = np.arange(0 if definition.positive else -32768, 32768).astype(np.int16)
-    subject, fixed = Subject(definition, "qint16", {}), definition.fixed_output.get("qint16")
+    subject, fixed = Subject(definition.op, "qint16", {}), definition.op.fixed_output.get("qint16")
     drawn = 10 ** np.random.default_rng(0).uniform(-6, -2.5, (60, 2))
     for source, output in [(3.5e-6, 7.2e-4), (1.5e-3, 2.9e-5), *drawn]:
         scheme = Scheme((Quantization.per_tensor(source),), fixed or Quantization.per_tensor(output))

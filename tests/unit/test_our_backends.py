@@ -12,7 +12,7 @@ from harness.accuracy.profiles import STRICT
 from harness.model import write_model
 from harness.ops import OPERATORS
 from harness.ops.builder import GraphBuilder
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.shared.definition import DEFINITIONS
 
 
 @pytest.mark.parametrize(

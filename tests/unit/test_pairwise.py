@@ -3,8 +3,8 @@
 from itertools import combinations, product
 
 from harness.cases import seeded
+from harness.cases.combined import combined_cases
 from harness.cases.pairwise import pairwise
-from harness.ops.combined import combined_cases
 
 TABLE = {"a": (1, 2, 3, 4), "b": "xyz", "c": (False, True), "d": (5, 6, 7), "e": ((1, -2), ())}
 

@@ -9,7 +9,7 @@ from harness.accuracy.expected import Window
 from harness.accuracy.profiles import STANDARD
 from harness.model import Graph
 from harness.ops.builder import operation
-from harness.ops.propagation import expect_between, expect_graph
+from harness.reference.propagation import expect_between, expect_graph
 
 
 def test_a_uint64_that_reaches_an_output_as_it_is_keeps_its_highest_bit():

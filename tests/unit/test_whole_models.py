@@ -10,9 +10,9 @@ from running import cases, handle, results
 
 import harness
 from harness.backends.cpu_ref import CpuRef
+from harness.cases.shared.subgraphs import Builder
 from harness.model import Graph, Node, write_model
 from harness.ops.builder import GraphBuilder
-from harness.ops.control.parts import Builder
 
 
 def test_constants_are_folded_once_and_reach_prepare():

@@ -1,7 +1,7 @@
 """CpuAcc: vectorized kernels compiled by numba."""
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.discovery import import_all
+from harness.discovery import import_all
 
 __all__ = ["CpuAcc"]
 

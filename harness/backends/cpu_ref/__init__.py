@@ -1,7 +1,7 @@
 """CpuRef: numpy, written to be read."""
 
 from harness.backends.cpu_ref.backend import CpuRef
-from harness.backends.discovery import import_all
+from harness.discovery import import_all
 
 __all__ = ["CpuRef"]
 

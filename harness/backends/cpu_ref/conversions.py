@@ -4,7 +4,8 @@ import numpy as np
 
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.quantized.conversions import DEQUANTIZED, REQUANTIZED, requantizing
-from harness.backends.quantized.fixed_point import round_half_away, shift_right
+from harness.backends.quantized.fixed_point import shift_right
+from harness.backends.rounding import round_half_away
 from harness.delegate.kernels import ANY_TYPE, FLOATS
 from harness.model import Array, Operation, Tensor
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.backends import concatenation
 from harness.backends.cpu_ref.backend import CpuRef
-from harness.backends.quantized.fixed_point import round_half_away
+from harness.backends.rounding import round_half_away
 from harness.delegate import Kernel
 from harness.model import Array
 

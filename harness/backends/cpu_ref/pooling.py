@@ -9,7 +9,7 @@ import numpy as np
 from harness.backends import fused, sampling
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
-from harness.backends.quantized.fixed_point import round_half_away
+from harness.backends.rounding import round_half_away
 from harness.delegate.kernels import FLOATS, QUANTIZED, Names
 from harness.model import Array, Operation
 

@@ -5,11 +5,11 @@ import numpy as np
 from harness.backends import recurrent
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
-from harness.backends.quantized.fixed_point import round_half_away
+from harness.backends.rounding import round_half_away
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS
 from harness.model import Array, Operation, Tensor
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 _f32 = np.float32
 

@@ -16,7 +16,7 @@ from harness.backends.quantized.fixed_point import (
 )
 from harness.delegate import Kernel
 from harness.model import Array, Operation
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 
 def _dot(codes: Array, zero_point: int, weights: Array | None, bias: Array | None = None) -> Array:

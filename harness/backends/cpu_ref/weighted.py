@@ -10,13 +10,14 @@ import numpy as np
 
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
-from harness.backends.quantized.fixed_point import rescale, round_half_away, saturate
+from harness.backends.quantized.fixed_point import rescale, saturate
+from harness.backends.rounding import round_half_away
 from harness.backends.weighted import OPS, TYPES, scaling
 from harness.backends.weighted.layout import Axis, Layout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation, Tensor
-from harness.ops.weighted.operands import PRODUCTS, is_dynamic
+from harness.ops.shared.product_operands import PRODUCTS, is_dynamic
 
 _TINY = float(np.finfo(np.float32).tiny)
 _MOST_IN_WINDOWS, _MOST_IN_CACHE = 1 << 22, 1 << 18  # values

@@ -10,8 +10,8 @@ from harness.backends.gpu_acc.backend import CudaBackend, instantiate
 from harness.backends.gpu_acc.conversions import by_channel
 from harness.delegate import Kernel
 from harness.model import Operation
-from harness.ops.families.placing import SCATTER_ND
-from harness.ops.families.shapes import RANGE
+from harness.ops.fill import RANGE
+from harness.ops.scatter import SCATTER_ND
 
 indexing.add_to(CudaBackend, by_channel)
 instantiate("PLACES", "PLACES", SCATTER_ND.index_types, "indexing")

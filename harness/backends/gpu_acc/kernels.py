@@ -16,7 +16,7 @@ from harness.backends.selection import SELECTS, condition_shape
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE, FLOATS, FUSABLE, INTEGERS, QUANTIZED
 from harness.model import Array, Operation
-from harness.ops.elementwise.validation import broadcast
+from harness.ops.checks import broadcast
 
 
 def activation_constants(node: Operation) -> Array:

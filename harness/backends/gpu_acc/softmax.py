@@ -11,7 +11,7 @@ from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, QUANTIZED
 from harness.model import Array, Operation
 from harness.model.graph import dtype_of
-from harness.ops.pooling.rules import FIXED_OUTPUTS
+from harness.ops.shared.layers import FIXED_OUTPUTS
 
 
 def _method(op: str, type_name: str) -> str:

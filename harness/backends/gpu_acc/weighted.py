@@ -13,7 +13,7 @@ from harness.backends.weighted.layout import Layout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Operation
-from harness.ops.weighted.operands import PRODUCTS, is_dynamic
+from harness.ops.shared.product_operands import PRODUCTS, is_dynamic
 
 _UNIT = "weighted"
 _F32 = np.dtype(np.float32)

@@ -12,11 +12,6 @@ INT32_MAX = (1 << 31) - 1
 _FEW = 1000  # values; for more, looking at them is quicker than making two copies
 
 
-def round_half_away(values: Array) -> Array:
-    wide = np.asarray(values, np.float64)
-    return np.trunc(wide + np.copysign(0.5, wide))
-
-
 def saturate(values: Array, bits: int = 32) -> Array:
     """Returns `values` itself if all fit, as they nearly always do."""
     low, high = -(1 << bits - 1), (1 << bits - 1) - 1

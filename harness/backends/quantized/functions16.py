@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from harness.backends.quantized.fixed_point import round_half_away, saturate
+from harness.backends.quantized.fixed_point import saturate
+from harness.backends.rounding import round_half_away
 from harness.model import Array
 
 _f32 = np.float32

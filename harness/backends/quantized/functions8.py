@@ -9,11 +9,11 @@ from harness.backends.quantized.fixed_point import (
     bit_length,
     high_multiply,
     rescale,
-    round_half_away,
     saturate,
     shift_right,
     split,
 )
+from harness.backends.rounding import round_half_away
 from harness.model import Array
 
 _f32 = np.float32

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.backends.quantized.fixed_point import high_multiply, saturate, shift_right, split
 from harness.model import Array, Operation, Tensor
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 Multiplier = tuple[int, int]
 ONE = 32767  # as near as 15 bits behind the point get

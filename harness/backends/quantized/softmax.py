@@ -10,11 +10,11 @@ from harness.backends.quantized.fixed_point import (
     INT32_MAX,
     high_multiply,
     rescale,
-    round_half_away,
     saturate,
     shift_right,
     split,
 )
+from harness.backends.rounding import round_half_away
 from harness.model import Array, Operation
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from harness.backends import fused
 from harness.backends.quantized import functions8, functions16
-from harness.backends.quantized.fixed_point import rescale, round_half_away, split
+from harness.backends.quantized.fixed_point import rescale, split
+from harness.backends.rounding import round_half_away
 from harness.model import Array, Operation, Quantization, Tensor
 
 _f32 = np.float32

@@ -1,6 +1,6 @@
 """The geometry and the load-time constants of convolutions and matrix products, for every backend."""
 
-from harness.ops.weighted.operands import CONVOLUTIONS, PRODUCTS
+from harness.ops.shared.product_operands import CONVOLUTIONS, PRODUCTS
 
 OPS = (*CONVOLUTIONS, *PRODUCTS)
 # Of the input. The records say which operator is defined for which.

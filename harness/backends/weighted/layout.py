@@ -13,8 +13,8 @@ from harness.delegate import Kernel
 from harness.errors import InvalidModel
 from harness.model import Array, Operation, Shape
 from harness.ops import OPERATORS
-from harness.ops.weighted.operands import PRODUCTS, dilations, is_dynamic, roles, strides
-from harness.ops.windows import slide
+from harness.ops.shared.product_operands import PRODUCTS, dilations, is_dynamic, roles, strides
+from harness.ops.shared.windows import slide
 
 _Packed = TypeVar("_Packed")
 

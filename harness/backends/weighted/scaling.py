@@ -8,7 +8,7 @@ from harness.backends import fused
 from harness.backends.quantized import tables
 from harness.backends.quantized.fixed_point import split
 from harness.model import Array, Operation
-from harness.ops.weighted.operands import PRODUCTS, roles
+from harness.ops.shared.product_operands import PRODUCTS, roles
 
 ROUND_TWICE = 0  # a 31-bit multiplier and then a shift: `rescale`
 ROUND_ONCE = 1  # for 64-bit sums: a 15-bit multiplier, and a right shift that rounds half up

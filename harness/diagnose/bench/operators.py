@@ -7,15 +7,16 @@ from functools import partial
 from harness.accuracy.profiles import STANDARD, Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.depth import QUICK
+from harness.cases.graphs.net import Net
+from harness.cases.shared.elementwise.subject import Subject, subjects
+from harness.cases.suite import all_cases
 from harness.diagnose import oracle
 from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Shape, Tensor
 from harness.model.graph import dtype_of
-from harness.ops import all_cases, find_operator
-from harness.ops.elementwise import Elementwise
-from harness.ops.elementwise.subject import Subject, subjects
-from harness.ops.graphs.net import Net
+from harness.ops import find_operator
+from harness.ops.shared.elementwise import Elementwise
 
 LARGEST = 1 << 25  # values; their expectation takes about a hundred bytes for each
 _VECTOR, _MATRIX, _IMAGE = (1 << 18,), (64, 512), (1, 56, 56, 32)
@@ -39,9 +40,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
     if shape and math.prod(shape) > LARGEST:
         raise UsageError(f"bench checks every value, and takes at most {LARGEST:,} in an input")
     if isinstance(operator, Elementwise):
-        by_type = {
-            each.type: each for each in subjects(operator.definition) if each.main and not each.lowered
-        }
+        by_type = {each.type: each for each in subjects(operator) if each.main and not each.lowered}
         type_name, shape = _chosen_type(op, type_name, list(by_type)), shape or _VECTOR
         recipe = partial(_elementwise, by_type[type_name], shape)
     elif op in _LAYERS:

@@ -14,7 +14,7 @@ from harness.diagnose.compare.nearness import GROSS, is_far, near
 from harness.diagnose.specimen import Values
 from harness.errors import Unsupported
 from harness.model import Array, Tensor
-from harness.ops import results
+from harness.reference.shared import results
 from harness.runner.result import Verdict
 
 _LONGEST_FUSION = 4  # in nodes

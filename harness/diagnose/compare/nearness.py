@@ -14,7 +14,7 @@ from harness.diagnose.compare.findings import largest_gap
 from harness.diagnose.specimen import Specimen, every_tensor
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Tensor
-from harness.ops import results
+from harness.reference.shared import results
 
 GROSS = 0.25  # of an output's range: an error that nobody would call rounding
 _STEPS = 2  # both may be 1 LSB off

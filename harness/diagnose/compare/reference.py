@@ -18,7 +18,7 @@ from harness.diagnose.target import Target
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import Array
 from harness.ops import operator_of
-from harness.ops.propagation import intervals_hold
+from harness.reference.propagation import intervals_hold
 from harness.runner.execution import Execution
 from harness.runner.handle import BackendHandle
 

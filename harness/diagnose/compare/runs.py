@@ -15,7 +15,7 @@ from harness.diagnose.compare.findings import SPREAD, Fault
 from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import BOUND
 from harness.errors import Unsupported
-from harness.ops.propagation import intervals_hold
+from harness.reference.propagation import intervals_hold
 from harness.runner.execution import same_bits
 from harness.runner.result import WRONG, Verdict
 

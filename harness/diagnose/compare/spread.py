@@ -22,8 +22,9 @@ from harness.diagnose.oracle import Evidence
 from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidInput, Unsupported
 from harness.model import Array, Node, Tensor
-from harness.ops import operator_of, results
-from harness.ops.propagation import stored
+from harness.ops import operator_of
+from harness.reference.propagation import stored
+from harness.reference.shared import results
 from harness.runner.execution import Execution, same_bits
 from harness.runner.judge import prepare_trial
 from harness.runner.result import WRONG, Verdict

@@ -15,7 +15,7 @@ from harness.diagnose.shrink.symptom import same_way
 from harness.diagnose.specimen import Specimen, shaped
 from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
-from harness.ops.propagation import intervals_hold
+from harness.reference.propagation import intervals_hold
 from harness.runner.judge import Prepared, prepare_trial
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 

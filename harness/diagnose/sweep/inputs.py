@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from harness.accuracy.profiles import Profile
+from harness.cases.shared.elementwise.sampling import SAMPLINGS
 from harness.diagnose.sweep.sample import Sample, special_positions
 from harness.diagnose.sweep.values import Limits, Operands, values_of
 from harness.model import Array, Operation
-from harness.ops.elementwise.definition import DEFINITIONS
 
 # Checkpoints depend on these.
 RUN = 1 << 18  # elements in the model's tensors: enough to hide the cost of a call
@@ -32,9 +32,9 @@ class Inputs:
         self.size, self._sample = min(sample or self.total, self.total), None
         self.numbers = self._values.numbers  # the NaNs follow
         if self.size < self.total:
-            dtype, definition = node.inputs[0].dtype, DEFINITIONS.get(node.op)
+            dtype, sampling = node.inputs[0].dtype, SAMPLINGS.get(node.op)
             fmt = profile.precision(dtype) if dtype.kind == "f" else None
-            special = special_positions(self._values, fmt, definition.edges if definition else ())
+            special = special_positions(self._values, fmt, sampling.edges if sampling else ())
             self._sample = picks = Sample(self.total, self.size, list(special))
             self.numbers = bisect_left(
                 range(self.size), self.numbers, key=lambda index: picks.positions(np.array([index]))[0]

@@ -10,8 +10,8 @@ from harness.cases.quantization import Scheme, calibrate, covering
 from harness.errors import UsageError
 from harness.model import Operation, Quantization, Tensor
 from harness.model.graph import is_quantized
-from harness.ops.elementwise.definition import DEFINITIONS
-from harness.ops.elementwise.expectation import real_function
+from harness.reference.shared.definition import DEFINITIONS
+from harness.reference.shared.elementwise import real_function
 
 Scale: TypeAlias = tuple[float, int]  # and its zero point
 _INPUT_SPAN, _OUTPUT_SPAN = (-5.3, 7.9), (-7.1, 8.3)  # for operators that have no schemes
@@ -62,10 +62,10 @@ def _parameters(given: Scale, tensor: Tensor) -> Quantization:
 def _calibrated(node: Operation) -> Quantization | None:
     """What a converter would give the output, for these inputs and options."""
     definition, limits = DEFINITIONS[node.op], np.iinfo(node.output.dtype)
-    if definition.chooses:
+    if definition.op.chooses:
         return node.inputs[0].quantization
-    if node.type in definition.fixed_output:
-        return definition.fixed_output[node.type]
+    if node.type in definition.op.fixed_output:
+        return definition.op.fixed_output[node.type]
     spans = [
         ((limits.min - x.zero_point) * x.scale, (limits.max - x.zero_point) * x.scale) for x in node.inputs
     ]

@@ -8,14 +8,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from harness.accuracy.bounds import FOUR_ULPS
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.stand_ins import PLAIN, compiled, quick_function
 from harness.diagnose.sweep.values import Operands
 from harness.model import Array, Operation
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.shared.bounds import FOUR_ULPS
+from harness.reference.shared.definition import DEFINITIONS
 
 MARGIN = 2.0**-10  # in ULP, for the error of a stand-in
 _TILE = 1 << 14  # so that the float64 temporaries stay in the cache

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from harness.model import Array, Options
-from harness.ops.elementwise.definition import Definition
+from harness.reference.shared.definition import Definition
 
 
 class Plain(NamedTuple):
@@ -48,13 +48,13 @@ def compiled(signature: str) -> Callable[[Callable[..., Any]], Any]:
 
 def quick_function(definition: Definition, options: Options) -> Callable[[Array], Array]:
     own = definition.bind(definition.function, options)
-    if definition.name in ("SIN", "COS"):
-        return lambda x: _sine(x, definition.name == "COS")
-    if definition.name == "GELU" and not options["approximate"]:
+    if definition.op.name in ("SIN", "COS"):
+        return lambda x: _sine(x, definition.op.name == "COS")
+    if definition.op.name == "GELU" and not options["approximate"]:
         return _gelu
-    if definition.name in ("EXP", "LOGISTIC"):  # numpy is slow where float64 overflows
+    if definition.op.name in ("EXP", "LOGISTIC"):  # numpy is slow where float64 overflows
         return lambda x: own(x.clip(-200, 200))
-    if definition.name == "LOG":  # and where it has no result
+    if definition.op.name == "LOG":  # and where it has no result
         return lambda x: np.full(x.size, np.nan) if x[0] < 0 and x.max() < 0 else own(x)
     return own
 

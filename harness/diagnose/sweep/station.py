@@ -22,8 +22,8 @@ from harness.diagnose.sweep.tally import Judged, Tally
 from harness.diagnose.sweep.values import Operands
 from harness.errors import Unsupported
 from harness.model import Array, Operation
-from harness.ops import OPERATORS
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.registry import expect_node
+from harness.reference.shared.definition import DEFINITIONS
 from harness.runner.execution import ended_by
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ class Station:
                 waiting = []
 
     def _expect(self, operands: Operands) -> Expected:
-        return OPERATORS[self._plan.node.op].expect(self._plan.node, operands, self._plan.profile)[0]
+        return expect_node(self._plan.node, operands, self._plan.profile)[0]
 
     def _run(self, operands: Operands | None) -> Array:
         """With no operands, it only loads the model. Too few are repeated, so that every run has one shape.

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from harness.cases.shared.elementwise.sampling import SAMPLINGS
+from harness.cases.shared.elementwise.subject import Subject
 from harness.diagnose.sweep.scales import Scale, with_scales
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Operation, Options, Tensor, write_model
 from harness.model.graph import dtype_of
 from harness.ops import OPERATORS, Operator, find_operator
 from harness.ops.builder import GraphBuilder, operation
-from harness.ops.elementwise import Elementwise
-from harness.ops.elementwise.subject import Subject
+from harness.ops.shared.elementwise import Elementwise
 
 # Those with at most 2^32 values, or 2^16 pairs. The first that an operator has is its default.
 _PAIRS = ("qint8", "quint8", "int8", "uint8", "bool")
@@ -71,7 +72,7 @@ def _choose(given: str | None, types: Sequence[str], what: str) -> str:
 
 def _is_defined(operator: Operator, type_name: str) -> bool:
     if isinstance(operator, Elementwise):
-        return type_name in operator.definition.types
+        return type_name in operator.types
     try:
         _node(operator, type_name, Request(operator.name))
     except (InvalidModel, Unsupported):
@@ -82,9 +83,9 @@ def _is_defined(operator: Operator, type_name: str) -> bool:
 def _node(operator: Operator, type_name: str, request: Request) -> Operation:
     options, scheme = _checked(operator, request.options), None
     if isinstance(operator, Elementwise):
-        subject = Subject(operator.definition, type_name, {**operator.definition.variants[0], **options})
+        subject = Subject(operator, type_name, {**SAMPLINGS[operator.name].variants[0], **options})
         fused = subject.options.get("fused_activation_function", "NONE")
-        if fused not in ("NONE", *operator.definition.fusable(type_name)):
+        if fused not in ("NONE", *operator.fusable(type_name)):
             raise Unsupported(f"fused {fused} is not defined for {type_name}")
         options, scheme = subject.options, subject.scheme
     inputs = [Tensor(name, dtype_of(type_name), (1,)) for name in ("x" if operator.arity == 1 else "ab")]

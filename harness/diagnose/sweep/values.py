@@ -8,7 +8,7 @@ import numpy as np
 from harness.accuracy.profiles import Profile
 from harness.errors import UsageError
 from harness.model import Array, Operation
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.shared.definition import DEFINITIONS
 
 Operands: TypeAlias = tuple[Array, ...]
 Limits: TypeAlias = tuple[float, float]
@@ -115,7 +115,7 @@ def _table(node: Operation, drawn: np.dtype[Any], limits: Limits | None) -> Tabl
     if (definition := DEFINITIONS.get(node.op)) and drawn.kind != "f":
         centred = [x.astype(np.int64) - t.zero_point for x, t in zip(columns, node.inputs, strict=True)]
         defined = centred[0] >= 0 if definition.positive else np.ones(columns[0].size, bool)
-        if definition.requires:
-            defined &= definition.requires[0](*centred)
+        if definition.op.requires:
+            defined &= definition.op.requires[0](*centred)
         columns = tuple(x[defined] for x in columns)
     return Table(columns)

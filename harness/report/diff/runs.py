@@ -92,7 +92,8 @@ def _vanished(pair: Pair, earlier: Column, later: Column) -> Iterator[Note]:
         yield Note(f"{pair.label}: the new run has no case of {few(sorted(absent))}", gap=True)
     if not ops - absent:
         return
-    from harness.ops import OPERATORS, all_cases  # slow to import
+    from harness.cases.suite import all_cases  # slow to import
+    from harness.ops import OPERATORS
 
     depth = earlier.parts[0].file.document.get("depth")
     seed = later.parts[0].file.document.get("seed", earlier.parts[0].file.document.get("seed", 0))

@@ -9,9 +9,9 @@ from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.cases import integers, seeded
 from harness.cases.quantization import Scheme
+from harness.cases.shared.elementwise.subject import Subject
 from harness.model import Quantization
 from harness.ops import OPERATORS
-from harness.ops.elementwise.subject import Subject
 
 ORDERS = ("LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 EQUALITIES = ("EQUAL", "NOT_EQUAL")
@@ -21,7 +21,7 @@ EQUALITIES = ("EQUAL", "NOT_EQUAL")
 def test_at_any_scales_its_results_are_ours_and_within_the_bound(litert, op):
     """Users choose their own scales, so this must hold beyond those of the suites."""
     rng, reference = seeded(op), harness.get_backend("CpuRef")
-    subject = Subject(OPERATORS[op].definition, "qint8", {})
+    subject = Subject(OPERATORS[op], "qint8", {})
     feed = tuple(x.astype(np.int8) for x in integers.pool(rng, subject.dtype, 2))
     for _ in range(12):
         a, b = 10 ** rng.uniform(-2.5, -0.5, 2)

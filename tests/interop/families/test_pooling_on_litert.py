@@ -11,8 +11,8 @@ from pooling_models import run_layer, window
 from running import OUTSIDE_DATA, backend_or_skip
 
 from harness.accuracy.profiles import STRICT
-from harness.ops.pooling.rules import FIXED_OUTPUTS
-from harness.ops.trials import draw
+from harness.cases.trials import draw
+from harness.ops.shared.layers import FIXED_OUTPUTS
 
 
 def assert_same_bits(backend, litert, op, x, **keywords):

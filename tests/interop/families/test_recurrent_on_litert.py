@@ -12,6 +12,7 @@ from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.model import Graph, read_model, write_model
 from harness.ops import OPERATORS
+from harness.reference.registry import expect_node
 
 SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="LiteRT's NEON code rounds ties otherwise")
@@ -70,5 +71,5 @@ def test_the_nodes_of_real_models_agree_over_many_runs(litert, model, count, sla
             np.testing.assert_allclose(outputs(harness.get_backend(name), graph, feeds), theirs, 0, slack)
         rest = (np.zeros(t.shape, t.dtype) if t.variable else t.data for t in operation.inputs[1:])
         with np.errstate(all="ignore"):
-            (first,) = OPERATORS[node.op].expect(operation, [feeds[0], *rest], STANDARD)
+            (first,) = expect_node(operation, [feeds[0], *rest], STANDARD)
         assert compare(theirs[0], first).ok

@@ -17,7 +17,8 @@ from harness.delegate.kernels import FLOATS
 from harness.frameworks.tensorflow import SOURCES, TYPES
 from harness.ops import OPERATORS
 from harness.ops.builder import operation
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.registry import expect_node
+from harness.reference.shared.definition import DEFINITIONS
 
 
 def tensorflows_gradient(gradient, x):
@@ -45,9 +46,7 @@ def test_the_expectation_of_selu_grad_is_tensorflows_gradient(operands):
 def test_tensorflows_own_kernel_meets_the_standard_bound_and_ours_agree_with_it(operands, dtype):
     gradient, x = (each.astype(dtype) for each in operands)
     theirs, like = tensorflows_gradient(gradient, x), tensor("t", x.shape, dtype)
-    (expected,) = OPERATORS["SELU_GRAD"].expect(
-        operation("SELU_GRAD", [like] * 2, [like], {}), [gradient, x], STANDARD
-    )
+    (expected,) = expect_node(operation("SELU_GRAD", [like] * 2, [like], {}), [gradient, x], STANDARD)
     assert compare(theirs, expected).ok
     for name in ("CpuRef", "CpuAcc"):
         (ours,) = run_all(harness.get_backend(name), "SELU_GRAD", gradient, x)

@@ -12,10 +12,10 @@ from models import tensor
 from running import cases
 
 from harness.accuracy.profiles import STANDARD
+from harness.cases.suite import all_cases
 from harness.diagnose.specimen import Specimen
 from harness.model import Graph, Node, read_model, write_model
 from harness.model.graph import CUSTOM, OMITTED
-from harness.ops import all_cases
 
 # The verifier stops at the first node that it rejects. If it names this one, which is put last, it has
 # accepted all the others. That also keeps the tool from going on to TOSA, which is slow and can crash.

@@ -16,8 +16,8 @@ from harness.backends.cpu_ref.unary import activated
 from harness.backends.weighted import scaling
 from harness.backends.weighted.layout import kernel_of, layout_of
 from harness.model import read_model
-from harness.ops.recurrent import lstm_rules
-from harness.ops.weighted.operands import dilations, is_dynamic, roles, strides
+from harness.ops.shared import lstm_rules
+from harness.ops.shared.product_operands import dilations, is_dynamic, roles, strides
 
 CONV, DEPTHWISE, TRANSPOSED, CONV_3D = "CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "CONV_3D"
 DENSE, MATMUL = "FULLY_CONNECTED", "BATCH_MATMUL"

@@ -6,7 +6,7 @@ from running import cases_of, handle
 
 from catalogue.hints import hints
 from harness.accuracy.profiles import find_profile
-from harness.ops.unusual import why_unusual
+from harness.cases.unusual import why_unusual
 from harness.runner.judge import judge
 
 # On an operator of theirs, these slips change nothing in a model that TFLite's converter can write. They

@@ -3,8 +3,8 @@
 import numpy as np
 from models import f32, tensor
 
+from harness.cases.shared.subgraphs import Builder
 from harness.model import write_model
-from harness.ops.control.parts import Builder
 from litert_faults.fault import Fault
 
 

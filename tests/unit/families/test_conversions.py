@@ -11,6 +11,7 @@ from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STRICT
 from harness.model import Sparsity, read_model, sparse
 from harness.ops import OPERATORS
+from harness.reference.registry import expect_node
 
 i8, u8, i16, i32, i64, f16, f64 = np.int8, np.uint8, np.int16, np.int32, np.int64, np.float16, np.float64
 
@@ -39,7 +40,7 @@ WORKED = [
 def test_worked_examples_meet_the_expectation_and_each_backend(backend, op, x, y, of_x, of_y):
     model = raw_model(op, [described(x, *of_x)], described(y, *of_y))
     graph = read_model(model)
-    (expected,) = OPERATORS[op].expect(OPERATORS[op].read(graph, graph.nodes[0]), [x], STRICT)
+    (expected,) = expect_node(OPERATORS[op].read(graph, graph.nodes[0]), [x], STRICT)
     assert expected.shape == y.shape
     assert compare(y, expected).ok
     assert not compare(np.roll(y, 1) if y.ndim else y + 1, expected).ok

@@ -9,8 +9,8 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD, STRICT
 from harness.model import Graph, Node, write_model
-from harness.ops import OPERATORS
 from harness.ops.builder import operation, outputs_for
+from harness.reference.registry import expect_node
 
 i8, i32, i64, u8, u32 = np.int8, np.int32, np.int64, np.uint8, np.uint32
 NAN, INF, LOWEST = np.nan, np.inf, -(2**31)
@@ -23,7 +23,7 @@ def bools(*values):
 def accepts(op, inputs, got, profile):
     operands = [tensor(f"in{i}", x.shape, x.dtype) for i, x in enumerate(inputs)]
     node = operation(op, operands, outputs_for(op, operands, {}, ["y"]), {})
-    (expected,) = OPERATORS[op].expect(node, inputs, profile)
+    (expected,) = expect_node(node, inputs, profile)
     return compare(np.array(got, expected.dtype), expected).ok
 
 

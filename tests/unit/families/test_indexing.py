@@ -12,6 +12,7 @@ from harness.accuracy.profiles import STRICT
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import read_model
 from harness.ops import OPERATORS
+from harness.reference.registry import expect_node
 
 i8, i64 = np.int8, np.int64
 GRID = f32([1, 2, 3], [4, 5, 6])
@@ -52,7 +53,7 @@ WORKED = [
 def test_worked_examples_meet_the_expectation_and_each_backend(backend, op, inputs, y, options):
     model = raw_model(op, inputs, y, **options)
     graph = read_model(model)
-    (expected,) = OPERATORS[op].expect(OPERATORS[op].read(graph, graph.nodes[0]), inputs, STRICT)
+    (expected,) = expect_node(OPERATORS[op].read(graph, graph.nodes[0]), inputs, STRICT)
     assert expected.shape == y.shape
     assert compare(y, expected).ok
     np.testing.assert_array_equal(backend.load(model).run(inputs)[0], y, strict=True)

@@ -7,11 +7,13 @@ from running import backend_or_skip, cases, handle, results
 
 import harness
 from harness.accuracy.profiles import STRICT
+from harness.cases.shared.movement.cases import SUITES
 from harness.model import read_model
 from harness.ops import OPERATORS
-from harness.ops.layout.mover import Mover
+from harness.ops.shared.movement import DataMovement
+from harness.reference.registry import expect_node
 
-MOVERS = [name for name, record in OPERATORS.items() if isinstance(record, Mover)]
+MOVERS = [name for name, record in OPERATORS.items() if isinstance(record, DataMovement)]
 REFERENCE = harness.get_backend("CpuRef")
 X, IMAGE, BYTES = counted(2, 3), counted(1, 2, 2, 4), counted(2, 3, dtype="uint8")
 NONE, TWO = [[0, 0]] * 2, {"outputs": [()] * 2}
@@ -21,7 +23,7 @@ def expected(op, *operands, **keywords):
     graph = read_model(layout_model(op, *operands, **keywords))
     node = OPERATORS[op].read(graph, graph.nodes[0])
     arrays = [x if isinstance(x, np.ndarray) else np.array(x, np.int32) for x in operands]
-    return [each.window.value for each in OPERATORS[op].expect(node, arrays, STRICT)]
+    return [each.window.value for each in expect_node(node, arrays, STRICT)]
 
 
 def check(right, op, *operands, **keywords):
@@ -181,7 +183,7 @@ def test_a_bad_node_is_refused_in_words(op, operands, keywords, error, words):
 @pytest.mark.parametrize("op", MOVERS)
 def test_a_node_with_one_wild_number_is_refused_or_right(op):
     rng, record, accepted = np.random.RandomState(0), OPERATORS[op], 0
-    small = [each for each in (*record.suite.layouts, *record.suite.more) if each.topic != "large"]
+    small = [each for each in (*SUITES[op].layouts, *SUITES[op].more) if each.topic != "large"]
     for _ in range(30):
         layout = small[rng.randint(len(small))]
         parts = {**dict(enumerate(layout.shapes)), **layout.given}

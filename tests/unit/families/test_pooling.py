@@ -10,9 +10,9 @@ from pooling_models import image, layer, node_model, run_layer, window
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD, STRICT
+from harness.cases.trials import draw
 from harness.model import read_model
-from harness.ops.propagation import expect_graph
-from harness.ops.trials import draw
+from harness.reference.propagation import expect_graph
 
 LRN, BILINEAR, NEAREST = "LOCAL_RESPONSE_NORMALIZATION", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"
 GRID, LN3 = image([[1, 2, 3], [-4, -5, -9]]), math.log(3)

@@ -17,7 +17,8 @@ from harness.backends.quantized import recurrent as fixed
 from harness.model import Quantization, read_model
 from harness.model.graph import OMITTED
 from harness.ops import OPERATORS
-from harness.ops.recurrent.step_expectation import FIXED_FUNCTION_ERROR
+from harness.reference.registry import expect_node
+from harness.reference.shared.steps import FIXED_FUNCTION_ERROR
 
 SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 REFUSALS = (harness.InvalidModel, harness.Unsupported, harness.InvalidInput)
@@ -43,7 +44,7 @@ def expected(model, x, *state):
     operator = OPERATORS[graph.nodes[0].op]
     node = operator.read(graph, graph.nodes[0])
     weights = [tensor.data for tensor in node.inputs if tensor.data is not None]
-    return operator.expect(node, [np.float32(x), *weights, *map(np.float32, state)], STRICT)[0].window.value
+    return expect_node(node, [np.float32(x), *weights, *map(np.float32, state)], STRICT)[0].window.value
 
 
 @pytest.fixture(params=["CpuRef", "CpuAcc"])

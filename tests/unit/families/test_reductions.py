@@ -13,6 +13,7 @@ from harness.accuracy.profiles import STANDARD, STRICT
 from harness.errors import InvalidModel
 from harness.model import Graph, Node, read_model, write_model
 from harness.ops import OPERATORS
+from harness.reference.registry import expect_node
 
 NAN, INF, ONE = np.nan, np.inf, (1, 0)
 INT32 = {"output_type": "INT32"}
@@ -24,7 +25,7 @@ def expectations(model, x, profile):
     operator = OPERATORS[graph.nodes[0].op]
     node = operator.read(graph, graph.nodes[0])
     second = node.inputs[1].data
-    return operator.expect(node, [x, np.int32([]) if second is None else second], profile)
+    return expect_node(node, [x, np.int32([]) if second is None else second], profile)
 
 
 KNOWN = [  # the operator, x, its second input, other arguments of `along`, and the outputs

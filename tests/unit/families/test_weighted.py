@@ -12,7 +12,7 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
 from harness.model import Node, Quantization, write_model
-from harness.ops.propagation import expect_graph
+from harness.reference.propagation import expect_graph
 
 i8, f32 = np.int8, np.float32
 UNIT = [(1, 0)] * 3

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import harness
-from harness.accuracy import bounds
 from harness.accuracy.compare import compare
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import STANDARD, STRICT
@@ -16,8 +15,9 @@ from harness.diagnose.sweep.screen import MARGIN, Screen
 from harness.diagnose.sweep.stand_ins import PLAIN, quick_function
 from harness.diagnose.sweep.station import Plan, Station
 from harness.diagnose.sweep.subject import Request, model_of, node_for
-from harness.ops import OPERATORS
-from harness.ops.elementwise.definition import DEFINITIONS
+from harness.reference.registry import expect_node
+from harness.reference.shared import bounds
+from harness.reference.shared.definition import DEFINITIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -34,7 +34,7 @@ X = np.append(SAMPLE, np.float32([*HARD, *-HARD, *np.linspace(-20, 20, 500)]))
 
 
 def expected_of(node, x, profile):
-    return OPERATORS[node.op].expect(node, [x], profile)[0]
+    return expect_node(node, [x], profile)[0]
 
 
 @pytest.mark.parametrize("profile", [STRICT, STANDARD], ids=lambda profile: profile.name)
@@ -146,7 +146,7 @@ def test_the_backend_gets_the_right_inputs_where_their_bits_turn_round(start):
 
 def test_a_bound_that_is_tighter_than_the_screen_knows_still_decides(monkeypatch):
     tight = replace(DEFINITIONS["TANH"], bound=bounds.Bound(lambda site: site.ulp / 4, bounds.TANH.standard))
-    monkeypatch.setattr(OPERATORS["TANH"], "definition", tight)
+    monkeypatch.setitem(DEFINITIONS, "TANH", tight)
     station, _, _ = station_for("TANH", STRICT, lambda x, expected: expected.window.value)
     assert station.check(range(10000)).wrong == station.check(range(10000), screened=False).wrong > 4000
 

@@ -20,7 +20,7 @@ from harness.backends.weighted.layout import Layout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation
-from harness.ops.weighted.operands import PRODUCTS, is_dynamic, roles
+from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
 
 _FLOAT32 = np.dtype(np.float32)
 

@@ -18,7 +18,7 @@ from harness.backends.recurrent import NORM_EPSILON, Activation
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS
 from harness.model import Array, Operation
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 _F32 = np.dtype(np.float32)
 

@@ -17,7 +17,7 @@ from harness.backends.quantized import recurrent as fixed
 from harness.backends.quantized.recurrent import ONE, LstmConstants
 from harness.delegate import Kernel
 from harness.model import Array, Operation
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 _I8 = np.dtype(np.int8)
 _ROOT_OF_HALF = round(0.5**0.5 * 2**31)

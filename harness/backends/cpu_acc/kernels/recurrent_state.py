@@ -11,7 +11,7 @@ from harness.backends.cpu_acc.runtime.memory import allocate, fixed
 from harness.backends.movement import compact
 from harness.delegate import Kernel
 from harness.model import Operation, Tensor
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 _Packed = TypeVar("_Packed")
 

@@ -7,8 +7,8 @@ import numpy as np
 from catalogue.entries import Kind, mutant, right
 from harness.model import Quantization
 from harness.ops.checks import constant_values
-from harness.ops.layout.operands import pairs, single
-from harness.ops.layout.slices import part
+from harness.ops.shared.movement_operands import pairs, single
+from harness.ops.slice import part
 
 
 def _order(node, x):

@@ -8,7 +8,7 @@ from catalogue.mutants.pooling_rows import L2, LRN, SOFTMAXES, l2, softmax, tota
 from catalogue.mutants.pooling_windows import AVERAGE, FUSED, MAX, POOLS, averaging, strides, window
 from harness.backends.cpu_ref import CpuRef
 from harness.backends.cpu_ref import softmax as fixed
-from harness.ops.pooling.rules import pool_slides
+from harness.ops.pool import pool_slides
 
 
 @mutant(Kind.OPTION, (AVERAGE, MAX), "quint8")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from catalogue.entries import Kind, misread, mutant, right
-from harness.backends.quantized.fixed_point import round_half_away
+from harness.backends.rounding import round_half_away
 
 BILINEAR, NEAREST = RESIZES = "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"
 

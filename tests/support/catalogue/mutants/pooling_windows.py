@@ -5,7 +5,7 @@ import numpy as np
 from catalogue.entries import Kind, misread, mutant, right
 from harness.backends import fused, sampling
 from harness.backends.cpu_ref.pooling import _over_spans
-from harness.backends.quantized.fixed_point import round_half_away
+from harness.backends.rounding import round_half_away
 
 AVERAGE, MAX, L2 = POOLS = sampling.POOLS
 FUSED = "fused_activation_function"

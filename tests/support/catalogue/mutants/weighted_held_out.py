@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from catalogue.entries import Kind, misread, mutant, right
-from harness.ops.weighted.operands import dilations, is_dynamic, strides
+from harness.ops.shared.product_operands import dilations, is_dynamic, strides
 
 ACTIVATION = "fused_activation_function"
 

@@ -11,7 +11,7 @@ from harness.backends import recurrent
 from harness.backends.cpu_ref import CpuRef, recurrent_integer
 from harness.backends.cpu_ref.recurrent import remember
 from harness.backends.quantized import recurrent as fixed
-from harness.ops.recurrent import lstm_rules
+from harness.ops.shared import lstm_rules
 
 _CLAMPS = {"NONE": (-np.inf, np.inf), "RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 

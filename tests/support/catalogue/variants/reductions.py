@@ -4,7 +4,7 @@ import numpy as np
 
 from catalogue.entries import right, variant
 from harness.backends.cpu_ref import CpuRef
-from harness.ops.reductions.sum_expectation import grouped
+from harness.reference.shared.axes import grouped
 
 FOLDS = {"MEAN": np.add, "SUM": np.add, "REDUCE_PROD": np.multiply}
 

@@ -1,0 +1,1 @@
+"""Lists short graphs, for the faults that one operator cannot show."""

@@ -1,0 +1,225 @@
+"""Lists the cases of FULLY_CONNECTED and BATCH_MATMUL."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from harness.cases import Case
+from harness.cases.pairwise import Factors, Row
+from harness.cases.registry import cases_for
+from harness.cases.shared.products import layer as schemes
+from harness.cases.shared.products.cases import CLAMPS, case, table_cases
+from harness.cases.shared.products.convolution_forms import REMAINDERS
+from harness.cases.shared.products.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer, Scheme
+from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
+from harness.model import Shape
+from harness.model.graph import Sparsity
+from harness.ops.matmul import BATCH_MATMUL, FULLY_CONNECTED
+from harness.ops.record import Operator
+
+_BOTH = (False, True)
+# Rows, depth and columns.
+_SIZES = {
+    "blocks_and_tails": (19, 150, 43),
+    "whole_blocks": (16, 64, 128),
+    "small_blocks": (8, 8, 4),
+    "one_row": (1, 256, 38),
+    "long_row": (1, 2053, 9),
+    "one_column": (33, 128, 1),
+    "outer_product": (6, 1, 12),
+    "square": (24, 24, 24),
+    "65_rows": (65, 12, 65),
+    "1024_channels": (2, 6, 1030),
+    "4096_terms": (4, 4111, 17),  # and more than 65,536 weights
+    "65536_terms": (1, 65541, 2),
+    "65536_rows": (65539, 1, 1),
+}
+_FUSED = {"whole_blocks": "RELU", "square": "RELU6", "65_rows": "RELU_N1_TO_1", "one_row": "RELU"}
+# The batches of both sides, the sizes, and which sides are transposed.
+_BATCHES = {
+    "attention_scores": ((1, 4), (1, 4), (16, 32, 16), "y"),
+    "gram": ((2,), (2,), (12, 35, 20), "x"),
+    "both_transposed": ((2,), (), (17, 68, 33), "xy"),
+    "many_batches": ((67,), (67,), (2, 3, 2), ""),
+    "rank_5": ((2, 3, 2), (2, 3, 2), (3, 4, 5), ""),
+    "rank_5_broadcast": ((2, 1, 3), (3, 1), (1, 5, 4), "y"),
+    "left_broadcast": ((1,), (5,), (4, 4, 4), "x"),
+}
+
+
+def _asymmetric(scheme: Scheme) -> Scheme:
+    return replace(scheme, word=f"{scheme.word}-asymmetric", options={"asymmetric_quantize_inputs": True})
+
+
+def _dense(*inputs: Shape, weights: Shape) -> Layer:
+    return Layer("FULLY_CONNECTED", inputs if len(inputs) > 1 else inputs * 2, weights)
+
+
+def _fully_connected(row: Row) -> Layer:
+    layer = _dense((*row["rows"], row["depth"]), weights=(row["units"], row["depth"]))
+    return replace(
+        layer, options={"keep_num_dims": row["keep_num_dims"]}, bias="given" if row["bias"] else "omitted"
+    )
+
+
+def _sparse() -> Iterator[Case]:
+    """The layouts that TFLite's kernels read."""
+    for scheme, width in (
+        (FLOAT32, 1),
+        (FLOAT32, 4),
+        (INT8, 16),
+        (INT8_PER_CHANNEL, 16),
+        (schemes.DYNAMIC, 16),
+        (_asymmetric(schemes.DYNAMIC), 16),
+        (schemes.DYNAMIC_PER_CHANNEL, 16),
+    ):
+        layout = Sparsity((0, 1, 2), (False, True, False), (1,), (width,))
+        layer = replace(
+            _dense((5, 96), weights=(19, 96)),
+            sparsity=layout if width > 1 else Sparsity((0, 1), (False, True)),
+        )
+        yield case(layer, scheme, f"sparse_1x{width}")
+        bare = replace(_dense((3, 304), weights=(7, 304)), sparsity=layer.sparsity, bias="omitted")
+        bare = bare.with_options(fused_activation_function="RELU6")
+        yield case(bare, scheme, f"sparse_1x{width}-omitted_bias-fused_RELU6")
+
+
+@cases_for(FULLY_CONNECTED)
+def fully_connected(_: Operator) -> Iterator[Case]:
+    op, dynamic = "FULLY_CONNECTED", schemes.DYNAMIC_PER_CHANNEL
+    many: Factors = {
+        "rows": [(1,), (7,), (), (2, 3), (2, 1, 5), (2, 1, 2, 3)],
+        "depth": (16, 1, 7, 33, 130),
+        "units": (8, 1, 3, 17, 64),
+        "keep_num_dims": _BOTH,
+        "bias": (True, False),
+        "fused": CLAMPS,
+    }
+    few = {**many, "rows": [(1,), (2, 7)], "depth": (64, 37), "units": (19, 32), "fused": ("NONE", "RELU6")}
+    main = INT8, UINT8, schemes.INT16_PER_CHANNEL, _asymmetric(dynamic)
+    others = INT8_PER_CHANNEL, schemes.INT4, schemes.INT32_SUMS, schemes.DYNAMIC, schemes.DYNAMIC_INT4
+    rare = (
+        *(schemes.INT16, schemes.INT64_SUMS, schemes.INT32_BIAS, schemes.INT16_INT4, dynamic),
+        *map(_asymmetric, (schemes.DYNAMIC, schemes.DYNAMIC_INT4)),
+        replace(schemes.INT16_BY_INT16, options={"quantized_bias_type": "INT64"}),
+        replace(schemes.INT4, word="int4_per_tensor", per_channel=False),
+        replace(INT8, word="weights_zero_point", weights_zero_point=-23),
+        replace(UINT8, word="to_qint16", output="qint16"),
+    )
+    rank_7 = _dense((2, 1, 2, 1, 3, 2, 5), weights=(9, 5))
+    shapes = {
+        "large_tensor": _dense((261, 67), weights=(269, 67)),
+        "empty": _dense((0, 5), weights=(3, 5)),
+        "no_depth": _dense((3, 0), weights=(5, 0)),
+        "resize": _dense((2, 21), (13, 21), (1, 21), (2, 21), weights=(19, 21)),
+        "rank_0": _dense((), weights=(9, 1)),
+        "rank_6": _dense((2, 1, 2, 3, 2, 5), weights=(9, 5)).with_options(keep_num_dims=True),
+        "rank_7": rank_7,
+        "rank_7-keep_num_dims": rank_7.with_options(keep_num_dims=True),
+        "flattened": _dense((2, 3, 4, 5), weights=(9, 60)),  # a row spans several axes
+        "regrouped": _dense((3, 10), weights=(9, 6)),  # or ends within one
+    }
+    extents = {"many_channels": _dense((3, 5), weights=(261, 5)), "tall": _dense((263, 5), weights=(7, 5))}
+    forms = {
+        name: _dense((rows, depth), weights=(units, depth)).with_options(
+            fused_activation_function=_FUSED.get(name, "NONE")
+        )
+        for name, (rows, depth, units) in _SIZES.items()
+    }
+    forms["fed_weights"] = replace(forms["whole_blocks"], fed=("x", "weights"))
+    forms["remainders"] = _dense(*((rows, 8) for rows in REMAINDERS), weights=(9, 8))
+    forms["tokens"] = _dense((2, 9, 48), weights=(20, 48)).with_options(keep_num_dims=True)
+    usual, plain, long = (
+        _dense((m, k), weights=(n, k)) for m, k, n in ((23, 21, 19), (67, 10, 35), (5, 4099, 9))
+    )
+    turns = [
+        _dense((5, 2, 3, 5), weights=(15, 30)),
+        _dense((2, 3, 18), weights=(12, 18)).with_options(keep_num_dims=True),
+        _dense((37, 11), weights=(10, 11)),
+        _dense((12, 20), weights=(21, 20)),
+    ]
+    layers = Layers(usual, long, shapes, extents, plain, turns, forms)
+    yield from table_cases(op, [FLOAT32, INT8], _fully_connected, many)
+    yield from table_cases(op, [FLOAT16, *main[1:], *others], _fully_connected, few)
+    yield from shared_cases(layers, main, rare)
+    yield from extra_cases(layers, others)
+    yield from layers.about(INT8_PER_CHANNEL, "every_shift", "similar_scales")
+    yield case(extents["many_channels"], INT8_PER_CHANNEL, "many_channels")
+    yield from _sparse()
+
+
+def _product(*inputs: Shape, weights: Shape) -> Layer:
+    return replace(_dense(*inputs, weights=weights), op="BATCH_MATMUL", bias="absent")
+
+
+def _batch_matmul(row: Row) -> Layer:
+    (left, right), (rows, depth, columns) = row["batches"], row["sizes"]
+    x = (*left, *((depth, rows) if row["adj_x"] else (rows, depth)))
+    weights = (*right, *((columns, depth) if row["adj_y"] else (depth, columns)))
+    layer = _product(x, weights=weights).with_options(adj_x=row["adj_x"], adj_y=row["adj_y"])
+    return layer if row["constant_y"] else replace(layer, fed=("x", "weights"))
+
+
+def _unrolled() -> Iterator[Case]:
+    """Small square matrices get a kernel for each size and each way of transposing them."""
+    for size, adj_x, adj_y in product((2, 3, 4, 8), _BOTH, _BOTH):
+        row = {"batches": ((5,), (5,)), "sizes": (size,) * 3, "adj_x": adj_x, "adj_y": adj_y}
+        words = f"square_{size}" + "-adj_x" * adj_x + "-adj_y" * adj_y
+        yield case(_batch_matmul(row | {"constant_y": False}), FLOAT32, words)
+
+
+@cases_for(BATCH_MATMUL)
+def batch_matmul(_: Operator) -> Iterator[Case]:
+    op, dynamic = "BATCH_MATMUL", _asymmetric(schemes.DYNAMIC_PER_CHANNEL)
+    many: Factors = {
+        "batches": [
+            *(((), ()), ((3,), (3,)), ((2,), ()), ((), (2,)), ((2, 3), (2, 3))),
+            *(((2, 1), (1, 3)), ((2, 3), (2, 1)), ((2, 1, 3), (2, 1))),
+        ],
+        # Rows, depth and columns. Only square matrices let a kernel misread `adj_x` or `adj_y` and go on.
+        "sizes": [(7, 9, 17), (5, 5, 5), (1, 33, 8), (13, 2, 1)],
+        "adj_x": _BOTH,
+        "adj_y": _BOTH,
+        "constant_y": _BOTH,
+    }
+    few = {**many, "batches": [((2,), ()), ((3,), (3,)), ((2, 3), (2, 3))], "sizes": [(7, 9, 17), (5, 5, 5)]}
+    int8 = Scheme("qint8", weights_zero_point=-23)  # both operands are activations as a rule
+    main = int8, schemes.INT16_BY_INT16, dynamic
+    others = schemes.INT16, schemes.DYNAMIC, Scheme("int8", "to_int32", output="int32")
+    rare = (
+        INT8,
+        INT8_PER_CHANNEL,
+        schemes.INT16_PER_CHANNEL,
+        schemes.DYNAMIC_PER_CHANNEL,
+        _asymmetric(schemes.DYNAMIC),
+    )
+    shapes = {
+        "large_tensor": _product((3, 131, 67), weights=(3, 67, 179)),
+        "empty": _product((2, 0, 5), weights=(2, 5, 3)),
+        "no_depth": replace(_product((2, 3, 0), weights=(2, 0, 5)), fed=("x", "weights")),
+        "resize": _product((2, 3, 21), (5, 13, 21), (1, 1, 21), (2, 3, 21), weights=(21, 19)),
+    }
+    extents = {
+        "many_channels": _product((2, 3, 5), weights=(5, 261)),
+        "tall": _product((2, 263, 5), weights=(5, 7)),
+    }
+    forms = {name: _product((m, k), weights=(k, n)) for name, (m, k, n) in _SIZES.items()}
+    forms["remainders"] = _product(*((rows, 8) for rows in REMAINDERS), weights=(8, 9))
+    for name, (left, right, sizes, turned) in _BATCHES.items():
+        row = {"batches": (left, right), "sizes": sizes, "adj_x": "x" in turned, "adj_y": "y" in turned}
+        forms[name] = _batch_matmul(row | {"constant_y": not right})
+    usual, long = _product((3, 7, 21), weights=(21, 19)), _product((2, 3, 4099), weights=(4099, 9))
+    turns = [
+        _product((6, 7), weights=(5, 7, 15)),
+        _product((2, 18, 6), weights=(18, 12)).with_options(adj_x=True),
+        _product((2, 17, 11), weights=(2, 10, 11)).with_options(adj_y=True),
+        _product((20, 12), weights=(21, 20)).with_options(adj_x=True, adj_y=True),
+    ]
+    layers = Layers(usual, long, shapes, extents, _product((67, 10), weights=(10, 35)), turns, forms)
+    yield from table_cases(op, [FLOAT32, int8], _batch_matmul, many)
+    yield from table_cases(op, [FLOAT16, *main[1:], *others], _batch_matmul, few)
+    yield from _unrolled()
+    yield from shared_cases(layers, main, rare)
+    yield from extra_cases(layers, others[:2])
+    yield from (case(long, scheme, "long", "long") for scheme in others[::2])
+    yield from layers.about(int8, "same_parameters")

@@ -1,0 +1,1 @@
+"""Builds the cases of the operators that only move data."""

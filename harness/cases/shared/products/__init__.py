@@ -1,0 +1,1 @@
+"""Builds the cases of convolutions and matrix products."""

@@ -1,0 +1,86 @@
+"""What a case chooses: the node's geometry, and how its numbers are stored."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from harness.model import Array, Options, Shape
+from harness.model.graph import Sparsity
+from harness.ops.shared.product_operands import channel_axis
+
+
+@dataclass(frozen=True)
+class Layer:
+    op: str
+    inputs: tuple[Shape, ...]  # one for each run
+    weights: Shape
+    options: Options = field(default_factory=dict)
+    bias: str = "given"  # or "absent" from the node's inputs, or "omitted" by the index -1
+    fed: tuple[str, ...] = ("x",)
+    outputs: tuple[Shape, ...] = ()  # TRANSPOSE_CONV's, for each run
+    sparsity: Sparsity | None = None
+
+    @property
+    def axis(self) -> int:
+        return channel_axis(self.op, len(self.weights), self.options.get("adj_y", False))
+
+    @property
+    def channels(self) -> int:
+        return self.weights[self.axis]
+
+    @property
+    def terms(self) -> int:
+        """About how many products a result has."""
+        if self.op == "BATCH_MATMUL":
+            return max(self.weights[-1 if self.options.get("adj_y") else -2], 1)
+        count = math.prod(self.weights) // max(self.channels, 1)
+        if self.op == "TRANSPOSE_CONV":
+            count = max(count // (self.options["stride_h"] * self.options["stride_w"]), self.weights[3])
+        return max(count, 1)
+
+    def from_channels(self, rows: Array) -> Array:
+        """The weights, from a row for each channel."""
+        others = self.weights[: self.axis] + self.weights[self.axis + 1 :]
+        return np.ascontiguousarray(np.moveaxis(rows.reshape(self.channels, *others), 0, self.axis))
+
+    def with_options(self, **options: Any) -> "Layer":
+        return replace(self, options={**self.options, **options})
+
+
+@dataclass(frozen=True)
+class Scheme:
+    type: str  # of the input
+    word: str = ""  # in the case's name
+    weights: str = ""  # their type, if it is not the input's
+    per_channel: bool = False
+    bias: str = "int32"  # of a quantized node
+    options: Mapping[str, Any] = field(default_factory=dict)
+    output: str = ""  # its type, if it is not the input's
+    weights_zero_point: int = 0
+
+    def label(self, *words: str) -> str:
+        """What follows the type in a case's name."""
+        return "-".join(filter(None, (self.word, *words)))
+
+
+FLOAT32, FLOAT16 = Scheme("float32"), Scheme("float16")
+DYNAMIC = Scheme("float32", "dynamic_per_tensor", "qint8")
+DYNAMIC_PER_CHANNEL = Scheme("float32", "dynamic_per_channel", "qint8", per_channel=True)
+DYNAMIC_INT4 = Scheme("float32", "dynamic_int4", "qint4", per_channel=True)
+INT8 = Scheme("qint8", "per_tensor")
+INT8_PER_CHANNEL = Scheme("qint8", "per_channel", per_channel=True)
+INT4 = Scheme("qint8", "int4", "qint4", per_channel=True)
+UINT8 = Scheme("quint8", weights_zero_point=151)
+INT16 = Scheme("qint16", "per_tensor", "qint8", bias="int64")
+INT16_PER_CHANNEL = replace(INT16, word="per_channel", per_channel=True)
+INT16_INT4 = replace(INT16_PER_CHANNEL, word="int4", weights="qint4")
+INT16_BY_INT16 = replace(INT16, word="int16_weights", weights="qint16")
+INT32_SUMS = replace(
+    INT16_PER_CHANNEL, word="bias_type_INT32", bias="int32", options={"quantized_bias_type": "INT32"}
+)
+INT64_SUMS = replace(INT16_PER_CHANNEL, word="bias_type_INT64", options={"quantized_bias_type": "INT64"})
+# What converters wrote before the option existed.
+INT32_BIAS = replace(INT16_PER_CHANNEL, word="undeclared_int32_bias", bias="int32")

@@ -1,0 +1,5 @@
+"""Defines ATAN2: types, valid nodes and output shapes."""
+
+from harness.ops.shared.elementwise import binary, types
+
+ATAN2 = binary("ATAN2", types=types(float64=1), broadcasts=False)

@@ -1,1 +1,0 @@
-"""The rules, expectation, lowered form and cases of BATCH_NORM."""

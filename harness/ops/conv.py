@@ -1,0 +1,84 @@
+"""Defines CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV and CONV_3D: types, valid nodes and output shapes."""
+
+from harness.errors import InvalidModel
+from harness.model import Operation, Shape
+from harness.ops import checks
+from harness.ops.record import register
+from harness.ops.shared.product_operands import dilations, strides
+from harness.ops.shared.products import FLOAT_WEIGHTS, USUAL_TYPES, SumOfProducts, misfit
+from harness.ops.shared.windows import slide
+
+
+def _check_convolution(x: Shape, weights: Shape, rank: int = 4) -> None:
+    if len(x) != rank or len(weights) != rank:
+        raise InvalidModel(f"the input {list(x)} and the filter {list(weights)} must both have rank {rank}")
+    if not x[-1]:
+        raise InvalidModel(f"the input {list(x)} has no channels")
+
+
+def _slid(node: Operation, x: Shape, taps: Shape, channels: int) -> Shape:
+    axes = zip(x[1:-1], taps, strides(node), dilations(node), strict=True)
+    return (x[0], *(slide(node.options["padding"], *axis).outputs for axis in axes), channels)
+
+
+def conv_2d(node: Operation, x: Shape, weights: Shape) -> Shape:
+    _check_convolution(x, weights)
+    if not weights[3] or x[3] % weights[3] or weights[0] % (x[3] // weights[3]):
+        raise misfit(x, weights, "the input and output channels must divide into the same number of groups")
+    return _slid(node, x, weights[1:3], weights[0])
+
+
+def depthwise_conv_2d(node: Operation, x: Shape, weights: Shape) -> Shape:
+    """The shapes give the multiplier. TFLite does not read `depth_multiplier`, so it may be anything."""
+    _check_convolution(x, weights)
+    if weights[0] != 1 or weights[3] % x[3]:
+        raise misfit(x, weights, "the filter must be [1, height, width, a multiple of the input's channels]")
+    return _slid(node, x, weights[1:3], weights[3])
+
+
+def conv_3d(node: Operation, x: Shape, weights: Shape) -> Shape:
+    _check_convolution(x, weights, 5)
+    if weights[3] != x[4]:
+        raise misfit(x, weights, "their input channels differ")
+    return _slid(node, x, weights[:3], weights[4])
+
+
+def transpose_conv(node: Operation, x: Shape, weights: Shape) -> Shape:
+    _check_convolution(x, weights)
+    if weights[3] != x[3] or 0 in weights[1:3]:
+        raise misfit(x, weights, "the filter must have at least one tap, and the input's channels")
+    shape = checks.constant_integers(node.inputs[0])
+    if len(shape) != 4 or min(shape) < 0 or (shape[0], shape[3]) != (x[0], weights[0]):
+        raise InvalidModel(
+            f"the output shape is {list(shape[:8])}, not [{x[0]}, height, width, {weights[0]}]"
+        )
+    return shape
+
+
+CONV_2D = register(SumOfProducts("CONV_2D", USUAL_TYPES, conv_2d, ("Conv",)))
+DEPTHWISE_CONV_2D = register(
+    SumOfProducts(
+        "DEPTHWISE_CONV_2D",
+        {**USUAL_TYPES, "float32": ("float32", "qint8")},
+        depthwise_conv_2d,
+    )
+)
+TRANSPOSE_CONV = register(
+    SumOfProducts(
+        "TRANSPOSE_CONV",
+        {**USUAL_TYPES, "float32": ("float32", "qint8"), "qint8": ("qint8",), "qint16": ("qint8",)},
+        transpose_conv,
+        ("ConvTranspose",),
+        arity=4,
+        optional_inputs=(3,),
+        data_input=2,
+        constant_inputs=(0,),
+    )
+)
+CONV_3D = register(
+    SumOfProducts(
+        "CONV_3D",
+        FLOAT_WEIGHTS,
+        conv_3d,
+    )
+)

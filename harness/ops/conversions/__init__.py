@@ -1,1 +1,0 @@
-"""The parts of QUANTIZE, DEQUANTIZE, DENSIFY, CAST and BITCAST. Their records are in `families`."""

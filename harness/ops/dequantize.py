@@ -1,0 +1,36 @@
+"""Defines DEQUANTIZE: types, valid nodes and output shapes."""
+
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InvalidModel
+from harness.model import Operation
+from harness.ops import checks
+from harness.ops.record import register
+from harness.ops.shared.quantization import CODES, Conversion, is_per_channel, valid_parameters
+
+
+class Dequantize(Conversion):
+    name = "DEQUANTIZE"
+
+    def validate(self, node: Operation) -> None:
+        checks.count_operands(node, 1)
+        checks.defined_for(node.inputs[0], [*CODES, "qint4", "float16"])
+        if node.output.dtype.kind != "f":
+            raise InvalidModel(f"the output {node.output.name!r} is {node.output.type}; it must be a float")
+        checks.defined_for(node.output, ["float32"])
+        valid_parameters(node.inputs[0])
+        if node.type == "qint16":
+            checks.per_tensor(node.inputs)
+
+    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
+        return (np.dtype(np.float32),)
+
+    def version(self, node: Operation) -> int:
+        if node.type == "qint8" and is_per_channel(node.inputs[0]):
+            return 5
+        return {"qint8": 2, "qint16": 3, "float16": 3, "qint4": 6}.get(node.type, 1)
+
+
+DEQUANTIZE = register(Dequantize())

@@ -1,1 +1,0 @@
-"""One file per family, one record per operator."""

@@ -1,1 +1,0 @@
-"""Each operator's layouts. Their names are permanent: add to them, never edit one."""

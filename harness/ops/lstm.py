@@ -1,0 +1,57 @@
+"""Defines LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM: types, valid nodes and output shapes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from harness.model import Operation, Shape
+from harness.ops.record import Operator, register
+from harness.ops.shared import lstm_rules
+from harness.ops.shared.recurrent import ASYMMETRIC, is_dynamic_range
+
+
+class SequenceLstm(Operator):
+    """Open: whether the state outlives a resize."""
+
+    name, arity = "UNIDIRECTIONAL_SEQUENCE_LSTM", 24
+    optional_inputs, state_inputs = lstm_rules.OPTIONAL, lstm_rules.STATE
+
+    def validate(self, node: Operation) -> None:
+        lstm_rules.validate(node)
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        return (lstm_rules.output_shape(node, shapes),)
+
+    def version(self, node: Operation) -> int:
+        if node.options["diagonal_recurrent_tensors"]:
+            return 4
+        return 2 + int(node.options[ASYMMETRIC]) if is_dynamic_range(node) else 1
+
+
+class Lstm(SequenceLstm):
+    """One step. The BASIC kernel has other operands: its state is inputs 1 and 4, and may be fed."""
+
+    name = "LSTM"
+
+    def validate(self, node: Operation) -> None:
+        (lstm_rules.validate_basic if lstm_rules.is_basic(node) else lstm_rules.validate)(node)
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        if lstm_rules.is_basic(node):
+            return lstm_rules.basic_shapes(node, shapes)
+        return super().output_shapes(node, shapes)
+
+    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
+        if lstm_rules.is_basic(node):
+            return (node.inputs[0].dtype, node.inputs[4].dtype) * 2
+        return super().output_dtypes(node)
+
+    def version(self, node: Operation) -> int:
+        if lstm_rules.is_basic(node):
+            return 2
+        return 3 + int(node.options[ASYMMETRIC]) if is_dynamic_range(node) else 1
+
+
+UNIDIRECTIONAL_SEQUENCE_LSTM = register(SequenceLstm())
+LSTM = register(Lstm())

@@ -1,0 +1,60 @@
+"""Defines FULLY_CONNECTED and BATCH_MATMUL: types, valid nodes and output shapes."""
+
+import math
+
+from harness.errors import InvalidModel
+from harness.model import Operation, Shape
+from harness.ops.checks import broadcast
+from harness.ops.record import register
+from harness.ops.shared.products import FLOAT_WEIGHTS, NARROW_WEIGHTS, USUAL_TYPES, SumOfProducts, misfit
+
+
+def fully_connected(node: Operation, x: Shape, weights: Shape) -> Shape:
+    if len(weights) != 2:
+        raise InvalidModel(f"the weights {list(weights)} must have rank 2")
+    units, depth = weights
+    if node.options["keep_num_dims"] or not depth:
+        if x[-1:] != (depth,):
+            raise misfit(x, weights, "their last dimensions differ")
+        return (*x[:-1], units) if node.options["keep_num_dims"] else (math.prod(x[:-1]), units)
+    if math.prod(x) % depth:
+        raise misfit(x, weights, f"the input does not divide into rows of {depth}")
+    return math.prod(x) // depth, units
+
+
+def batch_matmul(node: Operation, x: Shape, weights: Shape) -> Shape:
+    if min(len(x), len(weights)) < 2:
+        raise InvalidModel(f"the inputs {list(x)} and {list(weights)} must both have a rank of at least 2")
+    rows, depth = (x[-1], x[-2]) if node.options["adj_x"] else x[-2:]
+    other_depth, columns = (weights[-1], weights[-2]) if node.options["adj_y"] else weights[-2:]
+    if depth != other_depth:
+        raise InvalidModel(
+            f"the shapes {list(x)} and {list(weights)} do not multiply: {depth} is not {other_depth}"
+        )
+    return (*broadcast([x[:-2], weights[:-2]]), rows, columns)
+
+
+FULLY_CONNECTED = register(
+    SumOfProducts(
+        "FULLY_CONNECTED",
+        {**USUAL_TYPES, "qint16": (*NARROW_WEIGHTS, "qint16")},
+        fully_connected,
+        ("Dense", "Linear"),
+    )
+)
+BATCH_MATMUL = register(
+    SumOfProducts(
+        "BATCH_MATMUL",
+        {
+            **FLOAT_WEIGHTS,
+            "float32": ("float32", "qint8"),
+            "int8": ("int8",),
+            "qint8": ("qint8",),
+            "qint16": ("qint8", "qint16"),
+        },
+        batch_matmul,
+        ("MatMul",),
+        arity=2,
+        optional_inputs=(),
+    )
+)

@@ -1,0 +1,33 @@
+"""Defines PAD, PADV2 and MIRROR_PAD: types, valid nodes and output shapes."""
+
+import math
+
+from harness.errors import InvalidModel
+from harness.model import Operation, Shape
+from harness.ops.record import register
+from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement_operands import pairs
+
+
+def pad(node: Operation, x: Shape, value: Shape = ()) -> list[Shape]:
+    if math.prod(value) != 1:
+        raise InvalidModel(f"the value to pad with must be one number, but has the shape {list(value)}")
+    return [tuple(length + sum(pair) for length, pair in zip(x, pairs(node.inputs[1], len(x)), strict=True))]
+
+
+def mirror_pad(node: Operation, x: Shape) -> list[Shape]:
+    mode = node.options["mode"]
+    for length, pair in zip(x, pairs(node.inputs[1], len(x)), strict=True):
+        if max(pair) > max(length - (mode == "REFLECT"), 0):
+            raise InvalidModel(f"the length {length} is too short to be padded by {max(pair)} in mode {mode}")
+    return pad(node, x)
+
+
+_PAD = {"int8": 2, "int16": 3, "above_4": 4, "bool": 5}
+PAD = register(DataMovement("PAD", ("x", "paddings"), pad, _PAD, pads=True))
+PADV2 = register(
+    DataMovement("PADV2", ("x", "paddings", "value"), pad, _PAD, optional_inputs=(2,), pads=True)
+)
+MIRROR_PAD = register(
+    DataMovement("MIRROR_PAD", ("x", "paddings"), mirror_pad, {"int8": 2, "int16": 3}, keeps_parameters=True)
+)

@@ -1,0 +1,5 @@
+"""Defines PRELU: types, valid nodes and output shapes."""
+
+from harness.ops.shared.elementwise import binary, types
+
+PRELU = binary("PRELU", types=types(qint8=1, quint8=1, qint16=1), broadcasts_a=False, weights_b=True)

@@ -1,0 +1,35 @@
+"""Defines QUANTIZE: types, valid nodes and output shapes."""
+
+from harness.errors import Unsupported
+from harness.model import Operation
+from harness.ops import checks
+from harness.ops.record import register
+from harness.ops.shared.quantization import CODES, FLOATS, Conversion, is_per_channel, valid_parameters
+
+TARGETS = {
+    "qint8": CODES,
+    "quint8": CODES,
+    "qint16": ("qint8", "qint16", "qint32"),
+    "qint32": ("qint8", "qint16"),
+}
+
+
+class Quantize(Conversion):
+    """TFLite does not say which way a tie goes, or what becomes of NaN."""
+
+    name = "QUANTIZE"
+
+    def validate(self, node: Operation) -> None:
+        checks.count_operands(node, 1)
+        checks.defined_for(node.inputs[0], [*FLOATS, *TARGETS])
+        checks.defined_for(node.output, TARGETS.get(node.type, CODES))
+        for tensor in (*node.inputs, node.output):
+            valid_parameters(tensor)
+            if node.type in TARGETS and is_per_channel(tensor):
+                raise Unsupported(f"{tensor.name!r} is quantized per channel, and requantizing is per tensor")
+
+    def version(self, node: Operation) -> int:
+        return 3 if is_per_channel(node.output) else 2 if node.output.type == "qint16" else 1
+
+
+QUANTIZE = register(Quantize())

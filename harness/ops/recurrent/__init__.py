@@ -1,1 +1,0 @@
-"""SVDF and the LSTMs, which keep a state from run to run."""

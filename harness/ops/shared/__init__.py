@@ -1,0 +1,1 @@
+"""Holds what several files of operators share."""

@@ -1,0 +1,166 @@
+"""Defines what convolutions and matrix products share: their types, weights, bias and activation."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.errors import InvalidModel, Unsupported
+from harness.model import Operation, Shape, Tensor
+from harness.model.graph import name_of
+from harness.ops import checks
+from harness.ops.record import FUSED, Operator
+from harness.ops.shared.product_operands import (
+    CONVOLUTIONS,
+    channel_axis,
+    dilations,
+    is_dynamic,
+    roles,
+    strides,
+)
+from harness.ops.shared.product_versions import version
+
+Types: TypeAlias = Mapping[str, tuple[str, ...]]  # for each type of the input, those of the weights
+
+_CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
+_WIDER_OUTPUTS = {
+    ("FULLY_CONNECTED", "quint8"): ("qint16",),
+    ("BATCH_MATMUL", "qint8"): ("int32", "qint32"),
+    ("BATCH_MATMUL", "int8"): ("int32",),
+}
+
+
+def validate(node: Operation, types: Types) -> None:
+    if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
+        raise Unsupported(
+            f"weights_format {node.options['weights_format']} makes scratch memory a second output, "
+            "whose content is not defined"
+        )
+    if node.options.get("quant_spec"):
+        raise Unsupported("quant_spec asks for arithmetic that the schema does not define")
+    if node.op == "BATCH_MATMUL":
+        checks.count_operands(node, 2)
+    else:
+        fewest = 2 + (node.op == "TRANSPOSE_CONV")
+        checks.optional_operands(node, fewest, fewest + 1, [fewest])
+    if node.op == "TRANSPOSE_CONV" and node.inputs[0].type not in ("int32", "int64"):
+        raise InvalidModel(f"the output shape has the dtype {node.inputs[0].type}; it must be int32 or int64")
+    x, weights, bias = roles(node.op, node.inputs)
+    checks.defined_for(x, types)
+    if weights.type not in types[x.type]:
+        raise Unsupported(
+            f"not defined for {x.type} with {weights.type} weights, only with {', '.join(types[x.type])}"
+        )
+    outputs = (x.type,) * (x.type != "int8") + _WIDER_OUTPUTS.get((node.op, x.type), ())
+    if node.output.type not in outputs:
+        raise InvalidModel(
+            f"the output's dtype must be {' or '.join(outputs)} for a {x.type} input, not {node.output.type}"
+        )
+    checks.per_tensor([x, node.output])
+    _check_weights(node, weights)
+    _check_bias(node, x, bias)
+    if node.output.dtype == np.int32 and (x.zero_point or _has_zero_point(weights) or node.output.zero_point):
+        raise Unsupported(
+            "an int32 output holds the sums of the stored values, so every zero point must be 0"
+        )
+    activation = node.options.get(FUSED, "NONE")
+    if activation not in _CLAMPS and (activation != "TANH" or x.dtype.kind != "f"):
+        raise Unsupported(f"fused {activation} is not defined for {x.type}")
+    if node.op in CONVOLUTIONS and min(*strides(node), *dilations(node)) < 1:
+        raise InvalidModel(
+            f"the strides {list(strides(node))} and dilations {list(dilations(node))} must all be at least 1"
+        )
+
+
+def _has_zero_point(tensor: Tensor) -> bool:
+    return tensor.quantization is not None and any(tensor.quantization.zero_points)
+
+
+def _check_weights(node: Operation, weights: Tensor) -> None:
+    if weights.dtype.kind == "f" or weights.quantization is None:
+        return
+    name, scales = repr(weights.name), weights.quantization.scales
+    for scale in scales:
+        if not 0 <= scale < math.inf:  # converters give a channel of zeros the scale 0
+            raise InvalidModel(f"{name} has the scale {scale}; it must be finite and not negative")
+    if _has_zero_point(weights):
+        signed = node.op in CONVOLUTIONS and weights.dtype != np.uint8
+        if signed or len(scales) > 1 or weights.int4 or is_dynamic(node):
+            raise Unsupported(f"{name} has a zero point other than 0, and these weights must be symmetric")
+        checks.per_tensor([weights])
+
+
+def _check_bias(node: Operation, x: Tensor, bias: Tensor | None) -> None:
+    """Its scale is not read: TFLite defines that as the input's times the weights'."""
+    dtypes = {"qint16": ["int32", "int64"]}.get(x.type, [x.type if x.dtype.kind == "f" else "int32"])
+    declared = node.options.get("quantized_bias_type", "FLOAT32")  # the default, which stands for "not set"
+    if x.type == "qint16" and declared != "FLOAT32":
+        if declared.lower() not in dtypes:
+            raise InvalidModel(f"quantized_bias_type is {declared}; it must be INT32 or INT64")
+        dtypes = [declared.lower()]
+    if bias is not None and name_of(bias.dtype) not in dtypes:
+        raise InvalidModel(
+            f"the bias {bias.name!r} has the dtype {bias.dtype}; it must be {' or '.join(dtypes)}"
+        )
+    if bias is not None and bias.dtype.kind != "f" and _has_zero_point(bias):
+        raise InvalidModel(f"the bias {bias.name!r} has a zero point other than 0")
+
+
+def check_channels(node: Operation, weights: Shape, bias: Shape | None) -> None:
+    """There is one bias for each output channel, and one scale for each or for all."""
+    axis = channel_axis(node.op, len(weights), node.options.get("adj_y", False))
+    if bias is not None and math.prod(bias) != weights[axis]:
+        raise InvalidModel(
+            f"the bias has the shape {list(bias)}, but there are {weights[axis]} output channels"
+        )
+    tensor = roles(node.op, node.inputs)[1]
+    if tensor.dtype.kind == "f" or tensor.quantization is None or len(tensor.quantization.scales) == 1:
+        return
+    if tensor.quantization.axis != axis:
+        raise Unsupported(
+            f"{tensor.name!r} is quantized along axis {tensor.quantization.axis}, "
+            f"but the output channels are on axis {axis}"
+        )
+    if (count := len(tensor.quantization.scales)) != weights[axis]:
+        raise InvalidModel(f"{tensor.name!r} has {count} scales for {weights[axis]} output channels")
+
+
+@dataclass(eq=False)
+class SumOfProducts(Operator):
+    name: str
+    types: Types
+    shape: Callable[[Operation, Shape, Shape], Shape]
+    aliases: tuple[str, ...] = ()
+    arity: int = 3
+    optional_inputs: tuple[int, ...] = (2,)
+    data_input: int = 0
+    constant_inputs: tuple[int, ...] = ()
+
+    def validate(self, node: Operation) -> None:
+        validate(node, self.types)
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        x, weights, bias = roles(self.name, shapes)
+        shape = self.shape(node, x, weights)
+        check_channels(node, weights, bias)
+        return (shape,)
+
+    def version(self, node: Operation) -> int:
+        return version(node)
+
+
+def misfit(x: Shape, weights: Shape, rule: str) -> InvalidModel:
+    return InvalidModel(f"the input {list(x)} and the weights {list(weights)} do not go together: {rule}")
+
+
+FLOAT_WEIGHTS = {"float32": ("float32",), "float16": ("float16",)}
+NARROW_WEIGHTS = ("qint8", "qint4")
+USUAL_TYPES = {
+    **FLOAT_WEIGHTS,
+    "float32": ("float32", *NARROW_WEIGHTS, "quint8"),
+    "qint8": NARROW_WEIGHTS,
+    "quint8": ("quint8",),
+    "qint16": NARROW_WEIGHTS,
+}

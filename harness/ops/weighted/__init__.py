@@ -1,1 +1,0 @@
-"""The operators whose results are sums of inputs times weights: convolutions and matrix products."""

@@ -1,0 +1,101 @@
+"""Says what CAST and BITCAST must give."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, FloatRules, Window, hull
+from harness.accuracy.formats import FLOAT16, FLOAT32, FLOAT64, FloatFormat
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation
+from harness.model.limits import limits_of
+from harness.ops.cast import BITCAST, CAST
+from harness.reference.registry import reference
+from harness.reference.shared.results import exact
+
+
+def format_of(dtype: np.dtype[Any], profile: Profile) -> FloatFormat:
+    return FLOAT64 if dtype == np.float64 and not profile.half else profile.precision(dtype)
+
+
+def cast(x: Array, source: np.dtype[Any], target: np.dtype[Any], profile: Profile) -> Expected:
+    x = np.asarray(x, np.float64 if source.kind == "f" else np.int64)
+    with np.errstate(all="ignore"):
+        expected = _cast(x, target, profile)
+        if source.kind != "f" or profile.strict:
+            return expected
+        subnormal = format_of(source, profile).is_subnormal(x)
+        if not subnormal.any():
+            return expected
+        return replace(expected, others=(_cast(np.where(subnormal, 0, x), target, profile).window,))
+
+
+def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
+    if target.kind == "f":
+        fmt = format_of(target, profile)
+        return Expected(
+            target, _rounded(x, fmt, profile), FloatRules(fmt, not profile.strict, profile.strict)
+        )
+    if target.kind == "b":
+        return Expected(target, Window.exactly(np.where(x == 0, 0, 1)))
+    low, high = limits_of(target).min, limits_of(target).max
+    if x.dtype.kind != "f":
+        wrapped = x if target.itemsize == 8 else (x - low) % (high - low + 1) + low
+        return Expected(target, Window.exactly(np.asarray(wrapped, np.int64)))
+    whole = np.trunc(x)
+    fits = (whole >= low) & (whole < float(high + 1))
+    value = np.where(fits, np.where(fits, whole, 0).astype(np.int64), np.where(whole < 0, low, high))
+    if profile.strict:
+        return Expected(target, Window.exactly(value))
+    # Undefined in C++, and processors do differ: they saturate, wrap, or give the lowest value.
+    return Expected(target, Window(value, np.where(fits, value, low), np.where(fits, value, high)))
+
+
+def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Window:
+    if profile.strict or fmt == FLOAT64:
+        return Window.exactly(np.asarray(_nearest(x, fmt)))
+    # A tie may go either way, and the value may have been rounded to the next wider format first.
+    wide = x.astype(np.float64)
+    readings = [wide, FLOAT32.round(wide)] if fmt == FLOAT16 else [wide]
+    window = hull(*(Window.around(each, fmt.ulp(each) / 2) for each in readings))
+    # Half a step from the largest number reaches the infinite ones, but rounding does not.
+    limit = np.where(np.abs(readings[-1]) < fmt.overflow, fmt.max, np.inf)
+    low, high = np.fmin(window.value, -limit), np.fmax(window.value, limit)
+    return Window(window.value, np.maximum(window.low, low), np.minimum(window.high, high))
+
+
+def _nearest(x: Array, fmt: FloatFormat) -> Array:
+    """Ties to even, and without a cast that rounds."""
+    if x.dtype.kind == "f":
+        if fmt == FLOAT64:
+            return x
+        rounded = np.where(np.isfinite(x), np.rint(x / fmt.ulp(x)) * fmt.ulp(x), x)
+    else:  # float64 does not hold every int64, but tells the size of a step
+        step = np.maximum(fmt.ulp(x.astype(np.float64)), 1).astype(np.int64)
+        steps, rest = np.divmod(x, step)
+        rounded = (steps + (2 * rest + steps % 2 > step)).astype(np.float64) * step
+    return np.where(np.abs(rounded) > fmt.max, rounded * np.inf, rounded)
+
+
+def reinterpreted(x: Array, source: np.dtype[Any], target: np.dtype[Any]) -> Array:
+    """The same bytes, least significant first."""
+    values = np.frombuffer(x.astype(source.newbyteorder("<")).tobytes(), target.newbyteorder("<"))
+    if source.itemsize > target.itemsize:
+        return values.reshape(*x.shape, source.itemsize // target.itemsize)
+    return values.reshape(x.shape[:-1] if source.itemsize < target.itemsize else x.shape)
+
+
+@reference(CAST)
+def expect_cast(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    return cast(inputs[0], node.inputs[0].dtype, node.output.dtype, profile)
+
+
+@reference(BITCAST)
+def expect_bitcast(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    return exact(
+        reinterpreted(inputs[0], node.inputs[0].dtype, node.output.dtype),
+        node.output,
+        profile,
+    )

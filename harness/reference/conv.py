@@ -1,0 +1,54 @@
+"""Says what CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV and CONV_3D must give."""
+
+import numpy as np
+
+from harness.model import Array, Operation
+from harness.ops.conv import CONV_2D, CONV_3D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
+from harness.ops.shared.product_operands import dilations, strides
+from harness.reference.shared.products import products_between, sum_of_products
+from harness.reference.shared.sliding import patches
+
+
+def _windows(node: Operation, x: Array, taps: tuple[int, ...]) -> Array:
+    return patches(x, node.options["padding"], taps, strides(node), dilations(node))
+
+
+@sum_of_products(CONV_2D, products_between)
+def conv_2d(node: Operation, x: Array, weights: Array) -> Array:
+    groups = x.shape[3] // weights.shape[3]
+    windows, summed = _windows(node, x, weights.shape[1:3]), ((3, 4, 5), (3, 1, 2))
+    if groups == 1:
+        return np.tensordot(windows, weights, summed)
+    pairs = zip(np.split(windows, groups, 3), np.split(weights, groups), strict=True)
+    return np.concatenate([np.tensordot(seen, own, summed) for seen, own in pairs], 3)
+
+
+@sum_of_products(DEPTHWISE_CONV_2D, products_between)
+def depthwise_conv_2d(node: Operation, x: Array, weights: Array) -> Array:
+    seen = _windows(node, np.repeat(x, weights.shape[3] // x.shape[3], 3), weights.shape[1:3])
+    return np.einsum("bhwcij,ijc->bhwc", seen, weights[0])
+
+
+@sum_of_products(CONV_3D)
+def conv_3d(node: Operation, x: Array, weights: Array) -> Array:
+    return np.tensordot(_windows(node, x, weights.shape[:3]), weights, ((5, 6, 7, 4), (0, 1, 2, 3)))
+
+
+@sum_of_products(TRANSPOSE_CONV)
+def transpose_conv(node: Operation, x: Array, weights: Array) -> Array:
+    """The gradient of CONV_2D: each input adds its products to the cells that its window would have read."""
+    shape = np.asarray(node.inputs[0].data).ravel().tolist()
+    cells = np.arange(shape[1] * shape[2]).reshape(shape[1:3])
+    places = []
+    for length, count, taps, stride in zip(
+        cells.shape, x.shape[1:3], weights.shape[1:3], strides(node), strict=True
+    ):
+        overhang = (length - 1) // stride * stride + taps - length
+        cut = max(overhang, 0) // 2 if node.options["padding"] == "SAME" else 0
+        places.append(np.arange(count)[:, None] * stride + np.arange(taps) - cut)
+    rows, columns = np.broadcast_arrays(places[0][:, None, :, None], places[1][None, :, None, :])
+    inside = (rows >= 0) & (rows < shape[1]) & (columns >= 0) & (columns < shape[2])
+    products = np.tensordot(x, weights, (3, 3)).transpose(1, 2, 4, 5, 0, 3)
+    total = np.zeros((cells.size, shape[0], shape[3]))
+    np.add.at(total, cells[rows[inside], columns[inside]], products[inside])
+    return total.transpose(1, 0, 2).reshape(shape)

@@ -1,0 +1,53 @@
+"""Says what DEQUANTIZE must give."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, Window
+from harness.accuracy.formats import FLOAT16, FLOAT32
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation, Tensor
+from harness.model.limits import limits_of
+from harness.ops.dequantize import DEQUANTIZE
+from harness.reference.registry import reference
+from harness.reference.shared.conversions import parameters
+from harness.reference.shared.results import exact, within
+
+
+def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> Expected:
+    fmt, (scale, zero_point) = profile.precision(output.dtype), parameters(source, q.ndim)
+    q = q.astype(np.float64)
+    real = np.asarray((q - zero_point) * scale)
+    # One product. Outside strict also the difference of two, with the scale and q rounded too. Kernels
+    # count q and the zero point from 0, or as FakeQuantize does from the lowest value of the type.
+    lowest = -8 if source.int4 else limits_of(source.dtype).min
+    sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
+    width = fmt.ulp(real) / 2 if profile.strict else 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
+    return within(real, width, output, profile)
+
+
+def scaled(q: Array, scale: Array, lowest: int, output: Tensor, profile: Profile) -> Expected:
+    """Without a zero point. A float16 output is rounded twice. Outside strict it is as `dequantized`."""
+    fmt, real = profile.precision(output.dtype), np.asarray(q * scale, np.float64)
+    width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
+    size = scale * (np.abs(np.asarray(q, np.float64) - lowest) - lowest)
+    return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(size), output, profile)
+
+
+def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:
+    """Exact, but a subnormal half may flush although float32 holds it as a normal number."""
+    x = np.asarray(halves, np.float64)
+    expected, subnormal = exact(x, output, profile), FLOAT16.is_subnormal(x)
+    if profile.strict or not subnormal.any():
+        return expected
+    return replace(expected, others=(Window.exactly(np.where(subnormal, 0, x)),))
+
+
+@reference(DEQUANTIZE, monotonic=True)
+def expect_dequantize(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    (source,), (x,) = node.inputs, inputs
+    if node.type == "float16":
+        return widened(x, node.output, profile)
+    return dequantized(x, source, node.output, profile)

@@ -1,0 +1,17 @@
+"""Says what FULLY_CONNECTED and BATCH_MATMUL must give."""
+
+import numpy as np
+
+from harness.model import Array, Operation
+from harness.ops.matmul import BATCH_MATMUL, FULLY_CONNECTED
+from harness.reference.shared.products import products_between, rows_of, sum_of_products
+
+
+@sum_of_products(FULLY_CONNECTED, products_between)
+def fully_connected(node: Operation, x: Array, weights: Array) -> Array:
+    return rows_of(node, x, weights) @ weights.T
+
+
+@sum_of_products(BATCH_MATMUL, products_between)
+def batch_matmul(node: Operation, x: Array, weights: Array) -> Array:
+    return rows_of(node, x, weights) @ (np.swapaxes(weights, -1, -2) if node.options["adj_y"] else weights)

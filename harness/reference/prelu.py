@@ -1,0 +1,27 @@
+"""Says what PRELU must give."""
+
+import numpy as np
+
+from harness.model import Array
+from harness.ops.prelu import PRELU
+from harness.reference.shared import binary_bounds
+from harness.reference.shared.bounds import Site
+from harness.reference.shared.elementwise import define
+
+
+def _prelu_in_two_parts(site: Site) -> tuple[Array, Array]:
+    """Keras computes max(x, 0) + alpha * min(x, 0). And for 0 * -inf, the limit is 0."""
+    x, alpha = site.operands
+    spoiled = (x >= 0) & ~np.isfinite(alpha)
+    return spoiled | np.isneginf(x) & (alpha == 0), np.where(spoiled, np.nan, 0)
+
+
+define(
+    PRELU,
+    lambda x, alpha: np.where(x >= 0, x, alpha * x),
+    binary_bounds.PRELU,
+    turns=(0,),
+    also=_prelu_in_two_parts,
+    signed_zero=False,
+    monotonic=True,
+)

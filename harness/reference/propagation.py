@@ -1,0 +1,166 @@
+"""The expectation for a graph, from those of its nodes.
+
+Each tensor gets the interval of values that it may honestly hold. A node's interval covers its own bound at
+every corner of its inputs' intervals. That is enough for operators that are monotonic in each input between
+their `turns`, and for a divisor that keeps away from zero. Other operators need the rule `between`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
+from harness.accuracy.masks import same_values, some
+from harness.accuracy.profiles import Profile
+from harness.errors import Unsupported
+from harness.model import Array, Graph, Operation, Tensor
+from harness.model.graph import OMITTED
+from harness.model.limits import limits_of
+from harness.ops.builder import GraphBuilder
+from harness.ops.record import OPERATORS, operator_of
+from harness.reference.registry import REFERENCES, expect_node
+
+
+def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
+    """Whether `expect_graph` covers every honest result of a graph that nobody designed for it."""
+    uncertain = {index for node in graph.nodes for index in node.outputs}.union(
+        () if exact_inputs else graph.inputs
+    )
+    uncertain = {i for i in uncertain if graph.tensors[i].dtype.kind == "f" or graph.tensors[i].quantization}
+    for node in graph.nodes:
+        if (operator := operator_of(node)) is None:
+            return False
+        known = REFERENCES[operator.name]
+        if not (known.monotonic or known.between) and uncertain.intersection(node.inputs):
+            return False
+    return all(intervals_hold(called, exact_inputs=False) for called in graph.called.values())
+
+
+def expect_graph(
+    graph: Graph, inputs: Sequence[Array], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
+) -> tuple[Expected, ...]:
+    """`unrounded` has the real values that some constants stand for."""
+    return expect_graph_between(graph, list(map(Window.exactly, inputs)), profile, unrounded)
+
+
+def expect_graph_between(
+    graph: Graph, inputs: Sequence[Window], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
+) -> tuple[Expected, ...]:
+    held = dict(zip(graph.inputs, inputs, strict=True))
+    for index, tensor in enumerate(graph.tensors):
+        if tensor.data is not None:
+            held[index] = _constant(tensor.data, (unrounded or {}).get(tensor, tensor.data), profile)
+    results: dict[int, Expected] = {}
+    for node in graph.nodes:
+        if (operator := operator_of(node)) is None:
+            raise Unsupported(f"there is no expectation for {node.op}")
+        operands = [held[index] for index in node.inputs if index != OMITTED]
+        outputs = expect_between(operator.read(graph, node), operands, profile)
+        results.update(zip(node.outputs, outputs, strict=True))
+        held.update(zip(node.outputs, map(stored, outputs), strict=True))
+    return tuple(
+        results.get(index) or handed_on(held[index], graph.tensors[index], profile) for index in graph.outputs
+    )
+
+
+def handed_on(window: Window, tensor: Tensor, profile: Profile) -> Expected:
+    """For stored values that reach an output as they are."""
+    if tensor.dtype.kind != "f":
+        wide = np.uint64 if tensor.dtype == np.uint64 else np.int64
+        return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, wide)))
+    rules = FloatRules(profile.precision(tensor.dtype), not profile.strict, False)
+    return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, np.float64)), rules)
+
+
+def expect_lowered(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+    """The operator's one expectation, with the error that its builtin nodes may add up to.
+
+    The operator's own bound counts too, because a delegate may recognize the pattern and run one kernel.
+    """
+    own = expect_node(node, inputs, profile)
+    operands = [replace(tensor, shape=x.shape) for tensor, x in zip(node.inputs, inputs, strict=True)]
+    outputs = [replace(tensor, shape=y.shape) for tensor, y in zip(node.outputs, own, strict=True)]
+    builder = GraphBuilder()
+    builder.add(node.op, node.spread(operands), outputs, node.options, lowered=True)
+    fed = [x for tensor, x in zip(operands, inputs, strict=True) if tensor.data is None]
+    summed = expect_graph(builder.graph(*outputs), fed, profile, builder.unrounded)
+    return tuple(map(_with_error_of, own, summed))
+
+
+def _with_error_of(own: Expected, summed: Expected) -> Expected:
+    """It takes only a width, so that a wrong lowering fails rather than moves the expectation."""
+    value, reach = own.window.value, stored(summed)
+    with np.errstate(invalid="ignore"):
+        below, above = (
+            np.fmax(np.fmin(side, reach.high - reach.low), 0)
+            for side in (value - reach.low, reach.high - value)
+        )
+    return _of_several_steps(own, hull(own.window, Window.around(value, (below, above))))
+
+
+def expect_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+    """For inputs that may be anywhere in these intervals."""
+    operator, own = OPERATORS[node.op], REFERENCES[node.op]
+    known = all(operand.low is operand.high for operand in operands)
+    if (rule := own.between) and (operator.calls_subgraphs or not known):
+        return tuple(_of_several_steps(each, each.window) for each in rule(node, operands, profile))
+    centre = expect_node(node, [operand.value for operand in operands], profile)
+    if known:
+        return centre
+    probes = [_probes(*pair, own.turns) for pair in zip(operands, node.inputs, strict=True)]
+    corners = [expect_node(node, corner, profile) for corner in product(*probes)]
+    return tuple(
+        _of_several_steps(first, hull(first.window, *(w for e in rest for w in e.windows)))
+        for first, *rest in zip(centre, *corners, strict=True)
+    )
+
+
+def _of_several_steps(expected: Expected, window: Window) -> Expected:
+    rules, noise = expected.rules, expected.noise
+    if isinstance(rules, FloatRules):
+        rules, noise = FloatRules(rules.format, rules.may_flush, signed_zero=False), None
+    elif isinstance(rules, QuantizedRules) and rules.repeatable:
+        rules = replace(rules, repeatable=False)  # equal exact values may have been computed unequal
+    return Expected(expected.dtype, window, rules, expected.others, noise)
+
+
+def _probes(interval: Window, tensor: Tensor, turns: Sequence[float]) -> list[Array]:
+    if interval.low is interval.high:
+        return [interval.value]
+    in_units = (turn / tensor.scale + tensor.zero_point for turn in turns)
+    return [interval.low, interval.high, *(np.clip(turn, interval.low, interval.high) for turn in in_units)]
+
+
+def _constant(data: Array, unrounded: Array, profile: Profile) -> Window:
+    if data.dtype.kind != "f":
+        return Window.exactly(data)
+    readings = unrounded, data, profile.precision(data.dtype).round(data)
+    if all(same_values(reading, data) for reading in readings):
+        return Window.exactly(data)
+    return hull(*(Window.exactly(reading.astype(np.float64)) for reading in readings))
+
+
+def stored(expected: Expected) -> Window:
+    """What the tensor may hold, for the next node to read."""
+    window, rules = hull(*expected.windows), expected.rules
+    value, low, high = window.value, window.low, window.high
+    if isinstance(rules, QuantizedRules):
+        limits = limits_of(expected.dtype)
+        value, low, high = (
+            np.asarray(codes.clip(limits.min, limits.max), np.int64)
+            for codes in (np.rint(value), np.ceil(low), np.floor(high))
+        )
+    elif isinstance(rules, FloatRules):
+        fmt = rules.format
+        if some(overflows := low <= -fmt.overflow):
+            low = np.where(overflows, -np.inf, low)
+        if some(overflows := high >= fmt.overflow):
+            high = np.where(overflows, np.inf, high)
+        if rules.may_flush:
+            low, high = (
+                np.where(low < fmt.tiny, np.fmin(low, 0), low),
+                np.where(high > -fmt.tiny, np.fmax(high, 0), high),
+            )
+    return Window.exactly(value) if same_values(low, high) else Window(value, low, high)

@@ -1,0 +1,37 @@
+"""Says what QUANTIZE must give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, QuantizedRules, Window
+from harness.accuracy.formats import FLOAT32
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation, Tensor
+from harness.model.limits import limits_of
+from harness.ops.quantize import QUANTIZE
+from harness.reference.registry import reference
+from harness.reference.shared.conversions import parameters
+
+
+def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Expected:
+    real, (scale, zero_point) = x.astype(np.float64), parameters(output, x.ndim)
+    if source.dtype.kind == "f":
+        eps = profile.precision(source.dtype).eps
+    else:
+        real, eps = (real - source.zero_point) * source.scale, 0 if profile.strict else FLOAT32.eps
+    limits, codes = limits_of(output.dtype), np.asarray(real / scale + zero_point)
+    codes = np.where(np.isinf(codes), codes.clip(limits.min, limits.max), codes)
+    # The scale or its reciprocal, the product and the sum are each rounded. The usual 1 LSB has half an
+    # LSB to spare for that, which is too little only in half precision, and for int32 results above 2^21.
+    width = np.maximum(1, 0.5 + 2 * eps * (np.abs(codes) + np.abs(zero_point)))
+    # Equal codes in two channels come from different quotients, which may round differently. In fixed point
+    # a vector body and its tail may honestly differ near a tie, so only a power of two is held to one answer.
+    repeatable = scale.size == 1 and (source.dtype.kind == "f" or np.frexp(source.scale / scale)[0] == 0.5)
+    rules = QuantizedRules(int(zero_point.flat[0]), repeatable=bool(repeatable))
+    return Expected(output.dtype, Window.around(codes, width), rules)
+
+
+@reference(QUANTIZE, monotonic=True)
+def expect_quantize(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    return quantized(inputs[0], node.inputs[0], node.output, profile)

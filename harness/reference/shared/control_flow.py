@@ -1,0 +1,24 @@
+"""Holds what the references of IF and WHILE share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, Window
+from harness.accuracy.profiles import Profile
+from harness.errors import Unsupported
+from harness.model import Array, Operation
+from harness.reference.registry import Between
+
+
+def holds(condition: Window) -> bool:
+    """A condition must come out the same wherever the inputs are in their intervals."""
+    if not np.array_equal(condition.low, condition.high):
+        raise Unsupported("rounding decides its condition, so there is no one right path")
+    return bool(condition.value.item())
+
+
+def at_points(
+    between: Between, node: Operation, inputs: Sequence[Array], profile: Profile
+) -> tuple[Expected, ...]:
+    return between(node, list(map(Window.exactly, inputs)), profile)

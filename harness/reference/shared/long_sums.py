@@ -1,0 +1,88 @@
+"""Bounds for sums so long that their worst case nears their own size. e is the format's epsilon.
+
+In half precision that is from 65 terms on, and in float32 from half a million. These bounds come from the
+terms themselves. docs/tolerances.md has the derivation.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, Window
+from harness.accuracy.formats import FloatFormat
+from harness.model import Array
+from harness.reference.shared.sum_bounds import underflow
+
+_LONG = 1 / 16  # of n * e
+# n independent errors of up to h have a standard deviation of at most h * sqrt(n / 3). This is seven of them.
+_SPREAD = 4
+_OF_EACH_TERM = 4  # roundings besides the additions: a product, two scales, and storing the result
+_ALWAYS_COUNTED = 32  # roundings that are left for whatever else a kernel does along a row, such as rescaling
+
+
+def is_long(terms: int | Array, fmt: FloatFormat) -> bool:
+    return bool((terms if isinstance(terms, int) else np.max(terms, initial=0)) * fmt.eps > _LONG)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the rounding error of each sum depends on."""
+
+    size: Array  # the sum of their absolute values
+    count: Array  # without zeros, since adding those rounds nothing
+    excess: Array  # by how many those of one sign outnumber the others
+    peak: Array  # the largest magnitude of a partial sum
+
+    @classmethod
+    def of(cls, add_up: Callable[[Array], Array], terms: Array) -> "Terms":
+        """For any order of summation."""
+        size, signs = add_up(np.abs(terms)), np.sign(terms)
+        return cls(size, add_up(np.abs(signs)), np.abs(add_up(signs)), peak_of(add_up(terms), size))
+
+    def errors(self, fmt: FloatFormat, flushing: bool) -> tuple[Array, Array]:
+        """The limits on each sum's error, and on the errors' root mean square.
+
+        An addition is off by at most `step`. Rounding to nearest treats t and -t alike, so only the excess of
+        one sign can lean one way throughout, as equal or swallowed terms do. The rest add up as a root.
+        How far each leans differs between the sums, and its root mean square is below half a step.
+        """
+        step, root = fmt.eps / 2 * self.peak + underflow(1, fmt, flushing), np.sqrt(self.count)
+        return (
+            step * np.minimum(self.count, self.excess + _SPREAD * root)
+            + _OF_EACH_TERM * fmt.eps / 2 * self.size,
+            step * np.minimum(self.count, self.excess / 2 + root) + fmt.eps / 2 * self.size,
+        )
+
+
+def peak_of(total: Array, size: Array) -> Array:
+    """The most that some of the parts add up to: all the positive ones, or all the negative ones."""
+    return (size + np.abs(total)) / 2
+
+
+def peak_of_parts(parts: Iterable[Array]) -> Array:
+    parts = list(parts)
+    return peak_of(np.sum(parts, 0), np.sum(np.abs(parts), 0))
+
+
+def with_limits(expected: Expected, worst: Array, typical: Array) -> Expected:
+    """Narrows the window to `worst`, and makes `typical` the limit on the root mean square error.
+
+    That limit replaces the one for short sums, which takes all roundings as independent.
+    """
+    own, other = expected.window, Window.around(expected.window.value, worst)
+    low, high = np.asarray(np.fmax(own.low, other.low)), np.asarray(np.fmin(own.high, other.high))
+    return replace(expected, window=Window(own.value, low, high), noise=np.asarray(typical))
+
+
+def counted_terms(terms: Array, axes: int | tuple[int, ...], fmt: FloatFormat) -> Array | int:
+    """How many terms the worst case of a sum must count, where none is negative. The axes stay, at size 1.
+
+    A term below the last bit of the total can cost no more than itself, so it counts as that part of one.
+    """
+    total = terms.sum(axes, keepdims=True)
+    count = terms.size // max(total.size, 1)
+    if not is_long(count, fmt):
+        return count
+    parts = np.fmin(2 * terms / (fmt.eps / 2 * total), terms != 0)  # doubled for the sums among such terms
+    return np.minimum(parts.sum(axes, keepdims=True) + _ALWAYS_COUNTED, count)

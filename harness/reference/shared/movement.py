@@ -1,0 +1,83 @@
+"""Finds, for each element of an output, where in the input it comes from.
+
+Kernels reshape, transpose and slice. References only compute indices, and work out their own shapes.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from harness.accuracy.expected import Expected
+from harness.accuracy.masks import some
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation
+from harness.ops.record import Operator
+from harness.reference.registry import reference
+from harness.reference.shared.results import exact
+
+Index = Any  # an integer, or an array of them that broadcasts to the output
+
+
+def coordinates(shape: Sequence[int]) -> list[Array]:
+    """An output element's position on each axis."""
+    return [np.arange(n).reshape(-1, *[1] * (len(shape) - 1 - axis)) for axis, n in enumerate(shape)]
+
+
+def taken(x: Array, shape: Sequence[int], source: Sequence[Index], outside: Any = 0) -> Array:
+    """`source` has a position for each axis of x. Where that is not in x, the value is `outside`."""
+    offset: Index = np.int64(0)
+    beyond = []
+    for length, index in zip(x.shape, source, strict=True):
+        offset = offset * length + index
+        if some(out := (index < 0) | (index >= length)):
+            beyond.append(out)
+    values = x.ravel()
+    if beyond:
+        offset = np.where(reduce(np.logical_or, beyond), x.size, offset)
+        values = np.append(values, np.array(outside, x.dtype))
+    return np.asarray(values[offset if offset.shape == tuple(shape) else np.broadcast_to(offset, shape)])
+
+
+def along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) -> Array:
+    """Where each axis has its own list of the input's positions."""
+    shape = [len(each) for each in sources]
+    source = [np.asarray(each, np.int64)[i] for each, i in zip(sources, coordinates(shape), strict=True)]
+    return taken(x, shape, source, outside)
+
+
+def in_order(x: Array, shape: Sequence[int]) -> Array:
+    """The same elements in the same order."""
+    position: Index = np.int64(0)
+    for length, index in zip(shape, coordinates(shape), strict=True):
+        position = position * length + index
+    return np.asarray(x.ravel()[position])
+
+
+Move: TypeAlias = Callable[..., list[Array]]
+
+
+def moves(*ops: Operator) -> Callable[[Move], Move]:
+    """Registers `function(node, *inputs)`, which returns the values of each output. They must be exact."""
+
+    def add(function: Move) -> Move:
+        @reference(*ops, monotonic=True)
+        def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+            moved = zip(function(node, *map(np.asarray, inputs)), node.outputs, strict=True)
+            return tuple(exact(values, output, profile) for values, output in moved)
+
+        return function
+
+    return add
+
+
+def stored_value_of_zero(node: Operation) -> int:
+    quantization = node.output.quantization
+    return quantization.zero_points[0] if quantization and node.output.dtype.kind in "iu" else 0
+
+
+def with_axis_of_one(x: Array, axis: int) -> Array:
+    shape = list(x.shape)
+    shape.insert(axis % (x.ndim + 1), 1)
+    return in_order(x, shape)

@@ -1,0 +1,205 @@
+"""Turns the sums of a convolution or a matrix product into its expectation, in each kind of arithmetic."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, Window
+from harness.accuracy.formats import FloatFormat
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation, Tensor
+from harness.ops.record import FUSED, OPERATORS, Operator
+from harness.ops.shared.product_operands import (
+    CONVOLUTIONS,
+    channel_axis,
+    dilations,
+    is_dynamic,
+    roles,
+    strides,
+)
+from harness.reference.registry import Between, expect_node, register_reference
+from harness.reference.shared import results
+from harness.reference.shared.intervals import radius_of, widened_centre
+from harness.reference.shared.long_products import Summing, product_terms, winograd_errors
+from harness.reference.shared.long_sums import is_long, with_limits
+from harness.reference.shared.results import real
+from harness.reference.shared.sum_bounds import quantizing_error
+
+Sums: TypeAlias = Callable[[Operation, Array, Array], Array]
+
+
+def products_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+    """x w + b moves by at most dx |w| + (|x| + dx) dw + db, which the operator itself adds up."""
+    as_floats = replace(
+        node,
+        inputs=tuple(Tensor(each.name, np.dtype(np.float32), each.shape) for each in node.inputs),
+        outputs=(Tensor("", np.dtype(np.float32), node.output.shape),),
+        options={**node.options, FUSED: "NONE"},
+    )
+    x, w, *_ = (
+        np.abs(real(operand.value, tensor)) for operand, tensor in zip(operands, node.inputs, strict=True)
+    )
+    dx, dw, *db = map(radius_of, operands, node.inputs)
+    terms = [
+        each
+        for each in ([dx, w, *db], [x + dx, dw, *db])
+        if any(map(np.any, db)) or (each[0].any() and each[1].any())
+    ]
+    moved = sum(expect_node(as_floats, each, profile)[0].window.high for each in terms)
+    return widened_centre(node, operands, profile, np.asarray(moved))
+
+
+def expect(sums: Sums, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    if OPERATORS[node.op].constant_inputs:  # the output's shape is this run's
+        node = replace(node, inputs=(replace(node.inputs[0], data=inputs[0]), *node.inputs[1:]))
+    x, weights, bias = roles(node.op, inputs)
+    if is_dynamic(node) and weights.dtype == np.uint8:  # the first converter put int8 values in such tensors
+        weights = weights.view(np.int8)
+    x, weights = np.asarray(x, np.float64), np.asarray(weights, np.float64)
+    offset = np.zeros(1) if bias is None else np.asarray(bias, np.float64).ravel()
+    kind = _dynamic if is_dynamic(node) else _floats if node.output.dtype.kind == "f" else _integers
+    expected = kind(partial(sums, node), node, x, weights, offset, profile)
+    return results.activated(expected, node, profile) if FUSED in node.options else expected
+
+
+def _scales(weights: Tensor) -> Array:
+    return np.array(weights.quantization.scales if weights.quantization else [1.0])
+
+
+def _integers(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+    source, weights, _ = roles(node.op, node.inputs)
+    zero = weights.quantization.zero_points[0] if weights.quantization else 0
+    total = sums(x - source.zero_point, w - zero) + bias  # exact: float64 holds integers up to 2^53
+    if node.output.dtype == np.int32:
+        return results.exact(total, node.output, profile)
+    value = total * (source.scale * _scales(weights))
+    if source.dtype != np.int16:
+        return results.quantized(value, node.output)
+    # For a 64-bit sum TFLite rounds the multiplier to an integer of at least 2^14.
+    return results.quantized(value, node.output, 1 + np.minimum(abs(value) / node.output.scale * 2.0**-15, 1))
+
+
+def _per_channel(node: Operation, w: Array) -> Array:
+    """The sum over each output channel's weights, for all but BATCH_MATMUL."""
+    return w.sum(tuple(axis for axis in range(w.ndim) if axis != channel_axis(node.op, w.ndim)))
+
+
+def _products(node: Operation, w: Array) -> int:
+    """The most that one result has, without those of a weight of 0: adding them rounds nothing."""
+    if node.op == "BATCH_MATMUL":
+        return int(np.count_nonzero(w, -1 if node.options["adj_y"] else -2).max(initial=0))
+    return int(_per_channel(node, w != 0).max(initial=0))
+
+
+def _may_use_winograd(node: Operation, w: Array) -> bool:
+    return node.op == "CONV_2D" and max(w.shape[1:3]) > 2 and {*strides(node), *dilations(node)} == {1}
+
+
+def _floats(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+    fmt = profile.precision(node.output.dtype)
+    special = node.op in CONVOLUTIONS and not np.isfinite(w).all()
+    value = (_without_padding(sums, x, w) if special else sums(x, w)) + bias
+    x_size, w_size = (np.where(np.isfinite(each), abs(each), 0) for each in (x, w))
+    if winograd := _may_use_winograd(node, w) and not profile.strict:
+        # It mixes a whole tile of inputs into each result, so the largest stands for each, as in TOSA.
+        largest = x_size.max((1, 2, 3), initial=0, keepdims=True)
+        size = np.broadcast_to(largest * _per_channel(node, w_size), value.shape)
+        products = math.prod(w.shape[1:])
+    else:
+        size, products = sums(x_size, w_size), _products(node, w)
+    expected = results.summed(value, size + abs(bias), products + 1, node.output, profile)
+    if is_long(products, fmt):
+        finite = [np.where(np.isfinite(each), each, 0) for each in (x, w, bias)]
+        worst, typical = product_terms(sums, node, *finite).errors(fmt, flushing=not profile.strict)
+        more = winograd_errors(sums, x_size, w_size, fmt) if winograd else (0, 0)
+        expected = with_limits(expected, worst + more[0], typical + more[1])
+    if profile.strict:
+        return expected
+    x_lost, w_lost = (np.where(fmt.is_subnormal(each), each, 0) for each in (x_size, w_size))
+    if x_lost.any() or w_lost.any():
+        lost = sums(x_lost, w_size) + sums(x_size, w_lost)
+        expected = _with_error(expected, lost, lost)
+    if special:  # a kernel that reads padding as zeros gets 0 * inf
+        padded = sums(np.ones(x.shape), 1.0 * ~np.isfinite(w)) < _per_channel(node, ~np.isfinite(w))
+        expected = replace(expected, others=(_nan_where(padded, expected.window),))
+    return expected
+
+
+def _without_padding(sums: Summing, x: Array, w: Array) -> Array:
+    """For weights that are not all finite. Counting their products keeps them from the padding's zeros."""
+
+    def meet(inputs: Array, weights: Array) -> Array:
+        return sums(1.0 * inputs, 1.0 * weights) > 0
+
+    up = meet(x > 0, w == np.inf) | meet(x < 0, w == -np.inf)
+    down = meet(x < 0, w == np.inf) | meet(x > 0, w == -np.inf)
+    lost = meet(np.ones(x.shape), np.isnan(w)) | meet(x == 0, np.isinf(w))
+    rest = sums(x, np.nan_to_num(w, nan=1, posinf=1, neginf=-1))
+    return rest + np.where(up, np.inf, 0) + np.where(down, -np.inf, 0) + np.where(lost, np.nan, 0)
+
+
+def _nan_where(mask: Array, window: Window) -> Window:
+    return Window(*(np.where(mask, np.nan, each) for each in (window.value, window.low, window.high)))
+
+
+def _with_error(expected: Expected, worst: Array, typical: Array) -> Expected:
+    noise = None if expected.noise is None else expected.noise + typical
+    return replace(expected, window=expected.window.widened(worst), noise=noise)
+
+
+def _input_error(node: Operation, x: Array, w: Array, fmt: FloatFormat) -> Array:
+    """How far quantizing may move an input, for each image or row. It broadcasts to the output."""
+    values, axes = (x, (1, 2, 3)) if node.op in CONVOLUTIONS else (rows_of(node, x, w), (-1,))
+    low, high = (each(values, axes, initial=0, keepdims=True) for each in (np.min, np.max))
+    step = (
+        (high - low) / 255 if node.options.get("asymmetric_quantize_inputs") else np.maximum(high, -low) / 127
+    )
+    return np.maximum(step, fmt.tiny) * quantizing_error(values, axes, step, fmt)
+
+
+def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
+    """Around the result of the unquantized input, which a kernel that dequantizes the weights gives."""
+    scales, ones = _scales(roles(node.op, node.inputs)[1]), np.ones(x.shape)
+    fmt = profile.precision(node.output.dtype)
+    error = _input_error(node, x, w, fmt)
+    worst = error * sums(ones, abs(w)) * scales
+    # Independent errors add up as a root, and those of a flat region as the weights' sum.
+    typical = error * np.maximum(np.sqrt(sums(ones, w * w)), abs(sums(ones, w))) * scales
+    value, size = sums(x, w) * scales + bias, sums(abs(x), abs(w)) * scales + worst + abs(bias)
+    terms = _products(node, w) + 4  # with the bias, two scales and their product
+    expected = results.summed(value, size, terms, node.output, profile)
+    if is_long(terms, fmt):
+        summed = product_terms(sums, node, x, w, bias, scales)
+        summed = replace(summed, size=size, peak=summed.peak + worst)  # quantizing moves a partial sum too
+        expected = with_limits(expected, *summed.errors(fmt, flushing=not profile.strict))
+    expected = _with_error(expected, worst, typical)
+    if np.isfinite(error).all():
+        return expected
+    # An image or row that is not finite has no step, so NaN is an answer for all of it.
+    unknown = np.broadcast_to(~np.isfinite(error), value.shape)
+    window = expected.window
+    window = Window(value, np.where(unknown, -np.inf, window.low), np.where(unknown, np.inf, window.high))
+    return replace(expected, window=window, others=(_nan_where(unknown, window),))
+
+
+def sum_of_products(op: Operator, between: Between | None = None) -> Callable[[Sums], Sums]:
+    """Registers `function(node, x, weights)`, which gives the operator's sums in float64, before the bias."""
+
+    def add(sums: Sums) -> Sums:
+        register_reference(op, partial(expect, sums), between=between)
+        return sums
+
+    return add
+
+
+def rows_of(node: Operation, x: Array, weights: Array) -> Array:
+    """The input of a matrix product, with the axis that is summed last."""
+    if node.op == "BATCH_MATMUL":
+        return np.swapaxes(x, -1, -2) if node.options["adj_x"] else x
+    if node.options["keep_num_dims"]:
+        return x
+    return x.reshape(-1 if weights.shape[1] else int(np.prod(x.shape[:-1])), weights.shape[1])

@@ -1,0 +1,82 @@
+"""From an operator's exact result to its expectation, for the kinds of result that many operators share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Width, Window
+from harness.accuracy.profiles import Profile
+from harness.model import Array, Operation, Tensor
+from harness.ops.builder import operation
+from harness.ops.record import FUSED
+from harness.reference.propagation import expect_between, stored
+from harness.reference.shared.definition import DEFINITIONS
+from harness.reference.shared.elementwise import dequantize, in_codes
+from harness.reference.shared.long_sums import Terms, with_limits
+from harness.reference.shared.sum_bounds import sum_error, sum_noise
+
+
+def real(values: Array, tensor: Tensor) -> Array:
+    """What stored values stand for, in float64."""
+    if tensor.dtype.kind == "f" or tensor.quantization is None:
+        return np.asarray(values, np.float64)
+    if len(tensor.quantization.scales) == 1:
+        return np.asarray(dequantize(values, tensor))
+    along = (-1, *(1,) * max(values.ndim - tensor.quantization.axis - 1, 0))
+    scales, zero_points = (
+        np.reshape(each, along) for each in (tensor.quantization.scales, tensor.quantization.zero_points)
+    )
+    return (values.astype(np.float64) - zero_points) * scales
+
+
+def exact(values: Array, output: Tensor, profile: Profile) -> Expected:
+    """For stored values that are moved or chosen, and for integers and booleans."""
+    if output.dtype.kind != "f":
+        wide = np.uint64 if output.dtype == np.uint64 else np.int64
+        return Expected(output.dtype, Window.exactly(np.asarray(values, wide)))
+    rules = FloatRules(profile.precision(output.dtype), not profile.strict, profile.strict)
+    return Expected(output.dtype, Window.exactly(np.asarray(values, np.float64)), rules)
+
+
+def within(value: Array, width: Width, output: Tensor, profile: Profile) -> Expected:
+    """For floats that are computed. A zero may have either sign."""
+    rules = FloatRules(profile.precision(output.dtype), not profile.strict, False)
+    return Expected(output.dtype, Window.around(np.asarray(value), width), rules)
+
+
+def summed(value: Array, size: Array, terms: int | Array, output: Tensor, profile: Profile) -> Expected:
+    """For float sums of this many terms or products, in any order. `size` sums their absolute values."""
+    fmt = profile.precision(output.dtype)
+    expected = within(value, sum_error(size, terms, fmt, flushing=not profile.strict), output, profile)
+    return replace(expected, noise=sum_noise(size, terms, fmt, flushing=not profile.strict))
+
+
+def long_mean(expected: Expected, terms: Terms, count: int | Array, profile: Profile) -> Expected:
+    """Holds a mean of `count` terms to what a long sum and a division explain."""
+    fmt = profile.precision(expected.dtype)
+    division = 2.5 * fmt.eps * np.abs(expected.window.value) + 2 * fmt.tiny  # DIV's bound, and flushing
+    worst, typical = terms.errors(fmt, flushing=not profile.strict)
+    return with_limits(expected, worst / count + division, typical / count + division)
+
+
+def quantized(value: Array, output: Tensor, steps: Width = 1.0) -> Expected:
+    """For a real result, which may be off by `steps` of the output's scale."""
+    return Expected(
+        output.dtype, Window.around(in_codes(value, output), steps), QuantizedRules(output.zero_point)
+    )
+
+
+def activated(expected: Expected, node: Operation, profile: Profile) -> Expected:
+    """After the node's fused activation. On quantized results that must be a clamp."""
+    name, output = node.options[FUSED], node.outputs[0]
+    if name == "NONE":
+        return expected
+    step = DEFINITIONS[name]
+    if isinstance(expected.rules, QuantizedRules):
+        clamped = expected.through(lambda codes: in_codes(step.function(dequantize(codes, output)), output))
+        plateaus = tuple(level / output.scale + output.zero_point for level in step.plateaus)
+        return replace(clamped, rules=replace(expected.rules, plateaus=plateaus))
+    if name == "TANH":
+        (curved,) = expect_between(operation(name, [output], [output], {}), [stored(expected)], profile)
+        return replace(curved, rules=expected.rules)
+    return replace(expected.through(step.function), noise=expected.noise)  # a clamp only shrinks errors

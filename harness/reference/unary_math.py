@@ -1,0 +1,44 @@
+"""Says what the elementary functions of one input must give."""
+
+import numpy as np
+
+from harness.ops.unary_math import (
+    ABS,
+    CEIL,
+    COS,
+    EXP,
+    FLOOR,
+    LOG,
+    NEG,
+    ROUND,
+    RSQRT,
+    SIGN,
+    SIN,
+    SQRT,
+    SQUARE,
+    TAN,
+)
+from harness.reference.shared import bounds, custom_bounds
+from harness.reference.shared.elementwise import define
+from harness.reference.shared.table_bounds import interpolated
+
+define(ABS, np.abs, bounds.EXACT, turns=(0,))
+define(NEG, np.negative, bounds.EXACT, monotonic=True)
+define(CEIL, np.ceil, bounds.EXACT)
+define(FLOOR, np.floor, bounds.EXACT)
+define(ROUND, np.rint, bounds.EXACT)  # TFLite specifies ties to even
+define(
+    SIGN,
+    np.sign,
+    bounds.EXACT,
+    also=lambda site: (np.isnan(site.x), 0),  # for NaN, TensorFlow gives NaN and TFLite's kernel 0
+    signed_zero=False,
+)
+define(SQUARE, lambda x: x * x, bounds.ROUNDED, turns=(0,))
+define(SQRT, np.sqrt, bounds.SQRT, positive=True, monotonic=True)
+define(RSQRT, lambda x: 1 / np.sqrt(x), bounds.RSQRT, positive=True, int16_bound=interpolated, monotonic=True)
+define(EXP, np.exp, bounds.EXP, int16_bound=interpolated, monotonic=True)
+define(LOG, np.log, bounds.LOG, positive=True, int16_bound=interpolated, monotonic=True)
+define(SIN, np.sin, bounds.SINUSOID)
+define(COS, np.cos, bounds.SINUSOID)
+define(TAN, np.tan, custom_bounds.TAN)
