@@ -6,14 +6,11 @@ from harness.cases import Case
 from harness.cases.converted import converted_cases
 from harness.cases.depth import DEFAULT, at_depth
 from harness.cases.graphs.cases import graph_cases
-from harness.cases.registry import CASES
+from harness.cases.ops import CASES
 from harness.cases.unusual import why_unusual
 from harness.cases.versions import with_versions
-from harness.discovery import import_all
 from harness.ops.names import find_operator
 from harness.ops.record import OPERATORS
-
-import_all("harness.cases.ops")
 
 
 def all_cases(ops: Iterable[str] = (), depth: str = DEFAULT, seed: int = 0) -> list[Case]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Case, Rng, Trial
-from harness.cases.shared.elementwise.subject import Subject
+from harness.cases.ops import Subject
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Operation, Options
 from harness.ops import find_operator

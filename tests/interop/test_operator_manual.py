@@ -9,16 +9,20 @@ from running import ROOT, can_run, command
 PAGE = "docs/adding-an-operator.md"
 
 
-def test_one_record_and_one_function_for_each_backend(tmp_path):
+def results_of(line, folder):
+    done = command(*words_of(line)[1:], "--json=r.json", cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads((folder / "r.json").read_text())["results"]
+
+
+def test_three_files_and_one_function_for_each_backend(tmp_path):
     shutil.copytree(ROOT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("*.nb[ci]"))
-    (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
     for sample in samples(PAGE):
         with (tmp_path / sample.partition("\n")[0].removeprefix("# ")).open("x") as file:
             file.write(sample)
-    (line,) = samples(PAGE, "sh")
-    done = command(*words_of(line)[1:], "--json=r.json", cwd=tmp_path)
-    assert done.returncode == 0, done.stdout + done.stderr
-    found = json.loads((tmp_path / "r.json").read_text())["results"]
+    (lines,) = samples(PAGE, "sh")
+    found, diagonals = (results_of(line, tmp_path) for line in lines.splitlines())
+    assert [(r["op"], r["verdict"]) for r in diagonals] == [("MATRIX_DIAG", "pass")] * 12
     backends = {"CpuRef", "CpuAcc", "CudaOnHost"} if can_run("CudaOnHost") else {"CpuRef", "CpuAcc"}
     found = [r for r in found if r["backend"] in backends]
     assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("STABLEHLO_CBRT", "strict", "pass")}

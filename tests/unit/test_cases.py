@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from harness.ops.graphs import graph_cases
 from running import ROOT, cases, handle, python, results
 
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STRICT
+from harness.cases.graphs.cases import graph_cases
 from harness.cases.hazards import KINDS, classify
-from harness.cases.shared.elementwise.subject import subjects
+from harness.cases.ops import subjects
 from harness.cases.suite import named_cases
 from harness.reference.shared.definition import DEFINITIONS
 
@@ -58,7 +58,9 @@ def test_unary_operators_get_every_value_of_a_small_type(subject):
         chosen = cases(f"{subject.prefix}-calibrated")
     seen = np.unique(np.concatenate([c.build(STRICT).runs[0].operands[0].ravel().view(bits) for c in chosen]))
     # TFLite raises an error for a negative root. An int8 input avoids them with its zero point; int16 cannot.
-    assert seen.size == (32768 if subject.op.positive and subject.type == "qint16" else 256**bits.itemsize)
+    assert seen.size == (
+        32768 if subject.definition.positive and subject.type == "qint16" else 256**bits.itemsize
+    )
 
 
 @by_prefix([s for s in SUBJECTS if s.dtype.kind == "f" and s.main])
@@ -100,13 +102,13 @@ def rivals(subject):
     if subject.fused:
         names = {"NONE", *subject.op.fusable(subject.type)}
         return [{**subject.options, "fused_activation_function": name} for name in sorted(names)]
-    return [replace(subject, variant=variant).options for variant in subject.op.variants]
+    return [replace(subject, variant=variant).options for variant in subject.sampling.variants]
 
 
-@by_prefix([s for s in SUBJECTS if s.fused or s.op.parameters])
+@by_prefix([s for s in SUBJECTS if s.fused or s.definition.parameters])
 def test_every_option_changes_the_answer(subject):
     """A backend that reads the option as any other value fails the case that is about values."""
-    topic = "limits_inside" if subject.fused else "zoomed" if subject.op.zoom else "calibrated"
+    topic = "limits_inside" if subject.fused else "zoomed" if subject.sampling.zoom else "calibrated"
     trial = cases(f"{subject.prefix}-{topic if subject.scheme else 'values'}")[0].build(STRICT)
     run = trial.runs[0]
     _, node = subject.model(run.inputs, subject.schemes[topic] if subject.scheme else None)

@@ -6,7 +6,7 @@ import pytest
 
 from harness.accuracy.formats import FLOAT32
 from harness.cases import floats, seeded
-from harness.cases.shared.elementwise.subject import subjects
+from harness.cases.ops import subjects
 from harness.ops import OPERATORS
 from harness.reference.shared.definition import DEFINITIONS
 
@@ -90,11 +90,14 @@ def test_expectation_agrees_with_mpmath(subject):
         else:
             operands = np.array(floats.binary_pool(rng, FLOAT32))[:, ::40]
         operands = operands[
-            :, (np.isfinite(operands) & (operands > 0 if op.positive else operands != 0)).all(axis=0)
+            :,
+            (np.isfinite(operands) & (operands > 0 if subject.definition.positive else operands != 0)).all(
+                axis=0
+            ),
         ]
         ours = subject.function(*operands)
 
-    parameters = {name: subject.options[name] for name in op.parameters}
+    parameters = {name: subject.options[name] for name in subject.definition.parameters}
     activation = TEXTBOOK.get(subject.options.get("fused_activation_function"), lambda x: x)
     exact = [
         float(activation(TEXTBOOK[op.name](*map(mp.mpf, xs), **parameters))) for xs in operands.T.tolist()

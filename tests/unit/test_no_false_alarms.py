@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from running import cases_of, handle, not_passed, results
 
+from harness.cases.ops import Subject
 from harness.cases.quantization import Scheme
-from harness.cases.shared.elementwise.subject import Subject
 from harness.cases.suite import all_cases
 from harness.model import Quantization
 from harness.ops import OPERATORS

@@ -1,5 +1,6 @@
 """What holds for each of our backends, beyond passing the suites."""
 
+import re
 import sys
 
 import numpy as np
@@ -12,7 +13,6 @@ from harness.accuracy.profiles import STRICT
 from harness.model import write_model
 from harness.ops import OPERATORS
 from harness.ops.builder import GraphBuilder
-from harness.reference.shared.definition import DEFINITIONS
 
 
 @pytest.mark.parametrize(
@@ -88,14 +88,6 @@ def test_no_backend_calls_an_expectation(backend, op):
     prepared = [(write_model(t.graph), t.runs[0].inputs) for t in (c.build(STRICT) for c in trials.values())]
     for model, _ in prepared:
         backend.load(model)  # compiling under the profiler would take long
-    forbidden = {
-        function.__code__
-        for function in (
-            *(record.expect for record in OPERATORS.values()),
-            *(f for each in DEFINITIONS.values() for f in (each.function, each.integer_function, each.also)),
-        )
-        if hasattr(function, "__code__")
-    }
     called = set()
     sys.setprofile(lambda frame, event, _: called.add(frame.f_code))
     try:
@@ -105,12 +97,7 @@ def test_no_backend_calls_an_expectation(backend, op):
         sys.setprofile(None)
     files = {code.co_filename.replace("\\", "/") for code in called}
     assert any("harness/backends/" in name for name in files)
-    assert not called & forbidden
-    assert [
-        name
-        for name in files
-        if "harness/accuracy/" in name or name.endswith(("expectation.py", "/sliding.py", "/results.py"))
-    ] == []
+    assert [name for name in files if re.search("harness/(accuracy|reference|cases)/", name)] == []
 
 
 def test_outputs_stay_valid_and_belong_to_the_caller(backend):

@@ -1,1 +1,13 @@
-"""Lists the cases of each operator, in a file of the same name as in `harness.ops`."""
+"""Lists the cases of each operator, in a file of the same name as in `harness.ops`.
+
+Every module here is loaded. What they register is complete for whoever imports it from this package.
+"""
+
+from harness.cases.registry import CASES
+from harness.cases.shared.elementwise.sampling import SAMPLINGS
+from harness.cases.shared.elementwise.subject import Subject, subjects
+from harness.discovery import import_all
+
+__all__ = ["CASES", "SAMPLINGS", "Subject", "subjects"]
+
+import_all(__name__)

@@ -8,7 +8,7 @@ from harness.accuracy.profiles import STANDARD, Profile
 from harness.cases import Case, Rng, Trial
 from harness.cases.depth import QUICK
 from harness.cases.graphs.net import Net
-from harness.cases.shared.elementwise.subject import Subject, subjects
+from harness.cases.ops import Subject, subjects
 from harness.cases.suite import all_cases
 from harness.diagnose import oracle
 from harness.diagnose.specimen import Specimen

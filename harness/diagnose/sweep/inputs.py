@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases.shared.elementwise.sampling import SAMPLINGS
+from harness.cases.ops import SAMPLINGS
 from harness.diagnose.sweep.sample import Sample, special_positions
 from harness.diagnose.sweep.values import Limits, Operands, values_of
 from harness.model import Array, Operation

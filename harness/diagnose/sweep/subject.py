@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.cases.shared.elementwise.sampling import SAMPLINGS
-from harness.cases.shared.elementwise.subject import Subject
+from harness.cases.ops import SAMPLINGS, Subject
 from harness.diagnose.sweep.scales import Scale, with_scales
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Operation, Options, Tensor, write_model

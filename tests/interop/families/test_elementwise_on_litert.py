@@ -8,8 +8,8 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.cases import integers, seeded
+from harness.cases.ops import Subject
 from harness.cases.quantization import Scheme
-from harness.cases.shared.elementwise.subject import Subject
 from harness.model import Quantization
 from harness.ops import OPERATORS
 

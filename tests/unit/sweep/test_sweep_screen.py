@@ -10,6 +10,7 @@ from harness.accuracy.compare import compare
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import STANDARD, STRICT
 from harness.backends import registry
+from harness.cases.ops import SAMPLINGS
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.screen import MARGIN, Screen
 from harness.diagnose.sweep.stand_ins import PLAIN, quick_function
@@ -24,8 +25,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 UNARY = [
     pytest.param(node_for(Request(name, options=variant)), id=f"{name}{variant or ''}")
     for name, definition in DEFINITIONS.items()
-    for variant in definition.variants
-    if definition.arity == 1
+    for variant in SAMPLINGS[name].variants
+    if definition.op.arity == 1
 ]
 # Among all floats, these are nearest to a multiple of pi / 2. The rest are where results leave the range.
 HARD = np.array([16367173 * 2.0**72, 16573937 * 2.0**-16, 88.72283, 88.72284, -103.97, -87.34, 1.8446743e19])
