@@ -28,6 +28,7 @@ from harness.model import (
 from harness.model.graph import Opaque
 from harness.model.reader import input_aliases
 from harness.ops import OPERATORS
+from harness.report.model_text import describe_model
 
 
 def bindings(model):
@@ -68,6 +69,13 @@ def test_litert_computes_with_the_blocks_that_we_write():
     np.testing.assert_allclose(
         on_litert("Xnnpack", graph, x), x @ (codes * scales.repeat(32, 1)).T, atol=0.01
     )
+
+
+def test_a_blockwise_layer_is_described_as_one():
+    specimen = Specimen(two_signatures().subgraphs[0], ((np.ones((1, 64), np.float32),),))
+    text = describe_model(oracle.trial_of(specimen, [()]))
+    assert "'y' = FULLY_CONNECTED('x', 'w', None)" in text
+    assert "'w': constant int4 [2, 64], quantized in blocks\n" in text
 
 
 def test_an_opaque_tensor_keeps_its_blocks_when_it_is_cut_out():
