@@ -26,9 +26,9 @@ report: .venv/has-test
 test: .venv/has-test .venv/has-gpu .venv/oldest-nvrtc/ready .venv/has-browser
 	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
 
-# Planted faults that the suites catch, and correct variants that they blame: ARGS="weighted --each"
+# Planted faults that the suites catch, and correct variants that they blame: ARGS="softmax --each"
 mutation: .venv/has-test
-	PYTHONPATH=tests/support $(BIN)/python -m catalogue $(ARGS)
+	$(BIN)/python -m mutation $(ARGS)
 
 interop-tools: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
 interop-tools: .venv/has-verifier .venv/vulkan/icd.json

@@ -243,7 +243,7 @@ def cancelling():
     ("backend", "status", "way"),
     [
         ("CpuRef", 0, "exact_result"),
-        ("catalogue.variants.weighted:InHalfPrecision", 0, "other_operands"),
+        ("mutation.variants.products:InHalfPrecision", 0, "other_operands"),
         ("diagnosing:Spoils", 1, "other_operands"),
     ],
 )
@@ -259,5 +259,5 @@ def test_a_long_sum_in_half_precision_rejects_gross_errors_and_no_honest_order(i
     for error in ("zeroed", "negated", "halved"):
         status, document = run("compare", model, "diagnosing:Spoils", "--profile=fp16", error=error)
         assert (status, column(document, "judged_by")) == (1, ["bound"])
-    for honest in ("diagnosing:StoresHalves", "catalogue.variants.weighted:InHalfPrecision"):
+    for honest in ("diagnosing:StoresHalves", "mutation.variants.products:InHalfPrecision"):
         assert run("compare", model, honest, "--profile=fp16")[0] == 0

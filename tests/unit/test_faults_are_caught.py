@@ -5,11 +5,11 @@ from running import cases, handle, not_passed, results
 
 
 def planted(name):
-    return handle(f"catalogue.mutants.{name}", in_process=True)
+    return handle(f"mutation.mutants.{name}", in_process=True)
 
 
 def honest(name):
-    return handle(f"catalogue.variants.elementwise:{name}", in_process=True)
+    return handle(f"mutation.variants.elementwise:{name}", in_process=True)
 
 
 def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
@@ -23,16 +23,16 @@ def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
 @pytest.mark.parametrize(
     ("name", "pattern", "topics"),
     [
-        ("elementwise_classic_values:drops_nan", "RELU-float32-*", {"nan"}),
-        ("elementwise_classic_values:overflows_early", "EXP-float32-*", {"huge"}),
-        ("elementwise_classic_values:is_exp_in_the_tail", "LOGISTIC-float32-*", {"values", "edges"}),
+        ("activations:drops_nan", "RELU-float32-*", {"nan"}),
+        ("unary_math:overflows_early", "EXP-float32-*", {"huge"}),
+        ("activations:is_exp_in_the_tail", "LOGISTIC-float32-*", {"values", "edges"}),
         (
-            "custom_classic:subtracts_the_squared_mean",
+            "batch_norm:subtracts_the_squared_mean",
             "BATCH_NORM-float32-custom-training-[lv]*",
             {"large_mean"},
         ),
         (
-            "custom_classic:subtracts_the_squared_mean_in_half",
+            "batch_norm:subtracts_the_squared_mean_in_half",
             "BATCH_NORM-float16-custom-training-[lv]*",
             {"large_mean"},
         ),
@@ -48,13 +48,21 @@ def test_a_fault_fails_only_the_cases_about_it(name, pattern, topics):
 @pytest.mark.parametrize(
     ("name", "case", "words"),
     [
-        ("leans_by_a_third_of_a_step", "ADD-qint8-calibrated", "a wrong rounding constant"),
-        ("tail_truncates", "ADD-quint8-calibrated", "a tail that truncates"),
-        ("int16_sigmoid_truncates", "TANH-qint16-calibrated", "where the function is nearly flat"),
+        (
+            "arithmetic_quantized:leans_by_a_third_of_a_step",
+            "ADD-qint8-calibrated",
+            "a wrong rounding constant",
+        ),
+        ("arithmetic_quantized:tail_truncates", "ADD-quint8-calibrated", "a tail that truncates"),
+        (
+            "activations:int16_sigmoid_truncates",
+            "TANH-qint16-calibrated",
+            "where the function is nearly flat",
+        ),
     ],
 )
 def test_a_slip_within_the_bound_is_named(name, case, words):
-    (found,) = results(planted(f"elementwise_quantized:{name}"), cases(case))
+    (found,) = results(planted(name), cases(case))
     assert (found.verdict, found.bound_used <= 1) == ("fail", True)
     assert words in found.message
 
@@ -67,10 +75,10 @@ def test_half_precision_is_caught_under_standard():
 @pytest.mark.parametrize(
     ("name", "op"),
     [
-        ("elementwise_classic:relu_for_relu6", "RELU6"),
-        ("elementwise:skips_the_tail", "TANH"),
-        ("elementwise_classic:takes_the_larger_side", "LEAKY_RELU"),
-        ("custom_classic:gives_up_on_a_long_sum", "MEAN"),
+        ("activations:relu_for_relu6", "RELU6"),
+        ("activations:skips_the_tail", "TANH"),
+        ("activations:takes_the_larger_side", "LEAKY_RELU"),
+        ("reduce:gives_up_on_a_long_sum", "MEAN"),
     ],
 )
 def test_gross_faults_are_caught_under_fp16(name, op):

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from catalogue.variants.weighted import WinogradInHalfPrecision
 
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16
 from harness.cases.trials import node_trial
 from harness.model import write_model
+from mutation.variants.products import WinogradInHalfPrecision
 
 f16 = np.float16
 UNITS = 48

@@ -1,15 +1,15 @@
 """The default suite catches every mutant. Variants get a sample here, and all in `make mutation`."""
 
 import pytest
-from catalogue import load
-from catalogue.entries import Entry, Kind
-from catalogue.scoring import problem, score
 from misbehaving import ReluForRelu6
 from running import cases_of
 
 from harness.backends.cpu_ref import CpuRef
 from harness.cases.suite import all_cases
 from harness.ops import OPERATORS
+from mutation import load
+from mutation.entries import Entry, Kind
+from mutation.scoring import problem, score
 
 MUTANTS, VARIANTS = load()
 

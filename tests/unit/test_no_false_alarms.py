@@ -14,7 +14,7 @@ from harness.reference.shared.definition import DEFINITIONS
 
 @pytest.mark.parametrize("op", OPERATORS)
 def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_every_operator(op):
-    everywhere = "catalogue.variants.everywhere"
+    everywhere = "mutation.variants.everywhere"
     by_profile = {
         "standard": ("CpuAcc", f"{everywhere}:FlushesEverywhere"),
         "fp16": ("CpuAcc", f"{everywhere}:FlushesEverywhere", f"{everywhere}:StoresHalves"),

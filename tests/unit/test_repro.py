@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from catalogue.entries import right
 from diagnosing import target, witnesses
 from running import cases, python
 
@@ -16,6 +15,7 @@ from harness.diagnose.shrink import shrink
 from harness.diagnose.specimen import Specimen
 from harness.model import read_model
 from harness.runner.judge import prepare
+from mutation.entries import right
 
 RELU_FOR_RELU6 = ["--backend", "misbehaving:ReluForRelu6", "--in-process"]
 

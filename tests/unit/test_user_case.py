@@ -38,7 +38,7 @@ def by_the_batch(x, scale, bias, mean, variance):
         (
             "SQUARE",
             ([0.1, 1e9], np.square),
-            {"backend": "catalogue.variants.elementwise:HalfPrecision", "profile": "fp16"},
+            {"backend": "mutation.variants.elementwise:HalfPrecision", "profile": "fp16"},
         ),
         ("softsign", (X, lambda x: x / (1 + abs(x))), {"lowered": True}),
         ("SELU", (X, lambda x: np.where(x > 0, 2 * x, 6 * np.expm1(x))), {"alpha": 3, "gamma": 2}),

@@ -211,7 +211,7 @@ def test_a_node_with_one_wild_number_is_refused_or_right(op):
 
 
 def test_half_precision_passes_only_its_own_profile():
-    halved = handle("catalogue.variants.layout:moves_halves", in_process=True)
+    halved = handle("mutation.variants.layout:moves_halves", in_process=True)
     chosen = cases("PADV2-float32-[hin]*") + cases("TILE-float64-*") + cases("SLICE-float32-graph_*")
     for profile, verdict in (("fp16", "pass"), ("standard", "fail")):
         assert {result.verdict for result in results(halved, chosen, profile)} == {verdict}

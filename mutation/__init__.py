@@ -1,0 +1,19 @@
+"""Backends that measure the suites: mutants, which must be caught, and variants, which must pass.
+
+Each is a class that the command can load, as in `--backend mutation.mutants.conv:NAME`.
+"""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+
+from mutation.entries import MUTANTS, VARIANTS
+
+
+@cache
+def load():
+    """All mutants and all variants."""
+    for package in ("mutation.mutants", "mutation.variants"):
+        for module in pkgutil.iter_modules(import_module(package).__path__):
+            import_module(f"{package}.{module.name}")
+    return list(MUTANTS.values()), list(VARIANTS.values())

@@ -1,0 +1,210 @@
+"""Holds the mutants that bind inputs and outputs, reuse buffers, or keep something between runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mutation.entries import Kind, mutant
+from mutation.shared.rewriting import graph_pass, run_wrapper
+
+_IN_PLACE = ("ADD", "MUL", "RELU", "RELU6", "TANH", "LOGISTIC", "NEG", "ABS")
+
+
+def _overwrite(g, node, victim):
+    """Whatever reads `victim` after the node finds the node's result there."""
+    old, new = g.tensors[victim], g.tensor(node)
+    if (old.shape, old.dtype) == (new.shape, new.dtype):
+        after = g.nodes[next(i for i, n in enumerate(g.nodes) if n is node) + 1 :]
+        for later in (later for later in after if victim in later.inputs):
+            g.change(later, inputs=[node.outputs[0] if i == victim else i for i in later.inputs])
+
+
+@mutant(Kind.GRAPH, "ADD")
+@graph_pass
+def intermediate_read_twice_is_freed_after_the_first(g):
+    for node in [node for node in g.nodes if node.op == "ADD" and node.inputs[0] == node.inputs[1]]:
+        if g.producer(node.inputs[0]):
+            g.change(node, {1: g.constant(0)})
+
+
+@mutant(Kind.GRAPH, "ADD")
+@graph_pass
+def output_that_is_folded_at_load_is_not_written(g):
+    for node in [node for node in g.nodes if g.is_output(node) and g.inputs]:
+        if all(g.tensors[index].data is not None for index in node.inputs):
+            g.bypass(node, g.constant(np.zeros(g.tensor(node).shape), g.tensor(node).dtype))
+
+
+@mutant(Kind.GRAPH, "ADD")
+@graph_pass
+def buffer_is_freed_at_its_first_reader(g):
+    for position in range(len(g.nodes)):
+        node = g.nodes[position]
+        if node.op in _IN_PLACE and g.producer(node.inputs[0]):
+            _overwrite(g, node, node.inputs[0])
+
+
+@mutant(Kind.GRAPH, "RESHAPE")
+@graph_pass
+def in_place_kernel_writes_through_a_reshape(g):
+    for view, node in list(g.pairs("RESHAPE", " ".join(_IN_PLACE))):
+        source = view.inputs[0]
+        if g.is_private(view) and g.producer(source) and source in g.outputs:
+            back = g.add(replace(g.tensors[source]))
+            shape = g.constant(g.tensors[source].shape, np.int32)
+            g.nodes.append(replace(view, inputs=(node.outputs[0], shape), outputs=(back,)))
+            g.outputs = [back if i == source else i for i in g.outputs]
+
+
+@mutant(Kind.GRAPH, "ADD")
+@graph_pass
+def lifetimes_look_eight_nodes_ahead(g):
+    for position, node in enumerate(g.nodes[:-9]):
+        thief = g.nodes[position + 8]
+        if not any(node.outputs[0] in each.inputs for each in g.nodes[position + 2 : position + 9]):
+            _overwrite(g, thief, node.outputs[0])
+
+
+@mutant(Kind.GRAPH, "CONCATENATION")
+@graph_pass
+def producer_writes_into_one_place_of_one_join(g):
+    placed = set()
+    for join in [node for node in g.nodes if node.op == "CONCATENATION"]:
+        feed = {}
+        for place, index in enumerate(join.inputs):
+            if index in placed and g.producer(index):
+                feed[place] = g.add(
+                    replace(g.tensors[index], data=np.zeros(g.tensors[index].shape, g.tensors[index].dtype))
+                )
+            placed.add(index)
+        g.change(join, feed)
+
+
+@mutant(Kind.GRAPH, "ADD")
+@graph_pass
+def outputs_are_in_the_order_of_their_tensors(g):
+    g.outputs.sort()
+
+
+@mutant(Kind.GRAPH, ("CONV_2D", "CONCATENATION"))
+@graph_pass
+def inputs_are_in_the_order_of_their_tensors(g):
+    if len({(g.tensors[i].shape, g.tensors[i].dtype) for i in g.inputs}) == 1:
+        g.inputs.sort()
+
+
+@mutant(Kind.GRAPH, "UNPACK")
+@graph_pass
+def outputs_are_sorted_by_name(g):
+    if len(g.outputs) > 10:  # "y10" comes before "y2"
+        g.outputs.sort(key=str)
+
+
+@mutant(Kind.GRAPH, "SPLIT")
+@graph_pass
+def unused_output_takes_no_room(g):
+    for node in [node for node in g.nodes if node.op in ("SPLIT", "UNPACK")]:
+        used = [i for i in node.outputs if i in g.outputs or any(i in n.inputs for n in g.nodes)]
+        g.change(node, outputs=(*used, *(i for i in node.outputs if i not in used)))
+
+
+@mutant(Kind.GRAPH, "ADD")
+@run_wrapper
+def output_listed_twice_is_written_once(own, inputs):
+    outputs, listed = own.session.run(inputs), own.graph.outputs
+    return [np.zeros_like(y) if listed[i] in listed[:i] else y for i, y in enumerate(outputs)]
+
+
+@mutant(Kind.GRAPH, "RELU")
+@run_wrapper
+def input_that_is_an_output_is_not_copied(own, inputs):
+    pairs = zip(own.graph.outputs, own.session.run(inputs), strict=True)
+    return [np.zeros_like(y) if index in own.graph.inputs else y for index, y in pairs]
+
+
+@mutant(Kind.GRAPH, "ADD")
+@run_wrapper
+def unused_input_shifts_the_others(own, inputs):
+    read = {index for node in own.graph.nodes for index in node.inputs} | set(own.graph.outputs)
+    shifted, queue = list(inputs), iter(inputs)
+    for place, index in enumerate(own.graph.inputs):
+        if (
+            index in read
+            and (x := next(queue)).shape == inputs[place].shape
+            and x.dtype == inputs[place].dtype
+        ):
+            shifted[place] = x
+    return own.session.run(shifted)
+
+
+@mutant(Kind.GRAPH, "RESHAPE")
+@run_wrapper
+def outputs_are_the_arena(own, inputs):
+    outputs = own.session.run(inputs)
+    buffers = [own.kept.setdefault((i, y.shape), y) for i, y in enumerate(outputs)]
+    for buffer, y in zip(buffers, outputs, strict=True):
+        buffer[...] = y
+    return buffers
+
+
+@mutant(Kind.GRAPH, ("PAD", "TRANSPOSE"))
+@run_wrapper
+def two_buffers_take_turns_and_the_third_run_adds(own, inputs):
+    own.kept.setdefault("runs", []).append(outputs := own.session.run(inputs))
+    if len(own.kept["runs"]) > 2:
+        for old, new in zip(own.kept["runs"][-3], outputs, strict=True):
+            if old.shape == new.shape:
+                old[...] = new
+    return outputs
+
+
+@mutant(Kind.GRAPH, ("MAX_POOL_2D", "TRANSPOSE"))
+@run_wrapper
+def resize_to_as_many_elements_is_not_noticed(own, inputs):
+    outputs, first = own.session.run(inputs), own.kept.setdefault("inputs", inputs)
+    if len(inputs) == 1 and all(x.size == old.size for x, old in zip(inputs, first, strict=True)):
+        stale = own.session.run([x.reshape(old.shape) for x, old in zip(inputs, first, strict=True)])
+        return [np.resize(old, y.shape) for old, y in zip(stale, outputs, strict=True)]
+    return outputs
+
+
+@mutant(Kind.GRAPH, "MEAN")
+@run_wrapper
+def mean_keeps_its_divisor_after_a_resize(own, inputs):
+    outputs = own.session.run(inputs)
+    if (
+        [node.op for node in own.graph.nodes] != ["MEAN"]
+        or not inputs
+        or not outputs[0].size * inputs[0].size
+    ):
+        return outputs
+    count = inputs[0].size // outputs[0].size
+    return [np.asarray(outputs[0] * np.float32(count / own.kept.setdefault("count", count)))]
+
+
+@mutant(Kind.GRAPH, "SHAPE")
+@graph_pass
+def shape_that_feeds_a_node_is_folded_at_load(g):
+    for node in [node for node in g.nodes if node.op == "SHAPE"]:
+        if g.readers(node):
+            g.bypass(node, g.constant(g.tensor(node, 0).shape, g.tensor(node).dtype))
+
+
+@mutant(Kind.GRAPH, ("SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM"))
+@run_wrapper
+def state_is_cleared_before_each_run(own, inputs):
+    own.session.reset()
+    return own.session.run(inputs)
+
+
+@mutant(Kind.ROUNDING, "CONV_2D")
+@graph_pass
+def tensors_between_nodes_are_halves(g):
+    for node in list(g.nodes):
+        node = g.producer(node.outputs[0])
+        if g.readers(node) and g.tensor(node).type == "float32" and not g.is_output(node):
+            half, back = g.add(replace(g.tensor(node), dtype=np.dtype("f2"))), g.add(g.tensor(node))
+            g.bypass(node, back)
+            at = next(i for i, n in enumerate(g.nodes) if n is node) + 1
+            casts = [(node.outputs[:1], (half,)), ((half,), (back,))]
+            g.nodes[at:at] = [type(node)("CAST", *ends) for ends in casts]

@@ -1,0 +1,85 @@
+"""Runs the suite on the catalogue, one operator at a time, so that each case is built once."""
+
+from dataclasses import dataclass, field
+
+from harness.accuracy.profiles import find_profile
+from harness.backends import registry
+from harness.cases.suite import named_cases
+from harness.cases.unusual import why_unusual
+from harness.runner.handle import BackendHandle
+from harness.runner.judge import judge
+from mutation.hints import hints
+
+# On an operator of theirs, these slips change nothing in a model that TFLite's converter can write. They
+# alone may be caught by the unusual cases of the thorough depth.
+NEED_AN_UNUSUAL_MODEL = {
+    "a_probability_of_one_wraps",
+    "int16_results_have_only_12_bits",
+    "relu_n1_to_1_without_a_bias_is_dropped",
+    "reshape_prefers_its_option",
+    "the_weights_zero_point_is_ignored",
+}
+
+
+@dataclass
+class Tally:
+    ran: int = 0
+    failed: list = field(default_factory=list)  # the results with wrong numbers or shapes
+    broken: list = field(default_factory=list)  # a mutant that raises shows nothing about the cases
+
+    def add(self, other):
+        self.ran += other.ran
+        self.failed += other.failed
+        self.broken += other.broken
+
+
+def score(op, entries, to_the_end=False, sample=None):
+    """A tally for each entry that concerns the operator. A mutant stops at the first case that it fails.
+
+    `sample` limits the variants to the cases with these names.
+    """
+    dtypes = {entry: entry.dtypes(op) for entry in entries}
+    handles = {
+        entry: BackendHandle(registry.find(entry.name), in_process=True) for entry in entries if dtypes[entry]
+    }
+    tallies = {entry: Tally() for entry in sorted(handles, key=lambda entry: entry.profile)}
+
+    def attempt(entry, case):
+        result, tally = judge(case, handles[entry], find_profile(entry.profile)), tallies[entry]
+        tally.ran += result.verdict in ("pass", "fail")
+        if result.verdict == "fail":
+            tally.failed.append(result)
+        elif result.verdict not in ("pass", "unsupported"):
+            tally.broken.append(result)
+
+    def is_due(entry, case, hinted):
+        if not entry.kind:
+            return not hinted and (sample is None or case.name in sample)
+        if why_unusual(case.name) and entry.backend.__name__ not in NEED_AN_UNUSUAL_MODEL:
+            return False
+        if hinted and entry.backend.__name__ not in hints().get(case.name, ()):
+            return False
+        return to_the_end or not tallies[entry].failed
+
+    cases = named_cases([op]) if handles else []
+    for hinted in (False,) if to_the_end else (True, False):
+        for case in cases:
+            for entry in tallies:
+                if case.dtype in dtypes[entry] and is_due(entry, case, hinted):
+                    attempt(entry, case)
+    return {entry.name: tally for entry, tally in tallies.items()}
+
+
+def problem(entry, tally):
+    """Words for a survivor, a false alarm or a broken entry, or None."""
+    if tally.broken:
+        return f"BROKEN {entry.name} on {tally.broken[0].case}: {tally.broken[0].message}"
+    if not tally.ran:
+        return f"BROKEN {entry.name}: it ran no case"
+    if entry.kind and not tally.failed:
+        return f"SURVIVOR {entry.name}: it passed {tally.ran} cases"
+    if not entry.kind and tally.failed:
+        first = tally.failed[0]
+        where = f"{len(tally.failed)} cases, such as {first.case}"
+        return f"FALSE ALARM {entry.name} on {where}: {first.message} {first.worst[:1]}"
+    return None

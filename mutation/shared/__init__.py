@@ -1,0 +1,1 @@
+"""Has what the mutants and variants of several files are written with."""
