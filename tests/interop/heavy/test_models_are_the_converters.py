@@ -133,8 +133,9 @@ def each_kind_of_node():
 def alone(graph, position):
     part = Specimen(graph, ()).cut([position], {}, outputs=graph.nodes[position].outputs).graph
     (node,) = part.nodes
-    # The exporter would take a convolution with an open number of channels for a grouped one.
-    tensors = tuple(replace(t, signature=None) if node.op == "CONV_2D" else t for t in part.tensors)
+    # The exporter writes 1 for an open length, which hides a broadcast, so the shapes become fixed.
+    # A resized PRELU keeps its open lengths, because the verifier accepts its ranks only with those.
+    tensors = tuple(t if node.op == "PRELU" else replace(t, signature=None) for t in part.tensors)
     fed = (i for i in node.inputs if i != OMITTED and tensors[i].data is None and not tensors[i].variable)
     return replace(part, tensors=tensors, inputs=tuple(dict.fromkeys(fed)))
 
