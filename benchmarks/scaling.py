@@ -23,8 +23,8 @@ from harness.backends import registry
 from harness.cases import seeded
 from harness.cases.suite import all_cases
 from harness.cases.trials import draw, node_trial, one_scale
-from harness.plugin import selection
 from harness.report.known_draft import draft
+from harness.runner import selection
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import assess, prepare_trial
 from harness.runner.known.entry import EntryIndex

@@ -40,7 +40,7 @@ def sample(cases, one_in):
 def run_sample(arguments):
     """The command itself, on fewer cases. It still lists them all."""
     from harness.cli import main
-    from harness.plugin import selection
+    from harness.runner import selection
 
     listed = selection.all_cases
     selection.all_cases = lambda *choice: sample(listed(*choice), arguments.one_in)

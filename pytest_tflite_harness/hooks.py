@@ -36,7 +36,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
         if config.pluginmanager.hasplugin(_RUN):
             from harness.plugin.stopping import report_lost_output
 
-            if report_lost_output(error):
+            if report_lost_output(config, error):
                 return 2
         raise
 
@@ -48,7 +48,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(config.stash[ATTENDANCE])
     by_command = any(hasattr(plugin, "uses_harness") for plugin in config.invocation_params.plugins or ())
     if by_command or given_in(config.option):
-        _run(config)
+        harness_run(config)
     if hasattr(config.hook, "pytest_configure_node"):  # xdist is there, under whatever name
         config.pluginmanager.register(_Controller(config))
 
@@ -57,7 +57,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection(session: pytest.Session) -> None:
     """A worker starts only now, when it can tell its controller of a problem."""
     if ORDERS in getattr(session.config, "workerinput", ()):
-        _run(session.config)
+        harness_run(session.config)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -85,7 +85,7 @@ class _Controller:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._config.pluginmanager.hasplugin(_RUN) and _ATTACHMENTS & vars(report).keys():
-            _run(self._config).gathering.pytest_runtest_logreport(report)
+            harness_run(self._config).gathering.pytest_runtest_logreport(report)
 
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[LOCAL] = bool(self._config.option.numprocesses)
@@ -95,7 +95,8 @@ class _Controller:
             pytest.exit(f"worker {node.gateway.id}: {problem}", returncode=2)
 
 
-def _run(config: pytest.Config) -> "HarnessRun":
+def harness_run(config: pytest.Config) -> "HarnessRun":
+    """The harness's part of this pytest run, which is started on first use."""
     if not config.pluginmanager.hasplugin(_RUN):
         _stop_if_shadowed(config)
         from harness.plugin.stopping import stopping_on_errors
@@ -110,10 +111,10 @@ def _run(config: pytest.Config) -> "HarnessRun":
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "harness_backend" in metafunc.fixturenames or "harness_case" in metafunc.fixturenames:
-        _run(metafunc.config).collecting.parametrize(metafunc)
+        harness_run(metafunc.config).collecting.parametrize(metafunc)
 
 
 @pytest.fixture
 def check_op(request: pytest.FixtureRequest, harness_backend: Any) -> Callable[..., None]:
     """check_op("RELU6", x, lambda x: np.clip(x, 0, 6)) checks an operator on every chosen backend."""
-    return _run(request.config).judging.user_check(request.node, harness_backend)
+    return harness_run(request.config).judging.user_check(request.node, harness_backend)

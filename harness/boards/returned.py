@@ -24,7 +24,7 @@ from harness.boards.run_on_board import (
 from harness.cases import Trial
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
-from harness.report.stored.fields import visible
+from harness.report.printing import visible
 from harness.runner.judge import Prepared, assess, prepare_trial
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import BackendInfo, Result, Verdict

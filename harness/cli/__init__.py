@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from harness.cli.arguments import COMMANDS, parse
-from harness.cli.printing import print_problem
 from harness.errors import UsageError, internal_error
+from harness.report.printing import print_problem
 from harness.report.streams import tolerant_standard_streams
 
 

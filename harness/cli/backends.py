@@ -1,7 +1,7 @@
 """`tflite-harness backends`"""
 
 from harness.backends.registry import BackendSpec, registered
-from harness.cli.printing import print_text
+from harness.report.printing import print_text
 from harness.report.progress import tracked
 from harness.report.table import table
 from harness.runner.handle import BackendHandle

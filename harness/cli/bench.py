@@ -12,7 +12,6 @@ from typing import Any
 from harness.accuracy.profiles import STANDARD, find_profile
 from harness.backends import registry
 from harness.cli.model_file import identity, naming, read_specimen, sources
-from harness.cli.printing import print_text
 from harness.diagnose.bench.checks import CaseWork, ModelWork, Work
 from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
@@ -21,12 +20,13 @@ from harness.diagnose.compare.reference import Reference
 from harness.diagnose.oracle import Witnesses
 from harness.errors import InvalidModel, UsageError
 from harness.files import check_writable, write_json, writing
-from harness.plugin import values
-from harness.plugin.selection import Selection
 from harness.report import bench as report
+from harness.report.printing import print_text
 from harness.report.progress import progress
+from harness.runner import values
 from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.result import WRONG
+from harness.runner.selection import Selection
 
 _DEFAULT = (("backend", "Xnnpack"), ("backend", "CpuAcc"))
 

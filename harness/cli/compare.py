@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from harness.cli.model_file import identity, naming, read_specimen, sources
-from harness.cli.printing import print_problem, print_text
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
 from harness.diagnose.compare.disguise import disguised
@@ -17,10 +16,11 @@ from harness.diagnose.oracle import Witnesses
 from harness.diagnose.target import Target
 from harness.errors import Unsupported, UsageError
 from harness.files import check_writable, write_json, writing
-from harness.plugin import values
 from harness.report import comparison
+from harness.report.printing import print_problem, print_text
 from harness.report.progress import progress
 from harness.report.reproducer import check_folder, is_reproducers
+from harness.runner import values
 from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.result import Verdict
 from pytest_tflite_harness.options import given_in

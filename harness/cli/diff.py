@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from harness.cli.printing import print_text
 from harness.errors import UsageError
 from harness.report.diff.runs import difference
 from harness.report.diff.text import as_text
+from harness.report.printing import print_text
 from harness.report.stored.reading import files_in, read
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from harness.accuracy.profiles import find_profile
 from harness.boards import exporting
-from harness.cli.printing import print_text
 from harness.commands import command_line, shell_line
 from harness.errors import UsageError
-from harness.plugin.selection import Selection
-from harness.plugin.signals import interruptible
-from harness.plugin.values import path_in
+from harness.report.printing import print_text
 from harness.report.progress import tracked
 from harness.report.wording import counted
+from harness.runner.selection import Selection
+from harness.runner.signals import interruptible
+from harness.runner.values import path_in
 from pytest_tflite_harness.options import given_in
 
 

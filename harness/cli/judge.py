@@ -4,17 +4,17 @@ import argparse
 from pathlib import Path
 
 from harness.boards.returned import Returned
-from harness.cli.printing import print_text
 from harness.errors import UsageError
-from harness.plugin import values
-from harness.plugin.ending import Ending
-from harness.plugin.known import KnownFailures
-from harness.plugin.signals import interruptible, uninterrupted
+from harness.report.ending import Ending
 from harness.report.failure import describe_failure, first_failures
+from harness.report.printing import print_text
 from harness.report.progress import tracked
 from harness.report.summary import summarize
 from harness.report.wording import counted
+from harness.runner import values
+from harness.runner.known.failures import KnownFailures
 from harness.runner.result import WRONG
+from harness.runner.signals import interruptible, uninterrupted
 from pytest_tflite_harness.options import given_in
 
 

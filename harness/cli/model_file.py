@@ -17,7 +17,7 @@ from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import read_model
 from harness.model.reader import input_aliases
-from harness.plugin import values
+from harness.runner import values
 
 
 def read_specimen(

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from harness.backends import registry
-from harness.cli.printing import print_problem, print_text
 from harness.delegate import KernelBackend
 from harness.errors import Unavailable, UsageError
+from harness.report.printing import print_problem, print_text
 from harness.report.support import support_rows
 from harness.report.table import markdown_table, table
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 
-from harness.cli.printing import print_text
 from harness.cli.report import check_outputs, write_report
 from harness.errors import UsageError
 from harness.files import is_stream
-from harness.plugin.values import path_in
 from harness.report.contents import report_of
 from harness.report.page.assembly import as_html
+from harness.report.printing import print_text
 from harness.report.progress import progress
 from harness.report.stored.reading import read
+from harness.runner.values import path_in
 
 Command = Callable[[argparse.Namespace], int]
 

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from harness.backends import registry
-from harness.cli.printing import print_text
 from harness.delegate import KernelBackend
 from harness.errors import InvalidModel, Unavailable, Unsupported, UsageError, one_line
-from harness.plugin.values import backend_option
+from harness.report.printing import print_text
+from harness.runner.values import backend_option
 
 
 def print_plan(arguments: argparse.Namespace) -> int:

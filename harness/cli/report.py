@@ -3,16 +3,16 @@
 import argparse
 from pathlib import Path
 
-from harness.cli.printing import print_bytes, print_problem, print_text
 from harness.errors import UsageError
 from harness.files import check_writable, write_whole, writing
-from harness.plugin.values import path_in
 from harness.report.contents import report_of
 from harness.report.markdown import as_markdown
 from harness.report.page.assembly import as_html
+from harness.report.printing import print_bytes, print_problem, print_text
 from harness.report.progress import progress
 from harness.report.stored.reading import Stored, files_in, read
 from harness.report.terminal import as_text
+from harness.runner.values import path_in
 
 
 def report(arguments: argparse.Namespace) -> int:

@@ -5,18 +5,18 @@ from contextlib import closing
 from pathlib import Path
 
 from harness.cases import Case
-from harness.cli.printing import print_text
 from harness.cli.reproducing import deliver, reduced
 from harness.cli.target import target_of
 from harness.diagnose.oracle import Evidence, Witnesses, examine
 from harness.diagnose.target import Target
 from harness.errors import UsageError
-from harness.plugin import values
-from harness.plugin.selection import Selection
+from harness.report.printing import print_text
 from harness.report.progress import tracked
 from harness.report.reproducer import check_folder
+from harness.runner import values
 from harness.runner.judge import prepare
 from harness.runner.result import WRONG, Verdict, is_users
+from harness.runner.selection import Selection
 from harness.runner.shortfall import shortfalls
 
 

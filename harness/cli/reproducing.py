@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from harness.cases import Trial
-from harness.cli.printing import print_text
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import Shrunk, shrink
 from harness.diagnose.target import Target
 from harness.report.model_text import size_of
+from harness.report.printing import print_text
 from harness.report.progress import progress
 from harness.report.reproducer import describe_shrunk, write_reproducer
 

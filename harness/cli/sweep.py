@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.cli.printing import print_text
 from harness.cli.target import target_of
 from harness.diagnose.sweep.checkpoint import Checkpoint
 from harness.diagnose.sweep.driver import Sweep
@@ -17,14 +16,15 @@ from harness.diagnose.sweep.subject import Request, node_for
 from harness.diagnose.target import Target
 from harness.errors import UsageError
 from harness.files import check_writable, write_json, writing
-from harness.plugin import values
-from harness.plugin.signals import interruptible
 from harness.report import sweep_plot
 from harness.report.environment import environment
+from harness.report.printing import print_text
 from harness.report.sweep_document import document_of, question
 from harness.report.sweep_progress import watching
 from harness.report.sweep_text import text_of
+from harness.runner import values
 from harness.runner.result import WRONG, Verdict
+from harness.runner.signals import interruptible
 
 
 @interruptible()

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.accuracy.profiles import find_profile
 from harness.diagnose.target import Target
 from harness.errors import UsageError
-from harness.plugin.settings import Settings
+from harness.runner.settings import Settings
 from pytest_tflite_harness.options import given_in
 
 
@@ -17,7 +17,7 @@ def target_of(arguments: argparse.Namespace) -> Iterator[Target]:
     given = given_in(arguments)
     if len([*given.get("backend", ()), *given.get("delegate", ())]) != 1:
         raise UsageError(f"{arguments.command} takes one --backend B, or one --delegate PATH")
-    settings = Settings(given, "", Path.cwd())
+    settings = Settings(given, Path.cwd())
     try:
         (spec,) = settings.backends
         handle = settings.handle(spec)

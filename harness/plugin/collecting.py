@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -10,10 +11,11 @@ import pytest
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
+from harness.errors import UsageError
 from harness.ops import OPERATORS
 from harness.plugin import keywords
-from harness.plugin.settings import Settings
 from harness.plugin.stopping import stopping_on_errors
+from harness.runner.settings import Settings
 
 
 @dataclass(eq=False)
@@ -28,8 +30,31 @@ class _Check:
         __tracebackhide__ = True
         self.check(self.cases, self.spec)
 
+    @property
+    def id(self) -> str:
+        return f"{self.spec.name}-{self.cases[0].name}"
+
+
+class CaseItem(pytest.Item):
+    """A test of the suites that needs no test function and no fixtures."""
+
+    def __init__(self, *, check: _Check, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.check = check
+
+    def runtest(self) -> None:
+        self.check()
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        return str(excinfo.value) if excinfo.errisinstance(UsageError) else super().repr_failure(excinfo)
+
 
 def _parameter(item: pytest.Item, name: str) -> Any:
+    if isinstance(item, CaseItem):
+        return item.check if name == "harness_case" else None
     return item.callspec.params.get(name) if hasattr(item, "callspec") else None
 
 
@@ -42,23 +67,24 @@ class Collecting:
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         backends = self._settings.backends
         if "harness_case" in metafunc.fixturenames:
-            with stopping_on_errors(self._config):
-                checks = [_Check(self._check, spec, [case]) for case, spec in self._candidates(metafunc)]
-            metafunc.parametrize(
-                "harness_case", checks, ids=[f"{c.spec.name}-{c.cases[0].name}" for c in checks]
-            )
+            test = metafunc.definition
+            checks = self.checks(" ".join([*test.keywords, *(node.name for node in test.listchain())]))
+            metafunc.parametrize("harness_case", checks, ids=[check.id for check in checks])
         else:
             metafunc.parametrize("harness_backend", backends, ids=[spec.name for spec in backends])
+
+    def checks(self, test_keywords: str = "") -> list[_Check]:
+        """One check for each case and backend. `test_keywords` is what else -k can match in their test."""
+        with stopping_on_errors(self._config):
+            return [_Check(self._check, spec, [case]) for case, spec in self._candidates(test_keywords)]
 
     def _backend_names(self) -> list[str]:
         return [*registry.registered(), *(spec.name for spec in self._settings.backends)]
 
-    def _candidates(self, metafunc: pytest.Metafunc) -> Iterator[tuple[Case, BackendSpec]]:
-        """Without those that -k is sure to drop, because collecting a test costs as much as running it."""
+    def _candidates(self, test_keywords: str) -> Iterator[tuple[Case, BackendSpec]]:
+        """Leaves out what -k is sure to drop, because collecting a test costs as much as running it."""
         ops, words = keywords.narrowing(self._config.option.keyword, self._backend_names(), OPERATORS)
-        test = metafunc.definition
-        elsewhere = " ".join([*test.keywords, *(node.name for node in test.listchain())]).casefold()
-        words = [word for word in words if word not in elsewhere and not set(word) & set("[]")]
+        words = [word for word in words if word not in test_keywords.casefold() and not set(word) & set("[]")]
         for case in self._settings.selection.cases_among(ops):
             for spec in self._settings.backends if ops <= {case.op} else ():
                 if all(word in f"{spec.name}-{case.name}".casefold() for word in words):

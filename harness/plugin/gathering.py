@@ -7,15 +7,15 @@ from typing import Any
 import pytest
 
 from harness.errors import internal_error
-from harness.plugin.ending import Ending
-from harness.plugin.junit import JUNIT_MODULE, add_errors
-from harness.plugin.settings import Settings
-from harness.plugin.signals import uninterrupted
+from harness.plugin.junit import add_errors, xml_writer
 from harness.plugin.stopping import passed_through, stopping_on_errors
-from harness.report.stored.fields import visible
+from harness.report.ending import Ending
+from harness.report.printing import visible
 from harness.report.summary import summarize
 from harness.report.wording import counted
 from harness.runner.result import BackendInfo, Result
+from harness.runner.settings import Settings
+from harness.runner.signals import uninterrupted
 from pytest_tflite_harness.attendance import ATTENDANCE
 from pytest_tflite_harness.options import given_in
 
@@ -75,7 +75,7 @@ class Gathering:
         try:
             yield
         except OSError as error:
-            if not passed_through(error, JUNIT_MODULE):
+            if not passed_through(error, xml_writer(self._config)):
                 raise
             self._ending.broke(f"cannot write JUnit XML to {self._config.option.xmlpath}: {error.strerror}")
         if session.exitstatus in _FINISHED:

@@ -14,12 +14,13 @@ from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.commands import command_line, shell_line
 from harness.errors import UsageError, internal_error
-from harness.plugin.settings import Settings
+from harness.plugin.collecting import CaseItem
 from harness.plugin.stopping import stopping_on_errors
 from harness.report.failure import describe_failure
 from harness.runner.execution import printable
 from harness.runner.judge import judge
 from harness.runner.result import WRONG, BackendInfo, Result, Verdict
+from harness.runner.settings import Settings
 from harness.suites.user_case import Parameters, user_case
 
 _FIXTURES = {"harness_case", "harness_backend"}
@@ -127,13 +128,17 @@ class Judging:
         error = call.excinfo.value if call.excinfo else None
         if error is not None and error is self._internal_error:
             report.harness_error = str(error)
-        elif report.failed and call.when != "teardown" and _FIXTURES & {*getattr(item, "fixturenames", ())}:
+        elif report.failed and call.when != "teardown" and _gives_results(item):
             report.harness_unfinished = not self._unsent or isinstance(error, UsageError)
         if self._unsent:
             with stopping_on_errors(self._config):
                 report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=vars)
             self._unsent, self._unsent_backends = [], []
         return report
+
+
+def _gives_results(item: pytest.Item) -> bool:
+    return isinstance(item, CaseItem) or bool(_FIXTURES & {*getattr(item, "fixturenames", ())})
 
 
 def label_of(item: pytest.Function, spec: BackendSpec) -> str:

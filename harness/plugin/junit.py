@@ -2,24 +2,29 @@
 
 import json
 from collections.abc import Generator, Sequence
+from inspect import getmodule
 from typing import Any
 
 import pytest
 
-from harness.report.stored.fields import visible
+from harness.report.printing import visible
 from harness.runner.result import Verdict
 
 _FIELDS = ("case", "backend", "op", "dtype", "profile", "verdict", "observed", "reason", "bound_used", "hash")
-JUNIT_MODULE = "_pytest.junitxml"
+
+
+def xml_writer(config: pytest.Config) -> Any:
+    """The plugin that writes the XML, if the run has one. pytest's `junitxml` plugin registers it."""
+    plugins, module = config.pluginmanager.get_plugins(), config.pluginmanager.getplugin("junitxml")
+    return next((plugin for plugin in plugins if module and getmodule(type(plugin)) is module), None)
 
 
 def add_errors(config: pytest.Config, problems: Sequence[str]) -> None:
     """Adds a test with an error, or a reader of the XML would take skipped and absent tests for a pass."""
     text = visible("\n".join(problems), kept="\n")
-    for writer in config.pluginmanager.get_plugins() if problems else ():
-        if type(writer).__module__ == JUNIT_MODULE:
-            report = pytest.TestReport("harness::conformance", ("", None, ""), {}, "failed", text, "teardown")
-            writer.pytest_runtest_logreport(report)
+    if problems and (writer := xml_writer(config)):
+        report = pytest.TestReport("harness::conformance", ("", None, ""), {}, "failed", text, "teardown")
+        writer.pytest_runtest_logreport(report)
 
 
 class Properties:

@@ -8,11 +8,9 @@ its name. Each of our tests therefore carries its names between marks, and such 
 import re
 from collections.abc import Iterable
 
-from harness.backends.registry import BackendSpec
-
 _WORD = re.compile(r"[\w:+\-.\[\]\\/]+")  # pytest's grammar for a word
 _OPERATORS = ("and", "or", "not")
-_TOPICS = ("shape",)  # this word is in many case names, so only SHAPE in capitals means the operator
+_COMMON_WORDS = ("shape",)  # this word is in many case names, so only SHAPE in capitals means the operator
 BACKEND_MARK, OP_MARK = "\\+\\", "/+/"
 
 
@@ -20,24 +18,23 @@ def marked(mark: str, name: str) -> str:
     return f"{mark}{name}{mark}"
 
 
-def backends_named(expression: str, specs: Iterable[BackendSpec]) -> list[BackendSpec]:
-    words = {word.casefold() for word in _WORD.findall(expression)}
-    return [spec for spec in specs if spec.name.casefold() in words]
+def words_of(expression: str) -> set[str]:
+    return {word.casefold() for word in _WORD.findall(expression)}
 
 
 def is_conjunction(expression: str) -> bool:
     return not {"or", "not"} & set(_WORD.findall(expression))
 
 
-def _is_topic(word: str) -> bool:
-    return word.casefold() in _TOPICS and not word.isupper()
+def _is_common_word(word: str) -> bool:
+    return word.casefold() in _COMMON_WORDS and not word.isupper()
 
 
 def narrowing(expression: str, backends: Iterable[str], ops: Iterable[str]) -> tuple[set[str], list[str]]:
     """What every selected case must have: these operators, and these hyphenated words in its test's id."""
     words = _WORD.findall(expression) if is_conjunction(expression) else []
     names, by_word = {name.casefold() for name in backends}, {op.casefold(): op for op in ops}
-    folded = [word.casefold() for word in words if word.casefold() not in names and not _is_topic(word)]
+    folded = [word.casefold() for word in words if word.casefold() not in names and not _is_common_word(word)]
     return {by_word[word] for word in folded if word in by_word}, [word for word in folded if "-" in word]
 
 
@@ -46,7 +43,7 @@ def made_exact(expression: str, backends: Iterable[str], ops: Iterable[str]) -> 
 
     def rewrite(match: re.Match[str]) -> str:
         word = match.group()
-        mark = None if _is_topic(word) else marks.get(word.casefold())
+        mark = None if _is_common_word(word) else marks.get(word.casefold())
         return (
             f"({marked(mark, word)} or ({word} and not {mark}))" if mark and word not in _OPERATORS else word
         )

@@ -10,18 +10,17 @@ import pytest
 from harness.backends.registry import BackendSpec
 from harness.errors import one_line
 from harness.plugin.collecting import Collecting
+from harness.plugin.configuration import has_remote_workers, pack_orders, settings_for
 from harness.plugin.gathering import Gathering
 from harness.plugin.judging import Judging, label_of
 from harness.plugin.junit import Properties
-from harness.plugin.orders import has_remote_workers
-from harness.plugin.settings import settings_for
-from harness.plugin.signals import interruptible
 from harness.report.environment import environment
+from harness.runner.signals import interruptible
 from pytest_tflite_harness.options import ORDERS
 
 
 class HarnessRun:
-    """Its parts are plugins. Under xdist the workers collect and judge, and the controller gathers."""
+    """Registers the plugins of a run. Under xdist the workers collect and judge; the controller gathers."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -41,7 +40,9 @@ class HarnessRun:
                 signals.enter_context(interruptible())
                 config.add_cleanup(signals.close)
         elif settings.is_remote_worker:
-            config.pluginmanager.register(_Introduction(config, [spec.name for spec in settings.required]))
+            config.pluginmanager.register(
+                _WorkerDescription(config, [spec.name for spec in settings.required])
+            )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -73,10 +74,10 @@ class HarnessRun:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[ORDERS] = self._settings.orders().packed()
+        node.workerinput[ORDERS] = pack_orders(self._settings.orders())
 
 
-class _Introduction:
+class _WorkerDescription:
     """With its first result, a remote worker says what it is, and which backends the options require."""
 
     def __init__(self, config: Any, required: list[str]) -> None:

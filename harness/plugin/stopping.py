@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness.errors import UsageError, internal_error
-from harness.report.streams import tolerant_stderr
+from harness.report.printing import print_problem
 from pytest_tflite_harness.options import PROBLEM
 
 
@@ -26,15 +26,17 @@ def stopping_on_errors(config: pytest.Config) -> Iterator[None]:
         pytest.exit(problem, returncode=2)
 
 
-def passed_through(error: BaseException, module: str) -> bool:
+def passed_through(error: BaseException, owner: object) -> bool:
+    """Whether the error was raised inside a method of `owner`."""
     frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_globals.get("__name__") == module for frame, _ in frames)
+    return any(frame.f_locals.get("self", error) is owner for frame, _ in frames)
 
 
-def report_lost_output(error: OSError) -> bool:
+def report_lost_output(config: pytest.Config, error: OSError) -> bool:
     """If pytest could not print, says so and discards the output, or Python would fail again at exit."""
-    if not passed_through(error, "_pytest._io.terminalwriter"):
+    has_terminal = config.pluginmanager.hasplugin("terminalreporter")
+    if not (has_terminal and passed_through(error, config.get_terminal_writer())):
         return False
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    print(f"tflite-harness: cannot write the standard output: {error.strerror}", file=tolerant_stderr())
+    print_problem(f"cannot write the standard output: {error.strerror}")
     return True

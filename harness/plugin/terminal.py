@@ -11,8 +11,8 @@ import pytest
 
 from harness.errors import internal_error
 from harness.report.failure import first_failures
+from harness.report.printing import visible
 from harness.report.progress import Meter, progress
-from harness.report.stored.fields import visible
 from harness.report.streams import tolerant
 
 FLAGS = ("-q", "-rN", "--no-header", "--override-ini=console_output_style=classic")
@@ -27,7 +27,7 @@ class Terminal:
         self.internal_error: str | None = None
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_collection(self) -> Generator[None, Any, Any]:
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, Any]:
         stream = sys.stderr
         with suppress(OSError, AttributeError):  # a copy, since pytest captures the original during a test
             descriptor = os.dup(stream.fileno())
@@ -35,7 +35,21 @@ class Terminal:
             stream = self._open.enter_context(tolerant(stream, descriptor))
         self._meter = self._open.enter_context(progress("Running", stream))
         self._meter.say("collecting the cases")
-        return (yield)
+        return (yield from self._noting_interruption(session))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        return (yield from self._noting_interruption(session))
+
+    def _noting_interruption(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        """Hides Ctrl-C from pytest, which would print a line of source and a flag that the command lacks."""
+        try:
+            return (yield)
+        except KeyboardInterrupt as error:
+            if type(error) is not KeyboardInterrupt:  # its subclasses have a reason to give
+                raise
+            self._interrupted = True
+            raise session.Failed from None
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._total = len(session.items)
@@ -69,16 +83,11 @@ class Terminal:
         self.internal_error = self.internal_error or internal_error(excinfo.value)
         return True
 
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self._interrupted = excinfo.type is KeyboardInterrupt  # the others have a reason to give
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         self.pytest_unconfigure()
-        if self._interrupted:  # pytest would name a line of source, and a flag that the command lacks
-            reporter: Any = session.config.pluginmanager.getplugin("terminalreporter")
-            words = f"interrupted after {self._done:,} of {self._total:,} tests"
-            reporter._report_keyboardinterrupt = lambda: reporter.line(words, red=True)
+        if self._interrupted:
+            session.exitstatus = pytest.ExitCode.INTERRUPTED
         return (yield)
 
     def pytest_unconfigure(self) -> None:
@@ -98,6 +107,8 @@ class Terminal:
         try:
             return (yield)
         finally:
+            if self._interrupted:
+                terminalreporter.line(f"interrupted after {self._done:,} of {self._total:,} tests", red=True)
             if failed:
                 terminalreporter.stats["failed"] = failed
             else:

@@ -11,7 +11,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
-from harness.report.stored.fields import visible
+from harness.report.printing import visible
 
 _Item = TypeVar("_Item")
 _QUIET_SECONDS = 10.0

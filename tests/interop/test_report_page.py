@@ -8,7 +8,7 @@ from running import ROOT, cases, command, handle, results
 from stored import HOSTILE, browser_path, chromium, document, hostile_results, reported, result
 
 from harness.report.page.assembly import as_html
-from harness.report.stored.fields import visible
+from harness.report.printing import visible
 
 pytest.importorskip("playwright", reason="the extra `browser` is not installed")
 pytestmark = pytest.mark.skipif(not browser_path(), reason="neither Chromium nor Chrome is installed")

@@ -66,7 +66,10 @@ def usual_signals():
 def test_two_signals_in_a_row_keep_the_results_as_incomplete(tmp_path, capsys, start, name):
     (tmp_path / "test_suite.py").write_text(SUITE)
     backend = ("--backend=misbehaving:SendsSignals", f"--backend-option=name={name}", "--in-process")
-    check_no_pass(start(*backend, *FEW, "--json=r.json", cwd=tmp_path), "tests gave no result")
+    done = start(*backend, *FEW, "--json=r.json", cwd=tmp_path)
+    check_no_pass(done, "tests gave no result")
+    if start is not pytest_run:
+        assert ("interrupted after 2 of" in done.stdout, "--full-trace" in done.stdout) == (True, False)
     assert (saved_run(tmp_path)["complete"], len(saved_run(tmp_path)["results"])) == (False, 2)
     check_report_is_no_pass(capsys, tmp_path)
 
@@ -202,8 +205,8 @@ OWN_TEST = "def test_abs(check_op):\n    check_op('ABS', [1, -2], abs)\n"
     [
         ("runner.judge", "compare", "1"),
         ("plugin.judging", "user_case", "0"),
-        ("plugin.selection", "Selection.cases_among", "1"),
-        ("plugin.ending", "write_results", "0"),
+        ("runner.selection", "Selection.cases_among", "1"),
+        ("report.ending", "write_results", "0"),
     ],
 )
 def test_an_error_of_the_harness_under_pytest(tmp_path, module, name, processes):

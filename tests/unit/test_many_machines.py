@@ -13,11 +13,14 @@ from running import ROOT, command, pytest_run, users_environment
 
 import harness
 from harness.errors import UsageError
-from harness.plugin.known import KnownFailures
-from harness.plugin.orders import Orders
-from harness.plugin.selection import Selection
-from harness.plugin.sharding import Shard
+from harness.plugin.configuration import pack_orders, unpack_orders
+from harness.report.ending import Ending
+from harness.runner.known.failures import KnownFailures
 from harness.runner.result import Result
+from harness.runner.scope import Scope
+from harness.runner.selection import Selection
+from harness.runner.settings import Orders
+from harness.runner.sharding import Shard
 
 
 def names(**given):
@@ -178,10 +181,10 @@ def test_a_worker_that_does_not_answer(controller):
 
 
 def test_a_worker_of_another_release_is_refused(monkeypatch):
-    packed = Orders().packed()
+    packed = pack_orders(Orders())
     monkeypatch.setattr(harness, "__version__", "99")
     with pytest.raises(UsageError, match="install the same release on both"):
-        Orders.unpacked(packed)
+        unpack_orders(packed)
 
 
 def test_a_first_known_failures_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
@@ -194,8 +197,11 @@ def test_a_first_known_failures_file_is_written_whole_or_not_at_all(tmp_path, mo
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        known.write_draft([])
+    ending = Ending(known, None)
+    ending.write(
+        [Result("NEG-a", "Npu", "NEG", "float32", "standard", "pass")], [], True, Scope("", None), {}
+    )
+    assert (ending.status(failed=False), "No space" in ending.problems[0][0]) == (2, True)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+from harness.report.printing import visible
+
 Check: TypeAlias = Callable[[Any], Any]
 _NOT_FINITE = ("nan", "inf", "-inf")
 _LARGEST_INTEGER = 1 << 64
@@ -22,13 +24,6 @@ class Misfit(Exception):
 def _not(wanted: str, value: Any) -> Misfit:
     shown = {dict: "an object", list: "a list", type(None): "null"}.get(type(value)) or ascii(value)[:40]
     return Misfit(f"should be {wanted}, but is {shown}")
-
-
-def visible(text: str, kept: str = "") -> str:
-    """With escapes for what would steer a terminal, reorder a line or fail to encode."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
 
 
 def word(value: Any) -> str:

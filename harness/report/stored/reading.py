@@ -8,8 +8,9 @@ from typing import Any
 
 import harness
 from harness.errors import UsageError
+from harness.report.printing import visible
 from harness.report.stored import formats
-from harness.report.stored.fields import Misfit, visible
+from harness.report.stored.fields import Misfit
 from harness.runner.result import BackendInfo, Result
 
 NEWEST_SCHEMA = 1

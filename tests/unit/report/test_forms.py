@@ -14,8 +14,8 @@ from stored import HOSTILE, document, hostile_results, reported, result, run_mai
 
 from harness.cli.arguments import parse
 from harness.report.markdown import as_markdown
+from harness.report.printing import visible
 from harness.report.rerun import flags_of, rerun_command
-from harness.report.stored.fields import visible
 from harness.runner.result import BackendInfo, Result
 
 

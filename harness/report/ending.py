@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import UsageError, internal_error
-from harness.files import writing
-from harness.plugin.known import KnownFailures
+from harness.files import write_new, writing
+from harness.report.known_draft import draft
 from harness.report.results_file import write_results
 from harness.report.wording import counted
+from harness.runner.known.failures import KnownFailures
 from harness.runner.known.staleness import Stale
 from harness.runner.result import BackendInfo, Result
 from harness.runner.scope import Scope
@@ -19,6 +20,8 @@ FAILED, NOT_CHECKED = 1, 2
 
 
 class Ending:
+    """Writes the files of a run, and collects the notes and problems that decide its exit status."""
+
     def __init__(self, known: KnownFailures, results_path: Path | None) -> None:
         self._known, self._results_path = known, results_path
         self.notes: list[str] = []
@@ -89,7 +92,7 @@ class Ending:
             self.notes.append(f"{path} was not written, because the run stopped early or judged nothing")
         elif path:
             with self._writing(path, "known failures"):
-                self._known.write_draft(results, scope.names)
+                write_new(path, draft(results, self._known.case_names(scope.names)).encode())
                 self.notes.append(
                     f"wrote {path}; give each entry its reason, and pass it to --known-failures"
                 )

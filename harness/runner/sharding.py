@@ -22,7 +22,7 @@ class Shard:
         return cls(int(found[1]), int(found[2]))
 
     def part(self, names: Iterable[str]) -> set[str]:
-        """Dealt out in turn: neighbours by name take about as long, so the shards do too."""
+        """Takes every Nth name. Neighbours by name take about as long as each other, so the shards do too."""
         return set(sorted(set(names))[self.index - 1 :: self.count])
 
     def record(self, names: Collection[str]) -> dict[str, Any]:

@@ -2,8 +2,14 @@
 
 import sys
 
-from harness.report.stored.fields import visible
 from harness.report.streams import tolerant_stderr
+
+
+def visible(text: str, kept: str = "") -> str:
+    """Escapes the characters that would steer a terminal, reorder a line or fail to encode."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
 
 
 def print_text(text: str) -> None:

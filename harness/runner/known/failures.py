@@ -1,4 +1,4 @@
-"""The options for known failures, and what they add to the end of a run."""
+"""The known failures of one run, as its options name them."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,17 +8,16 @@ from typing import Any
 from harness.backends import registry
 from harness.cases.suite import named_cases
 from harness.errors import UsageError
-from harness.files import check_writable, write_new
-from harness.plugin.values import path_in
-from harness.report.known_draft import draft
+from harness.files import check_writable
 from harness.runner.known.entry import Entry, EntryIndex
 from harness.runner.known.reading import SHIPPED_PREFIX, read_entries, shipped_file
 from harness.runner.known.staleness import Stale, find_stale
 from harness.runner.result import Result, Verdict
+from harness.runner.values import path_in
 
 
 class KnownFailures:
-    """A worker is handed the `entries` that its controller has read."""
+    """Reads and checks the files. A worker gets the `entries` that its controller has read instead."""
 
     def __init__(
         self,
@@ -63,12 +62,11 @@ class KnownFailures:
         specs = registry.registered().values()
         ours = {spec.name for spec in specs if spec.default and spec.origin == registry.BUILT_IN}
         relevant = [r for r in results if r.verdict != Verdict.UNAVAILABLE or r.backend not in ours]
-        return find_stale(self.entries, relevant, [*self._suite, *unrun])
+        return find_stale(self.entries, relevant, self.case_names(unrun))
 
-    def write_draft(self, results: Sequence[Result], unrun: Sequence[str] = ()) -> None:
-        """Raises OSError, also where a file has appeared there during the run."""
-        assert self.draft_path
-        write_new(self.draft_path, draft(results, [*self._suite, *unrun]).encode())
+    def case_names(self, unrun: Sequence[str] = ()) -> list[str]:
+        """The names of all cases that exist, which a pattern is checked against."""
+        return [*self._suite, *unrun]
 
 
 def _locate(name: str, folder: Path) -> Path:

@@ -1,41 +1,53 @@
-"""What the user asked for, checked before anything runs."""
+"""The settings of a run: the options that the user gave, checked, and the backends that they choose."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import pytest
 
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import UsageError
-from harness.plugin import keywords, values
-from harness.plugin.known import KnownFailures
-from harness.plugin.orders import Orders, has_remote_workers
-from harness.plugin.selection import Selection
+from harness.runner import values
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle, check_taken
+from harness.runner.known.entry import Entry
+from harness.runner.known.failures import KnownFailures
 from harness.runner.result import BackendInfo
-from pytest_tflite_harness.options import LOCAL, ORDERS, given_in
+from harness.runner.selection import Selection
+
+_CONTROLLER_ONLY = ("json", "write-known-failures", "strict-known")
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What the controller of a distributed run tells its workers, which may share no file with it."""
+
+    given: dict[str, Any] = field(default_factory=dict)  # a worker has not seen the controller's addopts
+    entries: list[Entry] = field(default_factory=list)
+    # The backends that the controller started, by name. None with --tx: it may lack the workers' devices.
+    vetted: dict[str, BackendInfo] | None = None
 
 
 class Settings:
-    """Raises UsageError for anything that does not exist.
+    """Checks the `given` options, by name, and raises UsageError for anything that does not exist.
 
     `orders` are given in an xdist worker. A controller of `remote` workers leaves the backends to them.
+    `words` are those of a filter on the names of the tests, in lower case. A backend that one of them names
+    joins the run, and replaces the others if a test `needs_all_words`.
     """
 
     def __init__(
         self,
         given: Mapping[str, Any],
-        keyword: str,
         folder: Path,
         orders: Orders | None = None,
         remote: bool = False,
+        words: Collection[str] = (),
+        needs_all_words: bool = False,
     ) -> None:
-        self._given, self._remote = given, remote
+        self.given, self._remote = given, remote
         self._vetted = (orders.vetted or {}) if orders else None
         self.is_remote_worker = orders is not None and orders.vetted is None
         self.selection = Selection(given)
@@ -52,18 +64,18 @@ class Settings:
         self.required: list[BackendSpec] = []
         self.by_default: set[BackendSpec] = set()  # those of the backends that the user did not name
         if not remote:
-            self._choose_backends(given, keyword)
+            self._choose_backends(words, needs_all_words)
 
-    def _choose_backends(self, given: Mapping[str, Any], keyword: str) -> None:
-        self._delegate = self._start_delegate()
+    def _choose_backends(self, words: Collection[str], needs_all_words: bool) -> None:
+        given, self._delegate = self.given, self._start_delegate()
         chosen = [self._find(name) for name in given.get("backend", ())]
         chosen += [self._delegate] if self._delegate else []
         self.required = [self._find(name) for name in given.get("require-backend", ())]
         if self._delegate and len(chosen) > 1 and self._delegate not in self.required:
             self.required.append(self._delegate)  # or the other backends would make the run green without it
-        named = keywords.backends_named(keyword, [*chosen, *registry.registered().values()])
-        if named and keywords.is_conjunction(keyword):
-            chosen = []  # -k would drop the others anyway, and collecting them takes time
+        named = [spec for spec in (*chosen, *registry.registered().values()) if spec.name.casefold() in words]
+        if named and needs_all_words:
+            chosen = []  # the filter would drop the others anyway, and collecting them takes time
         elif not chosen:
             chosen = [spec for spec in registry.registered().values() if spec.default]
             self.by_default = set(chosen) - {*named, *self.required}
@@ -76,7 +88,7 @@ class Settings:
                 spec,
                 self.options,
                 self.timeout,
-                "in-process" in self._given,
+                "in-process" in self.given,
                 (self._vetted or {}).get(spec.name),
             )
         return self._handles[spec.name]
@@ -85,11 +97,13 @@ class Settings:
         return {name: handle.info for name, handle in self._handles.items()}
 
     def orders(self) -> Orders:
-        return Orders(dict(self._given), self.known.entries, None if self._remote else self.started())
+        given = {name: value for name, value in self.given.items() if name not in _CONTROLLER_ONLY}
+        return Orders(given, self.known.entries, None if self._remote else self.started())
 
     def surely_unavailable(self, spec: BackendSpec) -> bool:
-        """The same in every xdist process. It starts only our own backends, since a fixture may yet prepare
-        for another.
+        """Whether the backend is known to be unavailable. The answer is the same in every process of a run.
+
+        Only our own backends are started to find out, since a fixture may yet prepare for another.
         """
         if self.is_remote_worker:  # its neighbour may have the device
             return False
@@ -105,38 +119,38 @@ class Settings:
     def rerun_options(self, spec: BackendSpec, profile: str) -> list[tuple[str, str]]:
         takes = self.handle(spec).takes
         texts = [
-            text for text in self._given.get("backend-option", ()) if takes(values.backend_option(text)[0])
+            text for text in self.given.get("backend-option", ()) if takes(values.backend_option(text)[0])
         ]
         which = [("backend", spec.name if spec.origin else spec.target)]
         if spec is self._delegate:
-            which = [("delegate", self._given["delegate"][0])]
-            which += (("delegate-option", text) for text in self._given.get("delegate-option", ()))
-            which += [("interpreter", self._given["interpreter"])] if "interpreter" in self._given else []
+            which = [("delegate", self.given["delegate"][0])]
+            which += (("delegate-option", text) for text in self.given.get("delegate-option", ()))
+            which += [("interpreter", self.given["interpreter"])] if "interpreter" in self.given else []
         return [
             *which,
             ("profile", profile),
             *(("backend-option", text) for text in texts),
-            *([("timeout", self._given["timeout"])] if "timeout" in self._given else []),
+            *([("timeout", self.given["timeout"])] if "timeout" in self.given else []),
         ]
 
     def _start_delegate(self) -> BackendSpec | None:
-        """It is started now, so that a library that cannot be loaded stops the run before any case."""
-        if "delegate" not in self._given:
+        """Starts the delegate, so that a library that cannot be loaded stops the run before any case."""
+        if "delegate" not in self.given:
             for name in ("delegate-option", "interpreter"):
-                if name in self._given:
+                if name in self.given:
                     raise UsageError(f"--{name} needs --delegate PATH")
             return None
-        path, *more = self._given["delegate"]
+        path, *more = self.given["delegate"]
         if more:
             raise UsageError("a run takes one --delegate; start another run for the next")
         options: dict[str, str] = {}
         for key, value in (
-            values.key_and_text(text, "delegate") for text in self._given.get("delegate-option", ())
+            values.key_and_text(text, "delegate") for text in self.given.get("delegate-option", ())
         ):
             if options.setdefault(key, value) != value:
                 raise UsageError(f"the delegate option {key!r} is given twice, with different values")
         library = str(values.path_in(self._folder, path))
-        spec = registry.for_delegate(library, options, self._given.get("interpreter", "LiteRt"))
+        spec = registry.for_delegate(library, options, self.given.get("interpreter", "LiteRt"))
         if spec.name.casefold() in (name.casefold() for name in registry.registered()):
             spec = replace(spec, name=library)  # its results must not pass for another backend's
         self.handle(spec)
@@ -144,7 +158,7 @@ class Settings:
         return spec
 
     def _find(self, name: str) -> BackendSpec:
-        """A `module:Class` is started now, to learn its name."""
+        """Finds a backend. One that is given as `module:Class` is started now, to learn its name."""
         known = {spec.name.casefold(): spec for spec in self._found.values()}
         if name in self._found or name.casefold() in known:
             return self._found.get(name) or known[name.casefold()]
@@ -167,27 +181,3 @@ class Settings:
         handles = [self.handle(spec) for spec in self.backends]
         if not all(handle.info.unavailable for handle in handles):  # or the run will say why
             check_taken(self.options, handles, "backend option")
-
-
-@dataclass(eq=False)
-class Checked:
-    """Given to pytest as a plugin, it hands over settings that exist already, with their started backends."""
-
-    settings: Settings
-    uses_harness = True  # the hooks look for this, since they must not import us to find out
-
-
-def settings_for(config: pytest.Config) -> Settings:
-    for plugin in config.invocation_params.plugins or ():
-        if isinstance(plugin, Checked):
-            return plugin.settings
-    given, orders = given_in(config.option), None
-    if hasattr(config, "workerinput"):
-        # A controller without options of ours has not heard of the harness yet.
-        sent = config.workerinput.get(ORDERS)
-        orders = (
-            Orders.unpacked(sent) if sent else Orders(vetted={} if config.workerinput.get(LOCAL) else None)
-        )
-        given = orders.given
-    folder = config.invocation_params.dir
-    return Settings(given, config.option.keyword, folder, orders, has_remote_workers(config))

@@ -1,4 +1,4 @@
-"""Which cases the user asked for."""
+"""Selects the cases that --op, --case, --depth, --seed and --shard ask for."""
 
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
@@ -11,10 +11,10 @@ from harness.cases.matching import PatternIndex
 from harness.cases.suite import all_cases, named_cases
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, find_operator
-from harness.plugin import values
-from harness.plugin.sharding import Shard
+from harness.runner import values
 from harness.runner.result import is_users
 from harness.runner.scope import Scope
+from harness.runner.sharding import Shard
 
 
 class Selection:
@@ -49,7 +49,7 @@ class Selection:
 
     @cached_property
     def _whole(self) -> list[Case]:
-        """Those of all shards."""
+        """The selected cases of all shards together."""
         # Listing the cases of every operator takes a while, and most patterns name theirs.
         named = {pattern.partition("-")[0] for pattern in self._patterns}
         ops = self.ops or (named if named <= OPERATORS.keys() else ())
@@ -64,7 +64,7 @@ class Selection:
         return list(filter(self.selects, found.values()))
 
     def cases_among(self, ops: Collection[str]) -> list[Case]:
-        """Those of these operators, or all. Listing only the few that -k names saves a second."""
+        """The selected cases of these operators, or of all. Listing only a few operators saves a second."""
         if ops and not (self.ops or self._patterns or self.shard):
             return all_cases(ops, self.depth, self.seed or 0)
         return [case for case in self.cases if not ops or case.op in ops]

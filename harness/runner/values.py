@@ -1,4 +1,4 @@
-"""Reads the text of one option."""
+"""Turns the text of one option into its value, or raises UsageError."""
 
 import json
 import math
