@@ -50,8 +50,8 @@ class NoHelpers:
 @pytest.fixture
 def in_parts(monkeypatch):
     """A CpuAcc that cuts even the smallest launch up."""
-    monkeypatch.setattr(thread_pool, "WORTH_WAKING", 0)
-    monkeypatch.setattr(thread_pool, "_PART", 1)
+    monkeypatch.setattr(thread_pool, "MIN_PARALLEL_COST", 0)
+    monkeypatch.setattr(thread_pool, "_MIN_PART_COST", 1)
     backend = harness.get_backend("CpuAcc", threads=2)
     backend._pool = NoHelpers()
     return backend

@@ -249,7 +249,7 @@ def test_a_full_disk_is_not_the_backends_fault(monkeypatch):
 def test_cpuacc_needs_no_cache(monkeypatch, mishap):
     from numba.core.caching import IndexDataCacheFile
 
-    from harness.backends.cpu_acc.jit.compiler import compile_shared
+    from harness.backends.cpu_acc.jit.compiler import compile_parallel
 
     def fail(*_):
         raise mishap
@@ -260,7 +260,7 @@ def test_cpuacc_needs_no_cache(monkeypatch, mishap):
     monkeypatch.setattr(IndexDataCacheFile, "load", fail)
     monkeypatch.setattr(IndexDataCacheFile, "save", fail)
     monkeypatch.setattr(IndexDataCacheFile, "flush", lambda _: None)
-    assert compile_shared(loop, "uncached").launch((), 1)
+    assert compile_parallel(loop, "uncached").launch((), 1)
 
 
 @needs_dev_full

@@ -1,10 +1,13 @@
 """What is particular to the numba backend: its polynomials, threads, half floats and disk cache."""
 
+import ast
 import inspect
 import math
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -15,7 +18,7 @@ from models import run_one
 from running import ROOT, python
 
 import harness
-from harness.backends.cpu_acc.jit import primitives
+from harness.backends.cpu_acc.jit import argument_packing, compiler, primitives
 from harness.backends.cpu_acc.kernels import coefficients, fixed_point, loops, unary
 from harness.backends.cpu_acc.runtime import memory
 from harness.backends.quantized.fixed_point import rescale
@@ -165,6 +168,55 @@ def test_code_from_before_an_edit_is_not_cached_for_the_edited_file(tmp_path):
     assert [done.stdout.strip() for done in runs] == ["[-2.]", "[4.]"], runs[-1].stderr
 
 
+def test_the_cache_goes_by_every_backend_file_that_a_kernel_imports():
+    for file in (ROOT / "harness/backends/cpu_acc").rglob("*.py"):
+        imported = set()
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                imported.update(each.name for each in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, file
+                imported.update([node.module, *(f"{node.module}.{each.name}" for each in node.names)])
+        paths = [ROOT / name.replace(".", "/") for name in imported if name.startswith("harness.backends")]
+        files = [each for path in paths for each in (path.with_suffix(".py"), path / "__init__.py")]
+        assert set(filter(Path.is_file, files)) <= set(compiler._imports(file)), file
+
+
+def test_addresses_are_right_even_if_numpy_moves_its_field(monkeypatch):
+    x = np.zeros(9)[3:]
+    assert argument_packing.address(x) == x.ctypes.data
+    monkeypatch.setattr(argument_packing, "_DATA", 0)
+    assert argument_packing._address_reader()(x) == x.ctypes.data
+
+
+OTHER_NUMBA = """
+import harness
+from numba.core.cpu import CPUContext
+own = CPUContext.create_cfunc_wrapper
+CPUContext.create_cfunc_wrapper = {}
+try:
+    harness.get_backend("CpuAcc")
+except harness.Unavailable as error:
+    print(error)
+"""
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "cause"),
+    [("property(own.__get__, lambda *_: None)", "not get its arguments"), ("property(own.__get__)", "Error")],
+    ids=["ignores ours", "refuses ours"],
+)
+def test_a_numba_that_keeps_its_own_wrapper_makes_the_backend_unavailable(wrapper, cause, tmp_path):
+    done = python("-c", OTHER_NUMBA.format(wrapper), cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    assert f"CpuAcc does not work with numba {numba.__version__}" in done.stdout, done.stderr
+    assert cause in done.stdout
+
+
+def test_numba_is_capped_at_the_version_that_is_tested():
+    major, minor = re.search(r"^numba==(\d+)\.(\d+)", (ROOT / "constraints.txt").read_text(), re.M).groups()
+    assert re.search(rf'"numba>=[\d.]+,<{major}\.{int(minor) + 1}"', (ROOT / "pyproject.toml").read_text())
+
+
 NOTHING_WRITABLE = """
 import numpy as np, tempfile, harness
 from models import run_one
@@ -189,7 +241,7 @@ def test_a_loop_refuses_an_array_that_it_would_misread():
     for x, out in [
         (good.astype("f8"), good),
         (np.zeros(8, "f4")[::2], good),
-        (good, memory.fixed(good.copy())),
+        (good, memory.as_constant(good.copy())),
     ]:
         with pytest.raises(TypeError, match="a loop takes"):
             loop.pack((x, out, None))

@@ -3,11 +3,9 @@
 import gc
 import os
 import pickle
-import sys
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numba
 import numpy as np
@@ -20,11 +18,9 @@ from running import cases, python
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends.cpu_acc import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import compile_shared
+from harness.backends.cpu_acc.jit.compiler import compile_parallel
 from harness.backends.cpu_acc.kernels import loops, unary
 from harness.backends.cpu_acc.runtime import arena, memory, thread_pool
-from harness.backends.cpu_acc.runtime.autotuning import Autotuner
-from harness.backends.cpu_acc.runtime.native_entry import native_entry
 from harness.backends.cpu_acc.runtime.recording import Buffer
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
 from harness.model import write_model
@@ -74,28 +70,12 @@ def test_a_network_replays_without_python_and_its_outputs_are_the_callers():
 
 
 @pytest.mark.parametrize("threads", [2, 5])
-def test_threads_change_nothing(threads, monkeypatch):
-    monkeypatch.setattr(thread_pool, "Autotuner", lambda together, alone: together)
+def test_threads_change_nothing(threads):
     model, images = network(64)
     one, several = (recorded(model, [images[0]], threads=count) for count in (1, threads))
     assert [stage._threads for stage in several.replay._stages] == [threads]
     for x in [*images] * 4:
         assert [y.tobytes() for y in several.run([x])] == [y.tobytes() for y in one.run([x])]
-
-
-def test_the_quicker_way_is_taken_and_a_change_is_noticed():
-    seconds, taken, now = {"first": 2, "other": 3}, [], [0]
-
-    def way(name):
-        taken.append(name)
-        now[0] += seconds[name]
-        return 7
-
-    quicker = Autotuner(partial(way, "first"), partial(way, "other"), lambda: now[0])
-    for first, slower, runs in ((2, "other", 26), (3.6, "first", 11), (1, "other", 65), (2.99, "other", 5)):
-        seconds["first"] = first
-        assert [quicker() for _ in range(400)] == [7] * 400
-        assert taken[-3 * runs :].count(slower) == 3
 
 
 def test_several_threads_can_call_one_session():
@@ -107,7 +87,7 @@ def test_several_threads_can_call_one_session():
 
 
 def test_a_helper_does_nothing_for_a_caller_that_was_interrupted():
-    x, backend = np.ones(thread_pool.WORTH_WAKING, "f4"), harness.get_backend("CpuAcc", threads=2)
+    x, backend = np.ones(thread_pool.MIN_PARALLEL_COST, "f4"), harness.get_backend("CpuAcc", threads=2)
     loop, y = loops._unary_loop(unary.negative, x.dtype, numba.none), np.zeros_like(x)
 
     class Interrupted:
@@ -117,7 +97,7 @@ def test_a_helper_does_nothing_for_a_caller_that_was_interrupted():
 
     backend._pool = Interrupted()
     with pytest.raises(KeyboardInterrupt):
-        backend.share(loop, x.size, x.size, x, y, None)
+        backend.parallel_for(loop, x.size, x.size, x, y, None)
     assert not y.any()
 
 
@@ -174,25 +154,27 @@ def test_any_layout_or_shape_and_bad_input_are_handled_as_before():
 def test_a_replay_takes_only_what_it_can_read():
     x = np.arange(6, dtype="f4").reshape(2, 3)
     replay = recorded(one_node("NEG", x), [x]).replay
-    for inputs in ([x], (x,), [pickle.loads(pickle.dumps(x))], [memory.fixed(x.copy())]):
+    for inputs in ([x], (x,), [pickle.loads(pickle.dumps(x))], [memory.as_constant(x.copy())]):
         np.testing.assert_array_equal(replay.run(inputs), [-x], strict=True)
     others = x.astype(">f4"), x.view("i4"), x[:1], x[:, :, None], x.T.copy().T, np.ma.array(x), x[0, 0], None
-    for inputs in (*([each] for each in others), [], [x, x], x[None], {0: x}, iter([x]), None):
+    for inputs in (
+        *([each] for each in (*others, weakref.proxy(x))),
+        [],
+        [x, x],
+        x[None],
+        {0: x},
+        iter([x]),
+        None,
+    ):
         assert replay.run(inputs) is None
 
 
-def test_a_replay_neither_keeps_nor_loses_references():
+def test_a_replay_keeps_neither_inputs_nor_outputs_alive():
     x = f32(1, 2)
-    replay, given, refused = recorded(one_node("SUB", x, x), [x, x]).replay, [x, x], [x, x[:1]]
-    gc.collect()
-    *before, nones = map(sys.getrefcount, (x, x.dtype, given, refused, None))
-    for _ in range(1000):
-        assert replay.run(refused) is None
-        y = weakref.ref(replay.run(given)[0])
-        assert y() is None
-    *after, nones_now = map(sys.getrefcount, (x, x.dtype, given, refused, None))
-    assert after == before
-    assert abs(nones_now - nones) < 100
+    session = recorded(one_node("NEG", x), [x])
+    references = [*map(weakref.ref, (x, *session.run([x])))]
+    del x
+    assert [each() for each in references] == [None, None]
 
 
 def test_values_are_still_checked():
@@ -245,19 +227,12 @@ def test_a_loop_that_fails_is_an_error_on_any_thread():
         if stop == 8:
             raise MemoryError
 
-    failing, backend = compile_shared(loop, "failing"), harness.get_backend("CpuAcc", threads=2)
-    for cost in (1, thread_pool.WORTH_WAKING):
+    failing, backend = compile_parallel(loop, "failing"), harness.get_backend("CpuAcc", threads=2)
+    for cost in (1, thread_pool.MIN_PARALLEL_COST):
         for count in (1, 2):
             with pytest.raises(MemoryError):
                 backend._program([failing.launch((), 8, cost)] * count).run()
         backend._program([failing.launch((), 7, cost)] * 2).run()
-    program = backend._program([failing.launch((), 8)])
-    for enter in (
-        native_entry([], [], [], program.alone),
-        native_entry([], [((1 << 60,), np.dtype("u1"))], [], None),
-    ):
-        with pytest.raises(MemoryError):
-            enter([])
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)

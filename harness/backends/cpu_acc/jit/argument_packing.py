@@ -1,4 +1,7 @@
-"""A loop's arguments as 64-bit words, so that Python and native code call every loop in one way."""
+"""Packs a loop's arguments into 64-bit words, so that Python and native code call every loop in one way.
+
+A number takes one word, an array its address and then its shape, and a tuple the words of its members.
+"""
 
 import ctypes
 import struct
@@ -21,17 +24,25 @@ REST = types.Opaque("rest")  # as the last parameter: the address of whatever wo
 Pointers: TypeAlias = list[tuple[int, Array]]  # each array among the arguments, and the word of its address
 _Packer: TypeAlias = Callable[[Any, list[Any], Pointers], None]
 
-DATA = object.__basicsize__  # where an array keeps its address: the first field in numpy's C interface
+_DATA = object.__basicsize__  # where an array keeps its address: the first field in numpy's C interface
 _word_at = ctypes.c_int64.from_address
 
 
-def address(array: Array) -> int:
-    """As `array.ctypes.data`, in a fraction of its time."""
-    return _word_at(id(array) + DATA).value
+def _address_reader() -> Callable[[Array], int]:
+    """Returns a function that gives `array.ctypes.data`, if possible faster, by reading numpy's field."""
+
+    def read_field(array: Array) -> int:
+        return _word_at(id(array) + _DATA).value
+
+    view = np.zeros(2)[1:]
+    return read_field if read_field(view) == view.ctypes.data else lambda array: array.ctypes.data
+
+
+address = _address_reader()
 
 
 def source(dtype: np.dtype[Any], ndim: int = 1) -> Any:
-    """The type of an array that a loop only reads. Writable arrays fit it too."""
+    """Returns the numba type of an array that a loop only reads. Writable arrays fit it too."""
     return types.Array(numba.from_dtype(dtype), ndim, "C", readonly=True)
 
 
@@ -58,7 +69,7 @@ def _pack_address(array: Array, words: list[Any], pointers: Pointers) -> None:
 
 
 def _packer(kind: Any) -> tuple[str, _Packer]:
-    """With the words' format for `struct`."""
+    """Returns the `struct` format of a parameter's words, and a function that appends them to a list."""
     if kind == ADDRESS:
         return "q", _pack_address
     if isinstance(kind, types.Array):
@@ -94,11 +105,11 @@ def packer(parameters: Sequence[Any]) -> Callable[[Sequence[Any]], tuple[bytes, 
     return pack
 
 
-def count_of(parameters: Sequence[Any]) -> int:
+def word_count(parameters: Sequence[Any]) -> int:
     return len(_packer(tuple(parameters))[0])
 
 
-def seen_as(kind: Any) -> Any:
+def numba_type(kind: Any) -> Any:
     return types.int64 if kind in (ADDRESS, REST) else kind
 
 
@@ -121,12 +132,12 @@ def _unpacked(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> An
 
 
 def unpack(context: Any, builder: Any, parameters: Sequence[Any], at: Any) -> list[Any]:
-    """Writes the code that reads the arguments from the words at this address."""
+    """Emits the code that reads a loop's arguments from the words at the address `at`."""
     first = builder.inttoptr(at, cgutils.intp_t.as_pointer())
     words = (builder.load(builder.gep(first, [cgutils.intp_t(word)]), align=1) for word in count())
     return [
-        builder.add(at, cgutils.intp_t(8 * count_of(parameters)))
+        builder.add(at, cgutils.intp_t(8 * word_count(parameters)))
         if each == REST
-        else _unpacked(context, builder, seen_as(each), words)
+        else _unpacked(context, builder, numba_type(each), words)
         for each in parameters
     ]

@@ -43,7 +43,7 @@ def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
 
 
 def bits_as(value: Value, dtype: Any) -> Value:
-    """Of integers or float32. A vector gets as many lanes as its bits fill."""
+    """Reinterprets integers or float32 as another type. A vector gets as many lanes as its bits fill."""
     kind, lanes = value.code.type, None
     if isinstance(kind, ir.VectorType):
         bits = kind.element.width if isinstance(kind.element, ir.IntType) else 32
@@ -68,7 +68,7 @@ def splat(value: Value, lanes: int = LANES) -> Value:
 
 
 def converted(value: Value, dtype: Any, unsigned: bool = False) -> Value:
-    """As a cast in C. `unsigned` tells how to read an integer that is narrower than 32 bits."""
+    """Converts as a cast in C does. `unsigned` tells how to read an integer of fewer than 32 bits."""
     builder, old, new = value.builder, getattr(value.code.type, "element", value.code.type), _type(dtype)
     if old == new:
         return value
@@ -87,7 +87,7 @@ def vectors_for(count: Value) -> Value:
 
 
 def function(name: str, *vectors: Value) -> Value:
-    """One of LLVM's, such as sqrt."""
+    """Calls one of LLVM's intrinsic functions, such as sqrt."""
     kind = vectors[0].code.type
     return _call(vectors[0], f"llvm.{name}.{_suffix(kind)}", kind, *(each.code for each in vectors))
 
@@ -102,12 +102,12 @@ def joined(low: Value, high: Value) -> Value:
 
 
 def avx512_registers(x: Value) -> int:
-    """How many it fills with float32. That is 0 for one number, and on any other processor."""
+    """Returns how many AVX-512 registers x fills with float32: 0 for a scalar, or without AVX-512."""
     return getattr(x.code.type, "count", 0) // LANES if HAS_AVX512 else 0
 
 
 def float_part(name: str, x: Value, *others: Value | int) -> Value:
-    """AVX-512's scalef, getexp, getmant, rcp14 or rsqrt14, on a power of two of registers."""
+    """Applies AVX-512's scalef, getexp, getmant, rcp14 or rsqrt14 to 1, 2, 4 or more registers."""
     if avx512_registers(x) > 1:
         pairs = [halves(each) if isinstance(each, Value) else (each, each) for each in others]
         return joined(*(float_part(name, halves(x)[at], *(pair[at] for pair in pairs)) for at in (0, 1)))
@@ -127,7 +127,7 @@ def number(address: Value, dtype: Any = np.int64) -> Value:
 
 
 def load(address: Value, dtype: Any, count: Value | None = None, lanes: int = LANES) -> Value:
-    """With `count`, it reads no more numbers than that, and the other lanes are 0."""
+    """Loads a vector. With `count` it reads at most that many numbers, and the other lanes are 0."""
     kind = _type(dtype, lanes)
     if count is None:
         return address.new(address.builder.load(_pointer(address, kind), align=1))
@@ -155,13 +155,13 @@ def store(vector: Value, address: Value, count: Value | None = None) -> None:
 
 
 def clamped(vector: Value, low: Value, high: Value) -> Value:
-    """NaN passes through."""
+    """Clamps each lane, and leaves NaN as it is."""
     vector = (vector < low).choose(low, vector)
     return (vector > high).choose(high, vector)
 
 
 def add_products(total: Value, a: Value, b: Value) -> Value:
-    """total + a * b. For int32 each lane of a and b is two int16, and both of their products are added."""
+    """Returns total + a * b. For int32, each lane of a and b holds two int16, and both products are added."""
     kind = total.code.type
     if total.is_float:
         return function("fmuladd", a, b, total)
@@ -177,15 +177,15 @@ def add_products(total: Value, a: Value, b: Value) -> Value:
 
 
 def add_byte_products(total: Value, a: Value, b: Value) -> Value:
-    """As `add_products`, with four uint8 in each lane of a and four int8 in each of b. It needs VNNI."""
+    """Adds four products to each lane, of four uint8 in a and four int8 in b. It needs VNNI."""
     return _call(total, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total.code.type, total.code, a.code, b.code)
 
 
 def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
-    """TFLite's two roundings of x * multiplier * 2^(left - right - 31), on int32. Nothing may overflow.
+    """Computes x * multiplier * 2^(left - right - 31) on int32 with TFLite's two roundings.
 
-    One 64-bit sum holds both, and its high half is the result less a shift.
-    So where `right` is 0, x is doubled.
+    Nothing may overflow. One 64-bit sum holds both roundings, and its high half is the result before a last
+    shift by `right - 1`. Where `right` is 0, x is doubled instead.
     """
     is_shifted = right > 0
     x = x << is_shifted.choose(left, left + 1)
@@ -218,6 +218,6 @@ def move_few(to: Value, at: Value, size: Value) -> None:
 
 
 def pause(beside: Value) -> None:
-    """In a loop that waits, so that the core's other thread, or another virtual core, can get on."""
+    """Tells the processor that this loop is spinning, so that it favours the core's other thread."""
     if HAS_AVX2:
         _call(beside, "llvm.x86.sse2.pause", ir.VoidType())

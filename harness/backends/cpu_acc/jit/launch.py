@@ -13,9 +13,11 @@ _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctype
 
 
 class Launch(NamedTuple):
+    """One call of a loop, with its packed arguments."""
+
     loop: "Loop"
-    words: bytes
-    units: int = 1  # threads may share these out
+    packed: bytes
+    units: int = 1  # the size of the range, which threads may split
     cost: float = 0  # of all units, in elements of a simple function such as EXP
 
 
@@ -24,8 +26,8 @@ class Listener(Protocol):
 
     def launched(self, launch: Launch, pointers: Pointers) -> None: ...
 
-    def missed(self) -> None:
-        """Some work goes on where it cannot listen."""
+    def mark_incomplete(self) -> None:
+        """Notes that the current kernel does some work outside of launches."""
 
 
 class _Thread(threading.local):
@@ -37,7 +39,7 @@ this_thread = _Thread()
 
 class Loop:
     def __init__(self, compiled: Any, parameters: Sequence[Any], bound: tuple[Any, ...] = ()) -> None:
-        """`bound` are its first arguments, which callers leave out."""
+        """Wraps compiled code. `bound` holds the first arguments, which callers then leave out."""
         self.compiled, self.parameters, self._bound = compiled, parameters, bound
         self._pack, self.enter = packer(parameters), _ENTRY(compiled.address)
 
@@ -45,17 +47,17 @@ class Loop:
         return self._pack((*self._bound, *arguments))
 
     def __call__(self, *arguments: Any) -> None:
-        self.run(self.launch(arguments).words)
+        self.run(self.launch(arguments).packed)
 
     def launch(self, arguments: Sequence[Any], units: int = 1, cost: float = 0) -> Launch:
-        """The caller runs it, and keeps the arguments alive until then."""
-        words, pointers = self.pack(arguments)
-        launch = Launch(self, words, units, cost)
+        """Prepares a call, which the caller must run. It must keep the arguments alive until then."""
+        packed, pointers = self.pack(arguments)
+        launch = Launch(self, packed, units, cost)
         if this_thread.listener:
             this_thread.listener.launched(launch, pointers)
         return launch
 
-    def run(self, words: bytes, units: int = 1) -> None:
-        """Other Python threads go on meanwhile."""
-        if not self.enter(words, 0, units):
+    def run(self, packed: bytes, units: int = 1) -> None:
+        """Runs the loop on its whole range, and releases the GIL meanwhile."""
+        if not self.enter(packed, 0, units):
             raise MemoryError(NO_SCRATCH)

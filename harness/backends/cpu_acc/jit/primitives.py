@@ -57,13 +57,13 @@ def copysign(_: Any, x: Any, sign: Any) -> Any:
 
 @_primitive
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c in the type of a, fused where the processor can."""
+    """Computes a * b + c in the type of a, fused where the processor can."""
     return a(a, a, a), lambda context, builder, signature, args: _call(builder, "llvm.fmuladd", args)
 
 
 @_primitive
 def add_in_any_order(_: Any, total: Any, term: Any) -> Any:
-    """A loop that sums floats with this keeps a sum in each lane."""
+    """Adds, and lets LLVM reorder the additions, so that a loop can keep a sum in each lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return (
@@ -75,7 +75,7 @@ def add_in_any_order(_: Any, total: Any, term: Any) -> Any:
 
 @_primitive
 def larger(_: Any, a: Any, b: Any) -> Any:
-    """Of two floats, in a form that vectorizes along a row. A NaN in b counts as -inf; a must be none."""
+    """Returns the larger float, in a form that vectorizes. A NaN in b counts as -inf; a must not be NaN."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (top, new), flags = args, ["nnan", "nsz"]
@@ -87,7 +87,7 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 @_primitive
 def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
-    """The highest power comes first. It is unrolled, in the type of x."""
+    """Evaluates a polynomial in the type of x. The highest power's coefficient comes first."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         terms = (
@@ -120,7 +120,7 @@ def leading_zeros(_: Any, x: Any) -> Any:
 
 @_primitive
 def call(_: Any, *given: Any) -> Any:
-    """The C function at an address, with integer arguments."""
+    """Calls the C function whose address is the first argument. The others and the result are integers."""
 
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         function, *arguments = (builder.extract_value(packed[0], at) for at in range(len(given)))
@@ -130,25 +130,10 @@ def call(_: Any, *given: Any) -> Any:
     return types.int64(types.StarArgTuple.from_types([types.int64] * len(given))), generate
 
 
-@_primitive
-def word_at(_: Any, address: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.load(
-        builder.inttoptr(args[0], ir.IntType(64).as_pointer())
-    )
-
-
-@_primitive
-def set_word(_: Any, address: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[1], builder.inttoptr(args[0], ir.IntType(64).as_pointer()))
-
-    return types.void(types.int64, types.int64), generate
-
-
 def declare_elementwise(builder: Any) -> None:
-    """That the loops of the function being built write an element only after all reads of its place.
+    """Tells LLVM that the current function writes an element only after all reads of that element.
 
-    They then vectorize in place too, and use the host's widest vectors, which LLVM is shy of.
+    Its loops then vectorize in place too, and use the host's widest vectors, which LLVM avoids by default.
     """
     for argument in builder.function.args:
         if isinstance(argument.type, ir.PointerType):
@@ -163,20 +148,20 @@ def elementwise(_: Any) -> Any:
 
 @scalar
 def clamp(x: Number, low: Number, high: Number) -> Number:
-    """NaN passes through, which min and max do not promise."""
+    """Clamps x and leaves NaN as it is, which min and max do not promise."""
     x = low if x < low else x
     return high if x > high else x
 
 
 @scalar
 def round_half_away(x: Number) -> Number:
-    """Of any size, as a float64."""
+    """Rounds a number of any size to a whole float64, with ties away from 0."""
     return copysign(floor(fabs(f64(x)) + 0.5), f64(x))
 
 
 @scalar
 def nearest(x: Number) -> Number:
-    """A float32 as an int32, with ties away from 0. Adding 1/2 itself would take the float below 1/2 to 1."""
+    """Rounds a float32 to int32, with ties away from 0. Adding 1/2 would take the float below 1/2 to 1."""
     return i32(x + copysign(f32(0.5 - 2.0**-25), x))
 
 
@@ -193,7 +178,7 @@ def from_half(half: Number) -> Number:
 
 @scalar
 def to_half(x: Number) -> Number:
-    """To nearest, ties to even."""
+    """Rounds a float32 to the bits of the nearest float16, with ties to even."""
     sign, rest = (bits32(x) >> 16) & 0x8000, bits32(fabs(x))
     normal = min((rest - ((127 - 15) << 23) + 0xFFF + ((rest >> 13) & 1)) >> 13, 0x7C00)
     # At 1/2 the gap between float32 values is the subnormal half's step, so adding it rounds.

@@ -1,5 +1,7 @@
-"""Python that writes machine code: a staged function runs once, at compile time, and what it does to a
-`Value` is what the compiled loop will do. So Python's own lists and loops unroll a tile into registers.
+"""Generates machine code from Python.
+
+A staged function runs once, at compile time, and each operation on a `Value` emits an instruction. Python's
+own lists and loops therefore unroll the code, which keeps a tile of sums in registers.
 """
 
 from collections.abc import Callable, Iterator
@@ -44,7 +46,7 @@ class Value:
         return Value(self.builder, code)
 
     def like(self, other: Operand) -> "Value":
-        """A constant takes this one's type, in every lane."""
+        """Turns a Python number into a constant of this value's type, in every lane."""
         if isinstance(other, Value):
             return other
         return self.new(ir.Constant(self.code.type, float(other) if self.is_float else other))
@@ -77,9 +79,10 @@ class Variable:
 
 
 def repeat(times: Value, vectors: int | None = 1) -> Iterator[Value]:
-    """`for i in repeat(n)` is a compiled loop. If LLVM vectorizes it, a turn takes so many vectors.
+    """Makes `for i in repeat(n)` a compiled loop.
 
-    With None, LLVM chooses. It is never unrolled otherwise, which would only slow the compiler down.
+    If LLVM vectorizes it, an iteration handles `vectors` vectors, or as many as LLVM likes for None. It is
+    never unrolled otherwise, which would only slow the compiler down.
     """
     builder, index = times.builder, Variable(times.like(0))
     body, end = builder.append_basic_block("repeat"), builder.append_basic_block("repeated")
@@ -97,8 +100,11 @@ def repeat(times: Value, vectors: int | None = 1) -> Iterator[Value]:
     builder.position_at_end(end)
 
 
-def least_that_holds(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
-    """Compiles its body for each of these rising sizes. One runs: the first from `count` up, or the last."""
+def switch_on_size(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
+    """Compiles the body of the `for` loop over it once for each of the ascending `sizes`.
+
+    At run time one copy runs: that of the first size that is at least `count`, or else the last.
+    """
     builder = count.builder
     end = builder.append_basic_block("sized")
     for size in sizes[:-1]:
@@ -121,7 +127,7 @@ def _staged_argument(builder: Any, kind: Any, code: Any) -> Any:
 
 
 def staged(function: Callable[..., None]) -> Any:
-    """Compiled code can call it with numbers and tuples of numbers, which it gets as `Value`s."""
+    """Makes a staged function callable from compiled code. Numbers, also in tuples, arrive as `Value`s."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         function(*_staged_argument(builder, signature.args[0], arguments[0]))
@@ -131,9 +137,9 @@ def staged(function: Callable[..., None]) -> Any:
 
 
 def any_width(function: _Function) -> _Function:
-    """For a staged function of float32, which may have None as a second argument.
+    """Lets compiled code call a staged function of a float32, with or without None as a second argument.
 
-    Compiled code can call it with one number. Staged code can also give it a vector of any length.
+    Staged code can also call the function with a vector of any length.
     """
 
     def typer(x: Any, constants: Any = None) -> Any:

@@ -1,4 +1,4 @@
-"""Arithmetic on two inputs. Each takes the two elements and the node's constants."""
+"""Computes arithmetic on two inputs. Each function takes the two elements and the node's constants."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from harness.backends.cpu_acc.jit.primitives import (
 from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.kernels.double_functions import wide_exp
 from harness.backends.cpu_acc.kernels.fixed_point import high_multiply, rescale, shrink
-from harness.backends.cpu_acc.kernels.loops import Finish
+from harness.backends.cpu_acc.kernels.loops import Epilogue
 from harness.backends.cpu_acc.kernels.unary import activation, look_up, selu_slopes
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import Constants, constants, reciprocals
@@ -36,9 +36,9 @@ def kernel(
     op: Names,
     types: Names,
     constants: Callable[[Operation], Any] = lambda _: None,
-    finish: Callable[[CpuAcc, Operation], Finish] | None = None,
+    finish: Callable[[CpuAcc, Operation], Epilogue] | None = None,
 ) -> Callable[[Scalar], Scalar]:
-    """A kernel with `finish` takes a following activation too."""
+    """Registers a function of two elements. With `finish`, a following activation is fused into it."""
 
     def add(function: Scalar) -> Scalar:
         @CpuAcc.prepare(op, types, in_place=True, fuses=FUSABLE if finish else ())
@@ -114,7 +114,7 @@ def divide_integers(a: Number, b: Number, limits: Any) -> Number:
 
 
 def _on_codes(op: str, constants: Callable[[Operation], Any] = constants) -> Callable[[Scalar], Scalar]:
-    """A folded activation reads the rounded result, just as it would from a tensor."""
+    """Registers a function of two quantized elements. A fused activation reads the rounded result."""
 
     def add(function: Scalar) -> Scalar:
         @CpuAcc.prepare(op, QUANTIZED, in_place=True, fuses=FUSABLE)

@@ -48,7 +48,7 @@ def _moment_loop(dtype: np.dtype[Any]) -> Loop:
 
 
 def _moment(x: Array, layout: tuple[int, int, int], around: Array | None = None) -> Array:
-    """Each channel's mean; or with `around`, its mean squared distance from that."""
+    """Returns each channel's mean, or with `around` its mean squared distance from that."""
     outer, channels, inner = layout
     out, centre = np.empty(channels), np.zeros(channels) if around is None else around
     _moment_loop(x.dtype)(flat(x), outer, inner, centre, around is not None, out)

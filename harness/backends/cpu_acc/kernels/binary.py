@@ -1,4 +1,4 @@
-"""Functions of two inputs that have no options, and ADD_N. Twins share a loop, told apart by a constant."""
+"""Computes ADD_N and the binary operators without options. Pairs such as MAXIMUM and MINIMUM share a loop."""
 
 import math
 from collections.abc import Callable
@@ -107,7 +107,7 @@ def right_shift(a: Number, b: Number, most: Number) -> Number:
 
 @CpuAcc.prepare("ADD_N", (*FLOATS, "int32"))
 def prepare_add_n(backend: CpuAcc, node: Operation) -> Kernel:
-    """With the loops of ADD, from the left."""
+    """Adds the inputs from left to right with the loops of ADD."""
     dtype = node.output.dtype
     if node.type in FLOATS:
         add = loops.binary(backend, arithmetic.add, dtype, None, activation(backend, node))

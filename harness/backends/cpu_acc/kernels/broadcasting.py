@@ -1,7 +1,7 @@
-"""Broadcasting for every loop of two operands, so that those are plain loops and quick to compile.
+"""Adds broadcasting to any loop of two operands, so that those stay plain loops and compile quickly.
 
-It goes through the output in blocks that stay in the cache. An operand that is broadcast is written out for
-the block, and then the loop runs on that.
+It goes through the output in blocks that stay in the cache. For each block it expands the broadcast operands
+into scratch memory, and then calls the plain loop.
 """
 
 from functools import cache
@@ -10,10 +10,10 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.jit import argument_packing, lanes
-from harness.backends.cpu_acc.jit.compiler import compile_shared, source
+from harness.backends.cpu_acc.jit.compiler import compile_parallel, source
 from harness.backends.cpu_acc.jit.launch import Loop
 from harness.backends.cpu_acc.jit.primitives import call, i64, scalar
-from harness.backends.cpu_acc.jit.staging import Value, least_that_holds, repeat, staged
+from harness.backends.cpu_acc.jit.staging import Value, repeat, staged, switch_on_size
 from harness.backends.cpu_acc.runtime.memory import LINE
 from harness.backends.cpu_acc.runtime.strided import move_run
 from harness.model import Array
@@ -25,8 +25,8 @@ _OWN = (*[numba.int64] * 4, source(np.dtype(np.int64), 2))
 
 
 def _fill(to: Value, at: Value, count: Value, itemsize: Value) -> None:
-    """With copies of one element. It may write up to a vector too much."""
-    for size in least_that_holds(itemsize, (1, 2, 4, 8)):
+    """Writes `count` copies of one element. It may write up to one vector too much."""
+    for size in switch_on_size(itemsize, (1, 2, 4, 8)):
         vector = lanes.splat(lanes.number(at, f"i{size}"), _VECTOR // size)
         for i in repeat(count * size + (_VECTOR - 1) >> _VECTOR.bit_length() - 1):
             lanes.store(vector, to + i * _VECTOR)
@@ -36,7 +36,7 @@ _staged_fill, _staged_move = staged(_fill), staged(move_run)
 
 
 @scalar
-def _write_out(to: int, operand: int, rows: Array, column: int, start: int, stop: int, itemsize: int) -> None:
+def _expand(to: int, operand: int, rows: Array, column: int, start: int, stop: int, itemsize: int) -> None:
     length, step, at, lines = rows[0, 0], rows[0, column], 0, 0
     while start < stop:  # one run along the innermost dimension at a time
         first = 0
@@ -71,20 +71,20 @@ def _blocks_loop() -> Loop:
                 if given[2 * side + 1] != given[5]:
                     own[2 * side] = i64(spare.ctypes.data) + side * (_BLOCK + 2 * LINE) + LINE & -LINE
                     if first == start or given[2 * side + 1] > 1:
-                        _write_out(own[2 * side], given[2 * side], rows, 1 + side, first, end, itemsize)
+                        _expand(own[2 * side], given[2 * side], rows, 1 + side, first, end, itemsize)
             own[4] = given[4] + first * result_size
             call(entry, i64(own.ctypes.data), i64(0), end - first)
 
-    return compile_shared(loop, "broadcast", *_OWN, argument_packing.REST)
+    return compile_parallel(loop, "broadcast", *_OWN, argument_packing.REST)
 
 
 @cache
-def around(inner: Loop) -> Loop:
-    """For a loop whose parameters start with two flat operands and a flat result.
+def with_broadcasting(inner: Loop) -> Loop:
+    """Wraps a loop whose parameters start with two flat operands and a flat result.
 
-    Before them this one takes the sizes of an operand's and of a result's element, and the geometry.
+    The new loop first takes the bytes of an operand's element and of a result's, and the geometry.
     """
     outer, parameters = _blocks_loop(), (*_OWN, *inner.parameters)
     return Loop(
-        outer.compiled, parameters, (inner.compiled.address, argument_packing.count_of(inner.parameters))
+        outer.compiled, parameters, (inner.compiled.address, argument_packing.word_count(inner.parameters))
     )

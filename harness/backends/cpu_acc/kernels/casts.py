@@ -34,14 +34,14 @@ def is_nonzero(x: Number, _: None) -> Number:
 
 @scalar
 def truncate(x: Number, limits: Any) -> Number:
-    """NaN becomes the highest value."""
+    """Rounds towards 0 and saturates. NaN becomes the highest value."""
     low, high = limits
     return low if x <= f64(low) else i64(x) if x < f64(high) else high
 
 
 @scalar
 def round_to_odd(x: Number, _: None) -> Number:
-    """To float32 with an odd last bit if it is inexact, so that rounding again to a half does no harm."""
+    """Rounds to float32 with an odd last bit if inexact, so that rounding again to float16 is correct."""
     near = f32(x)
     towards_zero = bits32(near) - (fabs(f64(near)) > fabs(f64(x)))
     return near if f64(near) == x or x != x else from_bits32(i32(towards_zero | 1))
@@ -97,6 +97,6 @@ def prepare_cast(backend: CpuAcc, node: Operation) -> Kernel:
 
 
 def through_float32(backend: CpuAcc, kernel: Kernel) -> Kernel:
-    """For float16, from a kernel whose first input and whose result are float32."""
+    """Makes a float16 kernel from one whose first input and whose result are float32."""
     widen, narrow = caster(backend, FLOAT16, FLOAT32), caster(backend, FLOAT32, FLOAT16)
     return lambda x, *rest: narrow(kernel(widen(x), *rest))

@@ -1,4 +1,4 @@
-"""The arithmetic of CONCATENATION."""
+"""Rescales those inputs of CONCATENATION whose quantization differs from the output's."""
 
 from typing import Any
 

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
     Number,
     Scalar,
@@ -21,7 +21,7 @@ from harness.backends.cpu_acc.jit.primitives import (
     u64,
 )
 from harness.backends.cpu_acc.kernels import loops
-from harness.backends.cpu_acc.runtime.memory import allocate, fixed
+from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.backends.quantized.conversions import (
     DEQUANTIZED,
     REQUANTIZED,
@@ -70,20 +70,20 @@ def _channel_loop(function: Scalar, dtype: np.dtype[Any], result_dtype: np.dtype
 
     name = f"channels_{loops.loop_name(function, dtype)}_{result_dtype}"
     table = source(np.dtype(np.float32), 2)
-    return compile_shared(loop, name, source(stored), target(result), numba.int64, table)
+    return compile_parallel(loop, name, source(stored), target(result), numba.int64, table)
 
 
 def by_channel(
     backend: CpuAcc, function: Scalar, x: Array, table: Array, length: int, dtype: np.dtype[Any]
 ) -> Array:
-    """`function(element, row)`, with the next row of the table after every `length` elements."""
+    """Applies `function(element, row)`, with the table's next row after every `length` elements."""
     y, loop = allocate(x.shape, dtype), _channel_loop(function, x.dtype, dtype)
-    backend.share(loop, y.size, y.size, loops.flat(x), loops.flat(y), length, table)
+    backend.parallel_for(loop, y.size, y.size, loops.flat(x), loops.flat(y), length, table)
     return y
 
 
 def _scaling(backend: CpuAcc, node: Operation, function: Scalar, quantized: Tensor) -> Kernel:
-    table, dtype = fixed(channel_table(quantized)), node.output.dtype
+    table, dtype = as_constant(channel_table(quantized)), node.output.dtype
     _channel_loop(function, node.inputs[0].dtype, dtype)  # compiles at load
     return lambda x: by_channel(backend, function, x, table, run_length(quantized, x.shape), dtype)
 

@@ -1,6 +1,6 @@
-"""Convolutions and matrix products.
+"""Prepares convolutions and matrix products.
 
-Tiles finish float32 sums and most 8-bit ones in registers. For the rest, a second loop goes over the sums.
+Tiles turn float32 sums and most 8-bit ones into results in registers. The rest take a second loop.
 """
 
 from typing import Any, NamedTuple
@@ -12,9 +12,9 @@ from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
 from harness.backends.cpu_acc.kernels import convolution_operands as values
 from harness.backends.cpu_acc.kernels import loops, unary
 from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
-from harness.backends.cpu_acc.kernels.convolution_tile import Kind
-from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_lanewise, panels_of
-from harness.backends.cpu_acc.runtime.memory import fixed
+from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
+from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
+from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.backends.weighted import OPS, TYPES, scaling
 from harness.backends.weighted.layout import Layout, kernel_of
 from harness.delegate import Kernel
@@ -25,29 +25,29 @@ from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
 _FLOAT32 = np.dtype(np.float32)
 
 
-def _panels(backend: CpuAcc, node: Operation, layout: Layout, weights: Array, kind: Kind) -> Panels:
+def _panels(backend: CpuAcc, node: Operation, layout: Layout, weights: Array, kind: TileTypes) -> Panels:
     loop_for(kind)  # compiles at load
     order = np.argsort(weights.strides)[::-1].tolist()
     widened = values.widened(backend, weights.transpose(order), scaling.zero_points(node)[1])
     panels = panels_of(backend, layout, widened.transpose(np.argsort(order).tolist()), kind)
     if roles(node.op, node.inputs)[1].data is not None:
-        fixed(panels.values)
+        as_constant(panels.values)
     return panels
 
 
 def _largest_sum(layout: Layout) -> int:
-    """Of 8-bit operands."""
+    """Returns the largest magnitude that a sum of products of 8-bit operands can have."""
     return layout.taps * layout.depth * 255 * 255
 
 
-def _integer_sums(node: Operation, layout: Layout) -> Kind:
-    narrow = node.type != "qint16" and _largest_sum(layout) < 1 << 31 and not is_lanewise(layout)
+def _integer_sums(node: Operation, layout: Layout) -> TileTypes:
+    narrow = node.type != "qint16" and _largest_sum(layout) < 1 << 31 and not is_depthwise(layout)
     sums = "int32" if narrow else "int64"
-    return Kind("int16", sums, sums, is_lanewise(layout))
+    return TileTypes("int16", sums, sums, is_depthwise(layout))
 
 
 def _activation(backend: CpuAcc, node: Operation) -> Kernel:
-    """From float32 to the output."""
+    """Returns a kernel that applies the node's activation to float32, and converts to the output's type."""
     function, constants = unary.activation(backend, node)
     kernel = loops.unary(backend, function, _FLOAT32, constants, result_dtype=node.output.dtype)
     return lambda y: kernel(y, y if node.output.dtype == _FLOAT32 else None)
@@ -60,7 +60,7 @@ def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
 
     def pack(layout: Layout, weights: Array) -> Panels:
         return _panels(
-            backend, node, layout, weights, Kind("float32", "float32", "float32", is_lanewise(layout))
+            backend, node, layout, weights, TileTypes("float32", "float32", "float32", is_depthwise(layout))
         )
 
     def run(layout: Layout, x: Array, panels: Panels, bias: Array | None) -> Array:
@@ -76,7 +76,7 @@ def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
 
     def pack(layout: Layout, weights: Array) -> tuple[Panels, Array]:
         scales = np.resize(scaling.weight_scales(node).astype(np.float32), layout.channels)
-        return _panels(backend, node, layout, weights, _integer_sums(node, layout)), fixed(scales)
+        return _panels(backend, node, layout, weights, _integer_sums(node, layout)), as_constant(scales)
 
     def run(layout: Layout, x: Array, packed: tuple[Panels, Array], bias: Array | None) -> Array:
         (panels, scales), per_image = packed, layout.pixels if node.op in PRODUCTS else 1
@@ -91,12 +91,15 @@ def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
 
 class _Integers(NamedTuple):
     panels: Panels
-    channels: Array | None  # the rows that `tiles.Finish` describes, if the tiles need any
+    channels: Array | None  # the rows that `OutputStage` describes, if the tiles need any
     repeated: list[Array]  # if the tiles do not requantize
 
 
-def _in_tiles(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) -> Array | None:
-    """Tiles take the usual 8-bit layer, in which nothing can overflow."""
+def _requantization_rows(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) -> Array | None:
+    """Returns the rows that `OutputStage` describes, or None if tiles cannot requantize this layer.
+
+    They can for the usual 8-bit layer, in which nothing overflows int32.
+    """
     if k.method != scaling.ROUND_TWICE or node.type == "qint16" or node.output.dtype.itemsize > 1:
         return None
     largest = np.abs(bias.astype(np.float64)) + _largest_sum(layout)
@@ -109,29 +112,29 @@ def _in_tiles(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) 
         np.maximum(k.shifts, 0),
         np.maximum(-k.shifts, 0),
     )
-    return fixed(rows)
+    return as_constant(rows)
 
 
-def _takes_bytes(node: Operation, layout: Layout, weights: Array) -> bool:
-    """Whether tiles can multiply the codes as they are: one constant matrix, without a zero point."""
+def _can_use_vnni(node: Operation, layout: Layout, weights: Array) -> bool:
+    """Tells whether tiles can multiply bytes, which takes one constant int8 matrix without a zero point."""
     is_constant = roles(node.op, node.inputs)[1].data is not None and len(weights) == 1
     is_plain = node.type == "qint8" and weights.dtype == np.int8 and not scaling.zero_points(node)[1]
     return HAS_VNNI and is_constant and is_plain and _integer_sums(node, layout).sums == "int32"
 
 
-def _in_bytes(
+def _pack_for_vnni(
     backend: CpuAcc, layout: Layout, weights: Array, channels: Array | None, zero_point: int
 ) -> tuple[Panels, Array]:
-    """With the rows for its tiles, which give plain sums unless there are `channels`."""
-    kind = Kind("uint8", "int32", "int32" if channels is None else "int8", False)
+    """Returns the packed weights and the rows of `OutputStage`. Without `channels`, tiles give plain sums."""
+    kind = TileTypes("uint8", "int32", "int32" if channels is None else "int8", False)
     loop_for(kind)  # compiles at load
     panels = panels_of(backend, layout, weights, kind)
-    fixed(panels.values)
+    as_constant(panels.values)
     rows = np.zeros((4 + layout.taps, layout.channels), np.int32)
     if channels is not None:
         rows[:4] = channels
     rows[4:] = weights[0].sum(1) * -(zero_point + 128)
-    return panels, fixed(rows)
+    return panels, as_constant(rows)
 
 
 def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
@@ -142,12 +145,16 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
 
     def pack(layout: Layout, weights: Array) -> _Integers:
-        channels = None if is_fed else _in_tiles(node, layout, k, constant)
+        channels = None if is_fed else _requantization_rows(node, layout, k, constant)
         repeated = values.repeated(layout.channels, constant, k) if channels is None else []
-        if _takes_bytes(node, layout, weights):
-            return _Integers(*_in_bytes(backend, layout, weights, channels, zero_point), repeated)
-        read = node.inputs[node.data_input].dtype.name if is_lanewise(layout) else "int16"
-        kind = _integer_sums(node, layout) if repeated else Kind(read, "int32", "int8", is_lanewise(layout))
+        if _can_use_vnni(node, layout, weights):
+            return _Integers(*_pack_for_vnni(backend, layout, weights, channels, zero_point), repeated)
+        read = node.inputs[node.data_input].dtype.name if is_depthwise(layout) else "int16"
+        kind = (
+            _integer_sums(node, layout)
+            if repeated
+            else TileTypes(read, "int32", "int8", is_depthwise(layout))
+        )
         return _Integers(_panels(backend, node, layout, weights, kind), channels, repeated)
 
     def run(layout: Layout, x: Array, packed: _Integers, bias: Any) -> Array:
@@ -167,7 +174,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
 
 
 @CpuAcc.prepare(OPS, TYPES, fuses=FUSABLE)
-def prepare_weighted(backend: CpuAcc, node: Operation) -> Kernel:
+def prepare_convolution(backend: CpuAcc, node: Operation) -> Kernel:
     if is_dynamic(node):
         return _on_dynamic_range(backend, node)
     return (_on_floats if node.output.dtype.kind == "f" else _on_integers)(backend, node)

@@ -1,4 +1,4 @@
-"""The walk over the tiles of a convolution or a matrix product."""
+"""Loops over the tiles of a convolution or a matrix product."""
 
 from functools import cache, partial
 
@@ -7,39 +7,39 @@ import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
 from harness.backends.cpu_acc.jit.staging import staged
 from harness.backends.cpu_acc.kernels import convolution_tile
-from harness.backends.cpu_acc.kernels.convolution_tile import Finish, Kind, Walk
+from harness.backends.cpu_acc.kernels.convolution_tile import OutputStage, TapSteps, TileTypes
 from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, tiling
 from harness.backends.cpu_acc.kernels.weight_packing import Panels
-from harness.backends.cpu_acc.runtime.memory import allocate, fixed
+from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.backends.weighted.layout import Layout
 from harness.model import Array
 
 _BLOCK = 8  # tiles that share a panel of weights while it is in the cache
-_PRODUCTS_PER_ELEMENT = 24  # these take about as long as an element of EXP; lanewise, a quarter of them
+_PRODUCTS_PER_ELEMENT = 24  # these take about as long as an element of EXP; depthwise, a quarter of them
 _INT = numba.int64
 _TRIPLE = numba.types.UniTuple(_INT, 3)
-_WALK = numba.types.NamedTuple((_TRIPLE, _TRIPLE, *[_INT] * 4), Walk)
+_TAP_STEPS = numba.types.NamedTuple((_TRIPLE, _TRIPLE, *[_INT] * 4), TapSteps)
 
 
 @cache
-def loop_for(kind: Kind) -> Loop:
-    is_lanewise, result_size, sum_size = (
-        kind.lanewise,
+def loop_for(kind: TileTypes) -> Loop:
+    is_depthwise, result_size, sum_size = (
+        kind.depthwise,
         *(np.dtype(each).itemsize for each in (kind.result, kind.sums)),
     )
-    dense, lanewise = (
+    dense, depthwise = (
         staged(partial(convolution_tile.dense, kind)),
-        staged(partial(convolution_tile.lanewise, kind)),
+        staged(partial(convolution_tile.depthwise, kind)),
     )
 
     def loop(
         start: int, stop: int, x: int, weights: int, bias: int, out: int, table: int, pairs: Array,
-        counts: tuple[int, ...], strides: tuple[int, ...], walk: Walk, finish: Finish,
+        counts: tuple[int, ...], strides: tuple[int, ...], walk: TapSteps, finish: OutputStage,
     ) -> None:  # fmt: skip
-        """A unit is one panel, on one block of tiles of one image."""
+        """Computes a range of units. A unit is one panel of weights on one block of an image's tiles."""
         tile_count, block, groups, panels, width, wide, zero_point = counts
         x_image, x_group, matrix, panel_size, out_image = strides
         blocks = (tile_count + block - 1) // block
@@ -52,8 +52,8 @@ def loop_for(kind: Kind) -> Loop:
             offset, to = bias + channel * sum_size, out + image * out_image + channel * result_size
             for at in range(first, min(first + block, tile_count)):
                 tile = table + at * (8 * COLUMNS)
-                if is_lanewise:
-                    lanewise(tile, own_x, own, offset, to, width, walk, finish, panel_size, zero_point)
+                if is_depthwise:
+                    depthwise(tile, own_x, own, offset, to, width, walk, finish, panel_size, zero_point)
                 else:
                     dense(tile, own_x, own, offset, to, min(wide, width - panel * wide), walk, finish)
             panel += 1
@@ -65,20 +65,23 @@ def loop_for(kind: Kind) -> Loop:
                         first, image = 0, image + 1
 
     limit = numba.float32 if kind.sums == "float32" else _INT
-    numbers = numba.types.UniTuple(_INT, 7), numba.types.UniTuple(_INT, 5), _WALK
-    finish = numba.types.BaseTuple.from_types((_INT, _INT, limit, limit), Finish)
+    numbers = numba.types.UniTuple(_INT, 7), numba.types.UniTuple(_INT, 5), _TAP_STEPS
+    finish = numba.types.BaseTuple.from_types((_INT, _INT, limit, limit), OutputStage)
     name = "_".join(["tiles", *map(str, kind)])
-    return compile_shared(loop, name, *[ADDRESS] * 5, source(np.dtype(np.int64), 2), *numbers, finish)
+    return compile_parallel(loop, name, *[ADDRESS] * 5, source(np.dtype(np.int64), 2), *numbers, finish)
 
 
 def sums_of(
     backend: CpuAcc, layout: Layout, x: Array, panels: Panels, bias: Array | None = None,
     finish: tuple[int, float, float] = (0, 0, 0), zero_point: int = 0,
 ) -> Array:  # fmt: skip
-    """As (pixels, channels). `finish` is the output's zero point and limits; `zero_point` is the input's."""
+    """Returns the tiles' results as (pixels, channels).
+
+    `finish` holds the output's zero point and limits, and `zero_point` is the input's.
+    """
     weights, kind = panels
     if bias is None:
-        bias = fixed(np.zeros(layout.channels, kind.sums))
+        bias = as_constant(np.zeros(layout.channels, kind.sums))
     if (
         x.dtype != kind.x
         or bias.dtype != kind.sums
@@ -91,17 +94,17 @@ def sums_of(
     table, input_steps, tap_steps = tiling(layout, pitch, layout.channels * y.itemsize)
     tap = steps * row
     joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
-    walk = Walk(input_steps, tap_steps, tap, steps, row, int(joined))
+    walk = TapSteps(input_steps, tap_steps, tap, steps, row, int(joined))
     # An even number of blocks gives each of two threads the same pixels in every layer.
     blocks = 2 * -(-len(table) // (2 * _BLOCK)) if len(table) > _BLOCK else 1
-    block, count = (1, 1) if kind.lanewise else (-(-len(table) // blocks), count)
+    block, count = (1, 1) if kind.depthwise else (-(-len(table) // blocks), count)
     counts = len(table), block, groups, count, layout.channels // groups, wide, zero_point
     strides = (
         x.nbytes // len(x), layout.depth * x.itemsize, weights.nbytes // len(weights), layout.taps * tap,
         y.nbytes // len(layout.pairs),
     )  # fmt: skip
     units = len(layout.pairs) * -(-len(table) // block) * groups * count
-    cost = y.size * (0.25 + layout.taps * layout.depth * (4 if kind.lanewise else 1) / _PRODUCTS_PER_ELEMENT)
-    arguments = x, weights, bias, y, table, fixed(layout.pairs), counts, strides, walk
-    backend.share(loop_for(kind), units, cost, *arguments, Finish(layout.channels, *finish))
+    cost = y.size * (0.25 + layout.taps * layout.depth * (4 if kind.depthwise else 1) / _PRODUCTS_PER_ELEMENT)
+    arguments = x, weights, bias, y, table, as_constant(layout.pairs), counts, strides, walk
+    backend.parallel_for(loop_for(kind), units, cost, *arguments, OutputStage(layout.channels, *finish))
     return y

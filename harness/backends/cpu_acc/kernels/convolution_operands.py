@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
     Number,
     bits32,
@@ -25,7 +25,7 @@ from harness.backends.cpu_acc.jit.primitives import (
 from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.kernels.casts import caster
 from harness.backends.cpu_acc.kernels.fixed_point import rescale
-from harness.backends.cpu_acc.runtime.memory import allocate, allocate_aligned, fixed
+from harness.backends.cpu_acc.runtime.memory import allocate, allocate_aligned, as_constant
 from harness.backends.weighted.layout import Layout
 from harness.backends.weighted.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM, Scaling
 from harness.model import Array
@@ -43,7 +43,7 @@ def centred(x: Number, zero_point: Number) -> Number:
 
 
 def widened(backend: CpuAcc, x: Array, zero_point: int = 0) -> Array:
-    """Floats as float32, and integers as int16 less their zero point. A tile reads those in pairs."""
+    """Converts floats to float32, and integers to int16 less their zero point, which tiles read in pairs."""
     if x.dtype == np.float32:
         return x
     if x.dtype.kind == "f":
@@ -59,7 +59,7 @@ def from_lowest(x: Number, _: None) -> Number:
 
 
 def unsigned(backend: CpuAcc, x: Array) -> Array:
-    """int8 as uint8, 128 higher. A tile reads those in fours."""
+    """Converts int8 to uint8 by adding 128. Tiles read those four at a time."""
     return loops.unary(backend, from_lowest, x.dtype, None, result_dtype=_U8)(
         x, allocate_aligned(x.shape, _U8)
     )
@@ -95,13 +95,20 @@ def _quantize_loop() -> Loop:
             for i in range(x.size):
                 out[i] = nearest(clamp(zero + x[i] * gain, f32(-128), f32(127))) - i32(zero)
 
-    return compile_shared(loop, "quantize_units", source(_F32, 2), numba.bool_, target(_I16, 2), target(_F32))
+    return compile_parallel(
+        loop, "quantize_units", source(_F32, 2), numba.bool_, target(_I16, 2), target(_F32)
+    )
 
 
 def quantized(backend: CpuAcc, x: Array, units: int, asymmetric: bool) -> tuple[Array, Array]:
-    """Codes less their zero point, and the step of each equal part. It rounds wherever TFLite does."""
+    """Quantizes `units` equal parts of x, each with its own scale, and rounds wherever TFLite does.
+
+    It returns the quantized values less their zero point, and the scales.
+    """
     codes, steps, shape = allocate_aligned(x.shape, _I16), allocate(units, _F32), (units, x.size // units)
-    backend.share(_quantize_loop(), units, x.size, x.reshape(shape), asymmetric, codes.reshape(shape), steps)
+    backend.parallel_for(
+        _quantize_loop(), units, x.size, x.reshape(shape), asymmetric, codes.reshape(shape), steps
+    )
     return codes, steps
 
 
@@ -120,16 +127,24 @@ def _dequantize_loop(dtype: np.dtype[Any]) -> Loop:
             image, pixel = (image + 1, 0) if pixel + 1 == pixels else (image, pixel + 1)
 
     arrays = source(dtype, 2), source(_F32, 2), source(_F32), source(_F32), source(_I64, 2)
-    return compile_shared(loop, "dequantize_sums", *arrays, target(_F32, 2))
+    return compile_parallel(loop, "dequantize_sums", *arrays, target(_F32, 2))
 
 
 def dequantized(
     backend: CpuAcc, layout: Layout, sums: Array, steps: Array, scales: Array, bias: Array | None
 ) -> Array:
-    """`steps` is (input images, 1 or their pixels)."""
-    y, offset = allocate(sums.shape, _F32), fixed(np.zeros_like(scales)) if bias is None else bias
-    backend.share(
-        _dequantize_loop(sums.dtype), len(y), y.size, sums, steps, scales, offset, fixed(layout.pairs), y
+    """Scales integer sums to float32 and adds the bias. `steps` is (input images, 1 or their pixels)."""
+    y, offset = allocate(sums.shape, _F32), as_constant(np.zeros_like(scales)) if bias is None else bias
+    backend.parallel_for(
+        _dequantize_loop(sums.dtype),
+        len(y),
+        y.size,
+        sums,
+        steps,
+        scales,
+        offset,
+        as_constant(layout.pairs),
+        y,
     )
     return y
 
@@ -157,26 +172,28 @@ def _requantize_loop(dtype: np.dtype[Any], result: np.dtype[Any]) -> Loop:
                     out[at + i] = clamp(rescale(total, multipliers[i], shifts[i]) + zero, low, high)
 
     arrays = source(dtype), source(_I64), source(_F64), source(_I64), source(_I64)
-    return compile_shared(loop, "requantize_sums", *arrays, *[numba.int64] * 4, target(result))
+    return compile_parallel(loop, "requantize_sums", *arrays, *[numba.int64] * 4, target(result))
 
 
 def repeated_bias(bias: Array, length: int) -> Array:
-    """In int64, and small enough that adding a sum cannot overflow."""
+    """Repeats the bias as int64, clipped so that adding a sum cannot overflow."""
     return np.resize(bias.astype(_I64).clip(-WIDE_SUM, WIDE_SUM), length)
 
 
 def repeated(channels: int, bias: Array, k: Scaling) -> list[Array]:
-    """Each channel's constants for `requantized`, repeated to fill a run."""
+    """Returns each channel's constants for `requantized`, repeated until a loop over them vectorizes."""
     length = -(-_RUN // channels) * channels
     constants = (np.resize(each, length) for each in (k.factors, k.multipliers, k.shifts))
-    return [fixed(each) for each in (repeated_bias(bias, length), *constants)]
+    return [as_constant(each) for each in (repeated_bias(bias, length), *constants)]
 
 
 def requantized(
     backend: CpuAcc, sums: Array, constants: list[Array], k: Scaling, dtype: np.dtype[Any]
 ) -> Array:
-    """As unsigned numbers of the dtype's size, so that one loop writes signed results too."""
+    """Requantizes sums. The result is unsigned, of the dtype's size, so that one loop serves both signs."""
     y = allocate(sums.size, f"u{dtype.itemsize}")
     loop, runs = _requantize_loop(sums.dtype, y.dtype), -(-y.size // constants[0].size)
-    backend.share(loop, runs, 2 * y.size, sums.ravel(), *constants, k.method, k.zero_point, k.low, k.high, y)
+    backend.parallel_for(
+        loop, runs, 2 * y.size, sums.ravel(), *constants, k.method, k.zero_point, k.low, k.high, y
+    )
     return y

@@ -1,7 +1,7 @@
-"""One tile of a convolution: a few pixels by a few vectors of channels, whose sums stay in registers.
+"""Computes one tile of a convolution: a few pixels by a few vectors of channels, summed in registers.
 
-This is staged code. A dense tile multiplies each input number by a row of weights; a lanewise one, for
-depthwise convolutions, each channel by its own weight.
+This is staged code. A dense tile multiplies each input number by a row of weights. A depthwise tile
+multiplies each channel by its own weight.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,38 +11,38 @@ import numpy as np
 
 from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512, LANES
-from harness.backends.cpu_acc.jit.staging import Value, Variable, least_that_holds, repeat
+from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, switch_on_size
 from harness.backends.cpu_acc.kernels.convolution_tiling import COUNT, FIRST_TAP, READS, ROWS, TAPS, WRITES
 
 _HEIGHTS = 1, ROWS // 2, ROWS  # a tile with few pixels has code of its own
 
 
-class Kind(NamedTuple):
-    """The types of a loop. A narrow result is requantized; any other is the sum, clamped if a float."""
+class TileTypes(NamedTuple):
+    """Names a tile's dtypes. A narrow result is requantized; any other is the sum, clamped if a float."""
 
     x: str
     sums: str
     result: str
-    lanewise: bool
+    depthwise: bool
 
     @property
     def weights(self) -> str:
-        """Of one lane, which holds `per_lane` of them."""
+        """Names the dtype of one lane of weights, which holds `per_lane` of them."""
         return "int16" if self.sums == "int64" else self.sums
 
     @property
     def per_lane(self) -> int:
-        """Products that a lane adds at once: four of bytes, two of int16, or one."""
-        return 1 if self.sums != "int32" else 4 if self.x == "uint8" and not self.lanewise else 2
+        """Counts the products that a lane adds at once: four of bytes, two of int16, or one."""
+        return 1 if self.sums != "int32" else 4 if self.x == "uint8" and not self.depthwise else 2
 
     @property
     def vectors(self) -> int:
-        """The most in a tile's row. The sums and a row of weights must fit the registers."""
-        return 1 if self.lanewise or self.sums == "int64" else 3 if HAS_AVX512 else 2
+        """Counts the vectors in the longest row whose sums and weights fit in registers."""
+        return 1 if self.depthwise or self.sums == "int64" else 3 if HAS_AVX512 else 2
 
 
-class Walk(NamedTuple):
-    """How a tile goes through its taps. Distances are in bytes."""
+class TapSteps(NamedTuple):
+    """Says how a tile steps from tap to tap, a tap being a position in the filter. Distances are in bytes."""
 
     input_steps: Any
     tap_steps: Any  # in taps
@@ -52,10 +52,11 @@ class Walk(NamedTuple):
     joined: Any  # 1 if the taps along the last axis follow each other in the input, so that they are one run
 
 
-class Finish(NamedTuple):
-    """For integers, rows of int32 follow the bias, `channels` apart: multipliers, left and right shifts.
+class OutputStage(NamedTuple):
+    """Holds what turns sums into results.
 
-    For four products in a lane each tap then has a row, which takes the input's zero point out of its sum.
+    For integers, three rows of `channels` int32 follow the bias: multipliers, left shifts and right shifts.
+    With VNNI each tap then has a row, which takes the input's zero point out of its sum.
     """
 
     channels: Any
@@ -72,8 +73,8 @@ def _field(tile: Value, column: int) -> Value:
     return lanes.number(tile + 8 * column)
 
 
-def _taps(tile: Value, weights: Value, walk: Walk, across: Value) -> Iterator[tuple[Value, Value]]:
-    """Each tap's distance from the first in the input, and its weights."""
+def _taps(tile: Value, weights: Value, walk: TapSteps, across: Value) -> Iterator[tuple[Value, Value]]:
+    """Yields each tap's distance from the first one in the input, and the address of its weights."""
     plane, line, pixel = walk.input_steps
     w_plane, w_line, w_pixel = (step * walk.tap for step in walk.tap_steps)
     first = weights + _field(tile, FIRST_TAP) * walk.tap
@@ -83,8 +84,10 @@ def _taps(tile: Value, weights: Value, walk: Walk, across: Value) -> Iterator[tu
                 yield i * plane + j * line + k * pixel, first + i * w_plane + j * w_line + k * w_pixel
 
 
-def _finisher(kind: Kind, bias: Value, count: Value | None, finish: Finish) -> Callable[[Value], Value]:
-    """From one vector of channels' sums to their results."""
+def _output_stage(
+    kind: TileTypes, bias: Value, count: Value | None, finish: OutputStage
+) -> Callable[[Value], Value]:
+    """Returns a function that turns a vector of channels' sums into their results."""
     if kind.sums == "float32":
         limits = lanes.splat(finish.low), lanes.splat(finish.high)
         return lambda sums: lanes.clamped(sums, *limits)
@@ -98,23 +101,28 @@ def _finisher(kind: Kind, bias: Value, count: Value | None, finish: Finish) -> C
 
 
 def _write(
-    kind: Kind,
+    kind: TileTypes,
     tile: Value,
     sums: list[Variable],
     out: Value,
     count: Value | None,
     bias: Value,
-    finish: Finish,
+    finish: OutputStage,
 ) -> None:
-    result = _finisher(kind, bias, count, finish)
+    result = _output_stage(kind, bias, count, finish)
     for row, total in enumerate(sums):
         lanes.store(result(total.get()), out + _field(tile, WRITES + row), count)
 
 
 def _starts(
-    kind: Kind, tile: Value, bias: Value, columns: list[tuple[int, Value | None]], walk: Walk, finish: Finish
+    kind: TileTypes,
+    tile: Value,
+    bias: Value,
+    columns: list[tuple[int, Value | None]],
+    walk: TapSteps,
+    finish: OutputStage,
 ) -> list[Value]:
-    """What the sums of each vector of channels start from."""
+    """Returns the initial sums for each vector of channels."""
 
     def vectors(row: Value) -> list[Value]:
         return [lanes.load(row + at * _size(kind.sums), kind.sums, count) for at, count in columns]
@@ -129,27 +137,27 @@ def _starts(
 
 
 def dense(
-    kind: Kind,
+    kind: TileTypes,
     tile: Value,
     x: Value,
     weights: Value,
     bias: Value,
     out: Value,
     channels: Value,
-    walk: Walk,
-    finish: Finish,
+    walk: TapSteps,
+    finish: OutputStage,
 ) -> None:
-    """One panel of weights, with so many channels."""
+    """Multiplies a tile's pixels by one panel of weights, which has `channels` output channels."""
     step, across = _size(kind.weights), _field(tile, TAPS + 2)
     add_products = lanes.add_byte_products if kind.per_lane == 4 else lanes.add_products
     runs, steps = (
         (walk.joined > 0).choose(across.like(1), across),
         (walk.joined > 0).choose(across, 1) * walk.steps,
     )
-    for width in least_that_holds(channels, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
+    for width in switch_on_size(channels, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
         columns = [(at, channels - at if at + LANES == width else None) for at in range(0, width, LANES)]
         starts = _starts(kind, tile, bias, columns, walk, finish)
-        for height in least_that_holds(_field(tile, COUNT), _HEIGHTS):
+        for height in switch_on_size(_field(tile, COUNT), _HEIGHTS):
             reads = [x + _field(tile, READS + row) for row in range(height)]
             sums = [[Variable(start) for _ in reads] for start in starts]
             for distance, own in _taps(tile, weights, walk, runs):
@@ -164,28 +172,30 @@ def dense(
                 _write(kind, tile, column, to, count, own_bias, finish)
 
 
-def lanewise(
-    kind: Kind,
+def depthwise(
+    kind: TileTypes,
     tile: Value,
     x: Value,
     weights: Value,
     bias: Value,
     out: Value,
     channels: Value,
-    walk: Walk,
-    finish: Finish,
+    walk: TapSteps,
+    finish: OutputStage,
     panel: Value,
     zero_point: Value,
 ) -> None:
-    """All channels. A byte is not widened first: its lane's second weight is 0, and the input's zero point
-    is one more pixel, whose sum is taken from the others.
+    """Computes all channels of a depthwise tile.
+
+    Bytes need no pass that widens them: the second weight of each lane is 0, and the input's zero point is
+    summed like one more pixel, whose sum is then subtracted from the others.
     """
     is_bytes, zeros = _size(kind.x) == 1, lanes.splat(lanes.converted(zero_point, np.int32))
-    for height in least_that_holds(_field(tile, COUNT), tuple(sorted({2, *_HEIGHTS}))):
+    for height in switch_on_size(_field(tile, COUNT), tuple(sorted({2, *_HEIGHTS}))):
         reads = [x + _field(tile, READS + row) for row in range(height)]
         for i in repeat(lanes.vectors_for(channels)):
             at = i * LANES
-            for most in least_that_holds(channels - at, (LANES - 1, LANES)):
+            for most in switch_on_size(channels - at, (LANES - 1, LANES)):
                 count, own_bias = channels - at if most < LANES else None, bias + at * _size(kind.sums)
                 start = lanes.load(own_bias, kind.sums, count)
                 sums, shared = [Variable(start) for _ in reads], Variable(start.like(0))

@@ -12,14 +12,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512
-from harness.backends.cpu_acc.runtime.memory import fixed
+from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.backends.weighted.layout import Axis, Layout
 from harness.model import Array
 
 ROWS = 8 if HAS_AVX512 else 6  # pixels of a tile. Spare rows repeat the last.
 # A tile's row in the table: its pixels, first tap, taps along each axis, and where they read and write.
 COUNT, FIRST_TAP, TAPS, READS, WRITES, COLUMNS = 0, 1, 2, 5, 5 + ROWS, 5 + 2 * ROWS
-_BAND, _SMALL = 3 << 14, 1 << 12  # pixels that are sorted at a time, and that any model may share a table of
+_BAND = 3 << 14  # pixels that are sorted at a time
+_SMALL = 1 << 12  # up to this many pixels, a table is cached for all models
 
 
 class Tiling(NamedTuple):
@@ -30,7 +31,7 @@ class Tiling(NamedTuple):
 
 
 def _along(axis: Axis, outputs: Array) -> tuple[Array, Array, Array]:
-    """For each output: its first tap inside the input, how many there are, and where the first reads."""
+    """Returns each output's first tap inside the input, its count of such taps, and where the first reads."""
     origin = outputs * axis.stride - axis.before
     if axis.dilation > 0:
         first = np.maximum(-(origin // axis.dilation), 0)
@@ -43,7 +44,7 @@ def _along(axis: Axis, outputs: Array) -> tuple[Array, Array, Array]:
 
 
 def _rows(axes: tuple[Axis, ...], band: Array, input_pitch: int, output_pitch: int) -> Array:
-    """The tiles of these pixels."""
+    """Groups the pixels of `band` into tiles, and returns their rows of the table."""
     kind = first_tap = reads = np.zeros(1, np.int64)  # for each pixel; those of one kind have the same taps
     counts = []
     for axis, outputs in zip(axes, np.unravel_index(band, [axis.outputs for axis in axes]), strict=True):
@@ -68,7 +69,7 @@ def _tiling(axes: tuple[Axis, ...], input_pitch: int, output_pitch: int) -> Tili
     depth, height, width = axes
     input_steps = depth.dilation * height.size * width.size, height.dilation * width.size, width.dilation
     tap_steps = depth.spread * height.taps * width.taps, height.spread * width.taps, width.spread
-    return Tiling(fixed(table), tuple(step * input_pitch for step in input_steps), tap_steps)
+    return Tiling(as_constant(table), tuple(step * input_pitch for step in input_steps), tap_steps)
 
 
 _small_tiling = lru_cache(maxsize=32)(_tiling)
@@ -76,7 +77,7 @@ _large_tilings: WeakKeyDictionary[Layout, dict[tuple[int, int], Tiling]] = WeakK
 
 
 def tiling(layout: Layout, input_pitch: int, output_pitch: int) -> Tiling:
-    """A pitch is the bytes of one pixel. A large table lives only as long as its layout."""
+    """Returns the cached tiling. A pitch is a pixel's bytes. A large table is freed with its layout."""
     if layout.pixels <= _SMALL:
         return _small_tiling(layout.axes, input_pitch, output_pitch)
     kept, pitches = _large_tilings.setdefault(layout, {}), (input_pitch, output_pitch)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import Number, bits32, elementwise, f64, fabs, i64, scalar
 from harness.backends.cpu_acc.kernels.loops import flat
 from harness.backends.cpu_acc.kernels.reductions import by_blocks, loop_dtype
@@ -38,7 +38,7 @@ def _scan_loop(dtype: np.dtype[Any]) -> Loop:
                     out[at + i] = before if exclusive else after
 
     rest = numba.int64, numba.int64, numba.bool_, numba.bool_
-    return compile_shared(loop, f"scan_{dtype}", source(dtype), target(dtype), *rest)
+    return compile_parallel(loop, f"scan_{dtype}", source(dtype), target(dtype), *rest)
 
 
 @CpuAcc.prepare("CUMSUM", WIDE)
@@ -50,7 +50,7 @@ def prepare_scan(backend: CpuAcc, node: Operation) -> Kernel:
 
 @scalar
 def _beats(value: Number, best: Number) -> Number:
-    """Any number beats a NaN."""
+    """Tells whether a value is larger than the best so far. Any number is larger than NaN."""
     return (value > best) | ((best != best) & (value == value))
 
 
@@ -79,7 +79,7 @@ def _search_loop(dtype: np.dtype[Any]) -> Loop:
                     bests[i], places[i] = value if wins else bests[i], j if wins else places[i]
 
     rest = numba.int64, numba.int64, numba.float64
-    return compile_shared(loop, f"search_{dtype}", source(dtype), target(_INT64), *rest)
+    return compile_parallel(loop, f"search_{dtype}", source(dtype), target(_INT64), *rest)
 
 
 @CpuAcc.prepare(("ARG_MAX", "ARG_MIN"), SEARCHED)
@@ -91,7 +91,7 @@ def prepare_search(backend: CpuAcc, node: Operation) -> Kernel:
 
 @cache
 def _key_loop() -> Loop:
-    """Integers in the order of the floats. The two zeros are equal, and NaN is below everything."""
+    """Maps floats to integers in the same order. The two zeros are equal, and NaN is below everything."""
 
     def loop(x: Array, out: Array) -> None:
         for i in range(out.size):
@@ -102,18 +102,18 @@ def _key_loop() -> Loop:
 
 
 @scalar
-def _behind(keys: Array, a: Number, b: Number) -> Number:
+def _ranks_after(keys: Array, a: Number, b: Number) -> Number:
     return (keys[a] < keys[b]) | ((keys[a] == keys[b]) & (a > b))
 
 
 @scalar
-def _sink(keys: Array, heap: Array, size: Number, at: Number, index: Number) -> None:
+def _sift_down(keys: Array, heap: Array, size: Number, at: Number, index: Number) -> None:
     """Puts `index` at or below `at`, in a heap whose root is the element that comes last."""
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        if child + 1 < size and _behind(keys, heap[child + 1], heap[child]):
+        if child + 1 < size and _ranks_after(keys, heap[child + 1], heap[child]):
             child += 1
-        if not _behind(keys, heap[child], index):
+        if not _ranks_after(keys, heap[child], index):
             break
         heap[at], at = heap[child], child
     heap[at] = index
@@ -125,13 +125,13 @@ def _top_loop() -> Loop:
         for row in range(out.size // k):
             keys, heap = all_keys[row * length :], out[row * k :]
             for at in range(k - 1, -1, -1):
-                _sink(keys, heap, k, at, at)
+                _sift_down(keys, heap, k, at, at)
             for index in range(k, length):
                 if keys[index] > keys[heap[0]]:
-                    _sink(keys, heap, k, i64(0), index)
+                    _sift_down(keys, heap, k, i64(0), index)
             for size in range(k - 1, 0, -1):
                 index, heap[size] = heap[size], heap[0]
-                _sink(keys, heap, size, i64(0), index)
+                _sift_down(keys, heap, size, i64(0), index)
 
     return compile_loop(loop, "top", source(_INT64), target(_INT64), numba.int64, numba.int64)
 

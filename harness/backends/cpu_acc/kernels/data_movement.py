@@ -1,4 +1,4 @@
-"""Selecting and moving."""
+"""Registers the operators that only move data, and computes SELECT and SELECT_V2."""
 
 from functools import cache
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.backends import movement
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import u64
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.selection import SELECTS, condition_shape
@@ -25,7 +25,7 @@ def _select_loop(bits: np.dtype[Any]) -> Loop:
             left, right = a[i], b[i]
             out[i] = left if condition[i] else right
 
-    return compile_shared(loop, "select", source(np.dtype(bool)), source(bits), source(bits), target(bits))
+    return compile_parallel(loop, "select", source(np.dtype(bool)), source(bits), source(bits), target(bits))
 
 
 @CpuAcc.prepare(SELECTS, ANY_TYPE)
@@ -41,7 +41,7 @@ def prepare_select(backend: CpuAcc, node: Operation) -> Kernel:
         )
         result = allocate(shape, a.dtype)
         arrays = (each.ravel().view(bits) for each in (a, b, result))
-        backend.share(loop, result.size, result.size, condition.ravel(), *arrays)
+        backend.parallel_for(loop, result.size, result.size, condition.ravel(), *arrays)
         return result
 
     return kernel

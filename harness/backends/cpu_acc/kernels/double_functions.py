@@ -28,7 +28,7 @@ _ROUNDER = 1.5 * 2**52
 
 @scalar
 def _half_turns(x: Number, offset: Number) -> tuple[Number, Number]:
-    """(k, r) such that x + offset * pi = k * pi + r."""
+    """Returns (k, r) such that x + offset * pi = k * pi + r."""
     rounded = fma(f64(x), 1 / math.pi, offset) + _ROUNDER
     turns = (rounded - _ROUNDER) - offset
     return bits64(rounded), fma(turns, -_PI_LOW, fma(turns, -_PI_HIGH, f64(x)))
@@ -41,7 +41,7 @@ def _near_sine(r: Number) -> Number:
 
 @scalar
 def tan(x: Number) -> Number:
-    """For |x| up to 2^20. A quotient of the float32 sine and cosine could be more than 4 ULP off."""
+    """Computes tan(x) for |x| up to 2^20. Dividing the float32 sine by the cosine could be over 4 ULP off."""
     (k, r), (m, s) = _half_turns(x, 0.0), _half_turns(x, 0.5)
     quotient = from_bits32(i32(bits32(f32(_near_sine(r) / _near_sine(s))) ^ ((k ^ m) << 31)))
     return x if x == 0 else quotient
@@ -49,7 +49,7 @@ def tan(x: Number) -> Number:
 
 @scalar
 def wide_exp(x: Number) -> Number:
-    """For a float64 within +-700, to 30 bits."""
+    """Computes exp(x) to 30 bits, for a float64 between -700 and 700."""
     rounded = fma(x, 1 / _LN2, _ROUNDER)
     r = fma(rounded - _ROUNDER, -_LN2, x)
     return (1 + fma(r * r, polynomial(r, EXP), r)) * from_bits64((bits64(rounded) + 1023) << 52)

@@ -1,4 +1,4 @@
-"""The loop of an elementwise kernel. Where LLVM vectorizes it, this tells LLVM how."""
+"""Generates the inner loop of an elementwise kernel, with hints that tell LLVM how to vectorize it."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,42 +14,42 @@ from harness.backends.cpu_acc.runtime.memory import LINE
 
 # A polynomial is one long chain of operations, so it takes several vectors at once to fill the processor.
 _VECTORS = 4
-_TURN = _VECTORS * (LANES if HAS_AVX2 else 4)  # float32 numbers
-_WORTH_LINING_UP = 1 << 12
+_UNROLLED = _VECTORS * (LANES if HAS_AVX2 else 4)  # float32 numbers
+_MIN_SIZE_TO_ALIGN = 1 << 12
 
 
 def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]) -> tuple[Any, Any]:
-    """A value here is its numba type and its code."""
+    """Emits a call of a scalar function. Each argument, and the result, is a numba type and an LLVM value."""
     kind = context.typing_context.resolve_value_type(function)
     signature = kind.get_call_type(context.typing_context, tuple(each for each, _ in given), {})
     return signature.return_type, context.get_function(kind, signature)(builder, [code for _, code in given])
 
 
-def _lined_up(start: Value, stop: Value, out: Value) -> Iterator[tuple[Value, Value]]:
-    """Compiles its body once, for two ranges of float32. If they are long, the second starts a cache line."""
-    middle = start + (stop - start > _WORTH_LINING_UP).choose((-(out + start * 4) & LINE - 1) >> 2, 0)
+def _aligned_ranges(start: Value, stop: Value, out: Value) -> Iterator[tuple[Value, Value]]:
+    """Splits a long range of float32 where a cache line starts. The caller's loop body is compiled once."""
+    middle = start + (stop - start > _MIN_SIZE_TO_ALIGN).choose((-(out + start * 4) & LINE - 1) >> 2, 0)
     for part in repeat((middle > start).choose(start.like(2), 1)):
         is_head = (part < 1) & (middle > start)
         yield is_head.choose(start, middle), is_head.choose(middle, stop)
 
 
 def _in_vectors(function: Scalar, x: Value, out: Value, count: Value) -> None:
-    """From one address to another. The end is masked, so a result does not depend on its place."""
-    turns = count >> _TURN.bit_length() - 1
-    for i in repeat(turns):
-        values = lanes.load(x + i * (4 * _TURN), "float32", lanes=_TURN)
-        lanes.store(function(values, None), out + i * (4 * _TURN))
-    for i in repeat(lanes.vectors_for(count - turns * _TURN)):
-        at = turns * _TURN + i * LANES
+    """Applies a staged function to whole vectors. The last is masked, so no result depends on its index."""
+    iterations = count >> _UNROLLED.bit_length() - 1
+    for i in repeat(iterations):
+        values = lanes.load(x + i * (4 * _UNROLLED), "float32", lanes=_UNROLLED)
+        lanes.store(function(values, None), out + i * (4 * _UNROLLED))
+    for i in repeat(lanes.vectors_for(count - iterations * _UNROLLED)):
+        at = iterations * _UNROLLED + i * LANES
         values = lanes.load(x + at * 4, "float32", count - at)
         lanes.store(function(values, None), out + at * 4, count - at)
 
 
-def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
-    """For compiled code: `(start, stop, operands, out, constants)`, with plurals as tuples.
+def map_elements(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
+    """Returns a function `(start, stop, operands, out, constants)` for compiled code to call.
 
-    The first function takes an element of each operand and the first constants; a next one, the result so far
-    and its own constants. `out` may be one of the operands.
+    `operands` and `constants` are tuples. The first of `functions` takes an element of each operand and the
+    first constants. Each later one takes the result so far and its own constants. `out` may be an operand.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -78,7 +78,7 @@ def stream(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
         declare_elementwise(builder)
         on_floats = all(dtype == types.float32 for dtype, _ in (*sources, out))
         x, y = (start.new(builder.ptrtoint(data, start.code.type)) for _, data in (sources[0], out))
-        for first, end in _lined_up(start, stop, y) if on_floats else [(start, stop)]:
+        for first, end in _aligned_ranges(start, stop, y) if on_floats else [(start, stop)]:
             if on_floats and len(functions) == 1 and hasattr(functions[0], "takes_vectors"):
                 _in_vectors(functions[0], x + first * 4, y + first * 4, end - first)
             else:

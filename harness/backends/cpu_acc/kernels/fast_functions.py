@@ -15,7 +15,7 @@ from harness.backends.cpu_acc.kernels.functions import LN2, log
 
 
 def _exp2(x: Value, factor: float, low: int, high: int) -> tuple[Value, Value]:
-    """Two factors of 2^(x * factor), with that exponent clamped."""
+    """Returns two numbers whose product is 2^(x * factor), with that exponent clamped to `low` and `high`."""
     ends = sorted((low / factor, high / factor))
     x = at_most(at_least(x, ends[0]), ends[1])
     k, power = whole_and_power(x, factor)
@@ -23,7 +23,7 @@ def _exp2(x: Value, factor: float, low: int, high: int) -> tuple[Value, Value]:
 
 
 def _sigmoid(x: Value, slope: float) -> Value:
-    """1 / (1 + exp(-slope * x)), by an estimate and one Newton step."""
+    """Computes 1 / (1 + exp(-slope * x)) from a reciprocal estimate and one Newton step."""
     d = fma(*_exp2(x, -slope / LN2, -125, 125), 1)
     estimate = rough_reciprocal(d)
     return estimate * fma(-d, estimate, 2)
@@ -42,11 +42,11 @@ def fast_logistic(x: Value, _: None) -> Value:
 
 @any_width
 def fast_tanh(x: Value, _: None) -> Value:
-    """2 / (1 + exp(-2x)) - 1, which cancels near 0."""
+    """Computes 2 / (1 + exp(-2x)) - 1, which loses its digits near 0."""
     return fma(_sigmoid(x, 2), 2, -1)
 
 
 @any_width
 def fast_log(x: Value, _: None) -> Value:
-    """A subnormal counts as the smallest normal number."""
+    """Computes log(x) with a shorter polynomial. A subnormal counts as the smallest normal number."""
     return log((x > 0).choose(at_least(x, TINY), x), FAST_LOG)

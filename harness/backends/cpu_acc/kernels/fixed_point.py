@@ -10,7 +10,7 @@ def high_multiply(a: Number, b: Number) -> Number:
 
 @scalar
 def shrink(x: Number, multiplier: Number, right: Number) -> Number:
-    """`rescale` with a shift of 0 to 31 to the right, where one sum holds both roundings."""
+    """Does what `rescale` does for a right shift of 0 to 31, where one sum holds both roundings."""
     half = 1 << right >> 1
     product = x * multiplier
     return (product + ((1 << 30) + (half << 31)) - (product >> 63 & (1 << 31 if half else 0))) >> (

@@ -27,12 +27,12 @@ def from_bits(pattern: Value) -> Value:
 
 
 def fma(a: Value, b: Operand, c: Operand) -> Value:
-    """a * b + c, fused where the processor can."""
+    """Computes a * b + c, fused where the processor can."""
     return lanes.function("fmuladd", a, a.like(b), a.like(c))
 
 
 def exact_fma(a: Value, b: Operand, c: Operand) -> Value:
-    """As `fma`, but fused everywhere. On a processor without the instruction that is slow."""
+    """Computes a * b + c with one rounding, which is slow on a processor without the instruction."""
     return lanes.function("fma", a, a.like(b), a.like(c))
 
 
@@ -41,7 +41,7 @@ def magnitude(x: Value) -> Value:
 
 
 def at_least(x: Value, low: float) -> Value:
-    """NaN passes through, here and in `at_most`."""
+    """Clamps x from below. Like `at_most`, it leaves NaN as it is."""
     return (x < low).choose(x.like(low), x)
 
 
@@ -50,12 +50,12 @@ def at_most(x: Value, high: float) -> Value:
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """The highest power comes first."""
+    """Evaluates a polynomial. The highest power's coefficient comes first."""
     return reduce(lambda total, term: fma(total, x, term), coefficients[1:], x.like(coefficients[0]))
 
 
 def whole_and_power(x: Value, factor: Operand, bias: int = 0) -> tuple[Value, Value]:
-    """The whole k that is nearest to x * factor, and 2^(k + bias).
+    """Returns the whole number k that is nearest to x * factor, and 2^(k + bias).
 
     That exponent must be from -127, which gives 0, to 128, which gives infinity.
     """
@@ -64,7 +64,7 @@ def whole_and_power(x: Value, factor: Operand, bias: int = 0) -> tuple[Value, Va
 
 
 def scaled(x: Value, k: Value) -> Value:
-    """x * 2^k, rounded once, for x near 1 and a whole k within 200 of 0."""
+    """Computes x * 2^k with one rounding, for x near 1 and a whole k within 200 of 0."""
     if lanes.avx512_registers(x):
         return lanes.float_part("scalef", x, k)
     both = bits(k + (ROUNDER + 2 * 127))  # in two steps, because 2^k itself need not be a normal number
@@ -77,7 +77,7 @@ def _parts(x: Value, interval: int) -> tuple[Value, Value]:
 
 
 def split(x: Value) -> tuple[Value, Value]:
-    """(k, m) such that x = 2^k * m, with m from 3/4 to 3/2. Where log2(x) is not finite, k is that."""
+    """Returns (k, m) with x = 2^k * m and m from 3/4 to 3/2. If log2(x) is not finite, k is log2(x)."""
     if lanes.avx512_registers(x):
         return _parts(x, _NEAR_ONE)
     subnormal = x < TINY
@@ -88,7 +88,7 @@ def split(x: Value) -> tuple[Value, Value]:
 
 
 def _root_by_products(x: Value) -> Value:
-    """Markstein's method: a Newton step on the root and on half its reciprocal, then the exact residual."""
+    """Computes a square root by Markstein's method: a Newton step, then the exact residual."""
     k, m = _parts(x, _EVEN_EXPONENT)
     estimate = lanes.float_part("rsqrt14", m)
     y, half = m * estimate, estimate * 0.5
@@ -99,7 +99,7 @@ def _root_by_products(x: Value) -> Value:
 
 
 def root(x: Value) -> Value:
-    """Correctly rounded. The divider is slow, so with AVX-512 the multipliers take half of the work."""
+    """Computes a correctly rounded square root. With AVX-512, half of the lanes avoid the slow divider."""
     if lanes.avx512_registers(x) < 2:
         return lanes.function("sqrt", x)
     low, high = lanes.halves(x)
@@ -107,9 +107,9 @@ def root(x: Value) -> Value:
 
 
 def rough_reciprocal(x: Value) -> Value:
-    """Of x from 1 to 2^126, to nine bits or more.
+    """Estimates 1 / x to nine bits or more, for x from 1 to 2^126.
 
-    Without an instruction it comes from the bits: negating them is within 1/8, and a line corrects that.
+    Without an instruction for it, negating the bits comes within 1/8, and a linear factor corrects that.
     """
     if lanes.avx512_registers(x):
         return lanes.float_part("rcp14", x)

@@ -1,6 +1,7 @@
-"""Elementary functions of a float32, staged and without branches, so that each also takes a vector.
+"""Computes elementary functions of a float32. They are staged and have no branches, so they also take
+vectors.
 
-Their time goes with the number of operations. A change needs a new `tflite-harness sweep`.
+Their time is proportional to the number of operations. After a change, run `tflite-harness sweep` again.
 """
 
 import math
@@ -30,13 +31,13 @@ _LN2_LOW = LN2 - _LN2_HIGH
 # Three float32 that add up to pi. All are positive, so that taking away 0 times each leaves -0 as it is.
 _PI = float.fromhex("0x1.921fb4p1"), float.fromhex("0x1.4442d0p-23"), float.fromhex("0x1.84698ap-47")
 SINUSOID_LIMIT = 2.0**20  # beyond this, a count of half turns is too coarse
-_CLOSED_GATE = 9.95  # where the exponent of NORMAL_TAIL rounds to -127, which gives 0
+_GELU_LIMIT = 9.95  # where the exponent of NORMAL_TAIL rounds to -127, which gives 0
 
 _EXP = (*SHORT_EXP, 1, 1)
 
 
 def _in_multiples(coefficients: tuple[float, ...], factor: float) -> list[float]:
-    """Those of p(factor * x)."""
+    """Returns the coefficients of p(factor * x), given those of p(x)."""
     return [each * factor**power for power, each in enumerate(reversed(coefficients))][::-1]
 
 
@@ -48,7 +49,7 @@ def exp(x: Value) -> Value:
 
 @any_width
 def expm1(x: Value) -> Value:
-    """For x up to 0. One float32 does for ln(2), as the digits of a small power are lost beside 1."""
+    """Computes exp(x) - 1 for x <= 0. One float32 is enough for ln(2), as a small power vanishes beside 1."""
     x = at_least(x, -20)
     k, power = whole_and_power(x, 1 / LN2)
     r = fma(k, -LN2, x)
@@ -57,7 +58,7 @@ def expm1(x: Value) -> Value:
 
 @any_width
 def logistic(x: Value) -> Value:
-    """1 / (1 + exp(-x)), with every term 2^32 times too small, so that none overflows."""
+    """Computes 1 / (1 + exp(-x)), with every term scaled by 2^-32 so that none overflows."""
     x, one = at_most(at_least(x, -105), 20), x.like(2.0**-32)
     k, power = whole_and_power(x, -1 / LN2, -32)
     r = fma(k, _LN2_LOW, fma(k, _LN2_HIGH, x))
@@ -66,7 +67,7 @@ def logistic(x: Value) -> Value:
 
 @any_width
 def tanh(x: Value) -> Value:
-    """h / (h + 1) with h = expm1(2|x|) / 2."""
+    """Computes tanh(|x|) as h / (h + 1) with h = expm1(2|x|) / 2, and restores the sign."""
     a = at_most(magnitude(x), 10)
     k, power = whole_and_power(a, 2 / LN2)
     r = fma(k, -LN2 / 2, a)
@@ -82,7 +83,7 @@ def log(x: Value, coefficients: tuple[float, ...] = LOG) -> Value:
 
 
 def _sine(x: Value, turns: Value, rounded: Value) -> Value:
-    """Of x - turns * pi, with its sign changed if `rounded` ends in a 1."""
+    """Computes sin(x - turns * pi), negated if the last bit of `rounded` is 1."""
     for part in _PI:
         x = exact_fma(turns, -part, x)
     sine = fma(x, polynomial(x * x, (*SHORT_SIN, 0)), x)  # adding 0 turns -0 into 0, so x keeps its sign
@@ -90,7 +91,7 @@ def _sine(x: Value, turns: Value, rounded: Value) -> Value:
 
 
 def sin(x: Value) -> Value:
-    """For |x| up to SINUSOID_LIMIT, as is `cos`."""
+    """Computes sin(x) for |x| up to SINUSOID_LIMIT, which also limits `cos`."""
     rounded = exact_fma(x, 1 / math.pi, ROUNDER)
     return _sine(x, rounded - ROUNDER, rounded)
 
@@ -101,8 +102,8 @@ def cos(x: Value) -> Value:
 
 
 def gelu_erf(x: Value) -> Value:
-    """Below 0 its gate is right to 2^-24, not to a few of its own ULP: that would take float64."""
-    a = at_most(magnitude(x), _CLOSED_GATE)
+    """Computes x * Phi(x). Below 0, Phi is right to 2^-24, not to a few ULP, which would take float64."""
+    a = at_most(magnitude(x), _GELU_LIMIT)
     slope = polynomial(a, NORMAL_TAIL)
     k, power = whole_and_power(a, slope, -1)
     return fma(-a * power, polynomial(fma(a, slope, -k), (*EXP2, 1)), at_least(x, 0))

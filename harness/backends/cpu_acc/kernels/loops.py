@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.backends.broadcast import geometry
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
     Number,
     Scalar,
@@ -22,14 +22,14 @@ from harness.backends.cpu_acc.jit.primitives import (
     u64,
 )
 from harness.backends.cpu_acc.kernels import broadcasting
-from harness.backends.cpu_acc.kernels.elementwise_loop import stream
+from harness.backends.cpu_acc.kernels.elementwise_loop import map_elements
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.delegate import Kernel
 from harness.model import Array
 
-Finish = tuple[Scalar, Any]  # a function of one result and of constants, and those constants
+Epilogue = tuple[Scalar, Any]  # a function of one result and of constants, and those constants
 
-_BLOCK = 1 << 10  # elements that are searched for rare ones at a time, and stay in the cache
+_BLOCK = 1 << 10  # elements that are checked for the slow path at a time, and stay in the cache
 
 
 @scalar
@@ -43,12 +43,12 @@ def unchanged(x: Number, _: None) -> Number:
 
 
 def storage(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], Scalar, Scalar]:
-    """The dtype that numba sees, and the conversions from and to it."""
+    """Returns the dtype that numba sees, and the functions that load and store an element."""
     return (np.dtype(np.uint16), from_half, to_half) if dtype == np.float16 else (dtype, as_is, as_is)
 
 
 def flat(array: Array) -> Array:
-    """As a loop sees it."""
+    """Returns the array as a loop sees it: with one axis, and with float16 as uint16."""
     return array.ravel().view(np.uint16) if array.dtype == np.float16 else array.ravel()
 
 
@@ -61,34 +61,36 @@ def _unary_loop(
     function: Scalar, dtype: np.dtype[Any], constants_type: Any, result_dtype: np.dtype[Any] | None = None
 ) -> Loop:
     (stored, load, _), (result, _, store) = storage(dtype), storage(result_dtype or dtype)
-    each = stream(load, [function], store)
+    each = map_elements(load, [function], store)
 
     def loop(start: int, stop: int, x: Array, out: Array, constants: Any) -> None:
         each(start, stop, (x,), out, (constants,))
 
-    return compile_shared(
+    return compile_parallel(
         loop, f"{loop_name(function, dtype)}_{result_dtype}", source(stored), target(result), constants_type
     )
 
 
 @cache
-def _patched_loop(function: Scalar, is_rare: Scalar, slow: Scalar, dtype: np.dtype[Any]) -> Loop:
+def _loop_with_slow_path(
+    function: Scalar, is_out_of_range: Scalar, slow: Scalar, dtype: np.dtype[Any]
+) -> Loop:
     stored, load, store = storage(dtype)
-    each = stream(load, [function], store)
+    each = map_elements(load, [function], store)
 
     def loop(start: int, stop: int, x: Array, out: Array, constants: None) -> None:
         for block in range(start, stop, _BLOCK):
             first, end, largest = u64(block), u64(min(block + _BLOCK, stop)), i32(0)
             for i in range(first, end):  # magnitudes are in the order of their bits, with NaN on top
                 largest = max(largest, bits32(fabs(load(x[i]))))
-            if is_rare(from_bits32(largest)):
+            if is_out_of_range(from_bits32(largest)):
                 for i in range(first, end):
                     value = load(x[i])
-                    out[i] = store(slow(value) if is_rare(value) else function(value, constants))
+                    out[i] = store(slow(value) if is_out_of_range(value) else function(value, constants))
             else:
                 each(block, min(block + _BLOCK, stop), (x,), out, (constants,))
 
-    return compile_shared(loop, loop_name(function, dtype), source(stored), target(stored), numba.none)
+    return compile_parallel(loop, loop_name(function, dtype), source(stored), target(stored), numba.none)
 
 
 def unary(
@@ -96,22 +98,23 @@ def unary(
     function: Scalar,
     dtype: np.dtype[Any],
     constants: Any,
-    rare: tuple[Scalar, Scalar] | None = None,
+    slow_path: tuple[Scalar, Scalar] | None = None,
     result_dtype: np.dtype[Any] | None = None,
 ) -> Kernel:
-    """A kernel of `function(x, constants)`.
+    """Returns a kernel that applies `function(x, constants)` to each element.
 
-    `rare` is (a test, a slow function) for inputs out of reach: NaN, and every magnitude above some limit.
+    `slow_path` is a test and a slower function for the inputs that `function` cannot take. The test must hold
+    for NaN and for every magnitude above some limit.
     """
     result_dtype = result_dtype or dtype
-    if rare:
-        loop = _patched_loop(function, *rare, dtype)
+    if slow_path:
+        loop = _loop_with_slow_path(function, *slow_path, dtype)
     else:
         loop = _unary_loop(function, dtype, numba.typeof(constants), result_dtype)
 
     def kernel(x: Array, out: Array | None = None) -> Array:
         result = allocate(x.shape, result_dtype) if out is None else out
-        backend.share(loop, x.size, x.size, flat(x), flat(result), constants)
+        backend.parallel_for(loop, x.size, x.size, flat(x), flat(result), constants)
         return result
 
     return kernel
@@ -122,13 +125,13 @@ def _binary_loop(
     function: Scalar, finish: Scalar, dtype: np.dtype[Any], result_dtype: np.dtype[Any], *constants_types: Any
 ) -> Loop:
     (stored, load, _), (result, _, store) = storage(dtype), storage(result_dtype)
-    each = stream(load, [function, finish], store)
+    each = map_elements(load, [function, finish], store)
 
     def loop(start: int, stop: int, a: Array, b: Array, out: Array, constants: Any, last: Any) -> None:
         each(start, stop, (a, b), out, (constants, last))
 
     name = f"{loop_name(function, dtype)}_{loop_name(finish, result_dtype)}"
-    return compile_shared(loop, name, source(stored), source(stored), target(result), *constants_types)
+    return compile_parallel(loop, name, source(stored), source(stored), target(result), *constants_types)
 
 
 def binary(
@@ -136,10 +139,10 @@ def binary(
     function: Scalar,
     dtype: np.dtype[Any],
     constants: Any,
-    finish: Finish = (unchanged, None),
+    finish: Epilogue = (unchanged, None),
     result_dtype: np.dtype[Any] | None = None,
 ) -> Kernel:
-    """A kernel of `function(a, b, constants)`, with broadcasting. Each result goes through `finish`."""
+    """Returns a kernel that applies `function(a, b, constants)` with broadcasting, and then `finish`."""
     result_dtype, last = result_dtype or dtype, finish[1]
     loop = _binary_loop(function, finish[0], dtype, result_dtype, numba.typeof(constants), numba.typeof(last))
 
@@ -148,10 +151,16 @@ def binary(
         result = allocate(shape, result_dtype) if out is None else out
         size, arguments = result.size, (flat(a), flat(b), flat(result), constants, last)
         if a.size == b.size == size:
-            backend.share(loop, size, size, *arguments)
+            backend.parallel_for(loop, size, size, *arguments)
         else:
-            backend.share(
-                broadcasting.around(loop), size, size, a.itemsize, result.itemsize, rows, *arguments
+            backend.parallel_for(
+                broadcasting.with_broadcasting(loop),
+                size,
+                size,
+                a.itemsize,
+                result.itemsize,
+                rows,
+                *arguments,
             )
         return result
 

@@ -11,7 +11,7 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.jit.primitives import clamp, f32, scalar, sqrt
 from harness.backends.cpu_acc.kernels.functions import logistic
-from harness.backends.cpu_acc.kernels.recurrent_state import all_fixed, over_sequences, packed_once
+from harness.backends.cpu_acc.kernels.recurrent_state import all_constant, over_sequences, packed_once
 from harness.backends.cpu_acc.kernels.svdf_float import Matrix, activated, multiply, packed_matrix
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.recurrent import NORM_EPSILON, Activation
@@ -23,8 +23,8 @@ from harness.ops.shared import lstm_rules
 _F32 = np.dtype(np.float32)
 
 
-class Cell(NamedTuple):
-    """Gates stand one after another. What the node lacks has no elements."""
+class FloatCell(NamedTuple):
+    """Holds an LSTM's weights, gate after gate. An operand that the node lacks is an empty array."""
 
     weights: Matrix
     feedback: Matrix
@@ -40,9 +40,9 @@ class Cell(NamedTuple):
     diagonal: bool
 
 
-def _cell(node: Operation, given: lstm_rules.Operands[Any], tensors: lstm_rules.Operands[Any]) -> Cell:
+def _cell(node: Operation, given: lstm_rules.Operands[Any], tensors: lstm_rules.Operands[Any]) -> FloatCell:
     feedback = given.recurrent_weights[3]
-    return Cell(
+    return FloatCell(
         packed_matrix(node, given.input_weights, tensors.input_weights),
         packed_matrix(node, given.recurrent_weights, tensors.recurrent_weights),
         packed_matrix(node, given.peepholes, tensors.peepholes),
@@ -59,9 +59,9 @@ def _cell(node: Operation, given: lstm_rules.Operands[Any], tensors: lstm_rules.
 
 
 @scalar
-def _finish_gate(z: Array, first: int, c: Array, cell: Cell, looks: bool) -> None:
+def _finish_gate(z: Array, first: int, c: Array, cell: FloatCell, has_peephole: bool) -> None:
     """Adds the peephole, normalizes and adds the bias. `z` is the gate that starts at `first`."""
-    if looks and cell.peepholes.scales.size:
+    if has_peephole and cell.peepholes.scales.size:
         weights, scale = cell.peepholes.columns[0, first:], cell.peepholes.scales[first]
         for j in range(z.size):
             z[j] += weights[j] * scale * c[j]
@@ -81,24 +81,24 @@ def _finish_gate(z: Array, first: int, c: Array, cell: Cell, looks: bool) -> Non
 
 
 @scalar
-def _step(z: Array, c: Array, hidden: Array, cell: Cell) -> None:
-    """From the gates' matrix products to the new cell state and the hidden value."""
+def _step(z: Array, c: Array, hidden: Array, cell: FloatCell) -> None:
+    """Computes the new cell state and the hidden value from the gates' matrix products."""
     n, limit = c.size, f32(cell.cell_clip)
-    admit, forget, candidate, emit = z[:n], z[n : 2 * n], z[2 * n : 3 * n], z[3 * n :]
+    input_gate, forget, candidate, output_gate = z[:n], z[n : 2 * n], z[2 * n : 3 * n], z[3 * n :]
     for gate in range(4):
-        if gate == 3:  # its peephole sees the new state
+        if gate == 3:  # the output gate's peephole sees the new state
             for j in range(n):
                 kept = logistic(forget[j])
-                share = f32(1) - kept if cell.coupled else logistic(admit[j])
+                share = f32(1) - kept if cell.coupled else logistic(input_gate[j])
                 c[j] = clamp(kept * c[j] + share * activated(candidate[j], cell.activation), -limit, limit)
         _finish_gate(z[gate * n : gate * n + n], gate * n, c, cell, gate != 2)
     for j in range(n):
-        hidden[j] = logistic(emit[j]) * activated(c[j], cell.activation)
+        hidden[j] = logistic(output_gate[j]) * activated(c[j], cell.activation)
 
 
 @cache
 def _lstm_loop(cell_type: Any) -> Loop:
-    def loop(x: Array, h: Array, c: Array, y: Array, gates: Array, cell: Cell) -> None:
+    def loop(x: Array, h: Array, c: Array, y: Array, gates: Array, cell: FloatCell) -> None:
         n, limit = c.shape[1], f32(cell.proj_clip)
         fed_back, hidden = np.empty(4 * n, np.float32), np.empty(n, np.float32)
         for row in range(x.shape[0]):
@@ -123,7 +123,7 @@ def _lstm_loop(cell_type: Any) -> Loop:
 
 
 def _loop_for(node: Operation) -> Loop:
-    return _lstm_loop(numba.typeof(all_fixed(_cell(node, lstm_rules.NOTHING, lstm_rules.NOTHING))))
+    return _lstm_loop(numba.typeof(all_constant(_cell(node, lstm_rules.NOTHING, lstm_rules.NOTHING))))
 
 
 @CpuAcc.prepare("UNIDIRECTIONAL_SEQUENCE_LSTM", FLOATS)
@@ -141,10 +141,10 @@ def prepare_lstm(backend: CpuAcc, node: Operation) -> Kernel:
 @CpuAcc.prepare("LSTM", FLOATS, where={"kernel_type": "BASIC"})
 def prepare_basic_lstm(backend: CpuAcc, node: Operation) -> Kernel:
     def swapped(gates: Array, axis: int = 0) -> list[Array]:
-        """It has the cell gate before the forget gate."""
+        """Reorders the gates, since the BASIC kernel has the cell gate before the forget gate."""
         return [np.split(gates, 4, axis)[gate] for gate in (0, 2, 1, 3)]
 
-    def pack(weights: Array, bias: Array, features: int) -> Cell:
+    def pack(weights: Array, bias: Array, features: int) -> FloatCell:
         of_x, of_h = swapped(weights[:, :features]), swapped(weights[:, features:])
         given = lstm_rules.NOTHING._replace(
             input_weights=[*of_x], recurrent_weights=[*of_h], biases=[*swapped(bias)]

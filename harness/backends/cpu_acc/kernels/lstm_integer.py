@@ -11,7 +11,7 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.jit.primitives import Number, clamp, i64, leading_zeros, scalar
 from harness.backends.cpu_acc.kernels.fixed_point import high_multiply, rescale
-from harness.backends.cpu_acc.kernels.recurrent_state import all_fixed, over_sequences, packed_once
+from harness.backends.cpu_acc.kernels.recurrent_state import all_constant, over_sequences, packed_once
 from harness.backends.cpu_acc.kernels.svdf_integer import I16, I32, dot, saturate, shift_right
 from harness.backends.quantized import recurrent as fixed
 from harness.backends.quantized.recurrent import ONE, LstmConstants
@@ -23,8 +23,8 @@ _I8 = np.dtype(np.int8)
 _ROOT_OF_HALF = round(0.5**0.5 * 2**31)
 
 
-class Cell(NamedTuple):
-    """Gates stand one after another. What the node lacks has no elements."""
+class IntegerCell(NamedTuple):
+    """Holds an LSTM's weights, gate after gate. An operand that the node lacks is an empty array."""
 
     weights: Array
     feedback: Array
@@ -36,7 +36,7 @@ class Cell(NamedTuple):
     coupled: bool  # the input gate is 1 - the forget gate
 
 
-def _cell(given: lstm_rules.Operands[Any]) -> Cell:
+def _cell(given: lstm_rules.Operands[Any]) -> IntegerCell:
     matrices = given.input_weights, given.recurrent_weights, [given.projection]
     weights, feedback, projection = (np.atleast_2d(recurrent.joined(each, _I8)) for each in matrices)
     peepholes, norms = (recurrent.joined(each, I16) for each in (given.peepholes, given.norms))
@@ -44,12 +44,12 @@ def _cell(given: lstm_rules.Operands[Any]) -> Cell:
         recurrent.joined(each, I32) for each in (given.biases, [given.projection_bias])
     )
     coupled = given.input_weights[0] is None
-    return Cell(weights, feedback, projection, peepholes, norms, biases, projection_bias, coupled)
+    return IntegerCell(weights, feedback, projection, peepholes, norms, biases, projection_bias, coupled)
 
 
 @scalar
 def _inverse_root(variance: Number) -> tuple[Number, Number]:
-    """A multiplier and a shift, by five Newton steps from 1 with three integer bits."""
+    """Returns 1 / sqrt(variance) as a multiplier and a shift, by Newton steps with three integer bits."""
     if variance <= 1:
         return (1 << 31) - 1, 0
     pairs = (leading_zeros(variance) - 35) // 2
@@ -61,7 +61,7 @@ def _inverse_root(variance: Number) -> tuple[Number, Number]:
 
 
 @scalar
-def _normalize(z: Array, gate: Number, cell: Cell, k: LstmConstants) -> None:
+def _normalize(z: Array, gate: Number, cell: IntegerCell, k: LstmConstants) -> None:
     total = squares = 0
     for value in z:
         total, squares = total + value, squares + value * value
@@ -75,8 +75,8 @@ def _normalize(z: Array, gate: Number, cell: Cell, k: LstmConstants) -> None:
 
 
 @scalar
-def _gate(z: Array, gate: Number, x: Array, h: Array, c: Array, cell: Cell, k: LstmConstants) -> None:
-    """Before its function."""
+def _gate(z: Array, gate: Number, x: Array, h: Array, c: Array, cell: IntegerCell, k: LstmConstants) -> None:
+    """Writes to `z` the values of one gate before its activation function."""
     m = k.gates[gate]
     for j in range(z.size):
         at = gate * z.size + j
@@ -94,18 +94,20 @@ def _gate(z: Array, gate: Number, x: Array, h: Array, c: Array, cell: Cell, k: L
 
 @cache
 def _lstm_loop(*constants: Any) -> Loop:
-    def loop(x: Array, hs: Array, cs: Array, y: Array, cell: Cell, k: LstmConstants, tables: Any) -> None:
+    def loop(
+        x: Array, hs: Array, cs: Array, y: Array, cell: IntegerCell, k: LstmConstants, tables: Any
+    ) -> None:
         (logistic, tanh, cell_tanh), n = tables, cs.shape[1]
         z, hidden = np.empty((4, n), np.int64), np.empty(n, np.int8)
         for row in range(x.shape[0]):
             h, c = hs[row], cs[row]
             for step in range(x.shape[1]):
                 for gate in range(1 if cell.coupled else 0, 4):
-                    if gate == 3:  # its peephole sees the new state
+                    if gate == 3:  # the output gate's peephole sees the new state
                         for j in range(n):
                             forget = i64(logistic[z[1, j] + 32768])
-                            admit = ONE - forget if cell.coupled else i64(logistic[z[0, j] + 32768])
-                            added = shift_right(admit * tanh[z[2, j] + 32768], 30 - k.cell_bits)
+                            input_gate = ONE - forget if cell.coupled else i64(logistic[z[0, j] + 32768])
+                            added = shift_right(input_gate * tanh[z[2, j] + 32768], 30 - k.cell_bits)
                             c[j] = clamp(shift_right(forget * c[j], 15) + added, *k.cell_limits)
                     _gate(z[gate], gate, x[row, step], h, c, cell, k)
                 for j in range(n):
@@ -127,7 +129,7 @@ def _lstm_loop(*constants: Any) -> Loop:
 @CpuAcc.prepare("UNIDIRECTIONAL_SEQUENCE_LSTM", "qint8")
 @CpuAcc.prepare("LSTM", "qint8", where={"kernel_type": "FULL"})
 def prepare_lstm(backend: CpuAcc, node: Operation) -> Kernel:
-    k, packed = all_fixed(fixed.lstm_constants(node)), packed_once(lstm_rules.weights_of(node), _cell)
-    tables = all_fixed((fixed.logistic_table(), fixed.tanh_table(12), fixed.tanh_table(k.cell_bits)))
-    loop = _lstm_loop(*map(numba.typeof, (all_fixed(_cell(lstm_rules.NOTHING)), k, tables)))
+    k, packed = all_constant(fixed.lstm_constants(node)), packed_once(lstm_rules.weights_of(node), _cell)
+    tables = all_constant((fixed.logistic_table(), fixed.tanh_table(12), fixed.tanh_table(k.cell_bits)))
+    loop = _lstm_loop(*map(numba.typeof, (all_constant(_cell(lstm_rules.NOTHING)), k, tables)))
     return over_sequences(backend, node, lambda given, *arrays: loop(*arrays, packed(given), k, tables))

@@ -10,12 +10,12 @@ import numpy as np
 from harness.backends import fused, sampling
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit import lanes
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import i64
 from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, staged
 from harness.backends.cpu_acc.kernels import casts, loops
 from harness.backends.cpu_acc.kernels.unary import activation
-from harness.backends.cpu_acc.runtime.memory import allocate, fixed
+from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, QUANTIZED
 from harness.model import Array, Operation
@@ -26,7 +26,7 @@ sampling.add_to(CpuAcc)
 
 
 def _vectors(channels: Value, dtype: np.dtype[Any]) -> Iterator[tuple[Value, Value]]:
-    """Each vector's distance from the start of the pixel, and the channels from there on."""
+    """Yields each vector's offset in bytes within a pixel, and the number of channels from there on."""
     for i in repeat(lanes.vectors_for(channels)):
         yield i * (lanes.LANES * dtype.itemsize), channels - i * lanes.LANES
 
@@ -80,7 +80,7 @@ def _pool_loop(op: str, dtype: np.dtype[Any]) -> Loop:
                 to += across
 
     arrays = source(dtype, 4), target(dtype, 4), source(INDEX, 2), source(INDEX, 2)
-    return compile_shared(loop, f"{op.lower()}_{dtype}", *arrays, numba.typeof((0.0, 0.0)))
+    return compile_parallel(loop, f"{op.lower()}_{dtype}", *arrays, numba.typeof((0.0, 0.0)))
 
 
 def _by_rows(
@@ -89,12 +89,12 @@ def _by_rows(
     loop_for: Callable[[np.dtype[Any]], Loop],
     rest: Callable[[Array, Array], Any],
 ) -> Kernel:
-    """`rest(x, out)` gives the loop's last arguments. float16 goes through float32."""
+    """Returns a kernel that splits the output by rows. `rest(x, out)` gives the loop's last arguments."""
     dtype = _FLOAT32 if node.type == "float16" else node.output.dtype
     loop = loop_for(dtype)
 
     def fill(x: Array, out: Array) -> None:
-        backend.share(loop, len(out) * out.shape[1], max(x.size, 2 * out.size), x, out, *rest(x, out))
+        backend.parallel_for(loop, len(out) * out.shape[1], max(x.size, 2 * out.size), x, out, *rest(x, out))
 
     kernel = sampling.filling(node, lambda shape, _: allocate(shape, dtype), fill)
     return casts.through_float32(backend, kernel) if node.type == "float16" else kernel
@@ -105,7 +105,7 @@ def prepare_pool(backend: CpuAcc, node: Operation) -> Kernel:
     limits = tuple(map(float, fused.real_limits(node) if node.type in FLOATS else fused.stored_limits(node)))
 
     def rest(x: Array, _: Array) -> Any:
-        return *map(fixed, sampling.pool_spans(node, x.shape)), limits
+        return *map(as_constant, sampling.pool_spans(node, x.shape)), limits
 
     kernel = _by_rows(backend, node, partial(_pool_loop, node.op), rest)
     if fused.activation(node) != "TANH":
@@ -116,14 +116,14 @@ def prepare_pool(backend: CpuAcc, node: Operation) -> Kernel:
 
 
 def _blend(a: Value, b: Value, share: Value) -> Value:
-    """An infinity with no weight is no NaN."""
+    """Interpolates from a to b. An infinite b with a weight of 0 does not give NaN."""
     return (share > 0).choose(a * (share.like(1) - share) + b * share, a)
 
 
 def _mixed_pixel(
     dtype: np.dtype[Any], corners: list[Value], shares: list[Value], channels: Value, out: Value
 ) -> None:
-    """a is above b, and c above d. With weights of 10 bits float64 is exact on stored integers."""
+    """Interpolates four corners, given by column. With 10-bit weights, float64 is exact on integers."""
     held = _FLOAT32 if dtype.kind == "u" else WIDE
     down, across = (lanes.splat(lanes.converted(share, held)) for share in shares)
     for at, count in _vectors(channels, dtype):
@@ -154,7 +154,7 @@ def _bilinear_loop(dtype: np.dtype[Any]) -> Loop:
                 to += step
 
     taps = [source(INDEX, 2), source(WIDE)] * 2
-    return compile_shared(loop, f"bilinear_{dtype}", source(dtype, 4), target(dtype, 4), *taps)
+    return compile_parallel(loop, f"bilinear_{dtype}", source(dtype, 4), target(dtype, 4), *taps)
 
 
 @CpuAcc.prepare("RESIZE_BILINEAR", (*FLOATS, *QUANTIZED))
@@ -163,5 +163,5 @@ def prepare_bilinear(backend: CpuAcc, node: Operation) -> Kernel:
         backend,
         node,
         _bilinear_loop,
-        lambda x, out: map(fixed, sampling.bilinear_taps(node, x.shape, out.shape)),
+        lambda x, out: map(as_constant, sampling.bilinear_taps(node, x.shape, out.shape)),
     )

@@ -1,4 +1,4 @@
-"""Runs the recurrent loops on their state where it lies, so that a session can replay them."""
+"""Runs the recurrent loops on their state in place, so that a session can replay them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.backends import recurrent
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.runtime.memory import allocate, fixed
+from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.backends.movement import compact
 from harness.delegate import Kernel
 from harness.model import Operation, Tensor
@@ -16,22 +16,22 @@ from harness.ops.shared import lstm_rules
 _Packed = TypeVar("_Packed")
 
 
-def all_fixed(packed: _Packed) -> _Packed:
+def all_constant(packed: _Packed) -> _Packed:
     if isinstance(packed, np.ndarray):
-        fixed(packed)
+        as_constant(packed)
     for part in packed if isinstance(packed, tuple) else ():
-        all_fixed(part)
+        all_constant(part)
     return packed
 
 
 def packed_once(weights: Sequence[Tensor], pack: Callable[..., _Packed]) -> Callable[..., _Packed]:
     if any(tensor.data is None for tensor in weights):
         return pack
-    return recurrent.packed_once(weights, lambda *operands: all_fixed(pack(*operands)))
+    return recurrent.packed_once(weights, lambda *operands: all_constant(pack(*operands)))
 
 
 def over_sequences(backend: CpuAcc, node: Operation, run: Callable[..., None]) -> Kernel:
-    """As `recurrent.over_sequences`, which float16 goes through, to be computed in float32."""
+    """Does what `recurrent.over_sequences` does, but replayably. float16 still uses that, in float32."""
     if node.type == "float16":
         return recurrent.over_sequences(node, run, np.float32)
 

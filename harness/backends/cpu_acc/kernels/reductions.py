@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
     Number,
     Scalar,
@@ -36,7 +36,7 @@ _SIZES = numba.int64, numba.int64
 
 
 def loop_dtype(dtype: np.dtype[Any], narrow: bool) -> np.dtype[Any]:
-    """Rare types are widened first, to keep the compiled loops few. With `narrow`, 8 and 16 bits stay."""
+    """Widens a dtype to one of the few that loops are compiled for. `narrow` keeps 8 and 16 bits."""
     if dtype.kind == "f":
         return np.dtype(np.float32)
     if dtype.kind == "b":
@@ -58,7 +58,7 @@ def by_blocks(
     y = allocate(layout.result_shape, dtype if result_dtype is None else result_dtype)
     values = caster(backend, x.dtype, dtype)(compact(backend, x.transpose(layout.order))).ravel()
     if y.size:
-        backend.share(
+        backend.parallel_for(
             loop, layout.outer, x.size, values, y.ravel(), layout.terms, layout.inner, *rest(layout)
         )
     return caster(backend, y.dtype, node.output.dtype)(y)
@@ -128,7 +128,7 @@ def _fold_loop(combine: Scalar, finish: Scalar, dtype: np.dtype[Any], wide: Any,
                 results[i] = finish(totals[i], constants)
 
     name, held = f"fold_{loop_name(combine, dtype)}{finish.__name__}", numba.from_dtype(np.dtype(wide))
-    return compile_shared(loop, name, source(dtype), target(dtype), *_SIZES, held, constants_type)
+    return compile_parallel(loop, name, source(dtype), target(dtype), *_SIZES, held, constants_type)
 
 
 def _fold(
@@ -139,7 +139,7 @@ def _fold(
     finish: Scalar = unchanged,
     constants: Callable[[int], Any] = lambda _: None,
 ) -> Kernel:
-    """`wide` is the type of the running result. `constants` makes those of `finish` for so many terms."""
+    """Returns a kernel that reduces in the type `wide`. `constants(terms)` gives those of `finish`."""
     dtype = loop_dtype(node.output.dtype, narrow=node.op != "REDUCE_PROD")
     loop = _fold_loop(combine, finish, dtype, wide, numba.typeof(constants(1)))
     first = wide(identity(node.op, node.output.dtype))
@@ -192,7 +192,7 @@ def _product_loop(dtype: np.dtype[Any]) -> Loop:
             out[i] = clamp(steps + zero_out, f64(low), f64(high))
 
     constants = numba.types.UniTuple(numba.int64, 6), numba.float64, numba.float64
-    return compile_shared(
+    return compile_parallel(
         loop, f"quantized_product_{dtype}", source(dtype), target(dtype), *_SIZES, *constants
     )
 

@@ -15,7 +15,7 @@ def bit_length(x: Number) -> Number:
 
 @scalar
 def shift_right(x: Number, shift: Number) -> Number:
-    """By at least one bit, rounded half away from zero."""
+    """Shifts right by at least one bit, and rounds ties away from zero."""
     return (x + (1 << shift - 1) - (x < 0)) >> shift
 
 
@@ -26,13 +26,13 @@ def _shifted(x: Number, left: Number) -> Number:
 
 @scalar
 def normalized(x: Number) -> Number:
-    """As a 31-bit fraction from 1/2 to 1."""
+    """Shifts x so that it is a 31-bit fraction from 1/2 to 1."""
     return _shifted(x, 31 - bit_length(x))
 
 
 @scalar
 def half_reciprocal(x: Number) -> Number:
-    """1 / 2x of a normalized x."""
+    """Computes 1 / (2 * x) for a normalized x."""
     estimate = LINE[0] + high_multiply(x, LINE[1])
     for _ in range(3):
         estimate += high_multiply(estimate, (1 << 29) - high_multiply(x, estimate)) << 2
@@ -48,7 +48,7 @@ def table_reciprocal(x: Number, nodes: Array) -> Number:
 
 @scalar
 def logarithm(x: Number) -> Number:
-    """From 19 bits behind the point to 26."""
+    """Computes ln(x), where x has 19 fraction bits and the result has 26."""
     excess = max(bit_length(x) - 31, 0)
     x >>= excess
     reduced_length = bit_length(high_multiply(x, ROOT_HALF))
@@ -64,7 +64,7 @@ def logarithm(x: Number) -> Number:
 
 @scalar
 def inverse_root(x: Number) -> tuple[Number, Number]:
-    """A 31-bit fraction, and the shift to the right that follows it."""
+    """Returns 1 / sqrt(x) as a 31-bit fraction and a right shift."""
     if x <= 1:
         return _TOP, 0
     pairs = (31 - bit_length(x)) // 2 - 1

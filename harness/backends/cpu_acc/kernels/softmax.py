@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.backends import sampling
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
     add_in_any_order,
     clamp,
@@ -32,7 +32,7 @@ from harness.backends.cpu_acc.kernels.row_scales import (
     shift_right,
     table_reciprocal,
 )
-from harness.backends.cpu_acc.runtime.memory import allocate, fixed
+from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.backends.quantized.softmax import tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, QUANTIZED
@@ -44,12 +44,12 @@ _LOWEST_EXPONENT = -700.0  # far below what float32 holds, and within wide_exp's
 
 
 def _on_rows(backend: CpuAcc, node: Operation, loop: Loop, *constants: Any) -> Kernel:
-    """The loop gets float16 as float32."""
+    """Returns a kernel that runs a loop on the rows of the last axis. float16 is computed in float32."""
     is_half = node.type == "float16"
 
     def fill(x: Array, out: Array) -> None:
         rows, results = (each.reshape(-1, x.shape[-1]) for each in (x, out))
-        backend.share(loop, len(rows), 3 * x.size, rows, results, *constants)
+        backend.parallel_for(loop, len(rows), 3 * x.size, rows, results, *constants)
 
     kernel = sampling.filling(
         node, lambda shape, dtype: allocate(shape, _FLOAT32 if is_half else dtype), fill
@@ -78,7 +78,7 @@ def _softmax_loop() -> Loop:
                 for i in range(row.size):
                     result[i] = terms[i] * inverse
 
-    return compile_shared(
+    return compile_parallel(
         loop, "softmax", source(_FLOAT32, 2), target(_FLOAT32, 2), numba.float64, numba.bool_
     )
 
@@ -114,13 +114,15 @@ def _quantized_softmax_loop(dtype: np.dtype[Any], result_dtype: np.dtype[Any], l
                     result[i] = min(rescale(exp[top - row[i]], inverse, shift) + low, high)
 
     name = f"{'log_' * logarithmic}softmax_{dtype}_{result_dtype}"
-    return compile_shared(loop, name, source(dtype, 2), target(result_dtype, 2), source(INDEX), source(INDEX))
+    return compile_parallel(
+        loop, name, source(dtype, 2), target(result_dtype, 2), source(INDEX), source(INDEX)
+    )
 
 
 @CpuAcc.prepare(("SOFTMAX", "LOG_SOFTMAX"), QUANTIZED)
 def prepare_quantized_softmax(backend: CpuAcc, node: Operation) -> Kernel:
     loop = _quantized_softmax_loop(node.inputs[0].dtype, node.output.dtype, node.op == "LOG_SOFTMAX")
-    return _on_rows(backend, node, loop, *map(fixed, tables(node)))
+    return _on_rows(backend, node, loop, *map(as_constant, tables(node)))
 
 
 @cache
@@ -134,7 +136,7 @@ def _l2_loop() -> Loop:
             for i in range(row.size):
                 result[i] = row[i] * inverse
 
-    return compile_shared(loop, "l2", source(_FLOAT32, 2), target(_FLOAT32, 2))
+    return compile_parallel(loop, "l2", source(_FLOAT32, 2), target(_FLOAT32, 2))
 
 
 @cache
@@ -152,7 +154,7 @@ def _quantized_l2_loop(dtype: np.dtype[Any]) -> Loop:
                 steps = rescale((row[i] - zero_point) << early, inverse, 7 - early - shift)
                 result[i] = clamp(steps, -128, 127) + middle
 
-    return compile_shared(loop, f"l2_{dtype}", source(dtype, 2), target(dtype, 2), numba.int64)
+    return compile_parallel(loop, f"l2_{dtype}", source(dtype, 2), target(dtype, 2), numba.int64)
 
 
 @CpuAcc.prepare("L2_NORMALIZATION", (*FLOATS, "qint8", "quint8"))
@@ -173,7 +175,7 @@ def _local_response_loop() -> Loop:
                     total += f64(row[j]) ** 2
                 out[r, i] = row[i] * (k[0] + k[1] * total) ** -k[2]
 
-    return compile_shared(
+    return compile_parallel(
         loop, "local_response", source(_FLOAT32, 2), target(_FLOAT32, 2), numba.int64, source(WIDE)
     )
 
@@ -181,4 +183,4 @@ def _local_response_loop() -> Loop:
 @CpuAcc.prepare("LOCAL_RESPONSE_NORMALIZATION", FLOATS)
 def prepare_local_response(backend: CpuAcc, node: Operation) -> Kernel:
     constants = np.array([node.options[name] for name in ("bias", "alpha", "beta")], WIDE)
-    return _on_rows(backend, node, _local_response_loop(), node.options["radius"], fixed(constants))
+    return _on_rows(backend, node, _local_response_loop(), node.options["radius"], as_constant(constants))

@@ -20,7 +20,7 @@ from harness.backends.cpu_acc.jit.primitives import (
     scalar,
 )
 from harness.backends.cpu_acc.kernels.functions import tanh
-from harness.backends.cpu_acc.kernels.recurrent_state import all_fixed, packed_once
+from harness.backends.cpu_acc.kernels.recurrent_state import all_constant, packed_once
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.recurrent import EXACT, SYMMETRIC, Activation
 from harness.delegate import Kernel
@@ -38,7 +38,7 @@ class Matrix(NamedTuple):
 
 
 def packed_matrix(node: Operation, parts: Sequence[Array | None], tensors: Sequence[Tensor | None]) -> Matrix:
-    """Vectors become a single row."""
+    """Joins the gates' weights into one transposed matrix. Vectors become a single row."""
     rows = recurrent.joined(parts, _F32)
     scales = np.array([recurrent.weight_scale(each) for each in tensors], _F32).repeat(
         len(rows) // len(parts)
@@ -99,7 +99,7 @@ def _svdf_loop(*constants: Any) -> Loop:
 @CpuAcc.prepare("SVDF", FLOATS)
 def prepare_svdf(backend: CpuAcc, node: Operation) -> Kernel:
     rest = recurrent.activation(node), recurrent.weight_scale(node.inputs[2])
-    loop = _svdf_loop(numba.typeof(all_fixed(packed_matrix(node, [None], [None]))), numba.typeof(rest))
+    loop = _svdf_loop(numba.typeof(all_constant(packed_matrix(node, [None], [None]))), numba.typeof(rest))
 
     def pack(feature: Array, time: Array, bias: Array | None) -> tuple[Any, ...]:
         return packed_matrix(node, [feature], node.inputs[1:2]), *(

@@ -9,7 +9,7 @@ import numpy as np
 from harness.backends import recurrent
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
-from harness.backends.cpu_acc.jit.primitives import Number, clamp, i32, i64, scalar
+from harness.backends.cpu_acc.jit.primitives import Number, clamp, i32, i64, scalar, u64
 from harness.backends.cpu_acc.kernels.fixed_point import high_multiply, rescale
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.quantized import recurrent as fixed
@@ -46,12 +46,14 @@ def _svdf_loop(constants_type: Any) -> Loop:
         for row in range(x.shape[0]):
             for unit in range(y.shape[1]):
                 total = i64(bias[unit]) if bias.size else 0
-                for at in range(unit * rank, unit * rank + rank):
+                for at in range(unit * rank, unit * rank + rank if memory else 0):
                     newest = saturate(rescale(dot(x[row], x_zero, feature[at], 0, 0), *to_state), 16)
                     history = state[row, at * memory :]
-                    for age in range(memory):
-                        history[age] = history[age + 1] if age + 1 < memory else newest
-                        total += i64(history[age]) * time[at, age]
+                    for age in range(u64(memory - 1)):
+                        history[age] = value = history[age + u64(1)]
+                        total += i32(i32(value) * i32(time[at, age]))
+                    history[memory - 1] = newest
+                    total += newest * time[at, memory - 1]
                 y[row, unit] = saturate(rescale(i64(i32(total)), *to_output) + y_zero, 8)  # the sum wraps
 
     i8 = np.dtype(np.int8)

@@ -1,4 +1,4 @@
-"""Functions of one input. Each takes the element and the node's constants."""
+"""Computes the operators of one input. Each function takes the element and the node's constants."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from harness.backends.cpu_acc.jit import primitives
 from harness.backends.cpu_acc.jit.primitives import Number, Scalar, f32, scalar
 from harness.backends.cpu_acc.jit.staging import Value, any_width
 from harness.backends.cpu_acc.kernels import double_functions, fast_functions, floats, functions, loops
-from harness.backends.cpu_acc.kernels.loops import Finish
+from harness.backends.cpu_acc.kernels.loops import Epilogue
 from harness.backends.quantized import tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names
@@ -22,13 +22,15 @@ def kernel(
     types: Names = FLOATS,
     constants: Callable[[Operation], Any] = lambda _: None,
     where: Options | None = None,
-    rare: tuple[Scalar, Scalar] | None = None,
+    slow_path: tuple[Scalar, Scalar] | None = None,
     compiled: Callable[[Scalar], Scalar] = scalar,
 ) -> Callable[[Scalar], Scalar]:
     def add(function: Scalar) -> Scalar:
         @CpuAcc.prepare(ops, types, where=where, in_place=True)
         def prepare(backend: CpuAcc, node: Operation) -> Kernel:
-            return loops.unary(backend, _chosen(backend, function), node.output.dtype, constants(node), rare)
+            return loops.unary(
+                backend, _chosen(backend, function), node.output.dtype, constants(node), slow_path
+            )
 
         return compiled(function)
 
@@ -165,36 +167,36 @@ def log(x: Value, _: None) -> Value:
 
 
 @scalar
-def _is_far(x: Number) -> Number:
+def _is_large_angle(x: Number) -> Number:
     return not primitives.fabs(x) <= f32(functions.SINUSOID_LIMIT)
 
 
 @scalar
-def far_sin(x: Number) -> Number:
+def libm_sin(x: Number) -> Number:
     return math.sin(x)
 
 
 @scalar
-def far_cos(x: Number) -> Number:
+def libm_cos(x: Number) -> Number:
     return math.cos(x)
 
 
 @scalar
-def far_tan(x: Number) -> Number:
+def libm_tan(x: Number) -> Number:
     return math.tan(x)
 
 
-@kernel("TAN", rare=(_is_far, far_tan))
+@kernel("TAN", slow_path=(_is_large_angle, libm_tan))
 def tan(x: Number, _: None) -> Number:
     return double_functions.tan(x)
 
 
-@kernel("SIN", rare=(_is_far, far_sin), compiled=any_width)
+@kernel("SIN", slow_path=(_is_large_angle, libm_sin), compiled=any_width)
 def sin(x: Value, _: None) -> Value:
     return functions.sin(x)
 
 
-@kernel("COS", rare=(_is_far, far_cos), compiled=any_width)
+@kernel("COS", slow_path=(_is_large_angle, libm_cos), compiled=any_width)
 def cos(x: Value, _: None) -> Value:
     return functions.cos(x)
 
@@ -210,11 +212,11 @@ _FAST: dict[Scalar, Scalar] = {
     logistic: fast_functions.fast_logistic,
     tanh: fast_functions.fast_tanh,
 }
-_CURVES = {"LOGISTIC": logistic, "TANH": tanh, "HARD_SWISH": hard_swish}
+_NONLINEAR = {"LOGISTIC": logistic, "TANH": tanh, "HARD_SWISH": hard_swish}
 
 
-def activation(backend: CpuAcc, node: Operation) -> Finish:
-    """The last step of a float kernel: the node's own activation, or the one that is folded into it."""
+def activation(backend: CpuAcc, node: Operation) -> Epilogue:
+    """Returns the last step of a float kernel: the node's own activation, or one that is fused into it."""
     step = fused.last_step(node)
-    curve = _CURVES.get(fused.activation(step))
-    return (_chosen(backend, curve), None) if curve else (clamp, float_limits(step))
+    function = _NONLINEAR.get(fused.activation(step))
+    return (_chosen(backend, function), None) if function else (clamp, float_limits(step))

@@ -1,4 +1,4 @@
-"""Weights in the order in which tiles read them."""
+"""Packs weights in the order in which tiles read them. A panel holds those of one tile's output channels."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -7,23 +7,23 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_shared, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import u64
-from harness.backends.cpu_acc.kernels.convolution_tile import Kind
+from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.runtime.memory import allocate_aligned
 from harness.backends.weighted.layout import Layout
 from harness.model import Array
 
 
 class Panels(NamedTuple):
-    """(matrices, groups, panels, taps, steps, channels of a panel, numbers per step), padded with 0."""
+    """Holds weights as (matrices, groups, panels, taps, steps, channels, numbers per step), padded with 0."""
 
     values: Array
-    kind: Kind
+    kind: TileTypes
 
 
-def is_lanewise(layout: Layout) -> bool:
+def is_depthwise(layout: Layout) -> bool:
     return layout.depth == 1 and layout.groups == layout.channels > 1
 
 
@@ -45,12 +45,12 @@ def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
                         row[lane, k % per_step] = weights[u64(at + lane * strides[3])] if lane < count else 0
 
     sizes = numba.types.UniTuple(numba.int64, 4), numba.int64, numba.int64
-    return compile_shared(loop, f"pack_{per_step}", source(dtype), *sizes, target(dtype, 7))
+    return compile_parallel(loop, f"pack_{per_step}", source(dtype), *sizes, target(dtype, 7))
 
 
-def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: Kind) -> Panels:
-    """`weights` is (matrices, taps, depth, channels) in the type that tiles read, or a transposed view."""
-    groups, per_step = 1 if kind.lanewise else layout.groups, kind.per_lane
+def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: TileTypes) -> Panels:
+    """Packs weights of shape (matrices, taps, depth, channels), which may be a transposed view."""
+    groups, per_step = 1 if kind.depthwise else layout.groups, kind.per_lane
     vectors = -(-layout.channels // groups // LANES)
     count = -(-vectors // kind.vectors)
     wide = -(-vectors // count)  # four vectors are two and two, not three and one
@@ -60,5 +60,7 @@ def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: Kind) -> Pa
         tuple(step // weights.itemsize for step in weights.strides),
     )
     arguments = weights.ravel("K"), strides, layout.depth, layout.channels // groups, values
-    backend.share(_pack_loop(weights.dtype, per_step), len(weights) * groups * count, values.size, *arguments)
+    backend.parallel_for(
+        _pack_loop(weights.dtype, per_step), len(weights) * groups * count, values.size, *arguments
+    )
     return Panels(values, kind)

@@ -12,7 +12,7 @@ from harness.model import Operation
 
 
 def binary(backend: CpuAcc, function: Scalar, node: Operation, constants: Any) -> Kernel:
-    """As `loops.binary`. Integers of up to 16 bits and booleans are copied into int32 first."""
+    """Does what `loops.binary` does, but first copies booleans and integers of up to 16 bits into int32."""
     dtype, result = node.inputs[0].dtype, node.output.dtype
     if dtype.kind == "f" or dtype.itemsize >= 4:
         return loops.binary(backend, function, dtype, constants, result_dtype=result)

@@ -8,7 +8,7 @@ from harness.backends.cpu_acc.runtime.recording import Buffer
 
 
 def lay_out(uses: Sequence[Iterable[Buffer]]) -> tuple[dict[Buffer, int], int]:
-    """Each buffer's offset, and the size of the block. `uses` has the buffers of each moment, in order."""
+    """Returns each buffer's offset, and the block's size. `uses` lists the buffers of each step, in order."""
     last = {buffer: moment for moment, used in enumerate(uses) for buffer in used}
     ending = defaultdict(list)
     for buffer, moment in last.items():

@@ -1,8 +1,8 @@
 """Allocates the arrays that compiled loops work on.
 
-A session can record the calls of loops and replay them without Python. For that, kernels keep two rules:
-only loops write to an array from `allocate` or to a variable tensor, and an array that is `fixed` depends on
-no input's values. A kernel that passes any other array to a loop, or returns one, is called in every run.
+A session can record the calls of loops and replay them without Python. For that, kernels keep two rules: only
+loops write to an array from `allocate` or to a variable tensor, and an array from `as_constant` depends on no
+input's values. A kernel that passes a loop any other array, or returns one, is called in every run.
 """
 
 import math
@@ -18,7 +18,7 @@ LINE = 64  # bytes of a cache line
 
 
 def allocate(shape: Shape | int, dtype: Any) -> Array:
-    """An empty array for loops to fill."""
+    """Returns an empty array for loops to fill."""
     array = np.empty(shape, dtype)
     if this_thread.listener:
         this_thread.listener.allocated(array)
@@ -26,7 +26,7 @@ def allocate(shape: Shape | int, dtype: Any) -> Array:
 
 
 def allocate_aligned(shape: Shape, dtype: np.dtype[Any]) -> Array:
-    """As `allocate`, but it starts a cache line, and a loop may read one line beyond its end."""
+    """Returns an empty array that starts a cache line. A loop may read one line beyond its end."""
     memory = np.empty(math.prod(shape) * dtype.itemsize + 2 * LINE, np.uint8)
     array: Array = np.ndarray(shape, dtype, memory, -address(memory) % LINE)
     if this_thread.listener:
@@ -35,13 +35,13 @@ def allocate_aligned(shape: Shape, dtype: np.dtype[Any]) -> Array:
 
 
 def owner(array: Array) -> Array:
-    """The array whose memory this one is a view of, or itself."""
+    """Returns the array whose memory this one is a view of, or the array itself."""
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array
 
 
-def fixed(array: Array) -> Array:
-    """Makes it read-only."""
+def as_constant(array: Array) -> Array:
+    """Makes an array read-only, which tells a recording that it is the same in every run."""
     array.flags.writeable = owner(array).flags.writeable = False
     return array

@@ -1,4 +1,4 @@
-"""Notes the launches of one run, with each address as a place in a buffer that may move."""
+"""Records the launches of one run. Each address becomes a location in a buffer, so that buffers can move."""
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -19,8 +19,8 @@ class Buffer:
     size: int  # in bytes
 
 
-class Place(NamedTuple):
-    """Where an array was. A step's operands and results are in C order."""
+class Location(NamedTuple):
+    """Says where an array lies in a buffer. A step's operands and results are in C order."""
 
     buffer: Buffer
     offset: int
@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 class Call(NamedTuple):
     launch: Launch
-    places: list[tuple[int, Place]]  # by the word that holds the address
+    locations: list[tuple[int, Location]]  # by the word that holds the address
     constants: list[Array]  # its other words point into these
 
 
@@ -38,23 +38,23 @@ class PythonStep(NamedTuple):
     """A step that needs Python in every run: it looks at values, or numpy does some of its work."""
 
     step: Step
-    operands: list[Place | Array]
-    results: list[Place]
+    operands: list[Location | Array]
+    results: Sequence[Location | Array]
 
 
 class Recording(NamedTuple):
-    inputs: list[Place]
+    inputs: list[Location]
     actions: list[Call | PythonStep]
-    outputs: list[Place | Array]
+    outputs: list[Location | Array]
 
 
 class Recorder:
     def __init__(self, state: Iterable[Array]) -> None:
-        """`state` are the variable tensors, which stay where they are."""
+        """Starts an empty recording. `state` holds the variable tensors, whose addresses never change."""
         self._state = {id(each) for each in state}
         # By the id of the array that owns the memory. Dead tensors are freed as in any run.
         self._known: dict[int, tuple[weakref.ref[Array], Buffer, int]] = {}
-        self._inputs: list[Place] = []
+        self._inputs: list[Location] = []
         self._actions: list[Call | PythonStep] = []
         self._calls: list[Call] = []
         self._complete = True  # whether `_calls` is all that the present step does
@@ -73,19 +73,19 @@ class Recorder:
     def launched(self, launch: Launch, pointers: Pointers) -> None:
         call = Call(launch, [], [])
         for word, array in pointers:
-            if isinstance(found := self._find(array), Place):
-                call.places.append((word, found))
+            if isinstance(found := self._find(array), Location):
+                call.locations.append((word, found))
             elif array.size and owner(array).flags.writeable and id(owner(array)) not in self._state:
-                self.missed()
+                self.mark_incomplete()
             else:
                 call.constants.append(array)
         self._calls.append(call)
 
-    def missed(self) -> None:
+    def mark_incomplete(self) -> None:
         self._complete = False
 
     def feed(self, inputs: Sequence[Array]) -> list[Array]:
-        """Copies, because the caller's arrays may share their memory this time and not the next."""
+        """Copies the inputs, because the caller's arrays may share memory in this run and not in the next."""
         fed, self._inputs = self._copies(inputs)
         for each in fed:
             each.flags.writeable = False
@@ -98,26 +98,26 @@ class Recorder:
         self._complete = not step.awaited and not step.operator.refuses_values(step.operation)
         results = step.run(operands, device, spare)
         if step.in_place and not self._calls:  # then numpy has written to the operand's buffer
-            self.missed()
-        if self._complete and all(isinstance(self._find(each), Place) for each in results):
+            self.mark_incomplete()
+        if self._complete and all(isinstance(self._find(each), Location) for each in results):
             self._actions += self._calls
             return results
-        results, places = self._copies(results)
-        self._actions.append(PythonStep(step, [self._find(each) for each in operands], places))
+        results, locations = self._copies(results)
+        self._actions.append(PythonStep(step, [self._find(each) for each in operands], locations))
         return results
 
     def finish(self, results: Sequence[Array]) -> Recording:
         return Recording(self._inputs, self._actions, [self._find(each) for each in results])
 
-    def _copies(self, arrays: Sequence[Array]) -> tuple[list[Array], list[Place]]:
+    def _copies(self, arrays: Sequence[Array]) -> tuple[list[Array], list[Location]]:
         copies = [allocate(each.shape, each.dtype) for each in arrays]
         for copy, array in zip(copies, arrays, strict=True):
             copy[...] = array
-        return copies, [place for place in map(self._find, copies) if isinstance(place, Place)]
+        return copies, [location for location in map(self._find, copies) if isinstance(location, Location)]
 
-    def _find(self, array: Array) -> Place | Array:
-        """The array itself if it is in no buffer."""
+    def _find(self, array: Array) -> Location | Array:
+        """Returns the array's location, or the array itself if it lies in no buffer."""
         memory = owner(array)
         if (known := self._known.get(id(memory))) is None or known[0]() is not memory:
             return array
-        return Place(known[1], address(array) - known[2] if array.size else 0, array.shape, array.dtype)
+        return Location(known[1], address(array) - known[2] if array.size else 0, array.shape, array.dtype)

@@ -10,14 +10,14 @@ import numpy as np
 
 from harness.backends.cpu_acc.jit.launch import Launch
 from harness.backends.cpu_acc.runtime.recording import PythonStep, Recorder
-from harness.backends.cpu_acc.runtime.replay import OtherShape, Replay
+from harness.backends.cpu_acc.runtime.replay import Replay, ShapeChanged
 from harness.backends.cpu_acc.runtime.thread_pool import Program
 from harness.delegate.checks import checked_inputs
 from harness.delegate.session import KernelSession
 from harness.delegate.step import Step
 from harness.model import Array, Graph, Shape
 
-# In a row with the same shapes. Recording costs more than a run, and many sessions end sooner.
+# Which run in a row with the same shapes is recorded. Recording is slow, and many sessions end sooner.
 RECORDED_RUN = 3
 
 
@@ -67,7 +67,7 @@ class ReplayingSession(KernelSession):
     def _replayed(self, inputs: Sequence[Array]) -> list[Array] | None:
         try:
             return replay.run(inputs) if (replay := self.replay) else None
-        except (OtherShape, MemoryError):  # an ordinary run knows what to do, or what to say
+        except (ShapeChanged, MemoryError):  # an ordinary run knows what to do, or what to say
             if self._state:
                 raise
             self.replay, self._streak = None, -sys.maxsize

@@ -9,10 +9,10 @@ import numpy as np
 
 from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
-from harness.backends.cpu_acc.jit.compiler import compile_shared, source
+from harness.backends.cpu_acc.jit.compiler import compile_parallel, source
 from harness.backends.cpu_acc.jit.launch import Loop
-from harness.backends.cpu_acc.jit.staging import Value, least_that_holds, repeat, staged
-from harness.backends.cpu_acc.runtime.memory import fixed
+from harness.backends.cpu_acc.jit.staging import Value, repeat, staged, switch_on_size
+from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.model import Array, Shape
 
 _VECTOR = 4 * lanes.LANES  # bytes
@@ -20,8 +20,8 @@ _LONGEST = 1 << 14  # bytes of a run, so that threads can share a long one
 
 
 def _move(run: Value, kind: Value, count: Value, to: Value, to_step: Value, at: Value, step: Value) -> None:
-    """`count` runs of `run` bytes. `kind` is that too if one instruction moves a run, and else larger."""
-    for size in least_that_holds(kind, (1, 2, 4, 8, 9)):
+    """Copies `count` runs of `run` bytes. `kind` is `run` if that is 1, 2, 4 or 8, and larger otherwise."""
+    for size in switch_on_size(kind, (1, 2, 4, 8, 9)):
         for i in repeat(count):
             target, origin = to + i * to_step, at + i * step
             if size <= 8:
@@ -31,7 +31,7 @@ def _move(run: Value, kind: Value, count: Value, to: Value, to_step: Value, at: 
 
 
 def move_run(to: Value, at: Value, size: Value) -> None:
-    for is_long in least_that_holds((size < _VECTOR).choose(size.like(0), 1), (0, 1)):
+    for is_long in switch_on_size((size < _VECTOR).choose(size.like(0), 1), (0, 1)):
         if not is_long:
             lanes.move_few(to, at, size)
             continue
@@ -46,7 +46,7 @@ _staged_move = staged(_move)
 @cache
 def _loop() -> Loop:
     def loop(start: int, stop: int, to: int, at: int, axes: Array, run: int) -> None:
-        """A row of `axes` is a size and the two strides. They are at least two, the innermost first."""
+        """Copies runs. `axes` has at least two rows, innermost first, of a size and the two strides."""
         kind, length = run if run <= 8 and run & run - 1 == 0 else 9, axes[0, 0]
         while start < stop:
             rest, first = divmod(start, length)
@@ -61,12 +61,12 @@ def _loop() -> Loop:
                 start, first, line = start + count, 0, line + 1
                 target, origin = target + axes[1, 1], origin + axes[1, 2]
 
-    return compile_shared(loop, "copy", ADDRESS, ADDRESS, source(np.dtype(np.int64), 2), numba.int64)
+    return compile_parallel(loop, "copy", ADDRESS, ADDRESS, source(np.dtype(np.int64), 2), numba.int64)
 
 
 @lru_cache(maxsize=256)
-def _walk(shape: Shape, to_strides: Shape, strides: Shape, itemsize: int) -> tuple[Array, int]:
-    """The loop's `axes` and `run`."""
+def _copy_plan(shape: Shape, to_strides: Shape, strides: Shape, itemsize: int) -> tuple[Array, int]:
+    """Merges contiguous axes, and returns the arguments `axes` and `run` for the loop."""
     rows = [[itemsize, 1, 1]]
     for size, to_stride, stride in zip(shape[::-1], to_strides[::-1], strides[::-1], strict=True):
         length, to_step, step = rows[-1]
@@ -82,15 +82,15 @@ def _walk(shape: Shape, to_strides: Shape, strides: Shape, itemsize: int) -> tup
     if len(rows) > 2 and abs((nearest := min(rows[1:], key=lambda row: abs(row[2])))[2]) < abs(rows[0][2]):
         rows.remove(nearest)
         rows.insert(1, nearest)
-    return fixed(np.array(rows + [[1, 0, 0]] * (2 - len(rows)), np.int64)), run
+    return as_constant(np.array(rows + [[1, 0, 0]] * (2 - len(rows)), np.int64)), run
 
 
-def copy(share: Callable[..., None], target: Array, origin: Array) -> None:
-    """`origin` has the target's shape, or no axes. `share` is `CpuAcc.share`."""
+def copy(parallel_for: Callable[..., None], target: Array, origin: Array) -> None:
+    """Copies `origin`, which has the target's shape or is a scalar, using `CpuAcc.parallel_for`."""
     if origin.dtype != target.dtype or origin.shape not in ((), target.shape):
         raise TypeError(f"cannot copy {origin.dtype}{origin.shape} into {target.dtype}{target.shape}")
     if target.size:
         strides = origin.strides or (0,) * target.ndim
-        axes, run = _walk(target.shape, target.strides, strides, target.itemsize)
+        axes, run = _copy_plan(target.shape, target.strides, strides, target.itemsize)
         runs = target.nbytes // run
-        share(_loop(), runs, runs + target.nbytes // 8, target, origin, axes, run)
+        parallel_for(_loop(), runs, runs + target.nbytes // 8, target, origin, axes, run)

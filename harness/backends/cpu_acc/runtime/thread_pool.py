@@ -1,7 +1,7 @@
-"""Runs a list of launches in one native call, alone or with other threads.
+"""Runs a list of launches in one native call, on one thread or on several.
 
-Threads claim the parts of a launch one by one, each starting on its own share. The caller never waits for a
-helper to arrive, only for parts that are under way, so a busy machine costs little.
+Threads claim the parts of a launch one by one, each starting with its own share. The calling thread never
+waits for a worker to start, only for parts that are under way, so a busy machine costs little.
 """
 
 import ctypes
@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from ctypes import c_void_p
+from ctypes import c_int64, c_void_p
 from functools import cache, partial
 from itertools import accumulate
 from typing import Any
@@ -27,24 +27,23 @@ from harness.backends.cpu_acc.jit.compiler import compile_loop, source, target
 from harness.backends.cpu_acc.jit.launch import NO_SCRATCH, Launch, Loop
 from harness.backends.cpu_acc.jit.primitives import call, i64
 from harness.backends.cpu_acc.jit.staging import staged
-from harness.backends.cpu_acc.runtime.autotuning import Autotuner
 from harness.backends.cpu_acc.runtime.memory import LINE
 from harness.model import Array
 
-# Costs, in elements of a function such as EXP.
-WORTH_WAKING = 1 << 18  # a sleeping thread
-_PART = 1 << 10  # the least that is worth handing to a thread that is awake
-_PARTS_PER_THREAD = 4  # so that one that is held up can be helped out
+# The unit of cost is the time for one element of a function such as EXP.
+MIN_PARALLEL_COST = 1 << 18  # less work does not pay for waking a thread
+_MIN_PART_COST = 1 << 10  # less work is not handed to another thread, even one that is awake
+_PARTS_PER_THREAD = 4  # several, so that others can take over from a thread that is delayed
 _SPINS = 1 << 8  # before a waiting thread lets the system run another
-_PATIENCE = 1 << 10  # how often a helper gives way before it stops waiting for the caller
+_MAX_YIELDS = 1 << 10  # how often a worker yields the core before it stops waiting for the caller
 
-_ENTRY, _WORDS, _UNITS, _PARTS, _COUNTERS = range(5)  # the columns of a task
-_APART = LINE // 8  # counters, so that no two share a cache line
+_ENTRY, _PACKED, _UNITS, _PARTS, _COUNTERS = range(5)  # the columns of a task
+_COUNTER_STRIDE = LINE // 8  # no two counters share a cache line
 _INT64, _WORD = np.dtype(np.int64), ir.IntType(64)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _count(_: Any, at: Any) -> Any:
+def _atomic_increment(_: Any, at: Any) -> Any:
     """Adds 1 atomically, and returns what was there."""
     return types.int64(types.int64), lambda context, builder, signature, given: builder.atomic_rmw(
         "add", builder.inttoptr(given[0], _WORD.as_pointer()), _WORD(1), "acq_rel"
@@ -52,7 +51,7 @@ def _count(_: Any, at: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _counted(_: Any, at: Any) -> Any:
+def _atomic_load(_: Any, at: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, given: builder.load_atomic(
         builder.inttoptr(given[0], _WORD.as_pointer()), "acquire", 8
     )
@@ -62,53 +61,55 @@ _pause = staged(lanes.pause)
 
 
 @cache
-def _alone_loop() -> Loop:
+def _serial_loop() -> Loop:
     def loop(tasks: Array) -> None:
         for at in range(len(tasks)):
-            if not call(tasks[at, _ENTRY], tasks[at, _WORDS], i64(0), tasks[at, _UNITS]):
+            if not call(tasks[at, _ENTRY], tasks[at, _PACKED], i64(0), tasks[at, _UNITS]):
                 raise MemoryError
 
-    return compile_loop(loop, "run_alone", source(_INT64, 2))
+    return compile_loop(loop, "run_serial", source(_INT64, 2))
 
 
 @cache
-def _together_loop() -> Loop:
-    def loop(tasks: Array, counters: Array, thread: int, threads: int, give_way: int) -> None:
-        """The first counter is of failures. A task has one of its finished parts, then one for each part."""
+def _parallel_loop() -> Loop:
+    def loop(tasks: Array, counters: Array, thread: int, threads: int, yield_cpu: int) -> None:
+        """Runs on each thread. `counters` counts failures, then has for each task a count of its finished
+        parts and a claim for each part.
+        """
         failures = i64(counters.ctypes.data)
         # Until the caller is here an exception, such as Ctrl-C, can free the tensors. From then on it cannot.
         arrived = failures + 8
         if thread == 0:
-            _count(arrived)
-        for _ in range(_PATIENCE):
-            if _counted(arrived):
+            _atomic_increment(arrived)
+        for _ in range(_MAX_YIELDS):
+            if _atomic_load(arrived):
                 break
-            call(give_way)
+            call(yield_cpu)
         else:
             return
         for at in range(len(tasks)):
             units, parts, done = tasks[at, _UNITS], tasks[at, _PARTS], failures + tasks[at, _COUNTERS] * LINE
             first, stop = parts * thread // threads, parts * (thread + 1) // threads
-            for turn in range(parts if parts > 1 or thread == 0 else 0):
-                part = first + turn if first + turn < stop else (stop - 1 - turn) % parts
+            for step in range(parts if parts > 1 or thread == 0 else 0):
+                part = first + step if first + step < stop else (stop - 1 - step) % parts
                 claim = done + (1 + part) * LINE
-                if _counted(claim) == 0 and _count(claim) == 0:
+                if _atomic_load(claim) == 0 and _atomic_increment(claim) == 0:
                     span = units * part // parts, units * (part + 1) // parts
-                    if _counted(failures) or not call(tasks[at, _ENTRY], tasks[at, _WORDS], *span):
-                        _count(failures)
-                    _count(done)
+                    if _atomic_load(failures) or not call(tasks[at, _ENTRY], tasks[at, _PACKED], *span):
+                        _atomic_increment(failures)
+                    _atomic_increment(done)
             spins = 0
-            while _counted(done) < parts:
+            while _atomic_load(done) < parts:
                 spins += 1
                 _pause(spins)
                 if spins % _SPINS == 0:
-                    call(give_way)
+                    call(yield_cpu)
 
-    return compile_loop(loop, "run_together", source(_INT64, 2), target(_INT64), *[numba.int64] * 3)
+    return compile_loop(loop, "run_parallel", source(_INT64, 2), target(_INT64), *[numba.int64] * 3)
 
 
 @cache
-def _give_way() -> int:
+def _yield_address() -> int:
     if sys.platform == "win32":
         function = ctypes.windll.kernel32.SwitchToThread
     else:
@@ -117,7 +118,7 @@ def _give_way() -> int:
 
 
 class ThreadPool:
-    """Threads that start on first use, and again in a forked process."""
+    """Holds worker threads, which start on first use, and again in a forked process."""
 
     def __init__(self, count: int) -> None:
         self._count, self._pools = count, dict[int, ThreadPoolExecutor]()
@@ -129,50 +130,47 @@ class ThreadPool:
 
 
 class Program:
-    """Launches in their order. `words` has all their arguments, and may be changed between runs."""
+    """Runs launches in order. `packed` holds all their arguments, and may be changed between runs."""
 
-    def __init__(self, launches: Sequence[Launch], threads: int, helpers: ThreadPool) -> None:
-        self._pool = helpers
-        self.words = memoryview(bytearray(b"".join(each.words for each in launches))).cast("q")
-        self.starts = [0, *accumulate(len(each.words) // 8 for each in launches)]
+    def __init__(self, launches: Sequence[Launch], threads: int, pool: ThreadPool) -> None:
+        self._pool = pool
+        self.packed = memoryview(bytearray(b"".join(each.packed for each in launches))).cast("q")
+        self.starts = [0, *accumulate(len(each.packed) // 8 for each in launches)]
         parts = [
-            max(min(each.units, int(each.cost) // _PART, threads * _PARTS_PER_THREAD), 1) for each in launches
+            max(min(each.units, int(each.cost) // _MIN_PART_COST, threads * _PARTS_PER_THREAD), 1)
+            for each in launches
         ]
         parts = [count - count % threads or count for count in parts]
         shared = sum(each.cost for each, count in zip(launches, parts, strict=True) if count > 1)
         # Between launches tensors move from one core's cache to another's, so a chain needs more work.
-        self._threads = min(threads, max(parts)) if shared >= WORTH_WAKING * min(len(launches), 4) else 1
+        self._threads = min(threads, max(parts)) if shared >= MIN_PARALLEL_COST * min(len(launches), 4) else 1
         *counters, self._counters = accumulate((1 + count for count in parts), initial=1)
-        first = address(np.frombuffer(self.words, np.int64))
+        first = address(np.frombuffer(self.packed, np.int64))
         rows = zip(launches, self.starts, parts, counters, strict=False)
         self._tasks = np.array(
             [(each.loop.compiled.address, first + 8 * at, each.units, *rest) for each, at, *rest in rows],
             _INT64,
         )
-        self.address, loop = first, launches[0].loop
-        if len(launches) > 1:
-            loop = _alone_loop()
-            self._all = np.frombuffer(loop.pack((self._tasks,))[0], _INT64)
-            first = address(self._all)
-        # The call that does it all, if that takes no other thread: a loop's entry, its words and its units.
-        self.alone = (loop.compiled.address, first, launches[0].units) if self._threads == 1 else None
-        self._way: Callable[[], int] = partial(loop.enter, first, 0, launches[0].units)
-        if self._threads > 1:
-            # Where the cores are busy or far apart, more threads are slower than one.
-            self._way = Autotuner(self._run_together, self._way)
+        if self._threads == 1:
+            loop = launches[0].loop
+            if len(launches) > 1:
+                loop = _serial_loop()
+                self._packed_tasks = np.frombuffer(loop.pack((self._tasks,))[0], _INT64)
+                first = address(self._packed_tasks)
+            self._enter = partial(loop.enter, c_void_p(first), c_int64(0), c_int64(launches[0].units))
 
     def run(self) -> None:
-        if not self._way():
+        if not (self._enter() if self._threads == 1 else self._run_in_parallel()):
             raise MemoryError(NO_SCRATCH)
 
-    def _run_together(self) -> int:
-        """A helper that comes late finds every part of its counters claimed, and touches nothing else."""
-        counters, loop = np.zeros(self._counters * _APART, _INT64), _together_loop()
+    def _run_in_parallel(self) -> int:
+        """Returns whether all went well. A worker that starts late finds every part claimed, and ends."""
+        counters, loop = np.zeros(self._counters * _COUNTER_STRIDE, _INT64), _parallel_loop()
         with suppress(RuntimeError):  # Python is shutting down, or has no thread to give
             for thread in range(1, self._threads):
-                self._pool.submit(self._join, loop, counters, thread)
-        self._join(loop, counters, 0)
+                self._pool.submit(self._work, loop, counters, thread)
+        self._work(loop, counters, 0)
         return not counters[0]
 
-    def _join(self, loop: Loop, counters: Array, thread: int) -> None:
-        loop.run(loop.pack((self._tasks, counters, thread, self._threads, _give_way()))[0])
+    def _work(self, loop: Loop, counters: Array, thread: int) -> None:
+        loop.run(loop.pack((self._tasks, counters, thread, self._threads, _yield_address()))[0])
