@@ -9,8 +9,8 @@ from harness.backends import registry
 from harness.backends.interpreter import library
 from harness.backends.interpreter.delegated import ExternalDriver
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Shapes, words
-from harness.backends.interpreter.rehearsal import Rehearsal
-from harness.backends.interpreter.remote import Remote
+from harness.backends.interpreter.probe import PrepareProbe
+from harness.backends.interpreter.remote import RemoteLoader
 from harness.backends.interpreter.runtimes import RUNTIMES, Runtime
 from harness.backends.litert.environment import python_for
 from harness.backends.litert.session import CheckedSession
@@ -34,10 +34,10 @@ class AsDelegate(Backend):
             raise UsageError("the option backend of AsDelegate must name another backend")
         start = partial(_Host, str(backend), runtime)
         python = python_for(runtime)
-        host = self._host = Remote(start, runtime, python) if python else start()
+        host = self._host = RemoteLoader(start, runtime, python) if python else start()
         self._versions: dict[str, str]
         self.profile, self._versions = (
-            host.ask(_Host.describe) if isinstance(host, Remote) else host.describe()
+            host.ask(_Host.describe) if isinstance(host, RemoteLoader) else host.describe()
         )
 
     def load(self, model: bytes) -> CheckedSession:
@@ -77,12 +77,12 @@ class _Driver(ExternalDriver):
 
 
 class _Host:
-    """Lives where the runtime does."""
+    """Loads models with the backend as their delegate, in the process that holds the runtime."""
 
     def __init__(self, backend: str, runtime: Runtime) -> None:
         check_layout(runtime.load().Interpreter)
         self._runtime, self._delegate = runtime, as_delegate(backend)
-        self._rehearsal = Rehearsal(runtime)
+        self._probe = PrepareProbe(runtime)
 
     def describe(self) -> tuple[str, dict[str, str]]:
         backend = self._delegate.backend
@@ -95,6 +95,6 @@ class _Host:
         except REFUSALS as error:
             raise Unsupported(words(error)) from None
         try:
-            return _Driver(interpreter, partial(self._rehearsal, model), _AsExternal(self._delegate))
+            return _Driver(interpreter, partial(self._probe, model), _AsExternal(self._delegate))
         except Unsupported as reason:
             raise Unsupported("; ".join([str(reason), *self._delegate.declined])) from None

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from harness.errors import BackendCrashed, BackendTimedOut, TooLarge, UsageError
 from harness.model import Graph, Shape
-from harness.runner.worker import Worker
+from harness.process.worker import Worker
 
 _Answer = TypeVar("_Answer")
 _BYTES_TO_JUDGE = 256  # for each element of one tensor: its bounds in both runs, and their temporaries

@@ -10,9 +10,9 @@ from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
+from harness.process.worker import Worker
 from harness.runner.execution import Execution, Job, ended_by, execute, printable
 from harness.runner.result import FAILED_TO_START, LOST, BackendInfo, Verdict
-from harness.runner.worker import Worker
 
 DEFAULT_TIMEOUT = 60.0
 PAUSES = (0, 0.5, 2)  # seconds before each attempt to restart; a driver may be slow to free its device

@@ -2,7 +2,7 @@
 
 The runtime's own kernels prepare the nodes that the delegate leaves, and all nodes unless the delegate
 allows dynamic tensors. Some of them refuse a valid model there, and some abort. Neither is the delegate's
-doing, so a rehearsal in another process comes first.
+doing, so a probe in another process comes first.
 """
 
 import re
@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Driver, Shapes, resize_inputs, words
 from harness.backends.interpreter.library import Delegate
-from harness.backends.interpreter.rehearsal import Company, Outcome
+from harness.backends.interpreter.probe import DelegateMode, ProbeResult
 from harness.errors import DelegateFailed, Unsupported, WrongOutput
 from harness.native.plan import delegated_nodes, folded_nodes, main_subgraph
 from harness.native.structs import ALLOW_DYNAMIC_TENSORS
 
 # The shapes are given for a resize.
-Rehearse = Callable[[Company, Shapes | None], Outcome]
+Probe = Callable[[DelegateMode, Shapes | None], ProbeResult]
 
 # These are the runtime's words, which it adds to whatever a kernel or a delegate has said.
 _FAILED_NODE = re.compile(r"Node number (\d+) \(.*?\) failed to")
@@ -34,10 +34,10 @@ _NO_SUCH_RANK = 99
 class _DelegatedDriver(Driver, ABC):
     _has_delegate = True
 
-    def __init__(self, interpreter: Any, rehearse: Rehearse) -> None:
+    def __init__(self, interpreter: Any, probe: Probe) -> None:
         # The first look at the plan makes the runtime prepare again, unless it has not done so yet.
         super().__init__(interpreter, main_subgraph(interpreter))
-        self._rehearse = rehearse
+        self._probe = probe
         self._node_count = interpreter._interpreter.NumNodes()
         self._prepare(None)
         self._require_nodes()
@@ -97,8 +97,8 @@ class XnnpackDriver(_DelegatedDriver):
     """The runtime applies its default delegate and prepares the other nodes in one step."""
 
     def _prepare(self, shapes: Shapes | None) -> None:
-        alone = self._rehearse(Company.NONE, shapes)
-        if alone.death and self._rehearse(Company.XNNPACK, shapes).death:
+        alone = self._probe(DelegateMode.NONE, shapes)
+        if alone.death and self._probe(DelegateMode.XNNPACK, shapes).death:
             raise _runtime_dies(alone)
         self._allocate(shapes, alone.refusal)
         if shapes is None and not self._taken() and (said := self._unraised()):
@@ -115,7 +115,7 @@ class XnnpackDriver(_DelegatedDriver):
 
 
 class ExternalDriver(_DelegatedDriver):
-    def __init__(self, interpreter: Any, rehearse: Rehearse, delegate: Delegate) -> None:
+    def __init__(self, interpreter: Any, probe: Probe, delegate: Delegate) -> None:
         # The delegate must outlive the native interpreter: at exit, and when the collector ends a cycle.
         interpreter._delegates = [delegate]
         weakref.finalize(interpreter._interpreter, id, delegate)
@@ -123,20 +123,20 @@ class ExternalDriver(_DelegatedDriver):
         self._static = not delegate.flags & ALLOW_DYNAMIC_TENSORS
         # Then the runtime's own kernels prepare every node first.
         self._follows_runtime = self._static or bool(delegate.flags & _REQUIRES_PROPAGATED_SHAPES)
-        super().__init__(interpreter, rehearse)
+        super().__init__(interpreter, probe)
 
     def _prepare(self, shapes: Shapes | None) -> None:
         if self._follows_runtime:
-            alone = self._rehearse(Company.IDLE_STATIC if self._static else Company.NONE, shapes)
+            alone = self._probe(DelegateMode.IDLE_STATIC if self._static else DelegateMode.NONE, shapes)
             if alone.death:
                 raise _runtime_dies(alone)
             if alone.refusal:
                 raise Unsupported(f"the runtime declines before it asks the delegate: {alone.refusal}")
         if shapes is None:
             self._apply()
-        alone = Outcome()
+        alone = ProbeResult()
         if not self._follows_runtime and len(self._taken()) < self._node_count:
-            alone = self._rehearse(Company.NONE, shapes)
+            alone = self._probe(DelegateMode.NONE, shapes)
         if alone.death:
             raise _runtime_dies(alone)
         self._allocate(shapes, alone.refusal)
@@ -153,5 +153,5 @@ def delegate_failure(message: str) -> RuntimeError:
     return DelegateFailed(f"the delegate failed: {message}")
 
 
-def _runtime_dies(alone: Outcome) -> Unsupported:
+def _runtime_dies(alone: ProbeResult) -> Unsupported:
     return Unsupported(f"the runtime cannot prepare this model, whatever the delegate does: {alone.death}")

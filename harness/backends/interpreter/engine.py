@@ -7,13 +7,13 @@ from functools import cache, partial
 from harness.backends.interpreter.delegated import ExternalDriver, XnnpackDriver
 from harness.backends.interpreter.driver import REFUSALS, Driver, Loaded, words
 from harness.backends.interpreter.library import Library
-from harness.backends.interpreter.rehearsal import Rehearsal
+from harness.backends.interpreter.probe import PrepareProbe
 from harness.backends.interpreter.runtimes import Runtime
 from harness.errors import Unavailable, Unsupported
 from harness.native.layout import check_layout
 from harness.native.plan import main_subgraph
 
-_rehearsal_for = cache(Rehearsal)  # one process serves every backend on a runtime
+_probe_for = cache(PrepareProbe)  # one process serves every backend on a runtime
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,19 @@ class Engine:
             if delegated:
                 raise
             self._knows_structs = False  # its own kernels can be judged without them
-        self._rehearsal = _rehearsal_for(setup.runtime) if delegated else None
+        self._probe = _probe_for(setup.runtime) if delegated else None
 
     def load(self, model: bytes) -> Loaded:
         setup = self._setup
         try:
             interpreter = setup.runtime.interpreter(model, setup.kernels, setup.threads)
-            if not self._rehearsal:
+            if not self._probe:
                 subgraph = main_subgraph(interpreter) if self._knows_structs else None
                 interpreter.allocate_tensors()
                 return Driver(interpreter, subgraph)
         except REFUSALS as error:
             raise Unsupported(words(error)) from None
-        rehearse = partial(self._rehearsal, model)
+        probe = partial(self._probe, model)
         if self._library:
-            return ExternalDriver(interpreter, rehearse, self._library.new_delegate())
-        return XnnpackDriver(interpreter, rehearse)
+            return ExternalDriver(interpreter, probe, self._library.new_delegate())
+        return XnnpackDriver(interpreter, probe)

@@ -1,13 +1,15 @@
 """The three packages that have TFLite's interpreter."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from harness.errors import Unavailable, one_line
+from harness.errors import Unavailable, cause_in, one_line
 
 # By whose kernels run. XNNPACK is the delegate that the plain resolver brings along.
 RESOLVERS = {
@@ -56,3 +58,15 @@ TFLITE_RUNTIME = Runtime(
     "tflite-runtime", "tflite_runtime.interpreter", "tflite-runtime 'numpy<2'", needs_numpy_1=True
 )
 RUNTIMES = {"LiteRt": LITERT, "TensorFlow": TENSORFLOW, "TfliteRuntime": TFLITE_RUNTIME}
+
+
+@contextmanager
+def starting(python: str) -> Iterator[None]:
+    """Raises Unavailable if the enclosed call cannot start `python`, or cannot import a runtime in it."""
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"cannot run {python!r}: {str(error.strerror or error).lower()}") from None
+    except Exception as error:
+        first, last = cause_in(str(error)), str(error).rpartition("\n")[2]  # a traceback ends with its cause
+        raise Unavailable(f"in {python!r}: {first if 'died of' in first else last}") from None

@@ -12,9 +12,9 @@ from harness.diagnose.sweep.station import Plan, Station, Trouble
 from harness.diagnose.sweep.tally import Tally
 from harness.diagnose.target import Target
 from harness.errors import BackendCrashed, UsageError, one_line
+from harness.process.worker import Worker
 from harness.runner.execution import printable
 from harness.runner.handle import PAUSES
-from harness.runner.worker import Worker
 
 _Answer = TypeVar("_Answer")
 
@@ -50,7 +50,7 @@ class Member:
             if self._dismissed:
                 break
             try:
-                worker.call(bool)
+                worker.start()
                 return
             except Exception as error:
                 reason = printable(one_line(error))

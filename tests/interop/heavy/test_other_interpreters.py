@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -12,11 +13,11 @@ from models import f32, one_node, run_one
 from running import ROOT, cases, handle, not_passed, results
 
 import harness
-from harness.backends.interpreter import rehearsal
-from harness.backends.interpreter.child import Child
+from harness.backends.interpreter.probe import DelegateMode, refusal_of
 from harness.backends.interpreter.runtimes import TFLITE_RUNTIME
 from harness.backends.litert import TensorFlow, TfliteRuntime
 from harness.backends.litert.environment import VARIABLE
+from harness.process.worker import Worker
 
 VENV = ROOT / ".venv" / "tflite-runtime"
 each_runtime = pytest.mark.parametrize("name", ["TensorFlow", "TfliteRuntime"])
@@ -94,8 +95,8 @@ def test_the_harness_itself_runs_in_that_environment_and_builds_the_same_cases(t
         assert run(inside, *backend) == run(sys.executable, *backend)
 
 
-def test_the_rehearsal_shows_that_tflite_runtime_cannot_resize_float16_under_a_static_delegate():
-    child = Child(TFLITE_RUNTIME, str(VENV / "bin" / "python"))
-    rehearse = partial(child.call, rehearsal._prepare, TFLITE_RUNTIME, one_node("NEG", np.float16([1])))
-    assert rehearse(rehearsal.Company.NONE, [(3,)]) == ""
-    assert "failed to prepare" in rehearse(rehearsal.Company.IDLE_STATIC, [(3,)])
+def test_the_probe_shows_that_tflite_runtime_cannot_resize_float16_under_a_static_delegate():
+    worker = Worker(partial(copy, TFLITE_RUNTIME), python=str(VENV / "bin" / "python"))
+    probe = partial(worker.call, refusal_of, one_node("NEG", np.float16([1])))
+    assert probe(DelegateMode.NONE, [(3,)]) == ""
+    assert "failed to prepare" in probe(DelegateMode.IDLE_STATIC, [(3,)])
