@@ -1,5 +1,8 @@
 """The exceptions of the harness, and the wording for a name that it does not know."""
 
+from __future__ import annotations
+
+import re
 import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -75,7 +78,7 @@ def resolve_name(kind: str, name: str, known: Iterable[str]) -> str:
 
 def one_line(error: BaseException) -> str:
     """An exception's type and text, without line breaks."""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")
+    return ": ".join(filter(None, [type(error).__name__, " ".join(str(error).split())]))
 
 
 def with_frames(error: BaseException) -> str:
@@ -91,4 +94,4 @@ def internal_error(error: BaseException) -> str:
 
 def cause_in(message: str) -> str:
     """The first line of a message, without the words that lead to what a dead process printed."""
-    return message.partition("\n")[0].removesuffix("; its output was:")
+    return re.sub("; its output was:$", "", message.partition("\n")[0])

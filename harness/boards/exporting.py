@@ -8,8 +8,9 @@ from pathlib import Path
 
 import harness
 from harness.accuracy.profiles import Profile
-from harness.boards import expectations, run_on_board
-from harness.boards.run_on_board import (
+from harness.boards import expectations
+from harness.boards.bundle import RUNNER, runner_source
+from harness.boards.format import (
     FORMAT,
     MANIFEST,
     MANIFEST_MARK,
@@ -25,7 +26,6 @@ from harness.files import write_whole
 from harness.runner.judge import prepare
 from harness.runner.scope import Scope
 
-RUNNER = Path(run_on_board.__file__)
 CASES, EXPECTED = "cases", "expected"
 
 
@@ -53,7 +53,7 @@ def export(folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope) 
             for case in cases:
                 lines += _write_case(folder, case, profile)
             undo.callback((folder / RUNNER.name).unlink, missing_ok=True)
-            shutil.copyfile(RUNNER, folder / RUNNER.name)
+            (folder / RUNNER.name).write_bytes(runner_source().encode())
             text = "\n".join([f"{MANIFEST_MARK} {FORMAT}", f"id {id_of(lines)}", *lines, ""])
             write_whole(folder / MANIFEST, text.encode())
             undo.pop_all()

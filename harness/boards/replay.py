@@ -4,20 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.boards.run_on_board import FINAL, Record, counted, read_output
+from harness.boards.format import EARLY_ENDINGS, FINAL, Record, counted, read_output
 from harness.delegate import Backend
-from harness.errors import BackendCrashed, BackendTimedOut, DelegateFailed, Unsupported, WrongOutput
+from harness.errors import Unsupported
 from harness.model import Array
 from harness.runner.execution import Execution, Job, execute, printable
 from harness.runner.result import Verdict
-
-_RAISED = {
-    "unsupported": Unsupported,
-    "fail": WrongOutput,
-    "error": DelegateFailed,
-    "crash": BackendCrashed,
-    "timeout": BackendTimedOut,
-}
 
 
 @dataclass
@@ -94,7 +86,7 @@ class Replay(Backend):
         """Why the record stops here. `gap` is what it lacks if the runner says that all went well."""
         if self._record.ending == "ok":
             return self._lacks(gap)
-        return _RAISED[self._record.ending](self._record.message or "the runner gives no reason")
+        return EARLY_ENDINGS[self._record.ending](self._record.message or "the runner gives no reason")
 
     def _lacks(self, gap: str) -> Exception:
         self.gap = gap

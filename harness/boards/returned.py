@@ -1,19 +1,18 @@
 """An export with the outputs that a board has returned for it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness.boards import expectations
-from harness.boards.exporting import EXPECTED, RUNNER
-from harness.boards.replay import Replay
-from harness.boards.run_on_board import (
+from harness.boards.bundle import RUNNER
+from harness.boards.exporting import EXPECTED
+from harness.boards.format import (
     LOG,
     Case,
-    Problem,
+    DamagedFile,
     Record,
     Stored,
     first_word,
@@ -21,6 +20,7 @@ from harness.boards.run_on_board import (
     read_manifest,
     unescaped,
 )
+from harness.boards.replay import Replay
 from harness.cases import Trial
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
@@ -31,18 +31,9 @@ from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope
 
 
-@contextmanager
-def _as_usage_error() -> Iterator[None]:
-    try:
-        yield
-    except Problem as problem:
-        raise UsageError(str(problem)) from None
-
-
 class Returned:
     """Raises UsageError where the export is damaged, or the outputs are not its own."""
 
-    @_as_usage_error()
     def __init__(self, folder: Path, outputs: Path) -> None:
         self._folder, self._outputs = folder, outputs
         manifest = read_manifest(folder)
@@ -94,7 +85,6 @@ class Returned:
         known = {key: said.get(key, "unknown") for key in ("system", "machine", "cpu")}
         return {**known, "cores": cores if isinstance(cores, int) else None}
 
-    @_as_usage_error()
     def judge(self, case: Case, known: Sequence[Entry] = ()) -> Result:
         """`known` has the entries that list this case. None of them excuses an output that is missing."""
         backend = self.backend.name
@@ -104,7 +94,7 @@ class Returned:
             prepared = self._prepared(case)
             replay = Replay(self._records.get(case.name), self._outputs, prepared.job)
             found = assess(prepared, replay.execution(), result, leeway)
-        except Problem:
+        except DamagedFile:
             raise
         except Exception as error:
             return result(Verdict.NOT_JUDGED.value, message=internal_error(error))

@@ -47,7 +47,7 @@ class AsDelegate(Backend):
         return self._versions
 
 
-class _AsExternal(library.Delegate):
+class _AsExternal(library.NativeDelegate):
     def __init__(self, delegate: Delegate) -> None:
         self._delegate, self.pointer = delegate, delegate._get_native_delegate_pointer()
 

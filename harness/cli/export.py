@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from harness.accuracy.profiles import find_profile
-from harness.boards import exporting
+from harness.boards import bundle, exporting
 from harness.commands import command_line, shell_line
 from harness.errors import UsageError
 from harness.report.printing import print_text
@@ -26,8 +26,6 @@ def export(arguments: argparse.Namespace) -> int:
     with tracked(selection.cases, "Exporting") as cases:
         exporting.export(folder, cases, profile, selection.scope)
     print_text(f"wrote {counted(len(selection.cases), 'case')} for the profile {profile.name}")
-    print_text(
-        f"on the board: {shell_line(['python3', str(folder / exporting.RUNNER.name)])} --delegate PATH"
-    )
+    print_text(f"on the board: {shell_line(['python3', str(folder / bundle.RUNNER.name)])} --delegate PATH")
     print_text(f"then here: {command_line(['judge', str(folder)], ())}")
     return 0

@@ -3,6 +3,8 @@
 Fresh memory holds zeros, or a freed copy of the right answer, so a kernel could pass without writing.
 """
 
+from __future__ import annotations
+
 from ctypes import memset
 
 from harness.native import structs

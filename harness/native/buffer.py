@@ -1,5 +1,7 @@
 """A buffer between guard bytes, which show a write before its start or past its end."""
 
+from __future__ import annotations
+
 from ctypes import addressof, c_char
 
 GUARD = 4096  # bytes on each side

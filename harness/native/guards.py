@@ -4,6 +4,8 @@ The runtime plans and reuses its memory as it always does. Only while a kernel i
 tensors point to the copies, and what it changes there is copied back.
 """
 
+from __future__ import annotations
+
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -75,10 +77,11 @@ class Guards:
             if node.delegate or not (self._delegates_only or registration.builtin_code in _CONTROL_FLOW):
                 slot, kind = _invoke_slot(registration)
                 calls[slot] = kind, self._run_kernel
+        originals = {slot: c_void_p.from_address(slot).value or 0 for slot in calls}
         return {
-            slot: kind(partial(self._call, method, kind(original)))
+            slot: kind(partial(self._call, method, kind(originals[slot])))
             for slot, (kind, method) in calls.items()
-            if (original := c_void_p.from_address(slot).value)
+            if originals[slot]
         }
 
     def _call(self, method: Callable[..., int], *arguments: Any) -> int:
@@ -155,7 +158,8 @@ class Guards:
             tensor.data = origin
             if not buffer.holds(content):
                 memmove(origin, buffer.address, buffer.size)
-        if overrun := buffer.overrun():
+        overrun = buffer.overrun()
+        if overrun:
             message = describe(overrun, self._roles[index], structs.text(tensor.name), buffer.size)
             self._errors.append(Overrun(message))
 
@@ -197,7 +201,7 @@ def _replaced(functions: dict[int, Any]) -> Iterator[None]:
 @contextmanager
 def _keeping_interrupts(errors: list[BaseException]) -> Iterator[None]:
     """Python raises a pending Ctrl-C as it enters a callback, before any `try`. ctypes would drop it."""
-    if threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is not threading.main_thread() or not hasattr(sys, "unraisablehook"):
         yield
         return
     earlier = sys.unraisablehook

@@ -4,20 +4,21 @@ No pointer is followed before the system has said that it can be read, and no fu
 called before the fields on both sides of it have been found in place.
 """
 
+from __future__ import annotations
+
 import ctypes
 import os
 import struct
 from ctypes import addressof, c_char, c_void_p, sizeof
-from functools import cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 from harness.errors import Unavailable, one_line
 from harness.native import structs
+from harness.native.known_model import KNOWN_MODEL
 from harness.native.subgraph import Subgraph
 from harness.native.visit import VISITOR, visit
 
-KNOWN_MODEL = Path(__file__).with_name("known.tflite")  # fixtures/make_known_model.py writes it
 _THREADS = 3  # a number that the context holds behind its functions. No thread starts
 _KERNEL_NAME = ctypes.create_string_buffer(b"known kernel")
 
@@ -47,10 +48,10 @@ def runtime_of(context: int) -> int:
     return c_void_p.from_address(context + structs.Context.resize_tensor.offset).value or 0
 
 
-@cache
+@lru_cache(maxsize=None)
 def _check(interpreter_class: type) -> int:
     try:
-        interpreter = interpreter_class(model_content=KNOWN_MODEL.read_bytes(), num_threads=_THREADS)
+        interpreter = interpreter_class(model_content=KNOWN_MODEL, num_threads=_THREADS)
         return visit(interpreter, _check_subgraph)
     except _Mismatch as field:
         cause = f"{field} is not where the harness expects it"
@@ -71,7 +72,8 @@ def _check_subgraph(address: int) -> int:
     _check_quantization(subgraph)
     _expect("TfLiteContext.GetExecutionPlan", subgraph.plan() == (0, 1))
     _check_nodes(subgraph)
-    _check_delegation(subgraph)
+    if sizeof(c_void_p) == 8:  # a 32-bit runtime takes a registration by value, and ours has another size
+        _check_delegation(subgraph)
     return runtime_of(address)
 
 

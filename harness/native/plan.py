@@ -1,5 +1,7 @@
 """Who runs which node, from an interpreter's execution plan."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from ctypes import c_void_p, sizeof
 from typing import Any
@@ -24,12 +26,15 @@ def delegated_nodes(interpreter: Any) -> dict[int, str]:
     Raises `Unavailable` if the runtime's structs are not as expected.
     """
     subgraph = main_subgraph(interpreter)
-    owners: dict[int, str] = {}
-    for index in subgraph.plan():
-        _, registration = subgraph.node(index)
-        if registration.builtin_code == structs.DELEGATE_CODE:
-            owners |= dict.fromkeys(_originals(subgraph, index), _name(registration))
+    owners = {
+        node: _name(subgraph.node(index)[1]) for index, nodes in _partitions(subgraph) for node in nodes
+    }
     return dict(sorted(owners.items()))
+
+
+def claimed_nodes(interpreter: Any) -> frozenset[int]:
+    """Returns the keys of `delegated_nodes`. It reads no owner, for which an old runtime may lack a field."""
+    return frozenset(node for _, nodes in _partitions(main_subgraph(interpreter)) for node in nodes)
 
 
 def folded_nodes(interpreter: Any, nodes: Iterable[int]) -> set[int]:
@@ -51,17 +56,24 @@ def main_subgraph(interpreter: Any) -> Subgraph:
     return _main_subgraphs[interpreter]
 
 
+def _partitions(subgraph: Subgraph) -> Iterator[tuple[int, Iterator[int]]]:
+    """Yields each node of the plan that is a delegate's, with the model's nodes that it stands for."""
+    for index in subgraph.plan():
+        if subgraph.node(index)[1].builtin_code == structs.DELEGATE_CODE:
+            yield index, _originals(subgraph, index)
+
+
 def _originals(subgraph: Subgraph, index: int) -> Iterator[int]:
     """A later delegate may have taken an earlier one's node."""
     node, registration = subgraph.node(index)
     if registration.builtin_code != structs.DELEGATE_CODE:
         yield index
     elif node.delegate:  # without one it is a node of the file that merely has this code
-        for replaced in _replaced(node.builtin_data):
+        for replaced in _replaced_nodes(node.builtin_data):
             yield from _originals(subgraph, replaced)
 
 
-def _replaced(address: int) -> tuple[int, ...]:
+def _replaced_nodes(address: int) -> tuple[int, ...]:
     # Both kinds of params have their list of nodes right behind them, which tells them apart.
     for kind in (structs.DelegateParams, structs.OpaqueDelegateParams):
         nodes = kind.from_address(address).nodes_to_replace

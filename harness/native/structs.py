@@ -3,6 +3,8 @@
 Trust them only after `harness.native.layout.check_layout` has passed for the runtime at hand.
 """
 
+from __future__ import annotations
+
 import ctypes
 from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
@@ -179,7 +181,7 @@ def _numbers(address: int | None, kind: Any) -> tuple[Any, ...]:
     return tuple(ctypes.cast(address + 4, POINTER(kind))[: c_int.from_address(address).value])
 
 
-def int_array(values: Sequence[int]) -> "ctypes.Array[c_int]":
+def int_array(values: Sequence[int]) -> ctypes.Array[c_int]:
     """A TfLiteIntArray that Python owns."""
     return (c_int * (len(values) + 1))(len(values), *values)
 

@@ -1,5 +1,7 @@
 """A subgraph of a live interpreter, reached through its TfLiteContext."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from ctypes import addressof, byref, c_void_p, sizeof
 

@@ -1,5 +1,7 @@
 """Looks into an interpreter by applying a delegate to it."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable
 from ctypes import addressof
@@ -11,15 +13,16 @@ _Result = TypeVar("_Result")
 _thread = threading.local()
 
 
-def _prepare(context: int, _delegate: int) -> int:
+def _prepare_visitor(context: int, _delegate: int) -> int:
     # The main subgraph comes first. Later calls are for other subgraphs, or follow a resize.
-    if action := vars(_thread).pop("action", None):
+    action = vars(_thread).pop("action", None)
+    if action:
         action(context)
     return OK
 
 
 # One for all, because an interpreter keeps its address and applies it again after a resize.
-VISITOR = Delegate(prepare=Callback(_prepare), flags=ALLOW_DYNAMIC_TENSORS)
+VISITOR = Delegate(prepare=Callback(_prepare_visitor), flags=ALLOW_DYNAMIC_TENSORS)
 
 
 def visit(interpreter: Any, look: Callable[[int], _Result]) -> _Result:

@@ -41,7 +41,7 @@ class Child:
             raise
         assert self._process.stdin
         assert self._process.stdout
-        self.pipes: tuple[IO[bytes], IO[bytes]] = self._process.stdin, self._process.stdout
+        self.pipes: tuple[IO[bytes], IO[bytes]] = (self._process.stdin, self._process.stdout)
         self._watchdog = None
         with suppress(FileNotFoundError):  # no shell, as on Windows
             self._watchdog = subprocess.Popen(

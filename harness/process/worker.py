@@ -20,6 +20,7 @@ from harness.process.serve import pickled
 _Answer = TypeVar("_Answer")
 _START_SECONDS = 120  # imports and drivers can be slow, whatever a case may take
 _POLL_SECONDS = 0.1
+RESTART_PAUSES = (0, 0.5, 2)  # seconds before each attempt; a driver may be slow to free its device
 
 
 class Worker:

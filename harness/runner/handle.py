@@ -10,12 +10,11 @@ from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
-from harness.process.worker import Worker
+from harness.process.worker import RESTART_PAUSES, Worker
 from harness.runner.execution import Execution, Job, ended_by, execute, printable
 from harness.runner.result import FAILED_TO_START, LOST, BackendInfo, Verdict
 
 DEFAULT_TIMEOUT = 60.0
-PAUSES = (0, 0.5, 2)  # seconds before each attempt to restart; a driver may be slow to free its device
 
 
 class _Started:
@@ -96,7 +95,7 @@ class BackendHandle:
     def _start_again(self) -> None:
         """If this fails, the backend stays unavailable: no later case pays for another attempt."""
         reason = None
-        for pause in PAUSES:
+        for pause in RESTART_PAUSES:
             time.sleep(pause)
             try:
                 reason = self._start()[0].unavailable

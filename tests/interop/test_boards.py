@@ -1,6 +1,5 @@
 """The standalone runner: it gives the verdicts of a direct run, and survives what a board does to it."""
 
-import ast
 import re
 import shlex
 import shutil
@@ -17,7 +16,7 @@ from running import ROOT, cases, command
 
 from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
-from harness.boards.exporting import RUNNER
+from harness.boards.bundle import RUNNER
 from harness.model import Graph, Node, write_model
 from harness.native.arena import UNWRITTEN
 from harness.runner.handle import BackendHandle
@@ -213,13 +212,6 @@ def test_models_that_were_compiled_ahead_of_time(tmp_path):
         assert words in result.message
     on_board(tmp_path, *with_tiny(fault="idle", dynamic="true"), "--compiled=npu.tflite", "--restart")
     assert verdicts(tmp_path)[4] == "fail"
-
-
-def test_the_runner_imports_nothing_of_ours_and_has_the_grammar_of_python_3_7():
-    tree = ast.parse(RUNNER.read_text(), feature_version=(3, 7))
-    modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    modules |= {name.name for node in ast.walk(tree) if isinstance(node, ast.Import) for name in node.names}
-    assert {module.partition(".")[0] for module in modules} - sys.stdlib_module_names == {"numpy"}
 
 
 def test_the_manuals_commands(tmp_path):

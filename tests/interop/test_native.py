@@ -18,6 +18,7 @@ from models import tensor
 from harness import Unavailable
 from harness.model import Graph, Node, write_model
 from harness.native import layout, structs
+from harness.native.known_model import KNOWN_MODEL
 from harness.native.plan import UNNAMED, delegated_nodes
 from harness.native.subgraph import Subgraph
 
@@ -96,7 +97,7 @@ def test_a_delegate_that_takes_anothers_node_owns_what_that_stood_for():
 
 def test_the_known_model_is_what_its_script_writes():
     script = runpy.run_path(str(Path(__file__).parents[2] / "fixtures" / "make_known_model.py"))
-    assert script["known_model"]() == layout.KNOWN_MODEL.read_bytes()
+    assert script["known_model"]() == KNOWN_MODEL
 
 
 def with_a_field_before(kind, name):

@@ -5,7 +5,8 @@ import sys
 from dataclasses import replace
 
 from harness.accuracy.profiles import STANDARD
-from harness.boards.exporting import RUNNER, export
+from harness.boards.bundle import RUNNER
+from harness.boards.exporting import export
 from harness.boards.returned import Returned
 from harness.runner.scope import Scope
 

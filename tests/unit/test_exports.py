@@ -16,8 +16,8 @@ from running import ROOT, cases
 from harness.accuracy.expected import Expected, Window
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
 from harness.boards import expectations
+from harness.boards.format import checksum, read_manifest
 from harness.boards.returned import Returned
-from harness.boards.run_on_board import checksum, read_manifest
 from harness.cases import Run
 from harness.cli import main
 from harness.errors import UsageError

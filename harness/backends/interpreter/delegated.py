@@ -5,23 +5,25 @@ allows dynamic tensors. Some of them refuse a valid model there, and some abort.
 doing, so a probe in another process comes first.
 """
 
+from __future__ import annotations
+
 import re
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Callable, Optional
 
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Driver, Shapes, resize_inputs, words
-from harness.backends.interpreter.library import Delegate
+from harness.backends.interpreter.library import NativeDelegate
 from harness.backends.interpreter.probe import DelegateMode, ProbeResult
 from harness.errors import DelegateFailed, Unsupported, WrongOutput
-from harness.native.plan import delegated_nodes, folded_nodes, main_subgraph
+from harness.native.plan import claimed_nodes, folded_nodes, main_subgraph
 from harness.native.structs import ALLOW_DYNAMIC_TENSORS
 
-# The shapes are given for a resize.
-Probe = Callable[[DelegateMode, Shapes | None], ProbeResult]
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# A `PrepareProbe` for one model. The shapes are given for a resize.
+Probe = Callable[[DelegateMode, Optional[Shapes]], ProbeResult]
 
 # These are the runtime's words, which it adds to whatever a kernel or a delegate has said.
 _FAILED_NODE = re.compile(r"Node number (\d+) \(.*?\) failed to")
@@ -38,7 +40,6 @@ class _DelegatedDriver(Driver, ABC):
         # The first look at the plan makes the runtime prepare again, unless it has not done so yet.
         super().__init__(interpreter, main_subgraph(interpreter))
         self._probe = probe
-        self._node_count = interpreter._interpreter.NumNodes()
         self._prepare(None)
         self._require_nodes()
         self.delegated = self._at_first = self._taken()
@@ -50,19 +51,19 @@ class _DelegatedDriver(Driver, ABC):
     def run(self, arrays: Arrays) -> list[NDArray[Any]]:
         outputs = super().run(arrays)
         # The runtime keeps its inputs from one run to the next, so a caller need not set them again.
-        for index, array in zip(self._input_indices, arrays, strict=True):
+        for index, array in zip(self._input_indices, arrays):
             if array.size and self._interpreter.get_tensor(index).tobytes() != array.tobytes():
                 raise WrongOutput("a run changed its inputs")
         return outputs
 
     def _taken(self) -> frozenset[int]:
-        """Without those whose result the runtime had worked out already, and which would pass anyway."""
-        claimed = frozenset(delegated_nodes(self._interpreter))
+        """Returns the claimed nodes, except those that the runtime has folded, which would pass anyway."""
+        claimed = claimed_nodes(self._interpreter)
         return claimed - folded_nodes(self._interpreter, claimed)
 
     def _require_nodes(self) -> None:
         if not self._taken():
-            if delegated_nodes(self._interpreter):
+            if claimed_nodes(self._interpreter):
                 raise Unsupported("the runtime folds this model's constants before it asks the delegate")
             raise Unsupported("fell back: the delegate takes no node of this model")
 
@@ -80,16 +81,17 @@ class _DelegatedDriver(Driver, ABC):
     def _in_runtimes_node(self, message: str) -> bool:
         """A delegate's own nodes are numbered after the model's."""
         failed = [int(number) for number in _FAILED_NODE.findall(message)]
-        return bool(failed) and max(failed) < self._node_count
+        return bool(failed) and max(failed) < self.node_count
 
     def _after_invoke(self, message: str) -> Exception:
-        partial = len(self._at_first) < self._node_count
+        partial = len(self._at_first) < self.node_count
         in_runtime = partial and self._in_runtimes_node(message)
         return super()._after_invoke(message) if in_runtime else delegate_failure(message)
 
     def _resize(self, shapes: Shapes) -> None:
         self._prepare(shapes)
-        if lost := sorted(self._at_first - self._taken()):
+        lost = sorted(self._at_first - self._taken())
+        if lost:
             raise Unsupported(f"fell back: node {', '.join(map(str, lost))} is not delegated after a resize")
 
 
@@ -101,7 +103,8 @@ class XnnpackDriver(_DelegatedDriver):
         if alone.death and self._probe(DelegateMode.XNNPACK, shapes).death:
             raise _runtime_dies(alone)
         self._allocate(shapes, alone.refusal)
-        if shapes is None and not self._taken() and (said := self._unraised()):
+        said = self._unraised() if shapes is None and not self._taken() else ""
+        if said:
             raise delegate_failure(said)
 
     def _unraised(self) -> str:
@@ -115,7 +118,7 @@ class XnnpackDriver(_DelegatedDriver):
 
 
 class ExternalDriver(_DelegatedDriver):
-    def __init__(self, interpreter: Any, probe: Probe, delegate: Delegate) -> None:
+    def __init__(self, interpreter: Any, probe: Probe, delegate: NativeDelegate) -> None:
         # The delegate must outlive the native interpreter: at exit, and when the collector ends a cycle.
         interpreter._delegates = [delegate]
         weakref.finalize(interpreter._interpreter, id, delegate)
@@ -135,7 +138,7 @@ class ExternalDriver(_DelegatedDriver):
         if shapes is None:
             self._apply()
         alone = ProbeResult()
-        if not self._follows_runtime and len(self._taken()) < self._node_count:
+        if not self._follows_runtime and len(self._taken()) < self.node_count:
             alone = self._probe(DelegateMode.NONE, shapes)
         if alone.death:
             raise _runtime_dies(alone)

@@ -1,12 +1,13 @@
 """One model in one interpreter, on the runtime's own kernels."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, List, Sequence, Tuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.errors import Unsupported, WrongOutput
@@ -14,9 +15,12 @@ from harness.native.arena import fill_results
 from harness.native.guards import Guards, Overrun
 from harness.native.subgraph import Subgraph
 
-Arrays: TypeAlias = Sequence[NDArray[Any]]
-Shapes: TypeAlias = list[tuple[int, ...]]
-Timed: TypeAlias = tuple[float, list[NDArray[Any]]]  # the seconds of a run, and the outputs of the last
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Arrays = Sequence["NDArray[Any]"]
+Shapes = List[Tuple[int, ...]]
+Timed = Tuple[float, List["NDArray[Any]"]]  # the seconds of a run, and the outputs of the last
 REFUSALS = (RuntimeError, ValueError)  # all that an interpreter raises
 
 # Many kernels look at the tensor's type only when they are invoked. That is declining late, not failing.
@@ -26,27 +30,15 @@ _DECLINES_TYPE = re.compile(
 )
 
 
-class Loaded(Protocol):
-    """A session that trusts its caller to have checked the inputs."""
-
-    inputs: list[tuple[str, np.dtype[Any]]]  # names and dtypes
-    delegated: frozenset[int] | None  # None where no delegate is under test
-
-    def run(self, arrays: Arrays) -> list[NDArray[Any]]: ...
-    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed: ...
-    def reset(self) -> None: ...
-    def close(self) -> None: ...
-
-
 def words(error: Exception) -> str:
-    """The runtime joins its messages without a space."""
+    """Returns the text of a runtime's error on one line, with the spaces that it omits between messages."""
     # Its wrapper fails to decode a delegate's text that is not UTF-8.
     text = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
     return " ".join(re.sub(r"(?<=\S)(?=Node number|Restored original)", " ", text).split())
 
 
 def resize_inputs(interpreter: Any, shapes: Shapes) -> None:
-    for detail, shape in zip(interpreter.get_input_details(), shapes, strict=True):
+    for detail, shape in zip(interpreter.get_input_details(), shapes):
         # On Arm the runtime dies of resizing a scalar to a scalar, which no delegate should be blamed for.
         if len(shape) or len(detail["shape"]):
             interpreter.resize_tensor_input(detail["index"], shape)
@@ -65,10 +57,11 @@ class Driver:
         self._guards = Guards(subgraph, delegates_only=self._has_delegate) if subgraph else None
         details = interpreter.get_input_details()
         self.inputs = [(detail["name"], np.dtype(detail["dtype"])) for detail in details]
+        self.node_count: int = interpreter._interpreter.NumNodes()  # no delegate has added its own yet
         self.delegated: frozenset[int] | None = None
+        self.shapes: Shapes | None = [tuple(detail["shape"]) for detail in details]  # of the inputs now
         self._input_indices = [detail["index"] for detail in details]
         self._output_indices = [detail["index"] for detail in interpreter.get_output_details()]
-        self._shapes: Shapes | None = [tuple(detail["shape"]) for detail in details]
 
     def run(self, arrays: Arrays) -> list[NDArray[Any]]:
         invoke = self._interpreter.invoke
@@ -97,14 +90,14 @@ class Driver:
 
     def _set(self, arrays: Arrays) -> None:
         shapes = [array.shape for array in arrays]
-        if shapes != self._shapes:
-            self._shapes = None  # if this fails halfway, the next run must resize again
+        if shapes != self.shapes:
+            self.shapes = None  # if this fails halfway, the next run must resize again
             self._resize(shapes)
-            self._shapes, self._fresh = shapes, True
+            self.shapes, self._fresh = shapes, True
         if self._fresh and self._subgraph:
             fill_results(self._subgraph)
         self._fresh = False
-        for index, array in zip(self._input_indices, arrays, strict=True):
+        for index, array in zip(self._input_indices, arrays):
             self._interpreter.set_tensor(index, array)
 
     def _outputs(self) -> list[NDArray[Any]]:

@@ -1,5 +1,7 @@
 """An external delegate's shared library: `tflite_plugin_create_delegate` and its counterpart."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import re
@@ -42,16 +44,17 @@ class Library:
             problem = f"rejects {given}" if options else "does not start"
             raise UsageError(f"the delegate {path!r} {problem}: {reason}")
 
-    def new_delegate(self) -> "Delegate":
-        """One for each interpreter, because many delegates keep the state of their graph."""
-        if delegate := self._try():
+    def new_delegate(self) -> NativeDelegate:
+        """Makes a delegate. Each interpreter needs its own, because many keep the state of their graph."""
+        delegate = self._try()
+        if delegate:
             return delegate
         raise RuntimeError(f"{_CREATE} worked at first, but now fails: {self._reason() or 'no reason given'}")
 
-    def _try(self) -> "Delegate | None":
+    def _try(self) -> NativeDelegate | None:
         self._said.clear()
         pointer = self._create(self._keys, self._values, len(self._options), self._report)
-        return Delegate(self, pointer) if pointer else None
+        return NativeDelegate(self, pointer) if pointer else None
 
     def _reason(self) -> str:
         return " ".join(b" ".join(self._said).decode(errors="replace").split())
@@ -65,7 +68,9 @@ class Library:
             return " ".join(log.read()[-300:].decode(errors="replace").split())
 
 
-class Delegate:
+class NativeDelegate:
+    """One delegate that a library has made. It is destroyed with this object."""
+
     def __init__(self, library: Library, pointer: int) -> None:
         self._library, self.pointer = library, pointer
 
@@ -80,7 +85,7 @@ class Delegate:
         return fields.flags
 
 
-def _strings(texts: Sequence[str]) -> "ctypes.Array[c_char_p]":
+def _strings(texts: Sequence[str]) -> ctypes.Array[c_char_p]:
     return (c_char_p * len(texts))(*map(os.fsencode, texts))
 
 
@@ -92,11 +97,13 @@ def _open(path: Path) -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(str(path.absolute()))
     except OSError as error:
-        cause = " ".join(str(error).removeprefix(f"{path.absolute()}: ").split())
-        if missing := re.match(r"(.+): cannot open shared object file", cause):
+        cause = " ".join(str(error).replace(f"{path.absolute()}: ", "", 1).split())
+        missing = re.match(r"(.+): cannot open shared object file", cause)
+        if missing:
             cause = f"it needs {missing[1]}, which was not found; add its folder to LD_LIBRARY_PATH"
         raise UsageError(cause) from None
-    if absent := [name for name in (_CREATE, _DESTROY) if not hasattr(loaded, name)]:
+    absent = [name for name in (_CREATE, _DESTROY) if not hasattr(loaded, name)]
+    if absent:
         raise UsageError(f"it does not export {' or '.join(absent)}, so it is not an external delegate")
     return loaded
 
@@ -108,7 +115,8 @@ def _check_file(path: Path) -> None:
         return
     if len(header) < 64 or not header.startswith(b"\x7fELF"):
         raise UsageError("it is not a shared library for Linux")
-    if (theirs := _architecture(header)) != (ours := _architecture(_header(Path(sys.executable)))):
+    theirs, ours = _architecture(header), _architecture(_header(Path(sys.executable)))
+    if theirs != ours:
         raise UsageError(f"it is built for another architecture: {theirs}, where this Python is {ours}")
     (sections,) = (
         struct.unpack_from("Q", header, 40) if header[4] == 2 else struct.unpack_from("I", header, 32)

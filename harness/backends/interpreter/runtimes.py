@@ -1,5 +1,7 @@
 """The three packages that have TFLite's interpreter."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,5 +1,7 @@
 """The timing loop of `bench`. It travels to the process that holds the interpreter, so no pipe is timed."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Catches what native code prints."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import sys

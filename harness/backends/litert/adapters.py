@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from harness.backends.interpreter.driver import Loaded
 from harness.backends.interpreter.engine import Engine, Setup
+from harness.backends.interpreter.loaded import Loaded
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, TENSORFLOW, TFLITE_RUNTIME
 from harness.backends.litert.environment import engine_for
 from harness.backends.litert.session import CheckedSession

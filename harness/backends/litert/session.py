@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.backends.interpreter.driver import Driver, Loaded, Timed
+from harness.backends.interpreter.driver import Driver, Timed
+from harness.backends.interpreter.loaded import Loaded
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.delegate.checks import checked_inputs
 from harness.model import Array

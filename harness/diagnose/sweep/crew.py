@@ -12,9 +12,8 @@ from harness.diagnose.sweep.station import Plan, Station, Trouble
 from harness.diagnose.sweep.tally import Tally
 from harness.diagnose.target import Target
 from harness.errors import BackendCrashed, UsageError, one_line
-from harness.process.worker import Worker
+from harness.process.worker import RESTART_PAUSES, Worker
 from harness.runner.execution import printable
-from harness.runner.handle import PAUSES
 
 _Answer = TypeVar("_Answer")
 
@@ -45,7 +44,7 @@ class Member:
 
     def _start(self, worker: Worker) -> None:
         reason = "the sweep has ended"
-        for pause in PAUSES:
+        for pause in RESTART_PAUSES:
             time.sleep(pause)
             if self._dismissed:
                 break

@@ -1,0 +1,254 @@
+"""Reads an export's manifest and a board's log. docs/board-format.md describes them."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness.errors import (
+    BackendCrashed,
+    BackendTimedOut,
+    DelegateFailed,
+    Unsupported,
+    UsageError,
+    WrongOutput,
+)
+
+FORMAT = 1
+MANIFEST, MANIFEST_MARK = "manifest.txt", "tflite-harness-export"
+LOG, LOG_MARK = "log.txt", "tflite-harness-outputs"
+MODEL = "model.tflite"
+
+# The words with which the log ends a case early, and what a backend raises for each in a direct run.
+EARLY_ENDINGS = {
+    "unsupported": Unsupported,
+    "fail": WrongOutput,
+    "error": DelegateFailed,
+    "timeout": BackendTimedOut,
+    "crash": BackendCrashed,
+}
+FINAL = ("ok", *EARLY_ENDINGS)
+
+
+class DamagedFile(UsageError):
+    """A file of an export or of its outputs cannot be used. The text names the file and the cause."""
+
+
+class Stored(NamedTuple):
+    name: str
+    size: int
+    crc: str
+
+    def read(self, folder: Path) -> bytes:
+        path = folder / self.name
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise DamagedFile(
+                f"the export is damaged: {path}: {error.strerror}; copy or export it again"
+            ) from None
+        if (len(content), checksum(content)) != (self.size, self.crc):
+            raise DamagedFile(
+                f"the export is damaged or was altered: {path} is not the file that was exported"
+            )
+        return content
+
+
+class Form(NamedTuple):
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def parse(cls, words: list[str]) -> Form:
+        """Reads a type and a shape from the words of a line. Raises ValueError."""
+        if not words or not re.fullmatch("bool|u?int(8|16|32|64)|float(16|32|64)", words[0]):
+            raise ValueError("unknown type")
+        return cls(np.dtype(words[0]), counted(words[1:]))
+
+    def __str__(self) -> str:
+        return f"{self.dtype.name} {with_count(self.shape)}"
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape, dtype=object)) * self.dtype.itemsize
+
+    def array(self, content: bytes) -> Any:
+        return np.frombuffer(content, self.dtype).reshape(self.shape).copy()
+
+
+@dataclass
+class Case:
+    name: str
+    op: str
+    dtype: str
+    hash: str
+    files: dict[str, Stored] = field(default_factory=dict)  # "model" and "expected"
+    nodes: tuple[int, ...] = ()  # under test
+    runs: list[list[tuple[Stored, Form]]] = field(default_factory=list)  # their inputs
+
+    def load(self, export: Path) -> tuple[bytes, list[list[Any]]]:
+        """Reads the model, and the inputs of each run."""
+        folder = export / "cases" / self.name
+        feeds = [[form.array(file.read(folder)) for file, form in run] for run in self.runs]
+        return self.files["model"].read(folder), feeds
+
+
+class Manifest(NamedTuple):
+    id: str
+    header: dict[str, list[str]]
+    cases: list[Case]
+
+
+@dataclass
+class Record:
+    """What the log says of one attempt at a case."""
+
+    name: str
+    lines: list[list[str]] = field(default_factory=list)
+    ending: str = ""  # empty if the runner stopped there
+    message: str = ""
+
+
+class Log(NamedTuple):
+    header: list[tuple[str, str]]
+    records: list[Record]
+
+
+def checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def with_count(numbers: Sequence[int]) -> str:
+    return " ".join(map(str, [len(numbers), *numbers]))
+
+
+def counted(words: list[str]) -> tuple[int, ...]:
+    """Reads the numbers that `with_count` wrote. Raises ValueError."""
+    count, *numbers = map(int, words)
+    if count != len(numbers) or min(numbers, default=0) < 0:
+        raise ValueError("wrong count")
+    return tuple(numbers)
+
+
+def output_name(case: str, run: int, index: int) -> str:
+    return f"{case}.{run}.{index}.bin"
+
+
+def id_of(lines: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+def _lines(path: Path, mark: str) -> list[str]:
+    """Returns the lines after the format's. It allows for a power cut's zeros, and for any line ends."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise DamagedFile(f"cannot read {path}: {error.strerror}") from None
+    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    first, *lines = [line.strip() for line in re.split("[\r\n\0]+", text) if line.strip()] or [""]
+    found = re.fullmatch(rf"{mark}\s+([1-9][0-9]{{0,8}})", first)
+    if not found:
+        raise DamagedFile(f"{path} is damaged, or another kind of file: it must start with '{mark} {FORMAT}'")
+    if int(found[1]) > FORMAT:
+        raise DamagedFile(
+            f"{path} has format {found[1]}, and this release reads format {FORMAT}; "
+            "upgrade tflite-delegate-harness"
+        )
+    return lines
+
+
+def read_manifest(export: Path) -> Manifest:
+    path = export / MANIFEST
+    if export.is_dir() and not path.exists():
+        raise DamagedFile(f"{export} has no {MANIFEST}: it is not an export, or the export was cut short")
+    first, *lines = [" ".join(line.split()) for line in _lines(path, MANIFEST_MARK)] or [""]
+    manifest = Manifest(id_of(lines), {}, [])
+    if first != f"id {manifest.id}":
+        raise DamagedFile(f"{path} is damaged or was altered; to choose other cases, export again")
+    for line in lines:
+        try:
+            _take(manifest, *line.split())
+        except (ValueError, TypeError, IndexError):
+            raise DamagedFile(f"{path} is damaged: cannot read the line {line!r}") from None
+    return manifest
+
+
+def _take(manifest: Manifest, key: str, *rest: str) -> None:
+    words = list(rest)
+    if key in ("case", "model", "expected", "input") and not re.fullmatch(r"\w[\w.-]*", words[0]):
+        raise ValueError("not a plain file name")
+    if key == "case":
+        manifest.cases.append(Case(words[0], words[1], words[2], words[3]))
+    elif not manifest.cases:
+        manifest.header[key] = words
+    elif key in ("model", "expected"):
+        manifest.cases[-1].files[key] = Stored(words[0], int(words[1]), words[2])
+    elif key == "nodes":
+        manifest.cases[-1].nodes = counted(words)
+    elif key == "run":
+        manifest.cases[-1].runs.append([])
+    elif key == "input":
+        manifest.cases[-1].runs[-1].append((Stored(words[0], int(words[1]), words[2]), Form.parse(words[3:])))
+
+
+def escaped(text: str) -> str:
+    return "\\n".join(text.replace("\\", "\\\\").replace("\0", "").splitlines()).strip()
+
+
+def unescaped(text: str) -> str:
+    return re.sub(r"\\([n\\])", lambda found: "\n" if found[1] == "n" else "\\", text)
+
+
+def first_word(text: str) -> tuple[str, str]:
+    word, rest = [*text.split(None, 1), "", ""][:2]
+    return word, rest
+
+
+def read_log(outputs: Path) -> Log:
+    log = Log([], [])
+    for line in _lines(outputs / LOG, LOG_MARK):
+        key, rest = first_word(line)
+        if key in ("export", "backend") and dict(log.header).get(key, rest) != rest:
+            raise DamagedFile(
+                f"{outputs / LOG} mixes two runs: it goes on with {line!r}; start a new log for each"
+            )
+        if key == "case":
+            log.records.append(Record(rest))
+        elif not log.records:
+            log.header.append((key, rest))
+        elif log.records[-1].ending:
+            continue
+        elif key == "end":
+            log.records[-1].ending, message = first_word(rest)
+            log.records[-1].message = unescaped(message)
+        else:
+            log.records[-1].lines.append(line.split())
+    return log
+
+
+def read_output(outputs: Path, case: str, words: list[str]) -> Any:
+    """Reads the array that a line `output` of the log describes. Raises ValueError, with the cause."""
+    try:
+        run, index, crc, form = int(words[0]), int(words[1]), int(words[2], 16), Form.parse(words[3:])
+    except (ValueError, IndexError):
+        raise ValueError(f"the log has a line that cannot be read: output {' '.join(words)}") from None
+    name = output_name(case, run, index)
+    try:
+        content = (outputs / name).read_bytes()
+    except OSError as error:
+        raise ValueError(f"the output {name} is missing: {error.strerror}") from None
+    if len(content) != form.size:
+        how = "short" if len(content) < form.size else "long"
+        as_text = zlib.crc32(content.replace(b"\r\n", b"\n")) == crc
+        cause = "; it was written or copied as text, not in binary mode" * as_text
+        raise ValueError(f"the output {name} is too {how}: {len(content)} bytes, not {form.size}{cause}")
+    if zlib.crc32(content) != crc:
+        raise ValueError(f"the output {name} is not the one in the log: it is damaged, or from another run")
+    return form.array(content)
