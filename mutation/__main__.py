@@ -1,4 +1,4 @@
-"""`make mutation`: how many mutants the default suite catches, and how many variants it blames."""
+"""`make mutation`: how many mutants the suite catches, and how many variants it blames."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""The default suite catches every mutant. Variants get a sample here, and all in `make mutation`."""
+"""The suite catches every mutant. Variants get a sample here, and all in `make mutation`."""
 
 import pytest
 from misbehaving import ReluForRelu6
