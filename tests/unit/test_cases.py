@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from case_rules import unnamed_hazards, unnoticed_misreadings, uses_in
 from running import ROOT, cases, handle, python, results
 
 import harness
@@ -14,6 +15,8 @@ from harness.cases.graphs.cases import graph_cases
 from harness.cases.hazards import KINDS, classify
 from harness.cases.ops import subjects
 from harness.cases.suite import named_cases
+from harness.cases.trials import named_case, node_trial
+from harness.ops.record import FUSED
 from harness.reference.shared.definition import DEFINITIONS
 
 SUBJECTS = [subject for each in DEFINITIONS.values() for subject in subjects(each.op)]
@@ -64,7 +67,8 @@ def test_unary_operators_get_every_value_of_a_small_type(subject):
 
 
 @by_prefix([s for s in SUBJECTS if s.dtype.kind == "f" and s.main])
-def test_one_hazard_per_case(subject):
+def test_an_elementwise_case_keeps_to_its_topic(subject):
+    """This covers the hazards of results too, such as overflow."""
     fmt = STRICT.precision(subject.dtype)
     for case in own_cases(subject):
         topic = case.name.removeprefix(f"{subject.prefix}-").partition("-")[0]
@@ -98,22 +102,46 @@ def test_fp16_keeps_names_and_dtypes_and_feeds_only_half_values(op):
             np.testing.assert_array_equal(x.astype(np.float16), x)
 
 
-def rivals(subject):
-    if subject.fused:
-        names = {"NONE", *subject.op.fusable(subject.type)}
-        return [{**subject.options, "fused_activation_function": name} for name in sorted(names)]
-    return [replace(subject, variant=variant).options for variant in subject.sampling.variants]
-
-
-@by_prefix([s for s in SUBJECTS if s.fused or s.definition.parameters])
-def test_every_option_changes_the_answer(subject):
-    """A backend that reads the option as any other value fails the case that is about values."""
-    topic = "limits_inside" if subject.fused else "zoomed" if subject.sampling.zoom else "calibrated"
+@by_prefix([s for s in SUBJECTS if s.definition.parameters])
+def test_any_two_values_of_a_functions_parameter_are_told_apart(subject):
+    """This holds also for a lowered form, whose model has constants in place of options."""
+    topic = "zoomed" if subject.sampling.zoom else "calibrated"
     trial = cases(f"{subject.prefix}-{topic if subject.scheme else 'values'}")[0].build(STRICT)
     run = trial.runs[0]
     _, node = subject.model(run.inputs, subject.schemes[topic] if subject.scheme else None)
     backend = harness.get_backend("CpuRef")
-    for options in rivals(subject):
+    for options in (replace(subject, variant=variant).options for variant in subject.sampling.variants):
         with np.errstate(all="ignore"):
             got = backend._kernel_for(replace(node, options=options))(*run.inputs)
         assert compare(got, run.expected[0]).ok == (options == subject.options), options
+
+
+@pytest.mark.parametrize(
+    ("op", "topic", "x", "y", "unnamed"),
+    [
+        ("CONCATENATION", "nan", [np.nan, 1], [1, 1], set()),
+        ("CONCATENATION", "values", [np.nan, 1], [1, 1], {"nan"}),
+        ("CONCATENATION", "nan", [np.nan, 1], [np.inf, 1], {"inf"}),
+        ("CONCATENATION", "inf", [np.inf, 1e-40], [1, 1], {"subnormal"}),
+        ("ADD", "nan", [np.nan, 1], [np.inf, 1], set()),
+        ("ADD", "nan", [np.nan, 1], [1, np.inf], {"inf"}),
+    ],
+)
+def test_a_second_hazard_is_found(op, topic, x, y, unnamed):
+    """`test_every_case.py` applies this check and the next to every operator."""
+    trial = node_trial(op, [{"a": np.float32(x), "b": np.float32(y)}], STRICT, constant=["b"])
+    assert unnamed_hazards(f"{op}-float32-{topic}", trial) == unnamed
+
+
+@pytest.mark.parametrize(
+    ("x", "unnoticed"),
+    [([-1, 2, 7], set()), ([-1, 2, 5], {("RELU", "RELU6"), ("RELU6", "RELU")})],
+)
+def test_an_option_that_the_data_hides_is_found(x, unnoticed):
+    def case(activation):
+        feeds = [{"a": np.float32(x), "b": np.float32([0.5] * 3)}]
+        trial = node_trial("ADD", feeds, STRICT, {FUSED: activation})
+        return named_case("ADD", "float32", activation, lambda rng, profile: trial)
+
+    uses = [use for each in map(case, ("RELU", "RELU6")) for use in uses_in(each, each.build(STRICT))]
+    assert unnoticed_misreadings("ADD", uses) == {("float32", FUSED, *pair) for pair in unnoticed}

@@ -5,6 +5,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 import pytest
+from case_rules import UNNOTICED, unnamed_hazards, unnoticed_misreadings, uses_in
 from running import backend_or_skip, can_run, cases_of, not_passed
 from specification import breaches
 
@@ -77,14 +78,17 @@ def check_new_values(name, feeds):
 
 
 @pytest.mark.parametrize(("op", "names"), PASSES)
-def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, names, in_parts):
+def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op, names, in_parts):
     for name in names:
         backend_or_skip(name)
     reference, *others = map(recording, ["CpuRef", *names])
+    uses = []
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         check_new_values(case.name, prepared.job.feeds)
         assert why_unusual(case.name) or breaches(prepared.trial) == [], case.name
+        assert unnamed_hazards(case.name, prepared.trial) == set(), case.name
+        uses += uses_in(case, prepared.trial)
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
         if "CpuAcc" in names:
             check_replay(case.name, in_parts, prepared.job, recording("CpuAcc").outputs)
@@ -92,3 +96,4 @@ def test_it_runs_again_passes_strict_and_gives_the_same_codes_everywhere(op, nam
             for other in others:
                 for got, wanted in zip(other.outputs, reference.outputs, strict=True):
                     assert got.dtype.kind == "f" or np.array_equal(got, wanted), (case.name, other.info.name)
+    assert unnoticed_misreadings(op, uses) == UNNOTICED.get(op, set())
