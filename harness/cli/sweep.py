@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.cli.target import target_of
+from harness.diagnose.sweep.checker import Plan
 from harness.diagnose.sweep.checkpoint import Checkpoint
 from harness.diagnose.sweep.driver import Sweep
 from harness.diagnose.sweep.inputs import Inputs
-from harness.diagnose.sweep.station import Plan
 from harness.diagnose.sweep.subject import Request, node_for
 from harness.diagnose.target import Target
 from harness.errors import UsageError

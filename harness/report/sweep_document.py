@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.diagnose.sweep.checker import Plan
 from harness.diagnose.sweep.driver import Outcome
 from harness.diagnose.sweep.inputs import CELL, GRID, Inputs
 from harness.diagnose.sweep.progress import Failure
 from harness.diagnose.sweep.spans import Span, readable
-from harness.diagnose.sweep.station import Plan
 from harness.diagnose.sweep.tally import Point, Tally
 from harness.diagnose.target import Target
 from harness.model import Operation

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from harness.diagnose.sweep.checker import Plan
 from harness.diagnose.sweep.progress import Progress
-from harness.diagnose.sweep.station import Plan
 from harness.report.progress import Meter, progress
 
 _FEWEST_BLOCKS = 10  # a shorter sweep is over before anyone wonders

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from harness.backends.interpreter.stopwatch import Stopwatch
-from harness.diagnose.bench import seat
 from harness.diagnose.bench.checks import Ruling, Work, has_variables, is_unrepeatable, same_outputs
 from harness.diagnose.bench.contenders import Contender
+from harness.diagnose.bench.timed_session import TimedSession, call_session, close_session, open_session
 from harness.diagnose.compare.findings import NOT_JUDGED
 from harness.errors import BackendCrashed
 from harness.runner.execution import Execution, ended_by
@@ -75,32 +75,32 @@ def measure(
     schedule: Schedule,
     progress: Callable[[str], None] = lambda words: None,
 ) -> list[Outcome]:
-    players = []
+    measurements = []
     try:
         for contender in contenders:
             progress(f"checking {contender.label} on {work.name}")
-            players.append(_Player(work, contender))
-        for player in players:
-            player.warm_up(schedule)
+            measurements.append(_Measurement(work, contender))
+        for measurement in measurements:
+            measurement.warm_up(schedule)
         core = None
         for number in range(schedule.rounds):
             progress(f"round {number + 1} of {schedule.rounds} on {work.name}")
-            for player in players[:: -1 if number % 2 else 1]:  # so that a drift favours nobody
-                core = player.turn(core)
-        for player in players:
-            player.check_again()
+            for measurement in measurements[:: -1 if number % 2 else 1]:  # so that a drift favours nobody
+                core = measurement.turn(core)
+        for measurement in measurements:
+            measurement.check_again()
     finally:
-        for player in players:
-            player.leave()
-    return [player.outcome for player in players]
+        for measurement in measurements:
+            measurement.close()
+    return [measurement.outcome for measurement in measurements]
 
 
-class _Player:
-    """Once it has lost its right to a time, its steps do nothing."""
+class _Measurement:
+    """Checks and times one backend. Once a check has failed, the remaining steps do nothing."""
 
     def __init__(self, work: Work, contender: Contender) -> None:
         self._work, self._target = work, contender.target
-        self._seated, self._stopwatch = False, Stopwatch()
+        self._is_open, self._stopwatch = False, Stopwatch()
         if reason := self._target.handle.info.unavailable:
             self.outcome = Outcome(contender, Ruling(Verdict.UNAVAILABLE, reason))
             return
@@ -112,17 +112,19 @@ class _Player:
     def warm_up(self, schedule: Schedule) -> None:
         if not self.outcome.is_timed:
             return
-        self._seated = True
-        self._call(_LOADING, seat.sit, self._job, self.outcome.contender.bare)
+        self._is_open = True
+        self._call(_LOADING, open_session, self._job, self.outcome.contender.bare)
         once = Stopwatch(clock=schedule.clock)
-        turns = [self._ask("while it warmed up", seat.Seat.turn, once, None) for _ in range(schedule.warm_up)]
+        turns = [
+            self._ask("while it warmed up", TimedSession.turn, once, None) for _ in range(schedule.warm_up)
+        ]
         if self.outcome.is_timed:
             seconds = max(min(seconds for seconds, _ in turns), _TICK)
             self.outcome.runs = min(max(round(schedule.turn / seconds), 1), _MOST_RUNS)
             self._stopwatch = Stopwatch(self.outcome.runs, int(seconds < _COLD_UP_TO), schedule.clock)
 
     def turn(self, core: int | None) -> int | None:
-        if answer := self._ask("while it was timed", seat.Seat.turn, self._stopwatch, core):
+        if answer := self._ask("while it was timed", TimedSession.turn, self._stopwatch, core):
             seconds, core = answer
             self.outcome.seconds.append(max(seconds, _TICK))
         return core
@@ -131,7 +133,7 @@ class _Player:
         if not self.outcome.is_timed:
             return
         stateful, known = has_variables(self._graph), [self._first]
-        executions = self._ask("after the timing", seat.Seat.afterwards, stateful)
+        executions = self._ask("after the timing", TimedSession.afterwards, stateful)
         if executions == []:
             self._withhold("later runs are not checked: the model has a state, and the session no reset()")
         for execution in executions or ():
@@ -156,19 +158,19 @@ class _Player:
         else:
             self._refuse(Ruling(NOT_JUDGED, "after the timing it gives other outputs, which no bound covers"))
 
-    def leave(self) -> None:
-        if self._seated:
+    def close(self) -> None:
+        if self._is_open:
             with suppress(BackendCrashed):
-                self._target.handle.apply(seat.leave)
+                self._target.handle.apply(close_session)
 
     def _ask(self, when: str, method: Callable[..., Any], *arguments: Any) -> Any:
-        return self._call(when, seat.ask, method, *arguments) if self.outcome.is_timed else None
+        return self._call(when, call_session, method, *arguments) if self.outcome.is_timed else None
 
     def _call(self, when: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        seated, self._seated = self._seated, False  # a crash or Ctrl-C takes its process, and the seat
+        is_open, self._is_open = self._is_open, False  # a crash or Ctrl-C takes the process and its session
         try:
             answer = self._target.handle.apply(function, *arguments)
-            self._seated = seated
+            self._is_open = is_open
         except BackendCrashed as crash:
             answer = ended_by(crash, [])
         if isinstance(answer, Execution):

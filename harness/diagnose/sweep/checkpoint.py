@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from harness.diagnose.sweep.checker import Trouble
 from harness.diagnose.sweep.progress import Failure, Progress
 from harness.diagnose.sweep.spans import Span
-from harness.diagnose.sweep.station import Trouble
 from harness.diagnose.sweep.tally import Point, Tally
 from harness.errors import UsageError
 from harness.files import check_writable, is_stream, write_whole

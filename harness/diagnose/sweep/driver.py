@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from harness.diagnose.sweep.checker import BlockChecker, Plan, Trouble
 from harness.diagnose.sweep.checkpoint import Checkpoint
-from harness.diagnose.sweep.crew import Crew
 from harness.diagnose.sweep.narrowing import narrow_next
+from harness.diagnose.sweep.pool import WorkerPool
 from harness.diagnose.sweep.progress import Failure, Progress
-from harness.diagnose.sweep.station import Plan, Station, Trouble
 from harness.diagnose.sweep.tally import Tally
 from harness.diagnose.target import Target
 from harness.errors import UsageError, cause_in
@@ -45,15 +45,15 @@ class Sweep:
 
     def __init__(self, plan: Plan, target: Target, processes: int, watcher: Watcher) -> None:
         self._plan, self._name, self._watcher = plan, target.name, watcher
-        self._crew = Crew(plan, target, min(processes, len(plan.inputs.blocks)))
+        self._pool = WorkerPool(plan, target, min(processes, len(plan.inputs.blocks)))
         self._progress = Progress(Tally.empty(plan.inputs.bins))
         self._checkpoint: Checkpoint | None = None
         self._save_at = time.monotonic() + _SAVE_SECONDS
 
     def run(self, open_checkpoint: Callable[[str, dict[str, str]], Checkpoint], restart: bool) -> Outcome:
-        """`open_checkpoint` gets what `Station.load` returns."""
+        """`open_checkpoint` gets what `BlockChecker.load` returns."""
         try:
-            origin = self._crew.first.call(Station.load)
+            origin = self._pool.first.call(BlockChecker.load)
             if isinstance(origin, Trouble):
                 return self._stopped(origin, "it fails to load the model")
             checkpoint = open_checkpoint(*origin)
@@ -67,7 +67,7 @@ class Sweep:
             self.keep()
             raise
         finally:
-            self._crew.dismiss()
+            self._pool.close()
 
     def keep(self) -> None:
         if self._checkpoint and self._progress.done and self._checkpoint.save(self._progress):
@@ -83,7 +83,7 @@ class Sweep:
         # In the order of their reversed bits, any first few blocks are spread over the whole range.
         order = sorted(range(len(blocks)), key=lambda number: f"{number:032b}"[::-1])
         self._watcher.show(self._progress)
-        for number, outcome in self._crew.check([n for n in order if n not in self._progress.done]):
+        for number, outcome in self._pool.check([n for n in order if n not in self._progress.done]):
             if isinstance(outcome, Trouble) and not self._progress.troubled and outcome.verdict in WRONG:
                 cause = cause_in(outcome.message)
                 self._watcher.note(f"a block is lost, and the sweep goes on: {cause}")
@@ -112,14 +112,14 @@ class Sweep:
         # Within a chosen range, honest errors need not average out.
         if outcome.verdict != Verdict.PASS or inputs.limits or not is_quantized(self._plan.node.output.type):
             return outcome
-        bias = self._crew.first.call(Station.bias)
+        bias = self._pool.first.call(BlockChecker.bias)
         if isinstance(bias, Trouble):
             failure = Failure(0, inputs.size - 1, bias.verdict, bias.message, 0)
             return replace(outcome, failures=(*outcome.failures, failure))
         return replace(outcome, bias=bias)
 
     def _check_part(self, part: range) -> Tally | Trouble:
-        return self._crew.first.call(Station.check, part, False)
+        return self._pool.first.call(BlockChecker.check, part, False)
 
     def _advance(self, progress: Progress) -> None:
         self._progress = progress

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from harness.diagnose.sweep.checker import Trouble
 from harness.diagnose.sweep.inputs import RUN
 from harness.diagnose.sweep.progress import Failure, Progress
-from harness.diagnose.sweep.station import Trouble
 from harness.diagnose.sweep.tally import Tally
 from harness.runner.result import Verdict
 

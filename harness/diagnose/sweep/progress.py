@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from harness.diagnose.sweep.station import Trouble
+from harness.diagnose.sweep.checker import Trouble
 from harness.diagnose.sweep.tally import Tally
 
 

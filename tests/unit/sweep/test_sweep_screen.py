@@ -11,10 +11,10 @@ from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import STANDARD, STRICT
 from harness.backends import registry
 from harness.cases.ops import SAMPLINGS
+from harness.diagnose.sweep.checker import BlockChecker, Plan
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.screen import MARGIN, Screen
 from harness.diagnose.sweep.stand_ins import PLAIN, quick_function
-from harness.diagnose.sweep.station import Plan, Station
 from harness.diagnose.sweep.subject import Request, model_of, node_for
 from harness.reference.registry import expect_node
 from harness.reference.shared import bounds
@@ -106,22 +106,22 @@ def always_at_the_bound(x, expected):
     return expected.window.high
 
 
-def station_for(op, profile, fault):
+def checker_for(op, profile, fault):
     node = node_for(Request(op))
     inputs = Inputs(node, profile, (1, 1.2))
-    station = Station(Plan(node, profile, inputs), registry.find("CpuRef"), {})
-    station._run = lambda xs: fault(xs[0], expected_of(node, xs[0], profile)).astype(np.float32)
-    return station, node, inputs
+    checker = BlockChecker(Plan(node, profile, inputs), registry.find("CpuRef"), {})
+    checker._run = lambda xs: fault(xs[0], expected_of(node, xs[0], profile)).astype(np.float32)
+    return checker, node, inputs
 
 
 @pytest.mark.parametrize("fault", [one_wrong, around_the_bound, always_at_the_bound])
 @pytest.mark.parametrize(("op", "profile"), [("TANH", STRICT), ("EXP", STANDARD), ("SIN", STRICT)])
 def test_a_screened_sweep_counts_what_the_plain_comparison_counts(op, profile, fault):
-    (station, node, inputs), part = station_for(op, profile, fault), range(40000)
+    (checker, node, inputs), part = checker_for(op, profile, fault), range(40000)
     (x,) = inputs.between(part.start, part.stop)
-    shares = compare(station._run((x,)), expected_of(node, x, profile)).shares
-    screened, plain = station.check(part), station.check(part, screened=False)
-    assert station._screen
+    shares = compare(checker._run((x,)), expected_of(node, x, profile)).shares
+    screened, plain = checker.check(part), checker.check(part, screened=False)
+    assert checker._screen
     assert 0 < screened.wrong == plain.wrong == np.count_nonzero(shares > 1) < x.size
     assert screened.worst["share"] == plain.worst["share"]
     assert screened.worst["share"].share == shares.max()
@@ -148,8 +148,8 @@ def test_the_backend_gets_the_right_inputs_where_their_bits_turn_round(start):
 def test_a_bound_that_is_tighter_than_the_screen_knows_still_decides(monkeypatch):
     tight = replace(DEFINITIONS["TANH"], bound=bounds.Bound(lambda site: site.ulp / 4, bounds.TANH.standard))
     monkeypatch.setitem(DEFINITIONS, "TANH", tight)
-    station, _, _ = station_for("TANH", STRICT, lambda x, expected: expected.window.value)
-    assert station.check(range(10000)).wrong == station.check(range(10000), screened=False).wrong > 4000
+    checker, _, _ = checker_for("TANH", STRICT, lambda x, expected: expected.window.value)
+    assert checker.check(range(10000)).wrong == checker.check(range(10000), screened=False).wrong > 4000
 
 
 @pytest.mark.parametrize("op", ["SIN", "COS", "TAN"])

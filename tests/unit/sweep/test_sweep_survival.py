@@ -16,10 +16,10 @@ from running import ROOT, users_environment
 from swept import floats_between, planted, sweep
 
 from harness.diagnose.sweep import checkpoint
-from harness.diagnose.sweep.crew import CannotStart, Member
+from harness.diagnose.sweep.checker import Trouble
 from harness.diagnose.sweep.narrowing import narrow_next
+from harness.diagnose.sweep.pool import CannotStart, SweepWorker
 from harness.diagnose.sweep.progress import Progress
-from harness.diagnose.sweep.station import Trouble
 from harness.diagnose.sweep.tally import Tally
 
 FAULTY = ("RELU", *planted("wrong", low=1, high=1.0000305), "--range", 0.99999, 1.0001)
@@ -216,7 +216,7 @@ def test_a_killed_sweep_leaves_no_process_and_goes_on(monkeypatch, capsys):
 
 
 def test_processes_share_the_blocks_and_one_may_fail_to_start(monkeypatch):
-    words, start, members = (*FAULTY[:-2], 0.99999, 1.1), Member._start, []
+    words, start, members = (*FAULTY[:-2], 0.99999, 1.1), SweepWorker._start, []
 
     def not_the_second(member, worker):
         members.append(member)
@@ -224,6 +224,6 @@ def test_processes_share_the_blocks_and_one_may_fail_to_start(monkeypatch):
             raise CannotStart("the device is busy")
         start(member, worker)
 
-    monkeypatch.setattr(Member, "_start", not_the_second)
+    monkeypatch.setattr(SweepWorker, "_start", not_the_second)
     assert sweep(*words, "-n", 3, in_process=False) == sweep(*words)
     assert len(members) == 3

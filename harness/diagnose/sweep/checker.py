@@ -1,4 +1,4 @@
-"""A sweep's work in the process that holds the backend. Only tallies leave it."""
+"""Runs and judges blocks of a sweep's inputs, in the process that holds the backend. It returns tallies."""
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,7 +42,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Trouble:
-    """The backend gave no results."""
+    """Says why the backend gave no results for some inputs."""
 
     verdict: str
     message: str
@@ -54,10 +54,10 @@ class Trouble:
 
 
 class _BackendFailed(Exception):
-    """Tells the backend's exceptions from the sweep's own."""
+    """Wraps an exception of the backend, so that it is not taken for one of the sweep's own."""
 
 
-class Station:
+class BlockChecker:
     def __init__(self, plan: Plan, spec: BackendSpec, options: Mapping[str, Any]) -> None:
         self._plan, self._backend = plan, registry.create(spec, options)
         self._named = [*dict(spec.arguments).values(), *options.values()]
@@ -72,7 +72,7 @@ class Station:
         stamps(())  # reads most of the files now, so that this does not count against the timeout
 
     def load(self) -> tuple[str, dict[str, str]] | Trouble:
-        """The file of the backend's class, and a stamp of each file that the results may depend on."""
+        """Loads the model. Returns the backend's source file, and stamps of the files that affect results."""
         try:
             self._run(None)
         except _BackendFailed as failure:
@@ -89,7 +89,7 @@ class Station:
         return replace(tally, judged=len(part), spans=tuple(fewest(tally.spans)))
 
     def bias(self) -> str | Trouble | None:
-        """A mean error says something only over the whole range, so a long sweep takes a sample of that."""
+        """Looks for a mean error over the whole range of inputs, or over a sample of a long range."""
         node, profile, inputs = self._plan.node, self._plan.profile, self._plan.inputs
         if inputs.size > RUN:
             inputs = Inputs(node, profile, sample=RUN)
@@ -107,7 +107,7 @@ class Station:
             session.close()
 
     def _tally(self, part: range, screen: "Screen | None") -> Tally | None:
-        """None if the real comparison contradicts the screen."""
+        """Judges these inputs. Returns None if the real comparison contradicts the screen."""
         inputs = self._plan.inputs
         tally = Tally.empty(inputs.bins)
         with np.errstate(all="ignore"):
@@ -121,7 +121,7 @@ class Station:
         return tally
 
     def _doubtful(self, part: range, screen: "Screen | None") -> Iterator[Sequence[Array]]:
-        """Indices, whether the screen has cleared them, results, and operands."""
+        """Yields batches for the real comparison: indices, the screen's verdicts, results and operands."""
         inputs = self._plan.inputs
         waiting: list[Sequence[Array]] = []
         for start in part[::RUN]:
@@ -143,9 +143,9 @@ class Station:
         return expect_node(self._plan.node, operands, self._plan.profile)[0]
 
     def _run(self, operands: Operands | None) -> Array:
-        """With no operands, it only loads the model. Too few are repeated, so that every run has one shape.
+        """Runs the backend, which may overwrite the operands. With no operands, it only loads the model.
 
-        The backend may spoil them.
+        Operands that are too short are repeated, so that every run has the same shape.
         """
         node, size = self._plan.node, self._plan.inputs.run_size
         try:

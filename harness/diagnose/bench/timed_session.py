@@ -20,32 +20,33 @@ from harness.model import Array
 from harness.runner.execution import Execution, Job, ended_by, execute, same_bits
 
 _LONGEST_SPIN = 0.3  # seconds; OpenBLAS spins for about a third of that
-_seats: dict[int, "Seat"] = {}  # by backend, since several may share a process
+_sessions: dict[int, "TimedSession"] = {}  # by backend, since several may share a process
 
 
-def sit(backend: Backend, job: Job, bare: bool) -> Execution | None:
-    """Like the other functions here, it returns an Execution with a verdict if something goes wrong."""
+def open_session(backend: Backend, job: Job, bare: bool) -> Execution | None:
+    """Loads the model that is to be timed. Returns an Execution with a verdict if that fails."""
     try:
-        _seats[id(backend)] = Seat(backend.load(job.model), job, bare)
+        _sessions[id(backend)] = TimedSession(backend.load(job.model), job, bare)
     except (Exception, SystemExit) as error:
         return ended_by(error, [])
     return None
 
 
-def ask(backend: Backend, method: Callable[..., Any], *arguments: Any) -> Any:
+def call_session(backend: Backend, method: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls a method of the open `TimedSession`. Returns an Execution with a verdict if that fails."""
     try:
-        return method(_seats[id(backend)], *arguments)
+        return method(_sessions[id(backend)], *arguments)
     except (Exception, SystemExit) as error:
         return ended_by(error, [])
 
 
-def leave(backend: Backend) -> None:
-    if seat := _seats.pop(id(backend), None):
+def close_session(backend: Backend) -> None:
+    if timed := _sessions.pop(id(backend), None):
         with suppress(Exception):  # the first check has judged how it closes
-            getattr(seat.session, "close", object)()
+            getattr(timed.session, "close", object)()
 
 
-class Seat:
+class TimedSession:
     def __init__(self, session: Any, job: Job, bare: bool) -> None:
         # A session that wraps an interpreter's, or overrides its `run`, does more than that would time.
         self._is_interpreters = getattr(session.run, "__func__", None) is CheckedSession.run
@@ -56,7 +57,7 @@ class Seat:
         self._last: list[Array] = []
 
     def turn(self, stopwatch: Stopwatch, core: int | None) -> tuple[float, int | None]:
-        """The seconds of a run, and the core for the next turn to start on."""
+        """Times some runs. Returns the seconds of one, and the core for the next turn to start on."""
         self._last = []
         _move_to(core)
         if self._is_interpreters:
@@ -68,9 +69,10 @@ class Seat:
         return seconds, core
 
     def afterwards(self, stateful: bool) -> list[Execution]:
-        """The job's runs once more, and the same with the outputs of the last timed run for its first.
+        """Repeats the job after the timing, and returns the executions that are to be judged.
 
-        There are none if the session cannot be set back to its start.
+        The second has the outputs of the last timed run in the place of its first run's. There are none if
+        the session has a state and cannot be reset.
         """
         if not same_bits(self._feed, self._job.feeds[0]):
             raise WrongOutput("a timed run changed its inputs")
@@ -91,7 +93,7 @@ class Seat:
 
 
 def _stat(thread: str | int) -> list[str]:
-    """Linux's facts about a thread, from its state on. Other systems have none."""
+    """Returns the fields of a thread's `stat` file, from its state on. Only Linux has that file."""
     try:
         return Path(f"/proc/self/task/{thread}/stat").read_text(errors="replace").rpartition(")")[2].split()
     except OSError:
@@ -104,7 +106,7 @@ def _current_core() -> int | None:
 
 
 def _move_to(core: int | None) -> None:
-    """Cores differ in speed. All backends start on the same one, as in one process, but none is pinned."""
+    """Moves this thread to a core without pinning it. Cores differ in speed, so all start on the same."""
     if core is not None and core in (allowed := os.sched_getaffinity(0)):
         with suppress(OSError):
             os.sched_setaffinity(0, {core})
@@ -112,7 +114,7 @@ def _move_to(core: int | None) -> None:
 
 
 def _let_threads_rest() -> None:
-    """A pool's threads spin for a while after their work, and would take a core from the next backend."""
+    """Waits for the backend's threads to stop spinning, since they would take a core from the next one."""
     deadline, me = time.monotonic() + _LONGEST_SPIN, str(threading.get_native_id())
     others = [each.name for each in Path("/proc/self/task").glob("*") if each.name != me]
     while time.monotonic() < deadline and any(_stat(thread)[:1] == ["R"] for thread in others):

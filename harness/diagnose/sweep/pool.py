@@ -1,4 +1,4 @@
-"""The processes of a sweep."""
+"""Shares out the blocks of a sweep among worker processes."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from harness.diagnose.sweep.station import Plan, Station, Trouble
+from harness.diagnose.sweep.checker import BlockChecker, Plan, Trouble
 from harness.diagnose.sweep.tally import Tally
 from harness.diagnose.target import Target
 from harness.errors import BackendCrashed, UsageError, one_line
@@ -19,17 +19,17 @@ _Answer = TypeVar("_Answer")
 
 
 class CannotStart(UsageError):
-    pass
+    """A worker cannot start the backend, although that has worked before."""
 
 
-class Member:
-    """One station, which is started again after it dies."""
+class SweepWorker:
+    """Holds one `BlockChecker`, in a process that is started again after it dies, or else in this one."""
 
     def __init__(self, plan: Plan, target: Target) -> None:
-        self._name, self._make = target.name, partial(Station, plan, target.spec, dict(target.options))
+        self._name, self._make = target.name, partial(BlockChecker, plan, target.spec, dict(target.options))
         self._worker = None if target.in_process else Worker(self._make, target.timeout)
-        self._here: Station | None = None
-        self._dismissed = False
+        self._here: BlockChecker | None = None
+        self._closed = False
 
     def call(self, method: Callable[..., _Answer], *arguments: Any) -> _Answer | Trouble:
         if not self._worker:
@@ -46,7 +46,7 @@ class Member:
         reason = "the sweep has ended"
         for pause in RESTART_PAUSES:
             time.sleep(pause)
-            if self._dismissed:
+            if self._closed:
                 break
             try:
                 worker.start()
@@ -55,39 +55,43 @@ class Member:
                 reason = printable(one_line(error))
         raise CannotStart(f"{self._name} started once, but not again: {reason}")
 
-    def dismiss(self) -> None:
-        self._dismissed = True
+    def close(self) -> None:
+        self._closed = True
         if self._worker:
             self._worker.close()
         elif self._here:
             self._here.close()
 
 
-class Crew:
+class WorkerPool:
+    """Holds `size` sweep workers. One that cannot start leaves its blocks to the others."""
+
     def __init__(self, plan: Plan, target: Target, size: int) -> None:
         self._blocks, self._in_process = plan.inputs.blocks, target.in_process
-        self._members = [Member(plan, target) for _ in range(1 if target.in_process else size)]
-        self.first = self._members[0]  # for work that cannot be shared out
+        self._workers = [SweepWorker(plan, target) for _ in range(1 if target.in_process else size)]
+        self.first = self._workers[0]  # for work that cannot be shared out
         self._waiting: SimpleQueue[int] = SimpleQueue()
 
     def check(self, numbers: Sequence[int]) -> Iterator[tuple[int, Tally | Trouble]]:
-        """The outcome of each of these blocks, as it comes."""
+        """Yields the number and the outcome of each of these blocks, in the order in which they finish."""
         if self._in_process:
-            yield from ((number, self.first.call(Station.check, self._blocks[number])) for number in numbers)
+            yield from (
+                (number, self.first.call(BlockChecker.check, self._blocks[number])) for number in numbers
+            )
             return
         for number in numbers:
             self._waiting.put(number)
         outcomes: SimpleQueue[Any] = SimpleQueue()
-        working = self._members[: len(numbers)]
-        for member in working:
-            threading.Thread(target=self._work, args=(member, outcomes), daemon=True).start()
+        working = self._workers[: len(numbers)]
+        for worker in working:
+            threading.Thread(target=self._work, args=(worker, outcomes), daemon=True).start()
         busy = len(working)
         while busy:
-            member, number, outcome = outcomes.get()
-            if isinstance(outcome, CannotStart) and len(self._members) > 1:
+            worker, number, outcome = outcomes.get()
+            if isinstance(outcome, CannotStart) and len(self._workers) > 1:
                 # The device may serve only so many processes. The others take over.
-                self._members.remove(member)
-                self.first = self._members[0]
+                self._workers.remove(worker)
+                self.first = self._workers[0]
                 self._waiting.put(number)
             elif isinstance(outcome, BaseException):
                 raise outcome
@@ -102,19 +106,19 @@ class Crew:
             while True:
                 yield self._waiting.get_nowait()
 
-    def _work(self, member: Member, outcomes: "SimpleQueue[Any]") -> None:
+    def _work(self, worker: SweepWorker, outcomes: "SimpleQueue[Any]") -> None:
         number, ending = None, None
         try:
             for number in self._take():
-                outcomes.put((member, number, member.call(Station.check, self._blocks[number])))
+                outcomes.put((worker, number, worker.call(BlockChecker.check, self._blocks[number])))
         except BaseException as error:
             ending = error
-        outcomes.put((member, number, ending))
+        outcomes.put((worker, number, ending))
 
-    def dismiss(self) -> None:
-        """Side by side, since each that hangs gets a few seconds."""
+    def close(self) -> None:
+        """Closes all workers at once, since each that hangs gets a few seconds to exit."""
         list(self._take())
-        leaving = [threading.Thread(target=member.dismiss) for member in self._members]
+        leaving = [threading.Thread(target=worker.close) for worker in self._workers]
         for thread in leaving:
             thread.start()
         for thread in leaving:
