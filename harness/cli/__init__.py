@@ -1,10 +1,9 @@
-"""The `tflite-harness` command. Each subcommand imports what it needs, so that --help is quick."""
+"""The `tflite-harness` command."""
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
-from harness.cli.arguments import COMMANDS, parse
+from harness.cli.arguments import parse
 from harness.errors import UsageError, internal_error
 from harness.report.printing import print_problem
 from harness.report.streams import tolerant_standard_streams
@@ -15,8 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with tolerant_standard_streams():
             arguments = parse(sys.argv[1:] if argv is None else argv)
-            module = import_module(f"{__name__}.{arguments.command}")
-            return int(getattr(module, COMMANDS[arguments.command].function)(arguments))
+            return int(arguments.main(arguments))
     except UsageError as error:
         print_problem(str(error))
     except KeyboardInterrupt:

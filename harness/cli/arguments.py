@@ -1,87 +1,56 @@
-"""The table of commands, and parsing."""
+"""The table of commands, and the parsing of a command line.
+
+Each command is the module of its name, with `add_arguments(parser)` and `main(arguments)`, which returns the
+exit status. It imports what needs numpy or pytest inside its functions, so that its --help is quick.
+"""
 
 import argparse
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from typing import NamedTuple, NoReturn
 
 import harness
-from harness.cli.grammar import bench, boards, faults, reports, suites, sweep
 from harness.errors import UsageError, unknown
 
 
 class Command(NamedTuple):
     summary: str
     example: str
-    grammar: Callable[[argparse.ArgumentParser], None]
-    function: str  # in the module of the command's name. It gets the arguments and returns the exit status
 
 
 COMMANDS = {
-    "run": Command("run the conformance suites", "--backend CpuAcc --op RELU6 -n auto", suites.run, "run"),
+    "run": Command("run the conformance suites", "--backend CpuAcc --op RELU6 -n auto"),
     "report": Command(
         "merge results into a table, a page or a GitHub job summary",
         "shard1.json shard2.json --html page.html",
-        reports.report,
-        "report",
     ),
-    "diff": Command(
-        "list what changed between two runs; exit status 1 on a regression",
-        "old.json new.json",
-        reports.diff,
-        "diff",
-    ),
+    "diff": Command("list what changed between two runs; exit status 1 on a regression", "old.json new.json"),
     "export": Command(
         "write cases as files, with a runner, for a board that cannot run the harness",
         "cases --op CONV_2D --profile fp16",
-        boards.export,
-        "export",
     ),
-    "judge": Command(
-        "judge the outputs that a board returned for an export",
-        "cases --json results.json",
-        boards.judge,
-        "judge",
-    ),
+    "judge": Command("judge the outputs that a board returned for an export", "cases --json results.json"),
     "sweep": Command(
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
         "TANH --backend Xnnpack --range -4 4",
-        sweep.sweep,
-        "sweep",
     ),
     "repro": Command(
-        "reduce a failing case, and write a folder for a bug report",
-        "EXP-float32-nan --backend Xnnpack",
-        faults.repro,
-        "repro",
+        "reduce a failing case, and write a folder for a bug report", "EXP-float32-nan --backend Xnnpack"
     ),
     "compare": Command(
-        "find the nodes of a model that a backend gets wrong",
-        "model.tflite --delegate ./libmine.so",
-        faults.compare,
-        "compare",
+        "find the nodes of a model that a backend gets wrong", "model.tflite --delegate ./libmine.so"
     ),
     "bench": Command(
         "check backends on an operator or a model, and time them side by side",
         "--op TANH --backend Xnnpack --backend CpuAcc",
-        bench.bench,
-        "bench",
     ),
     "plan": Command(
         "print the kernel calls of a model, with what is fused and what works in place",
         "model.tflite --backend-option fusion=false",
-        suites.plan,
-        "print_plan",
     ),
-    "ops": Command(
-        "print which backend runs which operator and type",
-        "--op CONV_2D --backend GpuAcc",
-        suites.ops,
-        "print_support",
-    ),
-    "backends": Command(
-        "list the backends, and whether each can run here", "", suites.backends, "list_backends"
-    ),
+    "ops": Command("print which backend runs which operator and type", "--op CONV_2D --backend GpuAcc"),
+    "backends": Command("list the backends, and whether each can run here", ""),
 }
 
 _STATUSES = """Exit status:
@@ -113,17 +82,20 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=harness.__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, (summary, _, grammar, _) in COMMANDS.items():
-        grammar(
-            commands.add_parser(
-                name,
-                help=summary,
-                description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}.", 78),
-                epilog=_example(name),
-                formatter_class=argparse.RawDescriptionHelpFormatter,  # a wrapped example cannot be pasted
-                allow_abbrev=False,
-            )
+    chosen = next((word for word in argv if word in COMMANDS), None)
+    for name, (summary, _) in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}.", 78),
+            epilog=_example(name),
+            formatter_class=argparse.RawDescriptionHelpFormatter,  # a wrapped example cannot be pasted
+            allow_abbrev=False,
         )
+        if name == chosen:
+            module = import_module(f"harness.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(main=module.main)
 
     if not argv:
         raise UsageError(f"required: COMMAND, one of {', '.join(COMMANDS)}; see --help")

@@ -1,13 +1,19 @@
 """`tflite-harness backends`"""
 
+import argparse
+
 from harness.backends.registry import BackendSpec, registered
 from harness.report.printing import print_text
-from harness.report.progress import tracked
-from harness.report.table import table
-from harness.runner.handle import BackendHandle
 
 
-def list_backends(_: object = None) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The `backends` command takes no arguments."""
+
+
+def main(_: argparse.Namespace) -> int:
+    from harness.report.progress import tracked
+    from harness.report.table import table
+
     with tracked(list(registered().values()), "Starting", "backends") as specs:
         rows = [_row(spec) for spec in specs]
     print_text(table(["backend", "from", "runs", "here"], rows, text_columns=4))
@@ -15,6 +21,8 @@ def list_backends(_: object = None) -> int:
 
 
 def _row(spec: BackendSpec) -> list[str]:
+    from harness.runner.handle import BackendHandle
+
     handle = BackendHandle(spec)
     handle.close()
     info = handle.info

@@ -1,37 +1,86 @@
 """`tflite-harness bench`"""
 
+from __future__ import annotations
+
 import argparse
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from harness.accuracy.profiles import STANDARD, find_profile
 from harness.backends import registry
-from harness.cli.model_file import identity, naming, read_specimen, sources
-from harness.diagnose.bench.checks import CaseWork, ModelWork, Work
-from harness.diagnose.bench.contenders import Entry, started
-from harness.diagnose.bench.operators import case_for
-from harness.diagnose.bench.rounds import Schedule, measure
-from harness.diagnose.compare.reference import Reference
-from harness.diagnose.oracle import Witnesses
+from harness.cli.flags import add_inputs
 from harness.errors import InvalidModel, UsageError
 from harness.files import check_writable, write_json, writing
-from harness.report import bench as report
 from harness.report.printing import print_text
-from harness.report.progress import progress
 from harness.runner import values
-from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.result import WRONG
-from harness.runner.selection import Selection
+
+if TYPE_CHECKING:
+    from harness.diagnose.bench.checks import Work
+    from harness.diagnose.bench.contenders import Entry
+    from harness.diagnose.oracle import Witnesses
 
 _DEFAULT = (("backend", "Xnnpack"), ("backend", "CpuAcc"))
+_UNITS = {"": 1, "k": 1000, "m": 1000_000, "ki": 1 << 10, "mi": 1 << 20}
 
 
-def bench(arguments: argparse.Namespace) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    many = partial(add, action="append", default=[])
+    add("models", metavar="MODEL.tflite", nargs="*", help="models to time")
+    many("--op", dest="ops", metavar="OP", help="or this operator alone; repeatable")
+    many("--type", "--dtype", dest="types", metavar="T", help="its type; repeatable (default: float32)")
+    many(
+        "--size",
+        "--shape",
+        dest="sizes",
+        metavar="N",
+        type=_shape,
+        help="its number of values, such as 256Ki, or its shape, such as 1x56x56x32; repeatable",
+    )
+    many("--case", dest="cases", metavar="NAME", help="or this case of the suites; * is a wildcard")
+    many(
+        "--backend",
+        dest="entries",
+        metavar="B[,KEY=VALUE...][,bare]",
+        type=lambda text: ("backend", text),
+        help="a name or module:Class, with its options; bare times an interpreter's invoke alone; "
+        "repeatable, and the first is the baseline (default: Xnnpack, then CpuAcc)",
+    )
+    many(
+        "--delegate",
+        dest="entries",
+        metavar="PATH[,KEY=VALUE...][,bare]",
+        type=lambda text: ("delegate", text),
+        help="an external delegate, with its own options; repeatable",
+    )
+    many("--backend-option", metavar="KEY=VALUE", help="an option for each backend that has it; repeatable")
+    many("--delegate-option", metavar="KEY=VALUE", help="an option for each delegate; repeatable")
+    add("--interpreter", metavar="I", help="what loads them: LiteRt (default), TensorFlow or TfliteRuntime")
+    add_inputs(parser)
+    add("--profile", metavar="P", help="strict, standard or fp16 (default: each backend's own)")
+    add("--rounds", metavar="N", type=_at_least(1), default=20, help="turns for each backend (default: 20)")
+    add("--warm-up", metavar="N", type=_at_least(5), default=5, help="runs before those (default: 5)")
+    add("--timeout", metavar="S", help="seconds for one load or turn (default: 60; for our backends, 600)")
+    add("--in-process", action="store_true", help="run every backend in this process, for a profiler")
+    add("--json", metavar="FILE", help="write the results to this file")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from harness.accuracy.profiles import find_profile
+    from harness.cli.model_file import naming
+    from harness.diagnose.bench.contenders import started
+    from harness.diagnose.bench.rounds import Schedule, measure
+    from harness.diagnose.oracle import Witnesses
+    from harness.report import bench as report
+    from harness.report.progress import progress
+    from harness.runner.handle import DEFAULT_TIMEOUT
+
     _check_flags(arguments)
     json = _json_path(arguments)
     sys.path.append(str(Path.cwd()))  # for a module:Class
@@ -80,6 +129,8 @@ def _check_flags(arguments: argparse.Namespace) -> None:
 
 
 def _json_path(arguments: argparse.Namespace) -> Path | None:
+    from harness.cli.model_file import sources
+
     if arguments.json is None:
         return None
     json = values.path_in(Path(), arguments.json)
@@ -89,6 +140,8 @@ def _json_path(arguments: argparse.Namespace) -> Path | None:
 
 
 def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:
+    from harness.diagnose.bench.contenders import Entry
+
     name, *words = text.split(",")
     while kind == "delegate" and words and words[0].strip() != "bare" and "=" not in words[0]:
         name += f",{words.pop(0)}"  # a path may have commas
@@ -117,6 +170,13 @@ def _options(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Callable[[], Work]]:
     """Bad input is found here, before anything is timed. Expectations are large, so they are made later."""
+    from harness.accuracy.profiles import STANDARD
+    from harness.cli.model_file import identity, naming, read_specimen
+    from harness.diagnose.bench.checks import CaseWork, ModelWork
+    from harness.diagnose.bench.operators import case_for
+    from harness.diagnose.compare.reference import Reference
+    from harness.runner.selection import Selection
+
     for text in arguments.models:
         path = values.path_in(Path(), text)
         model, inputs = read_specimen(path, arguments, witnesses.timeout)
@@ -132,3 +192,22 @@ def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Calla
     cases = [case_for(*choice) for choice in choices]
     cases += Selection({"case": arguments.cases}).cases if arguments.cases else []
     yield from (partial(CaseWork, case) for case in cases)
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not re.fullmatch("[0-9]{1,9}", text) or int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} up, not {text!r}")
+        return int(text)
+
+    return number
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    words = re.split("[x,]", text.lower().replace(" ", ""))
+    found = [re.fullmatch("([1-9][0-9]{0,17})(ki|mi|k|m|)", word) for word in words]
+    if not all(found):
+        raise argparse.ArgumentTypeError(
+            f"must be a number of values, such as 1000 or 256Ki, or a shape, such as 1x56x56x32; not {text!r}"
+        )
+    return tuple(int(each[1]) * _UNITS[each[2]] for each in found if each)

@@ -1,32 +1,52 @@
 """`tflite-harness compare`"""
 
+from __future__ import annotations
+
 import argparse
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from harness.cli.model_file import identity, naming, read_specimen, sources
-from harness.cli.reproducing import deliver, reduced
-from harness.cli.target import target_of
-from harness.diagnose.compare.disguise import disguised
-from harness.diagnose.compare.findings import Findings
-from harness.diagnose.compare.model import compare_model
-from harness.diagnose.oracle import Witnesses
-from harness.diagnose.target import Target
+from harness.cli.flags import add_inputs, add_reproducer, add_target
 from harness.errors import Unsupported, UsageError
 from harness.files import check_writable, write_json, writing
-from harness.report import comparison
 from harness.report.printing import print_problem, print_text
-from harness.report.progress import progress
-from harness.report.reproducer import check_folder, is_reproducers
 from harness.runner import values
-from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.result import Verdict
 from pytest_tflite_harness.options import given_in
 
+if TYPE_CHECKING:
+    from harness.diagnose.compare.findings import Findings
+    from harness.diagnose.oracle import Witnesses
+    from harness.diagnose.target import Target
 
-def compare(arguments: argparse.Namespace) -> int:
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.tflite", help="the model whose outputs are in doubt")
+    add_target(parser)
+    add_inputs(parser)
+    parser.add_argument("--json", metavar="FILE", help="write the findings to this file")
+    parser.add_argument("--repro", "--out", metavar="DIR", help="write a reproducer for the first fault")
+    parser.add_argument("--node", metavar="N", type=int, help="or for the fault in this node")
+    parser.add_argument(
+        "--random-weights",
+        action="store_true",
+        help="give the reproducer random weights and inputs, and no names",
+    )
+    add_reproducer(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from harness.cli.model_file import identity, naming, read_specimen, sources
+    from harness.cli.target import target_of
+    from harness.diagnose.compare.model import compare_model
+    from harness.diagnose.oracle import Witnesses
+    from harness.report import comparison
+    from harness.report.progress import progress
+    from harness.report.reproducer import check_folder
+    from harness.runner.handle import DEFAULT_TIMEOUT
+
     seconds = values.seconds(arguments.max_time, "--max-time")
     json, folder = (
         None if text is None else values.path_in(Path(), text) for text in (arguments.json, arguments.repro)
@@ -66,6 +86,8 @@ def compare(arguments: argparse.Namespace) -> int:
 
 def _protect(read: list[Path], json: Path | None, folder: Path | None) -> None:
     """A reproducer must not replace what is read, or the results."""
+    from harness.report.reproducer import is_reproducers
+
     for file in (*read, *([json.resolve()] if json else ())):
         if folder and file.parent == folder.resolve() and is_reproducers(file.name):
             raise UsageError(f"a reproducer in {folder} would replace {file.name}; name another folder")
@@ -86,6 +108,9 @@ def _reproduce(
     witnesses: Witnesses,
     seconds: float,
 ) -> None:
+    from harness.cli.reproducing import deliver, reduced
+    from harness.diagnose.compare.disguise import disguised
+
     fault = next((each for each in findings.faults if arguments.node in (None, *each.nodes)), None)
     if fault is None:
         where = "" if arguments.node is None else f" in node {arguments.node}"

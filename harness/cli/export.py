@@ -3,21 +3,31 @@
 import argparse
 from pathlib import Path
 
-from harness.accuracy.profiles import find_profile
-from harness.boards import bundle, exporting
 from harness.commands import command_line, shell_line
 from harness.errors import UsageError
 from harness.report.printing import print_text
-from harness.report.progress import tracked
 from harness.report.wording import counted
-from harness.runner.selection import Selection
 from harness.runner.signals import interruptible
 from harness.runner.values import path_in
-from pytest_tflite_harness.options import given_in
+from pytest_tflite_harness.options import OPTIONS, destination, given_in
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a new or empty folder")
+    for name in ("op", "case", "depth", "seed", "shard"):
+        parser.add_argument(f"--{name}", dest=destination(name), **OPTIONS[name])
+    parser.add_argument(
+        "--profile", dest=destination("profile"), metavar="P", help="strict, standard (default) or fp16"
+    )
 
 
 @interruptible()  # so that it clears up
-def export(arguments: argparse.Namespace) -> int:
+def main(arguments: argparse.Namespace) -> int:
+    from harness.accuracy.profiles import find_profile
+    from harness.boards import bundle, exporting
+    from harness.report.progress import tracked
+    from harness.runner.selection import Selection
+
     folder, given = path_in(Path(), arguments.folder), given_in(arguments)
     exporting.check_empty(folder)
     profile, selection = find_profile(given.get("profile", "standard")), Selection(given)

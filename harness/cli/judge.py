@@ -1,25 +1,39 @@
 """`tflite-harness judge`"""
 
+from __future__ import annotations
+
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from harness.boards.returned import Returned
 from harness.errors import UsageError
-from harness.report.ending import Ending
-from harness.report.failure import describe_failure, first_failures
 from harness.report.printing import print_text
-from harness.report.progress import tracked
-from harness.report.summary import summarize
 from harness.report.wording import counted
 from harness.runner import values
-from harness.runner.known.failures import KnownFailures
 from harness.runner.result import WRONG
 from harness.runner.signals import interruptible, uninterrupted
-from pytest_tflite_harness.options import given_in
+from pytest_tflite_harness.options import OPTIONS, destination, given_in
+
+if TYPE_CHECKING:
+    from harness.boards.returned import Returned
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the folder that export wrote")
+    parser.add_argument("--outputs", metavar="DIR", help="what the board returned (default: outputs, in DIR)")
+    for name in ("json", "known-failures", "strict-known", "write-known-failures"):
+        parser.add_argument(f"--{name}", dest=destination(name), **OPTIONS[name])
 
 
 @interruptible()
-def judge(arguments: argparse.Namespace) -> int:
+def main(arguments: argparse.Namespace) -> int:
+    from harness.boards.returned import Returned
+    from harness.report.ending import Ending
+    from harness.report.failure import describe_failure, first_failures
+    from harness.report.progress import tracked
+    from harness.report.summary import summarize
+    from harness.runner.known.failures import KnownFailures
+
     given, folder = given_in(arguments), values.path_in(Path(), arguments.folder)
     outputs = values.path_in(Path(), arguments.outputs) if arguments.outputs else folder / "outputs"
     results_path = values.results_path(given, Path())

@@ -1,18 +1,39 @@
 """`tflite-harness ops`"""
 
+from __future__ import annotations
+
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.backends import registry
-from harness.delegate import KernelBackend
 from harness.errors import Unavailable, UsageError
 from harness.report.printing import print_problem, print_text
-from harness.report.support import support_rows
-from harness.report.table import markdown_table, table
+
+if TYPE_CHECKING:
+    from harness.delegate import KernelBackend
 
 
-def print_support(arguments: argparse.Namespace) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--op", dest="ops", metavar="OP", action="append", default=[], help="only this operator; repeatable"
+    )
+    parser.add_argument(
+        "--backend",
+        dest="backends",
+        metavar="B",
+        action="append",
+        default=[],
+        help="one made of kernels; repeatable (default: our three and all plugins)",
+    )
+    parser.add_argument("--markdown", action="store_true", help="as a Markdown table")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from harness.report.support import support_rows
+    from harness.report.table import markdown_table, table
+
     sys.path.append(str(Path.cwd()))  # for a module:Class
     named = [registry.find(name) for name in arguments.backends]
     backends: dict[str, type[KernelBackend]] = {}
@@ -30,6 +51,8 @@ def print_support(arguments: argparse.Namespace) -> int:
 
 def _made_of_kernels(spec: registry.BackendSpec) -> type[KernelBackend]:
     """Only the class is needed, so GpuAcc has its column without a GPU."""
+    from harness.delegate import KernelBackend
+
     try:
         found = registry.load_class(spec)
     except Unavailable as reason:

@@ -10,11 +10,7 @@ from pathlib import Path
 from harness.cli.report import check_outputs, write_report
 from harness.errors import UsageError
 from harness.files import is_stream
-from harness.report.contents import report_of
-from harness.report.page.assembly import as_html
 from harness.report.printing import print_text
-from harness.report.progress import progress
-from harness.report.stored.reading import read
 from harness.runner.values import path_in
 
 Command = Callable[[argparse.Namespace], int]
@@ -27,6 +23,11 @@ def with_page(command: Command) -> Command:
     def wrapped(arguments: argparse.Namespace) -> int:
         if arguments.html is None:
             return command(arguments)
+        from harness.report.contents import report_of
+        from harness.report.page.assembly import as_html
+        from harness.report.progress import progress
+        from harness.report.stored.reading import read
+
         page, kept = str(path_in(Path().absolute(), arguments.html)), arguments.harness_json
         with tempfile.TemporaryDirectory() as folder:
             results = Path(folder, "results.json") if kept is None else path_in(Path(), kept)

@@ -5,13 +5,29 @@ import sys
 from pathlib import Path
 
 from harness.backends import registry
-from harness.delegate import KernelBackend
 from harness.errors import InvalidModel, Unavailable, Unsupported, UsageError, one_line
 from harness.report.printing import print_text
 from harness.runner.values import backend_option
 
 
-def print_plan(arguments: argparse.Namespace) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.tflite", help="the model to plan")
+    parser.add_argument(
+        "--backend", metavar="B", default="CpuAcc", help="one made of kernels (default: CpuAcc)"
+    )
+    parser.add_argument(
+        "--backend-option",
+        dest="options",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="an option for the backend; repeatable",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from harness.delegate import KernelBackend
+
     path, spec = Path(arguments.model), registry.find(arguments.backend)
     sys.path.append(str(Path.cwd()))  # for a module:Class
     try:

@@ -5,17 +5,35 @@ from pathlib import Path
 
 from harness.errors import UsageError
 from harness.files import check_writable, write_whole, writing
-from harness.report.contents import report_of
-from harness.report.markdown import as_markdown
-from harness.report.page.assembly import as_html
 from harness.report.printing import print_bytes, print_problem, print_text
-from harness.report.progress import progress
 from harness.report.stored.reading import Stored, files_in, read
-from harness.report.terminal import as_text
 from harness.runner.values import path_in
 
 
-def report(arguments: argparse.Namespace) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        metavar="RESULTS.json",
+        nargs="*",
+        help="files from --json of run, judge, sweep or compare; or folders of them",
+    )
+    parser.add_argument("--html", metavar="FILE", help="write a page that works offline")
+    parser.add_argument(
+        "--markdown",
+        metavar="FILE",
+        nargs="?",
+        const="-",
+        help="write a GitHub job summary, to the standard output if no file is named",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from harness.report.contents import report_of
+    from harness.report.markdown import as_markdown
+    from harness.report.page.assembly import as_html
+    from harness.report.progress import progress
+    from harness.report.terminal import as_text
+
     names, markdown = list(arguments.files), arguments.markdown
     if markdown and markdown.lower().endswith(".json"):  # as in: report --markdown results.json
         names, markdown = [markdown, *names], "-"

@@ -1,26 +1,39 @@
 """`tflite-harness repro`"""
 
+from __future__ import annotations
+
 import argparse
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from harness.cases import Case
-from harness.cli.reproducing import deliver, reduced
-from harness.cli.target import target_of
-from harness.diagnose.oracle import Evidence, Witnesses, examine
-from harness.diagnose.target import Target
+from harness.cli.flags import add_reproducer, add_target
 from harness.errors import UsageError
 from harness.report.printing import print_text
-from harness.report.progress import tracked
-from harness.report.reproducer import check_folder
 from harness.runner import values
-from harness.runner.judge import prepare
 from harness.runner.result import WRONG, Verdict, is_users
-from harness.runner.selection import Selection
 from harness.runner.shortfall import shortfalls
 
+if TYPE_CHECKING:
+    from harness.cases import Case
+    from harness.diagnose.oracle import Evidence
+    from harness.diagnose.target import Target
 
-def repro(arguments: argparse.Namespace) -> int:
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE", help="a case's name; with a *, the first that fails")
+    add_target(parser)
+    parser.add_argument("--out", "-o", metavar="DIR", help="the folder to write (default: repro-CASE)")
+    add_reproducer(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from harness.cli.reproducing import deliver, reduced
+    from harness.cli.target import target_of
+    from harness.diagnose.oracle import Witnesses
+    from harness.report.reproducer import check_folder
+    from harness.runner.selection import Selection
+
     if is_users(arguments.case):
         raise UsageError("repro takes a case of the suites; only pytest can build one of your own tests")
     cases, seconds = (
@@ -49,6 +62,10 @@ def _folder(arguments: argparse.Namespace, case: str) -> Path:
 
 
 def _first_failure(cases: list[Case], target: Target) -> Evidence | None:
+    from harness.diagnose.oracle import examine
+    from harness.report.progress import tracked
+    from harness.runner.judge import prepare
+
     results = []
     with tracked(cases, "Looking for a failure") as remaining:
         for case in remaining:

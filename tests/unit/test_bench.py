@@ -16,7 +16,7 @@ from running import cases
 from harness.accuracy.profiles import STANDARD
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.backends.litert import ExternalDelegate, Xnnpack
-from harness.cli import bench, main
+from harness.cli import main
 from harness.diagnose.bench import operators
 from harness.diagnose.bench.rounds import Schedule
 from harness.model import write_model
@@ -27,14 +27,16 @@ SMALL = ["--op=TANH", "--size=40"]
 @pytest.fixture(autouse=True)
 def on_a_made_up_clock(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(bench, "Schedule", partial(Schedule, clock=pacing.clock))
+    monkeypatch.setattr("harness.diagnose.bench.rounds.Schedule", partial(Schedule, clock=pacing.clock))
     pacing.state.update(now=0.0, log=[])
     Path("m.tflite").write_bytes(network())
 
 
 @pytest.fixture
 def ticking(monkeypatch):
-    monkeypatch.setattr(bench, "Schedule", partial(Schedule, turn=0.002, clock=pacing.ticking))
+    monkeypatch.setattr(
+        "harness.diagnose.bench.rounds.Schedule", partial(Schedule, turn=0.002, clock=pacing.ticking)
+    )
 
 
 def benched(*flags, status=0, here=True):

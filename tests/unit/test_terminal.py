@@ -106,7 +106,14 @@ def test_help_fits_80_columns_and_has_an_example(name, capsys, monkeypatch):
 
 
 def test_help_imports_no_large_library(tmp_path):
-    done = python("-X", "importtime", "-m", "harness", "--help", cwd=tmp_path)
+    script = (
+        "import contextlib, harness.cli\n"
+        f"for words in {[[], *([name] for name in COMMANDS)]}:\n"
+        "    with contextlib.suppress(SystemExit):\n"
+        "        harness.cli.main([*words, '--help'])"
+    )
+    done = python("-X", "importtime", "-c", script, cwd=tmp_path)
+    assert done.stdout.count("Example: ") == len(COMMANDS) + 1
     imported = set(re.findall(r"\| +(\w+)[\w.]*$", done.stderr, re.MULTILINE))
     assert "argparse" in imported
     assert not imported & {"numpy", "numba", "pytest", "rich", "ai_edge_litert", "flatbuffers"}

@@ -38,3 +38,10 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         help=".npy, .npz or raw bytes; repeatable, in the model's order (default: seeded values)",
     )
     parser.add_argument("--seed", metavar="N", default="0", help="chooses the seeded values (default: 0)")
+
+
+def add_reproducer(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", "--overwrite", action="store_true", help="write into a folder that exists")
+    parser.add_argument(
+        "--max-time", metavar="S", default="120", help="seconds to spend on reducing a model (default: 120)"
+    )

@@ -1,1 +1,0 @@
-"""The flags of each command. Nothing heavy is imported here, so that --help is quick."""
