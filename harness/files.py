@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,8 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 def json_bytes(document: Any) -> bytes:
-    return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
+    """Encodes a document. A dataclass in it becomes an object with its fields."""
+    return (json.dumps(document, indent=1, allow_nan=False, default=asdict) + "\n").encode()
 
 
 def write_json(path: Path, document: Any) -> None:

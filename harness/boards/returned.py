@@ -28,7 +28,7 @@ from harness.report.printing import visible
 from harness.runner.judge import Prepared, assess, prepare_trial
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import BackendInfo, Result, Verdict
-from harness.runner.scope import Scope
+from harness.runner.scope import Scope, ShardRecord
 
 
 class Returned:
@@ -70,10 +70,11 @@ class Returned:
         if "shard" not in header:
             return scope
         *numbers, selection = header["shard"]
-        shard = dict(zip(("index", "count", "cases"), map(int, numbers), strict=True))
+        index, count, cases = map(int, numbers)
+        shard = ShardRecord(index=index, count=count, cases=cases, selection=selection)
         name, size, crc = header["selection"]
         names = Stored(name, int(size), crc).read(self._folder / EXPECTED).decode().split()
-        return replace(scope, shard={**shard, "selection": selection}, names=names)
+        return replace(scope, shard=shard, names=names)
 
     def _pairs(self, kind: str) -> list[tuple[str, str]]:
         return [first_word(text) for key, text in self._header if key == kind]

@@ -6,7 +6,7 @@ import argparse
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from harness.cli.flags import add_inputs, add_reproducer, add_target
 from harness.errors import Unsupported, UsageError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from harness.diagnose.compare.findings import Findings
     from harness.diagnose.oracle import Witnesses
     from harness.diagnose.target import Target
+    from harness.report.stored.schema import ModelInputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +94,7 @@ def _protect(read: list[Path], json: Path | None, folder: Path | None) -> None:
             raise UsageError(f"a reproducer in {folder} would replace {file.name}; name another folder")
 
 
-def _described(inputs: dict[str, Any]) -> str:
+def _described(inputs: ModelInputs) -> str:
     if not inputs["files"]:
         return "with seeded inputs"
     seeded = ", ".join(map(repr, inputs["seeded"]))

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from harness.diagnose.compare.inputs import read_inputs
 from harness.diagnose.compare.seeded import with_inputs
@@ -17,12 +16,11 @@ from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import read_model
 from harness.model.reader import input_aliases
+from harness.report.stored.schema import ModelFile, ModelInputs
 from harness.runner import values
 
 
-def read_specimen(
-    path: Path, arguments: argparse.Namespace, timeout: float
-) -> tuple[Specimen, dict[str, Any]]:
+def read_specimen(path: Path, arguments: argparse.Namespace, timeout: float) -> tuple[Specimen, ModelInputs]:
     """Also says where the inputs came from. Raises UsageError for a model that is invalid or too large."""
     try:
         content = path.read_bytes()
@@ -35,7 +33,7 @@ def read_specimen(
         raise UsageError(f"{path} has no node to judge")
     seed, given = values.seed(arguments.seed), read_inputs(graph, arguments.inputs, input_aliases(content))
     drawn = [graph.tensors[index].name for index in graph.inputs if index not in given]
-    inputs = {"files": arguments.inputs, "seeded": drawn, "seed": seed if drawn else None}
+    inputs = ModelInputs(files=arguments.inputs, seeded=drawn, seed=seed if drawn else None)
     with naming(path):
         model = replace(with_inputs(graph, given, seed, timeout), model=content)
         check_valid(model, timeout)
@@ -51,7 +49,7 @@ def naming(path: Path | str) -> Iterator[None]:
         raise UsageError(f"{path}: {error}") from None
 
 
-def identity(path: Path, model: Specimen) -> dict[str, str]:
+def identity(path: Path, model: Specimen) -> ModelFile:
     return {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
 
 

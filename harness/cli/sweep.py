@@ -21,8 +21,8 @@ from harness.runner.result import WRONG, Verdict
 from harness.runner.signals import interruptible
 
 if TYPE_CHECKING:
-    from harness.diagnose.sweep.checkpoint import Checkpoint
     from harness.diagnose.sweep.checker import Plan
+    from harness.diagnose.sweep.checkpoint import Checkpoint
     from harness.diagnose.sweep.subject import Request
     from harness.diagnose.target import Target
 
@@ -63,9 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @interruptible()
 def main(arguments: argparse.Namespace) -> int:
     from harness.cli.target import target_of
+    from harness.diagnose.sweep.checker import Plan
     from harness.diagnose.sweep.driver import Sweep
     from harness.diagnose.sweep.inputs import Inputs
-    from harness.diagnose.sweep.checker import Plan
     from harness.diagnose.sweep.subject import node_for
     from harness.report import sweep_plot
     from harness.report.sweep_document import document_of
@@ -148,7 +148,7 @@ def _checkpoint(
     from harness.report.sweep_document import question
 
     info, facts = target.handle.info, environment([])
-    sweep = question(plan, target) | {"class": target.spec.target, "backend_options": info.options}
+    sweep = {**question(plan, target), "class": target.spec.target, "backend_options": info.options}
     software: dict[str, Any] = {
         "the versions": [facts["versions"], info.versions],
         "the processor": facts["hardware"]["cpu"],

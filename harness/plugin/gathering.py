@@ -88,7 +88,7 @@ class Gathering:
         if self._errors:
             ending.broke(f"in {counted(len(self._errors), 'test')}: {self._errors[0]}")
         cause = self._why_incomplete(session)
-        elsewhere = {**next(iter(workers.values())), "workers": workers} if workers else {}
+        elsewhere: Any = {**next(iter(workers.values())), "workers": workers} if workers else {}
         backends = self._backends.values()
         ending.write(self._results, backends, not cause, self._settings.selection.scope, elsewhere)
         was_asked = bool(given_in(self._config.option))

@@ -11,6 +11,7 @@ from harness.report.article import Article, Passage
 from harness.report.failure import worst_elements
 from harness.report.rerun import flags_of
 from harness.report.stored.reading import COMPARISON, SWEEP, Stored
+from harness.report.stored.schema import Comparison, Sweep
 from harness.report.table import Grid
 from harness.runner.result import WRONG, Verdict
 
@@ -34,7 +35,7 @@ def _sweep(file: Stored) -> Article:
     )
 
 
-def _sweep_plots(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _sweep_plots(document: Sweep) -> Iterator[dict[str, Any]]:
     bins, unit = document["bins"], document["unit"]
     if bins and all(len(each["low"]) == 2 for each in bins):
         cells = [[*each["low"], *each["high"], each["error"], each["outside_bound"]] for each in bins]
@@ -79,7 +80,7 @@ def _comparison(file: Stored) -> Article:
     )
 
 
-def _verdict_of(document: dict[str, Any]) -> str:
+def _verdict_of(document: Comparison) -> str:
     """That of a comparison, in step with its exit status."""
     whole = document["whole"]
     seen = {whole["verdict"], *(each["verdict"] for each in (*document["faults"], *document["nodes"]))}
@@ -92,10 +93,10 @@ def _reproducer(file: Stored) -> Article:
     document, result = file.document, file.document["result"]
     return Article(
         "reproducer",
-        f"Reproducer of {result['case']} on {result['backend']}",
-        result["verdict"],
-        [document["caveat"]] if "caveat" in document else [],
-        [Passage(message=result.get("message", ""), grid=worst_elements(result.get("worst", [])))],
+        f"Reproducer of {result.case} on {result.backend}",
+        result.verdict,
+        [document["caveat"]] if document.get("caveat") else [],
+        [Passage(message=result.message, grid=worst_elements(result.worst))],
         document["command"],
-        [result["plot"]] if "plot" in result else [],
+        [result.plot] if result.plot else [],
     )

@@ -120,7 +120,7 @@ def summary(everything: Sequence[Measured]) -> str:
 def document(
     everything: Sequence[Measured], contenders: Sequence[Contender], schedule: Schedule
 ) -> dict[str, Any]:
-    facts = environment(replace(each.target.handle.info, name=each.label) for each in contenders)
+    facts: Any = environment(replace(each.target.handle.info, name=each.label) for each in contenders)
     for each in contenders:
         facts["backends"][each.label] |= {
             "backend": each.target.name,

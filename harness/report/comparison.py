@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from harness.diagnose.compare.findings import (
     BACKEND,
@@ -25,11 +25,12 @@ from harness.model import Graph
 from harness.report.environment import environment
 from harness.report.failure import describe_failure
 from harness.report.model_text import printable_name, short_note
+from harness.report.stored import schema
+from harness.report.stored.schema import SCHEMA, ModelFile, ModelInputs
 from harness.report.table import Grid, with_notes
 from harness.report.wording import counted, share_text
 from harness.runner.result import WRONG, Verdict
 
-SCHEMA = 1
 _MOST_SHOWN = 3
 _WAYS = {
     READERS: "through the nodes that read it",
@@ -39,10 +40,8 @@ _WAYS = {
 }
 
 
-def document(
-    findings: Findings, target: Target, model: dict[str, Any], inputs: dict[str, Any]
-) -> dict[str, Any]:
-    faults = [
+def document(findings: Findings, target: Target, model: ModelFile, inputs: ModelInputs) -> schema.Comparison:
+    faults: list[schema.Fault] = [
         {
             "node": node,
             "op": findings.rows[node].op,
@@ -50,10 +49,10 @@ def document(
             "output": findings.rows[node].output,
             "nodes": list(fault.nodes),
             "judged_by": fault.judged_by or None,
-            **{
-                key: getattr(fault.evidence.result, key)
-                for key in ("verdict", "message", "bound_used", "worst")
-            },
+            "verdict": fault.evidence.result.verdict,
+            "message": fault.evidence.result.message,
+            "bound_used": fault.evidence.result.bound_used,
+            "worst": fault.evidence.result.worst,
         }
         for node, fault in sorted({n: fault for fault in findings.faults for n in fault.nodes}.items())
     ]
@@ -72,11 +71,11 @@ def document(
             "note": whole.note,
             "differences": list(map(_finite, whole.differences)),
         },
-        "nodes": [{key: _finite(value) for key, value in vars(row).items()} for row in findings.rows],
+        "nodes": [cast(schema.Node, {k: _finite(v) for k, v in vars(row).items()}) for row in findings.rows],
     }
 
 
-def arguments(model: dict[str, Any], inputs: dict[str, Any]) -> list[str]:
+def arguments(model: ModelFile, inputs: ModelInputs) -> list[str]:
     """Those of the command that are not about the backend."""
     path = f"./{model['path']}" if model["path"].startswith("-") else model["path"]
     seed = [f"--seed={inputs['seed']}"] if inputs.get("seed") else []

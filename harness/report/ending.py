@@ -1,14 +1,14 @@
 """The end of a run, direct or from a board: its files, its notes and its exit status."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from harness.errors import UsageError, internal_error
 from harness.files import write_new, writing
 from harness.report.known_draft import draft
 from harness.report.results_file import write_results
+from harness.report.stored.schema import Environment
 from harness.report.wording import counted
 from harness.runner.known.failures import KnownFailures
 from harness.runner.known.staleness import Stale
@@ -47,7 +47,7 @@ class Ending:
         backends: Iterable[BackendInfo],
         complete: bool,
         scope: Scope,
-        elsewhere: Mapping[str, Any],
+        elsewhere: Environment,
     ) -> None:
         """`elsewhere` describes the machines that ran the cases, if this one did not."""
         if errors := [result for result in results if result.is_internal_error]:

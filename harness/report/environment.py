@@ -5,13 +5,14 @@ import platform
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import harness
+from harness.report.stored.schema import Backend, Environment
 from harness.runner.result import BackendInfo
 
 
-def environment(backends: Iterable[BackendInfo]) -> dict[str, Any]:
+def environment(backends: Iterable[BackendInfo]) -> Environment:
     return {
         "versions": {
             "harness": harness.__version__,
@@ -28,9 +29,9 @@ def environment(backends: Iterable[BackendInfo]) -> dict[str, Any]:
     }
 
 
-def _fields(info: BackendInfo) -> dict[str, Any]:
+def _fields(info: BackendInfo) -> Backend:
     absent = ["name", *(key for key in ("flags", "by_default") if not getattr(info, key))]
-    return {key: value for key, value in vars(info).items() if key not in absent}
+    return cast(Backend, {key: value for key, value in vars(info).items() if key not in absent})
 
 
 def _cpu() -> str:

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from harness.report.table import Grid, table
-from harness.runner.result import Result
+from harness.runner.result import Element, Result
 
 _Failure = TypeVar("_Failure")
 _MOST_SHOWN = 20
@@ -40,7 +40,7 @@ def describe_failure(result: Result, rerun: str = "") -> str:
     return "\n".join([*lines, f"rerun: {rerun}"] if rerun else lines)
 
 
-def worst_elements(worst: Sequence[dict[str, Any]]) -> Grid:
+def worst_elements(worst: Sequence[Element]) -> Grid:
     headings = ["index", "input", "expected", "got", "bound"]
     rows = [
         [

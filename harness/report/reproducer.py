@@ -22,8 +22,8 @@ from harness.report import script
 from harness.report.environment import environment
 from harness.report.failure import describe_failure
 from harness.report.model_text import describe_model, size_of
+from harness.report.stored.schema import SCHEMA, Reproducer
 
-SCHEMA = 1
 _ARRAY = re.compile(r"(input|expected|accepted|got)_\d+(\.run\d+)?\.npy")
 
 
@@ -46,11 +46,11 @@ def check_folder(folder: Path, overwrite: bool) -> None:
 def write_reproducer(folder: Path, shrunk: Shrunk, target: Target, command: str) -> None:
     """Of what the folder holds, it replaces only the files of a reproducer."""
     evidence = shrunk.last
-    report = {
+    report: Reproducer = {
         "schema": SCHEMA,
         "command": command,
         **environment([target.handle.info]),
-        "result": vars(evidence.result),
+        "result": evidence.result,
         "caveat": shrunk.caveat or None,
     }
     files = {
@@ -131,7 +131,7 @@ def _as_a_whole(evidence: Evidence) -> tuple[Any, ...]:
     return ()
 
 
-def _readme(shrunk: Shrunk, target: Target, report: dict[str, Any]) -> str:
+def _readme(shrunk: Shrunk, target: Target, report: Reproducer) -> str:
     versions = {**report["versions"], **target.handle.info.versions}
     facts = [f"{name} {version}" for name, version in versions.items()]
     facts += [

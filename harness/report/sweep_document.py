@@ -14,13 +14,19 @@ from harness.diagnose.sweep.tally import Point, Tally
 from harness.diagnose.target import Target
 from harness.model import Operation
 from harness.report.environment import environment
+from harness.report.stored.schema import (
+    SCHEMA,
+    Sweep,
+    SweepBin,
+    SweepFailure,
+    SweepPoint,
+    SweepQuestion,
+    SweepRange,
+)
+from harness.runner.result import Number
 
-SCHEMA = 1
-Document = dict[str, Any]
 
-
-def question(plan: Plan, target: Target) -> Document:
-    """All that the user chose, but for the backend's options."""
+def question(plan: Plan, target: Target) -> SweepQuestion:
     node, inputs = plan.node, plan.inputs
     return {
         "op": node.op,
@@ -34,12 +40,12 @@ def question(plan: Plan, target: Target) -> Document:
         },
         "backend": target.name,
         "profile": plan.profile.name,
-        "range": inputs.limits and list(map(_plain, inputs.limits)),
+        "range": list(map(_plain, inputs.limits)) if inputs.limits else None,
         "sample": inputs.size if inputs.size < inputs.total else None,
     }
 
 
-def document_of(plan: Plan, target: Target, outcome: Outcome) -> Document:
+def document_of(plan: Plan, target: Target, outcome: Outcome) -> Sweep:
     inputs, tally = plan.inputs, outcome.tally
     worst = {name: _point(inputs, point) for name, point in tally.worst.items()}
     ranges = [_range(inputs, span) for span in readable(tally.spans)]
@@ -73,29 +79,36 @@ def document_of(plan: Plan, target: Target, outcome: Outcome) -> Document:
     }
 
 
-def _plain(number: float) -> float | str:
+def _plain(number: float) -> Number:
     return (int(number) if isinstance(number, bool) else number) if math.isfinite(number) else str(number)
 
 
-def _input(inputs: Inputs, index: int) -> list[float | str]:
+def _input(inputs: Inputs, index: int) -> list[Number]:
     return list(map(_plain, inputs.one(index)))
 
 
-def _point(inputs: Inputs, point: Point) -> Document:
-    numbers = {"got": point.got, "expected": point.expected, "error": point.error, "bound_used": point.share}
-    return {"input": _input(inputs, point.at), **{name: _plain(value) for name, value in numbers.items()}}
+def _point(inputs: Inputs, point: Point) -> SweepPoint:
+    got, expected, error, share = map(_plain, (point.got, point.expected, point.error, point.share))
+    return SweepPoint(
+        input=_input(inputs, point.at), got=got, expected=expected, error=error, bound_used=share
+    )
 
 
-def _range(inputs: Inputs, span: Span) -> Document:
+def _range(inputs: Inputs, span: Span) -> SweepRange:
     if inputs.pairs:
-        (a, b), low, high = inputs.between(0, inputs.size), [span.first, span.low], [span.last, span.high]
+        a, b = inputs.between(0, inputs.size)
         count = np.count_nonzero((span.first <= a) & (a <= span.last) & (span.low <= b) & (b <= span.high))
-        return {"low": low, "high": high, "outside_bound": span.wrong, "inputs": int(count)}
-    ends = {"low": _input(inputs, span.first), "high": _input(inputs, span.last)}
-    return {**ends, "outside_bound": span.wrong, "inputs": span.size}
+        return SweepRange(
+            low=[span.first, span.low],
+            high=[span.last, span.high],
+            outside_bound=span.wrong,
+            inputs=int(count),
+        )
+    low, high = _input(inputs, span.first), _input(inputs, span.last)
+    return {"low": low, "high": high, "outside_bound": span.wrong, "inputs": span.size}
 
 
-def _failure(inputs: Inputs, failure: Failure) -> Document:
+def _failure(inputs: Inputs, failure: Failure) -> SweepFailure:
     return {
         "verdict": failure.verdict,
         "first": _input(inputs, failure.first),
@@ -134,7 +147,7 @@ def option_text(value: Any) -> str:
     )
 
 
-def _bins(inputs: Inputs, node: Operation, tally: Tally) -> list[Document]:
+def _bins(inputs: Inputs, node: Operation, tally: Tally) -> list[SweepBin]:
     """Those in which anything was judged."""
     bins = np.flatnonzero(tally.errors >= 0)
     if inputs.pairs:

@@ -11,7 +11,7 @@ from harness.diagnose.sweep.inputs import CELL, GRID
 from harness.errors import UsageError, one_line
 from harness.files import check_writable, write_whole
 from harness.model import Array
-from harness.report.sweep_document import Document
+from harness.report.stored.schema import Sweep, SweepBin
 from harness.report.sweep_text import extent, title
 
 _FORMATS = ("png", "svg", "pdf")
@@ -31,7 +31,7 @@ def check(path: Path) -> None:
         ) from None
 
 
-def draw(document: Document, path: Path) -> None:
+def draw(document: Sweep, path: Path) -> None:
     from matplotlib.figure import Figure
 
     bins = [each for each in document["bins"] if each["low"] != ["nan"]]
@@ -55,7 +55,7 @@ def _format(path: Path) -> str:
     return path.suffix[1:].lower() or "png"
 
 
-def _column(rows: Sequence[Document], key: str) -> Array:
+def _column(rows: Sequence[Any], key: str) -> Array:
     return np.array([row[key] for row in rows], object).astype(np.float64)
 
 
@@ -65,7 +65,7 @@ def _rank(values: Array) -> Array:
     return np.where(bits < 0, -(bits + 2.0**31), bits)
 
 
-def _curves(figure: Any, document: Document, bins: Sequence[Document]) -> None:
+def _curves(figure: Any, document: Sweep, bins: Sequence[SweepBin]) -> None:
     low, high, wrong = (
         _column(bins, "low")[:, 0],
         _column(bins, "high")[:, 0],
@@ -115,7 +115,7 @@ def _is_narrow(low: float, high: float) -> bool:
     return low == high or (low * high > 0 and 1 / 16 < high / low < 16)
 
 
-def _in_halves(document: Document) -> bool:
+def _in_halves(document: Sweep) -> bool:
     return bool(document["type"] == "float16" or document["profile"] == "fp16")
 
 
@@ -136,7 +136,7 @@ def _ticks(place: Any, low: float, high: float) -> Array:
     return np.array(ticks)
 
 
-def _map(figure: Any, document: Document, bins: Sequence[Document]) -> None:
+def _map(figure: Any, document: Sweep, bins: Sequence[SweepBin]) -> None:
     lowest = -128 if document["type"] in ("int8", "qint8") else 0
     corners, errors = _column(bins, "low"), _column(bins, "error")
     grid, (a, b) = np.full((GRID, GRID), np.nan), ((corners - lowest) // CELL).astype(int).T

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from harness.report.sweep_document import Document, option_text
+from harness.report.stored.schema import Sweep, SweepFailure, SweepPoint, SweepRange
+from harness.report.sweep_document import option_text
 from harness.report.table import Grid, table
 
 
-def text_of(document: Document) -> str:
+def text_of(document: Sweep) -> str:
     return "\n".join(_lines(document))
 
 
-def title(document: Document) -> str:
+def title(document: Sweep) -> str:
     options = [f"{name}={option_text(value)}" for name, value in document["options"].items()]
     types = " to ".join(dict.fromkeys([document["type"], document["output_type"]]))
     what = " ".join([document["op"], types, *filter(_matters, options)])
@@ -25,7 +26,7 @@ def _matters(option: str) -> bool:
     return not option.endswith("=NONE") and not option.startswith("pot_scale_int16")
 
 
-def extent(document: Document) -> str:
+def extent(document: Sweep) -> str:
     limits = document["range"]
     where = f" from {value_text(limits[0])} to {value_text(limits[1])}" if limits else ""
     which = f"a sample of the {document['inputs_in_range']:,}" if document["sample"] else "all"
@@ -53,7 +54,7 @@ def size_text(value: Any) -> str:
     return f"{float(value):.2f}" if 0.1 <= float(value) < 1000 else f"{float(value):.3g}"
 
 
-def _lines(document: Document) -> Iterator[str]:
+def _lines(document: Sweep) -> Iterator[str]:
     yield title(document)
     yield from findings(document)
     if document["ranges"]:
@@ -64,7 +65,7 @@ def _lines(document: Document) -> Iterator[str]:
         yield f"\nto see it again: {document['command']}"
 
 
-def findings(document: Document) -> Iterator[str]:
+def findings(document: Sweep) -> Iterator[str]:
     if scales := document["quantization"]:
         each = (
             f"{n}: scale {value_text(q['scale'])}, zero point {q['zero_point']}" for n, q in scales.items()
@@ -75,26 +76,26 @@ def findings(document: Document) -> Iterator[str]:
     if document["stopped"]:
         yield f"the sweep stopped, because {document['stopped']}"
     shown = []
-    for key, label in (
-        ("worst", "worst error"),
-        ("worst_share", "largest share"),
-        ("worst_inside", "worst inside"),
+    for point, label in (
+        (document["worst"], "worst error"),
+        (document["worst_share"], "largest share"),
+        (document["worst_inside"], "worst inside"),
     ):
-        if (point := document[key]) and point not in shown:
+        if point and point not in shown:
             shown.append(point)
             yield f"{label}: {_point(point, document['unit'])}"
     if document["bias"]:
         yield document["bias"]
 
 
-def wrong_ranges(document: Document) -> Grid:
+def wrong_ranges(document: Sweep) -> Grid:
     rows = [
         [_stretch(each), f"{each['outside_bound']:,}", f"{each['inputs']:,}"] for each in document["ranges"]
     ]
     return Grid(["outside the bound", "wrong", "of"], rows, text_columns=1)
 
 
-def _point(point: Document, unit: str) -> str:
+def _point(point: SweepPoint, unit: str) -> str:
     if not point["error"] and not point["bound_used"]:
         return f"0 {unit}"
     got, exact = value_text(point["got"]), value_text(point["expected"])
@@ -104,14 +105,14 @@ def _point(point: Document, unit: str) -> str:
     )
 
 
-def _stretch(each: Document) -> str:
+def _stretch(each: SweepRange) -> str:
     if each["low"] == ["nan"]:
         return "NaN"
     ends = zip(map(value_text, each["low"]), map(value_text, each["high"]), strict=True)
     return input_text([" to ".join(dict.fromkeys(pair)) for pair in ends])
 
 
-def failure_text(failure: Document) -> str:
+def failure_text(failure: SweepFailure) -> str:
     first, last, lost = input_text(failure["first"]), input_text(failure["last"]), failure["not_judged"]
     if failure["narrowed"]:
         where = f"at {first}" if lost == 1 else f"first at {first} and last at {last}"

@@ -10,7 +10,7 @@ from harness.accuracy.expected import Expected, QuantizedRules
 from harness.cases import Run, Trial
 from harness.model import Array
 from harness.model.limits import limits_of
-from harness.runner.result import LARGEST_SHARE
+from harness.runner.result import LARGEST_SHARE, Plot
 
 _STRETCHES = 48  # of a plot
 _FEWEST_POINTS = 8  # the worst elements say as much as a plot of fewer
@@ -53,7 +53,7 @@ def mean_error(outputs: Iterable[tuple[Array, Expected, Array]]) -> float:
     return float(_short(total / max(count, 1), 3))
 
 
-def error_plot(shares: Array, run: Run) -> dict[str, Any] | None:
+def error_plot(shares: Array, run: Run) -> Plot | None:
     """The worst element of each stretch: along the input if there is just one, and else along the output."""
     flat = shares.ravel()
     if len(run.operands) == 1:

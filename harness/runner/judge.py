@@ -20,7 +20,7 @@ from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
-from harness.runner.result import LARGEST_SHARE, WRONG, Result, Verdict
+from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict
 
 _WORST_SHOWN = 5
 _WORST_SEARCHED = 1000  # for so many with distinct inputs
@@ -125,7 +125,7 @@ def _with_caveat(make: Callable[..., Result], *fields: Any, **named: Any) -> Res
 
 def _explain(
     trial: Trial, run: int, output: int, got: Array, comparison: Comparison
-) -> tuple[str, list[dict[str, Any]]]:
+) -> tuple[str, list[Element]]:
     expected = trial.runs[run].expected[output]
     what = comparison.bias or f"{comparison.wrong} of {got.size} elements are outside the bound"
     lines = [f"{what} (output {output}, run {run + 1} of {len(trial.runs)})"]
@@ -146,7 +146,7 @@ def _parameters(tensor: Tensor) -> str:
     return f"{tensor.name}: scale {tensor.scale:.9g}, zero point {tensor.zero_point}"
 
 
-def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> list[dict[str, Any]]:
+def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> list[Element]:
     """The elements furthest out; among equals, those with the largest error. One per distinct input."""
     window, shares = expected.window, comparison.shares
     with np.errstate(all="ignore"):
@@ -157,12 +157,12 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
         candidates = candidates[theirs >= np.partition(theirs, -_WORST_SEARCHED)[-_WORST_SEARCHED]]
     order = np.lexsort((-error.ravel()[candidates], -shares.ravel()[candidates]))
     operands = [np.broadcast_to(operand, got.shape) for operand in run.operands]
-    elements: dict[str, dict[str, Any]] = {}
+    elements: dict[str, Element] = {}
     for position in candidates[order[:_WORST_SEARCHED]]:
         at: Any = np.unravel_index(position, got.shape)
         value, inputs = window.value[at], [plain(operand[at]) for operand in operands]
         edge = window.high[at] if got[at] > value else window.low[at]
-        element = {
+        element: Element = {
             "index": [int(i) for i in at],
             "inputs": inputs,
             "expected": plain(value),

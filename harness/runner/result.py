@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta
 
 from harness.errors import INTERNAL_ERROR
 
@@ -26,30 +28,53 @@ LARGEST_SHARE = 1e9  # of a bound. It stands for infinity too, which JSON lacks
 # An unavailable result's message starts with one of these, unless the backend just says what it lacks.
 FAILED_TO_START, LOST = "failed to start", "it started once, but not again"
 
+# The constraints on these types are checked when a stored file is read.
+VerdictName = Annotated[str, Meta(pattern=f"^({'|'.join(Verdict)})$")]
+Count = Annotated[int, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0)]
+NotFinite = Annotated[str, Meta(pattern="^(nan|inf|-inf)$")]
+Number = bool | int | float | NotFinite
+
+
+class Element(TypedDict):
+    """One wrong element of an output."""
+
+    index: list[Count]
+    inputs: list[Number]
+    expected: Number
+    got: Number
+    bound: Number
+
+
+class Plot(TypedDict):
+    against: str
+    x: list[Number]
+    shares: list[Share | None]
+
 
 @dataclass(frozen=True)
 class Result:
-    """Holds only what JSON can. docs/results.md describes each field."""
+    """A result as it is stored, so it holds only what JSON can. docs/results.md describes each field."""
 
     case: str
     backend: str
     op: str
     dtype: str
     profile: str
-    verdict: str
+    verdict: VerdictName
     hash: str | None = None
     message: str = ""
-    bound_used: float | None = None
-    worst: list[dict[str, Any]] = field(default_factory=list)
-    observed: str | None = None  # these two only if the verdict is `known`
+    bound_used: Share | None = None
+    worst: list[Element] = field(default_factory=list)
+    observed: VerdictName | None = None  # these two only if the verdict is `known`
     reason: str | None = None
-    ranks: list[int] | None = None  # these four whenever the model was built
-    elements: int | None = None
+    ranks: list[Count] | None = None  # these four whenever the model was built
+    elements: Count | None = None
     ops: list[str] | None = None
     broadcast: bool | None = None
-    plot: dict[str, Any] | None = None
-    mean_error: float | None = None  # these two only for wrong numbers
-    followed_by: str | None = None
+    plot: Plot | None = None
+    mean_error: Share | None = None  # these two only for wrong numbers
+    followed_by: VerdictName | None = None
     missing: bool | None = None  # true for the `error` of a case whose outputs a board did not return
 
     @property

@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict
+
+from harness.runner.result import Count
+
+
+class ShardRecord(TypedDict):
+    index: Count
+    count: Count
+    cases: NotRequired[Count]
+    selection: NotRequired[str]
 
 
 @dataclass(frozen=True)
 class Scope:
     depth: str
     seed: int | None
-    shard: dict[str, Any] | None = None  # as docs/results.md has it
+    shard: ShardRecord | None = None
     names: Sequence[str] = ()  # for a shard, the cases of all shards: a known failure may be in another

@@ -4,9 +4,9 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from harness.errors import UsageError
+from harness.runner.scope import ShardRecord
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Shard:
         """Takes every Nth name. Neighbours by name take about as long as each other, so the shards do too."""
         return set(sorted(set(names))[self.index - 1 :: self.count])
 
-    def record(self, names: Collection[str]) -> dict[str, Any]:
+    def record(self, names: Collection[str]) -> ShardRecord:
         """What lets a report tell whether its shards make up one whole. `names` are those of all shards."""
         selection = hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:16]
         return {"index": self.index, "count": self.count, "cases": len(names), "selection": selection}

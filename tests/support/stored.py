@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from harness.cli import main
 from harness.report.contents import report_of
-from harness.report.stored.reading import parse
+from harness.report.stored.reading import parse, read
 
 HOSTILE = (
     "</script><script>window.attacked=1</script><img src=x onerror=window.attacked=1><!-- ]]> "
@@ -49,6 +49,18 @@ def reported(*documents):
 def saved(path, content):
     path.write_text(json.dumps(content))
     return path
+
+
+def fields_in(value, place=""):
+    children = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    return {place, *(each for key, child in children for each in fields_in(child, f"{place}.{key}"))}
+
+
+def check_opens_whole(path):
+    """Checks that a file of `sweep` or `compare` fits its schema, and has no field beyond it."""
+    assert fields_in(read(path).document) == fields_in(json.loads(path.read_text()))
 
 
 def run_main(capture, *arguments):

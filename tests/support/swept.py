@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from stored import check_opens_whole
 
 import harness
 from harness.cli import main
@@ -86,6 +87,8 @@ def sweep(*words, in_process=True):
     file = Path("sweep.json")
     file.unlink(missing_ok=True)
     status = main(["sweep", *map(str, words), "--json", str(file), *["--in-process"] * in_process])
+    if file.exists():
+        check_opens_whole(file)
     return status, json.loads(file.read_text(), parse_constant=_not_json) if file.exists() else None
 
 

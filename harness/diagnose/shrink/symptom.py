@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from harness.runner.result import Result
+from harness.runner.result import Element, Result
 
 _CONVINCING = 8  # times the bound. A plain fault must not shrink into one that is open to argument
 _UNRELATED = 1000  # an error this many times larger is another fault
@@ -33,7 +33,7 @@ def _gist(result: Result) -> str:
     return re.sub(r"\[[^]]*]|\([^)]*\)|-?\d[\d.e+-]*", "", line)
 
 
-def _alike(first: dict[str, Any], other: dict[str, Any]) -> bool:
+def _alike(first: Element, other: Element) -> bool:
     """NaN and the infinities stay, unless an ordinary input gives the very same wrong answer."""
     if other["got"] == first["got"] and not _special(other["expected"]):
         return True

@@ -5,10 +5,10 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import numpy as np
 
 from harness.diagnose.sweep.checker import Trouble
@@ -23,8 +23,28 @@ _KIND = "tflite-harness sweep checkpoint"
 Facts = Mapping[str, Any]
 
 
+class _Bins(TypedDict):
+    errors: list[float]
+    shares: list[float]
+    outside: list[int]
+
+
+class _Body(TypedDict):
+    """What a checkpoint holds, under its checksum."""
+
+    sweep: Facts
+    software: Facts
+    done: list[int]
+    troubled: list[tuple[int, str, str]]  # a block, its verdict and its message
+    failures: tuple[Failure, ...]
+    judged: int
+    worst: dict[str, Point]
+    spans: tuple[Span, ...]
+    bins: _Bins
+
+
 class Unusable(Exception):
-    """The text follows the file's name."""
+    """A checkpoint cannot be used. The text says why, and reads on from the file's name."""
 
 
 class TooNew(Unusable):
@@ -90,38 +110,36 @@ def read(path: Path) -> tuple[Facts, Facts, Progress]:
             raise ValueError
         if document["format"] > FORMAT:
             raise TooNew(f"has format {document['format']}, and this release reads only up to {FORMAT}")
-        body = document["body"]
-        if _digest(body) != document["sha256"]:
+        if _digest(document["body"]) != document["sha256"]:
             raise ValueError
-        tally = Tally(
-            np.array(body["bins"]["errors"]),
-            np.array(body["bins"]["shares"]),
-            np.array(body["bins"]["outside"]),
-            body["judged"],
-            {name: Point(*point) for name, point in body["worst"].items()},
-            tuple(Span(*span) for span in body["spans"]),
-        )
-        troubled = {block: Trouble(*rest) for block, *rest in body["troubled"]}
-        failures = tuple(Failure(*each) for each in body["failures"])
-        return body["sweep"], body["software"], Progress(tally, frozenset(body["done"]), troubled, failures)
+        body = msgspec.convert(document["body"], _Body)
+        errors, shares, outside = (np.array(body["bins"][name]) for name in ("errors", "shares", "outside"))
+        tally = Tally(errors, shares, outside, body["judged"], body["worst"], body["spans"])
+        troubled = {block: Trouble(verdict, message) for block, verdict, message in body["troubled"]}
+        progress = Progress(tally, frozenset(body["done"]), troubled, body["failures"])
+        return body["sweep"], body["software"], progress
     except OSError as error:
         raise Unusable(f"cannot be read: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError):
         raise Unusable("is damaged, or is not a checkpoint") from None
 
 
 def _packed(sweep: Facts, software: Facts, progress: Progress) -> bytes:
     tally = progress.tally
-    body = {
+    body: _Body = {
         "sweep": sweep,
         "software": software,
         "done": sorted(progress.done),
-        "troubled": [(block, *astuple(trouble)) for block, trouble in progress.troubled.items()],
-        "failures": list(map(astuple, progress.failures)),
+        "troubled": [
+            (block, trouble.verdict, trouble.message) for block, trouble in progress.troubled.items()
+        ],
+        "failures": progress.failures,
         "judged": tally.judged,
         "worst": tally.worst,
         "spans": tally.spans,
-        "bins": {name: getattr(tally, name).tolist() for name in ("errors", "shares", "outside")},
+        "bins": _Bins(
+            errors=tally.errors.tolist(), shares=tally.shares.tolist(), outside=tally.outside.tolist()
+        ),
     }
     return (
         f"{json.dumps({'kind': _KIND, 'format': FORMAT, 'sha256': _digest(body), 'body': body})}\n".encode()

@@ -1,13 +1,13 @@
 """How far a sweep has come. It never changes, so an interruption cannot leave it half updated."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from harness.diagnose.sweep.checker import Trouble
 from harness.diagnose.sweep.tally import Tally
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """Inputs for which the backend gave no results."""
 
     first: int  # indices

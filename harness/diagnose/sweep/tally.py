@@ -17,9 +17,9 @@ from harness.model import Array
 class Point(NamedTuple):
     at: int  # the input's index
     magnitude: float  # of the input
-    got: float
-    expected: float
-    error: float  # in ULP or LSB
+    got: bool | int | float
+    expected: bool | int | float
+    error: int | float  # in ULP or LSB
     share: float  # of the bound
 
 

@@ -38,7 +38,7 @@ def audit(files: Sequence[Stored], columns: Sequence[Column]) -> list[Note]:
 def _of_file(file: Stored) -> Iterator[Note]:
     if not file.document.get("complete", True):
         yield Note(f"{file.name} is incomplete: its run stopped early", gap=True)
-    elif not file.results and "shard" not in file.document:
+    elif not file.results and not file.document.get("shard"):
         yield Note(f"{file.name} has no results", gap=True)
     if stale := [each["pattern"] for each in file.document.get("stale", ())]:
         yield Note(

@@ -127,7 +127,7 @@ def _runs(parts: list[Part], words: list[str]) -> Iterator[tuple[list[str], list
     if sum(map(len, names)) > len(set().union(*names)):
         settings = list(SETTINGS)
         # A shard takes whichever machine is free.
-        if not any("shard" in part.file.document for part in parts):
+        if not any(part.file.document.get("shard") for part in parts):
             settings.append(lambda part: _hardware(part, "cpu"))
         for setting in settings:
             keys = differences([setting(part) for part in parts])

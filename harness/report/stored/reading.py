@@ -1,36 +1,37 @@
 """Opens a file of `run`, `judge`, `sweep`, `compare` or `repro`, or says why it cannot."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 import harness
 from harness.errors import UsageError
 from harness.report.printing import visible
-from harness.report.stored import formats
-from harness.report.stored.fields import Misfit
+from harness.report.stored import schema
+from harness.report.stored.cleaning import cleaned
 from harness.runner.result import BackendInfo, Result
 
-NEWEST_SCHEMA = 1
 RESULTS, SWEEP, COMPARISON, REPRODUCER = "results", "sweep", "compare", "repro"
 _KINDS = {  # by a key that only it has
-    "results": (RESULTS, formats.RESULTS),
-    "outside_bound": (SWEEP, formats.SWEEP),
-    "faults": (COMPARISON, formats.COMPARISON),
-    "result": (REPRODUCER, formats.REPRODUCER),
+    "results": (RESULTS, schema.Run),
+    "outside_bound": (SWEEP, schema.Sweep),
+    "faults": (COMPARISON, schema.Comparison),
+    "result": (REPRODUCER, schema.Reproducer),
 }
 _WANTED = "give a file that --json wrote in run, judge, sweep or compare"
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """All its text is printable, but for the line breaks and tabs of messages, and a backend's flags."""
+    """One file. Its text is printable, but for line breaks and tabs in messages, and a backend's flags."""
 
     name: str
     kind: str
-    document: dict[str, Any]
+    document: Any  # of the type in schema.py that `kind` stands for
     results: list[Result] = field(default_factory=list)
 
     def info(self, backend: str) -> BackendInfo:
@@ -59,51 +60,74 @@ def read(path: Path) -> Stored:
 
 def parse(content: bytes, name: str) -> Stored:
     try:
-        kind, document = _checked(_decoded(content, name), name)
+        document = _decoded(content, name)
+        kind, layout = _kind_of(document, name)
+        document = msgspec.convert(cleaned(_with_profiles(document)), layout)
     except RecursionError:
         raise UsageError(f"{name} is damaged: it is nested too deeply") from None
-    except Misfit as misfit:
-        raise UsageError(f"{name} is damaged: {misfit}") from None
-    usual = {"profile": document.get("profile", "")}
-    results = [Result(**usual | each).as_counted() for each in document.pop("results", ())]
-    return Stored(name, kind, document, results)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        words = f"{place.removesuffix('`')}: " * bool(place) + problem[0].lower() + problem[1:]
+        raise UsageError(f"{name} is damaged: {words}") from None
+    if contradiction := next(_contradictions(document), None):
+        raise UsageError(f"{name} is damaged: {contradiction}")
+    return Stored(name, kind, document, [result.as_counted() for result in document.pop("results", ())])
 
 
 def _decoded(content: bytes, name: str) -> Any:
-    start = content[:1024].decode(json.detect_encoding(content), "replace").lstrip()
-    if not start and len(content) <= 1024:
-        raise UsageError(f"{name} is empty")
+    """The standard decoder finds the encoding, and takes the NaN and lone surrogates that msgspec refuses."""
     try:
         return json.loads(content)
-    except ValueError as error:
-        if not start.startswith("{"):
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise UsageError(f"{name} is empty") from None
+        if not error.doc.lstrip().startswith("{"):
             raise UsageError(f"{name} is not JSON; {_WANTED}") from None
         raise UsageError(f"{name} is damaged: {_damage(error)}") from None
+    except ValueError as error:
+        raise UsageError(f"{name} is not JSON, or is damaged ({error}); {_WANTED}") from None
 
 
-def _damage(error: ValueError) -> str:
-    if isinstance(error, UnicodeDecodeError):
-        return "it is cut short" if error.end == len(error.object) else f"byte {error.start} is not text"
-    if not isinstance(error, json.JSONDecodeError):
-        return "a number in it is too long"
+def _damage(error: json.JSONDecodeError) -> str:
     if not set(error.doc[error.pos :]) & set("}\n") or error.msg.startswith("Unterminated string"):
         return f"it is cut short in line {error.lineno}"
     return f"{error.msg.removesuffix(' at').lower()} at line {error.lineno}, column {error.colno}"
 
 
-def _checked(document: Any, name: str) -> tuple[str, dict[str, Any]]:
-    schema = document.get("schema") if isinstance(document, dict) else None
-    if type(schema) is int and schema > NEWEST_SCHEMA:
+def _kind_of(document: Any, name: str) -> tuple[str, Any]:
+    version = document.get("schema") if isinstance(document, dict) else None
+    if type(version) is int and version > schema.SCHEMA:
         raise UsageError(
-            f"{name} has schema {schema}, which is newer than the {NEWEST_SCHEMA} that "
+            f"{name} has schema {version}, which is newer than the {schema.SCHEMA} that "
             f"tflite-harness {harness.__version__} reads; upgrade the harness"
         )
-    if type(schema) is int and schema > 0:
-        for key, (kind, check) in _KINDS.items():
-            if key in document:
-                return kind, check(document)
+    if type(version) is int and version > 0:
+        if key := next((key for key in _KINDS if key in document), None):
+            return _KINDS[key]
         if "benchmarks" in document:
             raise UsageError(f"{name} has the times of bench, which no report shows; {_WANTED}")
-    elif schema is not None and "results" in document:
-        raise UsageError(f"{name} is damaged: its schema should be 1, but is {schema!a:.40}")
+    elif version is not None and "results" in document:
+        raise UsageError(f"{name} is damaged: its schema should be 1, but is {version!a:.40}")
     raise UsageError(f"{name} is not a results file; {_WANTED}")
+
+
+def _with_profiles(document: dict[str, Any]) -> dict[str, Any]:
+    """Gives the file's profile to each result that names none."""
+    results = document.get("results")
+    for result in results if isinstance(results, list) else ():
+        if isinstance(result, dict) and result.get("profile") is None:
+            result["profile"] = document.get("profile") or ""
+    return document
+
+
+def _contradictions(document: dict[str, Any]) -> Iterator[str]:
+    """Finds fields that have the right types, but do not fit each other."""
+    if (shard := document.get("shard")) and not 1 <= shard["index"] <= shard["count"]:
+        yield f"shard cannot be {shard['index']} of {shard['count']}"
+    for result in [document["result"]] if "result" in document else document.get("results", ()):
+        if result.plot and len(result.plot["x"]) != len(result.plot["shares"]):
+            yield f"the plot of {result.case} should have as many items in x as in shares"
+    for key in ("ranges", "bins"):
+        for place, each in enumerate(document.get(key, ())):
+            if len(each["low"]) != len(each["high"]):
+                yield f"{key}[{place}] should have as many items in low as in high"

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 import pytest
 from running import ROOT, cases, handle, results
-from stored import document, result, run_main, saved
+from stored import check_opens_whole, document, result, run_main, saved
 
 from harness.errors import UsageError
 from harness.report.contents import report_of
@@ -23,6 +23,17 @@ def test_a_released_file_opens_whole():
     written = json.loads((RELEASED / "results_1.json").read_text())["results"]
     assert read(RELEASED / "results_1.json").results == [Result(**each) for each in written]
     assert {each["verdict"] for each in written} == {"pass", "fail", "error", "unsupported", "unavailable"}
+
+
+@pytest.mark.parametrize("name", ["sweep_1.json", "compare_1.json"])
+def test_the_schema_has_every_field_of_a_released_file(name):
+    check_opens_whole(RELEASED / name)
+
+
+def test_a_key_has_no_special_meaning_among_a_backends_options():
+    options = {"flags": ["\x1b"], "message": "\n", "shares": "inf"}
+    file = parse(json.dumps(document(backends={"flags": {"options": options}})).encode(), "r")
+    assert file.info("flags").options == {"flags": ["\\x1b"], "message": "\\n", "shares": "inf"}
 
 
 def test_released_files_are_reported_with_commands_that_fit(capsys):
@@ -83,13 +94,16 @@ def test_fields_of_later_releases_are_passed_over():
         (b'{"schema": 2}', "has schema 2, which is newer"),
         (b'{"schema": "1", "results": []}', "its schema should be 1, but is '1'"),
         (b'{"schema": 1,,\n "results": []}\n', "is damaged: expecting property name"),
-        (b'{"schema": 1, "results": "\xff\xff"}', "is damaged: byte 26 is not text"),
+        (b'{"schema": 1, "results": "\xff\xff"}', "can't decode byte 0xff in position 26"),
         (b'{"schema": 1, "results": ' + b"[" * 100_000, "is damaged"),
-        (b'{"schema": 1, "results": null}', "results should be a list, but is null"),
-        (document(result(), result(verdict="ok")), "results[1].verdict should be one of pass, fail"),
-        (document({"case": "x"}), "results[0].backend is missing"),
-        (document(result(bound_used="much")), "results[0].bound_used should be a number, but is 'much'"),
-        (document(result(worst=[{"index": 3}])), "results[0].worst[0].index should be a list"),
+        (b'{"schema": 1, "results": null}', "results: expected `array`, got `null`"),
+        (
+            document(result(), result(verdict="ok")),
+            "results[1].verdict: expected `str` matching regex '^(pass|fail",
+        ),
+        (document({"case": "x"}), "results[0]: object missing required field `backend`"),
+        (document(result(bound_used="much")), "results[0].bound_used: expected `float | null`, got `str`"),
+        (document(result(worst=[{"index": 3}])), "results[0].worst[0].index: expected `array`"),
         (document(shard={"index": 3, "count": 2}), "shard cannot be 3 of 2"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
