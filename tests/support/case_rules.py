@@ -31,16 +31,15 @@ REDUNDANT_OPTIONS |= {"in_data_type", "out_data_type", "out_type"}
 # The only misreadings that pass every case, as (type, option, value, what it is read as).
 _BY_SHIFTS = {("qint16", "pot_scale_int16", value, not value) for value in (False, True)}
 _ASYMMETRIC_ANYWAY = {("float32", "asymmetric_quantize_inputs", False, True)}
-_SYMMETRIC_ANYWAY = {("float32", "asymmetric_quantize_inputs", True, False)}
 UNNOTICED = {
     # The option chooses between two ways to compute one result.
     **dict.fromkeys(("ADD", "SUB"), _BY_SHIFTS),
     # An asymmetric step is never the coarser one.
-    **dict.fromkeys(("FULLY_CONNECTED", "BATCH_MATMUL"), _ASYMMETRIC_ANYWAY),
+    **dict.fromkeys(
+        ("FULLY_CONNECTED", "BATCH_MATMUL", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"), _ASYMMETRIC_ANYWAY
+    ),
     # Either answer is right for the RELU of an integer SVDF: see docs/operators/recurrent.md.
     "SVDF": {*_ASYMMETRIC_ANYWAY, ("qint8", FUSED, "RELU", "NONE")},
-    # A gap, which that page admits: symmetric steps can be twice as coarse, and no case shows that.
-    **dict.fromkeys(("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"), _ASYMMETRIC_ANYWAY | _SYMMETRIC_ANYWAY),
     # A root mean square is never negative.
     "L2_POOL_2D": {
         (t, FUSED, *pair) for t in ("float16", "float32") for pair in permutations(("NONE", "RELU"))

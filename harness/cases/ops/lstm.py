@@ -80,6 +80,14 @@ _DYNAMIC_RANGE: _Topics = {
     "uneven_rows": {"values": "uneven_rows", "asymmetric": True},
     "two_levels": {"values": "two_levels", "steps": (1, 1)},
     "two_levels-asymmetric": {"values": "two_levels", "steps": (1, 1), "asymmetric": True},
+    # On inputs of one sign, symmetric steps are twice as coarse. That shows where one input decides a gate.
+    "asymmetric_positive": {
+        "values": "positive",
+        "asymmetric": True,
+        "steps": (1, 1),
+        "features": 2,
+        "batch": 64,
+    },
     "fused_RELU": {"fused": "RELU"},
     "small": {"values": "small", "steps": (1, 1)},
 }
