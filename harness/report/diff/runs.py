@@ -96,8 +96,7 @@ def _vanished(pair: Pair, earlier: Column, later: Column) -> Iterator[Note]:
     from harness.ops import OPERATORS
 
     depth = earlier.parts[0].file.document.get("depth")
-    seeds = (each.parts[0].file.document.get("seed") for each in (later, earlier))
-    seed = next((each for each in seeds if each is not None), 0)
+    seed = later.parts[0].file.document.get("seed", earlier.parts[0].file.document.get("seed", 0))
     present = sorted((ops - absent) & OPERATORS.keys())
     suite = (
         {c.name for c in all_cases(present, depth if depth in DEPTHS else DEFAULT, seed)} if present else ()

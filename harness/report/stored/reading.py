@@ -62,7 +62,7 @@ def parse(content: bytes, name: str) -> Stored:
     try:
         document = _decoded(content, name)
         kind, layout = _kind_of(document, name)
-        document = msgspec.convert(cleaned(_with_profiles(document)), layout)
+        document = msgspec.convert(cleaned(_with_defaults(document)), layout)
     except RecursionError:
         raise UsageError(f"{name} is damaged: it is nested too deeply") from None
     except msgspec.ValidationError as error:
@@ -111,13 +111,17 @@ def _kind_of(document: Any, name: str) -> tuple[str, Any]:
     raise UsageError(f"{name} is not a results file; {_WANTED}")
 
 
-def _with_profiles(document: dict[str, Any]) -> dict[str, Any]:
-    """Gives the file's profile to each result that names none."""
-    results = document.get("results")
-    for result in results if isinstance(results, list) else ():
-        if isinstance(result, dict) and result.get("profile") is None:
-            result["profile"] = document.get("profile") or ""
-    return document
+def _with_defaults(document: dict[str, Any]) -> dict[str, Any]:
+    """In the file of a run, a null stands for a field's default, and a result's profile is the file's."""
+    if not isinstance(results := document.get("results"), list):
+        return document
+    usual = {"profile": document.get("profile") or ""}
+    filled = [usual | _without_nulls(each) if isinstance(each, dict) else each for each in results]
+    return _without_nulls(document) | {"results": filled}
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 def _contradictions(document: dict[str, Any]) -> Iterator[str]:

@@ -74,6 +74,12 @@ def test_a_file_as_windows_saves_it(encoding):
     assert parse(text.encode(encoding), "r").results == read(RELEASED / "results_1.json").results
 
 
+def test_a_null_stands_for_the_default():
+    content = document(result(message=None, worst=None, profile=None), profile="fp16", stale=None)
+    (found,) = parse(json.dumps(content).encode(), "r").results
+    assert (found.message, found.worst, found.profile) == ("", [], "fp16")
+
+
 def test_fields_of_later_releases_are_passed_over():
     content = document(result(novel=1), novel=[], backends={"Npu": {"novel": 2}})
     file = parse(json.dumps(content).encode(), "r")
