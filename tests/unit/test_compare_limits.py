@@ -137,7 +137,8 @@ def test_reducing_a_loop_survives_a_step_of_zero(tmp_path):
         )
     )
     (tmp_path / "m.tflite").write_bytes(write_model(graph))
-    np.savez(tmp_path / "in.npz", x=np.float32(0), step=np.float32(1))
+    np.savez(tmp_path / "in.npz", x=np.float32(0.5), step=np.float32(1))
     backend = "--backend=diagnosing:Spoils --backend-option=op=ADD --backend-option=error=nan --in-process"
     assert capped(tmp_path, f"compare m.tflite {backend} --input=in.npz --repro=bug") == ["status 1"]
     assert read_model((tmp_path / "bug/model.tflite").read_bytes()).nodes[0].op == "WHILE"
+    assert "not reduced" not in (tmp_path / "bug/README.md").read_text()
