@@ -55,7 +55,8 @@ class CaseItem(pytest.Item):
 def _parameter(item: pytest.Item, name: str) -> Any:
     if isinstance(item, CaseItem):
         return item.check if name == "harness_case" else None
-    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
+    value = item.callspec.params.get(name) if hasattr(item, "callspec") else None
+    return value if isinstance(value, _Check | BackendSpec) else None  # not pytest's placeholder for no cases
 
 
 class Collecting:

@@ -49,6 +49,13 @@ def test_a_case_of_another_shard_is_no_slip():
     assert [names(case=["NEG-float32-nan"], shard=f"{i}/2") for i in (1, 2)] == [["NEG-float32-nan"], []]
 
 
+def test_an_empty_shard_is_complete_but_no_pass(tmp_path):
+    chosen = ("--backend=CpuRef", "--case=NEG-float32-nan", "--shard=2/2", "--json=r.json")
+    done = command("run", *chosen, cwd=tmp_path)
+    assert (done.returncode, "nothing was judged" in done.stdout) == (2, True)
+    assert json.loads((tmp_path / "r.json").read_text())["complete"]
+
+
 @pytest.mark.parametrize("text", ["0/4", "5/4", "1/0", "2", "1/2/3", "-1/2", "a/b", "", "1.5/2"])
 def test_a_shard_that_does_not_exist(text):
     with pytest.raises(UsageError, match="I from 1 to N"):
