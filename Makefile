@@ -22,7 +22,7 @@ report: .venv/has-test
 		-n auto --json results.json --html report.html $(ARGS)
 
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
-# The plugin gets only the quick cases here, because tests/unit/test_every_case.py runs them all.
+# The plugin gets only the quick cases here, because tests/unit/cases/test_every_case.py runs them all.
 test: .venv/has-test .venv/has-gpu .venv/oldest-nvrtc/ready .venv/has-browser
 	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
 

@@ -5,9 +5,9 @@ import re
 from running import ROOT, pytest_run
 
 SOME_TESTS = {
-    "tests/unit/test_every_case.py": "LOGICAL_NOT",
-    "tests/unit/families/test_indexing.py": "(RANGE and any_shapes)",
-    "tests/unit/families/test_conversions.py": "(BITCAST and worked)",
+    "tests/unit/cases/test_every_case.py": "LOGICAL_NOT",
+    "tests/unit/ops/families/test_indexing.py": "(RANGE and any_shapes)",
+    "tests/unit/ops/families/test_conversions.py": "(BITCAST and worked)",
     "tests/interop/families/test_pooling_on_litert.py": "(MAX_POOL_2D and pools_are and qint8)",
     "tests/interop/families/test_weighted_on_litert.py": "(last_bits and FULLY_CONNECTED and uint8)",
 }
