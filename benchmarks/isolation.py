@@ -29,7 +29,7 @@ def small_jobs():
     chosen = (case for case in all_cases() if re.search("-(shapes?_|graph_|resize|constant)", case.name))
     for case in chosen:
         prepared = prepare(case, STANDARD)
-        sizes = [output.window.value.size for run in prepared.trial.runs for output in run.expected]
+        sizes = [output.interval.value.size for run in prepared.built.runs for output in run.expected]
         if max(sizes) <= SMALL:
             yield prepared.job
 

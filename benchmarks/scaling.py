@@ -21,12 +21,12 @@ from harness import cli
 from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
 from harness.cases import seeded
+from harness.cases.building import build_node, draw, one_scale
 from harness.cases.suite import all_cases
-from harness.cases.trials import draw, node_trial, one_scale
 from harness.report.known_draft import draft
 from harness.runner import selection
 from harness.runner.handle import BackendHandle
-from harness.runner.judge import assess, prepare_trial
+from harness.runner.judge import assess, prepare_built
 from harness.runner.known.entry import EntryIndex
 from harness.runner.known.reading import read_entries
 from harness.runner.known.staleness import find_stale
@@ -82,7 +82,7 @@ def judged(handle, node, rows, spoiled):
     rng = seeded(op)
     feeds = [inputs(lambda *shape: draw(rng, STANDARD, type_name, shape), rows) for _ in range(2)]
     keywords = {"constant": ["w"], "quantization": one_scale(type_name, "x", "b", "y")}
-    prepared = prepare_trial(node_trial(op, feeds, STANDARD, options, outputs=["y", "indices"], **keywords))
+    prepared = prepare_built(build_node(op, feeds, STANDARD, options, outputs=["y", "indices"], **keywords))
     execution = handle.execute(prepared.job)
     if spoiled:
         execution.outputs[0][0] += 1

@@ -85,7 +85,7 @@ def stages(arguments):
     from harness.cases.suite import all_cases
     from harness.model import memory, read_model
     from harness.runner.execution import execute
-    from harness.runner.judge import assess, prepare_trial
+    from harness.runner.judge import assess, prepare_built
     from harness.runner.result import Result
 
     backend, cases = harness.get_backend(arguments.backend), sample(all_cases(), arguments.one_in)
@@ -99,7 +99,7 @@ def stages(arguments):
 
     marks.append(time.process_time())
     for case in cases:
-        prepared = timed(prepare_trial, timed(case.build, profile))
+        prepared = timed(prepare_built, timed(case.build, profile))
         timed(read_model, prepared.job.model, memory.DEFAULT_LIMIT)
         result = partial(Result, case.name, backend.name, case.op, case.dtype, profile.name)
         timed(assess, prepared, timed(execute, backend, prepared.job), result)

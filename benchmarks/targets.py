@@ -34,8 +34,8 @@ from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, Spread, measure
 from harness.diagnose.compare.seeded import with_inputs
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Witnesses, bounded
-from harness.diagnose.specimen import Specimen
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.subject import Request, node_for
 from harness.model import read_model, write_model
@@ -65,10 +65,10 @@ def function_case(op):
     case = case_for(op)
 
     def away_from_one(rng, profile):
-        specimen = Specimen.of(case.recipe(rng, profile))
-        return bounded(replace(specimen, feeds=tuple((32 * x,) for (x,) in specimen.feeds)), profile)
+        fed_model = ModelWithInputs.of(case.build_once(rng, profile))
+        return bounded(replace(fed_model, feeds=tuple((32 * x,) for (x,) in fed_model.feeds)), profile)
 
-    return replace(case, recipe=away_from_one) if op == "LOG" else case
+    return replace(case, build=away_from_one) if op == "LOG" else case
 
 
 class Model:
@@ -229,8 +229,8 @@ def bandwidth(gpu, op, schedule, size=RESIDENT, launches=20):
 
     The inputs repeat those of a case that has been judged, so the outputs must repeat that case's.
     """
-    trial = case_for(op).build(STRICT)
-    feed, graph = trial.runs[0].inputs, trial.graph
+    built = case_for(op).build(STRICT)
+    feed, graph = built.runs[0].inputs, built.graph
     (judged,) = gpu.load(write_model(graph)).run(feed)
     large = replace(graph, tensors=tuple(replace(each, shape=(size,)) for each in graph.tensors))
     session, resident = gpu.load(write_model(large)), [gpu.to_device(np.resize(x, size)) for x in feed]

@@ -23,10 +23,10 @@ from harness.runner.judge import prepare
 
 def pin(case: Case, profile: Profile) -> str:
     prepared, digest = prepare(case, profile), hashlib.sha1(usedforsecurity=False)
-    digest.update(prepared.trial.note.encode())
-    for expected in (each for run in prepared.trial.runs for each in run.expected):
+    digest.update(prepared.built.note.encode())
+    for expected in (each for run in prepared.built.runs for each in run.expected):
         digest.update(repr((expected.dtype, expected.shape, expected.rules)).encode())
-        arrays = [part for window in expected.windows for part in (window.value, window.low, window.high)]
+        arrays = [part for window in expected.intervals for part in (window.value, window.low, window.high)]
         for array in [*arrays, *([] if expected.noise is None else [expected.noise])]:
             digest.update(np.ascontiguousarray(array).data)
     return f"{prepared.digest} {digest.hexdigest()[:16]}"

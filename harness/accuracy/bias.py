@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.accuracy.expected import QuantizedRules, Window
+from harness.accuracy.expected import Interval, QuantizedRules
 from harness.accuracy.masks import every, some
 from harness.model import Array
 from harness.model.limits import Limits, limits_of
@@ -33,21 +33,21 @@ class TableRules(QuantizedRules):
     stretch: float = 0  # the share of a result by which the table's gain may be off
 
 
-def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
-    got, window, limits = got.ravel(), window.flattened(), limits_of(got.dtype)
-    rounded = np.rint(window.value)
+def find_bias(got: Array, interval: Interval, rules: QuantizedRules) -> str | None:
+    got, interval, limits = got.ravel(), interval.flattened(), limits_of(got.dtype)
+    rounded = np.rint(interval.value)
     misrounded = np.flatnonzero(got != rounded.clip(float(limits.min), float(limits.max)))
     if not misrounded.size:
         return None
     if isinstance(rules, TableRules):
         with np.errstate(invalid="ignore"):
-            drift = _width(window) - rules.rounding + rules.stretch * np.abs(rounded)
+            drift = _width(interval) - rules.rounding + rules.stretch * np.abs(rounded)
         steady = np.flatnonzero(_unsaturated(rounded, limits) & (drift < _LITTLE_DRIFT))
         return _table_lean(got[steady] - rounded[steady], rounded[steady], drift[steady])
-    if not some(_is_clear(window.take(misrounded), limits)):  # as a rule they are few, and all near ties
+    if not some(_is_clear(interval.take(misrounded), limits)):  # as a rule they are few, and all near ties
         return None
-    clear = _is_clear(window, limits)
-    exact, error = window.value[clear], got[clear] - rounded[clear]
+    clear = _is_clear(interval, limits)
+    exact, error = interval.value[clear], got[clear] - rounded[clear]
     sloped = np.ones(exact.shape, bool)
     for level in (rules.zero_point, *rules.plateaus):
         flat = exact == level
@@ -66,20 +66,20 @@ def find_bias(got: Array, window: Window, rules: QuantizedRules) -> str | None:
     return _tail_apart(error, exact, np.flatnonzero(clear) >= got.size - _TAIL)
 
 
-def _width(window: Window) -> Array:
-    return np.maximum(window.high - window.value, window.value - window.low)
+def _width(interval: Interval) -> Array:
+    return np.maximum(interval.high - interval.value, interval.value - interval.low)
 
 
 def _unsaturated(rounded: Array, limits: Limits) -> Array:
     return (limits.min < rounded) & (rounded < limits.max)
 
 
-def _is_clear(window: Window, limits: Limits) -> Array:
-    rounded = np.rint(window.value)
+def _is_clear(interval: Interval, limits: Limits) -> Array:
+    rounded = np.rint(interval.value)
     with np.errstate(invalid="ignore"):
         # A bound above 1 LSB allows an error before rounding, which uses up the margin.
-        margin = _CLEAR - np.maximum(_width(window) - 1, 0)
-        return (np.abs(window.value - rounded) < margin) & _unsaturated(rounded, limits)
+        margin = _CLEAR - np.maximum(_width(interval) - 1, 0)
+        return (np.abs(interval.value - rounded) < margin) & _unsaturated(rounded, limits)
 
 
 def _lean(error: Array, evidence: int, which: str) -> str | None:
@@ -138,9 +138,9 @@ def _table_lean(error: Array, rounded: Array, drift: Array) -> str | None:
     return None
 
 
-def find_inconsistency(got: Array, window: Window) -> str | None:
+def find_inconsistency(got: Array, interval: Interval) -> str | None:
     """As when the vector body of a kernel rounds ties to even and its tail rounds them away from zero."""
-    codes, exact = got.ravel(), window.value.ravel()
+    codes, exact = got.ravel(), interval.value.ravel()
     limits = limits_of(got.dtype)
     if every(codes == np.rint(exact).clip(limits.min, limits.max)):  # then it needs no sorting
         return None

@@ -39,7 +39,7 @@ def blind_spots(runs: Sequence[Sequence[Expected]]) -> list[BlindSpot]:
 
 def right_output(expected: Expected) -> Array:
     """The exact result as the output's type stores it."""
-    return _stored(expected.window.value, expected)
+    return _stored(expected.interval.value, expected)
 
 
 def gross_errors(right: Array, expected: Expected) -> dict[str, Array]:
@@ -48,7 +48,7 @@ def gross_errors(right: Array, expected: Expected) -> dict[str, Array]:
 
 
 def _of_output(output: int, runs: Sequence[Expected]) -> Iterator[BlindSpot]:
-    runs = [run.flattened() for run in runs if run.window.value.size and not _is_exact(run)]
+    runs = [run.flattened() for run in runs if run.interval.value.size and not _is_exact(run)]
     rejected: set[str] = set()
     for run in runs:
         found = _rejected_in_a_sample(run)
@@ -69,11 +69,11 @@ def _of_output(output: int, runs: Sequence[Expected]) -> Iterator[BlindSpot]:
 
 
 def _is_exact(expected: Expected) -> bool:
-    return expected.rules is None and not expected.others and expected.window.low is expected.window.high
+    return expected.rules is None and not expected.others and expected.interval.low is expected.interval.high
 
 
 def _rejected_in_a_sample(run: Expected) -> dict[str, bool]:
-    value = run.window.value
+    value = run.interval.value
     places = np.arange(0, value.size, value.size // _SAMPLE + 1)
     wrong = _corrupted(_stored(value[places], run), _stored(value[places - 1], run), run)
     shares = shares_of(np.concatenate([*wrong.values()]), run.take(np.concatenate([places] * len(wrong))))

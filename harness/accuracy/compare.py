@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from harness.accuracy.bias import find_bias, find_inconsistency, find_noise
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.masks import every, some
 from harness.model import Array
 from harness.model.limits import limits_of
@@ -42,11 +42,11 @@ def compare(got: Array, expected: Expected) -> Comparison:
 def shares_of(got: Array, expected: Expected) -> Array:
     """Each element's error as a share of its own bound, without the checks on the output as a whole."""
     flat, shares = got.ravel(), np.zeros(got.size)
-    windows = [window.flattened() for window in expected.windows]
+    intervals = [interval.flattened() for interval in expected.intervals]
     with np.errstate(all="ignore"):
         for start in range(0, got.size, _BLOCK):
             block = slice(start, start + _BLOCK)
-            parts = windows if got.size <= _BLOCK else [window.take(block) for window in windows]
+            parts = intervals if got.size <= _BLOCK else [interval.take(block) for interval in intervals]
             found = [_shares(flat[block], part, expected) for part in parts]
             if (least := _least(found)) is not None:
                 shares[block] = least
@@ -60,33 +60,37 @@ def _least(found: list[Array | None]) -> Array | None:
 
 def _systematic_error(got: Array, expected: Expected) -> str | None:
     if isinstance(expected.rules, QuantizedRules):
-        bias = find_bias(got, expected.window, expected.rules)
+        bias = find_bias(got, expected.interval, expected.rules)
         if bias is None and expected.rules.repeatable:
-            return find_inconsistency(got, expected.window)
+            return find_inconsistency(got, expected.interval)
         return bias
-    return None if expected.noise is None else find_noise(got, expected.window.value, expected.noise)
+    return None if expected.noise is None else find_noise(got, expected.interval.value, expected.noise)
 
 
-def _shares(got: Array, window: Window, expected: Expected) -> Array | None:
+def _shares(got: Array, interval: Interval, expected: Expected) -> Array | None:
     """None may stand for all zeros, which saves the arithmetic where results are exact."""
     if isinstance(expected.rules, FloatRules):
         got = got.astype(np.float64)
-        if got.tobytes() == window.value.tobytes():
+        if got.tobytes() == interval.value.tobytes():
             return None
-        return _float_shares(got, window, expected.rules)
+        return _float_shares(got, interval, expected.rules)
     if isinstance(expected.rules, QuantizedRules):
         limits, got = limits_of(got.dtype), got.astype(np.float64)
         # The end of the range stands for everything beyond it.
-        missed = got != window.value.clip(float(limits.min), float(limits.max))
-        return _only_where(missed, _quotients(got, window)) if some(missed) else None
-    inside = got == window.low if window.low is window.high else (window.low <= got) & (got <= window.high)
+        missed = got != interval.value.clip(float(limits.min), float(limits.max))
+        return _only_where(missed, _quotients(got, interval)) if some(missed) else None
+    inside = (
+        got == interval.low
+        if interval.low is interval.high
+        else (interval.low <= got) & (got <= interval.high)
+    )
     return None if every(inside) else np.where(inside, 0, np.inf)
 
 
-def _quotients(got: Array, window: Window) -> Array:
-    """Shares, but NaN or negative for 0 / 0 and where the window has a NaN or an infinity."""
-    error = got - window.value
-    above, below = np.abs(window.high - window.value), np.abs(window.value - window.low)
+def _quotients(got: Array, interval: Interval) -> Array:
+    """Shares, but NaN or negative for 0 / 0 and where the interval has a NaN or an infinity."""
+    error = got - interval.value
+    above, below = np.abs(interval.high - interval.value), np.abs(interval.value - interval.low)
     # Only the side of the error gives a positive quotient. This is several times faster than choosing a side.
     return np.fmax(error / above, -error / below)
 
@@ -102,22 +106,22 @@ def _only_where(missed: Array, quotients: Array) -> Array:
     return shares
 
 
-def _distance(got: Array, window: Window) -> Array:
-    quotients = _quotients(got, window)
-    return quotients if every(quotients >= 0) else _only_where(got != window.value, quotients)
+def _distance(got: Array, interval: Interval) -> Array:
+    quotients = _quotients(got, interval)
+    return quotients if every(quotients >= 0) else _only_where(got != interval.value, quotients)
 
 
-def _float_shares(got: Array, window: Window, rules: FloatRules) -> Array:
-    fmt, value = rules.format, window.value
+def _float_shares(got: Array, interval: Interval, rules: FloatRules) -> Array:
+    fmt, value = rules.format, interval.value
     if not every(np.isfinite(got)):
         # An infinity stands for everything that rounds to it, so it is judged as the nearest of those.
         got = np.where(got == np.inf, np.fmax(value, fmt.overflow), got)
         got = np.where(got == -np.inf, np.fmin(value, -fmt.overflow), got)
-        shares = np.where(np.isnan(got) & np.isnan(value), 0, _distance(got, window))
+        shares = np.where(np.isnan(got) & np.isnan(value), 0, _distance(got, interval))
     else:
-        shares = _distance(got, window)
+        shares = _distance(got, interval)
     if rules.may_flush and some(shares > 1):
-        flushed = (np.abs(got) < fmt.tiny) & (window.low < fmt.tiny) & (window.high > -fmt.tiny)
+        flushed = (np.abs(got) < fmt.tiny) & (interval.low < fmt.tiny) & (interval.high > -fmt.tiny)
         shares = np.where(flushed & (shares > 1), 0, shares)
     if rules.signed_zero and some(flipped := np.signbit(got) != np.signbit(value)):
         shares = np.where((got == 0) & (value == 0) & flipped, np.inf, shares)

@@ -15,7 +15,7 @@ Width: TypeAlias = Array | float | tuple[Array, Array]
 
 
 @dataclass(frozen=True)
-class Window:
+class Interval:
     """The exact result of each element, and the lowest and highest that are accepted."""
 
     value: Array
@@ -23,44 +23,44 @@ class Window:
     high: Array
 
     @classmethod
-    def exactly(cls, value: Array) -> "Window":
+    def exactly(cls, value: Array) -> "Interval":
         return cls(value, value, value)
 
     @classmethod
-    def around(cls, value: Array, width: Width) -> "Window":
+    def around(cls, value: Array, width: Width) -> "Interval":
         return cls(value, value, value).widened(width)
 
-    def widened(self, width: Width) -> "Window":
+    def widened(self, width: Width) -> "Interval":
         """Infinities and NaN stay exact."""
         below, above = width if isinstance(width, tuple) else (width, width)
         finite = np.isfinite(self.value)
         with np.errstate(invalid="ignore"):
             low, high = self.low - below, self.high + above
         if every(finite):
-            return Window(self.value, np.asarray(low), np.asarray(high))
-        return Window(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
+            return Interval(self.value, np.asarray(low), np.asarray(high))
+        return Interval(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
 
-    def flattened(self) -> "Window":
+    def flattened(self) -> "Interval":
         if self.low is self.value is self.high:
-            return Window.exactly(self.value.ravel())
-        return Window(self.value.ravel(), self.low.ravel(), self.high.ravel())
+            return Interval.exactly(self.value.ravel())
+        return Interval(self.value.ravel(), self.low.ravel(), self.high.ravel())
 
-    def take(self, indices: Array | slice) -> "Window":
+    def take(self, indices: Array | slice) -> "Interval":
         if self.low is self.value is self.high:
-            return Window.exactly(self.value[indices])
-        return Window(self.value[indices], self.low[indices], self.high[indices])
+            return Interval.exactly(self.value[indices])
+        return Interval(self.value[indices], self.low[indices], self.high[indices])
 
-    def through(self, monotonic: Callable[[Array], Array]) -> "Window":
+    def through(self, monotonic: Callable[[Array], Array]) -> "Interval":
         ends = monotonic(self.low), monotonic(self.high)
-        return Window(*map(np.asarray, (monotonic(self.value), np.minimum(*ends), np.maximum(*ends))))
+        return Interval(*map(np.asarray, (monotonic(self.value), np.minimum(*ends), np.maximum(*ends))))
 
 
-def hull(first: Window, *rest: Window) -> Window:
-    """The first window's value, with room for the numbers that any of them accepts."""
+def hull(first: Interval, *rest: Interval) -> Interval:
+    """The first interval's value, with room for the numbers that any of them accepts."""
     low, high = first.low, first.high
-    for window in rest:
-        low, high = np.fmin(low, window.low), np.fmax(high, window.high)
-    return Window(first.value, np.asarray(low), np.asarray(high))
+    for interval in rest:
+        low, high = np.fmin(low, interval.low), np.fmax(high, interval.high)
+    return Interval(first.value, np.asarray(low), np.asarray(high))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class FloatRules:
 
 @dataclass(frozen=True)
 class QuantizedRules:
-    """The window is in output codes, neither rounded nor saturated."""
+    """The interval is in output codes, neither rounded nor saturated."""
 
     zero_point: int
     plateaus: tuple[float, ...] = ()  # codes at which the function is flat, such as the 6 of RELU6
@@ -82,36 +82,38 @@ class QuantizedRules:
 @dataclass(frozen=True)
 class Expected:
     dtype: np.dtype[Any]
-    window: Window
+    interval: Interval
     rules: FloatRules | QuantizedRules | None = None  # None: plain integers, which are exact
-    others: tuple[Window, ...] = ()  # answers that are defensible too
+    others: tuple[Interval, ...] = ()  # answers that are defensible too
     noise: Array | None = None  # for sums: in these units, the errors' mean square must be at most 1
 
     @property
     def shape(self) -> Shape:
-        return self.window.value.shape
+        return self.interval.value.shape
 
     @property
-    def windows(self) -> tuple[Window, ...]:
-        return (self.window, *self.others)
+    def intervals(self) -> tuple[Interval, ...]:
+        return (self.interval, *self.others)
 
     def flattened(self) -> "Expected":
-        window, *others = (each.flattened() for each in self.windows)
+        interval, *others = (each.flattened() for each in self.intervals)
         noise = None if self.noise is None else np.broadcast_to(self.noise, self.shape).ravel()
-        return Expected(self.dtype, window, self.rules, tuple(others), noise)
+        return Expected(self.dtype, interval, self.rules, tuple(others), noise)
 
     def take(self, indices: Array) -> "Expected":
         """The expectation for these elements of a one-dimensional output."""
-        window, *others = (each.take(indices) for each in self.windows)
+        interval, *others = (each.take(indices) for each in self.intervals)
         noise = None if self.noise is None else self.noise[indices]
-        return Expected(self.dtype, window, self.rules, tuple(others), noise)
+        return Expected(self.dtype, interval, self.rules, tuple(others), noise)
 
     def through(self, monotonic: Callable[[Array], Array]) -> "Expected":
         """The expectation after a further step that makes no error of its own."""
-        window, *others = (w.through(monotonic) for w in self.windows)
+        interval, *others = (w.through(monotonic) for w in self.intervals)
         if isinstance(self.rules, QuantizedRules):  # every quantized result has at least its 1 LSB
-            value = window.value
-            window = Window(value, np.minimum(window.low, value - 1), np.maximum(window.high, value + 1))
+            value = interval.value
+            interval = Interval(
+                value, np.minimum(interval.low, value - 1), np.maximum(interval.high, value + 1)
+            )
         # A clamp at 0 may return either zero.
         rules = replace(self.rules, signed_zero=False) if isinstance(self.rules, FloatRules) else self.rules
-        return Expected(self.dtype, window, rules, tuple(others))
+        return Expected(self.dtype, interval, rules, tuple(others))

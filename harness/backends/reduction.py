@@ -28,7 +28,7 @@ def reduced_axes(node: Operation, rank: int) -> tuple[int, ...]:
     return tuple(sorted({axis % rank for axis in given.ravel().tolist()}))
 
 
-class Layout(NamedTuple):
+class ReductionLayout(NamedTuple):
     """With its axes in this `order`, the input is (outer, terms, inner) and the result (outer, inner)."""
 
     order: tuple[int, ...]  # changes nothing if the reduced axes are neighbours
@@ -38,13 +38,13 @@ class Layout(NamedTuple):
     result_shape: Shape
 
 
-def layout_of(node: Operation, shape: Shape) -> Layout:
+def layout_of(node: Operation, shape: Shape) -> ReductionLayout:
     axes = reduced_axes(node, len(shape))
     end = axes[-1] + 1 if axes else 0
     before, after = [axis for axis in range(end) if axis not in axes], range(end, len(shape))
     outer, terms, inner = (math.prod(shape[axis] for axis in group) for group in (before, axes, after))
     (result_shape,) = OPERATORS[node.op].output_shapes(node, [shape])
-    return Layout((*before, *axes, *after), outer, terms, inner, result_shape)
+    return ReductionLayout((*before, *axes, *after), outer, terms, inner, result_shape)
 
 
 def identity(op: str, dtype: np.dtype[Any]) -> float:

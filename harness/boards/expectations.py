@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.bias import TableRules
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FloatFormat
 from harness.boards.arrays import Label, get, mirrored, put
 from harness.cases import Run
@@ -59,16 +59,16 @@ def _put_expected(arrays: BytesIO, expected: Expected) -> dict[str, Any]:
     return {
         "dtype": np.dtype(expected.dtype).name,
         "rules": rules,
-        "windows": [_put_window(arrays, window) for window in expected.windows],
+        "windows": [_put_interval(arrays, interval) for interval in expected.intervals],
         "noise": None if expected.noise is None else put(arrays, expected.noise),
     }
 
 
 def _get_expected(arrays: BytesIO, fields: dict[str, Any]) -> Expected:
-    window, *others = (_get_window(arrays, *labels) for labels in fields["windows"])
+    interval, *others = (_get_interval(arrays, *labels) for labels in fields["windows"])
     noise = fields["noise"] and get(arrays, fields["noise"])
     rules = fields["rules"] and _rules(**fields["rules"])
-    return Expected(np.dtype(fields["dtype"]), window, rules, tuple(others), noise)
+    return Expected(np.dtype(fields["dtype"]), interval, rules, tuple(others), noise)
 
 
 def _rules(kind: str, **fields: Any) -> FloatRules | QuantizedRules:
@@ -79,12 +79,12 @@ def _rules(kind: str, **fields: Any) -> FloatRules | QuantizedRules:
     return {"quantized": QuantizedRules, "table": TableRules}[kind](**fields)
 
 
-def _put_window(arrays: BytesIO, window: Window) -> list[Label]:
-    value, low, high = map(np.asarray, (window.value, window.low, window.high))
+def _put_interval(arrays: BytesIO, interval: Interval) -> list[Label]:
+    value, low, high = map(np.asarray, (interval.value, interval.low, interval.high))
     return [put(arrays, value), put(arrays, low, value), put(arrays, high, mirrored(value, low))]
 
 
-def _get_window(arrays: BytesIO, *labels: Label) -> Window:
+def _get_interval(arrays: BytesIO, *labels: Label) -> Interval:
     value = get(arrays, labels[0])
     low = get(arrays, labels[1], value)
-    return Window(value, low, get(arrays, labels[2], mirrored(value, low)))
+    return Interval(value, low, get(arrays, labels[2], mirrored(value, low)))

@@ -84,13 +84,13 @@ def _write_case(folder: Path, case: Case, profile: Profile) -> Iterator[str]:
     yield f"case {case.name} {case.op} {case.dtype} {prepared.digest}"
     yield f"model {_store(own / MODEL, prepared.job.model)}"
     yield f"nodes {with_count(prepared.job.nodes)}"
-    for number, run in enumerate(prepared.trial.runs):
+    for number, run in enumerate(prepared.built.runs):
         yield f"run {number}"
         for index, x in enumerate(run.inputs):
             yield f"input {_store(own / f'input.{number}.{index}.bin', x.tobytes())} {Form(x.dtype, x.shape)}"
         for form in (Form(expected.dtype, expected.shape) for expected in run.expected):
             yield f"output {form.size} {form}"
-    packed = expectations.pack(prepared.trial.runs, prepared.trial.note)
+    packed = expectations.pack(prepared.built.runs, prepared.built.note)
     yield f"expected {_store(folder / EXPECTED / f'{case.name}.bin', packed)}"
 
 

@@ -21,11 +21,11 @@ from harness.boards.format import (
     unescaped,
 )
 from harness.boards.replay import Replay
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
 from harness.report.printing import visible
-from harness.runner.judge import Prepared, assess, prepare_trial
+from harness.runner.judge import Prepared, assess, prepare_built
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope, ShardRecord
@@ -107,7 +107,7 @@ class Returned:
         runs, note = expectations.unpack(case.files["expected"].read(self._folder / EXPECTED), feeds)
         graph = read_model(model)
         left_out = tuple(node for node in range(len(graph.nodes)) if node not in case.nodes)
-        return replace(prepare_trial(Trial(graph, runs, note, model, left_out)), digest=case.hash)
+        return replace(prepare_built(BuiltCase(graph, runs, note, model, left_out)), digest=case.hash)
 
 
 def _latest(records: Sequence[Record]) -> dict[str, Record]:

@@ -1,4 +1,4 @@
-"""A case is a name and a recipe. Its model and data are made only when it runs."""
+"""A case is a name and a function that builds its model and data when it runs."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -37,7 +37,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Trial:
+class BuiltCase:
     """A model and the runs that one session of it must get right."""
 
     graph: Graph
@@ -52,13 +52,13 @@ class Trial:
         return blind_spots([run.expected for run in self.runs])
 
 
-def without_blind_spots(candidates: Iterable[Trial]) -> Trial:
+def without_blind_spots(candidates: Iterable[BuiltCase]) -> BuiltCase:
     """The first whose checks reject every gross error. If there is none, the first of all."""
     blind = []
-    for trial in candidates:
-        if not trial.blind_spots:
-            return trial
-        blind.append(trial)
+    for built in candidates:
+        if not built.blind_spots:
+            return built
+        blind.append(built)
     return blind[0]
 
 
@@ -67,12 +67,12 @@ class Case:
     name: str
     op: str
     dtype: str
-    recipe: Callable[[Rng, Profile], Trial]
+    build_once: Callable[[Rng, Profile], BuiltCase]
     # For a case from a table of factors: makes another, of a combination chosen at random.
     sibling: "Callable[[Rng], Case] | None" = field(default=None, compare=False)
 
-    def build(self, profile: Profile) -> Trial:
+    def build(self, profile: Profile) -> BuiltCase:
         """Draws again where the values happen to hide a gross error, such as a lone result next to 0."""
         rng = seeded(self.name)
         with np.errstate(all="ignore"):
-            return without_blind_spots(self.recipe(rng, profile) for _ in range(_MOST_DRAWS))
+            return without_blind_spots(self.build_once(rng, profile) for _ in range(_MOST_DRAWS))

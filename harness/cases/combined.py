@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import named_case, option_label
 from harness.cases.pairwise import Factors, Row, merged, pairwise
-from harness.cases.trials import named_case, option_label
 
 
 def value_label(value: Any) -> str:
@@ -28,7 +28,7 @@ def _factor_label(name: str, value: Any) -> str:
 def combined_cases(
     op: str,
     type_name: str,
-    recipe: Callable[[Row, Rng, Profile], Trial],
+    build: Callable[[Row, Rng, Profile], BuiltCase],
     *tables: Factors,
     allowed: Callable[[Row], bool] = lambda _: True,
     topic: str = "",
@@ -36,7 +36,7 @@ def combined_cases(
     """A case for each pairwise row, named `topic-factor_value-...`.
 
     The names are permanent, so a released table is never edited: a further table adds to it. A factor that
-    such a table brings shows in a name only where it is not at its first value. The recipe must take every
+    such a table brings shows in a name only where it is not at its first value. `build` must take every
     combination that is `allowed`, because `--depth thorough` draws them at random.
     """
     factors = merged(tables)
@@ -44,8 +44,8 @@ def combined_cases(
     def case(row: Row) -> Case:
         shown = (name for name in factors if name in tables[0] or row[name] != factors[name][0])
         words = [topic] * bool(topic) + [_factor_label(name, row[name]) for name in shown]
-        named = named_case(op, type_name, "-".join(words), partial(recipe, row))
-        return Case(named.name, op, named.dtype, named.recipe, at_random)
+        named = named_case(op, type_name, "-".join(words), partial(build, row))
+        return Case(named.name, op, named.dtype, named.build_once, at_random)
 
     def at_random(rng: Rng) -> Case:
         while not allowed(row := {name: each[rng.randint(len(each))] for name, each in factors.items()}):

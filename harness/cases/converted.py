@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, integers
-from harness.cases.trials import draw_runs
+from harness.cases import BuiltCase, Case, Rng, Run, integers
+from harness.cases.building import draw_runs
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Graph, read_model
 from harness.model.graph import dtype_of
@@ -28,7 +28,7 @@ def converted_cases() -> Iterator[Case]:
         if folder != SHIPPED:  # a slip should end the run at once, not fail a case
             _read(folder / name)
         yield Case(
-            f"{stem}-converted", OPERATORS[op].name, dtype_of(type_name).name, partial(_trial, folder / name)
+            f"{stem}-converted", OPERATORS[op].name, dtype_of(type_name).name, partial(_build, folder / name)
         )
 
 
@@ -46,7 +46,7 @@ def _read(path: Path) -> tuple[bytes, Graph]:
     return content, graph
 
 
-def _trial(path: Path, rng: Rng, profile: Profile) -> Trial:
+def _build(path: Path, rng: Rng, profile: Profile) -> BuiltCase:
     content, graph = _read(path)
     x = graph.tensors[graph.inputs[0]]
     if x.quantization:  # every value
@@ -55,6 +55,6 @@ def _trial(path: Path, rng: Rng, profile: Profile) -> Trial:
         ]
     else:
         runs = draw_runs(rng, profile, x.type, x.shape)
-    return Trial(
+    return BuiltCase(
         graph, tuple(Run((fed,), expect_graph(graph, [fed], profile), (fed,)) for fed in runs), model=content
     )

@@ -57,7 +57,7 @@ def label(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
 
 
-class Layout(NamedTuple):
+class OperandShapes(NamedTuple):
     """The shapes of a node's operands, and the places of those that are constants."""
 
     shapes: tuple[Shape, ...]
@@ -75,20 +75,20 @@ class Layout(NamedTuple):
 
 # For two operands. These are one for each loop that a kernel commonly has.
 RARE_LAYOUTS = (
-    Layout(((2, 3, 5, 7), (2, 3, 5, 7))),
-    Layout(((2, 3, 5), ()), (1,)),
-    Layout(((19,), (3, 4, 19))),
-    Layout(((2, 1, 4, 1, 3), (3, 1, 5, 1))),
+    OperandShapes(((2, 3, 5, 7), (2, 3, 5, 7))),
+    OperandShapes(((2, 3, 5), ()), (1,)),
+    OperandShapes(((19,), (3, 4, 19))),
+    OperandShapes(((2, 1, 4, 1, 3), (3, 1, 5, 1))),
 )
 # Every shape and broadcast, but only the simplest broadcasts both ways round.
 COMMON_LAYOUTS = (
-    *(Layout((shape, shape)) for shape in SHAPES),
-    *(Layout(pair) for pair in BROADCASTS),
-    *(Layout((b, a)) for a, b in BROADCASTS[:3]),
-    *(Layout(pair, (1,)) for pair in CONSTANT_OPERANDS[:3]),
-    Layout(((), (2, 3, 5)), (0,)),
-    Layout(((2, 3, 5), (3, 1)), (0,)),
-    Layout(((3, 7, 11), (3, 7, 11)), (0, 1)),
+    *(OperandShapes((shape, shape)) for shape in SHAPES),
+    *(OperandShapes(pair) for pair in BROADCASTS),
+    *(OperandShapes((b, a)) for a, b in BROADCASTS[:3]),
+    *(OperandShapes(pair, (1,)) for pair in CONSTANT_OPERANDS[:3]),
+    OperandShapes(((), (2, 3, 5)), (0,)),
+    OperandShapes(((2, 3, 5), (3, 1)), (0,)),
+    OperandShapes(((3, 7, 11), (3, 7, 11)), (0, 1)),
 )
 # Larger, the same elements in another shape, smaller, and back; a broadcast comes and goes.
 RESIZES: tuple[tuple[Shape, Shape], ...] = (

@@ -1,21 +1,21 @@
-"""Sets the operator versions of a case's finished model, whatever its recipe did to the nodes and shapes."""
+"""Sets the operator versions of a case's finished model, whatever was done to its nodes and shapes."""
 
 from dataclasses import replace
 from functools import partial
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
 from harness.model import Graph, Node
 from harness.ops.record import operator_of
 
 
 def with_versions(case: Case) -> Case:
-    return Case(case.name, case.op, case.dtype, partial(_trial, case), case.sibling)
+    return Case(case.name, case.op, case.dtype, partial(_build, case), case.sibling)
 
 
-def _trial(case: Case, rng: Rng, profile: Profile) -> Trial:
-    trial = case.recipe(rng, profile)
-    return trial if trial.model else replace(trial, graph=_graph(trial.graph))
+def _build(case: Case, rng: Rng, profile: Profile) -> BuiltCase:
+    built = case.build_once(rng, profile)
+    return built if built.model else replace(built, graph=_graph(built.graph))
 
 
 def _graph(graph: Graph) -> Graph:

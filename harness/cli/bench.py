@@ -171,7 +171,7 @@ def _options(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Callable[[], Work]]:
     """Bad input is found here, before anything is timed. Expectations are large, so they are made later."""
     from harness.accuracy.profiles import STANDARD
-    from harness.cli.model_file import identity, naming, read_specimen
+    from harness.cli.model_file import identity, naming, read_with_inputs
     from harness.diagnose.bench.checks import CaseWork, ModelWork
     from harness.diagnose.bench.operators import case_for
     from harness.diagnose.compare.reference import Reference
@@ -179,7 +179,7 @@ def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Calla
 
     for text in arguments.models:
         path = values.path_in(Path(), text)
-        model, inputs = read_specimen(path, arguments, witnesses.timeout)
+        model, inputs = read_with_inputs(path, arguments, witnesses.timeout)
         ends = (model.graph.tensors[index] for index in (*model.graph.inputs, *model.graph.outputs))
         with naming(path):
             if reason := next((tensor.foreign for tensor in ends if tensor.foreign), None):

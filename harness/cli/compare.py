@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from harness.cli.model_file import identity, naming, read_specimen, sources
+    from harness.cli.model_file import identity, naming, read_with_inputs, sources
     from harness.cli.target import target_of
     from harness.diagnose.compare.model import compare_model
     from harness.diagnose.oracle import Witnesses
@@ -60,7 +60,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
     timeout = values.seconds(given_in(arguments).get("timeout", DEFAULT_TIMEOUT))
-    model, inputs = read_specimen(path, arguments, timeout)
+    model, inputs = read_with_inputs(path, arguments, timeout)
     _protect(sources([arguments.model], arguments.inputs, json), json, folder)
     if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
         raise UsageError(

@@ -11,8 +11,8 @@ from pathlib import Path
 from harness.diagnose.compare.inputs import read_inputs
 from harness.diagnose.compare.seeded import with_inputs
 from harness.diagnose.limits import OverLimit
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import check_valid
-from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import read_model
 from harness.model.reader import input_aliases
@@ -20,7 +20,9 @@ from harness.report.stored.schema import ModelFile, ModelInputs
 from harness.runner import values
 
 
-def read_specimen(path: Path, arguments: argparse.Namespace, timeout: float) -> tuple[Specimen, ModelInputs]:
+def read_with_inputs(
+    path: Path, arguments: argparse.Namespace, timeout: float
+) -> tuple[ModelWithInputs, ModelInputs]:
     """Also says where the inputs came from. Raises UsageError for a model that is invalid or too large."""
     try:
         content = path.read_bytes()
@@ -49,7 +51,7 @@ def naming(path: Path | str) -> Iterator[None]:
         raise UsageError(f"{path}: {error}") from None
 
 
-def identity(path: Path, model: Specimen) -> ModelFile:
+def identity(path: Path, model: ModelWithInputs) -> ModelFile:
     return {"path": str(path), "sha256": hashlib.sha256(model.model or b"").hexdigest()}
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import Shrunk, shrink
 from harness.diagnose.target import Target
@@ -17,7 +17,7 @@ def reduced(
 ) -> Shrunk:
     with progress("Reducing") as meter:
 
-        def show(attempts: int, best: Trial) -> None:
+        def show(attempts: int, best: BuiltCase) -> None:
             meter.say(f"attempt {attempts}: {size_of(best)}")
 
         return shrink(evidence, target, witnesses, seconds, show, trusted)

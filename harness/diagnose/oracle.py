@@ -1,4 +1,4 @@
-"""What is right for any specimen, and the verdict on a backend that runs it."""
+"""Computes what is right for any model and inputs, and judges a backend that runs them."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,10 +10,10 @@ from harness.accuracy.expected import Expected
 from harness.accuracy.profiles import Profile
 from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
-from harness.cases import Run, Trial
+from harness.cases import BuiltCase, Run
 from harness.delegate.checks import check_outputs
 from harness.diagnose import limits
-from harness.diagnose.specimen import Specimen, Values, by_tensor, every_tensor, op_and_data
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, every_tensor, op_and_data
 from harness.errors import BackendCrashed, InvalidModel, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
@@ -28,15 +28,15 @@ LITERT_REFERENCE, LITERT_KERNELS = "LiteRtRef", "LiteRtCpu"
 
 @dataclass(frozen=True)
 class Evidence:
-    """A trial, what a backend made of it, and the verdict."""
+    """A built case, what a backend made of it, and the verdict."""
 
     prepared: Prepared
     execution: Execution
     result: Result
 
     @property
-    def trial(self) -> Trial:
-        return self.prepared.trial
+    def built(self) -> BuiltCase:
+        return self.prepared.built
 
 
 class Witnesses:
@@ -72,28 +72,30 @@ def weigh(
         except WrongOutput as error:
             execution = ended_by(error, execution.outputs[:number])
             break
-    op, data = op_and_data(prepared.trial.graph, prepared.trial.graph.nodes[-1])
+    op, data = op_and_data(prepared.built.graph, prepared.built.graph.nodes[-1])
     result = partial(Result, name, backend, op, data.dtype.name if data else "", profile.name)
     return Evidence(prepared, execution, assess(prepared, execution, result))
 
 
-def bounded(specimen: Specimen, profile: Profile) -> Trial:
+def bounded(fed_model: ModelWithInputs, profile: Profile) -> BuiltCase:
     """With the operators' own expectations and bounds. Raises Unsupported where there are none."""
-    return trial_of(specimen, expectations(specimen, profile))
+    return with_expectations(fed_model, expectations(fed_model, profile))
 
 
-def expectations(specimen: Specimen, profile: Profile) -> list[tuple[Expected, ...]]:
+def expectations(fed_model: ModelWithInputs, profile: Profile) -> list[tuple[Expected, ...]]:
     """Returns what is right for each output in each run. Raises Unsupported where the harness cannot say."""
     with np.errstate(all="ignore"):
-        return expect_runs(specimen.graph, specimen.feeds, profile)
+        return expect_runs(fed_model.graph, fed_model.feeds, profile)
 
 
-def trial_of(specimen: Specimen, expected: list[tuple[Expected, ...]], note: str = "") -> Trial:
+def with_expectations(
+    fed_model: ModelWithInputs, expected: list[tuple[Expected, ...]], note: str = ""
+) -> BuiltCase:
     runs = (
-        Run(feed, outputs, _shown(specimen.graph, feed, outputs))
-        for feed, outputs in zip(specimen.feeds, expected, strict=True)
+        Run(feed, outputs, _shown(fed_model.graph, feed, outputs))
+        for feed, outputs in zip(fed_model.feeds, expected, strict=True)
     )
-    return Trial(specimen.graph, tuple(runs), note, specimen.model, specimen.left_out)
+    return BuiltCase(fed_model.graph, tuple(runs), note, fed_model.model, fed_model.left_out)
 
 
 def _shown(graph: Graph, feed: tuple[Array, ...], outputs: tuple[Expected, ...]) -> tuple[Array, ...]:
@@ -116,12 +118,12 @@ def _reference(graph: Graph) -> CpuRef:
     return backend
 
 
-def computed(specimen: Specimen) -> dict[int, list[Array]]:
+def computed(fed_model: ModelWithInputs) -> dict[int, list[Array]]:
     """CpuRef's value in each run for every tensor that a node writes, whatever shape is declared for it.
 
     Raises Unsupported, InvalidModel or InvalidInput.
     """
-    graph = specimen.graph
+    graph = fed_model.graph
     if reason := foreign_in(graph):
         raise Unsupported(reason)
     written = tuple(index for node in graph.nodes for index in node.outputs)
@@ -129,25 +131,25 @@ def computed(specimen: Specimen) -> dict[int, list[Array]]:
         replace(t, shape=(), signature=None) if i in written else t for i, t in enumerate(graph.tensors)
     )
     session = _reference(graph).load_graph(replace(graph, tensors=tuple(tensors), outputs=written))
-    return by_tensor([session.run(feed) for feed in specimen.feeds], written)
+    return by_tensor([session.run(feed) for feed in fed_model.feeds], written)
 
 
-def computed_within_limits(specimen: Specimen, what: str, timeout: float) -> dict[int, list[Array]]:
+def computed_within_limits(fed_model: ModelWithInputs, what: str, timeout: float) -> dict[int, list[Array]]:
     """Does what `computed` does for a model that may be endless or huge, and raises OverLimit if it is."""
-    return limits.limited(what, timeout, _computed_and_checked, specimen)
+    return limits.limited(what, timeout, _computed_and_checked, fed_model)
 
 
-def _computed_and_checked(specimen: Specimen) -> dict[int, list[Array]]:
-    values = computed(specimen)
+def _computed_and_checked(fed_model: ModelWithInputs) -> dict[int, list[Array]]:
+    values = computed(fed_model)
     for index, runs in values.items():
         for y in runs:
-            limits.check_tensor(specimen.graph.tensors[index].name, y.shape)
+            limits.check_tensor(fed_model.graph.tensors[index].name, y.shape)
     return values
 
 
-def run_within_limits(name: str, specimen: Specimen, what: str, timeout: float) -> Execution:
+def run_within_limits(name: str, fed_model: ModelWithInputs, what: str, timeout: float) -> Execution:
     """Runs a model that may be endless or huge on one of LiteRT's backends. Raises OverLimit if it is."""
-    job, names = specimen.job(), [specimen.graph.tensors[index].name for index in specimen.graph.outputs]
+    job, names = fed_model.job(), [fed_model.graph.tensors[index].name for index in fed_model.graph.outputs]
     memory = limits.usable_memory() // 8 + 8 * len(job.model)
     try:
         return limits.limited(what, timeout, _executed_and_checked, name, job, names, memory=memory)
@@ -172,22 +174,22 @@ def foreign_in(graph: Graph) -> str | None:
 
 def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bool:
     """If CpuRef is outside the bound too, the bound does not fit this model, and must blame nobody."""
-    trial = prepared.trial
-    known = {**Specimen.of(trial).sources(), **values}
+    built = prepared.built
+    known = {**ModelWithInputs.of(built).sources(), **values}
     outputs = [
-        [known[index][min(run, len(known[index]) - 1)] for index in trial.graph.outputs]
-        for run in range(len(trial.runs))
+        [known[index][min(run, len(known[index]) - 1)] for index in built.graph.outputs]
+        for run in range(len(built.runs))
     ]
     return weigh(prepared, Execution(outputs), CpuRef.name, profile).result.verdict in WITHIN_BOUNDS
 
 
-def check_valid(specimen: Specimen, timeout: float) -> None:
+def check_valid(fed_model: ModelWithInputs, timeout: float) -> None:
     """Raises InvalidModel if the operators' rules and LiteRT both refuse it. No backend is to blame then."""
     try:
-        if not foreign_in(specimen.graph):
-            limits.limited("the model's constants", timeout, _load, specimen.graph)
+        if not foreign_in(fed_model.graph):
+            limits.limited("the model's constants", timeout, _load, fed_model.graph)
     except InvalidModel:
-        if run_within_limits(LITERT_REFERENCE, specimen, "the model", timeout).verdict:
+        if run_within_limits(LITERT_REFERENCE, fed_model, "the model", timeout).verdict:
             raise
 
 

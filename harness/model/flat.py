@@ -37,7 +37,7 @@ def _packer(kind: str) -> struct.Struct:
     return _OFFSET if kind == "UOffsetTRelative" else getattr(number_types, f"{kind}Flags").packer_type
 
 
-class Layout:
+class TableLayout:
     """The fields of one of the schema's tables, by their names in the bindings."""
 
     def __init__(self, table: str) -> None:
@@ -52,7 +52,7 @@ class Layout:
         self.slots = [named.get(slot) for slot in range(max(named, default=-1) + 1)]  # None if deprecated
 
 
-layout = cache(Layout)
+layout = cache(TableLayout)
 
 
 class Reader:
@@ -62,7 +62,7 @@ class Reader:
         self.content = content
         (self.root,) = _OFFSET.unpack_from(content)
 
-    def table(self, layout: Layout, at: int) -> dict[str, Any]:
+    def table(self, layout: TableLayout, at: int) -> dict[str, Any]:
         """Returns every field of a table: the value of a scalar, and the position of anything else."""
         content, fields = self.content, layout.defaults.copy()
         if (vtable := at - _SIGNED.unpack_from(content, at)[0]) < 0:
@@ -128,7 +128,7 @@ class Writer:
         first = self._size + -self._size % 4 + 4 * len(tables)
         return self.numbers([first - 4 * place - table for place, table in enumerate(tables)], "I")
 
-    def table(self, layout: Layout, **values: Any) -> int:
+    def table(self, layout: TableLayout, **values: Any) -> int:
         """The values must come in the schema's order. One that is not a scalar is a position, or 0."""
         return self.fields(zip(map(layout.fields.__getitem__, values), values.values(), strict=True))
 

@@ -35,7 +35,7 @@ define(
     lambda x, alpha: np.where(x > 0, x, alpha * x),
     bounds.LEAKY_RELU,
     parameters=("alpha",),
-    turns=(0,),  # with a negative alpha
+    extrema=(0,),  # with a negative alpha
     also=lambda site: (np.isneginf(site.x) & (site.options["alpha"] == 0), 0),  # the limit, for 0 * -inf
     signed_zero=False,
     monotonic=True,
@@ -61,7 +61,7 @@ define(
     HARD_SWISH,
     lambda x: np.where(x <= -3, 0, x * (np.clip(x + 3, 0, 6) / 6)),
     bounds.HARD_SWISH,
-    turns=(-1.5,),
+    extrema=(-1.5,),
     also=_regrouped_gate,
     signed_zero=False,
     monotonic=True,
@@ -87,7 +87,7 @@ define(
     also=lambda site: (np.isneginf(site.x), np.nan),  # the formula gives -inf * 0
     signed_zero=False,
     int16_bound=table_bounds.interpolated,
-    turns=(-0.752,),
+    extrema=(-0.752,),
     monotonic=True,
 )
 define(

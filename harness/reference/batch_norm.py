@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
@@ -39,12 +39,12 @@ def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[
             mean, variance = _of_the_batch(x, over, fmt)
         else:
             mean, variance = _Statistic(old_mean), _Statistic(old_variance)
-        windows = [_normalized(x, scale, bias, mean, variance, options["epsilon"], fmt, profile.strict)]
+        intervals = [_normalized(x, scale, bias, mean, variance, options["epsilon"], fmt, profile.strict)]
         for old, new in ((old_mean, mean), (old_variance, variance)) if options["training"] else ():
-            window = _running(old, new, options["momentum"], fmt, profile.strict)
-            windows.append(Window(*(np.squeeze(each, over) for each in vars(window).values())))
+            interval = _running(old, new, options["momentum"], fmt, profile.strict)
+            intervals.append(Interval(*(np.squeeze(each, over) for each in vars(interval).values())))
         rules = FloatRules(fmt, not profile.strict, False)
-        y, *running = (Expected(node.inputs[0].dtype, window, rules) for window in windows)
+        y, *running = (Expected(node.inputs[0].dtype, interval, rules) for interval in intervals)
         if options[FUSED] != "NONE":
             activation = operation(options[FUSED], node.inputs[:1], node.inputs[:1], {})
             y = replace(expect_between(activation, [stored(y)], profile)[0], rules=rules)
@@ -73,13 +73,13 @@ def _normalized(
     epsilon: float,
     fmt: FloatFormat,
     strict: bool,
-) -> Window:
+) -> Interval:
     spread = variance.value + epsilon
     gain = scale / np.sqrt(spread)
     term = (x - mean.value) * gain
     r = term + bias
     if strict:
-        return Window.around(r, strict_error(r, np.abs(term) + np.abs(bias), fmt))
+        return Interval.around(r, strict_error(r, np.abs(term) + np.abs(bias), fmt))
     e = fmt.eps
     flushed = sum(np.where(fmt.is_subnormal(each), each, 0) for each in (variance.value, np.asarray(epsilon)))
     least = np.maximum(spread - variance.error - flushed - e * spread, 0)
@@ -89,13 +89,13 @@ def _normalized(
     products = 3 * e * (np.abs(x) + np.abs(mean.value)) + mean.error + fmt.tiny
     width = np.abs(x - mean.value) * gain_error + products * (np.abs(gain) + gain_error)
     width = width + e * (np.abs(bias) + np.abs(r)) + 2 * fmt.tiny
-    return Window.around(r, np.where(np.isnan(width), np.inf, width))
+    return Interval.around(r, np.where(np.isnan(width), np.inf, width))
 
 
-def _running(old: Array, new: _Statistic, momentum: float, fmt: FloatFormat, strict: bool) -> Window:
+def _running(old: Array, new: _Statistic, momentum: float, fmt: FloatFormat, strict: bool) -> Interval:
     r = old * momentum + new.value * (1 - momentum)
     sizes = np.abs(old) + np.abs(new.value)
     if strict:
-        return Window.around(r, strict_error(r, sizes, fmt))
+        return Interval.around(r, strict_error(r, sizes, fmt))
     # Four roundings at most, the momentum's among them. That covers old + (1 - momentum) * (new - old) too.
-    return Window.around(r, (1 - momentum) * new.error + 2 * fmt.eps * sizes + 2 * fmt.tiny)
+    return Interval.around(r, (1 - momentum) * new.error + 2 * fmt.eps * sizes + 2 * fmt.tiny)

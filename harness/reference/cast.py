@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Window, hull
+from harness.accuracy.expected import Expected, FloatRules, Interval, hull
 from harness.accuracy.formats import FLOAT16, FLOAT32, FLOAT64, FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
@@ -29,7 +29,7 @@ def cast(x: Array, source: np.dtype[Any], target: np.dtype[Any], profile: Profil
         subnormal = format_of(source, profile).is_subnormal(x)
         if not subnormal.any():
             return expected
-        return replace(expected, others=(_cast(np.where(subnormal, 0, x), target, profile).window,))
+        return replace(expected, others=(_cast(np.where(subnormal, 0, x), target, profile).interval,))
 
 
 def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
@@ -39,31 +39,31 @@ def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
             target, _rounded(x, fmt, profile), FloatRules(fmt, not profile.strict, profile.strict)
         )
     if target.kind == "b":
-        return Expected(target, Window.exactly(np.where(x == 0, 0, 1)))
+        return Expected(target, Interval.exactly(np.where(x == 0, 0, 1)))
     low, high = limits_of(target).min, limits_of(target).max
     if x.dtype.kind != "f":
         wrapped = x if target.itemsize == 8 else (x - low) % (high - low + 1) + low
-        return Expected(target, Window.exactly(np.asarray(wrapped, np.int64)))
+        return Expected(target, Interval.exactly(np.asarray(wrapped, np.int64)))
     whole = np.trunc(x)
     fits = (whole >= low) & (whole < float(high + 1))
     value = np.where(fits, np.where(fits, whole, 0).astype(np.int64), np.where(whole < 0, low, high))
     if profile.strict:
-        return Expected(target, Window.exactly(value))
+        return Expected(target, Interval.exactly(value))
     # Undefined in C++, and processors do differ: they saturate, wrap, or give the lowest value.
-    return Expected(target, Window(value, np.where(fits, value, low), np.where(fits, value, high)))
+    return Expected(target, Interval(value, np.where(fits, value, low), np.where(fits, value, high)))
 
 
-def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Window:
+def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Interval:
     if profile.strict or fmt == FLOAT64:
-        return Window.exactly(np.asarray(_nearest(x, fmt)))
+        return Interval.exactly(np.asarray(_nearest(x, fmt)))
     # A tie may go either way, and the value may have been rounded to the next wider format first.
     wide = x.astype(np.float64)
     readings = [wide, FLOAT32.round(wide)] if fmt == FLOAT16 else [wide]
-    window = hull(*(Window.around(each, fmt.ulp(each) / 2) for each in readings))
+    interval = hull(*(Interval.around(each, fmt.ulp(each) / 2) for each in readings))
     # Half a step from the largest number reaches the infinite ones, but rounding does not.
     limit = np.where(np.abs(readings[-1]) < fmt.overflow, fmt.max, np.inf)
-    low, high = np.fmin(window.value, -limit), np.fmax(window.value, limit)
-    return Window(window.value, np.maximum(window.low, low), np.minimum(window.high, high))
+    low, high = np.fmin(interval.value, -limit), np.fmax(interval.value, limit)
+    return Interval(interval.value, np.maximum(interval.low, low), np.minimum(interval.high, high))
 
 
 def _nearest(x: Array, fmt: FloatFormat) -> Array:

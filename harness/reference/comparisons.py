@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
@@ -29,7 +29,7 @@ def compared(
         is_open = (np.abs(a) < tiny) & (np.abs(b) < tiny) & (a != b)  # either may be flushed
     holds = np.asarray(relation(a, b))
     value, low, high = (np.asarray(x, np.int64) for x in (holds, holds & ~is_open, holds | is_open))
-    return Expected(node.output.dtype, Window(value, low, high))
+    return Expected(node.output.dtype, Interval(value, low, high))
 
 
 register_reference(LESS, partial(compared, operator.lt), monotonic=True)

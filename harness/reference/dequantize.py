@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.formats import FLOAT16, FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Tensor
@@ -42,7 +42,7 @@ def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:
     expected, subnormal = exact(x, output, profile), FLOAT16.is_subnormal(x)
     if profile.strict or not subnormal.any():
         return expected
-    return replace(expected, others=(Window.exactly(np.where(subnormal, 0, x)),))
+    return replace(expected, others=(Interval.exactly(np.where(subnormal, 0, x)),))
 
 
 @reference(DEQUANTIZE, monotonic=True)

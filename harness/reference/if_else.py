@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.model import Operation
 from harness.ops.if_else import IF
@@ -12,7 +12,7 @@ from harness.reference.registry import register_reference
 from harness.reference.shared.control_flow import at_points, holds
 
 
-def if_between(node: Operation, inputs: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+def if_between(node: Operation, inputs: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     then, otherwise = node.subgraphs
     return expect_graph_between(then if holds(inputs[0]) else otherwise, inputs[1:], profile)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
@@ -49,9 +49,9 @@ def local_response(node: Operation, inputs: Sequence[Array], profile: Profile) -
     return _norm(base.through(lambda each: x * each**-beta), 16.5 + 8 * exponent, node, profile)
 
 
-def _norm(window: Window, roundings: Array | float, node: Operation, profile: Profile) -> Expected:
+def _norm(window: Interval, roundings: Array | float, node: Operation, profile: Profile) -> Expected:
     fmt, r = profile.precision(node.output.dtype), window.value
     expected = within(r, 4 * fmt.ulp(r), node.output, profile)
     if profile.strict:
         return expected
-    return replace(expected, window=window.widened(roundings * fmt.eps * fmt.magnitude(r)))
+    return replace(expected, interval=window.widened(roundings * fmt.eps * fmt.magnitude(r)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, QuantizedRules, Window
+from harness.accuracy.expected import Expected, Interval, QuantizedRules
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
@@ -40,11 +40,11 @@ def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     mean = total / cells
     if is_quantized(node.type):
         clamped = activated(
-            Expected(y.dtype, Window.exactly(mean), QuantizedRules(y.zero_point)), node, profile
+            Expected(y.dtype, Interval.exactly(mean), QuantizedRules(y.zero_point)), node, profile
         )
-        value, zero = clamped.window.value, max(y.zero_point, 128 * (y.dtype == np.uint8))
+        value, zero = clamped.interval.value, max(y.zero_point, 128 * (y.dtype == np.uint8))
         below = below_a_mean_of_four((cells == 4) & (mean > zero) & (abs(value - mean) < 1e-6))
-        return replace(clamped, window=Window.around(value, (below, np.ones(()))))
+        return replace(clamped, interval=Interval.around(value, (below, np.ones(()))))
     fmt, size, terms = (
         profile.precision(y.dtype),
         _pooled(node, abs(x), np.add, 0) / cells,
@@ -68,17 +68,17 @@ def maximum(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     top = _pooled(node, x, np.maximum, -np.inf)
     if is_quantized(node.type):
         clamped = activated(
-            Expected(y.dtype, Window.exactly(top), QuantizedRules(y.zero_point)), node, profile
+            Expected(y.dtype, Interval.exactly(top), QuantizedRules(y.zero_point)), node, profile
         )
-        value = clamped.window.value  # only an activation's limit is rounded
-        return replace(clamped, window=Window.around(value, np.where(value == top, 0.0, 1.0)))
+        value = clamped.interval.value  # only an activation's limit is rounded
+        return replace(clamped, interval=Interval.around(value, np.where(value == top, 0.0, 1.0)))
     expected = within(top, 0.0, y, profile)
     if not profile.strict and np.isnan(top).any():
         starts = -np.inf, -profile.precision(y.dtype).max
         passed_over = (
             _pooled(node, np.where(np.isnan(x), start, x), np.maximum, -np.inf) for start in starts
         )
-        expected = replace(expected, others=tuple(map(Window.exactly, passed_over)))
+        expected = replace(expected, others=tuple(map(Interval.exactly, passed_over)))
     return activated(expected, node, profile)
 
 
@@ -92,5 +92,5 @@ def root_mean_square(node: Operation, inputs: Sequence[Array], profile: Profile)
         counted = _pooled(node, 1.0 * (inputs[0] != 0), np.add, 0) if is_long(terms, fmt) else None
         roots = sum_of_squares(total, terms, fmt, counted).through(lambda each: np.sqrt(each / cells))
         # SQRT's 3 ULP, and half of DIV's 2.5.
-        expected = replace(expected, window=roots.widened(4.25 * fmt.eps * fmt.magnitude(root)))
+        expected = replace(expected, interval=roots.widened(4.25 * fmt.eps * fmt.magnitude(root)))
     return activated(expected, node, profile)

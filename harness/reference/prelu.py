@@ -20,7 +20,7 @@ define(
     PRELU,
     lambda x, alpha: np.where(x >= 0, x, alpha * x),
     binary_bounds.PRELU,
-    turns=(0,),
+    extrema=(0,),
     also=_prelu_in_two_parts,
     signed_zero=False,
     monotonic=True,

@@ -2,7 +2,7 @@
 
 Each tensor gets the interval of values that it may honestly hold. A node's interval covers its own bound at
 every corner of its inputs' intervals. That is enough for operators that are monotonic in each input between
-their `turns`, and for a divisor that keeps away from zero. Other operators need the rule `between`.
+their `extrema`, and for a divisor that keeps away from zero. Other operators need the rule `between`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, hull
 from harness.accuracy.masks import same_values, some
 from harness.accuracy.profiles import Profile
 from harness.errors import Unsupported
@@ -42,11 +42,14 @@ def expect_graph(
     graph: Graph, inputs: Sequence[Array], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
 ) -> tuple[Expected, ...]:
     """`unrounded` has the real values that some constants stand for."""
-    return expect_graph_between(graph, list(map(Window.exactly, inputs)), profile, unrounded)
+    return expect_graph_between(graph, list(map(Interval.exactly, inputs)), profile, unrounded)
 
 
 def expect_graph_between(
-    graph: Graph, inputs: Sequence[Window], profile: Profile, unrounded: Mapping[Tensor, Array] | None = None
+    graph: Graph,
+    inputs: Sequence[Interval],
+    profile: Profile,
+    unrounded: Mapping[Tensor, Array] | None = None,
 ) -> tuple[Expected, ...]:
     held = dict(zip(graph.inputs, inputs, strict=True))
     for index, tensor in enumerate(graph.tensors):
@@ -65,13 +68,13 @@ def expect_graph_between(
     )
 
 
-def handed_on(window: Window, tensor: Tensor, profile: Profile) -> Expected:
+def handed_on(interval: Interval, tensor: Tensor, profile: Profile) -> Expected:
     """For stored values that reach an output as they are."""
     if tensor.dtype.kind != "f":
         wide = np.uint64 if tensor.dtype == np.uint64 else np.int64
-        return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, wide)))
+        return Expected(tensor.dtype, interval.through(lambda values: np.asarray(values, wide)))
     rules = FloatRules(profile.precision(tensor.dtype), not profile.strict, False)
-    return Expected(tensor.dtype, window.through(lambda values: np.asarray(values, np.float64)), rules)
+    return Expected(tensor.dtype, interval.through(lambda values: np.asarray(values, np.float64)), rules)
 
 
 def expect_lowered(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
@@ -91,61 +94,65 @@ def expect_lowered(node: Operation, inputs: Sequence[Array], profile: Profile) -
 
 def _with_error_of(own: Expected, summed: Expected) -> Expected:
     """It takes only a width, so that a wrong lowering fails rather than moves the expectation."""
-    value, reach = own.window.value, stored(summed)
+    value, reach = own.interval.value, stored(summed)
     with np.errstate(invalid="ignore"):
         below, above = (
             np.fmax(np.fmin(side, reach.high - reach.low), 0)
             for side in (value - reach.low, reach.high - value)
         )
-    return _of_several_steps(own, hull(own.window, Window.around(value, (below, above))))
+    return _of_several_steps(own, hull(own.interval, Interval.around(value, (below, above))))
 
 
-def expect_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+def expect_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     """For inputs that may be anywhere in these intervals."""
     operator, own = OPERATORS[node.op], REFERENCES[node.op]
     known = all(operand.low is operand.high for operand in operands)
     if (rule := own.between) and (operator.calls_subgraphs or not known):
-        return tuple(_of_several_steps(each, each.window) for each in rule(node, operands, profile))
+        return tuple(_of_several_steps(each, each.interval) for each in rule(node, operands, profile))
     centre = expect_node(node, [operand.value for operand in operands], profile)
     if known:
         return centre
-    probes = [_probes(*pair, own.turns) for pair in zip(operands, node.inputs, strict=True)]
+    probes = [_probes(*pair, own.extrema) for pair in zip(operands, node.inputs, strict=True)]
     corners = [expect_node(node, corner, profile) for corner in product(*probes)]
     return tuple(
-        _of_several_steps(first, hull(first.window, *(w for e in rest for w in e.windows)))
+        _of_several_steps(first, hull(first.interval, *(w for e in rest for w in e.intervals)))
         for first, *rest in zip(centre, *corners, strict=True)
     )
 
 
-def _of_several_steps(expected: Expected, window: Window) -> Expected:
+def _of_several_steps(expected: Expected, interval: Interval) -> Expected:
     rules, noise = expected.rules, expected.noise
     if isinstance(rules, FloatRules):
         rules, noise = FloatRules(rules.format, rules.may_flush, signed_zero=False), None
     elif isinstance(rules, QuantizedRules) and rules.repeatable:
         rules = replace(rules, repeatable=False)  # equal exact values may have been computed unequal
-    return Expected(expected.dtype, window, rules, expected.others, noise)
+    return Expected(expected.dtype, interval, rules, expected.others, noise)
 
 
-def _probes(interval: Window, tensor: Tensor, turns: Sequence[float]) -> list[Array]:
+def _probes(interval: Interval, tensor: Tensor, extrema: Sequence[float]) -> list[Array]:
     if interval.low is interval.high:
         return [interval.value]
-    in_units = (turn / tensor.scale + tensor.zero_point for turn in turns)
-    return [interval.low, interval.high, *(np.clip(turn, interval.low, interval.high) for turn in in_units)]
+    in_units = (extremum / tensor.scale + tensor.zero_point for extremum in extrema)
+    return [
+        interval.low,
+        interval.high,
+        *(np.clip(extremum, interval.low, interval.high) for extremum in in_units),
+    ]
 
 
-def _constant(data: Array, unrounded: Array, profile: Profile) -> Window:
+def _constant(data: Array, unrounded: Array, profile: Profile) -> Interval:
     if data.dtype.kind != "f":
-        return Window.exactly(data)
+        return Interval.exactly(data)
     readings = unrounded, data, profile.precision(data.dtype).round(data)
     if all(same_values(reading, data) for reading in readings):
-        return Window.exactly(data)
-    return hull(*(Window.exactly(reading.astype(np.float64)) for reading in readings))
+        return Interval.exactly(data)
+    return hull(*(Interval.exactly(reading.astype(np.float64)) for reading in readings))
 
 
-def stored(expected: Expected) -> Window:
+def stored(expected: Expected) -> Interval:
     """What the tensor may hold, for the next node to read."""
-    window, rules = hull(*expected.windows), expected.rules
-    value, low, high = window.value, window.low, window.high
+    interval, rules = hull(*expected.intervals), expected.rules
+    value, low, high = interval.value, interval.low, interval.high
     if isinstance(rules, QuantizedRules):
         limits = limits_of(expected.dtype)
         value, low, high = (
@@ -163,4 +170,4 @@ def stored(expected: Expected) -> Window:
                 np.where(low < fmt.tiny, np.fmin(low, 0), low),
                 np.where(high > -fmt.tiny, np.fmax(high, 0), high),
             )
-    return Window.exactly(value) if same_values(low, high) else Window(value, low, high)
+    return Interval.exactly(value) if same_values(low, high) else Interval(value, low, high)

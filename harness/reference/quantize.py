@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, QuantizedRules, Window
+from harness.accuracy.expected import Expected, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Tensor
@@ -29,7 +29,7 @@ def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Exp
     # a vector body and its tail may honestly differ near a tie, so only a power of two is held to one answer.
     repeatable = scale.size == 1 and (source.dtype.kind == "f" or np.frexp(source.scale / scale)[0] == 0.5)
     rules = QuantizedRules(int(zero_point.flat[0]), repeatable=bool(repeatable))
-    return Expected(output.dtype, Window.around(codes, width), rules)
+    return Expected(output.dtype, Interval.around(codes, width), rules)
 
 
 @reference(QUANTIZE, monotonic=True)

@@ -6,14 +6,14 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
 from harness.ops.record import Operator
 
 Outputs: TypeAlias = tuple[Expected, ...]
 Expect: TypeAlias = Callable[[Operation, Sequence[Array], Profile], Expected | Outputs]
-Between: TypeAlias = Callable[[Operation, Sequence[Window], Profile], Outputs]
+Between: TypeAlias = Callable[[Operation, Sequence[Interval], Profile], Outputs]
 # It also gets the state that the run before left, which is empty at first, and returns the new one.
 Advance: TypeAlias = Callable[[Operation, Sequence[Array], Sequence[Any], Profile], tuple[Outputs, list[Any]]]
 
@@ -24,9 +24,9 @@ _Function = TypeVar("_Function", bound=Expect)
 class Reference:
     expect: Expect  # an operator with one output need not put it in a tuple
     # An input that another node has computed is known only as an interval. For an operator that is
-    # `monotonic` in each input between its `turns`, the ends of the intervals give the ends of the result.
+    # `monotonic` in each input between its `extrema`, the intervals' ends give the ends of the result.
     monotonic: bool = False
-    turns: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
+    extrema: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
     between: Between | None = None  # the expectation from such intervals, for any other operator
     advance: Advance | None = None  # one run of an operator that keeps a state
 

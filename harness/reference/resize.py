@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, QuantizedRules, Window, hull
+from harness.accuracy.expected import Expected, Interval, QuantizedRules, hull
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
@@ -54,7 +54,7 @@ def nearest(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
         exact(inputs[0][:, rows[:, None], columns], node.output, profile)
         for rows, columns in product(*(choices(*axis) for axis in _axes(inputs)))
     )
-    return replace(first, others=tuple(other.window for other in others))
+    return replace(first, others=tuple(other.interval for other in others))
 
 
 def _interpolated(x: Array, coordinates: Sequence[Array]) -> Array:
@@ -98,11 +98,11 @@ def bilinear(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expe
     # No slope is steeper than the spread of the pixels nearby.
     shifted = (errors[0][:, None, None] + errors[1][:, None]) * (highest - lowest)
     if is_quantized(node.type):
-        window = Window.around(value, np.maximum(1, 0.5 + shifted))
+        interval = Interval.around(value, np.maximum(1, 0.5 + shifted))
         if node.type != "quint8":
             coarse = _interpolated(x, [_coordinates(node, *axis, ten_bits=True) for axis in axes])
-            window = hull(window, Window.around(coarse, 1.0))
-        return Expected(y.dtype, window, QuantizedRules(y.zero_point))
+            interval = hull(interval, Interval.around(coarse, 1.0))
+        return Expected(y.dtype, interval, QuantizedRules(y.zero_point))
     fmt, size = profile.precision(y.dtype), np.maximum(-lowest, highest)
     if profile.strict:
         return within(value, strict_error(value, size, fmt), y, profile)
@@ -114,4 +114,4 @@ def bilinear(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expe
     # A weight of 0 or a difference makes NaN of an infinity, and a weight just above 0 lets it through.
     reached = _nearby(x - finite, coordinates, errors, np.add)
     others = (np.where(reached == 0, value, each) for each in (reached, np.nan))
-    return replace(expected, others=tuple(map(Window.exactly, others)))
+    return replace(expected, others=tuple(map(Interval.exactly, others)))

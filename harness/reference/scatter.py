@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Shape, Tensor
 from harness.model.limits import limits_of
@@ -45,7 +45,7 @@ def _overflowing(values: Array, output: Tensor, profile: Profile) -> Expected:
     """From Python's integers. Overflow wraps, and outside `strict` it may saturate."""
     low, high = limits_of(output.dtype).min, limits_of(output.dtype).max
     expected = exact((values - low) % (high - low + 1) + low, output, profile)
-    others = () if profile.strict else (Window.exactly(values.clip(low, high).astype(np.int64)),)
+    others = () if profile.strict else (Interval.exactly(values.clip(low, high).astype(np.int64)),)
     return replace(expected, others=others)
 
 

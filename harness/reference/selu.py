@@ -11,7 +11,7 @@ define(
     SELU,
     lambda x, alpha, gamma: gamma * np.where(x > 0, x, alpha * np.expm1(x)),
     custom_bounds.SELU,
-    turns=(0,),  # with a negative alpha
+    extrema=(0,),  # with a negative alpha
     parameters=("alpha", "gamma"),
     signed_zero=False,
     monotonic=True,

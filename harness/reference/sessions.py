@@ -41,7 +41,7 @@ def expect_history(
     kept = history(clears=False)
     if profile.strict or not node.inputs[0].signature:
         return kept
-    return [(replace(a, others=b.windows),) for (a,), (b,) in zip(kept, history(clears=True), strict=True)]
+    return [(replace(a, others=b.intervals),) for (a,), (b,) in zip(kept, history(clears=True), strict=True)]
 
 
 def expect_runs(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
@@ -63,12 +63,12 @@ def table_softmax(terms: Array) -> tuple[Array, Array]:
     return exact - low, high - exact
 
 
-def softmax_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+def softmax_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     """At worst one input rises as far as it may and all others in its row fall."""
     radius = radius_of(operands[0], node.inputs[0])
     growth = np.expm1(abs(node.options["beta"]) * (radius + radius.max(-1, keepdims=True)))
     (centre,) = expect_node(node, [operands[0].value], profile)
-    return widened_centre(node, operands, profile, real(centre.window.high, node.output) * growth)
+    return widened_centre(node, operands, profile, real(centre.interval.high, node.output) * growth)
 
 
 def _top(x: Array) -> Array:
@@ -82,12 +82,12 @@ def _with_limits(
     undefined = np.isinf(_top(x))
     if profile.strict or not undefined.any():
         return expected
-    winners, value = x == _top(x), expected.window.value
+    winners, value = x == _top(x), expected.interval.value
     shared = finish(winners / winners.sum(-1, keepdims=True))
     nothing = finish(np.where(x < np.inf, 0, np.nan))
     slack = 4 * profile.precision(expected.dtype).eps * np.abs(shared)
-    limit = Window.around(np.where(undefined, shared, value), np.where(undefined, slack, 0))
-    return replace(expected, others=(limit, Window.exactly(np.where(undefined, nothing, value))))
+    limit = Interval.around(np.where(undefined, shared, value), np.where(undefined, slack, 0))
+    return replace(expected, others=(limit, Interval.exactly(np.where(undefined, nothing, value))))
 
 
 @reference(SOFTMAX, between=softmax_between)

@@ -22,7 +22,7 @@ from harness.reference.shared import bounds, custom_bounds
 from harness.reference.shared.elementwise import define
 from harness.reference.shared.table_bounds import interpolated
 
-define(ABS, np.abs, bounds.EXACT, turns=(0,))
+define(ABS, np.abs, bounds.EXACT, extrema=(0,))
 define(NEG, np.negative, bounds.EXACT, monotonic=True)
 define(CEIL, np.ceil, bounds.EXACT)
 define(FLOOR, np.floor, bounds.EXACT)
@@ -34,7 +34,7 @@ define(
     also=lambda site: (np.isnan(site.x), 0),  # for NaN, TensorFlow gives NaN and TFLite's kernel 0
     signed_zero=False,
 )
-define(SQUARE, lambda x: x * x, bounds.ROUNDED, turns=(0,))
+define(SQUARE, lambda x: x * x, bounds.ROUNDED, extrema=(0,))
 define(SQRT, np.sqrt, bounds.SQRT, positive=True, monotonic=True)
 define(RSQRT, lambda x: 1 / np.sqrt(x), bounds.RSQRT, positive=True, int16_bound=interpolated, monotonic=True)
 define(EXP, np.exp, bounds.EXP, int16_bound=interpolated, monotonic=True)

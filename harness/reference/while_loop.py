@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.model import Operation
 from harness.ops.while_loop import WHILE
@@ -12,9 +12,9 @@ from harness.reference.registry import register_reference
 from harness.reference.shared.control_flow import at_points, holds
 
 
-def while_between(node: Operation, inputs: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+def while_between(node: Operation, inputs: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     condition, body = node.subgraphs
-    while holds(expect_graph_between(condition, inputs, profile)[0].window):
+    while holds(expect_graph_between(condition, inputs, profile)[0].interval):
         inputs = list(map(stored, expect_graph_between(body, inputs, profile)))
     return tuple(handed_on(*pair, profile) for pair in zip(inputs, node.outputs, strict=True))
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.cases import Trial
-from harness.diagnose.specimen import Specimen
+from harness.cases import BuiltCase
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import operator_of
@@ -18,15 +18,15 @@ _MOST_NODES = 12
 _LONGEST_NOTE = 160
 
 
-def size_of(trial: Trial) -> str:
-    elements = sum(x.size for runs in Specimen.of(trial).sources().values() for x in runs)
-    counts = {"node": len(trial.graph.nodes), "run": len(trial.runs), "value": elements}
+def size_of(built: BuiltCase) -> str:
+    elements = sum(x.size for runs in ModelWithInputs.of(built).sources().values() for x in runs)
+    counts = {"node": len(built.graph.nodes), "run": len(built.runs), "value": elements}
     return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
-def describe_model(trial: Trial) -> str:
+def describe_model(built: BuiltCase) -> str:
     """Names are quoted, so that none can pass for something else."""
-    graph, sources = trial.graph, Specimen.of(trial).sources()
+    graph, sources = built.graph, ModelWithInputs.of(built).sources()
     lines = [_call(graph, node) for node in graph.nodes[:_MOST_NODES]]
     if len(graph.nodes) > _MOST_NODES:
         return "\n".join([*lines, f"and {counted(len(graph.nodes) - _MOST_NODES, 'more node')}"])

@@ -56,7 +56,7 @@ def write_reproducer(folder: Path, shrunk: Shrunk, target: Target, command: str)
     files = {
         "model.tflite": evidence.prepared.job.model,
         **_arrays(evidence),
-        "repro.py": script.script(target, evidence.trial, _as_a_whole(evidence), _overran(evidence)).encode(),
+        "repro.py": script.script(target, evidence.built, _as_a_whole(evidence), _overran(evidence)).encode(),
         **script.helpers(target, _overran(evidence)),
         "README.md": _readme(shrunk, target, report).encode(errors="backslashreplace"),
         "report.json": json_bytes(report),
@@ -73,8 +73,8 @@ def write_reproducer(folder: Path, shrunk: Shrunk, target: Target, command: str)
 
 
 def describe_shrunk(shrunk: Shrunk) -> str:
-    before, after = size_of(shrunk.first.trial), size_of(shrunk.last.trial)
-    lines = [describe_failure(shrunk.last.result), "", describe_model(shrunk.last.trial), ""]
+    before, after = size_of(shrunk.first.built), size_of(shrunk.last.built)
+    lines = [describe_failure(shrunk.last.result), "", describe_model(shrunk.last.built), ""]
     if shrunk.last is not shrunk.first:
         lines.append(f"Reduced from {before} to {after}, in {shrunk.attempts:,} attempts.")
     if shrunk.caveat:
@@ -83,7 +83,7 @@ def describe_shrunk(shrunk: Shrunk) -> str:
 
 
 def _arrays(evidence: Evidence) -> dict[str, bytes]:
-    runs, files = evidence.trial.runs, {}
+    runs, files = evidence.built.runs, {}
     for number, run in enumerate(runs):
         kinds = {
             "input": run.inputs,
@@ -106,8 +106,13 @@ def _rounded(expected: Expected) -> Array:
 def _accepted(expected: Expected) -> Array:
     """The lowest and highest stored values, for each defensible answer."""
     with np.errstate(all="ignore"):
-        windows = [stored(replace(expected, window=window, others=())) for window in expected.windows]
-    low, high = np.array([window.low for window in windows]), np.array([window.high for window in windows])
+        intervals = [
+            stored(replace(expected, interval=interval, others=())) for interval in expected.intervals
+        ]
+    low, high = (
+        np.array([interval.low for interval in intervals]),
+        np.array([interval.high for interval in intervals]),
+    )
     if isinstance(rules := expected.rules, FloatRules) and rules.may_flush:
         tiny = np.nextafter(rules.format.tiny, 0)  # what may be flushed may be any subnormal
         near = (low <= tiny) & (high >= -tiny)
@@ -124,7 +129,7 @@ def _as_a_whole(evidence: Evidence) -> tuple[Any, ...]:
     for number, outputs in enumerate(evidence.execution.outputs):
         for place, got in enumerate(outputs):
             comparison = evidence.prepared.compare(number, place, got)
-            low, high = _accepted(evidence.trial.runs[number].expected[place])
+            low, high = _accepted(evidence.built.runs[number].expected[place])
             inside = (low <= got) & (got <= high) | np.isnan(low) & np.isnan(got)
             if not comparison.ok and inside.any(axis=0).all():
                 return number, place, comparison.bias or "a zero has the wrong sign"

@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose.target import Target
 from harness.model import Graph
 
@@ -162,11 +162,11 @@ sys.exit(bool(faults))
 '''
 
 
-def script(target: Target, trial: Trial, as_a_whole: tuple[Any, ...], overrun: bool) -> str:
+def script(target: Target, built: BuiltCase, as_a_whole: tuple[Any, ...], overrun: bool) -> str:
     """`overrun` says that the fault is a write outside a tensor."""
-    graph = trial.graph
+    graph = built.graph
     return _SCRIPT.format(
-        runs=len(trial.runs),
+        runs=len(built.runs),
         inputs=len(graph.inputs),
         outputs=len(graph.outputs),
         as_a_whole=as_a_whole,

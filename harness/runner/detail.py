@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.expected import Expected, QuantizedRules
-from harness.cases import Run, Trial
+from harness.cases import BuiltCase, Run
 from harness.model import Array
 from harness.model.limits import limits_of
 from harness.runner.result import LARGEST_SHARE, Plot
@@ -16,10 +16,10 @@ _STRETCHES = 48  # of a plot
 _FEWEST_POINTS = 8  # the worst elements say as much as a plot of fewer
 
 
-def model_facts(trial: Trial) -> dict[str, Any]:
+def model_facts(built: BuiltCase) -> dict[str, Any]:
     """Passing cases have these too: they are the evidence against a wrong guess at what failures share."""
     ranks, elements = set(), 0
-    for run in trial.runs:
+    for run in built.runs:
         outputs = [output.shape for output in run.expected]
         shapes = [x.shape for x in (*run.inputs, *run.operands)] or outputs
         ranks.add(max(map(len, shapes), default=0))
@@ -28,8 +28,8 @@ def model_facts(trial: Trial) -> dict[str, Any]:
     return {
         "ranks": sorted(ranks),
         "elements": elements,
-        "ops": sorted({node.op for node in trial.graph.nodes}),
-        "broadcast": any(x.shape != run.operands[0].shape for run in trial.runs for x in run.operands),
+        "ops": sorted({node.op for node in built.graph.nodes}),
+        "broadcast": any(x.shape != run.operands[0].shape for run in built.runs for x in run.operands),
     }
 
 
@@ -42,7 +42,7 @@ def mean_error(outputs: Iterable[tuple[Array, Expected, Array]]) -> float:
     total, count = 0.0, 0
     for got, expected, shares in outputs:
         wrong = shares > 1
-        ours, theirs = expected.window.value[wrong].astype(np.float64), got[wrong].astype(np.float64)
+        ours, theirs = expected.interval.value[wrong].astype(np.float64), got[wrong].astype(np.float64)
         if isinstance(expected.rules, QuantizedRules):
             ours = ours.clip(float(limits_of(got.dtype).min), float(limits_of(got.dtype).max))
         with np.errstate(all="ignore"):

@@ -12,7 +12,7 @@ import numpy as np
 from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
-from harness.cases import Case, Run, Trial
+from harness.cases import BuiltCase, Case, Run
 from harness.cases.unusual import why_unusual
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
@@ -28,7 +28,7 @@ _WORST_SEARCHED = 1000  # for so many with distinct inputs
 
 @dataclass
 class Prepared:
-    trial: Trial
+    built: BuiltCase
     job: Job
     digest: str
     # Backends often agree to the bit, and then one comparison serves them all.
@@ -37,27 +37,27 @@ class Prepared:
     def compare(self, run: int, output: int, got: Array) -> Comparison:
         earlier = self.compared.get((run, output))
         if earlier is None or not same_bits([got], [earlier[0]]):
-            earlier = self.compared[run, output] = got, compare(got, self.trial.runs[run].expected[output])
+            earlier = self.compared[run, output] = got, compare(got, self.built.runs[run].expected[output])
         return earlier[1]
 
 
 @lru_cache(maxsize=1)  # the suites give each case to one backend after another
 def prepare(case: Case, profile: Profile) -> Prepared:
-    return prepare_trial(case.build(profile))
+    return prepare_built(case.build(profile))
 
 
-def prepare_trial(trial: Trial) -> Prepared:
+def prepare_built(built: BuiltCase) -> Prepared:
     job = Job(
-        trial.model or write_model(trial.graph),
-        tuple(node for node in range(len(trial.graph.nodes)) if node not in trial.left_out),
-        tuple(run.inputs for run in trial.runs),
-        tuple(tuple((output.shape, output.dtype) for output in run.expected) for run in trial.runs),
+        built.model or write_model(built.graph),
+        tuple(node for node in range(len(built.graph.nodes)) if node not in built.left_out),
+        tuple(run.inputs for run in built.runs),
+        tuple(tuple((output.shape, output.dtype) for output in run.expected) for run in built.runs),
     )
     digest = hashlib.sha1(job.model, usedforsecurity=False)
     for feed in job.feeds:
         for array in feed:
             digest.update(array.tobytes())
-    return Prepared(trial, job, digest.hexdigest()[:16])
+    return Prepared(built, job, digest.hexdigest()[:16])
 
 
 def judge(
@@ -85,7 +85,7 @@ def assess(
 
     Errors up to `leeway` times the bound will be excused, so they must not hide anything else.
     """
-    result = partial(_with_caveat, result, **model_facts(prepared.trial))
+    result = partial(_with_caveat, result, **model_facts(prepared.built))
     compared = {
         (run, output): prepared.compare(run, output, got)
         for run, outputs in enumerate(execution.outputs)
@@ -98,11 +98,11 @@ def assess(
     if beyond or (wrong and execution.verdict not in WRONG):
         run, output = (beyond or wrong)[0]
         message, worst = _explain(
-            prepared.trial, run, output, execution.outputs[run][output], compared[run, output]
+            prepared.built, run, output, execution.outputs[run][output], compared[run, output]
         )
-        plot = error_plot(compared[run, output].shares, prepared.trial.runs[run])
+        plot = error_plot(compared[run, output].shares, prepared.built.runs[run])
         mean = mean_error(
-            (execution.outputs[r][o], prepared.trial.runs[r].expected[o], each.shares)
+            (execution.outputs[r][o], prepared.built.runs[r].expected[o], each.shares)
             for (r, o), each in compared.items()
         )
         later = execution.verdict.value if execution.verdict and execution.verdict in WRONG else None
@@ -110,7 +110,7 @@ def assess(
         return result(Verdict.FAIL.value, prepared.digest, message, used, worst)
     if execution.verdict:
         return result(execution.verdict.value, prepared.digest, execution.message)
-    if blind := [spot for spot in prepared.trial.blind_spots if not spot.within_precision]:
+    if blind := [spot for spot in prepared.built.blind_spots if not spot.within_precision]:
         return result(Verdict.NOT_JUDGED.value, prepared.digest, str(blind[0]), used)
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)
 
@@ -124,17 +124,17 @@ def _with_caveat(make: Callable[..., Result], *fields: Any, **named: Any) -> Res
 
 
 def _explain(
-    trial: Trial, run: int, output: int, got: Array, comparison: Comparison
+    built: BuiltCase, run: int, output: int, got: Array, comparison: Comparison
 ) -> tuple[str, list[Element]]:
-    expected = trial.runs[run].expected[output]
+    expected = built.runs[run].expected[output]
     what = comparison.bias or f"{comparison.wrong} of {got.size} elements are outside the bound"
-    lines = [f"{what} (output {output}, run {run + 1} of {len(trial.runs)})"]
-    lines += [_units(trial, output)] if isinstance(expected.rules, QuantizedRules) else []
-    return "\n".join([*lines, trial.note]).strip(), _worst(got, expected, comparison, trial.runs[run])
+    lines = [f"{what} (output {output}, run {run + 1} of {len(built.runs)})"]
+    lines += [_units(built, output)] if isinstance(expected.rules, QuantizedRules) else []
+    return "\n".join([*lines, built.note]).strip(), _worst(got, expected, comparison, built.runs[run])
 
 
-def _units(trial: Trial, index: int) -> str:
-    graph = trial.graph
+def _units(built: BuiltCase, index: int) -> str:
+    graph = built.graph
     produced = {i for node in graph.nodes for i in node.outputs}
     shown = [t for i, t in enumerate(graph.tensors) if i not in produced or i == graph.outputs[index]]
     return f"values are stored integers ({'; '.join(_parameters(t) for t in shown if t.quantization)})"
@@ -148,7 +148,7 @@ def _parameters(tensor: Tensor) -> str:
 
 def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> list[Element]:
     """The elements furthest out; among equals, those with the largest error. One per distinct input."""
-    window, shares = expected.window, comparison.shares
+    window, shares = expected.interval, comparison.shares
     with np.errstate(all="ignore"):
         error = np.nan_to_num(np.abs(got.astype(np.float64) - window.value), nan=np.inf)
     candidates = np.flatnonzero(shares > (1 if comparison.wrong else 0.5))

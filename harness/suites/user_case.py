@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
 from harness.cases.ops import Subject
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Operation, Options
@@ -61,7 +61,7 @@ def user_case(
     except (InvalidInput, InvalidModel, Unsupported) as error:
         raise UsageError(f"{operator.name}: {error}") from None
 
-    def recipe(rng: Rng, profile: Profile) -> Trial:
+    def build(rng: Rng, profile: Profile) -> BuiltCase:
         feed = tuple(in_precision(x, profile) for x in inputs)
         if (
             lowered
@@ -71,7 +71,7 @@ def user_case(
         ):
             raise beyond_the_lowered_form(operator)
         # Reversing every axis moves the values and keeps the pairs that broadcasting makes.
-        trial = subject.trial([feed, tuple(np.flip(x).copy() for x in feed)], profile, scheme)
-        return judged_by(function, trial, node, [run.inputs for run in trial.runs])
+        built = subject.build([feed, tuple(np.flip(x).copy() for x in feed)], profile, scheme)
+        return judged_by(function, built, node, [run.inputs for run in built.runs])
 
-    return subject.case(label, recipe)
+    return subject.case(label, build)

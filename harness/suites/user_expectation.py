@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
-from harness.cases import Trial
+from harness.accuracy.expected import Expected, Interval
+from harness.cases import BuiltCase
 from harness.errors import UsageError, one_line
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
@@ -15,16 +15,16 @@ from harness.reference.shared.elementwise import dequantize, in_codes
 
 
 def judged_by(
-    function: Callable[..., Any], trial: Trial, node: Operation, feeds: Sequence[Sequence[Array]]
-) -> Trial:
-    """The trial with the lambda's results in place of the record's."""
+    function: Callable[..., Any], built: BuiltCase, node: Operation, feeds: Sequence[Sequence[Array]]
+) -> BuiltCase:
+    """Returns the case with the lambda's results in place of the record's."""
     runs, disputed = [], 0
-    for run, feed in zip(trial.runs, feeds, strict=True):
+    for run, feed in zip(built.runs, feeds, strict=True):
         centred = list(map(_centred_on, _evaluate(function, feed, node, run.expected), run.expected))
         disputed = sum(count for _, count in centred)
         runs.append(replace(run, expected=tuple(expected for expected, _ in centred)))
     note = f"the lambda itself differs from the definition of {node.op} at {disputed} elements"
-    return Trial(trial.graph, tuple(runs), note if disputed else "")
+    return BuiltCase(built.graph, tuple(runs), note if disputed else "")
 
 
 def _evaluate(
@@ -63,22 +63,24 @@ def _centred_on(theirs: Array, ours: Expected) -> tuple[Expected, int]:
     Where the lambda's result is itself an accepted answer, the record applies whole. So a lambda that is
     off by a rounding, or that picks one of two open results, blames no backend.
     """
-    window = ours.window
+    interval = ours.interval
     agree = np.zeros(ours.shape, bool)
-    for each in (window, *ours.others):
+    for each in (interval, *ours.others):
         agree = agree | (each.low <= theirs) & (theirs <= each.high)
         agree = agree | np.isclose(theirs, each.value, rtol=1e-12, atol=0, equal_nan=True)
     widths = (
-        np.nan_to_num(window.value - window.low, posinf=0),
-        np.nan_to_num(window.high - window.value, posinf=0),
+        np.nan_to_num(interval.value - interval.low, posinf=0),
+        np.nan_to_num(interval.high - interval.value, posinf=0),
     )
-    moved = Window.around(theirs, widths)
+    moved = Interval.around(theirs, widths)
 
-    def merged(own: Window) -> Window:
-        return Window(
+    def merged(own: Interval) -> Interval:
+        return Interval(
             np.where(agree, own.value, moved.value),
             np.where(agree, own.low, moved.low),
             np.where(agree, own.high, moved.high),
         )
 
-    return replace(ours, window=merged(window), others=tuple(map(merged, ours.others))), int((~agree).sum())
+    return replace(ours, interval=merged(interval), others=tuple(map(merged, ours.others))), int(
+        (~agree).sum()
+    )

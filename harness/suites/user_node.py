@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
-from harness.cases.trials import NamedFeed, named_case, node_trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import NamedFeed, build_node, named_case
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Array, Operation, Options, Quantization, Tensor
 from harness.ops import Operator
@@ -54,11 +54,11 @@ def general_case(
     if lowered and not all(np.isfinite(x).all() for x in arrays.values() if x is not None):
         raise beyond_the_lowered_form(operator)
 
-    def recipe(rng: Rng, profile: Profile) -> Trial:
+    def build(rng: Rng, profile: Profile) -> BuiltCase:
         first = {name: x if x is None else in_precision(x, profile) for name, x in arrays.items()}
         kept = [name for position, name in enumerate(first) if _steers(operator, position, node)]
         second = {name: x if x is None or name in kept else np.flip(x).copy() for name, x in first.items()}
-        trial = node_trial(
+        built = build_node(
             operator.name,
             [first, second],
             profile,
@@ -69,10 +69,10 @@ def general_case(
             lowered=lowered,
         )
         return judged_by(
-            function, trial, node, [[x for x in feed.values() if x is not None] for feed in (first, second)]
+            function, built, node, [[x for x in feed.values() if x is not None] for feed in (first, second)]
         )
 
-    return named_case(operator.name, node.type, label, recipe)
+    return named_case(operator.name, node.type, label, build)
 
 
 def _count_fits(operator: Operator, count: int) -> bool:

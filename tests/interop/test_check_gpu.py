@@ -41,7 +41,10 @@ def test_the_suites_run_whole_in_each_profile(profile):
 
 def test_the_tests_that_it_selects_are_those_of_gpu_acc():
     paths = [word for word in STEPS["tests"] if word.startswith("tests/")]
-    few = ["tests/interop/test_on_a_gpu.py", "tests/unit/cases/test_every_case.py"]  # collecting all takes long
+    few = [
+        "tests/interop/test_on_a_gpu.py",
+        "tests/unit/cases/test_every_case.py",
+    ]  # collecting all takes long
     assert [path for path in paths if not (ROOT / path).exists()] == []
     assert all(file.startswith(tuple(paths)) for file in few)
     done = python(*(word for word in STEPS["tests"] if word not in paths), *few, "--collect-only", cwd=ROOT)

@@ -137,8 +137,8 @@ def comparable(op):
 def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op):
     reference, compared, different = harness.get_backend("CpuRef"), 0, []
     for case in comparable(op):
-        trial = case.build(STANDARD)
-        model, run = write_model(trial.graph), trial.runs[0]
+        built = case.build(STANDARD)
+        model, run = write_model(built.graph), built.runs[0]
         try:
             theirs = litert.load(model).run(list(run.inputs))
         except harness.Unsupported:

@@ -13,7 +13,7 @@ from running import OUTSIDE_DATA
 
 import harness
 from harness.cases import seeded
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import read_whole_model, write_model
 from harness.ops import operator_of
 
@@ -71,7 +71,7 @@ def first_node_with(operands, graph):
     position, node = next(each for each in enumerate(graph.nodes) if operands.intersection(each[1].inputs))
     fed = {i: graph.tensors[i] for i in node.inputs if i >= 0 and graph.tensors[i].data is None}
     values = {i: [np.zeros(each.shape, each.dtype)] for i, each in fed.items()}
-    return Specimen(graph, ((),)).cut([position], values).job().model
+    return ModelWithInputs(graph, ((),)).cut([position], values).job().model
 
 
 @pytest.mark.parametrize("path", MODERN, ids=lambda path: path.stem)

@@ -11,8 +11,8 @@ def differences(ours, theirs, chosen):
     """A line for each case whose integer outputs differ, and how many cases both backends ran."""
     lines, compared = [], 0
     for case in chosen:
-        trial = case.build(STRICT)
-        model, feeds = write_model(trial.graph), [list(run.inputs) for run in trial.runs]
+        built = case.build(STRICT)
+        model, feeds = write_model(built.graph), [list(run.inputs) for run in built.runs]
         try:
             other = _outputs(theirs, model, feeds)
         except harness.Unsupported:

@@ -60,15 +60,15 @@ def _kinds_in(operands):
         counted = counted | found
 
 
-def unnamed_hazards(name, trial):
+def unnamed_hazards(name, built):
     """Returns the kinds of special value that the case holds against the rule, though its name omits them.
 
     A subnormal may go unnamed while it is the only kind: everyday float16 data has some. The operands of
     an elementwise node are looked at together, since what NaN plus infinity gives is a question about NaN.
     """
-    constants = [tensor.data for tensor in trial.graph.tensors if tensor.data is not None]
+    constants = [tensor.data for tensor in built.graph.tensors if tensor.data is not None]
     found = set()
-    for run in trial.runs:
+    for run in built.runs:
         for operands in [run.operands] if run.operands else ([x] for x in (*run.inputs, *constants)):
             found.update(_kinds_in(operands))
     return set() if found == {"subnormal"} else found - set(re.split("[-_]", name))
@@ -85,12 +85,12 @@ class Use:
     size: int
 
 
-def uses_in(case, trial):
+def uses_in(case, built):
     operator = OPERATORS[case.op]
-    size = sum(x.size for run in trial.runs for x in run.inputs)
-    for index, node in enumerate(trial.graph.nodes):
+    size = sum(x.size for run in built.runs for x in run.inputs)
+    for index, node in enumerate(built.graph.nodes):
         if operator_of(node) is operator:
-            operation = operator.read(trial.graph, node)
+            operation = operator.read(built.graph, node)
             yield Use(case, index, operation.type, operation.options, size)
 
 
@@ -126,16 +126,16 @@ def _built(case):
 
 def _passes(use, options):
     """Says whether CpuRef passes the case if it takes these for the options of the node."""
-    trial = _built(use.case)
-    nodes = list(trial.graph.nodes)
+    built = _built(use.case)
+    nodes = list(built.graph.nodes)
     changes = {"custom_options": pack(options)} if OPERATORS[use.case.op].attributes else {"options": options}
     nodes[use.index] = replace(nodes[use.index], **changes)
     try:
-        session = CpuRef().load_graph(replace(trial.graph, nodes=tuple(nodes)))
+        session = CpuRef().load_graph(replace(built.graph, nodes=tuple(nodes)))
         with np.errstate(all="ignore"):
             return all(
                 got.shape == expected.shape and compare(got, expected).ok
-                for run in trial.runs
+                for run in built.runs
                 for got, expected in zip(session.run(run.inputs), run.expected, strict=True)
             )
     except (InvalidModel, InvalidInput, Unsupported):  # the options no longer fit the tensors

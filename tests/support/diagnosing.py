@@ -34,10 +34,10 @@ def target(name, profile=None, in_process=True, **options):
 
 
 def compared(model, name, given=None, **options):
-    specimen = replace(with_inputs(read_model(model, keep_foreign=True), given or {}), model=model)
+    fed_model = replace(with_inputs(read_model(model, keep_foreign=True), given or {}), model=model)
     chosen = target(name, **options)
     with closing(chosen.handle):
-        return compare_model(specimen, chosen, witnesses())
+        return compare_model(fed_model, chosen, witnesses())
 
 
 def blamed(findings):

@@ -32,10 +32,10 @@ FIXED_OUTPUTS = {
 PER_AXIS = {*LAYERS, "BATCH_MATMUL", "DENSIFY", "DEQUANTIZE", "EMBEDDING_LOOKUP", "QUANTIZE"}
 
 
-def breaches(trial):
-    """Lists the ways in which the trial goes beyond the specification."""
-    main = trial.graph
-    fed = {index: [run.inputs[place] for run in trial.runs] for place, index in enumerate(main.inputs)}
+def breaches(built):
+    """Lists the ways in which the case goes beyond the specification."""
+    main = built.graph
+    fed = {index: [run.inputs[place] for run in built.runs] for place, index in enumerate(main.inputs)}
     found = [
         *_of_graph(main, fed),
         *(words for each in main.subgraphs().values() for words in _of_graph(each, {})),

@@ -13,7 +13,7 @@ from harness.backends.cpu_ref.unary import activated
 from harness.backends.quantized.fixed_point import rescale, saturate
 from harness.backends.rounding import round_half_away
 from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import Axis, Layout, kernel_of
+from harness.backends.weighted.layout import Axis, ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation, Tensor
@@ -51,7 +51,7 @@ def _is_pointwise(axes: tuple[Axis, ...]) -> bool:
     return all(axis == Axis(axis.size, 1, 1, 1, 0, axis.size) for axis in axes)
 
 
-def _sums(layout: Layout, x: Array, weights: Array) -> Array:
+def _sums(layout: ConvolutionLayout, x: Array, weights: Array) -> Array:
     """As (images, pixels, channels)."""
     groups, depth, width = layout.groups, layout.depth, layout.channels // layout.groups
     if layout.batches[1]:
@@ -76,7 +76,7 @@ def _sums(layout: Layout, x: Array, weights: Array) -> Array:
     return total.reshape(result)
 
 
-def _windows(layout: Layout, x: Array) -> Array:
+def _windows(layout: ConvolutionLayout, x: Array) -> Array:
     """What each tap reads, as (pixels, taps, channels)."""
     windows = np.zeros((len(x), *(axis.outputs for axis in layout.axes), layout.taps, x.shape[-1]), x.dtype)
     for tap, (written, read) in enumerate(_taps(layout.axes)):
@@ -162,11 +162,11 @@ def weighted(backend: CpuRef, node: Operation) -> Kernel:
     to_codes = None if node.output.dtype.kind == "f" else _to_output(scaling.scaling(node))
     scales = scaling.weight_scales(node) if is_dynamic(node) else None
 
-    def pack(layout: Layout, weights: Array) -> Array:
+    def pack(layout: ConvolutionLayout, weights: Array) -> Array:
         centred = np.ascontiguousarray(weights, np.float64) - weights_zero
         return centred.astype(_exact_type(centred, node.inputs[node.data_input])) if to_codes else centred
 
-    def run(layout: Layout, x: Array, weights: Array, bias: Array | None) -> Array:
+    def run(layout: ConvolutionLayout, x: Array, weights: Array, bias: Array | None) -> Array:
         if scales is None:
             sums = _sums(layout, np.subtract(x, x_zero, dtype=weights.dtype), weights)
         else:

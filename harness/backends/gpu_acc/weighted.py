@@ -9,7 +9,7 @@ from harness.backends.gpu_acc.backend import CudaBackend, declare, instantiate
 from harness.backends.gpu_acc.folding import part_count
 from harness.backends.gpu_acc.kernels import activation_constants
 from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import Layout, kernel_of
+from harness.backends.weighted.layout import ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Operation
@@ -62,11 +62,11 @@ def _weighted(backend: CudaBackend, node: Operation) -> Kernel:
     constants = lru_cache(maxsize=1)(partial(_constants, backend, node))
 
     @lru_cache(maxsize=1)
-    def geometry(layout: Layout) -> tuple[Any, Any]:
+    def geometry(layout: ConvolutionLayout) -> tuple[Any, Any]:
         fields = [*layout.table.ravel(), layout.groups, layout.depth, layout.channels, *zero_points]
         return backend.to_device(np.array(fields, np.int64)), backend.to_device(layout.pairs)
 
-    def run(layout: Layout, x: Any, weights: Any, bias: Any) -> Any:
+    def run(layout: ConvolutionLayout, x: Any, weights: Any, bias: Any) -> Any:
         name, rest = f"WEIGHTED_{dtype}", constants(layout.channels)
         if is_dynamic(node):
             per_image = layout.pixels if node.op in PRODUCTS else 1

@@ -36,7 +36,7 @@ def _line(size: int) -> Axis:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ConvolutionLayout:
     """The input is (images, *sizes, groups * depth), and the output (images, *outputs, channels)."""
 
     output: Shape  # as the model has it
@@ -73,15 +73,19 @@ class Layout:
         return np.array(self.axes, np.int64)
 
 
-def layout_of(node: Operation, x: Shape, weights: Shape) -> Layout:
+def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
     """Raises InvalidModel if the shapes do not go together."""
     shapes = [(4,), weights, x] if node.op == "TRANSPOSE_CONV" else [x, weights]
     (output,) = OPERATORS[node.op].output_shapes(node, shapes)
     if node.op in PRODUCTS:
         depth = weights[-1 if node.options.get("adj_y", True) else -2]
         if math.prod(weights[:-2]) == 1:  # then all rows are one image
-            return Layout(output, (_line(1), _line(1), _line(math.prod(output[:-1]))), 1, depth, ((), ()))
-        return Layout(output, (_line(1), _line(1), _line(output[-2])), 1, depth, (x[:-2], weights[:-2]))
+            return ConvolutionLayout(
+                output, (_line(1), _line(1), _line(math.prod(output[:-1]))), 1, depth, ((), ())
+            )
+        return ConvolutionLayout(
+            output, (_line(1), _line(1), _line(output[-2])), 1, depth, (x[:-2], weights[:-2])
+        )
     padding, taps = node.options["padding"], weights[:3] if node.op == "CONV_3D" else weights[1:3]
     if node.op == "TRANSPOSE_CONV":
         axes = [
@@ -104,10 +108,12 @@ def layout_of(node: Operation, x: Shape, weights: Shape) -> Layout:
     if {*taps, *strides(node)} == {1} and x[1:-1] == output[1:-1]:
         axes = [_line(math.prod(x[1:-1]))]
     depth = 1 if node.op == "DEPTHWISE_CONV_2D" else weights[3]
-    return Layout(output, (*[_line(1)] * (3 - len(axes)), *axes), x[-1] // depth, depth, (x[:1], ()))
+    return ConvolutionLayout(
+        output, (*[_line(1)] * (3 - len(axes)), *axes), x[-1] // depth, depth, (x[:1], ())
+    )
 
 
-def _arranged(node: Operation, layout: Layout, weights: Any) -> Any:
+def _arranged(node: Operation, layout: ConvolutionLayout, weights: Any) -> Any:
     """As (matrices, taps, depth, channels)."""
     if is_dynamic(node):  # the first converter put int8 values in uint8 tensors
         weights = weights.view(np.int8)
@@ -119,8 +125,8 @@ def _arranged(node: Operation, layout: Layout, weights: Any) -> Any:
 
 def kernel_of(
     node: Operation,
-    pack: Callable[[Layout, Any], _Packed],
-    run: Callable[[Layout, Any, _Packed, Any], Any],
+    pack: Callable[[ConvolutionLayout, Any], _Packed],
+    run: Callable[[ConvolutionLayout, Any, _Packed, Any], Any],
     xp: Any = np,
 ) -> Kernel:
     """`run(layout, x, pack(layout, weights), bias)`, with operands in the layout's form and a flat bias.
@@ -131,7 +137,7 @@ def kernel_of(
     layout_for = lru_cache(maxsize=1)(partial(layout_of, node))
     kept: dict[int, _Packed] = {}  # by the number of groups, which only the input's shape tells
 
-    def packed(layout: Layout, weights: Any) -> _Packed:
+    def packed(layout: ConvolutionLayout, weights: Any) -> _Packed:
         if constant.data is None:
             return pack(layout, _arranged(node, layout, weights))
         if layout.groups not in kept:

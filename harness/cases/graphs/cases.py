@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial
+from harness.cases import BuiltCase, Case, Rng, Run
+from harness.cases.building import named_case
 from harness.cases.graphs import folds, patterns, plumbing, rewrites
 from harness.cases.graphs.net import Net
 from harness.cases.graphs.patterns import Pattern
-from harness.cases.trials import named_case
 from harness.model import Graph, Shape, Tensor
 from harness.reference.propagation import expect_graph
 
@@ -27,10 +27,10 @@ def graph_cases(op: str) -> Iterator[Case]:
         for type_name in pattern.types:
             for form in pattern.forms:
                 topic = f"graph_{pattern.topic}" + f"-{form}" * bool(form)
-                yield named_case(op, type_name, topic, partial(_trial, pattern, type_name, form))
+                yield named_case(op, type_name, topic, partial(_build, pattern, type_name, form))
 
 
-def _trial(pattern: Pattern, type_name: str, form: str, rng: Rng, profile: Profile) -> Trial:
+def _build(pattern: Pattern, type_name: str, form: str, rng: Rng, profile: Profile) -> BuiltCase:
     growth = _GROWTH.get(form, [(), ()])
     net = Net(type_name == "qint8", len(growth[0]), rng, profile)
     built = pattern.build(net, net.input(*pattern.shape))
@@ -48,7 +48,7 @@ def _trial(pattern: Pattern, type_name: str, form: str, rng: Rng, profile: Profi
         feed = tuple(net.draw(each, _grown(each.shape, more)) for each in fed)
         runs.append(Run(feed, expect_graph(graph, feed, profile)))
     note = f"the graph: {', '.join(node.op for node in graph.nodes)}; any of them may be at fault"
-    return Trial(graph, tuple(runs), note, left_out=tuple(net.left_out))
+    return BuiltCase(graph, tuple(runs), note, left_out=tuple(net.left_out))
 
 
 def _grown(shape: Shape, more: Shape) -> Shape:

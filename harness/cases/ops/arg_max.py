@@ -9,7 +9,7 @@ from harness.cases.registry import cases_for
 from harness.cases.shared.reductions.setups import (
     AXES,
     EVERY_AXIS,
-    NAN_AT_SEAMS,
+    NAN_AT_BOUNDARIES,
     SHAPES,
     Setup,
     context_setups,
@@ -40,7 +40,7 @@ def search_cases(record: AlongAxes) -> Iterator[Case]:
         if type_name == "float32":
             setups |= context_setups()
             setups["every_axis"] = EVERY_AXIS
-            setups["nan-seams"] = replace(NAN_AT_SEAMS, second=1)
+            setups["nan-seams"] = replace(NAN_AT_BOUNDARIES, second=1)
             setups["nan-axis_0"] = Setup((19, 38), 0, "nan")
             setups["int64_axis"] = Setup((3, 4, 5), -2, second_dtype="int64")
         if type_name == "qint8":

@@ -8,21 +8,21 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT16
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
-from harness.cases.registry import cases_for
-from harness.cases.seams import swallows_terms
-from harness.cases.shapes import label
-from harness.cases.shared.batch_norm_data import TOPICS, Setting, Values, across_the_bends, thinned
-from harness.cases.trials import (
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.block_boundaries import swallows_terms
+from harness.cases.building import (
     CUSTOM_FORM,
     FOLDED_ACTIVATIONS,
     LOWERED_FORM,
     NamedFeed,
+    build_node,
     followed_by,
     named_case,
-    node_trial,
     option_label,
 )
+from harness.cases.registry import cases_for
+from harness.cases.shapes import label
+from harness.cases.shared.batch_norm_data import TOPICS, Setting, Values, across_the_bends, thinned
 from harness.model import Options, Shape
 from harness.ops.batch_norm import ACTIVATIONS, ATTRIBUTES, BATCH_NORM, INPUTS, OUTPUTS, TYPES
 from harness.ops.record import FUSED, Operator
@@ -55,7 +55,7 @@ _SAMPLES: tuple[Shape, ...] = ((4, 3, 5, 7), (9,), (5, 19), (4, 4, 4), (3, 2, 3,
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Parameters:
     type: str
     lowered: bool
     options: Options = field(default_factory=dict)
@@ -73,7 +73,7 @@ class _Recipe:
         )
         return named_case(_OP, self.type, "-".join([form, *options, *words]), self.build)
 
-    def build(self, rng: Rng, profile: Profile) -> Trial:
+    def build(self, rng: Rng, profile: Profile) -> BuiltCase:
         fmt = profile.precision(np.dtype(self.type))
         options = ATTRIBUTES.complete(_OP, self.options)
         of_one_sample = options["training"] and options["spatial"] and len(self.shapes[0]) == 1
@@ -101,30 +101,30 @@ class _Recipe:
             dict.fromkeys(INPUTS) | {n: x if n == "x" else x.squeeze(setting.over) for n, x in values.items()}
             for values in rounded
         ]
-        trial = node_trial(
+        built = build_node(
             _OP, feeds, profile, options, constant=self.constant, outputs=OUTPUTS, lowered=self.lowered
         )
         if self.consumer:
-            trial = followed_by(trial, self.consumer, self.tapped, profile)
+            built = followed_by(built, self.consumer, self.tapped, profile)
         if options["training"]:  # no one element of the inputs explains a result
-            return trial
+            return built
         runs = (
-            replace(run, operands=tuple(each.values())) for run, each in zip(trial.runs, rounded, strict=True)
+            replace(run, operands=tuple(each.values())) for run, each in zip(built.runs, rounded, strict=True)
         )
-        return replace(trial, runs=tuple(runs))
+        return replace(built, runs=tuple(runs))
 
 
 @cases_for(BATCH_NORM)
 def cases(_: Operator) -> Iterator[Case]:
     for type_name, lowered in product(TYPES, (False, True)):
-        usual = _Recipe(type_name, lowered)
+        usual = _Parameters(type_name, lowered)
         yield from _value_cases(usual)
         yield from _option_cases(usual)
         yield from _layout_cases(usual)
         yield from _graph_cases(usual)
 
 
-def _value_cases(usual: _Recipe) -> Iterator[Case]:
+def _value_cases(usual: _Parameters) -> Iterator[Case]:
     """The statistics are inputs here, so that they fit the new x of the second run."""
     for options, topic in product(({}, _TRAINING), TOPICS):
         if not (usual.lowered and topic in ("nan", "inf")):
@@ -133,7 +133,7 @@ def _value_cases(usual: _Recipe) -> Iterator[Case]:
             yield replace(usual, options=options, topic=topic, shapes=(shape, shape), constant=()).case(topic)
 
 
-def _option_cases(usual: _Recipe) -> Iterator[Case]:
+def _option_cases(usual: _Parameters) -> Iterator[Case]:
     variants: list[Options] = [
         {"epsilon": 0.25},
         {"epsilon": 0},
@@ -157,7 +157,7 @@ def _option_cases(usual: _Recipe) -> Iterator[Case]:
         yield replace(usual, options=options, without=without).case(f"without_{'_and_'.join(without)}")
 
 
-def _layout_cases(usual: _Recipe) -> Iterator[Case]:
+def _layout_cases(usual: _Parameters) -> Iterator[Case]:
     everything = usual.type == "float32"
     for mode in ({}, _TRAINING):
         for shape, axis in _LAYOUTS + _MORE_LAYOUTS * everything:
@@ -177,7 +177,7 @@ def _layout_cases(usual: _Recipe) -> Iterator[Case]:
         yield replace(usual, constant=constant).case(f"constant_{'_and_'.join(constant)}")
 
 
-def _graph_cases(usual: _Recipe) -> Iterator[Case]:
+def _graph_cases(usual: _Parameters) -> Iterator[Case]:
     if usual.lowered:  # its fused activations are such nodes already
         return
     for name in FOLDED_ACTIVATIONS:

@@ -8,11 +8,19 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT32, FloatFormat
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, floats, shapes
+from harness.cases import BuiltCase, Case, Rng, Run, floats, shapes
+from harness.cases.building import (
+    HAZARDS,
+    RESIZED,
+    build_node,
+    draw,
+    draw_runs,
+    named_case,
+    with_options_table,
+)
 from harness.cases.registry import cases_for
-from harness.cases.shared.elementwise import ladder
+from harness.cases.shared.elementwise import resize_sequence
 from harness.cases.shared.weights import draw_weights
-from harness.cases.trials import HAZARDS, RESIZED, draw, draw_runs, named_case, node_trial, with_options_table
 from harness.model import Array, Shape, Tensor
 from harness.model.limits import limits_of
 from harness.ops.builder import GraphBuilder
@@ -64,41 +72,45 @@ def cast_cases(_: Operator) -> Iterator[Case]:
         yield case(f"to_{target}-constant", partial(layout, [shapes.CONSTANT], True))
     yield named_case("CAST", "int32", "to_float32-with_options", _with_options)
     for source, target in _LADDERS:
-        yield named_case("CAST", source, f"to_{target}-{ladder.TOPIC}", partial(_ladder, source, target))
+        yield named_case(
+            "CAST", source, f"to_{target}-{resize_sequence.TOPIC}", partial(_resize_sequence, source, target)
+        )
     yield named_case(
         "CAST", "int4", "to_float32-constant", partial(_layout, "int4", "float32", [(3, 7, 10)], True)
     )
 
 
-def _trial(source: str, target: str, runs: Sequence[Array], constant: bool, profile: Profile) -> Trial:
+def _build(source: str, target: str, runs: Sequence[Array], constant: bool, profile: Profile) -> BuiltCase:
     options = {"out_data_type": target.upper()}
     names = ["x"] * constant, ["x"] * (source == "int4")
-    return node_trial("CAST", [{"x": x} for x in runs], profile, options, constant=names[0], int4=names[1])
+    return build_node("CAST", [{"x": x} for x in runs], profile, options, constant=names[0], int4=names[1])
 
 
-def _with_options(rng: Rng, profile: Profile) -> Trial:
-    trial = _layout("int32", "float32", [(2, 3, 5)], False, rng, profile)
-    return with_options_table(trial, {"in_data_type": "INT32", "out_data_type": "FLOAT32"})
+def _with_options(rng: Rng, profile: Profile) -> BuiltCase:
+    built = _layout("int32", "float32", [(2, 3, 5)], False, rng, profile)
+    return with_options_table(built, {"in_data_type": "INT32", "out_data_type": "FLOAT32"})
 
 
 def _layout(
     source: str, target: str, sizes: Sequence[Shape], constant: bool, rng: Rng, profile: Profile
-) -> Trial:
+) -> BuiltCase:
     if constant:
-        return _trial(source, target, [draw_weights(rng, profile, source, sizes[0])] * 2, True, profile)
-    return _trial(
+        return _build(source, target, [draw_weights(rng, profile, source, sizes[0])] * 2, True, profile)
+    return _build(
         source, target, [x for each in sizes for x in draw_runs(rng, profile, source, each)], False, profile
     )
 
 
-def _ladder(source: str, target: str, rng: Rng, profile: Profile) -> Trial:
+def _resize_sequence(source: str, target: str, rng: Rng, profile: Profile) -> BuiltCase:
     values = draw(rng, profile, source, (256,))
     if source in INTEGERS:  # as large as the target holds, and for bool often 0
         bits = 1 if target == "bool" else 15 if profile.half else 63
         bits = min(bits, limits_of(target).bits - 1) if target in INTEGERS else bits
         values = values >> max(limits_of(source).bits - bits, 0)
-    steps = ladder.steps(source, 1, (), ladder.LONG)
-    return ladder.climb(rng, steps, [values], lambda feed: _trial(source, target, feed, False, profile))
+    steps = resize_sequence.steps(source, 1, (), resize_sequence.LONG)
+    return resize_sequence.build(
+        rng, steps, [values], lambda feed: _build(source, target, feed, False, profile)
+    )
 
 
 def _integer_pool(rng: Rng, source: str) -> Array:
@@ -127,9 +139,9 @@ def _float_pool(rng: Rng, fmt: FloatFormat) -> Array:
     return np.concatenate([pool := pool[np.isfinite(pool)], -pool])
 
 
-def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) -> Trial:
+def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
     if source == "bool":
-        return _trial(source, target, draw_runs(rng, profile, source, (131,)), False, profile)
+        return _build(source, target, draw_runs(rng, profile, source, (131,)), False, profile)
     fmt = format_of(np.dtype(source), profile)
     pool = _float_pool(rng, fmt) if source in FLOATS else _integer_pool(rng, source)
     small, beyond = np.zeros((2, pool.size), bool)
@@ -153,7 +165,7 @@ def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) ->
     # Inputs in half precision do not reach every hazard.
     special = special if special.size else harmless
     runs = [floats.scatter(rng, (special,), (harmless,), run)[0].astype(source) for run in (0, 1)]
-    return _trial(source, target, runs, False, profile)
+    return _build(source, target, runs, False, profile)
 
 
 @cases_for(BITCAST)
@@ -163,14 +175,14 @@ def bitcast_cases(_: Operator) -> Iterator[Case]:
     pairs += [("int8", "uint8"), ("int32", "uint32"), ("int32", "uint16"), ("uint64", "int8")]
     for source, target in (*pairs, *(pair[::-1] for pair in pairs)):
         usual = (source, target) in (("float32", "uint8"), ("uint8", "float32"))
-        case, trial = partial(named_case, "BITCAST", source), partial(_bitcast, source, target)
+        case, built = partial(named_case, "BITCAST", source), partial(_bitcast, source, target)
         for shape in [(2, 3, 5), *[(), (4, 4), (2, 0, 3), (2, 1, 3, 2, 2, 3), (17501,)] * usual]:
-            yield case(f"to_{target}-shape_{shapes.label(shape)}", partial(trial, [shape]))
+            yield case(f"to_{target}-shape_{shapes.label(shape)}", partial(built, [shape]))
         if usual:
-            yield case(f"to_{target}-resize", partial(trial, RESIZED))
+            yield case(f"to_{target}-resize", partial(built, RESIZED))
 
 
-def _bitcast(source: str, target: str, sizes: Sequence[Shape], rng: Rng, profile: Profile) -> Trial:
+def _bitcast(source: str, target: str, sizes: Sequence[Shape], rng: Rng, profile: Profile) -> BuiltCase:
     """`sizes` are those of the wider side. The float side is the one that is drawn, so it has no hazards."""
     old, new = np.dtype(source), np.dtype(target)
     drawn = new if new.kind == "f" else old
@@ -184,4 +196,4 @@ def _bitcast(source: str, target: str, sizes: Sequence[Shape], rng: Rng, profile
     builder = GraphBuilder()
     node = builder.add("BITCAST", [x], y)
     runs = (Run((each,), expect_node(node, [each], profile)) for each in inputs)
-    return Trial(builder.graph(y), tuple(runs))
+    return BuiltCase(builder.graph(y), tuple(runs))

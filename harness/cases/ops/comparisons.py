@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, floats, integers, quantization, shapes
+from harness.cases import BuiltCase, Case, Rng, Run, floats, integers, quantization, shapes
+from harness.cases.building import draw, hazard_runs, named_case, successive
 from harness.cases.hazards import KINDS, ORDINARY, classify
 from harness.cases.registry import cases_for
-from harness.cases.shapes import Layout
-from harness.cases.shared.elementwise import ladder
+from harness.cases.shapes import OperandShapes
+from harness.cases.shared.elementwise import resize_sequence
 from harness.cases.shared.predicates import Parameters, PredicateCases, Sides
-from harness.cases.trials import draw, hazard_runs, named_case, successive
 from harness.model import Array, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder
@@ -47,15 +47,15 @@ class ComparisonCases(PredicateCases):
         super().__init__(op)
         self._orders = op not in (EQUAL, NOT_EQUAL)
 
-    def layouts(self, type_name: str) -> Sequence[Layout]:
+    def layouts(self, type_name: str) -> Sequence[OperandShapes]:
         if self.name != "GREATER":
             return super().layouts(type_name)
         # Lowered forms rest on GREATER, so it has more.
         pairs = shapes.BROADCASTS if type_name == "float32" else shapes.BROADCASTS[:1]
         return [
             *super().layouts(type_name),
-            *(Layout((shape, shape)) for shape in shapes.SHAPES if type_name == "qint8"),
-            *(Layout(each) for pair in pairs for each in (pair, pair[::-1])),
+            *(OperandShapes((shape, shape)) for shape in shapes.SHAPES if type_name == "qint8"),
+            *(OperandShapes(each) for pair in pairs for each in (pair, pair[::-1])),
         ]
 
     def parameters(self, type_name: str) -> Parameters:
@@ -84,11 +84,11 @@ class ComparisonCases(PredicateCases):
             yield case(f"ties-broadcast_{name}", partial(self._broadcast, side, False))
             yield case(f"nan-broadcast_{name}", partial(self._broadcast, side, True))
         if "float" in type_name:
-            yield case(f"nan-{ladder.PATHS}", partial(self._paths, type_name))
+            yield case(f"nan-{resize_sequence.PATHS}", partial(self._paths, type_name))
         if type_name == "float32":
             yield case("nan-graph_same_tensor_twice", self._same_tensor)
 
-    def _values(self, type_name: str, topic: str, rng: Rng, profile: Profile) -> Trial:
+    def _values(self, type_name: str, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
         dtype = dtype_of(type_name)
         if dtype.kind == "f":
             fmt = profile.precision(dtype)
@@ -107,9 +107,9 @@ class ComparisonCases(PredicateCases):
             pool = np.concatenate([a, a | 1, c]), np.concatenate([b, a & ~1, d])
         order = rng.permutation(pool[0].size)
         sides = [[side, side[order]] for side in pool]
-        return self.trial(type_name, sides, profile, _parameters(type_name, topic))
+        return self.build(type_name, sides, profile, _parameters(type_name, topic))
 
-    def _ties(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+    def _ties(self, type_name: str, rng: Rng, profile: Profile) -> BuiltCase:
         """Equal values, and those that differ in one bit."""
         dtype, a = dtype_of(type_name), [draw(rng, profile, type_name, (1023,)) for _ in range(2)]
         if dtype.kind == "f":
@@ -118,32 +118,32 @@ class ComparisonCases(PredicateCases):
         else:
             bits = rng.randint(8 * dtype.itemsize, size=(2, 1023), dtype=np.int64)
             b = list(np.array(a, np.int64) ^ (rng.randint(2, size=bits.shape, dtype=np.int64) << bits))
-        return self.trial(type_name, [a, b], profile, _parameters(type_name, "same_parameters"))
+        return self.build(type_name, [a, b], profile, _parameters(type_name, "same_parameters"))
 
-    def _broadcast(self, side: int, nan: bool, rng: Rng, profile: Profile) -> Trial:
+    def _broadcast(self, side: int, nan: bool, rng: Rng, profile: Profile) -> BuiltCase:
         """A kernel for a broadcast often swaps or negates another comparison, which these would show."""
         layout = [(37, 1) if place == side else (37, 19) for place in range(2)]
         sides = _few_values(rng, profile, "float32", layout, 2)
         if nan:
             sides = [[np.where(rng.rand(*x.shape) < 0.3, np.nan, x) for x in runs] for runs in sides]
-        return self.trial("float32", sides, profile, {})
+        return self.build("float32", sides, profile, {})
 
-    def _paths(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
+    def _paths(self, type_name: str, rng: Rng, profile: Profile) -> BuiltCase:
         values = np.append(draw(rng, profile, type_name, (3,)), np.nan)
-        return ladder.climb(
+        return resize_sequence.build(
             rng,
-            ladder.paths(2, (0, 1), long=False),
+            resize_sequence.paths(2, (0, 1), long=False),
             [values] * 2,
-            lambda feed: self.trial(type_name, [[x] for x in feed], profile, {}),
+            lambda feed: self.build(type_name, [[x] for x in feed], profile, {}),
         )
 
-    def _same_tensor(self, rng: Rng, profile: Profile) -> Trial:
+    def _same_tensor(self, rng: Rng, profile: Profile) -> BuiltCase:
         """Only NaN shows whether a backend knows the answer without looking."""
         runs = hazard_runs(rng, profile, "float32", "nan")
         x, builder = Tensor("x", runs[0].dtype, runs[0].shape), GraphBuilder()
         node = builder.add(self.name, [x, x], Tensor("y", np.dtype(bool), x.shape))
         graph = builder.graph(node.output)
-        return Trial(graph, tuple(Run((a,), expect_node(node, [a, a], profile), (a, a)) for a in runs))
+        return BuiltCase(graph, tuple(Run((a,), expect_node(node, [a, a], profile), (a, a)) for a in runs))
 
 
 def _few_values(rng: Rng, profile: Profile, type_name: str, layout: Sequence[Shape], runs: int) -> Sides:

@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import HAZARDS, NamedFeed, build_node, named_case
 from harness.cases.quantization import Scheme, binary_schemes, fused_schemes
+from harness.cases.shared.movement.building import build_movement
 from harness.cases.shared.movement.cases import register_suite
 from harness.cases.shared.movement.suite import (
     COMMON,
@@ -20,8 +22,6 @@ from harness.cases.shared.movement.suite import (
     resized,
     scaled,
 )
-from harness.cases.shared.movement.trial import trial
-from harness.cases.trials import HAZARDS, NamedFeed, named_case, node_trial
 from harness.model import Quantization, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.concatenation import CONCATENATION, PACK
@@ -42,16 +42,16 @@ def computing_cases(op: DataMovement) -> Iterator[Case]:
         )
         for name in activations:
             layout = at((2, 5, 7, 3), (2, 5, 7, 6), axis=3, fused_activation_function=name)
-            recipe = partial(
-                trial, op, type_name, [layout], quantization=dict.fromkeys(("x0", "x1", "y"), shared)
+            build = partial(
+                build_movement, op, type_name, [layout], quantization=dict.fromkeys(("x0", "x1", "y"), shared)
             )
-            yield named_case(op.name, type_name, f"fused_{name}-values", recipe)
+            yield named_case(op.name, type_name, f"fused_{name}-values", build)
             for hazard in HAZARDS if (type_name, name) == ("float32", "RELU") else ():
-                yield named_case(op.name, type_name, f"fused_{name}-{hazard}", partial(recipe, hazard=hazard))
+                yield named_case(op.name, type_name, f"fused_{name}-{hazard}", partial(build, hazard=hazard))
     for type_name, axis in (("float32", 0), ("float32", 1), ("qint8", 1)):
         layout = at((2, 5, 7), (2, 5, 7), axis=axis, fused_activation_function="RELU6")
-        recipe = partial(trial, op, type_name, [layout])
-        yield named_case(op.name, type_name, f"fused_RELU6-axis_{axis}", recipe)
+        build = partial(build_movement, op, type_name, [layout])
+        yield named_case(op.name, type_name, f"fused_RELU6-axis_{axis}", build)
     schemes = binary_schemes(np.add, _UINT8)
     a, b = schemes.pop("same_parameters").output, schemes["calibrated"].inputs[1]
     schemes["second_only"] = Scheme((a, b), a)
@@ -60,11 +60,11 @@ def computing_cases(op: DataMovement) -> Iterator[Case]:
         schemes[topic] = Scheme((a, Quantization.per_tensor(a.scale * ratio, a.zero_point)), a)
     for topic, scheme in schemes.items():
         yield named_case(op.name, "quint8", f"rescaled-{topic}", partial(_rescaled, scheme, "NONE"))
-    recipe = partial(_rescaled, fused_schemes(_UINT8)["limits_inside"], "RELU6")
-    yield named_case(op.name, "quint8", "fused_RELU6-rescaled-limits_inside", recipe)
+    build = partial(_rescaled, fused_schemes(_UINT8)["limits_inside"], "RELU6")
+    yield named_case(op.name, "quint8", "fused_RELU6-rescaled-limits_inside", build)
 
 
-def _rescaled(scheme: Scheme, activation: str, rng: Rng, profile: Profile) -> Trial:
+def _rescaled(scheme: Scheme, activation: str, rng: Rng, profile: Profile) -> BuiltCase:
     """Each input has every value."""
     shapes = {"x0": (3, 9, 10), "x1": (3, 13, 10)}
     feeds: list[NamedFeed] = [
@@ -76,7 +76,7 @@ def _rescaled(scheme: Scheme, activation: str, rng: Rng, profile: Profile) -> Tr
     ]
     parameters = dict(zip((*shapes, "y"), (*scheme.inputs, scheme.output), strict=True))
     options = {"axis": 1, "fused_activation_function": activation}
-    return node_trial("CONCATENATION", feeds, profile, options, quantization=parameters)
+    return build_node("CONCATENATION", feeds, profile, options, quantization=parameters)
 
 
 def _concatenations(rng: Rng, shape: Shape) -> Iterator[Layout]:

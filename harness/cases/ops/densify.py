@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial
+from harness.cases import BuiltCase, Case, Rng, Run
+from harness.cases.building import HAZARDS, draw, named_case
 from harness.cases.registry import cases_for
 from harness.cases.shapes import label
 from harness.cases.shared.weights import per_channel, then_added
-from harness.cases.trials import HAZARDS, draw, named_case
 from harness.model import Quantization, Shape, Sparsity, Tensor
 from harness.ops.builder import GraphBuilder
 from harness.ops.densify import DENSIFY
@@ -83,16 +83,18 @@ def _sparse(type_name: str, layout: _Layout, rng: Rng, profile: Profile) -> Tens
     return Tensor("x", data.dtype, shape, given, data, sparsity=sparsity)
 
 
-def _alone(type_name: str, layout: _Layout, special: tuple[float, ...], rng: Rng, profile: Profile) -> Trial:
+def _alone(
+    type_name: str, layout: _Layout, special: tuple[float, ...], rng: Rng, profile: Profile
+) -> BuiltCase:
     x, builder = _sparse(type_name, layout, rng, profile), GraphBuilder()
     assert x.data is not None
     if special:
         x.data.flat[[0, x.data.size // 2, -1]] = np.resize(special, 3)
     node = builder.add("DENSIFY", [x], replace(x, name="y", data=None, sparsity=None))
     run = Run((), expect_node(node, [x.data], profile))
-    return Trial(builder.graph(node.output), (run, run))
+    return BuiltCase(builder.graph(node.output), (run, run))
 
 
-def _consumed(type_name: str, layout: _Layout, rng: Rng, profile: Profile) -> Trial:
+def _consumed(type_name: str, layout: _Layout, rng: Rng, profile: Profile) -> BuiltCase:
     weights = replace(_sparse(type_name, layout, rng, profile), name="weights")
     return then_added(weights, ["DENSIFY"] + ["DEQUANTIZE"] * (type_name != "float32"), rng, profile)

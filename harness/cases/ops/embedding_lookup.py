@@ -6,19 +6,19 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import NamedFeed, build_node, successive
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, Source, Tables, frequent, only
+from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent, only
 from harness.cases.shared.weights import draw_weights, per_channel
-from harness.cases.trials import NamedFeed, node_trial, successive
 from harness.model import Quantization
 from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
 from harness.ops.shared.indexing import Indexing
 
 
-def _lookup_inputs(row: Row, source: Source) -> NamedFeed:
+def _lookup_inputs(row: Row, source: InputSampler) -> NamedFeed:
     return {"ids": source.indices((row["ids"],), row["shape"][0]), "table": source.values(row["shape"])}
 
 
@@ -61,16 +61,16 @@ def lookup_cases(op: Indexing) -> Iterator[Case]:
             for each in ("qint8", "qint4")
         ),
     ):
-        recipe = partial(_dequantizing, type_name, result)
-        yield from combined_cases("EMBEDDING_LOOKUP", type_name, recipe, table, topic=f"to_{result}")
+        build = partial(_dequantizing, type_name, result)
+        yield from combined_cases("EMBEDDING_LOOKUP", type_name, build, table, topic=f"to_{result}")
 
 
-def _dequantizing(type_name: str, result: str, row: Row, rng: Rng, profile: Profile) -> Trial:
-    shape, source = row["shape"], Source(rng, profile, type_name, 0, None)
+def _dequantizing(type_name: str, result: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
+    shape, source = row["shape"], InputSampler(rng, profile, type_name, 0, None)
     ids = successive(lambda: source.indices((13,), shape[0]), 2)
     tables = successive(lambda: draw_weights(rng, profile, type_name, shape), 2)
     scales = per_channel(rng, type_name, shape[0], 0, symmetric=True)
-    return node_trial(
+    return build_node(
         "EMBEDDING_LOOKUP",
         [{"ids": each, "table": table} for each, table in zip(ids, tables, strict=True)],
         profile,

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from harness.cases import Case
+from harness.cases.building import RESIZED, NamedFeed
 from harness.cases.pairwise import Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import Source, Tables, frequent, one_tensor, tensor_layouts
-from harness.cases.trials import RESIZED, NamedFeed
+from harness.cases.shared.indexing import InputSampler, Tables, frequent, one_tensor, tensor_layouts
 from harness.ops.fill import FILL, RANGE, ZEROS_LIKE
 from harness.ops.shared.indexing import Indexing
 
@@ -28,7 +28,7 @@ def zeros_cases(op: Indexing) -> Iterator[Case]:
     yield tables.case("float32", "resize", {}, shape=RESIZED)
 
 
-def _fill_inputs(row: Row, source: Source) -> NamedFeed:
+def _fill_inputs(row: Row, source: InputSampler) -> NamedFeed:
     value = source.landmark() if row.get("landmarks") else source.values(())
     return {"dims": np.array(row["shape"], row.get("dims", "int32")), "value": value}
 
@@ -72,7 +72,7 @@ _BY_TYPE: dict[str, _Runs] = {
 }
 
 
-def _range_inputs(row: Row, source: Source) -> NamedFeed:
+def _range_inputs(row: Row, source: InputSampler) -> NamedFeed:
     values = np.array(row["values"], source.type)
     if values.dtype.kind == "f":
         values = source.profile.precision(values.dtype).round(values).astype(values.dtype)

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from harness.cases import Case
+from harness.cases.building import NamedFeed
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, Source, Tables, frequent, only
-from harness.cases.trials import NamedFeed
+from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent, only
 from harness.ops.gather import GATHER, GATHER_ND
 from harness.ops.shared.indexing import Indexing
 
@@ -29,7 +29,7 @@ def _batch(row: Row) -> int:
     return abs(int(row["batch_dims"]))
 
 
-def _gather_inputs(row: Row, source: Source) -> NamedFeed:
+def _gather_inputs(row: Row, source: InputSampler) -> NamedFeed:
     shape = row["shape"]
     picks = shape[: _batch(row)] + row["picks"]
     x, indices = source.values(shape), source.indices(picks, shape[row["axis"]], row["indices"])
@@ -89,7 +89,7 @@ def gather_cases(op: Indexing) -> Iterator[Case]:
     yield case("resize", usual, shape=[(2, 3, 5), (4, 9, 7), (1, 2, 3)], picks=[(7,), (11,), (2,)])
 
 
-def _gather_nd_inputs(row: Row, source: Source) -> NamedFeed:
+def _gather_nd_inputs(row: Row, source: InputSampler) -> NamedFeed:
     shape, picks = row["shape"], row["picks"]
     indices = np.empty((*picks, row["depth"]), row["indices"])
     for axis in range(row["depth"]):

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import HAZARDS, named_case
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, trial, values, variable
-from harness.cases.trials import HAZARDS, named_case
+from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, build_runs, values, variable
 from harness.model import Tensor
 from harness.ops.if_else import IF
 from harness.ops.record import Operator
@@ -53,14 +53,14 @@ def _allowed(row: Row) -> bool:
 @cases_for(IF)
 def cases(_: Operator) -> Iterator[Case]:
     for type_name in COMPUTED:
-        yield from combined_cases("IF", type_name, partial(_trial, type_name), _FACTORS, allowed=_allowed)
+        yield from combined_cases("IF", type_name, partial(_build, type_name), _FACTORS, allowed=_allowed)
     for type_name in MOVED:
-        yield from combined_cases("IF", type_name, partial(_trial, type_name), _MOVING)
+        yield from combined_cases("IF", type_name, partial(_build, type_name), _MOVING)
     for hazard in HAZARDS:  # a backend that blends both branches lets it out of the one that is not taken
-        yield named_case("IF", "float32", hazard, partial(_trial, "float32", {"hazard": hazard}))
+        yield named_case("IF", "float32", hazard, partial(_build, "float32", {"hazard": hazard}))
 
 
-def _trial(type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _build(type_name: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     row = {**_USUAL, **row}
     shape, kind = row["shape"], row["condition"]
     other = (shape[0] + 2, *shape[1:]) if row["resize"] else shape
@@ -78,4 +78,4 @@ def _trial(type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
         inputs.append([np.array(n, np.int32) for n in (2, 3, -7, 9, 0)])
     else:
         inputs.append([np.full(condition.shape, run % 2 == 0) for run in range(5)])
-    return trial(g.graph(*g.if_(condition, *_BRANCHES[row["branches"]], a, b)), inputs, profile)
+    return build_runs(g.graph(*g.if_(condition, *_BRANCHES[row["branches"]], a, b)), inputs, profile)

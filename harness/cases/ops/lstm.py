@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
 from harness.cases.shared.lstm_layers import Form, layer
-from harness.cases.shared.recurrent import form_cases, trial
+from harness.cases.shared.recurrent import build_layers, form_cases
 from harness.ops.lstm import LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM
 from harness.ops.record import Operator
 
@@ -125,13 +125,13 @@ _BASIC: _Topics = {
 }
 
 
-def _recipe(base: Form, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _build(base: Form, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     form = replace(base, **row)
-    return trial([layer(form, rng, profile) for _ in range(form.nodes)], profile)
+    return build_layers([layer(form, rng, profile) for _ in range(form.nodes)], profile)
 
 
 def _cases(base: Form, singles: _Topics, factors: Factors | None = None) -> Iterator[Case]:
-    return form_cases(base.op, base.type, base.dynamic_range, partial(_recipe, base), singles, factors)
+    return form_cases(base.op, base.type, base.dynamic_range, partial(_build, base), singles, factors)
 
 
 @cases_for(LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness.cases import Case
+from harness.cases.building import named_case, option_label
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
 from harness.cases.shared.layer_data import MAIN_TYPES
-from harness.cases.shared.rows import row_cases, row_trial
-from harness.cases.trials import named_case, option_label
+from harness.cases.shared.rows import build_rows, row_cases
 from harness.ops.normalization import L2_NORMALIZATION, LOCAL_RESPONSE_NORMALIZATION
 from harness.ops.shared.layers import Layer
 
@@ -23,9 +23,9 @@ _LOCAL_RESPONSE: Factors = {
 
 
 def local_response_cases(op: str, type_name: str) -> Iterator[Case]:
-    recipe, main = partial(row_trial, op, type_name, type_name), type_name in MAIN_TYPES
+    build, main = partial(build_rows, op, type_name, type_name), type_name in MAIN_TYPES
     table = {name: values if main else values[:2] for name, values in _LOCAL_RESPONSE.items()}
-    yield from combined_cases(op, type_name, partial(recipe, ""), table)
+    yield from combined_cases(op, type_name, partial(build, ""), table)
     usual: Row = {name: values[0] for name, values in _LOCAL_RESPONSE.items()} | {"shape": (2, 4, 5, 19)}
     topics: dict[str, Row] = dict.fromkeys(("nan", "inf", "large", "zero", "resize"), usual)
     topics |= {
@@ -46,7 +46,7 @@ def local_response_cases(op: str, type_name: str) -> Iterator[Case]:
             "small_alpha": {"shape": (1, 9, 8, 96), "alpha": 1e-4, "bias": 2.0},  # as in AlexNet
         }
     for topic, changes in topics.items():
-        yield named_case(op, type_name, topic, partial(recipe, topic, {**usual, **changes}))
+        yield named_case(op, type_name, topic, partial(build, topic, {**usual, **changes}))
 
 
 @cases_for(L2_NORMALIZATION)

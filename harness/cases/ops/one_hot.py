@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from harness.cases import Case
+from harness.cases.building import NamedFeed
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, Source, Tables, frequent, only
-from harness.cases.trials import NamedFeed
+from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent, only
 from harness.ops.one_hot import ONE_HOT
 from harness.ops.shared.indexing import Indexing
 
 
-def _one_hot_inputs(row: Row, source: Source) -> NamedFeed:
+def _one_hot_inputs(row: Row, source: InputSampler) -> NamedFeed:
     depth, indices = row["depth"], source.indices(row["shape"], row["depth"], row["indices"])
     if "outside" in row:
         indices.flat[::2] = source.rng.permutation(np.resize(row["outside"], indices.flat[::2].size))

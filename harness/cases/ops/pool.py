@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.block_boundaries import FEW_LENGTHS, block_boundaries, kept_terms, swallows_terms
+from harness.cases.building import build_node, draw, followed_by, named_case
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering, fused_schemes
 from harness.cases.registry import cases_for
-from harness.cases.seams import FEW_LENGTHS, kept_terms, seams, swallows_terms
 from harness.cases.shared.layer_data import MAIN_TYPES, magnitudes, sprinkle, stored
-from harness.cases.trials import draw, followed_by, named_case, node_trial
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
@@ -111,7 +111,7 @@ _RANGES = {"lowest_zero_point": (0.0, 9.1), "highest_zero_point": (-9.1, 0.0)}
 
 def pool_cases(op: str, type_name: str) -> Iterator[Case]:
     main = type_name in MAIN_TYPES
-    yield from combined_cases(op, type_name, partial(_trial, op, type_name, ""), _MANY if main else _FEW)
+    yield from combined_cases(op, type_name, partial(_build, op, type_name, ""), _MANY if main else _FEW)
     topics = _TOPICS | (_MAIN_TOPICS if main else {})
     if not is_quantized(type_name):
         topics |= _FLOAT_TOPICS | ({"huge": {}, "close": {}} if op == "MAX_POOL_2D" else {})
@@ -123,7 +123,7 @@ def pool_cases(op: str, type_name: str) -> Iterator[Case]:
     topics |= _LIMITS if is_quantized(type_name) else {}
     topics.update(_shortcuts(op, type_name) if (op, type_name) != ("L2_POOL_2D", "float16") else ())
     for topic, changes in topics.items():
-        yield named_case(op, type_name, topic, partial(_trial, op, type_name, topic, {**_USUAL, **changes}))
+        yield named_case(op, type_name, topic, partial(_build, op, type_name, topic, {**_USUAL, **changes}))
 
 
 def _shortcuts(op: str, type_name: str) -> Iterator[tuple[str, Row]]:
@@ -145,13 +145,13 @@ def _planes(op: str, rng: Rng, shape: Shape, taps: int, run: int) -> Array:
 
 
 def _with_peaks(planes: Array) -> Array:
-    """Among many cells several would share the largest code. Here one at a seam stands out."""
+    """Among many cells several would share the largest code. Here one at a block boundary stands out."""
     cells, channels = planes.reshape(len(planes), -1, planes.shape[3]) - 0.5, np.arange(planes.shape[3])
-    cells[:, np.take(seams(cells.shape[1]), channels, mode="wrap"), channels] = cells.max(1) + 0.3
+    cells[:, np.take(block_boundaries(cells.shape[1]), channels, mode="wrap"), channels] = cells.max(1) + 0.3
     return cells.reshape(planes.shape)
 
 
-def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _build(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     dtype, shape, parameters = dtype_of(type_name), row["shape"], None
     if is_quantized(type_name):
         usual = fused_schemes(dtype)["limits_inside"].output
@@ -195,7 +195,7 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
     options: dict[str, Any] = {"padding": row["padding"], FUSED: row["fused"]}
     options["filter_height"], options["filter_width"] = row["filter"]
     options["stride_h"], options["stride_w"] = row["stride"]
-    trial = node_trial(
+    built = build_node(
         op,
         [{"x": x} for x in runs],
         profile,
@@ -204,8 +204,8 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
         quantization={"x": parameters, "y": parameters},
     )
     if topic.startswith("graph"):
-        return followed_by(trial, topic.rpartition("_")[2], "output" in topic, profile)
-    return trial
+        return followed_by(built, topic.rpartition("_")[2], "output" in topic, profile)
+    return built
 
 
 @cases_for(AVERAGE_POOL_2D, MAX_POOL_2D, L2_POOL_2D)

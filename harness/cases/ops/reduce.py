@@ -6,12 +6,13 @@ from functools import partial
 from itertools import combinations
 
 from harness.cases import Case
+from harness.cases.building import option_label
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
 from harness.cases.shapes import label
 from harness.cases.shared.reductions.setups import (
     MAIN_TYPES,
-    NAN_AT_SEAMS,
+    NAN_AT_BOUNDARIES,
     RESIZED,
     Setup,
     order_topics,
@@ -19,7 +20,6 @@ from harness.cases.shared.reductions.setups import (
     size_setups,
     table_cases,
 )
-from harness.cases.trials import option_label
 from harness.model import Shape
 from harness.model.graph import is_quantized
 from harness.ops.reduce import MEAN, REDUCE_ALL, REDUCE_ANY, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, SUM
@@ -102,7 +102,7 @@ def _sizes(op: str, type_name: str) -> _Topics:
         if type_name in MAIN_TYPES:
             yield "long-every_axis", Setup((3, 37, 29), (0, 1, 2), "sparse")
     if type_name == "float32":
-        yield "nan-seams", NAN_AT_SEAMS
+        yield "nan-seams", NAN_AT_BOUNDARIES
         yield "large_images", Setup([(1, 19, 17, 35), (2, 33, 35, 3)], (1, 2))  # global pooling, in blocks
         if op in ("MEAN", "SUM", "REDUCE_PROD"):
             yield from ((f"{topic}-axes_0", Setup((35, 70), (0,), topic)) for topic in ("nan", "inf"))
@@ -124,7 +124,7 @@ def _about(*topics: str) -> _Topics:
 def _sum_topics(op: str, type_name: str) -> _Topics:
     if type_name.startswith("float"):
         yield from _about("nan", "inf", "opposite_inf", "large", "subnormal", "cancelling", "magnitudes")
-        yield "inf-seams", replace(NAN_AT_SEAMS, values="inf")
+        yield "inf-seams", replace(NAN_AT_BOUNDARIES, values="inf")
         yield from _about(*["overflow"] * (op == "SUM"))
         yield "long", Setup((33, 251 if type_name == "float16" else 2053))
         yield "long-axes_0", Setup((251 if type_name == "float16" else 2053, 33), (0,))

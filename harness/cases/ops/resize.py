@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.block_boundaries import FEW_LENGTHS
+from harness.cases.building import NamedFeed, build_node, draw, named_case, one_scale
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.seams import FEW_LENGTHS
 from harness.cases.shared.layer_data import MAIN_TYPES, magnitudes, sprinkle, stored
-from harness.cases.trials import NamedFeed, draw, named_case, node_trial, one_scale
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.resize import RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR
@@ -69,26 +69,26 @@ _MAIN_TOPICS: dict[str, Row] = {
 
 
 def resize_cases(op: str, type_name: str) -> Iterator[Case]:
-    main, recipe = type_name in MAIN_TYPES, partial(_trial, op, type_name)
+    main, build = type_name in MAIN_TYPES, partial(_build, op, type_name)
     modes = (*_MODES, "both") if op == "RESIZE_NEAREST_NEIGHBOR" else _MODES
     plain = type_name.startswith(("int", "uint"))
     for mode in modes[-1:] if plain else modes:
         row = {"sizes": ((4, 12), _RATIOS[0]), "mode": mode, "batch": 2, "channels": 8 if main else 2}
-        yield named_case(op, type_name, f"ratios-mode_{mode}", partial(recipe, "ratios", row))
+        yield named_case(op, type_name, f"ratios-mode_{mode}", partial(build, "ratios", row))
     if plain:
-        yield from combined_cases(op, type_name, partial(recipe, ""), _PLAIN)
-        yield named_case(op, type_name, "tall", partial(recipe, "", {**_USUAL, **_TOPICS["tall"]}))
+        yield from combined_cases(op, type_name, partial(build, ""), _PLAIN)
+        yield named_case(op, type_name, "tall", partial(build, "", {**_USUAL, **_TOPICS["tall"]}))
         return
-    yield from combined_cases(op, type_name, partial(recipe, ""), *((_MANY, _SHORTCUTS) if main else [_FEW]))
+    yield from combined_cases(op, type_name, partial(build, ""), *((_MANY, _SHORTCUTS) if main else [_FEW]))
     if is_quantized(type_name) and op == "RESIZE_BILINEAR":
         for mode in modes:
             row = {**_USUAL, "mode": mode, "channels": 11}
-            yield named_case(op, type_name, f"smooth-mode_{mode}", partial(recipe, "smooth", row))
+            yield named_case(op, type_name, f"smooth-mode_{mode}", partial(build, "smooth", row))
     topics = _TOPICS | (_LONG_TOPICS if type_name != "float16" else {}) | (_MAIN_TOPICS if main else {})
     if not is_quantized(type_name):
         topics |= dict.fromkeys(("nan", "inf", "huge", "magnitudes"), _USUAL)
     for topic, changes in topics.items():
-        yield named_case(op, type_name, topic, partial(recipe, topic, {**_USUAL, **changes}))
+        yield named_case(op, type_name, topic, partial(build, topic, {**_USUAL, **changes}))
 
 
 def _smooth(codes: Array) -> Array:
@@ -96,7 +96,7 @@ def _smooth(codes: Array) -> Array:
     return np.asarray(codes[:, :1, :1] & ~np.array(15, codes.dtype) | codes & 15)
 
 
-def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _build(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     source, size = row["sizes"]
     shape: Shape = (row["batch"], *source, row["channels"])
     shapes = [shape, (3, 19, 9, 5), (1, 2, 3, 2), shape] if topic == "resize" else [shape] * 2
@@ -118,7 +118,7 @@ def _trial(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Pro
     feeds: list[NamedFeed] = [
         {"x": x, "size": np.array(to, np.int32)} for x, to in zip(runs, sizes, strict=True)
     ]
-    return node_trial(
+    return build_node(
         op,
         feeds,
         profile,

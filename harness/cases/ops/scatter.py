@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from harness.cases import Case
+from harness.cases.building import NamedFeed
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, Source, Tables, frequent, only
-from harness.cases.trials import NamedFeed
+from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent, only
 from harness.model.limits import limits_of
 from harness.ops.scatter import DYNAMIC_UPDATE_SLICE, SCATTER_ND
 from harness.ops.shared.indexing import Indexing
 
 
-def _scatter_inputs(row: Row, source: Source) -> NamedFeed:
+def _scatter_inputs(row: Row, source: InputSampler) -> NamedFeed:
     """Each place that is hit is hit `repeats` times, but for one that may get fewer."""
     shape, depth, picks, repeats = row["shape"], row["depth"], row["picks"], row["repeats"]
     places, count = source.rng.permutation(math.prod(shape[:depth])), math.prod(picks)
@@ -71,7 +71,7 @@ def scatter_cases(op: Indexing) -> Iterator[Case]:
     yield case("fed_shape", usual | {"fed": "shape"}, shape=[(3, 4, 5), (7, 5, 5), (2, 3, 5)])
 
 
-def _update_inputs(row: Row, source: Source) -> NamedFeed:
+def _update_inputs(row: Row, source: InputSampler) -> NamedFeed:
     shape, rng = np.array(row["shape"], np.int64), source.rng
     part = {"half": (shape + 1) // 2, "one": np.minimum(shape, 1), "whole": shape, "none": shape // 2}.get(
         row["update"], shape.copy()

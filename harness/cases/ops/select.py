@@ -7,20 +7,20 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, shapes
-from harness.cases.registry import register_cases
-from harness.cases.shapes import label
-from harness.cases.shared.elementwise import ladder
-from harness.cases.trials import (
+from harness.cases import BuiltCase, Case, Rng, shapes
+from harness.cases.building import (
     HAZARDS,
     NamedFeed,
+    build_node,
     draw,
     draw_runs,
     hazard_runs,
     named_case,
-    node_trial,
     one_scale,
 )
+from harness.cases.registry import register_cases
+from harness.cases.shapes import label
+from harness.cases.shared.elementwise import resize_sequence
 from harness.model import Array, Shape
 from harness.ops.record import Operator
 from harness.ops.select import RARE_TYPES, SELECT, SELECT_V2, TYPES
@@ -49,7 +49,9 @@ class SelectCases:
                 yield case(type_name, f"shape_{label(shape)}", [shape] * 3)
             for layout in self.layouts if type_name in ("float32", "qint8") else self.layouts[:1]:
                 yield case(type_name, f"shapes_{'_and_'.join(map(label, layout))}", layout)
-            yield named_case(self.name, type_name, ladder.TOPIC, partial(self._ladder, type_name))
+            yield named_case(
+                self.name, type_name, resize_sequence.TOPIC, partial(self._resize_sequence, type_name)
+            )
         for type_name in RARE_TYPES:
             yield case(type_name, "shape_2x3x5x7", [(2, 3, 5, 7)] * 3)
             yield case(type_name, f"shapes_{'_and_'.join(map(label, self.layouts[0]))}", self.layouts[0])
@@ -66,66 +68,66 @@ class SelectCases:
                 )
         yield named_case(self.name, "float32", "huge", self._huge)
 
-    def _trial(
+    def _build(
         self,
         type_name: str,
         first: Array,
         sides: list[list[Array]],
         profile: Profile,
         constant: tuple[str, ...],
-    ) -> Trial:
+    ) -> BuiltCase:
         feeds: list[NamedFeed] = [
             {"condition": condition, "a": a, "b": b}
             for condition, a, b in zip((first, ~first), *sides, strict=True)
         ]
         parameters = one_scale(type_name, "a", "b", "y")
-        return node_trial(self.name, feeds, profile, constant=constant, quantization=parameters)
+        return build_node(self.name, feeds, profile, constant=constant, quantization=parameters)
 
     def _layout(
         self, type_name: str, layout: Sequence[Shape], constant: tuple[str, ...], rng: Rng, profile: Profile
-    ) -> Trial:
+    ) -> BuiltCase:
         condition = np.asarray(rng.permutation(math.prod(layout[0])).reshape(layout[0]) % 2 == 0)
         sides = [draw_runs(rng, profile, type_name, shape) for shape in layout[1:]]
         if type_name == "float64":  # with bits that float32 would lose
             sides = [[np.asarray(x / 3) for x in side] for side in sides]
-        return self._trial(type_name, condition, sides, profile, constant)
+        return self._build(type_name, condition, sides, profile, constant)
 
-    def _resize(self, rng: Rng, profile: Profile) -> Trial:
+    def _resize(self, rng: Rng, profile: Profile) -> BuiltCase:
         kinds = {"condition": "bool", "a": "float32", "b": "float32"}
         feeds: list[NamedFeed] = [
             {name: draw(rng, profile, kinds[name], shape) for name, shape in zip(kinds, step, strict=True)}
             for step in self.resizes
         ]
-        return node_trial(self.name, feeds, profile)
+        return build_node(self.name, feeds, profile)
 
-    def _ladder(self, type_name: str, rng: Rng, profile: Profile) -> Trial:
-        def make(feed: list[Array]) -> Trial:
+    def _resize_sequence(self, type_name: str, rng: Rng, profile: Profile) -> BuiltCase:
+        def make(feed: list[Array]) -> BuiltCase:
             named: NamedFeed = dict(zip(("condition", "a", "b"), feed, strict=True))
-            return node_trial(self.name, [named], profile, quantization=one_scale(type_name, "a", "b", "y"))
+            return build_node(self.name, [named], profile, quantization=one_scale(type_name, "a", "b", "y"))
 
         pools = [np.array([False, True]), *draw_runs(rng, profile, type_name, (24,))]
-        long = [ladder.LONG] * (type_name not in ladder.MOST_OPTIMIZED)
-        steps = ladder.steps(type_name, 3, range(3 * self.elementwise), *long)
-        return ladder.climb(rng, steps, pools, make)
+        long = [resize_sequence.LONG] * (type_name not in resize_sequence.MOST_OPTIMIZED)
+        steps = resize_sequence.steps(type_name, 3, range(3 * self.elementwise), *long)
+        return resize_sequence.build(rng, steps, pools, make)
 
-    def _huge(self, rng: Rng, profile: Profile) -> Trial:
+    def _huge(self, rng: Rng, profile: Profile) -> BuiltCase:
         """b + c * (a - b) loses the smaller input, or overflows."""
         top = profile.precision(np.dtype(np.float32)).max
         sides = [
             [np.where(rng.rand(255) < 0.5, x, np.copysign(top, x)).astype(np.float32) for x in runs]
             for runs in (draw_runs(rng, profile, "float32", (255,)) for _ in "ab")
         ]
-        return self._trial("float32", rng.rand(255) < 0.5, sides, profile, ())
+        return self._build("float32", rng.rand(255) < 0.5, sides, profile, ())
 
-    def _hazard(self, type_name: str, hazard: str, rng: Rng, profile: Profile) -> Trial:
+    def _hazard(self, type_name: str, hazard: str, rng: Rng, profile: Profile) -> BuiltCase:
         sides = [hazard_runs(rng, profile, type_name, hazard) for _ in "ab"]
-        return self._trial(type_name, rng.rand(sides[0][0].size) < 0.5, sides, profile, ())
+        return self._build(type_name, rng.rand(sides[0][0].size) < 0.5, sides, profile, ())
 
-    def _masked(self, hazard: str, side: int, rng: Rng, profile: Profile) -> Trial:
+    def _masked(self, hazard: str, side: int, rng: Rng, profile: Profile) -> BuiltCase:
         """One side is a scalar, as in a mask of -inf. The hazard is first in the other side, then in both."""
         sides = [hazard_runs(rng, profile, "float32", hazard)] * 2
         sides[side] = [np.array(value, np.float32) for value in (1.5, HAZARDS[hazard][-1])]
-        return self._trial("float32", rng.rand(sides[1 - side][0].size) < 0.5, sides, profile, ())
+        return self._build("float32", rng.rand(sides[1 - side][0].size) < 0.5, sides, profile, ())
 
 
 class SelectV2Cases(SelectCases):

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from harness.cases import Case
+from harness.cases.building import RESIZED, NamedFeed
 from harness.cases.pairwise import Row
 from harness.cases.registry import cases_for
 from harness.cases.shapes import BROADCASTS, label
-from harness.cases.shared.indexing import Source, Tables, one_tensor, tensor_layouts
-from harness.cases.trials import RESIZED, NamedFeed
+from harness.cases.shared.indexing import InputSampler, Tables, one_tensor, tensor_layouts
 from harness.model import Shape
 from harness.model.limits import limits_of
 from harness.ops.shape import BROADCAST_ARGS, RANK, SHAPE, Rank, ShapeOf
@@ -33,7 +33,7 @@ def rank_cases(op: Rank) -> Iterator[Case]:
     yield tables.case("float32", "resize", {}, shape=RESIZED)
 
 
-def _broadcast_inputs(row: Row, source: Source) -> NamedFeed:
+def _broadcast_inputs(row: Row, source: InputSampler) -> NamedFeed:
     """Which axes stretch stays as in the row, and the sizes of the others change with each run."""
 
     def sizes(shape: Shape) -> list[int]:

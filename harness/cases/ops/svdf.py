@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
 from harness.cases.registry import cases_for
-from harness.cases.shared.recurrent import Layer, Source, form_cases, trial
+from harness.cases.shared.recurrent import Layer, LayerSampler, build_layers, form_cases
 from harness.model import Quantization, Shape, Tensor
 from harness.ops.record import Operator
 from harness.ops.svdf import SVDF
@@ -43,7 +43,7 @@ class _Form:
 
 def _layer(form: _Form, rng: Rng, profile: Profile) -> Layer:
     runs, filters, batch = form.memory + 2, form.units * form.rank, form.shape[0]
-    source = Source(rng, profile, form.type, runs, form.fed_weights)
+    source = LayerSampler(rng, profile, form.type, runs, form.fed_weights)
     integer, bytes_type = source.integer, "qint8" * (source.integer or form.dynamic_range)
     x = source.x([form.shape] * runs, form.values)
     feature = source.matrix("feature_weights", (filters, form.shape[1]), 2, bytes_type)
@@ -68,13 +68,13 @@ def _layer(form: _Form, rng: Rng, profile: Profile) -> Layer:
     return Layer("SVDF", [x, feature, time, bias if form.bias else None, state], [y], options, source.feeds)
 
 
-def _recipe(base: _Form, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _build(base: _Form, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     form = replace(base, **row)
-    return trial([_layer(form, rng, profile) for _ in range(form.nodes)], profile)
+    return build_layers([_layer(form, rng, profile) for _ in range(form.nodes)], profile)
 
 
 def _cases(base: _Form, singles: dict[str, dict[str, Any]], factors: Factors | None = None) -> Iterator[Case]:
-    return form_cases("SVDF", base.type, base.dynamic_range, partial(_recipe, base), singles, factors)
+    return form_cases("SVDF", base.type, base.dynamic_range, partial(_build, base), singles, factors)
 
 
 @cases_for(SVDF)

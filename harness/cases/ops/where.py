@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.cases import Case, shapes
+from harness.cases.building import NamedFeed
 from harness.cases.pairwise import Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, Source, Tables, frequent
-from harness.cases.trials import NamedFeed
+from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent
 from harness.model.limits import limits_of
 from harness.ops.where import WHERE, Where
 
 
-def _where_inputs(row: Row, source: Source) -> NamedFeed:
+def _where_inputs(row: Row, source: InputSampler) -> NamedFeed:
     x = source.values(row["shape"])
     if x.dtype.kind == "b":
         x[...] = True

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import cases_for
-from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, trial, values, variable
+from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, build_runs, values, variable
 from harness.model import Tensor
 from harness.ops.record import Operator
 from harness.ops.while_loop import WHILE
@@ -61,13 +61,13 @@ def _allowed(row: Row) -> bool:
 @cases_for(WHILE)
 def cases(_: Operator) -> Iterator[Case]:
     for type_name in COMPUTED:
-        yield from combined_cases("WHILE", type_name, partial(_trial, type_name), _FACTORS, allowed=_allowed)
+        yield from combined_cases("WHILE", type_name, partial(_build, type_name), _FACTORS, allowed=_allowed)
     for type_name in MOVED:
-        yield from combined_cases("WHILE", type_name, partial(_trial, type_name), _MOVING)
-    yield from combined_cases("WHILE", "int32", partial(_trial, "int32"), _LONG)
+        yield from combined_cases("WHILE", type_name, partial(_build, type_name), _MOVING)
+    yield from combined_cases("WHILE", "int32", partial(_build, "int32"), _LONG)
 
 
-def _trial(type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _build(type_name: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     row = {**_USUAL, **row}
     shape, trips = row["shape"], row["trips"]
     shapes = [shape, (shape[0] + 2, *shape[1:]) if row["resize"] else shape, shape][: len(trips)]
@@ -80,4 +80,4 @@ def _trial(type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
     inputs += [[np.array(first, np.int32) for first in starts]] * is_fed
     start = variable("start", "int32", ()) if is_fed else g.constant(0, np.int32)
     count, _, *results = _repeat(g, start, limit, _BODIES[row["body"]], a, b)
-    return trial(g.graph(*results, count), inputs, profile)
+    return build_runs(g.graph(*results, count), inputs, profile)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import HAZARDS, NamedFeed, build_node, named_case, one_scale
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row, pairwise
 from harness.cases.shapes import SHAPES, label
 from harness.cases.shared.movement.values import FREQUENT, landmarks, moved_values
-from harness.cases.trials import HAZARDS, NamedFeed, named_case, node_trial, one_scale
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of
 from harness.ops.record import OPERATORS
@@ -24,7 +24,7 @@ ROW_LENGTHS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each w
 
 
 @dataclass(frozen=True)
-class Source:
+class InputSampler:
     """Draws the inputs of one run."""
 
     rng: Rng
@@ -67,18 +67,18 @@ class Tables:
     """In a row, `constant` and `fed` name inputs, and a factor that is named like an option sets it."""
 
     op: str
-    inputs: Callable[[Row, Source], NamedFeed]
+    inputs: Callable[[Row, InputSampler], NamedFeed]
     scaled: tuple[str, ...] = ()  # the tensors that share one quantization; the output is y
     allowed: Callable[[Row], bool] = lambda _: True
 
     def combined(self, type_name: str, *tables: Factors, topic: str = "") -> Iterator[Case]:
         """Each table stands alone."""
 
-        def recipe(row: Row, rng: Rng, profile: Profile) -> Trial:
-            return self._trial(type_name, [row] * _RUNS, None, rng, profile)
+        def build(row: Row, rng: Rng, profile: Profile) -> BuiltCase:
+            return self._build(type_name, [row] * _RUNS, None, rng, profile)
 
         for table in tables:
-            yield from combined_cases(self.op, type_name, recipe, table, allowed=self.allowed, topic=topic)
+            yield from combined_cases(self.op, type_name, build, table, allowed=self.allowed, topic=topic)
 
     def each_value(self, types: Sequence[str], table: Factors) -> Iterator[Case]:
         """A few rows that have every value, for the frequent types that have no table of their own."""
@@ -94,22 +94,22 @@ class Tables:
             {**row, **dict(zip(changing, each, strict=True))} for each in zip(*changing.values(), strict=True)
         ]
         hazard = next((word for word in topic.split("-") if word in HAZARDS), None)
-        recipe = partial(self._trial, type_name, rows or [row] * _RUNS, hazard)
-        return named_case(self.op, type_name, topic, recipe)
+        build = partial(self._build, type_name, rows or [row] * _RUNS, hazard)
+        return named_case(self.op, type_name, topic, build)
 
     def hazards(self, row: Row) -> Iterator[Case]:
         yield from (self.case("float32", topic, row) for topic in HAZARDS)
         yield self.case("float16", "inf", row)
 
-    def _trial(
+    def _build(
         self, type_name: str, rows: Sequence[Row], hazard: str | None, rng: Rng, profile: Profile
-    ) -> Trial:
+    ) -> BuiltCase:
         operator, first = OPERATORS[self.op], rows[0]
         constant, fed = (_names(first.get(key)) for key in ("constant", "fed"))
         feeds: list[NamedFeed] = []
         for run, row in enumerate(rows):
             for _ in range(1000):
-                feed = self.inputs(row, Source(rng, profile, type_name, run, hazard))
+                feed = self.inputs(row, InputSampler(rng, profile, type_name, run, hazard))
                 shaping = {name for at, name in enumerate(feed) if at in operator.constant_inputs}
                 changing = feed.keys() - constant - (shaping - fed)
                 if not feeds or all(_differ(feed[name], feeds[-1][name]) for name in changing):
@@ -119,7 +119,7 @@ class Tables:
             feeds.append(feed)
         options = {name: first[name] for name in operator.complete_options({}) if name in first}
         shared = one_scale(type_name, *self.scaled)
-        return node_trial(self.op, feeds, profile, options, constant=constant, quantization=shared, fed=fed)
+        return build_node(self.op, feeds, profile, options, constant=constant, quantization=shared, fed=fed)
 
 
 def _with_every_value(rows: Sequence[Row]) -> Iterator[Row]:
@@ -137,7 +137,7 @@ def _differ(a: Array | None, b: Array | None) -> bool:
     return a is None or b is None or a.size == 0 or a.tobytes() != b.tobytes()
 
 
-def one_tensor(row: Row, source: Source) -> NamedFeed:
+def one_tensor(row: Row, source: InputSampler) -> NamedFeed:
     return {"x": source.values(row["shape"])}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng
 from harness.cases.quantization import covering
-from harness.cases.shared.recurrent import Layer, Source
+from harness.cases.shared.recurrent import Layer, LayerSampler
 from harness.model import Quantization, Shape, Tensor
 
 _GATES = ("input", "forget", "cell", "output")
@@ -70,7 +70,7 @@ def _options(form: Form) -> dict[str, Any]:
     return options | {"time_major": form.time_major, "diagonal_recurrent_tensors": form.diagonal}
 
 
-def _gate(form: Form, source: Source, gate: str, x: Tensor, units: int) -> list[Tensor | None]:
+def _gate(form: Form, source: LayerSampler, gate: str, x: Tensor, units: int) -> list[Tensor | None]:
     """Its input weights, recurrent weights, peephole, bias and layer norm coefficients."""
     if gate == "input" and form.cifg:
         return [None] * 5
@@ -105,7 +105,7 @@ def _gate(form: Form, source: Source, gate: str, x: Tensor, units: int) -> list[
 
 def layer(form: Form, rng: Rng, profile: Profile) -> Layer:
     shapes = _x_shapes(form)
-    source = Source(rng, profile, form.type, len(shapes), form.fed_weights)
+    source = LayerSampler(rng, profile, form.type, len(shapes), form.fed_weights)
     x, integer = source.x(shapes, form.values), source.integer
     if form.basic:
         return _basic_layer(form, source, x)
@@ -149,7 +149,7 @@ def _intermediates(form: Form, hidden: Quantization) -> list[Tensor]:
     return [*gates, Tensor("hidden", _INT8, (0,), hidden)]
 
 
-def _basic_layer(form: Form, source: Source, x: Tensor) -> Layer:
+def _basic_layer(form: Form, source: LayerSampler, x: Tensor) -> Layer:
     """The quantized form has fixed parameters, but for its weights."""
     shape, depth, integer = (form.batch, form.cells), form.features + form.cells, source.integer
     weights = source.matrix("weights", (4 * form.cells, depth), 3, "qint8" * integer, top=100)

@@ -1,4 +1,4 @@
-"""Weights, inputs and trials for the cases of recurrent operators."""
+"""Builds the weights, inputs and models of the cases of recurrent operators."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial
+from harness.cases import BuiltCase, Case, Rng, Run
+from harness.cases.building import draw_runs, named_case, successive
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
-from harness.cases.trials import draw_runs, named_case, successive
 from harness.model import Array, Options, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
@@ -35,7 +35,7 @@ class Layer:
     intermediates: Sequence[Tensor] = ()
 
 
-class Source:
+class LayerSampler:
     """Draws the tensors of one layer. With `fed`, weights are inputs and change from run to run."""
 
     def __init__(self, rng: Rng, profile: Profile, type_name: str, runs: int, fed: bool = False) -> None:
@@ -127,19 +127,19 @@ def form_cases(
     op: str,
     type_name: str,
     dynamic_range: bool,
-    recipe: Callable[[Row, Rng, Profile], Trial],
+    build: Callable[[Row, Rng, Profile], BuiltCase],
     singles: Mapping[str, Row],
     factors: Factors | None,
 ) -> Iterator[Case]:
     """One for each of the `singles`, by its topic, and then those of the table."""
     prefix = "dynamic_range" * dynamic_range
     for topic, row in singles.items():
-        yield named_case(op, type_name, f"{prefix}-{topic}".lstrip("-"), partial(recipe, row))
+        yield named_case(op, type_name, f"{prefix}-{topic}".lstrip("-"), partial(build, row))
     if factors:
-        yield from combined_cases(op, type_name, recipe, factors, topic=prefix)
+        yield from combined_cases(op, type_name, build, factors, topic=prefix)
 
 
-def trial(layers: Sequence[Layer], profile: Profile) -> Trial:
+def build_layers(layers: Sequence[Layer], profile: Profile) -> BuiltCase:
     """The layers side by side. Only the first two outputs of each are the model's; the rest is scratch."""
     feeds = {tensor: runs for layer in layers for tensor, runs in layer.feeds.items()}
     builder = GraphBuilder(list(feeds))
@@ -152,4 +152,6 @@ def trial(layers: Sequence[Layer], profile: Profile) -> Trial:
         for inputs, *outputs in zip(zip(*feeds.values(), strict=True), *expected, strict=True)
     )
     graph = builder.graph(*(output for layer in layers for output in layer.outputs[:2]))
-    return Trial(graph, tuple(runs), "The state starts at zero, and carries over from each run to the next.")
+    return BuiltCase(
+        graph, tuple(runs), "The state starts at zero, and carries over from each run to the next."
+    )

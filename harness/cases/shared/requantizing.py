@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, integers, quantization, shapes
-from harness.cases.shared.elementwise import ladder
+from harness.cases import BuiltCase, Case, Rng, integers, quantization, shapes
+from harness.cases.building import RESIZED, build_node, draw, draw_runs, named_case
+from harness.cases.shared.elementwise import resize_sequence
 from harness.cases.shared.elementwise.shortcut_cases import nearest_scales
-from harness.cases.trials import RESIZED, draw, draw_runs, named_case, node_trial
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
 from harness.model.limits import limits_of
@@ -31,7 +31,7 @@ def requantize_cases() -> Iterator[Case]:
             if "16" not in source + target and "32" not in source:
                 topics += ["highest_zero_point", "same_scale_shifted", "nearest_scales", "tiny_scales"]
             topics += ["near_scales"] * (dtype_of(source).itemsize == dtype_of(target).itemsize)
-            yield case(f"to_{target}-{ladder.TOPIC}", partial(_ladder, source, target))
+            yield case(f"to_{target}-{resize_sequence.TOPIC}", partial(_resize_sequence, source, target))
             for topic in topics + ["finest_output"] * (target == "qint32"):
                 yield case(f"to_{target}-{topic}", partial(_values, source, target, topic))
     case = partial(named_case, "QUANTIZE", "qint8")
@@ -72,14 +72,14 @@ def _scheme(source: str, target: str, topic: str) -> tuple[Quantization, Quantiz
     )
 
 
-def _trial(
+def _build(
     target: str,
     runs: Sequence[Array],
     scheme: tuple[Quantization, Quantization],
     constant: Sequence[str],
     profile: Profile,
-) -> Trial:
-    return node_trial(
+) -> BuiltCase:
+    return build_node(
         "QUANTIZE",
         [{"x": x} for x in runs],
         profile,
@@ -89,7 +89,7 @@ def _trial(
     )
 
 
-def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) -> Trial:
+def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
     """Every 8-bit value. Of a wider type the ends, and samples of every size and of the usual range."""
     dtype = dtype_of(source)
     pool = integers.every(np.dtype(np.int8) if dtype.itemsize > 1 else dtype)
@@ -100,16 +100,16 @@ def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) ->
         pool = np.concatenate([pool, [limits.min, limits.max], anywhere, rng.randint(-reach, reach, 2000)])
     # Some come twice, so that a vector kernel has a tail.
     runs = [np.resize(rng.permutation(pool), pool.size + 31).astype(dtype) for _ in range(2)]
-    return _trial(target, runs, _scheme(source, target, topic), (), profile)
+    return _build(target, runs, _scheme(source, target, topic), (), profile)
 
 
-def _ladder(source: str, target: str, rng: Rng, profile: Profile) -> Trial:
+def _resize_sequence(source: str, target: str, rng: Rng, profile: Profile) -> BuiltCase:
     pool = draw(rng, profile, source, (1024,)) >> 11 * (source == "qint32")
     scheme, usual = _scheme(source, target, "calibrated"), source == target == "qint8"
-    steps = ladder.steps(source if usual else "", 1, (), *[ladder.LONG] * (not usual))
-    return ladder.climb(rng, steps, [pool], lambda feed: _trial(target, feed, scheme, (), profile))
+    steps = resize_sequence.steps(source if usual else "", 1, (), *[resize_sequence.LONG] * (not usual))
+    return resize_sequence.build(rng, steps, [pool], lambda feed: _build(target, feed, scheme, (), profile))
 
 
-def _layout(sizes: Sequence[Shape], constant: Sequence[str], rng: Rng, profile: Profile) -> Trial:
+def _layout(sizes: Sequence[Shape], constant: Sequence[str], rng: Rng, profile: Profile) -> BuiltCase:
     runs = [x for shape in sizes for x in draw_runs(rng, profile, "qint8", shape)]
-    return _trial("qint8", runs, _scheme("qint8", "qint8", "calibrated"), constant, profile)
+    return _build("qint8", runs, _scheme("qint8", "qint8", "calibrated"), constant, profile)

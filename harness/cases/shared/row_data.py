@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT16, FloatFormat
 from harness.cases import Rng, floats
-from harness.cases.seams import kept_terms, seams, swallows_terms
+from harness.cases.block_boundaries import block_boundaries, kept_terms, swallows_terms
 from harness.cases.shared.layer_data import magnitudes
 from harness.model import Array, Shape
 
@@ -16,7 +16,7 @@ _LONGEST_DENSE = 4096  # in half precision. Up to there, a row with a few peaks 
 
 def _peaks(rng: Rng, topic: str, shape: Shape) -> Array:
     """A few places in each row, so that each counts in a long sum. In `steep` a row has only one."""
-    places, chosen = np.array(seams(shape[-1])), np.zeros((math.prod(shape[:-1]), shape[-1]), bool)
+    places, chosen = np.array(block_boundaries(shape[-1])), np.zeros((math.prod(shape[:-1]), shape[-1]), bool)
     dealt = np.arange(len(chosen) if topic == "steep" else np.clip(places.size, len(chosen), 4 * len(chosen)))
     chosen[(dealt + rng.randint(len(chosen))) % len(chosen), places[dealt % places.size]] = True
     return chosen.reshape(shape)

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.block_boundaries import FEW_LENGTHS, LENGTHS
+from harness.cases.building import build_node, named_case, option_label, successive
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
-from harness.cases.seams import FEW_LENGTHS, LENGTHS
 from harness.cases.shared import row_data
 from harness.cases.shared.layer_data import MAIN_TYPES, sprinkle, stored
-from harness.cases.trials import named_case, node_trial, option_label, successive
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
@@ -78,34 +78,34 @@ def _topics(op: str, type_name: str) -> list[str]:
 
 
 def row_cases(op: str, type_name: str) -> Iterator[Case]:
-    recipe, main = partial(row_trial, op, type_name, type_name), type_name in MAIN_TYPES
+    build, main = partial(build_rows, op, type_name, type_name), type_name in MAIN_TYPES
     table: Factors = {"shape": _MANY_SHAPES if main else _FEW_SHAPES}
     if op == "SOFTMAX":
         table = {**table, "beta": (1.0, 0.3, 2.5) if type_name == "float32" else (1.0, 0.3)}
-    yield from combined_cases(op, type_name, partial(recipe, ""), table)
+    yield from combined_cases(op, type_name, partial(build, ""), table)
     usual: Row = {"beta": 1.0} if op == "SOFTMAX" else {}
     for topic in _topics(op, type_name):
-        yield named_case(op, type_name, topic, partial(recipe, topic, usual))
+        yield named_case(op, type_name, topic, partial(build, topic, usual))
     if op == "SOFTMAX" and type_name == "float32":
-        yield named_case(op, type_name, "negative_beta", partial(recipe, "", {"beta": -0.7}))
+        yield named_case(op, type_name, "negative_beta", partial(build, "", {"beta": -0.7}))
     if op == "SOFTMAX":
         # Whichever element beta makes the largest must be taken off. A quantized beta scales a table.
         quantized = (("lengths", 0.3), ("", 2.5), ("", 0.02), ("narrow_input", 11.0))
         floating = (("lengths", 0.3), ("", 0.0), ("underflow", -0.7), ("large", 2.5), ("minus_inf", 0.3))
         for topic, beta in quantized if is_quantized(type_name) else floating:
             name = f"{topic or 'values'}-{option_label('beta', beta)}"
-            yield named_case(op, type_name, name, partial(recipe, topic, {"beta": beta}))
+            yield named_case(op, type_name, name, partial(build, topic, {"beta": beta}))
     if op == "SOFTMAX" and type_name in ("qint8", "quint8"):
-        recipe = partial(row_trial, op, type_name, "qint16")
+        build = partial(build_rows, op, type_name, "qint16")
         table = {"shape": ((33, 2), (2, 3, 19)), "beta": (1.0, 0.3)}
-        yield from combined_cases(op, type_name, partial(recipe, ""), table, topic="to_qint16")
+        yield from combined_cases(op, type_name, partial(build, ""), table, topic="to_qint16")
         for topic in ("lengths", "long", "flat_600", "wide_input") if main else ("lengths",):
-            yield named_case(op, type_name, f"to_qint16-{topic}", partial(recipe, topic, usual))
+            yield named_case(op, type_name, f"to_qint16-{topic}", partial(build, topic, usual))
 
 
-def row_trial(
+def build_rows(
     op: str, type_name: str, result: str, topic: str, row: Row, rng: Rng, profile: Profile
-) -> Trial:
+) -> BuiltCase:
     dtype, shape = dtype_of(type_name), row.get("shape", _SHAPES.get(topic, _USUAL_SHAPE))
     zero, parameters = 0 if topic == "full_range" else _ZERO_POINTS.get(topic, 141), {}
     if is_quantized(type_name):
@@ -134,7 +134,7 @@ def row_trial(
         sprinkle(rng, [x[::3] for x in runs], topic, 0.4)
         for x in runs:
             row_data.mask(rng, x)
-    return node_trial(
+    return build_node(
         op,
         [{"x": x} for x in runs],
         profile,

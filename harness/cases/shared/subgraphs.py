@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Trial, integers
-from harness.cases.trials import draw, graph_trial, successive
+from harness.cases import BuiltCase, Rng, integers
+from harness.cases.building import build_graph, draw, successive
 from harness.model import Array, Graph, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder
@@ -87,6 +87,6 @@ def values(rng: Rng, profile: Profile, type_name: str, shapes: Sequence[Shape]) 
     return runs
 
 
-def trial(graph: Graph, inputs: Sequence[Sequence[Array]], profile: Profile) -> Trial:
+def build_runs(graph: Graph, inputs: Sequence[Sequence[Array]], profile: Profile) -> BuiltCase:
     """`inputs` has, for each of the graph's, an array for each run."""
-    return graph_trial(graph, zip(*inputs, strict=True), profile)
+    return build_graph(graph, zip(*inputs, strict=True), profile)

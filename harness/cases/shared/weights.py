@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Trial
-from harness.cases.trials import draw, draw_runs, graph_trial
+from harness.cases import BuiltCase, Rng
+from harness.cases.building import build_graph, draw, draw_runs
 from harness.model import Array, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of
 from harness.ops.builder import GraphBuilder
@@ -29,7 +29,7 @@ def per_channel(rng: Rng, type_name: str, count: int, axis: int, symmetric: bool
     )
 
 
-def then_added(weights: Tensor, unpacking: Sequence[str], rng: Rng, profile: Profile) -> Trial:
+def then_added(weights: Tensor, unpacking: Sequence[str], rng: Rng, profile: Profile) -> BuiltCase:
     """Delegates unpack weights at load, and only for a node that they run themselves."""
     builder, x = GraphBuilder(), Tensor("x", np.dtype(np.float32), weights.shape)
     for op in unpacking:
@@ -37,4 +37,4 @@ def then_added(weights: Tensor, unpacking: Sequence[str], rng: Rng, profile: Pro
         weights = builder.call(op, weights, into=dense)
     graph = builder.graph(builder.call("ADD", x, weights))
     feeds = [(values,) for values in draw_runs(rng, profile, "float32", x.shape)]
-    return graph_trial(graph, feeds, profile)
+    return build_graph(graph, feeds, profile)

@@ -12,13 +12,13 @@ from harness.diagnose.compare.by_litert import is_random
 from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Findings
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.compare.reference import in_half
+from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
-from harness.diagnose.specimen import Specimen, every_tensor
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel
 from harness.model import Graph
 from harness.runner.execution import Execution, Job, same_bits
-from harness.runner.judge import prepare_trial
+from harness.runner.judge import prepare_built
 from harness.runner.result import WRONG, Result, Verdict
 
 
@@ -34,14 +34,14 @@ class Work(ABC):
     name: str
 
     @abstractmethod
-    def specimen(self, profile: Profile) -> Specimen:
+    def fed_model(self, profile: Profile) -> ModelWithInputs:
         """Its first feed is the one that is timed."""
 
     @abstractmethod
     def judge(self, target: Target, execution: Execution) -> Ruling: ...
 
     def job(self, profile: Profile) -> Job:
-        return self.specimen(profile).job()
+        return self.fed_model(profile).job()
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:
@@ -51,14 +51,14 @@ class Work(ABC):
 class CaseWork(Work):
     def __init__(self, case: Case) -> None:
         self.name, self._case = case.name, case
-        self._prepared = cache(lambda profile: prepare_trial(case.build(profile)))
+        self._prepared = cache(lambda profile: prepare_built(case.build(profile)))
 
-    def specimen(self, profile: Profile) -> Specimen:
-        return Specimen.of(self._prepared(profile).trial)
+    def fed_model(self, profile: Profile) -> ModelWithInputs:
+        return ModelWithInputs.of(self._prepared(profile).built)
 
     def job(self, profile: Profile) -> Job:
         prepared = self._prepared(profile)
-        return replace(prepared.job, watched=prepared.trial.left_out)
+        return replace(prepared.job, watched=prepared.built.left_out)
 
     def judge(self, target: Target, execution: Execution) -> Ruling:
         prepared = self._prepared(target.profile)
@@ -73,12 +73,12 @@ class ModelWork(Work):
     """Judged as `compare` does it, since no bound holds through a whole network."""
 
     def __init__(
-        self, name: str, model: Specimen, witnesses: Witnesses, facts: dict[str, Any] | None = None
+        self, name: str, model: ModelWithInputs, witnesses: Witnesses, facts: dict[str, Any] | None = None
     ) -> None:
         self.name, self._witnesses, self._facts, self._model = name, witnesses, facts or {}, model
         self._ruled: list[tuple[Any, Execution, Ruling]] = []
 
-    def specimen(self, profile: Profile) -> Specimen:
+    def fed_model(self, profile: Profile) -> ModelWithInputs:
         model = in_half(self._model) if profile.half else self._model
         return replace(model, left_out=tuple(range(len(model.graph.nodes))))
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 
 from harness.accuracy.profiles import STANDARD, Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
 from harness.cases.depth import QUICK
 from harness.cases.graphs.net import Net
 from harness.cases.ops import Subject, subjects
 from harness.cases.suite import all_cases
 from harness.diagnose import oracle
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Shape, Tensor
 from harness.model.graph import dtype_of
@@ -42,7 +42,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
     if isinstance(operator, Elementwise):
         by_type = {each.type: each for each in subjects(operator) if each.main and not each.lowered}
         type_name, shape = _chosen_type(op, type_name, list(by_type)), shape or _VECTOR
-        recipe = partial(_elementwise, by_type[type_name], shape)
+        build = partial(_elementwise, by_type[type_name], shape)
     elif op in _LAYERS:
         usual, layer = _LAYERS[op]
         type_name, shape = _chosen_type(op, type_name, ["float32", "qint8"]), shape or usual
@@ -50,7 +50,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
             raise UsageError(f"the size for {op} is a shape of {len(usual)} axes, such as {_text(usual)}")
         if op in ("CONV_2D", "FULLY_CONNECTED") and shape[-1] ** 2 > LARGEST:
             raise UsageError(f"{shape[-1]:,} channels in and out make too many weights for {op}")
-        recipe = partial(_layer, layer, type_name == "qint8", shape)
+        build = partial(_layer, layer, type_name == "qint8", shape)
     elif shape:
         raise UsageError(
             f"--size is for elementwise functions and {', '.join(_LAYERS)}; "
@@ -58,7 +58,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
         )
     else:
         return _largest_case(op, type_name)
-    return Case(f"{op} {type_name} {_text(shape)}", op, dtype_of(type_name).name, recipe)
+    return Case(f"{op} {type_name} {_text(shape)}", op, dtype_of(type_name).name, build)
 
 
 def _text(shape: Shape) -> str:
@@ -73,16 +73,16 @@ def _chosen_type(op: str, given: str | None, types: list[str]) -> str:
     raise UsageError(f"bench has {op} in {', '.join(types)}; not in {given!r}")
 
 
-def _elementwise(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> Trial:
-    return subject.trial(subject.feeds(rng, profile, [shape] * subject.op.arity), profile, subject.scheme)
+def _elementwise(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> BuiltCase:
+    return subject.build(subject.feeds(rng, profile, [shape] * subject.op.arity), profile, subject.scheme)
 
 
-def _layer(layer: _Layer, quantized: bool, shape: Shape, rng: Rng, profile: Profile) -> Trial:
+def _layer(layer: _Layer, quantized: bool, shape: Shape, rng: Rng, profile: Profile) -> BuiltCase:
     net = Net(quantized, 0, rng, profile)
     x = net.input(*shape)
     try:
         graph = net.graph(layer(net, x))
-        return oracle.bounded(Specimen(graph, ((net.draw(x, shape),), (net.draw(x, shape),))), profile)
+        return oracle.bounded(ModelWithInputs(graph, ((net.draw(x, shape),), (net.draw(x, shape),))), profile)
     except (InvalidModel, Unsupported) as error:
         raise UsageError(f"no model of the shape {_text(shape)}: {error}") from None
 
@@ -93,9 +93,9 @@ def _largest_case(op: str, type_name: str | None) -> Case:
         by_type.setdefault(case.name.split("-")[1], []).append(case)
 
     def rank(case: Case) -> tuple[bool, int]:
-        trial = case.build(STANDARD)
-        run = trial.runs[0]
+        built = case.build(STANDARD)
+        run = built.runs[0]
         sizes = [*(x.size for x in run.inputs), *(math.prod(y.shape) for y in run.expected)]
-        return len(trial.graph.nodes) == 1, sum(sizes)
+        return len(built.graph.nodes) == 1, sum(sizes)
 
     return max(by_type[_chosen_type(op, type_name, list(by_type))], key=rank)

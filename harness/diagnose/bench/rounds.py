@@ -104,7 +104,7 @@ class _Measurement:
         if reason := self._target.handle.info.unavailable:
             self.outcome = Outcome(contender, Ruling(Verdict.UNAVAILABLE, reason))
             return
-        self._job, self._graph = work.job(self._target.profile), work.specimen(self._target.profile).graph
+        self._job, self._graph = work.job(self._target.profile), work.fed_model(self._target.profile).graph
         self._first = self._target.handle.execute(self._job)
         ruling = work.judge(self._target, self._first)
         self.outcome = Outcome(contender, ruling, len(self._graph.nodes), self._first.left)

@@ -8,8 +8,8 @@ from harness.diagnose import oracle
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.spread import unbounded
+from harness.diagnose.model_with_inputs import ModelWithInputs, zeros
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence
-from harness.diagnose.specimen import Specimen, zeros
 from harness.errors import InvalidModel
 from harness.runner.execution import Execution
 from harness.runner.result import WRONG
@@ -33,25 +33,25 @@ def what_breaks(cuts: Cuts) -> Fault | None:
 def _breaks(cuts: Cuts, nodes: Run) -> Fault | None:
     if not set(nodes).intersection(cuts.sequence):
         return None
-    execution = cuts.execute(specimen := cuts.cut(nodes))
-    if execution.verdict != cuts.whole.verdict or _runtime_breaks(cuts, specimen):
+    execution = cuts.execute(fed_model := cuts.cut(nodes))
+    if execution.verdict != cuts.whole.verdict or _runtime_breaks(cuts, fed_model):
         return None
-    return Fault(tuple(nodes), _unfinished(cuts, specimen, cuts.outputs(nodes), execution), "")
+    return Fault(tuple(nodes), _unfinished(cuts, fed_model, cuts.outputs(nodes), execution), "")
 
 
-def _runtime_breaks(cuts: Cuts, specimen: Specimen) -> bool:
+def _runtime_breaks(cuts: Cuts, fed_model: ModelWithInputs) -> bool:
     """Without the backend, where that leaves nodes to it."""
     runtime = cuts.witnesses[LITERT_KERNELS]
-    return bool(cuts.whole.left) and runtime.execute(specimen.job()).verdict in WRONG
+    return bool(cuts.whole.left) and runtime.execute(fed_model.job()).verdict in WRONG
 
 
-def _unfinished(cuts: Cuts, specimen: Specimen, outputs: Run, execution: Execution) -> Evidence:
-    """Any values will do for this trial, if only the backend gets through it."""
+def _unfinished(cuts: Cuts, fed_model: ModelWithInputs, outputs: Run, execution: Execution) -> Evidence:
+    """Any values will do for this check, if only the backend gets through it."""
     reference = cuts.reference
 
     def anything(index: int, run: int) -> Expected:
         runs = reference.values.get(index)
         return unbounded(runs[run] if runs else zeros(reference.graph.tensors[index]), reference.profile)
 
-    expected = [tuple(anything(index, run) for index in outputs) for run in range(len(specimen.feeds))]
-    return cuts.weigh(oracle.trial_of(specimen, expected), replace(execution, outputs=[]))
+    expected = [tuple(anything(index, run) for index in outputs) for run in range(len(fed_model.feeds))]
+    return cuts.weigh(oracle.with_expectations(fed_model, expected), replace(execution, outputs=[]))

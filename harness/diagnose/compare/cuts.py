@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias, TypeVar
 
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.reference import Reference
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values
 from harness.diagnose.oracle import Evidence, Witnesses
-from harness.diagnose.specimen import Specimen, Values
 from harness.diagnose.target import Target
 from harness.runner.execution import Execution
-from harness.runner.judge import prepare_trial
+from harness.runner.judge import prepare_built
 from harness.runner.result import Verdict
 
 Run: TypeAlias = Sequence[int]
@@ -76,7 +76,7 @@ class Cuts:
                 found, kept = shorter, others
         return found
 
-    def cut(self, nodes: Run, values: Values | None = None) -> Specimen:
+    def cut(self, nodes: Run, values: Values | None = None) -> ModelWithInputs:
         reference = self.reference
         cut = reference.whole.cut(
             nodes, values or reference.values, reference.constants, self.outputs(nodes), self.resized
@@ -87,10 +87,10 @@ class Cuts:
         whole = self.reference.whole
         return list(whole.graph.outputs) if self.is_whole(nodes) else whole.outputs_of(nodes)
 
-    def execute(self, specimen: Specimen) -> Execution:
-        if len(specimen.left_out) == len(specimen.graph.nodes):
+    def execute(self, fed_model: ModelWithInputs) -> Execution:
+        if len(fed_model.left_out) == len(fed_model.graph.nodes):
             return Execution(verdict=Verdict.UNSUPPORTED)
-        return self.target.handle.execute(specimen.job())
+        return self.target.handle.execute(fed_model.job())
 
     def is_whole(self, nodes: Run) -> bool:
         """Then the run of the user's own file counts, which may hold more than a cut does."""
@@ -98,8 +98,8 @@ class Cuts:
         known = all(map(reference.known, reference.graph.outputs))
         return self.whole.verdict is None and known and list(nodes) == self.everything
 
-    def weigh(self, trial: Trial, execution: Execution) -> Evidence:
-        return oracle.weigh(prepare_trial(trial), execution, self.target.name, self.reference.profile)
+    def weigh(self, built: BuiltCase, execution: Execution) -> Evidence:
+        return oracle.weigh(prepare_built(built), execution, self.target.name, self.reference.profile)
 
     def located(self, fault: Fault) -> Fault:
         """To blame every node of a large model is to name none."""

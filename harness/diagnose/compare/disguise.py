@@ -9,8 +9,8 @@ from harness.cases import Rng, seeded
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.limits import OverLimit
+from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.diagnose.oracle import Witnesses, foreign_in
-from harness.diagnose.specimen import Specimen, parameters
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Tensor
@@ -20,12 +20,12 @@ _ATTEMPTS = 8
 
 def disguised(fault: Fault, target: Target, witnesses: Witnesses) -> Fault:
     """Raises Unsupported if no such model shows the fault."""
-    specimen = Specimen.of(fault.evidence.trial)
-    if reason := foreign_in(specimen.graph):
+    fed_model = ModelWithInputs.of(fault.evidence.built)
+    if reason := foreign_in(fed_model.graph):
         raise Unsupported(f"its values cannot be replaced: {reason}")
     for attempt in range(_ATTEMPTS):
         try:
-            findings = compare_model(disguise(specimen, seeded(f"disguise {attempt}")), target, witnesses)
+            findings = compare_model(disguise(fed_model, seeded(f"disguise {attempt}")), target, witnesses)
         except OverLimit:  # random values can make a loop endless
             continue
         for found in findings.faults:
@@ -34,17 +34,17 @@ def disguised(fault: Fault, target: Target, witnesses: Witnesses) -> Fault:
     raise Unsupported(f"the fault did not show with {_ATTEMPTS} sets of random values")
 
 
-def disguise(specimen: Specimen, rng: Rng) -> Specimen:
-    graph = _disguised_graph(specimen.graph, rng)
+def disguise(fed_model: ModelWithInputs, rng: Rng) -> ModelWithInputs:
+    graph = _disguised_graph(fed_model.graph, rng)
     kept = parameters(graph)
     feeds = (
         tuple(
             x if i in kept else _like(x, graph.tensors[i], rng)
             for i, x in zip(graph.inputs, feed, strict=True)
         )
-        for feed in specimen.feeds
+        for feed in fed_model.feeds
     )
-    return Specimen(graph, tuple(feeds), specimen.left_out)
+    return ModelWithInputs(graph, tuple(feeds), fed_model.left_out)
 
 
 def _disguised_graph(graph: Graph, rng: Rng) -> Graph:

@@ -11,7 +11,7 @@ from harness.accuracy.expected import Expected
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, largest_gap
 from harness.diagnose.compare.nearness import GROSS, is_far, near
-from harness.diagnose.specimen import Values
+from harness.diagnose.model_with_inputs import Values
 from harness.errors import Unsupported
 from harness.model import Array, Tensor
 from harness.reference.shared import results
@@ -30,12 +30,12 @@ def impossible_output(cuts: Cuts, chain: Values, fused: Sequence[Run]) -> Fault 
     fuses = any(len(set(run).intersection(cuts.sequence)) <= _LONGEST_FUSION for run in fused)
     whole = replace(reference.whole, left_out=tuple(range(len(graph.nodes))))
     with suppress(Unsupported), np.errstate(all="ignore"):
-        trial = near(whole, list(zip(*own, strict=True)), reference.profile)
-        evidence = cuts.weigh(trial, cuts.whole)
+        built = near(whole, list(zip(*own, strict=True)), reference.profile)
+        evidence = cuts.weigh(built, cuts.whole)
         if evidence.execution.verdict == Verdict.FAIL and _has_other_types(cuts):
             return Fault((), evidence, SPREAD)
         for place, index in enumerate(() if evidence.execution.verdict else graph.outputs):
-            got, expected = [run[place] for run in cuts.whole.outputs], trial.runs[0].expected[place]
+            got, expected = [run[place] for run in cuts.whole.outputs], built.runs[0].expected[place]
             cause = None
             if any(node.op == "SOFTMAX" and index in node.outputs for node in graph.nodes):
                 cause = _wrong_sum(got, own[place], graph.tensors[index], reference.profile.half)
@@ -43,7 +43,7 @@ def impossible_output(cuts: Cuts, chain: Values, fused: Sequence[Run]) -> Fault 
                 cause = _gross_error(got, own[place], expected) or cause
             if cause and evidence.result.verdict == Verdict.FAIL:
                 return Fault(
-                    (), cuts.weigh(replace(trial, note=f"output {place} {cause}"), cuts.whole), SPREAD
+                    (), cuts.weigh(replace(built, note=f"output {place} {cause}"), cuts.whole), SPREAD
                 )
     return None
 

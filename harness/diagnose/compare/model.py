@@ -11,8 +11,8 @@ from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import Reference
 from harness.diagnose.compare.runs import Runs
 from harness.diagnose.compare.whole import WholeModel
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Witnesses
-from harness.diagnose.specimen import Specimen
 from harness.diagnose.target import Target
 from harness.runner.execution import Execution
 from harness.runner.result import WRONG, Verdict
@@ -21,7 +21,7 @@ _MOST_LISTED = 6
 
 
 def compare_model(
-    model: Specimen,
+    model: ModelWithInputs,
     target: Target,
     witnesses: Witnesses,
     progress: Callable[[str], None] = lambda words: None,

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, QuantizedRules, Window
+from harness.accuracy.expected import Expected, Interval, QuantizedRules
 from harness.accuracy.profiles import Profile
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import largest_gap
-from harness.diagnose.specimen import Specimen, every_tensor
+from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Tensor
 from harness.reference.shared import results
@@ -22,19 +22,23 @@ _DYNAMIC_RANGE = 0.04  # of the largest output, where a kernel quantizes its inp
 
 
 def near(
-    specimen: Specimen, right: Sequence[Sequence[Array]], profile: Profile, note: str = "", least: float = 0
-) -> Trial:
-    """Returns a trial that accepts what is near the `right` outputs of each run. Raises Unsupported.
+    fed_model: ModelWithInputs,
+    right: Sequence[Sequence[Array]],
+    profile: Profile,
+    note: str = "",
+    least: float = 0,
+) -> BuiltCase:
+    """Returns a case that accepts what is near the `right` outputs of each run. Raises Unsupported.
 
     Floats may be off by at least the share `least` of the largest output.
     """
-    graph = specimen.graph
+    graph = fed_model.graph
     least = max(least, _DYNAMIC_RANGE * has_quantized_weights(graph))
     expected = [
         tuple(_around(y, graph.tensors[i], profile, least) for y, i in zip(run, graph.outputs, strict=True))
         for run in right
     ]
-    return oracle.trial_of(specimen, expected, note)
+    return oracle.with_expectations(fed_model, expected, note)
 
 
 def is_far(got: Sequence[Array], right: Sequence[Array], share: float) -> bool:
@@ -66,5 +70,5 @@ def _around(y: Array, tensor: Tensor, profile: Profile, least: float) -> Expecte
         return results.within(y.astype(np.float64), width, tensor, replace(profile, strict=False))
     if tensor.quantization:
         rules = QuantizedRules(tensor.quantization.zero_points[0])
-        return Expected(y.dtype, Window.around(y.astype(np.float64), _STEPS), rules)
+        return Expected(y.dtype, Interval.around(y.astype(np.float64), _STEPS), rules)
     return results.exact(y, tensor, profile)

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import BACKEND, RUNTIME, RUNTIME_WRONG, Fault, Row, difference, unit_of
 from harness.diagnose.compare.reference import BOUND, Basis, Reference, results_of
 from harness.diagnose.compare.second_checks import SecondChecks, exact_values
 from harness.diagnose.compare.spread import Spread, is_wide
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, op_and_data, parameters
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence, Witnesses
-from harness.diagnose.specimen import Specimen, Values, by_tensor, op_and_data, parameters
 from harness.diagnose.target import Target
 from harness.model import Array
 from harness.runner.execution import Execution, same_bits
 from harness.runner.handle import BackendHandle
-from harness.runner.judge import prepare_trial
+from harness.runner.judge import prepare_built
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
-_Form = Callable[[Values], Specimen]
+_Form = Callable[[Values], ModelWithInputs]
 _NO_RANGE = 2.0**-64
 
 
@@ -81,11 +81,11 @@ class Nodes:
         backend = self._runner(position)
         form, execution = self._first_that_runs(position, backend)
         alone = form(reference.values)
-        basis, trial = reference.trial(position, alone, self._target, self._witnesses)
+        basis, built = reference.build(position, alone, self._target, self._witnesses)
         row.note = basis.note
-        if trial:
-            self.spread.note(position, trial)
-        evidence = self._evidence(trial, execution, backend) if trial else None
+        if built:
+            self.spread.note(position, built)
+        evidence = self._evidence(built, execution, backend) if built else None
         if left:
             if evidence and evidence.result.verdict in WRONG:
                 self.doubtful.add(position)
@@ -121,8 +121,8 @@ class Nodes:
                 return tried[-1]
         return tried[0]
 
-    def _evidence(self, trial: Trial, execution: Execution, backend: BackendHandle) -> Evidence:
-        return oracle.weigh(prepare_trial(trial), execution, backend.info.name, self._target.profile)
+    def _evidence(self, built: BuiltCase, execution: Execution, backend: BackendHandle) -> Evidence:
+        return oracle.weigh(prepare_built(built), execution, backend.info.name, self._target.profile)
 
     def _decide(self, position: int, row: Row, basis: Basis, evidence: Evidence) -> None:
         reference, result = self._reference, evidence.result
@@ -139,7 +139,7 @@ class Nodes:
             row.note = f"{result.verdict} only as a model of its own: " + result.message.partition("\n")[0]
         elif result.verdict in WRONG and basis.kind == BOUND and not self._bound_fits(evidence):
             row.note = "the harness's own reference is outside the bound on these values too"
-        elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.trial)):
+        elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.built)):
             row.note = f"it does not saturate, but at an output scale of {scale:.2g} every code stands for 0"
             self.without_range.add(position)
         elif result.verdict in WITHIN_BOUNDS and self._is_empty(position):
@@ -149,10 +149,10 @@ class Nodes:
             if not evidence.execution.verdict:
                 output = reference.graph.tensors[reference.whole.outputs_of([position])[0]]
                 got = [run[0] for run in evidence.execution.outputs]
-                row.error = difference(got, [run[0] for run in exact_values(evidence.trial)], output)
+                row.error = difference(got, [run[0] for run in exact_values(evidence.built)], output)
             if result.verdict in WRONG:
                 self.faults.append(Fault((position,), evidence, basis.kind or ""))
-            elif basis.kind == BOUND and is_wide(evidence.trial):
+            elif basis.kind == BOUND and is_wide(evidence.built):
                 row.note = "its bound is very wide after so many steps"
                 self._conclude(position, row, self._second.by_litert(evidence))
             if row.verdict == Verdict.NOT_JUDGED:
@@ -185,7 +185,7 @@ class Nodes:
         return self._whole.verdict is not None and not self._reference.constants.issuperset(node.outputs)
 
     def _bound_fits(self, evidence: Evidence) -> bool:
-        computed = oracle.computed(Specimen.of(evidence.trial))
+        computed = oracle.computed(ModelWithInputs.of(evidence.built))
         return oracle.reference_passes(evidence.prepared, computed, self._target.profile)
 
     def _chained(self, position: int, alone: Execution) -> dict[int, list[Array]]:
@@ -202,9 +202,9 @@ class Nodes:
         return self.run_alone(position, self.chain)
 
 
-def _no_range(trial: Trial) -> float | None:
+def _no_range(built: BuiltCase) -> float | None:
     """Converters write such a scale for a tensor that calibration saw only at 0."""
-    parameters = trial.graph.tensors[trial.graph.outputs[0]].quantization
+    parameters = built.graph.tensors[built.graph.outputs[0]].quantization
     return max(parameters.scales) if parameters and max(parameters.scales) < _NO_RANGE else None
 
 

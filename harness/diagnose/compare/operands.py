@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from harness.cases import Rng, seeded
-from harness.diagnose.specimen import Specimen, parameters
+from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.model import Array, Tensor
 
 _SPARSE = 1 / 32
@@ -23,7 +23,7 @@ def plausible(tensor: Tensor, rng: Rng) -> Array:
     return np.asarray(values).astype(tensor.dtype)
 
 
-def other_operands(alone: Specimen) -> Iterator[Specimen]:
+def other_operands(alone: ModelWithInputs) -> Iterator[ModelWithInputs]:
     """Yields the node with new values in the inputs that it computes with. Its constants stay.
 
     A sum's bound grows with its terms. So most operands are zero at first, and then they are of one sign.

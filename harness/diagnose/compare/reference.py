@@ -8,12 +8,12 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT16
 from harness.accuracy.profiles import Profile
-from harness.cases import Trial, seeded
+from harness.cases import BuiltCase, seeded
 from harness.diagnose import limits, oracle
 from harness.diagnose.compare.by_litert import by_litert
 from harness.diagnose.compare.operands import plausible
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, from_constants, operands
 from harness.diagnose.oracle import LITERT_REFERENCE, Witnesses
-from harness.diagnose.specimen import Specimen, Values, by_tensor, from_constants, operands
 from harness.diagnose.target import Target
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import Array
@@ -44,7 +44,7 @@ class Reference:
 
     def __init__(
         self,
-        whole: Specimen,
+        whole: ModelWithInputs,
         profile: Profile,
         timeout: float,
         backend: BackendHandle | None = None,
@@ -83,7 +83,7 @@ class Reference:
     def _named(self, position: int) -> str:
         return f"node {position} ({self.graph.nodes[position].op})"
 
-    def cut(self, nodes: Sequence[int], values: Values | None = None) -> Specimen:
+    def cut(self, nodes: Sequence[int], values: Values | None = None) -> ModelWithInputs:
         return self.whole.cut(nodes, self.values if values is None else values, self.constants)
 
     def known(self, index: int, values: Values | None = None) -> Sequence[Array] | None:
@@ -98,9 +98,9 @@ class Reference:
         outputs = [self.values[index] for index in self.whole.outputs_of([position]) if index in self.values]
         return sum(not any(y.size for y in run) for run in zip(*outputs, strict=True))
 
-    def trial(
-        self, position: int, alone: Specimen, target: Target, witnesses: Witnesses
-    ) -> tuple[Basis, Trial | None]:
+    def build(
+        self, position: int, alone: ModelWithInputs, target: Target, witnesses: Witnesses
+    ) -> tuple[Basis, BuiltCase | None]:
         """For the node as `alone` has it."""
         basis = self.bases[position]
         if basis.kind == BOUND:
@@ -109,7 +109,7 @@ class Reference:
                     raise Unsupported("no bound covers the operators in its subgraphs")
                 what = f"the bound of {self._named(position)}"
                 expected = limits.limited(what, self.timeout, oracle.expectations, alone, self.profile)
-                return basis, oracle.trial_of(alone, expected)
+                return basis, oracle.with_expectations(alone, expected)
             except Unsupported as reason:
                 basis = replace(basis, kind=LITERT, note=str(reason))
         if basis.kind is None:
@@ -119,7 +119,7 @@ class Reference:
         except Unsupported as reason:
             return replace(basis, kind=None, note=f"{basis.note}, and {reason}"), None
 
-    def on_litert(self, position: int, alone: Specimen) -> dict[int, list[Array]]:
+    def on_litert(self, position: int, alone: ModelWithInputs) -> dict[int, list[Array]]:
         """Returns the node's results on LiteRT's reference, or nothing if that cannot run it."""
         execution = oracle.run_within_limits(LITERT_REFERENCE, alone, self._named(position), self.timeout)
         return results_of(execution, self.whole.outputs_of([position]))
@@ -200,7 +200,7 @@ def as_half(x: Array) -> Array:
     )
 
 
-def in_half(whole: Specimen) -> Specimen:
+def in_half(whole: ModelWithInputs) -> ModelWithInputs:
     graph = whole.graph
     floats = {i: runs for i, runs in whole.sources().items() if graph.tensors[i].dtype == np.float32}
     return whole.with_values({index: [as_half(x) for x in runs] for index, runs in floats.items()})

@@ -93,19 +93,19 @@ class Runs:
         profile, spread = cuts.reference.profile, self._nodes.spread
         if not (nodes := spread.predictable(nodes)):
             return None
-        specimen = cuts.cut(nodes)
-        execution = cuts.whole if cuts.is_whole(nodes) else cuts.execute(specimen)
+        fed_model = cuts.cut(nodes)
+        execution = cuts.whole if cuts.is_whole(nodes) else cuts.execute(fed_model)
         if execution.verdict not in (None, Verdict.FAIL):
             return None  # the whole model runs, so this is the cut's doing
         short = len(set(nodes).intersection(cuts.sequence)) <= _LONGEST_FOR_INTERVALS
-        if short and intervals_hold(specimen.graph):
+        if short and intervals_hold(fed_model.graph):
             with suppress(Unsupported):  # a state behind another node
-                evidence = cuts.weigh(oracle.bounded(specimen, profile), execution)
+                evidence = cuts.weigh(oracle.bounded(fed_model, profile), execution)
                 wrong = evidence.result.verdict in WRONG
-                if wrong and oracle.reference_passes(evidence.prepared, oracle.computed(specimen), profile):
+                if wrong and oracle.reference_passes(evidence.prepared, oracle.computed(fed_model), profile):
                     return Fault(tuple(nodes), evidence, BOUND)
                 self.whole_passes |= cuts.is_whole(nodes) and evidence.result.verdict == Verdict.PASS
-        found = spread.weigh(nodes, cuts.outputs(nodes), specimen, execution, cuts.target.name)
+        found = spread.weigh(nodes, cuts.outputs(nodes), fed_model, execution, cuts.target.name)
         if found and found.result.verdict in WRONG:
             return Fault(tuple(nodes), found, SPREAD)
         self.whole_passes |= bool(cuts.is_whole(nodes) and found and found.result.verdict == Verdict.PASS)

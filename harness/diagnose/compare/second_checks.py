@@ -8,20 +8,20 @@ import numpy as np
 
 from harness.accuracy.blind_spots import right_output
 from harness.accuracy.expected import Expected
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import by_litert
 from harness.diagnose.compare.findings import EXACT, OTHER_OPERANDS
 from harness.diagnose.compare.nearness import GROSS, is_far, near
 from harness.diagnose.compare.operands import other_operands
 from harness.diagnose.compare.reference import BOUND, LITERT, Reference
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Evidence, Witnesses
-from harness.diagnose.specimen import Specimen
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
 from harness.model import Array
 from harness.runner.execution import Execution
-from harness.runner.judge import prepare_trial
+from harness.runner.judge import prepare_built
 from harness.runner.result import JUDGED, Verdict
 
 _NOTE = "the operands are random, because those of the model could not tell right from wrong"
@@ -35,63 +35,63 @@ class SecondChecks:
 
     def by_litert(self, first: Evidence) -> tuple[Evidence, str] | None:
         """The bound of a loop grows with each step. In plain float32, LiteRT's reference still tells."""
-        specimen = Specimen.of(first.trial)
-        if self._target.profile.half or any(each.quantization for each in specimen.graph.tensors):
+        fed_model = ModelWithInputs.of(first.built)
+        if self._target.profile.half or any(each.quantization for each in fed_model.graph.tensors):
             return None
         with suppress(Unsupported):
-            evidence = self._weigh(by_litert(specimen, self._target, self._witnesses), first.execution)
+            evidence = self._weigh(by_litert(fed_model, self._target, self._witnesses), first.execution)
             return (evidence, LITERT) if evidence.result.verdict in JUDGED else None
         return None
 
     def by_nearness(self, first: Evidence) -> tuple[Evidence, str] | None:
         """Passes an output that is near the exact result. It blames no other, which may be honest too."""
-        right = [list(map(right_output, run.expected)) for run in first.trial.runs]
+        right = [list(map(right_output, run.expected)) for run in first.built.runs]
         with suppress(Unsupported):
-            trial = near(Specimen.of(first.trial), right, self._target.profile)
-            evidence = self._weigh(trial, first.execution)
+            built = near(ModelWithInputs.of(first.built), right, self._target.profile)
+            evidence = self._weigh(built, first.execution)
             return (evidence, EXACT) if evidence.result.verdict == Verdict.PASS else None
         return None
 
     def on_other_operands(
-        self, alone: Specimen, first: Execution, right: Sequence[Sequence[Array]]
+        self, alone: ModelWithInputs, first: Execution, right: Sequence[Sequence[Array]]
     ) -> tuple[Evidence, str] | None:
         """`right` has each output in each run. If `first` is far from that, the node cannot pass here."""
         got = zip(*first.outputs, strict=True)
         far = len(first.outputs[0]) != len(right) or any(
             is_far(x, y, GROSS) for x, y in zip(got, right, strict=True)
         )
-        for specimen in other_operands(alone):
-            evidence = self._examine(specimen)
+        for fed_model in other_operands(alone):
+            evidence = self._examine(fed_model)
             verdict = evidence and evidence.result.verdict
             if evidence and (verdict == Verdict.FAIL or (verdict == Verdict.PASS and not far)):
                 return evidence, OTHER_OPERANDS
         return None
 
-    def _examine(self, specimen: Specimen) -> Evidence | None:
+    def _examine(self, fed_model: ModelWithInputs) -> Evidence | None:
         """Returns None for operands that bring in a hazard, or that the bound does not fit."""
         target = self._target
-        reference = Reference(specimen, target.profile, self._witnesses.timeout)
-        basis, trial = reference.trial(0, reference.whole, target, self._witnesses)
-        if not trial or basis.clipped:
+        reference = Reference(fed_model, target.profile, self._witnesses.timeout)
+        basis, built = reference.build(0, reference.whole, target, self._witnesses)
+        if not built or basis.clipped:
             return None
         if not all(np.isfinite(y).all() for runs in reference.values.values() for y in runs):
             return None
-        prepared = prepare_trial(replace(trial, note=f"{trial.note}\n{_NOTE}".strip()))
+        prepared = prepare_built(replace(built, note=f"{built.note}\n{_NOTE}".strip()))
         if basis.kind == BOUND and not oracle.reference_passes(prepared, reference.values, target.profile):
             return None
         return oracle.examine(prepared, target.handle, target.profile)
 
-    def _weigh(self, trial: Trial, execution: Execution) -> Evidence:
-        return oracle.weigh(prepare_trial(trial), execution, self._target.name, self._target.profile)
+    def _weigh(self, built: BuiltCase, execution: Execution) -> Evidence:
+        return oracle.weigh(prepare_built(built), execution, self._target.name, self._target.profile)
 
 
-def exact_values(trial: Trial) -> list[list[Array]]:
+def exact_values(built: BuiltCase) -> list[list[Array]]:
     """Returns each output of each run, saturated but not rounded."""
 
     def saturated(expected: Expected) -> Array:
-        value = expected.window.value
+        value = expected.interval.value
         if not expected.rules or expected.dtype.kind == "f":
             return value
         return np.asarray(value.clip(np.iinfo(expected.dtype).min, np.iinfo(expected.dtype).max))
 
-    return [list(map(saturated, run.expected)) for run in trial.runs]
+    return [list(map(saturated, run.expected)) for run in built.runs]

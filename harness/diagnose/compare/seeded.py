@@ -11,7 +11,7 @@ from harness.cases import Rng, seeded
 from harness.diagnose import limits
 from harness.diagnose.compare.operands import plausible
 from harness.diagnose.compare.reference import Reference
-from harness.diagnose.specimen import Specimen, parameters
+from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.model import Array, Graph, Tensor
 from harness.ops import operator_of
 from harness.runner.handle import DEFAULT_TIMEOUT
@@ -36,7 +36,7 @@ class _Choice:
 
 def with_inputs(
     graph: Graph, given: Mapping[int, Array], seed: int = 0, timeout: float = DEFAULT_TIMEOUT
-) -> Specimen:
+) -> ModelWithInputs:
     """Two runs, because a backend can be right only the first time. Inputs that are not `given` are drawn.
 
     It looks for inputs on which every node has a result that is not empty. Raises OverLimit.
@@ -47,18 +47,18 @@ def with_inputs(
     free = [index for index in graph.inputs if index not in given and index not in shapes]
     steering = sorted(_steering(graph).intersection(free))
 
-    def specimen(choice: _Choice) -> Specimen:
+    def fed_model(choice: _Choice) -> ModelWithInputs:
         def feed(run: int) -> tuple[Array, ...]:
             rng = seeded(f"compare {seed} {run}")
             drawn = {i: _drawn(graph.tensors[i], i, i in steering, choice, rng) for i in graph.inputs}
             return tuple({**drawn, **shapes, **(shifted if run else given)}[index] for index in graph.inputs)
 
-        return Specimen(graph, (feed(0), feed(1)))
+        return ModelWithInputs(graph, (feed(0), feed(1)))
 
     stretches = any(_stretched(graph.tensors[i], 2).shape != graph.tensors[i].shape for i in free)
     best = _Choice()
     if not stretches and not steering:
-        return specimen(best)
+        return fed_model(best)
     small = [index for index in steering if np.prod(graph.tensors[index].shape) <= _LARGEST_COUNTS]
 
     def choices() -> Iterator[_Choice]:
@@ -70,14 +70,14 @@ def with_inputs(
         yield from (replace(best, counts={}, scale=scale) for scale in _SCALES if steering)
         yield from (_Choice(length, dict.fromkeys(small, 3)) for length in _LENGTHS if stretches and small)
 
-    fewest = _flaws(specimen(best), timeout)
+    fewest = _flaws(fed_model(best), timeout)
     with suppress(limits.OverLimit):
         for choice, _ in zip(choices(), range(_MOST_TRIES), strict=False):
             if not any(fewest):
                 break
-            if (flaws := _flaws(specimen(choice), timeout)) < fewest:
+            if (flaws := _flaws(fed_model(choice), timeout)) < fewest:
                 best, fewest = choice, flaws
-    return specimen(best)
+    return fed_model(best)
 
 
 def _drawn(tensor: Tensor, index: int, steers: bool, choice: _Choice, rng: Rng) -> Array:
@@ -88,10 +88,10 @@ def _drawn(tensor: Tensor, index: int, steers: bool, choice: _Choice, rng: Rng) 
     return np.asarray(x * x.dtype.type(choice.scale)) if scalable else x
 
 
-def _flaws(specimen: Specimen, timeout: float) -> tuple[int, int]:
+def _flaws(fed_model: ModelWithInputs, timeout: float) -> tuple[int, int]:
     """Counts the nodes that have no result on these inputs, and the results that are empty."""
-    reference = Reference(specimen, STANDARD, timeout)
-    positions = range(len(specimen.graph.nodes))
+    reference = Reference(fed_model, STANDARD, timeout)
+    positions = range(len(fed_model.graph.nodes))
     return sum(basis.undefined for basis in reference.bases), sum(map(reference.empty_runs, positions))
 
 

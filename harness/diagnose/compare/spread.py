@@ -10,23 +10,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window, hull
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, hull
 from harness.accuracy.formats import FLOAT16
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Trial, seeded
+from harness.cases import BuiltCase, Rng, seeded
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import largest_gap
 from harness.diagnose.compare.nearness import near
 from harness.diagnose.compare.reference import BOUND, Reference
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Evidence
-from harness.diagnose.specimen import Specimen
 from harness.errors import InvalidInput, Unsupported
 from harness.model import Array, Node, Tensor
 from harness.ops import operator_of
 from harness.reference.propagation import stored
 from harness.reference.shared import results
 from harness.runner.execution import Execution, same_bits
-from harness.runner.judge import prepare_trial
+from harness.runner.judge import prepare_built
 from harness.runner.result import WRONG, Verdict
 
 _MARGIN = 3
@@ -89,7 +89,7 @@ class Spread:
         tensors = reference.graph.tensors
         self._rounded = [i for i in rounded if tensors[i].dtype.kind == "f" or tensors[i].quantization]
 
-    def note(self, position: int, trial: Trial) -> None:
+    def note(self, position: int, built: BuiltCase) -> None:
         """Keeps what it needs of a node's own check."""
         reference = self._reference
         node = reference.graph.nodes[position]
@@ -97,11 +97,11 @@ class Spread:
             return  # for all that is known, rounding can tip it over
         self._known.add(position)
         outputs = reference.whole.outputs_of([position])
-        if is_wide(trial):  # no kernel comes near the worst case of so many steps
+        if is_wide(built):  # no kernel comes near the worst case of so many steps
             right = list(zip(*(reference.values[index] for index in outputs), strict=True))
-            trial = near(Specimen.of(trial), right, reference.profile)
+            built = near(ModelWithInputs.of(built), right, reference.profile)
         for place, index in enumerate(outputs):
-            pairs = zip(trial.runs, reference.values[index], strict=True)
+            pairs = zip(built.runs, reference.values[index], strict=True)
             reaches = [_reach(run.expected[place], value) for run, value in pairs]
             if any(reach.down.any() or reach.up.any() for reach in reaches):
                 self._reaches[index] = reaches
@@ -131,30 +131,32 @@ class Spread:
         self,
         nodes: Sequence[int],
         outputs: Sequence[int],
-        specimen: Specimen,
+        fed_model: ModelWithInputs,
         execution: Execution,
         name: str,
     ) -> Evidence | None:
-        """Judges a run of `predictable` nodes, which `specimen` holds. Returns None if it cannot tell."""
+        """Judges a run of `predictable` nodes, which `fed_model` holds. Returns None if it cannot tell."""
         reference = self._reference
 
-        def weighed(trial: Trial) -> Evidence:
-            return oracle.weigh(prepare_trial(trial), execution, name, reference.profile)
+        def weighed(built: BuiltCase) -> Evidence:
+            return oracle.weigh(prepare_built(built), execution, name, reference.profile)
 
         right = [reference.known(index) or () for index in outputs]
         try:
-            for trial in self._trials(nodes, outputs, specimen):
-                if (evidence := weighed(trial)).result.verdict not in WRONG:
+            for built in self._built_cases(nodes, outputs, fed_model):
+                if (evidence := weighed(built)).result.verdict not in WRONG:
                     break
         except InvalidInput:
             return None  # rounding can make an index or a divisor invalid
         if evidence.result.verdict == Verdict.NOT_JUDGED:
             with suppress(Unsupported):
-                closer = weighed(near(specimen, list(zip(*right, strict=True)), reference.profile))
+                closer = weighed(near(fed_model, list(zip(*right, strict=True)), reference.profile))
                 return closer if closer.result.verdict == Verdict.PASS else evidence
         return evidence
 
-    def _trials(self, nodes: Sequence[int], outputs: Sequence[int], specimen: Specimen) -> Iterator[Trial]:
+    def _built_cases(
+        self, nodes: Sequence[int], outputs: Sequence[int], fed_model: ModelWithInputs
+    ) -> Iterator[BuiltCase]:
         """Each allows more than the last; only the last one may blame a backend."""
         reference = self._reference
         seen, inexact = dict.fromkeys(outputs, 0.0), self._inexact(nodes)
@@ -168,9 +170,9 @@ class Spread:
                     self._around(right[i][run], reference.graph.tensors[i], seen[i] if i in inexact else None)
                     for i in outputs
                 )
-                for run in range(len(specimen.feeds))
+                for run in range(len(fed_model.feeds))
             ]
-            yield oracle.trial_of(specimen, expected)
+            yield oracle.with_expectations(fed_model, expected)
 
     def _inexact(self, nodes: Sequence[int]) -> set[int]:
         inexact = set(self._rounded)
@@ -220,30 +222,30 @@ class Spread:
             return results.within(value.astype(np.float64), width, tensor, replace(profile, strict=False))
         if change is None:
             return results.exact(value, tensor, profile)
-        window = Window.around(value.astype(np.float64), _MARGIN * change if change else 1)
-        return Expected(tensor.dtype, window, QuantizedRules(_zero_point(tensor)))
+        interval = Interval.around(value.astype(np.float64), _MARGIN * change if change else 1)
+        return Expected(tensor.dtype, interval, QuantizedRules(_zero_point(tensor)))
 
 
-def is_wide(trial: Trial) -> bool:
+def is_wide(built: BuiltCase) -> bool:
     """Tells whether the bound of a loop or a recurrent node spans over a quarter of its results' range."""
-    expected = trial.runs[-1].expected[0]
-    loops = trial.graph.called or any(tensor.variable for tensor in trial.graph.tensors)
-    if not loops or expected.rules is None or expected.window.value.size < 2:
+    expected = built.runs[-1].expected[0]
+    loops = built.graph.called or any(tensor.variable for tensor in built.graph.tensors)
+    if not loops or expected.rules is None or expected.interval.value.size < 2:
         return False
     with np.errstate(all="ignore"):
-        window = stored(expected)
+        interval = stored(expected)
         least = 4 if expected.dtype.kind != "f" else 0
-        return bool(np.max(window.high - window.low) > max(np.ptp(window.value) / 4, least) > 0)
+        return bool(np.max(interval.high - interval.low) > max(np.ptp(interval.value) / 4, least) > 0)
 
 
 def unbounded(value: Array, profile: Profile) -> Expected:
     """Any values of this shape and dtype are right."""
     centre = np.nan_to_num(value.real.astype(np.float64), posinf=0, neginf=0)
-    window = Window.around(centre, np.inf)
+    interval = Interval.around(centre, np.inf)
     if value.dtype.kind != "f":
-        return Expected(value.dtype, window)
+        return Expected(value.dtype, interval)
     rules = FloatRules(profile.precision(value.dtype), True, False)
-    return Expected(value.dtype, window, rules, (Window.exactly(np.full(value.shape, np.nan)),))
+    return Expected(value.dtype, interval, rules, (Interval.exactly(np.full(value.shape, np.nan)),))
 
 
 def _zero_point(tensor: Tensor) -> int:
@@ -260,15 +262,15 @@ def _rounding_of(x: Array, profile: Profile, rng: Rng) -> _Reach:
 
 
 def _reach(expected: Expected, value: Array) -> _Reach:
-    if expected.rules is None or all(window.low is window.high for window in expected.windows):
+    if expected.rules is None or all(interval.low is interval.high for interval in expected.intervals):
         return _Reach(np.zeros((), np.float32), np.zeros((), np.float32))
     with np.errstate(all="ignore"):
         if isinstance(expected.rules, QuantizedRules):
-            return _reach_of_codes(hull(*expected.windows), value)
+            return _reach_of_codes(hull(*expected.intervals), value)
         floats = expected.rules
         # Flushing in float32 moves nothing that could be seen, and this is the quick way.
-        window = stored(expected) if floats.format == FLOAT16 else hull(*expected.windows)
-        down, up = (np.asarray(side - value, np.float32) for side in (window.low, window.high))
+        interval = stored(expected) if floats.format == FLOAT16 else hull(*expected.intervals)
+        down, up = (np.asarray(side - value, np.float32) for side in (interval.low, interval.high))
         if expected.noise is not None:  # the worst case of a sum is far beyond what any kernel does
             noise = expected.noise.astype(np.float32)
             down, up = np.fmax(down, -noise), np.fmin(up, noise)
@@ -277,13 +279,16 @@ def _reach(expected: Expected, value: Array) -> _Reach:
         return _Reach(np.asarray(np.fmin(np.fmin(down, -ulp), 0)), np.asarray(np.fmax(np.fmax(up, ulp), 0)))
 
 
-def _reach_of_codes(window: Window, value: Array) -> _Reach:
+def _reach_of_codes(interval: Interval, value: Array) -> _Reach:
     """Rounding uses half a step of the bound. Within 1 LSB, a whole or saturated result stays where it is."""
     limits = np.iinfo(value.dtype)
-    exact = window.value.clip(limits.min, limits.max)
-    down, up = np.fmin(window.low - window.value + 0.5, 0), np.fmax(window.high - window.value - 0.5, 0)
-    down = np.fmin(down + np.fmax(window.value - limits.max, 0), 0)
-    up = np.fmax(up + np.fmin(window.value - limits.min, 0), 0)
+    exact = interval.value.clip(limits.min, limits.max)
+    down, up = (
+        np.fmin(interval.low - interval.value + 0.5, 0),
+        np.fmax(interval.high - interval.value - 0.5, 0),
+    )
+    down = np.fmin(down + np.fmax(interval.value - limits.max, 0), 0)
+    up = np.fmax(up + np.fmin(interval.value - limits.min, 0), 0)
     unrounded = np.nan_to_num(exact - value)
     # Just short of a tie, so that a whole result is not rounded away from itself.
     return _Reach(*(np.asarray(each, np.float32) for each in (0.999 * down, 0.999 * up, unrounded)))

@@ -17,8 +17,8 @@ from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import Reference, results_of
 from harness.diagnose.compare.second_checks import exact_values
 from harness.diagnose.compare.spread import Spread, unbounded
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values
 from harness.diagnose.oracle import Evidence
-from harness.diagnose.specimen import Specimen, Values
 from harness.model import Array
 from harness.runner.execution import Execution, same_bits
 from harness.runner.result import WRONG, Verdict
@@ -43,7 +43,7 @@ class Trace:
 class _Exposed:
     """A run of the model with further outputs."""
 
-    specimen: Specimen
+    fed_model: ModelWithInputs
     execution: Execution
     values: dict[int, list[Array]]  # by tensor, or nothing if the run is of no use
 
@@ -118,15 +118,15 @@ class WholeModel:
     def _run(self, tensors: Sequence[int]) -> _Exposed:
         graph = self._reference.graph
         outputs = (*graph.outputs, *tensors)
-        specimen = self._reference.whole.with_graph(outputs=outputs)
-        specimen = replace(specimen, left_out=tuple(range(len(graph.nodes))))
-        execution = self._cuts.target.handle.execute(specimen.job())
+        fed_model = self._reference.whole.with_graph(outputs=outputs)
+        fed_model = replace(fed_model, left_out=tuple(range(len(graph.nodes))))
+        execution = self._cuts.target.handle.execute(fed_model.job())
         self._runs_left = 0 if execution.verdict == Verdict.TIMEOUT else self._runs_left - 1
         values = results_of(execution, outputs)
         usable = execution.left == self._cuts.whole.left and all(
             y.dtype == graph.tensors[index].dtype for index, runs in values.items() for y in runs
         )
-        return _Exposed(specimen, execution, values if usable else {})
+        return _Exposed(fed_model, execution, values if usable else {})
 
     def _groups(self, visible: Collection[int]) -> list[_Group]:
         """Joins each node with those whose outputs it reads, unless these are visible or the model's own."""
@@ -223,12 +223,12 @@ class WholeModel:
     def _weigh(self, group: _Group, values: Values, outputs: Sequence[int]) -> Evidence | None:
         """Judges one node by its own check, and by the spread if that fails, since its inputs are rounded."""
         cuts, reference = self._cuts, self._reference
-        specimen = reference.whole.cut(group, values, reference.constants, outputs)
+        fed_model = reference.whole.cut(group, values, reference.constants, outputs)
         if not any(y.size for index in outputs for y in values[index]):
             return None
-        runs = range(len(specimen.feeds))
+        runs = range(len(fed_model.feeds))
         execution = Execution([[values[index][run] for index in outputs] for run in runs])
-        part = Reference(specimen, reference.profile, reference.timeout)
+        part = Reference(fed_model, reference.profile, reference.timeout)
         pairs = (
             pair
             for at, node in zip(group, part.graph.nodes, strict=True)
@@ -237,14 +237,14 @@ class WholeModel:
         computed = {local for index, local in pairs if index in self._writers}
         spread, every = Spread(part, sorted(computed.intersection(part.graph.inputs))), range(len(group))
         for position in every:
-            basis, trial = part.bases[position], None
+            basis, built = part.bases[position], None
             if basis.runnable and not basis.clipped:
-                _, trial = part.trial(position, part.cut([position]), cuts.target, cuts.witnesses)
-            if not trial:
+                _, built = part.build(position, part.cut([position]), cuts.target, cuts.witnesses)
+            if not built:
                 return None
-            if len(group) == 1 and (evidence := cuts.weigh(trial, execution)).result.verdict == Verdict.PASS:
+            if len(group) == 1 and (evidence := cuts.weigh(built, execution)).result.verdict == Verdict.PASS:
                 return evidence
-            spread.note(position, trial)
+            spread.note(position, built)
         if spread.predictable(every) != list(every):
             return None
         return spread.weigh(every, part.graph.outputs, part.whole, execution, cuts.target.name)
@@ -255,29 +255,31 @@ class WholeModel:
         """Blames the nodes if they are as wrong in a model of their own, and otherwise the whole model."""
         cuts, graph = self._cuts, self._reference.graph
         left = tuple(at for at, node in enumerate(group) if node in cuts.whole.left)
-        trial = replace(found.trial, left_out=left)
-        again = cuts.weigh(trial, cuts.execute(Specimen.of(trial)))
+        built = replace(found.built, left_out=left)
+        again = cuts.weigh(built, cuts.execute(ModelWithInputs.of(built)))
         if again.result.verdict == Verdict.FAIL or not exposed:
             evidence = again if again.result.verdict == Verdict.FAIL else found
             return cuts.located(Fault(group, evidence, SPREAD))
         expected = [
             tuple(
                 run.expected[outputs.index(index)] if index in outputs else unbounded(y, cuts.target.profile)
-                for index, y in zip(exposed.specimen.graph.outputs, got, strict=True)
+                for index, y in zip(exposed.fed_model.graph.outputs, got, strict=True)
             )
-            for run, got in zip(trial.runs, exposed.execution.outputs, strict=True)
+            for run, got in zip(built.runs, exposed.execution.outputs, strict=True)
         ]
         note = (
             f"inside the model, node {group[-1]} ({graph.nodes[group[-1]].op}) is the first whose output "
             "does not follow from the backend's own values before it"
         )
         return Fault(
-            (), cuts.weigh(oracle.trial_of(exposed.specimen, expected, note), exposed.execution), SPREAD
+            (),
+            cuts.weigh(oracle.with_expectations(exposed.fed_model, expected, note), exposed.execution),
+            SPREAD,
         )
 
 
 def _is_gross(evidence: Evidence) -> bool:
-    pairs = zip(evidence.execution.outputs, exact_values(evidence.trial), strict=False)
+    pairs = zip(evidence.execution.outputs, exact_values(evidence.built), strict=False)
     return bool(evidence.execution.verdict) or any(is_far(got, right, GROSS) for got, right in pairs)
 
 

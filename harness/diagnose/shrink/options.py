@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.shrink.moves import Moves, Stage
-from harness.diagnose.specimen import Specimen
 from harness.model import Quantization
 from harness.model.graph import OMITTED
 from harness.ops import attributes, operator_of
 
 
 def default_options(stage: Stage) -> Moves:
-    specimen = stage.specimen
-    for position, node in enumerate(specimen.graph.nodes):
+    fed_model = stage.fed_model
+    for position, node in enumerate(fed_model.graph.nodes):
         if (operator := operator_of(node)) is None or operator.calls_subgraphs:
             continue
-        options, defaults = operator.read(specimen.graph, node).options, operator.complete_options({})
+        options, defaults = operator.read(fed_model.graph, node).options, operator.complete_options({})
         for name, value in options.items():
             for plainer in _plainer(value, defaults[name]):
                 changed = {**options, name: plainer}
-                yield (position, name, plainer), partial(_with_options, specimen, position, changed)
+                yield (position, name, plainer), partial(_with_options, fed_model, position, changed)
 
 
 def _plainer(value: Any, default: Any) -> list[Any]:
@@ -38,64 +38,64 @@ def _plainer(value: Any, default: Any) -> list[Any]:
     return [default]
 
 
-def _with_options(specimen: Specimen, position: int, options: dict[str, Any]) -> Specimen:
-    nodes = list(specimen.graph.nodes)
+def _with_options(fed_model: ModelWithInputs, position: int, options: dict[str, Any]) -> ModelWithInputs:
+    nodes = list(fed_model.graph.nodes)
     node = nodes[position]
     nodes[position] = (
         replace(node, custom_options=attributes.pack(options))
         if node.op.startswith("CUSTOM")
         else replace(node, options=options, foreign_options={})
     )
-    return specimen.with_graph(nodes=tuple(nodes))
+    return fed_model.with_graph(nodes=tuple(nodes))
 
 
 def plain_quantization(stage: Stage) -> Moves:
     """Tensors that share their parameters keep sharing them, and a bias keeps the product of two scales."""
-    specimen, tensors = stage.specimen, stage.specimen.graph.tensors
+    fed_model, tensors = stage.fed_model, stage.fed_model.graph.tensors
     used = dict.fromkeys(tensor.quantization for tensor in tensors if tensor.quantization)
-    if specimen.graph.called:
+    if fed_model.graph.called:
         return
     if any(scale != 1 for each in used for scale in each.scales):
         ones = {each: replace(each, scales=(1.0,) * len(each.scales)) for each in used}
-        yield "ones", partial(_requantized, specimen, ones)
+        yield "ones", partial(_requantized, fed_model, ones)
     for each in used:
         if any(each.zero_points):
             centred = {each: replace(each, zero_points=(0,) * len(each.scales))}
-            yield (each, "shifted"), partial(_requantized, specimen, centred, shift=True)
-            yield (each, "centred"), partial(_requantized, specimen, centred)
-    if any(node.intermediates or node.op == "SVDF" for node in specimen.graph.nodes):
+            yield (each, "shifted"), partial(_requantized, fed_model, centred, shift=True)
+            yield (each, "centred"), partial(_requantized, fed_model, centred)
+    if any(node.intermediates or node.op == "SVDF" for node in fed_model.graph.nodes):
         return  # their scales hang together in more ways
-    biases = {tensors[bias].quantization for *_, bias in _products(specimen)}
+    biases = {tensors[bias].quantization for *_, bias in _products(fed_model)}
     for each in (each for each in used if each not in biases and min(each.scales) > 0):
         powers = tuple(2.0 ** round(math.log2(scale)) for scale in each.scales)
         for scales in dict.fromkeys([(1.0,) * len(powers), powers]):
             if scales != each.scales:
-                yield (each, scales), partial(_requantized, specimen, {each: replace(each, scales=scales)})
+                yield (each, scales), partial(_requantized, fed_model, {each: replace(each, scales=scales)})
 
 
-def _products(specimen: Specimen) -> Iterator[tuple[int, int, int]]:
+def _products(fed_model: ModelWithInputs) -> Iterator[tuple[int, int, int]]:
     """The two factors and the bias, for each node with a quantized one."""
-    for node in specimen.graph.nodes:
+    for node in fed_model.graph.nodes:
         operands = node.inputs[node.op == "TRANSPOSE_CONV" :]
         if len(operands) == 3 and OMITTED not in operands:
-            x, weights, bias = (specimen.graph.tensors[index] for index in operands)
+            x, weights, bias = (fed_model.graph.tensors[index] for index in operands)
             if x.quantization and weights.quantization and bias.type in ("qint32", "qint64"):
                 yield operands[0], operands[1], operands[2]
 
 
 def _requantized(
-    specimen: Specimen, changes: dict[Quantization, Quantization], shift: bool = False
-) -> Specimen:
+    fed_model: ModelWithInputs, changes: dict[Quantization, Quantization], shift: bool = False
+) -> ModelWithInputs:
     """With `shift` the stored values move with the zero point, as far as their type lets them."""
-    tensors, values = list(specimen.graph.tensors), {}
+    tensors, values = list(fed_model.graph.tensors), {}
     for index, tensor in enumerate(tensors):
         if tensor.quantization in changes:
             tensors[index] = replace(tensor, quantization=changes[tensor.quantization])
-            if shift and tensor.dtype.kind in "iu" and (runs := specimen.sources().get(index)):
+            if shift and tensor.dtype.kind in "iu" and (runs := fed_model.sources().get(index)):
                 limits, zero = np.iinfo(tensor.dtype), tensor.quantization.zero_points[0]
                 moved = (np.clip(x.astype(np.int64) - zero, limits.min, limits.max) for x in runs)
                 values[index] = [np.asarray(x, tensor.dtype) for x in moved]
-    for operands in _products(specimen):
+    for operands in _products(fed_model):
         x, weights, bias = (tensors[index].quantization for index in operands)
         if not (x and weights and bias):
             continue
@@ -103,4 +103,4 @@ def _requantized(
         tensors[operands[2]] = replace(
             tensors[operands[2]], quantization=replace(bias, scales=tuple(scales.tolist()))
         )
-    return specimen.with_graph(tensors=tuple(tensors)).with_values(values)
+    return fed_model.with_graph(tensors=tuple(tensors)).with_values(values)

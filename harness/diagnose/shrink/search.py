@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.diagnose import oracle
+from harness.diagnose.model_with_inputs import ModelWithInputs, shaped
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import options, shapes, structure, values
 from harness.diagnose.shrink.moves import Moves, Stage
 from harness.diagnose.shrink.symptom import same_way
-from harness.diagnose.specimen import Specimen, shaped
 from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
 from harness.reference.propagation import intervals_hold
-from harness.runner.judge import Prepared, prepare_trial
+from harness.runner.judge import Prepared, prepare_built
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
 DEFAULT_SECONDS = 120.0
@@ -48,7 +48,7 @@ def shrink(
     target: Target,
     witnesses: Witnesses,
     seconds: float = DEFAULT_SECONDS,
-    progress: Callable[[int, Trial], None] = lambda attempts, best: None,
+    progress: Callable[[int, BuiltCase], None] = lambda attempts, best: None,
     trusted: bool = True,
 ) -> Shrunk:
     """Ctrl-C ends the search, with the best so far. A `trusted` model is a case, made to suit its bounds."""
@@ -75,21 +75,21 @@ class _Search:
         target: Target,
         witnesses: Witnesses,
         deadline: float,
-        progress: Callable[[int, Trial], None],
+        progress: Callable[[int, BuiltCase], None],
         trusted: bool,
     ) -> None:
         self._first, self._target, self._witnesses = first, target, witnesses
         self._deadline, self._progress = deadline, progress
         self.best, self.attempts = first, 0
         self._seen = {first.prepared.digest}
-        self._hazards = _hazards(first.trial)
+        self._hazards = _hazards(first.built)
         self._trusted = trusted
 
     def run(self) -> str:
         try:
-            if not self._trusted and not intervals_hold(self._first.trial.graph):
+            if not self._trusted and not intervals_hold(self._first.built.graph):
                 raise Unsupported("no bound covers these operators together")
-            self._stage, prepared = self._completed(Specimen.of(self._first.trial))
+            self._stage, prepared = self._completed(ModelWithInputs.of(self._first.built))
         except _INVALID as error:
             return f"it is not reduced, because the harness cannot judge variations of it: {one_line(error)}"
         if not self._trusted and not self.shows(prepared):
@@ -111,7 +111,7 @@ class _Search:
             else:
                 return self.best is not before
 
-    def _adopt(self, make: Callable[[], Specimen]) -> bool:
+    def _adopt(self, make: Callable[[], ModelWithInputs]) -> bool:
         if time.monotonic() > self._deadline:
             raise TimeoutError
         try:
@@ -119,7 +119,7 @@ class _Search:
                 stage, prepared = self._completed(make())
         except _INVALID:
             return False
-        if prepared.digest in self._seen or not _hazards(prepared.trial) <= self._hazards:
+        if prepared.digest in self._seen or not _hazards(prepared.built) <= self._hazards:
             return False
         self._seen.add(prepared.digest)
         evidence = self.shows(prepared)
@@ -136,24 +136,24 @@ class _Search:
 
     def shows(self, prepared: Prepared) -> Evidence | None:
         self.attempts += 1
-        self._progress(self.attempts, self.best.trial)
+        self._progress(self.attempts, self.best.built)
         evidence = oracle.examine(
             prepared, self._target.handle, self._target.profile, self._first.result.case
         )
         return evidence if same_way(self._first.result, evidence.result) else None
 
-    def _completed(self, specimen: Specimen) -> tuple[Stage, Prepared]:
+    def _completed(self, fed_model: ModelWithInputs) -> tuple[Stage, Prepared]:
         """With the shapes of what it computes, and its expectation."""
         profile = self._target.profile
-        if specimen.graph.called:  # a move can make a loop endless
-            computed = oracle.computed_within_limits(specimen, "its loop", _LOOP_SECONDS)
+        if fed_model.graph.called:  # a move can make a loop endless
+            computed = oracle.computed_within_limits(fed_model, "its loop", _LOOP_SECONDS)
         else:
-            computed = oracle.computed(specimen)
+            computed = oracle.computed(fed_model)
         tensors = (
-            shaped(t, computed[i][0]) if i in computed else t for i, t in enumerate(specimen.graph.tensors)
+            shaped(t, computed[i][0]) if i in computed else t for i, t in enumerate(fed_model.graph.tensors)
         )
-        specimen = specimen.with_graph(tensors=tuple(tensors))
-        return Stage(specimen, computed, profile), prepare_trial(oracle.bounded(specimen, profile))
+        fed_model = fed_model.with_graph(tensors=tuple(tensors))
+        return Stage(fed_model, computed, profile), prepare_built(oracle.bounded(fed_model, profile))
 
     def _second_opinion(self, prepared: Prepared) -> str:
         """Where LiteRT's reference passes the case, it must pass what the case becomes."""
@@ -163,9 +163,9 @@ class _Search:
         return oracle.examine(prepared, reference, self._target.profile).result.verdict
 
 
-def _hazards(trial: Trial) -> set[str]:
+def _hazards(built: BuiltCase) -> set[str]:
     """A move must not bring in a new one, such as a zero divisor, and with it another fault."""
-    results = [expected.window.value for run in trial.runs for expected in run.expected]
+    results = [expected.interval.value for run in built.runs for expected in run.expected]
     tests: dict[str, Callable[..., object]] = {
         "nan": lambda values: np.isnan(values).any(),
         "inf": lambda values: np.isinf(values).any(),

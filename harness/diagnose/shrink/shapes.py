@@ -11,8 +11,8 @@ from itertools import combinations, product
 
 import numpy as np
 
+from harness.diagnose.model_with_inputs import ModelWithInputs, parameters, zeros
 from harness.diagnose.shrink.moves import Moves, Stage, halvings
-from harness.diagnose.specimen import Specimen, parameters, zeros
 from harness.model import Array, Quantization, Tensor
 
 _Axis = tuple[int, int]  # a tensor, and one of its axes
@@ -20,24 +20,24 @@ _MOST_FOR_PAIRS = 6
 _LONGEST_TO_PICK_FROM = 12
 
 
-def _data(specimen: Specimen) -> dict[int, list[Array]]:
-    graph = specimen.graph
+def _data(fed_model: ModelWithInputs) -> dict[int, list[Array]]:
+    graph = fed_model.graph
     state = {index: [zeros(tensor)] for index, tensor in enumerate(graph.tensors) if tensor.variable}
     skipped = parameters(graph)
-    return {index: runs for index, runs in (specimen.sources() | state).items() if index not in skipped}
+    return {index: runs for index, runs in (fed_model.sources() | state).items() if index not in skipped}
 
 
 def shorter_axes(stage: Stage) -> Moves:
-    specimen = stage.specimen
+    fed_model = stage.fed_model
     by_length: dict[int, list[_Axis]] = {}
-    for index, runs in _data(specimen).items():
+    for index, runs in _data(fed_model).items():
         for axis in range(min(value.ndim for value in runs)):
             by_length.setdefault(max(value.shape[axis] for value in runs), []).append((index, axis))
     for length, axes in sorted(by_length.items(), reverse=True):
-        follows = any(length in runs[0] for runs in _parameter_values(specimen).values())
+        follows = any(length in runs[0] for runs in _parameter_values(fed_model).values())
         for group, follow in product(_groups(axes), (True, False) if follows else (False,)):
             for name, kept in _selections(length):
-                yield (group, follow, length, name), partial(_taken, specimen, group, length, kept, follow)
+                yield (group, follow, length, name), partial(_taken, fed_model, group, length, kept, follow)
         # Channels in groups, or with a multiplier.
         for longer, across in product(
             (n for n in by_length if n > length > 1 and n % length == 0), (True, False)
@@ -48,13 +48,15 @@ def shorter_axes(stage: Stage) -> Moves:
                     (axes, length, kept),
                     (by_length[longer], longer, blocks.take(kept, int(across)).ravel()),
                 )
-                yield (longer, across, length, name), partial(_both_taken, specimen, *both)
+                yield (longer, across, length, name), partial(_both_taken, fed_model, *both)
 
 
-def _both_taken(specimen: Specimen, *selections: tuple[Sequence[_Axis], int, Array]) -> Specimen:
+def _both_taken(
+    fed_model: ModelWithInputs, *selections: tuple[Sequence[_Axis], int, Array]
+) -> ModelWithInputs:
     for group, length, kept in selections:
-        specimen = _taken(specimen, group, length, kept, follow=False)
-    return specimen
+        fed_model = _taken(fed_model, group, length, kept, follow=False)
+    return fed_model
 
 
 def _groups(axes: list[_Axis]) -> list[tuple[_Axis, ...]]:
@@ -78,13 +80,15 @@ def _selections(length: int) -> Iterator[tuple[tuple[str, int], Array]]:
         yield ("without", at), np.delete(every, at)
 
 
-def _parameter_values(specimen: Specimen) -> dict[int, list[Array]]:
-    wanted = parameters(specimen.graph)
-    return {index: runs for index, runs in specimen.sources().items() if index in wanted}
+def _parameter_values(fed_model: ModelWithInputs) -> dict[int, list[Array]]:
+    wanted = parameters(fed_model.graph)
+    return {index: runs for index, runs in fed_model.sources().items() if index in wanted}
 
 
-def _taken(specimen: Specimen, group: Sequence[_Axis], length: int, kept: Array, follow: bool) -> Specimen:
-    data, tensors = _data(specimen), list(specimen.graph.tensors)
+def _taken(
+    fed_model: ModelWithInputs, group: Sequence[_Axis], length: int, kept: Array, follow: bool
+) -> ModelWithInputs:
+    data, tensors = _data(fed_model), list(fed_model.graph.tensors)
     values = {}
     for index, axis in group:
         # In a run where the axis is shorter, one element stays at least.
@@ -96,9 +100,9 @@ def _taken(specimen: Specimen, group: Sequence[_Axis], length: int, kept: Array,
     for index, tensor in enumerate(tensors):
         if index not in data and tensor.quantization and len(tensor.quantization.scales) == length:
             tensors[index] = _with_channels(tensor, kept, tensor.quantization.axis)
-    for index, runs in _parameter_values(specimen).items() if follow else ():
+    for index, runs in _parameter_values(fed_model).items() if follow else ():
         values[index] = [np.where(x == length, len(kept), x).astype(x.dtype) for x in runs]
-    return specimen.with_graph(tensors=tuple(tensors)).with_values(values)
+    return fed_model.with_graph(tensors=tuple(tensors)).with_values(values)
 
 
 def _with_channels(tensor: Tensor, kept: Array, axis: int) -> Tensor:
@@ -110,13 +114,13 @@ def _with_channels(tensor: Tensor, kept: Array, axis: int) -> Tensor:
 
 
 def lower_ranks(stage: Stage) -> Moves:
-    specimen, data = stage.specimen, _data(stage.specimen)
+    fed_model, data = stage.fed_model, _data(stage.fed_model)
     rank = max((runs[0].ndim for runs in data.values()), default=0)
     # Many runtimes have no scalars, or separate code for them, and a bias without an axis is no TFLite.
-    lowest = 2 if any(node.op == "FULLY_CONNECTED" for node in specimen.graph.nodes) else 1
+    lowest = 2 if any(node.op == "FULLY_CONNECTED" for node in fed_model.graph.nodes) else 1
     if rank > 1 and lowest == 1:
         flat = {index: [x.reshape(-1) if x.ndim else x for x in runs] for index, runs in data.items()}
-        yield ("flat", rank), partial(specimen.with_values, flat)
+        yield ("flat", rank), partial(fed_model.with_values, flat)
     for back in range(rank, 0, -1):
         unit = [
             i
@@ -124,8 +128,8 @@ def lower_ranks(stage: Stage) -> Moves:
             if all(x.ndim >= max(back, lowest + 1) and x.shape[-back] == 1 for x in runs)
         ]
         for group in dict.fromkeys([tuple(unit), *((index,) for index in unit)]) if unit else ():
-            for way in _WAYS if parameters(specimen.graph) else _WAYS[:1]:
-                yield (rank, back, group, way), partial(_squeezed, specimen, group, back, way)
+            for way in _WAYS if parameters(fed_model.graph) else _WAYS[:1]:
+                yield (rank, back, group, way), partial(_squeezed, fed_model, group, back, way)
 
 
 def _as_it_is(parameter: Array, axis: int, rank: int) -> Array:
@@ -148,17 +152,17 @@ _WAYS: tuple[Callable[[Array, int, int], Array], ...] = (_as_it_is, _without_its
 
 
 def _squeezed(
-    specimen: Specimen, group: Sequence[int], back: int, way: Callable[[Array, int, int], Array]
-) -> Specimen:
-    data = _data(specimen)
+    fed_model: ModelWithInputs, group: Sequence[int], back: int, way: Callable[[Array, int, int], Array]
+) -> ModelWithInputs:
+    data = _data(fed_model)
     rank = max(data[index][0].ndim for index in group)
     axis = rank - back
     values = {index: [x.squeeze(-back) for x in data[index]] for index in group}
-    values |= {i: [way(x, axis, rank) for x in runs] for i, runs in _parameter_values(specimen).items()}
+    values |= {i: [way(x, axis, rank) for x in runs] for i, runs in _parameter_values(fed_model).items()}
     nodes = (
         replace(node, options={**node.options, "axis": node.options["axis"] - 1}, foreign_options={})
         if node.options.get("axis", 0) > axis
         else node
-        for node in specimen.graph.nodes
+        for node in fed_model.graph.nodes
     )
-    return specimen.with_graph(nodes=tuple(nodes)).with_values(values)
+    return fed_model.with_graph(nodes=tuple(nodes)).with_values(values)

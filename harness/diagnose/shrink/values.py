@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.diagnose.shrink.moves import Moves, Stage
-from harness.diagnose.specimen import Specimen, parameters
 from harness.model import Array
 
 _FEW = 32  # elements of a tensor that are worth simplifying one by one
@@ -16,26 +16,26 @@ _MOST_PARTS = 16
 
 def smaller_parameters(stage: Stage) -> Moves:
     """Paddings, multiples, sizes and the like."""
-    specimen, wanted = stage.specimen, parameters(stage.specimen.graph)
-    for index, runs in specimen.sources().items():
+    fed_model, wanted = stage.fed_model, parameters(stage.fed_model.graph)
+    for index, runs in fed_model.sources().items():
         if index in wanted and runs[0].dtype.kind in "iu" and runs[0].size <= _FEW:
             for run, values in enumerate(runs):
                 for at, value in enumerate(values.ravel().tolist()):
                     for new in _nearer_zero(value, 0):
                         yield (
                             (index, run, at, new),
-                            partial(_set, specimen, index, run, slice(at, at + 1), new),
+                            partial(_set, fed_model, index, run, slice(at, at + 1), new),
                         )
 
 
 def simpler_values(stage: Stage) -> Moves:
-    specimen, skipped = stage.specimen, parameters(stage.specimen.graph)
-    for index, runs in specimen.sources().items():
-        tensor = specimen.graph.tensors[index]
+    fed_model, skipped = stage.fed_model, parameters(stage.fed_model.graph)
+    for index, runs in fed_model.sources().items():
+        tensor = fed_model.graph.tensors[index]
         zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
         dtype = stage.profile.precision(tensor.dtype).dtype if tensor.dtype == np.float32 else tensor.dtype
         for run, values in enumerate(runs if index not in skipped else ()):
-            flat, change = values.ravel(), partial(_set, specimen, index, run)
+            flat, change = values.ravel(), partial(_set, fed_model, index, run)
             for part in _parts(flat.size):
                 for new in _constants(flat[part], zero):
                     yield (index, run, part.start, part.stop, new), partial(change, part, new)
@@ -79,8 +79,8 @@ def _nearer_zero(value: int, zero: int) -> list[int]:
     return [zero + sign * size for size in sizes if 0 <= size < distance]
 
 
-def _set(specimen: Specimen, index: int, run: int, part: slice, new: Any) -> Specimen:
-    runs = specimen.sources()[index]
+def _set(fed_model: ModelWithInputs, index: int, run: int, part: slice, new: Any) -> ModelWithInputs:
+    runs = fed_model.sources()[index]
     flat = runs[run].flatten()
     flat[part] = np.array(new).astype(flat.dtype) if flat.dtype.kind != "u" else new
-    return specimen.with_values({index: [*runs[:run], flat.reshape(runs[run].shape), *runs[run + 1 :]]})
+    return fed_model.with_values({index: [*runs[:run], flat.reshape(runs[run].shape), *runs[run + 1 :]]})

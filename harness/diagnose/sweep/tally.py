@@ -81,7 +81,7 @@ class Judged:
         if isinstance(expected.rules, QuantizedRules):  # bias is judged apart, on all of the range at once
             expected = replace(expected, rules=replace(expected.rules, repeatable=False))
         shares = compare(got, expected).shares
-        return cls(indices, operands, got, expected.window.value, _errors(got, expected, shares), shares)
+        return cls(indices, operands, got, expected.interval.value, _errors(got, expected, shares), shares)
 
     def tally(self, inputs: Inputs) -> Tally:
         """Its `judged` is left to the caller, who knows how many more the screen has cleared."""
@@ -123,18 +123,18 @@ def _errors(got: Array, expected: Expected, shares: Array) -> Array:
     """From the nearest of the defensible answers. What the profile allows outright, such as a flush, is 0."""
     wide, rules = got.astype(np.float64), expected.rules
     errors = np.full(got.shape, np.inf)
-    for window in expected.windows:
+    for interval in expected.intervals:
         if isinstance(rules, FloatRules):
-            error = np.abs(wide - window.value) / rules.format.ulp(window.value)
+            error = np.abs(wide - interval.value) / rules.format.ulp(interval.value)
             if (infinite := np.isinf(wide) & (shares <= 1)).any():  # the bound reaches what rounds to it
-                gap = np.fmax(rules.format.overflow - np.abs(window.value), 0)
-                error = np.where(infinite, gap / rules.format.ulp(window.value), error)
+                gap = np.fmax(rules.format.overflow - np.abs(interval.value), 0)
+                error = np.where(infinite, gap / rules.format.ulp(interval.value), error)
             if rules.may_flush and (zero := wide == 0).any():
-                error[zero & (np.abs(window.value) < rules.format.tiny)] = 0
+                error[zero & (np.abs(interval.value) < rules.format.tiny)] = 0
         elif isinstance(rules, QuantizedRules):
-            error = np.abs(wide - window.value.clip(np.iinfo(got.dtype).min, np.iinfo(got.dtype).max))
+            error = np.abs(wide - interval.value.clip(np.iinfo(got.dtype).min, np.iinfo(got.dtype).max))
         else:
-            error = np.abs(wide - window.value)
+            error = np.abs(wide - interval.value)
         errors = np.fmin(errors, error)
     errors[shares == 0] = 0
     return errors

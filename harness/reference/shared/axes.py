@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Tensor
@@ -38,8 +38,8 @@ def integer_result(function: Callable[[Array], Array], terms: Array, y: Tensor, 
     wrapped = np.asarray(function(terms.astype(np.int64))).astype(y.dtype).astype(np.int64)
     overflows = np.abs(roughly - wrapped) > 2.0 ** (limits.bits - 1)  # wrapping moves it twice as far
     saturated = np.where(overflows, np.where(roughly > 0, limits.max, limits.min), wrapped)
-    others = () if profile.strict else (Window.exactly(saturated),)
-    return Expected(y.dtype, Window.exactly(wrapped), others=others)
+    others = () if profile.strict else (Interval.exactly(saturated),)
+    return Expected(y.dtype, Interval.exactly(wrapped), others=others)
 
 
 def quantized_sum(terms: Array, divisor: int, node: Operation) -> Expected:
@@ -92,9 +92,9 @@ def with_other_answers(expected: Expected, answers: list[Array], profile: Profil
     """With the answers that are defensible too."""
     if profile.strict:
         return expected
-    value = expected.window.value
+    value = expected.interval.value
     others = (np.asarray(each, value.dtype) for each in answers if not np.array_equal(each, value))
-    return replace(expected, others=tuple(map(Window.exactly, others)))
+    return replace(expected, others=tuple(map(Interval.exactly, others)))
 
 
 def float_readings(x: Array, node: Operation, profile: Profile) -> list[Array]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import Profile
 from harness.errors import Unsupported
 from harness.model import Array, Operation
 from harness.reference.registry import Between
 
 
-def holds(condition: Window) -> bool:
+def holds(condition: Interval) -> bool:
     """A condition must come out the same wherever the inputs are in their intervals."""
     if not np.array_equal(condition.low, condition.high):
         raise Unsupported("rounding decides its condition, so there is no one right path")
@@ -21,4 +21,4 @@ def holds(condition: Window) -> bool:
 def at_points(
     between: Between, node: Operation, inputs: Sequence[Array], profile: Profile
 ) -> tuple[Expected, ...]:
-    return between(node, list(map(Window.exactly, inputs)), profile)
+    return between(node, list(map(Interval.exactly, inputs)), profile)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT32, FLOAT64
 from harness.accuracy.masks import some
 from harness.accuracy.profiles import Profile
@@ -27,12 +27,12 @@ def define(
     function: Callable[..., Any],
     bound: Bound,
     monotonic: bool = False,
-    turns: tuple[float, ...] = (),
+    extrema: tuple[float, ...] = (),
     **details: Any,
 ) -> None:
     """Registers the operator's reference. `details` are the other fields of `Definition`."""
     DEFINITIONS[op.name] = Definition(op, function, bound, **details)
-    register_reference(op, _expect, monotonic=monotonic, turns=turns)
+    register_reference(op, _expect, monotonic=monotonic, extrema=extrema)
 
 
 def _expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
@@ -70,14 +70,14 @@ def _float(definition: Definition, node: Operation, inputs: Sequence[Array], pro
     fmt = FLOAT64 if node.output.dtype == np.float64 else profile.precision(node.output.dtype)
     activation = definition.activation(node.options)
 
-    def bounded(step: Definition, window: Window, operands: Sequence[Array]) -> Window:
+    def bounded(step: Definition, interval: Interval, operands: Sequence[Array]) -> Interval:
         rule = step.bound.strict if profile.strict else step.bound.standard
-        return window.widened(rule(Site(tuple(operands), window.value, fmt, node.options)))
+        return interval.widened(rule(Site(tuple(operands), interval.value, fmt, node.options)))
 
-    def evaluate(operands: Sequence[Array]) -> Window:
+    def evaluate(operands: Sequence[Array]) -> Interval:
         exact = np.asarray(definition.bind(definition.function, node.options)(*operands), np.float64)
-        window = bounded(definition, Window.exactly(exact), operands)
-        return bounded(activation, window.through(activation.function), [exact]) if activation else window
+        interval = bounded(definition, Interval.exactly(exact), operands)
+        return bounded(activation, interval.through(activation.function), [exact]) if activation else interval
 
     operands = [array.astype(np.float64) for array in inputs]
     # Outside strict, each subnormal input may be read as zero.
@@ -87,19 +87,19 @@ def _float(definition: Definition, node: Operation, inputs: Sequence[Array], pro
         else [x]
         for x in operands
     ]
-    windows = []
+    intervals = []
     for reading in product(*readings):
-        windows.append(window := evaluate(reading))
+        intervals.append(interval := evaluate(reading))
         if definition.also and not profile.strict:
-            applies, answer = definition.also(Site(reading, window.value, fmt, node.options))
+            applies, answer = definition.also(Site(reading, interval.value, fmt, node.options))
             if applies.any():
                 answer = activation.function(answer) if activation else answer
                 rounding = np.where(applies & (answer != 0), 2 * fmt.eps * fmt.magnitude(answer), 0)
-                windows.append(Window.around(np.where(applies, answer, window.value), rounding))
-    window, *others = windows
+                intervals.append(Interval.around(np.where(applies, answer, interval.value), rounding))
+    interval, *others = intervals
     signed_zero = profile.strict and definition.signed_zero and activation is None
     return Expected(
-        node.output.dtype, window, FloatRules(fmt, not profile.strict, signed_zero), tuple(others)
+        node.output.dtype, interval, FloatRules(fmt, not profile.strict, signed_zero), tuple(others)
     )
 
 
@@ -118,7 +118,7 @@ def wrapped_or_saturated(exact: Array, dtype: np.dtype[Any], profile: Profile) -
     limits, flat = limits_of(dtype), np.ravel(exact)
     low_bits = (flat % (1 << 64)).astype(np.uint64) if flat.dtype == object else flat
     wrapped, saturated = (
-        Window.exactly(each.astype(np.int64).reshape(np.shape(exact)))
+        Interval.exactly(each.astype(np.int64).reshape(np.shape(exact)))
         for each in (low_bits.astype(dtype), flat.clip(limits.min, limits.max))
     )
     return Expected(dtype, wrapped, others=() if profile.strict else (saturated,))
@@ -129,13 +129,13 @@ def _integer(definition: Definition, node: Operation, inputs: Sequence[Array], p
     exact = exact_integers(definition, node.options, dtype, inputs)
     expected = wrapped_or_saturated(exact, dtype, profile)
     if definition.undefined and not profile.strict:
-        limits, value = limits_of(dtype), expected.window.value
+        limits, value = limits_of(dtype), expected.interval.value
         free = definition.undefined(*inputs, limits.bits)
         low, high = (np.where(free, end, value) for end in (limits.min, limits.max))
-        return Expected(dtype, Window(value, low, high))
+        return Expected(dtype, Interval(value, low, high))
     if definition.overflows_in_a_cast and not profile.strict:
-        wrapped = expected.window.value
-        lowest = Window.exactly(np.where(exact == wrapped, wrapped, limits_of(dtype).min))
+        wrapped = expected.interval.value
+        lowest = Interval.exactly(np.where(exact == wrapped, wrapped, limits_of(dtype).min))
         return replace(expected, others=(*expected.others, lowest))
     return expected
 
@@ -158,7 +158,7 @@ def _quantized(definition: Definition, node: Operation, inputs: Sequence[Array])
     flat = (definition.activation(node.options) or definition).plateaus
     plateaus = tuple(level / output.scale + output.zero_point for level in flat)
     rules = replace(rules, zero_point=output.zero_point, plateaus=plateaus)
-    return Expected(output.dtype, Window.around(codes, width), rules)
+    return Expected(output.dtype, Interval.around(codes, width), rules)
 
 
 @lru_cache(maxsize=8)

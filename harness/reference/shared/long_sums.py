@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.formats import FloatFormat
 from harness.model import Array
 from harness.reference.shared.sum_bounds import underflow
@@ -66,13 +66,13 @@ def peak_of_parts(parts: Iterable[Array]) -> Array:
 
 
 def with_limits(expected: Expected, worst: Array, typical: Array) -> Expected:
-    """Narrows the window to `worst`, and makes `typical` the limit on the root mean square error.
+    """Narrows the interval to `worst`, and makes `typical` the limit on the root mean square error.
 
     That limit replaces the one for short sums, which takes all roundings as independent.
     """
-    own, other = expected.window, Window.around(expected.window.value, worst)
+    own, other = expected.interval, Interval.around(expected.interval.value, worst)
     low, high = np.asarray(np.fmax(own.low, other.low)), np.asarray(np.fmin(own.high, other.high))
-    return replace(expected, window=Window(own.value, low, high), noise=np.asarray(typical))
+    return replace(expected, interval=Interval(own.value, low, high), noise=np.asarray(typical))
 
 
 def counted_terms(terms: Array, axes: int | tuple[int, ...], fmt: FloatFormat) -> Array | int:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Tensor
@@ -32,7 +32,7 @@ from harness.reference.shared.sum_bounds import quantizing_error
 Sums: TypeAlias = Callable[[Operation, Array, Array], Array]
 
 
-def products_between(node: Operation, operands: Sequence[Window], profile: Profile) -> tuple[Expected, ...]:
+def products_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     """x w + b moves by at most dx |w| + (|x| + dx) dw + db, which the operator itself adds up."""
     as_floats = replace(
         node,
@@ -49,7 +49,7 @@ def products_between(node: Operation, operands: Sequence[Window], profile: Profi
         for each in ([dx, w, *db], [x + dx, dw, *db])
         if any(map(np.any, db)) or (each[0].any() and each[1].any())
     ]
-    moved = sum(expect_node(as_floats, each, profile)[0].window.high for each in terms)
+    moved = sum(expect_node(as_floats, each, profile)[0].interval.high for each in terms)
     return widened_centre(node, operands, profile, np.asarray(moved))
 
 
@@ -125,7 +125,7 @@ def _floats(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, pro
         expected = _with_error(expected, lost, lost)
     if special:  # a kernel that reads padding as zeros gets 0 * inf
         padded = sums(np.ones(x.shape), 1.0 * ~np.isfinite(w)) < _per_channel(node, ~np.isfinite(w))
-        expected = replace(expected, others=(_nan_where(padded, expected.window),))
+        expected = replace(expected, others=(_nan_where(padded, expected.interval),))
     return expected
 
 
@@ -142,13 +142,13 @@ def _without_padding(sums: Summing, x: Array, w: Array) -> Array:
     return rest + np.where(up, np.inf, 0) + np.where(down, -np.inf, 0) + np.where(lost, np.nan, 0)
 
 
-def _nan_where(mask: Array, window: Window) -> Window:
-    return Window(*(np.where(mask, np.nan, each) for each in (window.value, window.low, window.high)))
+def _nan_where(mask: Array, interval: Interval) -> Interval:
+    return Interval(*(np.where(mask, np.nan, each) for each in (interval.value, interval.low, interval.high)))
 
 
 def _with_error(expected: Expected, worst: Array, typical: Array) -> Expected:
     noise = None if expected.noise is None else expected.noise + typical
-    return replace(expected, window=expected.window.widened(worst), noise=noise)
+    return replace(expected, interval=expected.interval.widened(worst), noise=noise)
 
 
 def _input_error(node: Operation, x: Array, w: Array, fmt: FloatFormat) -> Array:
@@ -181,9 +181,11 @@ def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, pr
         return expected
     # An image or row that is not finite has no step, so NaN is an answer for all of it.
     unknown = np.broadcast_to(~np.isfinite(error), value.shape)
-    window = expected.window
-    window = Window(value, np.where(unknown, -np.inf, window.low), np.where(unknown, np.inf, window.high))
-    return replace(expected, window=window, others=(_nan_where(unknown, window),))
+    interval = expected.interval
+    interval = Interval(
+        value, np.where(unknown, -np.inf, interval.low), np.where(unknown, np.inf, interval.high)
+    )
+    return replace(expected, interval=interval, others=(_nan_where(unknown, interval),))
 
 
 def sum_of_products(op: Operator, between: Between | None = None) -> Callable[[Sums], Sums]:

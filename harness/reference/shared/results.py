@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Width, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, Width
 from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Tensor
 from harness.ops.builder import operation
@@ -33,15 +33,15 @@ def exact(values: Array, output: Tensor, profile: Profile) -> Expected:
     """For stored values that are moved or chosen, and for integers and booleans."""
     if output.dtype.kind != "f":
         wide = np.uint64 if output.dtype == np.uint64 else np.int64
-        return Expected(output.dtype, Window.exactly(np.asarray(values, wide)))
+        return Expected(output.dtype, Interval.exactly(np.asarray(values, wide)))
     rules = FloatRules(profile.precision(output.dtype), not profile.strict, profile.strict)
-    return Expected(output.dtype, Window.exactly(np.asarray(values, np.float64)), rules)
+    return Expected(output.dtype, Interval.exactly(np.asarray(values, np.float64)), rules)
 
 
 def within(value: Array, width: Width, output: Tensor, profile: Profile) -> Expected:
     """For floats that are computed. A zero may have either sign."""
     rules = FloatRules(profile.precision(output.dtype), not profile.strict, False)
-    return Expected(output.dtype, Window.around(np.asarray(value), width), rules)
+    return Expected(output.dtype, Interval.around(np.asarray(value), width), rules)
 
 
 def summed(value: Array, size: Array, terms: int | Array, output: Tensor, profile: Profile) -> Expected:
@@ -54,7 +54,7 @@ def summed(value: Array, size: Array, terms: int | Array, output: Tensor, profil
 def long_mean(expected: Expected, terms: Terms, count: int | Array, profile: Profile) -> Expected:
     """Holds a mean of `count` terms to what a long sum and a division explain."""
     fmt = profile.precision(expected.dtype)
-    division = 2.5 * fmt.eps * np.abs(expected.window.value) + 2 * fmt.tiny  # DIV's bound, and flushing
+    division = 2.5 * fmt.eps * np.abs(expected.interval.value) + 2 * fmt.tiny  # DIV's bound, and flushing
     worst, typical = terms.errors(fmt, flushing=not profile.strict)
     return with_limits(expected, worst / count + division, typical / count + division)
 
@@ -62,7 +62,7 @@ def long_mean(expected: Expected, terms: Terms, count: int | Array, profile: Pro
 def quantized(value: Array, output: Tensor, steps: Width = 1.0) -> Expected:
     """For a real result, which may be off by `steps` of the output's scale."""
     return Expected(
-        output.dtype, Window.around(in_codes(value, output), steps), QuantizedRules(output.zero_point)
+        output.dtype, Interval.around(in_codes(value, output), steps), QuantizedRules(output.zero_point)
     )
 
 

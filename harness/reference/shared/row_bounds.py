@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.formats import FloatFormat
 from harness.model import Array, Operation
 from harness.ops.shared.layers import FIXED_OUTPUTS
@@ -18,13 +18,15 @@ def below_a_mean_of_four(positive: Array) -> Array:
     return np.where(positive, 0.625, 1.0)
 
 
-def sum_of_squares(total: Array, terms: int, fmt: FloatFormat, counted: Array | int | None = None) -> Window:
+def sum_of_squares(
+    total: Array, terms: int, fmt: FloatFormat, counted: Array | int | None = None
+) -> Interval:
     """Nothing cancels, so the error is relative. Each square and each partial sum may be flushed.
 
     `counted` is the result of `counted_terms`, where not all terms need count in full.
     """
     growth, flushed = 1 + ((terms if counted is None else counted) + 1) * fmt.eps / 2, 2 * terms * fmt.tiny
-    return Window(total, np.maximum(total / growth - flushed, 0), total * growth + flushed)
+    return Interval(total, np.maximum(total / growth - flushed, 0), total * growth + flushed)
 
 
 def at_fixed_scale(node: Operation, value: Array, below: Array | float, above: Array | float) -> Expected:

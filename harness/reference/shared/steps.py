@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.masks import every
 from harness.accuracy.profiles import Profile
@@ -172,12 +172,12 @@ class Arithmetic:
 
     def expected(self, span: Span, output: Tensor) -> Expected:
         if self.fixed:
-            window = Window(*(span / output.scale + output.zero_point))
-            return Expected(output.dtype, window, QuantizedRules(output.zero_point)).through(
+            interval = Interval(*(span / output.scale + output.zero_point))
+            return Expected(output.dtype, interval, QuantizedRules(output.zero_point)).through(
                 lambda codes: codes
             )
         rules = FloatRules(self._stored, not self._profile.strict, False)
-        return Expected(output.dtype, Window(*self.kept(span, output)), rules)
+        return Expected(output.dtype, Interval(*self.kept(span, output)), rules)
 
 
 def _may_saturate(span: Span, step: float) -> Span:

@@ -29,6 +29,6 @@ def test_at_any_scales_its_results_are_ours_and_within_the_bound(litert, op):
         pairs = [(scale, rng.randint(-128, 128)) for scale in (a, b, y)]
         theirs, ours = (run_one(backend, op, *feed, quantization=pairs) for backend in (litert, reference))
         *inputs, output = (Quantization.per_tensor(*pair) for pair in pairs)
-        (run,) = subject.trial([feed], STANDARD, Scheme(tuple(inputs), output)).runs
+        (run,) = subject.build([feed], STANDARD, Scheme(tuple(inputs), output)).runs
         np.testing.assert_array_equal(theirs, ours)
         assert compare(theirs, run.expected[0]).ok, pairs

@@ -11,7 +11,7 @@ from pooling_models import run_layer, window
 from running import OUTSIDE_DATA, backend_or_skip
 
 from harness.accuracy.profiles import STRICT
-from harness.cases.trials import draw
+from harness.cases.building import draw
 from harness.ops.shared.layers import FIXED_OUTPUTS
 
 

@@ -30,12 +30,12 @@ def outputs(backend, graph, feeds):
     "topic", ["SVDF-*-asymmetric_uneven_rows", "SVDF-*e-large_layer", "LSTM-*_range-values"]
 )
 def test_dynamic_range_rounds_as_it_does_under_either_label(litert, name, label, topic):
-    trial = cases(topic)[0].build(STANDARD)
+    built = cases(topic)[0].build(STANDARD)
     tensors = tuple(
         replace(t, dtype=np.dtype(label), data=t.data.view(label)) if t.type == "qint8" else t
-        for t in trial.graph.tensors
+        for t in built.graph.tensors
     )
-    graph, feeds = replace(trial.graph, tensors=tensors), [run.inputs[0] for run in trial.runs]
+    graph, feeds = replace(built.graph, tensors=tensors), [run.inputs[0] for run in built.runs]
     ours = outputs(harness.get_backend(name), graph, feeds)
     np.testing.assert_allclose(ours, outputs(litert, graph, feeds), atol=1e-5)
 

@@ -37,8 +37,8 @@ def test_dynamic_range_inputs_get_the_references_codes(litert, name):
         ):
             if "TANH" in case.name or "per_tensor-groups" in case.name:
                 continue
-            trial = case.build(STRICT)
-            model, feed = write_model(trial.graph), list(trial.runs[0].inputs)
+            built = case.build(STRICT)
+            model, feed = write_model(built.graph), list(built.runs[0].inputs)
             ours, theirs = (each.load(model).run(feed)[0] for each in (backend_or_skip(name), litert))
             assert np.mean(abs(ours - theirs) < 1e-5) > 0.9, (
                 case.name

@@ -13,7 +13,7 @@ from running import cases
 
 from harness.accuracy.profiles import STANDARD
 from harness.cases.suite import all_cases
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Graph, Node, read_model, write_model
 from harness.model.graph import CUSTOM, OMITTED
 
@@ -131,7 +131,7 @@ def each_kind_of_node():
 
 
 def alone(graph, position):
-    part = Specimen(graph, ()).cut([position], {}, outputs=graph.nodes[position].outputs).graph
+    part = ModelWithInputs(graph, ()).cut([position], {}, outputs=graph.nodes[position].outputs).graph
     (node,) = part.nodes
     # The exporter writes 1 for an open length, which hides a broadcast, so the shapes become fixed.
     # A resized PRELU keeps its open lengths, because the verifier accepts its ranks only with those.

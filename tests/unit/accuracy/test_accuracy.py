@@ -5,10 +5,10 @@ import pytest
 from models import f32, tensor
 
 from harness.accuracy.compare import compare
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT16, FLOAT32
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
-from harness.cases.trials import node_trial
+from harness.cases.building import build_node
 from harness.model import Operation
 from harness.model.schema import complete_options
 from harness.reference.registry import expect_node
@@ -93,8 +93,8 @@ def test_verdict(op, inputs, got, strict, standard):
 )
 def test_standard_has_tosas_figures_and_fp16_the_same_at_half_precision(op, x, width):
     for profile, factor in ((STANDARD, 1), (FP16, 2**13)):
-        window = expectation(op, [x], profile).window
-        assert (window.high - window.value).item() == pytest.approx(width * factor, rel=1e-6)
+        interval = expectation(op, [x], profile).interval
+        assert (interval.high - interval.value).item() == pytest.approx(width * factor, rel=1e-6)
 
 
 def test_ulp():
@@ -103,9 +103,9 @@ def test_ulp():
 
 
 def test_share_is_the_error_over_the_bound_on_that_side():
-    window = Window.around(np.array([1.0, 1.0, 1.0]), (np.full(3, 0.5), np.full(3, 2.0)))
+    interval = Interval.around(np.array([1.0, 1.0, 1.0]), (np.full(3, 0.5), np.full(3, 2.0)))
     comparison = compare(
-        f32(2, 0.875, 0), Expected(np.dtype("float32"), window, FloatRules(FLOAT32, False, False))
+        f32(2, 0.875, 0), Expected(np.dtype("float32"), interval, FloatRules(FLOAT32, False, False))
     )
     assert comparison.shares.tolist() == [0.5, 0.25, 2]
     assert (comparison.wrong, comparison.bound_used) == (1, 2)
@@ -113,15 +113,15 @@ def test_share_is_the_error_over_the_bound_on_that_side():
 
 @pytest.mark.parametrize(("low", "high"), [(0.0, -0.0), (-0.0, 0.0), (NAN, NAN), (0.0, NAN)])
 def test_an_odd_window_never_lets_an_error_through(low, high):
-    window = Window(np.zeros(2), np.full(2, low), np.full(2, high))
+    interval = Interval(np.zeros(2), np.full(2, low), np.full(2, high))
     assert (
-        compare(f32(1, -1), Expected(np.dtype("float32"), window, FloatRules(FLOAT32, True, False))).wrong
+        compare(f32(1, -1), Expected(np.dtype("float32"), interval, FloatRules(FLOAT32, True, False))).wrong
         == 2
     )
 
 
 def quantized(got, exact):
-    expected = Expected(np.dtype("int8"), Window.around(np.array(exact, float), 1.0), QuantizedRules(0))
+    expected = Expected(np.dtype("int8"), Interval.around(np.array(exact, float), 1.0), QuantizedRules(0))
     return compare(np.clip(got, -128, 127).astype(np.int8), expected)
 
 
@@ -161,6 +161,6 @@ def test_one_misrounded_value_is_no_bias_however_often_it_occurs():
 def test_logistic_near_zero_is_not_held_tighter_than_strict():
     """LiteRT's optimized kernel gives the first of these, which is 2.07 ULP off."""
     x = np.full(2, 0.021874090656638145, np.float32)
-    (expected,) = node_trial("LOGISTIC", [{"x": x}], STANDARD).runs[0].expected
+    (expected,) = build_node("LOGISTIC", [{"x": x}], STANDARD).runs[0].expected
     shares = compare(np.array([0.5054684281349182, 0.5054686], np.float32), expected).shares
     assert shares[0] < 1 < shares[1]

@@ -8,22 +8,22 @@ import pytest
 from running import cases, cases_of, handle, pytest_run, results
 
 from harness.accuracy.blind_spots import blind_spots
-from harness.accuracy.expected import Expected, FloatRules, QuantizedRules, Window
+from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import PROFILES, STANDARD
 from harness.cases import Case, Run
-from harness.cases.trials import node_trial
+from harness.cases.building import build_node
 from harness.ops import OPERATORS
 
 RAMP = np.arange(1.0, 101)
 
 
 def floats(value, below, above):
-    return Expected(np.dtype("f4"), Window.around(value, (below, above)), FloatRules(FLOAT32, True, False))
+    return Expected(np.dtype("f4"), Interval.around(value, (below, above)), FloatRules(FLOAT32, True, False))
 
 
 def codes(value, zero_point, width=1):
-    return Expected(np.dtype("i1"), Window.around(np.asarray(value), width), QuantizedRules(zero_point))
+    return Expected(np.dtype("i1"), Interval.around(np.asarray(value), width), QuantizedRules(zero_point))
 
 
 def found(*runs):
@@ -57,11 +57,11 @@ def test_one_run_that_rejects_an_error_is_enough_but_another_output_is_not():
 
 
 def test_a_blind_check_gives_no_pass_and_still_fails_what_is_outside_it():
-    def recipe(_, profile):
-        trial = node_trial("NEG", [{"x": -RAMP.astype("f4")}], profile)
-        return replace(trial, runs=(Run(trial.runs[0].inputs, (floats(RAMP, RAMP, 0),)),))
+    def build(_, profile):
+        built = build_node("NEG", [{"x": -RAMP.astype("f4")}], profile)
+        return replace(built, runs=(Run(built.runs[0].inputs, (floats(RAMP, RAMP, 0),)),))
 
-    case = Case("NEG-float32-wide", "NEG", "float32", recipe)
+    case = Case("NEG-float32-wide", "NEG", "float32", build)
     (right,), (wrong,) = (results(handle(b, in_process=True), [case]) for b in ("CpuRef", "gross:Negated"))
     assert (right.verdict, wrong.verdict) == ("not_judged", "fail")
     assert right.message == "the check of output 0 would also accept the right values zeroed"
@@ -82,10 +82,10 @@ def test_a_users_check_that_cannot_fail_ends_with_status_2(tmp_path):
 def test_values_that_happen_to_hide_an_error_are_drawn_again():
     draws = iter([1e-40, 1e-40, 5.0])
 
-    def recipe(_, profile):
-        return node_trial("NEG", [{"x": np.float32([next(draws)])}], profile)
+    def build(_, profile):
+        return build_node("NEG", [{"x": np.float32([next(draws)])}], profile)
 
-    assert Case("NEG", "NEG", "float32", recipe).build(STANDARD).runs[0].inputs[0] == 5
+    assert Case("NEG", "NEG", "float32", build).build(STANDARD).runs[0].inputs[0] == 5
 
 
 @pytest.mark.parametrize("op", OPERATORS)

@@ -79,13 +79,15 @@ def test_a_constant_with_no_elements(backend):
 @pytest.mark.parametrize("op", OPERATORS)
 def test_no_backend_calls_an_expectation(backend, op):
     """Watches every Python call while the backend loads and runs one case of each type and option."""
-    trials = {case.name.split("-")[1]: case for case in cases_of(op)}
-    trials |= {
+    built_cases = {case.name.split("-")[1]: case for case in cases_of(op)}
+    built_cases |= {
         case.name.rpartition("-")[0]: case for case in cases_of(op) if case.name.endswith("-shape_2x3x5x7")
     }
     if not backend.kernel_entries(op):
         pytest.skip(f"{backend.name} has no {op}")
-    prepared = [(write_model(t.graph), t.runs[0].inputs) for t in (c.build(STRICT) for c in trials.values())]
+    prepared = [
+        (write_model(t.graph), t.runs[0].inputs) for t in (c.build(STRICT) for c in built_cases.values())
+    ]
     for model, _ in prepared:
         backend.load(model)  # compiling under the profiler would take long
     called = set()

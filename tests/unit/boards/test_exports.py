@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from running import ROOT, cases
 
-from harness.accuracy.expected import Expected, Window
+from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
 from harness.boards import expectations
 from harness.boards.format import checksum, read_manifest
@@ -87,9 +87,9 @@ def test_every_field_of_an_expectation_survives(profile):
         "ADD-quint8-shape_scalar",
         "SUM-float32-nan*",
     )
-    trials = [case.build(profile) for pattern in patterns for case in cases(pattern)]
-    assert all(survives(trial.runs, trial.note) for trial in trials)
-    expected = [each for trial in trials for run in trial.runs for each in run.expected]
+    built_cases = [case.build(profile) for pattern in patterns for case in cases(pattern)]
+    assert all(survives(built.runs, built.note) for built in built_cases)
+    expected = [each for built in built_cases for run in built.runs for each in run.expected]
     assert len({type(each.rules) for each in expected}) == 4
     assert profile is STRICT or any(each.noise is not None for each in expected)
 
@@ -98,8 +98,10 @@ def test_every_field_of_an_expectation_survives(profile):
 @given(st.data(), st.sampled_from(["f8", "f2", "i8", "u8", "i1", "?"]), array_shapes(min_dims=0, min_side=0))
 def test_any_window_survives_to_the_bit(data, dtype, shape):
     value, low, high = (data.draw(arrays(dtype, shape)) for _ in range(3))
-    others = (Window(value, low.astype("f8"), value),)
-    assert survives((Run((low,), (Expected(value.dtype, Window(value, low, high), None, others),), (high,)),))
+    others = (Interval(value, low.astype("f8"), value),)
+    assert survives(
+        (Run((low,), (Expected(value.dtype, Interval(value, low, high), None, others),), (high,)),)
+    )
 
 
 @pytest.mark.parametrize(

@@ -118,10 +118,10 @@ def test_the_check_of_the_specification_finds_each_breach():
         ("ADD-qint8-calibrated", 0, Quantization.per_tensor(1.0, 128), "outside its type"),
         ("ADD-qint16-calibrated", 0, Quantization.per_tensor(1.0, 1), "more than 8 bits"),
     ]:
-        trial = built(name)
-        tensors = list(trial.graph.tensors)
+        built_case = built(name)
+        tensors = list(built_case.graph.tensors)
         tensors[place] = replace(tensors[place], quantization=quantization)
-        (found,) = breaches(replace(trial, graph=replace(trial.graph, tensors=tuple(tensors))))
+        (found,) = breaches(replace(built_case, graph=replace(built_case.graph, tensors=tuple(tensors))))
         assert words in found
 
 

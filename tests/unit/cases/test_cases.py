@@ -11,11 +11,11 @@ from running import ROOT, cases, handle, python, results
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STRICT
+from harness.cases.building import build_node, named_case
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.hazards import KINDS, classify
 from harness.cases.ops import subjects
 from harness.cases.suite import named_cases
-from harness.cases.trials import named_case, node_trial
 from harness.ops.record import FUSED
 from harness.reference.shared.definition import DEFINITIONS
 
@@ -106,8 +106,8 @@ def test_fp16_keeps_names_and_dtypes_and_feeds_only_half_values(op):
 def test_any_two_values_of_a_functions_parameter_are_told_apart(subject):
     """This holds also for a lowered form, whose model has constants in place of options."""
     topic = "zoomed" if subject.sampling.zoom else "calibrated"
-    trial = cases(f"{subject.prefix}-{topic if subject.scheme else 'values'}")[0].build(STRICT)
-    run = trial.runs[0]
+    built = cases(f"{subject.prefix}-{topic if subject.scheme else 'values'}")[0].build(STRICT)
+    run = built.runs[0]
     _, node = subject.model(run.inputs, subject.schemes[topic] if subject.scheme else None)
     backend = harness.get_backend("CpuRef")
     for options in (replace(subject, variant=variant).options for variant in subject.sampling.variants):
@@ -129,8 +129,8 @@ def test_any_two_values_of_a_functions_parameter_are_told_apart(subject):
 )
 def test_a_second_hazard_is_found(op, topic, x, y, unnamed):
     """`test_every_case.py` applies this check and the next to every operator."""
-    trial = node_trial(op, [{"a": np.float32(x), "b": np.float32(y)}], STRICT, constant=["b"])
-    assert unnamed_hazards(f"{op}-float32-{topic}", trial) == unnamed
+    built = build_node(op, [{"a": np.float32(x), "b": np.float32(y)}], STRICT, constant=["b"])
+    assert unnamed_hazards(f"{op}-float32-{topic}", built) == unnamed
 
 
 @pytest.mark.parametrize(
@@ -140,8 +140,8 @@ def test_a_second_hazard_is_found(op, topic, x, y, unnamed):
 def test_an_option_that_the_data_hides_is_found(x, unnoticed):
     def case(activation):
         feeds = [{"a": np.float32(x), "b": np.float32([0.5] * 3)}]
-        trial = node_trial("ADD", feeds, STRICT, {FUSED: activation})
-        return named_case("ADD", "float32", activation, lambda rng, profile: trial)
+        built = build_node("ADD", feeds, STRICT, {FUSED: activation})
+        return named_case("ADD", "float32", activation, lambda rng, profile: built)
 
     uses = [use for each in map(case, ("RELU", "RELU6")) for use in uses_in(each, each.build(STRICT))]
     assert unnoticed_misreadings("ADD", uses) == {("float32", FUSED, *pair) for pair in unnoticed}

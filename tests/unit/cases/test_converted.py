@@ -21,8 +21,8 @@ def test_each_source_has_its_models_and_each_model_a_case():
     assert sorted(path.name for path in SHIPPED.iterdir()) == names
     found = {case.name: case for case in all_cases() if case.name.endswith("-converted")}
     for name in names:
-        trial = found[name.replace(".tflite", "-converted")].build(STANDARD)
-        assert trial.model == (SHIPPED / name).read_bytes()  # backends get the converter's own bytes
+        built = found[name.replace(".tflite", "-converted")].build(STANDARD)
+        assert built.model == (SHIPPED / name).read_bytes()  # backends get the converter's own bytes
 
 
 def keras_layer(source, x):
@@ -38,11 +38,11 @@ def keras_layer(source, x):
 @pytest.mark.parametrize("type_name", TYPES)
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.op + source.detail)
 def test_the_expectation_of_a_model_is_the_layer_that_it_came_from(source, type_name):
-    trial = cases(source.file_name(type_name).replace(".tflite", "-converted"))[0].build(STANDARD)
-    x, y = (trial.graph.tensors[index] for index in (*trial.graph.inputs, *trial.graph.outputs))
+    built = cases(source.file_name(type_name).replace(".tflite", "-converted"))[0].build(STANDARD)
+    x, y = (built.graph.tensors[index] for index in (*built.graph.inputs, *built.graph.outputs))
     window, wanted = (
-        trial.runs[0].expected[0].window,
-        keras_layer(source, dequantize(trial.runs[0].inputs[0], x)),
+        built.runs[0].expected[0].interval,
+        keras_layer(source, dequantize(built.runs[0].inputs[0], x)),
     )
     # In int8, every step and constant is rounded to 1/255 of its range.
     tolerance = np.ptp(wanted) * (0.025 if x.quantization else 1e-6)

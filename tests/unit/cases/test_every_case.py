@@ -86,13 +86,13 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         check_new_values(case.name, prepared.job.feeds)
-        assert why_unusual(case.name) or breaches(prepared.trial) == [], case.name
-        assert unnamed_hazards(case.name, prepared.trial) == set(), case.name
-        uses += uses_in(case, prepared.trial)
+        assert why_unusual(case.name) or breaches(prepared.built) == [], case.name
+        assert unnamed_hazards(case.name, prepared.built) == set(), case.name
+        uses += uses_in(case, prepared.built)
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
         if "CpuAcc" in names:
             check_replay(case.name, in_parts, prepared.job, recording("CpuAcc").outputs)
-        if any(tensor.quantization for tensor in prepared.trial.graph.tensors):
+        if any(tensor.quantization for tensor in prepared.built.graph.tensors):
             for other in others:
                 for got, wanted in zip(other.outputs, reference.outputs, strict=True):
                     assert got.dtype.kind == "f" or np.array_equal(got, wanted), (case.name, other.info.name)

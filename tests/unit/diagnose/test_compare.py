@@ -177,8 +177,8 @@ def test_a_node_that_is_declined_alone_is_still_judged_among_others():
 
 
 def test_a_state_carries_over_into_the_second_run():
-    trial = cases("SVDF-float32-*")[0].build(STANDARD)
-    model = write_model(trial.graph)
+    built = cases("SVDF-float32-*")[0].build(STANDARD)
+    model = write_model(built.graph)
     assert blamed(compared(model, "LiteRtCpu")) == []
     assert blamed(compared(model, "diagnosing:ForgetsItsState")) != []
 

@@ -14,7 +14,7 @@ from harness.cases import seeded
 from harness.cli import main
 from harness.diagnose.compare.disguise import disguise
 from harness.diagnose.compare.inputs import read_inputs
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.errors import UsageError
 from harness.model import Graph, Node, read_model, write_model
 
@@ -126,7 +126,7 @@ def test_the_input_of_where_is_private_too():
     graph = Graph(
         (tensor("x", (2, 3)), tensor("y", (5, 2), "int64")), (Node("WHERE", (0,), (1,)),), (0,), (1,)
     )
-    ((x,),) = disguise(Specimen(graph, ((X,),)), seeded("")).feeds
+    ((x,),) = disguise(ModelWithInputs(graph, ((X,),)), seeded("")).feeds
     assert not np.isin(x, X).any()
 
 

@@ -10,9 +10,9 @@ from running import cases, python
 from harness.accuracy.profiles import STANDARD
 from harness.backends.cpu_ref import CpuRef
 from harness.cli import main
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import examine
 from harness.diagnose.shrink import shrink
-from harness.diagnose.specimen import Specimen
 from harness.model import read_model
 from harness.runner.judge import prepare
 from mutation.entries import right
@@ -32,11 +32,11 @@ def shrunk(pattern, backend, monkeypatch=None, **keywords):
     first = next(each for each in found if each.result.verdict not in ("pass", "unsupported"))
     result = shrink(first, chosen, witnesses())
     assert (result.caveat, result.last.result.verdict) == ("", first.result.verdict)
-    return Specimen.of(result.last.trial)
+    return ModelWithInputs.of(result.last.built)
 
 
-def values(specimen):
-    return [[x.tolist() for x in runs] for _, runs in sorted(specimen.sources().items())]
+def values(fed_model):
+    return [[x.tolist() for x in runs] for _, runs in sorted(fed_model.sources().items())]
 
 
 def test_one_bad_value_is_all_that_is_left():
@@ -68,8 +68,8 @@ def test_only_the_option_that_matters_stays(monkeypatch):
         same = node.options["padding"] == "SAME"
         return right(node, *inputs, options={**node.options, **({"dilation_w_factor": 1} if same else {})})
 
-    specimen = shrunk("CONV_2D-qint8-*dilation*", ignores_dilation, monkeypatch)
-    options, (x, weights, *_) = specimen.graph.nodes[0].options, specimen.graph.tensors
+    fed_model = shrunk("CONV_2D-qint8-*dilation*", ignores_dilation, monkeypatch)
+    options, (x, weights, *_) = fed_model.graph.nodes[0].options, fed_model.graph.tensors
     assert (options["dilation_w_factor"], options["dilation_h_factor"], options["stride_h"]) == (2, 1, 1)
     assert options["fused_activation_function"] == "NONE"
     assert max(np.prod(x.shape), np.prod(weights.shape)) <= 4
@@ -79,8 +79,8 @@ def test_a_shape_operand_follows_its_tensor(monkeypatch):
     def moves_nothing(node, x, permutation):
         return x.reshape(right(node, x, permutation).shape)
 
-    specimen = shrunk("TRANSPOSE-float32-*", moves_nothing, monkeypatch)
-    assert [tensor.shape for tensor in specimen.graph.tensors] == [(2, 2), (2,), (2, 2)]
+    fed_model = shrunk("TRANSPOSE-float32-*", moves_nothing, monkeypatch)
+    assert [tensor.shape for tensor in fed_model.graph.tensors] == [(2, 2), (2,), (2, 2)]
 
 
 def test_a_fault_of_the_second_run_keeps_two(monkeypatch):
@@ -107,9 +107,9 @@ def test_a_graph_keeps_only_the_nodes_that_matter():
 
 
 def test_a_crash_is_reduced_while_the_signal_stays():
-    specimen = shrunk("ADD-qint8-finest_output", "LiteRtRef")
-    assert values(specimen) == [[[0]], [[0]]]
-    assert specimen.graph.tensors[-1].scale < 1e-5
+    fed_model = shrunk("ADD-qint8-finest_output", "LiteRtRef")
+    assert values(fed_model) == [[[0]], [[0]]]
+    assert fed_model.graph.tensors[-1].scale < 1e-5
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import harness
 from harness.accuracy.profiles import STRICT
 from harness.cases import seeded
 from harness.diagnose import oracle
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import (
     Graph,
     Model,
@@ -72,8 +72,8 @@ def test_litert_computes_with_the_blocks_that_we_write():
 
 
 def test_a_blockwise_layer_is_described_as_one():
-    specimen = Specimen(two_signatures().subgraphs[0], ((np.ones((1, 64), np.float32),),))
-    text = describe_model(oracle.trial_of(specimen, [()]))
+    fed_model = ModelWithInputs(two_signatures().subgraphs[0], ((np.ones((1, 64), np.float32),),))
+    text = describe_model(oracle.with_expectations(fed_model, [()]))
     assert "'y' = FULLY_CONNECTED('x', 'w', None)" in text
     assert "'w': constant int4 [2, 64], quantized in blocks\n" in text
 
@@ -189,7 +189,7 @@ def test_no_backend_expectation_or_operator_gets_a_foreign_tensor(words, weights
     with pytest.raises(harness.Unsupported, match=reason):
         backend.load_graph(graph)
     with pytest.raises(harness.Unsupported, match=reason):
-        oracle.bounded(Specimen(graph, (feed,)), STRICT)
+        oracle.bounded(ModelWithInputs(graph, (feed,)), STRICT)
     for operator in (each for each in OPERATORS.values() if each.attributes is None):
         for place in ("inputs", "outputs", "intermediates"):
             with pytest.raises(harness.Unsupported, match=reason):

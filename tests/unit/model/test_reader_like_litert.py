@@ -7,7 +7,7 @@ from ai_edge_litert import schema_py_generated as fb
 from models import f32, one_node, tensor
 
 import harness
-from harness.diagnose.specimen import Specimen
+from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Graph, Node, Sparsity, read_model, schema, write_model
 
 
@@ -93,7 +93,7 @@ def test_the_branches_of_a_case_node_are_read():
     branch = Graph((x, y), (Node("NEG", (0,), (1,)),), (0,), (1,))
     node = Node("STABLEHLO_CASE", (0,), (1,), {"branch_subgraph_indices": (2, 1)})
     graph = read_model(write_model(Graph((x, y), (node,), (0,), (1,), {1: branch, 2: branch})))
-    assert set(Specimen(graph, ((f32(1, 2, 3, 4),),)).cut([0], {}).graph.called) == {1, 2}
+    assert set(ModelWithInputs(graph, ((f32(1, 2, 3, 4),),)).cut([0], {}).graph.called) == {1, 2}
 
 
 def test_custom_options_may_lie_behind_the_flatbuffer():
@@ -127,7 +127,7 @@ def blockwise(kind="BlockwiseQuantization", scales=5, zero_points=-1):
 
 def layer_alone(content):
     x = np.ones((1, 64), np.float32)
-    return Specimen(read_model(content, keep_foreign=True), ((-x,),)).cut([1], {1: [x]}).job()
+    return ModelWithInputs(read_model(content, keep_foreign=True), ((-x,),)).cut([1], {1: [x]}).job()
 
 
 @pytest.mark.parametrize("kind", ["BlockwiseQuantization", "MultiAxisQuantization"])

@@ -217,7 +217,7 @@ def test_the_expectation_of_batch_norm_is_the_definition_element_by_element():
         inputs = [x, scale, bias, mean, variance]
         for training in (False, True):
             node = operation("BATCH_NORM", [tensor("t")] * 5, [], {**options, "training": training})
-            y, *running = (each.window.value for each in expect_node(node, inputs, STRICT))
+            y, *running = (each.interval.value for each in expect_node(node, inputs, STRICT))
             for at in np.ndindex(x.shape):
                 k, peers = key(at), [x[other] for other in np.ndindex(x.shape) if key(other) == key(at)]
                 centre = sum(peers) / len(peers) if training else mean[k]
@@ -233,7 +233,7 @@ def test_a_lowered_bound_is_finite_and_small(op, profile):
     """A bound that is derived by machine could grow until it accepts anything."""
     for case in cases(f"{op}-float32-lowered*-values"):
         for expected in case.build(profile).runs[0].expected:
-            window, eps = expected.window, expected.rules.format.eps
+            window, eps = expected.interval, expected.rules.format.eps
             share = (window.high - window.low) / np.maximum(np.abs(window.value), 1)
             assert np.isfinite(share).all(), case.name
             assert np.median(share) < 300 * eps, case.name

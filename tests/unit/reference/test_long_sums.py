@@ -5,7 +5,7 @@ import pytest
 
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16
-from harness.cases.trials import node_trial
+from harness.cases.building import build_node
 from harness.model import write_model
 from mutation.variants.products import WinogradInHalfPrecision
 
@@ -75,8 +75,8 @@ DATA = {
 
 def expectation(op, **feed):
     options = {"padding": "SAME", "stride_h": 1, "stride_w": 1} if op == "CONV_2D" else {}
-    trial = node_trial(op, [feed], FP16, options, constant=["weights"])
-    return trial, trial.runs[0].expected[0]
+    built = build_node(op, [feed], FP16, options, constant=["weights"])
+    return built, built.runs[0].expected[0]
 
 
 @pytest.mark.parametrize("length", [70, 250, 512, 1280, 4096])
@@ -101,7 +101,7 @@ def test_a_long_product_cannot_be_a_quarter_off(data, length):
     x, weights = map(halves, DATA[data](np.random.RandomState(length), length))
     _, expected = expectation("FULLY_CONNECTED", x=x[None], weights=weights)
     for factor in (0, -1, 0.5, 0.75, 1.25):
-        assert not compare(halves(factor * expected.window.value), expected).ok, factor
+        assert not compare(halves(factor * expected.interval.value), expected).ok, factor
 
 
 IMAGES = {
@@ -119,8 +119,8 @@ def test_winograds_method_meets_the_bound_and_half_the_result_does_not(image, ch
     rng = np.random.RandomState(channels)
     x = halves(IMAGES[image](rng, (1, 12, 12, channels)))
     weights = halves(rng.randn(16, 3, 3, channels) / np.sqrt(channels))
-    trial, expected = expectation("CONV_2D", x=x, weights=weights)
-    (got,) = WinogradInHalfPrecision().load(write_model(trial.graph)).run([x])
+    built, expected = expectation("CONV_2D", x=x, weights=weights)
+    (got,) = WinogradInHalfPrecision().load(write_model(built.graph)).run([x])
     assert compare(got, expected).ok
     # With so many channels and so few results that are not 0, only a larger error shows.
     factor = 0 if (image, channels) == ("sparse", 512) else 0.5

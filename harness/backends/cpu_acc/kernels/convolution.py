@@ -16,7 +16,7 @@ from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
 from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import Layout, kernel_of
+from harness.backends.weighted.layout import ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation
@@ -25,7 +25,9 @@ from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
 _FLOAT32 = np.dtype(np.float32)
 
 
-def _panels(backend: CpuAcc, node: Operation, layout: Layout, weights: Array, kind: TileTypes) -> Panels:
+def _panels(
+    backend: CpuAcc, node: Operation, layout: ConvolutionLayout, weights: Array, kind: TileTypes
+) -> Panels:
     loop_for(kind)  # compiles at load
     order = np.argsort(weights.strides)[::-1].tolist()
     widened = values.widened(backend, weights.transpose(order), scaling.zero_points(node)[1])
@@ -35,12 +37,12 @@ def _panels(backend: CpuAcc, node: Operation, layout: Layout, weights: Array, ki
     return panels
 
 
-def _largest_sum(layout: Layout) -> int:
+def _largest_sum(layout: ConvolutionLayout) -> int:
     """Returns the largest magnitude that a sum of products of 8-bit operands can have."""
     return layout.taps * layout.depth * 255 * 255
 
 
-def _integer_sums(node: Operation, layout: Layout) -> TileTypes:
+def _integer_sums(node: Operation, layout: ConvolutionLayout) -> TileTypes:
     narrow = node.type != "qint16" and _largest_sum(layout) < 1 << 31 and not is_depthwise(layout)
     sums = "int32" if narrow else "int64"
     return TileTypes("int16", sums, sums, is_depthwise(layout))
@@ -58,12 +60,12 @@ def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
     in_tile = function is unary.clamp and node.type == "float32"
     activate, limits = (None, constants) if in_tile else (_activation(backend, node), (-np.inf, np.inf))
 
-    def pack(layout: Layout, weights: Array) -> Panels:
+    def pack(layout: ConvolutionLayout, weights: Array) -> Panels:
         return _panels(
             backend, node, layout, weights, TileTypes("float32", "float32", "float32", is_depthwise(layout))
         )
 
-    def run(layout: Layout, x: Array, panels: Panels, bias: Array | None) -> Array:
+    def run(layout: ConvolutionLayout, x: Array, panels: Panels, bias: Array | None) -> Array:
         offset = None if bias is None else values.widened(backend, bias)
         y = sums_of(backend, layout, values.widened(backend, x), panels, offset, (0, limits[0], limits[1]))
         return (activate(y) if activate else y).reshape(layout.output)
@@ -74,11 +76,11 @@ def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
 def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
     activate = _activation(backend, node)
 
-    def pack(layout: Layout, weights: Array) -> tuple[Panels, Array]:
+    def pack(layout: ConvolutionLayout, weights: Array) -> tuple[Panels, Array]:
         scales = np.resize(scaling.weight_scales(node).astype(np.float32), layout.channels)
         return _panels(backend, node, layout, weights, _integer_sums(node, layout)), as_constant(scales)
 
-    def run(layout: Layout, x: Array, packed: tuple[Panels, Array], bias: Array | None) -> Array:
+    def run(layout: ConvolutionLayout, x: Array, packed: tuple[Panels, Array], bias: Array | None) -> Array:
         (panels, scales), per_image = packed, layout.pixels if node.op in PRODUCTS else 1
         asymmetric = scaling.quantizes_asymmetrically(node, layout.groups)
         codes, steps = values.quantized(backend, x, len(x) * per_image, asymmetric)
@@ -95,7 +97,9 @@ class _Integers(NamedTuple):
     repeated: list[Array]  # if the tiles do not requantize
 
 
-def _requantization_rows(node: Operation, layout: Layout, k: scaling.Scaling, bias: Array) -> Array | None:
+def _requantization_rows(
+    node: Operation, layout: ConvolutionLayout, k: scaling.Scaling, bias: Array
+) -> Array | None:
     """Returns the rows that `OutputStage` describes, or None if tiles cannot requantize this layer.
 
     They can for the usual 8-bit layer, in which nothing overflows int32.
@@ -115,7 +119,7 @@ def _requantization_rows(node: Operation, layout: Layout, k: scaling.Scaling, bi
     return as_constant(rows)
 
 
-def _can_use_vnni(node: Operation, layout: Layout, weights: Array) -> bool:
+def _can_use_vnni(node: Operation, layout: ConvolutionLayout, weights: Array) -> bool:
     """Tells whether tiles can multiply bytes, which takes one constant int8 matrix without a zero point."""
     is_constant = roles(node.op, node.inputs)[1].data is not None and len(weights) == 1
     is_plain = node.type == "qint8" and weights.dtype == np.int8 and not scaling.zero_points(node)[1]
@@ -123,7 +127,7 @@ def _can_use_vnni(node: Operation, layout: Layout, weights: Array) -> bool:
 
 
 def _pack_for_vnni(
-    backend: CpuAcc, layout: Layout, weights: Array, channels: Array | None, zero_point: int
+    backend: CpuAcc, layout: ConvolutionLayout, weights: Array, channels: Array | None, zero_point: int
 ) -> tuple[Panels, Array]:
     """Returns the packed weights and the rows of `OutputStage`. Without `channels`, tiles give plain sums."""
     kind = TileTypes("uint8", "int32", "int32" if channels is None else "int8", False)
@@ -144,7 +148,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     constant = np.zeros(1, np.int64) if declared is None or declared.data is None else declared.data.ravel()
     look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
 
-    def pack(layout: Layout, weights: Array) -> _Integers:
+    def pack(layout: ConvolutionLayout, weights: Array) -> _Integers:
         channels = None if is_fed else _requantization_rows(node, layout, k, constant)
         repeated = values.repeated(layout.channels, constant, k) if channels is None else []
         if _can_use_vnni(node, layout, weights):
@@ -157,7 +161,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
         )
         return _Integers(_panels(backend, node, layout, weights, kind), channels, repeated)
 
-    def run(layout: Layout, x: Array, packed: _Integers, bias: Any) -> Array:
+    def run(layout: ConvolutionLayout, x: Array, packed: _Integers, bias: Any) -> Array:
         panels, channels, repeated = packed
         if panels.kind.x == "int16":
             x = values.widened(backend, x, zero_point)

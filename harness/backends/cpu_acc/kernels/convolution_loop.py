@@ -14,7 +14,7 @@ from harness.backends.cpu_acc.kernels.convolution_tile import OutputStage, TapSt
 from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, tiling
 from harness.backends.cpu_acc.kernels.weight_packing import Panels
 from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
-from harness.backends.weighted.layout import Layout
+from harness.backends.weighted.layout import ConvolutionLayout
 from harness.model import Array
 
 _BLOCK = 8  # tiles that share a panel of weights while it is in the cache
@@ -72,7 +72,7 @@ def loop_for(kind: TileTypes) -> Loop:
 
 
 def sums_of(
-    backend: CpuAcc, layout: Layout, x: Array, panels: Panels, bias: Array | None = None,
+    backend: CpuAcc, layout: ConvolutionLayout, x: Array, panels: Panels, bias: Array | None = None,
     finish: tuple[int, float, float] = (0, 0, 0), zero_point: int = 0,
 ) -> Array:  # fmt: skip
     """Returns the tiles' results as (pixels, channels).

@@ -26,7 +26,7 @@ from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.kernels.casts import caster
 from harness.backends.cpu_acc.kernels.fixed_point import rescale
 from harness.backends.cpu_acc.runtime.memory import allocate, allocate_aligned, as_constant
-from harness.backends.weighted.layout import Layout
+from harness.backends.weighted.layout import ConvolutionLayout
 from harness.backends.weighted.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM, Scaling
 from harness.model import Array
 
@@ -131,7 +131,7 @@ def _dequantize_loop(dtype: np.dtype[Any]) -> Loop:
 
 
 def dequantized(
-    backend: CpuAcc, layout: Layout, sums: Array, steps: Array, scales: Array, bias: Array | None
+    backend: CpuAcc, layout: ConvolutionLayout, sums: Array, steps: Array, scales: Array, bias: Array | None
 ) -> Array:
     """Scales integer sums to float32 and adds the bias. `steps` is (input images, 1 or their pixels)."""
     y, offset = allocate(sums.shape, _F32), as_constant(np.zeros_like(scales)) if bias is None else bias

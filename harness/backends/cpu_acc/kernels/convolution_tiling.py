@@ -13,7 +13,7 @@ import numpy as np
 
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512
 from harness.backends.cpu_acc.runtime.memory import as_constant
-from harness.backends.weighted.layout import Axis, Layout
+from harness.backends.weighted.layout import Axis, ConvolutionLayout
 from harness.model import Array
 
 ROWS = 8 if HAS_AVX512 else 6  # pixels of a tile. Spare rows repeat the last.
@@ -73,10 +73,10 @@ def _tiling(axes: tuple[Axis, ...], input_pitch: int, output_pitch: int) -> Tili
 
 
 _small_tiling = lru_cache(maxsize=32)(_tiling)
-_large_tilings: WeakKeyDictionary[Layout, dict[tuple[int, int], Tiling]] = WeakKeyDictionary()
+_large_tilings: WeakKeyDictionary[ConvolutionLayout, dict[tuple[int, int], Tiling]] = WeakKeyDictionary()
 
 
-def tiling(layout: Layout, input_pitch: int, output_pitch: int) -> Tiling:
+def tiling(layout: ConvolutionLayout, input_pitch: int, output_pitch: int) -> Tiling:
     """Returns the cached tiling. A pitch is a pixel's bytes. A large table is freed with its layout."""
     if layout.pixels <= _SMALL:
         return _small_tiling(layout.axes, input_pitch, output_pitch)

@@ -27,7 +27,7 @@ from harness.backends.cpu_acc.kernels.loops import loop_name, unchanged
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.movement import compact
 from harness.backends.quantized.reductions import product_scaling, sum_scaling
-from harness.backends.reduction import MAXIMA, NARROW, WIDE, Layout, identity, layout_of
+from harness.backends.reduction import MAXIMA, NARROW, WIDE, ReductionLayout, identity, layout_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import QUANTIZED
 from harness.model import Array, Operation
@@ -49,7 +49,7 @@ def by_blocks(
     node: Operation,
     x: Array,
     loop: Loop,
-    rest: Callable[[Layout], tuple[Any, ...]],
+    rest: Callable[[ReductionLayout], tuple[Any, ...]],
     dtype: np.dtype[Any],
     result_dtype: np.dtype[Any] | None = None,
 ) -> Array:

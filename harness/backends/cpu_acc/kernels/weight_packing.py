@@ -12,7 +12,7 @@ from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import u64
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.runtime.memory import allocate_aligned
-from harness.backends.weighted.layout import Layout
+from harness.backends.weighted.layout import ConvolutionLayout
 from harness.model import Array
 
 
@@ -23,7 +23,7 @@ class Panels(NamedTuple):
     kind: TileTypes
 
 
-def is_depthwise(layout: Layout) -> bool:
+def is_depthwise(layout: ConvolutionLayout) -> bool:
     return layout.depth == 1 and layout.groups == layout.channels > 1
 
 
@@ -48,7 +48,7 @@ def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
     return compile_parallel(loop, f"pack_{per_step}", source(dtype), *sizes, target(dtype, 7))
 
 
-def panels_of(backend: CpuAcc, layout: Layout, weights: Array, kind: TileTypes) -> Panels:
+def panels_of(backend: CpuAcc, layout: ConvolutionLayout, weights: Array, kind: TileTypes) -> Panels:
     """Packs weights of shape (matrices, taps, depth, channels), which may be a transposed view."""
     groups, per_step = 1 if kind.depthwise else layout.groups, kind.per_lane
     vectors = -(-layout.channels // groups // LANES)

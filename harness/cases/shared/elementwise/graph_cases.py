@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, quantization
+from harness.cases import BuiltCase, Case, Rng, Run, quantization
+from harness.cases.building import FOLDED_ACTIVATIONS, build_graph
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Subject
-from harness.cases.trials import FOLDED_ACTIVATIONS, graph_trial
 from harness.model import Array, Shape, Tensor
 from harness.ops.builder import GraphBuilder
 from harness.reference.propagation import expect_graph
@@ -55,7 +55,7 @@ def _exact_step(op: str, tensor: Tensor) -> Callable[[Array], Array]:
     return steps[op]
 
 
-def _consumed(subject: Subject, consumer: str, tapped: bool, rng: Rng, profile: Profile) -> Trial:
+def _consumed(subject: Subject, consumer: str, tapped: bool, rng: Rng, profile: Profile) -> BuiltCase:
     """operator -> y -> consumer -> z. If `tapped`, y is an output too, and comes after z."""
     feeds = subject.feeds(rng, profile, [_SHAPE] * subject.op.arity)
     operands, y = subject.tensors(feeds[0], subject.scheme)
@@ -68,10 +68,10 @@ def _consumed(subject: Subject, consumer: str, tapped: bool, rng: Rng, profile: 
         expected = subject.expect(node, feed, profile)
         after = expected.through(_exact_step(consumer, y))
         runs.append(Run(feed, (after, expected) if tapped else (after,), feed))
-    return Trial(builder.graph(z, y) if tapped else builder.graph(z), tuple(runs))
+    return BuiltCase(builder.graph(z, y) if tapped else builder.graph(z), tuple(runs))
 
 
-def _activated(subject: Subject, consumer: str, rng: Rng, profile: Profile) -> Trial:
+def _activated(subject: Subject, consumer: str, rng: Rng, profile: Profile) -> BuiltCase:
     """operator -> y -> activation -> z, with y across the activation's bends but short of its tails."""
     scheme = quantization.fused_schemes(subject.dtype)["limits_inside"] if subject.scheme else None
     feeds = []
@@ -89,10 +89,10 @@ def _activated(subject: Subject, consumer: str, rng: Rng, profile: Profile) -> T
     subject.add_to(builder, operands, y)
     builder.add(consumer, [y], z)
     graph = builder.graph(z)
-    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile), feed) for feed in feeds))
+    return BuiltCase(graph, tuple(Run(feed, expect_graph(graph, feed, profile), feed) for feed in feeds))
 
 
-def _shared_input(subject: Subject, neighbour: str, rng: Rng, profile: Profile) -> Trial:
+def _shared_input(subject: Subject, neighbour: str, rng: Rng, profile: Profile) -> BuiltCase:
     """The first operand is an intermediate that is read again later, so it must not be overwritten."""
     feeds = subject.feeds(rng, profile, [_SHAPE] * subject.op.arity)
     (shared, *rest), y = subject.tensors(feeds[0], subject.scheme)
@@ -108,18 +108,18 @@ def _shared_input(subject: Subject, neighbour: str, rng: Rng, profile: Profile) 
         operands = (step(fed), *others)
         reread = expect_node(later, operands[:1], profile)
         runs.append(Run((fed, *others), (subject.expect(node, operands, profile), *reread), operands))
-    return Trial(builder.graph(y, z), tuple(runs))
+    return BuiltCase(builder.graph(y, z), tuple(runs))
 
 
-def _same_tensor(subject: Subject, rng: Rng, profile: Profile) -> Trial:
+def _same_tensor(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
     feeds = subject.feeds(rng, profile, [_SHAPE] * 2)
     (a, _), y = subject.tensors(feeds[0], subject.scheme)
     builder = GraphBuilder()
     node = subject.add_to(builder, [a, a], y)
     runs = (Run((x,), (subject.expect(node, (x, x), profile),), (x, x)) for x, _ in feeds)
-    trial = Trial(builder.graph(y), tuple(runs))
-    if not trial.blind_spots:
-        return trial
+    built = BuiltCase(builder.graph(y), tuple(runs))
+    if not built.blind_spots:
+        return built
     # x / x may be just below 1, so its floor may be 0 throughout. With x added, an output of zeros is wrong.
     builder.add("ADD", [y, a], z := replace(y, name="z"))
-    return graph_trial(builder.graph(z), ((x,) for x, _ in feeds), profile)
+    return build_graph(builder.graph(z), ((x,) for x, _ in feeds), profile)

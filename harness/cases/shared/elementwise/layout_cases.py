@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, shapes
-from harness.cases.shapes import Layout, label
-from harness.cases.shared.elementwise.ladder import MOST_OPTIMIZED
+from harness.cases import BuiltCase, Case, Rng, shapes
+from harness.cases.shapes import OperandShapes, label
+from harness.cases.shared.elementwise.resize_sequence import MOST_OPTIMIZED
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Subject
 from harness.model import Shape
@@ -39,19 +39,19 @@ def _takes(subject: Subject, operands: tuple[Shape, ...]) -> bool:
 
 
 def _some_layouts(subject: Subject) -> Iterator[Case]:
-    layouts: tuple[Layout, ...] = shapes.RARE_LAYOUTS if subject.main else shapes.RARE_LAYOUTS[2:3]
+    layouts: tuple[OperandShapes, ...] = shapes.RARE_LAYOUTS if subject.main else shapes.RARE_LAYOUTS[2:3]
     if subject.effort is Effort.COMMON:
         layouts = (*shapes.COMMON_LAYOUTS, *subject.sampling.layouts)
         yield subject.case("resize", partial(_resize, subject))
     for layout in layouts:
         if subject.op.arity == 1 and not layout.constant and len(set(layout.shapes)) == 1:
-            layout = Layout(layout.shapes[:1])
+            layout = OperandShapes(layout.shapes[:1])
         elif not subject.op.broadcasts_a and not _takes(subject, layout.shapes):
             # The first operand grows, so that the second one's broadcast is still tried.
             whole = np.broadcast_shapes(*layout.shapes)
             if whole == layout.shapes[1]:
                 continue
-            layout = Layout((whole, layout.shapes[1]), layout.constant)
+            layout = OperandShapes((whole, layout.shapes[1]), layout.constant)
         if not _takes(subject, layout.shapes):
             continue
         if layout.topic == "constant":
@@ -69,7 +69,7 @@ def _all_layouts(subject: Subject) -> Iterator[Case]:
         return subject.case(topic, partial(_layout, subject, operands, constant))
 
     def broadcast(a: Shape, b: Shape, constant: tuple[int, ...] = ()) -> Case:
-        return case(Layout((a, b), constant).topic, a, b, constant=constant)
+        return case(OperandShapes((a, b), constant).topic, a, b, constant=constant)
 
     for shape in _shapes(subject):
         if math.prod(shape) > _SAMPLE:
@@ -108,20 +108,20 @@ def _shapes(subject: Subject) -> Iterator[Shape]:
 
 def _layout(
     subject: Subject, operands: tuple[Shape, ...], constant: tuple[int, ...], rng: Rng, profile: Profile
-) -> Trial:
-    return subject.trial(subject.feeds(rng, profile, operands), profile, subject.scheme, constant)
+) -> BuiltCase:
+    return subject.build(subject.feeds(rng, profile, operands), profile, subject.scheme, constant)
 
 
-def _large(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> Trial:
+def _large(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> BuiltCase:
     """Random picks from a sample, so that the expectation is worked out once for each distinct value."""
     feeds = subject.feeds(rng, profile, [(_SAMPLE,)] * subject.op.arity)
-    sample = subject.trial(feeds, profile, subject.scheme)
+    sample = subject.build(feeds, profile, subject.scheme)
     runs = tuple(run.take(rng.randint(_SAMPLE, size=shape, dtype=np.int64)) for run in sample.runs)
     graph, _ = subject.model(runs[0].inputs, subject.scheme)
-    return Trial(graph, runs)
+    return BuiltCase(graph, runs)
 
 
-def _resize(subject: Subject, rng: Rng, profile: Profile) -> Trial:
+def _resize(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
     operands = [step if _takes(subject, step) else step[:1] * subject.op.arity for step in shapes.RESIZES]
     feeds = [subject.feeds(rng, profile, each)[0] for each in operands]
-    return subject.trial(feeds, profile, subject.scheme)
+    return subject.build(feeds, profile, subject.scheme)

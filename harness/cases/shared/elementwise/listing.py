@@ -7,8 +7,8 @@ from typing import Any
 from harness.cases import Case
 from harness.cases.registry import register_cases
 from harness.cases.shared.elementwise.graph_cases import graph_cases
-from harness.cases.shared.elementwise.ladder_cases import ladder_cases
 from harness.cases.shared.elementwise.layout_cases import layout_cases
+from harness.cases.shared.elementwise.resize_cases import resize_cases
 from harness.cases.shared.elementwise.sampling import SAMPLINGS, Sampling
 from harness.cases.shared.elementwise.shortcut_cases import shortcut_cases
 from harness.cases.shared.elementwise.subject import subjects
@@ -24,5 +24,5 @@ def sample(op: Elementwise, **details: Any) -> None:
 
 def _cases(op: Elementwise) -> Iterator[Case]:
     for subject in subjects(op):
-        for listing in (value_cases, ladder_cases, shortcut_cases, layout_cases, graph_cases):
+        for listing in (value_cases, resize_cases, shortcut_cases, layout_cases, graph_cases):
             yield from listing(subject)

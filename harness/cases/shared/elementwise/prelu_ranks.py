@@ -7,34 +7,34 @@ import numpy as np
 
 from harness.accuracy.expected import Expected
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Run, Trial
+from harness.cases import BuiltCase, Rng, Run
 from harness.model import Shape, Tensor
 
 _USUAL_RANK = 4  # many delegates take no more
 
 
-def with_prelu_ranks(recipe: Callable[[Rng, Profile], Trial], rng: Rng, profile: Profile) -> Trial:
+def with_prelu_ranks(build: Callable[[Rng, Profile], BuiltCase], rng: Rng, profile: Profile) -> BuiltCase:
     """Adds or removes leading axes of length 1, so no value changes. The other nodes must be elementwise.
 
     The converter's rule is for fixed shapes, so a model that is resized stays as it is.
     """
-    trial = recipe(rng, profile)
-    graph = trial.graph
+    built = build(rng, profile)
+    graph = built.graph
     x_index, alpha_index = next(node.inputs for node in graph.nodes if node.op == "PRELU")
     x, alpha = graph.tensors[x_index], graph.tensors[alpha_index]
     if x.signature or x_index == alpha_index:
-        return trial
+        return built
     padded = (1,) * (len(x.shape) - len(alpha.shape)) + alpha.shape
     if padded[:1] == (1,):
-        return _reshaped(trial, {alpha_index: padded[1:]})
+        return _reshaped(built, {alpha_index: padded[1:]})
     if len(x.shape) >= _USUAL_RANK:
-        return trial
+        return built
     batched = {index: (1, *each.shape) for index, each in enumerate(graph.tensors)}
-    return _reshaped(trial, batched | {alpha_index: padded})
+    return _reshaped(built, batched | {alpha_index: padded})
 
 
-def _reshaped(trial: Trial, new: Mapping[int, Shape]) -> Trial:
-    graph = trial.graph
+def _reshaped(built: BuiltCase, new: Mapping[int, Shape]) -> BuiltCase:
+    graph = built.graph
     shapes = [new.get(index, each.shape) for index, each in enumerate(graph.tensors)]
     runs = (
         Run(
@@ -42,10 +42,10 @@ def _reshaped(trial: Trial, new: Mapping[int, Shape]) -> Trial:
             tuple(_expected(y, shapes[i]) for i, y in zip(graph.outputs, run.expected, strict=True)),
             run.operands,
         )
-        for run in trial.runs
+        for run in built.runs
     )
     return replace(
-        trial, graph=replace(graph, tensors=tuple(map(_tensor, graph.tensors, shapes))), runs=tuple(runs)
+        built, graph=replace(graph, tensors=tuple(map(_tensor, graph.tensors, shapes))), runs=tuple(runs)
     )
 
 
@@ -54,4 +54,4 @@ def _tensor(tensor: Tensor, shape: Shape) -> Tensor:
 
 
 def _expected(expected: Expected, shape: Shape) -> Expected:
-    return expected.flattened().take(np.arange(expected.window.value.size).reshape(shape))
+    return expected.flattened().take(np.arange(expected.interval.value.size).reshape(shape))

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng
 from harness.cases.quantization import Range
-from harness.cases.shapes import Layout
+from harness.cases.shapes import OperandShapes
 from harness.model import Array, Options
 
 
@@ -39,7 +39,7 @@ class Sampling:
     integer_hazards: Mapping[str, Callable[..., Array]] = field(default_factory=dict)
     scalars: tuple[float, ...] = ()  # values of a constant b for which backends have shortcuts
     options: tuple[Options, ...] = ()  # further values of the options, which get one case for each type
-    layouts: tuple[Layout, ...] = ()  # further ones, for the common types
+    layouts: tuple[OperandShapes, ...] = ()  # further ones, for the common types
 
     def effort(self, type_name: str) -> Effort:
         if self.common:

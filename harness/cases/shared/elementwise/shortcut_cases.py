@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, quantization, without_blind_spots
+from harness.cases import BuiltCase, Case, Rng, quantization, without_blind_spots
+from harness.cases.building import option_label
 from harness.cases.hazards import ORDINARY
 from harness.cases.quantization import Scheme
-from harness.cases.shared.elementwise import ladder
+from harness.cases.shared.elementwise import resize_sequence
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Subject
 from harness.cases.shared.elementwise.value_cases import integer_kinds
-from harness.cases.trials import option_label
 from harness.model import Quantization
 from harness.model.limits import limits_of
 from harness.reference.shared import bounds
@@ -28,7 +28,7 @@ _TINY = 2.0**-12
 
 
 def shortcut_cases(subject: Subject) -> Iterator[Case]:
-    op, optimized = subject.op, subject.type in ladder.MOST_OPTIMIZED
+    op, optimized = subject.op, subject.type in resize_sequence.MOST_OPTIMIZED
     if subject.fused and optimized:
         yield subject.case("constant", partial(_sampled, subject, subject.scheme, constant=(0, 1)))
     if not subject.main or subject.lowered:
@@ -76,7 +76,7 @@ def nearest_scales(first: np.dtype[Any], second: np.dtype[Any]) -> tuple[Quantiz
 
 def _sampled(
     subject: Subject, scheme: Scheme | None, rng: Rng, profile: Profile, constant: Sequence[int] = ()
-) -> Trial:
+) -> BuiltCase:
     sources = subject.sources(scheme)
     if scheme:
         feeds = [
@@ -84,10 +84,10 @@ def _sampled(
         ]
     else:
         feeds = subject.feeds(rng, profile, [(_SAMPLE,)] * subject.op.arity)
-    return subject.trial(feeds, profile, scheme, constant)
+    return subject.build(feeds, profile, scheme, constant)
 
 
-def _with_visible_results(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+def _with_visible_results(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> BuiltCase:
     """Widens the inputs' range where the results would all be within a step or two of each other."""
     schemes = (quantization.with_wider_inputs(scheme, factor) for factor in (1, 2, 4))
     return without_blind_spots(_sampled(subject, each, rng, profile) for each in schemes)
@@ -120,19 +120,19 @@ def _takes(subject: Subject, side: int, value: float) -> bool:
         return bool(np.isfinite(subject.function(*pair)).all())
 
 
-def _constant(subject: Subject, side: int, value: float, rng: Rng, profile: Profile) -> Trial:
+def _constant(subject: Subject, side: int, value: float, rng: Rng, profile: Profile) -> BuiltCase:
     constant = np.array(value, subject.dtype)
     feeds = subject.feeds(rng, profile, [(3, 7, 11)] * 2)
 
-    def scaled(gain: float) -> Trial:
+    def scaled(gain: float) -> BuiltCase:
         pairs = [(a * gain, constant) if side else (constant, b * gain) for a, b in feeds]
-        return subject.trial(pairs, profile, None, [side])
+        return subject.build(pairs, profile, None, [side])
 
     # Half precision knows nothing of the remainder of an ordinary value by a tiny one.
     return without_blind_spots(map(scaled, (1, 16 * value) if 0 < value < _TINY else (1,)))
 
 
-def _far_constant(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
+def _far_constant(subject: Subject, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
     """Constants that are neutral within a tolerance, and values beyond the limits of a cheaper kernel."""
     fmt = profile.precision(subject.dtype)
     small, large = fmt.tiny**0.25, fmt.max**0.25
@@ -146,4 +146,4 @@ def _far_constant(subject: Subject, topic: str, rng: Rng, profile: Profile) -> T
     feeds = [
         (fmt.round(a.astype(np.float64) * factor), b) for a, _ in subject.feeds(rng, profile, [(231,)] * 2)
     ]
-    return subject.trial(feeds, profile, None, [1])
+    return subject.build(feeds, profile, None, [1])

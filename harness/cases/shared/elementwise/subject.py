@@ -12,11 +12,11 @@ import numpy as np
 from harness.accuracy.expected import Expected
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, floats, integers, quantization
+from harness.cases import BuiltCase, Case, Rng, Run, floats, integers, quantization
+from harness.cases.building import CUSTOM_FORM, LOWERED_FORM, option_label, successive
 from harness.cases.quantization import Scheme
 from harness.cases.shared.elementwise.prelu_ranks import with_prelu_ranks
 from harness.cases.shared.elementwise.sampling import SAMPLINGS, Effort, Sampling
-from harness.cases.trials import CUSTOM_FORM, LOWERED_FORM, option_label, successive
 from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized, name_of
 from harness.model.limits import limits_of
@@ -142,10 +142,10 @@ class Subject:
     def expect(self, node: Operation, feed: Feed, profile: Profile) -> Expected:
         return (expect_lowered if self.lowered else expect_node)(node, feed, profile)[0]
 
-    def case(self, topic: str, recipe: Callable[[Rng, Profile], Trial]) -> Case:
+    def case(self, topic: str, build: Callable[[Rng, Profile], BuiltCase]) -> Case:
         if self.op.name == "PRELU":
-            recipe = partial(with_prelu_ranks, recipe)
-        return Case(f"{self.prefix}-{topic}", self.op.name, name_of(self.dtype), recipe)
+            build = partial(with_prelu_ranks, build)
+        return Case(f"{self.prefix}-{topic}", self.op.name, name_of(self.dtype), build)
 
     def draw(self, rng: Rng, profile: Profile, shape: Shape, source: Quantization | None) -> Array:
         """One operand without hazards, and valid whatever the other operand is."""
@@ -203,9 +203,9 @@ class Subject:
         node = self.add_to(builder, operands, output)
         return builder.graph(output), node
 
-    def trial(
+    def build(
         self, feeds: Sequence[Feed], profile: Profile, scheme: Scheme | None, constant: Collection[int] = ()
-    ) -> Trial:
+    ) -> BuiltCase:
         """The operator alone. A `constant` operand keeps its value from the first feed."""
         feeds = [
             tuple(np.asarray(feeds[0][i] if i in constant else x, self.dtypes[i]) for i, x in enumerate(feed))
@@ -221,7 +221,7 @@ class Subject:
             )
             for feed in feeds
         )
-        return Trial(graph, tuple(runs))
+        return BuiltCase(graph, tuple(runs))
 
 
 def subjects(op: Elementwise) -> Iterator[Subject]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT32, FloatFormat
 from harness.accuracy.profiles import STRICT, Profile
-from harness.cases import Case, Rng, Trial, floats, integers, seeded, without_blind_spots
+from harness.cases import BuiltCase, Case, Rng, floats, integers, seeded, without_blind_spots
+from harness.cases.building import option_label
 from harness.cases.hazards import KINDS, ORDINARY, classify
 from harness.cases.quantization import Scheme
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Feed, Subject
-from harness.cases.trials import option_label
 from harness.model import Array
 from harness.model.graph import is_quantized
 from harness.model.limits import limits_of
@@ -39,11 +39,13 @@ def _take(pool: Feed, where: Array) -> Feed:
     return tuple(values[where] for values in pool)
 
 
-def _whole(subject: Subject, rng: Rng, profile: Profile, pool: Feed, scheme: Scheme | None = None) -> Trial:
+def _whole(
+    subject: Subject, rng: Rng, profile: Profile, pool: Feed, scheme: Scheme | None = None
+) -> BuiltCase:
     """The pool as it is, then shuffled."""
-    trial = subject.trial([pool], profile, scheme)
-    (first,) = trial.runs
-    return Trial(trial.graph, (first, first.take(rng.permutation(pool[0].size))))
+    built = subject.build([pool], profile, scheme)
+    (first,) = built.runs
+    return BuiltCase(built.graph, (first, first.take(rng.permutation(pool[0].size))))
 
 
 def _scattered(subject: Subject, rng: Rng, profile: Profile, special: Feed) -> list[Feed]:
@@ -111,7 +113,7 @@ def float_pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
     return {kind: part if part[0].size else pools[ORDINARY] for kind, part in pools.items()}
 
 
-def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
+def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> BuiltCase:
     pool = float_pools(subject, profile.precision(subject.dtype))[kind]
     if kind == ORDINARY:
         return _whole(subject, rng, profile, pool)
@@ -119,10 +121,10 @@ def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
     if kind == "zero":  # also in whole blocks, which a kernel for sparse data skips
         order = np.argsort(np.abs(feeds[0][0]), kind="stable")
         feeds.append(_take(feeds[0], order))
-    return subject.trial(feeds, profile, None)
+    return subject.build(feeds, profile, None)
 
 
-def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> Trial:
+def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> BuiltCase:
     """The same pairs with one operand broadcast along rows, which most backends give a kernel of its own."""
     pool = float_pools(subject, profile.precision(subject.dtype))[kind]
     few = _take(pool, rng.permutation(pool[0].size)[:256])
@@ -130,25 +132,25 @@ def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: 
         tuple(np.repeat(x[:, None], 1 if i == side else 19, axis=1) for i, x in enumerate(feed))
         for feed in _scattered(subject, rng, profile, few)
     ]
-    return subject.trial(feeds, profile, None)
+    return subject.build(feeds, profile, None)
 
 
-def _float_constant(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
+def _float_constant(subject: Subject, kind: str, rng: Rng, profile: Profile) -> BuiltCase:
     """The same pairs with b a constant, which a backend may fold or invert at load."""
     a, b = _scattered(subject, rng, profile, float_pools(subject, profile.precision(subject.dtype))[kind])[0]
     # The second run moves values of a only between places where b is the same.
     order, moved = np.argsort(b, kind="stable"), np.empty_like(a)
     moved[order] = a[np.lexsort((rng.rand(b.size), b))]
-    return subject.trial([(a, b), (moved, b)], profile, None, constant=[1])
+    return subject.build([(a, b), (moved, b)], profile, None, constant=[1])
 
 
-def _float_scalar(subject: Subject, value: float, rng: Rng, profile: Profile) -> Trial:
+def _float_scalar(subject: Subject, value: float, rng: Rng, profile: Profile) -> BuiltCase:
     b = profile.precision(subject.dtype).round(np.array(value))
     feeds = [(a, b) for a, _ in subject.feeds(rng, profile, [(3, 7, 11), ()])]
-    return subject.trial(feeds, profile, None, constant=[1])
+    return subject.build(feeds, profile, None, constant=[1])
 
 
-def _edges(subject: Subject, rng: Rng, profile: Profile) -> Trial:
+def _edges(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
     fmt = profile.precision(subject.dtype)
     x = floats.edges(subject.sampling.edges, fmt)
     ordinary = classify((x,), subject.function(x), fmt) == KINDS.index(ORDINARY)
@@ -190,7 +192,7 @@ def _integer_pool(subject: Subject, rng: Rng) -> Feed:
     return tuple(map(np.append, pool, integers.around_powers(subject.dtype, subject.op.arity)))
 
 
-def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
+def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
     pool = _integer_pool(subject, rng)
     if more := subject.sampling.integer_pairs:
         pairs = (x.astype(subject.dtype) for x in more(rng, 8 * subject.dtype.itemsize))
@@ -199,17 +201,17 @@ def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> Trial:
     chosen = _take(pool, integer_kinds(subject, pool) == topic)
     if topic == ORDINARY:
         return _whole(subject, rng, profile, chosen)
-    return subject.trial(_scattered(subject, rng, profile, chosen), profile, None)
+    return subject.build(_scattered(subject, rng, profile, chosen), profile, None)
 
 
-def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> Trial:
+def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> BuiltCase:
     pool = defined(subject, _integer_pool(subject, rng), scheme)
     size = pool[0].size  # some come again, in a tail after whole vectors of any width
     pool = _take(pool, np.append(np.arange(size), rng.randint(size, size=(size | 63) - size)))
     if subject.narrow_b:
         pool = pool[0], pool[1] >> 8
 
-    def candidates() -> Iterator[Trial]:
+    def candidates() -> Iterator[BuiltCase]:
         yield _whole(subject, rng, profile, pool, scheme)
         # At a pole a table may give anything, and in a coarse output no other result differs from 0.
         yield _whole(subject, rng, profile, _take(pool, pool[0] != scheme.inputs[0].zero_point), scheme)

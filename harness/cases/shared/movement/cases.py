@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import HAZARDS, named_case, with_options_table
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
 from harness.cases.registry import register_cases
 from harness.cases.shared.movement import contexts, models
+from harness.cases.shared.movement.building import build_movement, data_names
 from harness.cases.shared.movement.fast_paths import CORNERS, FAST_PATHS, SAME_SHAPES
-from harness.cases.shared.movement.ladder import ladder
+from harness.cases.shared.movement.resize_sequence import resize_sequence
 from harness.cases.shared.movement.suite import Layout, Suite, numbers
-from harness.cases.shared.movement.trial import data_names, trial
 from harness.cases.shared.movement.values import FREQUENT, landmarks
-from harness.cases.trials import HAZARDS, named_case, with_options_table
 from harness.model.graph import dtype_of
 from harness.ops.shared.movement import DataMovement
 
@@ -47,7 +47,9 @@ def cases_of(op: DataMovement) -> Iterator[Case]:
     suite, first = SUITES[op.name], SUITES[op.name].layouts[0]
 
     def case(type_name: str, topic: str, *layouts: Layout, **keywords: Any) -> Case:
-        return named_case(op.name, type_name, topic, partial(trial, op, type_name, layouts, **keywords))
+        return named_case(
+            op.name, type_name, topic, partial(build_movement, op, type_name, layouts, **keywords)
+        )
 
     for type_name in suite.types:
         for layout in _layouts(op, type_name):
@@ -58,7 +60,7 @@ def cases_of(op: DataMovement) -> Iterator[Case]:
         yield case("float32", hazard, first, hazard=hazard)
     yield case("float16", "inf", first, hazard="inf")
     if op.name == "RESHAPE":
-        plain = partial(trial, op, "float32", [first])
+        plain = partial(build_movement, op, "float32", [first])
         yield named_case(
             op.name, "float32", "empty_options", lambda *given: with_options_table(plain(*given), {})
         )
@@ -68,7 +70,7 @@ def cases_of(op: DataMovement) -> Iterator[Case]:
         for type_name, end in (("qint8", "lowest"), ("quint8", "highest")):
             shared = covering(_ZERO_POINTS[end], dtype_of(type_name))
             yield case(type_name, f"{end}_zero_point", first, quantization=dict.fromkeys("xy", shared))
-    yield from contexts.cases(op, partial(trial, op, "float32", [first]))
+    yield from contexts.cases(op, partial(build_movement, op, "float32", [first]))
     yield from _drawn_cases(op)
     for type_name, session in product(models.types(op.name), models.SESSIONS.get(op.name, ())):
         yield case(type_name, session[0].label, *session, repeats=1 if len(session) > 1 else 2)
@@ -77,8 +79,8 @@ def cases_of(op: DataMovement) -> Iterator[Case]:
         yield from (case(type_name, "fed-same_shapes", *layouts, fed=fed) for type_name in _MAIN)
     for type_name in suite.types if "value" in op.operands else ():
         if type_name in _OPTIMIZED:
-            recipe = partial(_with_landmarks, op, type_name)
-            yield named_case(op.name, type_name, "fed_value", recipe)
+            build = partial(_with_landmarks, op, type_name)
+            yield named_case(op.name, type_name, "fed_value", build)
 
 
 def _layouts(op: DataMovement, type_name: str) -> list[Layout]:
@@ -91,9 +93,9 @@ def _layouts(op: DataMovement, type_name: str) -> list[Layout]:
     return [*suite.layouts[:count], *FAST_PATHS.get(op.name, ()), *corners, *more]
 
 
-def _with_landmarks(op: DataMovement, type_name: str, rng: Rng, profile: Profile) -> Trial:
+def _with_landmarks(op: DataMovement, type_name: str, rng: Rng, profile: Profile) -> BuiltCase:
     values = landmarks(dtype_of(type_name))
-    return trial(
+    return build_movement(
         op, type_name, [SUITES[op.name].layouts[1]] * len(values), rng, profile, fed=["value"], fill=values
     )
 
@@ -105,22 +107,22 @@ def _drawn_cases(op: DataMovement) -> Iterator[Case]:
         factors: Factors = {"rank": ranks, **{name: (False, True) for name in switches if switches[name]}}
         yield from combined_cases(op.name, type_name, partial(_drawn, op, type_name), factors, topic="random")
         if type_name != "float32" and 5 in SUITES[op.name].ranks and SUITES[op.name].reorders:
-            recipe = partial(_drawn, op, type_name)
-            yield from combined_cases(op.name, type_name, recipe, {"rank": [5]}, topic="random")
+            build = partial(_drawn, op, type_name)
+            yield from combined_cases(op.name, type_name, build, {"rank": [5]}, topic="random")
     lowest, highest = min(SUITES[op.name].ranks), max(SUITES[op.name].ranks)
     for type_name in SUITES[op.name].types if SUITES[op.name].reorders else _MAIN:
         for rank in sorted({min(max(rank, lowest), highest) for rank in _LADDERS.get(type_name, ())}):
             yield named_case(op.name, type_name, f"sizes-rank_{rank}", partial(_sizes, op, type_name, rank))
 
 
-def _sizes(op: DataMovement, type_name: str, rank: int, rng: Rng, profile: Profile) -> Trial:
+def _sizes(op: DataMovement, type_name: str, rank: int, rng: Rng, profile: Profile) -> BuiltCase:
     fed = [op.operands[at] for at in op.constant_inputs]
-    layouts = ladder(SUITES[op.name], rank, fed, rng)
-    made = trial(op, type_name, layouts, rng, profile, fed=fed, repeats=1)
+    layouts = resize_sequence(SUITES[op.name], rank, fed, rng)
+    made = build_movement(op, type_name, layouts, rng, profile, fed=fed, repeats=1)
     return replace(made, note=", then ".join(layout.label for layout in layouts))
 
 
-def _drawn(op: DataMovement, type_name: str, row: Row, rng: Rng, profile: Profile) -> Trial:
+def _drawn(op: DataMovement, type_name: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
     """The first axis is never 1, because a kernel with too few loops leaves that one out."""
     rank = row["rank"]
     lengths = (
@@ -132,7 +134,7 @@ def _drawn(op: DataMovement, type_name: str, row: Row, rng: Rng, profile: Profil
     layouts, fed = [next(draws)], [op.operands[at] for at in op.constant_inputs] if row.get("fed") else []
     if fed:
         layouts.append(next(e for e in draws if all(e.given[name] != layouts[0].given[name] for name in fed)))
-    made = trial(
+    made = build_movement(
         op, type_name, layouts, rng, profile, fed=fed, wide=SUITES[op.name].wide if row.get("int64") else ()
     )
     return replace(made, note=", then ".join(layout.label for layout in layouts))

@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
-from harness.cases.trials import graph_trial, named_case
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import build_graph, named_case
 from harness.model import Graph, Node
 from harness.ops.shared.movement import DataMovement
 
-Recipe = Callable[[Rng, Profile], Trial]
+Build = Callable[[Rng, Profile], BuiltCase]
 
 
-def cases(op: DataMovement, alone: Recipe) -> Iterator[Case]:
-    """`alone` makes the float32 trial of one node, whose graph is then rewired."""
+def cases(op: DataMovement, alone: Build) -> Iterator[Case]:
+    """`alone` builds the float32 case of one node, whose graph is then rewired."""
     rewirings = {"between_NEG_and_ABS": _between}
     if op.variadic:
         rewirings["first_input_again"] = _same_tensor
@@ -24,11 +24,11 @@ def cases(op: DataMovement, alone: Recipe) -> Iterator[Case]:
         yield named_case(op.name, "float32", f"graph_{topic}", partial(_rewired, alone, rewire))
 
 
-def _rewired(alone: Recipe, rewire: Callable[[Graph], Graph], rng: Rng, profile: Profile) -> Trial:
-    trial = alone(rng, profile)
-    graph = rewire(trial.graph)
-    feeds = (run.inputs[: len(graph.inputs)] for run in trial.runs)
-    return graph_trial(graph, feeds, profile)
+def _rewired(alone: Build, rewire: Callable[[Graph], Graph], rng: Rng, profile: Profile) -> BuiltCase:
+    built = alone(rng, profile)
+    graph = rewire(built.graph)
+    feeds = (run.inputs[: len(graph.inputs)] for run in built.runs)
+    return build_graph(graph, feeds, profile)
 
 
 def _between(graph: Graph) -> Graph:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.cases import Rng
+from harness.cases.building import option_label
 from harness.cases.combined import value_label
 from harness.cases.shapes import label
-from harness.cases.trials import option_label
 from harness.model import Shape
 
 QUANTIZED = ("qint8", "quint8", "qint16")

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng
-from harness.cases.trials import draw
+from harness.cases.building import draw
 from harness.model import Array, Shape
 from harness.model.limits import limits_of
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from harness.cases import Rng
-from harness.cases.shared.products.float_data import Source
+from harness.cases.shared.products.float_data import FloatSampler
 from harness.cases.shared.products.layer import Layer, Scheme
 from harness.cases.shared.products.quantized_data import REACH, stored_scales
 from harness.model import Array, Quantization, Shape
@@ -38,7 +38,7 @@ def _source(
     rows: Callable[[Shape], Array],
     bias: Callable[[], Array],
     multipliers: Array | float,
-) -> Source:
+) -> FloatSampler:
     """`rows` draws the weights with a row for each channel."""
     factors = np.resize(multipliers, layer.channels if scheme.per_channel else 1)
     source = Quantization.per_tensor((_ABOVE_1 if _BELOW_1 in factors else 1) / 16, _zero(scheme.type, 102))
@@ -49,7 +49,7 @@ def _source(
         limits = limits_of(dtype_of(type_name))
         return np.clip(values + zero, limits.min, limits.max).astype(limits.dtype)
 
-    return Source(
+    return FloatSampler(
         lambda shape: codes(x(shape), source.zero_point, scheme.type),
         lambda: codes(
             layer.from_channels(rows(shape)), scheme.weights_zero_point, scheme.weights or scheme.type
@@ -83,7 +83,7 @@ def _top(scheme: Scheme) -> int:
     return 30000 if scheme.type == "qint16" else 110
 
 
-def _extremes(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
+def _extremes(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
     """The largest products, side by side: they overflow instructions that add pairs in a narrow type."""
     x_ends, (low, high) = (
         _ends(scheme.type, _zero(scheme.type, 102)),
@@ -96,7 +96,7 @@ def _extremes(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
     return _source(layer, scheme, x, rows, lambda: _within(rng, 999)((layer.channels,)), multiplier)
 
 
-def _input_ends(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
+def _input_ends(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
     """Inputs at the ends of their type, under weights that add up to 0, so that a single step shows."""
     low, high = _ends(scheme.type, _zero(scheme.type, 102))
 
@@ -113,7 +113,7 @@ def _input_ends(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
     return _source(layer, scheme, x, rows, lambda: _within(rng, 9)((layer.channels,)), 1.37)
 
 
-def _weight_ends(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
+def _weight_ends(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
     """Weights at the ends of their type, on so few and small inputs that a single step shows."""
     low, high = _ends(scheme.weights or scheme.type, scheme.weights_zero_point)
     return _source(
@@ -126,7 +126,7 @@ def _weight_ends(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
     )
 
 
-def _rounding(remainder: int, layer: Layer, scheme: Scheme, rng: Rng) -> Source:
+def _rounding(remainder: int, layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
     """Every result is 3/13 from a whole step, which is as near to a tie as the check of bias looks.
 
     That check measures each sign apart. Only the last channel is positive, so a scalar tail is seen alone.
@@ -148,7 +148,7 @@ def _rounding(remainder: int, layer: Layer, scheme: Scheme, rng: Rng) -> Source:
     return _source(layer, scheme, x, rows, lambda: np.full(layer.channels, remainder), 1 / 13)
 
 
-def _scaled(multipliers: Array | float, layer: Layer, scheme: Scheme, rng: Rng) -> Source:
+def _scaled(multipliers: Array | float, layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
     """Products as large as the largest multiplier allows. The bias covers the rest of the range."""
     product = _top(scheme) / np.max(multipliers) / math.sqrt(layer.terms)
     reach = int(np.clip(math.sqrt(product), 1, REACH.get(scheme.weights, 127)))
@@ -163,7 +163,7 @@ def _scaled(multipliers: Array | float, layer: Layer, scheme: Scheme, rng: Rng) 
     return _source(layer, scheme, _within(rng, x_reach), _within(rng, reach), bias, multipliers)
 
 
-def _every_shift(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
+def _every_shift(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
     """A channel for each shift that TFLite's multipliers have, from 3 to the left to 31 to the right."""
     fractions = rng.uniform(0.5, 1, layer.channels)
     fractions[3::8] = _BELOW_1
@@ -172,7 +172,7 @@ def _every_shift(layer: Layer, scheme: Scheme, rng: Rng) -> Source:
     )
 
 
-ARITHMETIC: dict[str, Callable[[Layer, Scheme, Rng], Source]] = {
+ARITHMETIC: dict[str, Callable[[Layer, Scheme, Rng], FloatSampler]] = {
     "extremes": _extremes,
     "input_ends": _input_ends,
     "weight_ends": _weight_ends,

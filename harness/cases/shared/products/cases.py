@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial
+from harness.cases import BuiltCase, Case, Rng
+from harness.cases.building import named_case
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
+from harness.cases.shared.products.building import build_layer
 from harness.cases.shared.products.layer import Layer, Scheme
-from harness.cases.shared.products.trial import trial
-from harness.cases.trials import named_case
 from harness.ops.record import FUSED
 
 CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
@@ -17,7 +17,7 @@ CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
 
 def case(layer: Layer, scheme: Scheme, words: str, topic: str = "") -> Case:
     """`topic` chooses the data; `words` end the name."""
-    return named_case(layer.op, scheme.type, scheme.label(words), partial(trial, layer, scheme, topic))
+    return named_case(layer.op, scheme.type, scheme.label(words), partial(build_layer, layer, scheme, topic))
 
 
 def table_cases(
@@ -28,9 +28,9 @@ def table_cases(
     allowed: Callable[[Row], bool] = lambda _: True,
     topic: str = "",
 ) -> Iterator[Case]:
-    def recipe(scheme: Scheme, row: Row, rng: Rng, profile: Profile) -> Trial:
+    def build(scheme: Scheme, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
         layer = layer_of(row)
-        return trial(
+        return build_layer(
             layer.with_options(**{FUSED: row["fused"]}) if "fused" in row else layer, scheme, "", rng, profile
         )
 
@@ -40,7 +40,7 @@ def table_cases(
     for scheme in schemes:
         for name in missing:
             words = scheme.label(topic, f"fused_{name}-values")
-            yield named_case(op, scheme.type, words, partial(recipe, scheme, {**usual, "fused": name}))
+            yield named_case(op, scheme.type, words, partial(build, scheme, {**usual, "fused": name}))
         yield from combined_cases(
-            op, scheme.type, partial(recipe, scheme), table, allowed=allowed, topic=scheme.label(topic)
+            op, scheme.type, partial(build, scheme), table, allowed=allowed, topic=scheme.label(topic)
         )

@@ -8,9 +8,9 @@ import numpy as np
 
 from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng, floats
-from harness.cases.seams import kept_terms
+from harness.cases.block_boundaries import kept_terms
+from harness.cases.building import HAZARDS
 from harness.cases.shared.products.layer import Layer
-from harness.cases.trials import HAZARDS
 from harness.model import Array, Quantization, Shape
 from harness.ops.shared.product_operands import CONVOLUTIONS
 
@@ -18,7 +18,7 @@ _TYPICAL = 3.8  # the root mean square of `floats.typical`
 
 
 @dataclass(frozen=True)
-class Source:
+class FloatSampler:
     """Each call draws new values."""
 
     x: Callable[[Shape], Array]
@@ -48,7 +48,7 @@ def one_term(layer: Layer, rng: Rng) -> Array:
     return layer.from_channels(np.arange(count) == rng.randint(count, size=(layer.channels, 1)))
 
 
-def pruned(source: Source, layer: Layer, rng: Rng) -> Source:
+def pruned(source: FloatSampler, layer: Layer, rng: Rng) -> FloatSampler:
     """Real zeros, which kernels skip: half of all values, a stretch of the input, a channel and a bias."""
 
     def cleared(name: str, values: Array, also: Array) -> Array:
@@ -65,7 +65,7 @@ def pruned(source: Source, layer: Layer, rng: Rng) -> Source:
 
     channel = np.arange(layer.channels)
     empty = layer.from_channels(np.repeat(channel % 8 == 1, math.prod(layer.weights) // layer.channels))
-    return Source(
+    return FloatSampler(
         x,
         lambda: cleared("weights", source.weights(), empty),
         lambda: source.bias() * (channel % 3 > 0),
@@ -73,10 +73,10 @@ def pruned(source: Source, layer: Layer, rng: Rng) -> Source:
     )
 
 
-def thinned(source: Source, layer: Layer, rng: Rng) -> Source:
+def thinned(source: FloatSampler, layer: Layer, rng: Rng) -> FloatSampler:
     """For a sum so long that its bound would exceed it. That does not count weights of 0, so most become 0.
 
-    A channel keeps those at the seams and some more. They grow, so that the bias does not dwarf their sum.
+    A channel keeps those at block boundaries and some more. They grow, or the bias would dwarf their sum.
     """
     count = math.prod(layer.weights) // layer.channels
     kept = kept_terms(rng, layer.channels, count)
@@ -99,7 +99,7 @@ def _sprinkled(rng: Rng, values: Array, hazards: tuple[float, ...], count: int) 
     return values
 
 
-def float_source(layer: Layer, dtype: str, topic: str, rng: Rng, fmt: FloatFormat) -> Source:
+def float_source(layer: Layer, dtype: str, topic: str, rng: Rng, fmt: FloatFormat) -> FloatSampler:
     # Where all terms of a sum have one sign, no order of summation overflows before the result does.
     leaning = topic in ("long", "large", "huge", "overflow")
     w_gain: Array | float = 1 / (_TYPICAL * math.sqrt(layer.terms))
@@ -139,7 +139,7 @@ def float_source(layer: Layer, dtype: str, topic: str, rng: Rng, fmt: FloatForma
         return fmt.round(values).astype(dtype)
 
     signs = channel_signs(layer) if leaning else 1
-    return Source(
+    return FloatSampler(
         lambda shape: draw("x", shape, x_gain),
         lambda: draw("weights", layer.weights, w_gain * signs),
         lambda: draw("bias", (layer.channels,), bias_gain),

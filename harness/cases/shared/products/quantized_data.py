@@ -10,7 +10,7 @@ from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng
 from harness.cases.quantization import covering, past_the_limits
 from harness.cases.shared.products.float_data import (
-    Source,
+    FloatSampler,
     channel_signs,
     dynamic_input,
     emphasis,
@@ -84,9 +84,9 @@ def _weight_codes(layer: Layer, scheme: Scheme, topic: str, reach: int, rng: Rng
     return codes
 
 
-def dynamic_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, fmt: FloatFormat) -> Source:
+def dynamic_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, fmt: FloatFormat) -> FloatSampler:
     parameters, reach = _weights(layer, scheme, topic, rng)
-    return Source(
+    return FloatSampler(
         lambda shape: dynamic_input(layer, shape, topic, rng, fmt),
         lambda: _weight_codes(layer, scheme, topic, reach, rng),
         float_source(layer, "float32", topic if topic == "small_x" else "", rng, fmt).bias,
@@ -94,7 +94,7 @@ def dynamic_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, fmt: Floa
     )
 
 
-def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> Source:
+def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> FloatSampler:
     dtype = dtype_of(scheme.type)
     source, output = (
         covering(_INPUT_RANGES.get(topic, (-5.3, 7.9)), dtype),
@@ -139,7 +139,7 @@ def quantized_source(layer: Layer, scheme: Scheme, topic: str, rng: Rng) -> Sour
         "bias": stored_scales(sum_scales),
         "y": output,
     }
-    return Source(
+    return FloatSampler(
         lambda shape: draw_codes(rng, low, high, shape, dtype),
         lambda: _weight_codes(layer, scheme, topic, reach, rng),
         draw_bias,

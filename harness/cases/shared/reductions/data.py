@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.accuracy.formats import FloatFormat
 from harness.cases import Rng, floats
-from harness.cases.seams import kept_terms, seams, swallows_terms
+from harness.cases.block_boundaries import block_boundaries, kept_terms, swallows_terms
 from harness.model import Array, Quantization
 from harness.model.limits import limits_of
 
@@ -26,7 +26,7 @@ class Rows:
     quantization: Quantization | None
     topic: str
     run: int
-    at_seams: bool = False  # what decides a result stands at the borders of blocks
+    at_boundaries: bool = False  # what decides a result stands at the borders of blocks
 
     def signs(self, *shape: int) -> Array:
         return self.rng.randint(2, size=shape, dtype=np.int64) * 2 - 1
@@ -34,20 +34,20 @@ class Rows:
     def places(self) -> tuple[Array, Array]:
         """An element of each row. Some stand at the ends, which is where loops slip."""
         count, length = self.shape
-        if self.at_seams:
-            # Two runs share the seams of a long axis. A lone row leaves the ends to the cases with more.
+        if self.at_boundaries:
+            # Two runs share the boundaries of a long axis. A lone row leaves the ends to the cases with more.
             skipped = (self.run % 2 * count + 2 * (count == 1)) * (length > 1024)
             turns = np.roll(np.arange(count), self.run) + skipped
-            return np.arange(count), np.take(seams(length), turns, mode="wrap")
+            return np.arange(count), np.take(block_boundaries(length), turns, mode="wrap")
         places = self.rng.randint(length, size=count, dtype=np.int64)
         places[-1], places[0] = (length - 1, 0) if self.run % 2 else (0, length - 1)
         return np.arange(count), np.arange(count) // 2 % length if count == 2 * length else places
 
     def few(self) -> Array:
-        """Marks a few elements of each row: the ends and one more; or else every seam, in some row."""
-        kept, places = np.zeros(self.shape, bool), seams(self.shape[1])
+        """Marks a few elements of each row: the ends and one more; or else every boundary, in some row."""
+        kept, places = np.zeros(self.shape, bool), block_boundaries(self.shape[1])
         kept[self.places()] = True
-        if self.at_seams:
+        if self.at_boundaries:
             kept[np.arange(len(places)) % len(kept), places] = True
         else:
             kept[:, [0, -1]] = True
@@ -62,7 +62,7 @@ def with_hazard(values: Array, rows: Rows, sign: int = 1) -> Array:
     if rows.topic in ("all_nan", "only_inf"):
         values[row] = np.nan if rows.topic == "all_nan" else -sign * np.inf
     elif rows.topic in ("nan", "zero"):
-        if rows.at_seams:  # a search starts from the first element, so half of them have it there
+        if rows.at_boundaries:  # a search starts from the first element, so half of them have it there
             place = place * (np.arange(place.size) % 2)
         values[row, place] = np.nan if rows.topic == "nan" else 0
     elif rows.topic == "zero_and_nan":  # in either order
@@ -84,7 +84,7 @@ def with_normal_rows(draw: Callable[[Rows], Array], rows: Rows) -> Array:
 
 def _sparse(rows: Rows) -> Array:
     """A short row of `lengths` is left full, so that any of its terms may be the lost one."""
-    return rows.few() | (rows.at_seams and rows.shape[1] < 20)
+    return rows.few() | (rows.at_boundaries and rows.shape[1] < 20)
 
 
 def terms(rows: Rows) -> Array:
@@ -97,7 +97,7 @@ def terms(rows: Rows) -> Array:
         reach = 4096 if rows.topic == "large" else fmt.max / 16
         return fmt.round(levels * reach * rng.uniform(0.1, 1.5, shape))
     values = fmt.round(levels * rng.uniform(-0.5, 2.5, shape))
-    if rows.topic == "sparse" or rows.at_seams:  # the bound of a long sum would hide a term that is lost
+    if rows.topic == "sparse" or rows.at_boundaries:  # the bound of a long sum would hide a term that is lost
         # The mean of so few among so many must stay well above half precision's subnormals.
         return np.where(_sparse(rows), values * (16 if shape[1] * fmt.tiny > 1 else 1), 0)
     if swallows_terms(shape[1], fmt):
@@ -127,7 +127,7 @@ def _codes(rows: Rows, zero_point: int) -> Array:
         return codes
     reach = (limits.max - limits.min) / 3
     codes = rng.uniform(limits.min, limits.max, (rows.shape[0], 1)) + rng.uniform(-reach, reach, rows.shape)
-    if rows.at_seams:
+    if rows.at_boundaries:
         codes = np.where(_sparse(rows), codes, zero_point)
     if rows.topic == "small":  # sums that fit the input's own range
         codes = zero_point + (codes - zero_point) / rows.shape[1] + rng.uniform(-2, 2, rows.shape)
@@ -147,7 +147,7 @@ def factors(rows: Rows) -> Array:
         mean_exponent = np.frexp(fmt.max)[1] // shape[1] + 1
         sizes = np.ldexp(rng.uniform(0.5, 1, shape), rng.randint(1, 2 * mean_exponent + 1, shape))
         return fmt.round(rows.signs(*shape) * (sizes if rows.topic == "overflow" else 1 / sizes))
-    if rows.at_seams:  # at most 40 of these, so that half precision holds every partial product
+    if rows.at_boundaries:  # at most 40 of these, so that half precision holds every partial product
         return fmt.round(rows.signs(*shape) * np.where(_sparse(rows), rng.uniform(0.8, 1.25, shape), 1))
     sizes = rng.uniform(1, largest_factor(shape[1]), shape)
     if rows.quantization is None and swallows_terms(shape[1], fmt):
@@ -171,7 +171,7 @@ def _integer_factors(rows: Rows) -> Array:
     return values if rows.dtype.kind == "u" else values * rows.signs(*rows.shape)
 
 
-def _ladder(rows: Rows, sign: int) -> Array:
+def _ramp(rows: Rows, sign: int) -> Array:
     """Distinct values, from the one that loses every comparison to the one that wins them all."""
     rng, fmt, topic = rows.rng, rows.format, rows.topic
     count = min(max(512, 2 * rows.shape[1]), 8192)
@@ -202,16 +202,16 @@ def _ladder(rows: Rows, sign: int) -> Array:
 
 def contestants(rows: Rows, sign: int) -> Array:
     """Each row has one winner, at a level of its own. In `ties` it has several."""
-    rng, ladder, (count, _) = rows.rng, _ladder(rows, sign), rows.shape
+    rng, resize_sequence, (count, _) = rows.rng, _ramp(rows, sign), rows.shape
     if rows.dtype.kind == "b":  # half of the rows have none
         tops = (np.arange(count) + rows.run + 1) % 2
         tops = tops if count in (3, 2 * rows.shape[1]) else rng.permutation(tops)
-        if rows.at_seams:  # but here only the last, so that every seam has its turn
+        if rows.at_boundaries:  # but here only the last, so that every boundary has its turn
             tops = (np.arange(count) < max(count - 1, 1)).astype(np.int64)
     else:
-        tops = rng.randint(1, ladder.size, count)
+        tops = rng.randint(1, resize_sequence.size, count)
         if rows.topic == "extremes":  # a row of nothing but the worst value, and the best one as a winner
-            tops[rows.run % 2 :: 4], tops[2::4] = 0, ladder.size - 1
+            tops[rows.run % 2 :: 4], tops[2::4] = 0, resize_sequence.size - 1
     rungs = (rng.rand(*rows.shape) * tops[:, None]).astype(np.int64)
     if rows.topic == "ties":
         rungs = np.where(rng.rand(*rows.shape) < 0.15, tops[:, None], rungs)
@@ -220,7 +220,7 @@ def contestants(rows: Rows, sign: int) -> Array:
     if rows.topic == "uniform":
         rungs[:] = tops[:, None]
     rungs[rows.places()] = tops
-    return _with_zeros(ladder[rungs], rungs == tops[:, None], rows, sign)
+    return _with_zeros(resize_sequence[rungs], rungs == tops[:, None], rows, sign)
 
 
 def _with_zeros(values: Array, winners: Array, rows: Rows, sign: int) -> Array:
@@ -233,14 +233,16 @@ def _with_zeros(values: Array, winners: Array, rows: Rows, sign: int) -> Array:
 
 def ranked(rows: Rows) -> Array:
     """No value comes twice in a row, as far as the type allows. In `ties` there are only a few values."""
-    if rows.at_seams or rows.topic == "signed_zeros":
+    if rows.at_boundaries or rows.topic == "signed_zeros":
         return contestants(rows, 1)
-    rng, ladder, length = rows.rng, _ladder(rows, 1), rows.shape[1]
+    rng, resize_sequence, length = rows.rng, _ramp(rows, 1), rows.shape[1]
     if rows.topic == "ties":
-        return rng.choice(rng.choice(ladder, 5, replace=False), rows.shape)
+        return rng.choice(rng.choice(resize_sequence, 5, replace=False), rows.shape)
     rungs = np.argsort(rng.rand(*rows.shape), kind="stable")
     if rows.topic in ("ascending", "descending"):
         rungs = np.sort(rungs)[:, :: 1 if rows.topic == "ascending" else -1]
     if rows.topic == "extremes":
-        return ladder[rungs * (ladder.size - 1) // (length - 1)]
-    return ladder[(rungs * ladder.size + rng.randint(ladder.size, size=(len(rungs), 1))) // length]
+        return resize_sequence[rungs * (resize_sequence.size - 1) // (length - 1)]
+    return resize_sequence[
+        (rungs * resize_sequence.size + rng.randint(resize_sequence.size, size=(len(rungs), 1))) // length
+    ]

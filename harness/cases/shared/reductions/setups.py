@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, trials
+from harness.cases import BuiltCase, Case, Rng, building
+from harness.cases.block_boundaries import FEW_LENGTHS, LENGTHS
+from harness.cases.building import NamedFeed, build_node, named_case
 from harness.cases.combined import combined_cases
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import covering
-from harness.cases.seams import FEW_LENGTHS, LENGTHS
 from harness.cases.shared.reductions import data
-from harness.cases.trials import NamedFeed, named_case, node_trial
 from harness.model import Array, Options, Quantization, Shape
 from harness.model.graph import dtype_of, is_quantized
 
@@ -32,7 +32,7 @@ _SPANS = {"lowest_zero_point": (0, 6), "highest_zero_point": (-6, 0)}
 
 MAIN_TYPES = ("float32", "qint8", "bool")  # those that models use most
 EVERY_PLACE = (38, 19)  # twice as many rows as columns: see `Rows.places`
-RESIZED = list(trials.RESIZED)  # to `Setup`, a tuple is one shape
+RESIZED = list(building.RESIZED)  # to `Setup`, a tuple is one shape
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Setup:
     constant: bool = False  # x is a constant
     second_dtype: str = "int32"
     short_indices: bool = False
-    at_seams: bool = False
+    at_boundaries: bool = False
 
 
 def size_setups(type_name: str, second: Any, values: str = "") -> dict[str, Setup]:
@@ -54,31 +54,33 @@ def size_setups(type_name: str, second: Any, values: str = "") -> dict[str, Setu
     rows: list[Shape] = [(7, length) for length in (LENGTHS if main else FEW_LENGTHS)]
     columns: list[Shape] = [(2, 261, 19), (2, 3, 1031), (3, 1, 4), (2, 16, 64)]
     setups = {
-        "lengths": Setup([*rows, (1031, 5), *[(13, 2053)] * 2 * (not main)], second, values, at_seams=True),
-        "strided": Setup([*columns, *[(1, 2053, 9)] * main], second, values, at_seams=True),
+        "lengths": Setup(
+            [*rows, (1031, 5), *[(13, 2053)] * 2 * (not main)], second, values, at_boundaries=True
+        ),
+        "strided": Setup([*columns, *[(1, 2053, 9)] * main], second, values, at_boundaries=True),
     }
     if main:
-        setups["seams"] = Setup((13, 2053), second, values, at_seams=True)
+        setups["seams"] = Setup((13, 2053), second, values, at_boundaries=True)
     if main or type_name in ("quint8", "int32"):
         # Its two runs have the first place of a block of any size, and the last.
-        setups["far_seam"] = Setup((1, 65541), second, values, parameters="symmetric", at_seams=True)
+        setups["far_seam"] = Setup((1, 65541), second, values, parameters="symmetric", at_boundaries=True)
     return setups
 
 
 def single_case(op: str, type_name: str, topic: str, setup: Setup) -> Case:
-    return named_case(op, type_name, topic, partial(_trial, op, type_name, setup))
+    return named_case(op, type_name, topic, partial(_build, op, type_name, setup))
 
 
 def table_cases(
     op: str, type_name: str, setup_for: Callable[[Row], Setup], *tables: Factors, topic: str = ""
 ) -> Iterator[Case]:
-    def recipe(row: Row, rng: Rng, profile: Profile) -> Trial:
-        return _trial(op, type_name, setup_for(row), rng, profile)
+    def build(row: Row, rng: Rng, profile: Profile) -> BuiltCase:
+        return _build(op, type_name, setup_for(row), rng, profile)
 
-    return combined_cases(op, type_name, recipe, *tables, topic=topic)
+    return combined_cases(op, type_name, build, *tables, topic=topic)
 
 
-def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) -> Trial:
+def _build(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) -> BuiltCase:
     fed, dtype = isinstance(setup.second, list), dtype_of(type_name)
     count = max(len(each) if isinstance(each, list) else 2 for each in (setup.shape, setup.second))
     shapes = setup.shape if isinstance(setup.shape, list) else [setup.shape] * count
@@ -94,7 +96,7 @@ def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) ->
     while (run := len(inputs)) < count:
         order, size = orders[run]
         rows = data.Rows(
-            rng, size, dtype, profile.precision(dtype), source, setup.values, run, setup.at_seams
+            rng, size, dtype, profile.precision(dtype), source, setup.values, run, setup.at_boundaries
         )
         matrix: Array = np.zeros(size)
         if matrix.size:
@@ -108,7 +110,7 @@ def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) ->
     target = (
         _output_parameters(op, dtype, setup, source, matrices) if source and op in _CALIBRATED else source
     )
-    trial = node_trial(
+    built = build_node(
         op,
         feeds,
         profile,
@@ -118,7 +120,7 @@ def _trial(op: str, type_name: str, setup: Setup, rng: Rng, profile: Profile) ->
         quantization={"x": source, "y": target},
         outputs=["indices"] if op.startswith("ARG") else ["y", "indices"],
     )
-    return _with_short_indices(trial) if setup.short_indices else trial
+    return _with_short_indices(built) if setup.short_indices else built
 
 
 def _order(shape: Shape, axes: Any) -> tuple[list[int], tuple[int, int]]:
@@ -157,15 +159,15 @@ def _output_parameters(
     return Quantization.per_tensor(calibrated.scale * factor, calibrated.zero_point)
 
 
-def _with_short_indices(trial: Trial) -> Trial:
+def _with_short_indices(built: BuiltCase) -> BuiltCase:
     """No option says that TOPK_V2's indices are int16: only their tensor does."""
-    graph, short = trial.graph, np.dtype(np.int16)
+    graph, short = built.graph, np.dtype(np.int16)
     tensors = tuple(replace(each, dtype=short) if each.name == "indices" else each for each in graph.tensors)
-    runs = (replace(r, expected=(r.expected[0], replace(r.expected[1], dtype=short))) for r in trial.runs)
-    return Trial(replace(graph, tensors=tensors), tuple(runs))
+    runs = (replace(r, expected=(r.expected[0], replace(r.expected[1], dtype=short))) for r in built.runs)
+    return BuiltCase(replace(graph, tensors=tensors), tuple(runs))
 
 
-NAN_AT_SEAMS = Setup((131, 67), values="nan", at_seams=True)
+NAN_AT_BOUNDARIES = Setup((131, 67), values="nan", at_boundaries=True)
 
 
 def order_topics(op: str, type_name: str) -> list[str]:

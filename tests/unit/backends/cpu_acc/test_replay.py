@@ -189,8 +189,8 @@ def test_values_are_still_checked():
     "pattern", ["SVDF-qint8-*", "SVDF-float32-*", "UNIDIRECTIONAL_SEQUENCE_LSTM-float32-*"]
 )
 def test_state_goes_on_through_a_replay_and_a_reset(pattern):
-    trial = cases(pattern)[0].build(STRICT)
-    model, inputs = write_model(trial.graph), trial.runs[0].inputs
+    built = cases(pattern)[0].build(STRICT)
+    model, inputs = write_model(built.graph), built.runs[0].inputs
     sessions = [harness.get_backend("CpuAcc", replay=replay).load(model) for replay in (True, False)]
     for _ in range(2):
         got, wanted = ([session.run(inputs)[0].tobytes() for _ in range(6)] for session in sessions)

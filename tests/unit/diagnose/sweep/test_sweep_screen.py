@@ -42,7 +42,7 @@ def expected_of(node, x, profile):
 @pytest.mark.parametrize("node", UNARY)
 def test_it_clears_only_what_the_comparison_accepts(node, profile):
     expected, screen = expected_of(node, X, profile), Screen(node, profile)
-    nearest = expected.window.value.astype(np.float32)
+    nearest = expected.interval.value.astype(np.float32)
     results = [(nearest.view(np.int32) + np.int32(steps)).view(np.float32) for steps in (0, 1, -1, 4, -4, 5)]
     results += [
         -nearest,
@@ -91,19 +91,21 @@ def test_one_wrong_result_shows_among_plain_ones(x):
 
 
 def one_wrong(x, expected):
-    return np.where(x == np.float32(1.0001), 0.5, expected.window.value)
+    return np.where(x == np.float32(1.0001), 0.5, expected.interval.value)
 
 
 def around_the_bound(x, expected):
     """The floats nearest to each end of the bound: some are just inside it, and some just outside."""
     bits = x.view(np.int32)
     return np.select(
-        [bits % 5 == 0, bits % 5 == 1], [expected.window.high, expected.window.low], expected.window.value
+        [bits % 5 == 0, bits % 5 == 1],
+        [expected.interval.high, expected.interval.low],
+        expected.interval.value,
     )
 
 
 def always_at_the_bound(x, expected):
-    return expected.window.high
+    return expected.interval.high
 
 
 def checker_for(op, profile, fault):
@@ -148,7 +150,7 @@ def test_the_backend_gets_the_right_inputs_where_their_bits_turn_round(start):
 def test_a_bound_that_is_tighter_than_the_screen_knows_still_decides(monkeypatch):
     tight = replace(DEFINITIONS["TANH"], bound=bounds.Bound(lambda site: site.ulp / 4, bounds.TANH.standard))
     monkeypatch.setitem(DEFINITIONS, "TANH", tight)
-    checker, _, _ = checker_for("TANH", STRICT, lambda x, expected: expected.window.value)
+    checker, _, _ = checker_for("TANH", STRICT, lambda x, expected: expected.interval.value)
     assert checker.check(range(10000)).wrong == checker.check(range(10000), screened=False).wrong > 4000
 
 

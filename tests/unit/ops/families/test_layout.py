@@ -23,7 +23,7 @@ def expected(op, *operands, **keywords):
     graph = read_model(layout_model(op, *operands, **keywords))
     node = OPERATORS[op].read(graph, graph.nodes[0])
     arrays = [x if isinstance(x, np.ndarray) else np.array(x, np.int32) for x in operands]
-    return [each.window.value for each in expect_node(node, arrays, STRICT)]
+    return [each.interval.value for each in expect_node(node, arrays, STRICT)]
 
 
 def check(right, op, *operands, **keywords):
@@ -218,11 +218,11 @@ def test_half_precision_passes_only_its_own_profile():
 
 
 @pytest.mark.parametrize("op", MOVERS)
-def test_a_ladder_of_sizes_keeps_its_steps(op):
+def test_a_resize_sequence_keeps_its_steps(op):
     """A step is left out silently if no draw fits it."""
     for case in cases(f"{op}-*-sizes-rank_*"):
         runs = case.build(STRICT).runs
         assert len(runs) >= 5, case.name
-        assert max(x.size for run in runs for x in (*run.inputs, run.expected[0].window.value)) > 256, (
+        assert max(x.size for run in runs for x in (*run.inputs, run.expected[0].interval.value)) > 256, (
             case.name
         )

@@ -10,7 +10,7 @@ from pooling_models import image, layer, node_model, run_layer, window
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD, STRICT
-from harness.cases.trials import draw
+from harness.cases.building import draw
 from harness.model import read_model
 from harness.reference.propagation import expect_graph
 
@@ -49,7 +49,7 @@ def expectation(op, x, profile=STRICT, **keywords):
     ],
 )
 def test_expectations_by_hand(op, x, keywords, right):
-    np.testing.assert_allclose(expectation(op, x, **keywords).window.value.ravel(), right, rtol=1e-6)
+    np.testing.assert_allclose(expectation(op, x, **keywords).interval.value.ravel(), right, rtol=1e-6)
 
 
 def test_only_a_coordinate_that_rounding_can_move_has_two_answers():

@@ -30,11 +30,11 @@ def built(name, profile=STANDARD):
     return case.build(profile)
 
 
-def passes(backend, trial):
-    session = backend.load_graph(trial.graph)
+def passes(backend, built_case):
+    session = backend.load_graph(built_case.graph)
     return all(
         compare(got, expected).ok
-        for run in trial.runs
+        for run in built_case.runs
         for got, expected in zip(session.run(list(run.inputs)), run.expected, strict=True)
     )
 
@@ -44,7 +44,7 @@ def expected(model, x, *state):
     operator = OPERATORS[graph.nodes[0].op]
     node = operator.read(graph, graph.nodes[0])
     weights = [tensor.data for tensor in node.inputs if tensor.data is not None]
-    return expect_node(node, [np.float32(x), *weights, *map(np.float32, state)], STRICT)[0].window.value
+    return expect_node(node, [np.float32(x), *weights, *map(np.float32, state)], STRICT)[0].interval.value
 
 
 @pytest.fixture(params=["CpuRef", "CpuAcc"])
@@ -156,11 +156,11 @@ def test_a_bad_node_is_refused_with_its_cause(name, edit, words):
 )
 def test_no_operand_of_a_wrong_shape_or_type_reaches_a_kernel(name):
     """The checks come before any backend, so CpuRef stands for the compiled ones."""
-    trial, reference = built(name), harness.get_backend("CpuRef")
-    for at, index in enumerate(trial.graph.nodes[0].inputs):
+    built_case, reference = built(name), harness.get_backend("CpuRef")
+    for at, index in enumerate(built_case.graph.nodes[0].inputs):
         if index == OMITTED:
             continue
-        shape = trial.graph.tensors[index].shape
+        shape = built_case.graph.tensors[index].shape
         wrong = [{"shape": each} for each in ((), (*shape[:-1], shape[-1] + 1), (0,) * len(shape))]
         for fields in (*wrong, {"dtype": np.dtype(np.int64)}):
             graph = edited(name, at, **fields)

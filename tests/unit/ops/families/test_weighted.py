@@ -39,51 +39,53 @@ def test_a_grouped_convolution_by_its_definition():
     for n, h, c, o, i, j, k in itertools.product(*map(range, (2, 3, 7, 6, 3, 2, 2))):
         right[n, h, c, o] += padded[n, 2 * h + i, c + 3 * j, o // 3 * 2 + k] * w[o, i, j, k]
     got = expected("CONV_2D", x, w, bias, stride_h=2, dilation_w_factor=3)
-    np.testing.assert_array_equal(got.window.value, right)
+    np.testing.assert_array_equal(got.interval.value, right)
 
 
 @pytest.mark.parametrize("padding", ["SAME", "VALID"])
 def test_the_other_convolutions_agree_with_conv_2d(padding):
     options = {"padding": padding, "stride_h": 2, "stride_w": 3}
     x, w = integers(0, 2, 8, 7, 3), integers(1, 6, 3, 4, 3)
-    y = expected("CONV_2D", x, w, **options).window.value
+    y = expected("CONV_2D", x, w, **options).interval.value
     volume = expected("CONV_3D", x[:, None], w.transpose(1, 2, 3, 0)[None], **options)
-    np.testing.assert_array_equal(volume.window.value[:, 0], y)
+    np.testing.assert_array_equal(volume.interval.value[:, 0], y)
     np.testing.assert_array_equal(
-        expected("DEPTHWISE_CONV_2D", x, w[..., :1].transpose(3, 1, 2, 0), **options).window.value,
-        expected("CONV_2D", x, w[..., :1], **options).window.value,
+        expected("DEPTHWISE_CONV_2D", x, w[..., :1].transpose(3, 1, 2, 0), **options).interval.value,
+        expected("CONV_2D", x, w[..., :1], **options).interval.value,
     )
     gradient = integers(2, *y.shape)  # <conv(x), g> = <x, transposed(g)>
     back = expected("TRANSPOSE_CONV", gradient, w.transpose(3, 1, 2, 0), shape=x.shape, **options)
-    assert (back.window.value * x).sum() == (y * gradient).sum()
+    assert (back.interval.value * x).sum() == (y * gradient).sum()
 
 
 def test_quantized_values_by_hand():
     x, w, scales = i8([[5, 1]]), i8([[1, 2], [-3, 4]]), [(0.5, 3), Quantization((2, 0.25), (0, 0)), (4, -1)]
     got = expected("FULLY_CONNECTED", x, w, np.int32([10, 6]), scales=scales)
-    assert got.window.value.tolist() == [[(2 - 4 + 10) / 4 - 1, (-6 - 8 + 6) / 32 - 1]]
+    assert got.interval.value.tolist() == [[(2 - 4 + 10) / 4 - 1, (-6 - 8 + 6) / 32 - 1]]
 
 
 def test_the_bound_of_dynamic_range_is_half_a_step_for_each_row():
     x, w, scales = f32([[127, 3], [1, 255]]), i8([[1, -3]]), [None, (1, 0), None]
     for asymmetric, steps in ((False, [1, 255 / 127]), (True, [127 / 255, 1])):
-        window = expected(
+        interval = expected(
             "FULLY_CONNECTED", x, w, scales=scales, asymmetric_quantize_inputs=asymmetric
-        ).window
-        np.testing.assert_allclose((window.high - window.value).ravel(), np.multiply(steps, 4 / 2), rtol=1e-3)
+        ).interval
+        np.testing.assert_allclose(
+            (interval.high - interval.value).ravel(), np.multiply(steps, 4 / 2), rtol=1e-3
+        )
 
 
 @pytest.mark.parametrize("asymmetric", [False, True])
 def test_a_row_with_one_value_besides_0_is_not_moved_by_quantizing(asymmetric):
     x, w = f32([[3, 0, 3], [0, -5, 0], [3, 0, -3]]), i8([[1, 1, 1]])
     keywords = {"scales": [None, (1, 0), None], "asymmetric_quantize_inputs": asymmetric}
-    window = expected("FULLY_CONNECTED", x, w, **keywords).window
-    assert (window.high - window.value < 1e-4).ravel().tolist() == [True, True, False]
+    interval = expected("FULLY_CONNECTED", x, w, **keywords).interval
+    assert (interval.high - interval.value < 1e-4).ravel().tolist() == [True, True, False]
 
 
 def test_weights_of_0_add_nothing_to_the_bound():
     w = np.pad(ones(1, 2), [(0, 0), (0, 98)])
-    few, padded = (expected("FULLY_CONNECTED", ones(1, n), w[:, :n]).window for n in (2, 100))
+    few, padded = (expected("FULLY_CONNECTED", ones(1, n), w[:, :n]).interval for n in (2, 100))
     assert few.high == padded.high
 
 
@@ -92,7 +94,7 @@ def test_a_long_sum_in_half_precision_cannot_be_a_quarter_off(op):
     for case in cases(f"{op}-float*"):
         if case.name.endswith(("-long", "_terms", "long_row")):
             runs = (run.expected[0] for run in case.build(FP16).runs)
-            assert not all(compare((y.window.value * 0.75).astype(y.dtype), y).ok for y in runs), case.name
+            assert not all(compare((y.interval.value * 0.75).astype(y.dtype), y).ok for y in runs), case.name
 
 
 def test_an_infinite_weight_over_the_padding_is_skipped_or_gives_nan(backend):
@@ -160,7 +162,7 @@ def test_an_output_shape_that_no_convolution_gives_is_cut_or_filled(backend, pad
     operands = "TRANSPOSE_CONV", integers(0, 1, 3, 4, 2), integers(1, 2, 5, 3, 2), integers(2, 2)
     options = {"shape": shape, "padding": padding, "stride_h": 2, "stride_w": 3}
     np.testing.assert_array_equal(
-        run(backend, *operands, **options), expected(*operands, **options).window.value
+        run(backend, *operands, **options), expected(*operands, **options).interval.value
     )
 
 
@@ -168,7 +170,7 @@ def test_a_resize_may_change_the_number_of_groups(backend):
     w = integers(0, 6, 2, 2, 2)
     session = backend.load(model_of("CONV_2D", ones(1, 3, 3, 2), w))
     for x in (integers(1, 1, 3, 3, 6), integers(2, 2, 4, 3, 2)):
-        np.testing.assert_array_equal(session.run([x])[0], expected("CONV_2D", x, w).window.value)
+        np.testing.assert_array_equal(session.run([x])[0], expected("CONV_2D", x, w).interval.value)
     with pytest.raises(harness.InvalidInput, match="same number of groups"):
         session.run([ones(1, 3, 3, 8)])
 
@@ -176,8 +178,8 @@ def test_a_resize_may_change_the_number_of_groups(backend):
 @pytest.mark.parametrize("name", ["CpuRef", "CpuAcc", "CudaOnHost"])
 @pytest.mark.parametrize("scheme", ["qint8-per_channel-calibrated", "float32-dynamic_per_channel-values"])
 def test_a_folded_curve_gives_what_its_own_node_gives(name, scheme):
-    trial = cases(f"CONV_2D-{scheme}")[0].build(STRICT)
-    graph, (y,) = trial.graph, trial.graph.outputs
+    built = cases(f"CONV_2D-{scheme}")[0].build(STRICT)
+    graph, (y,) = built.graph, built.graph.outputs
     z = len(graph.tensors)
     tensors = (*graph.tensors, replace(graph.tensors[y], name="z"))
     model = write_model(
@@ -186,15 +188,15 @@ def test_a_folded_curve_gives_what_its_own_node_gives(name, scheme):
     backend_or_skip(name)
     fused, apart = (harness.get_backend(name, fusion=each).load(model) for each in (True, False))
     assert ["CONV_2D + HARD_SWISH" in each.plan for each in (fused, apart)] == [True, False]
-    feed = list(trial.runs[0].inputs)
+    feed = list(built.runs[0].inputs)
     np.testing.assert_allclose(fused.run(feed)[0], apart.run(feed)[0], rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize("pattern", ["CONV_2D-*-large_tensor", "BATCH_MATMUL-*-large_tensor"])
 def test_threads_change_nothing(pattern):
     for case in cases(pattern):
-        trial = case.build(STRICT)
-        model, feed = write_model(trial.graph), list(trial.runs[0].inputs)
+        built = case.build(STRICT)
+        model, feed = write_model(built.graph), list(built.runs[0].inputs)
         one, three = (harness.get_backend("CpuAcc", threads=n).load(model).run(feed)[0] for n in (1, 3))
         assert one.tobytes() == three.tobytes()
 

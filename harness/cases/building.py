@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.accuracy.masks import same_values
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Run, Trial, floats
+from harness.cases import BuiltCase, Case, Rng, Run, floats
 from harness.cases.quantization import covering
 from harness.model import Array, Graph, Node, Options, Quantization, Shape, Tensor, schema
 from harness.model.graph import dtype_of, is_quantized, name_of
@@ -33,8 +33,8 @@ def option_label(name: str, value: Any) -> str:
     return f"{name.replace('fused_activation_function', 'fused')}_{value}".replace("-", "minus")
 
 
-def named_case(op: str, type_name: str, topic: str, recipe: Callable[[Rng, Profile], Trial]) -> Case:
-    return Case(f"{op}-{type_name}-{topic}", op, name_of(dtype_of(type_name)), recipe)
+def named_case(op: str, type_name: str, topic: str, build: Callable[[Rng, Profile], BuiltCase]) -> Case:
+    return Case(f"{op}-{type_name}-{topic}", op, name_of(dtype_of(type_name)), build)
 
 
 def draw(rng: Rng, profile: Profile, type_name: str, shape: Shape) -> Array:
@@ -70,12 +70,12 @@ def hazard_runs(rng: Rng, profile: Profile, type_name: str, hazard: str) -> list
 
 
 def one_scale(type_name: str, *names: str) -> dict[str, Quantization | None]:
-    """`node_trial`'s quantization for tensors that share their parameters."""
+    """Returns `build_node`'s quantization for tensors that share their parameters."""
     shared = covering((-5.3, 7.9), dtype_of(type_name)) if is_quantized(type_name) else None
     return dict.fromkeys(names, shared)
 
 
-def node_trial(
+def build_node(
     op: str,
     feeds: Sequence[NamedFeed],
     profile: Profile,
@@ -88,7 +88,7 @@ def node_trial(
     lowered: bool = False,
     fed: Collection[str] = (),
     int4: Collection[str] = (),
-) -> Trial:
+) -> BuiltCase:
     """One node. A `constant` input keeps its value from the first feed. `quantization` is by name.
 
     The operator's `constant_inputs` are constants too, unless they are named in `fed`.
@@ -131,27 +131,27 @@ def node_trial(
         operands = tuple(feed.values())
         given = tuple(x for name, x in feed.items() if name not in constant)
         runs.append(Run(given, expect(node, operands, profile), operands if operator.elementwise else ()))
-    return Trial(builder.graph(*results), tuple(runs))
+    return BuiltCase(builder.graph(*results), tuple(runs))
 
 
-def graph_trial(graph: Graph, feeds: Iterable[tuple[Array, ...]], profile: Profile) -> Trial:
+def build_graph(graph: Graph, feeds: Iterable[tuple[Array, ...]], profile: Profile) -> BuiltCase:
     """A run for each feed, judged by what the graph's own nodes say."""
-    return Trial(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
+    return BuiltCase(graph, tuple(Run(feed, expect_graph(graph, feed, profile)) for feed in feeds))
 
 
-def with_options_table(trial: Trial, options: Options) -> Trial:
+def with_options_table(built: BuiltCase, options: Options) -> BuiltCase:
     """Gives the only node a table with these options, even where the converter would leave it out."""
-    (node,) = trial.graph.nodes
+    (node,) = built.graph.nodes
     tag, table = schema.pack_options(node.op, options)
     node = replace(
         node, options=options, foreign_options={"builtinOptionsType": tag, "builtinOptions": table}
     )
-    return replace(trial, graph=replace(trial.graph, nodes=(node,)))
+    return replace(built, graph=replace(built.graph, nodes=(node,)))
 
 
-def followed_by(trial: Trial, consumer: str, tapped: bool, profile: Profile) -> Trial:
+def followed_by(built: BuiltCase, consumer: str, tapped: bool, profile: Profile) -> BuiltCase:
     """With an activation on the first output. If `tapped`, that stays an output too, behind the others."""
-    graph, (y, *rest) = trial.graph, trial.graph.outputs
+    graph, (y, *rest) = built.graph, built.graph.outputs
     z = len(graph.tensors)
     graph = Graph(
         (*graph.tensors, replace(graph.tensors[y], name="z")),
@@ -159,4 +159,4 @@ def followed_by(trial: Trial, consumer: str, tapped: bool, profile: Profile) -> 
         graph.inputs,
         (z, *rest, y) if tapped else (z, *rest),
     )
-    return graph_trial(graph, (run.inputs for run in trial.runs), profile)
+    return build_graph(graph, (run.inputs for run in built.runs), profile)

@@ -14,7 +14,7 @@ _LONG: tuple[Shape, ...] = ((), (16, 8), (19, 17), (256,), (67, 35), (261,), (10
 _MOST = 10_000  # elements, before an operator scales the shape
 
 
-def ladder(suite: Suite, rank: int, operands: list[str], rng: Rng) -> list[Layout]:
+def resize_sequence(suite: Suite, rank: int, operands: list[str], rng: Rng) -> list[Layout]:
     """Their options are the same, and each of the `operands` is unlike the one before."""
     start = np.random.RandomState(np.random.PCG64(rng.randint(2**31 - 1)))
     state = start.get_state(legacy=False)

@@ -1,4 +1,4 @@
-"""Where a loop along one axis slips: at the ends of its vectors, its unrolled blocks and its chunks."""
+"""Finds where a loop along one axis can go wrong: at the ends of its vectors, unrolled blocks and chunks."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ FEW_LENGTHS = (1, 2, 4, 8, 17, 32, 63, 129, 256)
 LENGTHS = tuple(sorted((*FEW_LENGTHS, 3, 6, 15, 16, 33, 64, 100, 1024)))
 
 
-def seams(length: int) -> list[int]:
+def block_boundaries(length: int) -> list[int]:
     """For blocks of each power of two, the places on both sides of the first border and of the last.
 
     The ends of the axis come first, and then the borders of the largest blocks.
@@ -28,8 +28,8 @@ def swallows_terms(length: int, fmt: FloatFormat) -> bool:
 
 
 def kept_terms(rng: Rng, rows: int, length: int, more: int = 64) -> Array:
-    """For such sums, marks the terms that stay in each row: those at the seams, and so many more."""
+    """For such sums, marks the terms that stay in each row: those at block boundaries, and `more`."""
     kept = np.zeros((rows, length), bool)
-    kept[:, seams(length)] = True
+    kept[:, block_boundaries(length)] = True
     np.put_along_axis(kept, rng.randint(length, size=(rows, more), dtype=np.int64), True, 1)
     return kept

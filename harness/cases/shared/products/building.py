@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Trial
-from harness.cases.seams import swallows_terms
+from harness.cases import BuiltCase, Rng
+from harness.cases.block_boundaries import swallows_terms
+from harness.cases.building import NamedFeed, build_node, successive
 from harness.cases.shared.products.arithmetic_data import ARITHMETIC
-from harness.cases.shared.products.float_data import Source, float_source, pruned, thinned
+from harness.cases.shared.products.float_data import FloatSampler, float_source, pruned, thinned
 from harness.cases.shared.products.layer import Layer, Scheme
 from harness.cases.shared.products.quantized_data import dynamic_source, quantized_source
-from harness.cases.trials import NamedFeed, node_trial, successive
 from harness.model import Array
 from harness.model.graph import dtype_of
 
 
-def _source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) -> Source:
+def _source(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) -> FloatSampler:
     if topic in ARITHMETIC:
         return ARITHMETIC[topic](layer, scheme, rng)
     if (dtype := dtype_of(scheme.type)).kind != "f":
@@ -40,7 +40,7 @@ def _in_blocks(weights: Array, layer: Layer, rng: Rng) -> Array:
     return np.where(kept, weights, 0).astype(weights.dtype)
 
 
-def trial(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) -> Trial:
+def build_layer(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
     source, count = _source(layer, scheme, topic, rng, profile), len(layer.inputs)
 
     def runs(name: str, draw: Callable[[], Array]) -> list[Array]:
@@ -60,7 +60,7 @@ def trial(layer: Layer, scheme: Scheme, topic: str, rng: Rng, profile: Profile) 
     if layer.bias != "absent":
         for feed, bias in zip(feeds, runs("bias", source.bias), strict=True):
             feed["bias"] = bias if layer.bias == "given" else None
-    made = node_trial(
+    made = build_node(
         layer.op,
         feeds,
         profile,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from harness.cases import Trial
+from harness.cases import BuiltCase
 from harness.model import Array, Graph, Node, Tensor, write_model
 from harness.model.graph import OMITTED, subgraph_indices
 from harness.model.graph import zeros as zeros
@@ -16,15 +16,15 @@ Values: TypeAlias = Mapping[int, Sequence[Array]]  # by tensor: its value in eac
 
 
 @dataclass(frozen=True, eq=False)
-class Specimen:
+class ModelWithInputs:
     graph: Graph
     feeds: tuple[tuple[Array, ...], ...]  # the inputs of each run of one session
     left_out: tuple[int, ...] = ()  # nodes that may fall back
     model: bytes | None = None  # the file that `graph` was read from
 
     @classmethod
-    def of(cls, trial: Trial) -> "Specimen":
-        return cls(trial.graph, tuple(run.inputs for run in trial.runs), trial.left_out, trial.model)
+    def of(cls, built: BuiltCase) -> "ModelWithInputs":
+        return cls(built.graph, tuple(run.inputs for run in built.runs), built.left_out, built.model)
 
     def job(self) -> Job:
         """For a run whose outputs are not known beforehand."""
@@ -39,7 +39,7 @@ class Specimen:
         constants = {i: [each.data] for i, each in enumerate(self.graph.tensors) if each.data is not None}
         return constants | self.fed()
 
-    def with_values(self, values: Values) -> "Specimen":
+    def with_values(self, values: Values) -> "ModelWithInputs":
         """For some of its `sources`. The shapes of what is computed from them are left as they were."""
         tensors = list(self.graph.tensors)
         for index, (first, *_) in values.items():
@@ -49,7 +49,7 @@ class Specimen:
         feeds = tuple(tuple(fed[i][run] for i in self.graph.inputs) for run in range(len(self.feeds)))
         return replace(self.with_graph(tensors=tuple(tensors)), feeds=feeds)
 
-    def with_graph(self, **fields: object) -> "Specimen":
+    def with_graph(self, **fields: object) -> "ModelWithInputs":
         return replace(self, graph=replace(self.graph, **fields), model=None)  # type: ignore[arg-type]
 
     def cut(
@@ -59,7 +59,7 @@ class Specimen:
         constant: Collection[int] = (),
         outputs: Sequence[int] | None = None,
         resized: bool = False,
-    ) -> "Specimen":
+    ) -> "ModelWithInputs":
         """These nodes as a model of their own, fed with `values`. Those named in `constant` are built in.
 
         If `resized`, it declares the shapes that this model does, even where the values have others.
@@ -105,7 +105,9 @@ class Specimen:
             },
         )
         feeds = tuple(tuple(values[index][run] for index in inputs) for run in range(len(self.feeds)))
-        return Specimen(part, feeds, tuple(at for at, node in enumerate(nodes) if node in self.left_out))
+        return ModelWithInputs(
+            part, feeds, tuple(at for at, node in enumerate(nodes) if node in self.left_out)
+        )
 
     def outputs_of(self, nodes: Sequence[int]) -> list[int]:
         """What these nodes write for others. An output that nothing reads may be scratch, so it stays in."""

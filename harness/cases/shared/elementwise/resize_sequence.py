@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.cases import Rng, Run, Trial
+from harness.cases import BuiltCase, Rng, Run
 from harness.model import Array, Shape
 
 TOPIC, PATHS = "resize_ladder", "resize_paths"
@@ -89,15 +89,15 @@ def paths(arity: int, broadcast: Sequence[int] = (), long: bool = True) -> list[
     return found + _stretched([_GATE, _PLANE], arity, broadcast[-1:])
 
 
-def climb(
-    rng: Rng, ladder: Sequence[Step], pools: Sequence[Array], make: Callable[[list[Array]], Trial]
-) -> Trial:
-    """`pools` has each operand's values, and `make` gives the node's trial for one run on vectors."""
+def build(
+    rng: Rng, sequence: Sequence[Step], pools: Sequence[Array], make: Callable[[list[Array]], BuiltCase]
+) -> BuiltCase:
+    """`pools` has each operand's values, and `make` builds the node's case for one run on vectors."""
     table = make([grid.ravel() for grid in np.meshgrid(*map(np.sort, pools), indexing="ij")])
     columns, (answers,) = table.runs[0].inputs, table.runs[0].expected
     strides = [math.prod(pool.size for pool in pools[place + 1 :]) for place in range(len(pools))]
     runs: list[Run] = []
-    for step in ladder:
+    for step in sequence:
         while True:  # every input is new in every run, and a small one may repeat by chance
             picks = [_picks(rng, step, place, pool.size) * strides[place] for place, pool in enumerate(pools)]
             inputs = tuple(column[pick] for column, pick in zip(columns, picks, strict=True))
@@ -110,7 +110,7 @@ def climb(
     tensors = (
         replace(t, shape=shapes[i], signature=(-1,) * len(first[0])) for i, t in enumerate(graph.tensors)
     )
-    return Trial(replace(graph, tensors=tuple(tensors)), tuple(runs))
+    return BuiltCase(replace(graph, tensors=tuple(tensors)), tuple(runs))
 
 
 def _picks(rng: Rng, step: Step, place: int, count: int) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 
 from harness.accuracy.masks import same_values
 from harness.accuracy.profiles import Profile
-from harness.cases import Rng, Trial
+from harness.cases import BuiltCase, Rng
+from harness.cases.building import HAZARDS, NamedFeed, build_node, one_scale
 from harness.cases.shared.movement.suite import Layout
 from harness.cases.shared.movement.values import moved_values
-from harness.cases.trials import HAZARDS, NamedFeed, node_trial, one_scale
 from harness.model import Array, Quantization, Shape
 from harness.ops.shared.movement import DataMovement
 
@@ -21,7 +21,7 @@ def data_names(op: DataMovement, layout: Layout) -> list[str]:
     return [f"x{i}" for i in range(len(layout.shapes))] if op.variadic else ["x"]
 
 
-def trial(
+def build_movement(
     op: DataMovement,
     type_name: str,
     layouts: Sequence[Layout],
@@ -35,7 +35,7 @@ def trial(
     repeats: int = 2,
     fill: Array | None = None,
     quantization: Mapping[str, Quantization | None] | None = None,
-) -> Trial:
+) -> BuiltCase:
     """Two runs for each layout, or one if operands are `fed`. The first layout has the options.
 
     `fill` has PADV2's value for each run.
@@ -66,7 +66,7 @@ def trial(
                 feed[name] = index.reshape(-1, 2) if name in ("paddings", "crops") else index
         feeds.append(feed if fill is None else feed | {"value": np.asarray(fill[len(feeds)])})
         last = {} if hazard else feed
-    made = node_trial(
+    made = build_node(
         op.name,
         feeds,
         profile,
@@ -96,7 +96,7 @@ def _with_hazard(x: Array, hazard: str, rng: Rng, profile: Profile) -> Array:
     return flat.reshape(x.shape)
 
 
-def _with_static_outputs(made: Trial) -> Trial:
+def _with_static_outputs(made: BuiltCase) -> BuiltCase:
     """As a converter declares those whose shapes do not depend on what is fed."""
     if len({tuple(each.shape for each in run.expected) for run in made.runs}) > 1:
         return made

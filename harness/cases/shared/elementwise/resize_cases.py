@@ -1,4 +1,4 @@
-"""The cases that climb a ladder: every size on plain values, and a few paths with all else that varies."""
+"""Lists the resize cases: every size on plain values, and a few sizes with each option, hazard or scale."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import Case, Rng, Trial, floats
+from harness.cases import BuiltCase, Case, Rng, floats
+from harness.cases.building import HAZARDS
 from harness.cases.hazards import ORDINARY
 from harness.cases.quantization import Scheme
-from harness.cases.shared.elementwise import ladder
+from harness.cases.shared.elementwise import resize_sequence
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import SHIFT_ONLY, Feed, Subject
 from harness.cases.shared.elementwise.value_cases import defined, float_kinds, float_pools, integer_kinds
-from harness.cases.trials import HAZARDS
 from harness.model import Array
 from harness.model.limits import limits_of
 from harness.ops.record import FUSED
@@ -21,19 +21,21 @@ from harness.ops.record import FUSED
 _LONGEST = ("RELU", "ADD")  # one of each arity, since a million elements take long
 
 
-def ladder_cases(subject: Subject) -> Iterator[Case]:
-    op, optimized = subject.op, subject.type in ladder.MOST_OPTIMIZED
+def resize_cases(subject: Subject) -> Iterator[Case]:
+    op, optimized = subject.op, subject.type in resize_sequence.MOST_OPTIMIZED
     if subject.lowered or SHIFT_ONLY in subject.variant:
         return
     if not subject.main:
         if optimized or subject.variant.get(FUSED) == "RELU6":
-            yield subject.case(ladder.PATHS, partial(_paths, subject, subject.scheme))
+            yield subject.case(resize_sequence.PATHS, partial(_paths, subject, subject.scheme))
         return
-    yield subject.case(ladder.TOPIC, partial(_ladder, subject))
+    yield subject.case(resize_sequence.TOPIC, partial(_resize_sequence, subject))
     if subject.scheme and op.broadcasting:
         for name in ("a_finer", "fine_output", "opposite_zero_points"):
             if name in subject.schemes:
-                yield subject.case(f"{name}-{ladder.PATHS}", partial(_paths, subject, subject.schemes[name]))
+                yield subject.case(
+                    f"{name}-{resize_sequence.PATHS}", partial(_paths, subject, subject.schemes[name])
+                )
     if subject.type == "float32":
         kinds = float_kinds(subject)
         large = op.arity == 1 or (
@@ -41,48 +43,60 @@ def ladder_cases(subject: Subject) -> Iterator[Case]:
         )  # others would leave the range
         for kind in ("nan", *["inf"] * op.broadcasting, *["large"] * large):
             if kind in kinds:
-                yield subject.case(f"{kind}-{ladder.PATHS}", partial(_hazard, subject, kind))
+                yield subject.case(f"{kind}-{resize_sequence.PATHS}", partial(_hazard, subject, kind))
 
 
 def _broadcast(subject: Subject) -> Sequence[int]:
     return range(not subject.op.broadcasts_a, 2) if subject.op.broadcasting else ()
 
 
-def _climb(
-    subject: Subject, scheme: Scheme | None, steps: list[ladder.Step], pools: Feed, rng: Rng, profile: Profile
-) -> Trial:
-    return ladder.climb(rng, steps, pools, lambda feed: subject.trial([tuple(feed)], profile, scheme))
+def _build(
+    subject: Subject,
+    scheme: Scheme | None,
+    steps: list[resize_sequence.Step],
+    pools: Feed,
+    rng: Rng,
+    profile: Profile,
+) -> BuiltCase:
+    return resize_sequence.build(
+        rng, steps, pools, lambda feed: subject.build([tuple(feed)], profile, scheme)
+    )
 
 
 def _harmless(subject: Subject, rng: Rng, profile: Profile) -> Feed:
     return subject.feeds(rng, profile, [(1024 if subject.op.arity == 1 else 40,)] * subject.op.arity)[0]
 
 
-def _ladder(subject: Subject, rng: Rng, profile: Profile) -> Trial:
+def _resize_sequence(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
     op, pools = subject.op, _harmless(subject, rng, profile)
     if subject.dtype.kind == "f":
         pools = tuple(map(_with_halves, pools))
     elif subject.scheme is None:
         pools = _widest(subject, rng, pools)
-    further = [ladder.LONG] * (subject.effort is Effort.RARE)
-    further += [ladder.LONGEST] * (subject.type == "float32" and op.name in _LONGEST)
-    steps = ladder.steps(subject.type, op.arity, _broadcast(subject), *further)
-    return _climb(subject, subject.scheme, steps, pools, rng, profile)
+    further = [resize_sequence.LONG] * (subject.effort is Effort.RARE)
+    further += [resize_sequence.LONGEST] * (subject.type == "float32" and op.name in _LONGEST)
+    steps = resize_sequence.steps(subject.type, op.arity, _broadcast(subject), *further)
+    return _build(subject, subject.scheme, steps, pools, rng, profile)
 
 
-def _paths(subject: Subject, scheme: Scheme | None, rng: Rng, profile: Profile) -> Trial:
+def _paths(subject: Subject, scheme: Scheme | None, rng: Rng, profile: Profile) -> BuiltCase:
     pools = _harmless(subject, rng, profile)
     if subject.main:  # under other parameters, other codes are valid
         pools = tuple(subject.draw(rng, profile, (40,), source) for source in subject.sources(scheme))
     if scheme and scheme is subject.schemes.get("fine_output"):  # all others would saturate
         pools = tuple(source.zero_point + np.resize([-5, -2, -1, 1, 3, 4], 40) for source in scheme.inputs)
-    long = subject.variant.get(FUSED) == "RELU6" and subject.type in ladder.MOST_OPTIMIZED
-    return _climb(
-        subject, scheme, ladder.paths(subject.op.arity, _broadcast(subject), long), pools, rng, profile
+    long = subject.variant.get(FUSED) == "RELU6" and subject.type in resize_sequence.MOST_OPTIMIZED
+    return _build(
+        subject,
+        scheme,
+        resize_sequence.paths(subject.op.arity, _broadcast(subject), long),
+        pools,
+        rng,
+        profile,
     )
 
 
-def _hazard(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
+def _hazard(subject: Subject, kind: str, rng: Rng, profile: Profile) -> BuiltCase:
     """Sorting puts each of these hazards at an end of the values, where the short steps pick."""
     op, fmt = subject.op, profile.precision(subject.dtype)
     pools = []
@@ -96,8 +110,8 @@ def _hazard(subject: Subject, kind: str, rng: Rng, profile: Profile) -> Trial:
         else:  # no product of two overflows
             special = fmt.round(floats.typical(rng, (count,), fmt) * fmt.max**0.25)
         pools.append(np.append(harmless, special))
-    steps = ladder.paths(op.arity, _broadcast(subject), long=kind == "nan")
-    return _climb(subject, None, steps, tuple(pools), rng, profile)
+    steps = resize_sequence.paths(op.arity, _broadcast(subject), long=kind == "nan")
+    return _build(subject, None, steps, tuple(pools), rng, profile)
 
 
 def _with_halves(values: Array) -> Array:
