@@ -9,7 +9,7 @@ export OPENBLAS_NUM_THREADS ?= 1
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: conformance report test mutation interop-tools test-interop lint constraints
+.PHONY: conformance report test-quick test mutation interop-tools test-interop lint constraints
 
 # Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
 conformance: .venv/has-test
@@ -20,6 +20,11 @@ report: .venv/has-test
 	$(BIN)/tflite-harness run --backend CpuRef --backend CpuAcc --backend LiteRtCpu --backend Xnnpack \
 		--known-failures shipped:LiteRtCpu --known-failures shipped:Xnnpack \
 		-n auto --json results.json --html report.html $(ARGS)
+
+# For use while working. It leaves out the tests that start many processes or run every case.
+QUICK := accuracy/test_accuracy.py cases/test_cases.py runner/test_runner.py delegate model ops reference report suites
+test-quick: .venv/has-test
+	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix tests/unit/,$(QUICK)) $(ARGS)
 
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
 # The plugin gets only the quick cases here, because tests/unit/cases/test_every_case.py runs them all.

@@ -33,6 +33,7 @@ def test_tflites_int16_tables_are_within_their_bounds_at_any_scales(op):
     """Users choose their own scales, so the bounds must hold beyond those of the suites."""
     definition, backend = DEFINITIONS[op], handle("CpuRef")
     codes = np.arange(0 if definition.positive else -32768, 32768).astype(np.int16)
+    np.random.default_rng(0).shuffle(codes)  # in order, an output shifted by one element would pass too
     subject, fixed = Subject(definition.op, "qint16", {}), definition.op.fixed_output.get("qint16")
     drawn = 10 ** np.random.default_rng(0).uniform(-6, -2.5, (60, 2))
     for source, output in [(3.5e-6, 7.2e-4), (1.5e-3, 2.9e-5), *drawn]:

@@ -86,7 +86,8 @@ def test_expectation_agrees_with_mpmath(subject):
     with np.errstate(all="ignore"):
         if op.arity == 1:
             sample = rng.choice(floats.unary_pool(rng, FLOAT32, np.zeros_like), 400)
-            operands = np.array([np.append(sample, rng.choice(floats.edges(op.edges, FLOAT32), 200))])
+            edges = floats.edges(subject.sampling.edges, FLOAT32)
+            operands = np.array([np.append(sample, rng.choice(edges, 200))])
         else:
             operands = np.array(floats.binary_pool(rng, FLOAT32))[:, ::40]
         operands = operands[
