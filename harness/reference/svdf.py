@@ -40,12 +40,10 @@ def _integer_output(
     node: Operation, total: Span, unit: float, arithmetic: Arithmetic, profile: Profile
 ) -> Expected:
     """TFLite's kernel lets the 32-bit sum wrap. It demands RELU, but leaves that to the output's range."""
-    extremum = 2**32 * unit
-    extrema = np.floor(total / extremum + 0.5)
-    answers = [
-        total - each * extremum for each in (extrema if (extrema != extrema[0]).any() else extrema[:1])
-    ]
-    answers += [total] * bool(extrema.any() and not profile.strict)
+    period = 2**32 * unit
+    wraps = np.floor(total / period + 0.5)
+    answers = [total - each * period for each in (wraps if (wraps != wraps[0]).any() else wraps[:1])]
+    answers += [total] * bool(wraps.any() and not profile.strict)
     if node.options["fused_activation_function"] == "RELU" and not profile.strict:
         answers += [np.maximum(each, 0) for each in answers if node.output.zero_point > -128]
     first, *rest = (arithmetic.expected(widened(each, node.output.scale), node.output) for each in answers)
