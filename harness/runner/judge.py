@@ -148,9 +148,9 @@ def _parameters(tensor: Tensor) -> str:
 
 def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> list[Element]:
     """The elements furthest out; among equals, those with the largest error. One per distinct input."""
-    window, shares = expected.interval, comparison.shares
+    interval, shares = expected.interval, comparison.shares
     with np.errstate(all="ignore"):
-        error = np.nan_to_num(np.abs(got.astype(np.float64) - window.value), nan=np.inf)
+        error = np.nan_to_num(np.abs(got.astype(np.float64) - interval.value), nan=np.inf)
     candidates = np.flatnonzero(shares > (1 if comparison.wrong else 0.5))
     if candidates.size > _WORST_SEARCHED:  # only those that can come first need sorting
         theirs = shares.ravel()[candidates]
@@ -160,8 +160,8 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
     elements: dict[str, Element] = {}
     for position in candidates[order[:_WORST_SEARCHED]]:
         at: Any = np.unravel_index(position, got.shape)
-        value, inputs = window.value[at], [plain(operand[at]) for operand in operands]
-        edge = window.high[at] if got[at] > value else window.low[at]
+        value, inputs = interval.value[at], [plain(operand[at]) for operand in operands]
+        edge = interval.high[at] if got[at] > value else interval.low[at]
         element: Element = {
             "index": [int(i) for i in at],
             "inputs": inputs,
