@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.accuracy.formats import FloatFormat
-from harness.cases.case import Rng
+from harness.cases.rng import Rng
 from harness.model import Array
 
 # Less than a vector, whole blocks, and blocks with the shortest and the longest tail.

@@ -1,17 +1,19 @@
 """Models, data and names for the cases of operators that make their own."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from harness.accuracy.masks import same_values
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run, floats
+from harness.cases import BuiltCase, Case, Rng, Run, Sample, floats, seeded
 from harness.cases.quantization import covering
+from harness.cases.unusual import why_unusual
+from harness.cases.versions import with_versions
 from harness.model import Array, Graph, Node, Options, Quantization, Shape, Tensor, schema
-from harness.model.graph import dtype_of, is_quantized, name_of
+from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
 from harness.ops.builder import GraphBuilder, outputs_for
 from harness.ops.record import OPERATORS
@@ -34,7 +36,25 @@ def option_label(name: str, value: Any) -> str:
 
 
 def named_case(op: str, type_name: str, topic: str, build: Callable[[Rng, Profile], BuiltCase]) -> Case:
-    return Case(f"{op}-{type_name}-{topic}", op, name_of(dtype_of(type_name)), build)
+    name = f"{op}-{type_name}-{topic}"
+    return Unported(name, Sample(op, type_name, {}, (), (), unusual=why_unusual(name) or ""), None, build)
+
+
+@dataclass(frozen=True, eq=False)
+class Unported(Case):
+    """A case of a family that still builds its own models."""
+
+    build_once: Any = None
+
+    def build(self, profile: Profile) -> BuiltCase:
+        rng, blind = seeded(self.name), []
+        with np.errstate(all="ignore"):
+            for _ in range(8):
+                built = replace(with_versions(self.build_once(rng, profile)), unusual=self.sample.unusual)
+                if not built.blind_spots:
+                    return built
+                blind.append(built)
+        return blind[0]
 
 
 def draw(rng: Rng, profile: Profile, type_name: str, shape: Shape) -> Array:

@@ -1,6 +1,7 @@
 """Cases from tables of factors."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,7 @@ def combined_cases(
         shown = (name for name in factors if name in tables[0] or row[name] != factors[name][0])
         words = [topic] * bool(topic) + [_factor_label(name, row[name]) for name in shown]
         named = named_case(op, type_name, "-".join(words), partial(build, row))
-        return Case(named.name, op, named.dtype, named.build_once, at_random)
+        return replace(named, sibling=at_random)
 
     def at_random(rng: Rng) -> Case:
         while not allowed(row := {name: each[rng.randint(len(each))] for name, each in factors.items()}):

@@ -1,35 +1,31 @@
 """Cases whose models come from TensorFlow's converter. Each is judged by what its own nodes say."""
 
 import os
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run, integers
-from harness.cases.building import draw_runs
+from harness.cases import Case, Draw, integers, one_node, tensor
+from harness.cases.fills import ordinary
 from harness.errors import InvalidModel, Unsupported, UsageError
-from harness.model import Graph, read_model
-from harness.model.graph import dtype_of
+from harness.model import Array, Graph, read_model
 from harness.ops.record import OPERATORS, operator_of
-from harness.reference.propagation import expect_graph
 
 VARIABLE = "HARNESS_CONVERTED_MODELS"
 SHIPPED = Path(__file__).with_name("converted_models")
 
 
-def converted_cases() -> Iterator[Case]:
-    """One for each file OPERATOR-type[-option].tflite."""
+def converted_cases(ops: Collection[str]) -> Iterator[Case]:
+    """Gives a case for each file OPERATOR-type[-option].tflite of these operators."""
     folder = Path(os.environ.get(VARIABLE) or SHIPPED)
-    for name in sorted(path.name for path in SHIPPED.glob("*.tflite")):
-        op, type_name, *_ = (stem := name.removesuffix(".tflite")).split("-")
-        if folder != SHIPPED:  # a slip should end the run at once, not fail a case
-            _read(folder / name)
-        yield Case(
-            f"{stem}-converted", OPERATORS[op].name, dtype_of(type_name).name, partial(_build, folder / name)
-        )
+    for path in sorted(SHIPPED.glob("*.tflite")):
+        if (op := path.stem.partition("-")[0]) in ops:
+            content, graph = _read(folder / path.name)
+            x = graph.tensors[graph.inputs[0]]
+            fill = _every_code if x.quantization else ordinary
+            spec = tensor(x.type, x.shape, fill=fill, quantization=x.quantization)
+            yield Case(f"{path.stem}-converted", one_node(OPERATORS[op], {"x": spec}, model=content))
 
 
 def _read(path: Path) -> tuple[bytes, Graph]:
@@ -46,15 +42,5 @@ def _read(path: Path) -> tuple[bytes, Graph]:
     return content, graph
 
 
-def _build(path: Path, rng: Rng, profile: Profile) -> BuiltCase:
-    content, graph = _read(path)
-    x = graph.tensors[graph.inputs[0]]
-    if x.quantization:  # every value
-        runs = [
-            np.resize(rng.permutation(integers.every(x.dtype)), x.shape).astype(x.dtype) for _ in range(2)
-        ]
-    else:
-        runs = draw_runs(rng, profile, x.type, x.shape)
-    return BuiltCase(
-        graph, tuple(Run((fed,), expect_graph(graph, [fed], profile), (fed,)) for fed in runs), model=content
-    )
+def _every_code(draw: Draw) -> Array:
+    return np.resize(draw.rng.permutation(integers.every(draw.dtype)), draw.shape)

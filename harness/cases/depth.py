@@ -5,24 +5,23 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.cases.case import Case, seeded
+from harness.cases.case import Case
+from harness.cases.rng import seeded
 
 QUICK, DEFAULT, THOROUGH = DEPTHS = "quick", "default", "thorough"
 _ONE_IN = 14  # with one more for each operator and type that has none, that is about a tenth
 _SEED = re.compile(r"-seed_(\d{1,18})$")
 
 
-def at_depth(cases: Sequence[Case], unusual: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
+def at_depth(cases: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
     """Which cases an operator gets does not depend on the other operators in `cases`.
 
-    Only the thorough depth has the `unusual` ones.
+    Only the thorough depth has the unusual ones.
     """
-    if depth == QUICK:
-        return _sample(cases)
     if depth == THOROUGH:
-        named = [*cases, *unusual]
-        return [*named, *{case.name: case for case in _random(named, seed)}.values()]
-    return list(cases)
+        return [*cases, *{case.name: case for case in _random(cases, seed)}.values()]
+    usual = [case for case in cases if not case.sample.unusual]
+    return _a_tenth(usual) if depth == QUICK else usual
 
 
 def seed_in(name: str) -> int | None:
@@ -37,10 +36,10 @@ def _lot(name: str) -> int:
     return zlib.crc32(name.encode()) * 2654435761 >> 16 & 0xFFFFFFFF
 
 
-def _sample(cases: Sequence[Case]) -> list[Case]:
-    groups: dict[str, list[str]] = {}
+def _a_tenth(cases: Sequence[Case]) -> list[Case]:
+    groups: dict[tuple[str, str], list[str]] = {}
     for case in cases:
-        groups.setdefault("-".join(case.name.split("-")[:2]), []).append(case.name)
+        groups.setdefault((case.op, case.sample.type), []).append(case.name)
     chosen: set[str] = set()
     for names in groups.values():
         chosen.update([name for name in names if _lot(name) % _ONE_IN == 0] or [min(names, key=_lot)])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat
-from harness.cases.case import Rng
+from harness.cases.rng import Rng
 from harness.model import Array, Shape
 
 Operands = tuple[Array, ...]

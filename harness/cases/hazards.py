@@ -6,23 +6,17 @@ from functools import reduce
 import numpy as np
 
 from harness.accuracy.formats import FloatFormat
+from harness.cases.tags import VALUE_TAGS, Tag
 from harness.model import Array
 
 ORDINARY = "values"
 # In order of precedence. The names appear in case names.
-KINDS = (
-    "nan",
-    "inf",
-    "domain",
-    "overflow",
-    "zero",
-    "subnormal",
-    "underflow",
-    "huge",
-    "large",
-    "tiny",
-    ORDINARY,
-)
+KINDS = (*VALUE_TAGS, ORDINARY)
+
+
+def tags_for(kind: str) -> tuple[Tag, ...]:
+    """An operator's own kinds of hazard, such as a negative base, count as being outside its domain."""
+    return () if kind == ORDINARY else (Tag(kind) if kind in KINDS else Tag.DOMAIN,)
 
 
 def classify(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.cases.case import Rng
+from harness.cases.rng import Rng
 from harness.model import Array, Shape
 from harness.model.limits import limits_of
 

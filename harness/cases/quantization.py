@@ -1,15 +1,18 @@
-"""Quantization parameters for elementwise cases: realistic ones, awkward ones and extreme ones."""
+"""Quantization parameters for cases: realistic ones, awkward ones and extreme ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from harness.model import Array, Quantization
+from harness.model.graph import dtype_of
 from harness.model.limits import limits_of
 
 Range: TypeAlias = tuple[float, float]
+_A, _B = (-5.3, 7.9), (-4.7, 2.9)  # the usual ranges of two operands
 
 # Factors of an output's scale. With the usual ones they give a fixed-point multiplier every shift in turn.
 SHIFTS = {f"output_scale_times_{2.0**k:g}": 2.0**k for k in (-3, -1, 1, 2, 4, 5, 6)}
@@ -29,6 +32,20 @@ def covering(span: Range, dtype: np.dtype[Any]) -> Quantization:
         return Quantization.per_tensor(max(-low, high) / limits.max)
     scale = (high - low) / 255
     return Quantization.per_tensor(scale, round(limits.min - low / scale))
+
+
+@cache
+def usual_parameters(type_name: str) -> Quantization:
+    """Gives the parameters of a tensor in a case that is about something else."""
+    return covering(_A, dtype_of(type_name))
+
+
+def is_extreme(parameters: Quantization, type_name: str) -> bool:
+    """Says whether an activation's range is narrower or wider than any that a real model has."""
+    if len(parameters.scales) > 1 or type_name == "qint32":
+        return False
+    steps = 2**16 if type_name == "qint16" else 2**8
+    return not 2**-8 <= parameters.scale * steps <= 2**14
 
 
 def calibrate(function: Callable[..., Array], *spans: Range, trim: float = 0) -> Range:
@@ -51,15 +68,15 @@ def _power_of_two(exponent: int, dtype: np.dtype[Any], offset: int = 0) -> Quant
     return Quantization.per_tensor(2.0**exponent, offset + (128 if dtype == np.uint8 else 0))
 
 
-def _rescaled(quantization: Quantization, factor: float) -> Quantization:
+def rescaled(quantization: Quantization, factor: float) -> Quantization:
     return Quantization.per_tensor(quantization.scale * factor, quantization.zero_point)
 
 
 def _output_variations(inputs: tuple[Quantization, ...], output: Quantization) -> dict[str, Scheme]:
     return {
         "calibrated": Scheme(inputs, output),
-        "saturating": Scheme(inputs, _rescaled(output, 0.29)),
-        "coarse_output": Scheme(inputs, _rescaled(output, 9.3)),
+        "saturating": Scheme(inputs, rescaled(output, 0.29)),
+        "coarse_output": Scheme(inputs, rescaled(output, 9.3)),
         "same_parameters": Scheme(inputs[:1] * len(inputs), inputs[0]),
     }
 
@@ -67,9 +84,9 @@ def _output_variations(inputs: tuple[Quantization, ...], output: Quantization) -
 def _extreme_ratios(inputs: tuple[Quantization, ...], output: Quantization) -> dict[str, Scheme]:
     """`inputs` must have equal power-of-two scales, so that fixed-point arithmetic can be exact."""
     return {
-        "ties": Scheme(inputs, _rescaled(output, 2)),
-        "finest_output": Scheme(inputs, _rescaled(output, 2.0**-20)),
-        "coarsest_output": Scheme(inputs, _rescaled(output, 2.0**20)),
+        "ties": Scheme(inputs, rescaled(output, 2)),
+        "finest_output": Scheme(inputs, rescaled(output, 2.0**-20)),
+        "coarsest_output": Scheme(inputs, rescaled(output, 2.0**20)),
     }
 
 
@@ -90,7 +107,7 @@ def unary_schemes(
     schemes = {
         **_output_variations((source,), output),
         "narrow_input": Scheme((covering(narrow, dtype),), covering(calibrate(function, narrow), dtype)),
-        "wide_input": Scheme((_rescaled(source, 12.7),), output),
+        "wide_input": Scheme((rescaled(source, 12.7),), output),
         "limits_inside": Scheme((source,), past_the_limits(dtype)),
         **_extreme_ratios((binary_source,), _power_of_two(-4, dtype, -5)),
     }
@@ -102,9 +119,6 @@ def unary_schemes(
     return schemes
 
 
-_A, _B = (-5.3, 7.9), (-4.7, 2.9)
-
-
 def binary_schemes(function: Callable[[Array, Array], Array], dtype: np.dtype[Any]) -> dict[str, Scheme]:
     def calibrated(a: Range, b: Range) -> Scheme:
         output = covering(calibrate(function, a, b, trim=0.04), dtype)  # trimmed: a quotient has no limit
@@ -114,7 +128,7 @@ def binary_schemes(function: Callable[[Array, Array], Array], dtype: np.dtype[An
     equal = _power_of_two(-4, dtype, 3), _power_of_two(-4, dtype, -8)
     schemes = {
         **_output_variations(usual.inputs, usual.output),
-        "fine_output": Scheme(usual.inputs, _rescaled(usual.output, 0.0037)),  # a multiplier above 1
+        "fine_output": Scheme(usual.inputs, rescaled(usual.output, 0.0037)),  # a multiplier above 1
         "a_finer": calibrated(_times(_A, 0.013), _B),
         "b_finer": calibrated(_A, _times(_B, 0.013)),
         **_extreme_ratios(equal, _power_of_two(-4, dtype, -5)),
@@ -127,11 +141,17 @@ def binary_schemes(function: Callable[[Array, Array], Array], dtype: np.dtype[An
 def near_misses(first: Quantization, dtype: np.dtype[Any]) -> dict[str, Quantization]:
     """Parameters that a shortcut for equal ones must not take: each is off by a few steps somewhere."""
     if dtype == np.int16:
-        return {"near_scales": _rescaled(first, 1 + 2.0**-12)}
+        return {"near_scales": rescaled(first, 1 + 2.0**-12)}
     return {
-        "near_scales": _rescaled(first, 1 + 2.0**-6),
+        "near_scales": rescaled(first, 1 + 2.0**-6),
         "same_scale": Quantization.per_tensor(first.scale, first.zero_point + 23),
     }
+
+
+def nearest_scales(first: np.dtype[Any], second: np.dtype[Any]) -> tuple[Quantization, Quantization]:
+    """Gives two 8-bit tensors a range from 0 to just below 1, with 1.25 steps between their tops."""
+    at = Quantization.per_tensor
+    return at(0.97 / 255, limits_of(first).min), at(0.97 / 253.75, limits_of(second).min)
 
 
 def further_schemes(usual: Scheme, dtype: np.dtype[Any], positive: bool) -> dict[str, Scheme]:
@@ -155,18 +175,14 @@ def further_schemes(usual: Scheme, dtype: np.dtype[Any], positive: bool) -> dict
 
 
 def shifted_schemes(usual: Scheme) -> dict[str, Scheme]:
-    return {name: Scheme(usual.inputs, _rescaled(usual.output, factor)) for name, factor in SHIFTS.items()}
-
-
-def with_wider_inputs(scheme: Scheme, factor: float) -> Scheme:
-    return Scheme(tuple(_rescaled(each, factor) for each in scheme.inputs), scheme.output)
+    return {name: Scheme(usual.inputs, rescaled(usual.output, factor)) for name, factor in SHIFTS.items()}
 
 
 def far_schemes(function: Callable[..., Array], usual: Scheme, dtype: np.dtype[Any]) -> dict[str, Scheme]:
     """All scales below 1e-4, or above 1."""
     schemes, limits = {}, limits_of(dtype)
     for name, factor in (("tiny_scales", 0.0013), ("huge_scales", 47)):
-        inputs = tuple(_rescaled(each, factor) for each in usual.inputs)
+        inputs = tuple(rescaled(each, factor) for each in usual.inputs)
         spans = [_times((limits.min - q.zero_point, limits.max - q.zero_point), q.scale) for q in inputs]
         results = calibrate(lambda *xs: function(*xs).clip(-1e6, 1e6), *spans, trim=0.04)
         schemes[name] = Scheme(inputs, covering(results, dtype))
@@ -187,6 +203,6 @@ def shift_only_schemes() -> dict[str, Scheme]:
     """What `pot_scale_int16` asks for: powers of two, with one input at the output's scale."""
     coarse = Quantization.per_tensor(2.0**-12)
     return {
-        "shift_only": Scheme((coarse, _rescaled(coarse, 1 / 8)), coarse),
-        "shift_only_a_finer": Scheme((_rescaled(coarse, 1 / 32), coarse), coarse),
+        "shift_only": Scheme((coarse, rescaled(coarse, 1 / 8)), coarse),
+        "shift_only_a_finer": Scheme((rescaled(coarse, 1 / 32), coarse), coarse),
     }

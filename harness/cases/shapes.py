@@ -1,8 +1,14 @@
 """The shapes and broadcasts that cases use. They appear in case names: add to them, never edit one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from harness.cases.rng import Rng
 from harness.model import Shape
+
+MAIN_TYPES = ("float32", "qint8", "bool")  # those that delegates optimize most, which get the most shapes
+# With float32, one for each width and kind that kernels tell apart.
+FREQUENT_TYPES = ("float16", "int32", "quint8", "qint16")
 
 # For every type: the lowest and highest rank, rank 3, a batch above 1, a length that leaves a tail at
 # every vector width, a dimension that overflows 16 bits, and no elements at all.
@@ -20,6 +26,18 @@ MORE_SHAPES: tuple[Shape, ...] = (
     (2, 1, 3, 2, 2, 3),
 )
 LARGE_SHAPE: Shape = (2, 257, 257, 4)  # above 2^19 elements, which splits across threads and grids
+# What samplers draw from, where any rank will do.
+EVERY_RANK: tuple[Shape, ...] = (
+    (),
+    (19,),
+    (5, 8),
+    (2, 3, 5),
+    (1, 4, 6, 3),
+    (2, 1, 3, 2, 4),
+    (2, 1, 2, 3, 1, 2),
+)
+ROW_LENGTHS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
+RESIZED: tuple[Shape, ...] = ((2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5))  # larger, smaller, and back
 CONSTANT: Shape = (3, 7, 211)  # of a constant that is folded at load: more than a page holds
 
 # Each pair is also tried the other way round.
@@ -53,8 +71,19 @@ CONSTANT_OPERANDS: tuple[tuple[Shape, Shape], ...] = (
 )
 
 
+def frequent(types: Iterable[str]) -> list[str]:
+    """Picks the types that get all the cases of an operator that only moves values."""
+    return [name for name in types if name in ("float32", "qint8", "int64", *FREQUENT_TYPES)]
+
+
 def label(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
+
+
+def broadcast_of(rng: Rng, shape: Shape) -> Shape:
+    """Draws a shape that broadcasts to this one: itself, a scalar, its last axis, or with axes at 1."""
+    stretched = tuple(length if rng.rand() < 0.5 else 1 for length in shape[rng.randint(2) :])
+    return (shape, shape, (), shape[-1:], stretched)[rng.randint(5)]
 
 
 class OperandShapes(NamedTuple):
@@ -65,6 +94,10 @@ class OperandShapes(NamedTuple):
 
     @property
     def topic(self) -> str:
+        return self.label
+
+    @property
+    def label(self) -> str:
         if len(self.constant) == len(self.shapes):
             return "constant"
         if len(set(self.shapes)) == 1 and not self.constant:

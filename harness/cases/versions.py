@@ -1,21 +1,14 @@
 """Sets the operator versions of a case's finished model, whatever was done to its nodes and shapes."""
 
 from dataclasses import replace
-from functools import partial
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
+from harness.cases import BuiltCase
 from harness.model import Graph, Node
 from harness.ops.record import operator_of
 
 
-def with_versions(case: Case) -> Case:
-    return Case(case.name, case.op, case.dtype, partial(_build, case), case.sibling)
-
-
-def _build(case: Case, rng: Rng, profile: Profile) -> BuiltCase:
-    built = case.build_once(rng, profile)
-    return built if built.model else replace(built, graph=_graph(built.graph))
+def with_versions(built: BuiltCase) -> BuiltCase:
+    return replace(built, graph=_graph(built.graph))
 
 
 def _graph(graph: Graph) -> Graph:

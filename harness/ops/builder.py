@@ -80,6 +80,10 @@ class GraphBuilder:
         )
         return node
 
+    @property
+    def node_count(self) -> int:
+        return len(self._nodes)
+
     def call(self, op: str, *inputs: Tensor, into: Tensor | None = None, **options: Any) -> Tensor:
         """Adds a node and returns its output, which is a new tensor unless `into` is given."""
         output = into or outputs_for(op, inputs, options, [f"{op.lower()}_{len(self._nodes)}"])[0]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from harness.model import Graph, Node, Operation, Options, Shape, schema
+from harness.model import Array, Graph, Node, Operation, Options, Shape, schema
 from harness.model.graph import CUSTOM
 from harness.ops.attributes import Attributes
 
@@ -78,6 +78,10 @@ class Operator(ABC):
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
         """For a node that has no outputs yet."""
         return (node.inputs[self.data_input].dtype,)
+
+    def aligned_inputs(self, node: Operation, inputs: Sequence[Array]) -> tuple[Array, ...]:
+        """Gives the inputs so that they broadcast to the output, if one element of each explains a result."""
+        return tuple(inputs) if self.elementwise else ()
 
     def version(self, node: Operation) -> int:
         """The operator version that TFLite's converter would write."""

@@ -54,7 +54,7 @@ def expect_graph_between(
     held = dict(zip(graph.inputs, inputs, strict=True))
     for index, tensor in enumerate(graph.tensors):
         if tensor.data is not None:
-            held[index] = _constant(tensor.data, (unrounded or {}).get(tensor, tensor.data), profile)
+            held[index] = constant_interval(tensor.data, (unrounded or {}).get(tensor, tensor.data), profile)
     results: dict[int, Expected] = {}
     for node in graph.nodes:
         if (operator := operator_of(node)) is None:
@@ -140,7 +140,8 @@ def _probes(interval: Interval, tensor: Tensor, extrema: Sequence[float]) -> lis
     ]
 
 
-def _constant(data: Array, unrounded: Array, profile: Profile) -> Interval:
+def constant_interval(data: Array, unrounded: Array, profile: Profile) -> Interval:
+    """A backend may read a float constant as it is, in the profile's precision, or as what it stands for."""
     if data.dtype.kind != "f":
         return Interval.exactly(data)
     readings = unrounded, data, profile.precision(data.dtype).round(data)

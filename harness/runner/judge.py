@@ -13,7 +13,6 @@ from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import BuiltCase, Case, Run
-from harness.cases.unusual import why_unusual
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
 from harness.runner.detail import error_plot, mean_error, model_facts
@@ -85,7 +84,7 @@ def assess(
 
     Errors up to `leeway` times the bound will be excused, so they must not hide anything else.
     """
-    result = partial(_with_caveat, result, **model_facts(prepared.built))
+    result = partial(_with_caveat, prepared.built.unusual, result, **model_facts(prepared.built))
     compared = {
         (run, output): prepared.compare(run, output, got)
         for run, outputs in enumerate(execution.outputs)
@@ -115,10 +114,10 @@ def assess(
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)
 
 
-def _with_caveat(make: Callable[..., Result], *fields: Any, **named: Any) -> Result:
+def _with_caveat(caveat: str, make: Callable[..., Result], *fields: Any, **named: Any) -> Result:
     """Makes the result. A failure on an unusual model says so, since a backend need not handle one."""
     result = make(*fields, **named)
-    if result.verdict in WRONG and (caveat := why_unusual(result.case)):
+    if result.verdict in WRONG and caveat:
         return replace(result, message=f"{result.message}\n{caveat}")
     return result
 

@@ -1,18 +1,19 @@
 """A case from an operator, inputs and a lambda: what the `check_op` fixture runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
+from harness.cases import Case, Rng, Sample
 from harness.cases.ops import Subject
+from harness.cases.sample import Lookup
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
-from harness.model import Operation, Options
+from harness.model import Array, Operation, Options, Tensor
 from harness.ops import find_operator
+from harness.ops.builder import operation
 from harness.ops.shared.elementwise import Elementwise
-from harness.suites.user_expectation import judged_by
+from harness.suites.user_expectation import UserCase, user_sample
 from harness.suites.user_inputs import Parameters, as_tensor, beyond_the_lowered_form, in_precision, scheme_of
 from harness.suites.user_node import general_case
 
@@ -45,7 +46,7 @@ def user_case(
         scheme_of(quantization, operator.arity),
     )
     try:
-        operator.output_shapes(Operation(op, (), (), {}), [x.shape for x in inputs])
+        (shape,) = operator.output_shapes(Operation(op, (), (), {}), [x.shape for x in inputs])
         if any(x.dtype != inputs[0].dtype for x in inputs):
             raise InvalidModel(f"the inputs need one dtype, not {' and '.join(str(x.dtype) for x in inputs)}")
         if type_name not in operator.types:
@@ -53,7 +54,12 @@ def user_case(
                 f"not defined for {type_name}, only for {', '.join(operator.types)} "
                 "(a type with a q is an integer array with quantization=...)"
             )
-        _, node = subject.model(inputs, scheme)
+        operands = [
+            Tensor(name, x.dtype, x.shape, parameters, x)
+            for name, x, parameters in zip(subject.names, inputs, subject.sources(scheme), strict=True)
+        ]
+        y = Tensor("y", subject.dtype, shape, scheme.output if scheme else None)
+        node = operation(operator.name, operands, [y], subject.options)
         operator.validate(node)
         operator.check_values(node, inputs)
         if scheme and subject.definition.positive and (inputs[0] < scheme.inputs[0].zero_point).any():
@@ -61,17 +67,15 @@ def user_case(
     except (InvalidInput, InvalidModel, Unsupported) as error:
         raise UsageError(f"{operator.name}: {error}") from None
 
-    def build(rng: Rng, profile: Profile) -> BuiltCase:
-        feed = tuple(in_precision(x, profile) for x in inputs)
-        if (
-            lowered
-            and not subject.covers(
-                tuple(x.astype(float) for x in feed), profile.precision(subject.dtype)
-            ).all()
-        ):
-            raise beyond_the_lowered_form(operator)
-        # Reversing every axis moves the values and keeps the pairs that broadcasting makes.
-        built = subject.build([feed, tuple(np.flip(x).copy() for x in feed)], profile, scheme)
-        return judged_by(function, built, node, [run.inputs for run in built.runs])
+    sample = user_sample(operator, node, (), lowered)
+    given_feeds = sample.joint_fill
+    assert given_feeds
 
-    return subject.case(label, build)
+    def covered_feeds(own: Sample, rng: Rng, profile: Profile) -> Sequence[Mapping[str, Array]] | Lookup:
+        reals = tuple(in_precision(x, profile).astype(float) for x in inputs)
+        if not subject.covers(reals, profile.precision(subject.dtype)).all():
+            raise beyond_the_lowered_form(operator)
+        return given_feeds(own, rng, profile)
+
+    named = subject.case(label, replace(sample, joint_fill=covered_feeds) if lowered else sample)
+    return UserCase(named.name, named.sample, function=function, node=node)

@@ -1,30 +1,61 @@
 """A user's lambda as the expectation, within the operator's own bound."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from harness.accuracy.expected import Expected, Interval
-from harness.cases import BuiltCase
+from harness.accuracy.profiles import Profile
+from harness.cases import BuiltCase, Case, Rng, Sample, TensorSpec, one_node
 from harness.errors import UsageError, one_line
-from harness.model import Array, Operation
+from harness.model import Array, Operation, Tensor
 from harness.model.graph import is_quantized
+from harness.ops import Operator
 from harness.reference.shared.elementwise import dequantize, in_codes
+from harness.suites.user_inputs import in_precision
 
 
-def judged_by(
-    function: Callable[..., Any], built: BuiltCase, node: Operation, feeds: Sequence[Sequence[Array]]
-) -> BuiltCase:
-    """Returns the case with the lambda's results in place of the record's."""
-    runs, disputed = [], 0
-    for run, feed in zip(built.runs, feeds, strict=True):
-        centred = list(map(_centred_on, _evaluate(function, feed, node, run.expected), run.expected))
-        disputed = sum(count for _, count in centred)
-        runs.append(replace(run, expected=tuple(expected for expected, _ in centred)))
-    note = f"the lambda itself differs from the definition of {node.op} at {disputed} elements"
-    return BuiltCase(built.graph, tuple(runs), note if disputed else "")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UserCase(Case):
+    """A case with the lambda's results in place of those of the operator's reference."""
+
+    function: Callable[..., Any]
+    node: Operation
+
+    def build(self, profile: Profile) -> BuiltCase:
+        built, runs, disputed = super().build(profile), [], 0
+        for run in built.runs:
+            fed = iter(run.inputs)
+            feed = [x.data if self.sample.tensors[x.name].constant else next(fed) for x in self.node.inputs]
+            theirs = _evaluate(self.function, list(map(np.asarray, feed)), self.node, run.expected)
+            centred = list(map(_centred_on, theirs, run.expected))
+            disputed = sum(count for _, count in centred)
+            runs.append(replace(run, expected=tuple(expected for expected, _ in centred)))
+        note = f"the lambda itself differs from the definition of {self.op} at {disputed} elements"
+        return BuiltCase(built.graph, tuple(runs), note if disputed else "")
+
+
+def user_sample(operator: Operator, node: Operation, kept: Collection[str], lowered: bool) -> Sample:
+    """Describes a node whose inputs all hold data. The second run reverses those that are not `kept`.
+
+    Reversing every axis moves the values, and keeps the pairs that broadcasting makes.
+    """
+
+    def feeds(_: Sample, __: Rng, profile: Profile) -> list[dict[str, Array]]:
+        first = {x.name: in_precision(np.asarray(x.data), profile) for x in node.inputs}
+        return [first, {name: x if name in kept else np.flip(x) for name, x in first.items()}]
+
+    def spec(x: Tensor, constant: bool = False) -> TensorSpec:
+        return TensorSpec(x.type, (x.shape,), quantization=x.quantization, constant=constant)
+
+    inputs = {
+        x.name if x else f"omitted_{place}": spec(x, place in operator.constant_inputs) if x else None
+        for place, x in enumerate(node.spread(node.inputs))
+    }
+    outputs = {y.name: TensorSpec(y.type, quantization=y.quantization) for y in node.outputs}
+    return one_node(operator, inputs, node.options, outputs, lowered=lowered, joint_fill=feeds)
 
 
 def _evaluate(

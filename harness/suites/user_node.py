@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
-from harness.cases.building import NamedFeed, build_node, named_case
+from harness.cases import Case
+from harness.cases.case import name_for
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Array, Operation, Options, Quantization, Tensor
 from harness.ops import Operator
 from harness.ops.builder import operation, outputs_for
-from harness.suites.user_expectation import judged_by
-from harness.suites.user_inputs import Parameters, as_tensor, beyond_the_lowered_form, in_precision
+from harness.suites.user_expectation import UserCase, user_sample
+from harness.suites.user_inputs import Parameters, as_tensor, beyond_the_lowered_form
 
+NamedFeed = dict[str, Array | None]  # None leaves an optional input out
 _OUTPUTS = ("y", *(f"output_{place}" for place in range(1, 256)))
 _VARIADIC = ("ADD_N", "CONCATENATION", "PACK")
 
@@ -54,25 +54,12 @@ def general_case(
     if lowered and not all(np.isfinite(x).all() for x in arrays.values() if x is not None):
         raise beyond_the_lowered_form(operator)
 
-    def build(rng: Rng, profile: Profile) -> BuiltCase:
-        first = {name: x if x is None else in_precision(x, profile) for name, x in arrays.items()}
-        kept = [name for position, name in enumerate(first) if _steers(operator, position, node)]
-        second = {name: x if x is None or name in kept else np.flip(x).copy() for name, x in first.items()}
-        built = build_node(
-            operator.name,
-            [first, second],
-            profile,
-            options,
-            quantization=parameters,
-            outputs=_OUTPUTS,
-            output_dtype=dtype,
-            lowered=lowered,
-        )
-        return judged_by(
-            function, built, node, [[x for x in feed.values() if x is not None] for feed in (first, second)]
-        )
-
-    return named_case(operator.name, node.type, label, build)
+    names = (
+        x.name if x and _steers(operator, place, node) else ""
+        for place, x in enumerate(node.spread(node.inputs))
+    )
+    sample = user_sample(operator, node, set(names), lowered)
+    return UserCase(name_for(operator.name, node.type, label), sample, function=function, node=node)
 
 
 def _count_fits(operator: Operator, count: int) -> bool:

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import product
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run
-from harness.cases.building import named_case
+from harness.cases import Case, Sample, seeded
+from harness.cases.case import name_for
 from harness.cases.graphs import folds, patterns, plumbing, rewrites
 from harness.cases.graphs.net import Net
 from harness.cases.graphs.patterns import Pattern
 from harness.model import Graph, Shape, Tensor
-from harness.reference.propagation import expect_graph
 
 _PATTERNS = (*patterns.PATTERNS, *folds.PATTERNS, *rewrites.PATTERNS, *plumbing.PATTERNS)
 # For each run, what is added to the first axes of every input. `turned` starts with 7x6, then 6x7.
@@ -24,15 +22,17 @@ _GROWTH: dict[str, list[Shape]] = {
 
 def graph_cases(op: str) -> Iterator[Case]:
     for pattern in (each for each in _PATTERNS if each.op == op):
-        for type_name in pattern.types:
-            for form in pattern.forms:
-                topic = f"graph_{pattern.topic}" + f"-{form}" * bool(form)
-                yield named_case(op, type_name, topic, partial(_build, pattern, type_name, form))
+        for type_name, form in product(pattern.types, pattern.forms):
+            name = name_for(op, type_name, f"graph_{pattern.label}", form)
+            yield Case(
+                name,
+                _sample(
+                    pattern, Net(type_name, seeded(f"scales of {name}"), _GROWTH.get(form, [(), ()])), form
+                ),
+            )
 
 
-def _build(pattern: Pattern, type_name: str, form: str, rng: Rng, profile: Profile) -> BuiltCase:
-    growth = _GROWTH.get(form, [(), ()])
-    net = Net(type_name == "qint8", len(growth[0]), rng, profile)
+def _sample(pattern: Pattern, net: Net, form: str) -> Sample:
     built = pattern.build(net, net.input(*pattern.shape))
     outputs = [built] if isinstance(built, Tensor) else list(built)
     inner = [each for each in net.activations if each not in outputs]
@@ -40,19 +40,9 @@ def _build(pattern: Pattern, type_name: str, form: str, rng: Rng, profile: Profi
         outputs += inner
     elif form == "branched":
         outputs += [net.op("RESHAPE", each, net.integers(-1)) for each in inner]
-    graph, runs = net.graph(*outputs), []
-    if form == "renumbered":
-        graph = _renumbered(graph)
-    for more in growth:
-        fed = (graph.tensors[index] for index in graph.inputs)
-        feed = tuple(net.draw(each, _grown(each.shape, more)) for each in fed)
-        runs.append(Run(feed, expect_graph(graph, feed, profile)))
-    note = f"the graph: {', '.join(node.op for node in graph.nodes)}; any of them may be at fault"
-    return BuiltCase(graph, tuple(runs), note, left_out=tuple(net.left_out))
-
-
-def _grown(shape: Shape, more: Shape) -> Shape:
-    return (*(n + added for n, added in zip(shape, more, strict=False)), *shape[len(more) :])
+    sample = net.sample(pattern.op, *outputs)
+    note = f"the graph: {', '.join(node.op for node in sample.nodes)}; any of them may be at fault"
+    return replace(sample, note=note, encode=_renumbered if form == "renumbered" else None)
 
 
 def _renumbered(graph: Graph) -> Graph:

@@ -70,8 +70,8 @@ _AFTER: dict[str, tuple[str, str, tuple[int, ...], int, str]] = {
 }
 
 
-def _followed(layer: _Layer, topic: str, g: Net, x: Tensor) -> Tensor:
-    own, op, shape, place, fused = _AFTER[topic]
+def _followed(layer: _Layer, label: str, g: Net, x: Tensor) -> Tensor:
+    own, op, shape, place, fused = _AFTER[label]
     operands = [layer(g, x, fused=own)]
     operands.insert(place, g.values(*shape))
     options: dict[str, Any] = {FUSED: fused}
@@ -83,7 +83,7 @@ def _scaled_first(layer: _Layer, g: Net, x: Tensor) -> Tensor:
 
 
 def _divided(layer: _Layer, g: Net, x: Tensor) -> Tensor:
-    return g.op("DIV", layer(g, x), g.constant([0.75, -3, 1.5, 6, -0.375, 2.5], "float32"))
+    return g.op("DIV", layer(g, x), g.constant([0.75, -3, 1.5, 6, -0.375, 2.5]))
 
 
 def _residual(layer: _Layer, g: Net, x: Tensor) -> Tensor:
@@ -91,16 +91,16 @@ def _residual(layer: _Layer, g: Net, x: Tensor) -> Tensor:
 
 
 def _pooled_last(layer: _Layer, g: Net, x: Tensor, clamped: bool = True) -> Tensor:
-    scaled = g.op("MUL", x, g.constant([-1.5, 0.75, -0.25], "float32"))
+    scaled = g.op("MUL", x, g.constant([-1.5, 0.75, -0.25]))
     return layer(g, g.op("RELU", scaled) if clamped else scaled)
 
 
 def _scales_and_shifts() -> Iterator[Pattern]:
     shape = (1, 3, 6, 3)
     for op, layer in _WEIGHTED.items():
-        for topic in _AFTER:
-            forms = ("", "tapped", "branched") if topic in ("then_MUL", "then_ADD_and_RELU") else PLAIN
-            yield Pattern(op, topic, partial(_followed, layer, topic), shape, FLOAT, forms)
+        for label in _AFTER:
+            forms = ("", "tapped", "branched") if label in ("then_MUL", "then_ADD_and_RELU") else PLAIN
+            yield Pattern(op, label, partial(_followed, layer, label), shape, FLOAT, forms)
         yield Pattern(op, "after_MUL_and_ADD", partial(_scaled_first, layer), shape, FLOAT, PLAIN)
         yield Pattern(op, "then_DIV", partial(_divided, layer), shape, FLOAT, PLAIN)
         yield Pattern(op, "fused_RELU_then_residual", partial(_residual, layer), shape, BOTH, PLAIN)

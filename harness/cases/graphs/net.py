@@ -1,89 +1,128 @@
-"""Builds one network in float32 or in int8, with random weights that keep its values near 1."""
+"""Describes one network in float32 or in int8, with random weights that keep its values near 1."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import Rng
+from harness.cases import Draw, Rng, Sample, TensorSpec, fixed
 from harness.cases.quantization import covering
+from harness.cases.sample import NodeSpec
 from harness.model import Array, Quantization, Shape, Sparsity, Tensor
-from harness.ops.builder import GraphBuilder, outputs_for
-from harness.ops.record import FUSED
+from harness.model.graph import dtype_of, is_quantized
+from harness.ops.builder import outputs_for
+from harness.ops.record import FUSED, OPERATORS
 
-_INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 _RESCALING = {"ADD", "SUB", "MUL", "PRELU", "MEAN", "QUANTIZE"}
 _RESCALING |= {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"}
 _PROBABILITY = Quantization.per_tensor(1 / 256, -128)
 
 
-class Net(GraphBuilder):
-    def __init__(self, quantized: bool, resizable: int, rng: Rng, profile: Profile) -> None:
-        """`resizable` counts the leading axes of an input that may change."""
-        super().__init__()
-        self._quantized, self._resizable, self._rng = quantized, resizable, rng
-        self._format = profile.precision(_FLOAT32)
-        self._made = 0
-        self.activations: list[Tensor] = []  # the results that depend on an input
-        self.left_out: list[int] = []  # the nodes that are not under test
+def _activations(draw: Draw) -> Array:
+    if draw.quantization:
+        return np.asarray(draw.rng.randint(-128, 128, draw.shape))
+    return np.asarray(draw.rng.uniform(-2, 2, draw.shape))
+
+
+class Net:
+    """Its methods take and return tensors that have a shape and parameters, but no random values yet."""
+
+    def __init__(self, type_name: str, rng: Rng, growth: Sequence[Shape] = ((), ())) -> None:
+        """`rng` draws the scales. `growth` says what each run adds to the first axes of the inputs."""
+        self._type, self._rng, self._growth = type_name, rng, growth
+        self._specs: dict[str, TensorSpec] = {}
+        self._nodes: list[NodeSpec] = []
+        self._numbers = itertools.count(1)
         self._fed: set[Tensor] = set()
+        self.activations: list[Tensor] = []  # the results that depend on an input
+
+    def sample(self, op: str, *outputs: Tensor) -> Sample:
+        """Describes the network so far as a case of this operator."""
+        names = tuple(each.name for each in outputs)
+        return Sample(op, self._type, dict(self._specs), tuple(self._nodes), names, runs=len(self._growth))
 
     def _name(self, word: str) -> str:
-        self._made += 1
-        return f"{word.lower()}_{self._made}"
+        self._specs[name := f"{word.lower()}_{next(self._numbers)}"] = TensorSpec()
+        return name
+
+    def _source(self, word: str, spec: TensorSpec) -> Tensor:
+        self._specs[name := self._name(word)] = spec
+        assert not callable(spec.quantization)
+        data = np.asarray(spec.values[0], dtype_of(spec.type)) if spec.values else None
+        return Tensor(name, dtype_of(spec.type), spec.shape, spec.quantization, data)
 
     def _range(self, reach: float) -> Quantization:
         """Each tensor gets parameters of its own, so that taking a neighbour's shows."""
         low, high = self._rng.randint(80, 130, 2) / 100 * reach
-        return covering((-low, high), _INT8)
+        return covering((-low, high), np.dtype(np.int8))
+
+    def _spec(self, type_name: str, *shapes: Shape, **fields: Any) -> TensorSpec:
+        parameters = self._range(2) if is_quantized(type_name) else None
+        return TensorSpec(type_name, shapes, _activations, parameters, **fields)
 
     def input(self, *shape: int, real: bool = False) -> Tensor:
         """`real` keeps it float32 in an int8 network."""
-        signature = tuple(-1 if axis < self._resizable else n for axis, n in enumerate(shape))
-        tensor = Tensor(self._name("x"), _FLOAT32, shape, signature=signature if self._resizable else None)
-        if self._quantized and not real:
-            tensor = replace(tensor, dtype=_INT8, quantization=self._range(2))
-        self._fed.add(tensor)
-        return tensor
+        shapes = ((*map(sum, zip(shape, more, strict=False)), *shape[len(more) :]) for more in self._growth)
+        growing = min(len(self._growth[0]), len(shape))
+        signature = (*[-1] * growing, *shape[growing:]) if growing else None
+        x = self._source("x", self._spec("float32" if real else self._type, *shapes, signature=signature))
+        self._fed.add(x)
+        return x
 
-    def declare(self, x: Tensor) -> None:
-        """Makes it an input of the graph, even if no node reads it."""
-        self._index([x])
-
-    def draw(self, tensor: Tensor, shape: Shape) -> Array:
-        if tensor.quantization:
-            return np.asarray(self._rng.randint(-128, 128, shape), _INT8)
-        return self._format.round(self._rng.uniform(-2, 2, shape)).astype(_FLOAT32)
+    def discard(self, x: Tensor) -> None:
+        """Takes back an input. One that no node reads would otherwise stay an input of the model."""
+        del self._specs[x.name]
 
     def values(self, *shape: int) -> Tensor:
         """A constant operand of an elementwise operator."""
-        like = self.input(*shape)
-        return replace(like, name=self._name("constant"), data=self.draw(like, shape), signature=None)
+        return self._source("constant", self._spec(self._type, shape, constant=True))
+
+    def same_bytes(self, first: Tensor, parameters: Quantization) -> Tensor:
+        """A constant with the codes of the first, and other parameters."""
+        copy = replace(self._specs[first.name], fill=lambda draw: draw.drawn[first.name][0])
+        return self._source("constant", replace(copy, quantization=parameters))
+
+    def constant(
+        self, value: Any, type_name: str = "float32", parameters: Quantization | None = None
+    ) -> Tensor:
+        return self._source("constant", fixed(value, type_name, quantization=parameters))
 
     def scalar(self, value: float, like: Tensor) -> Tensor:
         stored = np.rint(value / like.scale + like.zero_point) if like.quantization else value
-        return Tensor(self._name("constant"), like.dtype, (), like.quantization, np.array(stored, like.dtype))
+        return self.constant(stored, like.type, like.quantization)
 
     def integers(self, *values: Any) -> Tensor:
-        return self.constant(values, np.int32)
+        return self.constant(values, "int32")
 
-    def outputs(self, op: str, *inputs: Tensor, count: int = 1, **options: Any) -> list[Tensor]:
-        results = outputs_for(op, inputs, options, [self._name(op) for _ in range(count)])
-        source = inputs[op == "SPLIT"]
-        if op in ("LOGISTIC", "SOFTMAX") and source.quantization:
-            results = [replace(results[0], quantization=_PROBABILITY)]
-        elif op in _RESCALING and (source.quantization or op == "QUANTIZE"):
-            results = [replace(results[0], dtype=_INT8, quantization=self._range(4))]
-        else:
-            results = [
-                replace(y, quantization=source.quantization if y.dtype == _INT8 else None) for y in results
-            ]
-        self.add(op, inputs, results, options)
+    def _add(
+        self, op: str, inputs: Sequence[Tensor], results: Sequence[Tensor], options: dict[str, Any]
+    ) -> None:
+        self._specs |= {
+            y.name: TensorSpec(y.type, (), quantization=y.quantization, signature=y.signature)
+            for y in results
+        }
+        self._nodes.append(
+            NodeSpec(op, tuple(x.name for x in inputs), tuple(y.name for y in results), options)
+        )
         if any(each in self._fed for each in inputs):
             self._fed.update(results)
             self.activations += results
+
+    def outputs(self, op: str, *inputs: Tensor, count: int = 1, **options: Any) -> list[Tensor]:
+        results = outputs_for(op, inputs, options, [self._name(op) for _ in range(count)])
+        source = inputs[OPERATORS[op].data_input]
+        if op in ("LOGISTIC", "SOFTMAX") and source.quantization:
+            results = [replace(results[0], quantization=_PROBABILITY)]
+        elif op in _RESCALING and (source.quantization or op == "QUANTIZE"):
+            results = [replace(results[0], dtype=np.dtype(np.int8), quantization=self._range(4))]
+        else:
+            results = [
+                replace(y, quantization=source.quantization if y.dtype == np.int8 else None) for y in results
+            ]
+        self._add(op, inputs, results, options)
         return results
 
     def op(self, op: str, *inputs: Tensor, **options: Any) -> Tensor:
@@ -91,58 +130,52 @@ class Net(GraphBuilder):
 
     def converted(self, op: str, x: Tensor, dtype: str, quantization: Quantization | None = None) -> Tensor:
         y = replace(x, name=self._name(op), dtype=np.dtype(dtype), quantization=quantization)
-        self.add(op, [x], y)
+        self._add(op, [x], [y], {})
         return y
 
     def reshaped_like(self, x: Tensor, other: Tensor) -> Tensor:
         y = replace(x, name=self._name("RESHAPE"), shape=other.shape, signature=(-1,) * len(other.shape))
-        self.add("RESHAPE", [x, self.op("SHAPE", other, out_type="INT32")], y)
-        return y
+        self._add("RESHAPE", [x, self.op("SHAPE", other, out_type="INT32")], [y], {})
+        return replace(y, signature=None)
 
     def rare(self, x: Tensor) -> Tensor:
         """An exact node that hardly any delegate takes, which cuts the graph into two partitions."""
-        self.left_out.append(len(self._nodes))
-        lengths = self.integers(*(x.shape[1] - column % 2 for column in range(x.shape[2])))
-        if not x.quantization:
-            return self.op("REVERSE_SEQUENCE", x, lengths, seq_dim=1, batch_dim=2)
-        return self.op("REVERSE_V2", x, self.integers(1))  # TFLite has no REVERSE_SEQUENCE for int8
+        if x.quantization:  # TFLite has no REVERSE_SEQUENCE for int8
+            y = self.op("REVERSE_V2", x, self.integers(1))
+        else:
+            lengths = self.integers(*(x.shape[1] - column % 2 for column in range(x.shape[2])))
+            y = self.op("REVERSE_SEQUENCE", x, lengths, seq_dim=1, batch_dim=2)
+        self._nodes[-1] = replace(self._nodes[-1], under_test=False)
+        return y
 
     def weights(self, x: Tensor, shape: Shape, axis: int = 0, stored: str = "") -> tuple[Tensor, Tensor]:
         """And a bias, for the channels on `axis`. Weights may be `stored` as sparse, and floats as half."""
-        channels, names = shape[axis], (self._name("weights"), self._name("bias"))
+        channels, sparse = shape[axis], "sparse" in stored
         reach = 1.5 / math.sqrt(math.prod(shape) / channels)
-        bias = self._rng.uniform(-1, 1, channels)
+
+        def fill(draw: Draw) -> Array:
+            if draw.quantization:
+                values: Array = draw.rng.randint(-127, 128, shape)
+            else:
+                values = draw.rng.uniform(0.05, 1, shape) * draw.rng.choice([-reach, reach], shape)
+            return np.where(draw.rng.rand(*shape) < 0.6, 0, values) if sparse else values
+
+        def bias_fill(draw: Draw) -> Array:
+            return draw.rng.uniform(-1, 1, channels) / (draw.quantization.scales if draw.quantization else 1)
+
+        type_name = "float16" if "half" in stored else x.type
+        rows = Sparsity(tuple(range(len(shape))), (False,) * (len(shape) - 1) + (True,))
+        weights = TensorSpec(type_name, (shape,), fill, constant=True, sparsity=rows if sparse else None)
+        bias = TensorSpec(type_name, ((channels,),), bias_fill, constant=True)
         if x.quantization:
             count = 1 if len(shape) == 2 else channels
             scales = (reach / 127 * self._rng.uniform(0.4, 1.4, count)).astype(np.float32)
             steps, zeros = scales * np.float32(x.scale), (0,) * count
-            codes, offsets = (
-                self._rng.randint(-127, 128, shape).astype(_INT8),
-                np.rint(bias / steps).astype(np.int32),
-            )
-            if "sparse" in stored:
-                codes[self._rng.rand(*shape) < 0.6] = 0
-            w = Tensor(names[0], _INT8, shape, Quantization(tuple(scales.tolist()), zeros, axis), codes)
-            return (
-                self._densified(w) if "sparse" in stored else w,
-                Tensor(
-                    names[1], offsets.dtype, (channels,), Quantization(tuple(steps.tolist()), zeros), offsets
-                ),
-            )
-        dtype = np.dtype(np.float16) if "half" in stored else _FLOAT32
-        values = self._rng.uniform(0.05, 1, shape) * self._rng.choice([-reach, reach], shape)
-        if "sparse" in stored:
-            values = np.where(self._rng.rand(*shape) < 0.6, 0, values)
-        w, b = (
-            Tensor(name, dtype, each.shape, data=self._format.round(each).astype(dtype))
-            for name, each in zip(names, (values, bias), strict=True)
-        )
-        w = self._densified(w) if "sparse" in stored else w
+            weights = replace(weights, quantization=Quantization(tuple(scales.tolist()), zeros, axis))
+            bias = replace(bias, type="qint32", quantization=Quantization(tuple(steps.tolist()), zeros))
+        w, b = self._source("weights", weights), self._source("bias", bias)
+        w = self.op("DENSIFY", w) if sparse else w
         return (self.op("DEQUANTIZE", w), self.op("DEQUANTIZE", b)) if "half" in stored else (w, b)
-
-    def _densified(self, w: Tensor) -> Tensor:
-        rows = Sparsity(tuple(range(len(w.shape))), (False,) * (len(w.shape) - 1) + (True,))
-        return self.op("DENSIFY", replace(w, sparsity=rows))
 
     def conv(self, x: Tensor, channels: int, size: int = 3, stored: str = "", **options: Any) -> Tensor:
         weights = self.weights(x, (channels, size, size, x.shape[3]), 0, stored)

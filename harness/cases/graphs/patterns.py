@@ -17,7 +17,7 @@ FLOAT, BOTH = ("float32",), ("float32", "qint8")
 @dataclass(frozen=True)
 class Pattern:
     op: str  # whose case it counts as
-    topic: str
+    label: str
     build: Build
     shape: tuple[int, ...] = (2, 7, 6, 5)
     types: tuple[str, ...] = BOTH
@@ -73,7 +73,8 @@ def _flat_and_back(g: Net, x: Tensor) -> Tensor:
     return g.reshaped_like(dense, x)
 
 
-def _in_and_out(g: Net, _: Tensor) -> Tensor:
+def _in_and_out(g: Net, x: Tensor) -> Tensor:
+    g.discard(x)
     return g.op("DEQUANTIZE", g.conv(g.op("QUANTIZE", g.input(2, 7, 6, 2, real=True)), 4, 1))
 
 

@@ -35,7 +35,6 @@ def _joined_twice(g: Net, x: Tensor) -> list[Tensor]:
 
 
 def _unused_input(g: Net, x: Tensor) -> Tensor:
-    g.declare(x)
     return g.op("ADD", g.input(*x.shape), g.input(*x.shape))
 
 

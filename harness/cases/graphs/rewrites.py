@@ -1,6 +1,5 @@
 """Nodes that optimizers cancel, merge or reorder, in a form where the usual rule does not hold."""
 
-from dataclasses import replace
 from typing import Any
 
 from harness.cases.graphs.net import Net, window
@@ -14,9 +13,9 @@ _NARROW = Quantization.per_tensor(1 / 128, 11)  # half of the inputs saturate
 
 
 def _pattern(
-    op: str, topic: str, build: Build, shape: Shape = _CUBE, types: tuple[str, ...] = FLOAT
+    op: str, label: str, build: Build, shape: Shape = _CUBE, types: tuple[str, ...] = FLOAT
 ) -> Pattern:
-    return Pattern(op, topic, build, shape, types, PLAIN)
+    return Pattern(op, label, build, shape, types, PLAIN)
 
 
 def _turned(g: Net, x: Tensor, order: Shape = (0, 3, 1, 2)) -> Tensor:
@@ -47,7 +46,7 @@ def _nested(g: Net, x: Tensor) -> list[Tensor]:
 
 def _padded_twice(g: Net, x: Tensor) -> Tensor:
     inner = g.pad(x, (1, 0), (0, 2), (0, 0))
-    return g.op("PADV2", inner, g.integers((0, 0), (1, 1), (2, 1), (0, 0)), g.constant(1.5, "float32"))
+    return g.op("PADV2", inner, g.integers((0, 0), (1, 1), (2, 1), (0, 0)), g.constant(1.5))
 
 
 def _sliced_twice(g: Net, x: Tensor) -> Tensor:
@@ -75,7 +74,7 @@ def _neutral(op: str, value: float) -> Pattern:
     """The constant changes nothing, but the activation and the broadcast do."""
 
     def build(g: Net, x: Tensor) -> list[Tensor]:
-        same, wider = (g.constant(each, "float32") for each in (value, [[[value]]] * 2))
+        same, wider = (g.constant(each) for each in (value, [[[value]]] * 2))
         return [g.op("NEG", g.op(op, x, same, **_RELU)), g.op("NEG", g.op(op, x, wider))]
 
     return _pattern(op, "neutral_constant", build, (3, 5))
@@ -90,7 +89,7 @@ def _twice(op: str, then: str) -> Pattern:
 
 def _limited(g: Net, x: Tensor) -> list[Tensor]:
     """Nearly RELU_N1_TO_1, and limits in the wrong order."""
-    pairs = [[g.constant(limit, "float32") for limit in pair] for pair in ((-1, 1.25), (1, 0.5))]
+    pairs = [[g.constant(limit) for limit in pair] for pair in ((-1, 1.25), (1, 0.5))]
     return [g.op("MINIMUM", g.op("MAXIMUM", x, low), high) for low, high in pairs]
 
 
@@ -112,7 +111,7 @@ def _shared(op: str, shape: Shape, **options: Any) -> Pattern:
 
 def _equal_bytes(g: Net, x: Tensor) -> list[Tensor]:
     first = g.values(4)
-    return [g.op("ADD", x, each) for each in (first, replace(first, name="other", quantization=_NARROW))]
+    return [g.op("ADD", x, each) for each in (first, g.same_bytes(first, _NARROW))]
 
 
 PATTERNS = (

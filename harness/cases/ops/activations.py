@@ -16,7 +16,7 @@ from harness.ops.activations import (
     TANH,
 )
 
-sample(RELU, edges=(0,))
+sample(RELU, edges=(0,), longest=True)
 sample(RELU6, edges=(0, 6))
 sample(RELU_N1_TO_1, edges=(-1, 1))
 sample(RELU_0_TO_1, edges=(0, 1))

@@ -6,7 +6,7 @@ from harness.model import Options
 from harness.ops.arithmetic import ADD, DIV, MUL, SQUARED_DIFFERENCE, SUB
 
 _WITH_SHIFT_ONLY: tuple[Options, ...] = ({}, {"pot_scale_int16": True})
-sample(ADD, rare=("int64", "uint32"), variants=_WITH_SHIFT_ONLY)
+sample(ADD, rare=("int64", "uint32"), longest=True, variants=_WITH_SHIFT_ONLY)
 sample(SUB, rare=("int64", "uint32"), variants=_WITH_SHIFT_ONLY)
 sample(MUL, rare=("int64", "uint32"))
 sample(DIV)

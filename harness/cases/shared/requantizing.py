@@ -8,8 +8,8 @@ import numpy as np
 from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, Case, Rng, integers, quantization, shapes
 from harness.cases.building import RESIZED, build_node, draw, draw_runs, named_case
+from harness.cases.quantization import nearest_scales
 from harness.cases.shared.elementwise import resize_sequence
-from harness.cases.shared.elementwise.shortcut_cases import nearest_scales
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import dtype_of
 from harness.model.limits import limits_of

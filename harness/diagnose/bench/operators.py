@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
-from harness.accuracy.profiles import STANDARD, Profile
-from harness.cases import BuiltCase, Case, Rng
+from harness.accuracy.profiles import STANDARD
+from harness.cases import Case, Sample, seeded
 from harness.cases.depth import QUICK
 from harness.cases.graphs.net import Net
-from harness.cases.ops import Subject, subjects
+from harness.cases.ops import subjects
 from harness.cases.suite import all_cases
-from harness.diagnose import oracle
-from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Shape, Tensor
-from harness.model.graph import dtype_of
 from harness.ops import find_operator
 from harness.ops.shared.elementwise import Elementwise
 
@@ -42,7 +38,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
     if isinstance(operator, Elementwise):
         by_type = {each.type: each for each in subjects(operator) if each.main and not each.lowered}
         type_name, shape = _chosen_type(op, type_name, list(by_type)), shape or _VECTOR
-        build = partial(_elementwise, by_type[type_name], shape)
+        sample = by_type[type_name].sample([shape] * operator.arity)
     elif op in _LAYERS:
         usual, layer = _LAYERS[op]
         type_name, shape = _chosen_type(op, type_name, ["float32", "qint8"]), shape or usual
@@ -50,7 +46,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
             raise UsageError(f"the size for {op} is a shape of {len(usual)} axes, such as {_text(usual)}")
         if op in ("CONV_2D", "FULLY_CONNECTED") and shape[-1] ** 2 > LARGEST:
             raise UsageError(f"{shape[-1]:,} channels in and out make too many weights for {op}")
-        build = partial(_layer, layer, type_name == "qint8", shape)
+        sample = _layer(op, layer, type_name, shape)
     elif shape:
         raise UsageError(
             f"--size is for elementwise functions and {', '.join(_LAYERS)}; "
@@ -58,7 +54,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
         )
     else:
         return _largest_case(op, type_name)
-    return Case(f"{op} {type_name} {_text(shape)}", op, dtype_of(type_name).name, build)
+    return Case(f"{op} {type_name} {_text(shape)}", sample)
 
 
 def _text(shape: Shape) -> str:
@@ -73,16 +69,10 @@ def _chosen_type(op: str, given: str | None, types: list[str]) -> str:
     raise UsageError(f"bench has {op} in {', '.join(types)}; not in {given!r}")
 
 
-def _elementwise(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> BuiltCase:
-    return subject.build(subject.feeds(rng, profile, [shape] * subject.op.arity), profile, subject.scheme)
-
-
-def _layer(layer: _Layer, quantized: bool, shape: Shape, rng: Rng, profile: Profile) -> BuiltCase:
-    net = Net(quantized, 0, rng, profile)
-    x = net.input(*shape)
+def _layer(op: str, layer: _Layer, type_name: str, shape: Shape) -> Sample:
+    net = Net(type_name, seeded(op))
     try:
-        graph = net.graph(layer(net, x))
-        return oracle.bounded(ModelWithInputs(graph, ((net.draw(x, shape),), (net.draw(x, shape),))), profile)
+        return net.sample(op, layer(net, net.input(*shape)))
     except (InvalidModel, Unsupported) as error:
         raise UsageError(f"no model of the shape {_text(shape)}: {error}") from None
 
@@ -90,7 +80,7 @@ def _layer(layer: _Layer, quantized: bool, shape: Shape, rng: Rng, profile: Prof
 def _largest_case(op: str, type_name: str | None) -> Case:
     by_type: dict[str, list[Case]] = {}
     for case in all_cases([op], QUICK):
-        by_type.setdefault(case.name.split("-")[1], []).append(case)
+        by_type.setdefault(case.sample.type, []).append(case)
 
     def rank(case: Case) -> tuple[bool, int]:
         built = case.build(STANDARD)

@@ -1,48 +1,59 @@
 """Cases about layout: ranks and sizes, broadcasts, constant operands and resizing."""
 
 import math
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, shapes
-from harness.cases.shapes import OperandShapes, label
-from harness.cases.shared.elementwise.resize_sequence import MOST_OPTIMIZED
+from harness.cases import Case, Rng, Sample, shapes
+from harness.cases.extras import resized
+from harness.cases.sample import Lookup
+from harness.cases.shapes import MAIN_TYPES, OperandShapes
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Subject
 from harness.model import Shape
 from harness.ops.record import FUSED
 
-_SAMPLE = 4096
+_DISTINCT = 4096  # a larger tensor picks its values among so many
 _PLAIN: Shape = (3, 7, 11)
 _IMAGE: Shape = (2, 3, 5, 7)
 # Other options get one case for each path that a kernel commonly has, with enough elements that they matter.
-_VARIANT_LAYOUTS: tuple[tuple[Shape, Shape, tuple[int, ...]], ...] = (
-    (_PLAIN, (11,), ()),
-    ((7, 1), _PLAIN, ()),
-    (_PLAIN, (), ()),
-    ((), _PLAIN, (0,)),
-    (_IMAGE, (7,), (1,)),  # a bias
+_VARIANT_LAYOUTS = (
+    OperandShapes((_PLAIN, (11,))),
+    OperandShapes(((7, 1), _PLAIN)),
+    OperandShapes((_PLAIN, ())),
+    OperandShapes(((), _PLAIN), (0,)),
+    OperandShapes((_IMAGE, (7,)), (1,)),  # a bias
 )
 
 
 def layout_cases(subject: Subject) -> Iterator[Case]:
-    return _all_layouts(subject) if subject.effort is Effort.FULL else _some_layouts(subject)
+    if subject.effort is not Effort.FULL:
+        layouts, resizes = _some_layouts(subject), subject.effort is Effort.COMMON
+    elif subject.main:
+        layouts, resizes = _all_layouts(subject), not subject.lowered or subject.sampling.lowered_resizes
+    else:
+        layouts, resizes = _variant_layouts(subject), False
+    for layout in layouts:
+        yield subject.case(layout.label, _laid_out(subject, layout))
+    if resizes:
+        steps = [step if _takes(subject, step) else step[:1] * subject.op.arity for step in shapes.RESIZES]
+        by_name = dict(zip(subject.names, zip(*steps, strict=True), strict=True))
+        yield subject.case("resize", resized(subject.sample(steps[0]), **by_name))
 
 
-def _takes(subject: Subject, operands: tuple[Shape, ...]) -> bool:
+def _takes(subject: Subject, operands: Sequence[Shape]) -> bool:
     if not subject.op.broadcasting:
         return len(operands) == subject.op.arity and len(set(operands)) == 1
     return subject.op.broadcasts_a or np.broadcast_shapes(*operands) == operands[0]
 
 
-def _some_layouts(subject: Subject) -> Iterator[Case]:
+def _some_layouts(subject: Subject) -> Iterator[OperandShapes]:
     layouts: tuple[OperandShapes, ...] = shapes.RARE_LAYOUTS if subject.main else shapes.RARE_LAYOUTS[2:3]
     if subject.effort is Effort.COMMON:
         layouts = (*shapes.COMMON_LAYOUTS, *subject.sampling.layouts)
-        yield subject.case("resize", partial(_resize, subject))
     for layout in layouts:
         if subject.op.arity == 1 and not layout.constant and len(set(layout.shapes)) == 1:
             layout = OperandShapes(layout.shapes[:1])
@@ -52,76 +63,41 @@ def _some_layouts(subject: Subject) -> Iterator[Case]:
             if whole == layout.shapes[1]:
                 continue
             layout = OperandShapes((whole, layout.shapes[1]), layout.constant)
-        if not _takes(subject, layout.shapes):
-            continue
-        if layout.topic == "constant":
-            yield subject.case("constant", partial(_layout, subject, (shapes.CONSTANT,) * 2, layout.constant))
-        elif math.prod(layout.shapes[0]) > _SAMPLE:
-            yield subject.case(layout.topic, partial(_large, subject, layout.shapes[0]))
-        else:
-            yield subject.case(layout.topic, partial(_layout, subject, *layout))
+        if _takes(subject, layout.shapes):
+            yield layout
 
 
-def _all_layouts(subject: Subject) -> Iterator[Case]:
-    arity = subject.op.arity
-
-    def case(topic: str, *operands: Shape, constant: tuple[int, ...] = ()) -> Case:
-        return subject.case(topic, partial(_layout, subject, operands, constant))
-
-    def broadcast(a: Shape, b: Shape, constant: tuple[int, ...] = ()) -> Case:
-        return case(OperandShapes((a, b), constant).topic, a, b, constant=constant)
-
-    for shape in _shapes(subject):
-        if math.prod(shape) > _SAMPLE:
-            yield subject.case(f"shape_{label(shape)}", partial(_large, subject, shape))
-        else:
-            yield case(f"shape_{label(shape)}", *[shape] * arity)
-    if not subject.main:
-        # Other types try these with one activation only, which has both limits.
-        tried = subject.type in MOST_OPTIMIZED or subject.variant.get(FUSED, "RELU6") == "RELU6"
-        if subject.op.broadcasting and tried:
-            yield from (broadcast(*layout) for layout in _VARIANT_LAYOUTS)
-        if subject.variant.get(FUSED) == "RELU6" and subject.type in MOST_OPTIMIZED:
-            yield broadcast((2, 3, 2, 16), (16,), (1,))  # a bias of whole vectors
-        return
-    yield case("constant", *[shapes.CONSTANT] * arity, constant=tuple(range(arity)))
-    if not subject.lowered or subject.sampling.lowered_resizes:
-        yield subject.case("resize", partial(_resize, subject))
+def _all_layouts(subject: Subject) -> Iterator[OperandShapes]:
+    arity, main = subject.op.arity, subject.type in MAIN_TYPES
+    large = [shapes.LARGE_SHAPE] if subject.type == "float32" else []
+    for shape in (*shapes.SHAPES, *(shapes.MORE_SHAPES if main else ()), *large):
+        yield OperandShapes((shape,) * arity)
+    yield OperandShapes((shapes.CONSTANT,) * arity, tuple(range(arity)))
     if subject.op.broadcasting:
-        more = shapes.MORE_BROADCASTS if subject.type in MOST_OPTIMIZED else ()
-        for a, b in (*shapes.BROADCASTS, *more):
-            yield from (broadcast(a, b), broadcast(b, a))
+        for a, b in (*shapes.BROADCASTS, *(shapes.MORE_BROADCASTS if main else ())):
+            yield from (OperandShapes((a, b)), OperandShapes((b, a)))
         for fed, constant in shapes.CONSTANT_OPERANDS:
-            yield from (broadcast(fed, constant, (1,)), broadcast(constant, fed, (0,)))
+            yield from (OperandShapes((fed, constant), (1,)), OperandShapes((constant, fed), (0,)))
 
 
-def _shapes(subject: Subject) -> Iterator[Shape]:
-    if not subject.main:
-        yield _IMAGE
-        return
-    yield from shapes.SHAPES
-    if subject.type in MOST_OPTIMIZED:
-        yield from shapes.MORE_SHAPES
-    if subject.type == "float32":
-        yield shapes.LARGE_SHAPE
+def _variant_layouts(subject: Subject) -> Iterator[OperandShapes]:
+    """Other types than the main ones try the broadcasts with one activation only, which has both limits."""
+    main = subject.type in MAIN_TYPES
+    yield OperandShapes((_IMAGE,) * subject.op.arity)
+    if subject.op.broadcasting and (main or subject.variant.get(FUSED, "RELU6") == "RELU6"):
+        yield from _VARIANT_LAYOUTS
+    if main and subject.variant.get(FUSED) == "RELU6":
+        yield OperandShapes(((2, 3, 2, 16), (16,)), (1,))  # a bias of whole vectors
 
 
-def _layout(
-    subject: Subject, operands: tuple[Shape, ...], constant: tuple[int, ...], rng: Rng, profile: Profile
-) -> BuiltCase:
-    return subject.build(subject.feeds(rng, profile, operands), profile, subject.scheme, constant)
+def _laid_out(subject: Subject, layout: OperandShapes) -> Sample:
+    if layout.label == "constant":
+        return subject.sample([shapes.CONSTANT] * subject.op.arity, layout.constant)
+    sample, shape = subject.sample(*layout), layout.shapes[0]
 
+    def picks(_: Sample, rng: Rng, profile: Profile) -> Lookup:
+        table = tuple(map(np.concatenate, zip(*subject.feeds(rng, profile, _DISTINCT), strict=True)))
+        rows = [start + rng.randint(_DISTINCT, size=shape, dtype=np.int64) for start in (0, _DISTINCT)]
+        return subject.lookup(table, rows)
 
-def _large(subject: Subject, shape: Shape, rng: Rng, profile: Profile) -> BuiltCase:
-    """Random picks from a sample, so that the expectation is worked out once for each distinct value."""
-    feeds = subject.feeds(rng, profile, [(_SAMPLE,)] * subject.op.arity)
-    sample = subject.build(feeds, profile, subject.scheme)
-    runs = tuple(run.take(rng.randint(_SAMPLE, size=shape, dtype=np.int64)) for run in sample.runs)
-    graph, _ = subject.model(runs[0].inputs, subject.scheme)
-    return BuiltCase(graph, runs)
-
-
-def _resize(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
-    operands = [step if _takes(subject, step) else step[:1] * subject.op.arity for step in shapes.RESIZES]
-    feeds = [subject.feeds(rng, profile, each)[0] for each in operands]
-    return subject.build(feeds, profile, subject.scheme)
+    return replace(sample, joint_fill=picks) if math.prod(shape) > _DISTINCT else sample

@@ -1,117 +1,100 @@
 """Lists the resize cases: every size on plain values, and a few sizes with each option, hazard or scale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, floats
-from harness.cases.building import HAZARDS
+from harness.cases import Case, Rng, Sample, Tag, floats
+from harness.cases.extras import INF, NAN
 from harness.cases.hazards import ORDINARY
-from harness.cases.quantization import Scheme
-from harness.cases.shared.elementwise import resize_sequence
+from harness.cases.shapes import MAIN_TYPES
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import SHIFT_ONLY, Feed, Subject
 from harness.cases.shared.elementwise.value_cases import defined, float_kinds, float_pools, integer_kinds
+from harness.cases.size_sequences import (
+    EVERY_PATH,
+    EVERY_SIZE,
+    LONG,
+    LONGEST,
+    Pools,
+    every_path,
+    every_size,
+    through_sizes,
+)
 from harness.model import Array
 from harness.model.limits import limits_of
 from harness.ops.record import FUSED
 
-_LONGEST = ("RELU", "ADD")  # one of each arity, since a million elements take long
-
 
 def resize_cases(subject: Subject) -> Iterator[Case]:
-    op, optimized = subject.op, subject.type in resize_sequence.MOST_OPTIMIZED
+    op, main_type = subject.op, subject.type in MAIN_TYPES
     if subject.lowered or SHIFT_ONLY in subject.variant:
         return
+    broadcast = tuple(range(not op.broadcasts_a, 2)) if op.broadcasting else ()
+    scalars = [()] * op.arity
     if not subject.main:
-        if optimized or subject.variant.get(FUSED) == "RELU6":
-            yield subject.case(resize_sequence.PATHS, partial(_paths, subject, subject.scheme))
+        clamped = subject.variant.get(FUSED) == "RELU6"
+        if main_type or clamped:
+            steps = every_path(op.arity, broadcast, main_type and clamped)
+            yield subject.case(
+                EVERY_PATH, through_sizes(subject.sample(scalars), steps, partial(_harmless, subject))
+            )
         return
-    yield subject.case(resize_sequence.TOPIC, partial(_resize_sequence, subject))
-    if subject.scheme and op.broadcasting:
-        for name in ("a_finer", "fine_output", "opposite_zero_points"):
-            if name in subject.schemes:
-                yield subject.case(
-                    f"{name}-{resize_sequence.PATHS}", partial(_paths, subject, subject.schemes[name])
-                )
+    further = [LONG] if subject.effort is Effort.RARE else []
+    further += [LONGEST] if subject.type == "float32" and subject.sampling.longest else []
+    steps = every_size(main_type, op.arity, broadcast, *further)
+    yield subject.case(EVERY_SIZE, through_sizes(subject.sample(scalars), steps, partial(_varied, subject)))
+    for name in ("a_finer", "fine_output", "opposite_zero_points") if subject.scheme and broadcast else ():
+        if name in subject.schemes:
+            sample = subject.sample(scalars, scheme=subject.schemes[name])
+            pools: Pools | int = _near_zero if name == "fine_output" else 40
+            yield subject.case(
+                f"{name}-{EVERY_PATH}", through_sizes(sample, every_path(2, broadcast, False), pools)
+            )
     if subject.type == "float32":
         kinds = float_kinds(subject)
-        large = op.arity == 1 or (
-            op.broadcasting and not subject.sampling.tame
-        )  # others would leave the range
-        for kind in ("nan", *["inf"] * op.broadcasting, *["large"] * large):
-            if kind in kinds:
-                yield subject.case(f"{kind}-{resize_sequence.PATHS}", partial(_hazard, subject, kind))
+        # With other operators, large values would leave the range.
+        large = op.arity == 1 or (op.broadcasting and not subject.sampling.tame)
+        for tag, wanted in {Tag.NAN: True, Tag.INF: op.broadcasting, Tag.LARGE: large}.items():
+            if wanted and tag in kinds:
+                steps = every_path(op.arity, broadcast, tag is Tag.NAN)
+                sample = through_sizes(subject.sample(scalars), steps, partial(_with_hazard, subject, tag))
+                yield subject.case(f"{tag}-{EVERY_PATH}", sample.tagged(tag))
 
 
-def _broadcast(subject: Subject) -> Sequence[int]:
-    return range(not subject.op.broadcasts_a, 2) if subject.op.broadcasting else ()
+def _harmless(subject: Subject, _: Sample, rng: Rng, profile: Profile) -> Feed:
+    return subject.feeds(rng, profile, 1024 if subject.op.arity == 1 else 40)[0]
 
 
-def _build(
-    subject: Subject,
-    scheme: Scheme | None,
-    steps: list[resize_sequence.Step],
-    pools: Feed,
-    rng: Rng,
-    profile: Profile,
-) -> BuiltCase:
-    return resize_sequence.build(
-        rng, steps, pools, lambda feed: subject.build([tuple(feed)], profile, scheme)
-    )
+def _near_zero(sample: Sample, rng: Rng, profile: Profile) -> Feed:
+    """In a fine output, all other codes would saturate."""
+    zeros = (getattr(spec.quantization, "zero_point", 0) for spec in sample.inputs.values())
+    return tuple(zero + np.resize([-5, -2, -1, 1, 3, 4], 40) for zero in zeros)
 
 
-def _harmless(subject: Subject, rng: Rng, profile: Profile) -> Feed:
-    return subject.feeds(rng, profile, [(1024 if subject.op.arity == 1 else 40,)] * subject.op.arity)[0]
-
-
-def _resize_sequence(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
-    op, pools = subject.op, _harmless(subject, rng, profile)
+def _varied(subject: Subject, sample: Sample, rng: Rng, profile: Profile) -> Feed:
+    pools = _harmless(subject, sample, rng, profile)
     if subject.dtype.kind == "f":
-        pools = tuple(map(_with_halves, pools))
-    elif subject.scheme is None:
-        pools = _widest(subject, rng, pools)
-    further = [resize_sequence.LONG] * (subject.effort is Effort.RARE)
-    further += [resize_sequence.LONGEST] * (subject.type == "float32" and op.name in _LONGEST)
-    steps = resize_sequence.steps(subject.type, op.arity, _broadcast(subject), *further)
-    return _build(subject, subject.scheme, steps, pools, rng, profile)
+        return tuple(map(_with_halves, pools))
+    return pools if subject.scheme else _widest(subject, rng, pools)
 
 
-def _paths(subject: Subject, scheme: Scheme | None, rng: Rng, profile: Profile) -> BuiltCase:
-    pools = _harmless(subject, rng, profile)
-    if subject.main:  # under other parameters, other codes are valid
-        pools = tuple(subject.draw(rng, profile, (40,), source) for source in subject.sources(scheme))
-    if scheme and scheme is subject.schemes.get("fine_output"):  # all others would saturate
-        pools = tuple(source.zero_point + np.resize([-5, -2, -1, 1, 3, 4], 40) for source in scheme.inputs)
-    long = subject.variant.get(FUSED) == "RELU6" and subject.type in resize_sequence.MOST_OPTIMIZED
-    return _build(
-        subject,
-        scheme,
-        resize_sequence.paths(subject.op.arity, _broadcast(subject), long),
-        pools,
-        rng,
-        profile,
-    )
-
-
-def _hazard(subject: Subject, kind: str, rng: Rng, profile: Profile) -> BuiltCase:
+def _with_hazard(subject: Subject, tag: Tag, sample: Sample, rng: Rng, profile: Profile) -> Feed:
     """Sorting puts each of these hazards at an end of the values, where the short steps pick."""
-    op, fmt = subject.op, profile.precision(subject.dtype)
-    pools = []
-    for harmless in _harmless(subject, rng, profile):
+    fmt, pools = profile.precision(subject.dtype), []
+    for harmless in _harmless(subject, sample, rng, profile):
         count = harmless.size // 4
-        if kind in HAZARDS:
-            special = np.resize(HAZARDS[kind], count)
-        elif op.arity == 1:
-            (large,) = float_pools(subject, fmt)[kind]
+        if tag is not Tag.LARGE:
+            special = np.resize((NAN if tag is Tag.NAN else INF).values(fmt), count)
+        elif subject.op.arity == 1:
+            (large,) = float_pools(subject, fmt)[tag]
             special = rng.choice(large[np.abs(large) < 2**20], count)  # further out, any sine passes
         else:  # no product of two overflows
             special = fmt.round(floats.typical(rng, (count,), fmt) * fmt.max**0.25)
         pools.append(np.append(harmless, special))
-    steps = resize_sequence.paths(op.arity, _broadcast(subject), long=kind == "nan")
-    return _build(subject, None, steps, tuple(pools), rng, profile)
+    return tuple(pools)
 
 
 def _with_halves(values: Array) -> Array:

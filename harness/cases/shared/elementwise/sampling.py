@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from harness.accuracy.formats import FloatFormat
-from harness.cases import Rng
+from harness.cases import Rng, Sample
 from harness.cases.quantization import Range
 from harness.cases.shapes import OperandShapes
 from harness.model import Array, Options
@@ -34,12 +34,14 @@ class Sampling:
     # Pairs that the general sample lacks. For integers it is also told the number of bits.
     float_pairs: Callable[[Rng], tuple[Array, Array]] | None = None
     integer_pairs: Callable[[Rng, int], tuple[Array, Array]] | None = None
-    # By topic, ordinary operands that get a case of their own. For integers, the number of bits comes last.
+    # By label, ordinary operands that get a case of their own. For integers, the number of bits comes last.
     float_hazards: Mapping[str, Callable[..., Array]] = field(default_factory=dict)
     integer_hazards: Mapping[str, Callable[..., Array]] = field(default_factory=dict)
     scalars: tuple[float, ...] = ()  # values of a constant b for which backends have shortcuts
     options: tuple[Options, ...] = ()  # further values of the options, which get one case for each type
     layouts: tuple[OperandShapes, ...] = ()  # further ones, for the common types
+    longest: bool = False  # it stands for its arity at a million elements, which take long
+    adjust: Callable[[Sample], Sample] = lambda sample: sample  # applied to every sample
 
     def effort(self, type_name: str) -> Effort:
         if self.common:

@@ -1,4 +1,4 @@
-"""An operator at one type and one choice of options, and the models and data made for it."""
+"""An operator at one type and one choice of options, and the samples made for it."""
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,22 +9,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run, floats, integers, quantization
-from harness.cases.building import CUSTOM_FORM, LOWERED_FORM, option_label, successive
+from harness.cases import Case, Draw, Rng, Sample, TensorSpec, floats, integers, one_node, quantization
+from harness.cases.case import form_label, name_for, option_label
+from harness.cases.drawing import Inputs
 from harness.cases.quantization import Scheme
-from harness.cases.shared.elementwise.prelu_ranks import with_prelu_ranks
+from harness.cases.sample import Lookup
 from harness.cases.shared.elementwise.sampling import SAMPLINGS, Effort, Sampling
-from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor
-from harness.model.graph import dtype_of, is_quantized, name_of
+from harness.model import Array, Options, Quantization, Shape
+from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
-from harness.ops.builder import GraphBuilder
-from harness.ops.record import FUSED, OPERATORS
+from harness.ops.record import FUSED
 from harness.ops.shared.elementwise import Elementwise
-from harness.reference.propagation import expect_lowered
-from harness.reference.registry import expect_node
 from harness.reference.shared.definition import DEFINITIONS, Definition
 from harness.reference.shared.elementwise import real_function
 
@@ -41,7 +38,6 @@ class Subject:
     variant: Options
     main: bool = True  # the first variant, which gets every shape and graph
     lowered: bool = False
-    narrow_b: bool = False  # b is qint8, and the rest qint16
 
     @property
     def definition(self) -> Definition:
@@ -55,10 +51,15 @@ class Subject:
     def dtype(self) -> np.dtype[Any]:
         return dtype_of(self.type)
 
-    @cached_property
-    def dtypes(self) -> tuple[np.dtype[Any], ...]:
-        """Of the operands."""
-        return (self.dtype, np.dtype(np.int8)) if self.narrow_b else (self.dtype,) * self.op.arity
+    @property
+    def names(self) -> str:
+        """Has a letter for each operand."""
+        return "x" if self.op.arity == 1 else "ab"
+
+    @property
+    def narrow_b(self) -> bool:
+        """Whether b is qint8, and the rest qint16."""
+        return self.op.weights_b and self.type == "qint16"
 
     @property
     def fused(self) -> bool:
@@ -70,7 +71,7 @@ class Subject:
 
     @cached_property
     def options(self) -> Options:
-        options = OPERATORS[self.op.name].complete_options(self.variant)
+        options = self.op.complete_options(self.variant)
         if SHIFT_ONLY in options and self.type == "qint16":  # as the converter writes int16x8 models
             options[SHIFT_ONLY] = self.variant.get(SHIFT_ONLY, False)
         return options
@@ -91,7 +92,7 @@ class Subject:
         if self.op.arity == 2:
             schemes = quantization.binary_schemes(self.function, self.dtype)
             if self.narrow_b:
-                narrow = quantization.binary_schemes(self.function, self.dtypes[1])
+                narrow = quantization.binary_schemes(self.function, np.dtype(np.int8))
                 schemes = {
                     name: replace(s, inputs=(s.inputs[0], narrow[name].inputs[1]))
                     for name, s in schemes.items()
@@ -122,8 +123,8 @@ class Subject:
 
     @cached_property
     def prefix(self) -> str:
-        form = [LOWERED_FORM if self.lowered else CUSTOM_FORM] if self.op.attributes else []
-        return "-".join([self.op.name, self.type, *form, *(option_label(*o) for o in self.variant.items())])
+        form = form_label(self.lowered) if self.op.attributes else ""
+        return name_for(self.op.name, self.type, form, *(option_label(*o) for o in self.variant.items()))
 
     def covers(self, operands: Feed, fmt: FloatFormat) -> Array:
         """Which float inputs this form is meant for. A lowering's steps would overflow before its result."""
@@ -136,92 +137,62 @@ class Subject:
             (sizes <= fmt.max / 16).all(axis=0) & self.sampling.lowered_inputs(operands[-1], fmt)
         )
 
-    def add_to(self, builder: GraphBuilder, operands: Sequence[Tensor], output: Tensor) -> Operation:
-        return builder.add(self.op.name, operands, output, self.options, self.lowered)
+    def case(self, label: str, sample: Sample) -> Case:
+        return Case(f"{self.prefix}-{label}", self.sampling.adjust(sample))
 
-    def expect(self, node: Operation, feed: Feed, profile: Profile) -> Expected:
-        return (expect_lowered if self.lowered else expect_node)(node, feed, profile)[0]
+    def sample(
+        self, shapes: Sequence[Shape], constant: Collection[int] = (), scheme: Scheme | None = None
+    ) -> Sample:
+        """Describes the operator alone on harmless values, with more runs if it has very few elements."""
+        scheme = scheme or self.scheme
+        types = (self.type, "qint8" if self.narrow_b else self.type)
+        inputs = {
+            name: TensorSpec(types[at], (shapes[at],), partial(self._harmless, at), source, at in constant)
+            for at, (name, source) in enumerate(zip(self.names, self.sources(scheme), strict=True))
+        }
+        size = 0 if -1 in shapes[0] else math.prod(_broadcast(*shapes))
+        outputs = {"y": TensorSpec(quantization=scheme.output if scheme else None)}
+        runs = max(2, math.ceil(8 / size)) if size else 2
+        return one_node(self.op, inputs, self.options, outputs, lowered=self.lowered, runs=runs)
 
-    def case(self, topic: str, build: Callable[[Rng, Profile], BuiltCase]) -> Case:
-        if self.op.name == "PRELU":
-            build = partial(with_prelu_ranks, build)
-        return Case(f"{self.prefix}-{topic}", self.op.name, name_of(self.dtype), build)
+    def drawn_together(self, sample: Sample, draw: Callable[[Rng, Profile], Sequence[Feed]]) -> Sample:
+        """Has `draw` give the operands of every run."""
 
-    def draw(self, rng: Rng, profile: Profile, shape: Shape, source: Quantization | None) -> Array:
-        """One operand without hazards, and valid whatever the other operand is."""
-        if self.dtype.kind == "f":
-            fmt = profile.precision(self.dtype)
-            values = floats.typical(rng, shape, fmt, self.definition.positive)
-            while self.lowered and not (covered := self.covers((values,) * self.op.arity, fmt)).all():
-                values = np.where(covered, values, floats.typical(rng, shape, fmt, self.definition.positive))
-        elif source is None:
-            values = integers.typical(rng, shape)
-            values = np.asarray(np.abs(values)) if self.dtype.kind == "u" else values
-        else:
-            limits = limits_of(self.dtype)
-            lowest = source.zero_point + 1 if self.definition.positive else limits.min
-            values = np.asarray(rng.randint(lowest, limits.max + 1, shape))
-            if self.op.requires:
-                values = np.where(values == source.zero_point, values + 1, values)
-        return values.astype(self.dtype)
+        def by_name(_: Sample, rng: Rng, profile: Profile) -> list[dict[str, Array]]:
+            return [dict(zip(self.names, feed, strict=True)) for feed in draw(rng, profile)]
 
-    def feeds(self, rng: Rng, profile: Profile, shapes: Sequence[Shape]) -> list[Feed]:
-        """Two runs with new values in every operand; more if there are too few elements to show a fault."""
-        size = math.prod(_broadcast(*shapes))
-        count = max(2, math.ceil(8 / size)) if size else 2
-        tame = self.sampling.tame
+        return replace(sample, joint_fill=by_name)
 
-        def operand(place: int) -> Array:
-            values = self.draw(rng, profile, shapes[place], self.sources(self.scheme)[place])
-            return np.asarray(tame(values, place) if tame else values).astype(self.dtypes[place])
+    def lookup(self, table: Feed, rows: Sequence[Array]) -> Lookup:
+        """Each run has the elements of the table at its `rows`."""
+        runs = [[each] * (self.op.arity + 1) for each in rows]
+        return Lookup(dict(zip(self.names, table, strict=True)), runs)
 
-        columns = [successive(partial(operand, place), count) for place in range(len(shapes))]
-        return list(zip(*columns, strict=True))
+    def feeds(self, rng: Rng, profile: Profile, size: int) -> list[Feed]:
+        """Draws two runs of harmless vectors, for a joint fill to pick from."""
+        specs = self.sample([(size,)] * self.op.arity).inputs.values()
+        return list(zip(*map(Inputs(rng, profile).values, specs), strict=True))
 
     def sources(self, scheme: Scheme | None) -> tuple[Quantization | None, ...]:
         return scheme.inputs if scheme else (None,) * self.op.arity
 
-    def tensors(self, feed: Feed, scheme: Scheme | None) -> tuple[list[Tensor], Tensor]:
-        names = ["x"] if self.op.arity == 1 else ["a", "b"]
-        operands = [
-            Tensor(name, dtype, values.shape, source)
-            for name, dtype, values, source in zip(
-                names, self.dtypes, feed, self.sources(scheme), strict=True
-            )
-        ]
-        shape = _broadcast(*(values.shape for values in feed))
-        return operands, Tensor("y", self.dtype, shape, scheme.output if scheme else None)
-
-    def model(
-        self, feed: Feed, scheme: Scheme | None, constant: Collection[int] = (), resizable: bool = False
-    ) -> tuple[Graph, Operation]:
-        operands, output = self.tensors(feed, scheme)
-        operands = [replace(t, data=feed[i]) if i in constant else t for i, t in enumerate(operands)]
-        if resizable:
-            *operands, output = (replace(t, signature=(-1,) * len(t.shape)) for t in (*operands, output))
-        builder = GraphBuilder()
-        node = self.add_to(builder, operands, output)
-        return builder.graph(output), node
-
-    def build(
-        self, feeds: Sequence[Feed], profile: Profile, scheme: Scheme | None, constant: Collection[int] = ()
-    ) -> BuiltCase:
-        """The operator alone. A `constant` operand keeps its value from the first feed."""
-        feeds = [
-            tuple(np.asarray(feeds[0][i] if i in constant else x, self.dtypes[i]) for i, x in enumerate(feed))
-            for feed in feeds
-        ]
-        resizable = any(feed[0].shape != feeds[0][0].shape for feed in feeds)
-        graph, node = self.model(feeds[0], scheme, constant, resizable)
-        runs = (
-            Run(
-                tuple(x for i, x in enumerate(feed) if i not in constant),
-                (self.expect(node, feed, profile),),
-                feed,
-            )
-            for feed in feeds
-        )
-        return BuiltCase(graph, tuple(runs))
+    def _harmless(self, place: int, draw: Draw) -> Array:
+        """Draws one operand without hazards, which is valid whatever the other operand is."""
+        rng, shape, positive = draw.rng, draw.shape, self.definition.positive
+        if self.dtype.kind == "f":
+            values = floats.typical(rng, shape, draw.format, positive)
+            while self.lowered and not (covered := self.covers((values,) * self.op.arity, draw.format)).all():
+                values = np.where(covered, values, floats.typical(rng, shape, draw.format, positive))
+        elif draw.quantization is None:
+            values = integers.typical(rng, shape)
+            values = np.asarray(np.abs(values)) if self.dtype.kind == "u" else values
+        else:
+            limits, zero = limits_of(self.dtype), draw.quantization.zero_point
+            values = np.asarray(rng.randint(zero + 1 if positive else limits.min, limits.max + 1, shape))
+            if self.op.requires:
+                values = np.where(values == zero, values + 1, values)
+        values = values.astype(self.dtype)
+        return self.sampling.tame(values, place) if self.sampling.tame else values
 
 
 def subjects(op: Elementwise) -> Iterator[Subject]:
@@ -229,8 +200,7 @@ def subjects(op: Elementwise) -> Iterator[Subject]:
     for type_name in op.types:
         for lowered, variant in product((False, True) if op.attributes else (False,), variants):
             if SHIFT_ONLY not in variant or type_name == "qint16":
-                narrow_b = op.weights_b and type_name == "qint16"
-                yield Subject(op, type_name, variant, variant is variants[0], lowered, narrow_b)
+                yield Subject(op, type_name, variant, variant is variants[0], lowered)
         for name in op.fusable(type_name):
             if not (name == "RELU" and type_name.startswith("uint")):  # it would change nothing
                 yield Subject(op, type_name, {FUSED: name}, main=False)

@@ -1,16 +1,18 @@
 """Cases about values: the whole range of a type, one hazard at a time, and each quantization scheme."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
 
 from harness.accuracy.formats import FLOAT32, FloatFormat
 from harness.accuracy.profiles import STRICT, Profile
-from harness.cases import BuiltCase, Case, Rng, floats, integers, seeded, without_blind_spots
-from harness.cases.building import option_label
-from harness.cases.hazards import KINDS, ORDINARY, classify
+from harness.cases import Case, Rng, Sample, fixed, floats, integers, seeded
+from harness.cases.case import option_label
+from harness.cases.hazards import KINDS, ORDINARY, classify, tags_for
 from harness.cases.quantization import Scheme
+from harness.cases.sample import ANY_LENGTH, Lookup
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Feed, Subject
 from harness.model import Array
@@ -20,17 +22,18 @@ from harness.reference.shared.elementwise import exact_integers
 
 _KINDS_WHEN_FUSED = (ORDINARY, "nan", "inf")
 _KINDS_IN_OTHER_LAYOUTS = ("nan", "inf", "domain")
+_Pool = Callable[[Rng, Profile], Feed]
 
 
 def value_cases(subject: Subject) -> Iterator[Case]:
     if is_quantized(subject.type):
         for name, scheme in subject.schemes.items():
-            yield subject.case(name, partial(_quantized, subject, scheme))
+            yield subject.case(name, _quantized(subject, scheme))
     elif subject.dtype.kind == "f":
         yield from _float_cases(subject)
     else:
-        for topic in _integer_topics(subject):
-            yield subject.case(topic, partial(_integer, subject, topic))
+        for kind in _kinds_at_the_ends(subject):
+            yield subject.case(kind, _of_kind(subject, kind, partial(_integers, subject, kind)))
 
 
 def _take(pool: Feed, where: Array) -> Feed:
@@ -39,36 +42,62 @@ def _take(pool: Feed, where: Array) -> Feed:
     return tuple(values[where] for values in pool)
 
 
-def _whole(
-    subject: Subject, rng: Rng, profile: Profile, pool: Feed, scheme: Scheme | None = None
-) -> BuiltCase:
-    """The pool as it is, then shuffled."""
-    built = subject.build([pool], profile, scheme)
-    (first,) = built.runs
-    return BuiltCase(built.graph, (first, first.take(rng.permutation(pool[0].size))))
+def _whole(subject: Subject, pool: _Pool, scheme: Scheme | None = None) -> Sample:
+    """The first run has the pool as it is, and the second has it shuffled."""
+
+    def fill(_: Sample, rng: Rng, profile: Profile) -> Lookup:
+        table = pool(rng, profile)
+        return subject.lookup(table, [np.arange(table[0].size), rng.permutation(table[0].size)])
+
+    return replace(subject.sample([ANY_LENGTH] * subject.op.arity, scheme=scheme), joint_fill=fill)
 
 
-def _scattered(subject: Subject, rng: Rng, profile: Profile, special: Feed) -> list[Feed]:
-    """Among harmless values, so that a fault elsewhere in the range does not fail this case too."""
-    fillers = subject.feeds(rng, profile, [(256,)] * subject.op.arity)
+def _scattered(subject: Subject, special: Feed, rng: Rng, profile: Profile) -> list[Feed]:
+    """Puts them among harmless values, so that a fault elsewhere in the range does not fail this case too."""
+    fillers = subject.feeds(rng, profile, 256)
     return [floats.scatter(rng, special, filler, run) for run, filler in enumerate(fillers)]
+
+
+def _of_kind(subject: Subject, kind: str, pool: _Pool) -> Sample:
+    if kind == ORDINARY:
+        return _whole(subject, pool)
+
+    def feeds(rng: Rng, profile: Profile) -> list[Feed]:
+        runs = _scattered(subject, pool(rng, profile), rng, profile)
+        if kind == "zero":  # also in whole blocks, which a kernel for sparse data skips
+            runs.append(_take(runs[0], np.argsort(np.abs(runs[0][0]), kind="stable")))
+        return runs
+
+    return subject.drawn_together(subject.sample([ANY_LENGTH] * subject.op.arity), feeds).tagged(
+        *tags_for(kind)
+    )
 
 
 def _float_cases(subject: Subject) -> Iterator[Case]:
     thorough = subject.main and subject.effort is not Effort.RARE
     for kind in (*float_kinds(subject), *subject.sampling.float_hazards):
+        pool, layouts = partial(_floats, subject, kind), {}
         if not subject.fused or kind in _KINDS_WHEN_FUSED:
-            yield subject.case(kind, partial(_float, subject, kind))
+            yield subject.case(kind, _of_kind(subject, kind, pool))
         if subject.op.broadcasting and thorough and kind in _KINDS_IN_OTHER_LAYOUTS:
-            for side, name in list(enumerate("ab"))[not subject.op.broadcasts_a :]:
-                yield subject.case(f"{kind}-broadcast_{name}", partial(_float_broadcast, subject, kind, side))
-            yield subject.case(f"{kind}-constant_b", partial(_float_constant, subject, kind))
+            layouts = {"broadcast_a": _along_rows(subject, pool, 0)} if subject.op.broadcasts_a else {}
+            layouts |= {
+                "broadcast_b": _along_rows(subject, pool, 1),
+                "constant_b": _constant_b(subject, pool),
+            }
         if subject.op.broadcasting and thorough and kind == "overflow":
-            yield subject.case("overflow-broadcast_b", partial(_float_broadcast, subject, kind, 1))
+            layouts = {"broadcast_b": _along_rows(subject, pool, 1)}
+        for label, sample in layouts.items():
+            yield subject.case(f"{kind}-{label}", sample.tagged(*tags_for(kind)))
     if subject.op.arity == 1:
-        yield subject.case("edges", partial(_edges, subject))
+        yield subject.case("edges", _whole(subject, partial(_edges, subject)))
     for value in subject.sampling.scalars if thorough else ():
-        yield subject.case(option_label("constant_b", f"{value:.4g}"), partial(_float_scalar, subject, value))
+        yield subject.case(option_label("constant_b", f"{value:.4g}"), with_scalar(subject, "b", value))
+
+
+def with_scalar(subject: Subject, name: str, value: float) -> Sample:
+    """Makes the named operand a constant scalar with this value."""
+    return subject.sample([(3, 7, 11)] * 2).with_tensors(**{name: fixed(value, subject.type)})
 
 
 def float_kinds(subject: Subject) -> list[str]:
@@ -106,55 +135,47 @@ def float_pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
         pool = tuple(floats.other_nans(rng, values) for values in pool)
     found = kind_of(*pool)
     pools = {kind: _take(pool, found == KINDS.index(kind)) for kind in kinds}
-    for topic, applies in subject.sampling.float_hazards.items():
+    for label, applies in subject.sampling.float_hazards.items():
         own = applies(*pools[ORDINARY])
-        pools[topic], pools[ORDINARY] = _take(pools[ORDINARY], own), _take(pools[ORDINARY], ~own)
+        pools[label], pools[ORDINARY] = _take(pools[ORDINARY], own), _take(pools[ORDINARY], ~own)
     # Under fp16 a kind of float32 input may not exist: no half is large with a square that is not huge.
     return {kind: part if part[0].size else pools[ORDINARY] for kind, part in pools.items()}
 
 
-def _float(subject: Subject, kind: str, rng: Rng, profile: Profile) -> BuiltCase:
-    pool = float_pools(subject, profile.precision(subject.dtype))[kind]
-    if kind == ORDINARY:
-        return _whole(subject, rng, profile, pool)
-    feeds = _scattered(subject, rng, profile, pool)
-    if kind == "zero":  # also in whole blocks, which a kernel for sparse data skips
-        order = np.argsort(np.abs(feeds[0][0]), kind="stable")
-        feeds.append(_take(feeds[0], order))
-    return subject.build(feeds, profile, None)
+def _floats(subject: Subject, kind: str, _: Rng, profile: Profile) -> Feed:
+    return float_pools(subject, profile.precision(subject.dtype))[kind]
 
 
-def _float_broadcast(subject: Subject, kind: str, side: int, rng: Rng, profile: Profile) -> BuiltCase:
-    """The same pairs with one operand broadcast along rows, which most backends give a kernel of its own."""
-    pool = float_pools(subject, profile.precision(subject.dtype))[kind]
-    few = _take(pool, rng.permutation(pool[0].size)[:256])
-    feeds = [
-        tuple(np.repeat(x[:, None], 1 if i == side else 19, axis=1) for i, x in enumerate(feed))
-        for feed in _scattered(subject, rng, profile, few)
-    ]
-    return subject.build(feeds, profile, None)
+def _along_rows(subject: Subject, pool: _Pool, side: int) -> Sample:
+    """Broadcasts one operand of each pair along a row, which most backends give a kernel of its own."""
+    widths = (19, 1) if side else (1, 19)
+
+    def feeds(rng: Rng, profile: Profile) -> list[Feed]:
+        pairs = pool(rng, profile)
+        few = _take(pairs, rng.permutation(pairs[0].size)[:256])
+        return [tuple(map(np.repeat, feed, widths)) for feed in _scattered(subject, few, rng, profile)]
+
+    return subject.drawn_together(subject.sample([(-1, width) for width in widths]), feeds)
 
 
-def _float_constant(subject: Subject, kind: str, rng: Rng, profile: Profile) -> BuiltCase:
-    """The same pairs with b a constant, which a backend may fold or invert at load."""
-    a, b = _scattered(subject, rng, profile, float_pools(subject, profile.precision(subject.dtype))[kind])[0]
-    # The second run moves values of a only between places where b is the same.
-    order, moved = np.argsort(b, kind="stable"), np.empty_like(a)
-    moved[order] = a[np.lexsort((rng.rand(b.size), b))]
-    return subject.build([(a, b), (moved, b)], profile, None, constant=[1])
+def _constant_b(subject: Subject, pool: _Pool) -> Sample:
+    """Makes b a constant, which a backend may fold or invert at load."""
+
+    def feeds(rng: Rng, profile: Profile) -> list[Feed]:
+        a, b = _scattered(subject, pool(rng, profile), rng, profile)[0]
+        # The second run moves values of a only between places where b is the same.
+        order, moved = np.argsort(b, kind="stable"), np.empty_like(a)
+        moved[order] = a[np.lexsort((rng.rand(b.size), b))]
+        return [(a, b), (moved, b)]
+
+    return subject.drawn_together(subject.sample([ANY_LENGTH] * 2, constant=[1]), feeds)
 
 
-def _float_scalar(subject: Subject, value: float, rng: Rng, profile: Profile) -> BuiltCase:
-    b = profile.precision(subject.dtype).round(np.array(value))
-    feeds = [(a, b) for a, _ in subject.feeds(rng, profile, [(3, 7, 11), ()])]
-    return subject.build(feeds, profile, None, constant=[1])
-
-
-def _edges(subject: Subject, rng: Rng, profile: Profile) -> BuiltCase:
+def _edges(subject: Subject, _: Rng, profile: Profile) -> Feed:
     fmt = profile.precision(subject.dtype)
     x = floats.edges(subject.sampling.edges, fmt)
     ordinary = classify((x,), subject.function(x), fmt) == KINDS.index(ORDINARY)
-    return _whole(subject, rng, profile, (x[ordinary & subject.covers((x,), fmt)],))
+    return (x[ordinary & subject.covers((x,), fmt)],)
 
 
 def defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
@@ -167,7 +188,7 @@ def defined(subject: Subject, pool: Feed, scheme: Scheme | None = None) -> Feed:
     return _take(pool, subject.op.requires[0](*centred)) if subject.op.requires else pool
 
 
-def _integer_topics(subject: Subject) -> list[str]:
+def _kinds_at_the_ends(subject: Subject) -> list[str]:
     limits = limits_of(subject.dtype)
     ends = np.array([limits.min, -1 if limits.min else 1, limits.max], np.int64)
     extremes = defined(subject, tuple(np.meshgrid(*[ends] * subject.op.arity)))
@@ -176,12 +197,12 @@ def _integer_topics(subject: Subject) -> list[str]:
 
 
 def integer_kinds(subject: Subject, pool: Feed) -> Array:
-    """Each element's topic. An overflow is one before any fused activation, which would see it wrapped."""
+    """Gives each element's kind. An overflow counts before a fused activation, which sees it wrapped."""
     limits = limits_of(subject.dtype)
     result = exact_integers(subject.definition, {}, subject.dtype, pool)
     kinds = np.where((result < limits.min) | (result > limits.max), "overflow", ORDINARY)
-    for topic, applies in subject.sampling.integer_hazards.items():
-        kinds = np.where(applies(*pool, limits.bits), topic, kinds)
+    for label, applies in subject.sampling.integer_hazards.items():
+        kinds = np.where(applies(*pool, limits.bits), label, kinds)
     return kinds
 
 
@@ -192,28 +213,28 @@ def _integer_pool(subject: Subject, rng: Rng) -> Feed:
     return tuple(map(np.append, pool, integers.around_powers(subject.dtype, subject.op.arity)))
 
 
-def _integer(subject: Subject, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
+def _integers(subject: Subject, kind: str, rng: Rng, _: Profile) -> Feed:
     pool = _integer_pool(subject, rng)
     if more := subject.sampling.integer_pairs:
         pairs = (x.astype(subject.dtype) for x in more(rng, 8 * subject.dtype.itemsize))
         pool = tuple(map(np.append, pool, pairs))
     pool = defined(subject, pool)
-    chosen = _take(pool, integer_kinds(subject, pool) == topic)
-    if topic == ORDINARY:
-        return _whole(subject, rng, profile, chosen)
-    return subject.build(_scattered(subject, rng, profile, chosen), profile, None)
+    return _take(pool, integer_kinds(subject, pool) == kind)
 
 
-def _quantized(subject: Subject, scheme: Scheme, rng: Rng, profile: Profile) -> BuiltCase:
-    pool = defined(subject, _integer_pool(subject, rng), scheme)
-    size = pool[0].size  # some come again, in a tail after whole vectors of any width
-    pool = _take(pool, np.append(np.arange(size), rng.randint(size, size=(size | 63) - size)))
-    if subject.narrow_b:
-        pool = pool[0], pool[1] >> 8
+def _quantized(subject: Subject, scheme: Scheme) -> Sample:
+    def codes(rng: Rng, _: Profile) -> Feed:
+        pool = defined(subject, _integer_pool(subject, rng), scheme)
+        size = pool[0].size  # some come again, in a tail after whole vectors of any width
+        pool = _take(pool, np.append(np.arange(size), rng.randint(size, size=(size | 63) - size)))
+        return (pool[0], pool[1] >> 8) if subject.narrow_b else pool
 
-    def candidates() -> Iterator[BuiltCase]:
-        yield _whole(subject, rng, profile, pool, scheme)
-        # At a pole a table may give anything, and in a coarse output no other result differs from 0.
-        yield _whole(subject, rng, profile, _take(pool, pool[0] != scheme.inputs[0].zero_point), scheme)
+    def away_from_zero(rng: Rng, profile: Profile) -> Feed:
+        """At a pole a table may give anything, and in a coarse output no other result differs from 0."""
+        pool = codes(rng, profile)
+        return _take(pool, pool[0] != scheme.inputs[0].zero_point)
 
-    return without_blind_spots(candidates())
+    def without_the_pole(sample: Sample) -> Sample:
+        return replace(sample, joint_fill=_whole(subject, away_from_zero, scheme).joint_fill)
+
+    return replace(_whole(subject, codes, scheme), fallbacks=(without_the_pole,))

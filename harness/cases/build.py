@@ -1,0 +1,186 @@
+"""The one builder, which turns a sample into a model with its inputs and right answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.accuracy.expected import Expected, Interval
+from harness.accuracy.profiles import Profile
+from harness.cases.built import BuiltCase, Run
+from harness.cases.drawing import Inputs, draw_inputs
+from harness.cases.rng import Rng
+from harness.cases.sample import NodeSpec, Sample, TensorSpec
+from harness.model import Array, Operation, Options, Quantization, Shape, Tensor, read_model
+from harness.model.graph import dtype_of, subgraph_indices
+from harness.ops.builder import GraphBuilder, outputs_for
+from harness.ops.record import OPERATORS
+from harness.reference import propagation
+from harness.reference.registry import Outputs, expect_node
+from harness.reference.sessions import expect_history
+
+
+def build(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
+    """Raises InvalidModel or Unsupported if a node breaks its operator's rules."""
+    inputs = draw_inputs(sample, rng, profile)
+    if sample.model:
+        return _from_file(sample.model, inputs)
+    model = _Model(sample, inputs)
+    nodes = [model.add(node) for node in sample.nodes]
+    graph = model.builder.graph(*(model.tensors[name] for name in sample.outputs))
+    names = {tensor: name for name, tensor in model.tensors.items()}
+    fed = [inputs.drawn[names[graph.tensors[index]]] for index in graph.inputs]
+    results = [model.results(name) for name in sample.outputs]
+    own = nodes[sample.nodes.index(sample.node)]
+    runs = (
+        Run(tuple(x[run] for x in fed), tuple(y[run] for y in results), model.operands_shown(own, run))
+        for run in range(inputs.runs)
+    )
+    graph = sample.encode(graph) if sample.encode else graph
+    return BuiltCase(graph, tuple(runs), sample.note, None, tuple(model.left_out), sample.unusual)
+
+
+def _from_file(content: bytes, inputs: Inputs) -> BuiltCase:
+    """The file is judged by what its own nodes say."""
+    graph, feeds = read_model(content), zip(*inputs.drawn.values(), strict=True)
+    runs = (Run(feed, propagation.expect_graph(graph, feed, inputs.profile), feed) for feed in feeds)
+    return BuiltCase(graph, tuple(runs), model=content)
+
+
+class _Model:
+    """A model that grows node by node, with what each tensor may hold in each run."""
+
+    def __init__(self, sample: Sample, inputs: Inputs) -> None:
+        self._sample, self._inputs, self._profile = sample, inputs, inputs.profile
+        self._expected: dict[str, Sequence[Expected]] = {}
+        self._held: dict[str, Sequence[Interval]] = {}
+        self.tensors: dict[str, Tensor] = {}
+        self.left_out: list[int] = []
+        for name, spec in sample.inputs.items():
+            runs = inputs.drawn[name]
+            data = runs[0] if spec.constant else None
+            self.tensors[name] = _tensor(name, spec, runs[0].shape, inputs.scales.get(name), data)
+            if spec.values and spec.constant:  # the profile's precision may not hold a given number
+                self._held[name] = [propagation.constant_interval(runs[0], runs[0], self._profile)] * len(
+                    runs
+                )
+            else:
+                self._held[name] = list(map(Interval.exactly, runs))
+        read = {name for node in sample.nodes for name in node.inputs}
+        unread = [x for name, x in self.tensors.items() if name not in read and x.data is None]
+        self.builder = GraphBuilder(unread)  # they are inputs of the model all the same
+        self.builder.called.update(sample.subgraphs)
+
+    def add(self, spec: NodeSpec) -> Operation:
+        operator = OPERATORS[spec.op]
+        inputs = [self.tensors[name] if name else None for name in spec.inputs]
+        data = self.tensors[spec.inputs[operator.data_input] or ""]
+        fmt = self._profile.precision(data.dtype)
+        options = {name: value(fmt) if callable(value) else value for name, value in spec.options.items()}
+        outputs = self._outputs(spec, inputs, data, options)
+        self.tensors.update(zip(spec.outputs, outputs, strict=True))
+        if not spec.under_test:
+            self.left_out.append(self.builder.node_count)
+        scales = [self._declared(name) for name in spec.intermediates]
+        node = self.builder.add(spec.op, inputs, outputs, options, spec.lowered, scales)
+        if called := self._sample.subgraphs:
+            node = replace(node, subgraphs=tuple(called[index] for index in subgraph_indices(options)))
+        operator.validate(node)
+        if spec.exact_step:
+            self._pass_on(spec)
+        else:
+            self._expected.update(
+                zip(spec.outputs, zip(*self._expect(spec, node), strict=True), strict=False)
+            )
+        return node
+
+    def _declared(self, name: str) -> Tensor:
+        spec = self._sample.tensors[name]
+        return _tensor(name, spec, spec.shape, self._inputs.parameters(spec, spec.shape))
+
+    def _outputs(
+        self, spec: NodeSpec, inputs: Sequence[Tensor | None], data: Tensor, options: Options
+    ) -> list[Tensor]:
+        specs = {name: self._sample.tensors[name] for name in spec.outputs}
+        if all(each.shapes for each in specs.values()):
+            return list(map(self._declared, specs))
+        results = []
+        for y, own in zip(self._inferred(spec, inputs, options), specs.values(), strict=True):
+            dtype = dtype_of(own.type) if own.type else y.dtype
+            inherited = data.quantization if dtype == data.dtype and own.type in ("", data.type) else None
+            parameters = self._inputs.parameters(own, y.shape) or inherited
+            results.append(Tensor(y.name, dtype, y.shape, parameters, None, own.signature or y.signature))
+        return results
+
+    def _inferred(self, spec: NodeSpec, inputs: Sequence[Tensor | None], options: Options) -> list[Tensor]:
+        """Where the values of an operand set their shapes, they are resizable if the runs differ in them."""
+        shaping = [inputs[place] for place in OPERATORS[spec.op].constant_inputs if place < len(inputs)]
+        awaited = [each for each in shaping if each and each.data is None]
+
+        def in_run(run: int) -> list[Tensor]:
+            known = [
+                replace(x, data=self.held(x.name)[run].value) if x and x in awaited else x for x in inputs
+            ]
+            return outputs_for(spec.op, known, options, spec.outputs)
+
+        first = in_run(0)
+        if not awaited or any(x and x.signature for x in inputs):
+            return first
+        later = (in_run(run) for run in range(1, self._inputs.runs))
+        if all(a.shape == b.shape for outputs in later for a, b in zip(first, outputs, strict=True)):
+            return first
+        return [replace(y, signature=(-1,) * len(y.shape) or None) for y in first]
+
+    def _expect(self, spec: NodeSpec, node: Operation) -> Sequence[Outputs]:
+        """Says what the node's outputs must be in each run."""
+        profile, exactly = self._profile, propagation.expect_lowered if spec.lowered else expect_node
+        if lookup := self._inputs.lookup:
+            (table,) = exactly(node, list(lookup.table.values()), profile)
+            padded = (1,) * (len(node.output.shape) - lookup.runs[0][-1].ndim)
+            return [(table.take(run[-1].reshape(padded + run[-1].shape)),) for run in lookup.runs]
+        if OPERATORS[spec.op].state_inputs:
+            feeds = {x: self._inputs.drawn[x.name] for x in node.inputs if x.data is None and not x.variable}
+            return expect_history(node, feeds, profile)
+        runs = zip(*(self.held(x.name) for x in node.inputs), strict=True)
+        if spec.lowered:
+            return [exactly(node, [x.value for x in operands], profile) for operands in runs]
+        return [propagation.expect_between(node, operands, profile) for operands in runs]
+
+    def _pass_on(self, spec: NodeSpec) -> None:
+        (x,), (y,), step = spec.inputs, spec.outputs, spec.exact_step
+        assert x
+        assert step
+        if x in self._expected:
+            self._expected[y] = [each.through(step) for each in self._expected[x]]
+        else:
+            self._held[y] = [Interval.exactly(step(each.value)) for each in self._held[x]]
+
+    def held(self, name: str) -> Sequence[Interval]:
+        if name not in self._held:
+            self._held[name] = list(map(propagation.stored, self._expected[name]))
+        return self._held[name]
+
+    def results(self, name: str) -> Sequence[Expected]:
+        if name in self._expected:
+            return self._expected[name]
+        return [propagation.handed_on(each, self.tensors[name], self._profile) for each in self._held[name]]
+
+    def operands_shown(self, node: Operation, run: int) -> tuple[Array, ...]:
+        """Gives the node's inputs if they explain each result, since all other nodes are unary functions."""
+        own = self._sample.node
+        neighbours = (OPERATORS[each.op] for each in self._sample.nodes if each is not own)
+        if any(x.name in self._expected for x in node.inputs) or any(
+            not op.elementwise or op.arity > 1 for op in neighbours
+        ):
+            return ()
+        if any(self.tensors[name].shape != node.outputs[0].shape for name in self._sample.outputs):
+            return ()
+        return OPERATORS[own.op].aligned_inputs(node, [self._held[x.name][run].value for x in node.inputs])
+
+
+def _tensor(
+    name: str, spec: TensorSpec, shape: Shape, parameters: Quantization | None, data: Array | None = None
+) -> Tensor:
+    signature = spec.signature or ((-1,) * len(shape) if spec.is_resized else None)
+    bits = 4 if spec.type.endswith("int4") else None
+    return Tensor(
+        name, dtype_of(spec.type), shape, parameters, data, signature, spec.variable, bits, spec.sparsity
+    )
