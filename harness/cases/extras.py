@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness.accuracy.formats import FloatFormat
-from harness.cases.fills import Places, planted, scattered
+from harness.cases.fills import Fill, Places, planted, scattered
 from harness.cases.sample import NodeSpec, Sample, TensorSpec
 from harness.cases.tags import Tag
 from harness.model import Graph, Options, Shape, schema
@@ -87,13 +87,14 @@ def preceded_by(sample: Sample, name: str, producer: str, **fields: Any) -> Samp
     return replace(sample, tensors=tensors, nodes=(node, *sample.nodes))
 
 
-def beside_a_twin(sample: Sample, name: str, **fields: Any) -> Sample:
-    """Adds a second node like the first, in which only these fields of the named input differ."""
-    node, other = sample.node, f"other_{name}"
+def beside_a_twin(sample: Sample, name: str, fill: Fill) -> Sample:
+    """Adds a second node like the first, in which only the values of the named input differ."""
+    node, other, spec = sample.node, f"other_{name}", sample.tensors[name]
     twin = replace(
         node, inputs=tuple(other if each == name else each for each in node.inputs), outputs=("z",)
     )
-    tensors = {other: replace(sample.tensors[name], **fields), "z": sample.tensors[node.outputs[0]]}
+    parameters = (lambda draw: draw.scales[name]) if callable(spec.quantization) else spec.quantization
+    tensors = {other: replace(spec, fill=fill, quantization=parameters), "z": sample.tensors[node.outputs[0]]}
     return with_node(sample, twin, **tensors)
 
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from harness.cases import Case
+from harness.cases import Case, Rng, cases_for, named
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.products import layer as schemes
-from harness.cases.shared.products.cases import CLAMPS, case, table_cases
-from harness.cases.shared.products.convolution_forms import REMAINDERS
-from harness.cases.shared.products.layer import FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer, Scheme
+from harness.cases.shapes import broadcast_of
+from harness.cases.shared.products import layer as storages
+from harness.cases.shared.products.layer import CLAMPS, FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
+from harness.cases.shared.products.samples import layer_sample, register_sampler, table_cases
 from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
 from harness.model import Shape
 from harness.model.graph import Sparsity
@@ -47,12 +46,12 @@ _BATCHES = {
 }
 
 
-def _asymmetric(scheme: Scheme) -> Scheme:
-    return replace(scheme, word=f"{scheme.word}-asymmetric", options={"asymmetric_quantize_inputs": True})
+def _asymmetric(storage: storages.Storage) -> storages.Storage:
+    return replace(storage, word=f"{storage.word}-asymmetric", options={"asymmetric_quantize_inputs": True})
 
 
 def _dense(*inputs: Shape, weights: Shape) -> Layer:
-    return Layer("FULLY_CONNECTED", inputs if len(inputs) > 1 else inputs * 2, weights)
+    return Layer(FULLY_CONNECTED, inputs, weights)
 
 
 def _fully_connected(row: Row) -> Layer:
@@ -64,29 +63,29 @@ def _fully_connected(row: Row) -> Layer:
 
 def _sparse() -> Iterator[Case]:
     """The layouts that TFLite's kernels read."""
-    for scheme, width in (
+    for storage, width in (
         (FLOAT32, 1),
         (FLOAT32, 4),
         (INT8, 16),
         (INT8_PER_CHANNEL, 16),
-        (schemes.DYNAMIC, 16),
-        (_asymmetric(schemes.DYNAMIC), 16),
-        (schemes.DYNAMIC_PER_CHANNEL, 16),
+        (storages.DYNAMIC, 16),
+        (_asymmetric(storages.DYNAMIC), 16),
+        (storages.DYNAMIC_PER_CHANNEL, 16),
     ):
         layout = Sparsity((0, 1, 2), (False, True, False), (1,), (width,))
         layer = replace(
             _dense((5, 96), weights=(19, 96)),
             sparsity=layout if width > 1 else Sparsity((0, 1), (False, True)),
         )
-        yield case(layer, scheme, f"sparse_1x{width}")
         bare = replace(_dense((3, 304), weights=(7, 304)), sparsity=layer.sparsity, bias="omitted")
         bare = bare.with_options(fused_activation_function="RELU6")
-        yield case(bare, scheme, f"sparse_1x{width}-omitted_bias-fused_RELU6")
+        layers = {f"sparse_1x{width}": layer, f"sparse_1x{width}-omitted_bias-fused_RELU6": bare}
+        yield from named({label: layer_sample(each, storage) for label, each in layers.items()}, storage.word)
 
 
 @cases_for(FULLY_CONNECTED)
-def fully_connected(_: Operator) -> Iterator[Case]:
-    op, dynamic = "FULLY_CONNECTED", schemes.DYNAMIC_PER_CHANNEL
+def fully_connected(op: Operator) -> Iterator[Case]:
+    dynamic = storages.DYNAMIC_PER_CHANNEL
     many: Factors = {
         "rows": [(1,), (7,), (), (2, 3), (2, 1, 5), (2, 1, 2, 3)],
         "depth": (16, 1, 7, 33, 130),
@@ -96,13 +95,13 @@ def fully_connected(_: Operator) -> Iterator[Case]:
         "fused": CLAMPS,
     }
     few = {**many, "rows": [(1,), (2, 7)], "depth": (64, 37), "units": (19, 32), "fused": ("NONE", "RELU6")}
-    main = INT8, UINT8, schemes.INT16_PER_CHANNEL, _asymmetric(dynamic)
-    others = INT8_PER_CHANNEL, schemes.INT4, schemes.INT32_SUMS, schemes.DYNAMIC, schemes.DYNAMIC_INT4
+    main = INT8, UINT8, storages.INT16_PER_CHANNEL, _asymmetric(dynamic)
+    others = INT8_PER_CHANNEL, storages.INT4, storages.INT32_SUMS, storages.DYNAMIC, storages.DYNAMIC_INT4
     rare = (
-        *(schemes.INT16, schemes.INT64_SUMS, schemes.INT32_BIAS, schemes.INT16_INT4, dynamic),
-        *map(_asymmetric, (schemes.DYNAMIC, schemes.DYNAMIC_INT4)),
-        replace(schemes.INT16_BY_INT16, options={"quantized_bias_type": "INT64"}),
-        replace(schemes.INT4, word="int4_per_tensor", per_channel=False),
+        *(storages.INT16, storages.INT64_SUMS, storages.INT32_BIAS, storages.INT16_INT4, dynamic),
+        *map(_asymmetric, (storages.DYNAMIC, storages.DYNAMIC_INT4)),
+        replace(storages.INT16_BY_INT16, options={"quantized_bias_type": "INT64"}),
+        replace(storages.INT4, word="int4_per_tensor", per_channel=False),
         replace(INT8, word="weights_zero_point", weights_zero_point=-23),
         replace(UINT8, word="to_qint16", output="qint16"),
     )
@@ -127,7 +126,7 @@ def fully_connected(_: Operator) -> Iterator[Case]:
         for name, (rows, depth, units) in _SIZES.items()
     }
     forms["fed_weights"] = replace(forms["whole_blocks"], fed=("x", "weights"))
-    forms["remainders"] = _dense(*((rows, 8) for rows in REMAINDERS), weights=(9, 8))
+    forms["remainders"] = _dense(*((rows, 8) for rows in storages.REMAINDERS), weights=(9, 8))
     forms["tokens"] = _dense((2, 9, 48), weights=(20, 48)).with_options(keep_num_dims=True)
     usual, plain, long = (
         _dense((m, k), weights=(n, k)) for m, k, n in ((23, 21, 19), (67, 10, 35), (5, 4099, 9))
@@ -143,13 +142,14 @@ def fully_connected(_: Operator) -> Iterator[Case]:
     yield from table_cases(op, [FLOAT16, *main[1:], *others], _fully_connected, few)
     yield from shared_cases(layers, main, rare)
     yield from extra_cases(layers, others)
-    yield from layers.about(INT8_PER_CHANNEL, "every_shift", "similar_scales")
-    yield case(extents["many_channels"], INT8_PER_CHANNEL, "many_channels")
+    per_channel = layers.with_data(INT8_PER_CHANNEL, "every_shift", "similar_scales")
+    per_channel["many_channels"] = layer_sample(extents["many_channels"], INT8_PER_CHANNEL)
+    yield from named(per_channel, INT8_PER_CHANNEL.word)
     yield from _sparse()
 
 
 def _product(*inputs: Shape, weights: Shape) -> Layer:
-    return replace(_dense(*inputs, weights=weights), op="BATCH_MATMUL", bias="absent")
+    return replace(_dense(*inputs, weights=weights), op=BATCH_MATMUL, bias="absent")
 
 
 def _batch_matmul(row: Row) -> Layer:
@@ -164,13 +164,13 @@ def _unrolled() -> Iterator[Case]:
     """Small square matrices get a kernel for each size and each way of transposing them."""
     for size, adj_x, adj_y in product((2, 3, 4, 8), _BOTH, _BOTH):
         row = {"batches": ((5,), (5,)), "sizes": (size,) * 3, "adj_x": adj_x, "adj_y": adj_y}
-        words = f"square_{size}" + "-adj_x" * adj_x + "-adj_y" * adj_y
-        yield case(_batch_matmul(row | {"constant_y": False}), FLOAT32, words)
+        label = "-".join([f"square_{size}", *(name for name in ("adj_x", "adj_y") if row[name])])
+        yield from named({label: layer_sample(_batch_matmul(row | {"constant_y": False}), FLOAT32)})
 
 
 @cases_for(BATCH_MATMUL)
-def batch_matmul(_: Operator) -> Iterator[Case]:
-    op, dynamic = "BATCH_MATMUL", _asymmetric(schemes.DYNAMIC_PER_CHANNEL)
+def batch_matmul(op: Operator) -> Iterator[Case]:
+    dynamic = _asymmetric(storages.DYNAMIC_PER_CHANNEL)
     many: Factors = {
         "batches": [
             *(((), ()), ((3,), (3,)), ((2,), ()), ((), (2,)), ((2, 3), (2, 3))),
@@ -183,15 +183,15 @@ def batch_matmul(_: Operator) -> Iterator[Case]:
         "constant_y": _BOTH,
     }
     few = {**many, "batches": [((2,), ()), ((3,), (3,)), ((2, 3), (2, 3))], "sizes": [(7, 9, 17), (5, 5, 5)]}
-    int8 = Scheme("qint8", weights_zero_point=-23)  # both operands are activations as a rule
-    main = int8, schemes.INT16_BY_INT16, dynamic
-    others = schemes.INT16, schemes.DYNAMIC, Scheme("int8", "to_int32", output="int32")
+    int8 = storages.Storage("qint8", weights_zero_point=-23)  # both operands are activations as a rule
+    main = int8, storages.INT16_BY_INT16, dynamic
+    others = storages.INT16, storages.DYNAMIC, storages.Storage("int8", "to_int32", output="int32")
     rare = (
         INT8,
         INT8_PER_CHANNEL,
-        schemes.INT16_PER_CHANNEL,
-        schemes.DYNAMIC_PER_CHANNEL,
-        _asymmetric(schemes.DYNAMIC),
+        storages.INT16_PER_CHANNEL,
+        storages.DYNAMIC_PER_CHANNEL,
+        _asymmetric(storages.DYNAMIC),
     )
     shapes = {
         "large_tensor": _product((3, 131, 67), weights=(3, 67, 179)),
@@ -204,7 +204,7 @@ def batch_matmul(_: Operator) -> Iterator[Case]:
         "tall": _product((2, 263, 5), weights=(5, 7)),
     }
     forms = {name: _product((m, k), weights=(k, n)) for name, (m, k, n) in _SIZES.items()}
-    forms["remainders"] = _product(*((rows, 8) for rows in REMAINDERS), weights=(8, 9))
+    forms["remainders"] = _product(*((rows, 8) for rows in storages.REMAINDERS), weights=(8, 9))
     for name, (left, right, sizes, turned) in _BATCHES.items():
         row = {"batches": (left, right), "sizes": sizes, "adj_x": "x" in turned, "adj_y": "y" in turned}
         forms[name] = _batch_matmul(row | {"constant_y": not right})
@@ -221,5 +221,51 @@ def batch_matmul(_: Operator) -> Iterator[Case]:
     yield from _unrolled()
     yield from shared_cases(layers, main, rare)
     yield from extra_cases(layers, others[:2])
-    yield from (case(long, scheme, "long", "long") for scheme in others[::2])
-    yield from layers.about(int8, "same_parameters")
+    for storage in others[::2]:
+        yield from named({"long": layer_sample(long, storage, "long")}, storage.word)
+    yield from named(layers.with_data(int8, "same_parameters"))
+
+
+def _drawn_dense(row: Row) -> Layer:
+    return _fully_connected({**row, "rows": row["shape"][:-1], "depth": row["shape"][-1]})
+
+
+def _drawn_product(row: Row) -> Layer:
+    *batches, rows, depth = row["shape"]
+    sizes = (depth, rows, row["units"]) if row["adj_x"] else (rows, depth, row["units"])
+    constant_y = row["constant_y"] or row["storage"].weights == "qint8"  # those are weights
+    return _batch_matmul(
+        {**row, "batches": (batches, row["right"]), "sizes": sizes, "constant_y": constant_y}
+    )
+
+
+def _units(rng: Rng, row: Row) -> int:
+    """They often equal a length of the input, so that one tensor can serve as both operands."""
+    return int(rng.choice([1, 3, 8, 17, *row["shape"][-2:]]))
+
+
+_SHAPES = [(7, 16), (1, 33), (2, 5, 5), (2, 3, 7), (2, 1, 4, 9), (1, 3, 2, 2)]
+_DYNAMIC = _asymmetric(storages.DYNAMIC_PER_CHANNEL), storages.DYNAMIC
+register_sampler(
+    FULLY_CONNECTED,
+    (FLOAT32, FLOAT16, INT8, INT8_PER_CHANNEL, UINT8, storages.INT16_PER_CHANNEL, storages.INT4, *_DYNAMIC),
+    _drawn_dense,
+    {
+        "shape": [(19,), *_SHAPES],
+        "units": _units,
+        "keep_num_dims": _BOTH,
+        "bias": _BOTH,
+        "fused": ("NONE", *CLAMPS),
+    },
+)
+register_sampler(
+    BATCH_MATMUL,
+    (FLOAT32, FLOAT16, storages.Storage("qint8", weights_zero_point=-23), storages.INT16_BY_INT16, *_DYNAMIC),
+    _drawn_product,
+    {
+        "shape": _SHAPES,
+        "right": lambda rng, row: broadcast_of(rng, row["shape"][:-2]),
+        "units": _units,
+        **dict.fromkeys(("adj_x", "adj_y", "constant_y"), _BOTH),
+    },
+)

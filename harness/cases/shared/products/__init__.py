@@ -1,1 +1,1 @@
-"""Builds the cases of convolutions and matrix products."""
+"""Holds what the cases of convolutions and matrix products share."""

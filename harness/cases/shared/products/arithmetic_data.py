@@ -4,16 +4,15 @@ They need a layer without padding. Values are given less their zero points.
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from harness.cases import Rng
-from harness.cases.shared.products.float_data import FloatSampler
-from harness.cases.shared.products.layer import Layer, Scheme
+from harness.cases import Draw, Fill, seeded
+from harness.cases.shared.products.layer import Data, Layer, Operands, Storage
 from harness.cases.shared.products.quantized_data import REACH, stored_scales
-from harness.model import Array, Quantization, Shape
+from harness.cases.tags import BEYOND_THE_SPECIFICATION
+from harness.model import Array, Quantization
 from harness.model.graph import dtype_of
 from harness.model.limits import limits_of
 
@@ -31,45 +30,33 @@ def _zero(type_name: str, above_lowest: int) -> int:
     return 0 if type_name == "qint16" else int(limits_of(dtype_of(type_name)).min) + above_lowest
 
 
-def _source(
-    layer: Layer,
-    scheme: Scheme,
-    x: Callable[[Shape], Array],
-    rows: Callable[[Shape], Array],
-    bias: Callable[[], Array],
-    multipliers: Array | float,
-) -> FloatSampler:
+def _operands(
+    layer: Layer, storage: Storage, x: Fill, rows: Fill, bias: Fill, multipliers: Array | float
+) -> Operands:
     """`rows` draws the weights with a row for each channel."""
-    factors = np.resize(multipliers, layer.channels if scheme.per_channel else 1)
-    source = Quantization.per_tensor((_ABOVE_1 if _BELOW_1 in factors else 1) / 16, _zero(scheme.type, 102))
-    weights = stored_scales(factors / 8, scheme.weights_zero_point, layer.axis * scheme.per_channel)
-    shape = layer.channels, math.prod(layer.weights) // layer.channels
+    factors = np.resize(multipliers, layer.channels if storage.per_channel else 1)
+    source = Quantization.per_tensor((_ABOVE_1 if _BELOW_1 in factors else 1) / 16, _zero(storage.type, 102))
+    weights = stored_scales(factors / 8, storage.weights_zero_point, layer.axis if storage.per_channel else 0)
+    scales = {
+        "x": source,
+        "weights": weights,
+        "bias": stored_scales(source.scale * np.array(weights.scales)),
+        "y": Quantization.per_tensor(1 / 128, _zero(storage.type, 131)),
+    }
 
-    def codes(values: Array, zero: int, type_name: str) -> Array:
-        limits = limits_of(dtype_of(type_name))
-        return np.clip(values + zero, limits.min, limits.max).astype(limits.dtype)
+    def weight_codes(draw: Draw) -> Array:
+        values = layer.from_channels(rows(draw.of_shape((layer.channels, layer.depth))))
+        return values + float(storage.weights_zero_point)  # as floats, so that they saturate
 
-    return FloatSampler(
-        lambda shape: codes(x(shape), source.zero_point, scheme.type),
-        lambda: codes(
-            layer.from_channels(rows(shape)), scheme.weights_zero_point, scheme.weights or scheme.type
-        ),
-        lambda: bias().astype(scheme.bias),
-        {
-            "x": source,
-            "weights": weights,
-            "bias": stored_scales(source.scale * np.array(weights.scales)),
-            "y": Quantization.per_tensor(1 / 128, _zero(scheme.type, 131)),
-        },
-    )
+    return Operands(lambda draw: x(draw) + float(source.zero_point), weight_codes, bias, scales)
 
 
-def _within(rng: Rng, reach: int) -> Callable[[Shape], Array]:
-    return lambda shape: rng.randint(-reach, reach + 1, shape, np.int64)
+def _within(reach: int) -> Fill:
+    return lambda draw: draw.rng.randint(-reach, reach + 1, draw.shape, np.int64)
 
 
-def _among(rng: Rng, *values: int) -> Callable[[Shape], Array]:
-    return lambda shape: rng.choice(values, shape)
+def _among(*values: int) -> Fill:
+    return lambda draw: draw.rng.choice(values, draw.shape)
 
 
 def _ends(type_name: str, zero: int) -> tuple[int, int]:
@@ -78,106 +65,104 @@ def _ends(type_name: str, zero: int) -> tuple[int, int]:
     return low - zero, high - zero
 
 
-def _top(scheme: Scheme) -> int:
-    """A result that every output holds, in steps."""
-    return 30000 if scheme.type == "qint16" else 110
+def _top(storage: Storage) -> int:
+    """Gives a result that every output holds, in steps."""
+    return 30000 if storage.type == "qint16" else 110
 
 
-def _extremes(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
-    """The largest products, side by side: they overflow instructions that add pairs in a narrow type."""
-    x_ends, (low, high) = (
-        _ends(scheme.type, _zero(scheme.type, 102)),
-        _ends(scheme.weights or scheme.type, scheme.weights_zero_point),
-    )
-    if layer.op != "BATCH_MATMUL" and scheme.type != "quint8":  # TFLite's symmetric weights leave it out
-        low += 1
-    multiplier = _top(scheme) / (2.5 * x_ends[1] * high * math.sqrt(layer.terms))
-    x, rows = _among(rng, *x_ends), _among(rng, low, high)
-    return _source(layer, scheme, x, rows, lambda: _within(rng, 999)((layer.channels,)), multiplier)
+def _has_symmetric_weights(layer: Layer, storage: Storage) -> bool:
+    """TFLite's specification then leaves out their lowest code."""
+    return layer.op.name != "BATCH_MATMUL" and storage.type != "quint8"
 
 
-def _input_ends(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
-    """Inputs at the ends of their type, under weights that add up to 0, so that a single step shows."""
-    low, high = _ends(scheme.type, _zero(scheme.type, 102))
+def _extremes(layer: Layer, storage: Storage) -> Operands:
+    """The largest products stand side by side: they overflow instructions that add pairs in a narrow type."""
+    x_ends = _ends(storage.type, _zero(storage.type, 102))
+    low, high = _ends(storage.weights_type, storage.weights_zero_point)
+    rows = _among(low + 1 if _has_symmetric_weights(layer, storage) else low, high)
+    multiplier = _top(storage) / (2.5 * x_ends[1] * high * math.sqrt(layer.terms))
+    return _operands(layer, storage, _among(*x_ends), rows, _within(999), multiplier)
 
-    def x(shape: Shape) -> Array:
-        inwards = rng.randint(4, size=shape)
-        return np.where(
-            np.arange(inwards.size).reshape(shape) < inwards.size // 2, low + inwards, high - inwards
-        )
 
-    def rows(shape: Shape) -> Array:
-        half = _within(rng, 3)((shape[0], shape[1] // 2))
+def _input_ends(layer: Layer, storage: Storage) -> Operands:
+    """Inputs lie at the ends of their type, under weights that add up to 0, so that a single step shows."""
+    low, high = _ends(storage.type, _zero(storage.type, 102))
+
+    def x(draw: Draw) -> Array:
+        inwards = draw.rng.randint(4, size=draw.size)
+        return np.where(np.arange(draw.size) < draw.size // 2, low + inwards, high - inwards)
+
+    def rows(draw: Draw) -> Array:
+        half = _within(3)(draw.of_shape((layer.channels, layer.depth // 2)))
         return np.concatenate([half, -half], 1)
 
-    return _source(layer, scheme, x, rows, lambda: _within(rng, 9)((layer.channels,)), 1.37)
+    return _operands(layer, storage, x, rows, _within(9), 1.37)
 
 
-def _weight_ends(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
-    """Weights at the ends of their type, on so few and small inputs that a single step shows."""
-    low, high = _ends(scheme.weights or scheme.type, scheme.weights_zero_point)
-    return _source(
-        layer,
-        scheme,
-        lambda shape: _within(rng, 2)(shape) * (rng.rand(*shape) < 3 / layer.terms),
-        _among(rng, low, low + 1, high),
-        lambda: _within(rng, 9)((layer.channels,)),
-        min(_top(scheme) / (1.7 * high), 1.37),
-    )
+def _weight_ends(layer: Layer, storage: Storage) -> Operands:
+    """Weights lie at the ends of their type, on so few and small inputs that a single step shows."""
+    low, high = _ends(storage.weights_type, storage.weights_zero_point)
+
+    def x(draw: Draw) -> Array:
+        return _within(2)(draw) * (draw.rng.rand(*draw.shape) < 3 / layer.terms)
+
+    multiplier = min(_top(storage) / (1.7 * high), 1.37)
+    operands = _operands(layer, storage, x, _among(low, low + 1, high), _within(9), multiplier)
+    if _has_symmetric_weights(layer, storage) and storage.weights_type == "qint8":
+        return operands._replace(unusual=BEYOND_THE_SPECIFICATION + "int8 weights of -128")
+    return operands
 
 
-def _rounding(remainder: int, layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
-    """Every result is 3/13 from a whole step, which is as near to a tie as the check of bias looks.
+def _rounding(remainder: int, layer: Layer, storage: Storage) -> Operands:
+    """Each exact result lies 3/13 of a step from an integer, as near to a tie as the check of bias looks.
 
     That check measures each sign apart. Only the last channel is positive, so a scalar tail is seen alone.
     """
     signs, biased = np.where(np.arange(layer.channels) < layer.channels - 1, -1, 1), layer.bias == "given"
 
-    def x(shape: Shape) -> Array:
-        values = 13 * rng.randint(12, size=shape)
+    def x(draw: Draw) -> Array:
+        values = 13 * draw.rng.randint(12, size=draw.shape)
         if not biased:
             values[..., -1] = remainder
         return values
 
-    def rows(shape: Shape) -> Array:
-        values = signs[:, None] * rng.randint(1, 3, shape)
+    def rows(draw: Draw) -> Array:
+        values = signs[:, None] * draw.rng.randint(1, 3, draw.shape)
         if not biased:
             values[:, -1] = 1
         return values
 
-    return _source(layer, scheme, x, rows, lambda: np.full(layer.channels, remainder), 1 / 13)
+    return _operands(layer, storage, x, rows, lambda draw: np.full(draw.shape, remainder), 1 / 13)
 
 
-def _scaled(multipliers: Array | float, layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
-    """Products as large as the largest multiplier allows. The bias covers the rest of the range."""
-    product = _top(scheme) / np.max(multipliers) / math.sqrt(layer.terms)
-    reach = int(np.clip(math.sqrt(product), 1, REACH.get(scheme.weights, 127)))
-    x_reach = int(np.clip(product / reach, 2, 32767 if scheme.type == "qint16" else 153))
+def _scaled(multipliers: Array | float, layer: Layer, storage: Storage) -> Operands:
+    """The products are as large as the largest multiplier allows. The bias covers the rest of the range."""
+    product = _top(storage) / np.max(multipliers) / math.sqrt(layer.terms)
+    reach = int(np.clip(math.sqrt(product), 1, REACH.get(storage.weights, 127)))
+    x_reach = int(np.clip(product / reach, 2, 32767 if storage.type == "qint16" else 153))
     bias_reach = np.minimum(
-        _top(scheme) / 2 / np.asarray(multipliers), 2.0 ** (30 if scheme.bias == "int32" else 44)
+        _top(storage) / 2 / np.asarray(multipliers), 2.0 ** (30 if storage.bias == "int32" else 44)
     )
 
-    def bias() -> Array:
-        return np.rint(rng.uniform(0.5, 1, layer.channels) * rng.choice([-1, 1], layer.channels) * bias_reach)
+    def bias(draw: Draw) -> Array:
+        return draw.rng.uniform(0.5, 1, draw.shape) * draw.rng.choice([-1, 1], draw.shape) * bias_reach
 
-    return _source(layer, scheme, _within(rng, x_reach), _within(rng, reach), bias, multipliers)
+    return _operands(layer, storage, _within(x_reach), _within(reach), bias, multipliers)
 
 
-def _every_shift(layer: Layer, scheme: Scheme, rng: Rng) -> FloatSampler:
-    """A channel for each shift that TFLite's multipliers have, from 3 to the left to 31 to the right."""
-    fractions = rng.uniform(0.5, 1, layer.channels)
+def _every_shift(layer: Layer, storage: Storage) -> Operands:
+    """Gives a channel each shift that TFLite's multipliers have, from 3 to the left to 31 to the right."""
+    fractions = seeded(f"multipliers of {layer.op.name} {storage.type}").uniform(0.5, 1, layer.channels)
     fractions[3::8] = _BELOW_1
-    return _scaled(
-        np.ldexp(fractions, 3 - np.arange(layer.channels, dtype=np.int32) % 35), layer, scheme, rng
-    )
+    return _scaled(np.ldexp(fractions, 3 - np.arange(layer.channels, dtype=np.int32) % 35), layer, storage)
 
 
-ARITHMETIC: dict[str, Callable[[Layer, Scheme, Rng], FloatSampler]] = {
+ARITHMETIC_DATA: dict[str, Data] = {
     "extremes": _extremes,
     "input_ends": _input_ends,
     "weight_ends": _weight_ends,
     "round_down": partial(_rounding, 3),
     "round_up": partial(_rounding, -3),
     "every_shift": _every_shift,
-    **{topic: partial(_scaled, multiplier) for topic, multiplier in MULTIPLIERS.items()},
+    **{label: partial(_scaled, multiplier) for label, multiplier in MULTIPLIERS.items()},
 }

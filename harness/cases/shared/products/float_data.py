@@ -1,169 +1,179 @@
-"""Operands for nodes with a float input. Results spread over about ±10, across every activation's bends."""
+"""Operands for nodes with float weights. Results spread over about ±10, across every activation's bends."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from harness.accuracy.formats import FloatFormat
-from harness.cases import Rng, floats
-from harness.cases.block_boundaries import kept_terms
-from harness.cases.building import HAZARDS
-from harness.cases.shared.products.layer import Layer
-from harness.model import Array, Quantization, Shape
-from harness.ops.shared.product_operands import CONVOLUTIONS
+from harness.cases import Draw, Fill, Rng, Tag, floats
+from harness.cases.block_boundaries import kept_terms, swallows_terms
+from harness.cases.extras import INF, NAN, Special
+from harness.cases.fills import ends_and, planted, times
+from harness.cases.shared.products.layer import Data, Layer, Operands, Storage
+from harness.model import Array
+from harness.model.graph import dtype_of
 
 _TYPICAL = 3.8  # the root mean square of `floats.typical`
+_Gain = float | Callable[[Draw], Array | float]
 
 
-@dataclass(frozen=True)
-class FloatSampler:
-    """Each call draws new values."""
-
-    x: Callable[[Shape], Array]
-    weights: Callable[[], Array]
-    bias: Callable[[], Array]
-    quantization: dict[str, Quantization | None] = field(default_factory=dict)
+def typical(gain: _Gain, positive: bool = False) -> Fill:
+    return times(lambda draw: floats.typical(draw.rng, draw.shape, draw.format, positive), gain)
 
 
-def channel_signs(layer: Layer) -> Array:
-    """1 and -1 in turn, along the weights' channels."""
-    return np.resize([1, -1], layer.channels).reshape(-1, *[1] * (len(layer.weights) - layer.axis - 1))
+def emphasis_period(layer: Layer) -> int:
+    return 1 if layer.op.name == "DEPTHWISE_CONV_2D" else max(min(layer.channels, layer.terms // 32), 1)
 
 
 def emphasis(layer: Layer) -> Array:
-    """Factors for the weights, with a mean square near 1. In a long sum a lost term would not show.
+    """Gives factors of at most 1 for the weights. In a long sum a lost term would not show.
 
     So the channels share the terms out, and each weighs its own much more than the rest.
     """
-    period = 1 if layer.op == "DEPTHWISE_CONV_2D" else max(min(layer.channels, layer.terms // 32), 1)
-    places = np.add.outer(np.arange(layer.channels), np.arange(math.prod(layer.weights) // layer.channels))
-    return layer.from_channels(np.where(places % period, 1 / 32, 1) * math.sqrt(period))
+    places = np.add.outer(np.arange(layer.channels), np.arange(layer.depth))
+    return layer.from_channels(np.where(places % emphasis_period(layer), 1 / 32, 1))
 
 
 def one_term(layer: Layer, rng: Rng) -> Array:
-    """A mask with one weight for each channel. The bound of a sum is tightest where one term is all of it."""
-    count = math.prod(layer.weights) // layer.channels
-    return layer.from_channels(np.arange(count) == rng.randint(count, size=(layer.channels, 1)))
-
-
-def pruned(source: FloatSampler, layer: Layer, rng: Rng) -> FloatSampler:
-    """Real zeros, which kernels skip: half of all values, a stretch of the input, a channel and a bias."""
-
-    def cleared(name: str, values: Array, also: Array) -> Array:
-        zero = parameters.zero_points[0] if (parameters := source.quantization.get(name)) else 0
-        lost = (also | (rng.rand(*values.shape) < 0.5)) & np.isfinite(values)
-        return np.where(lost, zero, values).astype(values.dtype)
-
-    def x(shape: Shape) -> Array:
-        ninth = np.arange(math.prod(shape)).reshape(shape) * 9 // math.prod(shape)
-        values = cleared("x", source.x(shape), ninth // 3 == 1)
-        if source.quantization.get("x"):  # the code 0 is no real zero, and must not be skipped
-            values[ninth == 7] = 0
-        return values
-
-    channel = np.arange(layer.channels)
-    empty = layer.from_channels(np.repeat(channel % 8 == 1, math.prod(layer.weights) // layer.channels))
-    return FloatSampler(
-        x,
-        lambda: cleared("weights", source.weights(), empty),
-        lambda: source.bias() * (channel % 3 > 0),
-        source.quantization,
-    )
-
-
-def thinned(source: FloatSampler, layer: Layer, rng: Rng) -> FloatSampler:
-    """For a sum so long that its bound would exceed it. That does not count weights of 0, so most become 0.
-
-    A channel keeps those at block boundaries and some more. They grow, or the bias would dwarf their sum.
-    """
-    count = math.prod(layer.weights) // layer.channels
-    kept = kept_terms(rng, layer.channels, count)
-    mask, gain = layer.from_channels(kept), 1 << (count // 128).bit_length() // 2
-    if parameters := source.quantization.get("weights"):
-        scaled = replace(parameters, scales=tuple(scale * gain for scale in parameters.scales))
-        return replace(source, weights=lambda: source.weights() * mask, quantization={"weights": scaled})
-    return replace(source, weights=lambda: np.where(mask, source.weights() * gain, 0))
+    """Marks one weight of each channel. The bound of a sum is tightest where one term is all of it."""
+    return layer.from_channels(np.arange(layer.depth) == rng.randint(layer.depth, size=(layer.channels, 1)))
 
 
 def far_from_one(fmt: FloatFormat) -> float:
-    """A power of two by which operands and their products may grow or shrink, and stay ordinary."""
+    """Gives a power of two by which operands and their products may grow or shrink, and stay ordinary."""
     return 2.0 ** int(-math.log2(fmt.tiny) / 3)
 
 
-def _sprinkled(rng: Rng, values: Array, hazards: tuple[float, ...], count: int) -> Array:
-    """At both ends and at a few more places, so that most results stay ordinary."""
-    places = [0, values.size - 1, *rng.randint(values.size, size=count)]
-    values.flat[places] = np.resize(rng.permutation(hazards), len(places))
-    return values
+def small(draw: Draw) -> float:
+    return 1 / far_from_one(draw.format)
 
 
-def float_source(layer: Layer, dtype: str, topic: str, rng: Rng, fmt: FloatFormat) -> FloatSampler:
-    # Where all terms of a sum have one sign, no order of summation overflows before the result does.
-    leaning = topic in ("long", "large", "huge", "overflow")
-    w_gain: Array | float = 1 / (_TYPICAL * math.sqrt(layer.terms))
-    bias_gain: Array | float = 0.5
-    x_gain = 1.0
-    if topic == "long":
-        w_gain = 4 / layer.terms
-    elif topic == "large":  # sums on both sides of 65504, of values that half precision holds
-        x_gain, w_gain = 128.0, 64 / layer.terms
-    elif topic in ("huge", "overflow"):  # up to 1/2 of the largest number, or around it
-        x_gain, w_gain = fmt.max / 16, (1 / 8 if topic == "huge" else 2) / layer.terms
-    elif topic == "subnormal":  # with normal products, so that a flushed input shows
-        x_gain, w_gain, bias_gain = fmt.tiny / 16, 512.0, 0.0
-    elif topic == "varied":
-        w_gain = w_gain * emphasis(layer)
-    elif topic == "one_term":
-        w_gain, bias_gain = one_term(layer, rng) / _TYPICAL, 1 / 16
-    elif topic == "small_x":
-        x_gain = bias_gain = 1 / far_from_one(fmt)
-    elif topic == "uneven_channels":
-        exponents = rng.permutation(np.linspace(-1, 1, layer.channels)) * math.log2(far_from_one(fmt))
-        bias_gain = np.ldexp(1.0, exponents.astype(np.int32))
-        w_gain = w_gain * bias_gain.reshape(channel_signs(layer).shape)
-    hazard, _, holder = topic.removeprefix("pruned-").partition("_")
-    hazards = HAZARDS.get(hazard)
+def pruned(data: Data, layer: Layer, storage: Storage) -> Operands:
+    """Adds real zeros, which kernels skip: half of all values, a stretch of x, a channel and a bias."""
+    full, channel = data(layer, storage), np.arange(layer.channels)
 
-    def draw(name: str, shape: Shape, gain: Array | float) -> Array:
-        values = np.array(floats.typical(rng, shape, fmt, leaning) * gain)
-        if topic == "small_x" and name == "x":  # beside it the others must still count
-            values.flat[-1] = 1
-        if topic == "subnormal" and name == "x":  # a backend that flushes must still give more than zeros
-            values.flat[0] = 1024 * fmt.tiny
-        if hazards and name == holder:
-            values = _sprinkled(rng, values, hazards, 2 * (name != "bias"))
-            if topic.startswith("pruned"):  # where a kernel that reads past the row before meets it
-                values.reshape(-1, shape[-1])[2::7, 0] = hazards[0]
-        return fmt.round(values).astype(dtype)
+    def cleared(fill: Fill, draw: Draw, also: Array) -> Array:
+        zero = draw.quantization.zero_points[0] if draw.quantization else 0
+        return np.where(also | (draw.rng.rand(*draw.shape) < 0.5), zero, fill(draw))
 
-    signs = channel_signs(layer) if leaning else 1
-    return FloatSampler(
-        lambda shape: draw("x", shape, x_gain),
-        lambda: draw("weights", layer.weights, w_gain * signs),
-        lambda: draw("bias", (layer.channels,), bias_gain),
+    def x(draw: Draw) -> Array:
+        ninth = np.arange(draw.size).reshape(draw.shape) * 9 // draw.size
+        values = cleared(full.x, draw, ninth // 3 == 1)
+        # The code 0 is no real zero, and must not be skipped.
+        return np.where(ninth == 7, 0, values) if draw.quantization else values
+
+    def weights(draw: Draw) -> Array:
+        return cleared(full.weights, draw, layer.from_channels(np.repeat(channel % 8 == 1, layer.depth)))
+
+    return full._replace(x=x, weights=weights, bias=lambda draw: full.bias(draw) * (channel % 3 > 0))
+
+
+def thinning_gain(layer: Layer, storage: Storage, draw: Draw) -> int:
+    """Says how much the weights of `thinned` grow, so that the bias does not dwarf their sum, or gives 0."""
+    too_long = swallows_terms(layer.terms, draw.profile.precision(dtype_of(storage.type)))
+    return 1 << (layer.depth // 128).bit_length() // 2 if too_long else 0
+
+
+def thinned(layer: Layer, storage: Storage, weights: Fill) -> Fill:
+    """Clears most weights of a sum so long that its bound would exceed it, which does not count zeros.
+
+    A channel keeps those at block boundaries and some more. Codes stay as they are, and their scales grow.
+    """
+
+    def fill(draw: Draw) -> Array:
+        if not (gain := thinning_gain(layer, storage, draw)):
+            return weights(draw)
+        kept = layer.from_channels(kept_terms(draw.rng, layer.channels, layer.depth))
+        return np.where(kept, weights(draw).reshape(draw.shape) * (1 if draw.quantization else gain), 0)
+
+    return fill
+
+
+def _values(layer: Layer, _: Storage, weights: _Gain = 1) -> Operands:
+    unit = 1 / (_TYPICAL * math.sqrt(layer.terms))
+    return Operands(typical(1), times(typical(unit), weights), typical(0.5))
+
+
+def _one_signed(x: _Gain, weights: float, *tags: Tag) -> Data:
+    """Where all terms of a sum have one sign, no order of summation overflows before the result does."""
+    return lambda layer, _: Operands(
+        typical(x, True),
+        typical(lambda _: weights / layer.terms * layer.signs, True),
+        typical(0.5, True),
+        {},
+        tags,
     )
 
 
-def dynamic_input(layer: Layer, shape: Shape, topic: str, rng: Rng, fmt: FloatFormat) -> Array:
-    """Each image or row has a range of its own, and every other one has one sign, as after a RELU."""
-    values = np.asarray(floats.typical(rng, shape, fmt))
-    if layer.options.get("adj_x"):
-        values = np.swapaxes(values, -1, -2)
-    units = values.reshape(-1, math.prod(shape[1:]) if layer.op in CONVOLUTIONS else layer.terms).copy()
-    one_sign = slice(None) if topic == "positive" else slice(rng.randint(2), None, 2)
-    units[one_sign] = abs(units[one_sign])
-    units *= np.resize(rng.permutation([1, 1 / 8, 1 / 2]), (len(units), 1))
-    if topic == "zeros":  # these have no range to divide into steps
-        first = rng.randint(2)
-        units[first::2], units[1 - first] = 0, units[1 - first, 0]
-    elif topic == "two_levels":  # every grid holds these, so only float rounding is left in the bound
-        units = (rng.rand(*units.shape) < 0.7) * fmt.round(rng.uniform(2, 8, 1) * rng.choice([-1, 1]))
-    elif topic in ("small_x", "large_x"):
-        units *= far_from_one(fmt) ** (1 if topic == "large_x" else -1)
-    elif topic in ("varied", "one_term"):  # either sign; and a range that the first or last value sets
-        units *= rng.choice([-1, 1], (len(units), 1))
-        units[rng.randint(2) :: 2, -rng.randint(2)] = 12 * rng.choice([-1, 1])
-    values = units.reshape(values.shape).astype(np.float32)
-    return np.ascontiguousarray(np.swapaxes(values, -1, -2)) if layer.options.get("adj_x") else values
+def _with_element(fill: Fill, place: int, value: Callable[[FloatFormat], float]) -> Fill:
+    return lambda draw: np.where(
+        np.arange(draw.size) == place % draw.size, value(draw.format), fill(draw).ravel()
+    )
+
+
+def _subnormal(*_: object) -> Operands:
+    """The products are normal, so a flushed input shows. One input is too, or flushing would give zeros."""
+    x = _with_element(typical(lambda draw: draw.format.tiny / 16), 0, lambda fmt: 1024 * fmt.tiny)
+    return Operands(x, typical(512), typical(0), tags=(Tag.SUBNORMAL,))
+
+
+def _small_x(layer: Layer, storage: Storage) -> Operands:
+    """Beside one ordinary input the others must still count."""
+    x = _with_element(typical(small), -1, lambda _: 1)
+    return _values(layer, storage)._replace(x=x, bias=typical(small), tags=(Tag.TINY,))
+
+
+def _one_term(layer: Layer, _: Storage) -> Operands:
+    return Operands(typical(1), typical(lambda draw: one_term(layer, draw.rng) / _TYPICAL), typical(1 / 16))
+
+
+def _varied(layer: Layer, storage: Storage) -> Operands:
+    return _values(layer, storage, lambda _: emphasis(layer) * math.sqrt(emphasis_period(layer)))
+
+
+def _uneven_channels(layer: Layer, storage: Storage) -> Operands:
+    def gains(draw: Draw) -> Array:
+        shuffled = np.linspace(-1, 1, layer.channels)[np.argsort(np.arange(layer.channels) * 0.618 % 1)]
+        return np.ldexp(1.0, (shuffled * math.log2(far_from_one(draw.format))).astype(np.int32))
+
+    values = _values(layer, storage, lambda draw: gains(draw).reshape(layer.signs.shape))
+    return values._replace(bias=typical(gains), tags=(Tag.TINY, Tag.LARGE))
+
+
+def _with_special(special: Special, name: str, layer: Layer, storage: Storage) -> Operands:
+    """They stand at both ends and at few other places, so that most results stay ordinary."""
+    fields = _values(layer, storage)._asdict()
+    fields[name] = planted(fields[name], special.values, ends_and(0 if name == "bias" else 2))
+    return Operands(**fields)._replace(tags=(special.tag,))
+
+
+def _pruned_with_nan(layer: Layer, storage: Storage) -> Operands:
+    def places(draw: Draw) -> Sequence[int]:
+        """Some start a row, where a kernel that reads past the row before meets them."""
+        return [*ends_and(2)(draw), *range(2 * draw.shape[-1], draw.size, 7 * draw.shape[-1])]
+
+    values = pruned(_values, layer, storage)
+    return values._replace(x=planted(values.x, NAN.values, places), tags=(Tag.NAN,))
+
+
+FLOAT_DATA: dict[str, Data] = {
+    "values": _values,
+    "varied": _varied,
+    "one_term": _one_term,
+    "long": _one_signed(1, 4),
+    "large": _one_signed(128, 64, Tag.LARGE),  # sums on both sides of 65504, of values that halves hold
+    "huge": _one_signed(lambda draw: draw.format.max / 16, 1 / 8, Tag.HUGE),  # up to half the largest number
+    "overflow": _one_signed(lambda draw: draw.format.max / 16, 2, Tag.OVERFLOW),
+    "subnormal": _subnormal,
+    "small_x": _small_x,
+    "uneven_channels": _uneven_channels,
+    "pruned": partial(pruned, _values),
+    "pruned-nan_x": _pruned_with_nan,
+    **{
+        f"{special.tag}_{name}": partial(_with_special, special, name)
+        for special in (NAN, INF)
+        for name in ("x", "weights", "bias")
+    },
+}

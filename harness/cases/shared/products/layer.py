@@ -1,21 +1,30 @@
 """What a case chooses: the node's geometry, and how its numbers are stored."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from harness.cases import Fill, Tag
+from harness.cases.sample import Parameters
 from harness.model import Array, Options, Shape
 from harness.model.graph import Sparsity
+from harness.ops.record import Operator
 from harness.ops.shared.product_operands import channel_axis
+
+CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
+# Kernels take several pixels at a time, and have code for each number that can be left over.
+REMAINDERS = (15, 2, 3, 4, 5, 6, 7, 9)
 
 
 @dataclass(frozen=True)
 class Layer:
-    op: str
-    inputs: tuple[Shape, ...]  # one for each run
+    """The geometry of one node."""
+
+    op: Operator
+    inputs: tuple[Shape, ...]  # one for all runs, or one for each
     weights: Shape
     options: Options = field(default_factory=dict)
     bias: str = "given"  # or "absent" from the node's inputs, or "omitted" by the index -1
@@ -25,21 +34,30 @@ class Layer:
 
     @property
     def axis(self) -> int:
-        return channel_axis(self.op, len(self.weights), self.options.get("adj_y", False))
+        return channel_axis(self.op.name, len(self.weights), self.options.get("adj_y", False))
 
     @property
     def channels(self) -> int:
         return self.weights[self.axis]
 
     @property
+    def depth(self) -> int:
+        """How many weights each channel has."""
+        return math.prod(self.weights) // max(self.channels, 1)
+
+    @property
+    def signs(self) -> Array:
+        """1 and -1 in turn, along the weights' channels."""
+        return np.resize([1, -1], self.channels).reshape(-1, *[1] * (len(self.weights) - self.axis - 1))
+
+    @property
     def terms(self) -> int:
         """About how many products a result has."""
-        if self.op == "BATCH_MATMUL":
+        if self.op.name == "BATCH_MATMUL":
             return max(self.weights[-1 if self.options.get("adj_y") else -2], 1)
-        count = math.prod(self.weights) // max(self.channels, 1)
-        if self.op == "TRANSPOSE_CONV":
-            count = max(count // (self.options["stride_h"] * self.options["stride_w"]), self.weights[3])
-        return max(count, 1)
+        if self.op.name == "TRANSPOSE_CONV":
+            return max(self.depth // (self.options["stride_h"] * self.options["stride_w"]), self.weights[3])
+        return max(self.depth, 1)
 
     def from_channels(self, rows: Array) -> Array:
         """The weights, from a row for each channel."""
@@ -51,7 +69,9 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Scheme:
+class Storage:
+    """How the numbers of a node are stored."""
+
     type: str  # of the input
     word: str = ""  # in the case's name
     weights: str = ""  # their type, if it is not the input's
@@ -61,20 +81,33 @@ class Scheme:
     output: str = ""  # its type, if it is not the input's
     weights_zero_point: int = 0
 
-    def label(self, *words: str) -> str:
-        """What follows the type in a case's name."""
-        return "-".join(filter(None, (self.word, *words)))
+    @property
+    def weights_type(self) -> str:
+        return self.weights or self.type
 
 
-FLOAT32, FLOAT16 = Scheme("float32"), Scheme("float16")
-DYNAMIC = Scheme("float32", "dynamic_per_tensor", "qint8")
-DYNAMIC_PER_CHANNEL = Scheme("float32", "dynamic_per_channel", "qint8", per_channel=True)
-DYNAMIC_INT4 = Scheme("float32", "dynamic_int4", "qint4", per_channel=True)
-INT8 = Scheme("qint8", "per_tensor")
-INT8_PER_CHANNEL = Scheme("qint8", "per_channel", per_channel=True)
-INT4 = Scheme("qint8", "int4", "qint4", per_channel=True)
-UINT8 = Scheme("quint8", weights_zero_point=151)
-INT16 = Scheme("qint16", "per_tensor", "qint8", bias="int64")
+class Operands(NamedTuple):
+    """The fills of a node's inputs, and the quantization parameters of its tensors by name."""
+
+    x: Fill
+    weights: Fill
+    bias: Fill
+    scales: Mapping[str, Parameters] = {}
+    tags: tuple[Tag, ...] = ()
+    unusual: str = ""
+
+
+Data: TypeAlias = Callable[[Layer, Storage], Operands]
+
+FLOAT32, FLOAT16 = Storage("float32"), Storage("float16")
+DYNAMIC = Storage("float32", "dynamic_per_tensor", "qint8")
+DYNAMIC_PER_CHANNEL = Storage("float32", "dynamic_per_channel", "qint8", per_channel=True)
+DYNAMIC_INT4 = Storage("float32", "dynamic_int4", "qint4", per_channel=True)
+INT8 = Storage("qint8", "per_tensor")
+INT8_PER_CHANNEL = Storage("qint8", "per_channel", per_channel=True)
+INT4 = Storage("qint8", "int4", "qint4", per_channel=True)
+UINT8 = Storage("quint8", weights_zero_point=151)
+INT16 = Storage("qint16", "per_tensor", "qint8", bias="int64")
 INT16_PER_CHANNEL = replace(INT16, word="per_channel", per_channel=True)
 INT16_INT4 = replace(INT16_PER_CHANNEL, word="int4", weights="qint4")
 INT16_BY_INT16 = replace(INT16, word="int16_weights", weights="qint16")
