@@ -20,9 +20,10 @@ from children import cost_of
 from harness import cli
 from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
-from harness.cases import seeded
-from harness.cases.building import build_node, draw, one_scale
+from harness.cases import TensorSpec, fed, fixed, one_node, seeded, tensor
+from harness.cases.build import build
 from harness.cases.suite import all_cases
+from harness.ops import OPERATORS
 from harness.report.known_draft import draft
 from harness.runner import selection
 from harness.runner.handle import BackendHandle
@@ -34,17 +35,16 @@ from harness.runner.result import Result
 
 WIDTH = 64  # the elements of a row; the number of rows grows
 WINDOW = {"padding": "SAME", "stride_w": 1, "stride_h": 1}
-AXIS = np.array([0], np.int32)
-# An operator and type; from a function that draws a shape and the number of rows, its inputs; its options.
+# An operator and type; its inputs, given a function that describes one and the rows; its options.
 NODES = [
     ("TANH", "float32", lambda new, n: {"x": new(n, WIDTH)}, {}),
     ("ADD", "qint8", lambda new, n: {"x": new(n, WIDTH), "b": new(n, WIDTH)}, {}),
     ("SOFTMAX", "float32", lambda new, n: {"x": new(n, WIDTH)}, {"beta": 1}),
-    ("SUM", "float32", lambda new, n: {"x": new(n, WIDTH), "axes": AXIS}, {}),
-    ("CUMSUM", "float32", lambda new, n: {"x": new(n, WIDTH), "axes": AXIS[0]}, {}),
-    ("TOPK_V2", "float32", lambda new, n: {"x": new(WIDTH, n), "k": np.int32(5)}, {}),
-    ("TRANSPOSE", "qint8", lambda new, n: {"x": new(n, WIDTH), "perm": np.array([1, 0], np.int32)}, {}),
-    ("GATHER", "float32", lambda new, n: {"x": new(n, WIDTH), "at": np.arange(n, dtype=np.int32)}, {}),
+    ("SUM", "float32", lambda new, n: {"x": new(n, WIDTH), "axes": fixed([0])}, {}),
+    ("CUMSUM", "float32", lambda new, n: {"x": new(n, WIDTH), "axes": fixed(0)}, {}),
+    ("TOPK_V2", "float32", lambda new, n: {"x": new(WIDTH, n), "k": fixed(5)}, {}),
+    ("TRANSPOSE", "qint8", lambda new, n: {"x": new(n, WIDTH), "perm": fixed([1, 0])}, {}),
+    ("GATHER", "float32", lambda new, n: {"x": new(n, WIDTH), "at": fed([np.arange(n)])}, {}),
     ("FULLY_CONNECTED", "float32", lambda new, n: {"x": new(2, WIDTH), "w": new(n, WIDTH)}, {}),
     ("CONV_2D", "float32", lambda new, n: {"x": new(1, n, 8, 8), "w": new(8, 3, 3, 8), "b": new(8)}, WINDOW),
     (
@@ -79,10 +79,10 @@ def show(label, small, large):
 
 def judged(handle, node, rows, spoiled):
     op, type_name, inputs, options = node
-    rng = seeded(op)
-    feeds = [inputs(lambda *shape: draw(rng, STANDARD, type_name, shape), rows) for _ in range(2)]
-    keywords = {"constant": ["w"], "quantization": one_scale(type_name, "x", "b", "y")}
-    prepared = prepare_built(build_node(op, feeds, STANDARD, options, outputs=["y", "indices"], **keywords))
+    specs = inputs(lambda *shape: tensor(type_name, shape), rows)
+    outputs = dict.fromkeys(["y", "indices"] if op == "TOPK_V2" else ["y"], TensorSpec())
+    sample = one_node(OPERATORS[op], specs, options, outputs)
+    prepared = prepare_built(build(sample.change(*specs.keys() & {"w"}, constant=True), seeded(op), STANDARD))
     execution = handle.execute(prepared.job)
     if spoiled:
         execution.outputs[0][0] += 1

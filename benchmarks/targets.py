@@ -29,13 +29,13 @@ import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends import registry
 from harness.backends.interpreter.stopwatch import Stopwatch
+from harness.cases.fills import times as multiplied
 from harness.diagnose.bench.checks import CaseWork, ModelWork
 from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, Spread, measure
 from harness.diagnose.compare.seeded import with_inputs
-from harness.diagnose.model_with_inputs import ModelWithInputs
-from harness.diagnose.oracle import Witnesses, bounded
+from harness.diagnose.oracle import Witnesses
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.subject import Request, node_for
 from harness.model import read_model, write_model
@@ -63,12 +63,9 @@ def entry(name, bare=False, **options):
 def function_case(op):
     """XNNPACK's LOG is outside its bound near 1, and would get no time. So LOG's inputs are from 2 to 256."""
     case = case_for(op)
-
-    def away_from_one(rng, profile):
-        fed_model = ModelWithInputs.of(case.build_once(rng, profile))
-        return bounded(replace(fed_model, feeds=tuple((32 * x,) for (x,) in fed_model.feeds)), profile)
-
-    return replace(case, build=away_from_one) if op == "LOG" else case
+    if op != "LOG":
+        return case
+    return replace(case, sample=case.sample.change("x", fill=multiplied(case.sample.tensors["x"].fill, 32)))
 
 
 class Model:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.cases.suite import named_cases
-from harness.cases.unusual import why_unusual
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge
 from mutation.hints import hints
@@ -55,7 +54,7 @@ def score(op, entries, to_the_end=False, sample=None):
     def is_due(entry, case, hinted):
         if not entry.kind:
             return not hinted and (sample is None or case.name in sample)
-        if why_unusual(case.name) and entry.backend.__name__ not in NEED_AN_UNUSUAL_MODEL:
+        if case.sample.unusual and entry.backend.__name__ not in NEED_AN_UNUSUAL_MODEL:
             return False
         if hinted and entry.backend.__name__ not in hints().get(case.name, ()):
             return False

@@ -1,10 +1,11 @@
 """Lists the cases of every operator."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from harness.cases import Case
 from harness.cases.converted import converted_cases
-from harness.cases.depth import DEFAULT, at_depth
+from harness.cases.depth import DEFAULT, THOROUGH, at_depth, seed_in
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.ops import CASES
 from harness.ops.names import find_operator
@@ -22,3 +23,16 @@ def named_cases(ops: Iterable[str] = ()) -> list[Case]:
     converted = list(converted_cases(chosen))
     cases = (case for op in chosen for case in (*CASES[op](), *graph_cases(op), *converted) if case.op == op)
     return sorted(cases, key=lambda case: bool(case.sample.unusual))
+
+
+def find_case(name: str) -> Case | None:
+    """Returns None for a name that is not the suite's, such as that of a user's own check."""
+    op = name.partition("-")[0]
+    return _by_name(op, seed_in(name)).get(name) if op in OPERATORS else None
+
+
+@cache
+def _by_name(op: str, seed: int | None) -> dict[str, Case]:
+    return {
+        case.name: case for case in (named_cases([op]) if seed is None else all_cases([op], THOROUGH, seed))
+    }

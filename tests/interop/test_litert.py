@@ -18,7 +18,6 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.cases.suite import named_cases
-from harness.cases.unusual import why_unusual
 from harness.model import write_model
 from harness.ops import OPERATORS
 from harness.runner.known.reading import read_entries, shipped_file
@@ -96,7 +95,7 @@ def check_refusals(found):
 
 def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
     """One run for all three, so that each case is built once."""
-    unusual = [f"--case={case.name}" for case in named_cases() if why_unusual(case.name)]
+    unusual = [f"--case={case.name}" for case in named_cases() if case.sample.unusual]
     runs = green_run(tmp_path, list(SHIPPED), "--case=*", *unusual)
     assert {len(found) for found in runs.values()} == {len(named_cases())}
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}

@@ -1,6 +1,5 @@
 """Checks two rules on built cases of any operator: one hazard per case, and options change the answer."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
@@ -11,13 +10,13 @@ import numpy as np
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STRICT
 from harness.backends.cpu_ref import CpuRef
-from harness.cases import Case
+from harness.cases import Case, Tag
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.ops import OPERATORS
 from harness.ops.attributes import pack
 from harness.ops.record import FUSED, operator_of
 
-# In order of precedence, and named as in the names of cases.
+# In order of precedence, and named as their tags.
 SPECIAL_VALUES = {
     "nan": np.isnan,
     "inf": np.isinf,
@@ -60,18 +59,34 @@ def _kinds_in(operands):
         counted = counted | found
 
 
-def unnamed_hazards(name, built):
-    """Returns the kinds of special value that the case holds against the rule, though its name omits them.
+def untagged_hazards(tags, built):
+    """Returns the kinds of special value that the case holds against the rule, though its tags omit them.
 
-    A subnormal may go unnamed while it is the only kind: everyday float16 data has some. The operands of
+    A subnormal may go untagged while it is the only kind: everyday float16 data has some. The operands of
     an elementwise node are looked at together, since what NaN plus infinity gives is a question about NaN.
     """
+    found = special_values_in(built)
+    return set() if found == {"subnormal"} else found - tags
+
+
+def special_values_in(built):
     constants = [tensor.data for tensor in built.graph.tensors if tensor.data is not None]
     found = set()
     for run in built.runs:
         for operands in [run.operands] if run.operands else ([x] for x in (*run.inputs, *constants)):
             found.update(_kinds_in(operands))
-    return set() if found == {"subnormal"} else found - set(re.split("[-_]", name))
+    return found
+
+
+def tags_in_error(sample, built):
+    """Returns the tags that the built case belies, or calls for and lacks."""
+    shapes = [tuple(x.shape for x in run.inputs) for run in built.runs]
+    empty = any(0 in each.shape for run in built.runs for each in run.expected)
+    special = special_values_in(built)
+    wrong = {tag for tag in (Tag.NAN, Tag.INF) if tag in sample.tags and tag not in special}
+    wrong |= {Tag.RESIZE} if (len(set(shapes)) > 1) != (Tag.RESIZE in sample.tags) else set()
+    wrong |= {Tag.EMPTY} if empty and Tag.EMPTY not in sample.tags else set()
+    return wrong | untagged_hazards(sample.tags, built)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
+from samples import graph_of
 
-from harness.accuracy.profiles import STANDARD, find_profile
+from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.backends.litert import LiteRtCpu
@@ -48,12 +49,12 @@ def blamed(findings):
 def network(quantized=False, stored=""):
     """Without `stored`: 0 CONV_2D, 1 RELU6, 2 PAD, 3 DEPTHWISE_CONV_2D, 4 CONV_2D, 5 LOGISTIC, 6 MUL,
     7 CONV_2D, 8 ADD (of 1 and 7), 9 MAX_POOL_2D, 10 MEAN, 11 FULLY_CONNECTED, 12 SOFTMAX."""
-    net = Net(quantized, False, seeded("network"), STANDARD)
+    net = Net("qint8" if quantized else "float32", seeded("network"))
     skip = net.op("RELU6", net.conv(net.input(1, 12, 10, 3), 8, stored=stored))
     x = net.conv(net.depthwise(net.pad(skip, (1, 1), (1, 1), (0, 0)), padding="VALID"), 11, 1, stored)
     x = net.op("ADD", skip, net.conv(net.op("MUL", x, net.op("LOGISTIC", x)), 8, stored=stored))
     x = net.op("MEAN", net.pool("MAX_POOL_2D", x, stride=2), net.integers(1, 2))
-    return write_model(net.graph(net.op("SOFTMAX", net.dense(x, 5), beta=1.0)))
+    return write_model(graph_of(net, net.op("SOFTMAX", net.dense(x, 5), beta=1.0)))
 
 
 class _Standard(CpuRef):

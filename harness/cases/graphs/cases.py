@@ -40,7 +40,7 @@ def _sample(pattern: Pattern, net: Net, form: str) -> Sample:
         outputs += inner
     elif form == "branched":
         outputs += [net.op("RESHAPE", each, net.integers(-1)) for each in inner]
-    sample = net.sample(pattern.op, *outputs)
+    sample = net.sample(*outputs, op=pattern.op)
     note = f"the graph: {', '.join(node.op for node in sample.nodes)}; any of them may be at fault"
     return replace(sample, note=note, encode=_renumbered if form == "renumbered" else None)
 

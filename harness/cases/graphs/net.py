@@ -39,9 +39,9 @@ class Net:
         self._fed: set[Tensor] = set()
         self.activations: list[Tensor] = []  # the results that depend on an input
 
-    def sample(self, op: str, *outputs: Tensor) -> Sample:
-        """Describes the network so far as a case of this operator."""
-        names = tuple(each.name for each in outputs)
+    def sample(self, *outputs: Tensor, op: str = "") -> Sample:
+        """Describes the network so far as a case of this operator, or else of its last node's."""
+        names, op = tuple(each.name for each in outputs), op or self._nodes[-1].op
         return Sample(op, self._type, dict(self._specs), tuple(self._nodes), names, runs=len(self._growth))
 
     def _name(self, word: str) -> str:

@@ -72,7 +72,7 @@ def _chosen_type(op: str, given: str | None, types: list[str]) -> str:
 def _layer(op: str, layer: _Layer, type_name: str, shape: Shape) -> Sample:
     net = Net(type_name, seeded(op))
     try:
-        return net.sample(op, layer(net, net.input(*shape)))
+        return net.sample(layer(net, net.input(*shape)))
     except (InvalidModel, Unsupported) as error:
         raise UsageError(f"no model of the shape {_text(shape)}: {error}") from None
 

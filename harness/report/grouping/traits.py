@@ -1,10 +1,12 @@
-"""What a case is like, by its name and by what its result records."""
+"""What a case is like, by its sample and by what its result records."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from harness.cases import Sample, Tag
+from harness.cases.suite import find_case
+from harness.ops.record import FUSED
 from harness.runner.result import Result, is_users
 
 
@@ -16,24 +18,34 @@ class Trait(NamedTuple):
     neighbour: str = ""
 
 
-_HAZARDS = {
-    "nan": "NaN",
-    "inf": "infinities",
-    "domain": "inputs outside the domain",
-    "overflow": "overflow",
-    "underflow": "underflow",
-    "zero": "zeros",
-    "subnormal": "subnormals",
-    "huge": "huge values",
-    "large": "large values",
-    "tiny": "tiny values",
+_TAGS = {
+    Tag.NAN: "NaN",
+    Tag.INF: "infinities",
+    Tag.DOMAIN: "inputs outside the domain",
+    Tag.OVERFLOW: "overflow",
+    Tag.UNDERFLOW: "underflow",
+    Tag.ZERO: "zeros",
+    Tag.SUBNORMAL: "subnormals",
+    Tag.HUGE: "huge values",
+    Tag.LARGE: "large values",
+    Tag.TINY: "tiny values",
+    Tag.EMPTY: "empty tensors",
+}
+_CONTEXT = {
+    Tag.RESIZE: "resizing",
+    Tag.EXTREME_SCALES: "extreme scales",
+    Tag.COMPUTED_SHAPE: "a computed shape",
 }
 _HIGH_RANKS = (3, 4, 5, 6)
 _SIZES = (4096, 65536)
-_EMPTY = Trait(2.0, "empty tensors", hazard=True)
+_EMPTY = Trait(2.0, _TAGS[Tag.EMPTY], hazard=True)
 _NOT_FINITE = Trait(2.2, "NaN or infinities", hazard=True)
-_WINDOW = re.compile(r"(stride|dilation|filter|batch|multiplier)_(\d+(?:x\d+)*)")
-_SHAPE = re.compile(r"shapes?_((?:\d+(?:x\d+)*|scalar|_and_)+)")
+_WINDOW_OPTIONS = {
+    "stride": "stride_",
+    "dilation": "dilation_",
+    "filter": "filter_",
+    "multiplier": "depth_multiplier",
+}
 
 
 def type_of(result: Result) -> str:
@@ -43,21 +55,16 @@ def type_of(result: Result) -> str:
 
 def is_empty(result: Result) -> bool:
     """Whether its outputs have no elements."""
-    return _names_a_zero(result.case) if result.elements is None else result.elements == 0
-
-
-def _names_a_zero(case: str) -> bool:
-    return any("0" in shape for shape in _named_shapes(case))
+    return _EMPTY in _of_case(result.case) if result.elements is None else result.elements == 0
 
 
 def traits_of(result: Result) -> set[Trait]:
-    words = [] if is_users(result.case) else result.case.split("-")[2:]
-    found = {trait for word in words for trait in _of_word(word)}
+    found = set(_of_case(result.case))
     if result.ranks is not None:
-        found.update(_of_ranks(tuple(result.ranks), ""))
-    elif shapes := _named_shapes(result.case):
-        found.update(_of_ranks((max(map(len, shapes)),), " (going by the names)"))
-    if result.elements == 0 or _names_a_zero(result.case):
+        found.update(_of_ranks(tuple(result.ranks)))
+    elif case := find_case(result.case):  # the oldest files have no ranks
+        found.update(_of_ranks((max(len(spec.shape) for spec in case.sample.inputs.values()),)))
+    if result.elements == 0:
         found.add(_EMPTY)
     if result.broadcast:
         found.add(Trait(2.5, "broadcasting"))
@@ -68,41 +75,37 @@ def traits_of(result: Result) -> set[Trait]:
     return found | {Trait(2.8, f"{op} in the graph", neighbour=op) for op in others}
 
 
-def _named_shapes(case: str) -> list[list[str]]:
-    found = next(filter(None, map(_SHAPE.fullmatch, case.split("-"))), None)
-    return [[] if each == "scalar" else each.split("x") for each in found[1].split("_and_")] if found else []
-
-
 @cache
-def _of_ranks(ranks: tuple[int, ...], source: str) -> list[Trait]:
+def _of_ranks(ranks: tuple[int, ...]) -> list[Trait]:
     high = (rank for rank in _HIGH_RANKS if max(ranks, default=0) >= rank)
     return [
-        *(Trait(2.5, f"rank {rank}{source}") for rank in ranks),
-        *(Trait(2.7 - rank / 100, f"rank {rank} or more{source}") for rank in high),
+        *(Trait(2.5, f"rank {rank}") for rank in ranks),
+        *(Trait(2.7 - rank / 100, f"rank {rank} or more") for rank in high),
     ]
 
 
 @cache
-def _of_word(word: str) -> list[Trait]:
-    if found := [part for part in word.split("_") if part in ("nan", "inf")]:
-        return [_NOT_FINITE, *(Trait(2.0, _HAZARDS[part], hazard=True) for part in found)]
-    if word in _HAZARDS:
-        return [Trait(2.0, _HAZARDS[word], hazard=True)]
-    if word == "empty":
-        return [_EMPTY]
-    return [] if word.startswith("seed_") else [Trait(3.0, word), *(Trait(3.2, w) for w in _families(word))]
+def _of_case(name: str) -> frozenset[Trait]:
+    """The words of the name are traits too, since they tell which data or which layer a case has."""
+    words = [] if is_users(name) else name.split("-")[2:]
+    found = {Trait(3.0, word) for word in words if word not in _TAGS and not word.startswith("seed_")}
+    return frozenset(found.union(_of_sample(case.sample)) if (case := find_case(name)) else found)
 
 
-def _families(word: str) -> Iterator[str]:
-    if word.startswith("fused_") and word != "fused_NONE":
-        yield "a fused activation"
-    if word.startswith("resize"):
-        yield "resizing"
-    if word.startswith("constant") and word != "constant_none":
-        yield "a constant operand"
-    if found := _WINDOW.fullmatch(word):
-        sizes = set(found[2].split("x"))
-        if sizes != {"1"}:
-            yield f"a {found[1]} above 1"
+def _of_sample(sample: Sample) -> Iterator[Trait]:
+    tags = sample.tags
+    yield from (Trait(2.0, words, hazard=True) for tag, words in _TAGS.items() if tag in tags)
+    yield from (Trait(3.2, words) for tag, words in _CONTEXT.items() if tag in tags)
+    if tags & {Tag.NAN, Tag.INF}:
+        yield _NOT_FINITE
+    options = sample.node.options
+    if options.get(FUSED, "NONE") != "NONE":
+        yield Trait(3.2, "a fused activation")
+    if any(spec.constant for spec in sample.inputs.values()):
+        yield Trait(3.2, "a constant operand")
+    for word, prefix in _WINDOW_OPTIONS.items():
+        sizes = {value for name, value in options.items() if name.startswith(prefix)}
+        if sizes - {1}:
+            yield Trait(3.2, f"a {word} above 1")
         if len(sizes) > 1:
-            yield f"a {found[1]} that differs by axis"
+            yield Trait(3.2, f"a {word} that differs by axis")

@@ -8,6 +8,7 @@ import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.cases import integers, seeded
+from harness.cases.build import build
 from harness.cases.ops import Subject
 from harness.cases.quantization import Scheme
 from harness.model import Quantization
@@ -29,6 +30,7 @@ def test_at_any_scales_its_results_are_ours_and_within_the_bound(litert, op):
         pairs = [(scale, rng.randint(-128, 128)) for scale in (a, b, y)]
         theirs, ours = (run_one(backend, op, *feed, quantization=pairs) for backend in (litert, reference))
         *inputs, output = (Quantization.per_tensor(*pair) for pair in pairs)
-        (run,) = subject.build([feed], STANDARD, Scheme(tuple(inputs), output)).runs
+        sample = subject.sample([x.shape for x in feed], scheme=Scheme(tuple(inputs), output))
+        (run,) = build(subject.drawn_together(sample, lambda *_: [feed]), rng, STANDARD).runs
         np.testing.assert_array_equal(theirs, ours)
         assert compare(theirs, run.expected[0]).ok, pairs

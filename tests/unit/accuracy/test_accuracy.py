@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from models import f32, tensor
+from samples import built_from
 
 from harness.accuracy.compare import compare
 from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT16, FLOAT32
 from harness.accuracy.profiles import FP16, STANDARD, STRICT
-from harness.cases.building import build_node
 from harness.model import Operation
 from harness.model.schema import complete_options
 from harness.reference.registry import expect_node
@@ -161,6 +161,6 @@ def test_one_misrounded_value_is_no_bias_however_often_it_occurs():
 def test_logistic_near_zero_is_not_held_tighter_than_strict():
     """LiteRT's optimized kernel gives the first of these, which is 2.07 ULP off."""
     x = np.full(2, 0.021874090656638145, np.float32)
-    (expected,) = build_node("LOGISTIC", [{"x": x}], STANDARD).runs[0].expected
+    (expected,) = built_from("LOGISTIC", {"x": x}, STANDARD).runs[0].expected
     shares = compare(np.array([0.5054684281349182, 0.5054686], np.float32), expected).shares
     assert shares[0] < 1 < shares[1]

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from running import cases, cases_of, handle, pytest_run, results
+from samples import given
 
 from harness.accuracy.blind_spots import blind_spots
 from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import PROFILES, STANDARD
-from harness.cases import Case, Run
-from harness.cases.building import build_node
+from harness.cases import Case, Run, one_node, tensor
 from harness.ops import OPERATORS
 
 RAMP = np.arange(1.0, 101)
@@ -57,11 +57,12 @@ def test_one_run_that_rejects_an_error_is_enough_but_another_output_is_not():
 
 
 def test_a_blind_check_gives_no_pass_and_still_fails_what_is_outside_it():
-    def build(_, profile):
-        built = build_node("NEG", [{"x": -RAMP.astype("f4")}], profile)
-        return replace(built, runs=(Run(built.runs[0].inputs, (floats(RAMP, RAMP, 0),)),))
+    class Wide(Case):
+        def build(self, profile):
+            built = super().build(profile)
+            return replace(built, runs=(Run(built.runs[0].inputs, (floats(RAMP, RAMP, 0),)),))
 
-    case = Case("NEG-float32-wide", "NEG", "float32", build)
+    case = Wide("NEG-float32-wide", given("NEG", {"x": -RAMP.astype("f4")}))
     (right,), (wrong,) = (results(handle(b, in_process=True), [case]) for b in ("CpuRef", "gross:Negated"))
     assert (right.verdict, wrong.verdict) == ("not_judged", "fail")
     assert right.message == "the check of output 0 would also accept the right values zeroed"
@@ -81,11 +82,8 @@ def test_a_users_check_that_cannot_fail_ends_with_status_2(tmp_path):
 
 def test_values_that_happen_to_hide_an_error_are_drawn_again():
     draws = iter([1e-40, 1e-40, 5.0])
-
-    def build(_, profile):
-        return build_node("NEG", [{"x": np.float32([next(draws)])}], profile)
-
-    assert Case("NEG", "NEG", "float32", build).build(STANDARD).runs[0].inputs[0] == 5
+    sample = one_node(OPERATORS["NEG"], {"x": tensor("float32", (1,), fill=lambda _: next(draws))}, runs=1)
+    assert Case("NEG", sample).build(STANDARD).runs[0].inputs[0] == 5
 
 
 @pytest.mark.parametrize("op", OPERATORS)

@@ -6,7 +6,6 @@ TFLite's own tools.
 
 import json
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 import pytest
 from ai_edge_litert import schema_py_generated as fb
@@ -15,7 +14,6 @@ from running import cases, command
 from specification import breaches
 
 from harness.accuracy.profiles import STANDARD
-from harness.cases import unusual
 from harness.cases.suite import all_cases, named_cases
 from harness.model import Quantization, read_model, schema, write_model
 
@@ -100,11 +98,11 @@ def test_operands_have_the_converters_ranks(case, shapes):
     assert [graph.tensors[index].shape for index in graph.nodes[0].inputs] == shapes
 
 
-def test_an_unusual_case_is_only_at_the_thorough_depth_and_each_pattern_has_one():
+def test_an_unusual_case_is_only_at_the_thorough_depth():
     default, thorough = ({case.name for case in all_cases((), depth)} for depth in ("default", "thorough"))
     others = {case.name for case in named_cases()} - default
     assert {"CONV_2D-qint8-per_channel-weight_ends", "RESHAPE-float32-empty_options"} <= others <= thorough
-    assert [p for p in unusual._REASONS if not any(fnmatchcase(name, p) for name in others)] == []
+    assert others == {case.name for case in named_cases() if "unusual" in case.sample.tags}
 
 
 def test_the_check_of_the_specification_finds_each_breach():

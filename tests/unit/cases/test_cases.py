@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from case_rules import unnamed_hazards, unnoticed_misreadings, uses_in
+from case_rules import unnoticed_misreadings, untagged_hazards, uses_in
 from running import ROOT, cases, handle, python, results
+from samples import built_from, given
 
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STRICT
-from harness.cases.building import build_node, named_case
+from harness.cases import Tag, case_of, seeded
+from harness.cases.build import build
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.hazards import KINDS, classify
 from harness.cases.ops import subjects
@@ -67,20 +69,20 @@ def test_unary_operators_get_every_value_of_a_small_type(subject):
 
 
 @by_prefix([s for s in SUBJECTS if s.dtype.kind == "f" and s.main])
-def test_an_elementwise_case_keeps_to_its_topic(subject):
+def test_an_elementwise_case_has_the_hazards_of_its_tags_and_no_other(subject):
     """This covers the hazards of results too, such as overflow."""
     fmt = STRICT.precision(subject.dtype)
     for case in own_cases(subject):
-        topic = case.name.removeprefix(f"{subject.prefix}-").partition("-")[0]
-        if "257" in topic:
+        if "257" in case.name:
             continue
         operands = tuple(x.astype(float) for x in case.build(STRICT).runs[0].operands)
         with np.errstate(all="ignore"):
             found = {KINDS[i] for i in np.unique(classify(operands, subject.function(*operands), fmt))}
         # In half precision the tail of GELU and the zeros of SIN underflow at everyday inputs.
-        allowed = {topic, "values", *(["underflow"] if subject.type == "float16" else [])}
-        assert found <= allowed | ({"zero"} if "same_tensor" in topic else set()), case.name
-        assert topic in found or topic not in KINDS, case.name
+        allowed = {*case.sample.hazards, "values", *(["underflow"] if subject.type == "float16" else [])}
+        assert found <= allowed | ({"zero"} if "same_tensor" in case.name else set()), case.name
+        own_kind = any(kind in case.name for kind in subject.sampling.float_hazards)
+        assert found & case.sample.hazards or own_kind or not case.sample.hazards, case.name
 
 
 def test_a_hazard_stands_first_last_and_in_between():
@@ -105,10 +107,11 @@ def test_fp16_keeps_names_and_dtypes_and_feeds_only_half_values(op):
 @by_prefix([s for s in SUBJECTS if s.definition.parameters])
 def test_any_two_values_of_a_functions_parameter_are_told_apart(subject):
     """This holds also for a lowered form, whose model has constants in place of options."""
-    topic = "zoomed" if subject.sampling.zoom else "calibrated"
-    built = cases(f"{subject.prefix}-{topic if subject.scheme else 'values'}")[0].build(STRICT)
-    run = built.runs[0]
-    _, node = subject.model(run.inputs, subject.schemes[topic] if subject.scheme else None)
+    label = "zoomed" if subject.sampling.zoom else "calibrated"
+    (case,) = cases(f"{subject.prefix}-{label if subject.scheme else 'values'}")
+    run = case.build(STRICT).runs[0]
+    graph = build(case.sample.change_node(lowered=False), seeded(case.name), STRICT).graph
+    node = subject.op.read(graph, graph.nodes[0])
     backend = harness.get_backend("CpuRef")
     for options in (replace(subject, variant=variant).options for variant in subject.sampling.variants):
         with np.errstate(all="ignore"):
@@ -117,20 +120,20 @@ def test_any_two_values_of_a_functions_parameter_are_told_apart(subject):
 
 
 @pytest.mark.parametrize(
-    ("op", "topic", "x", "y", "unnamed"),
+    ("op", "tags", "x", "y", "untagged"),
     [
-        ("CONCATENATION", "nan", [np.nan, 1], [1, 1], set()),
-        ("CONCATENATION", "values", [np.nan, 1], [1, 1], {"nan"}),
-        ("CONCATENATION", "nan", [np.nan, 1], [np.inf, 1], {"inf"}),
-        ("CONCATENATION", "inf", [np.inf, 1e-40], [1, 1], {"subnormal"}),
-        ("ADD", "nan", [np.nan, 1], [np.inf, 1], set()),
-        ("ADD", "nan", [np.nan, 1], [1, np.inf], {"inf"}),
+        ("CONCATENATION", [Tag.NAN], [np.nan, 1], [1, 1], set()),
+        ("CONCATENATION", [], [np.nan, 1], [1, 1], {"nan"}),
+        ("CONCATENATION", [Tag.NAN], [np.nan, 1], [np.inf, 1], {"inf"}),
+        ("CONCATENATION", [Tag.INF], [np.inf, 1e-40], [1, 1], {"subnormal"}),
+        ("ADD", [Tag.NAN], [np.nan, 1], [np.inf, 1], set()),
+        ("ADD", [Tag.NAN], [np.nan, 1], [1, np.inf], {"inf"}),
     ],
 )
-def test_a_second_hazard_is_found(op, topic, x, y, unnamed):
+def test_a_second_hazard_is_found(op, tags, x, y, untagged):
     """`test_every_case.py` applies this check and the next to every operator."""
-    built = build_node(op, [{"a": np.float32(x), "b": np.float32(y)}], STRICT, constant=["b"])
-    assert unnamed_hazards(f"{op}-float32-{topic}", built) == unnamed
+    built = built_from(op, {"a": np.float32(x), "b": np.float32(y)}, STRICT, constant=["b"])
+    assert untagged_hazards(set(tags), built) == untagged
 
 
 @pytest.mark.parametrize(
@@ -139,9 +142,9 @@ def test_a_second_hazard_is_found(op, topic, x, y, unnamed):
 )
 def test_an_option_that_the_data_hides_is_found(x, unnoticed):
     def case(activation):
-        feeds = [{"a": np.float32(x), "b": np.float32([0.5] * 3)}]
-        built = build_node("ADD", feeds, STRICT, {FUSED: activation})
-        return named_case("ADD", "float32", activation, lambda rng, profile: built)
+        return case_of(
+            activation, given("ADD", {"a": np.float32(x), "b": np.float32([0.5] * 3)}, {FUSED: activation})
+        )
 
     uses = [use for each in map(case, ("RELU", "RELU6")) for use in uses_in(each, each.build(STRICT))]
     assert unnoticed_misreadings("ADD", uses) == {("float32", FUSED, *pair) for pair in unnoticed}

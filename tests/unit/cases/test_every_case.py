@@ -5,7 +5,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 import pytest
-from case_rules import UNNOTICED, unnamed_hazards, unnoticed_misreadings, uses_in
+from case_rules import UNNOTICED, tags_in_error, unnoticed_misreadings, uses_in
 from running import backend_or_skip, can_run, cases_of, not_passed
 from specification import breaches
 
@@ -14,7 +14,6 @@ from harness.accuracy.profiles import STRICT
 from harness.backends import registry
 from harness.backends.cpu_acc.runtime import thread_pool
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
-from harness.cases.unusual import why_unusual
 from harness.ops import OPERATORS
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
@@ -86,8 +85,8 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         check_new_values(case.name, prepared.job.feeds)
-        assert why_unusual(case.name) or breaches(prepared.built) == [], case.name
-        assert unnamed_hazards(case.name, prepared.built) == set(), case.name
+        assert case.sample.unusual or breaches(prepared.built) == [], case.name
+        assert tags_in_error(case.sample, prepared.built) == set(), case.name
         uses += uses_in(case, prepared.built)
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
         if "CpuAcc" in names:

@@ -38,5 +38,6 @@ def test_tflites_int16_tables_are_within_their_bounds_at_any_scales(op):
     drawn = 10 ** np.random.default_rng(0).uniform(-6, -2.5, (60, 2))
     for source, output in [(3.5e-6, 7.2e-4), (1.5e-3, 2.9e-5), *drawn]:
         scheme = Scheme((Quantization.per_tensor(source),), fixed or Quantization.per_tensor(output))
-        case = subject.case(f"{source}-{output}", lambda _, p, s=scheme: subject.build([(codes,)], p, s))
+        sample = subject.drawn_together(subject.sample([codes.shape], scheme=scheme), lambda *_: [(codes,)])
+        case = subject.case(f"{source}-{output}", sample)
         assert not_passed(results(backend, [case])) == []

@@ -2,9 +2,9 @@
 
 from itertools import combinations, product
 
-from harness.cases import seeded
-from harness.cases.combined import combined_cases
+from harness.cases import seeded, table
 from harness.cases.pairwise import pairwise
+from harness.ops.arithmetic import ADD
 
 TABLE = {"a": (1, 2, 3, 4), "b": "xyz", "c": (False, True), "d": (5, 6, 7), "e": ((1, -2), ())}
 
@@ -33,7 +33,7 @@ def test_only_what_is_ruled_out_is_left_uncovered():
 def test_a_further_table_keeps_the_names_and_covers_its_pairs():
     more = {"a": (9,), "f": ("old", "new")}
     before, after = (
-        [c.name for c in combined_cases("ADD", "int32", print, *t)] for t in ([TABLE], [TABLE, more])
+        [c.name for c in table(ADD, "int32", lambda *_, **row: row, *t)] for t in ([TABLE], [TABLE, more])
     )
     assert after[: len(before)] == before
     assert len(set(after)) == len(after)
@@ -41,7 +41,7 @@ def test_a_further_table_keeps_the_names_and_covers_its_pairs():
 
 
 def test_a_sibling_is_a_row_that_is_allowed():
-    first, *_ = combined_cases("ADD", "int32", print, TABLE, allowed=lambda row: row["b"] != "y")
+    first, *_ = table(ADD, "int32", lambda *_, **row: row, TABLE, allowed=lambda row: row["b"] != "y")
     rng = seeded("siblings")
     names = {first.sibling(rng).name for _ in range(100)}
     assert len(names) > 40

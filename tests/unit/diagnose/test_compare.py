@@ -8,6 +8,7 @@ from ai_edge_litert import schema_py_generated as fb
 from diagnosing import blamed, compared, network
 from models import tensor
 from running import cases
+from samples import graph_of
 
 from harness.accuracy.profiles import STANDARD
 from harness.cases import seeded
@@ -85,8 +86,8 @@ def test_honest_fusion_is_not_blamed_though_it_changes_the_bits():
 
 
 def test_a_fallback_is_not_a_pass():
-    net = Net(False, False, seeded("fallback"), STANDARD)
-    model = write_model(net.graph(net.op("RELU", net.rare(net.conv(net.input(1, 4, 5, 3), 4)))))
+    net = Net("float32", seeded("fallback"))
+    model = write_model(graph_of(net, net.op("RELU", net.rare(net.conv(net.input(1, 4, 5, 3), 4)))))
     findings = compared(model, "Xnnpack")
     assert [(row.ran_by, row.verdict) for row in findings.rows] == [
         ("backend", "pass"),
@@ -163,9 +164,9 @@ def test_an_input_that_has_no_result_blames_nobody():
 
 
 def test_a_tie_in_an_arg_max_is_no_fault_of_the_nodes_before_it():
-    net = Net(True, False, seeded("arg max"), STANDARD)
+    net = Net("qint8", seeded("arg max"))
     x = net.conv(net.conv(net.input(1, 16, 16, 3), 8), 24)
-    model = write_model(net.graph(net.op("ARG_MAX", x, net.integers(3), output_type="INT32")))
+    model = write_model(graph_of(net, net.op("ARG_MAX", x, net.integers(3), output_type="INT32")))
     findings = compared(model, "diagnosing:SkipsRoundings")
     assert findings.whole.differences[0] > 0
     assert (findings.faults, findings.whole.verdict) == ([], "not_judged")
@@ -190,8 +191,8 @@ def test_half_precision_passes_only_its_own_profile(profile, right):
 
 
 def test_free_dimensions_get_a_length_that_the_model_can_use():
-    net = Net(False, False, seeded("free"), STANDARD)
-    graph = net.graph(net.conv(net.input(1, 5, 5, 3), 4, padding="VALID"))
+    net = Net("float32", seeded("free"))
+    graph = graph_of(net, net.conv(net.input(1, 5, 5, 3), 4, padding="VALID"))
     free = (
         replace(t, shape=(1, 1, 1, t.shape[3]), signature=(-1, -1, -1, t.shape[3])) if t.data is None else t
         for t in graph.tensors
@@ -205,9 +206,9 @@ def test_free_dimensions_get_a_length_that_the_model_can_use():
 
 
 def test_an_output_that_nothing_reads_stays_inside_as_in_the_file():
-    net = Net(False, False, seeded("unread"), STANDARD)
-    half, _ = net.outputs("SPLIT", net.constant(1, np.int32), net.input(3, 4), count=2, num_splits=2)
-    model = write_model(net.graph(net.op("TANH", net.op("NEG", half))))
+    net = Net("float32", seeded("unread"))
+    half, _ = net.outputs("SPLIT", net.constant(1, "int32"), net.input(3, 4), count=2, num_splits=2)
+    model = write_model(graph_of(net, net.op("TANH", net.op("NEG", half))))
     assert blamed(compared(model, "diagnosing:TripsOnUnreadOutputs")) == [(0, 1)]
 
 

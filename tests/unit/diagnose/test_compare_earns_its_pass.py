@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from diagnosing import SkipsRoundings, network, with_error
 from models import tensor
+from samples import graph_of
 
-from harness.accuracy.profiles import FP16, STANDARD
+from harness.accuracy.profiles import FP16
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import seeded
 from harness.cases.graphs.net import Net
@@ -128,11 +129,11 @@ def test_a_node_that_is_declined_alone_is_judged_inside_the_model():
 
 def sensitive():
     """Each of its six int8 layers multiplies the errors before it, until they could explain any output."""
-    net = Net(True, False, seeded("sensitive"), STANDARD)
+    net = Net("qint8", seeded("sensitive"))
     x = net.input(2, 24)
     for _ in range(6):
         x = net.dense(x, 24)
-    graph = net.graph(net.op("ADD", x, x))
+    graph = graph_of(net, net.op("ADD", x, x))
     tensors = (
         replace(t, quantization=replace(t.quantization, scales=tuple(6 * s for s in t.quantization.scales)))
         if t.data is not None
@@ -254,8 +255,8 @@ def test_a_node_whose_bound_is_too_wide_gets_another_check(backend, status, way)
 
 @pytest.mark.parametrize("inputs", [512, 1024, 1280])
 def test_a_long_sum_in_half_precision_rejects_gross_errors_and_no_honest_order(inputs):
-    net = Net(False, False, seeded(f"dense {inputs}"), FP16)
-    model = net.graph(net.dense(net.input(1, inputs), 10))
+    net = Net("float32", seeded(f"dense {inputs}"))
+    model = graph_of(net, net.dense(net.input(1, inputs), 10), profile=FP16)
     for error in ("zeroed", "negated", "halved"):
         status, document = run("compare", model, "diagnosing:Spoils", "--profile=fp16", error=error)
         assert (status, column(document, "judged_by")) == (1, ["bound"])

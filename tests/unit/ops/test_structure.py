@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 from running import ROOT, python
 
-from harness.cases.ops import CASES
+from harness.cases.ops import CASES, SAMPLERS
 from harness.ops import OPERATORS, Operator
 from harness.reference.registry import REFERENCES
 
@@ -18,7 +18,7 @@ def operators_in(module):
 
 
 def test_every_operator_has_a_reference_and_cases():
-    assert set(OPERATORS) == set(REFERENCES) == set(CASES)
+    assert set(OPERATORS) == set(REFERENCES) == set(CASES) == set(SAMPLERS)
     assert set(OPERATORS) == {op for name in FILES for op in operators_in(f"harness.ops.{name}")}
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from samples import built_from
 
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16
-from harness.cases.building import build_node
 from harness.model import write_model
 from mutation.variants.products import WinogradInHalfPrecision
 
@@ -75,7 +75,7 @@ DATA = {
 
 def expectation(op, **feed):
     options = {"padding": "SAME", "stride_h": 1, "stride_w": 1} if op == "CONV_2D" else {}
-    built = build_node(op, [feed], FP16, options, constant=["weights"])
+    built = built_from(op, feed, FP16, options, constant=["weights"])
     return built, built.runs[0].expected[0]
 
 

@@ -8,6 +8,8 @@ import pytest
 from running import ROOT, cases, handle, results
 from stored import result
 
+from harness.cases.suite import find_case
+from harness.ops.record import FUSED
 from harness.report.grouping.groups import group_failures, group_known
 from harness.report.grouping.traits import traits_of, type_of
 from harness.runner.result import WRONG, Result
@@ -17,6 +19,15 @@ from harness.runner.result import WRONG, Result
 def names(*ops):
     listed = (ROOT / "fixtures" / "case_names.txt").read_text().split()
     return [name for name in listed if name.partition("-")[0] in ops]
+
+
+def sample_of(name):
+    return find_case(name).sample
+
+
+def is_dilated(name):
+    options = sample_of(name).node.options
+    return max(options.get("dilation_h_factor", 1), options.get("dilation_w_factor", 1)) > 1
 
 
 def rank(name):
@@ -71,9 +82,13 @@ def test_hundreds_of_failures_read_as_three_faults():
         ("RELU", lambda name: True, "every case"),
         ("RELU", lambda name: rank(name) >= 5, "only rank 5 or more"),
         ("ADD", lambda name: "-fused_RELU6" in name, "only fused_RELU6"),
-        ("ADD", lambda name: "-fused_" in name, "only a fused activation"),
+        (
+            "ADD",
+            lambda name: sample_of(name).node.options.get(FUSED, "NONE") != "NONE",
+            "only a fused activation",
+        ),
         ("ADD", lambda name: "-fused_RELU6" in name and "-nan" in name, "only NaN, with fused_RELU6"),
-        ("CONV_2D", lambda name: re.search(r"-dilation_(?!1x1)", name), "only a dilation above 1"),
+        ("CONV_2D", is_dilated, "only a dilation above 1"),
     ],
 )
 def test_one_fault_is_one_group(op, fails, label):
@@ -139,9 +154,12 @@ def test_errors_go_by_their_message_without_its_particulars():
     assert [len(group.cases) for group in group_failures(found)] == [2, 1, 1]
 
 
-def test_released_files_give_ranks_by_name_and_say_so():
-    found = [Result(**result(name, "fail" if rank(name) == 3 else "pass")) for name in names("RELU")]
-    assert summary(found) == [("only rank 3 (going by the names)", ["RELU"])]
+def test_released_files_get_their_ranks_from_the_cases():
+    def fails(name):
+        return len(next(iter(sample_of(name).inputs.values())).shape) == 3
+
+    found = [Result(**result(name, "fail" if fails(name) else "pass")) for name in names("RELU")]
+    assert summary(found) == [("only rank 3", ["RELU"])]
 
 
 def test_known_failures_go_by_reason_and_are_no_faults():
