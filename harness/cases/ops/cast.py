@@ -1,6 +1,7 @@
 """Lists the cases of CAST and BITCAST."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -8,26 +9,33 @@ import numpy as np
 
 from harness.accuracy.formats import FLOAT32, FloatFormat
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run, floats, shapes
-from harness.cases.building import (
-    HAZARDS,
-    RESIZED,
-    build_node,
-    draw,
-    draw_runs,
-    named_case,
-    with_options_table,
+from harness.cases import (
+    Case,
+    Draw,
+    Rng,
+    Sample,
+    case_of,
+    cases_for,
+    floats,
+    named,
+    one_node,
+    sampler,
+    tensor,
 )
-from harness.cases.registry import cases_for
-from harness.cases.shared.elementwise import resize_sequence
-from harness.cases.shared.weights import draw_weights
-from harness.model import Array, Shape, Tensor
+from harness.cases.extras import INF, NAN, constant, with_options_table
+from harness.cases.fills import ordinary
+from harness.cases.hazards import ORDINARY, tags_for
+from harness.cases.pairwise import Row
+from harness.cases.sample import ANY_LENGTH
+from harness.cases.shapes import EVERY_RANK, MAIN_TYPES, label
+from harness.cases.shared.conversions import RESIZED_TWICE, every_layout
+from harness.cases.size_sequences import EVERY_SIZE, LONG, every_size, through_sizes
+from harness.cases.tags import UNUSUAL_ENCODING, Tag
+from harness.model import Array, Shape
 from harness.model.limits import limits_of
-from harness.ops.builder import GraphBuilder
 from harness.ops.cast import BITCAST, CAST, CAST_TYPES, FLOATS, INTEGERS
 from harness.ops.record import Operator
-from harness.reference.cast import format_of, reinterpreted
-from harness.reference.registry import expect_node
+from harness.reference.cast import format_of
 
 _HAZARD_TARGETS = {
     "float32": ("bool", "int32", "uint8", "float16", "float64"),
@@ -35,7 +43,7 @@ _HAZARD_TARGETS = {
     "float64": ("bool", "int64", "float32"),
 }
 # Each width to a wider and a narrower one, since the loops differ by that.
-_LADDERS = (
+_AT_EVERY_SIZE = (
     *(("float32", target) for target in ("int32", "float16")),
     *((source, "float32") for source in ("int32", "int64", "float16", "int16", "uint8", "bool")),
     *(("int32", target) for target in ("int64", "int8", "bool")),
@@ -52,69 +60,61 @@ def _overflows(source: str, target: str) -> bool:
     return target != "bool" and (negative or _largest(source) > _largest(target))
 
 
+def _holds_ordinary_values(row: Row) -> bool:
+    return row["target"][0] != "u" if row["type"] in FLOATS else not _overflows(row["type"], row["target"])
+
+
+def _fitting(target: str, draw: Draw) -> Array:
+    """Draws integers as large as the target holds, which for bool are often 0."""
+    bits = 1 if target == "bool" else 15 if draw.profile.half else 63
+    bits = min(bits, limits_of(target).bits - 1) if target in INTEGERS else bits
+    return ordinary(draw) >> max(limits_of(draw.dtype).bits - bits, 0)
+
+
+@sampler(CAST, CAST_TYPES, {"target": CAST_TYPES, "shape": EVERY_RANK}, _holds_ordinary_values)
+def cast(op: Operator, source: str, target: str, shape: Shape = ANY_LENGTH) -> Sample:
+    x = tensor(source, shape, fill=partial(_fitting, target) if source in INTEGERS else ordinary)
+    return one_node(op, {"x": x}, {"out_data_type": target.upper()})
+
+
 @cases_for(CAST)
-def cast_cases(_: Operator) -> Iterator[Case]:
+def cast_cases(op: Operator) -> Iterator[Case]:
     for source, target in product(CAST_TYPES, repeat=2):
-        topics = ["values"]
-        # For the rarer sources, one narrow target of each kind stands for the rest.
-        usual = source in ("float32", "int32", "int64") or target in ("int8", "uint8", "float16", "float32")
-        topics += ["overflow"] * (usual and _overflows(source, target))
-        if target in _HAZARD_TARGETS.get(source, ()):
-            topics += [*HAZARDS, *["zero", "subnormal"] * (target not in INTEGERS)]
-        topics += ["underflow"] * (target in FLOATS and source in FLOATS and _overflows(source, target))
-        for topic in topics:
-            yield named_case("CAST", source, f"to_{target}-{topic}", partial(_values, source, target, topic))
+        yield from named(_value_samples(op, source, target), f"to_{target}")
     for source, target in (("float32", "int32"), ("uint8", "float32")):
-        case, layout = partial(named_case, "CAST", source), partial(_layout, source, target)
-        for shape in shapes.SHAPES:
-            yield case(f"to_{target}-shape_{shapes.label(shape)}", partial(layout, [shape], False))
-        yield case(f"to_{target}-resize", partial(layout, RESIZED, False))
-        yield case(f"to_{target}-constant", partial(layout, [shapes.CONSTANT], True))
-    yield named_case("CAST", "int32", "to_float32-with_options", _with_options)
-    for source, target in _LADDERS:
-        yield named_case(
-            "CAST", source, f"to_{target}-{resize_sequence.TOPIC}", partial(_resize_sequence, source, target)
-        )
-    yield named_case(
-        "CAST", "int4", "to_float32-constant", partial(_layout, "int4", "float32", [(3, 7, 10)], True)
+        yield from named(every_layout(cast(op, source, target)), f"to_{target}")
+    for source, target in _AT_EVERY_SIZE:
+        steps = every_size(source in MAIN_TYPES, 1, (), LONG)
+        yield case_of(f"to_{target}-{EVERY_SIZE}", through_sizes(cast(op, source, target), steps, 256))
+    yield case_of("to_float32-constant", constant(cast(op, "int4", "float32", (3, 7, 10))))
+    unusual = replace(
+        cast(op, "int32", "float32", (2, 3, 5)), unusual=UNUSUAL_ENCODING + "an options table on CAST"
     )
+    options = {"in_data_type": "INT32", "out_data_type": "FLOAT32"}
+    yield case_of("to_float32-with_options", with_options_table(unusual, options))
 
 
-def _build(source: str, target: str, runs: Sequence[Array], constant: bool, profile: Profile) -> BuiltCase:
-    options = {"out_data_type": target.upper()}
-    names = ["x"] * constant, ["x"] * (source == "int4")
-    return build_node("CAST", [{"x": x} for x in runs], profile, options, constant=names[0], int4=names[1])
-
-
-def _with_options(rng: Rng, profile: Profile) -> BuiltCase:
-    built = _layout("int32", "float32", [(2, 3, 5)], False, rng, profile)
-    return with_options_table(built, {"in_data_type": "INT32", "out_data_type": "FLOAT32"})
-
-
-def _layout(
-    source: str, target: str, sizes: Sequence[Shape], constant: bool, rng: Rng, profile: Profile
-) -> BuiltCase:
-    if constant:
-        return _build(source, target, [draw_weights(rng, profile, source, sizes[0])] * 2, True, profile)
-    return _build(
-        source, target, [x for each in sizes for x in draw_runs(rng, profile, source, each)], False, profile
-    )
-
-
-def _resize_sequence(source: str, target: str, rng: Rng, profile: Profile) -> BuiltCase:
-    values = draw(rng, profile, source, (256,))
-    if source in INTEGERS:  # as large as the target holds, and for bool often 0
-        bits = 1 if target == "bool" else 15 if profile.half else 63
-        bits = min(bits, limits_of(target).bits - 1) if target in INTEGERS else bits
-        values = values >> max(limits_of(source).bits - bits, 0)
-    steps = resize_sequence.steps(source, 1, (), resize_sequence.LONG)
-    return resize_sequence.build(
-        rng, steps, [values], lambda feed: _build(source, target, feed, False, profile)
-    )
+def _value_samples(op: Operator, source: str, target: str) -> dict[str, Sample]:
+    if source == "bool":
+        return {ORDINARY: cast(op, source, target, (131,))}
+    kinds = [ORDINARY]
+    if _overflows(source, target):
+        # For the rarer sources, one narrow target of each kind stands for the rest.
+        if source in ("float32", "int32", "int64") or target in ("int8", "uint8", "float16", "float32"):
+            kinds.append(Tag.OVERFLOW)
+        if source in FLOATS and target in FLOATS:
+            kinds.append(Tag.UNDERFLOW)
+    if target in _HAZARD_TARGETS.get(source, ()):
+        kinds += [Tag.NAN, Tag.INF] if target in INTEGERS else [Tag.NAN, Tag.INF, Tag.ZERO, Tag.SUBNORMAL]
+    plain = cast(op, source, target)
+    return {
+        kind: replace(plain, joint_fill=partial(_of_kind, target, kind)).tagged(*tags_for(kind))
+        for kind in kinds
+    }
 
 
 def _integer_pool(rng: Rng, source: str) -> Array:
-    """Every size, the ends of every type, and the neighbours of ties between floats."""
+    """Draws integers of every size, the ends of every type, and the neighbours of ties between floats."""
     limits = limits_of(source)
     powers = [2**bits for bits in range(64)]
     ties = [power + odd * (power >> bits) for power in powers for bits in (11, 24, 53) for odd in (1, 3)]
@@ -129,7 +129,7 @@ def _integer_pool(rng: Rng, source: str) -> Array:
 
 
 def _float_pool(rng: Rng, fmt: FloatFormat) -> Array:
-    """Normal numbers: of every size, around whole numbers, and around ties between narrower floats."""
+    """Draws normal numbers of every size, around whole numbers, and around ties of narrower floats."""
     lowest, highest = np.frexp([fmt.tiny, min(fmt.max, 2.0**140)])[1]
     anywhere = np.ldexp(rng.uniform(0.5, 1, 500), rng.randint(max(lowest, -160), highest, 500))
     ties = (1 + np.array([1, 3, 5]) * 2.0**-bits for bits in (11, 24))
@@ -139,9 +139,9 @@ def _float_pool(rng: Rng, fmt: FloatFormat) -> Array:
     return np.concatenate([pool := pool[np.isfinite(pool)], -pool])
 
 
-def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) -> BuiltCase:
-    if source == "bool":
-        return _build(source, target, draw_runs(rng, profile, source, (131,)), False, profile)
+def _of_kind(target: str, kind: str, sample: Sample, rng: Rng, profile: Profile) -> list[dict[str, Array]]:
+    """Both runs take from one pool, because what is drawn for it decides the tensor's length."""
+    source = sample.type
     fmt = format_of(np.dtype(source), profile)
     pool = _float_pool(rng, fmt) if source in FLOATS else _integer_pool(rng, source)
     small, beyond = np.zeros((2, pool.size), bool)
@@ -152,48 +152,58 @@ def _values(source: str, target: str, topic: str, rng: Rng, profile: Profile) ->
         low, high = limits_of(target).min, limits_of(target).max
         whole = np.trunc(pool) if source in FLOATS else pool
         beyond = (whole < low) | (whole >= float(high + 1) if source in FLOATS else whole > high)
-    harmless = np.append(pool[~small & ~beyond], np.zeros(40 * (target == "bool"), pool.dtype))
+    harmless = np.append(pool[~small & ~beyond], np.zeros(40 if target == "bool" else 0, pool.dtype))
     step = fmt.tiny * fmt.eps
-    special = {
-        "values": harmless,
-        "overflow": pool[beyond],
-        "underflow": pool[small],
-        "zero": np.array([0.0, -0.0]),
-        "subnormal": np.array([step, -step, fmt.tiny / 2, step - fmt.tiny]),
-        **{name: np.array(values) for name, values in HAZARDS.items()},
-    }[topic]
+    pools: dict[str, Array] = {
+        ORDINARY: harmless,
+        Tag.OVERFLOW: pool[beyond],
+        Tag.UNDERFLOW: pool[small],
+        Tag.ZERO: np.array([0.0, -0.0]),
+        Tag.SUBNORMAL: np.array([step, -step, fmt.tiny / 2, step - fmt.tiny]),
+        **{each.tag: np.array(each.values(fmt)) for each in (NAN, INF)},
+    }
     # Inputs in half precision do not reach every hazard.
-    special = special if special.size else harmless
-    runs = [floats.scatter(rng, (special,), (harmless,), run)[0].astype(source) for run in (0, 1)]
-    return _build(source, target, runs, False, profile)
+    special = pools[kind] if pools[kind].size else harmless
+    return [{"x": floats.scatter(rng, (special,), (harmless,), run)[0]} for run in (0, 1)]
+
+
+def _bits_of(target: str, draw: Draw) -> Array:
+    """Draws the bits of ordinary floats, so that the results have no hazards."""
+    count = draw.size * draw.dtype.itemsize // np.dtype(target).itemsize
+    return ordinary(replace(draw, type=target, shape=(count,))).view(draw.dtype)
+
+
+def _bitcast(op: Operator, source: str, target: str, *sizes: Shape) -> Sample:
+    """`sizes` are the shapes on the side of the wider type."""
+
+    def shapes(own: str, other: str) -> list[Shape]:
+        parts = np.dtype(other).itemsize // np.dtype(own).itemsize
+        return [(*shape, parts) if parts > 1 else shape for shape in sizes]
+
+    fill = partial(_bits_of, target) if target in FLOATS else ordinary
+    x, y = tensor(source, *shapes(source, target), fill=fill), tensor(target, *shapes(target, source))
+    return one_node(op, {"x": x}, outputs={"y": y})
+
+
+def _no_wider(row: Row) -> bool:
+    return bool(np.dtype(row["target"]).itemsize <= np.dtype(row["type"]).itemsize)
+
+
+@sampler(BITCAST, BITCAST.dtypes, {"target": INTEGERS, "shape": EVERY_RANK}, _no_wider)
+def bitcast(op: Operator, source: str, target: str, shape: Shape) -> Sample:
+    """The target is an integer type, because the bits of an arbitrary tensor may be those of NaN."""
+    return _bitcast(op, source, target, shape)
 
 
 @cases_for(BITCAST)
-def bitcast_cases(_: Operator) -> Iterator[Case]:
+def bitcast_cases(op: Operator) -> Iterator[Case]:
     pairs = [("float32", other) for other in ("int32", "uint32", "int16", "uint8", "int64")]
     pairs += [("float16", "int16"), ("float16", "int8"), ("float64", "int64"), ("float64", "uint32")]
     pairs += [("int8", "uint8"), ("int32", "uint32"), ("int32", "uint16"), ("uint64", "int8")]
     for source, target in (*pairs, *(pair[::-1] for pair in pairs)):
-        usual = (source, target) in (("float32", "uint8"), ("uint8", "float32"))
-        case, built = partial(named_case, "BITCAST", source), partial(_bitcast, source, target)
-        for shape in [(2, 3, 5), *[(), (4, 4), (2, 0, 3), (2, 1, 3, 2, 2, 3), (17501,)] * usual]:
-            yield case(f"to_{target}-shape_{shapes.label(shape)}", partial(built, [shape]))
-        if usual:
-            yield case(f"to_{target}-resize", partial(built, RESIZED))
-
-
-def _bitcast(source: str, target: str, sizes: Sequence[Shape], rng: Rng, profile: Profile) -> BuiltCase:
-    """`sizes` are those of the wider side. The float side is the one that is drawn, so it has no hazards."""
-    old, new = np.dtype(source), np.dtype(target)
-    drawn = new if new.kind == "f" else old
-    parts = (max(old.itemsize, new.itemsize) // drawn.itemsize,)
-    values = [x for each in sizes for x in draw_runs(rng, profile, drawn.name, each + parts * (parts > (1,)))]
-    inputs = [reinterpreted(x, drawn, old) for x in values]
-    x, y = (
-        Tensor(name, first.dtype, first.shape, signature=(-1,) * first.ndim if len(sizes) > 1 else None)
-        for name, first in (("x", inputs[0]), ("y", reinterpreted(inputs[0], old, new)))
-    )
-    builder = GraphBuilder()
-    node = builder.add("BITCAST", [x], y)
-    runs = (Run((each,), expect_node(node, [each], profile)) for each in inputs)
-    return BuiltCase(builder.graph(y), tuple(runs))
+        sample = partial(_bitcast, op, source, target)
+        yield case_of(f"to_{target}-shape_2x3x5", sample((2, 3, 5)))
+        if {source, target} == {"float32", "uint8"}:
+            for shape in ((), (4, 4), (2, 0, 3), (2, 1, 3, 2, 2, 3), (17501,)):
+                yield case_of(f"to_{target}-shape_{label(shape)}", sample(shape))
+            yield case_of(f"to_{target}-resize", sample(*RESIZED_TWICE))

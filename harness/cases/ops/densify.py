@@ -1,23 +1,20 @@
 """Lists the cases of DENSIFY."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run
-from harness.cases.building import HAZARDS, draw, named_case
-from harness.cases.registry import cases_for
-from harness.cases.shapes import label
-from harness.cases.shared.weights import per_channel, then_added
-from harness.model import Quantization, Shape, Sparsity, Tensor
-from harness.ops.builder import GraphBuilder
+from harness.cases import Case, Draw, Sample, case_of, cases_for, named, one_node, sampler, tensor
+from harness.cases.extras import followed_by, not_finite
+from harness.cases.fills import ordinary
+from harness.cases.shapes import EVERY_RANK, label
+from harness.cases.shared.conversions import symmetric_rows, then_added
+from harness.model import Array, Shape, Sparsity
 from harness.ops.densify import DENSIFY
 from harness.ops.record import Operator
-from harness.reference.registry import expect_node
 
+_TYPES = ("float32", "float16", "qint8")
 # The shape, the order of traversal, and for each level `d` if it is dense or `s` if it is compressed.
 # Then the size of a block, for each axis that has one.
 _Layout = tuple[Shape, str, str, dict[int, int]]
@@ -48,53 +45,48 @@ _OTHERS: tuple[_Layout, ...] = (
 )
 
 
-@cases_for(DENSIFY)
-def densify_cases(_: Operator) -> Iterator[Case]:
-    for type_name in ("float32", "float16", "qint8"):
-        case = partial(named_case, "DENSIFY", type_name)
-        for layout in _AS_CONVERTERS_WRITE + (_OTHERS if type_name == "float32" else _OTHERS[-4:-1]):
-            shape, order, levels, blocks = layout
-            block = label(tuple(blocks.get(axis, 1) for axis in range(len(shape))))
-            topic = f"shape_{label(shape)}-order_{order}-levels_{levels}" + f"-blocks_{block}" * bool(blocks)
-            words = "DEQUANTIZE_and_" * (type_name != "float32")
-            yield case(f"{topic}-graph_then_{words}ADD", partial(_consumed, type_name, layout))
-            if layout in _AS_CONVERTERS_WRITE:
-                yield case(topic, partial(_alone, type_name, layout, ()))
-    for hazard, values in HAZARDS.items():
-        yield named_case("DENSIFY", "float32", hazard, partial(_alone, "float32", _OTHERS[0], values))
-
-
-def _sparse(type_name: str, layout: _Layout, rng: Rng, profile: Profile) -> Tensor:
-    shape, order, levels, blocks = layout
-    kept = rng.rand(*(size // blocks.get(axis, 1) for axis, size in enumerate(shape))) < 0.45
+def _mostly_zeros(blocks: dict[int, int], draw: Draw) -> Array:
+    kept = draw.rng.rand(*(size // blocks.get(axis, 1) for axis, size in enumerate(draw.shape))) < 0.45
     for axis, size in enumerate(kept.shape):
         if size > 2:  # an empty row, so that a level has nothing to list
-            np.moveaxis(kept, axis, 0)[rng.randint(1, size - 1)] = False
+            np.moveaxis(kept, axis, 0)[draw.rng.randint(1, size - 1)] = False
     kept.flat[[0, -1]] = True
     for axis, size in blocks.items():
         kept = kept.repeat(size, axis)
-    data = draw(rng, profile, type_name, shape)
-    data[~kept] = 0
-    given: Quantization | None = None
-    if type_name == "qint8":
-        given = per_channel(rng, type_name, shape[0], 0, symmetric=True)
+    return np.where(kept, ordinary(draw), 0)
+
+
+def _sparse(op: Operator, type_name: str, layout: _Layout) -> Sample:
+    shape, order, levels, blocks = layout
     compressed = tuple(level == "s" for level in levels)
     sparsity = Sparsity(tuple(map(int, order)), compressed, tuple(blocks), tuple(blocks.values()))
-    return Tensor("x", data.dtype, shape, given, data, sparsity=sparsity)
+    fill, scales = partial(_mostly_zeros, blocks), symmetric_rows if type_name == "qint8" else None
+    x = tensor(type_name, shape, fill=fill, quantization=scales, constant=True, sparsity=sparsity)
+    return one_node(op, {"x": x})
 
 
-def _alone(
-    type_name: str, layout: _Layout, special: tuple[float, ...], rng: Rng, profile: Profile
-) -> BuiltCase:
-    x, builder = _sparse(type_name, layout, rng, profile), GraphBuilder()
-    assert x.data is not None
-    if special:
-        x.data.flat[[0, x.data.size // 2, -1]] = np.resize(special, 3)
-    node = builder.add("DENSIFY", [x], replace(x, name="y", data=None, sparsity=None))
-    run = Run((), expect_node(node, [x.data], profile))
-    return BuiltCase(builder.graph(node.output), (run, run))
+@sampler(DENSIFY, _TYPES, {"shape": EVERY_RANK[1:]})
+def densify(op: Operator, type_name: str, shape: Shape) -> Sample:
+    """Only the last axis is compressed, as converters write it."""
+    return _sparse(op, type_name, (shape, "0123456"[: len(shape)], "s".rjust(len(shape), "d"), {}))
 
 
-def _consumed(type_name: str, layout: _Layout, rng: Rng, profile: Profile) -> BuiltCase:
-    weights = replace(_sparse(type_name, layout, rng, profile), name="weights")
-    return then_added(weights, ["DENSIFY"] + ["DEQUANTIZE"] * (type_name != "float32"), rng, profile)
+@cases_for(DENSIFY)
+def densify_cases(op: Operator) -> Iterator[Case]:
+    for type_name in _TYPES:
+        for layout in _AS_CONVERTERS_WRITE + (_OTHERS if type_name == "float32" else _OTHERS[-4:-1]):
+            shape, order, levels, blocks = layout
+            name, alone = (
+                f"shape_{label(shape)}-order_{order}-levels_{levels}",
+                _sparse(op, type_name, layout),
+            )
+            if blocks:
+                name += f"-blocks_{label(tuple(blocks.get(axis, 1) for axis in range(len(shape))))}"
+            if type_name == "float32":
+                yield case_of(f"{name}-graph_then_ADD", then_added(alone))
+            else:
+                unpacked = followed_by(alone, "DEQUANTIZE")
+                yield case_of(f"{name}-graph_then_DEQUANTIZE_and_ADD", then_added(unpacked))
+            if layout in _AS_CONVERTERS_WRITE:
+                yield case_of(name, alone)
+    yield from named(not_finite(densify(op, "float32", (37,)), "x", places=lambda _: [0, 18, 36]))

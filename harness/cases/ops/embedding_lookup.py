@@ -1,81 +1,79 @@
 """Lists the cases of EMBEDDING_LOOKUP."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
-from harness.cases.building import NamedFeed, build_node, successive
-from harness.cases.combined import combined_cases
+from harness.cases import Case, Draw, Sample, case_of, cases_for, one_node, sampler, table, tensor
+from harness.cases.extras import resized
+from harness.cases.fills import indices_below, ordinary, with_landmarks
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent, only
-from harness.cases.shared.weights import draw_weights, per_channel
-from harness.model import Quantization
+from harness.cases.shapes import ROW_LENGTHS, frequent
+from harness.cases.shared.conversions import symmetric_rows
+from harness.cases.shared.moving import special_value_cases
+from harness.cases.tables import only
+from harness.model import Quantization, Shape
 from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
 from harness.ops.shared.indexing import Indexing
 
+_FACTORS: Factors = {
+    "shape": [(11, 19), (5, 1), (4, 4, 4), (3, 2, 5, 2)],
+    "ids": [1, 13],
+    "constant": ["table", None, "ids"],
+}
+_DEQUANTIZING: Factors = {
+    "shape": [(11, 38), (7, 19), (4, 4, 4)],
+    "per_channel": [False, True],
+    "constant": ["table", None],
+}
 
-def _lookup_inputs(row: Row, source: InputSampler) -> NamedFeed:
-    return {"ids": source.indices((row["ids"],), row["shape"][0]), "table": source.values(row["shape"])}
+
+def _allowed(row: Row) -> bool:
+    """With a table of one row, the ids could not change from run to run."""
+    return bool(row["shape"][0] > 1 or row["constant"] == "ids")
+
+
+@sampler(EMBEDDING_LOOKUP, EMBEDDING_LOOKUP.types, _FACTORS, _allowed)
+def lookup(
+    op: Indexing, type_name: str, shape: Shape = (11, 19), ids: int = 7, constant: str | None = "table"
+) -> Sample:
+    chosen = tensor("int32", (ids,), fill=indices_below(shape[0]), constant=constant == "ids")
+    rows = tensor(type_name, shape, fill=with_landmarks, constant=constant == "table")
+    return one_node(op, {"ids": chosen, "table": rows}, runs=3)
+
+
+def _dequantizing(
+    result: str, op: Indexing, type_name: str, shape: Shape, per_channel: bool, constant: str | None
+) -> Sample:
+    def scales(draw: Draw) -> Quantization:
+        each = symmetric_rows(draw)
+        return each if per_channel else Quantization.per_tensor(each.scales[0])
+
+    sample = lookup(op, type_name, shape, 13, constant).change("table", fill=ordinary, quantization=scales)
+    return replace(sample.change("y", type=result), runs=2)
 
 
 @cases_for(EMBEDDING_LOOKUP)
 def lookup_cases(op: Indexing) -> Iterator[Case]:
-    tables = Tables("EMBEDDING_LOOKUP", _lookup_inputs, ("table", "y"))
-    usual = {"shape": (11, 19), "ids": 7, "constant": "table"}
-    full: Factors = {
-        "shape": [(11, 19), (5, 1), (4, 4, 4), (3, 2, 5, 2)],
-        "ids": [1, 13],
-        "constant": ["table", None, "ids"],
-    }
+    sample, usual = partial(lookup, op), only(shape=(11, 19), ids=7, constant="table")
     for type_name in op.types:
-        yield from tables.combined(type_name, full if type_name == "float32" else only(**usual))
-    yield from tables.hazards(usual)
-    case = partial(tables.case, "float32")
-    yield case("long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
-    yield tables.case("qint8", "long_axis", usual | {"shape": (70001, 2)}, ids=[300] * 2)
+        yield from table(op, type_name, lookup, _FACTORS if type_name == "float32" else usual)
+    yield from special_value_cases(sample, "table")
+    for type_name in ("float32", "qint8"):
+        yield case_of("long_axis", replace(sample(type_name, (70001, 2), 300), runs=2))
+    rows, counts = [(11, n) for n in (*ROW_LENGTHS, 1)], [*[(7,)] * len(ROW_LENGTHS), (4099,)]
     for type_name in frequent(op.types):
-        shapes, counts = [(11, n) for n in (*ROW_LENGTHS, 1)], [*[7] * len(ROW_LENGTHS), 4099]
-        yield tables.case(type_name, "sizes", usual | {"constant": None}, shape=shapes, ids=counts)
-    yield case("no_indices", usual | {"ids": 0})
-    yield case("resize", usual, ids=[7, 23, 1, 7])
-    dequantizing: Factors = {
-        "shape": [(11, 38), (7, 19), (4, 4, 4)],
-        "per_channel": [False, True],
-        "constant": ["table", None],
-    }
-    for type_name, result, table in (
-        ("qint8", "float32", dequantizing),
-        ("qint4", "float32", {**dequantizing, "constant": ["table"]}),
-        *(
-            (each, "float32", only(shape=shape, per_channel=True, constant="table"))
-            for each in ("qint8", "qint4")
-            for shape in ((263, 2), (3, 1030))
-        ),
+        yield case_of("sizes", resized(sample(type_name, constant=None), table=rows, ids=counts))
+    yield case_of("no_indices", sample("float32", ids=0))
+    yield case_of("resize", resized(sample("float32"), ids=[(7,), (23,), (1,), (7,)]))
+    for type_name, result, factors in (
+        ("qint8", "float32", _DEQUANTIZING),
+        ("qint4", "float32", {**_DEQUANTIZING, "constant": ["table"]}),
         ("quint8", "float32", only(shape=(11, 38), per_channel=False, constant="table")),
         *(
-            (each, "float16", only(shape=(11, 38), per_channel=True, constant="table"))
+            (each, result, only(shape=shape, per_channel=True, constant="table"))
             for each in ("qint8", "qint4")
+            for result, shape in (("float32", (263, 2)), ("float32", (3, 1030)), ("float16", (11, 38)))
         ),
     ):
-        build = partial(_dequantizing, type_name, result)
-        yield from combined_cases("EMBEDDING_LOOKUP", type_name, build, table, topic=f"to_{result}")
-
-
-def _dequantizing(type_name: str, result: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
-    shape, source = row["shape"], InputSampler(rng, profile, type_name, 0, None)
-    ids = successive(lambda: source.indices((13,), shape[0]), 2)
-    tables = successive(lambda: draw_weights(rng, profile, type_name, shape), 2)
-    scales = per_channel(rng, type_name, shape[0], 0, symmetric=True)
-    return build_node(
-        "EMBEDDING_LOOKUP",
-        [{"ids": each, "table": table} for each, table in zip(ids, tables, strict=True)],
-        profile,
-        constant=[row["constant"]],
-        quantization={"table": scales if row["per_channel"] else Quantization.per_tensor(scales.scales[0])},
-        output_dtype=np.dtype(result),
-        int4=["table"] * (type_name == "qint4"),
-    )
+        yield from table(op, type_name, partial(_dequantizing, result), factors, prefix=f"to_{result}")
