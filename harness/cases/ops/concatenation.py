@@ -1,31 +1,28 @@
 """Lists the cases of CONCATENATION and PACK."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
-from harness.cases.building import HAZARDS, NamedFeed, build_node, named_case
-from harness.cases.quantization import Scheme, binary_schemes, fused_schemes
-from harness.cases.shared.movement.building import build_movement
-from harness.cases.shared.movement.cases import register_suite
-from harness.cases.shared.movement.suite import (
+from harness.cases import Case, Rng, Sample, case_of, named
+from harness.cases.extras import not_finite
+from harness.cases.quantization import Scheme, binary_schemes, fused_schemes, past_the_limits, rescaled
+from harness.cases.shapes import EVERY_RANK
+from harness.cases.shared.calls import (
     COMMON,
-    Layout,
-    Suite,
-    about,
+    CallTable,
+    MovementCall,
     any_axis,
     at,
+    images,
     numbers,
-    resized,
     scaled,
+    without_elements,
 )
-from harness.model import Quantization, Shape
+from harness.model import Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.concatenation import CONCATENATION, PACK
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement_operands import with_length
 
 _UINT8 = np.dtype(np.uint8)
 _ACTIVATIONS = {
@@ -35,60 +32,58 @@ _ACTIVATIONS = {
 }
 
 
-def computing_cases(op: DataMovement) -> Iterator[Case]:
+def _fused_cases(calls: CallTable) -> Iterator[Case]:
+    def sample(type_name: str, name: str) -> Sample:
+        call = at((2, 5, 7, 3), (2, 5, 7, 6), axis=3, fused_activation_function=name)
+        shared = past_the_limits(dtype_of(type_name)) if is_quantized(type_name) else None
+        return calls.sample(type_name, call).change("x0", "x1", quantization=shared)
+
     for type_name, activations in _ACTIVATIONS.items():
-        shared = (
-            fused_schemes(dtype_of(type_name))["same_parameters"].output if is_quantized(type_name) else None
-        )
-        for name in activations:
-            layout = at((2, 5, 7, 3), (2, 5, 7, 6), axis=3, fused_activation_function=name)
-            build = partial(
-                build_movement, op, type_name, [layout], quantization=dict.fromkeys(("x0", "x1", "y"), shared)
-            )
-            yield named_case(op.name, type_name, f"fused_{name}-values", build)
-            for hazard in HAZARDS if (type_name, name) == ("float32", "RELU") else ():
-                yield named_case(op.name, type_name, f"fused_{name}-{hazard}", partial(build, hazard=hazard))
+        yield from named({f"fused_{name}-values": sample(type_name, name) for name in activations})
+    yield from named(not_finite(sample("float32", "RELU"), "x0", "x1"), "fused_RELU")
     for type_name, axis in (("float32", 0), ("float32", 1), ("qint8", 1)):
-        layout = at((2, 5, 7), (2, 5, 7), axis=axis, fused_activation_function="RELU6")
-        build = partial(build_movement, op, type_name, [layout])
-        yield named_case(op.name, type_name, f"fused_RELU6-axis_{axis}", build)
+        call = at((2, 5, 7), (2, 5, 7), axis=axis, fused_activation_function="RELU6")
+        yield case_of(f"fused_RELU6-axis_{axis}", calls.sample(type_name, call))
+
+
+def _rescaled_cases(calls: CallTable) -> Iterator[Case]:
+    def sample(scheme: Scheme, activation: str = "NONE") -> Sample:
+        """Each input has every value."""
+        made = calls.sample(
+            "quint8", at((3, 9, 10), (3, 13, 10), axis=1, fused_activation_function=activation)
+        )
+        for name, parameters in zip(("x0", "x1", "y"), (*scheme.inputs, scheme.output), strict=True):
+            made = made.change(name, quantization=parameters)
+        return made.change("x0", "x1", fill=lambda draw: draw.rng.permutation(draw.size) % 256)
+
     schemes = binary_schemes(np.add, _UINT8)
     a, b = schemes.pop("same_parameters").output, schemes["calibrated"].inputs[1]
     schemes["second_only"] = Scheme((a, b), a)
     schemes["zero_point_only"] = Scheme(schemes["ties"].inputs, schemes["ties"].inputs[0])
-    for topic, ratio in (("scale_only", 0.4), ("close_scales", 1.02)):
-        schemes[topic] = Scheme((a, Quantization.per_tensor(a.scale * ratio, a.zero_point)), a)
-    for topic, scheme in schemes.items():
-        yield named_case(op.name, "quint8", f"rescaled-{topic}", partial(_rescaled, scheme, "NONE"))
-    build = partial(_rescaled, fused_schemes(_UINT8)["limits_inside"], "RELU6")
-    yield named_case(op.name, "quint8", "fused_RELU6-rescaled-limits_inside", build)
-
-
-def _rescaled(scheme: Scheme, activation: str, rng: Rng, profile: Profile) -> BuiltCase:
-    """Each input has every value."""
-    shapes = {"x0": (3, 9, 10), "x1": (3, 13, 10)}
-    feeds: list[NamedFeed] = [
-        {
-            name: rng.permutation(np.prod(shape)).astype(_UINT8).reshape(shape)
-            for name, shape in shapes.items()
-        }
-        for _ in range(2)
-    ]
-    parameters = dict(zip((*shapes, "y"), (*scheme.inputs, scheme.output), strict=True))
-    options = {"axis": 1, "fused_activation_function": activation}
-    return build_node("CONCATENATION", feeds, profile, options, quantization=parameters)
-
-
-def _concatenations(rng: Rng, shape: Shape) -> Iterator[Layout]:
-    axis = any_axis(rng, len(shape))
-    yield at(
-        *(scaled(shape, axis, factor) for factor in numbers(rng.randint(1, 4, rng.randint(2, 6)))), axis=axis
+    schemes["scale_only"] = Scheme((a, rescaled(a, 0.4)), a)
+    schemes["close_scales"] = Scheme((a, rescaled(a, 1.02)), a)
+    yield from named({name: sample(scheme) for name, scheme in schemes.items()}, "rescaled")
+    yield case_of(
+        "fused_RELU6-rescaled-limits_inside", sample(fused_schemes(_UINT8)["limits_inside"], "RELU6")
     )
 
 
-_SUITE_CONCATENATION = Suite(
+def _concatenations(rng: Rng, shape: Shape) -> Iterator[MovementCall]:
+    axis = any_axis(rng, len(shape))
+    factors = numbers(rng.randint(1, 4, rng.randint(2, 6)))
+    yield at(*(scaled(shape, axis, factor) for factor in factors), axis=axis)
+
+
+def _any_concatenation(rng: Rng, shape: Shape) -> MovementCall:
+    axis = any_axis(rng, len(shape))
+    lengths = numbers(rng.choice([1, 2, 3, shape[axis]], rng.choice([0, 1, 1, 1, 2, 3])))
+    return at(shape, *(with_length(shape, axis % len(shape), length) for length in lengths), axis=axis)
+
+
+CallTable(
+    CONCATENATION,
     (*COMMON, "bool", "uint32"),
-    [
+    usual=[
         at((2, 3, 5, 3), (2, 3, 5, 6), (2, 3, 5, 3), axis=3),  # channels that fill no texel
         at((2, 3, 5), (2, 4, 5), axis=1),
         at((1, 4, 6, 8), (1, 4, 6, 4), axis=-1),
@@ -100,46 +95,51 @@ _SUITE_CONCATENATION = Suite(
         at((7,), (1,), (33,), axis=0),
         at(*[(2, 3, 2)] * 6, axis=2),
         at(*[(3, 2)] * 17, axis=1),
-        about("one_empty", (2, 3, 5), (2, 0, 5), (2, 1, 5), axis=1),
+        at((2, 3, 5), (2, 0, 5), (2, 1, 5), axis=1).about("one_empty"),
     ],
-    [
+    more=[
         at((2, 3, 5), axis=1),
         at(*[(1, 3, 2, 5)] * 4, axis=3),
         at(*[(1, 3, 4)] * 5, axis=-3),
-        about("one_empty", (0, 5), (3, 5), axis=0),
-        about("empty", (2, 0, 3), (2, 0, 4), axis=2),
-        about("large", (2, 70001), (2, 3), axis=1),
+        at((0, 5), (3, 5), axis=0).about("one_empty"),
+        at((2, 0, 3), (2, 0, 4), axis=2).empty(),
     ],
-    [at((2, 3, 5), (2, 4, 5), axis=1), at((3, 7, 6), (3, 1, 6), axis=1), at((1, 1, 2), (1, 5, 2), axis=1)],
-    _concatenations,
-)
-register_suite(CONCATENATION, _SUITE_CONCATENATION, computing_cases)
+    large=at((2, 70001), (2, 3), axis=1),
+    resizes=[at((n, a, c), (n, b, c), axis=1) for n, a, b, c in ((2, 3, 4, 5), (3, 7, 1, 6), (1, 1, 5, 2))],
+    draws=_concatenations,
+    fast_paths=[at((2, 3, 2, 8), (2, 3, 2, 16), (2, 3, 2, 4), axis=3)],
+    corners=[at(*[(3, 1)] * 33, axis=1), at((2, 2, 3, 1, 2), (2, 2, 3, 4, 2), axis=3)],
+    sessions=[images(*((1, 1, k) for k in depths), axis=3) for depths in ((1, 1), (2, 1, 1), (1, 2, 1, 3))],
+    unusual=without_elements,
+    any_call=_any_concatenation,
+).register(_fused_cases, _rescaled_cases)
 
 
-def _packed(shape: Shape, count: int, axis: int, topic: str = "") -> Layout:
-    return about(topic, *[shape] * count, values_count=count, axis=axis)
+def _packed(shape: Shape, count: int, axis: int) -> MovementCall:
+    return at(*[shape] * count, values_count=count, axis=axis)
 
 
-def _packs(rng: Rng, shape: Shape) -> Iterator[Layout]:
+def _packs(rng: Rng, shape: Shape) -> Iterator[MovementCall]:
     yield _packed(shape, int(rng.randint(2, 5)), any_axis(rng, len(shape) + 1))
 
 
-register_suite(
+CallTable(
     PACK,
-    Suite(
-        (*COMMON, "uint32"),
-        [
-            _packed((2, 5, 7), 3, 1),
-            _packed((), 4, 0),
-            _packed((3, 5, 7), 2, 0),
-            _packed((3, 5, 7), 2, 3),
-            _packed((3, 3), 3, -1),
-            _packed((17,), 2, -2),
-            _packed((2, 3), 17, 1),
-        ],
-        [_packed((2, 3, 5), 1, 2), _packed((2, 0), 2, 1, "empty"), _packed((70001,), 2, 1, "large")],
-        resized(_packed((2, 3), 2, 1), (5, 7), (1, 2)),
-        _packs,
-        (2, 3, 4, 5, 6),
-    ),
-)
+    (*COMMON, "uint32"),
+    usual=[
+        _packed((2, 5, 7), 3, 1),
+        _packed((), 4, 0),
+        _packed((3, 5, 7), 2, 0),
+        _packed((3, 5, 7), 2, 3),
+        _packed((3, 3), 3, -1),
+        _packed((17,), 2, -2),
+        _packed((2, 3), 17, 1),
+    ],
+    more=[_packed((2, 3, 5), 1, 2), _packed((2, 0), 2, 1).empty()],
+    large=_packed((70001,), 2, 1),
+    resizes=_packed((2, 3), 2, 1).resized_to((5, 7), (1, 2)),
+    draws=_packs,
+    ranks=(2, 3, 4, 5, 6),
+    fast_paths=[_packed((2, 19), 4, 2), _packed((2, 3, 4), 2, -3)],
+    sampler_shapes=EVERY_RANK,
+).register()

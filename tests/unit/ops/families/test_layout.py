@@ -1,5 +1,7 @@
 """The operators that move data: what they mean, and what they refuse."""
 
+import re
+
 import numpy as np
 import pytest
 from layout_models import counted, layout_model, run_layout
@@ -7,7 +9,9 @@ from running import backend_or_skip, cases, handle, results
 
 import harness
 from harness.accuracy.profiles import STRICT
-from harness.cases.shared.movement.cases import SUITES
+from harness.cases import seeded
+from harness.cases.build import build
+from harness.cases.ops import CASES, SAMPLERS
 from harness.model import read_model
 from harness.ops import OPERATORS
 from harness.ops.shared.movement import DataMovement
@@ -183,10 +187,12 @@ def test_a_bad_node_is_refused_in_words(op, operands, keywords, error, words):
 @pytest.mark.parametrize("op", MOVERS)
 def test_a_node_with_one_wild_number_is_refused_or_right(op):
     rng, record, accepted = np.random.RandomState(0), OPERATORS[op], 0
-    small = [each for each in (*SUITES[op].layouts, *SUITES[op].more) if each.topic != "large"]
+    samples = [case.sample for case in CASES[op]() if re.search("float32-(?!large).*shapes?_", case.name)]
     for _ in range(30):
-        layout = small[rng.randint(len(small))]
-        parts = {**dict(enumerate(layout.shapes)), **layout.given}
+        sample = samples[rng.randint(len(samples))]
+        shapes = [spec.shape for name, spec in sample.inputs.items() if name.startswith("x")]
+        given = {name: spec.values[0] for name, spec in sample.inputs.items() if spec.values}
+        parts = {**dict(enumerate(shapes)), **given, **sample.node.options}
         key = rng.choice(np.array([k for k, v in parts.items() if not isinstance(v, str | bool)], object))
         values = np.array(parts[key], np.int64)
         if rng.rand() < 0.2 and (isinstance(key, int) or key in record.operands):
@@ -195,11 +201,11 @@ def test_a_node_with_one_wild_number_is_refused_or_right(op):
             wild = [0, 1, 2, 3] + [-1, -2, -5, 2**31 - 1, -(2**31)] * isinstance(key, str)
             values.flat[rng.randint(values.size)] = rng.choice(wild)
         parts[key] = values.tolist()
-        xs = [counted(*parts.pop(i)) for i in range(len(layout.shapes))]
+        xs = [counted(*parts.pop(i)) for i in range(len(shapes))]
         named = {"x": xs[0], "value": counted(), **parts}
         operands = xs if record.variadic else [named[name] for name in record.operands if name in named]
         keywords = {name: value for name, value in parts.items() if name not in record.operands}
-        keywords["outputs"] = [()] * layout.given.get(record.outputs_option, 1)
+        keywords["outputs"] = [()] * len(sample.node.outputs)
         try:
             ys = run_layout(REFERENCE, op, *operands, **keywords)
         except (harness.InvalidModel, harness.InvalidInput, harness.Unsupported):
@@ -226,3 +232,14 @@ def test_a_resize_sequence_keeps_its_steps(op):
         assert max(x.size for run in runs for x in (*run.inputs, run.expected[0].interval.value)) > 256, (
             case.name
         )
+
+
+@pytest.mark.parametrize("op", MOVERS)
+def test_a_sampler_takes_any_shape_of_its_ranks(op):
+    rng, sampler = seeded(op), SAMPLERS[op]
+    for listed in [*sampler.factors["shape"]] * 8:
+        shape = tuple(rng.choice([1, 1, 2, 3, 4], len(listed)).tolist())
+        sample = sampler.draw(rng, type="float32", shape=shape)
+        assert sample.tensors[sample.node.inputs[OPERATORS[op].data_input]].shape == shape
+        assert not sample.tags
+        assert all(0 not in y.shape for y in build(sample, rng, STRICT).runs[0].expected)
