@@ -1,59 +1,77 @@
 """Lists the cases of ARG_MAX and ARG_MIN."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
-from harness.cases import Case
+import numpy as np
+
+from harness.cases import Case, Draw, Fill, Sample, Tag, TensorSpec, named, one_node, table, tensor
+from harness.cases.extras import NAN
 from harness.cases.pairwise import Factors
-from harness.cases.registry import cases_for
-from harness.cases.shared.reductions.setups import (
-    AXES,
-    EVERY_AXIS,
-    NAN_AT_BOUNDARIES,
-    SHAPES,
-    Setup,
-    context_setups,
-    order_topics,
-    setup_of_row,
-    single_case,
-    size_setups,
-    table_cases,
-)
+from harness.cases.registry import cases_for, sampler
+from harness.cases.shapes import EVERY_RANK
+from harness.cases.shared import reductions
+from harness.cases.shared.reductions import EVERY_PLACE, SHAPES, Integers, along, any_axis, winners
+from harness.cases.tables import only
+from harness.model import Array, Shape
 from harness.ops.arg_max import ARG_MAX, ARG_MIN
 from harness.ops.shared.axes import AlongAxes
 
+_SIGNS: dict[AlongAxes, int] = {ARG_MAX: 1, ARG_MIN: -1}
 _INDICES = {"output_type": ("INT32", "INT64")}
+_TABLES: dict[str, Factors] = {
+    "float32": {"shape": SHAPES, "axis": (0, 1, -1), **_INDICES},
+    "qint8": {"shape": SHAPES[1:3], "axis": (1, -1), **_INDICES},
+}
+_ONE_ROW = only(shape=SHAPES[2], axis=2, output_type="INT64")
+
+
+def _several(draw: Draw) -> Array:
+    return np.asarray((draw.rng.rand(*draw.shape) < 0.15) | reductions.anywhere(draw))
+
+
+@sampler(ARG_MAX, ARG_MAX.versions, {"shape": EVERY_RANK[1:], "axis": any_axis, **_INDICES})
+@sampler(ARG_MIN, ARG_MIN.versions, {"shape": EVERY_RANK[1:], "axis": any_axis, **_INDICES})
+def search(
+    op: AlongAxes,
+    type_name: str,
+    shape: Shape = EVERY_PLACE,
+    axis: Integers = (1,),
+    fill: Fill | None = None,
+    output_type: str = "INT32",
+) -> Sample:
+    x = tensor(type_name, shape, fill=along(axis, fill or partial(winners, sign=_SIGNS[op])))
+    inputs = {"x": x, "axes": reductions.operand(axis)}
+    return one_node(op, inputs, {"output_type": output_type}, {"indices": TensorSpec()})
 
 
 @cases_for(ARG_MAX, ARG_MIN)
-def search_cases(record: AlongAxes) -> Iterator[Case]:
-    op = record.name
-    for type_name in record.versions:
-        setups = {topic: Setup(values=topic) for topic in (*order_topics(op, type_name), "ties")}
-        setups |= size_setups(type_name, 1, "later_ties")
+def search_cases(op: AlongAxes) -> Iterator[Case]:
+    sign = _SIGNS[op]
+    ties, zeros = partial(winners, sign=sign, marks=_several), partial(reductions.signed_zeros, sign=sign)
+    at_boundaries = partial(reductions.winners_at_boundaries, sign=sign)
+    later_ties = partial(at_boundaries, marks=reductions.with_later_ties)
+    for type_name in op.versions:
+        sample = partial(search, op, type_name)
+        samples = reductions.order_samples(type_name, sample, partial(winners, sign=sign), sign)
+        samples |= reductions.size_samples(sample(axis=1, fill=later_ties)) | {"ties": sample(fill=ties)}
+        if "seams" in samples:
+            samples["seams-output_type_INT64"] = samples["seams"].with_options(output_type="INT64")
         if type_name.startswith("float"):
-            setups["signed_zeros"] = Setup(values="signed_zeros")
+            samples["signed_zeros"] = sample(fill=zeros).tagged(Tag.ZERO)
         if type_name in ("float32", "qint8", "quint8"):  # runtimes have vector code for their last axis
-            setups["ties-shape_134x67"] = Setup((134, 67), values="ties")
-            setups["ties-axis_0"] = Setup((19, 38), 0, "ties")
-            setups["long"] = Setup((2, 70001))
+            samples["ties-shape_134x67"] = sample((134, 67), fill=ties)
+            samples["ties-axis_0"] = sample((19, 38), 0, ties)
+            samples["long"] = sample((2, 70001))
         if type_name == "float32":
-            setups |= context_setups()
-            setups["every_axis"] = EVERY_AXIS
-            setups["nan-seams"] = replace(NAN_AT_BOUNDARIES, second=1)
-            setups["nan-axis_0"] = Setup((19, 38), 0, "nan")
-            setups["int64_axis"] = Setup((3, 4, 5), -2, second_dtype="int64")
+            samples |= reductions.one_axis_samples(sample) | {
+                "shape_2x3x2x3x5-axis_minus3": sample((2, 3, 2, 3, 5), (-3,)),
+                "nan-seams": reductions.nan_at_boundaries(sample(axis=1, fill=at_boundaries)),
+                "nan-axis_0": reductions.in_rows(sample((19, 38), 0), NAN, axis=0),
+                "int64_axis": sample((3, 4, 5), -2).change("axes", type="int64"),
+            }
         if type_name == "qint8":
-            setups["heatmaps"] = Setup((1, 2304, 17), 1)
-            setups |= {topic: context_setups()[topic] for topic in ("resize", "fed_axis")}
-        for topic, setup in setups.items():
-            yield single_case(op, type_name, topic, replace(setup, options={"output_type": "INT32"}))
-        if "seams" in setups:
-            wide = replace(setups["seams"], options={"output_type": "INT64"})
-            yield single_case(op, type_name, "seams-output_type_INT64", wide)
-        table: Factors = {"shape": SHAPES, **AXES, **_INDICES}
-        if type_name == "qint8":
-            table = {"shape": SHAPES[1:3], "axis": (1, -1), **_INDICES}
-        elif type_name != "float32":
-            table = {"shape": SHAPES[2:3], "axis": (2,), "output_type": ("INT64",)}
-        yield from table_cases(op, type_name, setup_of_row, table)
+            samples |= {name: reductions.one_axis_samples(sample)[name] for name in ("resize", "fed_axis")}
+            samples["heatmaps"] = sample((1, 2304, 17), 1)
+        yield from named(samples)
+        yield from table(op, type_name, search, _TABLES.get(type_name, _ONE_ROW))

@@ -3,19 +3,17 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
+from harness.cases import Case, Draw, Fill, Sample, Tag, case_of, named, one_node, table, tensor
 from harness.cases.block_boundaries import FEW_LENGTHS, block_boundaries, kept_terms, swallows_terms
-from harness.cases.building import build_node, draw, followed_by, named_case
-from harness.cases.combined import combined_cases
+from harness.cases.extras import Special, constant, followed_by, not_finite, resized, with_special
+from harness.cases.fills import magnitudes, ordinary, scattered, times
 from harness.cases.pairwise import Factors, Row
-from harness.cases.quantization import covering, fused_schemes
-from harness.cases.registry import cases_for
-from harness.cases.shared.layer_data import MAIN_TYPES, magnitudes, sprinkle, stored
+from harness.cases.quantization import Range, covering, past_the_limits
+from harness.cases.registry import cases_for, sampler
+from harness.cases.shapes import MAIN_TYPES
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
@@ -37,13 +35,8 @@ _FEW: Factors = {
     "fused": ("NONE", "RELU6", "RELU_N1_TO_1"),
     "shape": ((2, 9, 13, 3), (1, 8, 10, 19)),
 }
-_USUAL: Row = {"filter": (3, 2), "stride": (2, 1), "padding": "SAME", "fused": "NONE", "shape": (2, 8, 9, 5)}
-
-
-def _whole(*shape: int) -> Row:
-    return {"shape": shape, "filter": shape[1:3], "stride": (1, 1), "padding": "VALID"}
-
-
+_IMAGE: Shape = (2, 8, 9, 5)
+_FILTER: Shape = (3, 2)
 # Windows for which kernels have code of their own, and near misses of those: the filter, the stride, the
 # padding, and the input's height and width.
 _WINDOWS = {
@@ -66,82 +59,22 @@ _WINDOWS = {
     "9x11": ((9, 11), (3, 4), "SAME", (10, 13)),
 }
 _COMMONEST = ("2x2_by_2", "3x3_by_2_padded", "global")
-# An activation's limit may be the end of the range, or lie beyond it.
-_LIMITS: dict[str, Row] = {
-    "limits_at_ends": {"fused": "RELU6", "range": (0.0, 6.0)},
-    "limit_outside": {"fused": "RELU6", "range": (-0.7, 4.1)},
-    "limits_outside": {"fused": "RELU_N1_TO_1", "range": (-0.4, 0.9)},
-}
-_TOPICS: dict[str, Row] = {
-    "lengths": {  # as the depth, and from the other end as the width
-        "shapes": [(1, 2, *pair) for pair in zip(FEW_LENGTHS, (2053, *FEW_LENGTHS[:0:-1]), strict=True)],
-        "filter": (2, 3),
-    },
-    "many_images": {"shape": (67, 3, 2, 2)},
-    "global": _whole(2, 7, 5, 67),
-    "global_long": _whole(1, 48, 40, 5),
-    "many_channels": {"shape": (1, 3, 2, 261)},
-    "wide": {"shape": (1, 1, 70001, 1), "filter": (1, 3), "stride": (1, 2)},
-    "tall": {"shape": (1, 263, 2, 3)},
-    "fused_RELU": {"fused": "RELU"},
-    "resize": {},
-    "empty": {"shape": (0, 5, 4, 3)},
-}
-_MAIN_TOPICS: dict[str, Row] = {
-    "filter_beyond_input": {"shape": (2, 3, 4, 5), "filter": (4, 11)},
-    "halving": {"shape": (1, 34, 30, 24), "filter": (2, 2), "stride": (2, 2), "padding": "VALID"},
-    "tiles": {"shape": (1, 67, 69, 2), "filter": (3, 3), "stride": (1, 1)},
-    "constant": {},
-    "graph_then_RELU6": {},
-    "graph_output_and_then_RELU": {},
-}
-_FLOAT_TOPICS: dict[str, Row] = {
-    "nan": {},
-    "inf": {},
-    "large": {"filter": (5, 5), "stride": (2, 3)},  # sums above 65504, of values that half precision holds
-    "fused_TANH": {"fused": "TANH"},
-    "zero": {},
-    "magnitudes": {},
-    "outlier": {"filter": (7, 7), "stride": (1, 1), "shape": (2, 13, 15, 5)},
-}
 # Each plane of an input lies around one of these: on the activations' bends, and all below zero.
 _LEVELS = (0, 6, -1, 1, -4, 3, 8)
-_RANGES = {"lowest_zero_point": (0.0, 9.1), "highest_zero_point": (-9.1, 0.0)}
 
 
-def pool_cases(op: str, type_name: str) -> Iterator[Case]:
-    main = type_name in MAIN_TYPES
-    yield from combined_cases(op, type_name, partial(_build, op, type_name, ""), _MANY if main else _FEW)
-    topics = _TOPICS | (_MAIN_TOPICS if main else {})
-    if not is_quantized(type_name):
-        topics |= _FLOAT_TOPICS | ({"huge": {}, "close": {}} if op == "MAX_POOL_2D" else {})
-    else:
-        topics |= {"full_range": {}} | ({} if type_name == "qint16" else dict.fromkeys(_RANGES, _USUAL))
-        if op == "AVERAGE_POOL_2D":  # the sum needs more than 24 bits, or for int16 more than 32
-            topics["long_sum"] = _whole(1, 260, 257, 2)
-            topics["global_deep"] = _whole(1, 17, 17, 131)  # enough results to show a bias
-    topics |= _LIMITS if is_quantized(type_name) else {}
-    topics.update(_shortcuts(op, type_name) if (op, type_name) != ("L2_POOL_2D", "float16") else ())
-    for topic, changes in topics.items():
-        yield named_case(op, type_name, topic, partial(_build, op, type_name, topic, {**_USUAL, **changes}))
-
-
-def _shortcuts(op: str, type_name: str) -> Iterator[tuple[str, Row]]:
-    """A clamp hides some results, and a shortcut may be taken only without one. The main types get both."""
-    main = type_name in MAIN_TYPES and op != "L2_POOL_2D"
-    for number, (name, (taps, stride, padding, size)) in enumerate(_WINDOWS.items()):
-        clamps = ("RELU6", "NONE", "RELU", "RELU_N1_TO_1")[: 4 if name in _COMMONEST else 2]
-        for turn, fused in enumerate(clamps if main else clamps[:1]):
-            shape = (2, *size, 19 if (number + turn) % 2 else 32)
-            row = {"filter": taps, "stride": stride, "padding": padding, "fused": fused, "shape": shape}
-            yield f"window_{name}-fused_{fused}", row
-
-
-def _planes(op: str, rng: Rng, shape: Shape, taps: int, run: int) -> Array:
+def _planes(op: Layer, window: Shape, draw: Draw) -> Array:
     """A window's result falls on either side of its plane's level."""
-    levels = np.resize(np.roll(_LEVELS, -run), (shape[0], 1, 1, shape[3]))
-    expected_top = (taps - 1) / (taps + 1) if op == "MAX_POOL_2D" else 0
-    return np.asarray(levels + 1.5 * (rng.uniform(-1, 1, shape) - expected_top))
+    (batch, height, width, depth), taps, parameters = draw.shape, math.prod(window), draw.quantization
+    expected_top = (taps - 1) / (taps + 1) if op is MAX_POOL_2D else 0
+    levels = np.resize(np.roll(_LEVELS, -draw.run), (batch, 1, 1, depth))
+    planes: Array = levels + 1.5 * (draw.rng.uniform(-1, 1, draw.shape) - expected_top)
+    if op is MAX_POOL_2D and window == (height, width):
+        planes = _with_peaks(planes)
+    if op is not MAX_POOL_2D and not parameters and swallows_terms(taps, draw.format):
+        kept = kept_terms(draw.rng, batch * depth, height * width)
+        planes *= kept.reshape(batch, depth, height, width).transpose(0, 2, 3, 1)
+    return planes / parameters.scale + parameters.zero_point if parameters else planes
 
 
 def _with_peaks(planes: Array) -> Array:
@@ -151,64 +84,157 @@ def _with_peaks(planes: Array) -> Array:
     return cells.reshape(planes.shape)
 
 
-def _build(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
-    dtype, shape, parameters = dtype_of(type_name), row["shape"], None
+def _with_outlier(planes: Fill, draw: Draw) -> Array:
+    """A sliding sum keeps its rounding error after the outlier has left the window."""
+    x = planes(draw)
+    x[:, 1, 1] = 1 / draw.format.eps / 8
+    return x
+
+
+def _close(planes: Fill, draw: Draw) -> Array:
+    return np.asarray(np.sign(planes(draw)) * (1 + draw.format.eps * draw.rng.randint(16, size=draw.shape)))
+
+
+def _huge(draw: Draw) -> Array:
+    """The planes of one sign test where the search starts."""
+    signs = np.resize([-1, 1, -1], draw.shape[3])
+    return np.asarray(signs * draw.format.max * draw.rng.uniform(0.5, 1.2, draw.shape).clip(max=1))
+
+
+def _one_plane(draw: Draw) -> Array:
+    """Chooses whole windows, in the first run."""
+    return np.arange(1, 0 if draw.run else math.prod(draw.shape[1:]), draw.shape[3])
+
+
+def _all_codes(draw: Draw) -> Array:
+    """There are whole windows of each end of the range."""
+    codes = ordinary(draw)
+    codes[draw.run, :, :, :2] = limits_of(draw.dtype).min, limits_of(draw.dtype).max
+    return codes
+
+
+def _end_codes(draw: Draw) -> Array:
+    low, high, *_ = limits_of(draw.dtype)
+    return np.roll([high - 9, low], draw.run) + draw.rng.uniform(0, 9, draw.shape)
+
+
+def _has_a_window(row: Row) -> bool:
+    return row["padding"] == "SAME" or all(np.less_equal(row["filter"], row["shape"][1:3]))
+
+
+@sampler(AVERAGE_POOL_2D, AVERAGE_POOL_2D.versions, _MANY, _has_a_window)
+@sampler(MAX_POOL_2D, MAX_POOL_2D.versions, _MANY, _has_a_window)
+@sampler(L2_POOL_2D, L2_POOL_2D.versions, _MANY, _has_a_window)
+def pool(
+    op: Layer,
+    type_name: str,
+    shape: Shape = _IMAGE,
+    filter: Shape = _FILTER,
+    stride: Shape = (2, 1),
+    padding: str = "SAME",
+    fused: str = "NONE",
+    fill: Fill | None = None,
+    span: Range | None = None,
+) -> Sample:
+    """`span` is the range of a quantized type. By default it reaches past the activations' limits."""
+    dtype, parameters = dtype_of(type_name), None
     if is_quantized(type_name):
-        usual = fused_schemes(dtype)["limits_inside"].output
-        parameters = covering(span, dtype) if (span := row.get("range", _RANGES.get(topic))) else usual
+        parameters = covering(span, dtype) if span else past_the_limits(dtype)
+    x = tensor(type_name, shape, fill=fill or partial(_planes, op, filter), quantization=parameters)
+    sizes = zip(("filter_height", "filter_width", "stride_h", "stride_w"), filter + stride, strict=True)
+    return one_node(op, {"x": x}, {"padding": padding, FUSED: fused, **dict(sizes)})
 
-    def values(run: int, shape: Shape) -> Array:
-        if topic == "full_range" or topic in _RANGES:
-            codes = draw(rng, profile, type_name, shape)
-            codes[run, :, :, :2] = limits_of(dtype).min, limits_of(dtype).max  # whole windows of each end
-            return codes
-        if topic == "long_sum":
-            ends = np.roll([limits_of(dtype).max - 9, limits_of(dtype).min], run)
-            return stored(ends + rng.uniform(0, 9, shape), type_name, profile)
-        if topic == "huge":  # the planes of one sign test where the search starts
-            signs = np.resize([-1, 1, -1], shape[3]) * profile.precision(dtype).max
-            return stored(signs * rng.uniform(0.5, 1.2, shape).clip(max=1), type_name, profile)
-        planes = _planes(op, rng, shape, taps := math.prod(row["filter"]), run)
-        if op == "MAX_POOL_2D" and row["filter"] == shape[1:3]:
-            planes = _with_peaks(planes)
-        if op != "MAX_POOL_2D" and dtype.kind == "f" and swallows_terms(taps, profile.precision(dtype)):
-            kept = kept_terms(rng, shape[0] * shape[3], shape[1] * shape[2])
-            planes *= kept.reshape(shape[0], shape[3], *shape[1:3]).transpose(0, 2, 3, 1)
-        if topic == "zero":  # whole windows of it, and windows with little else
-            planes *= rng.rand(*shape) < 0.2
-        if topic == "magnitudes":
-            planes *= magnitudes((shape[0], 1, 1, shape[3]), profile.precision(dtype))
-        if topic == "outlier":  # a sliding sum keeps its rounding error after it has left the window
-            planes[:, 1, 1] = 1 / profile.precision(dtype).eps / 8
-        if topic == "close":
-            planes = np.sign(planes) * (1 + profile.precision(dtype).eps * rng.randint(16, size=shape))
-        # Only in `large` does a sum pass 65504.
-        gain = {"large": 2048, "global_long": 1 / 4 if op == "L2_POOL_2D" else 1}.get(topic, 1)
-        return stored(planes * gain, type_name, profile, parameters)
 
-    shapes = [shape, (3, 13, 10, 9), (1, 4, 3, 2), shape] if topic == "resize" else [shape] * 2
-    runs = [values(*each) for each in enumerate(row.get("shapes", shapes))]
-    if topic in ("nan", "inf"):
-        sprinkle(rng, runs, topic, 0.04)
-    if topic == "inf":
-        runs[0][0, :, :, 1] = -np.inf  # whole windows of it
-    options: dict[str, Any] = {"padding": row["padding"], FUSED: row["fused"]}
-    options["filter_height"], options["filter_width"] = row["filter"]
-    options["stride_h"], options["stride_w"] = row["stride"]
-    built = build_node(
-        op,
-        [{"x": x} for x in runs],
-        profile,
-        options,
-        constant=["x"] * (topic == "constant"),
-        quantization={"x": parameters, "y": parameters},
-    )
-    if topic.startswith("graph"):
-        return followed_by(built, topic.rpartition("_")[2], "output" in topic, profile)
-    return built
+def _whole(op: Layer, type_name: str, shape: Shape, fill: Fill | None = None) -> Sample:
+    return pool(op, type_name, shape, shape[1:3], (1, 1), "VALID", fill=fill)
 
 
 @cases_for(AVERAGE_POOL_2D, MAX_POOL_2D, L2_POOL_2D)
-def _every_type(op: Layer) -> Iterator[Case]:
+def pool_cases(op: Layer) -> Iterator[Case]:
     for type_name in op.versions:
-        yield from pool_cases(op.name, type_name)
+        yield from table(op, type_name, pool, _MANY if type_name in MAIN_TYPES else _FEW)
+        yield from named(_layouts(op, type_name))
+        yield from named(_quantized(op, type_name) if is_quantized(type_name) else _floats(op, type_name))
+        if op is not L2_POOL_2D or type_name != "float16":
+            yield from _shortcuts(op, type_name)
+
+
+def _layouts(op: Layer, type_name: str) -> dict[str, Sample]:
+    sample, usual = partial(pool, op, type_name), pool(op, type_name)
+    # Each length is the depth, and from the other end the width.
+    lengths = [(1, 2, *pair) for pair in zip(FEW_LENGTHS, (2053, *FEW_LENGTHS[:0:-1]), strict=True)]
+    # Only in `large` does a sum pass 65504.
+    small = times(partial(_planes, op, (48, 40)), 1 / 4) if op is L2_POOL_2D else None
+    samples = {
+        "lengths": resized(sample(filter=(2, 3)), x=lengths),
+        "many_images": sample((67, 3, 2, 2)),
+        "global": _whole(op, type_name, (2, 7, 5, 67)),
+        "global_long": _whole(op, type_name, (1, 48, 40, 5), small),
+        "many_channels": sample((1, 3, 2, 261)),
+        "wide": sample((1, 1, 70001, 1), (1, 3), (1, 2)),
+        "tall": sample((1, 263, 2, 3)),
+        "fused_RELU": sample(fused="RELU"),
+        "resize": resized(usual, x=[_IMAGE, (3, 13, 10, 9), (1, 4, 3, 2), _IMAGE]),
+        "empty": sample((0, 5, 4, 3)),
+    }
+    if type_name not in MAIN_TYPES:
+        return samples
+    return samples | {
+        "filter_beyond_input": sample((2, 3, 4, 5), (4, 11)),
+        "halving": sample((1, 34, 30, 24), (2, 2), (2, 2), "VALID"),
+        "tiles": sample((1, 67, 69, 2), (3, 3), (1, 1)),
+        "constant": constant(usual),
+        "graph_then_RELU6": followed_by(usual, "RELU6"),
+        "graph_output_and_then_RELU": followed_by(usual, "RELU", tapped=True),
+    }
+
+
+def _floats(op: Layer, type_name: str) -> dict[str, Sample]:
+    sample, planes = partial(pool, op, type_name), partial(_planes, op, _FILTER)
+    # Whole windows are zero, and others have little else.
+    zeros = times(planes, lambda draw: draw.rng.rand(*draw.shape) < 0.2)
+    outlier = partial(_with_outlier, partial(_planes, op, (7, 7)))
+    scaled = times(planes, lambda draw: magnitudes((draw.shape[0], 1, 1, draw.shape[3]), draw.format))
+    large = times(partial(_planes, op, (5, 5)), 2048)  # sums above 65504, of values that half precision holds
+    samples = not_finite(sample(), "x", places=scattered(0.04))
+    samples |= {
+        "inf": with_special(samples["inf"], Special(Tag.INF, lambda _: (-np.inf,)), "x", places=_one_plane),
+        "large": sample(_IMAGE, (5, 5), (2, 3), fill=large).tagged(Tag.LARGE),
+        "fused_TANH": sample(fused="TANH"),
+        "zero": sample(fill=zeros).tagged(Tag.ZERO),
+        "magnitudes": sample(fill=scaled).tagged(Tag.LARGE, Tag.TINY),
+        "outlier": sample((2, 13, 15, 5), (7, 7), (1, 1), fill=outlier).tagged(Tag.LARGE),
+    }
+    if op is MAX_POOL_2D:
+        samples["huge"] = sample(fill=_huge).tagged(Tag.HUGE)
+        samples["close"] = sample(fill=partial(_close, planes))
+    return samples
+
+
+def _quantized(op: Layer, type_name: str) -> dict[str, Sample]:
+    sample = partial(pool, op, type_name)
+    samples = {
+        "full_range": sample(fill=_all_codes),
+        # An activation's limit may be the end of the range, or lie beyond it.
+        "limits_at_ends": sample(fused="RELU6", span=(0.0, 6.0)),
+        "limit_outside": sample(fused="RELU6", span=(-0.7, 4.1)),
+        "limits_outside": sample(fused="RELU_N1_TO_1", span=(-0.4, 0.9)),
+    }
+    if type_name != "qint16":
+        samples["lowest_zero_point"] = sample(fill=_all_codes, span=(0.0, 9.1))
+        samples["highest_zero_point"] = sample(fill=_all_codes, span=(-9.1, 0.0))
+    if op is AVERAGE_POOL_2D:  # the sum needs more than 24 bits, or for int16 more than 32
+        samples["long_sum"] = _whole(op, type_name, (1, 260, 257, 2), _end_codes)
+        samples["global_deep"] = _whole(op, type_name, (1, 17, 17, 131))  # enough results to show a bias
+    return samples
+
+
+def _shortcuts(op: Layer, type_name: str) -> Iterator[Case]:
+    """A clamp hides some results, and a shortcut may be taken only without one. The main types get both."""
+    main = type_name in MAIN_TYPES and op is not L2_POOL_2D
+    for number, (name, (taps, stride, padding, size)) in enumerate(_WINDOWS.items()):
+        clamps = ("RELU6", "NONE", "RELU", "RELU_N1_TO_1")[: 4 if name in _COMMONEST else 2]
+        for turn, fused in enumerate(clamps if main else clamps[:1]):
+            shape = (2, *size, 19 if (number + turn) % 2 else 32)
+            sample = pool(op, type_name, shape, taps, stride, padding, fused)
+            yield case_of(f"window_{name}-fused_{fused}", sample)

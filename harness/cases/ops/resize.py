@@ -5,20 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
+from harness.cases import Case, Draw, Fill, Rng, Sample, Tag, fed, fixed, named, one_node, table, tensor
 from harness.cases.block_boundaries import FEW_LENGTHS
-from harness.cases.building import NamedFeed, build_node, draw, named_case, one_scale
-from harness.cases.combined import combined_cases
+from harness.cases.extras import constant, not_finite, resized
+from harness.cases.fills import magnitudes, ordinary, scattered, times
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.layer_data import MAIN_TYPES, magnitudes, sprinkle, stored
+from harness.cases.registry import Factor, cases_for, sampler
+from harness.cases.shapes import MAIN_TYPES
 from harness.model import Array, Shape
-from harness.model.graph import dtype_of, is_quantized
+from harness.model.graph import is_quantized
 from harness.ops.resize import RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR
 from harness.ops.shared.layers import Layer
 
 _MODES = ("plain", "align_corners", "half_pixel_centers")
+_NEAREST_MODES = (*_MODES, "both")
 # The height and width of the input, then of the output.
 _FEW_SIZES = (
     ((5, 7), (10, 14)),  # kernels have shortcuts for 2 and 8 times
@@ -41,95 +41,99 @@ _SHORTCUTS: Factors = {
 _RATIOS = ((8, 24), (12, 36), (16, 48), (2, 6), (12, 4), (4, 12), (4, 24), (8, 48), (7, 23), (1, 3))
 _FEW: Factors = {"sizes": _FEW_SIZES, "mode": _MODES, "batch": (2,), "channels": (8, 3)}
 _PLAIN: Factors = {"sizes": _FEW_SIZES[2:], "mode": _MODES, "batch": (2,), "channels": (3,)}
-_USUAL: Row = {"sizes": ((6, 7), (15, 10)), "mode": "half_pixel_centers", "batch": 2, "channels": 3}
-_TOPICS: dict[str, Row] = {
-    "fed_size": {},
-    "resize": {},
-    "many_channels": {"sizes": ((2, 3), (4, 6)), "batch": 1, "channels": 261},
-    "depths": {"sizes": ((2, 2), (3, 3)), "shapes": [(9 - n, 2, 2, d) for n, d in enumerate(FEW_LENGTHS)]},
-    "large_image": {"sizes": ((259, 261), (40, 7)), "batch": 1, "channels": 1},  # over 65,536 pixels
-    "tall": {"sizes": ((131, 2), (262, 4)), "batch": 1},
-}
-_THIN: Row = {"mode": "plain", "batch": 1, "channels": 1}
-# A scale with too few bits drifts along these.
-_LONG_TOPICS: dict[str, Row] = {
-    "long_up": {**_THIN, "sizes": ((3, 7), (4, 300))},
-    "long_down": {**_THIN, "sizes": ((2, 3000), (3, 2251))},
-    # Not along these: they have the other modes, with a scale of 1/4 or 4.
-    "long-mode_align_corners": {**_THIN, "sizes": ((2, 301), (3, 1201)), "mode": "align_corners"},
-    "long-mode_half_pixel_centers": {**_THIN, "sizes": ((2, 2400), (4, 600)), "mode": "half_pixel_centers"},
-}
-_MAIN_TOPICS: dict[str, Row] = {
-    "empty": {"batch": 0},
-    "constant": {},
-    "constant-fed_size": {"mode": "align_corners"},
-    "same_size": {"sizes": ((5, 4), (5, 4))},
-    "wide": {**_THIN, "sizes": ((1, 8750), (1, 70000))},
-}
+_IMAGE: Shape = (2, 6, 7, 3)
+_FED_SIZES = fed([(15, 10), (10, 15), (4, 21)])  # two have as many elements, so a stale shape fits the buffer
 
 
-def resize_cases(op: str, type_name: str) -> Iterator[Case]:
-    main, build = type_name in MAIN_TYPES, partial(_build, op, type_name)
-    modes = (*_MODES, "both") if op == "RESIZE_NEAREST_NEIGHBOR" else _MODES
-    plain = type_name.startswith(("int", "uint"))
-    for mode in modes[-1:] if plain else modes:
-        row = {"sizes": ((4, 12), _RATIOS[0]), "mode": mode, "batch": 2, "channels": 8 if main else 2}
-        yield named_case(op, type_name, f"ratios-mode_{mode}", partial(build, "ratios", row))
-    if plain:
-        yield from combined_cases(op, type_name, partial(build, ""), _PLAIN)
-        yield named_case(op, type_name, "tall", partial(build, "", {**_USUAL, **_TOPICS["tall"]}))
-        return
-    yield from combined_cases(op, type_name, partial(build, ""), *((_MANY, _SHORTCUTS) if main else [_FEW]))
-    if is_quantized(type_name) and op == "RESIZE_BILINEAR":
-        for mode in modes:
-            row = {**_USUAL, "mode": mode, "channels": 11}
-            yield named_case(op, type_name, f"smooth-mode_{mode}", partial(build, "smooth", row))
-    topics = _TOPICS | (_LONG_TOPICS if type_name != "float16" else {}) | (_MAIN_TOPICS if main else {})
-    if not is_quantized(type_name):
-        topics |= dict.fromkeys(("nan", "inf", "huge", "magnitudes"), _USUAL)
-    for topic, changes in topics.items():
-        yield named_case(op, type_name, topic, partial(build, topic, {**_USUAL, **changes}))
-
-
-def _smooth(codes: Array) -> Array:
-    """Pixels so alike that a coordinate's error moves no result, which leaves the rounding to be seen."""
+def _smooth(draw: Draw) -> Array:
+    """Pixels are so alike that a coordinate's error moves no result, which leaves the rounding to be seen."""
+    codes = ordinary(draw)
     return np.asarray(codes[:, :1, :1] & ~np.array(15, codes.dtype) | codes & 15)
 
 
-def _build(op: str, type_name: str, topic: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
-    source, size = row["sizes"]
-    shape: Shape = (row["batch"], *source, row["channels"])
-    shapes = [shape, (3, 19, 9, 5), (1, 2, 3, 2), shape] if topic == "resize" else [shape] * 2
-    shapes, fed = row.get("shapes", shapes), topic.endswith(("fed_size", "ratios"))
-    # The second has as many elements as the first, so that a stale shape fits the buffer.
-    sizes = [size, size[::-1], (4, 21)] if fed else [size] * len(shapes)
-    sizes = list(_RATIOS) if topic == "ratios" else sizes
-    runs = [draw(rng, profile, type_name, each) for each in ([shape] * len(sizes) if fed else shapes)]
-    if topic == "smooth":
-        runs = [_smooth(x) for x in runs]
-    if topic == "magnitudes":
-        gains = magnitudes((shape[0], 1, 1, shape[3]), profile.precision(dtype_of(type_name)))
-        runs = [stored(x * gains, type_name, profile) for x in runs]
-    if topic in ("nan", "inf"):
-        sprinkle(rng, runs, topic, 0.04)
-    if topic == "huge":  # one sign in each channel, as a difference of two pixels may overflow honestly
-        top = np.array([1, -1, 1]) * profile.precision(dtype_of(type_name)).max
-        runs = [stored(top * rng.uniform(0.3, 0.95, shape), type_name, profile) for _ in runs]
-    feeds: list[NamedFeed] = [
-        {"x": x, "size": np.array(to, np.int32)} for x, to in zip(runs, sizes, strict=True)
-    ]
-    return build_node(
-        op,
-        feeds,
-        profile,
-        {name: row["mode"] in (name, "both") for name in _MODES[1:]},
-        constant=["x"] * topic.startswith("constant"),
-        quantization=one_scale(type_name, "x", "y"),
-        fed=["size"] * fed,
-    )
+def _huge(draw: Draw) -> Array:
+    """Each channel has one sign, as a difference of two pixels may overflow honestly."""
+    return np.array([1, -1, 1]) * draw.format.max * draw.rng.uniform(0.3, 0.95, draw.shape)
+
+
+_MAGNITUDES = times(ordinary, lambda draw: magnitudes((draw.shape[0], 1, 1, draw.shape[3]), draw.format))
+
+
+def _any_size(rng: Rng, row: Row) -> Shape:
+    """Draws the input's own size, twice that, or any small one."""
+    height, width = row["shape"][1:3]
+    small = tuple(rng.randint(1, 13, 2).tolist())
+    return ((height, width), (2 * height, 2 * width), small, small)[rng.randint(4)]
+
+
+_SAMPLED: dict[str, Factor] = {"shape": (_IMAGE, (1, 5, 4, 8), (1, 1, 3, 19)), "size": _any_size}
+
+
+@sampler(RESIZE_BILINEAR, RESIZE_BILINEAR.versions, {**_SAMPLED, "mode": _MODES})
+@sampler(RESIZE_NEAREST_NEIGHBOR, RESIZE_NEAREST_NEIGHBOR.versions, {**_SAMPLED, "mode": _NEAREST_MODES})
+def resize(
+    op: Layer,
+    type_name: str,
+    shape: Shape = _IMAGE,
+    size: Shape = (15, 10),
+    mode: str = "half_pixel_centers",
+    fill: Fill = ordinary,
+) -> Sample:
+    options = {name: mode in (name, "both") for name in _MODES[1:]}
+    return one_node(op, {"x": tensor(type_name, shape, fill=fill), "size": fixed(size)}, options)
+
+
+def _of_row(
+    op: Layer, type_name: str, sizes: tuple[Shape, Shape], mode: str, batch: int, channels: int
+) -> Sample:
+    return resize(op, type_name, (batch, *sizes[0], channels), sizes[1], mode)
 
 
 @cases_for(RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR)
-def _every_type(op: Layer) -> Iterator[Case]:
+def resize_cases(op: Layer) -> Iterator[Case]:
+    modes = _MODES if op is RESIZE_BILINEAR else _NEAREST_MODES
     for type_name in op.versions:
-        yield from resize_cases(op.name, type_name)
+        sample, main = partial(resize, op, type_name), type_name in MAIN_TYPES
+        plain = type_name.startswith(("int", "uint"))
+        tables = [_PLAIN] if plain else [_MANY, _SHORTCUTS] if main else [_FEW]
+        yield from table(op, type_name, _of_row, *tables)
+        samples = {"tall": sample((1, 131, 2, 3), (262, 4))} | ({} if plain else _layouts(op, type_name))
+        for mode in modes[-1:] if plain else modes:
+            ratios = sample((2, 4, 12, 8 if main else 2), mode=mode).with_tensors(size=fed(_RATIOS))
+            samples[f"ratios-mode_{mode}"] = ratios
+            if is_quantized(type_name) and op is RESIZE_BILINEAR:
+                samples[f"smooth-mode_{mode}"] = sample((2, 6, 7, 11), mode=mode, fill=_smooth)
+        if type_name.startswith("float"):
+            samples |= not_finite(sample(), "x", places=scattered(0.04))
+            samples["huge"] = sample(fill=_huge).tagged(Tag.HUGE)
+            samples["magnitudes"] = sample(fill=_MAGNITUDES).tagged(Tag.LARGE, Tag.TINY)
+        yield from named(samples)
+
+
+def _layouts(op: Layer, type_name: str) -> dict[str, Sample]:
+    sample = partial(resize, op, type_name)
+    samples = {
+        "fed_size": sample().with_tensors(size=_FED_SIZES),
+        "resize": resized(sample(), x=[_IMAGE, (3, 19, 9, 5), (1, 2, 3, 2), _IMAGE]),
+        "many_channels": sample((1, 2, 3, 261), (4, 6)),
+        "depths": resized(sample(size=(3, 3)), x=[(9 - n, 2, 2, d) for n, d in enumerate(FEW_LENGTHS)]),
+        "large_image": sample((1, 259, 261, 1), (40, 7)),  # over 65,536 pixels
+    }
+    if type_name != "float16":
+        samples |= {
+            # A scale with too few bits drifts along these.
+            "long_up": sample((1, 3, 7, 1), (4, 300), "plain"),
+            "long_down": sample((1, 2, 3000, 1), (3, 2251), "plain"),
+            # Not along these: they have the other modes, with a scale of 1/4 or 4.
+            "long-mode_align_corners": sample((1, 2, 301, 1), (3, 1201), "align_corners"),
+            "long-mode_half_pixel_centers": sample((1, 2, 2400, 1), (4, 600), "half_pixel_centers"),
+        }
+    if type_name not in MAIN_TYPES:
+        return samples
+    return samples | {
+        "empty": sample((0, 6, 7, 3)),
+        "constant": constant(sample()),
+        "constant-fed_size": constant(sample(mode="align_corners")).with_tensors(size=_FED_SIZES),
+        "same_size": sample((2, 5, 4, 3), (5, 4)),
+        "wide": sample((1, 1, 8750, 1), (1, 70000), "plain"),
+    }

@@ -2,60 +2,96 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Literal
 
-from harness.cases import Case
+import numpy as np
+
+from harness.cases import Case, Draw, Fill, Sample, Tag, TensorSpec, fixed, named, one_node, table, tensor
+from harness.cases.extras import constant, resized
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.reductions.setups import (
-    MAIN_TYPES,
-    RESIZED,
-    SHAPES,
-    Setup,
-    order_topics,
-    single_case,
-    size_setups,
-    table_cases,
-)
+from harness.cases.registry import cases_for, sampler
+from harness.cases.rng import Rng
+from harness.cases.shapes import EVERY_RANK, MAIN_TYPES, RESIZED
+from harness.cases.shared import reductions
+from harness.cases.shared.reductions import EVERY_PLACE, SHAPES, Integers, any_values
+from harness.model import Array, Shape
 from harness.ops.shared.axes import AlongAxes
 from harness.ops.top_k import TOPK_V2
 
 _KS = [1, 2, 4, 8, 17, 32, 65, 131]
+_FACTORS: Factors = {"shape": ((127,), *SHAPES[1:]), "k": (1, 2, "all"), "indices": ("int32", "int16")}
 
 
-def _of_top_row(row: Row) -> Setup:
-    shape = row["shape"]
-    return Setup(shape, shape[-1] if row["k"] == "all" else row["k"], short_indices=row["indices"] == "int16")
+def _distinct(draw: Draw, among: Fill = any_values, to_the_ends: bool = False) -> Array:
+    """No value comes twice in a row, as far as the type allows."""
+    (count, length), ordered = draw.shape, np.unique(among(draw))
+    ranks = np.argsort(draw.rng.rand(count, length), kind="stable")
+    if to_the_ends:
+        return ordered[ranks * (ordered.size - 1) // (length - 1)]
+    return ordered[(ranks * ordered.size + draw.rng.randint(ordered.size, size=(count, 1))) // length]
+
+
+def _ascending(draw: Draw) -> Array:
+    return np.sort(_distinct(draw))
+
+
+def _five_values(draw: Draw) -> Array:
+    return draw.rng.choice(draw.rng.choice(np.unique(any_values(draw)), 5, replace=False), draw.shape)
+
+
+def _any_k(rng: Rng, row: Row) -> int:
+    return int(rng.randint(1, row["shape"][-1] + 1))
+
+
+@sampler(TOPK_V2, TOPK_V2.versions, {"shape": EVERY_RANK[1:], "k": _any_k})
+def top(
+    op: AlongAxes,
+    type_name: str,
+    shape: Shape = EVERY_PLACE,
+    k: Integers | Literal["all"] = 5,
+    fill: Fill = _distinct,
+    indices: str = "int32",
+) -> Sample:
+    x = tensor(type_name, shape, fill=reductions.along(-1, fill))
+    inputs = {"x": x, "k": reductions.operand(shape[-1] if k == "all" else k)}
+    return one_node(op, inputs, outputs={"y": TensorSpec(), "indices": TensorSpec(indices)})
 
 
 @cases_for(TOPK_V2)
-def top_cases(record: AlongAxes) -> Iterator[Case]:
-    op = record.name
-    for type_name in record.versions:
-        # With every element in the result, the far end of the order shows too.
-        topics = [each for each in order_topics(op, type_name) if each not in ("values", "all_nan")]
-        setups = {t: Setup(second=19 if t == "extremes" else 5, values=t) for t in (*topics, "ties")}
-        for topic, setup in size_setups(type_name, 1, "later_ties").items():
-            if topic != "strided":
-                setups[topic] = replace(setup, second=1 if topic == "lengths" else 3)
-        setups["every_k-ties"] = Setup((1, 3, 131), _KS, "ties")
-        if type_name in MAIN_TYPES:
-            setups["every_k"] = Setup((2, 131), _KS)
-        setups["long-ascending"] = Setup((2, 1031), 70, "ascending", short_indices=True)  # all in one chunk
+def top_cases(op: AlongAxes) -> Iterator[Case]:
+    at_boundaries = partial(reductions.winners, marks=reductions.with_later_ties)
+    for type_name in op.versions:
+        sample = partial(top, op, type_name)
+        samples = reductions.order_samples(type_name, sample, _distinct)
+        samples |= reductions.size_samples(sample(k=3, fill=at_boundaries))
+        for left_out in ("values", "all_nan", "strided"):
+            samples.pop(left_out, None)
+        samples |= {
+            # With every element in the result, the far end of the order shows too.
+            "extremes": samples["extremes"].with_tensors(k=fixed(19)),
+            "lengths": samples["lengths"].with_tensors(k=fixed(1)),
+            "ties": sample(fill=_five_values),
+            "every_k-ties": sample((1, 3, 131), _KS, _five_values),
+            "long-ascending": sample((2, 1031), 70, _ascending, "int16"),  # all in one chunk
+        }
         if type_name.startswith("float"):
-            setups["signed_zeros"] = Setup(second=5, values="signed_zeros")
-        if type_name in ("float32", "qint8"):
-            setups["resize"] = Setup(RESIZED, 3)
-            setups["fed_k"] = Setup((3, 19), [5, 19, 1])
-            setups["long"] = Setup((1, 33001), 300)
+            samples["signed_zeros"] = sample(fill=reductions.signed_zeros).tagged(Tag.ZERO)
+        if type_name in MAIN_TYPES:
+            samples["every_k"] = sample((2, 131), _KS)
+            samples["resize"] = resized(sample(k=3), x=RESIZED)
+            samples["fed_k"] = sample((3, 19), [5, 19, 1])
+            samples["long"] = sample((1, 33001), 300)
         if type_name == "float32":
-            setups |= {topic: Setup((3, 67), 9, topic) for topic in ("ascending", "descending")}
-            setups["nan-k_all"] = Setup(second=19, values="nan")
-            setups["k_0"] = Setup((3, 5), 0)
-            setups["shape_2x0x3"] = Setup((2, 0, 3), 2)
-            setups["int16_k"] = Setup((3, 19), 4, second_dtype="int16")
-            setups["vector_k"] = Setup((3, 19), (4,))
-            setups["constant"] = Setup((3, 19), 4, constant=True)
-            shapes = ((127,), *SHAPES[1:])
-            table: Factors = {"shape": shapes, "k": (1, 2, "all"), "indices": ("int32", "int16")}
-            yield from table_cases(op, type_name, _of_top_row, table)
-        yield from (single_case(op, type_name, *each) for each in setups.items())
+            samples |= {
+                "ascending": sample((3, 67), 9, _ascending),
+                "descending": sample((3, 67), 9, lambda draw: _ascending(draw)[:, ::-1]),
+                "nan-k_all": samples["nan"].with_tensors(k=fixed(19)),
+                "k_0": sample((3, 5), 0).tagged(Tag.EMPTY),
+                "shape_2x0x3": sample((2, 0, 3), 2),
+                "int16_k": sample((3, 19), 4).change("k", type="int16"),
+                "vector_k": replace(sample((3, 19), (4,)), unusual=reductions.VECTOR_OPERAND),
+                "constant": constant(sample((3, 19), 4)),
+            }
+            yield from table(op, type_name, top, _FACTORS)
+        yield from named(samples)

@@ -11,7 +11,7 @@ from pooling_models import run_layer, window
 from running import OUTSIDE_DATA, backend_or_skip
 
 from harness.accuracy.profiles import STRICT
-from harness.cases.building import draw
+from harness.cases.fills import Draw, ordinary
 from harness.ops.shared.layers import FIXED_OUTPUTS
 
 
@@ -26,7 +26,8 @@ def assert_same_bits(backend, litert, op, x, **keywords):
 def test_quantized_rows_are_bit_exact_at_any_scale(backend, litert, op, types):
     rng, steps = np.random.RandomState(0), 256 if types[0] == "qint16" else 1
     for length in (1, 2, 3, 10, 37, 300):
-        x = draw(rng, STRICT, types[0], (6000 // length, length)) >> rng.randint(8, size=(6000 // length, 1))
+        x = ordinary(Draw(rng, STRICT, types[0], (6000 // length, length)))
+        x = x >> rng.randint(8, size=(6000 // length, 1))
         # With a scale from 1 to 1.03 times a power of two, its LOG_SOFTMAX cuts off early.
         keywords = {"scale": rng.uniform(1.04, 2) * 2.0 ** rng.randint(-8, 0) / steps, "result": types[1][1:]}
         keywords |= {"beta": rng.uniform(0.2, 2)} if op == "SOFTMAX" else {}
@@ -40,7 +41,7 @@ def test_quantized_pools_are_bit_exact(backend, litert, op, type_name):
     for padding, fused in product(("SAME", "VALID"), ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")):
         options = window(rng.randint(1, 7, 2).tolist(), rng.randint(1, 4, 2).tolist(), padding, fused)
         scale, zero_point = (0.0003, 0) if type_name == "qint16" else (0.07, 60)
-        x = draw(rng, STRICT, type_name, (2, 9, 12, 5))
+        x = ordinary(Draw(rng, STRICT, type_name, (2, 9, 12, 5)))
         assert_same_bits(backend, litert, op, x, scale=scale, zero_point=zero_point, **options)
 
 
@@ -51,7 +52,8 @@ def test_quantized_resizes_are_bit_exact(backend, litert, op, type_name):
     if bilinear and type_name == "quint8" and platform.machine() != "x86_64":
         pytest.skip("that kernel computes in float32, which other builds may contract to fused multiply-adds")
     for aligned, centred, _ in product((False, True), (False, True), range(4)):
-        x, size = draw(rng, STRICT, type_name, (2, *rng.randint(1, 20, 2), 3)), rng.randint(1, 40, 2).tolist()
+        x = ordinary(Draw(rng, STRICT, type_name, (2, *rng.randint(1, 20, 2), 3)))
+        size = rng.randint(1, 40, 2).tolist()
         if not (aligned and centred and bilinear):
             assert_same_bits(
                 backend, litert, op, x, size=size, align_corners=aligned, half_pixel_centers=centred

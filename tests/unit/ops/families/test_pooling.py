@@ -10,7 +10,7 @@ from pooling_models import image, layer, node_model, run_layer, window
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD, STRICT
-from harness.cases.building import draw
+from harness.cases.fills import Draw, ordinary
 from harness.model import read_model
 from harness.reference.propagation import expect_graph
 
@@ -79,7 +79,7 @@ def test_a_maximum_may_pass_over_nan_but_not_over_a_number():
 def test_tflites_softmax_is_within_its_bound_at_any_scale(source, result):
     rng, reference = np.random.RandomState(0), harness.get_backend("CpuRef")
     for length in (2, 3, 10, 100, 2000) * 6:
-        x, scale = draw(rng, STRICT, source, (4000 // length, length)), 10 ** rng.uniform(-4, 0)
+        x, scale = ordinary(Draw(rng, STRICT, source, (4000 // length, length))), 10 ** rng.uniform(-4, 0)
         keywords = {"beta": 1.0, "scale": scale / (256 if source == "qint16" else 1), "result": result}
         assert compare(
             run_layer(reference, "SOFTMAX", x, **keywords), expectation("SOFTMAX", x, **keywords)
@@ -117,7 +117,7 @@ def test_rows_of_no_elements(backend):
     ],
 )
 def test_threads_change_nothing(op, keywords):
-    x = draw(np.random.RandomState(0), STRICT, "qint8", (3, 43, 47, 67))
+    x = ordinary(Draw(np.random.RandomState(0), STRICT, "qint8", (3, 43, 47, 67)))
     one, three = (run_layer(harness.get_backend("CpuAcc", threads=n), op, x, **keywords) for n in (1, 3))
     np.testing.assert_array_equal(one, three)
 
