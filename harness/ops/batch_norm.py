@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.errors import InvalidModel, UsageError
-from harness.model import Operation, Shape, Tensor
+from harness.model import Array, Operation, Options, Shape, Tensor
 from harness.ops import checks
 from harness.ops.attributes import Attribute, Attributes, flag, real, whole
 from harness.ops.builder import GraphBuilder, lowering
@@ -41,6 +41,13 @@ ATTRIBUTES = Attributes(
 
 def output_count(node: Operation) -> int:
     return len(OUTPUTS) if node.options["training"] else 1
+
+
+def sample_axes(options: Options, rank: int) -> tuple[int, ...]:
+    """Gives the axes of x that one value of a statistic covers."""
+    return (
+        tuple(axis for axis in range(rank) if axis != options["axis"] % rank) if options["spatial"] else (0,)
+    )
 
 
 def _count_inputs(node: Operation) -> None:
@@ -91,6 +98,12 @@ class BatchNorm(Operator):
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
         return (node.inputs[0].dtype,) * output_count(node)
 
+    def aligned_inputs(self, node: Operation, inputs: Sequence[Array]) -> tuple[Array, ...]:
+        if node.options["training"]:  # no one element of the inputs explains a result
+            return ()
+        x, *statistics = inputs
+        return (x, *(np.expand_dims(each, sample_axes(node.options, x.ndim)) for each in statistics))
+
 
 BATCH_NORM = register(BatchNorm())
 
@@ -101,7 +114,7 @@ def lower(builder: GraphBuilder, node: Operation) -> None:
     assert x and mean and variance  # noqa: PT018 - for the type checker
     options, rank = node.options, len(x.shape)
     axis = options["axis"] % rank
-    over = [each for each in range(rank) if each != axis] if options["spatial"] else [0]
+    over = sample_axes(options, rank)
     trailing = rank - 1 - axis if options["spatial"] else 0
 
     def aligned(statistic: Tensor) -> Tensor:

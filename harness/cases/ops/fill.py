@@ -1,51 +1,82 @@
 """Lists the cases of ZEROS_LIKE, FILL and RANGE."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from harness.cases import Case
-from harness.cases.building import RESIZED, NamedFeed
-from harness.cases.pairwise import Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import InputSampler, Tables, frequent, one_tensor, tensor_layouts
+from harness.cases import (
+    Case,
+    Sample,
+    Tag,
+    TensorSpec,
+    case_of,
+    cases_for,
+    fixed,
+    named,
+    one_node,
+    sampler,
+    tensor,
+)
+from harness.cases.extras import constant, resized
+from harness.cases.fills import with_landmarks
+from harness.cases.shapes import EVERY_RANK, RESIZED, ROW_LENGTHS, frequent
+from harness.cases.shared.moving import (
+    layout_cases,
+    next_landmark,
+    run_by_run,
+    special_scalar_cases,
+    special_value_cases,
+)
+from harness.model import Shape
 from harness.ops.fill import FILL, RANGE, ZEROS_LIKE
-from harness.ops.shared.indexing import Indexing
+from harness.ops.shared.indexing import WIDE_INDICES, Indexing
 
 _Runs = dict[str, list[tuple[float, float, float]]]
-_SIZES = [(3, n) for n in (16, 19, 64, 261, 1031)]
+_SIZES = [(3, n) for n in ROW_LENGTHS[1:]]
+
+
+@sampler(ZEROS_LIKE, ZEROS_LIKE.types, {"shape": EVERY_RANK})
+def zeros_like(op: Indexing, type_name: str, shape: Shape = (2, 3, 5), runs: int = 2) -> Sample:
+    return one_node(op, {"x": tensor(type_name, shape, fill=with_landmarks)}, runs=runs)
 
 
 @cases_for(ZEROS_LIKE)
 def zeros_cases(op: Indexing) -> Iterator[Case]:
-    tables = Tables("ZEROS_LIKE", one_tensor)
-    yield from tensor_layouts(tables, op.types, {})
-    yield from tables.hazards({"shape": (67,)})
+    sample = partial(zeros_like, op, runs=3)
+    yield from layout_cases(op, op.types, zeros_like)
+    yield from special_value_cases(partial(sample, shape=(67,)), "x")
     for type_name in op.types:
-        yield tables.case(type_name, "sizes", {}, shape=_SIZES)
-    yield tables.case("float32", "constant", {"shape": (2, 3, 5), "constant": "x"})
-    yield tables.case("float32", "resize", {}, shape=RESIZED)
+        yield case_of("sizes", resized(sample(type_name), x=_SIZES))
+    yield from named(
+        {"constant": constant(sample("float32")), "resize": resized(sample("float32"), x=RESIZED)}
+    )
 
 
-def _fill_inputs(row: Row, source: InputSampler) -> NamedFeed:
-    value = source.landmark() if row.get("landmarks") else source.values(())
-    return {"dims": np.array(row["shape"], row.get("dims", "int32")), "value": value}
+@sampler(FILL, FILL.types, {"dims": EVERY_RANK, "dims_type": WIDE_INDICES})
+def fill(op: Indexing, type_name: str, dims: Shape, dims_type: str = "int32", runs: int = 2) -> Sample:
+    inputs = {"dims": fixed(dims, dims_type), "value": tensor(type_name, (), fill=with_landmarks)}
+    sample = one_node(op, inputs, runs=runs)
+    return sample.tagged(Tag.EMPTY) if 0 in dims else sample
 
 
 @cases_for(FILL)
 def fill_cases(op: Indexing) -> Iterator[Case]:
-    tables = Tables("FILL", _fill_inputs, ("value", "y"))
-    yield from tensor_layouts(tables, op.types, {})
-    yield from tables.hazards({"shape": (67,)})
-    case = partial(tables.case, "float32")
+    yield from layout_cases(op, op.types, fill)
+    yield from special_scalar_cases(partial(fill, op, dims=(67,), runs=3), "value")
     for type_name in frequent(op.types):
-        yield tables.case(type_name, "sizes", {"fed": "dims", "landmarks": True}, shape=_SIZES)
-    yield case("constant", {"shape": (2, 3, 5), "constant": "value"})
-    yield case("dims_int64-shape_2x3x5", {"shape": (2, 3, 5), "dims": "int64"})
-    for dims in ("int32", "int64"):
-        yield case(f"dims_{dims}-fed_dims", {"dims": dims, "fed": "dims"}, shape=RESIZED)
-    yield case("constant_value-fed_dims", {"fed": "dims", "constant": "value"}, shape=RESIZED)
+        sizes = run_by_run(fill(op, type_name, dims) for dims in _SIZES)
+        yield case_of("sizes", sizes.change("value", fill=next_landmark()))
+    sample = partial(fill, op, "float32", runs=3)
+    fed_dims = {name: run_by_run(sample(dims, name) for dims in RESIZED) for name in WIDE_INDICES}
+    yield from named(
+        {
+            "constant": constant(sample((2, 3, 5))),
+            "dims_int64-shape_2x3x5": sample((2, 3, 5), "int64"),
+            **{f"dims_{name}-fed_dims": each for name, each in fed_dims.items()},
+            "constant_value-fed_dims": constant(fed_dims["int32"], "value"),
+        }
+    )
 
 
 # Start, limit and delta for each run. Where a delta is inexact, the limit is far from any element, so that
@@ -72,19 +103,26 @@ _BY_TYPE: dict[str, _Runs] = {
 }
 
 
-def _range_inputs(row: Row, source: InputSampler) -> NamedFeed:
-    values = np.array(row["values"], source.type)
-    if values.dtype.kind == "f":
-        values = source.profile.precision(values.dtype).round(values).astype(values.dtype)
-    return {name: np.array(value) for name, value in zip(("start", "limit", "delta"), values, strict=True)}
+def _range(op: Indexing, type_name: str, runs: Sequence[tuple[float, float, float]]) -> Sample:
+    def scalar(place: int) -> TensorSpec:  # unlike given values, a fill's are rounded to the profile
+        return tensor(type_name, (), fill=lambda draw: np.array(runs[draw.run][place]))
+
+    return one_node(op, {"start": scalar(0), "limit": scalar(1), "delta": scalar(2)}, runs=len(runs))
+
+
+@sampler(RANGE, RANGE.types, {"start": range(-9, 10), "delta": (1, 2, 7, -1, -3), "count": range(1, 40)})
+def constant_range(op: Indexing, type_name: str, start: int, delta: int, count: int) -> Sample:
+    return constant(_range(op, type_name, [(start, start + count * delta, delta)] * 3))
 
 
 @cases_for(RANGE)
 def range_cases(op: Indexing) -> Iterator[Case]:
-    tables = Tables("RANGE", _range_inputs)
     for type_name in op.types:
-        case = partial(tables.case, type_name)
-        for topic, runs in _BY_TYPE[type_name].items():
-            yield case(topic, {"fed": "start_and_limit_and_delta"}, values=runs)
-        yield case("constant", {"values": (-5, 30, 7)})
-        yield case("fed_limit", {"fed": "limit"}, values=[(1, limit, 2) for limit in (9, 40, 4)])
+        samples = {label: _range(op, type_name, runs) for label, runs in _BY_TYPE[type_name].items()}
+        samples |= {
+            label: samples[label].tagged(Tag.LARGE) for label in ("large", "wide") if label in samples
+        }
+        limits = _range(op, type_name, [(1, limit, 2) for limit in (9, 40, 4)])
+        samples["constant"] = constant_range(op, type_name, start=-5, delta=7, count=5)
+        samples["fed_limit"] = constant(limits, "start", "delta")
+        yield from named(samples)

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
-import numpy as np
-
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
-from harness.cases.building import HAZARDS, named_case
-from harness.cases.combined import combined_cases
+from harness.cases import Case, Sample, cases_for, fed, fixed, named, sampler, table, tensor
+from harness.cases.extras import not_finite
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, build_runs, values, variable
-from harness.model import Tensor
+from harness.cases.sample import NodeSpec
+from harness.cases.shapes import EVERY_RANK
+from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, calling, operand
+from harness.model import Shape, Tensor
 from harness.ops.if_else import IF
 from harness.ops.record import Operator
 
@@ -35,47 +32,63 @@ _BRANCHES: dict[str, tuple[Function, Function]] = {
     ),
     "nested": (_nested, lambda g, a, b: [g.call("NEG", a)]),
 }
+_CONDITIONS = {
+    "fed": fed([True, False, True, False, True], "bool"),
+    "fed_vector": fed([[True], [False], [True], [False], [True]], "bool"),
+    "computed": tensor("bool", ()),
+    "true": fixed(True, "bool"),
+    "false": fixed(False, "bool"),
+}
+_ORDERS = {"then_first": (1, 2, 3, 4), "else_first": (4, 2, 3, 1)}  # of the subgraphs in the file
 _FACTORS: Factors = {
     "branches": tuple(_BRANCHES),
-    "condition": ("fed", "fed_vector", "computed", "true", "false"),
+    "condition": tuple(_CONDITIONS),
     "shape": ((2, 3, 5), (), (127,), (2, 0, 3)),
-    "order": ("then_first", "else_first"),  # of the subgraphs in the file
+    "order": tuple(_ORDERS),
     "resize": (False, True),
 }
-_MOVING: Factors = {"branches": ("swapping", "one_tensor_twice")}
-_USUAL: Row = {name: each[0] for name, each in _FACTORS.items()}
+_MOVING = ("swapping", "one_tensor_twice")
 
 
 def _allowed(row: Row) -> bool:
     return bool(row["shape"]) or not (row["resize"] or row["branches"] == "unequal_shapes")
 
 
+def if_else(
+    op: Operator,
+    type_name: str,
+    shape: Shape = (2, 3, 5),
+    branches: str = "passing",
+    condition: str = "fed",
+    order: str = "then_first",
+    resize: bool = False,
+) -> Sample:
+    x = operand(type_name, shape, (0, 0, 2, 2, 0) if resize else (0,) * 5, branches == "unequal_shapes")
+    inputs = {"condition": _CONDITIONS[condition], "a": x, "b": x}
+    sample = calling(op, inputs, lambda g, c, a, b: g.if_(c, *_BRANCHES[branches], a, b), _ORDERS[order])
+    if condition != "computed":
+        return sample
+    less = NodeSpec("LESS", ("n", "limit"), ("condition",))
+    return replace(sample.with_tensors(n=fed([2, 3, -7, 9, 0]), limit=fixed(3)), nodes=(less, *sample.nodes))
+
+
+_DRAWN: Factors = {
+    "operand_shape": EVERY_RANK,
+    "branches": [name for name in _BRANCHES if name != "unequal_shapes"],
+    **{name: _FACTORS[name] for name in ("condition", "order")},
+}
+
+
+@sampler(IF, COMPUTED + MOVED, _DRAWN, lambda row: row["type"] in COMPUTED or row["branches"] in _MOVING)
+def _drawn(op: Operator, type_name: str, operand_shape: Shape, **row: Any) -> Sample:
+    return if_else(op, type_name, operand_shape, **row)
+
+
 @cases_for(IF)
-def cases(_: Operator) -> Iterator[Case]:
+def cases(op: Operator) -> Iterator[Case]:
     for type_name in COMPUTED:
-        yield from combined_cases("IF", type_name, partial(_build, type_name), _FACTORS, allowed=_allowed)
+        yield from table(op, type_name, if_else, _FACTORS, allowed=_allowed)
     for type_name in MOVED:
-        yield from combined_cases("IF", type_name, partial(_build, type_name), _MOVING)
-    for hazard in HAZARDS:  # a backend that blends both branches lets it out of the one that is not taken
-        yield named_case("IF", "float32", hazard, partial(_build, "float32", {"hazard": hazard}))
-
-
-def _build(type_name: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
-    row = {**_USUAL, **row}
-    shape, kind = row["shape"], row["condition"]
-    other = (shape[0] + 2, *shape[1:]) if row["resize"] else shape
-    resizable = row["resize"] or row["branches"] == "unequal_shapes"
-    a, b = (variable(name, type_name, shape, resizable) for name in "ab")
-    inputs = [values(rng, profile, type_name, [shape, shape, other, other, shape]) for _ in "ab"]
-    for x in inputs[1] if "hazard" in row else ():
-        x.flat[::3] = HAZARDS[row["hazard"]]
-    g = Builder([a, b], iter([1, 2, 3, 4] if row["order"] == "then_first" else [4, 2, 3, 1]))
-    condition = variable("condition", "bool", (1,) if kind == "fed_vector" else ())
-    if kind in ("true", "false"):
-        condition = replace(condition, data=np.array(kind == "true"))
-    elif kind == "computed":
-        condition = g.call("LESS", variable("n", "int32", ()), g.constant(3, np.int32))
-        inputs.append([np.array(n, np.int32) for n in (2, 3, -7, 9, 0)])
-    else:
-        inputs.append([np.full(condition.shape, run % 2 == 0) for run in range(5)])
-    return build_runs(g.graph(*g.if_(condition, *_BRANCHES[row["branches"]], a, b)), inputs, profile)
+        yield from table(op, type_name, if_else, {"branches": _MOVING})
+    # A backend that blends both branches lets these out of the one that is not taken.
+    yield from named(not_finite(if_else(op, "float32"), "b"))

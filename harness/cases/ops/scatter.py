@@ -1,31 +1,48 @@
 """Lists the cases of SCATTER_ND and DYNAMIC_UPDATE_SLICE."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from harness.cases import Case
-from harness.cases.building import NamedFeed
+from harness.cases import (
+    Case,
+    Draw,
+    Fill,
+    Sample,
+    Tag,
+    case_of,
+    cases_for,
+    fixed,
+    named,
+    one_node,
+    sampler,
+    table,
+    tensor,
+)
+from harness.cases.extras import INF, resized, with_special
+from harness.cases.fills import with_landmarks
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.indexing import ROW_LENGTHS, InputSampler, Tables, frequent, only
+from harness.cases.shapes import EVERY_RANK, ROW_LENGTHS, frequent
+from harness.cases.shared.moving import mixed_cases, run_by_run, special_value_cases
+from harness.cases.tables import only
+from harness.model import Array, Shape
 from harness.model.limits import limits_of
 from harness.ops.scatter import DYNAMIC_UPDATE_SLICE, SCATTER_ND
 from harness.ops.shared.indexing import Indexing
 
-
-def _scatter_inputs(row: Row, source: InputSampler) -> NamedFeed:
-    """Each place that is hit is hit `repeats` times, but for one that may get fewer."""
-    shape, depth, picks, repeats = row["shape"], row["depth"], row["picks"], row["repeats"]
-    places, count = source.rng.permutation(math.prod(shape[:depth])), math.prod(picks)
-    chosen = source.rng.permutation(places[: -(-count // repeats)].repeat(repeats)[:count])
-    indices = np.stack(np.unravel_index(chosen, shape[:depth]), -1).reshape(*picks, depth)
-    updates = source.values(picks + shape[depth:])
-    if updates.dtype.kind in "iu" and not row.get("overflow"):
-        updates //= repeats + 1
-    return {"indices": indices.astype(np.int32), "updates": updates, "shape": np.array(shape, np.int32)}
+# TFLite adds stored values and leaves the rest at the code 0, which has no real-valued meaning.
+_SCATTER_TYPES = [name for name in SCATTER_ND.types if not name.startswith("q")]
+_OUTPUT_SHAPES = [(11,), (4, 4, 4), (7, 3, 5, 2), (3, 2, 3, 1, 2, 2, 3)]
+_SCATTER_FACTORS: Factors = {
+    "depth": [1, 2, 3],
+    "picks": [(), (3,), (2, 3)],
+    "repeats": [1, 3],
+    "constant": [None, "indices", "updates"],
+}
 
 
 def _scatter_allowed(row: Row) -> bool:
@@ -35,91 +52,154 @@ def _scatter_allowed(row: Row) -> bool:
     return bool(ranked and math.prod(row["picks"]) <= math.prod(shape[:depth]) * row["repeats"])
 
 
+def scatter_nd(
+    op: Indexing, type_name: str, shape: Shape, depth: int, picks: Shape, repeats: int, constant: str | None
+) -> Sample:
+    """Each place that is hit is hit `repeats` times, but for one that may get fewer."""
+
+    def indices(draw: Draw) -> Array:
+        places, count = draw.rng.permutation(math.prod(shape[:depth])), math.prod(picks)
+        chosen = draw.rng.permutation(places[: -(-count // repeats)].repeat(repeats)[:count])
+        return np.stack(np.unravel_index(chosen, shape[:depth]), -1)
+
+    def updates(draw: Draw) -> Array:  # no sum of integers overflows
+        return with_landmarks(draw) // (repeats + 1) if draw.dtype.kind in "iu" else with_landmarks(draw)
+
+    inputs = {
+        "indices": tensor("int32", (*picks, depth), fill=indices, constant=constant == "indices"),
+        "updates": tensor(type_name, picks + shape[depth:], fill=updates, constant=constant == "updates"),
+        "shape": fixed(shape),
+    }
+    return one_node(op, inputs, runs=3)
+
+
+@sampler(
+    SCATTER_ND,
+    _SCATTER_TYPES,
+    {"output_shape": _OUTPUT_SHAPES, **_SCATTER_FACTORS},
+    lambda row: _scatter_allowed({**row, "shape": row["output_shape"]}),
+)
+def _drawn_scatter(op: Indexing, type_name: str, output_shape: Shape, **row: Any) -> Sample:
+    return scatter_nd(op, type_name, output_shape, **row)
+
+
 @cases_for(SCATTER_ND)
 def scatter_cases(op: Indexing) -> Iterator[Case]:
-    # TFLite adds stored values and leaves the rest at the code 0, which has no real-valued meaning.
-    types = [name for name in op.types if not name.startswith("q")]
-    tables = Tables("SCATTER_ND", _scatter_inputs, allowed=_scatter_allowed)
-    usual = {"shape": (3, 4, 5), "depth": 2, "picks": (7,), "repeats": 3, "constant": None}
-    full: Factors = {
-        "shape": [(11,), (4, 4, 4), (7, 3, 5, 2), (3, 2, 3, 1, 2, 2, 3)],
-        "depth": [1, 2, 3],
-        "picks": [(), (3,), (2, 3)],
-        "repeats": [1, 3],
-        "constant": [None, "indices", "updates"],
-    }
-    for type_name in types:
-        yield from tables.combined(
-            type_name, full if type_name == "float32" else {**only(**usual), "repeats": [1, 3]}
-        )
-    yield from tables.hazards(usual | {"repeats": 1})
-    yield tables.case("float32", "inf-repeats_3", usual)
+    usual: dict[str, Any] = {"shape": (3, 4, 5), "depth": 2, "picks": (7,), "repeats": 3, "constant": None}
+
+    def sample(type_name: str = "float32", **changes: Any) -> Sample:
+        return scatter_nd(op, type_name, **usual | changes)
+
+    full = {"shape": _OUTPUT_SHAPES, **_SCATTER_FACTORS}
+    for type_name in _SCATTER_TYPES:
+        factors = full if type_name == "float32" else {**only(**usual), "repeats": [1, 3]}
+        yield from table(op, type_name, scatter_nd, factors, allowed=_scatter_allowed)
+    yield from special_value_cases(partial(sample, repeats=1), "updates")
     for type_name in ("int8", "int32"):
-        yield tables.case(type_name, "overflow", usual | {"picks": (16,), "repeats": 2, "overflow": True})
-    case = partial(tables.case, "float32")
-    yield case("long_axis", usual | {"shape": (70001,), "depth": 1}, picks=[(100,)] * 2)
-    yield from tables.each_value(types, full)
-    for type_name in frequent(types):
-        shapes, picks = (
-            [*((3, 4, n) for n in ROW_LENGTHS), (67, 35, 1)],
-            [*[(7,)] * len(ROW_LENGTHS), (4099,)],
-        )
-        yield tables.case(type_name, "sizes", usual | {"fed": "shape"}, shape=shapes, picks=picks)
-    yield case("long_sums", usual | {"shape": (3, 37), "depth": 1, "repeats": 40}, picks=[(80,)] * 2)
-    yield case("no_indices", usual | {"picks": (0,)})
-    yield case("resize", usual, picks=[(7,), (23,), (2,)])
-    yield case("fed_shape", usual | {"fed": "shape"}, shape=[(3, 4, 5), (7, 5, 5), (2, 3, 5)])
-
-
-def _update_inputs(row: Row, source: InputSampler) -> NamedFeed:
-    shape, rng = np.array(row["shape"], np.int64), source.rng
-    part = {"half": (shape + 1) // 2, "one": np.minimum(shape, 1), "whole": shape, "none": shape // 2}.get(
-        row["update"], shape.copy()
+        whole_range = sample(type_name, picks=(16,), repeats=2).change("updates", fill=with_landmarks)
+        yield case_of("overflow", whole_range.tagged(Tag.OVERFLOW))
+    yield from mixed_cases(op, _SCATTER_TYPES, scatter_nd, full, _scatter_allowed)
+    for type_name in frequent(_SCATTER_TYPES):
+        rows = (sample(type_name, shape=(3, 4, n)) for n in ROW_LENGTHS)
+        yield case_of("sizes", run_by_run([*rows, sample(type_name, shape=(67, 35, 1), picks=(4099,))]))
+    yield from named(
+        {
+            "inf-repeats_3": with_special(sample(), INF, "updates"),
+            "long_axis": replace(sample(shape=(70001,), depth=1, picks=(100,)), runs=2),
+            "long_sums": replace(sample(shape=(3, 37), depth=1, picks=(80,), repeats=40), runs=2),
+            "no_indices": sample(picks=(0,)),
+            "resize": run_by_run(sample(picks=(count,)) for count in (7, 23, 2)),
+            "fed_shape": run_by_run(sample(shape=shape) for shape in [(3, 4, 5), (7, 5, 5), (2, 3, 5)]),
+        }
     )
-    if row["update"] == "row":  # as in the cache of an attention layer
-        part[len(shape) // 2] = 1
-    if row["update"] == "none":
-        part[-1] = 0
-    room, limits = shape - part, limits_of(row["indices"])
-    start = rng.randint(0, 1 << 30, shape.size, np.int64) % (room + 1)
-    if row["start"] != "inside":
-        beyond = rng.randint(1, 4, shape.size, np.int64)
-        # Cut to 32 bits, a far start would be a small one.
-        below, above = (
-            (-beyond, room + beyond)
-            if row["start"] == "outside"
-            else (limits.min + beyond, limits.max - beyond)
-        )
-        start = np.choose((np.arange(shape.size) + source.run) % 3, [below, above, start])
-    x, update = (source.values(tuple(each.tolist())) for each in (shape, part))
-    return {"x": x, "update": update, "start": start.astype(row["indices"])}
+
+
+def _room(draw: Draw) -> Array:
+    """Gives the highest start on each axis at which the update fits."""
+    x, update = (np.array(draw.drawn[name][draw.run].shape, np.int64) for name in ("x", "update"))
+    return x - update
+
+
+def _inside(draw: Draw) -> Array:
+    return np.asarray(draw.rng.randint(0, 1 << 30, draw.size, np.int64) % (_room(draw) + 1))
+
+
+def _outside(draw: Draw, far: bool = False) -> Array:
+    """Each axis starts too low, too high and inside in turn. Cut to 32 bits, a far start is a small one."""
+    inside, beyond, limits = _inside(draw), draw.rng.randint(1, 4, draw.size, np.int64), limits_of(draw.dtype)
+    below, above = (limits.min + beyond, limits.max - beyond) if far else (-beyond, _room(draw) + beyond)
+    return np.choose((np.arange(draw.size) + draw.run) % 3, [below, above, inside])
+
+
+_STARTS: dict[str, Fill] = {"inside": _inside, "outside": _outside, "far": partial(_outside, far=True)}
+# The update's shape, from that of x. A row is what the cache of an attention layer gets.
+_PARTS: dict[str, Callable[[Shape], Shape]] = {
+    "half": lambda shape: tuple((size + 1) // 2 for size in shape),
+    "row": lambda shape: tuple(1 if axis == len(shape) // 2 else size for axis, size in enumerate(shape)),
+    "one": lambda shape: (1,) * len(shape),
+    "whole": lambda shape: shape,
+}
+_UPDATE_FACTORS: Factors = {
+    "shape": [(37,), (4, 4, 4), (2, 3, 9, 7), (2, 2, 3, 4, 2, 2, 3)],
+    "update": tuple(_PARTS),
+    "start": tuple(_STARTS),
+    "indices": ["int32", "int64"],
+    "constant": [None, "x", "update", "start"],
+}
+
+
+def _update_allowed(row: Row) -> bool:
+    """A whole update has only one start inside, which cannot change from run to run."""
+    whole = _PARTS[row["update"]](row["shape"]) == row["shape"]
+    return bool(not whole or row["start"] != "inside" or row["constant"] == "start")
+
+
+@sampler(
+    DYNAMIC_UPDATE_SLICE,
+    DYNAMIC_UPDATE_SLICE.types,
+    {**_UPDATE_FACTORS, "shape": EVERY_RANK[1:], "start": ("inside", "outside")},
+    _update_allowed,
+)
+def update_slice(
+    op: Indexing, type_name: str, shape: Shape, update: str, start: str, indices: str, constant: str | None
+) -> Sample:
+    inputs = {
+        "x": tensor(type_name, shape, fill=with_landmarks),
+        "update": tensor(type_name, _PARTS[update](shape), fill=with_landmarks),
+        "start": tensor(indices, (len(shape),), fill=_STARTS[start]),
+    }
+    sample = one_node(op, inputs, runs=3)
+    return sample.change(constant, constant=True) if constant else sample
 
 
 @cases_for(DYNAMIC_UPDATE_SLICE)
 def update_cases(op: Indexing) -> Iterator[Case]:
-    def allowed(row: Row) -> bool:  # a whole update has only one start inside
-        return row["update"] != "whole" or row["start"] != "inside" or row["constant"] == "start"
-
-    tables = Tables("DYNAMIC_UPDATE_SLICE", _update_inputs, ("x", "update", "y"), allowed)
-    usual = {"shape": (4, 5, 7), "update": "half", "start": "inside", "indices": "int32", "constant": None}
-    full: Factors = {
-        "shape": [(37,), (4, 4, 4), (2, 3, 9, 7), (2, 2, 3, 4, 2, 2, 3)],
-        "update": ["half", "row", "one", "whole"],
-        "start": ["inside", "outside", "far"],
-        "indices": ["int32", "int64"],
-        "constant": [None, "x", "update", "start"],
+    usual: dict[str, Any] = {
+        "shape": (4, 5, 7),
+        "update": "half",
+        "start": "inside",
+        "indices": "int32",
+        "constant": None,
     }
+
+    def sample(type_name: str = "float32", **changes: Any) -> Sample:
+        return update_slice(op, type_name, **usual | changes)
+
     fewer = {**only(**usual), "update": ["half", "row"], "start": ["inside", "outside"]}
     for type_name in op.types:
-        yield from tables.combined(type_name, {"float32": full, "qint8": fewer}.get(type_name, only(**usual)))
-    yield from tables.hazards(usual)
-    case = partial(tables.case, "float32")
-    yield case("shape_scalar", usual | {"shape": ()})
+        factors = {"float32": _UPDATE_FACTORS, "qint8": fewer}.get(type_name, only(**usual))
+        yield from table(op, type_name, update_slice, factors, allowed=_update_allowed)
+    yield from special_value_cases(sample, "x", "update")
     for type_name in ("float32", "qint8"):
-        yield tables.case(type_name, "long_axis", usual, shape=[(70001,)] * 2)
-    yield from tables.each_value(op.types, full)
+        yield case_of("long_axis", replace(sample(type_name, shape=(70001,)), runs=2))
+    yield from mixed_cases(op, op.types, update_slice, _UPDATE_FACTORS, _update_allowed)
     for type_name in frequent(op.types):
-        cache = usual | {"update": "row", "start": "outside"}
-        yield tables.case(type_name, "sizes", cache, shape=[(2, 3, 5, n) for n in ROW_LENGTHS])
-    yield case("empty_update", usual | {"update": "none"})
-    yield case("resize", usual, shape=[(4, 5, 7), (6, 9, 11), (2, 2, 3)])
+        caches = (sample(type_name, shape=(2, 3, 5, n), update="row", start="outside") for n in ROW_LENGTHS)
+        yield case_of("sizes", run_by_run(caches))
+    yield from named(
+        {
+            "shape_scalar": sample(shape=()),
+            "empty_update": resized(sample(), update=[(2, 2, 0)]),
+            "resize": run_by_run(sample(shape=shape) for shape in [(4, 5, 7), (6, 9, 11), (2, 2, 3)]),
+        }
+    )

@@ -2,122 +2,125 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
-from harness.cases.pairwise import Factors, Row
-from harness.cases.quantization import covering
-from harness.cases.registry import cases_for
-from harness.cases.shared.recurrent import Layer, LayerSampler, build_layers, form_cases
-from harness.model import Quantization, Shape, Tensor
+from harness.cases import Case, Draw, Sample, Tag, cases_for, sampler
+from harness.cases.extras import NAN
+from harness.cases.pairwise import Factors
+from harness.cases.quantization import Range, covering
+from harness.cases.shared import recurrent
+from harness.cases.shared.recurrent import Layer, Variants, layer_cases, matrix, positive
+from harness.model import Array, Quantization, Shape
 from harness.ops.record import Operator
 from harness.ops.svdf import SVDF
 
+_OPERANDS = ("x", "feature_weights", "time_weights", "bias", "state")
 _ACTIVATIONS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "TANH")
-_SHAPES = {"shape": ((1, 16), (3, 7), (2, 33)), "rank": (1, 2, 3), "memory": (1, 3, 8), "bias": (True, False)}
+_SHAPES: Factors = {
+    "shape": ((1, 16), (3, 7), (2, 33)),
+    "rank": (1, 2, 3),
+    "memory": (1, 3, 8),
+    "bias": (True, False),
+}
 
 
 @dataclass(frozen=True)
-class _Form:
-    type: str
+class _Svdf(Layer):
     shape: Shape = (4, 7)
     units: int = 11
     rank: int = 2
     memory: int = 3
     bias: bool = True
     fused: str = "NONE"
-    dynamic_range: bool = False
-    asymmetric: bool = False
-    fed_weights: bool = False
-    values: str = ""
-    nodes: int = 1
     state_range: float = 6
-    output_range: tuple[float, float] = (0, 3)
-    time_top: int = 512
-    overflow: bool = False
+    output_range: Range = (0, 3)
+    time_top: int = 512  # as converters do, 16-bit time weights leave room for the sum
+    overflow: bool = False  # half of the sums cross an end of int32, and both ends are in the output's range
+
+    def sample(self) -> Sample:
+        (batch, features), filters = self.shape, self.units * self.rank
+        time_type, top = ("qint16", self.time_top) if self.integer else (self.weights_type, 127)
+        total = 6 if self.fused == "RELU6" else 1.5
+        step = Quantization.per_tensor(self.state_range / 32767)
+        tensors = {
+            "x": self.x([self.shape] * (self.memory + 2)),
+            "feature_weights": matrix(self.weights_type, (filters, features), 2),
+            "time_weights": matrix(time_type, (filters, self.memory), total, top),
+            "state": self.declared("qint16", (batch, filters * self.memory), step, variable=True),
+        }
+        y = self.declared("qint8", (batch, self.units), covering(self.output_range, np.dtype(np.int8)))
+        if self.bias:
+            tensors["bias"] = self.bias_for("time_weights", self.units, 1, step.scale)
+        if self.overflow:
+            tensors["bias"] = replace(tensors["bias"], fill=_near_the_ends)
+            y = replace(y, quantization=_beyond_the_ends)
+        options = {
+            "rank": self.rank,
+            "fused_activation_function": "RELU" if self.integer else self.fused,
+            "asymmetric_quantize_inputs": self.asymmetric,
+        }
+        return self.model(tensors, _OPERANDS, options, {"y": y})
 
 
-def _layer(form: _Form, rng: Rng, profile: Profile) -> Layer:
-    runs, filters, batch = form.memory + 2, form.units * form.rank, form.shape[0]
-    source = LayerSampler(rng, profile, form.type, runs, form.fed_weights)
-    integer, bytes_type = source.integer, "qint8" * (source.integer or form.dynamic_range)
-    x = source.x([form.shape] * runs, form.values)
-    feature = source.matrix("feature_weights", (filters, form.shape[1]), 2, bytes_type)
-    # As converters do, 16-bit time weights leave room for the sum.
-    time_type, top = ("qint16", form.time_top) if integer else (bytes_type, 127)
-    time = source.matrix(
-        "time_weights", (filters, form.memory), 6 if form.fused == "RELU6" else 1.5, time_type, top
-    )
-    step = Quantization.per_tensor(form.state_range / 32767)
-    state = source.state("state", (batch, filters * form.memory), "qint16", step)
-    bias = source.vector("bias", form.units, 1, "qint32" * integer, step.scale * time.scale)
-    y = Tensor("y", x.dtype, (batch, form.units), covering(form.output_range, x.dtype) if integer else None)
-    if form.overflow:  # half of the sums cross an end of int32, and both ends are in the output's range
-        ends = rng.choice([-1, 1], form.units) * rng.randint(2**31 - 2**20, 2**31, form.units, np.int64)
-        bias = replace(bias, data=ends.astype(np.int32))
-        y = replace(y, quantization=Quantization.per_tensor(bias.scale * 2**31 / 200, -128))
-    options = {
-        "rank": form.rank,
-        "fused_activation_function": "RELU" if integer else form.fused,
-        "asymmetric_quantize_inputs": form.asymmetric,
-    }
-    return Layer("SVDF", [x, feature, time, bias if form.bias else None, state], [y], options, source.feeds)
+def _near_the_ends(draw: Draw) -> Array:
+    return draw.rng.choice([-1, 1], draw.shape) * draw.rng.randint(2**31 - 2**20, 2**31, draw.shape, np.int64)
 
 
-def _build(base: _Form, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
-    form = replace(base, **row)
-    return build_layers([_layer(form, rng, profile) for _ in range(form.nodes)], profile)
+def _beyond_the_ends(draw: Draw) -> Quantization:
+    return Quantization.per_tensor(draw.scales["bias"].scale * 2**31 / 200, -128)
 
 
-def _cases(base: _Form, singles: dict[str, dict[str, Any]], factors: Factors | None = None) -> Iterator[Case]:
-    return form_cases("SVDF", base.type, base.dynamic_range, partial(_build, base), singles, factors)
+@sampler(
+    SVDF, recurrent.TYPES, {**_SHAPES, "units": (3, 11, 16), "fused": _ACTIVATIONS, **recurrent.ROUNDING}
+)
+def svdf(op: Operator, type_name: str, **row: Any) -> Sample:
+    return _Svdf(op, type_name, **row).sample()
 
 
 @cases_for(SVDF)
-def cases(_: Operator) -> Iterator[Case]:
-    large: dict[str, dict[str, Any]] = {
+def cases(op: Operator) -> Iterator[Case]:
+    large: Variants = {
         "large_layer": {"shape": (2, 131), "units": 67, "rank": 1},
         "wide_layer": {"shape": (1, 261), "units": 131, "memory": 2},
         "whole_blocks": {"shape": (4, 64), "units": 16, "rank": 4, "memory": 4},
         "many_sequences": {"shape": (35, 2), "units": 3, "rank": 9, "memory": 2},
         "memory_35": {"shape": (2, 3), "units": 35, "rank": 1, "memory": 35},
     }
-    common: dict[str, dict[str, Any]] = {
+    common: Variants = {
         "values": {},
         "fed_weights": {"fed_weights": True},
-        "graph_two_nodes": {"nodes": 2},
+        "graph_two_nodes": {"twice": True},
         "long_memory": {"memory": 19, "shape": (1, 5), "units": 5},
         "empty_batch": {"shape": (0, 7)},
         **large,
     }
-    hazards = {name: {"values": name} for name in ("nan", "inf", "large", "zero")}
     halves = {"whole_blocks": large["whole_blocks"], "fused_RELU6-no_bias": {"fused": "RELU6", "bias": False}}
-    hazards["fused_RELU-nan"] = {"values": "nan", "fused": "RELU"}
-    yield from _cases(_Form("float32"), common | hazards, {"fused": _ACTIVATIONS, **_SHAPES})
-    yield from _cases(_Form("float16"), {"values": {}, "fused_TANH": {"fused": "TANH"}} | halves)
-    rows: dict[str, dict[str, Any]] = {
-        "asymmetric_" * asymmetric + name: {"values": name, "asymmetric": asymmetric, "memory": 1, "rank": 1}
-        for name in ("zero", "uneven_rows", "two_levels")
-        for asymmetric in (False, True)
+    hazards = recurrent.HAZARDS | {"fused_RELU-nan": {"special": NAN, "fused": "RELU"}}
+    yield from layer_cases(_Svdf(op, "float32"), common | hazards, {"fused": _ACTIVATIONS, **_SHAPES})
+    yield from layer_cases(_Svdf(op, "float16"), {"values": {}, "fused_TANH": {"fused": "TANH"}} | halves)
+    fills: Variants = {
+        "zero": recurrent.ZERO_ROWS,
+        "uneven_rows": {"fill": recurrent.uneven_rows},
+        "two_levels": {"fill": recurrent.two_levels},
     }
-    rows["small"] = {"values": "small", "bias": False}
+    rows = {name: each | {"memory": 1, "rank": 1} for name, each in fills.items()}
+    rows |= {f"asymmetric_{name}": each | {"asymmetric": True} for name, each in rows.items()}
+    rows["small"] = {**recurrent.SMALL, "bias": False}
     rows |= {f"fused_{name}": {"fused": name} for name in _ACTIVATIONS[2:]}
     # Here a symmetric step is twice as coarse, and few terms let that show.
-    rows["asymmetric_positive"] = {**rows["asymmetric_zero"], "values": "positive", "shape": (16, 2)}
+    rows["asymmetric_positive"] = rows["asymmetric_two_levels"] | {"fill": positive, "shape": (16, 2)}
     factors: Factors = {"asymmetric": (False, True), "fused": ("NONE", "RELU"), **_SHAPES}
-    yield from _cases(_Form("float32", dynamic_range=True), rows | large, factors)
-    parameters: dict[str, dict[str, Any]] = {
+    yield from layer_cases(_Svdf(op, "float32", dynamic_range=True), rows | large, factors)
+    parameters: Variants = {
         "saturating_state": {"state_range": 1.1},
         "coarse_state": {"state_range": 90},
         "fine_output": {"output_range": (0, 0.2)},
         "coarse_output": {"output_range": (0, 30)},
         "zero_point_inside": {"output_range": (-2, 4)},
-        "overflow": {"overflow": True},
+        "overflow": {"overflow": True, "tags": (Tag.OVERFLOW,)},
         "large_time_weights": {"time_top": 32767, "rank": 1, "memory": 8, "state_range": 12},
-        **{name: {"values": name} for name in ("lowest_zero_point", "highest_zero_point")},
+        **recurrent.ZERO_POINTS,
     }
-    yield from _cases(_Form("qint8"), common | parameters, _SHAPES)
+    yield from layer_cases(_Svdf(op, "qint8"), common | parameters, _SHAPES)

@@ -1,17 +1,16 @@
 """Lists the cases of WHILE."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng
-from harness.cases.combined import combined_cases
+from harness.cases import Case, Sample, cases_for, fed, fixed, sampler, table
 from harness.cases.pairwise import Factors, Row
-from harness.cases.registry import cases_for
-from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, build_runs, values, variable
-from harness.model import Tensor
+from harness.cases.shapes import EVERY_RANK
+from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, calling, operand
+from harness.model import Shape, Tensor
 from harness.ops.record import Operator
 from harness.ops.while_loop import WHILE
 
@@ -42,42 +41,56 @@ _BODIES: dict[str, Function] = {
     "branching": _branching,
     "nested": _nested,
 }
+_STARTS = {"constant": (0, 0, 0), "fed": (0, -2, 1)}  # of the counter, in each run
 _FACTORS: Factors = {
     "body": tuple(_BODIES),
     "trips": ((3, 2, 5), (0, 1, 0), (1, 0, 4)),  # in each run
     "shape": ((2, 3, 5), (), (127,)),
-    "start": ("constant", "fed"),
+    "start": tuple(_STARTS),
     "resize": (False, True),
 }
-_MOVING: Factors = {"body": ("swapping", "one_tensor_twice")}
+_MOVING = ("swapping", "one_tensor_twice")
 _LONG: Factors = {"body": ("accumulating",), "trips": ((259, 1),)}  # beyond a count in 8 bits
-_USUAL: Row = {name: each[0] for name, each in _FACTORS.items()}
 
 
 def _allowed(row: Row) -> bool:
     return bool(row["shape"]) or not (row["resize"] or row["body"] == "growing")
 
 
+def while_loop(
+    op: Operator,
+    type_name: str,
+    body: str,
+    shape: Shape = (2, 3, 5),
+    trips: Sequence[int] = (3, 2, 5),
+    start: str = "constant",
+    resize: bool = False,
+) -> Sample:
+    x = operand(type_name, shape, (0, 2, 0) if resize else (0,) * len(trips), body == "growing")
+    starts = _STARTS[start]
+    limit = fed([first + count for first, count in zip(starts, trips, strict=False)])
+    inputs = {"start": fed(starts) if any(starts) else fixed(0), "limit": limit, "a": x, "b": x}
+    sample = calling(op, inputs, lambda g, i, n, a, b: _repeat(g, i, n, _BODIES[body], a, b))
+    count, _, *results = sample.outputs
+    return replace(sample, outputs=(*results, count))
+
+
+_DRAWN: Factors = {
+    "operand_shape": EVERY_RANK,
+    "body": [name for name in _BODIES if name != "growing"],
+    **{name: _FACTORS[name] for name in ("trips", "start")},
+}
+
+
+@sampler(WHILE, COMPUTED + MOVED, _DRAWN, lambda row: row["type"] in COMPUTED or row["body"] in _MOVING)
+def _drawn(op: Operator, type_name: str, operand_shape: Shape, **row: Any) -> Sample:
+    return while_loop(op, type_name, shape=operand_shape, **row)
+
+
 @cases_for(WHILE)
-def cases(_: Operator) -> Iterator[Case]:
+def cases(op: Operator) -> Iterator[Case]:
     for type_name in COMPUTED:
-        yield from combined_cases("WHILE", type_name, partial(_build, type_name), _FACTORS, allowed=_allowed)
+        yield from table(op, type_name, while_loop, _FACTORS, allowed=_allowed)
     for type_name in MOVED:
-        yield from combined_cases("WHILE", type_name, partial(_build, type_name), _MOVING)
-    yield from combined_cases("WHILE", "int32", partial(_build, "int32"), _LONG)
-
-
-def _build(type_name: str, row: Row, rng: Rng, profile: Profile) -> BuiltCase:
-    row = {**_USUAL, **row}
-    shape, trips = row["shape"], row["trips"]
-    shapes = [shape, (shape[0] + 2, *shape[1:]) if row["resize"] else shape, shape][: len(trips)]
-    a, b = (variable(name, type_name, shape, row["resize"] or row["body"] == "growing") for name in "ab")
-    limit = variable("limit", "int32", ())
-    g, is_fed = Builder([a, b, limit], iter(range(1, 5))), row["start"] == "fed"
-    starts = [(0, -2, 1)[run] * is_fed for run in range(len(trips))]
-    inputs = [values(rng, profile, type_name, shapes) for _ in "ab"]
-    inputs.append([np.array(first + count, np.int32) for first, count in zip(starts, trips, strict=True)])
-    inputs += [[np.array(first, np.int32) for first in starts]] * is_fed
-    start = variable("start", "int32", ()) if is_fed else g.constant(0, np.int32)
-    count, _, *results = _repeat(g, start, limit, _BODIES[row["body"]], a, b)
-    return build_runs(g.graph(*results, count), inputs, profile)
+        yield from table(op, type_name, while_loop, {"body": _MOVING})
+    yield from table(op, "int32", while_loop, _LONG)

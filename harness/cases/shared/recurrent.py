@@ -1,157 +1,222 @@
-"""Builds the weights, inputs and models of the cases of recurrent operators."""
+"""Describes the inputs, weights and state that the cases of recurrent operators share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Case, Rng, Run
-from harness.cases.building import draw_runs, named_case, successive
-from harness.cases.combined import combined_cases
-from harness.cases.pairwise import Factors, Row
-from harness.cases.quantization import covering
-from harness.model import Array, Options, Quantization, Shape, Tensor
+from harness.accuracy.formats import FLOAT16
+from harness.cases import Case, Draw, Fill, Sample, Tag, TensorSpec, named, table
+from harness.cases.extras import INF, NAN, Special, with_node, with_special
+from harness.cases.fills import ordinary, times
+from harness.cases.pairwise import Factors
+from harness.cases.quantization import Range, covering
+from harness.cases.registry import Factor
+from harness.cases.sample import NodeSpec, Parameters
+from harness.model import Array, Options, Quantization, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
-from harness.ops.builder import GraphBuilder
-from harness.reference.sessions import expect_history
+from harness.ops.record import Operator
 
+Variants: TypeAlias = dict[str, dict[str, Any]]  # for each label, the fields of a Layer that it changes
+_Tensors: TypeAlias = Mapping[str, TensorSpec]
+_Number: TypeAlias = Callable[[Draw], float]
+TYPES = ("float32", "float16", "qint8")
 _X_RANGE = -1.7, 2.3
-_X_RANGES = {"lowest_zero_point": (0, 2.3), "highest_zero_point": (-2.3, 0)}
-_HAZARDS = {"nan": np.nan, "inf": np.inf, "large": 3e5}
+_NOTE = "The state starts at zero, and carries over from each run to the next."
+
+
+def _usual(draw: Draw) -> Array:
+    return draw.rng.uniform(*_X_RANGE, draw.shape)
+
+
+def positive(draw: Draw) -> Array:
+    return draw.rng.uniform(0.1, 4, draw.shape)
+
+
+def uneven_rows(draw: Draw) -> Array:
+    rows = _usual(draw).reshape(-1, draw.shape[-1])
+    rows[1::2] /= 16
+    return rows
+
+
+def two_levels(draw: Draw) -> Array:
+    """Every grid of 8 bits holds these values."""
+    return np.asarray((_usual(draw) > -0.5) * draw.rng.uniform(1, 2) * (-1) ** draw.run)
+
+
+def small_unit(draw: Draw) -> float:
+    return 1 / 16 if draw.profile.half else 2.0**-20
+
+
+def _zero_rows(draw: Draw) -> Array:
+    """Kernels skip whole rows of zeros, and dynamic range has no scale for them."""
+    rows = _usual(draw).reshape(-1, draw.shape[-1])
+    # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
+    if draw.run or not draw.profile.half:
+        rows[:: 1 if draw.run == 1 else 2] = 0
+    return rows
+
+
+def _in_the_last_rows(draw: Draw) -> list[int]:
+    """Only the second run gets special values, and the rest of its batch stays clean."""
+    return [-2 * draw.shape[-1], -1] if draw.run == 1 else []
+
+
+_LARGE = Special(Tag.LARGE, lambda fmt: (3e3, -3e3) if fmt == FLOAT16 else (3e5, -3e5))
+ZERO_ROWS: dict[str, Any] = {"fill": _zero_rows, "tags": (Tag.ZERO,)}
+SMALL: dict[str, Any] = {"fill": times(_usual, small_unit), "tags": (Tag.TINY,)}
+HAZARDS: Variants = {**{each.tag: {"special": each} for each in (NAN, INF, _LARGE)}, "zero": ZERO_ROWS}
+ZERO_POINTS: Variants = {
+    "lowest_zero_point": {"x_range": (0, 2.3)},
+    "highest_zero_point": {"x_range": (-2.3, 0)},
+}
+ROUNDING: dict[str, Factor] = {  # the factors with which a sampler chooses dynamic range
+    "dynamic_range": lambda rng, row: row["type"] == "float32" and rng.rand() < 0.5,
+    "asymmetric": lambda rng, row: row["dynamic_range"] and rng.rand() < 0.5,
+}
+
+
+def matrix(
+    type_name: str,
+    shape: Shape,
+    total: float,
+    top: int = 127,
+    zero_point: int = 0,
+    unit: _Number = lambda _: 1,
+) -> TensorSpec:
+    """Each row's absolute values add up to about `total / unit`, and one of them holds half of that.
+
+    A bound grows with the whole sum, while a fault shows by the largest terms. Codes reach up to `top`.
+    """
+    rows, columns = shape
+    largest = 0.5 + 0.75 / columns
+
+    def gain(draw: Draw) -> float:  # drawn, so that quantized matrices differ in scale
+        return total / unit(draw) * draw.rng.uniform(0.8, 1.2)
+
+    def fill(draw: Draw) -> Array:
+        sizes = draw.rng.uniform(0.25, 0.75, shape) / columns
+        sizes[np.arange(rows), -1 - draw.rng.permutation(rows) % columns] += 0.5
+        signed: Array = sizes * draw.rng.choice([-1, 1], shape)
+        return signed * top / largest + zero_point if draw.quantization else signed * gain(draw)
+
+    return _weights(type_name, shape, fill, lambda draw: gain(draw) * largest / top, zero_point)
+
+
+def vector(type_name: str, size: int, reach: float, step: _Number | None = None) -> TensorSpec:
+    """The values have either sign, and are no smaller than a third of `reach`."""
+
+    def fill(draw: Draw) -> Array:
+        values: Array = draw.rng.uniform(reach / 3, reach, size) * draw.rng.choice([-1, 1], size)
+        return values / draw.quantization.scale if draw.quantization else values
+
+    def fitting(draw: Draw) -> float:  # drawn, so that quantized vectors differ in scale
+        return reach / (limits_of(draw.dtype).max * draw.rng.uniform(0.6, 1))
+
+    return _weights(type_name, (size,), fill, step or fitting)
+
+
+def _weights(type_name: str, shape: Shape, fill: Fill, step: _Number, zero: int = 0) -> TensorSpec:
+    parameters = (lambda draw: Quantization.per_tensor(step(draw), zero)) if is_quantized(type_name) else None
+    return TensorSpec(type_name, (shape,), fill, parameters, constant=True)
 
 
 @dataclass(frozen=True)
-class Layer:
-    """One node, and for each run the values of its inputs that are neither constant nor variable."""
+class Layer(ABC):
+    """Holds the choices that a case makes about a recurrent node, and describes its tensors from them."""
 
-    op: str
-    inputs: Sequence[Tensor | None]
-    outputs: Sequence[Tensor]
-    options: Options
-    feeds: dict[Tensor, list[Array]]
-    intermediates: Sequence[Tensor] = ()
+    op: Operator
+    type: str
+    dynamic_range: bool = False
+    asymmetric: bool = False
+    fed_weights: bool = False  # they are inputs, and change from run to run
+    twice: bool = False  # a second node stands beside the first
+    fill: Fill = _usual  # of a float x
+    x_range: Range = _X_RANGE  # of a quantized x
+    special: Special | None = None
+    tags: tuple[Tag, ...] = ()
 
+    @abstractmethod
+    def sample(self) -> Sample: ...
 
-class LayerSampler:
-    """Draws the tensors of one layer. With `fed`, weights are inputs and change from run to run."""
+    @property
+    def integer(self) -> bool:
+        return is_quantized(self.type)
 
-    def __init__(self, rng: Rng, profile: Profile, type_name: str, runs: int, fed: bool = False) -> None:
-        self.rng, self.type, self.integer = rng, type_name, is_quantized(type_name)
-        self.feeds: dict[Tensor, list[Array]] = {}
-        self.small = 1 / 16 if profile.half else 2.0**-20
-        self._profile, self._runs, self._fed = profile, runs, fed
+    @property
+    def weights_type(self) -> str:
+        return "qint8" if self.dynamic_range else self.type
 
-    def x(self, shapes: Sequence[Shape], values: str = "") -> Tensor:
-        """`values` may name a hazard."""
-        shape, dtype = shapes[0], dtype_of(self.type)
+    def x(self, shapes: Sequence[Shape]) -> TensorSpec:
+        """There is a shape for each run. Only the axes in which they differ may be resized."""
         signature = tuple(sizes[0] if len(set(sizes)) == 1 else -1 for sizes in zip(*shapes, strict=True))
-        parameters = covering(_X_RANGES.get(values, _X_RANGE), dtype) if self.integer else None
-        tensor = Tensor("x", dtype, shape, parameters, signature=signature if -1 in signature else None)
+        x = TensorSpec(self.type, tuple(shapes), self.fill, signature=signature if -1 in signature else None)
         if self.integer:
-            runs = [draw_runs(self.rng, self._profile, self.type, each, 1)[0] for each in shapes]
-        else:
-            runs = [self._floats(self._real_x(each, values, run)) for run, each in enumerate(shapes)]
-        self.feeds[tensor] = runs
-        return tensor
+            return replace(x, fill=ordinary, quantization=covering(self.x_range, dtype_of(self.type)))
+        return x
 
-    def _real_x(self, shape: Shape, values: str, run: int) -> Array:
-        low, high = (0.1, 4) if values == "positive" else _X_RANGE
-        x = self.rng.uniform(low, high, shape)
-        rows = x.reshape(-1, shape[-1])
-        rows[1::2] /= 16 if values == "uneven_rows" else 1
-        if values == "two_levels":  # every grid of 8 bits holds these
-            x = (x > -0.5) * self.rng.uniform(1, 2) * (-1) ** run
-        elif values == "small":
-            x *= self.small
-        elif values == "zero":  # whole rows, which kernels skip, and for which dynamic range has no scale
-            # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
-            if run or not self._profile.half:
-                rows[:: 1 if run == 1 else 2] = 0
-        elif values in _HAZARDS and run == 1:  # in the last rows, so that the rest of the batch stays clean
-            hazard = _HAZARDS[values] / (100 if self._profile.half else 1)
-            rows[-2, 0], rows[-1, -1] = hazard, -hazard
-        return np.asarray(x)
+    def declared(self, type_name: str, shape: Shape, parameters: Quantization, **fields: Any) -> TensorSpec:
+        """Describes a state or a result. The type and the parameters are those of the integer form."""
+        if self.integer:
+            return TensorSpec(type_name, (shape,), quantization=parameters, **fields)
+        return TensorSpec(self.type, (shape,), **fields)
 
-    def state(self, name: str, shape: Shape, type_name: str, parameters: Quantization | None) -> Tensor:
-        if not self.integer:
-            return Tensor(name, dtype_of(self.type), shape, variable=True)
-        return Tensor(name, dtype_of(type_name), shape, parameters, variable=True)
+    def bias_for(self, weights: str, size: int, reach: float, input_scale: float = 0) -> TensorSpec:
+        """Its scale is that of the named weights times that of their input, which is x by default."""
 
-    def matrix(self, name: str, shape: Shape, total: float, type_name: str = "", top: int = 127) -> Tensor:
-        """Each row's absolute values add up to about `total`, and one of them holds half of that.
+        def step(draw: Draw) -> float:
+            return draw.scales[weights].scale * (input_scale or draw.scales["x"].scale)
 
-        A bound grows with the whole sum, while a fault shows by the largest terms.
-        """
-        rows, columns = shape
-        gain = total * self.rng.uniform(0.8, 1.2)  # so that quantized matrices differ in scale
+        return vector("qint32" if self.integer else self.type, size, reach, step)
 
-        def make() -> Array:
-            sizes = self.rng.uniform(0.25, 0.75, shape) / columns
-            sizes[np.arange(rows), -1 - self.rng.permutation(rows) % columns] += 0.5
-            return np.asarray(gain * sizes * self.rng.choice([-1, 1], shape))
-
-        return self._weights(name, make, type_name, gain * (0.5 + 0.75 / columns) / top)
-
-    def vector(self, name: str, size: int, reach: float, type_name: str = "", step: float = 0) -> Tensor:
-        """Of either sign, and no smaller than a third of `reach`. A `step` of 0 chooses one that fits."""
-
-        def make() -> Array:
-            return np.asarray(self.rng.uniform(reach / 3, reach, size) * self.rng.choice([-1, 1], size))
-
-        top = limits_of(dtype_of(type_name)).max if is_quantized(type_name) else 1
-        top_used = top * self.rng.uniform(0.6, 1)  # so that quantized vectors differ in scale
-        return self._weights(name, make, type_name, step or reach / top_used)
-
-    def _weights(self, name: str, make: Callable[[], Array], type_name: str, step: float) -> Tensor:
-        parameters = Quantization.per_tensor(step) if is_quantized(type_name) else None
-
-        def stored() -> Array:
-            if parameters is None:
-                return self._floats(make())
-            return np.asarray(np.rint(make() / parameters.scale), dtype_of(type_name))
-
-        runs = successive(stored, self._runs if self._fed else 1)
-        tensor = Tensor(name, runs[0].dtype, runs[0].shape, parameters, None if self._fed else runs[0])
-        if self._fed:
-            self.feeds[tensor] = runs
-        return tensor
-
-    def _floats(self, values: Array) -> Array:
-        return self._profile.precision(dtype_of(self.type)).round(values).astype(self.type)
+    def model(
+        self,
+        inputs: _Tensors,
+        operands: Sequence[str],
+        options: Options,
+        outputs: _Tensors,
+        **intermediates: TensorSpec,
+    ) -> Sample:
+        """Those of the `operands` that are not among the `inputs` are left out."""
+        names = tuple(name if name in inputs else None for name in operands)
+        node = NodeSpec(self.op.name, names, tuple(outputs), options, intermediates=tuple(intermediates))
+        tensors = {**inputs, **outputs, **intermediates}
+        sample = Sample(node.op, self.type, tensors, (node,), node.outputs, frozenset(self.tags), note=_NOTE)
+        if self.fed_weights:
+            sample = sample.change(*inputs, constant=False)
+        if self.special:
+            sample = with_special(sample, self.special, "x", places=_in_the_last_rows)
+        return _twice(sample) if self.twice else sample
 
 
-def form_cases(
-    op: str,
-    type_name: str,
-    dynamic_range: bool,
-    build: Callable[[Row, Rng, Profile], BuiltCase],
-    singles: Mapping[str, Row],
-    factors: Factors | None,
-) -> Iterator[Case]:
-    """One for each of the `singles`, by its topic, and then those of the table."""
-    prefix = "dynamic_range" * dynamic_range
-    for topic, row in singles.items():
-        yield named_case(op, type_name, f"{prefix}-{topic}".lstrip("-"), partial(build, row))
+def _twice(sample: Sample) -> Sample:
+    """Adds a second node like the first, with tensors and scales of its own."""
+
+    def others(names: Sequence[str | None]) -> tuple[Any, ...]:
+        return tuple(name and f"other_{name}" for name in names)
+
+    def from_own_scales(parameters: Parameters) -> Parameters:
+        if not callable(parameters):
+            return parameters
+        return lambda draw: parameters(
+            replace(draw, scales={name.removeprefix("other_"): q for name, q in draw.scales.items()})
+        )
+
+    node, tensors = sample.node, {}
+    for name, spec in sample.tensors.items():
+        tensors[f"other_{name}"] = replace(spec, quantization=from_own_scales(spec.quantization))
+    twin = replace(node, inputs=others(node.inputs), outputs=others(node.outputs))
+    return with_node(sample, replace(twin, intermediates=others(node.intermediates)), **tensors)
+
+
+def layer_cases(usual: Layer, variants: Variants, factors: Factors | None = None) -> Iterator[Case]:
+    """Makes a case of each variant, and then those of the table."""
+    prefix = "dynamic_range" if usual.dynamic_range else ""
+    yield from named({label: replace(usual, **row).sample() for label, row in variants.items()}, prefix)
     if factors:
-        yield from combined_cases(op, type_name, build, factors, topic=prefix)
-
-
-def build_layers(layers: Sequence[Layer], profile: Profile) -> BuiltCase:
-    """The layers side by side. Only the first two outputs of each are the model's; the rest is scratch."""
-    feeds = {tensor: runs for layer in layers for tensor, runs in layer.feeds.items()}
-    builder = GraphBuilder(list(feeds))
-    expected = []
-    for each in layers:
-        node = builder.add(each.op, each.inputs, each.outputs, each.options, intermediates=each.intermediates)
-        expected.append(expect_history(node, feeds, profile))
-    runs = (
-        Run(inputs, tuple(output for layer in outputs for output in layer[:2]))
-        for inputs, *outputs in zip(zip(*feeds.values(), strict=True), *expected, strict=True)
-    )
-    graph = builder.graph(*(output for layer in layers for output in layer.outputs[:2]))
-    return BuiltCase(
-        graph, tuple(runs), "The state starts at zero, and carries over from each run to the next."
-    )
+        yield from table(
+            usual.op, usual.type, lambda *_, **row: replace(usual, **row).sample(), factors, prefix=prefix
+        )

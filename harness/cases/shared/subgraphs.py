@@ -1,17 +1,15 @@
-"""Builds the subgraphs and inputs of the cases of IF and WHILE."""
+"""Builds the subgraphs and describes the operands of the cases of IF and WHILE."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-import numpy as np
-
-from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase, Rng, integers
-from harness.cases.building import build_graph, draw, successive
-from harness.model import Array, Graph, Quantization, Shape, Tensor
+from harness.cases import Draw, Sample, TensorSpec, integers, one_node
+from harness.cases.fills import ordinary
+from harness.model import Array, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import GraphBuilder
+from harness.ops.record import Operator
 
 # A subgraph: from a builder and its inputs to its outputs.
 Function: TypeAlias = Callable[..., Sequence[Tensor]]
@@ -41,12 +39,8 @@ class Builder(GraphBuilder):
             replace(branch.tensors[index], name=f"if_{first}_{place}", data=None)
             for place, index in enumerate(branch.outputs)
         ]
-        self.add(
-            "IF",
-            [condition, *operands],
-            outputs,
-            {"then_subgraph_index": first, "else_subgraph_index": second},
-        )
+        options = {"then_subgraph_index": first, "else_subgraph_index": second}
+        self.add("IF", [condition, *operands], outputs, options)
         return outputs
 
     def while_(self, condition: Function, body: Function, *operands: Tensor) -> list[Tensor]:
@@ -58,35 +52,39 @@ class Builder(GraphBuilder):
         return outputs
 
     def joined(self, a: Tensor, b: Tensor) -> Tensor:
-        """One after the other, along the first axis."""
+        """Concatenates two tensors along the first axis."""
         shape = (a.shape[0] + b.shape[0], *a.shape[1:])
         return self.call("CONCATENATION", a, b, into=replace(a, name=f"{a.name}_{b.name}", shape=shape))
 
 
-def variable(name: str, type_name: str, shape: Shape, resizable: bool = False) -> Tensor:
-    parameters = (
-        Quantization.per_tensor(0.05, 0 if type_name == "qint16" else 7) if is_quantized(type_name) else None
+def _values(draw: Draw) -> Array:
+    """int32 values are small, so that sums of them do not overflow."""
+    return integers.typical(draw.rng, draw.shape) if draw.type == "int32" else ordinary(draw)
+
+
+def operand(type_name: str, shape: Shape, longer: Sequence[int], grows: bool) -> TensorSpec:
+    """`longer` is added to the first axis, run by run. If a subgraph `grows` it, it is resizable anyway."""
+    shapes = tuple((shape[0] + more, *shape[1:]) if more else shape for more in longer)
+    parameters = Quantization.per_tensor(0.05, 0 if type_name == "qint16" else 7)
+    signature = (-1,) * len(shape) if grows or any(longer) else None
+    return TensorSpec(
+        type_name, shapes, _values, parameters if is_quantized(type_name) else None, signature=signature
     )
-    signature = (-1,) * len(shape) if resizable and shape else None
-    return Tensor(name, dtype_of(type_name), shape, parameters, signature=signature)
 
 
-def values(rng: Rng, profile: Profile, type_name: str, shapes: Sequence[Shape]) -> list[Array]:
-    """An array for each run. int32 values are small, so that sums of them do not overflow."""
-    runs: list[Array] = []
-    for shape in shapes:
-
-        def make(shape: Shape = shape) -> Array:
-            if type_name == "int32":
-                return integers.typical(rng, shape).astype(np.int32)
-            return draw(rng, profile, type_name, shape)
-
-        runs.append(
-            next(x for x in successive(make, 2) if not (runs and x.size and np.array_equal(x, runs[-1])))
+def calling(
+    op: Operator, inputs: Mapping[str, TensorSpec], node: Function, indices: Sequence[int] = (1, 2, 3, 4)
+) -> Sample:
+    """Describes the one IF or WHILE that `node` adds to a builder. The case has the type of the input `a`."""
+    g, operands = Builder([], iter(indices)), []
+    for name, spec in inputs.items():
+        assert not callable(spec.quantization)
+        operands.append(
+            Tensor(name, dtype_of(spec.type), spec.shape, spec.quantization, None, spec.signature)
         )
-    return runs
-
-
-def build_runs(graph: Graph, inputs: Sequence[Sequence[Array]], profile: Profile) -> BuiltCase:
-    """`inputs` has, for each of the graph's, an array for each run."""
-    return build_graph(graph, zip(*inputs, strict=True), profile)
+    outputs = {
+        y.name: TensorSpec(y.type, (y.shape,), quantization=y.quantization, signature=y.signature)
+        for y in node(g, *operands)
+    }
+    sample = one_node(op, inputs, g.graph().nodes[0].options, outputs, subgraphs=g.called)
+    return replace(sample, type=inputs["a"].type)
