@@ -106,7 +106,9 @@ class _Model:
         for y, own in zip(self._inferred(spec, inputs, options), specs.values(), strict=True):
             dtype = dtype_of(own.type) if own.type else y.dtype
             inherited = data.quantization if dtype == data.dtype and own.type in ("", data.type) else None
-            parameters = self._inputs.parameters(own, y.shape) or inherited
+            parameters = (
+                self._inputs.parameters(replace(own, type=own.type or data.type), y.shape) or inherited
+            )
             results.append(Tensor(y.name, dtype, y.shape, parameters, None, own.signature or y.signature))
         return results
 

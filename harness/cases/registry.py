@@ -76,7 +76,3 @@ def sampler(
         return function
 
     return add
-
-
-def register_cases(op: Operator, listing: Callable[[], Iterable[Case]]) -> None:
-    CASES[op.name] = listing

@@ -93,10 +93,6 @@ class OperandShapes(NamedTuple):
     constant: tuple[int, ...] = ()
 
     @property
-    def topic(self) -> str:
-        return self.label
-
-    @property
     def label(self) -> str:
         if len(self.constant) == len(self.shapes):
             return "constant"

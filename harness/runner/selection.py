@@ -7,11 +7,11 @@ from typing import Any
 
 from harness.cases import Case
 from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
-from harness.cases.matching import PatternIndex
 from harness.cases.suite import all_cases, named_cases
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, find_operator
 from harness.runner import values
+from harness.runner.matching import PatternIndex
 from harness.runner.result import is_users
 from harness.runner.scope import Scope
 from harness.runner.sharding import Shard

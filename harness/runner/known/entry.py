@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.cases.depth import without_seed
-from harness.cases.matching import PatternIndex
+from harness.runner.matching import PatternIndex
 from harness.runner.result import WRONG, Result, Verdict
 
 LISTABLE = (*WRONG, Verdict.UNSUPPORTED)

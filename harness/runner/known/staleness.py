@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from harness.cases.depth import seed_in
-from harness.cases.matching import PatternIndex
 from harness.runner.known.entry import Entry, patterns_for
+from harness.runner.matching import PatternIndex
 from harness.runner.result import WRONG, Result, Verdict, is_users
 
 _Outcomes = Mapping[str, str]  # one backend's verdicts by case, as they would be without any entry

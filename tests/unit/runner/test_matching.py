@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.cases.matching import PatternIndex
 from harness.runner.known.entry import Entry, EntryIndex
+from harness.runner.matching import PatternIndex
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)

@@ -1,1 +1,0 @@
-"""Builds the cases of the operators that only move data."""
