@@ -1,6 +1,6 @@
 """The one builder, which turns a sample into a model with its inputs and right answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from harness.accuracy.expected import Expected, Interval
@@ -9,9 +9,9 @@ from harness.cases.built import BuiltCase, Run
 from harness.cases.drawing import Inputs, draw_inputs
 from harness.cases.rng import Rng
 from harness.cases.sample import NodeSpec, Sample, TensorSpec
-from harness.model import Array, Operation, Options, Quantization, Shape, Tensor, read_model
+from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor, read_model
 from harness.model.graph import dtype_of, subgraph_indices
-from harness.ops.builder import GraphBuilder, outputs_for
+from harness.ops.builder import GraphBuilder, operation, outputs_for
 from harness.ops.record import OPERATORS
 from harness.reference import propagation
 from harness.reference.registry import Outputs, expect_node
@@ -23,19 +23,12 @@ def build(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
     inputs = draw_inputs(sample, rng, profile)
     if sample.model:
         return _from_file(sample.model, inputs)
-    model = _Model(sample, inputs)
-    nodes = [model.add(node) for node in sample.nodes]
-    graph = model.builder.graph(*(model.tensors[name] for name in sample.outputs))
-    names = {tensor: name for name, tensor in model.tensors.items()}
-    fed = [inputs.drawn[names[graph.tensors[index]]] for index in graph.inputs]
-    results = [model.results(name) for name in sample.outputs]
-    own = nodes[sample.nodes.index(sample.node)]
-    runs = (
-        Run(tuple(x[run] for x in fed), tuple(y[run] for y in results), model.operands_shown(own, run))
-        for run in range(inputs.runs)
-    )
-    graph = sample.encode(graph) if sample.encode else graph
-    return BuiltCase(graph, tuple(runs), sample.note, None, tuple(model.left_out), sample.unusual)
+    model = GrowingModel(dict(sample.tensors), inputs, sample.subgraphs)
+    for name in sample.inputs:
+        model.add_input(name)
+    for node in sample.nodes:
+        model.expect(node, model.operation(node))
+    return model.finish(sample)
 
 
 def _from_file(content: bytes, inputs: Inputs) -> BuiltCase:
@@ -45,31 +38,32 @@ def _from_file(content: bytes, inputs: Inputs) -> BuiltCase:
     return BuiltCase(graph, tuple(runs), model=content)
 
 
-class _Model:
-    """A model that grows node by node, with what each tensor may hold in each run."""
+class GrowingModel:
+    """Works out a model node by node, with what each tensor may hold in each run.
 
-    def __init__(self, sample: Sample, inputs: Inputs) -> None:
-        self._sample, self._inputs, self._profile = sample, inputs, inputs.profile
+    It may get more tensors and nodes than the sample that it is finished with, so a caller can try some out.
+    """
+
+    def __init__(
+        self, specs: dict[str, TensorSpec], inputs: Inputs, subgraphs: Mapping[int, Graph] | None = None
+    ) -> None:
+        self.specs, self._inputs, self._profile, self._subgraphs = specs, inputs, inputs.profile, subgraphs
+        self.tensors: dict[str, Tensor] = {}
+        self._operations: dict[NodeSpec, Operation] = {}
         self._expected: dict[str, Sequence[Expected]] = {}
         self._held: dict[str, Sequence[Interval]] = {}
-        self.tensors: dict[str, Tensor] = {}
-        self.left_out: list[int] = []
-        for name, spec in sample.inputs.items():
-            runs = inputs.drawn[name]
-            data = runs[0] if spec.constant else None
-            self.tensors[name] = _tensor(name, spec, runs[0].shape, inputs.scales.get(name), data)
-            if spec.values and spec.constant:  # the profile's precision may not hold a given number
-                self._held[name] = [propagation.constant_interval(runs[0], runs[0], self._profile)] * len(
-                    runs
-                )
-            else:
-                self._held[name] = list(map(Interval.exactly, runs))
-        read = {name for node in sample.nodes for name in node.inputs}
-        unread = [x for name, x in self.tensors.items() if name not in read and x.data is None]
-        self.builder = GraphBuilder(unread)  # they are inputs of the model all the same
-        self.builder.called.update(sample.subgraphs)
 
-    def add(self, spec: NodeSpec) -> Operation:
+    def add_input(self, name: str) -> None:
+        spec, runs = self.specs[name], self._inputs.drawn[name]
+        data = runs[0] if spec.constant else None
+        self.tensors[name] = _tensor(name, spec, runs[0].shape, self._inputs.scales.get(name), data)
+        if spec.values and spec.constant:  # the profile's precision may not hold a given number
+            self._held[name] = [propagation.constant_interval(runs[0], runs[0], self._profile)] * len(runs)
+        else:
+            self._held[name] = list(map(Interval.exactly, runs))
+
+    def operation(self, spec: NodeSpec) -> Operation:
+        """Makes the node's outputs, and checks it against its operator's rules."""
         operator = OPERATORS[spec.op]
         inputs = [self.tensors[name] if name else None for name in spec.inputs]
         data = self.tensors[spec.inputs[operator.data_input] or ""]
@@ -77,38 +71,62 @@ class _Model:
         options = {name: value(fmt) if callable(value) else value for name, value in spec.options.items()}
         outputs = self._outputs(spec, inputs, data, options)
         self.tensors.update(zip(spec.outputs, outputs, strict=True))
-        if not spec.under_test:
-            self.left_out.append(self.builder.node_count)
-        scales = [self._declared(name) for name in spec.intermediates]
-        node = self.builder.add(spec.op, inputs, outputs, options, spec.lowered, scales)
-        if called := self._sample.subgraphs:
-            node = replace(node, subgraphs=tuple(called[index] for index in subgraph_indices(options)))
+        node = operation(spec.op, inputs, outputs, options)
+        if spec.intermediates:
+            node = replace(node, intermediates=tuple(map(self._declared, spec.intermediates)))
+        if self._subgraphs:
+            node = replace(
+                node, subgraphs=tuple(self._subgraphs[index] for index in subgraph_indices(options))
+            )
         operator.validate(node)
+        self._operations[spec] = node
+        return node
+
+    def operation_of(self, spec: NodeSpec) -> Operation:
+        return self._operations[spec]
+
+    def expect(self, spec: NodeSpec, node: Operation) -> None:
+        """Works out what the node's outputs must be."""
         if spec.exact_step:
             self._pass_on(spec)
         else:
-            self._expected.update(
-                zip(spec.outputs, zip(*self._expect(spec, node), strict=True), strict=False)
-            )
-        return node
+            by_output = zip(*self._expect(spec, node), strict=True)
+            self._expected.update(zip(spec.outputs, by_output, strict=False))
+
+    def finish(self, sample: Sample) -> BuiltCase:
+        read = {name for node in sample.nodes for name in node.inputs}
+        unread = (name for name, spec in sample.inputs.items() if name not in read and not spec.constant)
+        builder, left_out = GraphBuilder([self.tensors[name] for name in unread]), []
+        builder.called.update(sample.subgraphs)
+        for spec in sample.nodes:
+            left_out += [] if spec.under_test else [builder.node_count]
+            builder.add_operation(self._operations[spec], spec.lowered)
+        graph = builder.graph(*(self.tensors[name] for name in sample.outputs))
+        fed = [self._inputs.drawn[graph.tensors[index].name] for index in graph.inputs]
+        results = [self.results(name) for name in sample.outputs]
+        runs = (
+            Run(tuple(x[run] for x in fed), tuple(y[run] for y in results), self._operands_shown(sample, run))
+            for run in range(self._inputs.runs)
+        )
+        graph = sample.encode(graph) if sample.encode else graph
+        return BuiltCase(graph, tuple(runs), sample.note, None, tuple(left_out), sample.unusual)
 
     def _declared(self, name: str) -> Tensor:
-        spec = self._sample.tensors[name]
+        spec = self.specs[name]
         return _tensor(name, spec, spec.shape, self._inputs.parameters(spec, spec.shape))
 
     def _outputs(
         self, spec: NodeSpec, inputs: Sequence[Tensor | None], data: Tensor, options: Options
     ) -> list[Tensor]:
-        specs = {name: self._sample.tensors[name] for name in spec.outputs}
+        specs = {name: self.specs[name] for name in spec.outputs}
         if all(each.shapes for each in specs.values()):
             return list(map(self._declared, specs))
         results = []
         for y, own in zip(self._inferred(spec, inputs, options), specs.values(), strict=True):
             dtype = dtype_of(own.type) if own.type else y.dtype
             inherited = data.quantization if dtype == data.dtype and own.type in ("", data.type) else None
-            parameters = (
-                self._inputs.parameters(replace(own, type=own.type or data.type), y.shape) or inherited
-            )
+            own = replace(own, type=own.type or data.type) if callable(own.quantization) else own
+            parameters = self._inputs.parameters(own, y.shape) or inherited
             results.append(Tensor(y.name, dtype, y.shape, parameters, None, own.signature or y.signature))
         return results
 
@@ -165,15 +183,15 @@ class _Model:
             return self._expected[name]
         return [propagation.handed_on(each, self.tensors[name], self._profile) for each in self._held[name]]
 
-    def operands_shown(self, node: Operation, run: int) -> tuple[Array, ...]:
+    def _operands_shown(self, sample: Sample, run: int) -> tuple[Array, ...]:
         """Gives the node's inputs if they explain each result, since all other nodes are unary functions."""
-        own = self._sample.node
-        neighbours = (OPERATORS[each.op] for each in self._sample.nodes if each is not own)
-        if any(x.name in self._expected for x in node.inputs) or any(
-            not op.elementwise or op.arity > 1 for op in neighbours
-        ):
+        own = sample.node
+        node, neighbours = self._operations[own], (OPERATORS[n.op] for n in sample.nodes if n is not own)
+        if any(not op.elementwise or op.arity > 1 for op in neighbours):
             return ()
-        if any(self.tensors[name].shape != node.outputs[0].shape for name in self._sample.outputs):
+        if any(x.name in self._expected for x in node.inputs):
+            return ()
+        if any(self.tensors[name].shape != node.outputs[0].shape for name in sample.outputs):
             return ()
         return OPERATORS[own.op].aligned_inputs(node, [self._held[x.name][run].value for x in node.inputs])
 

@@ -15,7 +15,11 @@ from harness.model.graph import dtype_of
 from harness.model.limits import limits_of
 
 _Item = TypeVar("_Item")
-_MOST_TRIES = 1000
+_MOST_TRIES = 100
+
+
+class FillRepeats(ValueError):
+    """A fill cannot give a run new values, as with indices into an axis of length 1."""
 
 
 @dataclass
@@ -59,7 +63,7 @@ class Inputs:
             values = stored(spec.fill(draw), spec.type, self.profile).reshape(draw.shape)
             if before is None or not values.size or not same_array(values, before):
                 return values
-        raise ValueError(f"the fill of a {spec.type} tensor of shape {draw.shape} repeats its values")
+        raise FillRepeats(f"the fill of a {spec.type} tensor of shape {draw.shape} repeats its values")
 
 
 def draw_inputs(sample: Sample, rng: Rng, profile: Profile) -> Inputs:

@@ -35,6 +35,10 @@ COMMANDS = {
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
         "TANH --backend Xnnpack --range -4 4",
     ),
+    "fuzz": Command(
+        "generate graphs, and reduce those that a backend gets wrong to distinct faults",
+        "--backend Xnnpack --graphs 20000 --out faults",
+    ),
     "repro": Command(
         "reduce a failing case, and write a folder for a bug report", "EXP-float32-nan --backend Xnnpack"
     ),

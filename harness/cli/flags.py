@@ -1,6 +1,7 @@
 """Flags that several commands have."""
 
 import argparse
+import os
 
 from pytest_tflite_harness.options import OPTIONS, destination
 
@@ -26,6 +27,12 @@ def processes(text: str) -> str:
     if text not in ("auto", "logical") and not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError(f"must be a number of processes or auto, not {text!r}")
     return text
+
+
+def process_count(given: str | None) -> int:
+    """Takes what `processes` has checked. The default is one for each core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(given)) if given and given.isdigit() else cores
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

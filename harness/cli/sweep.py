@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.cli.flags import add_target, processes
+from harness.cli.flags import add_target, process_count, processes
 from harness.errors import UsageError
 from harness.files import check_writable, write_json, writing
 from harness.report.environment import environment
@@ -78,7 +77,7 @@ def main(arguments: argparse.Namespace) -> int:
         target.handle.close()  # each process of the sweep starts the backend for itself
         plan = Plan(node, target.profile, Inputs(node, target.profile, arguments.range, arguments.sample))
         with watching(plan, target.name) as watcher:
-            work = Sweep(plan, target, _processes(arguments.processes), watcher)
+            work = Sweep(plan, target, process_count(arguments.processes), watcher)
             outcome = work.run(
                 partial(_checkpoint, checkpoint, plan, target, watcher.note), arguments.restart
             )
@@ -129,11 +128,6 @@ def _paths(arguments: argparse.Namespace) -> list[Path | None]:
     if len(set(files)) < len(files):
         raise UsageError("--json, --plot and --checkpoint each need a file of their own")
     return paths
-
-
-def _processes(given: str | None) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(given)) if given and given.isdigit() else cores
 
 
 def _checkpoint(

@@ -1,7 +1,6 @@
 """Builds a graph node by node, with each node's options completed and its version set."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,33 +51,33 @@ class GraphBuilder:
         output: Tensor | Sequence[Tensor],
         options: Options | None = None,
         lowered: bool = False,
-        intermediates: Sequence[Tensor] = (),
     ) -> Operation:
-        """An operator that TFLite lacks is added as a CUSTOM node, or if `lowered` as builtin nodes."""
-        operator = OPERATORS[op]
         node = operation(op, inputs, [output] if isinstance(output, Tensor) else output, options or {})
-        if intermediates:
-            node = replace(node, intermediates=tuple(intermediates))
+        self.add_operation(node, lowered)
+        return node
+
+    def add_operation(self, node: Operation, lowered: bool = False) -> None:
+        """An operator that TFLite lacks is added as a CUSTOM node, or if `lowered` as builtin nodes."""
+        operator = OPERATORS[node.op]
         if lowered:
             self._index([tensor for tensor in node.inputs if tensor.data is None])
-            if op not in LOWERINGS:
-                raise UsageError(f"{op} is a builtin, so it has no lowered form")
-            LOWERINGS[op](self, node)
-            return node
+            if node.op not in LOWERINGS:
+                raise UsageError(f"{node.op} is a builtin, so it has no lowered form")
+            LOWERINGS[node.op](self, node)
+            return
         builtin = operator.attributes is None
         written = node.options if operator.writes_options else operator.complete_options({})
         self._nodes.append(
             Node(
                 operator.code,
-                self._index(inputs),
+                self._index(node.spread(node.inputs)),
                 self._index(node.outputs),
                 written if builtin else {},
                 operator.version(node),
                 b"" if builtin else attributes.pack(node.options),
-                self._index(intermediates),
+                self._index(node.intermediates),
             )
         )
-        return node
 
     @property
     def node_count(self) -> int:

@@ -7,6 +7,7 @@ their `extrema`, and for a divisor that keeps away from zero. Other operators ne
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -22,6 +23,8 @@ from harness.ops.builder import GraphBuilder
 from harness.ops.record import OPERATORS, operator_of
 from harness.reference.registry import REFERENCES, expect_node
 
+_SMALL = 1 << 12  # elements. Below this, the cost of an expectation is mostly that of calling numpy
+
 
 def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
     """Whether `expect_graph` covers every honest result of a graph that nobody designed for it."""
@@ -36,6 +39,19 @@ def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
         if not (known.monotonic or known.between) and uncertain.intersection(node.inputs):
             return False
     return all(intervals_hold(called, exact_inputs=False) for called in graph.called.values())
+
+
+def accepts_intervals(node: Operation, operands: Sequence[Interval]) -> bool:
+    """Whether `expect_between` covers every honest result for inputs anywhere in these intervals."""
+    own = REFERENCES[node.op]
+    if own.monotonic_on is None:
+        return bool(own.monotonic or own.between)
+    reals = (x.through(partial(_real, tensor)) for x, tensor in zip(operands, node.inputs, strict=True))
+    return bool(np.all(own.monotonic_on(*reals)))
+
+
+def _real(tensor: Tensor, values: Array) -> Array:
+    return (np.asarray(values, np.float64) - tensor.zero_point) * tensor.scale
 
 
 def expect_graph(
@@ -109,15 +125,33 @@ def expect_between(node: Operation, operands: Sequence[Interval], profile: Profi
     known = all(operand.low is operand.high for operand in operands)
     if (rule := own.between) and (operator.calls_subgraphs or not known):
         return tuple(_of_several_steps(each, each.interval) for each in rule(node, operands, profile))
-    centre = expect_node(node, [operand.value for operand in operands], profile)
+    values = [operand.value for operand in operands]
     if known:
-        return centre
+        return expect_node(node, values, profile)
     probes = [_probes(*pair, own.extrema) for pair in zip(operands, node.inputs, strict=True)]
+    if operator.elementwise and max(x.size for x in values) <= _SMALL:
+        return (_at_all_corners(node, [values, *product(*probes)], profile),)
+    centre = expect_node(node, values, profile)
     corners = [expect_node(node, corner, profile) for corner in product(*probes)]
     return tuple(
         _of_several_steps(first, hull(first.interval, *(w for e in rest for w in e.intervals)))
         for first, *rest in zip(centre, *corners, strict=True)
     )
+
+
+def _at_all_corners(node: Operation, corners: Sequence[Sequence[Array]], profile: Profile) -> Expected:
+    """Evaluates an elementwise node once on its corners, stacked. The first of them is the centre."""
+    rank = max(x.ndim for x in corners[0])
+    stacked = [
+        np.array(xs).reshape(len(xs), *[1] * (rank - xs[0].ndim), *xs[0].shape)
+        for xs in zip(*corners, strict=True)
+    ]
+    (found,) = expect_node(node, stacked, profile)
+    low = np.fmin.reduce(np.concatenate([found.interval.low, *(each.low[1:] for each in found.others)]))
+    high = np.fmax.reduce(np.concatenate([found.interval.high, *(each.high[1:] for each in found.others)]))
+    others = tuple(Interval(*(np.asarray(x[0]) for x in (w.value, w.low, w.high))) for w in found.others)
+    interval = Interval(np.asarray(found.interval.value[0]), np.asarray(low), np.asarray(high))
+    return _of_several_steps(Expected(found.dtype, interval, found.rules, others), interval)
 
 
 def _of_several_steps(expected: Expected, interval: Interval) -> Expected:

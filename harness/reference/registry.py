@@ -27,6 +27,8 @@ class Reference:
     # `monotonic` in each input between its `extrema`, the intervals' ends give the ends of the result.
     monotonic: bool = False
     extrema: tuple[float, ...] = ()  # inputs at which it goes from falling to rising
+    # Tells whether it is monotonic on these real intervals, for an operator that is so only in places.
+    monotonic_on: Callable[..., Array] | None = None
     between: Between | None = None  # the expectation from such intervals, for any other operator
     advance: Advance | None = None  # one run of an operator that keeps a state
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.cases import Case
 from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
+from harness.cases.generated.names import case_named
 from harness.cases.suite import all_cases, named_cases
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, find_operator
@@ -55,6 +56,8 @@ class Selection:
         ops = self.ops or (named if named <= OPERATORS.keys() else ())
         found = {case.name: case for case in all_cases(ops, self.depth, self.seed or 0)}
         for pattern in self._patterns:  # a random case's name says how to make it
+            if pattern not in found and (generated := case_named(pattern)):
+                found[pattern] = generated
             if (seed := seed_in(pattern)) is not None:
                 found |= {c.name: c for c in all_cases(ops, THOROUGH, seed) if fnmatchcase(c.name, pattern)}
         # A pattern that matches nothing else asks for the unusual cases that it matches.

@@ -6,7 +6,7 @@ import numpy as np
 from models import tensor
 
 from harness.model import write_model
-from harness.ops.builder import GraphBuilder
+from harness.ops.builder import GraphBuilder, operation
 
 
 def constant(values, dtype="float32", quantization=None):
@@ -16,7 +16,7 @@ def constant(values, dtype="float32", quantization=None):
 
 def model(op, inputs, y, options, intermediates=()):
     builder = GraphBuilder()
-    builder.add(op, inputs, y, options, intermediates=intermediates)
+    builder.add_operation(replace(operation(op, inputs, [y], options), intermediates=tuple(intermediates)))
     return write_model(builder.graph(y))
 
 

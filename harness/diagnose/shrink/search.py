@@ -1,7 +1,8 @@
 """Tries moves until none helps. It keeps only what is valid, and what blames the backend alone."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,9 +22,10 @@ from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
 DEFAULT_SECONDS = 120.0
 _LOOP_SECONDS = 2.0
-_ROUND: tuple[Callable[[Stage], Moves], ...] = (
-    structure.fewer_runs,
-    structure.fewer_nodes,
+_Move = Callable[[Stage], Moves]
+_NODES: tuple[_Move, ...] = (structure.fewer_runs, structure.fewer_nodes, structure.plainer_nodes)
+_ROUND: tuple[_Move, ...] = (
+    *_NODES,
     structure.fewer_operands,
     shapes.shorter_axes,
     options.default_options,
@@ -54,7 +56,7 @@ def shrink(
     """Ctrl-C ends the search, with the best so far. A `trusted` model is a case, made to suit its bounds."""
     search = _Search(first, target, witnesses, time.monotonic() + seconds, progress, trusted)
     try:
-        caveat = search.run()
+        caveat = search.run(_ROUND, _LAST)
     except TimeoutError:
         caveat = f"the search stopped after {seconds:g} s, so a smaller model may fail too"
     except KeyboardInterrupt:
@@ -66,6 +68,14 @@ def shrink(
                 first, first, search.attempts, "smaller models fail only after other work, or not each time"
             )
     return Shrunk(first, search.best, search.attempts, caveat)
+
+
+def fewest_nodes(first: Evidence, target: Target, witnesses: Witnesses, seconds: float) -> Evidence:
+    """Removes only nodes and runs, which is quick and enough to tell the causes of failures apart."""
+    search = _Search(first, target, witnesses, time.monotonic() + seconds, lambda *_: None, trusted=True)
+    with suppress(TimeoutError):
+        search.run(_NODES)
+    return search.best
 
 
 class _Search:
@@ -85,7 +95,7 @@ class _Search:
         self._hazards = _hazards(first.built)
         self._trusted = trusted
 
-    def run(self) -> str:
+    def run(self, first: Sequence[_Move], last: Sequence[_Move] = ()) -> str:
         try:
             if not self._trusted and not intervals_hold(self._first.built.graph):
                 raise Unsupported("no bound covers these operators together")
@@ -95,7 +105,7 @@ class _Search:
         if not self._trusted and not self.shows(prepared):
             return "it is not reduced, because the operators' own bounds are too wide to show the fault"
         self._opinion = self._second_opinion(prepared)
-        while sum(map(self._exhaust, _ROUND)) or sum(map(self._exhaust, _LAST)):  # each gets its turn
+        while sum(map(self._exhaust, first)) or sum(map(self._exhaust, last)):  # each gets its turn
             pass
         return ""
 

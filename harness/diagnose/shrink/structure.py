@@ -3,10 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from harness.diagnose.model_with_inputs import ModelWithInputs, from_constants
+import numpy as np
+
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values, from_constants
 from harness.diagnose.shrink.moves import Moves, Stage
+from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
-from harness.ops import operator_of
+from harness.ops import OPERATORS, operator_of
 
 
 def fewer_runs(stage: Stage) -> Moves:
@@ -24,12 +27,14 @@ def _with_runs(fed_model: ModelWithInputs, kept: list[int]) -> ModelWithInputs:
 def fewer_nodes(stage: Stage) -> Moves:
     """What a dropped node wrote is fed in, or built in if it came from constants."""
     fed_model, graph = stage.fed_model, stage.fed_model.graph
-    nodes, values = range(len(graph.nodes)), {**fed_model.fed(), **stage.computed}
-    cut = partial(fed_model.cut, values=values, constant=from_constants(graph))
+    nodes = range(len(graph.nodes))
+    cut = partial(fed_model.cut, values=_values(stage), constant=from_constants(graph))
     if len(nodes) > 1:
+        needed = [_needed_for(graph, index) for index in graph.outputs]
         for kept in (
             *([node] for node in nodes),
-            *([each for each in nodes if each != node] for node in nodes),
+            *sorted((each for each in needed if 1 < len(each) < len(nodes)), key=len),
+            *([each for each in nodes if each != node] for node in reversed(nodes)),
         ):
             if set(kept) - set(fed_model.left_out):
                 yield (len(nodes), *kept), partial(cut, kept)
@@ -38,6 +43,65 @@ def fewer_nodes(stage: Stage) -> Moves:
         outputs = graph.outputs[:place] + graph.outputs[place + 1 :]
         if outputs and (index in read or index in outputs):
             yield ("output", len(outputs), place), partial(cut, nodes, outputs=outputs)
+
+
+def _values(stage: Stage) -> Values:
+    """A tensor that becomes an input must hold only values of the profile's precision."""
+
+    def rounded(x: Array) -> Array:
+        return stage.profile.precision(x.dtype).round(x).astype(x.dtype) if x.dtype == np.float32 else x
+
+    return {**stage.fed_model.fed(), **{i: list(map(rounded, runs)) for i, runs in stage.computed.items()}}
+
+
+def _needed_for(graph: Graph, output: int) -> list[int]:
+    tensors, found = {output}, []
+    for position, node in reversed(list(enumerate(graph.nodes))):
+        if tensors.intersection(node.outputs):
+            tensors.update(node.inputs)
+            found.append(position)
+    return found[::-1]
+
+
+def plainer_nodes(stage: Stage) -> Moves:
+    """Where a fault needs only some node in a place, that node goes, or else becomes a RELU or an ABS.
+
+    Graphs with one cause then shrink to the same operators.
+    """
+    graph, count = stage.fed_model.graph, len(stage.fed_model.graph.nodes)
+    for position, node in enumerate(graph.nodes if count > 1 and not graph.called else ()):
+        y = graph.tensors[node.outputs[0]]
+        for index in dict.fromkeys(node.inputs if len(node.outputs) == 1 else ()):
+            x = graph.tensors[index]
+            if index == OMITTED or x.data is not None or (x.shape, x.type) != (y.shape, y.type):
+                continue
+            if node.outputs[0] not in graph.outputs:
+                yield (count, position, index), partial(_bypassed, stage, position, index)
+            if node.op != stand_in(y):
+                yield (count, position, index, "plain"), partial(_replaced, stage, position, index)
+
+
+def stand_in(tensor: Tensor) -> str:
+    """Names the plainest operator that hardly any optimizer has a rule about."""
+    return "RELU" if tensor.quantization else "ABS"
+
+
+def _bypassed(stage: Stage, position: int, source: int) -> ModelWithInputs:
+    graph = stage.fed_model.graph
+    (gone,) = graph.nodes[position].outputs
+    nodes = (replace(n, inputs=tuple(source if i == gone else i for i in n.inputs)) for n in graph.nodes)
+    changed = stage.fed_model.with_graph(nodes=tuple(nodes))
+    kept = [each for each in range(len(graph.nodes)) if each != position]
+    return changed.cut(kept, changed.fed(), outputs=graph.outputs)
+
+
+def _replaced(stage: Stage, position: int, source: int) -> ModelWithInputs:
+    graph, nodes = stage.fed_model.graph, list(stage.fed_model.graph.nodes)
+    plain = Node(stand_in(graph.tensors[source]), (source,), nodes[position].outputs)
+    operator = OPERATORS[plain.op]
+    nodes[position] = replace(plain, version=operator.version(operator.read(graph, plain)))
+    changed = stage.fed_model.with_graph(nodes=tuple(nodes))
+    return changed.cut(range(len(nodes)), changed.fed(), outputs=graph.outputs)
 
 
 def fewer_operands(stage: Stage) -> Moves:

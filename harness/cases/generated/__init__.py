@@ -1,0 +1,1 @@
+"""Generates graphs from the operators' samplers. docs/fuzzing.md describes how."""

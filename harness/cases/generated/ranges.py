@@ -1,0 +1,43 @@
+"""Decides whether a tensor of a generated graph is worth keeping: its values are ordinary, and known well.
+
+The right values of a graph are intervals, which widen with every node until anything would pass. So the
+generator keeps a node only if its results stay narrow beside their size, and beside their differences.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.accuracy.expected import Expected, Interval
+from harness.model import Tensor
+
+_LARGEST = 200.0  # half precision holds the product of two such values
+_SMALLEST = 2.0**-6  # for a tensor's mean magnitude; the product of two is still a normal half
+_MEAN_RADIUS, _WIDEST_RADIUS = 0.1, 0.5  # as shares of the mean magnitude, or of the mean difference
+
+
+def is_useful(tensor: Tensor, expected: Sequence[Expected], held: Sequence[Interval]) -> bool:
+    """Takes what is right for the tensor in each run, and what it may hold for the next node."""
+    if any(each.others or not np.isfinite(each.interval.value).all() for each in expected):
+        return False
+    value, low, high = (
+        np.array([getattr(x, part) for x in held], np.float64) for part in ("value", "low", "high")
+    )
+    scale, centred = tensor.scale, value.ravel() - tensor.zero_point
+    if not (max(high.max() - tensor.zero_point, tensor.zero_point - low.min()) * scale <= _LARGEST):
+        return False
+    size, width = np.abs(centred).mean(), high - low
+    if not size:  # a node that gives zeros is a case of its own for an optimizer
+        return bool(width.max() * scale < _SMALLEST or not tensor.quantization)
+    difference = np.abs(np.diff(centred)).mean()
+    limit = 2 * min(size, difference or size)
+    return bool(
+        size * scale >= _SMALLEST
+        and width.mean() <= _MEAN_RADIUS * limit
+        and width.max() <= _WIDEST_RADIUS * limit
+    )
+
+
+def varies(held: Sequence[Interval]) -> bool:
+    """Says whether a later node could learn anything from the tensor."""
+    return bool(np.ptp(np.array([each.value for each in held], np.float64)) > 0)
