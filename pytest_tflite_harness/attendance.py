@@ -27,7 +27,8 @@ class Attendance:
         return (self._planned - self._ended).total()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self.uncollected += [report.nodeid] * report.failed
+        if report.failed:
+            self.uncollected.append(report.nodeid)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._planned = Counter(item.nodeid for item in session.items)

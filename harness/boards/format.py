@@ -247,7 +247,7 @@ def read_output(outputs: Path, case: str, words: list[str]) -> Any:
     if len(content) != form.size:
         how = "short" if len(content) < form.size else "long"
         as_text = zlib.crc32(content.replace(b"\r\n", b"\n")) == crc
-        cause = "; it was written or copied as text, not in binary mode" * as_text
+        cause = "; it was written or copied as text, not in binary mode" if as_text else ""
         raise ValueError(f"the output {name} is too {how}: {len(content)} bytes, not {form.size}{cause}")
     if zlib.crc32(content) != crc:
         raise ValueError(f"the output {name} is not the one in the log: it is damaged, or from another run")

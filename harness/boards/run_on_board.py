@@ -56,14 +56,14 @@ def log_header(
         build = hashlib.sha256(Path(arguments.delegate).read_bytes()).hexdigest()[:16]
         lines += [f"version delegate-sha256 {build}", f"flag delegate {arguments.delegate}"]
         lines += (f"flag delegate-option {key}={value}" for key, value in arguments.delegate_option)
-        lines += [f"flag interpreter {interpreter}"] * (interpreter != "LiteRt")
+        lines += [f"flag interpreter {interpreter}"] if interpreter != "LiteRt" else []
     else:
         names = {"optimized": "LiteRtCpu", "reference": "LiteRtRef", "xnnpack": "Xnnpack"}
         name = names[arguments.kernels] if interpreter == "LiteRt" else interpreter
         lines += [f"option kernels {arguments.kernels}", f"flag backend {name}"]
-        lines += [f"flag backend-option kernels={arguments.kernels}"] * (interpreter != "LiteRt")
-    lines += [f"flag backend-option threads={arguments.threads}"] * (arguments.threads != 1)
-    lines += [f"option compiled {arguments.compiled}"] * bool(arguments.compiled)
+        lines += [f"flag backend-option kernels={arguments.kernels}"] if interpreter != "LiteRt" else []
+    lines += [f"flag backend-option threads={arguments.threads}"] if arguments.threads != 1 else []
+    lines += [f"option compiled {arguments.compiled}"] if arguments.compiled else []
     lines += [f"hardware system {platform.platform()}", f"hardware machine {platform.machine()}"]
     lines += [f"hardware cpu {_processor()}", f"hardware cores {os.cpu_count()}"]
     lines = [f"export {manifest.id}", f"backend {arguments.name or name}", *lines]

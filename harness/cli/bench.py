@@ -100,7 +100,7 @@ def main(arguments: argparse.Namespace) -> int:
                         with naming(work.name):
                             outcomes = measure(work, contenders, schedule, meter.say)
                     everything.append(report.Measured(work.name, work.facts(), outcomes))
-                    print_text("\n" * (len(everything) > 1) + report.describe(everything[-1]))
+                    print_text(("\n" if len(everything) > 1 else "") + report.describe(everything[-1]))
             finally:  # after Ctrl-C too
                 if json and everything:
                     with writing(json):

@@ -98,7 +98,7 @@ def _described(inputs: ModelInputs) -> str:
     if not inputs["files"]:
         return "with seeded inputs"
     seeded = ", ".join(map(repr, inputs["seeded"]))
-    return "with your inputs" + f", and seeded values for {seeded}" * bool(seeded)
+    return f"with your inputs, and seeded values for {seeded}" if seeded else "with your inputs"
 
 
 def _reproduce(

@@ -68,7 +68,7 @@ def _belongs_to(path: Path, *folders: Path) -> bool:
 
 
 def _remarks(returned: Returned) -> list[str]:
-    remarks = [f"these outputs are of the run that started {returned.started}"] * bool(returned.started)
+    remarks = [f"these outputs are of the run that started {returned.started}"] if returned.started else []
     if returned.gaps:
         remarks.append(
             f"the outputs of {returned.gaps} of {len(returned.cases)} cases are missing or damaged; "

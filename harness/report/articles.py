@@ -70,11 +70,7 @@ def _comparison(file: Stored) -> Article:
         "comparison",
         f"Comparison of {document['model']['path']} on {backend}, profile {document['profile']}",
         _verdict_of(document),
-        [
-            comparison.tally(rows, backend),
-            f"The whole model: {whole['verdict'].replace('_', ' ')}"
-            + f" ({whole['note']})" * bool(whole["note"]),
-        ],
+        [comparison.tally(rows, backend), comparison.whole_text(whole["verdict"], whole["note"])],
         passages,
         document.get("command") or command_line(words, flags_of(file.info(backend), document["profile"])),
     )

@@ -111,7 +111,8 @@ def _cells(row: Row, backend: str) -> list[str]:
 
 
 def _amount(value: float | None, unit: str) -> str:
-    return "" if value is None else f"{float(value):.3g}" + " LSB" * (unit == "LSB")
+    suffix = " LSB" if unit == "LSB" else ""
+    return "" if value is None else f"{float(value):.3g}{suffix}"
 
 
 def node_note(row: Row) -> str:
@@ -147,6 +148,10 @@ def tally(rows: Sequence[Row], backend: str) -> str:
     return f"{counted(len(rows), 'node')}: {', '.join(parts) or 'nothing to judge'}."
 
 
+def whole_text(verdict: str, note: str) -> str:
+    return f"The whole model: {verdict.replace('_', ' ')}" + (f" ({note})" if note else "")
+
+
 def why_not_judged(whole: Whole, model: str, backend: str) -> str:
     """Says in one line why a model without a fault does not pass."""
     if whole.stuck:
@@ -164,13 +169,9 @@ def _summary(findings: Findings, graph: Graph, backend: str) -> Iterator[str]:
         for index, gap in zip(graph.outputs, whole.differences, strict=False)
         if gap
     ]
-    yield (
-        f"The whole model: {whole.verdict.replace('_', ' ')}"
-        + f" ({short_note(whole.note)})" * bool(whole.note)
-        + "."
-    )
+    yield f"{whole_text(whole.verdict, short_note(whole.note))}."
     if gaps:
-        listed = ", ".join(gaps[:8]) + ", ..." * (len(gaps) > 8)
+        listed = ", ".join(gaps[:8]) + (", ..." if len(gaps) > 8 else "")
         yield f"Its outputs differ from the reference run's: {listed}."
     if findings.faults:
         yield f"{backend} is wrong in: {', '.join(_named(fault, findings) for fault in findings.faults)}"

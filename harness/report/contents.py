@@ -57,7 +57,7 @@ class Report:
         if faulty := Counter(article.kind for article in self.articles if article.verdict in WRONG):
             findings.append(f"a fault in {' and '.join(counted(n, kind) for kind, n in faulty.items())}")
         if findings:
-            sentence = "; ".join(findings + ["results are missing"] * self._gaps)
+            sentence = "; ".join([*findings, "results are missing"] if self._gaps else findings)
             return sentence[0].upper() + sentence[1:]
         if self.status:
             return f"{'Results are missing' if self._judged else 'Nothing was judged'}, so this is not a pass"

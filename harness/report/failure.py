@@ -27,7 +27,7 @@ def first_failures(
         f"{text(failures[position])}\n" for position in sorted(p for _, p in sorted(turns)[:_MOST_SHOWN])
     ]
     rest = len(failures) - len(shown)
-    return shown + [f"and {rest:,} more; {for_the_rest}\n"] * bool(rest)
+    return [*shown, f"and {rest:,} more; {for_the_rest}\n"] if rest else shown
 
 
 def describe_failure(result: Result, rerun: str = "") -> str:

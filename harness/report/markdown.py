@@ -30,7 +30,7 @@ def as_markdown(report: Report, limit: int = LIMIT) -> str:
             kept.append(block)
         else:
             cut = True
-    return "\n\n".join(kept + [_CUT] * cut) + "\n"
+    return "\n\n".join([*kept, _CUT] if cut else kept) + "\n"
 
 
 def _blocks(report: Report) -> Iterator[str]:
@@ -100,7 +100,10 @@ def _article(article: Article) -> Iterator[str]:
     yield f"### {markdown_text(article.title)}: {article.verdict}"
     yield _code("\n".join(article.lines), article.command)
     for heading, message, grid in article.passages[:_MOST_EXAMPLES] + article.passages[_MOST_EXAMPLES:][-1:]:
-        yield from [f"#### {markdown_text(heading)}"] * bool(heading) + [_code(message)] * bool(message)
+        if heading:
+            yield f"#### {markdown_text(heading)}"
+        if message:
+            yield _code(message)
         if grid and grid.rows:
             yield _table(grid)
 
@@ -109,7 +112,7 @@ def _table(grid: Grid) -> str:
     rows = [
         [first_line(" ".join(cell.split()), _LONGEST_CELL) for cell in row] for row in grid.rows[:_MOST_ROWS]
     ]
-    more = f"\n\nand {counted(len(grid.rows) - len(rows), 'more row')}" * (len(grid.rows) > len(rows))
+    more = f"\n\nand {counted(len(grid.rows) - len(rows), 'more row')}" if len(grid.rows) > len(rows) else ""
     return markdown_table(grid.headings, rows) + more
 
 

@@ -32,12 +32,9 @@ def describe_model(built: BuiltCase) -> str:
         return "\n".join([*lines, f"and {counted(len(graph.nodes) - _MOST_NODES, 'more node')}"])
     for index, tensor in enumerate(graph.tensors):
         values = "; then ".join(_values(x) for x in sources.get(index, ()) if not tensor.foreign)
-        kind = (
-            "sparse " * bool(tensor.sparsity)
-            + "constant " * (tensor.data is not None)
-            + "variable " * tensor.variable
-        )
-        lines.append(f"  {tensor.name!r}: {kind}{_type(tensor)}" + f" = {values}" * bool(values))
+        kinds = {"sparse": tensor.sparsity, "constant": tensor.data is not None, "variable": tensor.variable}
+        kind = "".join(f"{word} " for word, applies in kinds.items() if applies)
+        lines.append(f"  {tensor.name!r}: {kind}{_type(tensor)}" + (f" = {values}" if values else ""))
     return "\n".join(lines)
 
 
@@ -73,7 +70,7 @@ def _type(tensor: Tensor) -> str:
         return f"{words}, scales {_values(np.float32(parameters.scales))}"  # type: ignore[arg-type]
     exact = tensor.scale > 0 and not 2**-6 <= tensor.scale <= 2**10 and math.log2(tensor.scale).is_integer()
     scale = f"2^{math.log2(tensor.scale):.0f}" if exact else str(np.float32(tensor.scale)).removesuffix(".0")
-    return f"{words}, scale {scale}" + f", zero point {tensor.zero_point}" * bool(tensor.zero_point)
+    return f"{words}, scale {scale}" + (f", zero point {tensor.zero_point}" if tensor.zero_point else "")
 
 
 def _values(array: Array) -> str:
@@ -88,5 +85,6 @@ def _values(array: Array) -> str:
             # NaN is not unlike NaN.
             others = np.argwhere((array != usual) & ((array == array) | (usual == usual)))
             listed = ", ".join(f"{text(array[tuple(at)])} at {at.tolist()}" for at in others)
-            return f"all {text(usual)}" + f", but {listed}" * bool(listed)
-    return ", ".join(map(text, flat[:_MOST_VALUES])) + ", ..." * (flat.size > _MOST_VALUES) or "nothing"
+            return f"all {text(usual)}" + (f", but {listed}" if listed else "")
+    first = ", ".join(map(text, flat[:_MOST_VALUES])) or "nothing"
+    return f"{first}, ..." if flat.size > _MOST_VALUES else first

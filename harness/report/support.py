@@ -22,7 +22,8 @@ def support_rows(ops: Iterable[str], backends: Mapping[str, type[KernelBackend]]
         own = (name for name in cases if not re.search("-(lowered|converted)", name))  # those are other nodes
         types = sorted({name.split("-")[1] for name in own}, key=_order)
         cells = (_taken(backend, op, types) for backend in backends.values())
-        yield [op + " (custom)" * bool(OPERATORS[op].attributes), str(len(cases)), " ".join(types), *cells]
+        label = f"{op} (custom)" if OPERATORS[op].attributes else op
+        yield [label, str(len(cases)), " ".join(types), *cells]
 
 
 def _taken(backend: type[KernelBackend], op: str, types: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from harness.runner.result import LARGEST_SHARE
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def few(names: Iterable[str], most: int = 4) -> str:

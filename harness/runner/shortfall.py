@@ -55,4 +55,4 @@ def shortfalls(results: Sequence[Result], by_default: bool = False) -> Iterator[
 
 
 def _cases(results: Sequence[Result]) -> str:
-    return f"{len(results):,} case{'s' * (len(results) != 1)}"
+    return f"{len(results):,} case{'' if len(results) == 1 else 's'}"

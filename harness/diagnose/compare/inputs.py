@@ -115,7 +115,7 @@ def _checked(tensor: Tensor, content: Array | bytes, path: Path) -> Array:
         shape = wanted if wanted.count(-1) == 1 else tensor.shape
         size = abs(math.prod(shape)) * tensor.dtype.itemsize
         if len(content) != size and not (-1 in shape and size and content and len(content) % size == 0):
-            times = "a multiple of " * (-1 in shape)
+            times = "a multiple of " if -1 in shape else ""
             raise UsageError(f"{refusal}, which is {times}{size:,} bytes, but {path} has {len(content):,}")
         content = np.frombuffer(content, tensor.dtype.newbyteorder("<")).reshape(shape)
     fits = content.ndim == len(wanted) and all(

@@ -122,7 +122,7 @@ def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]
         # A node of constants may be open only because its reader is.
         inner = (r for r in rows if not reference.constants.issuperset(reference.graph.nodes[r.node].outputs))
         first = next(inner, rows[0])
-        others = f" and {len(rows) - 1} more" * (len(rows) > 1)
+        others = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
         return f"node {first.node} ({first.op}){others} could not be judged: {first.note}"
     if not any(row.verdict == Verdict.PASS for row in findings.rows):
         return "the backend runs none of its nodes"
@@ -135,4 +135,6 @@ def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]
 
 
 def _listed(nodes: list[int]) -> str:
-    return "node " + ", ".join(map(str, nodes[:_MOST_LISTED])) + ", ..." * (len(nodes) > _MOST_LISTED)
+    return (
+        "node " + ", ".join(map(str, nodes[:_MOST_LISTED])) + (", ..." if len(nodes) > _MOST_LISTED else "")
+    )

@@ -145,7 +145,8 @@ def _compared(label: str, earlier: Column | None, later: Column | None) -> Pair:
         kind = kind_of(old.get(case), new.get(case), same_bounds, case not in doubtful)
         if ran(old.get(case)) and kind not in NOT_COMPARED:
             compared += 1
-            other_data += [case] * (old[case].hash != new[case].hash)
+            if old[case].hash != new[case].hash:
+                other_data.append(case)
         if kind:
             changes.append(Change(kind, old.get(case), new.get(case)))
     return Pair(label, later, changes, compared, other_data)

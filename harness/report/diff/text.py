@@ -27,7 +27,7 @@ def as_text(difference: Difference, everything: bool) -> str:
 
 def _block(pair: Pair, kind: Kind, changes: list[Change], everything: bool) -> Iterator[str]:
     regression = kind in REGRESSIONS
-    yield f"{'REGRESSION ' * regression}{pair.label}: {kind.value} ({len(changes):,})"
+    yield f"{'REGRESSION ' if regression else ''}{pair.label}: {kind.value} ({len(changes):,})"
     changes.sort(key=lambda change: not (change.new and change.new.verdict in WRONG))
     shown = changes if everything else changes[: _MOST_REGRESSIONS if regression else _MOST_OTHERS]
     yield from map(_line, shown)
@@ -41,8 +41,10 @@ def _line(change: Change) -> str:
     results = [result for result in (change.old, change.new) if result]
     states = " -> ".join(_state(result, change.kind) for result in results)
     cause = first_line(change.new.message, 100) if change.new and change.kind in REGRESSIONS else ""
-    states += " (with other data)" * (len({result.hash for result in results} - {None}) > 1)
-    return f"  {results[0].case}: {'was ' * (change.new is None)}{states}" + f": {cause}" * bool(cause)
+    if len({result.hash for result in results} - {None}) > 1:
+        states += " (with other data)"
+    line = f"  {results[0].case}: {'' if change.new else 'was '}{states}"
+    return f"{line}: {cause}" if cause else line
 
 
 def _state(result: Result, kind: Kind) -> str:

@@ -44,8 +44,8 @@ class Group:
         for op in sorted(types)[: most if len(types) > most + 1 else None]:
             every = len(types[op]) > 2 and types[op] == self.judged.get(op)
             ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
-        more = f"; and {len(types) - most} more operators" * (len(types) > most + 1)
-        more += f"; {counted(len(self.followers), 'other graph')} with it" * bool(self.followers)
+        more = f"; and {len(types) - most} more operators" if len(types) > most + 1 else ""
+        more += f"; {counted(len(self.followers), 'other graph')} with it" if self.followers else ""
         return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
 
 
@@ -102,7 +102,7 @@ def _by_rule(rule: Rule, taken: dict[Cell, list[Result]]) -> Group:
     # Beside failures that nothing explains, these may be just where a wider fault shows most.
     start = "often" if any(cell.left for cell in taken) else "only"
     first, *more = (trait.words for trait in rule)
-    label = f"{start} {first}" + f", with {' and '.join(more)}" * bool(more)
+    label = f"{start} {first}, with {' and '.join(more)}" if more else f"{start} {first}"
     if not all(map(is_empty, exceptions)):
         label += ", but not always"
     evidence = _passing(exceptions, others, "other")
@@ -113,9 +113,10 @@ def _passing(such: Sequence[Result], others: int, noun: str) -> str:
     """The passes that fit a label, and the number of those that do not."""
     verb = "does" if others == 1 else "do"
     if not such:
-        return "no such case passes" + f", but {counted(others, noun)} {verb}" * bool(others)
-    words = f"{counted(len(such), 'such case')}{' with empty tensors' * all(map(is_empty, such))}"
-    return f"{words} pass{'es' * (len(such) == 1)}" + f", as {verb} {counted(others, noun)}" * bool(others)
+        return "no such case passes" + (f", but {counted(others, noun)} {verb}" if others else "")
+    words = counted(len(such), "such case") + (" with empty tensors" if all(map(is_empty, such)) else "")
+    words += " passes" if len(such) == 1 else " pass"
+    return f"{words}, as {verb} {counted(others, noun)}" if others else words
 
 
 def _alike(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
@@ -146,7 +147,7 @@ def _by_place(cells: Sequence[Cell], passes: dict[tuple[str, str], list[Result]]
         label = "every case with values" if exceptions else "every case"
     if elsewhere and len(types) <= 3 and len(members) > len(exceptions):
         label = f"only {', '.join(types)}: {label}"
-    evidence = _passing(exceptions, elsewhere, "case") + " in other types" * bool(elsewhere)
+    evidence = _passing(exceptions, elsewhere, "case") + (" in other types" if elsewhere else "")
     return _group(label, members, evidence, exceptions, ())
 
 

@@ -59,7 +59,9 @@ def _shards(column: Column, empty: Sequence[Stored]) -> Iterator[Note]:
     for (count, _), present in series.items():
         if missing := count - len(present):
             absent = islice((i for i in range(1, count + 1) if i not in present), _MOST_SHARDS_NAMED)
-            which = ", ".join(f"{i}/{count}" for i in absent) + ", ..." * (missing > _MOST_SHARDS_NAMED)
+            which = ", ".join(f"{i}/{count}" for i in absent) + (
+                ", ..." if missing > _MOST_SHARDS_NAMED else ""
+            )
             yield Note(f"shard {which} is missing" if missing == 1 else f"shards {which} are missing", True)
         for index, names in sorted(present.items()):
             if len(names) > 1:

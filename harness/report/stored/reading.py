@@ -67,7 +67,7 @@ def parse(content: bytes, name: str) -> Stored:
         raise UsageError(f"{name} is damaged: it is nested too deeply") from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        words = f"{place.removesuffix('`')}: " * bool(place) + problem[0].lower() + problem[1:]
+        words = (f"{place.removesuffix('`')}: " if place else "") + problem[0].lower() + problem[1:]
         raise UsageError(f"{name} is damaged: {words}") from None
     if contradiction := next(_contradictions(document), None):
         raise UsageError(f"{name} is damaged: {contradiction}")
