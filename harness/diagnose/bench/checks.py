@@ -9,15 +9,15 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Case
 from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import is_random
-from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Findings
+from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Findings, same_arrays
 from harness.diagnose.compare.model import compare_model
-from harness.diagnose.compare.reference import in_half
+from harness.diagnose.compare.reference import in_half, with_fallback
 from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel
 from harness.model import Graph
-from harness.runner.execution import Execution, Job, same_bits
+from harness.runner.execution import Execution, Job
 from harness.runner.judge import prepare_built
 from harness.runner.result import WRONG, Result, Verdict
 
@@ -79,8 +79,7 @@ class ModelWork(Work):
         self._ruled: list[tuple[Any, Execution, Ruling]] = []
 
     def fed_model(self, profile: Profile) -> ModelWithInputs:
-        model = in_half(self._model) if profile.half else self._model
-        return replace(model, left_out=tuple(range(len(model.graph.nodes))))
+        return with_fallback(in_half(self._model) if profile.half else self._model)
 
     def facts(self) -> dict[str, Any]:
         return self._facts
@@ -129,10 +128,7 @@ def _ruling_on(findings: Findings) -> Ruling:
 
 
 def same_outputs(these: Execution, those: Execution) -> bool:
-    def layout(execution: Execution) -> list[Any]:
-        return [[(y.shape, y.dtype) for y in run] for run in execution.outputs]
-
-    return layout(these) == layout(those) and all(map(same_bits, these.outputs, those.outputs))
+    return len(these.outputs) == len(those.outputs) and all(map(same_arrays, these.outputs, those.outputs))
 
 
 def has_variables(graph: Graph) -> bool:

@@ -7,6 +7,7 @@ from harness.accuracy.expected import Expected
 from harness.diagnose import oracle
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import Fault
+from harness.diagnose.compare.reference import with_fallback
 from harness.diagnose.compare.spread import unbounded
 from harness.diagnose.model_with_inputs import ModelWithInputs, zeros
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence
@@ -24,7 +25,7 @@ def what_breaks(cuts: Cuts) -> Fault | None:
     for way in (cuts, cuts.with_resizes()) if reference.is_resized else (cuts,):
         if fault := _breaks(way, way.with_constants(valid)):
             return way.located(way.smallest(valid, fault, partial(_breaks, way)))
-    whole = replace(reference.whole, left_out=tuple(range(len(reference.graph.nodes))))
+    whole = with_fallback(reference.whole)
     if len(valid) < len(cuts.sequence) or _runtime_breaks(cuts, whole):
         return None
     return Fault((), _unfinished(cuts, whole, reference.graph.outputs, cuts.whole), "")

@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.diagnose.oracle import Evidence
 from harness.model import Array, Tensor
+from harness.runner.execution import same_bits
 from harness.runner.result import Verdict
 
 NOT_JUDGED = Verdict.NOT_JUDGED.value
@@ -68,6 +69,13 @@ def difference(got: Sequence[Array], wanted: Sequence[Array], tensor: Tensor) ->
     relative = unit_of(tensor) == "relative"
     sizes = (float(np.abs(y[np.isfinite(y)]).max(initial=0)) if relative else 1 for y in wanted)
     return max(largest_gap(x, y) / (size or 1) for x, y, size in zip(got, wanted, sizes, strict=True))
+
+
+def same_arrays(these: Sequence[Array], those: Sequence[Array] | None) -> bool:
+    """Tells whether they agree in number, shape, type and bits."""
+    if those is None or [(y.shape, y.dtype) for y in these] != [(y.shape, y.dtype) for y in those]:
+        return False
+    return same_bits(these, those)
 
 
 def largest_gap(x: Array, y: Array) -> float:

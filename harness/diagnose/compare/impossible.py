@@ -11,6 +11,7 @@ from harness.accuracy.expected import Expected
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, largest_gap
 from harness.diagnose.compare.nearness import GROSS, is_far, near
+from harness.diagnose.compare.reference import with_fallback
 from harness.diagnose.model_with_inputs import Values
 from harness.errors import Unsupported
 from harness.model import Array, Tensor
@@ -28,7 +29,7 @@ def impossible_output(cuts: Cuts, chain: Values, fused: Sequence[Run]) -> Fault 
         return None
     # A fused kernel can honestly give 0 where its nodes alone leave a rounding error.
     fuses = any(len(set(run).intersection(cuts.sequence)) <= _LONGEST_FUSION for run in fused)
-    whole = replace(reference.whole, left_out=tuple(range(len(graph.nodes))))
+    whole = with_fallback(reference.whole)
     with suppress(Unsupported), np.errstate(all="ignore"):
         built = near(whole, list(zip(*own, strict=True)), reference.profile)
         evidence = cuts.weigh(built, cuts.whole)

@@ -1,14 +1,13 @@
 """The steps of `compare`, in their order."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from harness.diagnose.compare.broken import what_breaks
 from harness.diagnose.compare.cuts import Cuts
 from harness.diagnose.compare.findings import IN_THE_MODEL, NOT_JUDGED, READERS, Findings, Whole, difference
 from harness.diagnose.compare.impossible import impossible_output
 from harness.diagnose.compare.nodes import Nodes
-from harness.diagnose.compare.reference import Reference
+from harness.diagnose.compare.reference import Reference, with_fallback
 from harness.diagnose.compare.runs import Runs
 from harness.diagnose.compare.whole import WholeModel
 from harness.diagnose.model_with_inputs import ModelWithInputs
@@ -74,9 +73,7 @@ def _check_together(cuts: Cuts, nodes: Nodes, findings: Findings) -> set[int]:
 def _is_known(reference: Reference, position: int) -> bool:
     """Tells whether the node has right values, which are not empty."""
     basis = reference.bases[position]
-    return (
-        bool(basis.kind) and not basis.clipped and reference.empty_runs(position) < len(reference.whole.feeds)
-    )
+    return bool(basis.kind) and not basis.clipped and not reference.is_empty(position)
 
 
 def _confirm(findings: Findings, positions: set[int], judged_by: str) -> None:
@@ -90,7 +87,7 @@ def _run_whole(reference: Reference, target: Target) -> Execution:
     for tensor in (graph.tensors[index] for index in (*graph.inputs, *graph.outputs)):
         if tensor.foreign:
             return Execution(verdict=Verdict.UNSUPPORTED, message=tensor.foreign)
-    return target.handle.execute(replace(reference.whole, left_out=tuple(range(len(graph.nodes)))).job())
+    return target.handle.execute(with_fallback(reference.whole).job())
 
 
 def _verdict_on(whole: Execution, reference: Reference, findings: Findings, untraced: set[int]) -> Whole:

@@ -47,7 +47,7 @@ class Nodes:
         own = self._judge(position, row) if basis.runnable else {}
         self.chain |= own
         if own:
-            index = reference.whole.outputs_of([position])[0]
+            index = reference.outputs(position)[0]
             row.accumulated = difference(own[index], reference.values[index], reference.graph.tensors[index])
         else:
             self.gaps.add(position)
@@ -58,7 +58,7 @@ class Nodes:
         if position not in self._forms_run:
             return {}
         execution = self._runner(position).execute(self._forms_run[position](values).job())
-        return results_of(execution, self._reference.whole.outputs_of([position]))
+        return results_of(execution, self._reference.outputs(position))
 
     def _runner(self, position: int) -> BackendHandle:
         return self._witnesses[LITERT_KERNELS] if position in self._whole.left else self._target.handle
@@ -67,7 +67,7 @@ class Nodes:
         graph = self._reference.graph
         op, data = op_and_data(graph, graph.nodes[position])
         row = Row(position, op, data.dtype.name if data and not data.foreign else "", "")
-        if outputs := self._reference.whole.outputs_of([position]):
+        if outputs := self._reference.outputs(position):
             row.output, row.unit = graph.tensors[outputs[0]].name, unit_of(graph.tensors[outputs[0]])
         if position in self._whole.left:
             row.ran_by = RUNTIME
@@ -82,10 +82,10 @@ class Nodes:
         form, execution = self._first_that_runs(position, backend)
         alone = form(reference.values)
         basis, built = reference.build(position, alone, self._target, self._witnesses)
-        row.note = basis.note
+        row.note, evidence = basis.note, None
         if built:
             self.spread.note(position, built)
-        evidence = self._evidence(built, execution, backend) if built else None
+            evidence = oracle.weigh(prepare_built(built), execution, backend.info.name, self._target.profile)
         if left:
             if evidence and evidence.result.verdict in WRONG:
                 self.doubtful.add(position)
@@ -96,9 +96,8 @@ class Nodes:
         elif evidence:
             self._decide(position, row, basis, evidence)
         if not left and not execution.verdict and self._deserves_other_operands(position, row):
-            self._conclude(
-                position, row, self._second.on_other_operands(alone, execution, self._right(position))
-            )
+            right = [reference.values[index] for index in reference.outputs(position)]
+            self._conclude(position, row, self._second.on_other_operands(alone, execution, right))
         if execution.verdict or (evidence and evidence.execution.verdict):
             return {}
         self._forms_run[position] = form
@@ -121,9 +120,6 @@ class Nodes:
                 return tried[-1]
         return tried[0]
 
-    def _evidence(self, built: BuiltCase, execution: Execution, backend: BackendHandle) -> Evidence:
-        return oracle.weigh(prepare_built(built), execution, backend.info.name, self._target.profile)
-
     def _decide(self, position: int, row: Row, basis: Basis, evidence: Evidence) -> None:
         reference, result = self._reference, evidence.result
         row.ran_by = BACKEND
@@ -142,12 +138,12 @@ class Nodes:
         elif result.verdict == Verdict.FAIL and result.worst and (scale := _no_range(evidence.built)):
             row.note = f"it does not saturate, but at an output scale of {scale:.2g} every code stands for 0"
             self.without_range.add(position)
-        elif result.verdict in WITHIN_BOUNDS and self._is_empty(position):
+        elif result.verdict in WITHIN_BOUNDS and reference.is_empty(position):
             row.note = "its outputs are empty on these inputs"
         elif result.verdict in WRONG or not basis.clipped:
             row.verdict, row.judged_by, row.bound_used = result.verdict, basis.kind, result.bound_used
             if not evidence.execution.verdict:
-                output = reference.graph.tensors[reference.whole.outputs_of([position])[0]]
+                output = reference.graph.tensors[reference.outputs(position)[0]]
                 got = [run[0] for run in evidence.execution.outputs]
                 row.error = difference(got, [run[0] for run in exact_values(evidence.built)], output)
             if result.verdict in WRONG:
@@ -170,14 +166,8 @@ class Nodes:
 
     def _deserves_other_operands(self, position: int, row: Row) -> bool:
         basis = self._reference.bases[position]
-        excluded = basis.clipped or self._is_empty(position) or position in self.without_range
+        excluded = basis.clipped or self._reference.is_empty(position) or position in self.without_range
         return row.verdict == Verdict.NOT_JUDGED and basis.kind is not None and not excluded
-
-    def _is_empty(self, position: int) -> bool:
-        return self._reference.empty_runs(position) == len(self._reference.whole.feeds)
-
-    def _right(self, position: int) -> list[list[Array]]:
-        return [self._reference.values[index] for index in self._reference.whole.outputs_of([position])]
 
     def _spoils_the_whole(self, position: int) -> bool:
         """Runtimes trip over a lone node of constants, which no real model has as an output."""
@@ -189,7 +179,7 @@ class Nodes:
         return oracle.reference_passes(evidence.prepared, computed, self._target.profile)
 
     def _chained(self, position: int, alone: Execution) -> dict[int, list[Array]]:
-        reference, outputs = self._reference, self._reference.whole.outputs_of([position])
+        reference, outputs = self._reference, self._reference.outputs(position)
         inputs = [index for index in reference.graph.nodes[position].inputs if index in self.chain]
         if any(
             x.shape != y.shape

@@ -86,6 +86,10 @@ class Reference:
     def cut(self, nodes: Sequence[int], values: Values | None = None) -> ModelWithInputs:
         return self.whole.cut(nodes, self.values if values is None else values, self.constants)
 
+    def outputs(self, position: int) -> list[int]:
+        """Returns the tensors that the node writes for others."""
+        return self.whole.outputs_of([position])
+
     def known(self, index: int, values: Values | None = None) -> Sequence[Array] | None:
         """Returns a tensor's value in each run, also if it is a constant of the file."""
         tensor, values = self.graph.tensors[index], self.values if values is None else values
@@ -95,8 +99,12 @@ class Reference:
 
     def empty_runs(self, position: int) -> int:
         """Counts the runs in which no output of the node has an element."""
-        outputs = [self.values[index] for index in self.whole.outputs_of([position]) if index in self.values]
+        outputs = [self.values[index] for index in self.outputs(position) if index in self.values]
         return sum(not any(y.size for y in run) for run in zip(*outputs, strict=True))
+
+    def is_empty(self, position: int) -> bool:
+        """Tells whether the node's outputs are empty in every run."""
+        return self.empty_runs(position) == len(self.whole.feeds)
 
     def build(
         self, position: int, alone: ModelWithInputs, target: Target, witnesses: Witnesses
@@ -122,16 +130,15 @@ class Reference:
     def on_litert(self, position: int, alone: ModelWithInputs) -> dict[int, list[Array]]:
         """Returns the node's results on LiteRT's reference, or nothing if that cannot run it."""
         execution = oracle.run_within_limits(LITERT_REFERENCE, alone, self._named(position), self.timeout)
-        return results_of(execution, self.whole.outputs_of([position]))
+        return results_of(execution, self.outputs(position))
 
     def _compute(self, position: int) -> tuple[Basis, dict[int, list[Array]]]:
         node = self.graph.nodes[position]
         tensors = (self.graph.tensors[index] for index in operands(node))
         reasons = [tensor.foreign for tensor in tensors if tensor.foreign and tensor.data is None]
         if reasons or not node.outputs:
-            return Basis(None, reasons[0] if reasons else "it has no output", False), self._otherwise(
-                position
-            )
+            note = reasons[0] if reasons else "it has no output"
+            return Basis(None, note, runnable=False), self._otherwise(position)
         alone, operator = self.cut([position]), operator_of(node)
         try:
             if operator is None:
@@ -150,7 +157,7 @@ class Reference:
             return Basis(LITERT, note), results
         note += ", and LiteRT's reference cannot run it"
         if self._backend:
-            results = results_of(self._backend.execute(alone.job()), self.whole.outputs_of([position]))
+            results = results_of(self._backend.execute(alone.job()), self.outputs(position))
         return Basis(None, note, bool(results)), results or self._otherwise(position)
 
     def _otherwise(self, position: int) -> dict[int, list[Array]]:
@@ -162,8 +169,7 @@ class Reference:
     def _in_context(self) -> dict[int, list[Array]]:
         graph = self.graph
         written = [i for node in graph.nodes for i in node.outputs if not graph.tensors[i].foreign]
-        tapped = self.whole.with_graph(outputs=tuple(written))
-        tapped = replace(tapped, left_out=tuple(range(len(graph.nodes))))
+        tapped = with_fallback(self.whole.with_graph(outputs=tuple(written)))
         # XNNPACK resolves some custom operators that the reference lacks.
         executions = (
             oracle.run_within_limits(name, tapped, "the model", self.timeout)
@@ -185,6 +191,11 @@ def results_of(execution: Execution, outputs: Sequence[int]) -> dict[int, list[A
     if execution.verdict or any(len(run) != len(outputs) for run in execution.outputs):
         return {}
     return by_tensor(execution.outputs, outputs)
+
+
+def with_fallback(model: ModelWithInputs) -> ModelWithInputs:
+    """Lets a backend leave any of the model's nodes to the runtime."""
+    return replace(model, left_out=tuple(range(len(model.graph.nodes))))
 
 
 def _beyond_half(x: Array) -> bool:

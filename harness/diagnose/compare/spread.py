@@ -96,7 +96,7 @@ class Spread:
         if not operator_of(node) and node.op != "STABLEHLO_COMPOSITE":
             return  # for all that is known, rounding can tip it over
         self._known.add(position)
-        outputs = reference.whole.outputs_of([position])
+        outputs = reference.outputs(position)
         if is_wide(built):  # no kernel comes near the worst case of so many steps
             right = list(zip(*(reference.values[index] for index in outputs), strict=True))
             built = near(ModelWithInputs.of(built), right, reference.profile)
@@ -190,7 +190,7 @@ class Spread:
             ]
         for position in nodes:
             values |= self._computed(position, values)
-            for index in self._reaches.keys() & reference.whole.outputs_of([position]):
+            for index in self._reaches.keys() & reference.outputs(position):
                 pairs = zip(values[index], self._reaches[index], strict=True)
                 zero_point = _zero_point(reference.graph.tensors[index])
                 values[index] = [reach.moved(x, zero_point, lean, rng) for x, reach in pairs]
@@ -204,7 +204,7 @@ class Spread:
         alone = reference.cut([position], values)
         if reference.bases[position].kind == BOUND:
             computed = oracle.computed(alone)
-            pairs = zip(reference.whole.outputs_of([position]), alone.graph.outputs, strict=True)
+            pairs = zip(reference.outputs(position), alone.graph.outputs, strict=True)
             return {index: computed[local] for index, local in pairs}
         if found := reference.on_litert(position, alone):
             return found

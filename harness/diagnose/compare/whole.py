@@ -11,16 +11,16 @@ from dataclasses import dataclass, field, replace
 
 from harness.diagnose import oracle
 from harness.diagnose.compare.cuts import Cuts, Run
-from harness.diagnose.compare.findings import SPREAD, Fault, Row
+from harness.diagnose.compare.findings import SPREAD, Fault, Row, same_arrays
 from harness.diagnose.compare.nearness import GROSS, is_far
 from harness.diagnose.compare.nodes import Nodes
-from harness.diagnose.compare.reference import Reference, results_of
+from harness.diagnose.compare.reference import Reference, results_of, with_fallback
 from harness.diagnose.compare.second_checks import exact_values
 from harness.diagnose.compare.spread import Spread, unbounded
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values
 from harness.diagnose.oracle import Evidence
 from harness.model import Array
-from harness.runner.execution import Execution, same_bits
+from harness.runner.execution import Execution
 from harness.runner.result import WRONG, Verdict
 
 _MOST_RUNS = 48  # of the model, in the search for tensors that can be exposed
@@ -53,10 +53,10 @@ class WholeModel:
 
     def __init__(self, cuts: Cuts, nodes: Nodes, rows: Sequence[Row]) -> None:
         self._cuts, self._nodes, self._reference = cuts, nodes, cuts.reference
-        graph, whole = self._reference.graph, self._reference.whole
+        graph = self._reference.graph
         self._given = results_of(cuts.whole, graph.outputs)
         self._passed = {row.node for row in rows if row.verdict == Verdict.PASS}
-        self._writers = {i: at for at in cuts.sequence for i in whole.outputs_of([at])}
+        self._writers = {i: at for at in cuts.sequence for i in self._reference.outputs(at)}
         self._inner = [i for i in self._writers if i not in graph.outputs and not graph.tensors[i].foreign]
         self._meaningless = {i for i in self._inner if self._writers[i] in nodes.without_range}
         self._runs_left = _MOST_RUNS
@@ -96,7 +96,7 @@ class WholeModel:
         graph, runs = self._reference.graph, self._cuts.whole.outputs
         wanted = set(outputs)
         return bool(self._given) and all(
-            _same([run[place] for run in runs], self._reference.known(index, values))
+            same_arrays([run[place] for run in runs], self._reference.known(index, values))
             for place, index in enumerate(graph.outputs)
             if index in wanted
         )
@@ -118,8 +118,7 @@ class WholeModel:
     def _run(self, tensors: Sequence[int]) -> _Exposed:
         graph = self._reference.graph
         outputs = (*graph.outputs, *tensors)
-        fed_model = self._reference.whole.with_graph(outputs=outputs)
-        fed_model = replace(fed_model, left_out=tuple(range(len(graph.nodes))))
+        fed_model = with_fallback(self._reference.whole.with_graph(outputs=outputs))
         execution = self._cuts.target.handle.execute(fed_model.job())
         self._runs_left = 0 if execution.verdict == Verdict.TIMEOUT else self._runs_left - 1
         values = results_of(execution, outputs)
@@ -204,9 +203,11 @@ class WholeModel:
         def repeats() -> bool:
             """The node gives the same bits as it does alone, where it has been judged."""
             inputs = (i for i in reference.graph.nodes[position].inputs if i in values)
-            known = position not in nodes.gaps and all(_same(values[i], nodes.chain.get(i)) for i in inputs)
+            known = position not in nodes.gaps and all(
+                same_arrays(values[i], nodes.chain.get(i)) for i in inputs
+            )
             alone = nodes.chain if known else nodes.run_alone(position, values)
-            return all(_same(values[index], alone.get(index)) for index in outputs)
+            return all(same_arrays(values[index], alone.get(index)) for index in outputs)
 
         if trusted and (by_runtime or not self._drifted(outputs, values)) and repeats():
             return True
@@ -281,11 +282,3 @@ class WholeModel:
 def _is_gross(evidence: Evidence) -> bool:
     pairs = zip(evidence.execution.outputs, exact_values(evidence.built), strict=False)
     return bool(evidence.execution.verdict) or any(is_far(got, right, GROSS) for got, right in pairs)
-
-
-def _same(these: Sequence[Array], those: Sequence[Array] | None) -> bool:
-    if those is None:
-        return False
-    return [(y.shape, y.dtype) for y in these] == [(y.shape, y.dtype) for y in those] and same_bits(
-        these, those
-    )
