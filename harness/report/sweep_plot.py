@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,11 @@ def _column(rows: Sequence[Any], key: str) -> Array:
     return np.array([row[key] for row in rows], object).astype(np.float64)
 
 
-def _rank(values: Array) -> Array:
-    """A float32's place among all: a scale on which each binade is as wide as any other."""
-    bits = np.asarray(values, np.float32).view(np.int32).astype(np.float64)
-    return np.where(bits < 0, -(bits + 2.0**31), bits)
+def _rank(width: int, values: Array) -> Array:
+    """A float's place among all of `width` bits: a scale on which each binade is as wide as any other."""
+    with np.errstate(over="ignore"):
+        bits = np.asarray(values, f"float{width}").view(f"int{width}").astype(np.float64)
+    return np.where(bits < 0, -(bits + 2.0 ** (width - 1)), bits)
 
 
 def _curves(figure: Any, document: Sweep, bins: Sequence[SweepBin]) -> None:
@@ -73,7 +75,8 @@ def _curves(figure: Any, document: Sweep, bins: Sequence[SweepBin]) -> None:
     )
     floats = document["type"].startswith("float")
     by_binade = floats and not (np.isfinite([low[0], high[-1]]).all() and _is_narrow(low[0], high[-1]))
-    place = _half_rank if by_binade and _in_halves(document) else _rank if by_binade else np.asarray
+    width = 16 if document["type"] == "float16" or document["profile"] == "fp16" else 32
+    place: Any = partial(_rank, width) if by_binade else np.asarray
     x = (place(low) + place(high)) / 2
     panels = figure.subplots(2, 1, sharex=True)
     labels = f"worst error, in {document['unit']}", "largest share of the bound"
@@ -113,16 +116,6 @@ def _curves(figure: Any, document: Sweep, bins: Sequence[SweepBin]) -> None:
 
 def _is_narrow(low: float, high: float) -> bool:
     return low == high or (low * high > 0 and 1 / 16 < high / low < 16)
-
-
-def _in_halves(document: Sweep) -> bool:
-    return bool(document["type"] == "float16" or document["profile"] == "fp16")
-
-
-def _half_rank(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        bits = np.asarray(values, np.float16).view(np.int16).astype(np.float64)
-    return np.where(bits < 0, -(bits + 2.0**15), bits)
 
 
 def _ticks(place: Any, low: float, high: float) -> Array:

@@ -23,11 +23,8 @@ class Inputs:
     def __init__(
         self, node: Operation, profile: Profile, limits: Limits | None = None, sample: int | None = None
     ) -> None:
-        self.limits, self.pairs, self._values = (
-            limits,
-            len(node.inputs) == 2,
-            values_of(node, profile, limits),
-        )
+        self.limits, self.pairs = limits, len(node.inputs) == 2
+        self._values = values_of(node, profile, limits)
         self.total = self._values.size  # of which it may take a sample
         self.size, self._sample = min(sample or self.total, self.total), None
         self.numbers = self._values.numbers  # the NaNs follow

@@ -12,7 +12,7 @@ from harness.diagnose.sweep.scales import Scale, with_scales
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Operation, Options, Tensor, write_model
 from harness.model.graph import dtype_of
-from harness.ops import OPERATORS, Operator, find_operator
+from harness.ops import Operator, find_operator
 from harness.ops.builder import GraphBuilder, operation
 from harness.ops.shared.elementwise import Elementwise
 
@@ -107,7 +107,7 @@ def _node(operator: Operator, type_name: str, request: Request) -> Operation:
 
 def _checked(operator: Operator, given: Options) -> Options:
     """The schema's bindings would take any value for a number or a switch."""
-    defaults = OPERATORS[operator.name].complete_options({})
+    defaults = operator.complete_options({})
     checked: dict[str, Any] = dict(given)
     for name, value in given.items():
         if isinstance(defaults.get(name), bool):

@@ -1,5 +1,6 @@
 """All the inputs of a node, in rising order with the NaNs last. Each is known by its position."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -76,12 +77,8 @@ def values_of(node: Operation, profile: Profile, limits: Limits | None) -> Table
 
 def position_of(values: Table | Words, value: float, after: bool = False) -> int:
     """Of the first number that is not below `value`, or if `after` of the first above it."""
-    low, high = 0, values.numbers
-    while low < high:
-        middle = (low + high) // 2
-        here = float(values.at(np.array([middle]))[0][0])
-        low, high = (middle + 1, high) if here < value or (after and here == value) else (low, middle)
-    return low
+    search = bisect_right if after else bisect_left
+    return search(range(values.numbers), value, key=lambda at: float(values.at(np.array([at]))[0][0]))
 
 
 def _nearest(limit: float, dtype: np.dtype[Any]) -> float:
