@@ -1,4 +1,4 @@
-"""Writes files whole or not at all."""
+"""Reads the files that a user names, and writes files whole or not at all."""
 
 import json
 import os
@@ -9,6 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import UsageError
+
+
+def read_whole(path: Path, name: str = "") -> bytes:
+    """Raises UsageError, which calls the file by `name` if that is given."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {name or path}: {error.strerror}") from None
 
 
 def check_writable(path: Path, what: str = "results") -> None:

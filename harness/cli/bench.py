@@ -150,7 +150,7 @@ def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:
     if kind == "backend":
         return Entry(registry.find(name), _options(map(values.backend_option, settings)), bare, suffix)
     own, common = (
-        _options(values.key_and_text(each, "delegate") for each in texts)
+        _options(values.key_and_text(each, "a delegate option") for each in texts)
         for texts in (settings, arguments.delegate_option)
     )
     spec = registry.for_delegate(name, common | own, arguments.interpreter or "LiteRt")

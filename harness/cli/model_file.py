@@ -14,6 +14,7 @@ from harness.diagnose.limits import OverLimit
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import check_valid
 from harness.errors import InvalidModel, Unsupported, UsageError
+from harness.files import read_whole
 from harness.model import read_model
 from harness.model.reader import input_aliases
 from harness.report.stored.schema import ModelFile, ModelInputs
@@ -24,11 +25,9 @@ def read_with_inputs(
     path: Path, arguments: argparse.Namespace, timeout: float
 ) -> tuple[ModelWithInputs, ModelInputs]:
     """Also says where the inputs came from. Raises UsageError for a model that is invalid or too large."""
+    content = read_whole(path)
     try:
-        content = path.read_bytes()
         graph = read_model(content, keep_foreign=True)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except (InvalidModel, Unsupported) as error:
         raise UsageError(f"{path}: {error}") from None
     if not graph.nodes:

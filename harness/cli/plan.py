@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.backends import registry
 from harness.errors import InvalidModel, Unavailable, Unsupported, UsageError, one_line
+from harness.files import read_whole
 from harness.report.printing import print_text
 from harness.runner.values import backend_option
 
@@ -30,10 +31,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     path, spec = Path(arguments.model), registry.find(arguments.backend)
     sys.path.append(str(Path.cwd()))  # for a module:Class
-    try:
-        model = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    model = read_whole(path)
     try:
         if not issubclass(registry.load_class(spec), KernelBackend):
             raise UsageError(f"{spec.name} is a whole runtime; only a backend made of kernels has a plan")

@@ -98,12 +98,8 @@ def main(arguments: argparse.Namespace) -> int:
 def _request(arguments: argparse.Namespace) -> Request:
     from harness.diagnose.sweep.subject import Request
 
-    for text in arguments.option:
-        if not all(text.partition("=")[:2]):
-            raise UsageError(f"an operator's option is written KEY=VALUE, not {text!r}")
-    options = {
-        key: _option_value(text) for key, _, text in (each.partition("=") for each in arguments.option)
-    }
+    pairs = (values.key_and_text(each, "an operator's option") for each in arguments.option)
+    options = {key: _option_value(text) for key, text in pairs}
     scales = arguments.input_scale, arguments.output_scale
     return Request(arguments.op, arguments.type, options, *scales, arguments.output_type)
 

@@ -144,9 +144,8 @@ class Settings:
         if more:
             raise UsageError("a run takes one --delegate; start another run for the next")
         options: dict[str, str] = {}
-        for key, value in (
-            values.key_and_text(text, "delegate") for text in self.given.get("delegate-option", ())
-        ):
+        for text in self.given.get("delegate-option", ()):
+            key, value = values.key_and_text(text, "a delegate option")
             if options.setdefault(key, value) != value:
                 raise UsageError(f"the delegate option {key!r} is given twice, with different values")
         library = str(values.path_in(self._folder, path))

@@ -33,16 +33,16 @@ def seconds(text: Any, what: str = "the timeout") -> float:
     return number
 
 
-def key_and_text(text: str, kind: str) -> tuple[str, str]:
+def key_and_text(text: str, what: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not key or not equals:
-        raise UsageError(f"a {kind} option is written KEY=VALUE, not {text!r}")
+        raise UsageError(f"{what} is written KEY=VALUE, not {text!r}")
     return key, value
 
 
 def backend_option(text: str) -> tuple[str, Any]:
     """The value is a number or true or false if it reads as one, and else text."""
-    key, value = key_and_text(text, "backend")
+    key, value = key_and_text(text, "a backend option")
     try:
         parsed = json.loads(value.lower())
     except ValueError:

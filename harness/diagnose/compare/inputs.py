@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.errors import UsageError, one_line
+from harness.files import read_whole
 from harness.model import Array, Graph, Tensor
 
 _NPY, _ZIP = b"\x93NUMPY", (b"PK\x03\x04", b"PK\x05\x06")
@@ -79,10 +80,7 @@ def _index(key: str, names: Mapping[str, int], graph: Graph, where: str) -> int:
 
 
 def _read(path: Path) -> dict[str, Array] | Array | bytes:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    content = read_whole(path)
     suffix = path.suffix.lower()
     if not content.startswith(_NPY) and not (
         content.startswith(_ZIP) and zipfile.is_zipfile(io.BytesIO(content))

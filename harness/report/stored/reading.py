@@ -10,6 +10,7 @@ import msgspec
 
 import harness
 from harness.errors import UsageError
+from harness.files import read_whole
 from harness.report.printing import visible
 from harness.report.stored import schema
 from harness.report.stored.cleaning import cleaned
@@ -51,11 +52,7 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
 
 def read(path: Path) -> Stored:
     name = visible(str(path))
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {name}: {error.strerror}") from None
-    return parse(content, name)
+    return parse(read_whole(path, name), name)
 
 
 def parse(content: bytes, name: str) -> Stored:
