@@ -100,7 +100,7 @@ def main(arguments: argparse.Namespace) -> int:
                         with naming(work.name):
                             outcomes = measure(work, contenders, schedule, meter.say)
                     everything.append(report.Measured(work.name, work.facts(), outcomes))
-                    print_text("\n" * (len(everything) > 1) + report.describe(everything[-1]))
+                    print_text(("\n" if len(everything) > 1 else "") + report.describe(everything[-1]))
             finally:  # after Ctrl-C too
                 if json and everything:
                     with writing(json):
@@ -150,7 +150,7 @@ def _entry(kind: str, text: str, arguments: argparse.Namespace) -> Entry:
     if kind == "backend":
         return Entry(registry.find(name), _options(map(values.backend_option, settings)), bare, suffix)
     own, common = (
-        _options(values.key_and_text(each, "delegate") for each in texts)
+        _options(values.key_and_text(each, "a delegate option") for each in texts)
         for texts in (settings, arguments.delegate_option)
     )
     spec = registry.for_delegate(name, common | own, arguments.interpreter or "LiteRt")

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.errors import UsageError, one_line
+from harness.files import read_whole
 from harness.model import Array, Graph, Tensor
 
 _NPY, _ZIP = b"\x93NUMPY", (b"PK\x03\x04", b"PK\x05\x06")
@@ -79,10 +80,7 @@ def _index(key: str, names: Mapping[str, int], graph: Graph, where: str) -> int:
 
 
 def _read(path: Path) -> dict[str, Array] | Array | bytes:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    content = read_whole(path)
     suffix = path.suffix.lower()
     if not content.startswith(_NPY) and not (
         content.startswith(_ZIP) and zipfile.is_zipfile(io.BytesIO(content))
@@ -115,7 +113,7 @@ def _checked(tensor: Tensor, content: Array | bytes, path: Path) -> Array:
         shape = wanted if wanted.count(-1) == 1 else tensor.shape
         size = abs(math.prod(shape)) * tensor.dtype.itemsize
         if len(content) != size and not (-1 in shape and size and content and len(content) % size == 0):
-            times = "a multiple of " * (-1 in shape)
+            times = "a multiple of " if -1 in shape else ""
             raise UsageError(f"{refusal}, which is {times}{size:,} bytes, but {path} has {len(content):,}")
         content = np.frombuffer(content, tensor.dtype.newbyteorder("<")).reshape(shape)
     fits = content.ndim == len(wanted) and all(

@@ -1,14 +1,13 @@
 """The steps of `compare`, in their order."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from harness.diagnose.compare.broken import what_breaks
 from harness.diagnose.compare.cuts import Cuts
 from harness.diagnose.compare.findings import IN_THE_MODEL, NOT_JUDGED, READERS, Findings, Whole, difference
 from harness.diagnose.compare.impossible import impossible_output
 from harness.diagnose.compare.nodes import Nodes
-from harness.diagnose.compare.reference import Reference
+from harness.diagnose.compare.reference import Reference, with_fallback
 from harness.diagnose.compare.runs import Runs
 from harness.diagnose.compare.whole import WholeModel
 from harness.diagnose.model_with_inputs import ModelWithInputs
@@ -74,9 +73,7 @@ def _check_together(cuts: Cuts, nodes: Nodes, findings: Findings) -> set[int]:
 def _is_known(reference: Reference, position: int) -> bool:
     """Tells whether the node has right values, which are not empty."""
     basis = reference.bases[position]
-    return (
-        bool(basis.kind) and not basis.clipped and reference.empty_runs(position) < len(reference.whole.feeds)
-    )
+    return bool(basis.kind) and not basis.clipped and not reference.is_empty(position)
 
 
 def _confirm(findings: Findings, positions: set[int], judged_by: str) -> None:
@@ -90,7 +87,7 @@ def _run_whole(reference: Reference, target: Target) -> Execution:
     for tensor in (graph.tensors[index] for index in (*graph.inputs, *graph.outputs)):
         if tensor.foreign:
             return Execution(verdict=Verdict.UNSUPPORTED, message=tensor.foreign)
-    return target.handle.execute(replace(reference.whole, left_out=tuple(range(len(graph.nodes)))).job())
+    return target.handle.execute(with_fallback(reference.whole).job())
 
 
 def _verdict_on(whole: Execution, reference: Reference, findings: Findings, untraced: set[int]) -> Whole:
@@ -122,7 +119,7 @@ def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]
         # A node of constants may be open only because its reader is.
         inner = (r for r in rows if not reference.constants.issuperset(reference.graph.nodes[r.node].outputs))
         first = next(inner, rows[0])
-        others = f" and {len(rows) - 1} more" * (len(rows) > 1)
+        others = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
         return f"node {first.node} ({first.op}){others} could not be judged: {first.note}"
     if not any(row.verdict == Verdict.PASS for row in findings.rows):
         return "the backend runs none of its nodes"
@@ -135,4 +132,6 @@ def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]
 
 
 def _listed(nodes: list[int]) -> str:
-    return "node " + ", ".join(map(str, nodes[:_MOST_LISTED])) + ", ..." * (len(nodes) > _MOST_LISTED)
+    return (
+        "node " + ", ".join(map(str, nodes[:_MOST_LISTED])) + (", ..." if len(nodes) > _MOST_LISTED else "")
+    )

@@ -10,6 +10,7 @@ import msgspec
 
 import harness
 from harness.errors import UsageError
+from harness.files import read_whole
 from harness.report.printing import visible
 from harness.report.stored import schema
 from harness.report.stored.cleaning import cleaned
@@ -51,11 +52,7 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
 
 def read(path: Path) -> Stored:
     name = visible(str(path))
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {name}: {error.strerror}") from None
-    return parse(content, name)
+    return parse(read_whole(path, name), name)
 
 
 def parse(content: bytes, name: str) -> Stored:
@@ -67,7 +64,7 @@ def parse(content: bytes, name: str) -> Stored:
         raise UsageError(f"{name} is damaged: it is nested too deeply") from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        words = f"{place.removesuffix('`')}: " * bool(place) + problem[0].lower() + problem[1:]
+        words = (f"{place.removesuffix('`')}: " if place else "") + problem[0].lower() + problem[1:]
         raise UsageError(f"{name} is damaged: {words}") from None
     if contradiction := next(_contradictions(document), None):
         raise UsageError(f"{name} is damaged: {contradiction}")
