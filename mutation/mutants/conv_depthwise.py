@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.backends.weighted import layout
+from harness.backends.convolution import layout
 from harness.ops.record import FUSED
 from harness.ops.shared.product_operands import is_dynamic
 from mutation.entries import Kind, misread, mutant, right

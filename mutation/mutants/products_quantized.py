@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.backends.cpu_ref import weighted as reference
+from harness.backends.cpu_ref import convolution as reference
 from harness.ops.record import FUSED
 from mutation.entries import Kind
 from mutation.shared.layers import (

@@ -10,11 +10,11 @@ from unittest import mock
 
 import numpy as np
 
+from harness.backends.convolution import scaling
+from harness.backends.convolution.layout import kernel_of, layout_of
 from harness.backends.cpu_ref import CpuRef
-from harness.backends.cpu_ref import weighted as reference
+from harness.backends.cpu_ref import convolution as reference
 from harness.backends.cpu_ref.unary import activated
-from harness.backends.weighted import scaling
-from harness.backends.weighted.layout import kernel_of, layout_of
 from harness.errors import InvalidModel
 from harness.model import read_model
 from harness.ops.shared import lstm_rules

@@ -4,11 +4,11 @@ from itertools import product
 
 import numpy as np
 
+from harness.backends.convolution import TYPES
+from harness.backends.convolution.layout import kernel_of
 from harness.backends.cpu_ref import CpuRef
-from harness.backends.cpu_ref import weighted as reference
+from harness.backends.cpu_ref import convolution as reference
 from harness.backends.quantized.fixed_point import rescale, saturate, split
-from harness.backends.weighted import TYPES
-from harness.backends.weighted.layout import kernel_of
 from mutation.entries import right, variant
 from mutation.shared.layers import CONV, CONV_3D, DENSE, DEPTHWISE, MATMUL, TRANSPOSED, Product
 

@@ -77,8 +77,8 @@ def prepare_lstm(backend: CpuRef, node: Operation) -> Kernel:
         if peephole is not None:
             z = saturate(z + rescale(c * peephole, *of_c), 16)
         if norm is not None:
-            weighted = shift_right(_normalized(z, k.least_variances[index]) * norm + bias, 10)
-            z = saturate(rescale(saturate(weighted), *of_norm), 16)
+            scaled = shift_right(_normalized(z, k.least_variances[index]) * norm + bias, 10)
+            z = saturate(rescale(saturate(scaled), *of_norm), 16)
         return _look_up(fixed.tanh_table(12) if index == 2 else fixed.logistic_table(), z)
 
     def run(given: lstm_rules.Operands[Array], xs: Array, h: Array, c: Array, y: Array) -> None:

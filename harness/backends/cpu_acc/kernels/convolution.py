@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from harness.backends.convolution import OPS, TYPES, scaling
+from harness.backends.convolution.layout import ConvolutionLayout, kernel_of
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
 from harness.backends.cpu_acc.kernels import convolution_operands as values
@@ -15,8 +17,6 @@ from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
 from harness.backends.cpu_acc.runtime.memory import as_constant
-from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation

@@ -5,6 +5,7 @@ from functools import cache, partial
 import numba
 import numpy as np
 
+from harness.backends.convolution.layout import ConvolutionLayout
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
@@ -14,7 +15,6 @@ from harness.backends.cpu_acc.kernels.convolution_tile import OutputStage, TapSt
 from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, tiling
 from harness.backends.cpu_acc.kernels.weight_packing import Panels
 from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
-from harness.backends.weighted.layout import ConvolutionLayout
 from harness.model import Array
 
 _BLOCK = 8  # tiles that share a panel of weights while it is in the cache

@@ -6,6 +6,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from harness.backends.convolution.layout import ConvolutionLayout
+from harness.backends.convolution.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM, Scaling
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
@@ -26,8 +28,6 @@ from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.kernels.casts import caster
 from harness.backends.cpu_acc.kernels.fixed_point import rescale
 from harness.backends.cpu_acc.runtime.memory import allocate, allocate_aligned, as_constant
-from harness.backends.weighted.layout import ConvolutionLayout
-from harness.backends.weighted.scaling import IN_DOUBLE, ROUND_ONCE, WIDE_SUM, Scaling
 from harness.model import Array
 
 _F32, _F64, _U8, _I16, _I64 = map(np.dtype, ("f4", "f8", "u1", "i2", "i8"))

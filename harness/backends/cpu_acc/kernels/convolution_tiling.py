@@ -11,9 +11,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from harness.backends.convolution.layout import Axis, ConvolutionLayout
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512
 from harness.backends.cpu_acc.runtime.memory import as_constant
-from harness.backends.weighted.layout import Axis, ConvolutionLayout
 from harness.model import Array
 
 ROWS = 8 if HAS_AVX512 else 6  # pixels of a tile. Spare rows repeat the last.

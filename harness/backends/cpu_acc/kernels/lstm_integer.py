@@ -70,8 +70,8 @@ def _normalize(z: Array, gate: Number, cell: IntegerCell, k: LstmConstants) -> N
     inverse = _inverse_root(k.least_variances[gate] if variance < 1 else variance)
     for j in range(z.size):
         at = gate * z.size + j
-        weighted = shift_right(rescale(1024 * z[j] - mean, *inverse) * cell.norms[at] + cell.biases[at], 10)
-        z[j] = saturate(rescale(saturate(weighted, 32), k.gates[gate, 3, 0], k.gates[gate, 3, 1]), 16)
+        scaled = shift_right(rescale(1024 * z[j] - mean, *inverse) * cell.norms[at] + cell.biases[at], 10)
+        z[j] = saturate(rescale(saturate(scaled, 32), k.gates[gate, 3, 0], k.gates[gate, 3, 1]), 16)
 
 
 @scalar

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from harness.backends.convolution.layout import ConvolutionLayout
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import u64
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.runtime.memory import allocate_aligned
-from harness.backends.weighted.layout import ConvolutionLayout
 from harness.model import Array
 
 

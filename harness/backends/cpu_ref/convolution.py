@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from harness.backends.convolution import OPS, TYPES, scaling
+from harness.backends.convolution.layout import Axis, ConvolutionLayout, kernel_of
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
 from harness.backends.quantized.fixed_point import rescale, saturate
 from harness.backends.rounding import round_half_away
-from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import Axis, ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation, Tensor
@@ -157,7 +157,7 @@ def _exact_type(weights: Array, x: Tensor) -> type[np.number[Any]]:
 
 
 @CpuRef.prepare(OPS, TYPES, fuses=FUSABLE)
-def weighted(backend: CpuRef, node: Operation) -> Kernel:
+def convolution(backend: CpuRef, node: Operation) -> Kernel:
     x_zero, weights_zero = scaling.zero_points(node)
     to_codes = None if node.output.dtype.kind == "f" else _to_output(scaling.scaling(node))
     scales = scaling.weight_scales(node) if is_dynamic(node) else None

@@ -1,6 +1,6 @@
 // Convolutions and matrix products, with a thread for each result. This follows library.cuh.
 
-// harness.backends.weighted.layout.Axis, field for field.
+// harness.backends.convolution.layout.Axis, field for field.
 struct Axis { int64 size, taps, stride, dilation, before, outputs, spread; };
 struct Geometry { Axis d, h, w; int64 groups, depth, channels, x_zero, weights_zero; };
 
@@ -41,7 +41,7 @@ __device__ inline Sum sum_of(int64 i, const X* xs, const W* weights, const Geome
 }
 
 // In the next three kernels, `bias_bytes` is the size of one bias, or 0 if there is none.
-#define WEIGHTED_FLOATS(name, Stored)                                                                       \
+#define CONVOLVE_FLOATS(name, Stored)                                                                       \
   extern "C" __global__ void name(const Stored* xs, const Stored* weights, const Stored* bias, Stored* out, \
                                   int64 count, int64 bias_bytes, const Geometry* g, const int64* pairs,     \
                                   const float* activation) {                                                \
@@ -51,7 +51,7 @@ __device__ inline Sum sum_of(int64 i, const X* xs, const W* weights, const Geome
     }                                                                                                       \
   }
 
-// The head of harness.backends.weighted.scaling.Scaling. A multiplier and a shift for each channel follow it.
+// The head of harness.backends.convolution.scaling.Scaling. A multiplier and a shift for each channel follow it.
 struct Scaling { int64 method, zero_point, low, high; };
 
 __device__ inline int64 to_code(int64 sum, int64 channel, const Scaling* k, const double* factors) {
@@ -63,7 +63,7 @@ __device__ inline int64 to_code(int64 sum, int64 channel, const Scaling* k, cons
   return clamp(steps + k->zero_point, k->low, k->high);
 }
 
-#define WEIGHTED_INTEGERS(name, X, W, Result)                                                               \
+#define CONVOLVE_INTEGERS(name, X, W, Result)                                                               \
   extern "C" __global__ void name(const X* xs, const W* weights, const void* bias, Result* out,             \
                                   int64 count, int64 bias_bytes, const Geometry* g, const int64* pairs,     \
                                   const Scaling* k, const double* factors, const Result* table,             \
@@ -80,7 +80,7 @@ __device__ inline int64 to_code(int64 sum, int64 channel, const Scaling* k, cons
 // Dynamic range. The input is quantized in units, `per_image` of them to an image.
 struct Step { float size, gain, zero_point; };
 
-#define WEIGHTED_CODES(name)                                                                                \
+#define CONVOLVE_CODES(name)                                                                                \
   extern "C" __global__ void name(const int16* xs, const int8* weights, const float* bias, float* out,      \
                                   int64 count, int64 bias_bytes, const Geometry* g, const int64* pairs,     \
                                   const Step* steps, int64 per_image, const float* scales,                  \

@@ -1,25 +1,25 @@
-"""The launches of convolutions and matrix products. weighted.cuh has their kernels."""
+"""The launches of convolutions and matrix products. convolution.cuh has their kernels."""
 
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from harness.backends.convolution import OPS, TYPES, scaling
+from harness.backends.convolution.layout import ConvolutionLayout, kernel_of
 from harness.backends.gpu_acc.backend import CudaBackend, declare, instantiate
 from harness.backends.gpu_acc.folding import part_count
 from harness.backends.gpu_acc.kernels import activation_constants
-from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Operation
 from harness.ops.shared.product_operands import PRODUCTS, is_dynamic
 
-_UNIT = "weighted"
+_UNIT = "convolution"
 _F32 = np.dtype(np.float32)
 
-instantiate("WEIGHTED_FLOATS", "WEIGHTED", FLOATS, _UNIT)
-for _macro in ("WEIGHTED_CODES", "PARTIAL_RANGES", "UNIT_STEPS", "UNIT_CODES"):
+instantiate("CONVOLVE_FLOATS", "CONVOLVE", FLOATS, _UNIT)
+for _macro in ("CONVOLVE_CODES", "PARTIAL_RANGES", "UNIT_STEPS", "UNIT_CODES"):
     declare(f"DYNAMIC_{_macro}", f"{_macro}(DYNAMIC_{_macro})", _UNIT)
 for _dtypes in (  # of the input, the weights and the output
     ("int8", "int8", "int8"),
@@ -29,8 +29,8 @@ for _dtypes in (  # of the input, the weights and the output
     ("int16", "int8", "int16"),
     ("int16", "int16", "int16"),
 ):
-    _name = "_".join(["WEIGHTED", *_dtypes])
-    declare(_name, f"WEIGHTED_INTEGERS({_name}, {', '.join(_dtypes)})", _UNIT)
+    _name = "_".join(["CONVOLVE", *_dtypes])
+    declare(_name, f"CONVOLVE_INTEGERS({_name}, {', '.join(_dtypes)})", _UNIT)
 
 
 def _quantized(backend: CudaBackend, x: Any, units: int, asymmetric: bool) -> tuple[Any, Any]:
@@ -57,7 +57,7 @@ def _constants(backend: CudaBackend, node: Operation, channels: int) -> tuple[An
 
 
 @CudaBackend.prepare(OPS, TYPES, fuses=FUSABLE)
-def _weighted(backend: CudaBackend, node: Operation) -> Kernel:
+def _convolution(backend: CudaBackend, node: Operation) -> Kernel:
     dtype, zero_points = node.output.dtype, scaling.zero_points(node)
     constants = lru_cache(maxsize=1)(partial(_constants, backend, node))
 
@@ -67,15 +67,15 @@ def _weighted(backend: CudaBackend, node: Operation) -> Kernel:
         return backend.to_device(np.array(fields, np.int64)), backend.to_device(layout.pairs)
 
     def run(layout: ConvolutionLayout, x: Any, weights: Any, bias: Any) -> Any:
-        name, rest = f"WEIGHTED_{dtype}", constants(layout.channels)
+        name, rest = f"CONVOLVE_{dtype}", constants(layout.channels)
         if is_dynamic(node):
             per_image = layout.pixels if node.op in PRODUCTS else 1
             x, steps = _quantized(
                 backend, x, len(x) * per_image, scaling.quantizes_asymmetrically(node, layout.groups)
             )
-            name, rest = "DYNAMIC_WEIGHTED_CODES", (steps, np.int64(per_image), *rest)
+            name, rest = "DYNAMIC_CONVOLVE_CODES", (steps, np.int64(per_image), *rest)
         elif dtype.kind != "f":
-            name = f"WEIGHTED_{x.dtype}_{weights.dtype}_{dtype}"
+            name = f"CONVOLVE_{x.dtype}_{weights.dtype}_{dtype}"
         operands = x, weights, x if bias is None else bias  # then it is not read
         bias_bytes = np.int64(0 if bias is None else bias.dtype.itemsize)
         return backend.run_over(
