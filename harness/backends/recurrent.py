@@ -58,10 +58,10 @@ def batch_first(node: Operation, array: Array) -> Array:
     return array.swapaxes(0, 1) if node.options["time_major"] else array
 
 
-def over_sequences(node: Operation, run: Callable[..., None], dtype: Any = None) -> Kernel:
+def over_sequences(node: Operation, run: Callable[..., None], dtype: Any) -> Kernel:
     """An LSTM's kernel, from `run(operands, x, h, c, y)`, which updates h and c and fills y.
 
-    Those four are C-contiguous, in `dtype` if there is one, and have the batch as their first axis.
+    Those four are C-contiguous, in `dtype`, and have the batch as their first axis.
     """
 
     def kernel(*operands: Array | None) -> Array:

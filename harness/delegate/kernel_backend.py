@@ -108,12 +108,12 @@ class KernelBackend(Backend):
 
     def load_graph(self, graph: Graph) -> KernelSession:
         """For a graph from `read_model`, such as one of a node's `subgraphs`."""
-        device = Device(self.to_device, self.to_host, self._memory_limit)
+        device = Device(self.to_device, self.to_host, self.owns_memory, self._memory_limit)
         steps = plan(graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device)
-        return self._session(graph, steps)
+        return self._session(graph, steps, device)
 
-    def _session(self, graph: Graph, steps: list[Step]) -> KernelSession:
-        return KernelSession(graph, steps, self.to_device, self.to_host, self.owns_memory, self._memory_limit)
+    def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
+        return KernelSession(graph, steps, device)
 
     @classmethod
     def kernel_entries(cls, op: str) -> list[Entry]:

@@ -39,9 +39,9 @@ class Entry:
     types: tuple[str, ...]
     where: Mapping[str, tuple[Any, ...]]  # the values that it takes, for each option that it limits
     prepare: Preparer
-    owner: type = object  # the backend class that it was added to
-    in_place: bool = False
-    fuses: tuple[str, ...] = ()
+    owner: type  # the backend class that it was added to
+    in_place: bool
+    fuses: tuple[str, ...]
 
     def takes_options(self, node: Operation) -> bool:
         return all(node.options[option] in values for option, values in self.where.items())
@@ -57,9 +57,9 @@ def entries(
     types: Names,
     where: Mapping[str, Any],
     prepare: Preparer,
-    owner: type = object,
-    in_place: bool = False,
-    fuses: Names = (),
+    owner: type,
+    in_place: bool,
+    fuses: Names,
 ) -> list[Entry]:
     """Checks every name now, so that a typo is an error and not a kernel that never runs."""
     type_names = tuple(resolve_name("type", name, _TYPE_NAMES) for name in _listed(types))

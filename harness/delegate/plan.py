@@ -16,10 +16,6 @@ from harness.model import Graph, Operation, Shape, memory
 from harness.model.graph import OMITTED
 from harness.ops import OPERATORS, operator_of
 
-__all__ = ["Step", "describe", "plan"]
-
-_HOST = Device(lambda array: array, np.asarray)
-
 
 def plan(
     graph: Graph,
@@ -27,7 +23,7 @@ def plan(
     prepare: Callable[[Entry, Operation], Kernel],
     fusion: bool,
     in_place: bool,
-    device: Device = _HOST,
+    device: Device,
 ) -> list[Step]:
     planner = _Planner(graph, entry_for, prepare, device)
     for position in range(len(graph.nodes)):

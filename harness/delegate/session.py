@@ -9,22 +9,13 @@ import numpy as np
 from harness.delegate.checks import checked_inputs
 from harness.delegate.plan import describe
 from harness.delegate.step import Device, Step
-from harness.model import Array, Graph, Shape, memory
+from harness.model import Array, Graph, Shape
 from harness.model.graph import zeros
 
 
 class KernelSession:
-    def __init__(
-        self,
-        graph: Graph,
-        steps: list[Step],
-        to_device: Callable[[Array], Any],
-        to_host: Callable[[Any], Array],
-        owns_memory: Callable[[Any], bool] = lambda _: False,
-        memory_limit: int = memory.DEFAULT_LIMIT,
-    ) -> None:
-        self._graph, self._steps, self._owns_memory = graph, steps, owns_memory
-        self._device = Device(to_device, to_host, memory_limit)
+    def __init__(self, graph: Graph, steps: list[Step], device: Device) -> None:
+        self._graph, self._steps, self._device = graph, steps, device
         self._running = [step for step in steps if step.results is None]
         self._wanted = [(graph.tensors[index].name, graph.tensors[index].dtype) for index in graph.inputs]
         read = {*graph.outputs, *(index for step in self._running for index in step.inputs)}
@@ -34,7 +25,7 @@ class KernelSession:
             if (tensor.data is not None or 0 in tensor.shape) and not tensor.variable
         }
         known.update(pair for step in steps for pair in zip(step.outputs, step.results or (), strict=False))
-        self._constants = {index: to_device(array) for index, array in known.items() if index in read}
+        self._constants = {index: device.to_device(array) for index, array in known.items() if index in read}
         # The ids of the arrays whose memory they are.
         self._kept = {
             id(each) for array in self._constants.values() for each in (array, getattr(array, "base", None))
@@ -104,7 +95,7 @@ class KernelSession:
             others = (*fed, *(other for position, other in values.items() if position != index))
             if (
                 array.shape == shape
-                and self._owns_memory(array)
+                and self._device.owns_memory(array)
                 and id(array) not in self._kept
                 and not any(_overlap(array, o) for o in others)
             ):

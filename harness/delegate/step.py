@@ -19,7 +19,8 @@ class Device(NamedTuple):
 
     to_device: Callable[[Array], Any]
     to_host: Callable[[Any], Array]
-    memory_limit: int = memory.DEFAULT_LIMIT
+    owns_memory: Callable[[Any], bool]
+    memory_limit: int
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from harness.backends.cpu_acc.runtime.thread_pool import MIN_PARALLEL_COST, Prog
 from harness.delegate import KernelBackend
 from harness.delegate.backend import switch, thread_count
 from harness.delegate.session import KernelSession
-from harness.delegate.step import Step
+from harness.delegate.step import Device, Step
 from harness.model import Array, Graph, Shape
 
 
@@ -78,7 +78,7 @@ class CpuAcc(KernelBackend):
     def _copy(self, target: Array, source: Array) -> None:
         strided.copy(self.parallel_for, target, source)
 
-    def _session(self, graph: Graph, steps: list[Step]) -> KernelSession:
+    def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
         if self._replays and all(id(step.entry) in self.own_entries for step in steps):
-            return ReplayingSession(graph, steps, self.owns_memory, self._memory_limit, self._program)
-        return super()._session(graph, steps)
+            return ReplayingSession(graph, steps, device, self._program)
+        return super()._session(graph, steps, device)

@@ -11,7 +11,7 @@ import numpy as np
 from harness.backends.gpu_acc import nvrtc
 from harness.backends.gpu_acc.backend import UNITS, CudaBackend
 from harness.delegate.session import KernelSession
-from harness.delegate.step import Step
+from harness.delegate.step import Device, Step
 from harness.errors import BackendCrashed, Unavailable, one_line
 from harness.model import Array, Graph, Shape
 
@@ -59,10 +59,8 @@ class GpuAcc(CudaBackend):
         with self._synchronized():  # nodes with constant inputs run now
             return super().load(model)
 
-    def _session(self, graph: Graph, steps: list[Step]) -> KernelSession:
-        session = _GpuSession(
-            graph, steps, self.to_device, self.to_host, self.owns_memory, self._memory_limit
-        )
+    def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
+        session = _GpuSession(graph, steps, device)
         session.synchronized = self._synchronized
         return session
 

@@ -4,7 +4,6 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from harness.backends.cpu_acc.runtime.replay import Replay, ShapeChanged
 from harness.backends.cpu_acc.runtime.thread_pool import Program
 from harness.delegate.checks import checked_inputs
 from harness.delegate.session import KernelSession
-from harness.delegate.step import Step
+from harness.delegate.step import Device, Step
 from harness.model import Array, Graph, Shape
 
 # Which run in a row with the same shapes is recorded. Recording is slow, and many sessions end sooner.
@@ -23,14 +22,9 @@ RECORDED_RUN = 3
 
 class ReplayingSession(KernelSession):
     def __init__(
-        self,
-        graph: Graph,
-        steps: list[Step],
-        owns_memory: Callable[[Any], bool],
-        memory_limit: int,
-        program: Callable[[list[Launch]], Program],
+        self, graph: Graph, steps: list[Step], device: Device, program: Callable[[list[Launch]], Program]
     ) -> None:
-        super().__init__(graph, steps, lambda array: array, np.asarray, owns_memory, memory_limit)
+        super().__init__(graph, steps, device)
         self._program, self._busy = program, threading.Lock()
         self._shapes: list[Shape] = []
         self._streak = 0
