@@ -1,10 +1,12 @@
-"""Broadcast geometry for kernels that walk flat arrays."""
+"""Broadcast geometry for kernels that walk flat arrays, and for the condition of SELECT and SELECT_V2."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from harness.model import Array, Shape
+from harness.model import Array, Operation, Shape
+
+SELECTS = ("SELECT", "SELECT_V2")
 
 
 @lru_cache(maxsize=256)
@@ -30,3 +32,8 @@ def geometry(a: Shape, b: Shape) -> tuple[Shape, Array]:
     table = np.array(rows or [[1, 1, 1]], np.int64)
     table.flags.writeable = False
     return shape, table
+
+
+def condition_shape(node: Operation, shape: Shape, rank: int) -> Shape:
+    """As it broadcasts. SELECT lines its condition up with the first axis, not the last."""
+    return shape + (1,) * (rank - len(shape)) if node.op == "SELECT" else shape

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from harness.backends import fused, movement
-from harness.backends.broadcast import geometry
+from harness.backends.broadcast import SELECTS, condition_shape, geometry
 from harness.backends.gpu_acc.backend import CudaBackend, define, instantiate
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import constants, reciprocals
-from harness.backends.selection import SELECTS, condition_shape
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE, FLOATS, FUSABLE, INTEGERS, QUANTIZED
 from harness.model import Array, Operation

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from harness.backends.interpreter.engine import Engine, Setup
-from harness.backends.interpreter.loaded import Loaded
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, TENSORFLOW, TFLITE_RUNTIME
 from harness.backends.litert.environment import engine_for
-from harness.backends.litert.session import CheckedSession
+from harness.backends.litert.session import CheckedSession, Loaded
 from harness.delegate import Backend
 from harness.delegate.backend import switch, thread_count
 from harness.errors import resolve_name

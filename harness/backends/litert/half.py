@@ -13,8 +13,8 @@ from harness.backends.compiled_model import last_line, new_buffers, read_buffer
 from harness.backends.interpreter.delegated import delegate_failure
 from harness.backends.interpreter.driver import REFUSALS, Arrays, Shapes, Timed
 from harness.backends.interpreter.engine import Engine
-from harness.backends.interpreter.loaded import Loaded
 from harness.backends.interpreter.stopwatch import Stopwatch
+from harness.backends.litert.session import Loaded
 from harness.errors import Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph, Node, Tensor, write_model
 from harness.native.arena import UNWRITTEN

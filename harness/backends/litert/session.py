@@ -1,13 +1,26 @@
 """The Session contract around a loaded model."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
-from harness.backends.interpreter.driver import Driver, Timed
-from harness.backends.interpreter.loaded import Loaded
+import numpy as np
+
+from harness.backends.interpreter.driver import Arrays, Driver, Timed
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.delegate.checks import checked_inputs
 from harness.model import Array
+
+
+class Loaded(Protocol):
+    """What the adapters ask of a loaded model, wherever it runs. It trusts them to check the inputs."""
+
+    inputs: list[tuple[str, np.dtype[Any]]]  # names and dtypes
+    delegated: frozenset[int] | None  # None where no delegate is under test
+
+    def run(self, arrays: Arrays) -> list[Array]: ...
+    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed: ...
+    def reset(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class CheckedSession:

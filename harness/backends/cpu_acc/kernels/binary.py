@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.primitives import Number, Scalar, clamp, f32, f64, floor, i64, scalar, u64
-from harness.backends.cpu_acc.kernels import arithmetic, loops, widening
+from harness.backends.cpu_acc.kernels import arithmetic, loops
 from harness.backends.cpu_acc.kernels.arithmetic import kernel
 from harness.backends.cpu_acc.kernels.unary import activation
 from harness.delegate import Kernel
@@ -22,7 +22,7 @@ _BIT_TYPES = (*INTEGERS, "uint8", "uint16", "uint32")
 def _widened(ops: Names, types: Names, constants: Callable[[Operation], Any]) -> Callable[[Scalar], Scalar]:
     def add(function: Scalar) -> Scalar:
         CpuAcc.prepare(ops, types)(
-            lambda backend, node: widening.binary(backend, function, node, constants(node))
+            lambda backend, node: loops.widened_binary(backend, function, node, constants(node))
         )
         return scalar(function)
 

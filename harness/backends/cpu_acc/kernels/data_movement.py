@@ -1,16 +1,17 @@
-"""Registers the operators that only move data, and computes SELECT and SELECT_V2."""
+"""Registers the operators that only move data, and computes SELECT and the rescaling in CONCATENATION."""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from harness.backends import movement
+from harness.backends import concatenation, movement
+from harness.backends.broadcast import SELECTS, condition_shape
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
-from harness.backends.cpu_acc.jit.primitives import u64
+from harness.backends.cpu_acc.jit.primitives import Number, clamp, f32, i32, nearest, scalar, u64
+from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.runtime.memory import allocate
-from harness.backends.selection import SELECTS, condition_shape
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
@@ -45,3 +46,17 @@ def prepare_select(backend: CpuAcc, node: Operation) -> Kernel:
         return result
 
     return kernel
+
+
+@scalar
+def rescale(x: Number, constants: Any) -> Number:
+    gain, bias, zero_point = constants
+    return nearest(clamp(f32(x) * gain + bias, -zero_point, f32(255) - zero_point)) + i32(zero_point)
+
+
+def rescaler(backend: CpuAcc, rescaling: concatenation.Rescaling) -> Kernel:
+    """Rescales an input of CONCATENATION whose quantization differs from the output's."""
+    return loops.unary(backend, rescale, np.dtype(np.uint8), tuple(rescaling))
+
+
+concatenation.add_to(CpuAcc, rescaler)

@@ -25,7 +25,7 @@ from harness.backends.cpu_acc.kernels import broadcasting
 from harness.backends.cpu_acc.kernels.elementwise_loop import map_elements
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.delegate import Kernel
-from harness.model import Array
+from harness.model import Array, Operation
 
 Epilogue = tuple[Scalar, Any]  # a function of one result and of constants, and those constants
 
@@ -165,3 +165,16 @@ def binary(
         return result
 
     return kernel
+
+
+def widened_binary(backend: CpuAcc, function: Scalar, node: Operation, constants: Any) -> Kernel:
+    """Does what `binary` does, but first copies booleans and integers of up to 16 bits into int32.
+
+    That lets the rare integer types use a wider type's loop, as each loop takes time to compile.
+    """
+    dtype, result = node.inputs[0].dtype, node.output.dtype
+    if dtype.kind == "f" or dtype.itemsize >= 4:
+        return binary(backend, function, dtype, constants, result_dtype=result)
+    wide = np.dtype(np.int32)
+    kernel = binary(backend, function, wide, constants, result_dtype=result if result.kind == "b" else wide)
+    return lambda a, b: kernel(a.astype(wide), b.astype(wide)).astype(result, copy=False)

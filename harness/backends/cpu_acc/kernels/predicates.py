@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.primitives import Number, i64, scalar
-from harness.backends.cpu_acc.kernels import loops, widening
+from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.kernels.fixed_point import rescale
 from harness.backends.quantized.comparison import FRACTION_BITS, scales
 from harness.delegate import Kernel
@@ -43,8 +43,8 @@ def compare_quantized(a: Number, b: Number, constants: Any) -> Number:
 def prepare_comparison(backend: CpuAcc, node: Operation) -> Kernel:
     outcomes = _OUTCOMES[node.op]
     if node.type in QUANTIZED:
-        return widening.binary(backend, compare_quantized, node, (outcomes, scales(node)))
-    return widening.binary(backend, compare, node, outcomes)
+        return loops.widened_binary(backend, compare_quantized, node, (outcomes, scales(node)))
+    return loops.widened_binary(backend, compare, node, outcomes)
 
 
 @scalar
