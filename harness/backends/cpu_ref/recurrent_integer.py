@@ -6,14 +6,7 @@ from harness.backends import recurrent
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.recurrent import remember
 from harness.backends.quantized import recurrent as fixed
-from harness.backends.quantized.fixed_point import (
-    INT32_MAX,
-    bit_length,
-    high_multiply,
-    rescale,
-    saturate,
-    shift_right,
-)
+from harness.backends.quantized.fixed_point import high_multiply, inverse_root, rescale, saturate, shift_right
 from harness.delegate import Kernel
 from harness.model import Array, Operation
 from harness.ops.shared import lstm_rules
@@ -42,24 +35,12 @@ def _towards_zero(numerator: Array, denominator: int) -> Array:
     return np.asarray(np.sign(numerator) * (np.abs(numerator) // denominator))
 
 
-def _inverse_root(variance: Array) -> tuple[Array, Array]:
-    """A multiplier and a shift, by five Newton steps from 1 with three integer bits."""
-    pairs = (29 - bit_length(variance)) // 2
-    half = variance << 2 * pairs + 2 >> 4
-    root = np.full_like(variance, 1 << 28)
-    for _ in range(5):
-        cube = saturate(high_multiply(high_multiply(root, root), root) << 6)
-        root = saturate(high_multiply(3 << 27, root) - high_multiply(half, cube) << 3)
-    root = high_multiply(root, round(0.5**0.5 * 2**31)) << np.maximum(pairs - 11, 0)
-    return np.where(variance > 1, root, INT32_MAX), np.minimum(pairs - 11, 0)
-
-
 def _normalized(z: Array, least_variance: int) -> Array:
     """With 10 bits behind the point."""
     count = z.shape[1]
     mean = _towards_zero(1024 * z.sum(1, keepdims=True), count)
     variance = np.square(z).sum(1, keepdims=True) * (2**20 // count) - np.square(mean) >> 20
-    return rescale(1024 * z - mean, *_inverse_root(np.where(variance < 1, least_variance, variance)))
+    return rescale(1024 * z - mean, *inverse_root(np.where(variance < 1, least_variance, variance)))
 
 
 @CpuRef.prepare("UNIDIRECTIONAL_SEQUENCE_LSTM", "qint8")

@@ -4,22 +4,16 @@ import numpy as np
 
 from harness.backends.cpu_ref.pooling import fills
 from harness.backends.quantized.fixed_point import (
-    INT32_MAX,
+    ROOT_HALF,
     bit_length,
+    half_reciprocal,
     high_multiply,
+    inverse_root,
     rescale,
     saturate,
     shift_right,
 )
-from harness.backends.quantized.softmax import (
-    FOURTH_ROOT_HALF,
-    LINE,
-    LN2,
-    LOG_RATIO,
-    ROOT_HALF,
-    interpolate,
-    tables,
-)
+from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LN2, LOG_RATIO, interpolate, tables
 from harness.backends.sampling import SMALLEST_NORM
 from harness.delegate.kernels import FLOATS
 from harness.model import Array, Operation
@@ -54,14 +48,6 @@ def _normalized(x: Array) -> Array:
     return _shifted(x, 31 - bit_length(x))
 
 
-def _half_reciprocal(x: Array) -> Array:
-    """1 / 2x of a normalized x, by three Newton steps."""
-    estimate = LINE[0] + high_multiply(x, LINE[1])
-    for _ in range(3):
-        estimate += high_multiply(estimate, (1 << 29) - high_multiply(x, estimate)) << 2
-    return saturate(estimate << 1)
-
-
 def _logarithm(x: Array) -> Array:
     """From 19 bits behind the point to 26. Powers of sqrt(2) are split off, and the rest r is near 1."""
     excess = np.maximum(bit_length(x) - 31, 0)  # where TFLite's sum overflows
@@ -75,7 +61,7 @@ def _logarithm(x: Array) -> Array:
     square, (a, b, c, d) = high_multiply(q, q), LOG_RATIO
     above = high_multiply(q, r) + high_multiply(high_multiply(q, square), a)
     below = high_multiply(p, c + q + high_multiply(square, b)) + high_multiply(q, d)  # less 1
-    rest = high_multiply(shift_right(above, 6), _half_reciprocal((below + (1 << 31)) >> 1))
+    rest = high_multiply(shift_right(above, 6), half_reciprocal((below + (1 << 31)) >> 1))
     return (high_multiply(quarters << 23, LN2) + rest) << 1
 
 
@@ -88,7 +74,7 @@ def softmax8(node: Operation, x: Array, out: Array) -> None:
     terms, arguments = (table[_distances(x)] for table in tables(node))
     total, limits = _total(shift_right(terms, 12)), np.iinfo(out.dtype)
     if node.op == "SOFTMAX":
-        shares = high_multiply(terms, _half_reciprocal(_normalized(total)))
+        shares = high_multiply(terms, half_reciprocal(_normalized(total)))
         steps = shift_right(shares, bit_length(total) + 11 - limits.bits)
     else:
         steps = shift_right(arguments - _logarithm(total), 22)
@@ -106,14 +92,7 @@ def softmax16(node: Operation, x: Array, out: Array) -> None:
 @fills("L2_NORMALIZATION", _BYTES)
 def quantized_l2_normalization(node: Operation, x: Array, out: Array) -> None:
     x = x.astype(np.int64) - node.inputs[0].zero_point
-    total = _total(x * x)
-    # The inverse root by five Newton steps from 1, with three integer bits.
-    pairs = (31 - bit_length(total)) // 2 - 1
-    half, root = ((_shifted(total, 2 * pairs) >> 1) + 1) >> 1, np.full_like(total, 1 << 28)
-    for _ in range(5):
-        cube = saturate(high_multiply(high_multiply(root, root), root) << 6)
-        root = saturate(high_multiply(root, 3 << 27) - high_multiply(half, cube) << 3)
-    root = np.where(total > 1, high_multiply(root, ROOT_HALF) << np.maximum(pairs - 11, 0), INT32_MAX)
+    root, shift = inverse_root(_total(x * x), round_input=True)
     early = 7 if node.type == "quint8" else 0  # uint8 multiplies by 128 first, and so rounds differently
-    steps = rescale(x << early, root, 7 - early - np.maximum(11 - pairs, 0))
+    steps = rescale(x << early, root, 7 - early + shift)
     out[...] = steps.clip(-128, 127) + node.output.zero_point

@@ -6,7 +6,8 @@ import numpy as np
 
 from harness.backends import sampling
 from harness.backends.gpu_acc.backend import CudaBackend, declare
-from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LINE, LN2, LOG_RATIO, ROOT_HALF, tables
+from harness.backends.quantized.fixed_point import LINE, ROOT_HALF
+from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LN2, LOG_RATIO, tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, QUANTIZED
 from harness.model import Array, Operation

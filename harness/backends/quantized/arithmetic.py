@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.backends import fused
-from harness.backends.quantized.fixed_point import bit_length, high_multiply, saturate, split
+from harness.backends.quantized.fixed_point import bit_length, half_reciprocal, split
 from harness.model import Array, Operation, Tensor
 
 _ONE = 1 << 31  # a multiplier that changes nothing; it needs our 64 bits
@@ -83,11 +83,6 @@ def reciprocals() -> Array:
     It takes three Newton steps from the usual line 48/17 - 32/17 d, with two integer bits.
     """
     divisor = np.maximum(np.arange((1 << 15) + 1, dtype=np.int64), 1)
-    normalized = divisor << 31 - bit_length(divisor)  # in [1/2, 1)
-    estimate = round(48 / 17 * 2**29) + high_multiply(normalized, round(-32 / 17 * 2**29))
-    for _ in range(3):
-        residual = (1 << 29) - high_multiply(normalized, estimate)
-        estimate = estimate + saturate(high_multiply(estimate, residual) << 2)
-    table = saturate(estimate << 1)
+    table = half_reciprocal(divisor << 31 - bit_length(divisor))
     table.flags.writeable = False
     return table

@@ -9,6 +9,9 @@ from harness.model import Array
 
 Integers: TypeAlias = Array | int
 INT32_MAX = (1 << 31) - 1
+ROOT_HALF = round(0.5**0.5 * 2**31)
+# The line from which Newton's steps to a reciprocal start, with two integer bits.
+LINE = round(48 / 17 * 2**29), round(-32 / 17 * 2**29)
 _FEW = 1000  # values; for more, looking at them is quicker than making two copies
 
 
@@ -56,3 +59,26 @@ def rescale(values: Array, multiplier: Integers, shift: Integers) -> Array:
 
 def bit_length(values: Array) -> Array:
     return np.frexp(values)[1].astype(np.int64)
+
+
+def half_reciprocal(x: Array) -> Array:
+    """1 / 2x of a normalized x, by three Newton steps."""
+    estimate = LINE[0] + high_multiply(x, LINE[1])
+    for _ in range(3):
+        estimate += high_multiply(estimate, (1 << 29) - high_multiply(x, estimate)) << 2
+    return saturate(estimate << 1)
+
+
+def inverse_root(x: Array, round_input: bool = False) -> tuple[Array, Array]:
+    """Returns 1 / sqrt(x) as a multiplier and a shift, by five Newton steps from 1 with three integer bits.
+
+    A large x loses its lowest bits first. They are cut off, or with `round_input` rounded.
+    """
+    pairs = (29 - bit_length(x)) // 2
+    scaled = x << np.maximum(2 * pairs, 0) >> np.maximum(-2 * pairs, 0)
+    half, root = (scaled + 2 if round_input else scaled) >> 2, np.full_like(x, 1 << 28)
+    for _ in range(5):
+        cube = saturate(high_multiply(high_multiply(root, root), root) << 6)
+        root = saturate(high_multiply(3 << 27, root) - high_multiply(half, cube) << 3)
+    root = high_multiply(root, ROOT_HALF) << np.maximum(pairs - 11, 0)
+    return np.where(x > 1, root, INT32_MAX), np.minimum(pairs - 11, 0)

@@ -1,13 +1,11 @@
 """The 8-bit functions that TFLite computes in fixed point. Inputs and results are less their zero points."""
 
-import math
-
 import numpy as np
 
 from harness.backends.quantized.fixed_point import (
     INT32_MAX,
-    bit_length,
     high_multiply,
+    inverse_root,
     rescale,
     saturate,
     shift_right,
@@ -46,14 +44,7 @@ def hard_swish(input_scale: float, output_scale: float, x: Array) -> Array:
 
 def rsqrt(input_scale: float, output_scale: float, x: Array) -> Array:
     """2^20 / sqrt(x) by five Newton steps from 1, with three integer bits; then to the output's scale."""
-    positive = np.maximum(x, 1)
-    pairs = (31 - bit_length(positive)) // 2 - 1
-    half_input = (positive << 2 * pairs) >> 2
-    root = np.full_like(positive, 1 << 28)
-    for _ in range(5):
-        cube = saturate(high_multiply(high_multiply(root, root), root) << 6)
-        root = saturate(high_multiply(3 << 27, root) - high_multiply(half_input, cube) << 3)
-    root = high_multiply(root, round(math.sqrt(0.5) * 2**31)) << np.maximum(pairs - 11, 0)
-    inverse = rescale(np.ones_like(root), np.where(x > 1, root, INT32_MAX), 20 - np.maximum(11 - pairs, 0))
+    root, root_shift = inverse_root(np.maximum(x, 1))
+    inverse = rescale(np.ones_like(root), root, 20 + root_shift)
     multiplier, shift = split(1 / float(np.sqrt(_f32(input_scale)) * _f32(output_scale)))
     return np.where(x > 0, rescale(inverse, multiplier, shift - 20), INT32_MAX)

@@ -22,9 +22,7 @@ def _fraction(value: float) -> int:
     return round(value * 2**31)
 
 
-ROOT_HALF, FOURTH_ROOT_HALF, LN2 = map(_fraction, (0.5**0.5, 0.5**0.25, math.log(2)))
-# The line from which Newton's steps to a reciprocal start, with two integer bits.
-LINE = round(48 / 17 * 2**29), round(-32 / 17 * 2**29)
+FOURTH_ROOT_HALF, LN2 = _fraction(0.5**0.25), _fraction(math.log(2))
 # The coefficients of TFLite's rational approximation of the logarithm.
 LOG_RATIO = tuple(map(_fraction, (11 / 240 * 2**0.25, 2**0.25 / 20, 2**0.75 - 2**0.25, 2**0.25 / 4)))
 

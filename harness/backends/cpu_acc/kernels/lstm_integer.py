@@ -14,13 +14,13 @@ from harness.backends.cpu_acc.kernels.fixed_point import high_multiply, rescale
 from harness.backends.cpu_acc.kernels.recurrent_state import all_constant, over_sequences, packed_once
 from harness.backends.cpu_acc.kernels.svdf_integer import I16, I32, dot, saturate, shift_right
 from harness.backends.quantized import recurrent as fixed
+from harness.backends.quantized.fixed_point import ROOT_HALF
 from harness.backends.quantized.recurrent import ONE, LstmConstants
 from harness.delegate import Kernel
 from harness.model import Array, Operation
 from harness.ops.shared import lstm_rules
 
 _I8 = np.dtype(np.int8)
-_ROOT_OF_HALF = round(0.5**0.5 * 2**31)
 
 
 class IntegerCell(NamedTuple):
@@ -57,7 +57,7 @@ def _inverse_root(variance: Number) -> tuple[Number, Number]:
     for _ in range(5):
         cube = saturate(high_multiply(high_multiply(root, root), root) << 6, 32)
         root = saturate(high_multiply(3 << 27, root) - high_multiply(half, cube) << 3, 32)
-    return high_multiply(root, _ROOT_OF_HALF) << max(pairs - 11, 0), min(pairs - 11, 0)
+    return high_multiply(root, ROOT_HALF) << max(pairs - 11, 0), min(pairs - 11, 0)
 
 
 @scalar

@@ -2,7 +2,8 @@
 
 from harness.backends.cpu_acc.jit.primitives import Number, leading_zeros, scalar
 from harness.backends.cpu_acc.kernels.fixed_point import high_multiply
-from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LINE, LN2, LOG_RATIO, ROOT_HALF
+from harness.backends.quantized.fixed_point import LINE, ROOT_HALF
+from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LN2, LOG_RATIO
 from harness.model import Array
 
 _TOP = (1 << 31) - 1
