@@ -58,10 +58,14 @@ class CudaBackend(KernelBackend):
         """Each argument is an array from `to_device` or `empty`, or an np.int64."""
 
     def run_over(self, name: str, inputs: tuple[Any, ...], out: Any, *rest: Any) -> Any:
-        """Launches `name(*inputs, out, out.size, *rest)` with a thread for each element or packet."""
+        """Launches `name(*inputs, out, out.size, *rest)` with a thread for each element or packet.
+
+        An int or a bool in `rest` arrives as an int64.
+        """
         if out.size:
             grid = min(-(-out.size // (_BLOCK * LANES.get(name, 1))), _MAX_GRID)
-            self.launch(name, grid, _BLOCK, (*inputs, out, np.int64(out.size), *rest))
+            last = [np.int64(each) if isinstance(each, int) else each for each in (out.size, *rest)]
+            self.launch(name, grid, _BLOCK, (*inputs, out, *last))
         return out
 
 
@@ -95,7 +99,7 @@ def define(
     constants_type, make_constants = constants
 
     def entry_name(type_name: str, result: str) -> str:
-        return f"{name}_{type_name}" + f"_to_{result}" * bool(results)
+        return f"{name}_{type_name}_to_{result}" if results else f"{name}_{type_name}"
 
     for type_name in types:
         stored = dtype_of(type_name).name
@@ -112,15 +116,15 @@ def define(
         entry, k = entry_name(node.type, dtype.name), backend.to_device(make_constants(node))
         # A folded activation on quantized values is a table, which reads the rounded result.
         table = tables.table(node.fused) if node.fused and is_quantized(node.type) else None
-        folded = (k, np.int64(0)) if table is None else (backend.to_device(table), np.int64(table.size))
+        folded = (k, 0) if table is None else (backend.to_device(table), table.size)
 
         def unary(x: Any, out: Any) -> Any:
             return backend.run_over(entry, (x,), backend.empty(x.shape, dtype) if out is None else out, k)
 
         @lru_cache(maxsize=1)  # an upload would make each launch wait for the one before
-        def layout(a: Shape, b: Shape) -> tuple[Shape, Any, np.int64]:
+        def layout(a: Shape, b: Shape) -> tuple[Shape, Any, int]:
             shape, rows = geometry(a, b)
-            return shape, backend.to_device(rows), np.int64(len(rows))
+            return shape, backend.to_device(rows), len(rows)
 
         def binary(a: Any, b: Any, out: Any) -> Any:
             shape, rows, rank = layout(a.shape, b.shape)

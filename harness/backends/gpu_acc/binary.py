@@ -44,7 +44,7 @@ def _prelu_16x8(backend: CudaBackend, node: Operation) -> Kernel:
 
     def kernel(x: Any, alpha: Any) -> Any:
         shape, rows = geometry(x.shape, alpha.shape)
-        rest = backend.to_device(rows), np.int64(len(rows)), k, k, np.int64(0)
+        rest = backend.to_device(rows), len(rows), k, k, 0
         return backend.run_over(
             "PRELU_qint16", (x, alpha.astype(x.dtype)), backend.empty(shape, x.dtype), *rest
         )

@@ -44,7 +44,7 @@ def _launch(backend: CudaBackend, macro: str, x: Any, dtype: np.dtype[Any], *res
 
 def by_channel(backend: CudaBackend, x: Any, table: Any, length: int, dtype: np.dtype[Any]) -> Any:
     """Quantizes floats or dequantizes integers, with the next row of the table after every `length`."""
-    return _launch(backend, "BY_CHANNEL", x, dtype, table, np.int64(len(table)), np.int64(length))
+    return _launch(backend, "BY_CHANNEL", x, dtype, table, len(table), length)
 
 
 @CudaBackend.prepare("QUANTIZE", FLOATS)
@@ -65,6 +65,6 @@ def _requantize(backend: CudaBackend, node: Operation) -> Kernel:
 def _cast(backend: CudaBackend, node: Operation) -> Kernel:
     dtype = node.output.dtype
     if node.inputs[0].dtype.kind == "f" and dtype.kind in "iu":
-        low, high = np.int64(np.iinfo(dtype).min), np.int64(np.iinfo(dtype).max)
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         return lambda x: _launch(backend, "TRUNCATE", x, dtype, low, high)
     return lambda x: _launch(backend, "CAST", x, dtype)

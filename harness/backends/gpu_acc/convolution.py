@@ -35,11 +35,11 @@ for _dtypes in (  # of the input, the weights and the output
 
 def _quantized(backend: CudaBackend, x: Any, units: int, asymmetric: bool) -> tuple[Any, Any]:
     """Codes less their zero point, and the `Step` of each of the equal parts."""
-    length = np.int64(x.size // units)
-    parts = np.int64(part_count(int(length)))
-    ranges, steps = backend.empty((units, int(parts), 2), _F32), backend.empty((units, 3), _F32)
+    length = x.size // units
+    parts = part_count(length)
+    ranges, steps = backend.empty((units, parts, 2), _F32), backend.empty((units, 3), _F32)
     backend.run_over("DYNAMIC_PARTIAL_RANGES", (x,), ranges, parts, length)
-    backend.run_over("DYNAMIC_UNIT_STEPS", (ranges,), steps, parts, np.int64(asymmetric))
+    backend.run_over("DYNAMIC_UNIT_STEPS", (ranges,), steps, parts, asymmetric)
     codes = backend.empty(x.shape, np.dtype(np.int16))
     return backend.run_over("DYNAMIC_UNIT_CODES", (x, steps), codes, length), steps
 
@@ -53,7 +53,7 @@ def _constants(backend: CudaBackend, node: Operation, channels: int) -> tuple[An
     per_channel = np.resize(np.stack([k.multipliers, k.shifts], 1), 2 * channels)
     head = np.array([k.method, k.zero_point, k.low, k.high], np.int64)
     arrays = np.concatenate([head, per_channel]), np.resize(k.factors, channels), k.table
-    return (*map(backend.to_device, arrays), np.int64(k.table.size))
+    return (*map(backend.to_device, arrays), k.table.size)
 
 
 @CudaBackend.prepare(OPS, TYPES, fuses=FUSABLE)
@@ -73,11 +73,11 @@ def _convolution(backend: CudaBackend, node: Operation) -> Kernel:
             x, steps = _quantized(
                 backend, x, len(x) * per_image, scaling.quantizes_asymmetrically(node, layout.groups)
             )
-            name, rest = "DYNAMIC_CONVOLVE_CODES", (steps, np.int64(per_image), *rest)
+            name, rest = "DYNAMIC_CONVOLVE_CODES", (steps, per_image, *rest)
         elif dtype.kind != "f":
             name = f"CONVOLVE_{x.dtype}_{weights.dtype}_{dtype}"
         operands = x, weights, x if bias is None else bias  # then it is not read
-        bias_bytes = np.int64(0 if bias is None else bias.dtype.itemsize)
+        bias_bytes = 0 if bias is None else bias.dtype.itemsize
         return backend.run_over(
             name, operands, backend.empty(layout.output, dtype), bias_bytes, *geometry(layout), *rest
         )

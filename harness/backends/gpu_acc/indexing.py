@@ -27,9 +27,9 @@ def _scatter(backend: CudaBackend, node: Operation) -> Kernel:
             return backend.xp.zeros(shape, updates.dtype)
         sizes = backend.to_device(np.array(shape, np.int64))
         places = backend.empty((math.prod(picks),), np.dtype(np.int64))
-        backend.run_over(f"PLACES_{indices.dtype}", (indices, sizes), places, np.int64(depth))
+        backend.run_over(f"PLACES_{indices.dtype}", (indices, sizes), places, depth)
         inputs = updates, places, backend.xp.argsort(places, kind="stable")
-        counts = np.int64(places.size), np.int64(math.prod(shape[depth:]))
+        counts = places.size, math.prod(shape[depth:])
         return backend.run_over(f"SCATTER_{node.type}", inputs, backend.empty(shape, updates.dtype), *counts)
 
     return kernel

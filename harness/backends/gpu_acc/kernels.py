@@ -99,10 +99,7 @@ def _select(backend: CudaBackend, node: Operation) -> Kernel:
         out = backend.empty(broadcast(shapes), a.dtype)
         # Against the output's own shape, each operand's rows say where it is read.
         tables = [geometry(shape, out.shape)[1][:, :2] for shape in shapes]
-        rows, ranks = (
-            backend.to_device(np.ascontiguousarray(np.concatenate(tables))),
-            (np.int64(len(table)) for table in tables),
-        )
+        rows, ranks = backend.to_device(np.ascontiguousarray(np.concatenate(tables))), map(len, tables)
         return backend.run_over(f"SELECT_uint{8 * a.dtype.itemsize}", (condition, a, b), out, rows, *ranks)
 
     return kernel

@@ -31,7 +31,7 @@ def _sizes(x: Any, out: Any) -> Any:
 
 @CudaBackend.prepare(sampling.POOLS, _TYPES)
 def _pool(backend: CudaBackend, node: Operation) -> Kernel:
-    kind, k = np.int64(sampling.POOLS.index(node.op)), _limits(backend, node)
+    kind, k = sampling.POOLS.index(node.op), _limits(backend, node)
 
     def fill(x: Any, out: Any) -> None:
         geometry = map(backend.to_device, (_sizes(x, out), *sampling.pool_spans(node, x.shape)))
@@ -57,6 +57,6 @@ def _local_response(backend: CudaBackend, node: Operation) -> Kernel:
 
     def fill(x: Any, out: Any) -> None:
         spans = backend.to_device(sampling.channel_spans(node, x.shape[3]))
-        backend.run_over(f"LOCAL_RESPONSE_{node.type}", (x,), out, np.int64(x.shape[3]), spans, k)
+        backend.run_over(f"LOCAL_RESPONSE_{node.type}", (x,), out, x.shape[3], spans, k)
 
     return sampling.filling(node, backend.empty, fill)

@@ -9,15 +9,7 @@ import numpy as np
 from harness.backends.gpu_acc.backend import CudaBackend, instantiate
 from harness.backends.gpu_acc.folding import axis_rows, part_count
 from harness.backends.quantized.reductions import product_scaling, sum_scaling
-from harness.backends.reduction import (
-    MAXIMA,
-    MINIMA,
-    NARROW,
-    SEARCHED,
-    WIDE,
-    identity,
-    layout_of,
-)
+from harness.backends.reduction import MAXIMA, MINIMA, NARROW, SEARCHED, WIDE, identity, layout_of
 from harness.delegate.kernels import QUANTIZED, Names
 from harness.model import Operation
 from harness.model.graph import is_quantized
@@ -48,8 +40,7 @@ def _launches(ops: Names, types: Names) -> Callable[[Callable[..., Any]], Callab
 
 
 def _run(backend: CudaBackend, macro: str, dtype: Any, inputs: tuple[Any, ...], out: Any, *rest: Any) -> Any:
-    arguments = (np.int64(each) if isinstance(each, int) else each for each in rest)
-    return backend.run_over(f"REDUCTION_{macro}_{dtype}", inputs, out, *arguments)
+    return backend.run_over(f"REDUCTION_{macro}_{dtype}", inputs, out, *rest)
 
 
 def _wide(x: Any) -> np.dtype[Any]:

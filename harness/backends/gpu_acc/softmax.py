@@ -41,7 +41,7 @@ def _prepare(backend: CudaBackend, node: Operation) -> Kernel:
     name, k = f"{node.op}_{node.type}_{node.output.type}", backend.to_device(_constants(node))
 
     def fill(x: Any, out: Any) -> None:
-        found, length = backend.empty((x.size // x.shape[-1], 3), k.dtype), np.int64(x.shape[-1])
+        found, length = backend.empty((x.size // x.shape[-1], 3), k.dtype), x.shape[-1]
         backend.run_over(f"SUMMARIZE_{name}", (x,), found, length, k)
         backend.run_over(f"APPLY_{name}", (x, found), out, length, k)
 

@@ -22,22 +22,13 @@ instantiate("MEAN_OF_PARTS", "MEAN_OF_PARTS", (_WIDE.name,), "statistics")
 
 def _moment(backend: CudaBackend, node: Operation, x: Any, out: Any, around: Any = None) -> Any:
     """Fills `out` with the means; or with `around`, the mean squared distances from that."""
-    rows, kept, reduced = axis_rows(backend, node, x.shape)
+    axes = axis_rows(backend, node, x.shape)
     terms = math.prod(x.shape[axis] for axis in reduced_axes(node, len(x.shape)))
     parts = part_count(terms)
     sums = backend.empty((out.size, parts), _WIDE)
-    sizes = np.int64(parts), np.int64(terms)
-    backend.run_over(
-        f"PARTIAL_SUMS_{x.dtype}",
-        (x, sums if around is None else around),
-        sums,
-        *sizes,
-        np.int64(around is not None),
-        rows,
-        np.int64(kept),
-        np.int64(reduced),
-    )
-    return backend.run_over(f"MEAN_OF_PARTS_{out.dtype}", (sums,), out, *sizes)
+    inputs = x, sums if around is None else around
+    backend.run_over(f"PARTIAL_SUMS_{x.dtype}", inputs, sums, parts, terms, around is not None, *axes)
+    return backend.run_over(f"MEAN_OF_PARTS_{out.dtype}", (sums,), out, parts, terms)
 
 
 @CudaBackend.prepare("BATCH_NORM", FLOATS, fuses=FUSABLE)
@@ -61,13 +52,10 @@ def _batch_norm(backend: CudaBackend, node: Operation) -> Kernel:
             "BATCH_COEFFICIENTS" if training else "GIVEN_COEFFICIENTS",
             (x if scale is None else scale, x if bias is None else bias, mean, variance),  # x is not read
             backend.empty((channels, 3), _WIDE),
-            np.int64((scale is not None) + 2 * (bias is not None)),
+            (scale is not None) + 2 * (bias is not None),
             k,
         )
         y = backend.empty(x.shape, x.dtype)
-        return [
-            launch("NORMALIZE", (x, coefficients), y, np.int64(channels), np.int64(inner), activation),
-            *running,
-        ]
+        return [launch("NORMALIZE", (x, coefficients), y, channels, inner, activation), *running]
 
     return kernel
