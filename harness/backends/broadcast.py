@@ -27,7 +27,7 @@ def geometry(a: Shape, b: Shape) -> tuple[Shape, Array]:
         if rows and (rows[-1][1] != 0, rows[-1][2] != 0) == (m != 1, n != 1):
             rows[-1][0] *= size
         else:
-            rows.append([size, stride_a * (m != 1), stride_b * (n != 1)])
+            rows.append([size, 0 if m == 1 else stride_a, 0 if n == 1 else stride_b])
         stride_a, stride_b = stride_a * m, stride_b * n
     table = np.array(rows or [[1, 1, 1]], np.int64)
     table.flags.writeable = False

@@ -75,8 +75,10 @@ def _padded(backend: KernelBackend, x: Any, paddings: Pairs, value: Any) -> Any:
     rows = list(zip(x.shape, paddings, strict=True))
     inside = y = backend._empty(tuple(n + sum(pair) for n, pair in rows), x.dtype)
     for axis, (n, (before, after)) in enumerate(rows):
-        for border in [slice(before)] * bool(before) + [slice(before + n, None)] * bool(after):
-            backend._copy(_on(axis, inside, border), value)
+        if before:
+            backend._copy(_on(axis, inside, slice(before)), value)
+        if after:
+            backend._copy(_on(axis, inside, slice(before + n, None)), value)
         inside = _on(axis, inside, slice(before, before + n))
     backend._copy(inside, x)
     return y

@@ -70,10 +70,8 @@ def over_sequences(node: Operation, run: Callable[..., None], dtype: Any) -> Ker
             lstm_rules.output_shape(node, [x.shape for x in operands if x is not None]), given.x.dtype
         )
         if y.size:
-            x, states = (
-                np.ascontiguousarray(batch_first(node, given.x), dtype),
-                (given.output_state, given.cell_state),
-            )
+            x = np.ascontiguousarray(batch_first(node, given.x), dtype)
+            states = given.output_state, given.cell_state
             h, c = (np.array(each, dtype).reshape(len(x), -1) for each in states)
             results = np.empty(batch_first(node, y).shape, x.dtype)
             run(given, x, h, c, results)

@@ -66,7 +66,7 @@ class Partition:
             return message
         names = [f"{index} ({operator_name(self._subgraph.node(index)[1])})" for index in self._nodes[:8]]
         more = f" and {len(self._nodes) - len(names)} more" if len(self._nodes) > len(names) else ""
-        return f"node{'s' * (len(names) > 1)} {', '.join(names)}{more}: {message}"
+        return f"{'nodes' if len(names) > 1 else 'node'} {', '.join(names)}{more}: {message}"
 
     def _load(self) -> None:
         """Each set of shapes gets a model of its own, so a kernel can trust those that it sees at load."""

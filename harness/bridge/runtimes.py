@@ -2,10 +2,11 @@
 
 import sys
 
+from harness.backends.interpreter.runtimes import RUNTIMES
 from harness.errors import Unavailable
 from harness.native.layout import check_layout, runtime_of
 
-_MODULES = ("ai_edge_litert.interpreter", "tensorflow.lite.python.interpreter", "tflite_runtime.interpreter")
+_MODULES = tuple(runtime.module for runtime in RUNTIMES.values())
 _checked: dict[int, type] = {}
 
 

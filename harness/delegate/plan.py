@@ -206,9 +206,8 @@ def describe(graph: Graph, steps: list[Step]) -> str:
         operation, shape = step.operation, graph.tensors[step.outputs[0]].shape
         ops = f"{operation.op} + {operation.fused.op}" if operation.fused else operation.op
         over = tuple(index for index in step.reusable if graph.tensors[index].shape == shape)[:1]
-        lines.append(
-            f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
-            + f", in place of {names(over)}" * bool(over)
-            + ", at load" * (step.results is not None)
-        )
+        line = f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
+        if over:
+            line += f", in place of {names(over)}"
+        lines.append(line if step.results is None else f"{line}, at load")
     return "\n".join(lines)

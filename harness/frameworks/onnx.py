@@ -168,7 +168,8 @@ def _add(
     op, options = translate(attributes) if translate else (find_operator(node.op_type).name, {})
     operator, operands = OPERATORS[op], [_named(tensors, name) for name in node.input]
     if len(operands) != operator.arity or not node.output:
-        raise InvalidModel(f"needs {operator.arity} input{'s' * (operator.arity > 1)} and an output")
+        noun = "inputs" if operator.arity > 1 else "input"
+        raise InvalidModel(f"needs {operator.arity} {noun} and an output")
     is_vector = op == "BATCH_NORM" and len(operands[0].shape) == 1  # to ONNX, a batch with one channel
     if is_vector:
         operands[0] = builder.call(

@@ -75,7 +75,8 @@ SOURCES = (
 
 
 def convert(source: Source, type_name: str) -> bytes:
-    lite = require("tensorflow", "tensorflow").lite
+    tensorflow = require("tensorflow", "tensorflow")
+    lite = tensorflow.lite
     converter = lite.TFLiteConverter.from_keras_model(source.model())
     if type_name == "qint8":
         converter.optimizations = [lite.Optimize.DEFAULT]
@@ -83,9 +84,7 @@ def convert(source: Source, type_name: str) -> bytes:
             [np.full((1, *_SAMPLE), x, np.float32)] for x in np.linspace(*source.span, 65)
         )
         converter.target_spec.supported_ops = [lite.OpsSet.TFLITE_BUILTINS_INT8]
-        converter.inference_input_type = converter.inference_output_type = require(
-            "tensorflow", "tensorflow"
-        ).int8
+        converter.inference_input_type = converter.inference_output_type = tensorflow.int8
     with redirect_stdout(io.StringIO()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Statistics for quantized inputs")  # calibration supplies them
         return bytes(converter.convert())

@@ -51,5 +51,6 @@ class GuardedBuffer:
             if not self._memory.startswith(self._guard, start):
                 kept = [self._memory[start + i] == self._guard[i] for i in outermost_first]
                 reach = GUARD - kept.index(False)
-                return f"{'at least ' * (reach == GUARD)}{reach} byte{'s' * (reach > 1)} {side}"
+                amount = "1 byte" if reach == 1 else f"{reach} bytes"
+                return f"at least {amount} {side}" if reach == GUARD else f"{amount} {side}"
         return ""

@@ -88,18 +88,10 @@ def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
         )
     padding, taps = node.options["padding"], weights[:3] if node.op == "CONV_3D" else weights[1:3]
     if node.op == "TRANSPOSE_CONV":
-        axes = [
-            Axis(
-                size,
-                count,
-                1,
-                -1,
-                -slide(padding, length, count, stride).before * (padding == "SAME"),
-                length,
-                stride,
-            )
-            for size, length, count, stride in zip(x[1:3], output[1:3], taps, strides(node), strict=True)
-        ]
+        axes = []
+        for size, length, count, stride in zip(x[1:3], output[1:3], taps, strides(node), strict=True):
+            before = slide(padding, length, count, stride).before if padding == "SAME" else 0
+            axes.append(Axis(size, count, 1, -1, -before, length, stride))
     else:
         axes = [
             Axis(*slide(padding, *each))

@@ -140,10 +140,8 @@ def _quantized(units: Array, asymmetric: bool) -> tuple[Array, Array]:
         codes = round_half_away(zero.astype(np.float32) + units * (1 / step)).clip(-128, 127) - zero
     else:
         reach = np.maximum(np.maximum(high, -low), 127 * _TINY).astype(np.float32)
-        step, codes = (
-            reach / np.float32(127),
-            round_half_away(units * (np.float32(127) / reach)).clip(-127, 127),
-        )
+        step = reach / np.float32(127)
+        codes = round_half_away(units * (np.float32(127) / reach)).clip(-127, 127)
     finite = np.isfinite(high - low)
     return np.where(finite, codes, 0), np.where(finite, step, np.nan).astype(np.float64)
 

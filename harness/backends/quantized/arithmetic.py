@@ -69,10 +69,8 @@ def _shifted(shift: int) -> tuple[int, int]:
 
 def _exponent_over(tensor: Tensor, output: Tensor) -> int | None:
     """log2 of the ratio of the two scales, if both are powers of two."""
-    (fraction, exponent), (output_fraction, output_exponent) = (
-        math.frexp(tensor.scale),
-        math.frexp(output.scale),
-    )
+    fraction, exponent = math.frexp(tensor.scale)
+    output_fraction, output_exponent = math.frexp(output.scale)
     return exponent - output_exponent if fraction == output_fraction == 0.5 else None
 
 

@@ -110,12 +110,8 @@ def _requantization_rows(
     if (largest * 2.0 ** np.clip(k.shifts + 1, 0, 32)).max() >= 1 << 31:
         return None
     rows = np.empty((4, layout.channels), np.int32)
-    rows[0], rows[1], rows[2], rows[3] = (
-        bias,
-        k.multipliers,
-        np.maximum(k.shifts, 0),
-        np.maximum(-k.shifts, 0),
-    )
+    rows[0], rows[1] = bias, k.multipliers
+    rows[2], rows[3] = np.maximum(k.shifts, 0), np.maximum(-k.shifts, 0)
     return as_constant(rows)
 
 

@@ -26,14 +26,10 @@ _TAP_STEPS = numba.types.NamedTuple((_TRIPLE, _TRIPLE, *[_INT] * 4), TapSteps)
 
 @cache
 def loop_for(kind: TileTypes) -> Loop:
-    is_depthwise, result_size, sum_size = (
-        kind.depthwise,
-        *(np.dtype(each).itemsize for each in (kind.result, kind.sums)),
-    )
-    dense, depthwise = (
-        staged(partial(convolution_tile.dense, kind)),
-        staged(partial(convolution_tile.depthwise, kind)),
-    )
+    is_depthwise = kind.depthwise
+    result_size, sum_size = np.dtype(kind.result).itemsize, np.dtype(kind.sums).itemsize
+    dense = staged(partial(convolution_tile.dense, kind))
+    depthwise = staged(partial(convolution_tile.depthwise, kind))
 
     def loop(
         start: int, stop: int, x: int, weights: int, bias: int, out: int, table: int, pairs: Array,

@@ -150,10 +150,8 @@ def dense(
     """Multiplies a tile's pixels by one panel of weights, which has `channels` output channels."""
     step, across = _size(kind.weights), _field(tile, TAPS + 2)
     add_products = lanes.add_byte_products if kind.per_lane == 4 else lanes.add_products
-    runs, steps = (
-        (walk.joined > 0).choose(across.like(1), across),
-        (walk.joined > 0).choose(across, 1) * walk.steps,
-    )
+    runs = (walk.joined > 0).choose(across.like(1), across)
+    steps = (walk.joined > 0).choose(across, 1) * walk.steps
     for width in switch_on_size(channels, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
         columns = [(at, channels - at if at + LANES == width else None) for at in range(0, width, LANES)]
         starts = _starts(kind, tile, bias, columns, walk, finish)

@@ -52,10 +52,8 @@ def _pooled_pixel(
         total = Variable(low.like(-np.inf if op == "MAX_POOL_2D" else 0.0))
         for row in repeat(window[0]):
             for column in repeat(window[1]):
-                value, before = (
-                    _read(corner + row * pitches[0] + column * pitches[1] + at, count, dtype, held),
-                    total.get(),
-                )
+                value = _read(corner + row * pitches[0] + column * pitches[1] + at, count, dtype, held)
+                before = total.get()
                 if op == "MAX_POOL_2D":
                     total.set(lanes.is_nan(value).choose(value, (value > before).choose(value, before)))
                 else:

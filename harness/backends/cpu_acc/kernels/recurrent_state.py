@@ -43,13 +43,8 @@ def over_sequences(backend: CpuAcc, node: Operation, run: Callable[..., None]) -
         if y.size:
             x, wanted = compact(backend, recurrent.batch_first(node, given.x)), recurrent.batch_first(node, y)
             h, c = (state.reshape(len(x), -1) for state in (given.output_state, given.cell_state))
-            run(
-                given,
-                x,
-                h,
-                c,
-                results := wanted if wanted.flags.c_contiguous else allocate(wanted.shape, y.dtype),
-            )
+            results = wanted if wanted.flags.c_contiguous else allocate(wanted.shape, y.dtype)
+            run(given, x, h, c, results)
             if results is not wanted:
                 backend._copy(wanted, results)
         return y

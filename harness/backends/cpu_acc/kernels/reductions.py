@@ -153,7 +153,7 @@ def prepare_sum(backend: CpuAcc, node: Operation) -> Kernel:
     is_mean = node.op == "MEAN"
     if node.output.dtype.kind == "f":
         return _fold(backend, node, _add, f64, _quotient, lambda terms: terms if is_mean else 1)
-    return _fold(backend, node, _add, i64, _truncated_quotient, lambda terms: max(terms * is_mean, 1))
+    return _fold(backend, node, _add, i64, _truncated_quotient, lambda terms: max(terms, 1) if is_mean else 1)
 
 
 @CpuAcc.prepare(("MEAN", "SUM"), QUANTIZED)

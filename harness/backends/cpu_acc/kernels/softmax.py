@@ -113,7 +113,7 @@ def _quantized_softmax_loop(dtype: np.dtype[Any], result_dtype: np.dtype[Any], l
                 for i in range(row.size):
                     result[i] = min(rescale(exp[top - row[i]], inverse, shift) + low, high)
 
-    name = f"{'log_' * logarithmic}softmax_{dtype}_{result_dtype}"
+    name = f"{'log_softmax' if logarithmic else 'softmax'}_{dtype}_{result_dtype}"
     return compile_parallel(
         loop, name, source(dtype, 2), target(result_dtype, 2), source(INDEX), source(INDEX)
     )

@@ -37,10 +37,8 @@ def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
             for tap in range(taps):
                 for k in range(steps * per_step):
                     row = out[matrix, group, panel, tap, k // per_step]
-                    at, count = (
-                        first + tap * strides[1] + k * strides[2],
-                        width - panel * lanes if k < depth else 0,
-                    )
+                    at = first + tap * strides[1] + k * strides[2]
+                    count = width - panel * lanes if k < depth else 0
                     for lane in range(lanes):
                         row[lane, k % per_step] = weights[u64(at + lane * strides[3])] if lane < count else 0
 
@@ -55,10 +53,8 @@ def panels_of(backend: CpuAcc, layout: ConvolutionLayout, weights: Array, kind: 
     count = -(-vectors // kind.vectors)
     wide = -(-vectors // count)  # four vectors are two and two, not three and one
     shape = len(weights), groups, count, layout.taps, -(-layout.depth // per_step), wide * LANES, per_step
-    values, strides = (
-        allocate_aligned(shape, weights.dtype),
-        tuple(step // weights.itemsize for step in weights.strides),
-    )
+    values = allocate_aligned(shape, weights.dtype)
+    strides = tuple(step // weights.itemsize for step in weights.strides)
     arguments = weights.ravel("K"), strides, layout.depth, layout.channels // groups, values
     backend.parallel_for(
         _pack_loop(weights.dtype, per_step), len(weights) * groups * count, values.size, *arguments
