@@ -51,7 +51,7 @@ __device__ inline Sum sum_of(int64 i, const X* xs, const W* weights, const Geome
     }                                                                                                       \
   }
 
-// The head of harness.backends.convolution.scaling.Scaling. A multiplier and a shift for each channel follow it.
+// The head of harness.backends.convolution.scaling.Scaling. Each channel's multiplier and shift follow it.
 struct Scaling { int64 method, zero_point, low, high; };
 
 __device__ inline int64 to_code(int64 sum, int64 channel, const Scaling* k, const double* factors) {

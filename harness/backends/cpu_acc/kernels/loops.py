@@ -58,9 +58,9 @@ def loop_name(function: Scalar, dtype: np.dtype[Any]) -> str:
 
 @cache
 def _unary_loop(
-    function: Scalar, dtype: np.dtype[Any], constants_type: Any, result_dtype: np.dtype[Any]
+    function: Scalar, dtype: np.dtype[Any], constants_type: Any, result_dtype: np.dtype[Any] | None = None
 ) -> Loop:
-    (stored, load, _), (result, _, store) = storage(dtype), storage(result_dtype)
+    (stored, load, _), (result, _, store) = storage(dtype), storage(result_dtype or dtype)
     each = map_elements(load, [function], store)
 
     def loop(start: int, stop: int, x: Array, out: Array, constants: Any) -> None:
