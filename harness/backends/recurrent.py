@@ -58,10 +58,10 @@ def batch_first(node: Operation, array: Array) -> Array:
     return array.swapaxes(0, 1) if node.options["time_major"] else array
 
 
-def over_sequences(node: Operation, run: Callable[..., None], dtype: Any = None) -> Kernel:
+def over_sequences(node: Operation, run: Callable[..., None], dtype: Any) -> Kernel:
     """An LSTM's kernel, from `run(operands, x, h, c, y)`, which updates h and c and fills y.
 
-    Those four are C-contiguous, in `dtype` if there is one, and have the batch as their first axis.
+    Those four are C-contiguous, in `dtype`, and have the batch as their first axis.
     """
 
     def kernel(*operands: Array | None) -> Array:
@@ -70,10 +70,8 @@ def over_sequences(node: Operation, run: Callable[..., None], dtype: Any = None)
             lstm_rules.output_shape(node, [x.shape for x in operands if x is not None]), given.x.dtype
         )
         if y.size:
-            x, states = (
-                np.ascontiguousarray(batch_first(node, given.x), dtype),
-                (given.output_state, given.cell_state),
-            )
+            x = np.ascontiguousarray(batch_first(node, given.x), dtype)
+            states = given.output_state, given.cell_state
             h, c = (np.array(each, dtype).reshape(len(x), -1) for each in states)
             results = np.empty(batch_first(node, y).shape, x.dtype)
             run(given, x, h, c, results)

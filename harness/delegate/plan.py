@@ -16,10 +16,6 @@ from harness.model import Graph, Operation, Shape, memory
 from harness.model.graph import OMITTED
 from harness.ops import OPERATORS, operator_of
 
-__all__ = ["Step", "describe", "plan"]
-
-_HOST = Device(lambda array: array, np.asarray)
-
 
 def plan(
     graph: Graph,
@@ -27,7 +23,7 @@ def plan(
     prepare: Callable[[Entry, Operation], Kernel],
     fusion: bool,
     in_place: bool,
-    device: Device = _HOST,
+    device: Device,
 ) -> list[Step]:
     planner = _Planner(graph, entry_for, prepare, device)
     for position in range(len(graph.nodes)):
@@ -210,9 +206,8 @@ def describe(graph: Graph, steps: list[Step]) -> str:
         operation, shape = step.operation, graph.tensors[step.outputs[0]].shape
         ops = f"{operation.op} + {operation.fused.op}" if operation.fused else operation.op
         over = tuple(index for index in step.reusable if graph.tensors[index].shape == shape)[:1]
-        lines.append(
-            f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
-            + f", in place of {names(over)}" * bool(over)
-            + ", at load" * (step.results is not None)
-        )
+        line = f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
+        if over:
+            line += f", in place of {names(over)}"
+        lines.append(line if step.results is None else f"{line}, at load")
     return "\n".join(lines)

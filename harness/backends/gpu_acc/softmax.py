@@ -6,7 +6,8 @@ import numpy as np
 
 from harness.backends import sampling
 from harness.backends.gpu_acc.backend import CudaBackend, declare
-from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LINE, LN2, LOG_RATIO, ROOT_HALF, tables
+from harness.backends.quantized.fixed_point import LINE, ROOT_HALF
+from harness.backends.quantized.softmax import FOURTH_ROOT_HALF, LN2, LOG_RATIO, tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, QUANTIZED
 from harness.model import Array, Operation
@@ -40,7 +41,7 @@ def _prepare(backend: CudaBackend, node: Operation) -> Kernel:
     name, k = f"{node.op}_{node.type}_{node.output.type}", backend.to_device(_constants(node))
 
     def fill(x: Any, out: Any) -> None:
-        found, length = backend.empty((x.size // x.shape[-1], 3), k.dtype), np.int64(x.shape[-1])
+        found, length = backend.empty((x.size // x.shape[-1], 3), k.dtype), x.shape[-1]
         backend.run_over(f"SUMMARIZE_{name}", (x,), found, length, k)
         backend.run_over(f"APPLY_{name}", (x, found), out, length, k)
 

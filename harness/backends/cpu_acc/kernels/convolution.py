@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from harness.backends.convolution import OPS, TYPES, scaling
+from harness.backends.convolution.layout import ConvolutionLayout, kernel_of
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
 from harness.backends.cpu_acc.kernels import convolution_operands as values
@@ -15,8 +17,6 @@ from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
 from harness.backends.cpu_acc.runtime.memory import as_constant
-from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation
@@ -110,12 +110,8 @@ def _requantization_rows(
     if (largest * 2.0 ** np.clip(k.shifts + 1, 0, 32)).max() >= 1 << 31:
         return None
     rows = np.empty((4, layout.channels), np.int32)
-    rows[0], rows[1], rows[2], rows[3] = (
-        bias,
-        k.multipliers,
-        np.maximum(k.shifts, 0),
-        np.maximum(-k.shifts, 0),
-    )
+    rows[0], rows[1] = bias, k.multipliers
+    rows[2], rows[3] = np.maximum(k.shifts, 0), np.maximum(-k.shifts, 0)
     return as_constant(rows)
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from harness.backends.convolution import OPS, TYPES, scaling
+from harness.backends.convolution.layout import Axis, ConvolutionLayout, kernel_of
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
 from harness.backends.quantized.fixed_point import rescale, saturate
 from harness.backends.rounding import round_half_away
-from harness.backends.weighted import OPS, TYPES, scaling
-from harness.backends.weighted.layout import Axis, ConvolutionLayout, kernel_of
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation, Tensor
@@ -140,10 +140,8 @@ def _quantized(units: Array, asymmetric: bool) -> tuple[Array, Array]:
         codes = round_half_away(zero.astype(np.float32) + units * (1 / step)).clip(-128, 127) - zero
     else:
         reach = np.maximum(np.maximum(high, -low), 127 * _TINY).astype(np.float32)
-        step, codes = (
-            reach / np.float32(127),
-            round_half_away(units * (np.float32(127) / reach)).clip(-127, 127),
-        )
+        step = reach / np.float32(127)
+        codes = round_half_away(units * (np.float32(127) / reach)).clip(-127, 127)
     finite = np.isfinite(high - low)
     return np.where(finite, codes, 0), np.where(finite, step, np.nan).astype(np.float64)
 
@@ -157,7 +155,7 @@ def _exact_type(weights: Array, x: Tensor) -> type[np.number[Any]]:
 
 
 @CpuRef.prepare(OPS, TYPES, fuses=FUSABLE)
-def weighted(backend: CpuRef, node: Operation) -> Kernel:
+def convolution(backend: CpuRef, node: Operation) -> Kernel:
     x_zero, weights_zero = scaling.zero_points(node)
     to_codes = None if node.output.dtype.kind == "f" else _to_output(scaling.scaling(node))
     scales = scaling.weight_scales(node) if is_dynamic(node) else None
