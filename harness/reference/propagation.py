@@ -132,7 +132,10 @@ def expect_between(node: Operation, operands: Sequence[Interval], profile: Profi
     if operator.elementwise and max(x.size for x in values) <= _SMALL:
         return (_at_all_corners(node, [values, *product(*probes)], profile),)
     centre = expect_node(node, values, profile)
-    corners = [expect_node(node, corner, profile) for corner in product(*probes)]
+    # Any other monotonic operator rises with every input, so two corners suffice however many it has.
+    ends = [[x.low for x in operands], [x.high for x in operands]]
+    chosen = product(*probes) if operator.elementwise else ends
+    corners = [expect_node(node, corner, profile) for corner in chosen]
     return tuple(
         _of_several_steps(first, hull(first.interval, *(w for e in rest for w in e.intervals)))
         for first, *rest in zip(centre, *corners, strict=True)

@@ -98,7 +98,11 @@ class _Graph:
             op = operators.choose(rng, palette)
             self._tried(op, self._source_for(op))
         read = {name for node in self._nodes for name in node.inputs}
-        outputs = [name for name in self._computed if name not in read or rng.rand() < self._habits.tapped]
+        outputs = [
+            name
+            for name in self._computed
+            if name not in read or (name in self._sources and rng.rand() < self._habits.tapped)
+        ]
         used = read.union(self._computed)
         tensors = {name: spec for name, spec in self._model.specs.items() if name in used}
         note = f"the graph: {', '.join(node.op for node in self._nodes)}; any of them may be at fault"
@@ -124,7 +128,7 @@ class _Graph:
     def _source_for(self, op: str) -> str | None:
         """Chooses the tensor that the node reads. None stands for a new input."""
         tensors, types, ranks = self._model.tensors, SAMPLERS[op].types, operators.ranks(op)
-        names = self._constants if self._rng.rand() < 0.03 else self._sources
+        names = self._constants if self._rng.rand() < 0.015 else self._sources
         fitting = [
             name for name in names if tensors[name].type in types and len(tensors[name].shape) in ranks
         ]
@@ -165,13 +169,10 @@ class _Graph:
         self._nodes += [*unpacking, spec]
         self._computed += [name for node in (*unpacking, spec) for name in node.outputs]
         for place, name in enumerate(inputs):
-            if (
-                name
-                and name not in self._sources
-                and name not in self._constants
-                and self._is_data(op, place, name)
-            ):
-                (self._constants if self._model.specs[name].constant else self._sources).append(name)
+            if name and name not in (*self._sources, *self._constants) and self._is_data(op, place, name):
+                # What is computed here and is no source yet has just been unpacked.
+                is_constant = self._model.specs[name].constant or name in self._computed
+                (self._constants if is_constant else self._sources).append(name)
         self._sources += [name for name in spec.outputs if ranges.varies(self._model.held(name))]
 
     def _is_data(self, op: Operator, place: int, name: str) -> bool:

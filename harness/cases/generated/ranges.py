@@ -18,7 +18,7 @@ _MEAN_RADIUS, _WIDEST_RADIUS = 0.1, 0.5  # as shares of the mean magnitude, or o
 
 def is_useful(tensor: Tensor, expected: Sequence[Expected], held: Sequence[Interval]) -> bool:
     """Takes what is right for the tensor in each run, and what it may hold for the next node."""
-    if any(each.others or not np.isfinite(each.interval.value).all() for each in expected):
+    if not all(np.isfinite(answer.value).all() for each in expected for answer in each.intervals):
         return False
     value, low, high = (
         np.array([getattr(x, part) for x in held], np.float64) for part in ("value", "low", "high")

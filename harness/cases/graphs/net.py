@@ -27,6 +27,12 @@ def _activations(draw: Draw) -> Array:
     return np.asarray(draw.rng.uniform(-2, 2, draw.shape))
 
 
+def _of_both_signs(draw: Draw) -> Array:
+    """Half of the values are negative and none is near 0, since a fold may hold for one sign only."""
+    signs = draw.rng.permutation(np.resize([-1, 1], draw.size))
+    return signs * draw.rng.uniform(0.25, 2, draw.size) if not draw.quantization else _activations(draw)
+
+
 class Net:
     """Its methods take and return tensors that have a shape and parameters, but no random values yet."""
 
@@ -78,7 +84,9 @@ class Net:
 
     def values(self, *shape: int) -> Tensor:
         """A constant operand of an elementwise operator."""
-        return self._source("constant", self._spec(self._type, shape, constant=True))
+        return self._source(
+            "constant", replace(self._spec(self._type, shape, constant=True), fill=_of_both_signs)
+        )
 
     def same_bytes(self, first: Tensor, parameters: Quantization) -> Tensor:
         """A constant with the codes of the first, and other parameters."""

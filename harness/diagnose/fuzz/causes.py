@@ -2,14 +2,19 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from harness.cases.case import name_for
 from harness.diagnose.model_with_inputs import op_and_data
 from harness.diagnose.oracle import Evidence
 from harness.diagnose.shrink.structure import stand_in
+from harness.model import Graph
+from harness.model.graph import OMITTED
 from harness.runner.result import Result
 
-_PARTICULARS = re.compile(r"\[[^]]*]|\([^)]*\)|0x\w+|-?\d[\d.e+-]*")
+# Operators' names, shapes, addresses and numbers, in which the messages of one fault differ.
+_PARTICULARS = re.compile(r"\b(?!SIG[A-Z]{3,}\b)[A-Z][A-Z\d_]+\b|\[[^]]*]|\([^)]*\)|0x\w+|-?\d[\d.e+-]*")
 
 
 @dataclass(frozen=True)
@@ -17,36 +22,60 @@ class Cause:
     """What the smallest failing part of a graph is made of, and how it fails."""
 
     ops: tuple[str, ...]  # in the order of its nodes, without those that any other could replace
+    wiring: frozenset[str]
     nodes: int
     type: str  # of the last of those operators
-    symptom: str
+    verdict: str
+    message: str  # without its particulars, and empty for wrong values
 
     @classmethod
     def of(cls, smallest: Evidence) -> "Cause":
         graph, result = smallest.built.graph, smallest.result
-        own = [n for n in graph.nodes if n.op != stand_in(graph.tensors[n.outputs[0]])] or graph.nodes
+        own = [n for n in graph.nodes if n.op != stand_in(graph.tensors[n.outputs[0]])] or graph.nodes[-1:]
         _, data = op_and_data(graph, own[-1])
-        words = "" if result.worst else _PARTICULARS.sub("#", re.split("\n|; its output", result.message)[0])
-        return cls(
-            tuple(n.op for n in own), len(graph.nodes), data.type if data else "", f"{result.verdict} {words}"
+        message = (
+            "" if result.worst else _PARTICULARS.sub("#", re.split("\n|; its output", result.message)[0])
         )
+        ops, type_name = tuple(node.op for node in own), data.type if data else ""
+        return cls(ops, frozenset(_wiring(graph)), len(graph.nodes), type_name, result.verdict, message)
 
     @property
     def name(self) -> str:
         """The name by which a known-failures file lists the fault, and of its reproducer's folder."""
         *earlier, last = self.ops
-        others = "_and_".join(sorted(set(earlier)))
-        return f"{last}-{self.type}-fuzz_" + (
-            f"with_{others}" if others else "alone" if self.nodes == 1 else "in_a_graph"
+        others = f"with_{'_and_'.join(sorted(set(earlier)))}" if earlier else "in_a_graph"
+        return name_for(
+            last, self.type, f"fuzz_{'alone' if self.nodes == 1 else others}", *sorted(self.wiring)
         )
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return len(self.ops), len(self.wiring), self.nodes
 
     def explains(self, other: "Cause") -> bool:
         """Tells whether the other is likely this fault, in a graph that could not be made as small."""
-        if self.symptom != other.symptom or (self.nodes == 1) != (other.nodes == 1):
+        if (self.verdict, self.message, self.nodes == 1) != (other.verdict, other.message, other.nodes == 1):
             return False
         if self.nodes == 1:
             return (self.ops, self.type) == (other.ops, other.type)
-        return Counter(self.ops) <= Counter(other.ops)
+        if not self.wiring <= other.wiring:
+            return False
+        return Counter(self.ops) <= Counter(other.ops) or bool(self.message and self.wiring)
+
+
+def _wiring(graph: Graph) -> Iterator[str]:
+    """Names what is special about how the nodes are connected."""
+    operands = [[index for index in node.inputs if index != OMITTED] for node in graph.nodes]
+    readers = Counter(index for each in operands for index in set(each))
+    for index, count in readers.items():
+        if count > 1:
+            yield "two_readers" if graph.tensors[index].data is None else "shared_constant"
+        if index in graph.outputs:
+            yield "tapped"
+    if any(len(set(each)) < len(each) for each in operands):
+        yield "same_tensor_twice"
+    if any(all(graph.tensors[index].data is not None for index in each) for each in operands):
+        yield "constant"
 
 
 @dataclass(frozen=True)
@@ -85,9 +114,7 @@ class Faults:
     def distinct(self) -> list[Fault]:
         """Lists the new faults and then the known ones, each with the most frequent first."""
         found: list[Fault] = []
-        for fault in sorted(
-            self._by_cause.values(), key=lambda f: (len(f.example.cause.ops), f.example.cause.nodes)
-        ):
+        for fault in sorted(self._by_cause.values(), key=lambda f: f.example.cause.size):
             example = fault.example
             same = (f for f in found if f.example.result.reason == example.result.reason)
             if not (merged := next((f for f in same if f.example.cause.explains(example.cause)), None)):

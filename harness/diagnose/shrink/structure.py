@@ -69,16 +69,19 @@ def plainer_nodes(stage: Stage) -> Moves:
     Graphs with one cause then shrink to the same operators.
     """
     graph, count = stage.fed_model.graph, len(stage.fed_model.graph.nodes)
+    read = {index for node in graph.nodes for index in node.inputs}
+    written = {index for node in graph.nodes for index in node.outputs}
     for position, node in enumerate(graph.nodes if count > 1 and not graph.called else ()):
-        y = graph.tensors[node.outputs[0]]
-        for index in dict.fromkeys(node.inputs if len(node.outputs) == 1 else ()):
+        y, is_last = graph.tensors[node.outputs[0]], read.isdisjoint(node.outputs)
+        for index in dict.fromkeys(each for each in node.inputs if each != OMITTED):
             x = graph.tensors[index]
-            if index == OMITTED or x.data is not None or (x.shape, x.type) != (y.shape, y.type):
-                continue
-            if node.outputs[0] not in graph.outputs:
+            alike = len(node.outputs) == 1 and x.data is None and (x.shape, x.type) == (y.shape, y.type)
+            if alike and node.outputs[0] not in graph.outputs:
                 yield (count, position, index), partial(_bypassed, stage, position, index)
-            if node.op != stand_in(y):
-                yield (count, position, index, "plain"), partial(_replaced, stage, position, index)
+            if node.op != stand_in(y) and (alike or is_last):
+                yield (count, position, index, "reads"), partial(_replaced, stage, position, index)
+        if node.op != stand_in(y) and len(node.outputs) == 1 and written.isdisjoint(node.inputs):
+            yield (count, position, "first"), partial(_behind_a_new_input, stage, position)
 
 
 def stand_in(tensor: Tensor) -> str:
@@ -96,12 +99,34 @@ def _bypassed(stage: Stage, position: int, source: int) -> ModelWithInputs:
 
 
 def _replaced(stage: Stage, position: int, source: int) -> ModelWithInputs:
-    graph, nodes = stage.fed_model.graph, list(stage.fed_model.graph.nodes)
-    plain = Node(stand_in(graph.tensors[source]), (source,), nodes[position].outputs)
+    """The node's result takes the shape and the parameters of the one input that it still reads."""
+    graph, nodes, tensors = (
+        stage.fed_model.graph,
+        list(stage.fed_model.graph.nodes),
+        list(stage.fed_model.graph.tensors),
+    )
+    y, *dropped = nodes[position].outputs
+    if tensors[y].type != tensors[source].type or tensors[y].shape != tensors[source].shape:
+        tensors[y] = replace(tensors[source], name=tensors[y].name, data=None)
+    plain = Node(stand_in(tensors[source]), (source,), (y,))
     operator = OPERATORS[plain.op]
-    nodes[position] = replace(plain, version=operator.version(operator.read(graph, plain)))
-    changed = stage.fed_model.with_graph(nodes=tuple(nodes))
-    return changed.cut(range(len(nodes)), changed.fed(), outputs=graph.outputs)
+    nodes[position] = replace(
+        plain, version=operator.version(operator.read(graph, replace(plain, outputs=(source,))))
+    )
+    changed = stage.fed_model.with_graph(nodes=tuple(nodes), tensors=tuple(tensors))
+    outputs = [index for index in graph.outputs if index not in dropped] or [y]
+    return changed.cut(range(len(nodes)), changed.fed(), outputs=outputs)
+
+
+def _behind_a_new_input(stage: Stage, position: int) -> ModelWithInputs:
+    fed_model, graph = stage.fed_model, stage.fed_model.graph
+    (y,), new = graph.nodes[position].outputs, len(graph.tensors)
+    longer = fed_model.with_graph(
+        tensors=(*graph.tensors, replace(graph.tensors[y], name=f"before_{graph.tensors[y].name}")),
+        inputs=(*graph.inputs, new),
+    )
+    feeds = tuple((*feed, x) for feed, x in zip(fed_model.feeds, _values(stage)[y], strict=True))
+    return _replaced(stage._replace(fed_model=replace(longer, feeds=feeds)), position, new)
 
 
 def fewer_operands(stage: Stage) -> Moves:
