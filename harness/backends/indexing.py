@@ -18,7 +18,7 @@ from harness.model import Operation, Shape
 from harness.ops import OPERATORS
 from harness.ops.checks import is_nonzero
 from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
-from harness.ops.gather import GATHER
+from harness.ops.gather import gather_axes
 
 # (backend, stored values, channel table, elements for each of its rows, dtype) -> real values
 Dequantize = Callable[[Any, Any, Any, int, np.dtype[Any]], Any]
@@ -33,7 +33,7 @@ def _gather(backend: KernelBackend, node: Operation, x: Any, indices: Any) -> An
     xp, shape = backend.xp, output_shape(node, x, indices)
     if 0 in shape:
         return xp.empty(shape, x.dtype)
-    batch, axis = GATHER.axes(node, x.shape, indices.shape)
+    batch, axis = gather_axes(node, x.shape, indices.shape)
     batches, outer = math.prod(x.shape[:batch]), math.prod(x.shape[batch:axis])
     x, indices = x.reshape(batches, outer, x.shape[axis], -1), indices.reshape(batches, 1, -1)
     if batches == 1:

@@ -33,7 +33,7 @@ def real(default: float, low: float = -math.inf, high: float = math.inf) -> Attr
         return float(np.float32(number)) if fits else None
 
     limits = f" from {low:g} up" if high == math.inf else f" from {low:g} to {high:g}"
-    return Attribute(convert(default), "a finite number" + limits * (low > -math.inf), convert)
+    return Attribute(convert(default), "a finite number" + (limits if low > -math.inf else ""), convert)
 
 
 def whole(default: int) -> Attribute:

@@ -68,7 +68,8 @@ class Bitcast(_Cast):
             raise UsageError("only the output tensor tells which type BITCAST gives; its own cases cover it")
         (shape,), old, new = shapes, node.inputs[0].dtype, node.output.dtype
         if old.itemsize >= new.itemsize:
-            return possible(shape + (old.itemsize // new.itemsize,) * (old.itemsize > new.itemsize))
+            parts = old.itemsize // new.itemsize
+            return (possible((*shape, parts) if parts > 1 else shape),)
         if shape[-1:] != (parts := new.itemsize // old.itemsize,):
             raise InvalidModel(f"{parts} of {old} make one {new}, but the shape is {list(shape)}")
         return (shape[:-1],)

@@ -17,11 +17,11 @@ MAX_RANK = 30  # numpy 1 has 32 axes, and kernels add up to two
 
 def count_operands(node: Operation, inputs: int, outputs: int = 1) -> None:
     if len(node.inputs) != inputs or len(node.outputs) != outputs or node.omitted:
+        left_out = f", with input {', '.join(map(str, node.omitted))} left out" if node.omitted else ""
         raise InvalidModel(
-            f"needs {inputs} input{'s' * (inputs > 1)} and {outputs} output{'s' * (outputs > 1)}, "
-            f"but has {len(node.inputs)} and {len(node.outputs)}"
-            + f", with input {', '.join(map(str, node.omitted))} left out"
-            * bool(node.omitted)
+            f"needs {inputs} input{'s' if inputs > 1 else ''} "
+            f"and {outputs} output{'s' if outputs > 1 else ''}, "
+            f"but has {len(node.inputs)} and {len(node.outputs)}{left_out}"
         )
 
 
@@ -65,20 +65,29 @@ def defined_for(tensor: Tensor, types: Collection[str], reason: str = "") -> Non
         raise Unsupported(f"not defined for {tensor.type}, only for {', '.join(types)}{because}")
 
 
+def is_per_channel(tensor: Tensor) -> bool:
+    return is_quantized(tensor.type) and len(tensor.quantization.scales if tensor.quantization else ()) > 1
+
+
+def valid_parameters(tensor: Tensor) -> None:
+    if tensor.quantization is None or not is_quantized(tensor.type):
+        return
+    limits = limits_of(tensor.dtype)
+    for scale, zero_point in zip(tensor.quantization.scales, tensor.quantization.zero_points, strict=True):
+        if not 0 < scale < math.inf:
+            raise InvalidModel(f"{tensor.name!r} has the scale {scale}; it must be positive and finite")
+        if not limits.min <= zero_point <= limits.max:
+            raise InvalidModel(f"{tensor.name!r} has the zero point {zero_point}, outside {tensor.dtype}")
+
+
 def per_tensor(tensors: Sequence[Tensor]) -> None:
     """Those that are quantized have one valid scale and zero point."""
     for tensor in tensors:
-        if not is_quantized(tensor.type):
-            continue
-        name, limits = repr(tensor.name), limits_of(tensor.dtype)
-        if tensor.quantization and len(tensor.quantization.scales) > 1:
-            raise Unsupported(f"{name} is quantized per channel, and this operator works per tensor")
-        if not 0 < tensor.scale < math.inf:
-            raise InvalidModel(f"{name} has the scale {tensor.scale}; it must be positive and finite")
-        if not limits.min <= tensor.zero_point <= limits.max:
-            raise InvalidModel(f"{name} has the zero point {tensor.zero_point}, outside {tensor.dtype}")
-        if tensor.dtype == np.int16 and tensor.zero_point:
-            raise Unsupported(f"{name} has the zero point {tensor.zero_point}; int16 must have 0")
+        if is_per_channel(tensor):
+            raise Unsupported(f"{tensor.name!r} is quantized per channel, and this operator works per tensor")
+        valid_parameters(tensor)
+        if tensor.type == "qint16" and tensor.zero_point:
+            raise Unsupported(f"{tensor.name!r} has the zero point {tensor.zero_point}; int16 must have 0")
 
 
 def same_quantization(tensors: Sequence[Tensor]) -> None:

@@ -6,9 +6,9 @@ from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
 from harness.ops import checks
 from harness.ops.checks import axis_in
-from harness.ops.record import register
+from harness.ops.record import FUSED, register
 from harness.ops.shared.indexing import QUANTIZED
-from harness.ops.shared.movement import DataMovement, check_same_parameters
+from harness.ops.shared.movement import DataMovement, check_same_parameters, data_movement
 from harness.ops.shared.movement_operands import is_rescaled, with_length, with_new_axis
 
 _CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1")
@@ -22,7 +22,7 @@ class Concatenation(DataMovement):
     """It rescales uint8 inputs to the output's parameters, and has a fused activation."""
 
     def _check_parameters(self, node: Operation, data: list[Tensor]) -> None:
-        y, activation = node.output, node.options["fused_activation_function"]
+        y, activation = node.output, node.options[FUSED]
         for source in data:
             if is_rescaled(source, node):
                 checks.per_tensor([source, y])
@@ -62,8 +62,6 @@ CONCATENATION = register(
         variadic=True,
     )
 )
-PACK = register(
-    DataMovement(
-        "PACK", ("x", "x"), pack, {"int8": 2, "int16": 3, "uint32": 4}, variadic=True, keeps_parameters=True
-    )
+PACK = data_movement(
+    "PACK", ("x", "x"), pack, {"int8": 2, "int16": 3, "uint32": 4}, variadic=True, keeps_parameters=True
 )

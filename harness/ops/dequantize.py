@@ -1,18 +1,16 @@
 """Defines DEQUANTIZE: types, valid nodes and output shapes."""
 
-from typing import Any
-
-import numpy as np
-
 from harness.errors import InvalidModel
 from harness.model import Operation
 from harness.ops import checks
+from harness.ops.checks import is_per_channel, valid_parameters
 from harness.ops.record import register
-from harness.ops.shared.quantization import CODES, Conversion, is_per_channel, valid_parameters
+from harness.ops.shared.quantization import CODES, Conversion
 
 
 class Dequantize(Conversion):
     name = "DEQUANTIZE"
+    output_dtype = "float32"
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 1)
@@ -23,9 +21,6 @@ class Dequantize(Conversion):
         valid_parameters(node.inputs[0])
         if node.type == "qint16":
             checks.per_tensor(node.inputs)
-
-    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
-        return (np.dtype(np.float32),)
 
     def version(self, node: Operation) -> int:
         if node.type == "qint8" and is_per_channel(node.inputs[0]):

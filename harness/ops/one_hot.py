@@ -1,28 +1,31 @@
 """Defines ONE_HOT: types, valid nodes and output shapes."""
 
-from collections.abc import Sequence
+import math
 
 from harness.errors import InvalidModel
-from harness.model import Operation, Shape
+from harness.model import Operation, Shape, Tensor
 from harness.ops import checks
 from harness.ops.record import register
-from harness.ops.shared.indexing import FLOATS, Indexing, one_value, possible
+from harness.ops.shared.indexing import FLOATS, Indexing, possible
 
 
-class OneHot(Indexing):
+def _one_value(tensor: Tensor, shape: Shape) -> None:
+    if math.prod(shape) != 1:
+        raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; it must be one value")
+
+
+def one_hot(node: Operation, indices: Shape, depth: Shape, on: Shape, off: Shape) -> Shape:
     """An index outside the depth is valid, and turns nothing on."""
-
-    name, arity, data_input, like_data, constant_inputs, index_inputs = "ONE_HOT", 4, 2, (3,), (1,), (0, 1)
-    types = (*FLOATS, "qint8", "quint8", "int8", "uint8", "int32", "int64", "bool")
-
-    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        for tensor, each in zip(node.inputs[1:], (node.inputs[1].shape, *shapes[2:]), strict=False):
-            one_value(tensor, each)
-        shape, axis = shapes[0], node.options["axis"]
-        if not -1 <= axis <= len(shape):
-            raise InvalidModel(f"the axis is {axis}; it must be from -1 to the indices' rank, {len(shape)}")
-        axis = len(shape) if axis == -1 else axis
-        return possible(shape[:axis] + checks.constant_integers(node.inputs[1]) + shape[axis:])
+    for tensor, shape in zip(node.inputs[1:], (node.inputs[1].shape, on, off), strict=True):
+        _one_value(tensor, shape)
+    axis = node.options["axis"]
+    if not -1 <= axis <= len(indices):
+        raise InvalidModel(f"the axis is {axis}; it must be from -1 to the indices' rank, {len(indices)}")
+    axis = len(indices) if axis == -1 else axis
+    return possible(indices[:axis] + checks.constant_integers(node.inputs[1]) + indices[axis:])
 
 
-ONE_HOT = register(OneHot())
+_TYPES = (*FLOATS, "qint8", "quint8", "int8", "uint8", "int32", "int64", "bool")
+ONE_HOT = register(
+    Indexing("ONE_HOT", ("index", "index", "data", "data"), _TYPES, one_hot, constant_inputs=(1,))
+)

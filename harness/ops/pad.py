@@ -4,8 +4,7 @@ import math
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import pairs
 
 
@@ -24,10 +23,8 @@ def mirror_pad(node: Operation, x: Shape) -> list[Shape]:
 
 
 _PAD = {"int8": 2, "int16": 3, "above_4": 4, "bool": 5}
-PAD = register(DataMovement("PAD", ("x", "paddings"), pad, _PAD, pads=True))
-PADV2 = register(
-    DataMovement("PADV2", ("x", "paddings", "value"), pad, _PAD, optional_inputs=(2,), pads=True)
-)
-MIRROR_PAD = register(
-    DataMovement("MIRROR_PAD", ("x", "paddings"), mirror_pad, {"int8": 2, "int16": 3}, keeps_parameters=True)
+PAD = data_movement("PAD", ("x", "paddings"), pad, _PAD, pads=True)
+PADV2 = data_movement("PADV2", ("x", "paddings", "value"), pad, _PAD, optional_inputs=(2,), pads=True)
+MIRROR_PAD = data_movement(
+    "MIRROR_PAD", ("x", "paddings"), mirror_pad, {"int8": 2, "int16": 3}, keeps_parameters=True
 )

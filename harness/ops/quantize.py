@@ -3,8 +3,9 @@
 from harness.errors import Unsupported
 from harness.model import Operation
 from harness.ops import checks
+from harness.ops.checks import is_per_channel, valid_parameters
 from harness.ops.record import register
-from harness.ops.shared.quantization import CODES, FLOATS, Conversion, is_per_channel, valid_parameters
+from harness.ops.shared.quantization import CODES, FLOATS, Conversion
 
 TARGETS = {
     "qint8": CODES,

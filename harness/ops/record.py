@@ -18,6 +18,7 @@ class Operator(ABC):
     is_activation = False
     elementwise = False  # each output element needs only the input elements at its own position
     data_input = 0  # the input whose type is the node's
+    output_dtype: str | None = None  # set if its output always has this one, and not the data input's
     optional_inputs: tuple[int, ...] = ()
     # Those whose values set the output's shape. `output_shapes` and kernels find them in `Tensor.data`:
     # where a model computes one, the delegate layer prepares the node again for each new value.
@@ -77,7 +78,7 @@ class Operator(ABC):
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
         """For a node that has no outputs yet."""
-        return (node.inputs[self.data_input].dtype,)
+        return (np.dtype(self.output_dtype or node.inputs[self.data_input].dtype),)
 
     def aligned_inputs(self, node: Operation, inputs: Sequence[Array]) -> tuple[Array, ...]:
         """Gives the inputs so that they broadcast to the output, if one element of each explains a result."""

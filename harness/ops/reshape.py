@@ -5,8 +5,7 @@ import math
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.ops.checks import axis_in, within_rank
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import single, vector, with_new_axis
 
 
@@ -38,6 +37,6 @@ def expand_dims(node: Operation, x: Shape) -> list[Shape]:
     return with_new_axis(x, single(node.inputs[1]), 1)
 
 
-RESHAPE = register(DataMovement("RESHAPE", ("x", "to"), reshape, optional_inputs=(1,)))
-SQUEEZE = register(DataMovement("SQUEEZE", ("x",), squeeze))
-EXPAND_DIMS = register(DataMovement("EXPAND_DIMS", ("x", "axis"), expand_dims, keeps_parameters=True))
+RESHAPE = data_movement("RESHAPE", ("x", "to"), reshape, optional_inputs=(1,))
+SQUEEZE = data_movement("SQUEEZE", ("x",), squeeze)
+EXPAND_DIMS = data_movement("EXPAND_DIMS", ("x", "axis"), expand_dims, keeps_parameters=True)

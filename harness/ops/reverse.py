@@ -3,8 +3,7 @@
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.ops.checks import axis_in
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import distinct_axes, vector
 
 
@@ -22,5 +21,5 @@ def reverse_sequence(node: Operation, x: Shape) -> list[Shape]:
     return [x]
 
 
-REVERSE_V2 = register(DataMovement("REVERSE_V2", ("x", "axis"), reverse_v2, {"bool": 2, "int8": 3}))
-REVERSE_SEQUENCE = register(DataMovement("REVERSE_SEQUENCE", ("x", "lengths"), reverse_sequence))
+REVERSE_V2 = data_movement("REVERSE_V2", ("x", "axis"), reverse_v2, {"bool": 2, "int8": 3})
+REVERSE_SEQUENCE = data_movement("REVERSE_SEQUENCE", ("x", "lengths"), reverse_sequence)

@@ -1,6 +1,5 @@
 """Defines SCATTER_ND and DYNAMIC_UPDATE_SLICE: types, valid nodes and output shapes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,55 +9,49 @@ from harness.model import Operation, Shape
 from harness.model.graph import name_of
 from harness.ops import checks
 from harness.ops.record import register
-from harness.ops.shared.indexing import (
-    FLOATS,
-    PLAIN,
-    QUANTIZED,
-    Indexing,
-    coordinates_within,
-    has_rank,
-    possible,
-)
+from harness.ops.shared.indexing import ANY_TYPE, FLOATS, Indexing, coordinates_within, has_rank, possible
 
 
-class ScatterNd(Indexing):
+def scatter_nd(node: Operation, indices: Shape, updates: Shape, _: Shape) -> Shape:
     """Updates of one place are added, in any order. For booleans that is `or`."""
-
-    name, arity, data_input, constant_inputs, index_inputs = "SCATTER_ND", 3, 1, (2,), (0, 2)
-    types = (*FLOATS, "int8", "uint8", "int32", "int64", "bool", "qint8", "quint8")
-
-    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        has_rank(node.inputs[0], shapes[0], 1)
-        has_rank(node.inputs[2], node.inputs[2].shape, 1, 1)
-        (shape,), (*picks, depth) = possible(checks.constant_integers(node.inputs[2])), shapes[0]
-        if depth > len(shape) or shapes[1] != (*picks, *shape[depth:]):
-            raise InvalidModel(
-                f"indices {list(shapes[0])} and updates {list(shapes[1])} do not fit the shape {list(shape)}"
-            )
-        return (shape,)
-
-    def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:
-        coordinates_within(inputs[0], checks.constant_integers(node.inputs[2]))
+    has_rank(node.inputs[0], indices, 1)
+    has_rank(node.inputs[2], node.inputs[2].shape, 1, 1)
+    shape, (*picks, depth) = possible(checks.constant_integers(node.inputs[2])), indices
+    if depth > len(shape) or updates != (*picks, *shape[depth:]):
+        raise InvalidModel(
+            f"indices {list(indices)} and updates {list(updates)} do not fit the shape {list(shape)}"
+        )
+    return shape
 
 
-class DynamicUpdateSlice(Indexing):
+def _check_coordinates(node: Operation, indices: Any, *_: Any) -> None:
+    coordinates_within(indices, checks.constant_integers(node.inputs[2]))
+
+
+def update_slice(node: Operation, x: Shape, update: Shape, start: Shape) -> Shape:
     """Any start is valid: it is clamped so that the update fits."""
-
-    name, arity, like_data, index_inputs = "DYNAMIC_UPDATE_SLICE", 3, (1,), (2,)
-    types = (*PLAIN, *QUANTIZED)
-
-    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        shape, part, start = shapes
-        if len(part) != len(shape) or any(size > room for size, room in zip(part, shape, strict=True)):
-            raise InvalidModel(f"an update of shape {list(part)} does not fit into {list(shape)}")
-        if start != (len(shape),):
-            raise InvalidModel(f"the start has the shape {list(start)}; it must be [{len(shape)}]")
-        return (shape,)
-
-    def version(self, node: Operation) -> int:
-        by_start = 2 if node.inputs[2].dtype == np.int64 else 1
-        return {"int16": 4, "float16": 3}.get(name_of(node.inputs[0].dtype), by_start)
+    if len(update) != len(x) or any(size > room for size, room in zip(update, x, strict=True)):
+        raise InvalidModel(f"an update of shape {list(update)} does not fit into {list(x)}")
+    if start != (len(x),):
+        raise InvalidModel(f"the start has the shape {list(start)}; it must be [{len(x)}]")
+    return x
 
 
-SCATTER_ND = register(ScatterNd())
-DYNAMIC_UPDATE_SLICE = register(DynamicUpdateSlice())
+def _update_version(node: Operation) -> int:
+    by_start = 2 if node.inputs[2].dtype == np.int64 else 1
+    return {"int16": 4, "float16": 3}.get(name_of(node.inputs[0].dtype), by_start)
+
+
+SCATTER_ND = register(
+    Indexing(
+        "SCATTER_ND",
+        ("index", "data", "index"),
+        (*FLOATS, "int8", "uint8", "int32", "int64", "bool", "qint8", "quint8"),
+        scatter_nd,
+        value_rule=_check_coordinates,
+        constant_inputs=(2,),
+    )
+)
+DYNAMIC_UPDATE_SLICE = register(
+    Indexing("DYNAMIC_UPDATE_SLICE", ("data", "data", "index"), ANY_TYPE, update_slice, _update_version)
+)

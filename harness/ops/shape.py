@@ -29,6 +29,7 @@ class ShapeOf(Operator):
 
 class Rank(Operator):
     name, arity, types = "RANK", 1, ANY_TYPE
+    output_dtype = "int32"
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 1)
@@ -37,25 +38,21 @@ class Rank(Operator):
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return ((),)
 
-    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
-        return (np.dtype(np.int32),)
+
+def broadcast_args(node: Operation, a: Shape, b: Shape) -> Shape:
+    has_rank(node.inputs[0], a, 1, 1)
+    has_rank(node.inputs[1], b, 1, 1)
+    return max(a, b)
 
 
-class BroadcastArgs(Indexing):
-    name, arity, like_data, types = "BROADCAST_ARGS", 2, (1,), WIDE_INDICES
-
-    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        for tensor, shape in zip(node.inputs, shapes, strict=True):
-            has_rank(tensor, shape, 1, 1)
-        return (max(shapes),)
-
-    def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:
-        a, b = (each.tolist() for each in inputs)
-        for axis, (m, n) in enumerate(zip(reversed(a), reversed(b), strict=False), 1):
-            if m != n and 1 not in (m, n):
-                raise InvalidInput(f"the sizes {m} and {n} of axis -{axis} do not broadcast")
+def _check_sizes(node: Operation, a: Any, b: Any) -> None:
+    for axis, (m, n) in enumerate(zip(reversed(a.tolist()), reversed(b.tolist()), strict=False), 1):
+        if m != n and 1 not in (m, n):
+            raise InvalidInput(f"the sizes {m} and {n} of axis -{axis} do not broadcast")
 
 
 SHAPE = register(ShapeOf())
 RANK = register(Rank())
-BROADCAST_ARGS = register(BroadcastArgs())
+BROADCAST_ARGS = register(
+    Indexing("BROADCAST_ARGS", ("data", "data"), WIDE_INDICES, broadcast_args, value_rule=_check_sizes)
+)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import vector
 
 
@@ -78,27 +77,23 @@ def _as_slice(taken: range) -> slice:
     return slice(taken.start, taken.stop if taken.stop >= 0 else None, taken.step)
 
 
-SLICE = register(
-    DataMovement(
-        "SLICE",
-        ("x", "begin", "size"),
-        shape_of_part,
-        {"int8": 2, "int16": 4, "above_4": 5, "uint32": 6, "float16": 8},
-    )
+SLICE = data_movement(
+    "SLICE",
+    ("x", "begin", "size"),
+    shape_of_part,
+    {"int8": 2, "int16": 4, "above_4": 5, "uint32": 6, "float16": 8},
 )
-STRIDED_SLICE = register(
-    DataMovement(
-        "STRIDED_SLICE",
-        ("x", "begin", "end", "strides"),
-        shape_of_part,
-        {
-            "int8": 2,
-            "bool": 3,
-            "above_4": 4,
-            "ellipsis_mask": 6,
-            "new_axis_mask": 6,
-            "uint32": 7,
-            "offset": 8,
-        },
-    )
+STRIDED_SLICE = data_movement(
+    "STRIDED_SLICE",
+    ("x", "begin", "end", "strides"),
+    shape_of_part,
+    {
+        "int8": 2,
+        "bool": 3,
+        "above_4": 4,
+        "ellipsis_mask": 6,
+        "new_axis_mask": 6,
+        "uint32": 7,
+        "offset": 8,
+    },
 )

@@ -4,8 +4,7 @@ import math
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import divided, pairs, vector
 
 
@@ -33,18 +32,14 @@ def batch_to_space_nd(node: Operation, x: Shape) -> list[Shape]:
 
 
 _BATCH = {"int8": 2, "rank_3": 3, "int16": 4}
-SPACE_TO_BATCH_ND = register(
-    DataMovement(
-        "SPACE_TO_BATCH_ND",
-        ("x", "block", "paddings"),
-        space_to_batch_nd,
-        _BATCH,
-        pads=True,
-        keeps_parameters=True,
-    )
+SPACE_TO_BATCH_ND = data_movement(
+    "SPACE_TO_BATCH_ND",
+    ("x", "block", "paddings"),
+    space_to_batch_nd,
+    _BATCH,
+    pads=True,
+    keeps_parameters=True,
 )
-BATCH_TO_SPACE_ND = register(
-    DataMovement(
-        "BATCH_TO_SPACE_ND", ("x", "block", "crops"), batch_to_space_nd, _BATCH, keeps_parameters=True
-    )
+BATCH_TO_SPACE_ND = data_movement(
+    "BATCH_TO_SPACE_ND", ("x", "block", "crops"), batch_to_space_nd, _BATCH, keeps_parameters=True
 )

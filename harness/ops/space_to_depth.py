@@ -2,8 +2,7 @@
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import divided
 
 
@@ -25,5 +24,5 @@ def space_to_depth(node: Operation, x: Shape) -> list[Shape]:
     return [(x[0], divided(x[1], size, "height"), divided(x[2], size, "width"), x[3] * size * size)]
 
 
-DEPTH_TO_SPACE = register(DataMovement("DEPTH_TO_SPACE", ("x",), depth_to_space, {"int8": 2}))
-SPACE_TO_DEPTH = register(DataMovement("SPACE_TO_DEPTH", ("x",), space_to_depth, {"int8": 2}))
+DEPTH_TO_SPACE = data_movement("DEPTH_TO_SPACE", ("x",), depth_to_space, {"int8": 2})
+SPACE_TO_DEPTH = data_movement("SPACE_TO_DEPTH", ("x",), space_to_depth, {"int8": 2})

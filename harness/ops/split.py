@@ -3,8 +3,7 @@
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.ops.checks import axis_in
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import single, vector, with_length
 
 
@@ -31,21 +30,15 @@ def split_v(node: Operation, x: Shape) -> list[Shape]:
     return [with_length(x, axis, rest if size == -1 else size) for size in sizes]
 
 
-UNPACK = register(
-    DataMovement(
-        "UNPACK",
-        ("x",),
-        unpack,
-        {"int8": 2, "uint8": 2, "bool": 3, "int16": 4, "float16": 5},
-        outputs_option="num",
-        keeps_parameters=True,
-    )
+UNPACK = data_movement(
+    "UNPACK",
+    ("x",),
+    unpack,
+    {"int8": 2, "uint8": 2, "bool": 3, "int16": 4, "float16": 5},
+    outputs_option="num",
+    keeps_parameters=True,
 )
-SPLIT = register(
-    DataMovement(
-        "SPLIT", ("axis", "x"), split, {"int8": 2, "int32": 3, "int16": 4}, outputs_option="num_splits"
-    )
+SPLIT = data_movement(
+    "SPLIT", ("axis", "x"), split, {"int8": 2, "int32": 3, "int16": 4}, outputs_option="num_splits"
 )
-SPLIT_V = register(
-    DataMovement("SPLIT_V", ("x", "sizes", "axis"), split_v, {"int8": 2}, outputs_option="num_splits")
-)
+SPLIT_V = data_movement("SPLIT_V", ("x", "sizes", "axis"), split_v, {"int8": 2}, outputs_option="num_splits")

@@ -21,46 +21,38 @@ from harness.ops.shared.recurrent import (
 )
 
 
-def validate(node: Operation) -> None:
-    checks.optional_operands(node, 5, 5, (3,))
-    x, feature, time, *bias, state = node.inputs
-    checks.defined_for(x, TYPES)
-    if (rank := node.options["rank"]) < 1:
-        raise InvalidModel(f"the rank is {rank}; it must be positive")
-    integer = x.type == "qint8"
-    check_type([x, node.output], [x.type])
-    check_state(state, "qint16" if integer else x.type)
-    check_weights([feature], weight_types(x))
-    check_weights([time], ["qint16" if integer else feature.type])
-    check_type(bias, BIAS if integer else [x.type])
-    check_activation(node, ("RELU", "NONE") if integer else ())
-
-
-def output_shape(node: Operation, shapes: Sequence[Shape]) -> Shape:
-    if len(shapes[0]) != 2:
-        raise InvalidModel(f"the input must have rank 2, not the shape {list(shapes[0])}")
-    filters, features = matrix_shape("the feature weights", shapes[1])
-    _, memory = matrix_shape("the time weights", shapes[2])
-    batch, (units, rest) = shapes[0][0], divmod(filters, node.options["rank"])
-    if rest:
-        raise InvalidModel(f"the rank {node.options['rank']} does not divide the {filters} filters")
-    bias = [] if node.omitted else [(units,)]
-    wanted = (batch, features), (filters, features), (filters, memory), *bias, (batch, filters * memory)
-    for each in zip(node.inputs, shapes, wanted, strict=True):
-        check_shape(*each)
-    return batch, units
-
-
 class Svdf(Operator):
     """Open in the integer form: whether RELU is applied, and whether a sum beyond 32 bits wraps."""
 
     name, arity, optional_inputs, state_inputs = "SVDF", 5, (3,), (4,)
 
     def validate(self, node: Operation) -> None:
-        validate(node)
+        checks.optional_operands(node, 5, 5, (3,))
+        x, feature, time, *bias, state = node.inputs
+        checks.defined_for(x, TYPES)
+        if (rank := node.options["rank"]) < 1:
+            raise InvalidModel(f"the rank is {rank}; it must be positive")
+        integer = x.type == "qint8"
+        check_type([x, node.output], [x.type])
+        check_state(state, "qint16" if integer else x.type)
+        check_weights([feature], weight_types(x))
+        check_weights([time], ["qint16" if integer else feature.type])
+        check_type(bias, BIAS if integer else [x.type])
+        check_activation(node, ("RELU", "NONE") if integer else ())
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        return (output_shape(node, shapes),)
+        if len(shapes[0]) != 2:
+            raise InvalidModel(f"the input must have rank 2, not the shape {list(shapes[0])}")
+        filters, features = matrix_shape("the feature weights", shapes[1])
+        _, memory = matrix_shape("the time weights", shapes[2])
+        batch, (units, rest) = shapes[0][0], divmod(filters, node.options["rank"])
+        if rest:
+            raise InvalidModel(f"the rank {node.options['rank']} does not divide the {filters} filters")
+        bias = [] if node.omitted else [(units,)]
+        wanted = (batch, features), (filters, features), (filters, memory), *bias, (batch, filters * memory)
+        for each in zip(node.inputs, shapes, wanted, strict=True):
+            check_shape(*each)
+        return ((batch, units),)
 
     def version(self, node: Operation) -> int:
         if is_dynamic_range(node):

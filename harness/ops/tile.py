@@ -2,8 +2,7 @@
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
-from harness.ops.record import register
-from harness.ops.shared.movement import DataMovement
+from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import vector
 
 
@@ -21,7 +20,5 @@ def broadcast_to(node: Operation, x: Shape) -> list[Shape]:
     return [shape]
 
 
-TILE = register(DataMovement("TILE", ("x", "multiples"), tile, {"int8": 3}))
-BROADCAST_TO = register(
-    DataMovement("BROADCAST_TO", ("x", "to"), broadcast_to, {"always": 2, "int8": 3, "int16": 3})
-)
+TILE = data_movement("TILE", ("x", "multiples"), tile, {"int8": 3})
+BROADCAST_TO = data_movement("BROADCAST_TO", ("x", "to"), broadcast_to, {"always": 2, "int8": 3, "int16": 3})

@@ -1,7 +1,6 @@
 """Defines WHERE: types, valid nodes and output shapes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ class Where(Operator):
 
     name, arity, constant_inputs = "WHERE", 1, (0,)
     types = ("bool", *FLOATS, "int8", "uint8", "int32", "uint32", "int64")
+    output_dtype = "int64"
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 1)
@@ -29,9 +29,6 @@ class Where(Operator):
         if condition.data is None:
             raise Unsupported(f"{condition.name!r} sets the output's shape, so its values must be known")
         return ((int(np.count_nonzero(condition.data != 0)), len(shapes[0])),)
-
-    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
-        return (np.dtype(np.int64),)
 
     def version(self, node: Operation) -> int:
         return 1 if node.type == "bool" else 2

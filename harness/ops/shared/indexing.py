@@ -1,8 +1,8 @@
 """Defines what the operators with indices or shapes for inputs share."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from harness.errors import InvalidInput, InvalidModel
 from harness.model import Operation, Shape, Tensor
@@ -18,21 +18,45 @@ ANY_TYPE = (*PLAIN, *QUANTIZED)
 WIDE_INDICES = ("int32", "int64")
 
 
+@dataclass(eq=False)
 class Indexing(Operator):
-    """Its output has the type of its data input. It takes stored values whatever their scales."""
+    """Its output has the type of its data inputs. It takes stored values whatever their scales."""
 
+    name: str
+    roles: tuple[Literal["data", "index"], ...]  # one for each input
     types: tuple[str, ...]
-    like_data: tuple[int, ...] = ()  # the other inputs that have that type
-    index_inputs: tuple[int, ...] = ()
+    shape: Callable[..., Shape]  # from the node and the shape of each input
+    version_rule: Callable[[Operation], int] = lambda node: 1
+    value_rule: Callable[..., None] | None = None  # gets the node and each input, and may raise InvalidInput
     index_types: tuple[str, ...] = WIDE_INDICES
+    constant_inputs: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.arity, self.data_input = len(self.roles), self.roles.index("data")
+
+    def _inputs(self, node: Operation, role: str) -> list[Tensor]:
+        return [tensor for tensor, each in zip(node.inputs, self.roles, strict=True) if each == role]
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, self.arity)
-        data = [node.inputs[at] for at in (self.data_input, *self.like_data)]
+        data = self._inputs(node, "data")
         checks.defined_for(data[0], self.types)
         checks.one_type([*data, node.output])
-        for at in self.index_inputs:
-            stored_as(node.inputs[at], self.index_types)
+        for tensor in self._inputs(node, "index"):
+            stored_as(tensor, self.index_types)
+
+    def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        return (self.shape(node, *shapes),)
+
+    def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:
+        if self.value_rule:
+            self.value_rule(node, *inputs)
+
+    def refuses_values(self, node: Operation) -> bool:
+        return self.value_rule is not None
+
+    def version(self, node: Operation) -> int:
+        return self.version_rule(node)
 
 
 def stored_as(tensor: Tensor, dtypes: Sequence[str]) -> None:
@@ -46,17 +70,12 @@ def has_rank(tensor: Tensor, shape: Shape, lowest: int, highest: int = checks.MA
         raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; its rank must be {ranks}")
 
 
-def one_value(tensor: Tensor, shape: Shape) -> None:
-    if math.prod(shape) != 1:
-        raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; it must be one value")
-
-
-def possible(shape: Sequence[int]) -> tuple[Shape]:
-    """The only output's shape."""
+def possible(shape: Sequence[int]) -> Shape:
+    """Checks a shape for the output, and returns it."""
     checks.within_rank(tuple(shape))
     if min(shape, default=0) < 0:
         raise InvalidModel(f"the output would have the shape {list(shape)}, with a negative size")
-    return (tuple(shape),)
+    return tuple(shape)
 
 
 def indices_within(indices: Any, length: int, axis: int) -> None:

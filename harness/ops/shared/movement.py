@@ -11,7 +11,7 @@ from harness.model import Operation, Shape, Tensor
 from harness.model.graph import is_quantized, name_of
 from harness.model.limits import limits_of
 from harness.ops import checks
-from harness.ops.record import Operator
+from harness.ops.record import Operator, register
 from harness.ops.shared.movement_operands import differently_quantized, stored_zero
 
 DATA = ("x", "value")  # the operands that hold what is moved
@@ -82,6 +82,11 @@ class DataMovement(Operator):
         traits.update(f"above_{rank}" for rank in range(len(x.shape)))
         traits.update(name for name, value in node.options.items() if value)
         return max(self.versions.get(trait, 1) for trait in traits)
+
+
+def data_movement(name: str, *fields: Any, **details: Any) -> DataMovement:
+    """Registers an operator that moves data. The arguments are the fields of `DataMovement`."""
+    return register(DataMovement(name, *fields, **details))
 
 
 def check_same_parameters(source: Tensor, output: Tensor) -> None:

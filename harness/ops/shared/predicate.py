@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ class Predicate(Operator):
     types: Mapping[str, int]  # each with its operator version
     arity: int = 2
     elementwise = True
+    output_dtype = "bool"
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, self.arity)
@@ -32,9 +32,6 @@ class Predicate(Operator):
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return (broadcast(shapes),)
-
-    def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
-        return (np.dtype(bool),)
 
     def version(self, node: Operation) -> int:
         return self.types.get(node.type, 1)

@@ -32,48 +32,6 @@ _WIDER_OUTPUTS = {
 }
 
 
-def validate(node: Operation, types: Types) -> None:
-    if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
-        raise Unsupported(
-            f"weights_format {node.options['weights_format']} makes scratch memory a second output, "
-            "whose content is not defined"
-        )
-    if node.options.get("quant_spec"):
-        raise Unsupported("quant_spec asks for arithmetic that the schema does not define")
-    if node.op == "BATCH_MATMUL":
-        checks.count_operands(node, 2)
-    else:
-        fewest = 2 + (node.op == "TRANSPOSE_CONV")
-        checks.optional_operands(node, fewest, fewest + 1, [fewest])
-    if node.op == "TRANSPOSE_CONV" and node.inputs[0].type not in ("int32", "int64"):
-        raise InvalidModel(f"the output shape has the dtype {node.inputs[0].type}; it must be int32 or int64")
-    x, weights, bias = roles(node.op, node.inputs)
-    checks.defined_for(x, types)
-    if weights.type not in types[x.type]:
-        raise Unsupported(
-            f"not defined for {x.type} with {weights.type} weights, only with {', '.join(types[x.type])}"
-        )
-    outputs = (x.type,) * (x.type != "int8") + _WIDER_OUTPUTS.get((node.op, x.type), ())
-    if node.output.type not in outputs:
-        raise InvalidModel(
-            f"the output's dtype must be {' or '.join(outputs)} for a {x.type} input, not {node.output.type}"
-        )
-    checks.per_tensor([x, node.output])
-    _check_weights(node, weights)
-    _check_bias(node, x, bias)
-    if node.output.dtype == np.int32 and (x.zero_point or _has_zero_point(weights) or node.output.zero_point):
-        raise Unsupported(
-            "an int32 output holds the sums of the stored values, so every zero point must be 0"
-        )
-    activation = node.options.get(FUSED, "NONE")
-    if activation not in _CLAMPS and (activation != "TANH" or x.dtype.kind != "f"):
-        raise Unsupported(f"fused {activation} is not defined for {x.type}")
-    if node.op in CONVOLUTIONS and min(*strides(node), *dilations(node)) < 1:
-        raise InvalidModel(
-            f"the strides {list(strides(node))} and dilations {list(dilations(node))} must all be at least 1"
-        )
-
-
 def _has_zero_point(tensor: Tensor) -> bool:
     return tensor.quantization is not None and any(tensor.quantization.zero_points)
 
@@ -139,7 +97,51 @@ class SumOfProducts(Operator):
     constant_inputs: tuple[int, ...] = ()
 
     def validate(self, node: Operation) -> None:
-        validate(node, self.types)
+        if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
+            raise Unsupported(
+                f"weights_format {node.options['weights_format']} makes scratch memory a second output, "
+                "whose content is not defined"
+            )
+        if node.options.get("quant_spec"):
+            raise Unsupported("quant_spec asks for arithmetic that the schema does not define")
+        if self.optional_inputs:
+            checks.optional_operands(node, self.arity - 1, self.arity, self.optional_inputs)
+        else:
+            checks.count_operands(node, self.arity)
+        if node.op == "TRANSPOSE_CONV" and node.inputs[0].type not in ("int32", "int64"):
+            raise InvalidModel(
+                f"the output shape has the dtype {node.inputs[0].type}; it must be int32 or int64"
+            )
+        x, weights, bias = roles(node.op, node.inputs)
+        checks.defined_for(x, self.types)
+        if weights.type not in (allowed := self.types[x.type]):
+            raise Unsupported(
+                f"not defined for {x.type} with {weights.type} weights, only with {', '.join(allowed)}"
+            )
+        wider = _WIDER_OUTPUTS.get((node.op, x.type), ())
+        outputs = wider if x.type == "int8" else (x.type, *wider)
+        if node.output.type not in outputs:
+            raise InvalidModel(
+                f"the output's dtype must be {' or '.join(outputs)} for a {x.type} input, "
+                f"not {node.output.type}"
+            )
+        checks.per_tensor([x, node.output])
+        _check_weights(node, weights)
+        _check_bias(node, x, bias)
+        if node.output.dtype == np.int32 and (
+            x.zero_point or _has_zero_point(weights) or node.output.zero_point
+        ):
+            raise Unsupported(
+                "an int32 output holds the sums of the stored values, so every zero point must be 0"
+            )
+        activation = node.options.get(FUSED, "NONE")
+        if activation not in _CLAMPS and (activation != "TANH" or x.dtype.kind != "f"):
+            raise Unsupported(f"fused {activation} is not defined for {x.type}")
+        if node.op in CONVOLUTIONS and min(*strides(node), *dilations(node)) < 1:
+            raise InvalidModel(
+                f"the strides {list(strides(node))} and dilations {list(dilations(node))} "
+                "must all be at least 1"
+            )
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         x, weights, bias = roles(self.name, shapes)

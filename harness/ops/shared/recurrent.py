@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
 from harness.ops import checks
+from harness.ops.record import FUSED
 
-ACTIVATION, ASYMMETRIC = "fused_activation_function", "asymmetric_quantize_inputs"
+ASYMMETRIC = "asymmetric_quantize_inputs"
 TYPES = ("float32", "float16", "qint8")
 BIAS = ("qint32", "int32")  # kernels do not read its scale
 
@@ -38,9 +39,9 @@ def check_state(tensor: Tensor, type_name: str) -> None:
 
 
 def check_activation(node: Operation, allowed: Collection[str] = ()) -> None:
-    name = node.options[ACTIVATION]
+    name = node.options[FUSED]
     if name == "SIGN_BIT" or (allowed and name not in allowed):
-        only = f" in this form, only {' and '.join(allowed)}" * bool(allowed)
+        only = f" in this form, only {' and '.join(allowed)}" if allowed else ""
         raise Unsupported(f"the activation {name} is not defined{only}")
 
 
