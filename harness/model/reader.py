@@ -175,7 +175,7 @@ class _File:
             try:
                 check_wiring(graph)
             except InvalidModel as error:
-                raise InvalidModel(f"subgraph {index}: " * bool(index) + str(error)) from None
+                raise InvalidModel(f"subgraph {index}: {error}" if index else str(error)) from None
             self._graphs[index] = _with_empty_constants(graph)
         return self._graphs[index]
 
@@ -288,9 +288,8 @@ class _File:
         self._expanded += memory.size_in_bytes(tensor.shape, tensor.dtype)
         memory.check_size("expanding the sparse tensors", self._expanded, self._limit)
         try:
-            packed = fb.SparsityParameters()
-            packed.Init(self._file.content, at)
-            sparsity, levels = sparse.read_layout(packed, tensor.shape)
+            table = fb.SparsityParametersT.InitFromBuf(self._file.content, at)
+            sparsity, levels = sparse.read_layout(table, tensor.shape)
             values = np.frombuffer(raw, tensor.dtype, len(raw) // tensor.dtype.itemsize)
             data = sparse.expand(values, tensor.shape, sparsity, levels)
         except InvalidModel as error:

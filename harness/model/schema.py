@@ -121,10 +121,8 @@ def _fields(table: Callable[[], Any]) -> dict[str, tuple[str, bool]]:
     fields = {}
     for attribute, default in vars(table()).items():
         field = re.sub(r"(?<=.)([A-Z])", r"_\1", attribute).lower()
-        fields[field] = (
-            attribute,
-            field in _ENUM_FIELDS and default is not None,
-        )  # StableHLO's padding is none
+        is_enum = field in _ENUM_FIELDS and default is not None  # StableHLO's padding is none
+        fields[field] = attribute, is_enum
     return fields
 
 

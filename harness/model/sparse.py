@@ -12,9 +12,8 @@ from harness.model.graph import Array, Shape, Sparsity
 Level: TypeAlias = tuple[Array, Array] | None  # where each parent's children start, and their indices
 
 
-def read_layout(packed: Any, shape: Shape) -> tuple[Sparsity, list[Level]]:
-    """Reads and checks the bindings' SparsityParameters."""
-    table = fb.SparsityParametersT.InitFromObj(packed)
+def read_layout(table: Any, shape: Shape) -> tuple[Sparsity, list[Level]]:
+    """Reads and checks the bindings' SparsityParametersT."""
     order, block_map = (
         () if each is None else tuple(map(int, each)) for each in (table.traversalOrder, table.blockMap)
     )

@@ -16,7 +16,7 @@ def check_wiring(graph: Graph) -> None:
         source = tensor(index, user)
         # A constant with no elements has no bytes, so it looks like a tensor that nothing wrote.
         if index not in written and not source.variable and 0 not in source.shape:
-            cycle = ": the graph has a cycle" * _depends_on_itself(graph, index)
+            cycle = ": the graph has a cycle" if _depends_on_itself(graph, index) else ""
             raise InvalidModel(f"{user} reads tensor {source.name!r} before anything has written it{cycle}")
 
     for index in graph.inputs:
