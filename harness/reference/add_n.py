@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Profile
 from harness.model import Array, Operation
 from harness.ops.add_n import ADD_N
 from harness.reference.registry import reference
@@ -19,5 +18,4 @@ def expect_add_n(node: Operation, inputs: Sequence[Array], profile: Profile) -> 
         total = np.asarray(np.sum(inputs, axis=0, dtype=np.int64))
         return wrapped_or_saturated(total, node.output.dtype, profile)
     terms = np.array(inputs, np.float64)
-    with np.errstate(invalid="ignore"):
-        return summed(terms.sum(axis=0), np.abs(terms).sum(axis=0), len(terms) - 1, node.output, profile)
+    return summed(terms.sum(axis=0), np.abs(terms).sum(axis=0), len(terms) - 1, node.output, profile)

@@ -1,4 +1,4 @@
-"""Says what ADD, SUB, MUL, DIV and SQUARED_DIFFERENCE must give."""
+"""Says what ADD, SUB, MUL, DIV and SQUARED_DIFFERENCE must give; e is the format's epsilon."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.model import Array, Operation
 from harness.ops.arithmetic import ADD, DIV, MUL, SQUARED_DIFFERENCE, SUB
-from harness.reference.shared import binary_bounds, bounds
+from harness.reference.shared import bounds
 from harness.reference.shared.elementwise import define
 
 define(ADD, lambda a, b: a + b, bounds.ROUNDED, monotonic=True)
@@ -31,7 +31,8 @@ def _squared_steps(node: Operation, operands: Sequence[Array]) -> Array:
 define(
     SQUARED_DIFFERENCE,
     lambda a, b: (a - b) ** 2,
-    binary_bounds.SQUARED_DIFFERENCE,
+    # The difference is off by e/2, which squaring doubles, and the square by e/2. The rest is second order.
+    bounds.Bound(lambda site: 2 * site.relative, lambda site: 2 * site.relative),
     integer_function=lambda a, b: (a.astype(object) - b) ** 2,  # it needs up to 64 bits and a sign
     quantized_bound=_squared_steps,
 )

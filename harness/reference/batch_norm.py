@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Interval
-from harness.accuracy.formats import FloatFormat
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, FloatFormat, FloatRules, Interval, Profile
 from harness.model import Array, Operation
 from harness.ops.batch_norm import BATCH_NORM
 from harness.ops.builder import operation
@@ -34,20 +32,19 @@ def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[
         np.asarray(default) if given is None else np.expand_dims(given.astype(np.float64), over)
         for given, default in zip(node.spread(inputs)[1:], (1.0, 0.0, 0.0, 1.0), strict=True)
     )
-    with np.errstate(all="ignore"):
-        if options["training"]:
-            mean, variance = _of_the_batch(x, over, fmt)
-        else:
-            mean, variance = _Statistic(old_mean), _Statistic(old_variance)
-        intervals = [_normalized(x, scale, bias, mean, variance, options["epsilon"], fmt, profile.strict)]
-        for old, new in ((old_mean, mean), (old_variance, variance)) if options["training"] else ():
-            interval = _running(old, new, options["momentum"], fmt, profile.strict)
-            intervals.append(Interval(*(np.squeeze(each, over) for each in vars(interval).values())))
-        rules = FloatRules(fmt, not profile.strict, False)
-        y, *running = (Expected(node.inputs[0].dtype, interval, rules) for interval in intervals)
-        if options[FUSED] != "NONE":
-            activation = operation(options[FUSED], node.inputs[:1], node.inputs[:1], {})
-            y = replace(expect_between(activation, [stored(y)], profile)[0], rules=rules)
+    if options["training"]:
+        mean, variance = _of_the_batch(x, over, fmt)
+    else:
+        mean, variance = _Statistic(old_mean), _Statistic(old_variance)
+    intervals = [_normalized(x, scale, bias, mean, variance, options["epsilon"], fmt, profile.strict)]
+    for old, new in ((old_mean, mean), (old_variance, variance)) if options["training"] else ():
+        interval = _running(old, new, options["momentum"], fmt, profile.strict)
+        intervals.append(Interval(*(np.squeeze(each, over) for each in vars(interval).values())))
+    rules = FloatRules(fmt, not profile.strict, False)
+    y, *running = (Expected(node.inputs[0].dtype, interval, rules) for interval in intervals)
+    if options[FUSED] != "NONE":
+        activation = operation(options[FUSED], node.inputs[:1], node.inputs[:1], {})
+        y = replace(expect_between(activation, [stored(y)], profile)[0], rules=rules)
     return (y, *running)
 
 

@@ -6,30 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Interval, hull
-from harness.accuracy.formats import FLOAT16, FLOAT32, FLOAT64, FloatFormat
-from harness.accuracy.profiles import Profile
+from harness.accuracy import (
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    Expected,
+    FloatFormat,
+    FloatRules,
+    Interval,
+    Profile,
+    hull,
+)
 from harness.model import Array, Operation
 from harness.model.limits import limits_of
 from harness.ops.cast import BITCAST, CAST
 from harness.reference.registry import reference
-from harness.reference.shared.results import exact
+from harness.reference.shared.results import exact_reference
 
 
 def format_of(dtype: np.dtype[Any], profile: Profile) -> FloatFormat:
     return FLOAT64 if dtype == np.float64 and not profile.half else profile.precision(dtype)
 
 
-def cast(x: Array, source: np.dtype[Any], target: np.dtype[Any], profile: Profile) -> Expected:
-    x = np.asarray(x, np.float64 if source.kind == "f" else np.int64)
-    with np.errstate(all="ignore"):
-        expected = _cast(x, target, profile)
-        if source.kind != "f" or profile.strict:
-            return expected
-        subnormal = format_of(source, profile).is_subnormal(x)
-        if not subnormal.any():
-            return expected
-        return replace(expected, others=(_cast(np.where(subnormal, 0, x), target, profile).interval,))
+@reference(CAST)
+def cast(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    source, target = node.inputs[0].dtype, node.output.dtype
+    x = np.asarray(inputs[0], np.float64 if source.kind == "f" else np.int64)
+    expected = _cast(x, target, profile)
+    if source.kind != "f" or profile.strict:
+        return expected
+    subnormal = format_of(source, profile).is_subnormal(x)
+    if not subnormal.any():
+        return expected
+    return replace(expected, others=(_cast(np.where(subnormal, 0, x), target, profile).interval,))
 
 
 def _cast(x: Array, target: np.dtype[Any], profile: Profile) -> Expected:
@@ -79,23 +88,11 @@ def _nearest(x: Array, fmt: FloatFormat) -> Array:
     return np.where(np.abs(rounded) > fmt.max, rounded * np.inf, rounded)
 
 
-def reinterpreted(x: Array, source: np.dtype[Any], target: np.dtype[Any]) -> Array:
+@exact_reference(BITCAST)
+def bitcast(node: Operation, x: Array) -> Array:
     """The same bytes, least significant first."""
+    source, target = node.inputs[0].dtype, node.output.dtype
     values = np.frombuffer(x.astype(source.newbyteorder("<")).tobytes(), target.newbyteorder("<"))
     if source.itemsize > target.itemsize:
         return values.reshape(*x.shape, source.itemsize // target.itemsize)
     return values.reshape(x.shape[:-1] if source.itemsize < target.itemsize else x.shape)
-
-
-@reference(CAST)
-def expect_cast(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    return cast(inputs[0], node.inputs[0].dtype, node.output.dtype, profile)
-
-
-@reference(BITCAST)
-def expect_bitcast(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    return exact(
-        reinterpreted(inputs[0], node.inputs[0].dtype, node.output.dtype),
-        node.output,
-        profile,
-    )

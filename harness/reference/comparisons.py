@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Interval, Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.comparisons import EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT_EQUAL

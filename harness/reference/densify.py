@@ -1,15 +1,10 @@
 """Says what DENSIFY must give."""
 
-from collections.abc import Sequence
-
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
 from harness.ops.densify import DENSIFY
-from harness.reference.registry import reference
-from harness.reference.shared.results import exact
+from harness.reference.shared.results import exact_reference
 
 
-@reference(DENSIFY)
-def expect_densify(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    return exact(inputs[0], node.output, profile)
+@exact_reference(DENSIFY)
+def densify(node: Operation, x: Array) -> Array:
+    return x

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.formats import FLOAT16, FLOAT32
-from harness.accuracy.profiles import Profile
+from harness.accuracy import FLOAT16, Expected, Interval, Profile
 from harness.model import Array, Operation, Tensor
 from harness.model.limits import limits_of
 from harness.ops.dequantize import DEQUANTIZE
@@ -26,14 +24,6 @@ def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> E
     sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
     width = fmt.ulp(real) / 2 if profile.strict else 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
     return within(real, width, output, profile)
-
-
-def scaled(q: Array, scale: Array, lowest: int, output: Tensor, profile: Profile) -> Expected:
-    """Without a zero point. A float16 output is rounded twice. Outside strict it is as `dequantized`."""
-    fmt, real = profile.precision(output.dtype), np.asarray(q * scale, np.float64)
-    width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
-    size = scale * (np.abs(np.asarray(q, np.float64) - lowest) - lowest)
-    return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(size), output, profile)
 
 
 def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
-from harness.model import Array, Operation, Tensor
+from harness.accuracy import Expected, Profile
+from harness.model import Array, Operation
 from harness.ops.fill import FILL, RANGE, ZEROS_LIKE
 from harness.reference.registry import reference
-from harness.reference.shared.results import exact, within
+from harness.reference.shared.results import exact, exact_reference, within
 
 
-def sequence(start: Any, limit: Any, delta: Any, output: Tensor, profile: Profile) -> Expected:
-    """From Python's numbers."""
+@reference(RANGE)
+def range_(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    start, limit, delta = (each.item() for each in inputs)  # as Python's numbers
+    output = node.output
     if output.dtype.kind != "f":
         return exact(np.array(range(start, limit, delta), np.int64), output, profile)
     single = np.float32  # TFLite counts the elements in float32
@@ -30,17 +30,11 @@ def sequence(start: Any, limit: Any, delta: Any, output: Tensor, profile: Profil
     return within(value, np.where(np.logical_and.accumulate(held), 0, width), output, profile)
 
 
-@reference(ZEROS_LIKE)
-def expect_zeros_like(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    return exact(np.broadcast_to(0, inputs[0].shape), node.output, profile)
+@exact_reference(ZEROS_LIKE)
+def zeros_like(node: Operation, x: Array) -> Array:
+    return np.broadcast_to(0, x.shape)
 
 
-@reference(FILL)
-def expect_fill(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    return exact(np.tile(inputs[1], inputs[0].tolist()), node.output, profile)
-
-
-@reference(RANGE)
-def expect_range(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    start, limit, delta = (each.item() for each in inputs)
-    return sequence(start, limit, delta, node.output, profile)
+@exact_reference(FILL)
+def fill(node: Operation, dims: Array, value: Array) -> Array:
+    return np.tile(value, dims.tolist())

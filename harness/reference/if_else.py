@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Interval, Profile
 from harness.model import Operation
 from harness.ops.if_else import IF
 from harness.reference.propagation import expect_graph_between

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Profile
 from harness.model import Array, Operation, Quantization
 from harness.ops.lstm import LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM
 from harness.reference.registry import reference

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Interval, Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.normalization import L2_NORMALIZATION, LOCAL_RESPONSE_NORMALIZATION

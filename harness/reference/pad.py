@@ -13,16 +13,16 @@ def _padded(x: Array, paddings: Array) -> list[Array]:
 
 
 @moves(PAD, PADV2)
-def pad(node: Operation, x: Array, paddings: Array, value: Array | None = None) -> list[Array]:
-    return [along(x, _padded(x, paddings), stored_value_of_zero(node) if value is None else value)]
+def pad(node: Operation, x: Array, paddings: Array, value: Array | None = None) -> Array:
+    return along(x, _padded(x, paddings), stored_value_of_zero(node) if value is None else value)
 
 
 @moves(MIRROR_PAD)
-def mirror_pad(node: Operation, x: Array, paddings: Array) -> list[Array]:
+def mirror_pad(node: Operation, x: Array, paddings: Array) -> Array:
     """The mirrors stand on the outermost elements for REFLECT, and half a step beyond them for SYMMETRIC."""
     beyond = int(node.options["mode"] == "SYMMETRIC")
     sources = [
         np.select([i < 0, i >= n], [-beyond - i, 2 * (n - 1) + beyond - i], i)
         for n, i in zip(x.shape, _padded(x, paddings), strict=True)
     ]
-    return [along(x, sources)]
+    return along(x, sources)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval, QuantizedRules
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Interval, Profile, QuantizedRules
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.pool import AVERAGE_POOL_2D, L2_POOL_2D, MAX_POOL_2D
@@ -33,23 +32,24 @@ def _sums(node: Operation, x: Array) -> tuple[Array, Array]:
     return _pooled(node, x, np.add, 0), _pooled(node, np.ones((1, *x.shape[1:3], 1)), np.add, 0)
 
 
+def _clamped(node: Operation, codes: Array, profile: Profile) -> Expected:
+    """Applies the fused activation to a quantized result."""
+    y = node.output
+    return activated(Expected(y.dtype, Interval.exactly(codes), QuantizedRules(y.zero_point)), node, profile)
+
+
 @reference(AVERAGE_POOL_2D, monotonic=True)
 def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     x, y = inputs[0].astype(np.float64), node.output
     total, cells = _sums(node, x)
     mean = total / cells
     if is_quantized(node.type):
-        clamped = activated(
-            Expected(y.dtype, Interval.exactly(mean), QuantizedRules(y.zero_point)), node, profile
-        )
+        clamped = _clamped(node, mean, profile)
         value, zero = clamped.interval.value, max(y.zero_point, 128 * (y.dtype == np.uint8))
         below = below_a_mean_of_four((cells == 4) & (mean > zero) & (abs(value - mean) < 1e-6))
         return replace(clamped, interval=Interval.around(value, (below, np.ones(()))))
-    fmt, size, terms = (
-        profile.precision(y.dtype),
-        _pooled(node, abs(x), np.add, 0) / cells,
-        int(cells.max(initial=1)),
-    )
+    fmt, terms = profile.precision(y.dtype), int(cells.max(initial=1))
+    size = _pooled(node, abs(x), np.add, 0) / cells
     expected = within(mean, mean_error(mean, size, terms, fmt, profile.strict), y, profile)
     # A division counts as five roundings.
     noise = sum_noise(size, terms + 5, fmt, flushing=not profile.strict)
@@ -67,9 +67,7 @@ def maximum(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     x, y = inputs[0].astype(np.float64), node.output
     top = _pooled(node, x, np.maximum, -np.inf)
     if is_quantized(node.type):
-        clamped = activated(
-            Expected(y.dtype, Interval.exactly(top), QuantizedRules(y.zero_point)), node, profile
-        )
+        clamped = _clamped(node, top, profile)
         value = clamped.interval.value  # only an activation's limit is rounded
         return replace(clamped, interval=Interval.around(value, np.where(value == top, 0.0, 1.0)))
     expected = within(top, 0.0, y, profile)

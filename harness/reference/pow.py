@@ -1,10 +1,30 @@
 """Says what POW must give."""
 
+import math
+
 import numpy as np
 
+from harness.accuracy import Width
 from harness.ops.pow import POW
-from harness.reference.shared import binary_bounds
+from harness.reference.shared import bounds
+from harness.reference.shared.bounds import FOUR_ULPS, Bound, Site
 from harness.reference.shared.elementwise import define
+
+
+def _pow(site: Site) -> Width:
+    # exp(b * log|a|), with the bounds of LOG, MUL and EXP. The argument's error is a relative one afterwards.
+    (a, b), fmt = site.operands, site.format
+    logarithm = np.log(np.abs(a))
+    argument = b * logarithm
+    of_log = np.asarray(bounds.LOG.standard(Site((a,), logarithm, fmt, site.options)))
+    slip = np.abs(b) * np.where(logarithm == 0, 0, of_log) + site.e / 2 * np.abs(argument)
+    slip = np.minimum(slip, math.log(fmt.max))
+    of_exp = np.asarray(bounds.EXP.standard(Site((argument,), np.abs(site.r), fmt, site.options)))
+    inwards, outwards = (
+        np.where(np.isfinite(argument), np.abs(site.r * np.expm1(side * slip)) + of_exp, 0)
+        for side in (-1, 1)
+    )
+    return np.where(site.r < 0, outwards, inwards), np.where(site.r < 0, inwards, outwards)
 
 
 def _integer_power(a: int, b: int) -> int:
@@ -18,7 +38,7 @@ def _integer_power(a: int, b: int) -> int:
 define(
     POW,
     np.power,
-    binary_bounds.POW,
+    Bound(FOUR_ULPS, _pow),
     integer_function=np.vectorize(lambda a, b: _integer_power(int(a), int(b)), otypes=[object]),
     overflows_in_a_cast=True,
     # C makes 1 of pow(1, NaN), pow(NaN, 0), pow(1, inf) and pow(inf, 0), and exp(b * log(a)) NaN.

@@ -2,11 +2,21 @@
 
 import numpy as np
 
+from harness.accuracy import Width
 from harness.model import Array
 from harness.ops.prelu import PRELU
-from harness.reference.shared import binary_bounds
-from harness.reference.shared.bounds import Site
+from harness.reference.shared import bounds
+from harness.reference.shared.bounds import Bound, Site
 from harness.reference.shared.elementwise import define
+
+
+def _where_negative(rule: bounds.Rule) -> bounds.Rule:
+    def limited(site: Site) -> Width:
+        width = rule(site)
+        below, above = width if isinstance(width, tuple) else (width, width)
+        return np.where(site.x < 0, below, 0), np.where(site.x < 0, above, 0)
+
+    return limited
 
 
 def _prelu_in_two_parts(site: Site) -> tuple[Array, Array]:
@@ -19,7 +29,7 @@ def _prelu_in_two_parts(site: Site) -> tuple[Array, Array]:
 define(
     PRELU,
     lambda x, alpha: np.where(x >= 0, x, alpha * x),
-    binary_bounds.PRELU,
+    Bound(_where_negative(bounds.ROUNDED.strict), _where_negative(bounds.ROUNDED.standard)),  # one product
     extrema=(0,),
     also=_prelu_in_two_parts,
     signed_zero=False,

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval, QuantizedRules
-from harness.accuracy.formats import FLOAT32
-from harness.accuracy.profiles import Profile
-from harness.model import Array, Operation, Tensor
+from harness.accuracy import FLOAT32, Expected, Interval, Profile, QuantizedRules
+from harness.model import Array, Operation
 from harness.model.limits import limits_of
 from harness.ops.quantize import QUANTIZE
 from harness.reference.registry import reference
 from harness.reference.shared.conversions import parameters
 
 
-def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Expected:
+@reference(QUANTIZE, monotonic=True)
+def quantize(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
+    (x,), (source,), output = inputs, node.inputs, node.output
     real, (scale, zero_point) = x.astype(np.float64), parameters(output, x.ndim)
     if source.dtype.kind == "f":
         eps = profile.precision(source.dtype).eps
@@ -30,8 +30,3 @@ def quantized(x: Array, source: Tensor, output: Tensor, profile: Profile) -> Exp
     repeatable = scale.size == 1 and (source.dtype.kind == "f" or np.frexp(source.scale / scale)[0] == 0.5)
     rules = QuantizedRules(int(zero_point.flat[0]), repeatable=bool(repeatable))
     return Expected(output.dtype, Interval.around(codes, width), rules)
-
-
-@reference(QUANTIZE, monotonic=True)
-def expect_quantize(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
-    return quantized(inputs[0], node.inputs[0], node.output, profile)

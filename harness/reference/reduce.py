@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.model.limits import limits_of
@@ -27,22 +26,20 @@ _SHORT_MULTIPLIER = 2.0**-15  # the relative error of the multiplier that TFLite
 
 
 @along_axes(SUM, monotonic=True)
-def total(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[Expected, ...]:
-    return (
-        added_up(lambda terms: terms.sum(-1), grouped(x, axes, node.options["keep_dims"]), node, profile),
-    )
+def total(node: Operation, x: Array, axes: list[int], profile: Profile) -> Expected:
+    return added_up(lambda terms: terms.sum(-1), grouped(x, axes, node.options["keep_dims"]), node, profile)
 
 
 @along_axes(MEAN, monotonic=True)
-def mean(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[Expected, ...]:
+def mean(node: Operation, x: Array, axes: list[int], profile: Profile) -> Expected:
     """The mean of no floats is NaN. For no integers there is no answer, and TFLite stores 0."""
     terms, y = grouped(x, axes, node.options["keep_dims"]), node.output
     count = terms.shape[-1]
     if is_quantized(y.type) and count:
-        return (quantized_sum(terms, count, node),)
+        return quantized_sum(terms, count, node)
     if y.dtype.kind != "f":  # rounded towards zero
         sums = terms.sum(-1, np.int64)
-        return (results.exact(np.sign(sums) * (np.abs(sums) // max(count, 1)), y, profile),)
+        return results.exact(np.sign(sums) * (np.abs(sums) // max(count, 1)), y, profile)
     terms, fmt = terms.astype(np.float64), profile.precision(y.dtype)
     value, size = terms.sum(-1) / count, np.abs(terms).sum(-1) / count
     expected = results.within(value, mean_error(value, size, count, fmt, profile.strict), y, profile)
@@ -50,16 +47,16 @@ def mean(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[
         expected = replace(expected, noise=np.asarray(noise / count + 2.5 * fmt.ulp(value)))  # DIV's bound
     if is_long(count, fmt) and not profile.strict:
         expected = results.long_mean(expected, Terms.of(lambda each: each.sum(-1), terms), count, profile)
-    return (expected,)
+    return expected
 
 
 @along_axes(REDUCE_PROD)
-def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[Expected, ...]:
+def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> Expected:
     factors, y = grouped(x, axes, node.options["keep_dims"]), node.output
     if is_quantized(y.type):
-        return (_quantized_product(results.real(factors, node.inputs[0]), node),)
+        return _quantized_product(results.real(factors, node.inputs[0]), node)
     if y.dtype.kind != "f":
-        return (integer_result(lambda each: each.prod(-1), factors, y, profile),)
+        return integer_result(lambda each: each.prod(-1), factors, y, profile)
     value, fmt = factors.astype(np.float64).prod(-1), profile.precision(y.dtype)
     count = factors.shape[-1]
     if is_long(count, fmt):  # multiplying by 1 or -1 rounds nothing
@@ -67,7 +64,7 @@ def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> tup
     # Each multiplication costs e/2 of its result, and they compound.
     share = np.expm1(count * fmt.eps / 2)
     width = 4 * fmt.ulp(value) if profile.strict else share * fmt.magnitude(value)
-    return (results.within(value, width, y, profile),)
+    return results.within(value, width, y, profile)
 
 
 def _quantized_product(factors: Array, node: Operation) -> Expected:
@@ -85,7 +82,7 @@ def _quantized_product(factors: Array, node: Operation) -> Expected:
     return results.quantized(value, y, 1 + step / 2 * gains * (1 + drift) + drift * np.abs(value) / y.scale)
 
 
-def extreme(sign: int, node: Operation, x: Array, axes: list[int], profile: Profile) -> tuple[Expected, ...]:
+def extreme(sign: int, node: Operation, x: Array, axes: list[int], profile: Profile) -> Expected:
     """A NaN is the result, as in TensorFlow; or it is passed over, as in C's fmax and TFLite's kernel.
 
     Where nothing is left to compare, the result is the far infinity, or the finite value next to it.
@@ -94,15 +91,13 @@ def extreme(sign: int, node: Operation, x: Array, axes: list[int], profile: Prof
     if y.dtype.kind != "f":
         low, high = (0, 1) if y.dtype == bool else (limits_of(y.dtype).min, limits_of(y.dtype).max)
         chosen = terms.max(-1, initial=low) if sign > 0 else terms.min(-1, initial=high)
-        return (results.exact(chosen, y, profile),)
+        return results.exact(chosen, y, profile)
     terms = sign * terms.astype(np.float64)
     expected = results.within(sign * terms.max(-1, initial=-np.inf), 0.0, y, profile)
     nothing, among_numbers = np.isnan(terms).all(-1), np.fmax.reduce(terms, -1, initial=-np.inf)
     starts = -np.inf, -profile.precision(y.dtype).max, float(np.finfo(y.dtype).min)
-    return (
-        with_other_answers(
-            expected, [sign * np.where(nothing, each, among_numbers) for each in starts], profile
-        ),
+    return with_other_answers(
+        expected, [sign * np.where(nothing, each, among_numbers) for each in starts], profile
     )
 
 

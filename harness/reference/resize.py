@@ -8,9 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval, QuantizedRules, hull
-from harness.accuracy.formats import FLOAT32
-from harness.accuracy.profiles import Profile
+from harness.accuracy import FLOAT32, Expected, Interval, Profile, QuantizedRules, hull
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.resize import RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR

@@ -1,21 +1,55 @@
-"""Says what SELU and SELU_GRAD must give."""
+"""Says what SELU and SELU_GRAD must give; e is the format's epsilon."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from harness.accuracy import FloatFormat, Width
 from harness.model import Array
 from harness.ops.selu import SELU, SELU_GRAD
-from harness.reference.shared import bounds, custom_bounds
+from harness.reference.shared import bounds
+from harness.reference.shared.bounds import FOUR_ULPS, Bound, Site
 from harness.reference.shared.elementwise import define
+
+
+def _elu_error(site: Site, x: Array) -> Array:
+    """The absolute error of exp(x) - 1, and 0 for a positive x."""
+    return np.asarray(bounds.ELU.standard(replace(site, operands=(x,), r=np.expm1(np.minimum(x, 0)))))
+
+
+def _selu_error(site: Site) -> Array:
+    # alpha, gamma, their product and the last product are each rounded: 2e together.
+    return abs(site.options["alpha"] * site.options["gamma"]) * _elu_error(site, site.x) + 2 * site.relative
+
 
 define(
     SELU,
     lambda x, alpha, gamma: gamma * np.where(x > 0, x, alpha * np.expm1(x)),
-    custom_bounds.SELU,
+    Bound(lambda site: np.where(site.x > 0, 1, 4) * site.ulp, _selu_error),
     extrema=(0,),  # with a negative alpha
     parameters=("alpha", "gamma"),
     signed_zero=False,
     monotonic=True,
 )
+
+
+def _at_the_kink(x: Array, fmt: FloatFormat) -> Array:
+    """Where frameworks take the slope of either side: at 0, where x may be flushed, and where a kernel that
+    asks for the sign of the forward result finds that exp(x) - 1 has come out as 0."""
+    return (x > -4 * fmt.eps) & (x < fmt.tiny)
+
+
+def _selu_grad_error(site: Site) -> Width:
+    (gradient, x), alpha, gamma = site.operands, site.options["alpha"], site.options["gamma"]
+    # TensorFlow takes the slope from the forward result, as SELU(x) + alpha * gamma. That cancels, and keeps
+    # the absolute error of SELU, whose roundings are 2e of at most alpha * gamma.
+    slope_error = np.where(x > 0, 0, abs(alpha * gamma) * (_elu_error(site, x) + 2 * site.e))
+    width = np.abs(gradient) * slope_error + 2 * site.relative
+    at_kink = _at_the_kink(x, site.format)
+    sides = gradient * gamma - site.r, gradient * (alpha * gamma) * np.exp(np.minimum(x, 0)) - site.r
+    margin = width + 2 * site.e * np.abs(gradient * gamma) * max(abs(alpha), 1)
+    below, above = margin - np.minimum(*sides), margin + np.maximum(*sides)
+    return np.where(at_kink, below, width), np.where(at_kink, above, width)
 
 
 def _selu_grad(gradient: Array, x: Array, alpha: float, gamma: float) -> Array:
@@ -24,11 +58,11 @@ def _selu_grad(gradient: Array, x: Array, alpha: float, gamma: float) -> Array:
     return gradient * (gamma * np.where(x >= 0, 1, alpha * decay))
 
 
-def _other_slope(site: bounds.Site) -> tuple[Array, Array]:
+def _other_slope(site: Site) -> tuple[Array, Array]:
     """For what no bound reaches. A NaN x is not below 0, so TensorFlow gives it the slope gamma. An infinite
     gradient may meet the other slope at the kink, or a slope that has rounded to 0."""
     (gradient, x), alpha, gamma = site.operands, site.options["alpha"], site.options["gamma"]
-    at_kink = custom_bounds.at_the_kink(x, site.format)
+    at_kink = _at_the_kink(x, site.format)
     slope = np.select([np.isnan(x), at_kink & (x < 0), at_kink], [gamma, gamma, alpha * gamma], 0)
     return np.isnan(x) | np.isinf(gradient) & (x < site.format.tiny), gradient * slope
 
@@ -36,7 +70,7 @@ def _other_slope(site: bounds.Site) -> tuple[Array, Array]:
 define(
     SELU_GRAD,
     _selu_grad,
-    custom_bounds.SELU_GRAD,
+    Bound(FOUR_ULPS, _selu_grad_error),
     also=_other_slope,
     parameters=("alpha", "gamma"),
     signed_zero=False,

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Profile
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Operation, Tensor
 from harness.ops.record import operator_of

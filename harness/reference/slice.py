@@ -8,13 +8,13 @@ from harness.reference.shared.movement import along, in_order, moves
 
 
 @moves(SLICE)
-def slice_(node: Operation, x: Array, begin: Array, size: Array) -> list[Array]:
+def slice_(node: Operation, x: Array, begin: Array, size: Array) -> Array:
     rows = zip(x.shape, begin.tolist(), size.tolist(), strict=True)
-    return [along(x, [np.arange(first, n if count < 0 else first + count) for n, first, count in rows])]
+    return along(x, [np.arange(first, n if count < 0 else first + count) for n, first, count in rows])
 
 
 @moves(STRIDED_SLICE)
-def strided_slice(node: Operation, x: Array, begin: Array, end: Array, strides: Array) -> list[Array]:
+def strided_slice(node: Operation, x: Array, begin: Array, end: Array, strides: Array) -> Array:
     def has(mask: str, i: int) -> bool:
         return bool(node.options[f"{mask}_mask"] & 1 << i)
 
@@ -40,4 +40,4 @@ def strided_slice(node: Operation, x: Array, begin: Array, end: Array, strides: 
                 sources.append(np.arange(shape[-1]))
         else:
             shape.append(1)
-    return [in_order(along(x, sources), shape)]
+    return in_order(along(x, sources), shape)

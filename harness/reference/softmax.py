@@ -6,9 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.formats import FloatFormat
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, FloatFormat, Interval, Profile
 from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.softmax import LOG_SOFTMAX, SOFTMAX

@@ -8,7 +8,7 @@ from harness.reference.shared.movement import coordinates, moves, stored_value_o
 
 
 @moves(SPACE_TO_BATCH_ND)
-def space_to_batch_nd(node: Operation, x: Array, block: Array, paddings: Array) -> list[Array]:
+def space_to_batch_nd(node: Operation, x: Array, block: Array, paddings: Array) -> Array:
     """The place within a block is the slow part of the output's batch index."""
     shape = [x.shape[0] * block.prod(), *(x.shape[1:-1] + paddings.sum(1)) // block, x.shape[-1]]
     source = coordinates(shape)
@@ -16,15 +16,15 @@ def space_to_batch_nd(node: Operation, x: Array, block: Array, paddings: Array) 
     for axis in range(block.size, 0, -1):
         place, within = np.divmod(place, block[axis - 1])
         source[axis] = source[axis] * block[axis - 1] + within - paddings[axis - 1, 0]
-    return [taken(x, shape, source, stored_value_of_zero(node))]
+    return taken(x, shape, source, stored_value_of_zero(node))
 
 
 @moves(BATCH_TO_SPACE_ND)
-def batch_to_space_nd(node: Operation, x: Array, block: Array, crops: Array) -> list[Array]:
+def batch_to_space_nd(node: Operation, x: Array, block: Array, crops: Array) -> Array:
     shape = [x.shape[0] // block.prod(), *(x.shape[1:-1] * block - crops.sum(1)), x.shape[-1]]
     source, place = coordinates(shape), 0
     for axis, size in enumerate(block, 1):
         source[axis], within = np.divmod(source[axis] + crops[axis - 1, 0], size)
         place = place * size + within
     source[0] = source[0] + place * shape[0]
-    return [taken(x, shape, source)]
+    return taken(x, shape, source)

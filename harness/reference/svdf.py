@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Profile
 from harness.model import Array, Operation
 from harness.ops.svdf import SVDF
 from harness.reference.registry import reference
@@ -43,7 +42,8 @@ def _integer_output(
     period = 2**32 * unit
     wraps = np.floor(total / period + 0.5)
     answers = [total - each * period for each in (wraps if (wraps != wraps[0]).any() else wraps[:1])]
-    answers += [total] * bool(wraps.any() and not profile.strict)
+    if wraps.any() and not profile.strict:
+        answers.append(total)
     if node.options["fused_activation_function"] == "RELU" and not profile.strict:
         answers += [np.maximum(each, 0) for each in answers if node.output.zero_point > -128]
     first, *rest = (arithmetic.expected(widened(each, node.output.scale), node.output) for each in answers)

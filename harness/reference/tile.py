@@ -8,13 +8,11 @@ from harness.reference.shared.movement import along, coordinates, moves, taken
 
 
 @moves(TILE)
-def tile(node: Operation, x: Array, multiples: Array) -> list[Array]:
-    return [
-        along(x, [np.arange(n * k) % max(n, 1) for n, k in zip(x.shape, multiples.tolist(), strict=True)])
-    ]
+def tile(node: Operation, x: Array, multiples: Array) -> Array:
+    return along(x, [np.arange(n * k) % max(n, 1) for n, k in zip(x.shape, multiples.tolist(), strict=True)])
 
 
 @moves(BROADCAST_TO)
-def broadcast_to(node: Operation, x: Array, shape: Array) -> list[Array]:
+def broadcast_to(node: Operation, x: Array, shape: Array) -> Array:
     last = coordinates(shape.tolist())[shape.size - x.ndim :]
-    return [taken(x, shape.tolist(), [0 if n == 1 else i for n, i in zip(x.shape, last, strict=True)])]
+    return taken(x, shape.tolist(), [0 if n == 1 else i for n, i in zip(x.shape, last, strict=True)])

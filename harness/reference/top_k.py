@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Profile
 from harness.model import Array, Operation
 from harness.ops.top_k import TOPK_V2
 from harness.reference.shared import results

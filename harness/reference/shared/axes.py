@@ -7,14 +7,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.formats import FLOAT32
-from harness.accuracy.profiles import Profile
+from harness.accuracy import FLOAT32, Expected, Interval, Profile
 from harness.model import Array, Operation, Tensor
 from harness.model.graph import is_quantized
 from harness.model.limits import limits_of
 from harness.ops.record import Operator
-from harness.reference.registry import reference
+from harness.reference.registry import Outputs, reference
 from harness.reference.shared import results
 from harness.reference.shared.long_sums import Terms, is_long, with_limits
 from harness.reference.shared.row_bounds import below_a_mean_of_four
@@ -72,7 +70,7 @@ def added_up(add_up: Callable[[Array], Array], terms: Array, node: Operation, pr
     return with_limits(expected, *Terms.of(add_up, terms).errors(fmt, flushing=True))
 
 
-Reduce: TypeAlias = Callable[[Operation, Array, list[int], Profile], tuple[Expected, ...]]
+Reduce: TypeAlias = Callable[[Operation, Array, list[int], Profile], Expected | Outputs]
 
 
 def along_axes(*ops: Operator, monotonic: bool = False) -> Callable[[Reduce], Reduce]:
@@ -80,7 +78,7 @@ def along_axes(*ops: Operator, monotonic: bool = False) -> Callable[[Reduce], Re
 
     def add(function: Reduce) -> Reduce:
         @reference(*ops, monotonic=monotonic)
-        def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+        def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected | Outputs:
             return function(node, np.asarray(inputs[0]), inputs[1].ravel().tolist(), profile)
 
         return function

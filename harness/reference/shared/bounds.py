@@ -7,8 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Width
-from harness.accuracy.formats import FLOAT32, FloatFormat
+from harness.accuracy import FLOAT32, FloatFormat, Width
 from harness.model import Array, Options
 
 

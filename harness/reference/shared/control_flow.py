@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Interval, Profile
 from harness.errors import Unsupported
 from harness.model import Array, Operation
 from harness.reference.registry import Between

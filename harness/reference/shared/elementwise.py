@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
-from harness.accuracy.formats import FLOAT32, FLOAT64
+from harness.accuracy import FLOAT32, FLOAT64, Expected, FloatRules, Interval, Profile, QuantizedRules
 from harness.accuracy.masks import some
-from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Options, Tensor
 from harness.model.limits import limits_of
 from harness.ops.shared.elementwise import Elementwise
@@ -167,4 +165,5 @@ def _table_bound(
 ) -> Array:
     assert definition.int16_bound
     x = np.arange(-32768, 32768) * scale
-    return definition.int16_bound(x, definition.bind(definition.function, dict(options))(x) / output_scale)
+    y = definition.bind(definition.function, dict(options))(x) / output_scale
+    return definition.int16_bound.widths(x, y)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, Interval, Profile
 from harness.model import Array, Operation, Tensor
 from harness.reference.registry import expect_node
 from harness.reference.shared.results import real

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy import FloatFormat
 from harness.model import Array, Operation
 from harness.ops.shared.product_operands import channel_axis
 from harness.reference.shared.long_sums import Terms, peak_of, peak_of_parts

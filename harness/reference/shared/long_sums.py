@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy import Expected, FloatFormat, Interval
 from harness.model import Array
 from harness.reference.shared.sum_bounds import underflow
 

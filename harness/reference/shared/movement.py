@@ -3,19 +3,15 @@
 Kernels reshape, transpose and slice. References only compute indices, and work out their own shapes.
 """
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
-from harness.accuracy.expected import Expected
 from harness.accuracy.masks import some
-from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation
-from harness.ops.record import Operator
-from harness.reference.registry import reference
-from harness.reference.shared.results import exact
+from harness.reference.shared.results import exact_reference
 
 Index = Any  # an integer, or an array of them that broadcasts to the output
 
@@ -55,21 +51,7 @@ def in_order(x: Array, shape: Sequence[int]) -> Array:
     return np.asarray(x.ravel()[position])
 
 
-Move: TypeAlias = Callable[..., list[Array]]
-
-
-def moves(*ops: Operator) -> Callable[[Move], Move]:
-    """Registers `function(node, *inputs)`, which returns the values of each output. They must be exact."""
-
-    def add(function: Move) -> Move:
-        @reference(*ops, monotonic=True)
-        def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
-            moved = zip(function(node, *map(np.asarray, inputs)), node.outputs, strict=True)
-            return tuple(exact(values, output, profile) for values, output in moved)
-
-        return function
-
-    return add
+moves = partial(exact_reference, monotonic=True)
 
 
 def stored_value_of_zero(node: Operation) -> int:

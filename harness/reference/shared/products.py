@@ -8,9 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.formats import FloatFormat
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, FloatFormat, Interval, Profile
 from harness.model import Array, Operation, Tensor
 from harness.ops.record import FUSED, OPERATORS, Operator
 from harness.ops.shared.product_operands import (

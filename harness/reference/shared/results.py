@@ -1,15 +1,18 @@
 """From an operator's exact result to its expectation, for the kinds of result that many operators share."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, Width
-from harness.accuracy.profiles import Profile
+from harness.accuracy import Expected, FloatRules, Interval, Profile, QuantizedRules, Width
 from harness.model import Array, Operation, Tensor
 from harness.ops.builder import operation
-from harness.ops.record import FUSED
+from harness.ops.record import FUSED, Operator
 from harness.reference.propagation import expect_between, stored
+from harness.reference.registry import reference
+from harness.reference.shared.conversions import parameters
 from harness.reference.shared.definition import DEFINITIONS
 from harness.reference.shared.elementwise import dequantize, in_codes
 from harness.reference.shared.long_sums import Terms, with_limits
@@ -20,13 +23,8 @@ def real(values: Array, tensor: Tensor) -> Array:
     """What stored values stand for, in float64."""
     if tensor.dtype.kind == "f" or tensor.quantization is None:
         return np.asarray(values, np.float64)
-    if len(tensor.quantization.scales) == 1:
-        return np.asarray(dequantize(values, tensor))
-    along = (-1, *(1,) * max(values.ndim - tensor.quantization.axis - 1, 0))
-    scales, zero_points = (
-        np.reshape(each, along) for each in (tensor.quantization.scales, tensor.quantization.zero_points)
-    )
-    return (values.astype(np.float64) - zero_points) * scales
+    scales, zero_points = parameters(tensor, values.ndim)
+    return np.asarray((values.astype(np.float64) - zero_points) * scales)
 
 
 def exact(values: Array, output: Tensor, profile: Profile) -> Expected:
@@ -36,6 +34,24 @@ def exact(values: Array, output: Tensor, profile: Profile) -> Expected:
         return Expected(output.dtype, Interval.exactly(np.asarray(values, wide)))
     rules = FloatRules(profile.precision(output.dtype), not profile.strict, profile.strict)
     return Expected(output.dtype, Interval.exactly(np.asarray(values, np.float64)), rules)
+
+
+Values: TypeAlias = Callable[..., Array | list[Array]]
+
+
+def exact_reference(*ops: Operator, monotonic: bool = False) -> Callable[[Values], Values]:
+    """Registers `function(node, *inputs)`, which returns the output's exact values, or a list for several."""
+
+    def add(function: Values) -> Values:
+        @reference(*ops, monotonic=monotonic)
+        def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
+            found = function(node, *map(np.asarray, inputs))
+            pairs = zip(found if isinstance(found, list) else [found], node.outputs, strict=True)
+            return tuple(exact(values, output, profile) for values, output in pairs)
+
+        return function
+
+    return add
 
 
 def within(value: Array, width: Width, output: Tensor, profile: Profile) -> Expected:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy import Expected, FloatFormat, Interval
 from harness.model import Array, Operation
 from harness.ops.shared.layers import FIXED_OUTPUTS
 from harness.reference.shared.results import quantized

@@ -9,10 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
-from harness.accuracy.formats import FLOAT32
+from harness.accuracy import FLOAT32, Expected, FloatRules, Interval, Profile, QuantizedRules
 from harness.accuracy.masks import every
-from harness.accuracy.profiles import Profile
 from harness.model import Array, Operation, Tensor
 from harness.model.limits import limits_of
 from harness.reference.shared import bounds

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT32, FloatFormat
+from harness.accuracy import FLOAT32, FloatFormat
 from harness.model import Array
 
 

@@ -16,9 +16,6 @@ class TableBound:
     widths: Callable[[Array, Array], Array]
     rules: TableRules
 
-    def __call__(self, x: Array, y: Array) -> Array:
-        return self.widths(x, y)
-
 
 _SEGMENT = 128  # input codes between two of the table's 513 nodes
 _LOWEST, _HIGHEST = -32768, 32767
