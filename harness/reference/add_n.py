@@ -12,7 +12,7 @@ from harness.reference.shared.elementwise import wrapped_or_saturated
 from harness.reference.shared.results import summed
 
 
-@reference(ADD_N)
+@reference(ADD_N, monotonic=True)
 def expect_add_n(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     if node.type == "int32":
         total = np.asarray(np.sum(inputs, axis=0, dtype=np.int64))

@@ -7,7 +7,7 @@ import numpy as np
 from harness.model import Array, Operation
 from harness.ops.arithmetic import ADD, DIV, MUL, SQUARED_DIFFERENCE, SUB
 from harness.reference.shared import bounds
-from harness.reference.shared.elementwise import define
+from harness.reference.shared.elementwise import define, keeps_its_sign
 
 define(ADD, lambda a, b: a + b, bounds.ROUNDED, monotonic=True)
 define(SUB, lambda a, b: a - b, bounds.ROUNDED, monotonic=True)
@@ -18,6 +18,7 @@ define(
     bounds.DIVIDE,
     also=lambda site: (bounds.reciprocal_is_subnormal(site), site.x * 0),  # a * (1 / b), flushed
     integer_function=lambda a, b: np.sign(a) * np.sign(b) * (np.abs(a) // np.abs(b)),  # towards zero, as in C
+    monotonic_on=keeps_its_sign,
 )
 
 
@@ -35,4 +36,5 @@ define(
     bounds.Bound(lambda site: 2 * site.relative, lambda site: 2 * site.relative),
     integer_function=lambda a, b: (a.astype(object) - b) ** 2,  # it needs up to 64 bits and a sign
     quantized_bound=_squared_steps,
+    monotonic_on=lambda a, b: (a.low >= b.high) | (a.high <= b.low),
 )

@@ -32,7 +32,7 @@ def pack(node: Operation, *xs: Array) -> Array:
     return concatenation(node, *(with_axis_of_one(x, node.options["axis"]) for x in xs))
 
 
-@reference(CONCATENATION)
+@reference(CONCATENATION, monotonic=True)
 def expect_concatenation(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     y, rescaled = node.output, [is_rescaled(source, node) for source in node.inputs]
     if any(rescaled) or (is_quantized(y.type) and node.options["fused_activation_function"] != "NONE"):

@@ -5,7 +5,7 @@ import numpy as np
 from harness.model import Array, Operation
 from harness.ops.conv import CONV_2D, CONV_3D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
 from harness.ops.shared.product_operands import dilations, strides
-from harness.reference.shared.products import products_between, sum_of_products
+from harness.reference.shared.products import sum_of_products
 from harness.reference.shared.sliding import patches
 
 
@@ -13,7 +13,7 @@ def _windows(node: Operation, x: Array, taps: tuple[int, ...]) -> Array:
     return patches(x, node.options["padding"], taps, strides(node), dilations(node))
 
 
-@sum_of_products(CONV_2D, products_between)
+@sum_of_products(CONV_2D)
 def conv_2d(node: Operation, x: Array, weights: Array) -> Array:
     groups = x.shape[3] // weights.shape[3]
     windows, summed = _windows(node, x, weights.shape[1:3]), ((3, 4, 5), (3, 1, 2))
@@ -23,7 +23,7 @@ def conv_2d(node: Operation, x: Array, weights: Array) -> Array:
     return np.concatenate([np.tensordot(seen, own, summed) for seen, own in pairs], 3)
 
 
-@sum_of_products(DEPTHWISE_CONV_2D, products_between)
+@sum_of_products(DEPTHWISE_CONV_2D)
 def depthwise_conv_2d(node: Operation, x: Array, weights: Array) -> Array:
     seen = _windows(node, np.repeat(x, weights.shape[3] // x.shape[3], 3), weights.shape[1:3])
     return np.einsum("bhwcij,ijc->bhwc", seen, weights[0])

@@ -8,7 +8,7 @@ from harness.ops.cumsum import CUMSUM
 from harness.reference.shared.axes import added_up, along_axes
 
 
-@along_axes(CUMSUM)
+@along_axes(CUMSUM, monotonic=True)
 def running_total(node: Operation, x: Array, axes: list[int], profile: Profile) -> Expected:
     step, first = -1 if node.options["reverse"] else 1, 0 if node.options["exclusive"] else 1
 

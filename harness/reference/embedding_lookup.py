@@ -21,7 +21,7 @@ def _scaled(q: Array, scale: Array, lowest: int, output: Tensor, profile: Profil
     return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(size), output, profile)
 
 
-@reference(EMBEDDING_LOOKUP)
+@reference(EMBEDDING_LOOKUP, monotonic=True)
 def expect_embedding_lookup(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     (ids, table), source = inputs, node.inputs[1]
     rows = gathered(table, ids, 0, 0)

@@ -30,7 +30,7 @@ def range_(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expect
     return within(value, np.where(np.logical_and.accumulate(held), 0, width), output, profile)
 
 
-@exact_reference(ZEROS_LIKE)
+@exact_reference(ZEROS_LIKE, monotonic=True)
 def zeros_like(node: Operation, x: Array) -> Array:
     return np.broadcast_to(0, x.shape)
 

@@ -16,12 +16,12 @@ def gathered(x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
     return np.asarray(x[(*at[:axis], indices[(*at[:batch], *at[axis:after])], *at[after:])])
 
 
-@exact_reference(GATHER)
+@exact_reference(GATHER, monotonic=True)
 def gather(node: Operation, x: Array, indices: Array) -> Array:
     return gathered(x, indices, **node.options)
 
 
-@exact_reference(GATHER_ND)
+@exact_reference(GATHER_ND, monotonic=True)
 def gather_nd(node: Operation, x: Array, indices: Array) -> Array:
     depth = indices.shape[-1]
     strides = np.array([math.prod(x.shape[axis + 1 :]) for axis in range(depth)], np.int64)

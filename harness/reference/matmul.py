@@ -4,14 +4,14 @@ import numpy as np
 
 from harness.model import Array, Operation
 from harness.ops.matmul import BATCH_MATMUL, FULLY_CONNECTED
-from harness.reference.shared.products import products_between, rows_of, sum_of_products
+from harness.reference.shared.products import rows_of, sum_of_products
 
 
-@sum_of_products(FULLY_CONNECTED, products_between)
+@sum_of_products(FULLY_CONNECTED)
 def fully_connected(node: Operation, x: Array, weights: Array) -> Array:
     return rows_of(node, x, weights) @ weights.T
 
 
-@sum_of_products(BATCH_MATMUL, products_between)
+@sum_of_products(BATCH_MATMUL)
 def batch_matmul(node: Operation, x: Array, weights: Array) -> Array:
     return rows_of(node, x, weights) @ (np.swapaxes(weights, -1, -2) if node.options["adj_y"] else weights)

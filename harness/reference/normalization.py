@@ -10,6 +10,7 @@ from harness.model import Array, Operation
 from harness.model.graph import is_quantized
 from harness.ops.normalization import L2_NORMALIZATION, LOCAL_RESPONSE_NORMALIZATION
 from harness.reference.registry import reference
+from harness.reference.shared.intervals import radius_of, widened_centre
 from harness.reference.shared.long_sums import counted_terms
 from harness.reference.shared.results import real, within
 from harness.reference.shared.row_bounds import at_fixed_scale, sum_of_squares
@@ -18,7 +19,17 @@ from harness.reference.shared.sliding import patches
 _SMALLEST_NORM = float(np.float32(1e-6))
 
 
-@reference(L2_NORMALIZATION)
+def _l2_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
+    """An element moves by its own radius, and the norm by at most that of all the radii."""
+    x, radius = real(operands[0].value, node.inputs[0]), radius_of(operands[0], node.inputs[0])
+    norm, change = (np.linalg.norm(each, axis=-1, keepdims=True) for each in (x, radius))
+    moved = (radius + abs(x) * change / norm) / (norm - change)
+    return widened_centre(
+        node, operands, profile, np.where(norm - change > _SMALLEST_NORM, moved, 2 * (change > 0))
+    )
+
+
+@reference(L2_NORMALIZATION, between=_l2_between)
 def l2_normalization(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     """The norm is at least 1e-6. Quantized kernels have no such floor, but leave a row of zeros as it is."""
     x = real(inputs[0], node.inputs[0])

@@ -8,7 +8,7 @@ from harness.accuracy import Width
 from harness.ops.pow import POW
 from harness.reference.shared import bounds
 from harness.reference.shared.bounds import FOUR_ULPS, Bound, Site
-from harness.reference.shared.elementwise import define
+from harness.reference.shared.elementwise import above_zero, define
 
 
 def _pow(site: Site) -> Width:
@@ -41,6 +41,7 @@ define(
     Bound(FOUR_ULPS, _pow),
     integer_function=np.vectorize(lambda a, b: _integer_power(int(a), int(b)), otypes=[object]),
     overflows_in_a_cast=True,
+    monotonic_on=above_zero,
     # C makes 1 of pow(1, NaN), pow(NaN, 0), pow(1, inf) and pow(inf, 0), and exp(b * log(a)) NaN.
     also=lambda site: ((site.r == 1) & ~np.isfinite(site.operands[0] * site.operands[1]), np.nan),
 )

@@ -13,7 +13,7 @@ from harness.reference.shared.results import exact, exact_reference, within
 from harness.reference.shared.sum_bounds import strict_error, sum_error
 
 
-@exact_reference(DYNAMIC_UPDATE_SLICE)
+@exact_reference(DYNAMIC_UPDATE_SLICE, monotonic=True)
 def dynamic_update_slice(node: Operation, x: Array, update: Array, start: Array) -> Array:
     """A start is moved as far as it takes for the update to fit."""
     corner = np.clip(start.astype(np.int64), 0, np.subtract(x.shape, update.shape)).astype(np.int64)

@@ -12,7 +12,7 @@ def shape(node: Operation, x: Array) -> Array:
     return np.array(x.shape)
 
 
-@exact_reference(RANK)
+@exact_reference(RANK, monotonic=True)
 def rank(node: Operation, x: Array) -> Array:
     return np.array(x.ndim)
 

@@ -110,7 +110,15 @@ def softmax(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     return _with_limits(within(r, width, node.output, profile), x, profile, np.asarray)
 
 
-@reference(LOG_SOFTMAX)
+def _log_softmax_between(
+    node: Operation, operands: Sequence[Interval], profile: Profile
+) -> tuple[Expected, ...]:
+    """The logarithm of the sum moves no further than the input that moves most."""
+    radius = radius_of(operands[0], node.inputs[0])
+    return widened_centre(node, operands, profile, radius + radius.max(-1, keepdims=True))
+
+
+@reference(LOG_SOFTMAX, between=_log_softmax_between)
 def log_softmax(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     x = real(inputs[0], node.inputs[0])
     terms = np.exp(z := x - _top(x))

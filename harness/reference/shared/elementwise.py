@@ -26,11 +26,22 @@ def define(
     bound: Bound,
     monotonic: bool = False,
     extrema: tuple[float, ...] = (),
+    monotonic_on: Callable[..., Array] | None = None,
     **details: Any,
 ) -> None:
     """Registers the operator's reference. `details` are the other fields of `Definition`."""
     DEFINITIONS[op.name] = Definition(op, function, bound, **details)
-    register_reference(op, _expect, monotonic=monotonic, extrema=extrema)
+    if DEFINITIONS[op.name].positive:
+        monotonic_on = above_zero
+    register_reference(op, _expect, monotonic=monotonic, extrema=extrema, monotonic_on=monotonic_on)
+
+
+def above_zero(x: Interval, *_: Interval) -> Array:
+    return x.low > 0
+
+
+def keeps_its_sign(_: Interval, divisor: Interval) -> Array:
+    return divisor.low * divisor.high > 0
 
 
 def _expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:

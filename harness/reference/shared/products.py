@@ -19,7 +19,7 @@ from harness.ops.shared.product_operands import (
     roles,
     strides,
 )
-from harness.reference.registry import Between, expect_node, register_reference
+from harness.reference.registry import expect_node, register_reference
 from harness.reference.shared import results
 from harness.reference.shared.intervals import radius_of, widened_centre
 from harness.reference.shared.long_products import Summing, product_terms, winograd_errors
@@ -38,16 +38,22 @@ def products_between(node: Operation, operands: Sequence[Interval], profile: Pro
         outputs=(Tensor("", np.dtype(np.float32), node.output.shape),),
         options={**node.options, FUSED: "NONE"},
     )
-    x, w, *_ = (
-        np.abs(real(operand.value, tensor)) for operand, tensor in zip(operands, node.inputs, strict=True)
+    (x, dx), (w, dw), bias = roles(
+        node.op,
+        [
+            (abs(real(each.value, t)), radius_of(each, t))
+            for each, t in zip(operands, node.inputs, strict=True)
+        ],
     )
-    dx, dw, *db = map(radius_of, operands, node.inputs)
-    terms = [
-        each
-        for each in ([dx, w, *db], [x + dx, dw, *db])
-        if any(map(np.any, db)) or (each[0].any() and each[1].any())
-    ]
-    moved = sum(expect_node(as_floats, each, profile)[0].interval.high for each in terms)
+    db = [bias[1]] if bias else []
+
+    def moved_by(a: Array, b: Array) -> Array | float:
+        if not (any(map(np.any, db)) or (a.any() and b.any())):
+            return 0
+        inputs = [operands[0].value, b, a] if node.op == "TRANSPOSE_CONV" else [a, b]
+        return expect_node(as_floats, [*inputs, *db], profile)[0].interval.high
+
+    moved = moved_by(dx, w) + moved_by(x + dx, dw)
     return widened_centre(node, operands, profile, np.asarray(moved))
 
 
@@ -186,11 +192,11 @@ def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, pr
     return replace(expected, interval=interval, others=(_nan_where(unknown, interval),))
 
 
-def sum_of_products(op: Operator, between: Between | None = None) -> Callable[[Sums], Sums]:
+def sum_of_products(op: Operator) -> Callable[[Sums], Sums]:
     """Registers `function(node, x, weights)`, which gives the operator's sums in float64, before the bias."""
 
     def add(sums: Sums) -> Sums:
-        register_reference(op, partial(expect, sums), between=between)
+        register_reference(op, partial(expect, sums), between=products_between)
         return sums
 
     return add

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -39,11 +39,11 @@ def exact(values: Array, output: Tensor, profile: Profile) -> Expected:
 Values: TypeAlias = Callable[..., Array | list[Array]]
 
 
-def exact_reference(*ops: Operator, monotonic: bool = False) -> Callable[[Values], Values]:
+def exact_reference(*ops: Operator, **details: Any) -> Callable[[Values], Values]:
     """Registers `function(node, *inputs)`, which returns the output's exact values, or a list for several."""
 
     def add(function: Values) -> Values:
-        @reference(*ops, monotonic=monotonic)
+        @reference(*ops, **details)
         def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
             found = function(node, *map(np.asarray, inputs))
             pairs = zip(found if isinstance(found, list) else [found], node.outputs, strict=True)
