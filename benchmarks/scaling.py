@@ -129,8 +129,8 @@ def bookkeeping(count, folder):
     suite, rng, results = all_cases(["ADD", "CONV_2D", "TANH"]), seeded("failures"), []
     for number, place in enumerate(np.resize(rng.permutation(len(suite)), count)):
         case, verdict = suite[place], "fail" if rng.rand() < 0.1 else "pass"
-        op, type_name, topic = case.name.split("-", 2)
-        name = f"{op}-{type_name}-copy_{number // len(suite)}-{topic}"
+        op, type_name, label = case.name.split("-", 2)
+        name = f"{op}-{type_name}-copy_{number // len(suite)}-{label}"
         results.append(Result(name, "Npu", op, case.dtype, "standard", verdict))
     file = Path(folder, "known.toml")
     file.write_text(draft(results, []), encoding="utf-8")

@@ -9,7 +9,7 @@ SOME_TESTS = {
     "tests/unit/ops/families/test_indexing.py": "(RANGE and any_shapes)",
     "tests/unit/ops/families/test_conversions.py": "(BITCAST and worked)",
     "tests/interop/families/test_pooling_on_litert.py": "(MAX_POOL_2D and pools_are and qint8)",
-    "tests/interop/families/test_weighted_on_litert.py": "(last_bits and FULLY_CONNECTED and uint8)",
+    "tests/interop/families/test_products_on_litert.py": "(last_bits and FULLY_CONNECTED and uint8)",
 }
 
 

@@ -27,10 +27,10 @@ def outputs(backend, graph, feeds):
 @pytest.mark.parametrize("name", ["CpuRef", "CpuAcc"])
 @pytest.mark.parametrize("label", [np.int8, np.uint8])
 @pytest.mark.parametrize(
-    "topic", ["SVDF-*-asymmetric_uneven_rows", "SVDF-*e-large_layer", "LSTM-*_range-values"]
+    "pattern", ["SVDF-*-asymmetric_uneven_rows", "SVDF-*e-large_layer", "LSTM-*_range-values"]
 )
-def test_dynamic_range_rounds_as_it_does_under_either_label(litert, name, label, topic):
-    built = cases(topic)[0].build(STANDARD)
+def test_dynamic_range_rounds_as_it_does_under_either_label(litert, name, label, pattern):
+    built = cases(pattern)[0].build(STANDARD)
     tensors = tuple(
         replace(t, dtype=np.dtype(label), data=t.data.view(label)) if t.type == "qint8" else t
         for t in built.graph.tensors

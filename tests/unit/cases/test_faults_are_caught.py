@@ -21,7 +21,7 @@ def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
 
 
 @pytest.mark.parametrize(
-    ("name", "pattern", "topics"),
+    ("name", "pattern", "labels"),
     [
         ("activations:drops_nan", "RELU-float32-*", {"nan"}),
         ("unary_math:overflows_early", "EXP-float32-*", {"huge"}),
@@ -38,11 +38,11 @@ def test_relu_for_relu6_fails_relu6_alone_and_only_above_six():
         ),
     ],
 )
-def test_a_fault_fails_only_the_cases_about_it(name, pattern, topics):
+def test_a_fault_fails_only_the_cases_about_it(name, pattern, labels):
     found = results(planted(name), cases(pattern))
     assert {
         r.case.removesuffix("-resize_paths").rpartition("-")[2] for r in found if r.verdict != "pass"
-    } == topics
+    } == labels
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,9 @@ def test_a_passing_run_and_its_results_file(tmp_path):
     assert document["hardware"]["machine"]
     found = document["results"]
     assert [(r["backend"], r["case"], r["op"], r["dtype"], r["verdict"]) for r in found] == [
-        (backend, f"RELU6-float32-{topic}", "RELU6", "float32", "pass")
+        (backend, f"RELU6-float32-{label}", "RELU6", "float32", "pass")
         for backend in ("CpuAcc", "CpuRef")
-        for topic in ("nan", "values")
+        for label in ("nan", "values")
     ]
     assert found[0]["hash"] == found[2]["hash"] != found[1]["hash"]
 

@@ -163,6 +163,6 @@ def test_a_declined_check_does_not_hide_the_next_one_in_its_test(tmp_path):
 @pytest.mark.parametrize(
     ("word", "ops"), [("shape", {"NEG", "SHAPE"}), ("SHAPE", {"SHAPE"}), ("G-int32-v", {"NEG"})]
 )
-def test_shape_is_a_topic_unless_it_is_in_capitals(project, word, ops):
+def test_shape_is_a_label_unless_it_is_in_capitals(project, word, ops):
     ids = collected(project, "-k", f"CpuRef and {word}", "--op", "NEG", "--op", "SHAPE")
     assert {each.split("-")[1] for each in ids} == ops

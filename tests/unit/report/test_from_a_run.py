@@ -41,7 +41,7 @@ def test_a_failing_run_writes_both_under_xdist(tmp_path):
     assert "--backend misbehaving:ReluForRelu6 --profile standard" in page
     found = [dict(each) for each in properties(tmp_path / "j.xml").values()]
     own = {each["case"].rpartition("-")[2]: each for each in found if each["backend"] == "ReluForRelu6"}
-    assert {topic: each["verdict"] for topic, each in own.items()} == {
+    assert {label: each["verdict"] for label, each in own.items()} == {
         "values": "fail",
         "tiny": "pass",
         "large": "known",

@@ -147,12 +147,12 @@ def test_a_bad_node_is_refused_in_words(op, tensors, words):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "topic", "is_hazard"),
+    ("pattern", "label", "is_hazard"),
     [
         ("FLOOR_MOD-int32-*", "overflow", lambda a, b: (a == -(2**31)) & (b == -1)),
         ("RIGHT_SHIFT-int16-*", "count_outside", lambda a, b: (b < 0) | (b > 15)),
     ],
 )
-def test_an_integer_hazard_is_in_its_own_case_alone(pattern, topic, is_hazard):
+def test_an_integer_hazard_is_in_its_own_case_alone(pattern, label, is_hazard):
     holders = [c.name for c in cases(pattern) if is_hazard(*c.build(STANDARD).runs[0].operands).any()]
-    assert holders == [pattern.replace("*", topic)]
+    assert holders == [pattern.replace("*", label)]

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pytest
 from outside import needs_data, ordinal
+from product_models import OPS, run
 from running import OUTSIDE_DATA, backend_or_skip, cases
-from weighted_models import OPS, run
 
 from harness.accuracy.profiles import STRICT
 from harness.model import write_model

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from weighted_models import model_of, ones
+from product_models import model_of, ones
 
 from harness.model import Quantization
 from litert_faults.fault import Fault

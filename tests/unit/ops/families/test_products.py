@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from product_models import OPS, graph_of, model_of, ones, run
 from running import backend_or_skip, cases
-from weighted_models import OPS, graph_of, model_of, ones, run
 
 import harness
 from harness.accuracy.compare import compare
