@@ -23,7 +23,7 @@ def _l2_between(node: Operation, operands: Sequence[Interval], profile: Profile)
     """An element moves by its own radius, and the norm by at most that of all the radii."""
     x, radius = real(operands[0].value, node.inputs[0]), radius_of(operands[0], node.inputs[0])
     norm, change = (np.linalg.norm(each, axis=-1, keepdims=True) for each in (x, radius))
-    moved = (radius + abs(x) * change / norm) / (norm - change)
+    moved = (radius + abs(x) * change / norm.clip(_SMALLEST_NORM)) / (norm - change).clip(_SMALLEST_NORM)
     return widened_centre(
         node, operands, profile, np.where(norm - change > _SMALLEST_NORM, moved, 2 * (change > 0))
     )

@@ -54,6 +54,12 @@ def products_between(node: Operation, operands: Sequence[Interval], profile: Pro
         return expect_node(as_floats, [*inputs, *db], profile)[0].interval.high
 
     moved = moved_by(dx, w) + moved_by(x + dx, dw)
+    if is_dynamic(node) and dx.any():  # another input may get a larger step, and lie off the grid
+        source, fmt = roles(node.op, operands)[0], profile.precision(node.output.dtype)
+        most = _input_error(node, [source.value, source.low, source.high], w, fmt)
+        moved += (most - _input_error(node, [source.value], w, fmt)) * moved_by(np.ones(x.shape), w)
+    if node.output.dtype == np.int32:  # it holds the sums of the stored values
+        moved = np.ceil(moved / (node.inputs[0].scale * _scales(node.inputs[1]))) * node.output.scale
     return widened_centre(node, operands, profile, np.asarray(moved))
 
 
@@ -155,9 +161,11 @@ def _with_error(expected: Expected, worst: Array, typical: Array) -> Expected:
     return replace(expected, interval=expected.interval.widened(worst), noise=noise)
 
 
-def _input_error(node: Operation, x: Array, w: Array, fmt: FloatFormat) -> Array:
-    """How far quantizing may move an input, for each image or row. It broadcasts to the output."""
-    values, axes = (x, (1, 2, 3)) if node.op in CONVOLUTIONS else (rows_of(node, x, w), (-1,))
+def _input_error(node: Operation, xs: Sequence[Array], w: Array, fmt: FloatFormat) -> Array:
+    """How far quantizing may move any of these inputs, for each image or row. It broadcasts to the output."""
+    images = node.op in CONVOLUTIONS
+    values = np.concatenate([x if images else rows_of(node, x, w) for x in xs], -1, dtype=np.float64)
+    axes = (1, 2, 3) if images else (-1,)
     low, high = (each(values, axes, initial=0, keepdims=True) for each in (np.min, np.max))
     step = (
         (high - low) / 255 if node.options.get("asymmetric_quantize_inputs") else np.maximum(high, -low) / 127
@@ -169,7 +177,7 @@ def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, pr
     """Around the result of the unquantized input, which a kernel that dequantizes the weights gives."""
     scales, ones = _scales(roles(node.op, node.inputs)[1]), np.ones(x.shape)
     fmt = profile.precision(node.output.dtype)
-    error = _input_error(node, x, w, fmt)
+    error = _input_error(node, [x], w, fmt)
     worst = error * sums(ones, abs(w)) * scales
     # Independent errors add up as a root, and those of a flat region as the weights' sum.
     typical = error * np.maximum(np.sqrt(sums(ones, w * w)), abs(sums(ones, w))) * scales
