@@ -2,7 +2,8 @@
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
+from functools import cache
+from itertools import combinations, product
 from typing import Any, TypeAlias
 
 Factors: TypeAlias = Mapping[str, Sequence[Any]]
@@ -43,6 +44,14 @@ def _pairs(choice: Sequence[int], factors: int) -> set[_Pair]:
     return {(i, choice[i], j, choice[j]) for i, j in combinations(range(factors), 2)}
 
 
+@cache
+def _luck(row: int, attempt: int, factor: int, size: int) -> tuple[int, ...]:
+    """Gives each value of a factor a number that breaks ties."""
+    return tuple(
+        zlib.crc32(f"{row} {attempt} {factor} {value}".encode()) * 2654435761 % 65521 for value in range(size)
+    )
+
+
 def _extend(
     choices: list[list[int]], sizes: list[int], factors: int, allowed: Callable[[list[int]], bool]
 ) -> None:
@@ -54,17 +63,16 @@ def _extend(
         missing -= _pairs(choice, factors)
 
     def completed(fixed: dict[int, int], attempt: int) -> list[int]:
-        def merit(factor: int, value: int) -> tuple[int, int]:
-            new = sum(
-                ((k, v, factor, value) if k < factor else (factor, value, k, v)) in missing
-                for k, v in fixed.items()
-            )
-            luck = zlib.crc32(f"{len(choices)} {attempt} {factor} {value}".encode()) * 2654435761 % 65521
-            return new * (attempt < 4), luck  # later attempts only look for a row that is allowed
-
         for factor, size in enumerate(sizes):
-            if factor not in fixed:
-                fixed[factor] = max((merit(factor, value), value) for value in range(size))[1]
+            if factor in fixed:
+                continue
+            new = [0] * size
+            if attempt < 4:  # later attempts only look for a row that is allowed
+                for (k, v), value in product(fixed.items(), range(size)):
+                    new[value] += ((k, v, factor, value) if k < factor else (factor, value, k, v)) in missing
+            fixed[factor] = max(
+                zip(new, _luck(len(choices), attempt, factor, size), range(size), strict=True)
+            )[2]
         return [fixed[factor] for factor in range(len(sizes))]
 
     for pair in sorted(wanted, key=lambda pair: -sizes[pair[0]] * sizes[pair[2]]):

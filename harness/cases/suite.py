@@ -1,6 +1,8 @@
 """Lists the cases of every operator."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from harness.cases import Case
@@ -20,9 +22,24 @@ def all_cases(ops: Iterable[str] = (), depth: str = DEFAULT, seed: int = 0) -> l
 def named_cases(ops: Iterable[str] = ()) -> list[Case]:
     """Lists every case that needs no seed: those of the default depth, and then the unusual ones."""
     chosen = sorted({find_operator(name).name for name in ops} or OPERATORS)
-    converted = list(converted_cases(chosen))
-    cases = (case for op in chosen for case in (*CASES[op](), *graph_cases(op), *converted) if case.op == op)
-    return sorted(cases, key=lambda case: bool(case.sample.unusual))
+    with _no_garbage_collection():
+        converted = list(converted_cases(chosen))
+        cases = (
+            case for op in chosen for case in (*CASES[op](), *graph_cases(op), *converted) if case.op == op
+        )
+        return sorted(cases, key=lambda case: bool(case.sample.unusual))
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Nearly every object that listing makes is kept, so a collection would only walk them again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def find_case(name: str) -> Case | None:

@@ -47,9 +47,8 @@ def only(**row: Any) -> Factors:
     return {name: [value] for name, value in row.items()}
 
 
-def rows_with_every_value(factors: Factors, allowed: Callable[[Row], bool], start: int = 0) -> Iterator[Row]:
-    """Chooses a few pairwise rows that have every value between them. Another `start` gives other rows."""
-    rows = pairwise([factors], allowed)
+def rows_with_every_value(rows: list[Row], start: int) -> Iterator[Row]:
+    """Chooses a few of the rows that have every value between them. Another `start` gives other rows."""
     rows = rows[start % len(rows) :] + rows[: start % len(rows)]
     missing = {item for row in rows for item in row.items()}
     while missing:

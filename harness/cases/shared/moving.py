@@ -8,7 +8,7 @@ import numpy as np
 from harness.cases import Case, Fill, Sample, case_of, named, table
 from harness.cases.extras import INF, NAN, not_finite, with_special
 from harness.cases.fills import ends_and, in_turn, landmarks, ordinary, planted
-from harness.cases.pairwise import Factors, Row
+from harness.cases.pairwise import Factors, Row, pairwise
 from harness.cases.shapes import FREQUENT_TYPES, SHAPES, frequent, label
 from harness.cases.tables import only, rows_with_every_value
 from harness.ops.record import Operator
@@ -28,9 +28,10 @@ def mixed_cases(
     allowed: Callable[[Row], bool] = lambda _: True,
 ) -> Iterator[Case]:
     """Gives the frequent types, which have no table of their own, a few rows that have every value."""
+    rows = pairwise([factors], allowed)
     for type_name in (name for name in types if name in FREQUENT_TYPES):
         # Each type starts elsewhere, so that they differ in their pairs.
-        for row in rows_with_every_value(factors, allowed, zlib.crc32(type_name.encode())):
+        for row in rows_with_every_value(rows, zlib.crc32(type_name.encode())):
             yield from table(op, type_name, make, only(**row), prefix="mixed")
 
 
