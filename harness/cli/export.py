@@ -6,9 +6,9 @@ from pathlib import Path
 from harness.commands import command_line, shell_line
 from harness.errors import UsageError
 from harness.report.printing import print_text
-from harness.report.wording import counted
 from harness.runner.signals import interruptible
 from harness.runner.values import path_in
+from harness.runner.wording import counted
 from pytest_tflite_harness.options import OPTIONS, destination, given_in
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from harness.errors import UsageError
 from harness.report.printing import print_text
-from harness.report.wording import counted
 from harness.runner import values
 from harness.runner.result import WRONG
 from harness.runner.signals import interruptible, uninterrupted
+from harness.runner.wording import counted
 from pytest_tflite_harness.options import OPTIONS, destination, given_in
 
 if TYPE_CHECKING:

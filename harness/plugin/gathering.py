@@ -12,10 +12,10 @@ from harness.plugin.stopping import passed_through, stopping_on_errors
 from harness.report.ending import Ending
 from harness.report.printing import visible
 from harness.report.summary import summarize
-from harness.report.wording import counted
 from harness.runner.result import BackendInfo, Result
 from harness.runner.settings import Settings
 from harness.runner.signals import uninterrupted
+from harness.runner.wording import counted
 from pytest_tflite_harness.attendance import ATTENDANCE
 from pytest_tflite_harness.options import given_in
 

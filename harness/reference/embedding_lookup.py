@@ -16,7 +16,7 @@ from harness.reference.shared.results import exact, within
 def _scaled(q: Array, scale: Array, lowest: int, output: Tensor, profile: Profile) -> Expected:
     """Without a zero point. A float16 output is rounded twice. Outside strict it is as DEQUANTIZE."""
     fmt, real = profile.precision(output.dtype), np.asarray(q * scale, np.float64)
-    width = (fmt.ulp(real) + FLOAT32.ulp(real) * (fmt == FLOAT16)) / 2
+    width = (fmt.ulp(real) + (FLOAT32.ulp(real) if fmt == FLOAT16 else 0)) / 2
     size = scale * (np.abs(np.asarray(q, np.float64) - lowest) - lowest)
     return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(size), output, profile)
 

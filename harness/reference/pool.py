@@ -45,7 +45,7 @@ def average(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expec
     mean = total / cells
     if is_quantized(node.type):
         clamped = _clamped(node, mean, profile)
-        value, zero = clamped.interval.value, max(y.zero_point, 128 * (y.dtype == np.uint8))
+        value, zero = clamped.interval.value, max(y.zero_point, 128 if y.dtype == np.uint8 else 0)
         below = below_a_mean_of_four((cells == 4) & (mean > zero) & (abs(value - mean) < 1e-6))
         return replace(clamped, interval=Interval.around(value, (below, np.ones(()))))
     fmt, terms = profile.precision(y.dtype), int(cells.max(initial=1))

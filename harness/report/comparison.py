@@ -28,8 +28,8 @@ from harness.report.model_text import printable_name, short_note
 from harness.report.stored import schema
 from harness.report.stored.schema import SCHEMA, ModelFile, ModelInputs
 from harness.report.table import Grid, with_notes
-from harness.report.wording import counted, share_text
 from harness.runner.result import WRONG, Verdict
+from harness.runner.wording import counted, share_text
 
 _MOST_SHOWN = 3
 _WAYS = {

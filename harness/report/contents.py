@@ -12,9 +12,9 @@ from harness.report.stored.merging import Column, merge
 from harness.report.stored.reading import RESULTS, Stored
 from harness.report.summary import totals
 from harness.report.table import Grid
-from harness.report.wording import counted, few
 from harness.runner.result import JUDGED, WRONG, Verdict
 from harness.runner.shortfall import is_judged
+from harness.runner.wording import counted, few
 
 
 class Section(NamedTuple):

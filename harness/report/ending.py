@@ -9,12 +9,12 @@ from harness.files import write_new, writing
 from harness.report.known_draft import draft
 from harness.report.results_file import write_results
 from harness.report.stored.schema import Environment
-from harness.report.wording import counted
 from harness.runner.known.failures import KnownFailures
 from harness.runner.known.staleness import Stale
 from harness.runner.result import BackendInfo, Result
 from harness.runner.scope import Scope
 from harness.runner.shortfall import by_backend, is_judged, shortfalls
+from harness.runner.wording import counted
 
 FAILED, NOT_CHECKED = 1, 2
 
@@ -30,7 +30,7 @@ class Ending:
 
     def status(self, failed: bool) -> int:
         """The exit status. A wrong backend goes before what was not checked, but not before a breakdown."""
-        statuses = [status for _, status in self.problems] + [FAILED] * failed
+        statuses = [status for _, status in self.problems] + ([FAILED] if failed else [])
         return NOT_CHECKED if self._broken else min(statuses, default=0)
 
     def broke(self, problem: str) -> None:
@@ -77,7 +77,7 @@ class Ending:
             return
         for name, own in by_backend(results).items():
             if not all(shortfall.allowed for shortfall in shortfalls(own, name in by_default)):
-                self.not_a_pass(f"{name} was not {'fully ' * (name in judged)}judged")
+                self.not_a_pass(f"{name} was not {'fully ' if name in judged else ''}judged")
 
     def _stale(self, results: Sequence[Result], scope: Scope) -> list[Stale]:
         stale = self._known.stale(results, scope.names)

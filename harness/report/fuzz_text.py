@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from harness.diagnose.fuzz.causes import Fault
 from harness.diagnose.fuzz.tally import Tally
 from harness.diagnose.target import Target
-from harness.report.wording import counted, few, first_line
 from harness.runner.result import WRONG, Verdict
+from harness.runner.wording import counted, few, first_line
 
 
 def state(tally: Tally) -> str:

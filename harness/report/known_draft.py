@@ -8,11 +8,11 @@ from decimal import ROUND_CEILING, Context
 
 from harness.errors import cause_in
 from harness.report.failure import number_text
-from harness.report.wording import counted
 from harness.runner.allowance import allowance
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
 from harness.runner.result import LARGEST_SHARE, WRONG, Result
+from harness.runner.wording import counted
 
 _LONGEST_QUOTE = 120
 

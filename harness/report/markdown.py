@@ -10,8 +10,8 @@ from harness.report.failure import describe_failure
 from harness.report.grouping.groups import Group
 from harness.report.rerun import flags_of, rerun_command
 from harness.report.table import Grid, markdown_table, markdown_text
-from harness.report.wording import counted, first_line
 from harness.runner.result import WRONG, Verdict
+from harness.runner.wording import counted, first_line
 
 LIMIT = 1_000_000  # bytes. GitHub drops a summary above 1 MiB, and a step may add to ours
 _CUT = "*The rest does not fit into a job summary. The page of `--html` has it all.*"

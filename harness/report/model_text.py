@@ -10,7 +10,7 @@ from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import operator_of
-from harness.report.wording import counted
+from harness.runner.wording import counted
 
 _MOST_VALUES = 24
 _MOST_EXCEPTIONS = 6

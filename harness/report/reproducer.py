@@ -91,10 +91,11 @@ def _arrays(evidence: Evidence) -> dict[str, bytes]:
             "accepted": [_accepted(expected) for expected in run.expected],
             "got": next(iter(evidence.execution.outputs[number:]), ()),
         }
+        suffix = f".run{number + 1}" if len(runs) > 1 else ""
         for kind, arrays in kinds.items():
             for place, array in enumerate(arrays):
                 np.save(content := io.BytesIO(), array, allow_pickle=False)
-                files[f"{kind}_{place}{f'.run{number + 1}' * (len(runs) > 1)}.npy"] = content.getvalue()
+                files[f"{kind}_{place}{suffix}.npy"] = content.getvalue()
     return files
 
 

@@ -151,7 +151,7 @@ def _bins(inputs: Inputs, node: Operation, tally: Tally) -> list[SweepBin]:
     """Those in which anything was judged."""
     bins = np.flatnonzero(tally.errors >= 0)
     if inputs.pairs:
-        lowest = -128 * (node.inputs[0].dtype == np.int8)
+        lowest = -128 if node.inputs[0].dtype == np.int8 else 0
         low = tuple(cells * CELL + lowest for cells in np.divmod(bins, GRID))
         high = tuple(corner + CELL - 1 for corner in low)
     else:

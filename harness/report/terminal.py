@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from harness.report.article import Article
 from harness.report.contents import Report, Section
 from harness.report.table import table
-from harness.report.wording import counted, first_line
+from harness.runner.wording import counted, first_line
 
 _MOST_GROUPS = 12
 _LONGEST_TABLE = 30

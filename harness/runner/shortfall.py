@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from harness.errors import cause_in
 from harness.runner.result import FAILED_TO_START, LOST, WRONG, Result, Verdict
+from harness.runner.wording import counted
 
 
 class Shortfall(NamedTuple):
@@ -40,19 +41,15 @@ def shortfalls(results: Sequence[Result], by_default: bool = False) -> Iterator[
     unrun = [result for result in results if result.verdict == Verdict.UNAVAILABLE]
     if unjudged:
         example = f"{unjudged[0].case}: {cause_in(unjudged[0].message)}"
-        yield Shortfall(f"was not judged in {_cases(unjudged)}, such as {example}")
+        yield Shortfall(f"was not judged in {counted(len(unjudged), 'case')}, such as {example}")
     if unrun:
-        reason = unrun[0].message
+        reason, cases = unrun[0].message, counted(len(unrun), "case")
         if len(unrun) < len(results) or any(result.message.startswith(LOST) for result in unrun):
-            yield Shortfall(f"was lost on the way, so {_cases(unrun)} did not run: {reason}")
+            yield Shortfall(f"was lost on the way, so {cases} did not run: {reason}")
         else:  # a backend may say that this machine lacks its device, but one that was named must not break
             allowed = by_default or not reason.startswith(FAILED_TO_START)
-            yield Shortfall(f"is unavailable, so {_cases(unrun)} did not run: {reason}", allowed)
+            yield Shortfall(f"is unavailable, so {cases} did not run: {reason}", allowed)
     if results and not (unjudged or unrun or is_judged(results)):
         declined = [result for result in results if result.verdict != Verdict.PASS]
         what = "declined every case" if len(declined) == len(results) else "took only empty tensors"
         yield Shortfall(f"{what}, so nothing was judged. For example: {declined[0].message}", by_default)
-
-
-def _cases(results: Sequence[Result]) -> str:
-    return f"{len(results):,} case{'' if len(results) == 1 else 's'}"

@@ -45,8 +45,8 @@ def is_far(got: Sequence[Array], right: Sequence[Array], share: float) -> bool:
     """Tells whether any run is off by more than this share of its range, and by more than 2 codes."""
     for x, y in zip(got, right, strict=True):
         finite = y[np.isfinite(y)].real.astype(np.float64)
-        size = max(np.ptp(finite), np.abs(finite).max() * (y.dtype.kind == "f")) if finite.size else 0
-        if largest_gap(x, y) > max(share * size, _STEPS * (y.dtype.kind in "iu")):
+        size = max(np.ptp(finite), np.abs(finite).max() if y.dtype.kind == "f" else 0) if finite.size else 0
+        if largest_gap(x, y) > max(share * size, _STEPS if y.dtype.kind in "iu" else 0):
             return True
     return False
 

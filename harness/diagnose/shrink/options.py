@@ -31,8 +31,8 @@ def _plainer(value: Any, default: Any) -> list[Any]:
     """The schema's default for a stride or a factor is 0, which means nothing."""
     if value == default:
         return []
-    if isinstance(value, float):
-        return [default] if default else [1.0] * (value != 1)
+    if isinstance(value, float) and not default:
+        return [] if value == 1 else [1.0]
     if type(value) is int:
         return [default, *(each for each in (1, value // 2, value - 1) if 0 < each < value)]
     return [default]

@@ -62,7 +62,7 @@ def _shorter(value: Any, dtype: np.dtype[Any], zero: int) -> list[Any]:
         return _nearer_zero(int(value), zero)
     if dtype.kind != "f" or value == 1:
         return [0]
-    choices = [0.0, 1.0] + [-1.0] * int(value != -1)
+    choices = [0.0, 1.0] if value == -1 else [0.0, 1.0, -1.0]
     if np.isfinite(value):
         digits = len(
             np.format_float_scientific(dtype.type(abs(value)), trim="-").partition("e")[0].replace(".", "")

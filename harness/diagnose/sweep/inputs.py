@@ -68,6 +68,6 @@ class Inputs:
 
     def bin_of(self, indices: Array, operands: Operands) -> Array:
         if self.pairs:
-            a, b = ((x.astype(np.int64) + 128 * (x.dtype == np.int8)) // CELL for x in operands)
+            a, b = ((x.astype(np.int64) + (128 if x.dtype == np.int8 else 0)) // CELL for x in operands)
             return a * GRID + b
         return np.where(indices < self.numbers, indices >> self.bin_size.bit_length() - 1, self.bins - 1)

@@ -45,7 +45,7 @@ def quantized_sum(terms: Array, divisor: int, node: Operation) -> Expected:
     x, y, codes = node.inputs[0], node.output, terms.astype(np.int64)
     value = (codes - x.zero_point).sum(-1) * x.scale / divisor
     if divisor == 4 and x.scale == y.scale:
-        positive = codes.mean(-1) > max(x.zero_point, 128 * (y.dtype == np.uint8))
+        positive = codes.mean(-1) > max(x.zero_point, 128 if y.dtype == np.uint8 else 0)
         return results.quantized(value, y, (below_a_mean_of_four(positive), np.ones(())))
     if y.scale >= _FINE * x.scale:
         return results.quantized(value, y)

@@ -9,8 +9,8 @@ from harness.report.diff.changes import NOT_COMPARED, REGRESSIONS, Change, Kind,
 from harness.report.stored.audit import Note, audit
 from harness.report.stored.merging import SETTINGS, Column, differences, merge
 from harness.report.stored.reading import RESULTS, Stored
-from harness.report.wording import counted, few
 from harness.runner.result import WRONG
+from harness.runner.wording import counted, few
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from harness.report.diff.changes import REGRESSIONS, Change, Kind
 from harness.report.diff.runs import Difference, Pair
 from harness.report.rerun import flags_of, rerun_command
-from harness.report.wording import counted, first_line, share_text
 from harness.runner.result import WRONG, Result, Verdict
+from harness.runner.wording import counted, first_line, share_text
 
 _MOST_REGRESSIONS, _MOST_OTHERS = 50, 10
 _BY_SIZE = (

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from harness.report.grouping.rules import Cell, Rule, explain
 from harness.report.grouping.traits import is_empty, traits_of, type_of
-from harness.report.wording import counted, few, first_line
 from harness.runner.result import JUDGED, WRONG, Result, Verdict
+from harness.runner.wording import counted, few, first_line
 
 WRONG_VALUES = "wrong values"
 # Operators' names, addresses, shapes and numbers, in which the messages of one fault differ.

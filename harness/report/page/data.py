@@ -11,8 +11,8 @@ from harness.report.failure import worst_elements
 from harness.report.grouping.groups import Group
 from harness.report.rerun import flags_of, repro_command, rerun_command
 from harness.report.stored.merging import GRAVITY, Column, shown
-from harness.report.wording import few
 from harness.runner.result import Result
+from harness.runner.wording import few
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)  # the page adds such a name to a command itself
 _VERDICTS = {verdict.value: str(position) for position, verdict in enumerate(GRAVITY)}

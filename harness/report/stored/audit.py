@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from harness.report.stored.merging import SETTINGS, Column, differences
 from harness.report.stored.reading import Stored
-from harness.report.wording import counted, few, first_line
 from harness.runner.result import Verdict
 from harness.runner.shortfall import shortfalls
+from harness.runner.wording import counted, few, first_line
 
 _MOST_SHARDS_NAMED = 12
 
