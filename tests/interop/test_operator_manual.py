@@ -22,7 +22,7 @@ def test_three_files_and_one_function_for_each_backend(tmp_path):
             file.write(sample)
     (lines,) = samples(PAGE, "sh")
     found, diagonals = (results_of(line, tmp_path) for line in lines.splitlines())
-    assert [(r["op"], r["verdict"]) for r in diagonals] == [("MATRIX_DIAG", "pass")] * 12
+    assert [(r["op"], r["verdict"]) for r in diagonals] == [("MATRIX_DIAG", "pass")] * 20
     backends = {"CpuRef", "CpuAcc", "CudaOnHost"} if can_run("CudaOnHost") else {"CpuRef", "CpuAcc"}
     found = [r for r in found if r["backend"] in backends]
     assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("STABLEHLO_CBRT", "strict", "pass")}
