@@ -29,7 +29,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
     "depth": {
         "metavar": "D",
-        "help": "quick (about a tenth of the cases), default, or thorough (adds unusual and random ones)",
+        "help": "quick (a tenth of the cases), default, or thorough (adds unusual, large and random ones)",
     },
     "seed": {"metavar": "N", "help": "chooses the random cases of --depth thorough (default: 0)"},
     "shard": {"metavar": "I/N", "help": "only part I of N even parts of the chosen cases, such as 2/4"},

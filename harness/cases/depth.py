@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from harness.cases.case import Case
 from harness.cases.rng import seeded
+from harness.cases.tags import Tag
 
 QUICK, DEFAULT, THOROUGH = DEPTHS = "quick", "default", "thorough"
 _ONE_IN = 14  # with one more for each operator and type that has none, that is about a tenth
@@ -16,12 +17,20 @@ _SEED = re.compile(r"-seed_(\d{1,18})$")
 def at_depth(cases: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
     """Which cases an operator gets does not depend on the other operators in `cases`.
 
-    Only the thorough depth has the unusual ones.
+    Only the thorough depth has the unusual ones, and those with large counts.
     """
     if depth == THOROUGH:
         return [*cases, *{case.name: case for case in _random(cases, seed)}.values()]
-    usual = [case for case in cases if not case.sample.unusual]
+    usual = [case for case in cases if not is_thorough_only(case)]
     return _a_tenth(usual) if depth == QUICK else usual
+
+
+def has_large_count(case: Case) -> bool:
+    return Tag.LARGE_COUNT in case.sample.hazards
+
+
+def is_thorough_only(case: Case) -> bool:
+    return bool(case.sample.unusual) or has_large_count(case)
 
 
 def seed_in(name: str) -> int | None:
@@ -47,11 +56,11 @@ def _a_tenth(cases: Sequence[Case]) -> list[Case]:
 
 
 def _random(cases: Sequence[Case], seed: int) -> Iterator[Case]:
-    """A new combination for each case from a table, and new data for half of the others."""
+    """A new combination for each case from a table, and new data for half of the others, unless large."""
     for case in cases:
         label = f"{case.name}-seed_{seed}"
         if case.sibling:
             other = case.sibling(seeded(f"sibling of {label}"))
             yield replace(other, name=f"{other.name}-seed_{seed}")
-        elif _lot(label) % 2:
+        elif _lot(label) % 2 and not has_large_count(case):
             yield replace(case, name=label)

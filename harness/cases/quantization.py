@@ -90,6 +90,7 @@ def _extreme_ratios(inputs: tuple[Quantization, ...], output: Quantization) -> d
     }
 
 
+@cache
 def past_the_limits(dtype: np.dtype[Any]) -> Quantization:
     """About -7 to 10, with 1 and 6 just below whole steps, so that a truncated limit is one step off."""
     if dtype == np.int16:

@@ -36,6 +36,8 @@ EVERY_RANK: tuple[Shape, ...] = (
     (2, 1, 3, 2, 4),
     (2, 1, 2, 3, 1, 2),
 )
+# For the tables of fast paths: each parity of height and width, with and without a batch.
+IMAGE_FACTORS = {"batch": (1, 2), "height": (8, 7), "width": (8, 13)}
 ROW_LENGTHS = (4, 16, 19, 64, 261, 1031)  # whole vectors and chunks, and each with a rest
 RESIZED: tuple[Shape, ...] = ((2, 3, 5), (4, 7, 9), (1, 2, 3), (2, 3, 5))  # larger, smaller, and back
 CONSTANT: Shape = (3, 7, 211)  # of a constant that is folded at load: more than a page holds

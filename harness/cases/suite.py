@@ -7,7 +7,7 @@ from functools import cache
 
 from harness.cases import Case
 from harness.cases.converted import converted_cases
-from harness.cases.depth import DEFAULT, THOROUGH, at_depth, seed_in
+from harness.cases.depth import DEFAULT, THOROUGH, at_depth, is_thorough_only, seed_in
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.ops import CASES
 from harness.ops.names import find_operator
@@ -20,14 +20,14 @@ def all_cases(ops: Iterable[str] = (), depth: str = DEFAULT, seed: int = 0) -> l
 
 
 def named_cases(ops: Iterable[str] = ()) -> list[Case]:
-    """Lists every case that needs no seed: those of the default depth, and then the unusual ones."""
+    """Lists every case that needs no seed: those of the default depth, and then the others."""
     chosen = sorted({find_operator(name).name for name in ops} or OPERATORS)
     with _no_garbage_collection():
         converted = list(converted_cases(chosen))
         cases = (
             case for op in chosen for case in (*CASES[op](), *graph_cases(op), *converted) if case.op == op
         )
-        return sorted(cases, key=lambda case: bool(case.sample.unusual))
+        return sorted(cases, key=is_thorough_only)
 
 
 @contextmanager

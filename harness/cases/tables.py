@@ -1,13 +1,16 @@
 """Makes cases from tables of factors."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from harness.cases.case import Case, name_for, option_label, value_label
-from harness.cases.pairwise import Factors, Row, merged, pairwise
+from harness.cases.pairwise import Factors, Row, covering_rows, merged, pairwise
 from harness.cases.rng import Rng, seeded
 from harness.cases.sample import Sample
 from harness.ops.record import Operator
+
+FAST_PATH = "fast_path"  # the prefix of the tables of values on which kernels choose their code
 
 
 def table(
@@ -18,6 +21,7 @@ def table(
     allowed: Callable[[Row], bool] = lambda _: True,
     prefix: str = "",
     with_rng: bool = False,
+    strength: int = 2,
 ) -> Iterator[Case]:
     """Calls `make(op, type_name, **row)` for each pairwise row, and names it `prefix-factor_value-...`.
 
@@ -25,12 +29,16 @@ def table(
     such a table brings shows in a name only where it is not at its first value. `make` must take every
     combination that is `allowed`, because `--depth thorough` draws them at random. `with_rng` also passes it
     an `rng`, to draw the parameters that the name leaves open.
+
+    With a `strength` of 3 or 4, the values of so many factors meet, in other rows for each operator and type.
+    Such a table stands alone, and every combination in it must be allowed.
     """
     factors = merged(tables)
+    label = _factor_label if strength == 2 else cache(_factor_label)  # each value is in many rows
 
     def case(row: Row, rng: Rng | None = None) -> Case:
-        shown = (name for name in factors if name in tables[0] or row[name] != factors[name][0])
-        name = name_for(op.name, type_name, prefix, *(_factor_label(each, row[each]) for each in shown))
+        shown = [each for each in factors if each in tables[0] or row[each] != factors[each][0]]
+        name = name_for(op.name, type_name, prefix, *[label(each, row[each]) for each in shown])
         more = {"rng": rng or seeded(name)} if with_rng else {}
         return Case(name, make(op, type_name, **row, **more), at_random)
 
@@ -39,7 +47,12 @@ def table(
             pass
         return case(row, rng)
 
-    return map(case, pairwise(tables, allowed))
+    if strength == 2:
+        return map(case, pairwise(tables, allowed))
+    rows = covering_rows(factors, strength, name_for(op.name, type_name, prefix))
+    if len(tables) > 1 or not all(map(allowed, rows)):
+        raise ValueError(f"a table of strength {strength} can neither be extended nor rule rows out")
+    return map(case, rows)
 
 
 def only(**row: Any) -> Factors:

@@ -23,6 +23,9 @@ class Tag(StrEnum):
     COMPUTED_SHAPE = "computed_shape"  # an operand that sets the output's shape is no constant
     UNUSUAL = "unusual"  # TFLite's converter would not write the model
 
+    # A sample declares this too. It needs too much memory and time for the default depth.
+    LARGE_COUNT = "large_count"  # of elements or products: beyond 2^24 or 2^31
+
 
 VALUE_TAGS = tuple(Tag)[: tuple(Tag).index(Tag.EXTREME_SCALES)]
 

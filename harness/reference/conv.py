@@ -1,5 +1,7 @@
 """Says what CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV and CONV_3D must give."""
 
+import math
+
 import numpy as np
 
 from harness.model import Array, Operation
@@ -8,14 +10,36 @@ from harness.ops.shared.product_operands import dilations, strides
 from harness.reference.shared.products import sum_of_products
 from harness.reference.shared.sliding import patches
 
+_MOST_IN_WINDOWS = 1 << 24  # values
+
 
 def _windows(node: Operation, x: Array, taps: tuple[int, ...]) -> Array:
     return patches(x, node.options["padding"], taps, strides(node), dilations(node))
 
 
+def _by_filter_rows(node: Operation, x: Array, weights: Array) -> Array:
+    """Gives the sums of one group without holding its windows: it multiplies first, and then picks."""
+    rows, columns = (
+        patches(np.arange(n).reshape(1, n, 1), node.options["padding"], [taps], [stride], [dilation], n)[
+            0, :, 0
+        ]
+        for n, taps, stride, dilation in zip(
+            x.shape[1:3], weights.shape[1:3], strides(node), dilations(node), strict=True
+        )
+    )
+    x = np.pad(x, [(0, 0), (0, 1), (0, 1), (0, 0)])  # what lies beyond the edges
+    total = np.zeros((len(x), len(rows), len(columns), len(weights)))
+    for tap in range(weights.shape[1]):
+        products = np.tensordot(x, weights[:, tap].T, 1)[:, rows[:, tap]]
+        total += products[:, :, columns, np.arange(weights.shape[2])].sum(3)
+    return total
+
+
 @sum_of_products(CONV_2D)
 def conv_2d(node: Operation, x: Array, weights: Array) -> Array:
     groups = x.shape[3] // weights.shape[3]
+    if groups == 1 and x.size * math.prod(weights.shape[1:3]) > _MOST_IN_WINDOWS * math.prod(strides(node)):
+        return _by_filter_rows(node, x, weights)
     windows, summed = _windows(node, x, weights.shape[1:3]), ((3, 4, 5), (3, 1, 2))
     if groups == 1:
         return np.tensordot(windows, weights, summed)

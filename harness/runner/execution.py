@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ from harness.errors import (
     Unavailable,
     Unsupported,
     WrongOutput,
+    cause_in,
     internal_error,
     with_frames,
 )
@@ -47,6 +49,9 @@ class Execution:
 
 _LONGEST_MESSAGE = 10_000
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_MEMORY = re.compile(
+    "MemoryError|bad_alloc|out.?of.?(device.?|host.?)?memory|cannot allocate memory", re.IGNORECASE
+)
 _VERDICTS = {
     Unsupported: Verdict.UNSUPPORTED,
     Unavailable: Verdict.UNAVAILABLE,
@@ -64,6 +69,20 @@ def ended_by(error: BaseException, outputs: list[list[Array]]) -> Execution:
     if _is_ours(error):
         return Execution(outputs, Verdict.NOT_JUDGED, printable(internal_error(error)))
     return Execution(outputs, Verdict.ERROR, printable(with_frames(error)))
+
+
+def within_resources(execution: Execution) -> Execution:
+    """For a case with a large count: a backend that lacks the memory or the time for it is not wrong."""
+    verdict, message = execution.verdict, execution.message
+    if verdict in (Verdict.ERROR, Verdict.CRASH) and _NO_MEMORY.search(message):
+        return replace(execution, verdict=Verdict.UNSUPPORTED, message=f"it ran out of memory: {message}")
+    if verdict == Verdict.CRASH and "SIGKILL" in cause_in(message):
+        cause = "the system may have killed it for lack of memory; run this large case alone"
+    elif verdict == Verdict.TIMEOUT:
+        cause = "this large case may just need more time; raise --timeout"
+    else:
+        return execution
+    return replace(execution, verdict=Verdict.NOT_JUDGED, message=f"{cause}: {message}")
 
 
 def _is_ours(error: BaseException) -> bool:

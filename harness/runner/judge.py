@@ -13,10 +13,11 @@ from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import BuiltCase, Case, Run
+from harness.cases.depth import has_large_count
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
 from harness.runner.detail import error_plot, mean_error, model_facts
-from harness.runner.execution import Execution, Job, printable, same_bits
+from harness.runner.execution import Execution, Job, printable, same_bits, within_resources
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict
@@ -70,7 +71,9 @@ def judge(
         return excused(result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable), known)
     try:
         prepared = prepare(case, profile)
-        return excused(assess(prepared, backend.execute(prepared.job), result, leeway or 0), known)
+        execution = backend.execute(prepared.job)
+        execution = within_resources(execution) if has_large_count(case) else execution
+        return excused(assess(prepared, execution, result, leeway or 0), known)
     except UsageError:  # in a user's own check
         raise
     except Exception as error:

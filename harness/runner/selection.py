@@ -60,7 +60,7 @@ class Selection:
                 found[pattern] = generated
             if (seed := seed_in(pattern)) is not None:
                 found |= {c.name: c for c in all_cases(ops, THOROUGH, seed) if fnmatchcase(c.name, pattern)}
-        # A pattern that matches nothing else asks for the unusual cases that it matches.
+        # A pattern that matches nothing else asks for the thorough depth's cases that it matches.
         matched = {pattern for name in found for pattern in self._index.matching(name)}
         if self.depth == DEFAULT and (left := set(self._patterns) - matched):
             found |= {c.name: c for c in named_cases(ops) if left & self._index.matching(c.name)}

@@ -17,7 +17,7 @@ from running import cases, cases_of, command, handle
 import harness
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
-from harness.cases.suite import named_cases
+from harness.cases.suite import all_cases, named_cases
 from harness.model import write_model
 from harness.ops import OPERATORS
 from harness.runner.known.reading import read_entries, shipped_file
@@ -97,7 +97,7 @@ def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
     """One run for all three, so that each case is built once."""
     unusual = [f"--case={case.name}" for case in named_cases() if case.sample.unusual]
     runs = green_run(tmp_path, list(SHIPPED), "--case=*", *unusual)
-    assert {len(found) for found in runs.values()} == {len(named_cases())}
+    assert {len(found) for found in runs.values()} == {len(all_cases()) + len(unusual)}
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
     for backend in ("LiteRtRef", "LiteRtCpu"):
         assert not AS_DOCUMENTED or seen[backend] == {title(entry.reason) for entry in SHIPPED[backend]}

@@ -21,6 +21,7 @@ from harness.ops.shared.product_operands import PRODUCTS, is_dynamic
 
 _TINY = float(np.finfo(np.float32).tiny)
 _MOST_IN_WINDOWS, _MOST_IN_CACHE = 1 << 22, 1 << 18  # values
+_DEEP = 16  # input channels for each output channel
 
 
 def _reach(axis: Axis, tap: int) -> tuple[slice, slice]:
@@ -70,10 +71,22 @@ def _sums(layout: ConvolutionLayout, x: Array, weights: Array) -> Array:
     if depth == width == 1 and groups >= 32 and values <= _MOST_IN_CACHE and np.isfinite(weights).all():
         return np.einsum("ptc,tc->pc", _windows(layout, x), weights[0, :, 0]).reshape(result)
     total = np.zeros((*pixels, layout.channels), x.dtype)
+    if groups == 1 and values > _MOST_IN_WINDOWS and depth >= _DEEP * width:
+        return _multiplied_first(layout, x, weights[0], total).reshape(result)
     for matrix, (written, read) in zip(weights[0], _taps(layout.axes), strict=True):
         part = total[:, *written]
         part += _products(x[:, *read], matrix, groups)
     return total.reshape(result)
+
+
+def _multiplied_first(layout: ConvolutionLayout, x: Array, matrices: Array, total: Array) -> Array:
+    """Where the products are far fewer than the inputs, shifting those saves copying x for each tap."""
+    taps = _taps(layout.axes)
+    for first in range(0, layout.taps, _DEEP):
+        products = np.tensordot(x, matrices[first : first + _DEEP], (-1, 1))
+        for tap, (written, read) in enumerate(taps[first : first + _DEEP]):
+            total[:, *written] += products[..., tap, :][:, *read]
+    return total
 
 
 def _windows(layout: ConvolutionLayout, x: Array) -> Array:

@@ -11,6 +11,12 @@ from harness.cases.pairwise import Factors
 from harness.cases.registry import cases_for, sampler
 from harness.cases.shapes import EVERY_RANK
 from harness.cases.shared import reductions
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+    BEYOND_24_BITS,
+    LENGTH_24,
+    with_large_count,
+)
 from harness.cases.shared.reductions import EVERY_PLACE, SHAPES, Integers, along, any_axis, winners
 from harness.cases.tables import only
 from harness.model import Array, Shape
@@ -28,6 +34,16 @@ _ONE_ROW = only(shape=SHAPES[2], axis=2, output_type="INT64")
 
 def _several(draw: Draw) -> Array:
     return np.asarray((draw.rng.rand(*draw.shape) < 0.15) | reductions.anywhere(draw))
+
+
+def _late_winners(sign: int, draw: Draw) -> Array:
+    """Each row's winner stands at an odd place in its last hundredth."""
+    (count, length), ordered = draw.shape, np.unique(reductions.any_values(draw)).astype(draw.dtype)[::sign]
+    x = ordered[draw.rng.randint(ordered.size - 1, size=draw.shape, dtype=np.uint16)]
+    x[np.arange(count), draw.rng.randint(length - length // 100, length - 1, count, np.int64) | 1] = ordered[
+        -1
+    ]
+    return np.asarray(x)
 
 
 @sampler(ARG_MAX, ARG_MAX.versions, {"shape": EVERY_RANK[1:], "axis": any_axis, **_INDICES})
@@ -63,6 +79,11 @@ def search_cases(op: AlongAxes) -> Iterator[Case]:
             samples["ties-shape_134x67"] = sample((134, 67), fill=ties)
             samples["ties-axis_0"] = sample((19, 38), 0, ties)
             samples["long"] = sample((2, 70001))
+        if type_name in ("float32", "qint8"):
+            late = partial(_late_winners, sign)
+            samples[f"{BEYOND_16_BITS}-axis_0"] = sample((70001, 2), 0, late)
+            samples[f"{BEYOND_16_BITS}-axis_1"] = sample((2, 70001), 1, late)
+            samples[BEYOND_24_BITS] = with_large_count(sample((1, LENGTH_24), 1, late))
         if type_name == "float32":
             samples |= reductions.one_axis_samples(sample) | {
                 "shape_2x3x2x3x5-axis_minus3": sample((2, 3, 2, 3, 5), (-3,)),

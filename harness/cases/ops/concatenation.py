@@ -19,6 +19,9 @@ from harness.cases.shared.calls import (
     scaled,
     without_elements,
 )
+from harness.cases.shared.index_width import (
+    PLANE_16,
+)
 from harness.model import Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.concatenation import CONCATENATION, PACK
@@ -105,6 +108,8 @@ CallTable(
         at((2, 0, 3), (2, 0, 4), axis=2).empty(),
     ],
     large=at((2, 70001), (2, 3), axis=1),
+    far=[at(PLANE_16, (3, 271), axis=0), at((33001,), (33002,), (19,), axis=0)],
+    farthest=at((17_000_001,), (1031,), axis=0),
     resizes=[at((n, a, c), (n, b, c), axis=1) for n, a, b, c in ((2, 3, 4, 5), (3, 7, 1, 6), (1, 1, 5, 2))],
     draws=_concatenations,
     fast_paths=[at((2, 3, 2, 8), (2, 3, 2, 16), (2, 3, 2, 4), axis=3)],
@@ -137,6 +142,7 @@ CallTable(
     ],
     more=[_packed((2, 3, 5), 1, 2), _packed((2, 0), 2, 1).empty()],
     large=_packed((70001,), 2, 1),
+    far=[_packed((33001,), 3, 0)],
     resizes=_packed((2, 3), 2, 1).resized_to((5, 7), (1, 2)),
     draws=_packs,
     ranks=(2, 3, 4, 5, 6),

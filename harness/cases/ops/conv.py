@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from harness.cases import Case, cases_for, named
 from harness.cases.pairwise import Factors, Row
+from harness.cases.shapes import IMAGE_FACTORS
+from harness.cases.shared.index_width import (
+    BEYOND_24_BITS,
+    BEYOND_31_BITS,
+)
 from harness.cases.shared.products import layer as storages
 from harness.cases.shared.products.layer import CLAMPS, FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
-from harness.cases.shared.products.samples import layer_sample, register_sampler, table_cases
+from harness.cases.shared.products.samples import (
+    fast_path_cases,
+    large_count_cases,
+    layer_sample,
+    register_sampler,
+    table_cases,
+)
 from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
 from harness.model import Shape
 from harness.ops.conv import CONV_2D, CONV_3D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
@@ -74,6 +86,51 @@ _RELU, _RELU6, _UNIT = ({"fused": name} for name in ("RELU", "RELU6", "RELU_N1_T
 # With a stride of 2 these need other padding. The second needs more room, and the third just as much.
 _REPADDED = {"runs": [(1, 4, 5), (2, 9, 8), (2, 8, 9), (1, 3, 4)]}
 _WIDTHS = {"runs": [(1, 1, width) for width in storages.REMAINDERS]}
+
+# A fast path takes most options at their plainest. So the tables of strength 4 keep to square strides, with
+# no dilation or multiplier, and tables of strength 3 cross those. `depth` and `units` count the channels.
+_PLAIN: Factors = {"stride": (_1, _2), "padding": _PADDINGS, **IMAGE_FACTORS, "fused": ("NONE", "RELU6")}
+_UNEVEN: Factors = {"stride": (_1, _2, (1, 2)), "dilation": (_1, _2), "padding": _PADDINGS}
+_CONV_2D_PATHS: Factors = {
+    "filter": (_1, _3, (5, 5), (1, 3)),
+    "depth": (1, 3, 4, 8, 16, 17),
+    "units": (1, 4, 15, 16),
+    **_PLAIN,
+}
+_CONV_2D_FEWER_PATHS: Factors = {"filter": (_1, _3), "depth": (3, 8, 16), "units": (5, 16), **_PLAIN}
+_CONV_2D_UNEVEN_PATHS: Factors = {
+    "filter": (_1, _2, _3, (3, 1)),
+    "depth": (2, 7, 12, 32),
+    "units": (2, 8, 9),
+    **_UNEVEN,
+    **IMAGE_FACTORS,
+}
+# Images of one row, as in audio models.
+_ROW: Factors = {
+    "filter": ((1, 3), (1, 4), (1, 5)),
+    "depth": (3, 4, 16),
+    "stride": (_1, (1, 2)),
+    "dilation": (_1, (1, 2)),
+    "padding": _PADDINGS,
+    "width": (16, 19),
+    "batch": (1, 2),
+}
+_DEPTHWISE_PATHS: Factors = {"filter": (_3, (5, 5), (1, 3)), "depth": (1, 3, 4, 8, 16, 17, 24, 32), **_PLAIN}
+_DEPTHWISE_FEWER_PATHS: Factors = {"filter": (_3, (5, 5)), "depth": (3, 8, 16), **_PLAIN}
+_DEPTHWISE_UNEVEN_PATHS: Factors = {
+    "multiplier": (1, 2, 4, 8),
+    "depth": (1, 3, 8, 16),
+    "filter": (_1, _2, _3),
+    **_UNEVEN,
+    **IMAGE_FACTORS,
+}
+
+
+def _with_images(layer_of: Callable[[Row], Layer], row: Row) -> Layer:
+    """Makes the layer for a row of a table of fast paths."""
+    images = row["batch"], row.get("height", 1), row["width"]
+    channels = (row["depth"], row["units"]) if "units" in row else row["depth"]
+    return layer_of({**row, "images": images, "channels": channels})
 
 
 def _options(row: Row) -> dict[str, Any]:
@@ -184,6 +241,18 @@ def conv_2d(op: Operator) -> Iterator[Case]:
         yield from named({f"winograd-channels_{depth}x8": layer_sample(layer, FLOAT32)})
     for storage in few:
         yield from named({"groups_2": layer_sample(_conv_2d({**_USUAL, "groups": 2}), storage)}, storage.word)
+    layer_of, common = partial(_with_images, _conv_2d), (FLOAT32, INT8_PER_CHANNEL)
+    yield from fast_path_cases(op, common, layer_of, _CONV_2D_PATHS, 4)
+    yield from fast_path_cases(op, common, layer_of, _CONV_2D_UNEVEN_PATHS, 3)
+    yield from fast_path_cases(op, common, layer_of, {**_ROW, "units": (3, 8)}, 3)
+    yield from fast_path_cases(op, [INT8, *_MAIN[1:]], layer_of, _CONV_2D_FEWER_PATHS, 3)
+    # These count the elements of all windows together, which is the size of the im2col matrix.
+    yield from large_count_cases(
+        common, {BEYOND_24_BITS: _form(_conv_2d, ((1, 259, 263), (32, 3), _3, _1, "SAME"))}
+    )
+    # In float32 such a matrix would take 8 GB.
+    widest = _form(_conv_2d, ((1, 259, 263), (128, 2), (15, 17), _1, "SAME"))
+    yield from large_count_cases([INT8_PER_CHANNEL], {BEYOND_31_BITS: widest})
 
 
 _DEPTHWISE_CONV_2D_FORMS: dict[str, _Form] = {
@@ -238,9 +307,24 @@ def depthwise_conv_2d(op: Operator) -> Iterator[Case]:
     layers = _layers(_depthwise, usual, long, large, _DEPTHWISE_CONV_2D_FORMS)
     yield from shared_cases(layers, _MAIN, [storages.INT16, storages.INT4])
     yield from extra_cases(layers, [INT8, storages.INT4])
+    layer_of, common = partial(_with_images, _depthwise), (FLOAT32, INT8_PER_CHANNEL)
+    yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_PATHS, 4)
+    yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_UNEVEN_PATHS, 3)
+    yield from fast_path_cases(op, common, layer_of, _ROW, 3)
+    yield from fast_path_cases(op, [INT8, *_MAIN[1:]], layer_of, _DEPTHWISE_FEWER_PATHS, 3)
 
 
 _TRANSPOSED: Factors = {"padding": _PADDINGS, "extra": (True, False), "bias": (True, False)}
+_TRANSPOSE_CONV_PATHS: Factors = {
+    "filter": (_2, _3, (4, 4)),
+    "depth": (3, 8, 16),
+    "units": (1, 4, 16, 17),
+    **_PLAIN,
+    "height": (4, 3),
+    "width": (4, 5),
+    **_TRANSPOSED,
+}
+_TRANSPOSE_CONV_FEWER_PATHS: Factors = {**_TRANSPOSE_CONV_PATHS, "depth": (3, 16), "units": (3, 8)}
 _TRANSPOSE_CONV_FORMS: dict[str, _Form] = {
     "plain": ((1, 7, 11), (10, 35), _1, _1, "VALID"),
     "turn_0": ((5, 2, 3), (3, 15), (4, 4), _2, "SAME"),
@@ -311,6 +395,9 @@ def transpose_conv(op: Operator) -> Iterator[Case]:
     yield from table_cases(op, [FLOAT32, INT8_PER_CHANNEL], _transposed, many)
     yield from table_cases(op, [FLOAT16, *_MAIN[1:]], _transposed, few)
     yield from shared_cases(_layers(_transposed, usual, long, large, _TRANSPOSE_CONV_FORMS), _MAIN, rare)
+    layer_of = partial(_with_images, _transposed)
+    yield from fast_path_cases(op, [FLOAT32, INT8_PER_CHANNEL], layer_of, _TRANSPOSE_CONV_PATHS, 4)
+    yield from fast_path_cases(op, [INT8, *_MAIN[1:3]], layer_of, _TRANSPOSE_CONV_FEWER_PATHS, 3)
 
 
 _CONV_3D: Factors = {

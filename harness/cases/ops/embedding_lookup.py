@@ -10,6 +10,13 @@ from harness.cases.fills import indices_below, ordinary, with_landmarks
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import ROW_LENGTHS, frequent
 from harness.cases.shared.conversions import symmetric_rows
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+    BEYOND_24_BITS,
+    PLANE_16,
+    PLANE_24,
+    with_large_count,
+)
 from harness.cases.shared.moving import special_value_cases
 from harness.cases.tables import only
 from harness.model import Quantization, Shape
@@ -61,6 +68,8 @@ def lookup_cases(op: Indexing) -> Iterator[Case]:
     yield from special_value_cases(sample, "table")
     for type_name in ("float32", "qint8"):
         yield case_of("long_axis", replace(sample(type_name, (70001, 2), 300), runs=2))
+        yield case_of(BEYOND_16_BITS, sample(type_name, PLANE_16, 37))
+        yield case_of(BEYOND_24_BITS, with_large_count(sample(type_name, PLANE_24, 300), "table"))
     rows, counts = [(11, n) for n in (*ROW_LENGTHS, 1)], [*[(7,)] * len(ROW_LENGTHS), (4099,)]
     for type_name in frequent(op.types):
         yield case_of("sizes", resized(sample(type_name, constant=None), table=rows, ids=counts))
@@ -77,3 +86,7 @@ def lookup_cases(op: Indexing) -> Iterator[Case]:
         ),
     ):
         yield from table(op, type_name, partial(_dequantizing, result), factors, prefix=f"to_{result}")
+    for type_name in ("qint8", "qint4"):
+        yield case_of(
+            f"to_float32-{BEYOND_16_BITS}", _dequantizing("float32", op, type_name, (523, 270), True, "table")
+        )

@@ -10,6 +10,14 @@ from harness.cases.extras import constant, resized
 from harness.cases.fills import indices_below, with_landmarks
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import ROW_LENGTHS, frequent
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+    BEYOND_24_BITS,
+    LENGTH_24,
+    PLANE_16,
+    PLANE_24,
+    with_large_count,
+)
 from harness.cases.shared.moving import mixed_cases, special_value_cases
 from harness.cases.tables import only
 from harness.model import Array, Shape
@@ -96,6 +104,15 @@ def gather_cases(op: Indexing) -> Iterator[Case]:
         yield from named(
             {"sizes-last_axis": resized(sample(type_name, axis=-1), indices=[(n,) for n in ROW_LENGTHS])}
         )
+        samples = {
+            f"{BEYOND_16_BITS}-rows": sample(type_name, shape=PLANE_16, axis=0, picks=(37,)),
+            f"{BEYOND_16_BITS}-columns": sample(type_name, shape=PLANE_16),
+            f"{BEYOND_16_BITS}-batches": sample(type_name, shape=PLANE_16, batch_dims=1),
+            BEYOND_24_BITS: with_large_count(
+                sample(type_name, shape=(LENGTH_24,), axis=0, picks=(4099,)), "x"
+            ),
+        }
+        yield from named(samples)
     sliced = sample(shape=(2, 9, 5))
     yield from named(
         {
@@ -160,6 +177,9 @@ def gather_nd_cases(op: Indexing) -> Iterator[Case]:
     yield from special_value_cases(sample, "x")
     for type_name in ("float32", "qint8"):
         yield from named({"long_axis": sample(type_name, shape=(2, 70001), picks=(300,))})
+        yield from named(
+            {BEYOND_24_BITS: with_large_count(sample(type_name, shape=PLANE_24, picks=(4099,)), "x")}
+        )
     rows, counts = [(3, 4, n) for n in (*ROW_LENGTHS, 1)], [*[(7, 2)] * len(ROW_LENGTHS), (4099, 2)]
     for type_name in frequent(op.types):
         yield from named({"sizes": resized(sample(type_name), x=rows, indices=counts)})

@@ -7,9 +7,20 @@ from itertools import product
 from harness.cases import Case, Rng, cases_for, named
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import broadcast_of
+from harness.cases.shared.index_width import (
+    BEYOND_24_BITS,
+    BEYOND_31_BITS,
+    PLANE_24,
+)
 from harness.cases.shared.products import layer as storages
 from harness.cases.shared.products.layer import CLAMPS, FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
-from harness.cases.shared.products.samples import layer_sample, register_sampler, table_cases
+from harness.cases.shared.products.samples import (
+    fast_path_cases,
+    large_count_cases,
+    layer_sample,
+    register_sampler,
+    table_cases,
+)
 from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
 from harness.model import Shape
 from harness.model.graph import Sparsity
@@ -44,6 +55,24 @@ _BATCHES = {
     "rank_5_broadcast": ((2, 1, 3), (3, 1), (1, 5, 4), "y"),
     "left_broadcast": ((1,), (5,), (4, 4, 4), "x"),
 }
+# The values on which kernels choose their code.
+_DENSE_PATHS: Factors = {
+    "rows": ((1,), (4,), (9,)),
+    "depth": (3, 4, 16, 17, 64),
+    "units": (1, 4, 15, 16),
+    "bias": _BOTH,
+    "fused": ("NONE", "RELU6"),
+    "keep_num_dims": _BOTH,
+}
+_DENSE_FEWER_PATHS: Factors = {**_DENSE_PATHS, "depth": (8, 31, 32), "units": (3, 8)}
+_PRODUCT_PATHS: Factors = {
+    "batches": (((1,), (1,)), ((3,), (3,)), ((2,), ())),
+    "rows": (1, 4, 9),
+    "depth": (3, 16, 17),
+    "columns": (1, 4, 16, 17),
+    **dict.fromkeys(("adj_x", "adj_y", "constant_y"), _BOTH),
+}
+_PRODUCT_FEWER_PATHS: Factors = {**_PRODUCT_PATHS, "depth": (7, 32), "columns": (3, 8)}
 
 
 def _asymmetric(storage: storages.Storage) -> storages.Storage:
@@ -146,6 +175,12 @@ def fully_connected(op: Operator) -> Iterator[Case]:
     per_channel["many_channels"] = layer_sample(extents["many_channels"], INT8_PER_CHANNEL)
     yield from named(per_channel, INT8_PER_CHANNEL.word)
     yield from _sparse()
+    yield from fast_path_cases(op, [FLOAT32, INT8], _fully_connected, _DENSE_PATHS, 4)
+    fewer = INT8_PER_CHANNEL, *main[1:], storages.DYNAMIC
+    yield from fast_path_cases(op, fewer, _fully_connected, _DENSE_FEWER_PATHS, 3)
+    # So many weights, and so many products.
+    yield from large_count_cases([INT8], {BEYOND_24_BITS: _dense((3, PLANE_24[1]), weights=PLANE_24)})
+    yield from large_count_cases([INT8], {BEYOND_31_BITS: _dense((1031, 2053), weights=(1033, 2053))})
 
 
 def _product(*inputs: Shape, weights: Shape) -> Layer:
@@ -158,6 +193,10 @@ def _batch_matmul(row: Row) -> Layer:
     weights = (*right, *((columns, depth) if row["adj_y"] else (depth, columns)))
     layer = _product(x, weights=weights).with_options(adj_x=row["adj_x"], adj_y=row["adj_y"])
     return layer if row["constant_y"] else replace(layer, fed=("x", "weights"))
+
+
+def _with_sizes(row: Row) -> Layer:
+    return _batch_matmul({**row, "sizes": (row["rows"], row["depth"], row["columns"])})
 
 
 def _unrolled() -> Iterator[Case]:
@@ -224,6 +263,9 @@ def batch_matmul(op: Operator) -> Iterator[Case]:
     for storage in others[::2]:
         yield from named({"long": layer_sample(long, storage, "long")}, storage.word)
     yield from named(layers.with_data(int8, "same_parameters"))
+    yield from fast_path_cases(op, [FLOAT32, int8], _with_sizes, _PRODUCT_PATHS, 4)
+    yield from fast_path_cases(op, [storages.INT16_BY_INT16], _with_sizes, _PRODUCT_FEWER_PATHS, 3)
+    yield from large_count_cases([int8], {BEYOND_31_BITS: _product((1031, 2053), weights=(2053, 1033))})
 
 
 def _drawn_dense(row: Row) -> Layer:

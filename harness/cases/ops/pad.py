@@ -54,6 +54,8 @@ _PAD = CallTable(
         at((2, 0, 3), paddings=((1, 0), NO, (0, 1))).empty(),
     ],
     large=at((1, 129, 131, 4), paddings=(NO, (1, 2), (2, 1), NO)),
+    far=[at((19,), paddings=((66001, 3),)), at((3, 271), paddings=((251, 2), (1, 0)))],
+    farthest=at((1031,), paddings=((17_000_001, 3),)),
     resizes=at((1, 3, 5, 2), paddings=(NO, (1, 2), (2, 0), NO)).resized_to((2, 7, 6, 3), (1, 1, 2, 2)),
     draws=_pads,
     ranks=(2, 3, 4, 5),
@@ -77,6 +79,7 @@ replace(
     usual=[*_PAD.usual[:2], *_PAD.usual[4:]],
     fast_paths=_PAD.fast_paths[:1],
     corners=(),
+    farthest=None,
     sessions=[images(paddings=each) for each in (_BORDERS[0], _DEEPER[0])],
 ).register(_fed_value_cases)
 
@@ -105,6 +108,7 @@ CallTable(
         at((2, 0, 3), paddings=((1, 0), NO, (0, 1)), mode="SYMMETRIC").empty(),
     ],
     large=at((1, 129, 131, 4), paddings=(NO, (1, 2), (2, 1), NO), mode="REFLECT"),
+    far=[at((66005,), paddings=((66001, 3),), mode="REFLECT")],
     resizes=at((1, 3, 5, 2), paddings=(NO, (1, 2), (2, 0), NO), mode="REFLECT").resized_to(
         (2, 7, 6, 3), (1, 3, 3, 1)
     ),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,11 @@ from harness.cases.fills import magnitudes, ordinary, scattered, times
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import Range, covering, past_the_limits
 from harness.cases.registry import cases_for, sampler
-from harness.cases.shapes import MAIN_TYPES
+from harness.cases.shapes import IMAGE_FACTORS, MAIN_TYPES
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+)
+from harness.cases.tables import FAST_PATH
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
@@ -35,6 +40,16 @@ _FEW: Factors = {
     "fused": ("NONE", "RELU6", "RELU_N1_TO_1"),
     "shape": ((2, 9, 13, 3), (1, 8, 10, 19)),
 }
+# The values on which kernels choose their code.
+_PATHS: Factors = {
+    "filter": ((2, 2), (3, 3), (1, 2)),
+    "depth": (1, 3, 4, 8, 16, 17),
+    "stride": ((1, 1), (2, 2)),
+    "padding": ("SAME", "VALID"),
+    **IMAGE_FACTORS,
+    "fused": ("NONE", "RELU6"),
+}
+_FEWER_PATHS: Factors = {**_PATHS, "filter": ((2, 2), (3, 3)), "depth": (3, 8, 16)}
 _IMAGE: Shape = (2, 8, 9, 5)
 _FILTER: Shape = (3, 2)
 # Windows for which kernels have code of their own, and near misses of those: the filter, the stride, the
@@ -157,6 +172,16 @@ def pool_cases(op: Layer) -> Iterator[Case]:
         yield from named(_quantized(op, type_name) if is_quantized(type_name) else _floats(op, type_name))
         if op is not L2_POOL_2D or type_name != "float16":
             yield from _shortcuts(op, type_name)
+        if type_name in MAIN_TYPES and op is not L2_POOL_2D:
+            yield from table(op, type_name, _on_images, _PATHS, prefix=FAST_PATH, strength=4)
+        elif type_name != "float16":
+            yield from table(op, type_name, _on_images, _FEWER_PATHS, prefix=FAST_PATH, strength=3)
+
+
+def _on_images(
+    op: Layer, type_name: str, batch: int, height: int, width: int, depth: int, **row: Any
+) -> Sample:
+    return pool(op, type_name, (batch, height, width, depth), **row)
 
 
 def _layouts(op: Layer, type_name: str) -> dict[str, Sample]:
@@ -182,6 +207,7 @@ def _layouts(op: Layer, type_name: str) -> dict[str, Sample]:
     return samples | {
         "filter_beyond_input": sample((2, 3, 4, 5), (4, 11)),
         "halving": sample((1, 34, 30, 24), (2, 2), (2, 2), "VALID"),
+        BEYOND_16_BITS: sample((2, 67, 69, 15), (3, 3), (4, 4)),
         "tiles": sample((1, 67, 69, 2), (3, 3), (1, 1)),
         "constant": constant(usual),
         "graph_then_RELU6": followed_by(usual, "RELU6"),

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from harness.cases import Rng
 from harness.cases.shapes import EVERY_RANK
 from harness.cases.shared.calls import COMMON, CallTable, MovementCall, at, numbers
+from harness.cases.shared.index_width import (
+    PLANE_16,
+)
 from harness.model import Shape
 from harness.ops.reverse import REVERSE_SEQUENCE, REVERSE_V2
 
@@ -35,6 +38,7 @@ CallTable(
         at((2, 0, 3), axis=(2,)).empty(),
     ],
     large=at((2, 70001), axis=(1,)),
+    far=[at(PLANE_16, axis=(0,))],
     resizes=at((2, 3, 5), axis=(1,)).resized_to((4, 7, 9), (1, 2, 2)),
     draws=_reversals,
     fast_paths=[at((3, 64), axis=(1,))],

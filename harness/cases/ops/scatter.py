@@ -16,6 +16,7 @@ from harness.cases import (
     Tag,
     case_of,
     cases_for,
+    fed,
     fixed,
     named,
     one_node,
@@ -27,6 +28,13 @@ from harness.cases.extras import INF, resized, with_special
 from harness.cases.fills import with_landmarks
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import EVERY_RANK, ROW_LENGTHS, frequent
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+    BEYOND_24_BITS,
+    LENGTH_24,
+    PLANE_16,
+    with_large_count,
+)
 from harness.cases.shared.moving import mixed_cases, run_by_run, special_value_cases
 from harness.cases.tables import only
 from harness.model import Array, Shape
@@ -106,6 +114,8 @@ def scatter_cases(op: Indexing) -> Iterator[Case]:
         {
             "inf-repeats_3": with_special(sample(), INF, "updates"),
             "long_axis": replace(sample(shape=(70001,), depth=1, picks=(100,)), runs=2),
+            f"{BEYOND_16_BITS}-rows": sample(shape=PLANE_16, depth=1, picks=(67,), repeats=1),
+            f"{BEYOND_16_BITS}-elements": sample(shape=PLANE_16, picks=(300,), repeats=1),
             "long_sums": replace(sample(shape=(3, 37), depth=1, picks=(80,), repeats=40), runs=2),
             "no_indices": sample(picks=(0,)),
             "resize": run_by_run(sample(picks=(count,)) for count in (7, 23, 2)),
@@ -192,6 +202,14 @@ def update_cases(op: Indexing) -> Iterator[Case]:
     yield from special_value_cases(sample, "x", "update")
     for type_name in ("float32", "qint8"):
         yield case_of("long_axis", replace(sample(type_name, shape=(70001,)), runs=2))
+        # The update, and where it starts in each run.
+        for label, shape, update, starts in (
+            (f"{BEYOND_16_BITS}-start", (70001,), (19,), [(66001,), (69982,)]),
+            (f"{BEYOND_16_BITS}-rows", PLANE_16, (2, 271), [(251, 0), (281, 0)]),
+            (BEYOND_24_BITS, (LENGTH_24,), (19,), [(17_000_001,), (LENGTH_24 - 19,)]),
+        ):
+            far = resized(sample(type_name, shape=shape), update=[update]).with_tensors(start=fed(starts))
+            yield case_of(label, with_large_count(far, "x") if label == BEYOND_24_BITS else far)
     yield from mixed_cases(op, op.types, update_slice, _UPDATE_FACTORS, _update_allowed)
     for type_name in frequent(op.types):
         caches = (sample(type_name, shape=(2, 3, 5, n), update="row", start="outside") for n in ROW_LENGTHS)

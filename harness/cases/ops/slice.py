@@ -5,6 +5,10 @@ from typing import Any
 
 from harness.cases import Rng, Sample
 from harness.cases.shared.calls import EVERY, CallTable, MovementCall, at, numbers
+from harness.cases.shared.index_width import (
+    LENGTH_24,
+    PLANE_16,
+)
 from harness.cases.tags import UNUSUAL_ENCODING
 from harness.model import Shape
 from harness.ops.slice import SLICE, STRIDED_SLICE
@@ -52,6 +56,12 @@ CallTable(
         at((2, 3, 5), begin=(0, 3, 0), size=(2, -1, 5)).empty(),
     ],
     large=at((2, 70001), begin=(1, 3), size=(1, 69000)),
+    far=[
+        at((2, 70001), begin=(0, 66001), size=(2, 37)),
+        at((70001, 2), begin=(69001, 1), size=(-1, 1)),
+        at(PLANE_16, begin=(251, 3), size=(19, 260)),
+    ],
+    farthest=at((LENGTH_24,), begin=(17_000_001,), size=(1031,)),
     resizes=at((2, 3, 5), begin=(0, 1, 2), size=(-1, 2, -1)).resized_to((4, 7, 9), (1, 3, 3)),
     draws=_slices,
     int64=("begin", "size"),
@@ -144,6 +154,13 @@ CallTable(
         _cut((2, 0, 3), (0, 2, 1), (0, 0, 1), (1, 3, 1)).empty(),
     ],
     large=_cut((2, 70001), (0, 2, 1), (3, 70000, 2)),
+    far=[
+        _cut((2, 70001), (0, 2, 1), (66001, 66100, 3)),
+        _cut((70001, 2), (-69001, 70001, 66001), (0, 2, 1)),
+        _cut((70001,), (69999, 65000, -7)),
+        _cut(PLANE_16, (5, 283, 250), (3, 271, 2)),
+    ],
+    farthest=_cut((LENGTH_24,), (16_000_001, LENGTH_24, 1031)),
     resizes=_cut((2, 4, 5), (0, 1, 1), (1, -1, 1), (1, 0, 1), end_mask=5).resized_to((4, 7, 9), (1, 3, 2)),
     draws=_strided_slices,
     fast_paths=[

@@ -16,6 +16,9 @@ from harness.cases.shared.calls import (
     scaled,
     without_elements,
 )
+from harness.cases.shared.index_width import (
+    PLANE_16,
+)
 from harness.cases.tags import UNUSUAL_ENCODING
 from harness.model import Shape
 from harness.ops.split import SPLIT, SPLIT_V, UNPACK
@@ -43,6 +46,7 @@ CallTable(
     ],
     more=[_unpacked((3, 1, 5), 1), _unpacked((2, 0, 3), 0).empty()],
     large=_unpacked((70001, 2), 1),
+    far=[_unpacked((3, 33001), 0)],
     resizes=_unpacked((2, 3, 5), 1).resized_to((4, 3, 7), (1, 3, 2)),
     draws=_unpacks,
     fast_paths=[_unpacked((2, 19, 4), 2)],
@@ -78,6 +82,7 @@ CallTable(
     ],
     more=[at((2, 3, 5), axis=1, num_splits=1), at((2, 0, 4), axis=2, num_splits=2).empty()],
     large=at((2, 70002), axis=1, num_splits=2),
+    far=[at((99003,), axis=0, num_splits=3)],
     resizes=at((2, 4, 5), axis=1, num_splits=2).resized_to((3, 10, 7), (1, 2, 3)),
     draws=_splits,
     corners=[at((2, 33), axis=1, num_splits=33)],
@@ -124,6 +129,7 @@ CallTable(
         _split((2, 0, 4), (1, 3), 2).empty(),
     ],
     large=_split((2, 70001), (66000, -1), 1),
+    far=[_split(PLANE_16, (120, 131, 32), 0)],
     resizes=_split((2, 4, 5), (1, -1), 1).resized_to((3, 9, 7), (1, 2, 3)),
     draws=_uneven_splits,
     int64=("sizes",),

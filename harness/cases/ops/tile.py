@@ -39,6 +39,7 @@ CallTable(
         at((2, 0, 3), multiples=(2, 3, 1)).empty(),
     ],
     large=at((2, 3), multiples=(1, 23001)),
+    far=[at((33001,), multiples=(3,))],
     resizes=at((2, 3, 5), multiples=(2, 1, 3)).resized_to((4, 7, 6), (1, 3, 2)),
     draws=_tilings,
     int64=("multiples",),

@@ -14,6 +14,9 @@ from harness.cases.registry import cases_for, sampler
 from harness.cases.rng import Rng
 from harness.cases.shapes import EVERY_RANK, MAIN_TYPES, RESIZED
 from harness.cases.shared import reductions
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+)
 from harness.cases.shared.reductions import EVERY_PLACE, SHAPES, Integers, any_values
 from harness.model import Array, Shape
 from harness.ops.shared.axes import AlongAxes
@@ -82,6 +85,7 @@ def top_cases(op: AlongAxes) -> Iterator[Case]:
             samples["resize"] = resized(sample(k=3), x=RESIZED)
             samples["fed_k"] = sample((3, 19), [5, 19, 1])
             samples["long"] = sample((1, 33001), 300)
+            samples[BEYOND_16_BITS] = sample((1, 99001), 67)
         if type_name == "float32":
             samples |= {
                 "ascending": sample((3, 67), 9, _ascending),

@@ -5,6 +5,10 @@ from itertools import count, dropwhile, permutations
 
 from harness.cases import Rng
 from harness.cases.shared.calls import EVERY, CallTable, MovementCall, at, numbers, scaled
+from harness.cases.shared.index_width import (
+    PLANE_16,
+    PLANE_24,
+)
 from harness.model import Shape
 from harness.ops.transpose import TRANSPOSE
 
@@ -54,6 +58,12 @@ CallTable(
         at((2, 0, 3), perm=(2, 0, 1)).empty(),
     ],
     large=at((2, 70001), perm=(1, 0)),
+    far=[
+        at(PLANE_16, perm=(1, 0)),
+        at((2, 257, 259), perm=(2, 1, 0)),
+        at((1, 131, 173, 3), perm=(0, 3, 1, 2)),
+    ],
+    farthest=at(PLANE_24, perm=(1, 0)),
     resizes=at((2, 3, 5), perm=(2, 0, 1)).resized_to((4, 7, 9), (1, 3, 2)),
     draws=_transpositions,
     fast_paths=[at((16, 16), perm=(1, 0)), at((2, 5, 7, 3), perm=(0, 3, 1, 2))],

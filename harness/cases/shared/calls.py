@@ -19,6 +19,11 @@ from harness.cases.quantization import covering
 from harness.cases.registry import cases_for, sampler
 from harness.cases.sample import NodeSpec, fed, fixed, one_node, tensor
 from harness.cases.shapes import EVERY_RANK, frequent, label
+from harness.cases.shared.index_width import (
+    BEYOND_16_BITS,
+    BEYOND_24_BITS,
+    with_large_count,
+)
 from harness.cases.tags import UNUSUAL_ENCODING
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of
@@ -127,6 +132,9 @@ class CallTable:
     fast_paths: Sequence[MovementCall] = ()
     # For float32 and qint8: axes of length 1, one axis at a time, counts beyond a small table.
     corners: Sequence[MovementCall] = ()
+    # For float32 and qint8: an operand, a stride or an offset beyond 2^16, and a call beyond 2^24.
+    far: Sequence[MovementCall] = ()
+    farthest: MovementCall | None = None
     # Models make these calls most. Within a session only the shapes change.
     sessions: Sequence[Sequence[MovementCall]] = ()
     session_types: Sequence[str] = MAIN
@@ -193,7 +201,7 @@ def _listed_cases(calls: CallTable) -> Iterator[Case]:
             # Models compute their shapes in int32.
             chosen = [*(calls.usual if type_name in (*MAIN, "int32") else calls.usual[:2]), *calls.fast_paths]
         if type_name in MAIN:
-            chosen += calls.corners
+            chosen += [*calls.corners, *(call.about(BEYOND_16_BITS) for call in calls.far)]
         if type_name == "float32":
             chosen += calls.more
         if type_name in (*MAIN, "qint16"):
@@ -201,6 +209,11 @@ def _listed_cases(calls: CallTable) -> Iterator[Case]:
         yield from (case_of(call.label, calls.sample(type_name, call)) for call in chosen)
         for session in calls.sessions if type_name in calls.session_types else ():
             yield case_of(session[0].about("resize_channels").label, calls.sample(type_name, *session))
+        if calls.farthest and type_name in MAIN:
+            sample = with_large_count(
+                calls.sample(type_name, calls.farthest), *calls.data_names(calls.farthest)
+            )
+            yield case_of(calls.farthest.about(BEYOND_24_BITS).label, sample)
         if calls.same_shapes and type_name in MAIN:
             yield case_of("fed-same_shapes", calls.sample(type_name, *calls.same_shapes))
     yield case_of("resize", calls.sample("float32", *(call for call in calls.resizes for _ in range(2))))

@@ -102,7 +102,7 @@ def test_an_unusual_case_is_only_at_the_thorough_depth():
     default, thorough = ({case.name for case in all_cases((), depth)} for depth in ("default", "thorough"))
     others = {case.name for case in named_cases()} - default
     assert {"CONV_2D-qint8-per_channel-weight_ends", "RESHAPE-float32-empty_options"} <= others <= thorough
-    assert others == {case.name for case in named_cases() if "unusual" in case.sample.tags}
+    assert others == {case.name for case in named_cases() if {"unusual", "large_count"} & case.sample.tags}
 
 
 def test_the_check_of_the_specification_finds_each_breach():

@@ -13,6 +13,7 @@ from harness.cases.sample import Lookup
 from harness.cases.shapes import MAIN_TYPES, OperandShapes
 from harness.cases.shared.elementwise.sampling import Effort
 from harness.cases.shared.elementwise.subject import Subject
+from harness.cases.shared.index_width import BEYOND_24_BITS, PLANE_24, with_large_count
 from harness.model import Shape
 from harness.ops.record import FUSED
 
@@ -38,6 +39,11 @@ def layout_cases(subject: Subject) -> Iterator[Case]:
         layouts, resizes = _variant_layouts(subject), False
     for layout in layouts:
         yield subject.case(layout.label, _laid_out(subject, layout))
+    if subject.sampling.longest and subject.op.broadcasting and subject.main and subject.type == "float32":
+        largest = subject.sample(
+            [(PLANE_24[0], 1), PLANE_24[1:]]
+        )  # whole operands would take too much memory
+        yield subject.case(BEYOND_24_BITS, with_large_count(largest))
     if resizes:
         steps = [step if _takes(subject, step) else step[:1] * subject.op.arity for step in shapes.RESIZES]
         by_name = dict(zip(subject.names, zip(*steps, strict=True), strict=True))

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.cases import Case, Rng, Sample, cases_for, sampler, shapes
 from harness.cases.pairwise import Row
+from harness.cases.shared.elementwise.broadcast_cases import broadcast_cases
 from harness.cases.shared.elementwise.graph_cases import graph_cases
 from harness.cases.shared.elementwise.layout_cases import layout_cases
 from harness.cases.shared.elementwise.resize_cases import resize_cases
@@ -36,9 +37,11 @@ def sample(op: Elementwise, **details: Any) -> None:
 
 
 def _cases(op: Elementwise) -> Iterator[Case]:
-    for subject in subjects(op):
+    every = list(subjects(op))
+    for subject in every:
         for listing in (value_cases, resize_cases, shortcut_cases, layout_cases, graph_cases):
             yield from listing(subject)
+    yield from broadcast_cases(every)
 
 
 @cache

@@ -40,6 +40,9 @@ class Sampling:
     scalars: tuple[float, ...] = ()  # values of a constant b for which backends have shortcuts
     options: tuple[Options, ...] = ()  # further values of the options, which get one case for each type
     layouts: tuple[OperandShapes, ...] = ()  # further ones, for the common types
+    fast_paths: Mapping[str, int] = field(
+        default_factory=dict
+    )  # by type, the strength of its broadcast table
     longest: bool = False  # it stands for its arity at a million elements, which take long
     adjust: Callable[[Sample], Sample] = lambda sample: sample  # applied to every sample
 
@@ -52,3 +55,4 @@ class Sampling:
 SAMPLINGS: dict[str, Sampling] = {}
 
 OPTIMIZED = ("float32", "qint8")
+THREE_WAY = dict.fromkeys(OPTIMIZED, 3)

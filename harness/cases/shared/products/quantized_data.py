@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ def stored_scales(scales: Array, zero_point: int = 0, axis: int = 0) -> Quantiza
     return Quantization(tuple(scales.astype(np.float32).tolist()), (zero_point,) * scales.size, axis)
 
 
+@cache
 def _codes(low: int = -(1 << 15), high: int = 1 << 15) -> Fill:
     def fill(draw: Draw) -> Array:
         limits = limits_of(draw.dtype)

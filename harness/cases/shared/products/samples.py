@@ -23,10 +23,14 @@ from harness.cases import (
 )
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import Factor
+from harness.cases.shared.index_width import (
+    with_large_count,
+)
 from harness.cases.shared.products.arithmetic_data import ARITHMETIC_DATA
 from harness.cases.shared.products.float_data import FLOAT_DATA, thinned
 from harness.cases.shared.products.layer import CLAMPS, Layer, Storage
 from harness.cases.shared.products.quantized_data import DYNAMIC_DATA, QUANTIZED_DATA
+from harness.cases.tables import FAST_PATH
 from harness.cases.tags import BEYOND_THE_SPECIFICATION, UNUSUAL_ENCODING
 from harness.model import Array, Sparsity
 from harness.ops.record import FUSED, Operator
@@ -61,7 +65,9 @@ def layer_sample(layer: Layer, storage: Storage, data: str = "values") -> Sample
     unusual = operands.unusual or _why_unusual(layer, storage)
     options = {**layer.options, **storage.options}
     sample = one_node(layer.op, inputs, options, {"y": y}, hazards=frozenset(operands.tags), unusual=unusual)
-    return replace(sample, tensors={"x": sample.tensors["x"], **sample.tensors})  # x is drawn first
+    if layer.outputs:  # x is drawn first
+        return replace(sample, tensors={"x": sample.tensors["x"], **sample.tensors})
+    return sample
 
 
 def _why_unusual(layer: Layer, storage: Storage) -> str:
@@ -100,6 +106,25 @@ def table_cases(
         make, words = partial(_of_row, layer_of, storage), "-".join(filter(None, (storage.word, prefix)))
         yield from named({f"fused_{name}-values": make(**usual | {"fused": name}) for name in missing}, words)
         yield from table(op, storage.type, make, factors, allowed=allowed, prefix=words)
+
+
+def fast_path_cases(
+    op: Operator,
+    storages: Iterable[Storage],
+    layer_of: Callable[[Row], Layer],
+    factors: Factors,
+    strength: int,
+) -> Iterator[Case]:
+    """Crosses ordinary values on which kernels choose their code, `strength` factors at a time."""
+    for storage in storages:
+        make, words = partial(_of_row, layer_of, storage), "-".join(filter(None, (storage.word, FAST_PATH)))
+        yield from table(op, storage.type, make, factors, prefix=words, strength=strength)
+
+
+def large_count_cases(storages: Iterable[Storage], layers: Mapping[str, Layer]) -> Iterator[Case]:
+    for storage in storages:
+        samples = {label: with_large_count(layer_sample(layer, storage)) for label, layer in layers.items()}
+        yield from named(samples, storage.word)
 
 
 def register_sampler(

@@ -187,7 +187,11 @@ def test_a_bad_node_is_refused_in_words(op, operands, keywords, error, words):
 @pytest.mark.parametrize("op", MOVERS)
 def test_a_node_with_one_wild_number_is_refused_or_right(op):
     rng, record, accepted = np.random.RandomState(0), OPERATORS[op], 0
-    samples = [case.sample for case in CASES[op]() if re.search("float32-(?!large).*shapes?_", case.name)]
+    samples = [
+        case.sample
+        for case in CASES[op]()
+        if re.search("float32-(?!large|beyond_[0-9]).*shapes?_", case.name)
+    ]
     for _ in range(30):
         sample = samples[rng.randint(len(samples))]
         shapes = [spec.shape for name, spec in sample.inputs.items() if name.startswith("x")]
