@@ -1,13 +1,18 @@
 """Says what ADD, SUB, MUL, DIV and SQUARED_DIFFERENCE must give; e is the format's epsilon."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from harness.accuracy import Expected, Interval, Profile
 from harness.model import Array, Operation
 from harness.ops.arithmetic import ADD, DIV, MUL, SQUARED_DIFFERENCE, SUB
+from harness.reference.propagation import at_corners
 from harness.reference.shared import bounds
 from harness.reference.shared.elementwise import define, keeps_its_sign
+from harness.reference.shared.results import real
 
 define(ADD, lambda a, b: a + b, bounds.ROUNDED, monotonic=True)
 define(SUB, lambda a, b: a - b, bounds.ROUNDED, monotonic=True)
@@ -29,6 +34,17 @@ def _squared_steps(node: Operation, operands: Sequence[Array]) -> Array:
     return np.asarray(np.maximum(1, 0.75 + error / node.output.scale))
 
 
+def _squared_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
+    """The result is least where the operands are nearest. If their intervals overlap, that is no corner."""
+    (corners,) = at_corners(node, operands, profile)
+    a, b = (x.through(partial(real, tensor=t)) for x, t in zip(operands, node.inputs, strict=True))
+    zero = node.output.zero_point - 1 if node.output.quantization else 0
+    low = np.where(
+        (a.low < b.high) & (b.low < a.high), np.fmin(corners.interval.low, zero), corners.interval.low
+    )
+    return (replace(corners, interval=replace(corners.interval, low=low)),)
+
+
 define(
     SQUARED_DIFFERENCE,
     lambda a, b: (a - b) ** 2,
@@ -36,5 +52,5 @@ define(
     bounds.Bound(lambda site: 2 * site.relative, lambda site: 2 * site.relative),
     integer_function=lambda a, b: (a.astype(object) - b) ** 2,  # it needs up to 64 bits and a sign
     quantized_bound=_squared_steps,
-    monotonic_on=lambda a, b: (a.low >= b.high) | (a.high <= b.low),
+    between=_squared_between,
 )

@@ -125,9 +125,14 @@ def expect_between(node: Operation, operands: Sequence[Interval], profile: Profi
     known = all(operand.low is operand.high for operand in operands)
     if (rule := own.between) and (operator.calls_subgraphs or not known):
         return tuple(_of_several_steps(each, each.interval) for each in rule(node, operands, profile))
-    values = [operand.value for operand in operands]
     if known:
-        return expect_node(node, values, profile)
+        return expect_node(node, [operand.value for operand in operands], profile)
+    return at_corners(node, operands, profile)
+
+
+def at_corners(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
+    """Covers the node's bound at the ends of these intervals, and at the extrema within them."""
+    operator, own, values = OPERATORS[node.op], REFERENCES[node.op], [operand.value for operand in operands]
     probes = [_probes(*pair, own.extrema) for pair in zip(operands, node.inputs, strict=True)]
     if operator.elementwise and max(x.size for x in values) <= _SMALL:
         return (_at_all_corners(node, [values, *product(*probes)], profile),)

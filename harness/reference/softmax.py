@@ -64,8 +64,11 @@ def table_softmax(terms: Array) -> tuple[Array, Array]:
 def softmax_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     """At worst one input rises as far as it may and all others in its row fall."""
     radius = radius_of(operands[0], node.inputs[0])
-    growth = np.expm1(abs(node.options["beta"]) * (radius + radius.max(-1, keepdims=True)))
     (centre,) = expect_node(node, [operands[0].value], profile)
+    # A share p moves only against the others' 1 - p. The 0.01 is for an output scale that is not quite 1/256,
+    # and for the change in the kernel's own error.
+    others = np.fmin(1.01 - real(centre.interval.value, node.output), 1)
+    growth = others * np.expm1(abs(node.options["beta"]) * (radius + radius.max(-1, keepdims=True)))
     return widened_centre(node, operands, profile, real(centre.interval.high, node.output) * growth)
 
 

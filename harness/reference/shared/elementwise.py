@@ -13,7 +13,7 @@ from harness.accuracy.masks import some
 from harness.model import Array, Operation, Options, Tensor
 from harness.model.limits import limits_of
 from harness.ops.shared.elementwise import Elementwise
-from harness.reference.registry import register_reference
+from harness.reference.registry import Between, register_reference
 from harness.reference.shared.bounds import Bound, Site
 from harness.reference.shared.definition import DEFINITIONS, Definition
 
@@ -27,13 +27,16 @@ def define(
     monotonic: bool = False,
     extrema: tuple[float, ...] = (),
     monotonic_on: Callable[..., Array] | None = None,
+    between: Between | None = None,
     **details: Any,
 ) -> None:
     """Registers the operator's reference. `details` are the other fields of `Definition`."""
     DEFINITIONS[op.name] = Definition(op, function, bound, **details)
     if DEFINITIONS[op.name].positive:
         monotonic_on = above_zero
-    register_reference(op, _expect, monotonic=monotonic, extrema=extrema, monotonic_on=monotonic_on)
+    register_reference(
+        op, _expect, monotonic=monotonic, extrema=extrema, monotonic_on=monotonic_on, between=between
+    )
 
 
 def above_zero(x: Interval, *_: Interval) -> Array:
