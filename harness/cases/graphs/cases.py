@@ -7,7 +7,8 @@ from itertools import product
 from harness.cases import Case, Sample, seeded
 from harness.cases.case import name_for
 from harness.cases.graphs import folds, patterns, plumbing, rewrites
-from harness.cases.graphs.net import Net
+from harness.cases.graphs.blocks.cases import block_cases
+from harness.cases.graphs.net import Net, note_for
 from harness.cases.graphs.patterns import Pattern
 from harness.model import Graph, Shape, Tensor
 
@@ -30,6 +31,7 @@ def graph_cases(op: str) -> Iterator[Case]:
                     pattern, Net(type_name, seeded(f"scales of {name}"), _GROWTH.get(form, [(), ()])), form
                 ),
             )
+    yield from block_cases(op)
 
 
 def _sample(pattern: Pattern, net: Net, form: str) -> Sample:
@@ -41,8 +43,7 @@ def _sample(pattern: Pattern, net: Net, form: str) -> Sample:
     elif form == "branched":
         outputs += [net.op("RESHAPE", each, net.integers(-1)) for each in inner]
     sample = net.sample(*outputs, op=pattern.op)
-    note = f"the graph: {', '.join(node.op for node in sample.nodes)}; any of them may be at fault"
-    return replace(sample, note=note, encode=_renumbered if form == "renumbered" else None)
+    return replace(sample, note=note_for(sample.nodes), encode=_renumbered if form == "renumbered" else None)
 
 
 def _renumbered(graph: Graph) -> Graph:

@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 
 from harness.cases import Draw, Rng, Sample, TensorSpec, fixed
+from harness.cases.graphs.scales import fixed_output, rescales
 from harness.cases.quantization import covering
 from harness.cases.sample import NodeSpec
 from harness.model import Array, Quantization, Shape, Sparsity, Tensor
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.builder import outputs_for
 from harness.ops.record import FUSED, OPERATORS
-
-_RESCALING = {"ADD", "SUB", "MUL", "PRELU", "MEAN", "QUANTIZE"}
-_RESCALING |= {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"}
-_PROBABILITY = Quantization.per_tensor(1 / 256, -128)
 
 
 def _activations(draw: Draw) -> Array:
@@ -122,11 +119,11 @@ class Net:
     def outputs(self, op: str, *inputs: Tensor, count: int = 1, **options: Any) -> list[Tensor]:
         results = outputs_for(op, inputs, options, [self._name(op) for _ in range(count)])
         source = inputs[OPERATORS[op].data_input]
-        if op in ("LOGISTIC", "SOFTMAX") and source.quantization:
-            results = [replace(results[0], quantization=_PROBABILITY)]
-        elif op in _RESCALING and (source.quantization or op == "QUANTIZE"):
+        if parameters := fixed_output(op, source.type):
+            results = [replace(results[0], quantization=parameters)]
+        elif op == "QUANTIZE" or (source.quantization and rescales(op) and not OPERATORS[op].is_activation):
             results = [replace(results[0], dtype=np.dtype(np.int8), quantization=self._range(4))]
-        else:
+        elif source.quantization:
             results = [
                 replace(y, quantization=source.quantization if y.dtype == np.int8 else None) for y in results
             ]
@@ -203,6 +200,11 @@ class Net:
     def pad(self, x: Tensor, *paddings: tuple[int, int]) -> Tensor:
         """Of the axes after the batch."""
         return self.op("PAD", x, self.integers((0, 0), *paddings))
+
+
+def note_for(nodes: Sequence[NodeSpec]) -> str:
+    """Gives the words that are printed when a graph fails."""
+    return f"the graph: {', '.join(node.op for node in nodes)}; any of them may be at fault"
 
 
 def window(padding: str = "SAME", stride: int = 1, fused: str = "NONE", dilation: int = 1) -> dict[str, Any]:

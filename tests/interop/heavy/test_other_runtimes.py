@@ -78,6 +78,7 @@ def test_each_listed_case_fails(name, monkeypatch):
     for row, result in zip(rows, found, strict=True):
         dies = row.gives.startswith(("SIG", "Exit"))
         allowed = {"crash"} if dies else {"fail", "crash"} if "abort" in row.notes else {"fail"}
+        allowed = {"error"} if row.gives.startswith("Claims") else allowed
         assert result.verdict in allowed, f"{row.title}: {row.case}: {result.message}"
 
 

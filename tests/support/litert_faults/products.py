@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from product_models import model_of, ones
 
-from harness.model import Quantization
+from harness.model import Quantization, Tensor, write_model
+from harness.ops.builder import GraphBuilder
 from litert_faults.fault import Fault
 
 i8, f16, f32 = np.int8, np.float16, np.float32
@@ -29,6 +30,12 @@ def fault(title, right, op, x, w, *bias, kind=Fault, error="", **keywords):
 
 def nan_in(*shape):
     return np.where(np.arange(np.prod(shape)), 1, np.nan).astype(f32).reshape(shape)
+
+
+def squared_after_transpose():
+    builder, x = GraphBuilder(), Tensor("x", np.dtype(f32), (2, 1, 2))
+    r = builder.call("TRANSPOSE", x, builder.constant([1, 0, 2], np.int32))
+    return write_model(builder.graph(builder.call("BATCH_MATMUL", r, r)))
 
 
 BATCHES = f32([127, 254, 508, 1016]).reshape(2, 2, 1, 1)
@@ -103,6 +110,13 @@ FAULTS = [
     fault("FULLY_CONNECTED of rank 7 fails the delegate", 1, "FULLY_CONNECTED", ones(*[1] * 7), ones(1, 1)),
     fault("An empty BATCH_MATMUL fails the delegate", ones(0, 1), "BATCH_MATMUL", ones(0, 1), ones(1, 1)),
     fault("Half precision fails the delegate on some constants", 1, "BATCH_MATMUL", ones(1, 1), ones(1, 1)),
+    Fault(
+        "BATCH_MATMUL of a transposed tensor with itself is wrong",
+        "BATCH_MATMUL",
+        [f32([[[1, 2]], [[3, 4]]])],
+        f32([[[7, 10], [15, 22]]]),
+        model=squared_after_transpose(),
+    ),
 ]
 
 DECLINED = {
