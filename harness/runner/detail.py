@@ -57,7 +57,8 @@ def error_plot(shares: Array, run: Run) -> Plot | None:
     """The worst element of each stretch: along the input if there is just one, and else along the output."""
     flat = shares.ravel()
     if len(run.operands) == 1:
-        x = np.broadcast_to(run.operands[0], shares.shape).ravel().astype(np.float64)
+        with np.errstate(invalid="ignore"):  # widening a signalling NaN warns
+            x = np.broadcast_to(run.operands[0], shares.shape).ravel().astype(np.float64)
         finite = np.flatnonzero(np.isfinite(x))
         stretches = _cut(finite[np.argsort(x[finite], kind="stable")])
         stretches += [np.flatnonzero(special) for special in (x == -np.inf, x == np.inf, np.isnan(x))]

@@ -101,6 +101,7 @@ _BY_TYPE: dict[str, _Runs] = {
     },
     "int64": _WHOLE | {"large": [(2**53 + 1, 2**53 + 40, 3), (-(2**40), 2**41, 2**37 + 1)]},
 }
+_TAGS = {"large": Tag.LARGE, "wide": Tag.LARGE, "short": Tag.EMPTY}
 
 
 def _range(op: Indexing, type_name: str, runs: Sequence[tuple[float, float, float]]) -> Sample:
@@ -119,9 +120,7 @@ def constant_range(op: Indexing, type_name: str, start: int, delta: int, count: 
 def range_cases(op: Indexing) -> Iterator[Case]:
     for type_name in op.types:
         samples = {label: _range(op, type_name, runs) for label, runs in _BY_TYPE[type_name].items()}
-        samples |= {
-            label: samples[label].tagged(Tag.LARGE) for label in ("large", "wide") if label in samples
-        }
+        samples |= {label: samples[label].tagged(tag) for label, tag in _TAGS.items() if label in samples}
         limits = _range(op, type_name, [(1, limit, 2) for limit in (9, 40, 4)])
         samples["constant"] = constant_range(op, type_name, start=-5, delta=7, count=5)
         samples["fed_limit"] = constant(limits, "start", "delta")
