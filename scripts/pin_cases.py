@@ -24,7 +24,7 @@ from harness.runner.judge import prepare
 def pin(case: Case, profile: Profile) -> str:
     prepared, digest = prepare(case, profile), hashlib.sha1(usedforsecurity=False)
     digest.update(prepared.built.note.encode())
-    for expected in (each for run in prepared.built.runs for each in run.expected):
+    for expected in (each for run in prepared.built.all_runs for each in run.expected):
         digest.update(repr((expected.dtype, expected.shape, expected.rules)).encode())
         arrays = [part for window in expected.intervals for part in (window.value, window.low, window.high)]
         for array in [*arrays, *([] if expected.noise is None else [expected.noise])]:

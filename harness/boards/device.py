@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.backends.interpreter.driver import Arrays, Driver, words
 from harness.backends.interpreter.engine import Engine, Setup
@@ -18,13 +18,19 @@ from harness.native.known_model import KNOWN_MODEL
 from harness.process.worker import RESTART_PAUSES, Worker
 
 
+class BoardSession(NamedTuple):
+    model: bytes
+    nodes: Sequence[int]  # under test
+    feeds: Sequence[Arrays]
+
+
 @dataclass
 class Attempt:
     """What the log is to say of one case."""
 
     ending: str = "ok"
     message: str = ""
-    delegated: str = ""  # the words of the line `delegated`. It is empty if the model did not load
+    claims: list[str] = field(default_factory=list)  # for each model that loaded, the line on who runs it
     outputs: list[list[Any]] = field(default_factory=list)  # of the runs that finished
 
     def end_with(self, error: Exception) -> Attempt:
@@ -63,10 +69,10 @@ class Device:
                 cause = error
         raise UsageError(f"the backend started once, but not again; reboot, and repeat the command: {cause}")
 
-    def run(self, model: bytes, nodes: Sequence[int], feeds: Sequence[Arrays]) -> Attempt:
-        """Runs one case, whose `nodes` are under test. Raises Unavailable if no case can be run any more."""
+    def run(self, sessions: Sequence[BoardSession], steps: Sequence[tuple[str, int]]) -> Attempt:
+        """Runs one case; a single session needs no `steps`. Raises Unavailable if no more can be run."""
         try:
-            attempt = self._worker.call(_attempt, model, nodes, feeds, self._compiled)
+            attempt = self._worker.call(_attempt, sessions, steps, self._compiled)
         except BackendCrashed as crash:
             attempt = Attempt().end_with(crash)
         if "died of SIGTERM" in cause_in(attempt.message):
@@ -83,12 +89,27 @@ def _new_engine(setup: Setup) -> Engine:
 
 
 def _attempt(
-    engine: Engine, model: bytes, nodes: Sequence[int], feeds: Sequence[Arrays], compiled: bool
+    engine: Engine, sessions: Sequence[BoardSession], steps: Sequence[tuple[str, int]], compiled: bool
 ) -> Attempt:
-    attempt = Attempt()
+    attempt, feeds = Attempt(), [iter(session.feeds) for session in sessions]
+    drivers: dict[int, Driver] = {}
+
+    def close(number: int) -> None:
+        if number in drivers:
+            drivers.pop(number).close()
+
     try:
-        with closing(engine.load(model)) as driver:
-            _run_feeds(driver, nodes, feeds, compiled, attempt)
+        with ExitStack() as cleanup:
+            for action, number in steps or [("load", 0), *[("run", 0)] * len(sessions[0].feeds)]:
+                if action == "load":
+                    drivers[number] = engine.load(sessions[number].model)
+                    cleanup.callback(close, number)
+                    key = f"session {number}" if steps else "delegated"
+                    _claim(drivers[number], sessions[number].nodes, compiled, key, attempt)
+                elif action == "run":
+                    attempt.outputs.append(_run_once(drivers[number], next(feeds[number]), compiled))
+                else:
+                    close(number)
     except Unavailable:
         raise
     except Exception as error:
@@ -96,18 +117,19 @@ def _attempt(
     return attempt
 
 
-def _run_feeds(
-    driver: Driver, nodes: Sequence[int], feeds: Sequence[Arrays], compiled: bool, attempt: Attempt
-) -> None:
+def _claim(driver: Driver, nodes: Sequence[int], compiled: bool, key: str, attempt: Attempt) -> None:
+    """Records who runs a model, on a line that starts with `key`."""
     taken = driver.delegated
     if taken is not None and compiled:  # its nodes are no longer those of the case
         if len(taken) < driver.node_count:
             raise Unsupported("fell back: the delegate does not take every node of the compiled model")
         taken = None
-    attempt.delegated = "all" if taken is None else with_count(sorted(taken))
+    attempt.claims.append(f"{key} {'all' if taken is None else with_count(sorted(taken))}")
     if taken is not None and not taken.issuperset(nodes):
         raise Unsupported("fell back: a node under test is not delegated")
-    for arrays in feeds:
-        if compiled and [array.shape for array in arrays] != driver.shapes:
-            raise Unsupported("cannot resize: a compiled model has fixed shapes")
-        attempt.outputs.append(driver.run(arrays))
+
+
+def _run_once(driver: Driver, arrays: Arrays, compiled: bool) -> list[Any]:
+    if compiled and [array.shape for array in arrays] != driver.shapes:
+        raise Unsupported("cannot resize: a compiled model has fixed shapes")
+    return driver.run(arrays)

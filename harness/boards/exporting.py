@@ -20,9 +20,10 @@ from harness.boards.format import (
     id_of,
     with_count,
 )
-from harness.cases import Case
+from harness.cases import Case, Run
 from harness.errors import UsageError
 from harness.files import write_whole
+from harness.runner.execution import Job
 from harness.runner.judge import prepare
 from harness.runner.scope import Scope
 
@@ -82,16 +83,26 @@ def _write_case(folder: Path, case: Case, profile: Profile) -> Iterator[str]:
     prepared, own = prepare(case, profile), folder / CASES / case.name
     own.mkdir()
     yield f"case {case.name} {case.op} {case.dtype} {prepared.digest}"
-    yield f"model {_store(own / MODEL, prepared.job.model)}"
-    yield f"nodes {with_count(prepared.job.nodes)}"
-    for number, run in enumerate(prepared.built.runs):
+    built = prepared.built
+    yield from (f"step {action} {session}" for action, session in built.protocol if built.others)
+    for number, (job, session) in enumerate(zip(prepared.job.sessions, built.sessions, strict=True)):
+        lines = _write_session(own, f"session{number}." if number else "", job, session.runs)
+        yield from (f"session {number} {line}" if number else line for line in lines)
+    packed = expectations.pack([run for session in built.sessions for run in session.runs], built.note)
+    yield f"expected {_store(folder / EXPECTED / f'{case.name}.bin', packed)}"
+
+
+def _write_session(folder: Path, prefix: str, job: Job, runs: Iterable[Run]) -> Iterator[str]:
+    """The names of its files start with `prefix`."""
+    yield f"model {_store(folder / f'{prefix}{MODEL}', job.model)}"
+    yield f"nodes {with_count(job.nodes)}"
+    for number, run in enumerate(runs):
         yield f"run {number}"
         for index, x in enumerate(run.inputs):
-            yield f"input {_store(own / f'input.{number}.{index}.bin', x.tobytes())} {Form(x.dtype, x.shape)}"
+            stored = _store(folder / f"{prefix}input.{number}.{index}.bin", x.tobytes())
+            yield f"input {stored} {Form(x.dtype, x.shape)}"
         for form in (Form(expected.dtype, expected.shape) for expected in run.expected):
             yield f"output {form.size} {form}"
-    packed = expectations.pack(prepared.built.runs, prepared.built.note)
-    yield f"expected {_store(folder / EXPECTED / f'{case.name}.bin', packed)}"
 
 
 def _store(path: Path, content: bytes) -> str:

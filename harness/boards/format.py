@@ -92,9 +92,11 @@ class Case:
     files: dict[str, Stored] = field(default_factory=dict)  # "model" and "expected"
     nodes: tuple[int, ...] = ()  # under test
     runs: list[list[tuple[Stored, Form]]] = field(default_factory=list)  # their inputs
+    others: list[Case] = field(default_factory=list)  # its further sessions; its own is session 0
+    steps: list[tuple[str, int]] = field(default_factory=list)  # only if it has further sessions
 
     def load(self, export: Path) -> tuple[bytes, list[list[Any]]]:
-        """Reads the model, and the inputs of each run."""
+        """Reads the model of one session, and the inputs of each run."""
         folder = export / "cases" / self.name
         feeds = [[form.array(file.read(folder)) for file, form in run] for run in self.runs]
         return self.files["model"].read(folder), feeds
@@ -182,20 +184,36 @@ def read_manifest(export: Path) -> Manifest:
 
 def _take(manifest: Manifest, key: str, *rest: str) -> None:
     words = list(rest)
-    if key in ("case", "model", "expected", "input") and not re.fullmatch(r"\w[\w.-]*", words[0]):
-        raise ValueError("not a plain file name")
     if key == "case":
-        manifest.cases.append(Case(words[0], words[1], words[2], words[3]))
+        manifest.cases.append(Case(_plain(words[0]), words[1], words[2], words[3]))
     elif not manifest.cases:
         manifest.header[key] = words
-    elif key in ("model", "expected"):
-        manifest.cases[-1].files[key] = Stored(words[0], int(words[1]), words[2])
+    elif key == "step":
+        manifest.cases[-1].steps.append((words[0], int(words[1])))
+    elif key == "session":
+        case = manifest.cases[-1]
+        if int(words[0]) > len(case.others):
+            case.others.append(Case(case.name, case.op, case.dtype, case.hash))
+        _take_for(case.others[int(words[0]) - 1], words[1], words[2:])
+    else:
+        _take_for(manifest.cases[-1], key, words)
+
+
+def _take_for(case: Case, key: str, words: list[str]) -> None:
+    if key in ("model", "expected"):
+        case.files[key] = Stored(_plain(words[0]), int(words[1]), words[2])
     elif key == "nodes":
-        manifest.cases[-1].nodes = counted(words)
+        case.nodes = counted(words)
     elif key == "run":
-        manifest.cases[-1].runs.append([])
+        case.runs.append([])
     elif key == "input":
-        manifest.cases[-1].runs[-1].append((Stored(words[0], int(words[1]), words[2]), Form.parse(words[3:])))
+        case.runs[-1].append((Stored(_plain(words[0]), int(words[1]), words[2]), Form.parse(words[3:])))
+
+
+def _plain(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError("not a plain file name")
+    return name
 
 
 def escaped(text: str) -> str:

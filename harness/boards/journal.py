@@ -89,9 +89,9 @@ class Journal:
         if durable:
             os.fsync(self._file.fileno())
 
-    def add(self, case: str, delegated: str, outputs: list[list[Any]]) -> None:
+    def add(self, case: str, claims: list[str], outputs: list[list[Any]]) -> None:
         """Records who ran the case, if that is known, and the outputs of each run that finished."""
-        lines = [f"delegated {delegated}"] if delegated else []
+        lines = list(claims)
         for run, arrays in enumerate(outputs):
             for index, array in enumerate(arrays):
                 content = array.tobytes()

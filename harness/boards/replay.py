@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from harness.boards.format import EARLY_ENDINGS, FINAL, Record, counted, read_output
+from harness.cases.steps import LOAD, run_order
 from harness.delegate import Backend
 from harness.errors import Unsupported
 from harness.model import Array
@@ -26,6 +29,9 @@ class Replay(Backend):
         self._claims: list[tuple[int, ...] | None] = []
         self._runs: dict[int, _Run] = {}
         self._next = 0
+        self._order = run_order(job.protocol)  # the log numbers the runs of all sessions together
+        self._loads = [step.session for step in job.protocol if step.action == LOAD]
+        self._sessions: dict[int, tuple[int, ...] | None] = {}  # for a case with several, their claims
         self.delegated_nodes: tuple[int, ...] | None = None
         self.gap = ""
 
@@ -37,7 +43,20 @@ class Replay(Backend):
             execution.outputs = []  # in a direct run they are lost with the process
         return execution
 
-    def load(self, model: bytes) -> "Replay":
+    def load(self, model: bytes) -> Any:
+        if len(self._loads) == len(self._job.sessions):
+            self._read()
+        session = self._loads.pop(0)
+        if self._job.others:
+            if session not in self._sessions:
+                raise self._ending(f"the log does not say who ran it: it has no line 'session {session}'")
+            return SimpleNamespace(run=self.run, close=self.close, delegated_nodes=self._sessions[session])
+        if not self._claims:
+            raise self._ending("the log does not say who ran it: a line 'delegated' must precede the outputs")
+        self.delegated_nodes = self._claims[0]
+        return self
+
+    def _read(self) -> None:
         if not self._record.name:
             raise self._lacks("its outputs are missing: the log does not have this case")
         if self._record.ending not in FINAL:
@@ -50,22 +69,23 @@ class Replay(Backend):
                 raise self._lacks(
                     f"the log has a line that cannot be read: {key} {' '.join(words)}"
                 ) from None
-        if not self._claims:
-            raise self._ending("the log does not say who ran it: a line 'delegated' must precede the outputs")
-        self.delegated_nodes = self._claims[0]
-        return self
 
     def _take(self, key: str, words: list[str]) -> None:
         if key == "delegated":
             self._claims.append(None if words == ["all"] else counted(words))
+        elif key == "session":
+            self._sessions[int(words[0])] = None if words[1:] == ["all"] else counted(words[1:])
+            self._claims.append(None)
         elif key == "output" and self._claims:
             self._runs.setdefault(int(words[0]), _Run(self._claims[-1])).outputs[int(words[1])] = words
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        assert self._job.outputs
         number, self._next = self._next, self._next + 1
+        session, own = self._order[number]
+        wanted = self._job.sessions[session].outputs
+        assert wanted
         run = self._runs.get(number, _Run(None))
-        count = max(len(self._job.outputs[number]), len(run.outputs))
+        count = max(len(wanted[own]), len(run.outputs))
         if absent := [index for index in range(count) if index not in run.outputs]:
             if self._claims[-1] is not None and not set(self._job.nodes) <= set(self._claims[-1]):
                 raise Unsupported("fell back: a node under test is not delegated after a resize")
@@ -78,7 +98,7 @@ class Replay(Backend):
 
     def close(self) -> None:
         """A backend may also fail after its last run, and a runner may find a fault of its own there."""
-        finished = self._next == len(self._job.feeds) and self._next - 1 in self._runs
+        finished = self._next == len(self._order) and self._next - 1 in self._runs
         if finished and self._record.ending != "ok":
             raise self._ending("")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from harness.boards.format import (
 )
 from harness.boards.replay import Replay
 from harness.cases import BuiltCase
+from harness.cases.steps import Step
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
 from harness.report.printing import visible
@@ -29,6 +31,8 @@ from harness.runner.judge import Prepared, assess, prepare_built
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope, ShardRecord
+
+_ONE_SESSION = "the case has several sessions, and the runner ran only the first"
 
 
 class Returned:
@@ -92,22 +96,37 @@ class Returned:
         result = partial(Result, case.name, backend, case.op, case.dtype, self._profile)
         leeway = widest_bound(known, backend, self._profile) or 0
         try:
-            prepared = self._prepared(case)
-            replay = Replay(self._records.get(case.name), self._outputs, prepared.job)
+            record = self._records.get(case.name)
+            # A runner that passes over the lines of further sessions has run only the first.
+            whole = not case.others or any(line[0] == "session" for line in (record.lines if record else ()))
+            prepared = self._prepared(case, whole)
+            replay = Replay(record, self._outputs, prepared.job)
             found = assess(prepared, replay.execution(), result, leeway)
         except DamagedFile:
             raise
         except Exception as error:
             return result(Verdict.NOT_JUDGED.value, message=internal_error(error))
+        if not whole and found.verdict == Verdict.PASS:
+            found = replace(found, verdict=Verdict.UNSUPPORTED.value, message=_ONE_SESSION, bound_used=None)
         self.gaps += bool(replay.gap)
         return replace(found, missing=True) if replay.gap else excused(found, known)
 
-    def _prepared(self, case: Case) -> Prepared:
-        model, feeds = case.load(self._folder)
-        runs, note = expectations.unpack(case.files["expected"].read(self._folder / EXPECTED), feeds)
-        graph = read_model(model)
-        left_out = tuple(node for node in range(len(graph.nodes)) if node not in case.nodes)
-        return replace(prepare_built(BuiltCase(graph, runs, note, model, left_out)), digest=case.hash)
+    def _prepared(self, case: Case, whole: bool) -> Prepared:
+        """Unless it is to be `whole`, it has only the first session."""
+        parts = [(each.nodes, *each.load(self._folder)) for each in (case, *case.others)]
+        content = case.files["expected"].read(self._folder / EXPECTED)
+        runs, note = expectations.unpack(content, [feed for _, _, feeds in parts for feed in feeds])
+        remaining, sessions = iter(runs), []
+        for nodes, model, feeds in parts:
+            graph = read_model(model)
+            left_out = tuple(node for node in range(len(graph.nodes)) if node not in nodes)
+            sessions.append(BuiltCase(graph, tuple(islice(remaining, len(feeds))), note, model, left_out))
+        built = sessions[0]
+        if whole:
+            built = replace(
+                built, others=tuple(sessions[1:]), steps=tuple(Step(*each) for each in case.steps)
+            )
+        return replace(prepare_built(built), digest=case.hash)
 
 
 def _latest(records: Sequence[Record]) -> dict[str, Record]:

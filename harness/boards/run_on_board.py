@@ -23,8 +23,8 @@ from pathlib import Path
 
 from harness.backends.interpreter.engine import Setup
 from harness.backends.interpreter.runtimes import RESOLVERS, RUNTIMES, Runtime
-from harness.boards.device import Attempt, Device
-from harness.boards.format import MODEL, Manifest, escaped, first_word, read_manifest
+from harness.boards.device import Attempt, BoardSession, Device
+from harness.boards.format import MODEL, Case, Manifest, escaped, first_word, read_manifest
 from harness.boards.journal import Journal
 from harness.errors import Unavailable, UsageError
 from harness.process.launch import STOP_SIGNALS
@@ -86,21 +86,33 @@ def _show_progress(done: int, total: int, name: str) -> None:
         print(f"{done} of {total} cases", file=sys.stderr, flush=True)
 
 
+def _board_session(case: Case, arguments: argparse.Namespace) -> BoardSession:
+    """Its model is empty if the compiler made none."""
+    model, feeds = case.load(arguments.export)
+    if arguments.compiled:
+        path = arguments.export / "cases" / case.name / arguments.compiled
+        model = path.read_bytes() if path.exists() else b""
+    return BoardSession(model, case.nodes, feeds)
+
+
 def run_cases(manifest: Manifest, device: Device, journal: Journal, arguments: argparse.Namespace) -> None:
     for case in manifest.cases:
         if case.name in journal.endings:
             continue
         _show_progress(len(journal.endings), len(manifest.cases), case.name)
-        model, feeds = case.load(arguments.export)
-        if arguments.compiled:
-            path = arguments.export / "cases" / case.name / arguments.compiled
-            model = path.read_bytes() if path.exists() else b""
+        sessions = [_board_session(each, arguments) for each in (case, *case.others)]
         device.restart_if_lost()
         journal.write(f"case {case.name}", durable=True)  # so that it is known if the board goes down
         try:
-            absent = Attempt("unsupported", f"the compiler made no {arguments.compiled}")
-            attempt = device.run(model, case.nodes, feeds) if model else absent
-            journal.add(case.name, attempt.delegated, attempt.outputs)
+            if arguments.compiled and case.others:
+                attempt = Attempt(
+                    "unsupported", "--compiled gives one model, and the case has several sessions"
+                )
+            elif not sessions[0].model:
+                attempt = Attempt("unsupported", f"the compiler made no {arguments.compiled}")
+            else:
+                attempt = device.run(sessions, case.steps)
+            journal.add(case.name, attempt.claims, attempt.outputs)
         except (KeyboardInterrupt, Unavailable, OSError):
             journal.end(case.name, "interrupted", "")
             raise

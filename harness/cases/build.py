@@ -20,6 +20,11 @@ from harness.reference.sessions import expect_history
 
 def build(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
     """Raises InvalidModel or Unsupported if a node breaks its operator's rules."""
+    first, *others = (_session(each, rng, profile) for each in (sample, *sample.others))
+    return replace(first, others=tuple(others), steps=sample.steps, threads=sample.threads)
+
+
+def _session(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
     inputs = draw_inputs(sample, rng, profile)
     if sample.model:
         return _from_file(sample.model, inputs)

@@ -1,4 +1,4 @@
-"""Holds two things for each operator: the function that lists its cases, and the sampler that draws more."""
+"""Holds for each operator the function that lists its cases, and the sampler that draws more."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from harness.cases.pairwise import Row
 from harness.cases.rng import Rng
 from harness.cases.sample import Sample
 from harness.errors import Unsupported
+from harness.model import Operation
 from harness.ops.record import Operator
 
 _Listing = TypeVar("_Listing", bound=Callable[[Any], Iterable[Case]])
@@ -46,6 +47,8 @@ class Sampler:
 
 CASES: dict[str, Callable[[], Iterable[Case]]] = {}
 SAMPLERS: dict[str, Sampler] = {}
+# Where an operator's rules allow more than a converter writes, this tells whether it could write a node.
+CONVERTER_WRITES: dict[str, Callable[[Operation], bool]] = {}
 
 
 def cases_for(*ops: Operator) -> Callable[[_Listing], _Listing]:

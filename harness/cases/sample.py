@@ -10,6 +10,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases.fills import Draw, Fill, ordinary
 from harness.cases.quantization import is_extreme, usual_parameters
 from harness.cases.rng import Rng
+from harness.cases.steps import Step
 from harness.cases.tags import Tag
 from harness.model import Array, Graph, Options, Quantization, Shape, Sparsity
 from harness.model.graph import is_quantized
@@ -102,6 +103,9 @@ class Sample:
     model: bytes | None = None  # a converter's file that computes the one node, and is used in its place
     # Changes to try in turn if the values would hide a gross error.
     fallbacks: tuple[Callable[["Sample"], "Sample"], ...] = ()
+    others: tuple["Sample", ...] = ()  # the models of further sessions; this one's is session 0
+    steps: tuple[Step, ...] = ()  # by default each session is closed before the next is loaded
+    threads: int = 1  # for a backend that has this option
 
     @property
     def node(self) -> NodeSpec:

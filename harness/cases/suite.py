@@ -8,6 +8,7 @@ from functools import cache
 from harness.cases import Case
 from harness.cases.converted import converted_cases
 from harness.cases.depth import DEFAULT, THOROUGH, at_depth, is_thorough_only, seed_in
+from harness.cases.drawn import drawn_cases
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.ops import CASES
 from harness.ops.names import find_operator
@@ -25,7 +26,10 @@ def named_cases(ops: Iterable[str] = ()) -> list[Case]:
     with _no_garbage_collection():
         converted = list(converted_cases(chosen))
         cases = (
-            case for op in chosen for case in (*CASES[op](), *graph_cases(op), *converted) if case.op == op
+            case
+            for op in chosen
+            for case in (*CASES[op](), *graph_cases(op), *drawn_cases(op), *converted)
+            if case.op == op
         )
         return sorted(cases, key=is_thorough_only)
 

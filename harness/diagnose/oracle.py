@@ -66,9 +66,9 @@ def weigh(
     prepared: Prepared, execution: Execution, backend: str, profile: Profile, name: str = ""
 ) -> Evidence:
     """The execution may be of a job that did not know the outputs' shapes."""
-    for number, (got, wanted) in enumerate(zip(execution.outputs, prepared.job.outputs or (), strict=False)):
+    for number, (got, run) in enumerate(zip(execution.outputs, prepared.built.all_runs, strict=False)):
         try:
-            check_outputs(got, wanted)
+            check_outputs(got, [(each.shape, each.dtype) for each in run.expected])
         except WrongOutput as error:
             execution = ended_by(error, execution.outputs[:number])
             break

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.cases import BuiltCase
+from harness.cases.steps import letter
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
@@ -19,13 +20,20 @@ _LONGEST_NOTE = 160
 
 
 def size_of(built: BuiltCase) -> str:
-    elements = sum(x.size for runs in ModelWithInputs.of(built).sources().values() for x in runs)
-    counts = {"node": len(built.graph.nodes), "run": len(built.runs), "value": elements}
+    sessions = built.sessions
+    sources = (runs for each in sessions for runs in ModelWithInputs.of(each).sources().values())
+    counts = {"session": len(sessions)} if built.others else {}
+    counts["node"] = sum(len(each.graph.nodes) for each in sessions)
+    counts |= {"run": len(built.all_runs), "value": sum(x.size for runs in sources for x in runs)}
     return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
 def describe_model(built: BuiltCase) -> str:
     """Names are quoted, so that none can pass for something else."""
+    if built.others:
+        return "\n".join(
+            f"Session {letter(n)}: {describe_model(each)}" for n, each in enumerate(built.sessions)
+        )
     graph, sources = built.graph, ModelWithInputs.of(built).sources()
     lines = [_call(graph, node) for node in graph.nodes[:_MOST_NODES]]
     if len(graph.nodes) > _MOST_NODES:

@@ -16,7 +16,6 @@ from harness.diagnose.target import Target
 from harness.errors import UsageError
 from harness.files import json_bytes, write_whole
 from harness.model import Array
-from harness.native.guards import OVERRUN
 from harness.reference.propagation import stored
 from harness.report import script
 from harness.report.environment import environment
@@ -24,12 +23,13 @@ from harness.report.failure import describe_failure
 from harness.report.model_text import describe_model, size_of
 from harness.report.stored.schema import SCHEMA, Reproducer
 
-_ARRAY = re.compile(r"(input|expected|accepted|got)_\d+(\.run\d+)?\.npy")
+_NUMBERED = re.compile(r"(input|expected|accepted|got)_\d+(\.run\d+)?\.npy|model_[B-Z]\.tflite")
+_SESSIONS = "\nSession B has `model_B.tflite`, and so on. The files count the runs of all sessions together."
 
 
 def is_reproducers(name: str) -> bool:
     fixed = ("model.tflite", "repro.py", "README.md", "report.json", script.GUARDS)
-    return name in fixed or bool(_ARRAY.fullmatch(name))
+    return name in fixed or bool(_NUMBERED.fullmatch(name))
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -54,10 +54,10 @@ def write_reproducer(folder: Path, shrunk: Shrunk, target: Target, command: str)
         "caveat": shrunk.caveat or None,
     }
     files = {
-        "model.tflite": evidence.prepared.job.model,
+        **{script.model_file(n): job.model for n, job in enumerate(evidence.prepared.job.sessions)},
         **_arrays(evidence),
-        "repro.py": script.script(target, evidence.built, _as_a_whole(evidence), _overran(evidence)).encode(),
-        **script.helpers(target, _overran(evidence)),
+        "repro.py": script.script(target, evidence, _as_a_whole(evidence)).encode(),
+        **script.helpers(target, evidence),
         "README.md": _readme(shrunk, target, report).encode(errors="backslashreplace"),
         "report.json": json_bytes(report),
     }
@@ -83,7 +83,7 @@ def describe_shrunk(shrunk: Shrunk) -> str:
 
 
 def _arrays(evidence: Evidence) -> dict[str, bytes]:
-    runs, files = evidence.built.runs, {}
+    runs, files = evidence.built.all_runs, {}
     for number, run in enumerate(runs):
         kinds = {
             "input": run.inputs,
@@ -121,16 +121,12 @@ def _accepted(expected: Expected) -> Array:
     return np.array([low, high])
 
 
-def _overran(evidence: Evidence) -> bool:
-    return evidence.execution.message.startswith(OVERRUN)
-
-
 def _as_a_whole(evidence: Evidence) -> tuple[Any, ...]:
     """The run, the output and the words for a bias, for noise, or for a zero of the wrong sign."""
     for number, outputs in enumerate(evidence.execution.outputs):
         for place, got in enumerate(outputs):
             comparison = evidence.prepared.compare(number, place, got)
-            low, high = _accepted(evidence.built.runs[number].expected[place])
+            low, high = _accepted(evidence.built.all_runs[number].expected[place])
             inside = (low <= got) & (got <= high) | np.isnan(low) & np.isnan(got)
             if not comparison.ok and inside.any(axis=0).all():
                 return number, place, comparison.bias or "a zero has the wrong sign"
@@ -147,11 +143,11 @@ def _readme(shrunk: Shrunk, target: Target, report: Reproducer) -> str:
     blocks = [
         "# A model that goes wrong",
         _verbatim(describe_shrunk(shrunk)),
-        f"To see it, with {script.needs(target, _overran(shrunk.last))} installed:",
+        f"To see it, with {script.needs(target, shrunk.last)} installed:",
         _verbatim("python repro.py"),
         "The script runs `model.tflite` on `input_*.npy`. `expected_*.npy` is the right result, rounded to\n"
         "its type. `accepted_*.npy` has the lowest and highest values that are allowed, and `got_*.npy` is\n"
-        "what came out.",
+        "what came out." + _SESSIONS * bool(shrunk.last.built.others),
         _verbatim("\n".join(facts)),
     ]
     return "\n\n".join(blocks) + "\n"

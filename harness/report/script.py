@@ -6,9 +6,10 @@ from importlib.resources import files
 from typing import Any
 
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
-from harness.cases import BuiltCase
+from harness.cases.steps import letter
+from harness.diagnose.oracle import Evidence
 from harness.diagnose.target import Target
-from harness.model import Graph
+from harness.native.guards import OVERRUN
 
 GUARDS = "guards.zip"  # the modules of `harness.native` that show a write outside a tensor
 _GUARD_MODULES = ("buffer", "guards", "structs", "subgraph", "visit")
@@ -115,7 +116,32 @@ _HARNESS = """
 import harness
 
 sys.path += [".", str(HERE.absolute().parent)]  # for a module:Class
-run = harness.get_backend({name!r}, **{options!r}).load((HERE / "model.tflite").read_bytes()).run
+backend = harness.get_backend({name!r}, **{options!r})
+"""
+_ONE_SESSION = """run = backend.load((HERE / "model.tflite").read_bytes()).run
+"""
+_STEPS = """steps = {steps!r}
+models = {models!r}
+sessions, returned = {{}}, {{}}
+
+
+def load_and_close():
+    while steps and steps[0][0] != "run":
+        action, name = steps.pop(0)
+        if action == "load":
+            sessions[name], returned[name] = backend.load((HERE / models[name]).read_bytes()), []
+            continue
+        for outputs in returned.pop(name):  # they need not outlive their session
+            outputs[:] = map(np.array, outputs)
+        getattr(sessions.pop(name), "close", lambda: None)()
+
+
+def run(inputs):
+    load_and_close()
+    _, name = steps.pop(0)
+    returned[name].append(outputs := list(sessions[name].run(inputs)))
+    load_and_close()
+    return outputs
 """
 
 _SCRIPT = '''"""Runs model.tflite on the inputs beside it. Status 0 means that the outputs are right."""
@@ -126,7 +152,7 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).parent
-RUNS, INPUTS, OUTPUTS = {runs}, {inputs}, {outputs}
+RUNS, INPUTS, OUTPUTS = {runs}, {inputs}, {outputs}  # the last two for each run
 # A fault that no single element shows. The same outputs as in got_*.npy have it too.
 AS_A_WHOLE = {as_a_whole!r}
 {setup}
@@ -137,14 +163,14 @@ def load(kind, place, number):
 
 faults, results = [], []
 for number in range(RUNS):
-    inputs = [load("input", place, number) for place in range(INPUTS)]
+    inputs = [load("input", place, number) for place in range(INPUTS[number])]
     results.append(run(inputs))
     if any(x.tobytes() != load("input", place, number).tobytes() for place, x in enumerate(inputs)):
         faults.append(f"run {{number + 1}} changed its inputs")
 for number, outputs in enumerate(results):
-    if len(outputs) != OUTPUTS:
-        faults.append(f"run {{number + 1}} gave {{len(outputs)}} outputs, not {{OUTPUTS}}")
-    for place, got in zip(range(OUTPUTS), outputs):
+    if len(outputs) != OUTPUTS[number]:
+        faults.append(f"run {{number + 1}} gave {{len(outputs)}} outputs, not {{OUTPUTS[number]}}")
+    for place, got in zip(range(OUTPUTS[number]), outputs):
         where, expected = f"run {{number + 1}}, output {{place}}", load("expected", place, number)
         if (got.shape, got.dtype) != (expected.shape, expected.dtype):
             wanted = f"{{expected.dtype}} {{expected.shape}}"
@@ -162,21 +188,29 @@ sys.exit(bool(faults))
 '''
 
 
-def script(target: Target, built: BuiltCase, as_a_whole: tuple[Any, ...], overrun: bool) -> str:
-    """`overrun` says that the fault is a write outside a tensor."""
-    graph = built.graph
+def script(target: Target, evidence: Evidence, as_a_whole: tuple[Any, ...]) -> str:
+    runs = evidence.built.all_runs
     return _SCRIPT.format(
-        runs=len(built.runs),
-        inputs=len(graph.inputs),
-        outputs=len(graph.outputs),
+        runs=len(runs),
+        inputs=[len(run.inputs) for run in runs],
+        outputs=[len(run.expected) for run in runs],
         as_a_whole=as_a_whole,
-        setup=_setup(target, graph, overrun),
+        setup=_setup(target, evidence),
     )
 
 
-def helpers(target: Target, overrun: bool) -> dict[str, bytes]:
+def model_file(session: int) -> str:
+    return f"model_{letter(session)}.tflite" if session else "model.tflite"
+
+
+def _overran(evidence: Evidence) -> bool:
+    """Whether the fault is a write outside a tensor."""
+    return evidence.execution.message.startswith(OVERRUN)
+
+
+def helpers(target: Target, evidence: Evidence) -> dict[str, bytes]:
     """The files that the script imports from its own folder."""
-    if not overrun or _needs_harness(target, overrun):
+    if not _overran(evidence) or _needs_harness(target, evidence):
         return {}
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo("native/__init__.py"), "")
@@ -186,18 +220,20 @@ def helpers(target: Target, overrun: bool) -> dict[str, bytes]:
     return {GUARDS: content.getvalue()}
 
 
-def _needs_harness(target: Target, overrun: bool) -> bool:
-    """The scripts have guards only for an interpreter."""
-    return overrun and (not _interpreter(target) or _is_half_xnnpack(target))
+def _needs_harness(target: Target, evidence: Evidence) -> bool:
+    """The other scripts hold one session, and have guards only for an interpreter."""
+    if evidence.built.others:
+        return True
+    return _overran(evidence) and (not _interpreter(target) or _is_half_xnnpack(target))
 
 
 def _is_half_xnnpack(target: Target) -> bool:
     return _built_in(target) == "Xnnpack" and target.handle.info.profile == "fp16"
 
 
-def needs(target: Target, overrun: bool) -> str:
+def needs(target: Target, evidence: Evidence) -> str:
     """The packages that the script imports."""
-    if _needs_harness(target, overrun):
+    if _needs_harness(target, evidence):
         return "the harness and the backend"
     if interpreter := _interpreter(target):
         return f"numpy and {interpreter[0].package}"
@@ -220,10 +256,16 @@ def _interpreter(target: Target) -> tuple[Runtime, str] | None:
     return (LITERT, kernels) if kernels else None
 
 
-def _setup(target: Target, graph: Graph, overrun: bool) -> str:
-    if _needs_harness(target, overrun):
-        return _through_the_harness(target)
-    name, options = _built_in(target), target.handle.info.options
+def _options(target: Target, evidence: Evidence) -> dict[str, Any]:
+    """Those with which the backend ran the case."""
+    threads = evidence.execution.threads
+    return {**target.handle.info.options, **({"threads": threads} if threads else {})}
+
+
+def _setup(target: Target, evidence: Evidence) -> str:
+    if _needs_harness(target, evidence):
+        return _through_the_harness(target, evidence)
+    name, options, graph = _built_in(target), _options(target, evidence), evidence.built.graph
     threads, half = int(options.get("threads", 1)), target.handle.info.profile == "fp16"
     shapes = [graph.tensors[index].shape for index in graph.inputs]
     if name == "WebGpu":
@@ -250,11 +292,16 @@ def _setup(target: Target, graph: Graph, overrun: bool) -> str:
             threads=threads,
             resolver=RESOLVERS[kernels],
             delegate=delegate,
-            invoke=guarded if overrun else _INVOKE,
+            invoke=guarded if _overran(evidence) else _INVOKE,
         )
-    return _through_the_harness(target)
+    return _through_the_harness(target, evidence)
 
 
-def _through_the_harness(target: Target) -> str:
+def _through_the_harness(target: Target, evidence: Evidence) -> str:
     name = target.spec.name if target.spec.origin else target.spec.target
-    return _HARNESS.format(name=name, options=target.handle.info.options)
+    start, built = _HARNESS.format(name=name, options=_options(target, evidence)), evidence.built
+    if not built.others:
+        return start + _ONE_SESSION
+    steps = [(action, letter(session)) for action, session in built.protocol]
+    models = {letter(session): model_file(session) for session in range(len(built.sessions))}
+    return start + _STEPS.format(steps=steps, models=models)

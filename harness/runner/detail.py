@@ -19,7 +19,7 @@ _FEWEST_POINTS = 8  # the worst elements say as much as a plot of fewer
 def model_facts(built: BuiltCase) -> dict[str, Any]:
     """Passing cases have these too: they are the evidence against a wrong guess at what failures share."""
     ranks, elements = set(), 0
-    for run in built.runs:
+    for run in built.all_runs:
         outputs = [output.shape for output in run.expected]
         shapes = [x.shape for x in (*run.inputs, *run.operands)] or outputs
         ranks.add(max(map(len, shapes), default=0))
@@ -28,8 +28,8 @@ def model_facts(built: BuiltCase) -> dict[str, Any]:
     return {
         "ranks": sorted(ranks),
         "elements": elements,
-        "ops": sorted({node.op for node in built.graph.nodes}),
-        "broadcast": any(x.shape != run.operands[0].shape for run in built.runs for x in run.operands),
+        "ops": sorted({node.op for each in built.sessions for node in each.graph.nodes}),
+        "broadcast": any(x.shape != run.operands[0].shape for run in built.all_runs for x in run.operands),
     }
 
 

@@ -1,15 +1,17 @@
-"""Takes one session through a case's runs and holds it to the contract. This runs where the backend does."""
+"""Takes a backend through a case's steps and holds it to the contract. This runs where the backend does."""
 
 import errno
 import os
 import re
 import traceback
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from harness.cases.steps import LOAD, RUN, Step, letter, one_after_another
 from harness.delegate import Backend
 from harness.delegate.checks import check_outputs, left_to_the_runtime
 from harness.errors import (
@@ -25,7 +27,7 @@ from harness.errors import (
     with_frames,
 )
 from harness.model import Array, Shape
-from harness.runner.result import LOST, Verdict
+from harness.runner.result import LOST, WRONG, Verdict
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,26 @@ class Job:
     feeds: tuple[tuple[Array, ...], ...]
     outputs: tuple[tuple[tuple[Shape, np.dtype[Any]], ...], ...] | None  # for each run, if known
     watched: tuple[int, ...] = ()  # nodes that may fall back
+    others: tuple["Job", ...] = ()  # further sessions; this one is session 0
+    steps: tuple[Step, ...] = ()  # by default each session is closed before the next is loaded
+    threads: int = 1  # for a backend that has this option
+
+    @property
+    def sessions(self) -> tuple["Job", ...]:
+        return (self, *self.others)
+
+    @property
+    def protocol(self) -> tuple[Step, ...]:
+        return self.steps or one_after_another(len(each.feeds) for each in self.sessions)
 
 
 @dataclass
 class Execution:
-    outputs: list[list[Array]] = field(default_factory=list)  # of the runs that finished
+    outputs: list[list[Array]] = field(default_factory=list)  # of the runs that finished, in their order
     verdict: Verdict | None = None  # set if it ended early
     message: str = ""
     left: tuple[int, ...] = ()  # those of `Job.watched` that the backend left to the runtime
+    threads: int | None = None  # set if the backend was given `Job.threads` in place of its own options
 
 
 _LONGEST_MESSAGE = 10_000
@@ -102,41 +116,85 @@ def printable(text: str) -> str:
 def execute(backend: Backend, job: Job) -> Execution:
     outputs: list[list[Array]] = []
     left: tuple[int, ...] = ()
+    sessions: dict[int, _Session] = {}
+    step = None
     try:
-        session = backend.load(job.model)
-        try:
-            left = tuple(left_to_the_runtime(session, job.watched)) if job.watched else ()
-            _run_all(session, job, outputs)
-        finally:
-            if hasattr(session, "close"):
-                session.close()
+        with ExitStack() as closing:
+            for step in job.protocol:
+                if step.action == LOAD:
+                    own = job.sessions[step.session]
+                    session = sessions[step.session] = _Session(
+                        _load(backend, own, [*sessions.values()]), own
+                    )
+                    closing.callback(session.close)
+                    left += tuple(left_to_the_runtime(session.loaded, own.watched)) if own.watched else ()
+                    _check_delegation(session.loaded, own)
+                elif step.action == RUN:
+                    outputs.append(sessions[step.session].run())
+                else:
+                    sessions[step.session].check_earlier_outputs()
+                    sessions[step.session].close()
     except (Exception, SystemExit) as error:
-        return replace(ended_by(error, outputs), left=left)
+        ended = replace(ended_by(error, outputs), left=left)
+        if step and job.others and ended.verdict in WRONG:
+            ended.message += f"\nthat was at a step '{step.action} {letter(step.session)}'"
+        return ended
     return Execution(outputs, left=left)
 
 
-def _run_all(session: Any, job: Job, outputs: list[list[Array]]) -> None:
-    _check_delegation(session, job)
-    returned = []
-    for number, feed in enumerate(job.feeds):
-        inputs = [array.copy() for array in feed]
+def _load(backend: Backend, job: Job, earlier: Sequence["_Session"]) -> Any:
+    """A device may be full while it holds another model, but not once that is closed."""
+    crowded = any(each.loaded is not None for each in earlier)
+    try:
+        return backend.load(job.model)
+    except (Unsupported, Unavailable) as reason:
+        if crowded:
+            raise Unsupported(f"declined a model while another was loaded: {reason}") from None
+        taken = any(each.job.model == job.model and each.was_released for each in earlier)
+        if taken and isinstance(reason, Unsupported):
+            raise RuntimeError(f"declined a model that it had run and closed: {reason}") from None
+        raise
+
+
+class _Session:
+    """Takes one of the backend's sessions through the runs of its job."""
+
+    def __init__(self, loaded: Any, job: Job) -> None:
+        self.loaded, self.job = loaded, job
+        self.was_released = False  # by its `close`, which a backend need not have
+        self._returned: list[tuple[list[Array], list[Array]]] = []  # each run's outputs, and their copies
+
+    def run(self) -> list[Array]:
+        job, number = self.job, len(self._returned)
+        inputs = [array.copy() for array in job.feeds[number]]
         try:
-            arrays = session.run(list(inputs))
+            arrays = self.loaded.run(list(inputs))
         except Unavailable as reason:
             raise Unavailable(f"{LOST}: it went away after accepting a model: {reason}") from None
         except Unsupported as reason:
             if number and not _is_resize(job, number) and not isinstance(reason, DeclinedValue):
                 raise RuntimeError(f"declined run {number + 1}, which is no resize: {reason}") from None
             raise
-        _check_delegation(session, job)  # a resize can hand a node back to the runtime
+        _check_delegation(self.loaded, job)  # a resize can hand a node back to the runtime
         check_outputs(arrays, None if job.outputs is None else job.outputs[number])
-        if not same_bits(inputs, feed):
+        if not same_bits(inputs, job.feeds[number]):
             raise WrongOutput(f"run {number + 1} changed its inputs")
-        returned.append(list(arrays))
-        outputs.append([np.array(array) for array in arrays])
-    for number, (arrays, copies) in enumerate(zip(returned[:-1], outputs, strict=False)):
-        if not same_bits(arrays, copies):
-            raise WrongOutput(f"the outputs of run {number + 1} were overwritten by a later run")
+        copies = [np.array(array) for array in arrays]
+        self._returned.append((list(arrays), copies))
+        return copies
+
+    def check_earlier_outputs(self) -> None:
+        """Outputs must stay valid until their own session is closed."""
+        for number, (arrays, copies) in enumerate(self._returned):
+            if not same_bits(arrays, copies):
+                raise WrongOutput(f"the outputs of run {number + 1} were overwritten by a later run")
+
+    def close(self) -> None:
+        """It also lets go of the session, which frees one that has no `close`."""
+        loaded, self.loaded, self._returned = self.loaded, None, []
+        if hasattr(loaded, "close"):
+            loaded.close()
+            self.was_released = True
 
 
 def _is_resize(job: Job, run: int) -> bool:

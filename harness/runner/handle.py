@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,6 +18,12 @@ from harness.runner.result import FAILED_TO_START, LOST, BackendInfo, Verdict
 DEFAULT_TIMEOUT = 60.0
 
 
+def _threads_for(job: Job, info: BackendInfo, option_names: Sequence[str] | None) -> int | None:
+    """A job's count holds for a backend that names the option `threads`, unless the user has set that."""
+    is_free = "threads" in (option_names or ()) and "threads" not in info.options
+    return job.threads if job.threads > 1 and is_free else None
+
+
 class _Started:
     """Lives where the backend does. It takes those of the options that its constructor names."""
 
@@ -24,6 +31,7 @@ class _Started:
         name = spec.name
         taken = fixed = dict(spec.arguments)
         self.option_names: tuple[str, ...] | None = None
+        self._on_threads: dict[int, Any] = {}  # further instances, or None for a count that it refuses
         try:
             backend_class = registry.load_class(spec)
             if not spec.origin:  # an inherited name would pass a subclass off as its parent
@@ -50,7 +58,18 @@ class _Started:
         return self.info, self.option_names
 
     def execute(self, job: Job) -> Execution:
+        threads = _threads_for(job, self.info, self.option_names)
+        if threads and (backend := self._with_threads(threads)) is not None:
+            return replace(execute(backend, job), threads=threads)
         return execute(self.backend, job)
+
+    def _with_threads(self, threads: int) -> Any:
+        if threads not in self._on_threads:
+            self._on_threads[threads] = None
+            with suppress(Exception, SystemExit):  # a device may allow only one instance, or other counts
+                options = {**self.info.options, "threads": threads}
+                self._on_threads[threads] = registry.construct(type(self.backend), options)
+        return self._on_threads[threads]
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(self.backend, *arguments)
@@ -98,7 +117,8 @@ class BackendHandle:
         for pause in RESTART_PAUSES:
             time.sleep(pause)
             try:
-                reason = self._start()[0].unavailable
+                info, self.option_names = self._start()
+                reason = info.unavailable
             except BackendTimedOut as error:
                 reason = str(error)
                 break
@@ -108,6 +128,11 @@ class BackendHandle:
                 return
             self.close()
         self.info = replace(self.info, unavailable=printable(f"{LOST}: {reason}"))
+
+    @property
+    def is_isolated(self) -> bool:
+        """Whether it runs in a worker, so that the next job after `close` gets a new process."""
+        return self._worker is not None
 
     def takes(self, option: str) -> bool:
         return option in self.info.options and option not in self._fixed
@@ -122,7 +147,7 @@ class BackendHandle:
         try:
             execution = self._worker.call(_Started.execute, job)
         except BackendCrashed as crash:  # the backend's other exceptions come back in the execution
-            return ended_by(crash, [])
+            return replace(ended_by(crash, []), threads=_threads_for(job, self.info, self.option_names))
         if execution.verdict == Verdict.ERROR and (output := self._worker.output()):
             execution.message += f"\nits output was:\n{output}"
         if execution.verdict == Verdict.CRASH:  # the process lives, but says that it has lost its device

@@ -14,6 +14,7 @@ from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import BuiltCase, Case, Run
 from harness.cases.depth import has_large_count
+from harness.cases.steps import letter, run_order, steps_text
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
 from harness.runner.detail import error_plot, mean_error, model_facts
@@ -37,7 +38,10 @@ class Prepared:
     def compare(self, run: int, output: int, got: Array) -> Comparison:
         earlier = self.compared.get((run, output))
         if earlier is None or not same_bits([got], [earlier[0]]):
-            earlier = self.compared[run, output] = got, compare(got, self.built.runs[run].expected[output])
+            earlier = self.compared[run, output] = (
+                got,
+                compare(got, self.built.all_runs[run].expected[output]),
+            )
         return earlier[1]
 
 
@@ -47,17 +51,25 @@ def prepare(case: Case, profile: Profile) -> Prepared:
 
 
 def prepare_built(built: BuiltCase) -> Prepared:
-    job = Job(
+    first, *others = map(_job, built.sessions)
+    job = replace(first, others=tuple(others), steps=built.steps, threads=built.threads)
+    digest = hashlib.sha1(usedforsecurity=False)
+    for session in job.sessions:
+        digest.update(session.model)
+        for feed in session.feeds:
+            for array in feed:
+                digest.update(array.tobytes())
+    digest.update(steps_text(job.steps).encode())
+    return Prepared(built, job, digest.hexdigest()[:16])
+
+
+def _job(built: BuiltCase) -> Job:
+    return Job(
         built.model or write_model(built.graph),
         tuple(node for node in range(len(built.graph.nodes)) if node not in built.left_out),
         tuple(run.inputs for run in built.runs),
         tuple(tuple((output.shape, output.dtype) for output in run.expected) for run in built.runs),
     )
-    digest = hashlib.sha1(job.model, usedforsecurity=False)
-    for feed in job.feeds:
-        for array in feed:
-            digest.update(array.tobytes())
-    return Prepared(built, job, digest.hexdigest()[:16])
 
 
 def judge(
@@ -87,7 +99,7 @@ def assess(
 
     Errors up to `leeway` times the bound will be excused, so they must not hide anything else.
     """
-    result = partial(_with_caveat, prepared.built.unusual, result, **model_facts(prepared.built))
+    result = partial(_with_context, prepared.built, execution, result, **model_facts(prepared.built))
     compared = {
         (run, output): prepared.compare(run, output, got)
         for run, outputs in enumerate(execution.outputs)
@@ -102,9 +114,9 @@ def assess(
         message, worst = _explain(
             prepared.built, run, output, execution.outputs[run][output], compared[run, output]
         )
-        plot = error_plot(compared[run, output].shares, prepared.built.runs[run])
+        plot = error_plot(compared[run, output].shares, prepared.built.all_runs[run])
         mean = mean_error(
-            (execution.outputs[r][o], prepared.built.runs[r].expected[o], each.shares)
+            (execution.outputs[r][o], prepared.built.all_runs[r].expected[o], each.shares)
             for (r, o), each in compared.items()
         )
         later = execution.verdict.value if execution.verdict and execution.verdict in WRONG else None
@@ -117,22 +129,33 @@ def assess(
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)
 
 
-def _with_caveat(caveat: str, make: Callable[..., Result], *fields: Any, **named: Any) -> Result:
-    """Makes the result. A failure on an unusual model says so, since a backend need not handle one."""
+def _with_context(
+    built: BuiltCase, execution: Execution, make: Callable[..., Result], *fields: Any, **named: Any
+) -> Result:
+    """Makes the result, which says so if the harness chose several threads.
+
+    A failure lists the steps of several sessions, and says if the model is unusual.
+    """
     result = make(*fields, **named)
-    if result.verdict in WRONG and caveat:
-        return replace(result, message=f"{result.message}\n{caveat}")
-    return result
+    lines = [f"it ran with the option threads={execution.threads}"] if execution.threads else []
+    if result.verdict in WRONG:
+        lines += [f"the steps: {steps_text(built.protocol)}"] if built.others else []
+        lines += [built.unusual] if built.unusual else []
+    return replace(result, message="\n".join(filter(None, [result.message, *lines]))) if lines else result
 
 
 def _explain(
-    built: BuiltCase, run: int, output: int, got: Array, comparison: Comparison
+    case: BuiltCase, place: int, output: int, got: Array, comparison: Comparison
 ) -> tuple[str, list[Element]]:
+    """`place` counts the runs of all sessions."""
+    session, run = run_order(case.protocol)[place]
+    built = case.sessions[session]
     expected = built.runs[run].expected[output]
     what = comparison.bias or f"{comparison.wrong} of {got.size} elements are outside the bound"
-    lines = [f"{what} (output {output}, run {run + 1} of {len(built.runs)})"]
+    whose = f" in session {letter(session)}" if case.others else ""
+    lines = [f"{what} (output {output}, run {run + 1} of {len(built.runs)}{whose})"]
     lines += [_units(built, output)] if isinstance(expected.rules, QuantizedRules) else []
-    return "\n".join([*lines, built.note]).strip(), _worst(got, expected, comparison, built.runs[run])
+    return "\n".join([*lines, case.note]).strip(), _worst(got, expected, comparison, built.runs[run])
 
 
 def _units(built: BuiltCase, index: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from harness.cases import Case, cases_for, named
 from harness.cases.pairwise import Factors, Row
+from harness.cases.registry import CONVERTER_WRITES
 from harness.cases.shapes import IMAGE_FACTORS
 from harness.cases.shared.index_width import (
     BEYOND_24_BITS,
@@ -22,9 +23,10 @@ from harness.cases.shared.products.samples import (
     table_cases,
 )
 from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
-from harness.model import Shape
+from harness.model import Operation, Shape
 from harness.ops.conv import CONV_2D, CONV_3D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
 from harness.ops.record import Operator
+from harness.ops.shared.windows import slide
 
 _PADDINGS = ("SAME", "VALID")
 # `images` is (batch, height, width).
@@ -473,3 +475,16 @@ _sampled(TRANSPOSE_CONV, _transposed, {**_without("dilation"), **_TRANSPOSED}, *
 _sampled(
     CONV_3D, _conv_3d, {**_CONV_3D, "shape": [(*each, 3) for each in _CONV_3D["images"]], "units": (1, 4, 9)}
 )
+
+
+def _is_a_gradient(node: Operation) -> bool:
+    """Says whether a convolution of TRANSPOSE_CONV's output would have the shape of its input."""
+    (_, weights, x, *_), options = node.inputs, node.options
+    return all(
+        slide(options["padding"], node.output.shape[axis], weights.shape[axis], options[stride]).outputs
+        == x.shape[axis]
+        for axis, stride in ((1, "stride_h"), (2, "stride_w"))
+    )
+
+
+CONVERTER_WRITES[TRANSPOSE_CONV.name] = _is_a_gradient

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from harness.cases import Rng, Sample
+from harness.cases.registry import CONVERTER_WRITES
 from harness.cases.shared.calls import EVERY, CallTable, MovementCall, at, numbers
 from harness.cases.shared.index_width import (
     LENGTH_24,
     PLANE_16,
 )
 from harness.cases.tags import UNUSUAL_ENCODING
-from harness.model import Shape
+from harness.model import Operation, Shape
 from harness.ops.slice import SLICE, STRIDED_SLICE
 
 _MAX = 2**31 - 1
@@ -178,3 +181,23 @@ CallTable(
     unusual=_long_index,
     any_call=_any_strided_slice,
 ).register()
+
+
+def _is_a_python_index(node: Operation) -> bool:
+    """Each item of STRIDED_SLICE's index is of one kind, and `offset` goes with plain slices that fit."""
+    begins, ends, strides = (np.asarray(each.data) for each in node.inputs[1:])
+    begin, end, ellipsis, added, shrunk = (
+        node.options[f"{name}_mask"] for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
+    )
+    kinds, marked = (begin | end, ellipsis, added, shrunk), begin | end | ellipsis | added | shrunk
+    if sum(kinds) != marked or marked >> begins.size:
+        return False
+    if node.options["offset"]:
+        inside = all(
+            stop <= length for stop, length in zip(begins + ends, node.inputs[0].shape, strict=False)
+        )
+        return inside and not marked and all(each.min() >= 0 for each in (begins, ends, strides))
+    return all(stride == 1 for place, stride in enumerate(strides) if shrunk >> place & 1)
+
+
+CONVERTER_WRITES[STRIDED_SLICE.name] = _is_a_python_index

@@ -51,7 +51,9 @@ class Work(ABC):
 class CaseWork(Work):
     def __init__(self, case: Case) -> None:
         self.name, self._case = case.name, case
-        self._prepared = cache(lambda profile: prepare_built(case.build(profile)))
+        self._prepared = cache(
+            lambda profile: prepare_built(replace(case.build(profile).sessions[0], threads=1))
+        )
 
     def fed_model(self, profile: Profile) -> ModelWithInputs:
         return ModelWithInputs.of(self._prepared(profile).built)

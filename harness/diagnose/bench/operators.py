@@ -6,6 +6,7 @@ from collections.abc import Callable
 from harness.accuracy.profiles import STANDARD
 from harness.cases import Case, Sample, seeded
 from harness.cases.depth import QUICK
+from harness.cases.drawn import DrawnCase
 from harness.cases.graphs.net import Net
 from harness.cases.ops import subjects
 from harness.cases.suite import all_cases
@@ -80,7 +81,8 @@ def _layer(op: str, layer: _Layer, type_name: str, shape: Shape) -> Sample:
 def _largest_case(op: str, type_name: str | None) -> Case:
     by_type: dict[str, list[Case]] = {}
     for case in all_cases([op], QUICK):
-        by_type.setdefault(case.sample.type, []).append(case)
+        if not isinstance(case, DrawnCase):
+            by_type.setdefault(case.sample.type, []).append(case)
 
     def rank(case: Case) -> tuple[bool, int]:
         built = case.build(STANDARD)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.model_with_inputs import ModelWithInputs, shaped
 from harness.diagnose.oracle import Evidence, Witnesses
-from harness.diagnose.shrink import options, shapes, structure, values
+from harness.diagnose.shrink import options, sessions, shapes, structure, values
 from harness.diagnose.shrink.moves import Moves, Stage
 from harness.diagnose.shrink.symptom import same_way
 from harness.diagnose.target import Target
@@ -96,10 +96,15 @@ class _Search:
         self._trusted = trusted
 
     def run(self, first: Sequence[_Move], last: Sequence[_Move] = ()) -> str:
+        if self.best.built.others and not self._target.handle.is_isolated:
+            return "it is not reduced, because in this process the backend may remember earlier models"
+        self._simplify_protocol()
+        if self.best.built.others:
+            return "the fault needs these sessions together, so their models are not reduced"
         try:
             if not self._trusted and not intervals_hold(self._first.built.graph):
                 raise Unsupported("no bound covers these operators together")
-            self._stage, prepared = self._completed(ModelWithInputs.of(self._first.built))
+            self._stage, prepared = self._completed(ModelWithInputs.of(self.best.built))
         except _INVALID as error:
             return f"it is not reduced, because the harness cannot judge variations of it: {one_line(error)}"
         if not self._trusted and not self.shows(prepared):
@@ -108,6 +113,17 @@ class _Search:
         while sum(map(self._exhaust, first)) or sum(map(self._exhaust, last)):  # each gets its turn
             pass
         return ""
+
+    def _simplify_protocol(self) -> None:
+        """Each attempt gets a new process, since the fault may be in what an earlier model left behind."""
+        for simpler in sessions.simpler_protocols(self.best.built):
+            if time.monotonic() > self._deadline:
+                raise TimeoutError
+            self._target.handle.close()
+            if evidence := self.shows(prepare_built(simpler)):
+                self.best = evidence
+                self._simplify_protocol()
+                return
 
     def _exhaust(self, moves: Callable[[Stage], Moves]) -> bool:
         tried: set[Hashable] = set()
@@ -163,7 +179,8 @@ class _Search:
             shaped(t, computed[i][0]) if i in computed else t for i, t in enumerate(fed_model.graph.tensors)
         )
         fed_model = fed_model.with_graph(tensors=tuple(tensors))
-        return Stage(fed_model, computed, profile), prepare_built(oracle.bounded(fed_model, profile))
+        built = replace(oracle.bounded(fed_model, profile), threads=self.best.built.threads)
+        return Stage(fed_model, computed, profile), prepare_built(built)
 
     def _second_opinion(self, prepared: Prepared) -> str:
         """Where LiteRT's reference passes the case, it must pass what the case becomes."""
@@ -175,7 +192,7 @@ class _Search:
 
 def _hazards(built: BuiltCase) -> set[str]:
     """A move must not bring in a new one, such as a zero divisor, and with it another fault."""
-    results = [expected.interval.value for run in built.runs for expected in run.expected]
+    results = [expected.interval.value for run in built.all_runs for expected in run.expected]
     tests: dict[str, Callable[..., object]] = {
         "nan": lambda values: np.isnan(values).any(),
         "inf": lambda values: np.isinf(values).any(),

@@ -63,7 +63,7 @@ def traits_of(result: Result) -> set[Trait]:
     if result.ranks is not None:
         found.update(_of_ranks(tuple(result.ranks)))
     elif case := find_case(result.case):  # the oldest files have no ranks
-        found.update(_of_ranks((max(len(spec.shape) for spec in case.sample.inputs.values()),)))
+        found.update(_of_ranks((max((len(spec.shape) for spec in case.sample.inputs.values()), default=0),)))
     if result.elements == 0:
         found.add(_EMPTY)
     if result.broadcast:

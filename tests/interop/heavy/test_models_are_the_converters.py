@@ -29,7 +29,11 @@ LAST = Graph(
 
 @cache
 def default_graphs():
-    return {case.name: case.build(STANDARD).graph for case in all_cases()}
+    return {
+        case.name + f"-session_{number}" * bool(number): session.graph
+        for case in all_cases()
+        for number, session in enumerate(case.build(STANDARD).sessions)
+    }
 
 
 def can_be_imported(graph):

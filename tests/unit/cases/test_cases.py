@@ -14,6 +14,7 @@ from harness.accuracy.compare import compare
 from harness.accuracy.profiles import FP16, STRICT
 from harness.cases import Tag, case_of, seeded
 from harness.cases.build import build
+from harness.cases.drawn import drawn_cases
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.hazards import KINDS, classify
 from harness.cases.ops import subjects
@@ -31,6 +32,7 @@ def by_prefix(chosen):
 def own_cases(subject):
     longer = tuple(s.prefix + "-" for s in SUBJECTS if s.prefix.startswith(subject.prefix + "-"))
     longer += tuple(case.name for case in graph_cases(subject.op.name))  # those are about several operators
+    longer += tuple(case.name for case in drawn_cases(subject.op.name))
     return [case for case in cases(f"{subject.prefix}-*") if not case.name.startswith(longer)]
 
 

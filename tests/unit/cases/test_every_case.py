@@ -14,6 +14,7 @@ from harness.accuracy.profiles import STRICT
 from harness.backends import registry
 from harness.backends.cpu_acc.runtime import thread_pool
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
+from harness.cases.drawn import DrawnCase
 from harness.ops import OPERATORS
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
@@ -84,12 +85,14 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
     uses = []
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
-        check_new_values(case.name, prepared.job.feeds)
-        assert case.sample.unusual or breaches(prepared.built) == [], case.name
-        assert tags_in_error(case.sample, prepared.built) == set(), case.name
-        uses += uses_in(case, prepared.built)
+        for session in prepared.built.sessions:
+            if not case.name.endswith("-session-repeated_inputs"):
+                check_new_values(case.name, [run.inputs for run in session.runs])
+            assert case.sample.unusual or breaches(session) == [], case.name
+            assert tags_in_error(case.sample, session) == set(), case.name
+        uses += [] if isinstance(case, DrawnCase) else uses_in(case, prepared.built)
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
-        if "CpuAcc" in names:
+        if "CpuAcc" in names and not prepared.job.others:
             check_replay(case.name, in_parts, prepared.job, recording("CpuAcc").outputs)
         if any(tensor.quantization for tensor in prepared.built.graph.tensors):
             for other in others:

@@ -8,6 +8,7 @@ import pytest
 from running import ROOT, cases, handle, results
 from stored import result
 
+from harness.cases.drawn import DrawnCase
 from harness.cases.suite import find_case
 from harness.ops.record import FUSED
 from harness.report.grouping.groups import group_failures, group_known
@@ -18,7 +19,10 @@ from harness.runner.result import WRONG, Result
 @cache
 def names(*ops):
     listed = (ROOT / "fixtures" / "case_names.txt").read_text().split()
-    return [name for name in listed if name.partition("-")[0] in ops]
+    own = (name for name in listed if name.partition("-")[0] in ops)
+    return [
+        name for name in own if not isinstance(find_case(name), DrawnCase)
+    ]  # their samples have no tensors
 
 
 def sample_of(name):

@@ -1,0 +1,280 @@
+"""Near twins: two nodes or two models that differ in one thing, which a cache or a merge may overlook."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import product, starmap
+from typing import Any
+
+import numpy as np
+
+from harness.cases.built import BuiltCase, Run
+from harness.cases.extras import with_node
+from harness.cases.ops import CASES
+from harness.cases.pinned import (
+    Attempt,
+    Unsuitable,
+    apart,
+    data_name,
+    fed_inputs,
+    is_common,
+    shape_near,
+    with_values,
+)
+from harness.cases.registry import CONVERTER_WRITES
+from harness.cases.sample import Sample, TensorSpec
+from harness.errors import InvalidModel
+from harness.model import Array, Operation, Quantization
+from harness.model.graph import dtype_of, is_quantized
+from harness.model.limits import limits_of
+from harness.ops.record import FUSED, OPERATORS
+from harness.ops.shared.layers import FIXED_OUTPUTS
+
+LARGE_CONSTANT = 9000  # elements: more than a key that covers only its first 8 KiB would see
+_MOST_CHANNELS = 4096  # of a filter; real models have no more
+_BIASES = ("qint32", "qint64")
+Twins = tuple[Sample, Sample]
+
+
+def as_nodes(attempt: Attempt, difference: str) -> BuiltCase:
+    """Puts the twins into one model. They share every input and constant in which they do not differ."""
+    first, second = twins(attempt, difference)
+    shared = {
+        name for name, spec in first.inputs.items() if second.tensors[name] is spec and not spec.variable
+    }
+    own = {name: f"twin_{name}" for name in second.tensors if name not in shared}
+    node = replace(
+        second.node,
+        inputs=tuple(name and own.get(name, name) for name in second.node.inputs),
+        outputs=tuple(map(own.__getitem__, second.node.outputs)),
+        intermediates=tuple(map(own.__getitem__, second.node.intermediates)),
+    )
+    both = with_node(first, node, **{new: second.tensors[old] for old, new in own.items()})
+    built, count = attempt.build(replace(both, note=_note("nodes", difference))), len(first.outputs)
+    halves = ((Run((), run.expected[:count]), Run((), run.expected[count:])) for run in built.runs)
+    if not attempt.twins_may_agree and not any(starmap(apart, halves)):
+        raise Unsuitable
+    return built
+
+
+def as_models(attempt: Attempt, difference: str) -> BuiltCase:
+    """Loads the second twin after the first is closed. Their tensors have the same names and inputs."""
+    first, second = twins(attempt, difference)
+    built = attempt.build(replace(first, others=(second,), note=_note("models", difference)))
+    if not attempt.twins_may_agree and not any(map(apart, built.runs, built.others[0].runs)):
+        raise Unsuitable
+    return built
+
+
+def _note(things: str, difference: str) -> str:
+    kind, _, name = difference.partition("_of_")
+    words = f"the {kind.replace('_', ' ')} of {name!r}" if name else f"the option {kind}"
+    return f"the two {things} differ only in {words}; a cache or a merge may take one for the other"
+
+
+def twins(attempt: Attempt, difference: str, runs: int = 2) -> Twins:
+    """`difference` is an option's name, or a kind and a tensor's name, as in `scale_of_x`."""
+    kind, _, name = difference.partition("_of_")
+    pair = _KINDS[kind](attempt, name, runs) if name else _option(attempt, difference, runs)
+    attempt.node_of(pair[1])
+    return pair if attempt.rng.rand() < 0.5 else (pair[1], pair[0])
+
+
+def differences(attempt: Attempt, draws: int = 24) -> list[str]:
+    """Lists the ways in which twins of the operator might differ. Not all of them can change the answer."""
+    operator = OPERATORS[attempt.op]
+    fixed_output = attempt.op in FIXED_OUTPUTS or attempt.type in getattr(operator, "fixed_output", ())
+    found = list(operator.complete_options({}))
+    for sample in attempt.draws(draws):
+        constants = [name for name, spec in sample.inputs.items() if spec.constant]
+        weights = sorted(constants, key=lambda name: -math.prod(sample.tensors[name].shape))[:1]
+        if len(constants) > 4:  # as in a recurrent layer, where many play the same part
+            constants = weights = constants[:1]
+        scaled = [*fed_inputs(sample)[:2], *constants, *sample.outputs[:1] * (not fixed_output)]
+        for name in () if operator.calls_subgraphs else scaled:  # a subgraph has parameters of its own
+            type_name = sample.tensors[name].type or sample.type
+            if is_quantized(type_name) and type_name not in _BIASES:
+                found += [f"scale_of_{name}", f"zero_point_of_{name}"]
+        found += [f"values_of_{name}" for name in constants]
+        drawn = (name for name in weights if not sample.tensors[name].values)
+        found += [f"{kind}_of_{name}" for name in drawn for kind in ("last_element", "shape")]
+    return list(dict.fromkeys(found))
+
+
+def _option(attempt: Attempt, option: str, runs: int) -> Twins:
+    """The other value is one that the sampler draws, or else one that the operator's cases have."""
+    first = attempt.pin(attempt.draw(**attempt.maybe_even()), runs)
+    own = _option_of(first, option)
+    values = [
+        value
+        for each in attempt.draws(6, **attempt.shaped_like(first))
+        if (value := _option_of(each, option)) != own
+    ]
+    values = values or [value for value in _listed_values(attempt.op, attempt.type, option) if value != own]
+    value = attempt.any([value for value in values if option != FUSED or is_common(attempt.op, value)])
+    value = value(attempt.profile.precision(dtype_of(attempt.type))) if callable(value) else value
+    second = _with_its_outputs(attempt, first, first.with_options(**{option: value}))
+    return first, _with_a_shape_that_fits(attempt, second, attempt.node_of(first))
+
+
+def _option_of(sample: Sample, option: str) -> Any:
+    return sample.node.options.get(option, OPERATORS[sample.op].complete_options({})[option])
+
+
+@cache
+def _listed_values(op: str, type_name: str, option: str) -> list[Any]:
+    samples = (case.sample for case in CASES[op]() if case.sample.type == type_name)
+    values = {_option_of(each, option) for each in samples if not each.tags and not each.model}
+    return sorted((value for value in values if not callable(value)), key=repr)
+
+
+def _with_its_outputs(attempt: Attempt, first: Sample, second: Sample) -> Sample:
+    """An option may set how many outputs there are, and their shapes."""
+    operator, node = OPERATORS[attempt.op], attempt.node_of(first)
+    if operator.calls_subgraphs or operator.awaited(node):
+        return second
+    node = replace(node, options=operator.complete_options(second.node.options), outputs=())
+    shapes = operator.output_shapes(node, [x.shape for x in node.inputs])
+    old = {name: first.tensors[name] for name in first.outputs}
+    if len(shapes) != len(old):
+        old = {f"y{place}": first.tensors[first.outputs[0]] for place in range(len(shapes))}
+    outputs = {
+        name: replace(spec, shapes=(shape,)) if spec.shapes else spec
+        for (name, spec), shape in zip(old.items(), shapes, strict=True)
+    }
+    kept = {name: spec for name, spec in first.tensors.items() if name not in first.outputs}
+    second = replace(second, tensors=kept | outputs, outputs=tuple(outputs))
+    return second.change_node(outputs=tuple(outputs))
+
+
+def _with_a_shape_that_fits(attempt: Attempt, second: Sample, first: Operation) -> Sample:
+    """Where a constant spells out the output's shape, one length in it follows the option if it must."""
+    shape = list(first.outputs[0].shape)
+    names = [
+        x.name for x in first.inputs if x.data is not None and x.data.ndim == 1 and list(x.data) == shape
+    ]
+    if not names or attempt.op not in CONVERTER_WRITES:
+        return second
+    (old,) = second.tensors[names[0]].values
+    for length, axis in [(shape[0], 0), *product(range(1, 4 * max(shape)), range(len(shape)))]:
+        new = old.copy()
+        new[axis] = length
+        with suppress(InvalidModel, Unsuitable):
+            attempt.node_of(fitting := with_values(second, names[0], new))
+            return fitting
+    raise Unsuitable
+
+
+def _scale(attempt: Attempt, name: str, runs: int) -> Twins:
+    """Of scales by channel, only the last differs."""
+    first, old = _with_parameters(attempt, name, runs)
+    scale = float(np.float32(old.scales[-1] * attempt.any((0.8, 1.125, 1.5))))
+    return first, _requantized(first, name, replace(old, scales=(*old.scales[:-1], scale)))
+
+
+def _zero_point(attempt: Attempt, name: str, runs: int) -> Twins:
+    """A zero point of 0 stays, since the specification may demand it."""
+    first, old = _with_parameters(attempt, name, runs)
+    if not any(old.zero_points) or len(old.zero_points) > 1:
+        raise Unsuitable
+    limits, step = limits_of(dtype_of(first.tensors[name].type or first.type)), attempt.any((5, 11, 23))
+    moved = old.zero_point + (step if old.zero_point + step <= limits.max else -step)
+    return first, _requantized(first, name, replace(old, zero_points=(moved,)))
+
+
+def _with_parameters(attempt: Attempt, name: str, runs: int) -> tuple[Sample, Quantization]:
+    def suits(sample: Sample) -> bool:
+        return name in sample.tensors and is_quantized(sample.tensors[name].type or sample.type)
+
+    first = attempt.pin(attempt.draw(suits), runs)
+    if not isinstance(parameters := first.tensors[name].quantization, Quantization):
+        raise Unsuitable
+    return first, parameters
+
+
+def _requantized(sample: Sample, name: str, new: Quantization) -> Sample:
+    """What the specification ties to the tensor follows it: a result with the same parameters, and a bias."""
+    old = {n: s.quantization for n, s in sample.tensors.items() if isinstance(s.quantization, Quantization)}
+    same = [each for each in old if old[each] == old[name]]
+    tied = any(each in sample.outputs or sample.tensors[each].variable for each in same)
+    changed = same if tied else [name]
+    sample = sample.change(*changed, quantization=new)
+    for bias in (each for each in old if sample.tensors[each].type in _BIASES and each not in changed):
+        for factor in old.values():
+            if {len(factor.scales), len(old[name].scales)} <= {1, len(old[bias].scales)}:
+                before, after = (np.multiply(factor.scales, each.scales) for each in (old[name], new))
+                if np.allclose(before, old[bias].scales, 1e-6, 0) and not np.array_equal(before, after):
+                    scales = np.broadcast_to(after.astype(np.float32), len(old[bias].scales))
+                    sample = sample.change(
+                        bias, quantization=replace(old[bias], scales=tuple(scales.tolist()))
+                    )
+    return sample
+
+
+def _constant(sample: Sample, name: str) -> TensorSpec | None:
+    return spec if (spec := sample.tensors.get(name)) and spec.constant else None
+
+
+def _values(attempt: Attempt, name: str, runs: int) -> Twins:
+    """Two elements change places, which keeps any checksum that adds them up. A lone one is replaced."""
+    drawn = attempt.draw(lambda sample: _constant(sample, name))
+    first = attempt.pin(drawn, runs)
+    (old,) = first.tensors[name].values
+    choices = list(_from_other_draws(attempt, drawn, name))
+    if old.min() != old.max():
+        swapped, ends = old.copy(), [old.argmin(), old.argmax()]
+        swapped.flat[ends] = old.flat[ends[::-1]]
+        choices = [*choices, swapped] if drawn.tensors[name].values else [swapped]
+    new = attempt.any([each for each in choices if not np.array_equal(each, old)])
+    return first, with_values(first, name, new)
+
+
+def _from_other_draws(attempt: Attempt, drawn: Sample, name: str) -> Iterator[Array]:
+    spec = drawn.tensors[name]
+    if not spec.values and math.prod(spec.shape) > 1:
+        return
+    for other in attempt.draws(6, **attempt.shaped_like(drawn)):
+        if (theirs := _constant(other, name)) and (theirs.type, theirs.shape) == (spec.type, spec.shape):
+            (values,) = theirs.values or attempt.pin(other).tensors[name].values
+            yield np.asarray(values, dtype_of(spec.type))
+            if not theirs.values:
+                return
+
+
+def _last_element(attempt: Attempt, name: str, runs: int) -> Twins:
+    """The last element of a large constant becomes its smallest or its largest, whichever is further."""
+
+    def suits(sample: Sample) -> bool:
+        spec = _constant(sample, name)
+        if spec is None or math.prod(spec.shape) < LARGE_CONSTANT:
+            return False
+        return len(spec.shape) < 3 or max(spec.shape) <= _MOST_CHANNELS
+
+    size = attempt.any((LARGE_CONSTANT // 16, LARGE_CONSTANT // 4, LARGE_CONSTANT))
+    shape = shape_near(size, attempt.rank(), (1, 1, 2, 3), attempt)
+    first = attempt.pin(attempt.draw(suits, 8 * LARGE_CONSTANT, shape=shape), runs, 4 * LARGE_CONSTANT)
+    new = first.tensors[name].values[0].copy()
+    new.flat[-1] = max(new.min(), new.max(), key=lambda end: abs(float(end) - float(new.flat[-1])))
+    return first, with_values(first, name, new)
+
+
+def _shape(attempt: Attempt, name: str, runs: int) -> Twins:
+    """The constant keeps its bytes, and two of its axes swap their lengths."""
+    first = attempt.pin(attempt.draw(lambda sample: _constant(sample, name), **attempt.maybe_even()), runs)
+    (old,) = first.tensors[name].values
+    axes = [(a, b) for b in range(old.ndim) for a in range(b) if old.shape[a] != old.shape[b]]
+    shape = old.swapaxes(*attempt.any(axes)).shape
+    if name == data_name(first):
+        raise Unsuitable  # indices and sparse layouts suit only the shape that they were drawn for
+    return first, with_values(first, name, old.reshape(shape))
+
+
+_KINDS: dict[str, Callable[[Attempt, str, int], Twins]] = {
+    "scale": _scale,
+    "zero_point": _zero_point,
+    "values": _values,
+    "last_element": _last_element,
+    "shape": _shape,
+}
