@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
-from harness.cases.depth import has_large_count
 from harness.cases.suite import named_cases
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge
@@ -61,7 +60,7 @@ def score(op, entries, to_the_end=False, sample=None):
             return False
         return to_the_end or not tallies[entry].failed
 
-    cases = [case for case in named_cases([op]) if not has_large_count(case)] if handles else []
+    cases = [case for case in named_cases([op]) if not case.has_large_count] if handles else []
     for hinted in (False,) if to_the_end else (True, False):
         for case in cases:
             for entry in tallies:

@@ -1,4 +1,8 @@
-"""Adds the twins and session protocols of operators to harness/cases/drawn.txt. It removes none."""
+"""Updates the lists of the cases that are drawn from the samplers.
+
+It adds the twins and session protocols of operators to harness/cases/drawn.txt, and removes none. It writes
+the list of generated graphs anew.
+"""
 
 import argparse
 from collections.abc import Iterator
@@ -6,6 +10,7 @@ from collections.abc import Iterator
 from harness.accuracy.profiles import FP16, STANDARD, Profile
 from harness.cases import seeded
 from harness.cases.drawn import LIST, cases_about, listed
+from harness.cases.generated import fixed_sample
 from harness.cases.ops import SAMPLERS
 from harness.cases.pinned import Attempt, Unsuitable
 from harness.cases.twins import differences
@@ -67,6 +72,7 @@ def main() -> None:
                     subjects.append(subject)
     lines = (" ".join([op, name, *subjects]) for op in sorted(found) for name, subjects in found[op].items())
     LIST.write_text("".join(f"{line}\n" for line in lines))
+    fixed_sample.LISTING.write_text("".join(f"{line}\n" for line in fixed_sample.listing()))
 
 
 if __name__ == "__main__":

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from harness.accuracy.expected import Expected, Interval
-from harness.accuracy.profiles import Profile
+from harness.accuracy.profiles import STANDARD, Profile
 from harness.cases.built import BuiltCase, Run
 from harness.cases.drawing import Inputs, draw_inputs
-from harness.cases.rng import Rng
+from harness.cases.fills import ordinary
+from harness.cases.rng import Rng, seeded
 from harness.cases.sample import NodeSpec, Sample, TensorSpec
 from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor, read_model
 from harness.model.graph import dtype_of, subgraph_indices
@@ -28,12 +29,28 @@ def _session(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
     inputs = draw_inputs(sample, rng, profile)
     if sample.model:
         return _from_file(sample.model, inputs)
-    model = GrowingModel(dict(sample.tensors), inputs, sample.subgraphs)
-    for name in sample.inputs:
-        model.add_input(name)
+    model = _with_inputs(sample, inputs)
     for node in sample.nodes:
         model.expect(node, model.operation(node))
     return model.finish(sample)
+
+
+def graph_of(sample: Sample) -> Graph:
+    """Gives the nodes of a sample's model, without the work of finding right answers."""
+    shapes = {name: (tuple(map(abs, spec.shape)),) for name, spec in sample.inputs.items()}
+    specs = {name: replace(spec, shapes=shapes[name], fill=ordinary) for name, spec in sample.inputs.items()}
+    plain = replace(sample.with_tensors(**specs), joint_fill=None, runs=1)
+    model, builder = _with_inputs(plain, draw_inputs(plain, seeded(""), STANDARD)), GraphBuilder()
+    for node in sample.nodes:
+        builder.add_operation(model.operation(node), node.lowered)
+    return builder.graph()
+
+
+def _with_inputs(sample: Sample, inputs: Inputs) -> "GrowingModel":
+    model = GrowingModel(dict(sample.tensors), inputs, sample.subgraphs)
+    for name in sample.inputs:
+        model.add_input(name)
+    return model
 
 
 def _from_file(content: bytes, inputs: Inputs) -> BuiltCase:

@@ -1,16 +1,19 @@
 """A case is a sample with a permanent name, from which its values are seeded."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from harness.accuracy.profiles import Profile
-from harness.cases.build import build
+from harness.cases.build import build, graph_of
 from harness.cases.built import BuiltCase
-from harness.cases.rng import Rng, seeded
+from harness.cases.rng import Rng, lot, seeded
 from harness.cases.sample import Sample
+from harness.cases.tags import Tag
+from harness.model import read_model
 from harness.model.graph import dtype_of, name_of
 
 _MOST_DRAWS = 8
@@ -23,13 +26,45 @@ class Case:
     # For a case from a table of factors: makes another, of a combination chosen at random.
     sibling: "Callable[[Rng], Case] | None" = None
 
-    @property
+    @cached_property
     def op(self) -> str:
         return self.sample.op
 
+    @cached_property
+    def type(self) -> str:
+        return self.sample.type
+
     @property
     def dtype(self) -> str:
-        return name_of(dtype_of(self.sample.type))
+        return name_of(dtype_of(self.type))
+
+    @cached_property
+    def ops(self) -> frozenset[str]:
+        """Its own operator, and all that its model holds, in subgraphs and lowered forms too."""
+        sample = self.sample
+        found = {sample.op, *(node.op for node in sample.nodes)}
+        graphs = list(sample.subgraphs.values())
+        if sample.model:
+            graphs.append(read_model(sample.model))
+        elif any(node.lowered for node in sample.nodes):
+            graphs.append(graph_of(sample))
+        return frozenset(found.union(node.op for graph in graphs for node in graph.nodes))
+
+    @cached_property
+    def has_large_count(self) -> bool:
+        return Tag.LARGE_COUNT in self.sample.hazards
+
+    @cached_property
+    def is_thorough_only(self) -> bool:
+        return bool(self.sample.unusual) or self.has_large_count
+
+    def variation(self, seed: int) -> "Case | None":
+        """Gives another combination of its table's factors, or else new data for half of the small cases."""
+        label = f"{self.name}-seed_{seed}"
+        if self.sibling:
+            other = self.sibling(seeded(f"sibling of {label}"))
+            return replace(other, name=f"{other.name}-seed_{seed}")
+        return replace(self, name=label) if lot(label) % 2 and not self.has_large_count else None
 
     def build(self, profile: Profile) -> BuiltCase:
         """Draws again where the values happen to hide a gross error, such as a lone result next to 0.

@@ -7,8 +7,9 @@ from functools import cache
 
 from harness.cases import Case
 from harness.cases.converted import converted_cases
-from harness.cases.depth import DEFAULT, THOROUGH, at_depth, is_thorough_only, seed_in
+from harness.cases.depth import DEFAULT, THOROUGH, at_depth, seed_in
 from harness.cases.drawn import drawn_cases
+from harness.cases.generated.fixed_sample import generated_cases
 from harness.cases.graphs.cases import graph_cases
 from harness.cases.ops import CASES
 from harness.ops.names import find_operator
@@ -24,14 +25,14 @@ def named_cases(ops: Iterable[str] = ()) -> list[Case]:
     """Lists every case that needs no seed: those of the default depth, and then the others."""
     chosen = sorted({find_operator(name).name for name in ops} or OPERATORS)
     with _no_garbage_collection():
-        converted = list(converted_cases(chosen))
+        listed = [*converted_cases(chosen), *generated_cases()]
         cases = (
             case
             for op in chosen
-            for case in (*CASES[op](), *graph_cases(op), *drawn_cases(op), *converted)
+            for case in (*CASES[op](), *graph_cases(op), *drawn_cases(op), *listed)
             if case.op == op
         )
-        return sorted(cases, key=is_thorough_only)
+        return sorted(cases, key=lambda case: case.is_thorough_only)
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import Profile, find_profile
 from harness.cases import BuiltCase, Case, Run
-from harness.cases.depth import has_large_count
 from harness.cases.steps import letter, run_order, steps_text
 from harness.errors import UsageError, internal_error
 from harness.model import Array, Tensor, write_model
@@ -84,7 +83,7 @@ def judge(
     try:
         prepared = prepare(case, profile)
         execution = backend.execute(prepared.job)
-        execution = within_resources(execution) if has_large_count(case) else execution
+        execution = within_resources(execution) if case.has_large_count else execution
         return excused(assess(prepared, execution, result, leeway or 0), known)
     except UsageError:  # in a user's own check
         raise

@@ -53,7 +53,7 @@ class Selection:
         """The selected cases of all shards together."""
         # Listing the cases of every operator takes a while, and most patterns name theirs.
         named = {pattern.partition("-")[0] for pattern in self._patterns}
-        ops = self.ops or (named if named <= OPERATORS.keys() else ())
+        ops = named if named <= OPERATORS.keys() else ()
         found = {case.name: case for case in all_cases(ops, self.depth, self.seed or 0)}
         for pattern in self._patterns:  # a random case's name says how to make it
             if pattern not in found and (generated := case_named(pattern)):
@@ -78,7 +78,7 @@ class Selection:
 
     def selects(self, case: Case) -> bool:
         by_name = not self._patterns or bool(self._index.matching(case.name))
-        return by_name and (not self.ops or case.op in self.ops)
+        return by_name and (not self.ops or case.op in self.ops or not case.ops.isdisjoint(self.ops))
 
     def _no_such_case(self, pattern: str) -> UsageError:
         if matching := [case for case in named_cases() if fnmatchcase(case.name, pattern)]:
@@ -86,7 +86,7 @@ class Selection:
                 return UsageError(f"no quick case matches {pattern!r}; leave out --depth")
             return UsageError(f"no case of {' or '.join(self.ops)} matches {pattern!r}; leave out --op")
         op = pattern.partition("-")[0]
-        nearby = named_cases(self.ops or [op] * (op in OPERATORS))
+        nearby = named_cases([op] if op in OPERATORS else self.ops)
         error = unknown("case", pattern, [case.name for case in nearby])
         if "did you mean" in str(error):
             return error

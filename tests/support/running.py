@@ -12,7 +12,6 @@ import pytest
 import harness
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
-from harness.cases.depth import has_large_count
 from harness.cases.suite import named_cases
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge
@@ -25,7 +24,7 @@ OUTSIDE_DATA = Path(os.environ.get("HARNESS_OUTSIDE_DATA", ROOT.parent / "shared
 @cache
 def cases_of(op):
     """Leaves out those with large counts, which `test_index_width.py` runs one at a time."""
-    return [case for case in named_cases([op]) if not has_large_count(case)]
+    return [case for case in named_cases([op]) if not case.has_large_count]
 
 
 def cases(pattern):

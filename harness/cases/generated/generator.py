@@ -22,6 +22,7 @@ from harness.model import Array, Operation, Quantization, Shape
 from harness.model.graph import is_quantized
 from harness.ops.builder import outputs_for
 from harness.ops.record import OPERATORS, Operator
+from harness.ops.shared.elementwise import Elementwise
 from harness.ops.shared.layers import FIXED_OUTPUTS
 from harness.reference.propagation import accepts_intervals
 from harness.reference.registry import expect_node
@@ -31,9 +32,11 @@ _Item = TypeVar("_Item")
 _RUNS = 2
 _MOST_ELEMENTS, _HIGHEST_RANK = 1500, 6
 _TRIES_PER_NODE = 6
-_LENGTHS = (1, 2, 2, 3, 4, 5, 6, 8)
+_LENGTHS = (1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 8)
 _CHANNELS = (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33)  # on and off the widths of vectors
-_SPECIAL_CONSTANTS = (0, 1, 1, -1, 0.5, 2, 3, 6)  # those for which an optimizer drops or replaces a node
+_SPECIAL_CONSTANTS = (0, 0, 1, 1, -1, 0.5, 2, 3, 6)  # those for which an optimizer drops or replaces a node
+_WITHIN_A_GROUP, _STRAY_OPERATOR = 0.85, 0.15  # chances for a graph, and for each of its operators
+_FAVOURED_READER, _VIEWED_SOURCE = 0.6, 0.35  # chances for a node
 
 
 class Vetoes(Protocol):
@@ -55,22 +58,41 @@ class _Habits:
 
     earlier_source: float  # it reads any tensor, not the latest
     wired_operand: float  # a further operand is a tensor of the graph
+    same_operand: float  # or the very tensor that the node reads already
     special_constant: float
+    lone_operand: float  # an operand that broadcasts has one element, in any rank
     packed_constant: float  # a float constant is stored in int8 or float16, behind DEQUANTIZE
     tapped: float  # a tensor that a node reads is an output too
 
     @classmethod
     def drawn(cls, rng: Rng) -> "_Habits":
-        choices = (0.2, 0.4, 0.7), (0.3, 0.6, 0.9), (0.1, 0.5), (0, 0, 0.3), (0, 0, 0.1, 0.3)
-        return cls(*(each[rng.randint(len(each))] for each in choices))
+        def one_of(*chances: float) -> float:
+            return chances[rng.randint(len(chances))]
+
+        return cls(
+            earlier_source=one_of(0.1, 0.25, 0.5),
+            wired_operand=one_of(0.3, 0.6, 0.9),
+            same_operand=one_of(0, 0.1, 0.3, 0.7),
+            special_constant=one_of(0.1, 0.5, 0.8),
+            lone_operand=one_of(0.2, 0.8),
+            packed_constant=one_of(0, 0, 0, 0.3),
+            tapped=one_of(0, 0, 0, 0.1, 0.3),
+        )
 
 
-def generate(op: str, type_name: str, rng: Rng, profile: Profile, vetoes: Vetoes) -> tuple[Sample, BuiltCase]:
-    """Gives a graph that starts with this operator. Its checks under the profile reject gross errors."""
+def generate(
+    op: str, type_name: str, rng: Rng, profile: Profile, vetoes: Vetoes, grouped: bool = False
+) -> tuple[Sample, BuiltCase]:
+    """Gives a graph that starts with this operator. Its checks under the profile reject gross errors.
+
+    A `grouped` graph has only the operators of one group, so no other operator's sampler can change it.
+    """
     with np.errstate(all="ignore"):
         for _ in range(20):
-            if found := _Graph(op, type_name, rng, profile, vetoes).grown():
+            if found := _Graph(op, type_name, rng, profile, vetoes).grown(grouped):
                 return found
+            if vetoes.operator(op, type_name):
+                break
     raise Unsupported(f"no graph with {op} in {type_name} could be generated")
 
 
@@ -84,18 +106,19 @@ class _Graph:
         self._computed: list[str] = []
         self._sources: list[str] = []  # the tensors that a node may take for its data
         self._constants: list[str] = []  # those of data and weights, which another node may share
+        self._viewed: list[tuple[int, str]] = []  # what a view has read, after how many nodes
         # A graph has few lengths, so that unrelated tensors often fit together.
-        self._lengths = [self._any(_LENGTHS) for _ in range(3)]
+        self._lengths = [self._any(_LENGTHS) for _ in range(self._any((1, 2, 3)))]
 
-    def grown(self) -> tuple[Sample, BuiltCase] | None:
-        rng, palette = self._rng, self._palette()
+    def grown(self, grouped: bool) -> tuple[Sample, BuiltCase] | None:
+        rng, palette = self._rng, self._palette(grouped)
         count = rng.randint(*self._any([(2, 8), (8, 16), (8, 16), (8, 25), (8, 25), (25, 41)]))
         if not any(self._tried(self._op, None) for _ in range(_TRIES_PER_NODE)):
             return None
         for _ in range(count * _TRIES_PER_NODE):
             if len(self._nodes) >= count:
                 break
-            op = operators.choose(rng, palette)
+            op = operators.choose(rng, self._next_operators(palette))
             self._tried(op, self._source_for(op))
         read = {name for node in self._nodes for name in node.inputs}
         outputs = [
@@ -115,14 +138,26 @@ class _Graph:
     def _any(self, items: Sequence[_Item]) -> _Item:
         return items[self._rng.randint(len(items))]
 
-    def _palette(self) -> dict[str, float]:
+    def _palette(self, grouped: bool) -> dict[str, float]:
         """A graph has few operators, so that any two of them meet often, and in many ways."""
-        weights = {op: w for op, w in operators.weights().items() if self._type in SAMPLERS[op].types}
+        rng, groups = self._rng, [group for group in operators.GROUPS if self._op in group]
+        group = self._any(groups) if groups and (grouped or rng.rand() < _WITHIN_A_GROUP) else None
         palette, size = {self._op: 1.0}, self._any((3, 5, 8, 12))
-        for _ in range(4 * size):
-            op = operators.choose(self._rng, weights)
-            if len(palette) < size and op not in palette and not self._vetoes.operator(op, self._type):
-                palette[op] = math.sqrt(weights[op])
+        for _ in range(2 * size):
+            is_own = grouped or rng.rand() >= _STRAY_OPERATOR
+            op = operators.choose(rng, group if group and is_own else operators.weights())
+            fits = self._type in SAMPLERS[op].types and (op in palette or len(palette) < size)
+            if fits and not self._vetoes.operator(op, self._type):
+                palette[op] = palette.get(op, 0) + 1
+        return palette
+
+    def _next_operators(self, palette: operators.Weights) -> operators.Weights:
+        """Work in place often follows a view, and arithmetic a result that an optimizer can foresee."""
+        is_favoured = self._rng.rand() < _FAVOURED_READER
+        if is_favoured and self._viewed and self._viewed[-1][0] == len(self._nodes):
+            return {op: weight for op, weight in palette.items() if OPERATORS[op].elementwise} or palette
+        if is_favoured and self._sources and not ranges.varies(self._model.held(self._sources[-1])):
+            return {op: 1 for group in operators.GROUPS for op in group if _broadcasts(OPERATORS[op])}
         return palette
 
     def _source_for(self, op: str) -> str | None:
@@ -134,11 +169,17 @@ class _Graph:
         ]
         if not fitting or self._rng.rand() < 0.03:
             return None
+        # Work in place on a view shows only if the viewed tensor is read afterwards.
+        due = self._viewed and self._viewed[0][0] + 2 <= len(self._nodes)
+        if due and self._rng.rand() < _VIEWED_SOURCE and (viewed := self._viewed.pop(0)[1]) in fitting:
+            return viewed
+        if self._rng.rand() < 0.6:  # or else a graph would stay with scalars once it has come to one
+            fitting = [name for name in fitting if math.prod(tensors[name].shape) > 2] or fitting
         return self._any(fitting) if self._rng.rand() < self._habits.earlier_source else fitting[-1]
 
     def _new_shape(self, op: str) -> Shape:
         ranks = sorted(rank for rank in operators.ranks(op) if rank <= 5)
-        rank = self._any([*ranks, *(each for each in (2, 3, 4, 4) if each in ranks)])
+        rank = self._any([*ranks, *(each for each in (2, 3, 3, 3, 4, 4, 4) if each in ranks)])
         last = self._any(_CHANNELS if self._rng.rand() < 0.5 else self._lengths)
         return (*(self._any(self._lengths) for _ in range(rank - 1)), last)[:rank]
 
@@ -173,7 +214,12 @@ class _Graph:
                 # What is computed here and is no source yet has just been unpacked.
                 is_constant = self._model.specs[name].constant or name in self._computed
                 (self._constants if is_constant else self._sources).append(name)
-        self._sources += [name for name in spec.outputs if ranges.varies(self._model.held(name))]
+        held, data = self._model.held, names[data]
+        # An optimizer may fold a result that is the same everywhere, so it gets readers, but they seldom do.
+        is_fresh = ranges.varies(held(data)) or self._rng.rand() < 0.5
+        self._sources += [y for y in spec.outputs if is_fresh or ranges.varies(held(y))]
+        if data in self._computed and ranges.are_equal(held(data), held(spec.outputs[0])):
+            self._viewed.append((len(self._nodes), data))
 
     def _is_data(self, op: Operator, place: int, name: str) -> bool:
         """Integers may be indices, which suit only the tensor that they were drawn for."""
@@ -207,6 +253,10 @@ class _Graph:
             if parameters := own.scales.get(data) if shared else own.parameters(spec, spec.shape):
                 own.scales[name] = parameters
             spec = replace(spec, quantization=parameters)
+            is_lone = self._rng.rand() < self._habits.lone_operand * (1 if spec.constant else 0.3)
+            if is_lone and name != data and _broadcasts(op):
+                rank = self._any((0, 0, 1, len(spec.shape), len(sample.tensors[data].shape) + 1))
+                spec = replace(spec, shapes=((1,) * rank,))
             own.drawn[name] = self._values(op, spec, own, name)
             if spec.constant and spec.type == "float32" and self._rng.rand() < self._habits.packed_constant:
                 unpacking.append(self._packed(own.drawn[name][0]))
@@ -250,17 +300,21 @@ class _Graph:
         """Chooses a tensor of the graph for a further operand, perhaps one that the node reads already."""
         spec, node, tensors = sample.tensors[name], sample.node, self._model.tensors
         place = node.inputs.index(name)
-        if self._rng.rand() >= self._habits.wired_operand * (0.4 if spec.constant else 1):
-            return None
+        same = self._rng.rand() < self._habits.same_operand
+        other = self._rng.rand() < self._habits.wired_operand * (0.4 if spec.constant else 1)
         # Weights must be symmetric, and a bias has a scale of its own.
         like_data = spec.quantization == sample.tensors[node.inputs[op.data_input] or ""].quantization
-        if is_quantized(spec.type) and not (like_data or op.elementwise or op.arity == 2):
+        if not (same or other) or (
+            is_quantized(spec.type) and not (like_data or op.elementwise or op.arity == 2)
+        ):
             return None
-        pool = [*self._sources, *self._constants, data, data] if spec.constant else [*self._sources, data]
+        pool = [*self._sources, *self._constants] if spec.constant else self._sources
         fitting = [
             each for each in pool if tensors[each].type == spec.type and self._is_data(op, place, each)
         ]
-        for each in (fitting[index] for index in self._rng.permutation(len(fitting))[:6]):
+        chosen = [data] if same and data in fitting else []
+        chosen += [fitting[index] for index in self._rng.permutation(len(fitting))[:6]] if other else []
+        for each in chosen:
             if like_data and tensors[each].quantization != tensors[data].quantization:
                 continue
             if tensors[each].shape == spec.shape or self._fits(op, sample, place, each, data):
@@ -328,6 +382,10 @@ class _Graph:
         if not 2**-6 < max(high, 0) - min(low, 0) < math.inf:
             raise _Rejected
         return covering((low, high), node.outputs[0].dtype)
+
+
+def _broadcasts(op: Operator) -> bool:
+    return isinstance(op, Elementwise) and op.arity == 2 and op.broadcasting and _is_symmetric(op)
 
 
 def _is_symmetric(op: Operator) -> bool:

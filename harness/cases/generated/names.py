@@ -7,17 +7,20 @@ way, a last part follows, which has a bit for each question that the generator a
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from harness.accuracy.profiles import PROFILES, Profile
 from harness.cases import BuiltCase, Case, seeded
+from harness.cases.case import name_for
 from harness.cases.generated import operators
 from harness.cases.generated.generator import Vetoes, generate
 from harness.cases.ops import SAMPLERS
 from harness.errors import Unsupported
 from harness.model import Operation
 
+_MOST_STARTS = 500  # tried for one graph. A backend that takes none of so many takes nothing
 _NAME = re.compile(
     rf"(?P<stem>(?P<op>\w+)-(?P<type>\w+)-fuzz_(?P<profile>{'|'.join(PROFILES)})_\d+_\d+)(_(?P<vetoes>[0-9a-z]{{1,999}}))?"
 )
@@ -52,13 +55,23 @@ class _Answers:
         return bool(self.bits >> self._asked - 1 & 1)
 
 
-def new_case(
-    op: str, type_name: str, profile: Profile, seed: int, number: int, vetoes: Vetoes | None = None
+def numbered_case(
+    profile: Profile, seed: int, number: int, ops: Sequence[str] = (), vetoes: Vetoes | None = None
 ) -> Case:
-    """Raises Unsupported if the vetoes leave no graph with this operator and type."""
-    return _case(
-        f"{op}-{type_name}-fuzz_{profile.name}_{seed}_{number}", op, type_name, profile, _Answers(vetoes)
-    )
+    """Gives a graph that starts with one of these operators, or with any."""
+    rng, starts = seeded(f"start of graph {seed} {number}"), operators.starts(tuple(ops))
+    for attempt in count():
+        op, type_name = operators.choose(rng, starts)
+        stem = name_for(op, type_name, f"fuzz_{profile.name}_{seed}_{number}")
+        if attempt == _MOST_STARTS:
+            vetoes = None  # the graph's verdict will say why the backend declines it
+        try:
+            if not (vetoes and vetoes.operator(op, type_name)):
+                return _case(stem, op, type_name, profile, _Answers(vetoes))
+        except Unsupported:
+            if attempt > 2 * _MOST_STARTS:
+                break
+    raise Unsupported(f"no graph with {' or '.join(ops)} could be generated")
 
 
 def case_named(name: str) -> Case | None:

@@ -1,31 +1,36 @@
 """Says which operators and types generated graphs have, and how often."""
 
+from collections import Counter
+from collections.abc import Mapping
 from functools import cache
+from typing import TypeAlias, TypeVar
 
 from harness.cases.ops import SAMPLERS
 from harness.cases.rng import Rng
 from harness.ops.record import OPERATORS
 
+_Key = TypeVar("_Key")
+Weights: TypeAlias = Mapping[str, float]  # how often each operator is chosen
 # The type of a graph's first input, with its share of the graphs. A float32 graph may have quantized weights.
 GRAPH_TYPES = {"float32": 0.64, "qint8": 0.24, "float16": 0.06, "qint16": 0.06}
 TENSOR_TYPES = {*GRAPH_TYPES, "bool", "int32"}
-# Optimizers have rules about these: they cancel, merge, fold and reorder them.
-_REWRITTEN = {
-    *(
-        "ADD",
-        "SUB",
-        "MUL",
-        "DIV",
-        "MAXIMUM",
-        "MINIMUM",
-        "RESHAPE",
-        "TRANSPOSE",
-        "CONCATENATION",
-        "PAD",
-        "SLICE",
+# An optimizer's rules are about a few operators that belong together, so most graphs keep to one such group.
+_GROUPS = {
+    "arithmetic, which is folded and clamped": (
+        "ADD SUB MUL MUL DIV MAXIMUM MINIMUM SQUARE NEG RELU RELU6 RELU_N1_TO_1 SUM MEAN MAXIMUM MINIMUM"
     ),
-    *("FULLY_CONNECTED", "BATCH_MATMUL", "CONV_2D", "MEAN", "SUM"),
+    "products, into which layouts are folded": (
+        "BATCH_MATMUL BATCH_MATMUL FULLY_CONNECTED TRANSPOSE TRANSPOSE TRANSPOSE RESHAPE SOFTMAX ADD MUL"
+    ),
+    "windows, into which pads and scales are folded": (
+        "CONV_2D CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV MAX_POOL_2D AVERAGE_POOL_2D RESIZE_BILINEAR "
+        "PAD PAD CONCATENATION MEAN PRELU RELU HARD_SWISH ADD MUL"
+    ),
+    "views and work in place, which share memory": (
+        "RESHAPE RESHAPE RESHAPE EXPAND_DIMS CONCATENATION SPLIT SLICE SOFTMAX LOGISTIC TANH ABS ADD SUB MUL"
+    ),
 }
+GROUPS = [Counter(names.split()) for names in _GROUPS.values()]
 
 
 def why_not_generated(op: str) -> str | None:
@@ -42,12 +47,29 @@ def why_not_generated(op: str) -> str | None:
 
 
 @cache
-def weights() -> dict[str, float]:
-    """Gives each operator of generated graphs its weight. The many unary functions act much alike."""
-    return {
-        name: 4.0 if name in _REWRITTEN else 0.6 if op.elementwise and op.arity == 1 else 1.0
+def weights() -> Weights:
+    """Gives each operator of generated graphs its weight.
+
+    Each group weighs about as much as all operators do alone. The many unary functions act much alike.
+    """
+    alone = {
+        name: 0.6 if op.elementwise and op.arity == 1 else 1.0
         for name, op in sorted(OPERATORS.items())
         if not why_not_generated(name)
+    }
+    return {
+        name: weight + 90 * sum(group[name] / group.total() for group in GROUPS)
+        for name, weight in alone.items()
+    }
+
+
+@cache
+def starts(ops: tuple[str, ...]) -> Mapping[tuple[str, str], float]:
+    """Weighs the operators and types that a graph may start with. Some operators have only rare types."""
+    return {
+        (op, name): weights()[op] * GRAPH_TYPES.get(name, 0.002)
+        for op in ops or weights()
+        for name in sorted(TENSOR_TYPES.intersection(SAMPLERS[op].types))
     }
 
 
@@ -58,7 +80,7 @@ def ranks(op: str) -> frozenset[int]:
     return frozenset(map(len, shapes))
 
 
-def choose(rng: Rng, weighted: dict[str, float]) -> str:
+def choose(rng: Rng, weighted: Mapping[_Key, float]) -> _Key:
     """Picks a key, with a chance in proportion to its value."""
     left = rng.rand() * sum(weighted.values())
     for key, weight in weighted.items():

@@ -13,6 +13,7 @@ from harness.model import Tensor
 
 _LARGEST = 200.0  # half precision holds the product of two such values
 _SMALLEST = 2.0**-6  # for a tensor's mean magnitude; the product of two is still a normal half
+_NEGLIGIBLE = 1e-9  # more than the reference's own rounding, which differs between processors
 _MEAN_RADIUS, _WIDEST_RADIUS = 0.1, 0.5  # as shares of the mean magnitude, or of the mean difference
 
 
@@ -40,4 +41,10 @@ def is_useful(tensor: Tensor, expected: Sequence[Expected], held: Sequence[Inter
 
 def varies(held: Sequence[Interval]) -> bool:
     """Says whether a later node could learn anything from the tensor."""
-    return bool(np.ptp(np.array([each.value for each in held], np.float64)) > 0)
+    return bool(np.ptp(np.array([each.value for each in held], np.float64)) > _NEGLIGIBLE)
+
+
+def are_equal(these: Sequence[Interval], those: Sequence[Interval]) -> bool:
+    """Says whether two tensors have the same values in the same order, as a view has."""
+    a, b = these[0].value, those[0].value
+    return a.size == b.size and a.dtype.kind == b.dtype.kind and a.tobytes() == b.tobytes()

@@ -82,7 +82,7 @@ def _largest_case(op: str, type_name: str | None) -> Case:
     by_type: dict[str, list[Case]] = {}
     for case in all_cases([op], QUICK):
         if not isinstance(case, DrawnCase):
-            by_type.setdefault(case.sample.type, []).append(case)
+            by_type.setdefault(case.type, []).append(case)
 
     def rank(case: Case) -> tuple[bool, int]:
         built = case.build(STANDARD)

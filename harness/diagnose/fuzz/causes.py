@@ -54,13 +54,13 @@ class Cause:
 
     def explains(self, other: "Cause") -> bool:
         """Tells whether the other is likely this fault, in a graph that could not be made as small."""
-        if (self.verdict, self.message, self.nodes == 1) != (other.verdict, other.message, other.nodes == 1):
+        if (self.verdict, self.message) != (other.verdict, other.message) or not self.wiring <= other.wiring:
             return False
+        if self.message and other.nodes > 1:  # the backend's own words tell more than the operators do
+            return bool(self.wiring) or (self.type == other.type and not set(self.ops).isdisjoint(other.ops))
         if self.nodes == 1:
-            return (self.ops, self.type) == (other.ops, other.type)
-        if not self.wiring <= other.wiring:
-            return False
-        return Counter(self.ops) <= Counter(other.ops) or bool(self.message and self.wiring)
+            return (self.ops, self.type, 1) == (other.ops, other.type, other.nodes)
+        return Counter(self.ops) <= Counter(other.ops)
 
 
 def _wiring(graph: Graph) -> Iterator[str]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
 from harness.reference.propagation import intervals_hold
 from harness.runner.judge import Prepared, prepare_built
-from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
+from harness.runner.result import WITHIN_BOUNDS, WRONG, Result, Verdict
 
 DEFAULT_SECONDS = 120.0
 _LOOP_SECONDS = 2.0
@@ -74,7 +75,8 @@ def fewest_nodes(first: Evidence, target: Target, witnesses: Witnesses, seconds:
     """Removes only nodes and runs, which is quick and enough to tell the causes of failures apart."""
     search = _Search(first, target, witnesses, time.monotonic() + seconds, lambda *_: None, trusted=True)
     with suppress(TimeoutError):
-        search.run(_NODES)
+        if not search.run(_NODES) and search.has_a_part_with_wrong_results():
+            search.repeat(_NODES)
     return search.best
 
 
@@ -94,6 +96,7 @@ class _Search:
         self._seen = {first.prepared.digest}
         self._hazards = _hazards(first.built)
         self._trusted = trusted
+        self._is_sought: Callable[[Result], bool] = partial(same_way, first.result)
 
     def run(self, first: Sequence[_Move], last: Sequence[_Move] = ()) -> str:
         if self.best.built.others and not self._target.handle.is_isolated:
@@ -110,9 +113,19 @@ class _Search:
         if not self._trusted and not self.shows(prepared):
             return "it is not reduced, because the operators' own bounds are too wide to show the fault"
         self._opinion = self._second_opinion(prepared)
+        self.repeat(first, last)
+        return ""
+
+    def repeat(self, first: Sequence[_Move], last: Sequence[_Move] = ()) -> None:
         while sum(map(self._exhaust, first)) or sum(map(self._exhaust, last)):  # each gets its turn
             pass
-        return ""
+
+    def has_a_part_with_wrong_results(self) -> bool:
+        """Looks for one, to go on with. A wrong shape may be what makes a later node raise an error."""
+        if self.best.result.verdict == Verdict.FAIL:
+            return False
+        self._is_sought, self._seen = lambda result: result.verdict == Verdict.FAIL, set()
+        return self._exhaust(structure.fewer_nodes)
 
     def _simplify_protocol(self) -> None:
         """Each attempt gets a new process, since the fault may be in what an earlier model left behind."""
@@ -166,7 +179,7 @@ class _Search:
         evidence = oracle.examine(
             prepared, self._target.handle, self._target.profile, self._first.result.case
         )
-        return evidence if same_way(self._first.result, evidence.result) else None
+        return evidence if self._is_sought(evidence.result) else None
 
     def _completed(self, fed_model: ModelWithInputs) -> tuple[Stage, Prepared]:
         """With the shapes of what it computes, and its expectation."""

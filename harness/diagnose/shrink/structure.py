@@ -1,5 +1,6 @@
 """Fewer runs, nodes, outputs and operands."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -27,14 +28,16 @@ def _with_runs(fed_model: ModelWithInputs, kept: list[int]) -> ModelWithInputs:
 def fewer_nodes(stage: Stage) -> Moves:
     """What a dropped node wrote is fed in, or built in if it came from constants."""
     fed_model, graph = stage.fed_model, stage.fed_model.graph
-    nodes = range(len(graph.nodes))
     cut = partial(fed_model.cut, values=_values(stage), constant=from_constants(graph))
+    for position, node in enumerate(graph.nodes if len(graph.nodes) > 1 else ()):
+        if position not in fed_model.left_out:  # the key stays the same when other nodes go
+            yield (node.op, *(graph.tensors[i].name or i for i in node.outputs)), partial(cut, [position])
+    nodes = range(len(graph.nodes))
     if len(nodes) > 1:
         needed = [_needed_for(graph, index) for index in graph.outputs]
         for kept in (
-            *([node] for node in nodes),
             *sorted((each for each in needed if 1 < len(each) < len(nodes)), key=len),
-            *([each for each in nodes if each != node] for node in reversed(nodes)),
+            *_without_a_stretch(nodes),
         ):
             if set(kept) - set(fed_model.left_out):
                 yield (len(nodes), *kept), partial(cut, kept)
@@ -43,6 +46,14 @@ def fewer_nodes(stage: Stage) -> Moves:
         outputs = graph.outputs[:place] + graph.outputs[place + 1 :]
         if outputs and (index in read or index in outputs):
             yield ("output", len(outputs), place), partial(cut, nodes, outputs=outputs)
+
+
+def _without_a_stretch(nodes: range) -> Iterator[list[int]]:
+    """Leaves out each half, then each quarter, and so on down to each node."""
+    length = len(nodes)
+    while length := length // 2:
+        for start in reversed(nodes[::length]):
+            yield [*nodes[:start], *nodes[start + length :]]
 
 
 def _values(stage: Stage) -> Values:

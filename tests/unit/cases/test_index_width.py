@@ -13,7 +13,6 @@ from specification import breaches
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.cases import Tag
-from harness.cases.depth import has_large_count
 from harness.cases.suite import all_cases, find_case, named_cases
 from harness.errors import BackendCrashed, BackendTimedOut, DelegateFailed, Unsupported
 from harness.reference import conv
@@ -23,16 +22,16 @@ from harness.runner.judge import judge, prepare
 
 def test_only_the_thorough_depth_has_the_large_counts_and_has_each_once():
     ops = ["CONV_2D", "GATHER"]
-    large = [case.name for case in named_cases(ops) if has_large_count(case)]
+    large = [case.name for case in named_cases(ops) if case.has_large_count]
     assert "CONV_2D-qint8-per_channel-beyond_31_bits" in large
-    assert [case.name for case in all_cases(ops, "thorough") if has_large_count(case)] == large
-    assert not any(map(has_large_count, all_cases(ops)))
+    assert [case.name for case in all_cases(ops, "thorough") if case.has_large_count] == large
+    assert not any(case.has_large_count for case in all_cases(ops))
 
 
 def test_the_large_counts_keep_the_rules_and_pass_on_our_backends():
     """They are one test, so that only one of them is in memory at a time."""
     backends = handle("CpuRef"), handle("CpuAcc")
-    for case in filter(has_large_count, named_cases()):
+    for case in (case for case in named_cases() if case.has_large_count):
         assert not_passed(judge(case, backend, STRICT) for backend in backends) == []
         built = prepare(case, STRICT).built
         assert (case.sample.tags, len(built.runs)) == ({Tag.LARGE_COUNT}, 2), case.name
