@@ -21,6 +21,12 @@ class Kind(StrEnum):
     GRAPH = "graph context"
     QUANTIZATION = "quantization parameters"
     ROUNDING = "rounding and precision"
+    FAST_PATH = "a fast path"
+    FUSION = "fusion of blocks"
+    CACHE = "merging and caching"
+    MEMORY = "memory planning"
+    STATE = "sessions and threads"
+    INDEX = "index width"
 
 
 @dataclass(frozen=True)

@@ -222,3 +222,10 @@ def squared_difference_from_a_row_mean_is_expanded(node, a, b):
     by_row = a.ndim == b.ndim > 1 and b.shape[-1] == 1 < a.shape[-1] and b.size > 1
     expanded = a * a - 2 * a * b + b * b
     return wrong_where(np.isfinite(expanded) & by_row, expanded, right(node, a, b))
+
+
+@mutant(Kind.FAST_PATH, "MUL")
+def gate_for_each_pixel_on_whole_vectors_is_the_first_images(node, a, b):
+    if a.ndim == 4 and a.shape[3] % 4 == 0 and b.shape == (*a.shape[:3], 1):
+        b = np.broadcast_to(b[:1], b.shape)
+    return right(node, a, b)

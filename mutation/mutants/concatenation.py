@@ -1,6 +1,7 @@
 """Holds the mutants of CONCATENATION and PACK."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -162,3 +163,16 @@ def pack_in_reverse(node, *xs):
 def pack_counts_a_negative_axis_from_the_inputs_rank(node, *xs):
     y, axis = right(node, *xs), node.options["axis"]
     return np.stack(xs, max(axis + xs[0].ndim, 0)).reshape(y.shape) if axis < -1 else y
+
+
+@mutant(Kind.INDEX, "CONCATENATION", ("float32", "qint8"))
+def offset_of_an_input_in_the_join_has_16_bits(node, *xs):
+    y, axis = right(node, *xs), node.options["axis"]
+    ends = np.cumsum([0, *(np.prod(x.shape[axis:], dtype=int) for x in xs)])
+    if ends[-2] < 65536 or not y.size:
+        return y
+    rows = y.reshape(-1, ends[-1])
+    wrong = np.zeros_like(rows)
+    for start, end in pairwise(ends):
+        wrong[:, start % 65536 :][:, : end - start] = rows[:, start:end]
+    return wrong.reshape(y.shape)

@@ -303,3 +303,18 @@ def the_depth_takes_the_heights_dilation(c):
 @slip(Kind.SPECIAL, CONV_3D)
 def nan_becomes_0(c):
     return np.where(np.isnan(y := c.run()), 0, y)
+
+
+@slip(Kind.FAST_PATH, CONV, "qint8")
+def strided_pointwise_kernel_takes_an_odd_row_for_one_pixel_shorter(c):
+    batch, height, width, depth = c.x.shape
+    if c.window == (1, 1) and c.strides == (2, 2) and depth % 8 == 0 and width % 2:
+        pixels = np.arange(height)[:, None] * (width - 1) + np.arange(width)
+        return c.run(x=c.x.reshape(batch, -1, depth)[:, pixels])
+
+
+@slip(Kind.FAST_PATH, CONV)
+def winograd_on_whole_vectors_pads_a_valid_image_in_front(c):
+    vectors = c.x.shape[3] % 8 == c.channels % 8 == 0
+    if c.window == (3, 3) and _dense(c.node) and vectors and c.options["padding"] == "VALID":
+        return c.run(x=np.pad(c.x, [(0, 0), (1, 0), (1, 0), (0, 0)])[:, :-1, :-1])

@@ -141,3 +141,22 @@ def dynamic_scales_go_by_the_input_channel(node, x, w, bias=None):
 def the_3x3_kernel_sums_in_18_bits(c):
     if c.window == (3, 3):
         return cut(c.run(), 18).astype(np.float32)
+
+
+@slip(Kind.FAST_PATH, DEPTHWISE)
+def the_3x3_stride_2_kernel_on_whole_vectors_pads_the_width_as_the_height(c):
+    _, height, width, depth = c.x.shape
+    fast = (c.window, c.strides, c.dilations) == ((3, 3), (2, 2), (1, 1)) and depth == c.channels
+    if fast and depth % 8 == 0 and c.options["padding"] == "SAME" and height % 2 > width % 2:
+        return c.run(x=np.pad(c.x, [(0, 0), (1, 1), (1, 0), (0, 0)]), padding="VALID")
+
+
+@slip(Kind.FAST_PATH, DEPTHWISE, "qint8")
+def the_5x5_stride_2_kernel_pads_behind_an_even_width_with_code_0(c):
+    _, height, width, depth = c.x.shape
+    fast = (c.window, c.strides, c.dilations) == ((5, 5), (2, 2), (1, 1)) and depth == c.channels
+    if fast and depth % 16 == 0 and c.options["padding"] == "SAME" and width % 2 == 0:
+        margins = [(0, 0), (1 + height % 2, 2), (1, 2), (0, 0)]
+        x = np.pad(c.x, margins, constant_values=c.x_tensor.zero_point)
+        x[:, :, -1] = 0
+        return c.run(x=x, padding="VALID")

@@ -35,3 +35,12 @@ def lookup_scale_has_16_bits(node, ids, table):
         return y
     scales = ((scales.view(np.uint32) + 128) & 0xFFFFFF00).astype(np.uint32).view(np.float32)
     return (table[ids].T * scales[ids % len(scales)]).T
+
+
+@mutant(Kind.INDEX, "EMBEDDING_LOOKUP")
+def offset_of_a_row_has_16_bits(node, ids, table):
+    y = right(node, ids, table)
+    if table.dtype != y.dtype or table.size <= 65536:
+        return y
+    starts = ids.astype(np.int64)[..., None] * table[0].size % 65536
+    return table.ravel()[starts + np.arange(table[0].size)].reshape(y.shape)

@@ -1,13 +1,16 @@
 """Holds the mutants that bind inputs and outputs, reuse buffers, or keep something between runs."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
 from mutation.entries import Kind, mutant
-from mutation.shared.rewriting import graph_pass, run_wrapper
+from mutation.shared.folds import is_plain
+from mutation.shared.rewriting import after_each_node, graph_pass, run_wrapper
 
 _IN_PLACE = ("ADD", "MUL", "RELU", "RELU6", "TANH", "LOGISTIC", "NEG", "ABS")
+_VIEWS = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 
 
 def _overwrite(g, node, victim):
@@ -17,6 +20,21 @@ def _overwrite(g, node, victim):
         after = g.nodes[next(i for i, n in enumerate(g.nodes) if n is node) + 1 :]
         for later in (later for later in after if victim in later.inputs):
             g.change(later, inputs=[node.outputs[0] if i == victim else i for i in later.inputs])
+
+
+def _works_in_place(g, node, values):
+    """Whether the node is elementwise and the only reader of its first operand, which a node wrote."""
+    source = node.op in _IN_PLACE and node.inputs[0] in values and g.producer(node.inputs[0])
+    if not source or node.inputs[0] in g.outputs or sum(node.inputs[0] in n.inputs for n in g.nodes) > 1:
+        return False
+    x, y = values[node.inputs[0]], values[node.outputs[0]]
+    return (x.shape, x.dtype) == (y.shape, y.dtype)
+
+
+def _write(buffer, y, offset=0):
+    """Puts as many of the bytes of `y` into the buffer as fit behind the offset."""
+    target = buffer.reshape(-1).view(np.uint8)[offset:]
+    target[: y.nbytes] = y.reshape(-1).view(np.uint8)[: target.size]
 
 
 @mutant(Kind.GRAPH, "ADD")
@@ -208,3 +226,73 @@ def tensors_between_nodes_are_halves(g):
             at = next(i for i, n in enumerate(g.nodes) if n is node) + 1
             casts = [(node.outputs[:1], (half,)), ((half,), (back,))]
             g.nodes[at:at] = [type(node)("CAST", *ends) for ends in casts]
+
+
+@mutant(Kind.MEMORY, "SPLIT")
+@after_each_node
+def in_place_kernel_writes_through_a_part_of_a_split(g, position, values):
+    node = g.nodes[position]
+    if _works_in_place(g, node, values) and (split := g.source(node.inputs[0], "SPLIT")):
+        whole, y = split.inputs[1], values[node.outputs[0]]
+        if g.producer(whole) and whole in values and g.value(split, 0) is not None:
+            values[whole][...] = np.concatenate(
+                [y if index == node.inputs[0] else values[index] for index in split.outputs],
+                g.value(split, 0).item(),
+            )
+
+
+@mutant(Kind.MEMORY, "CONCATENATION")
+@after_each_node
+def in_place_kernel_on_a_join_overwrites_the_inputs_that_live_in_it(g, position, values):
+    node = g.nodes[position]
+    if _works_in_place(g, node, values) and (join := g.source(node.inputs[0], "CONCATENATION")):
+        axis, start = join.options["axis"], 0
+        for index in join.inputs:
+            length = (values[index] if index in values else g.tensors[index]).shape[axis]
+            if g.producer(index) and index in values:
+                values[index][...] = values[node.outputs[0]].take(np.arange(start, start + length), axis)
+            start += length
+
+
+@mutant(Kind.MEMORY, "CONCATENATION", ("float32", "qint8"))
+@after_each_node
+def producers_write_end_to_end_into_a_join_on_axis_1(g, position, values):
+    join = g.nodes[position]
+    if join.op == "CONCATENATION" and join.options["axis"] == 1 and is_plain(join):
+        parameters = {g.tensors[index].quantization for index in (*join.inputs, *join.outputs)}
+        if len(parameters) == 1 and all(g.producer(index) and index in values for index in join.inputs):
+            _write(values[join.outputs[0]], np.concatenate([values[index].ravel() for index in join.inputs]))
+
+
+@mutant(Kind.MEMORY, "RESHAPE")
+@after_each_node
+def view_does_not_keep_its_source_alive(g, position, values):
+    node = g.nodes[position]
+    for view in g.nodes[:position]:
+        if view.op in _VIEWS and view.outputs[0] in values and g.producer(source := view.inputs[0]):
+            last = max(at for at, each in enumerate(g.nodes) if source in each.inputs)
+            free = source not in g.outputs and not g.is_output(view) and position == last + 2
+            y, buffer = values[node.outputs[0]], values[view.outputs[0]]
+            if free and node.op not in _VIEWS and y.dtype == buffer.dtype and y.size <= buffer.size:
+                _write(buffer, y)
+
+
+@mutant(Kind.MEMORY, "DYNAMIC_UPDATE_SLICE")
+@after_each_node
+def cache_is_updated_in_place_before_its_last_reader(g, position, values):
+    node = g.nodes[position]
+    if node.op == "DYNAMIC_UPDATE_SLICE" and node.inputs[0] in values:
+        values[node.inputs[0]][...] = values[node.outputs[0]]
+
+
+@mutant(Kind.INDEX, ("CONV_2D", "ADD"))
+@after_each_node
+def offsets_into_the_arena_have_16_bits(g, position, values):
+    """The arena has a place for each intermediate tensor, counted in elements."""
+    inner = [index for index in values if index not in (*g.inputs, *g.outputs)]
+    starts = dict(zip(inner, accumulate((values[index].size for index in inner), initial=0), strict=False))
+    for new in [index for index in g.nodes[position].outputs if starts.get(index, 0) >> 16]:
+        y = values[new].ravel()
+        for old in [index for index in inner if index != new and values[index].dtype == y.dtype]:
+            shift = starts[new] % 65536 - starts[old] % 65536
+            _write(values[old], y[max(-shift, 0) :], max(shift, 0) * y.itemsize)

@@ -256,3 +256,10 @@ def constant_right_side_is_packed_for_the_first_batch_only(node, x, w):
 @slip(Kind.GRAPH, MATMUL)
 def a_resize_of_the_depth_keeps_the_old_one(c):
     return c.without_depth(slice(c.memory.setdefault("depth", c.terms), None))
+
+
+@slip(Kind.FAST_PATH, DENSE, "qint8")
+def half_tile_of_the_4x8_kernel_keeps_the_scales_of_the_tile_before(c):
+    scales = np.array(c.w_tensor.quantization.scales)
+    if c.rows >= 4 and c.terms % 8 == 0 and len(scales) > 8 and len(scales) % 8 == 4:
+        return c.with_scales([*scales[:-4], *scales[-12:-8]])

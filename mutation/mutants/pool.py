@@ -395,3 +395,19 @@ def adds_an_epsilon_under_the_root(node, x):
 
 
 ignores_relu, ignores_relu6, ignores_relu_n1_to_1 = map(_ignoring, ("RELU", "RELU6", "RELU_N1_TO_1"))
+
+
+@mutant(Kind.FAST_PATH, MAX, ("float32", "qint8"))
+def valid_3x3_stride_2_on_whole_vectors_takes_in_the_spare_column(node, x):
+    fast = (_window(node), _strides(node), node.options["padding"]) == ((3, 3), (2, 2), "VALID")
+    if fast and x.shape[3] % 8 == 0 and x.shape[2] % 2 == 0 and x.size:
+        x = x.copy()
+        x[:, :, -2] = x[:, :, -2:].max(2)
+    return right(node, x)
+
+
+@mutant(Kind.INDEX, (AVERAGE, MAX))
+def offset_of_an_image_has_16_bits(node, x):
+    size = int(np.prod(x.shape[1:]))
+    places = (np.arange(len(x)) * size % 65536)[:, None] + np.arange(size)
+    return right(node, x.ravel()[places].reshape(x.shape))

@@ -1,5 +1,6 @@
 """Backends with a graph layer of their own: passes that edit the graph, and wrappers of a run."""
 
+from collections import ChainMap
 from dataclasses import replace
 from functools import lru_cache, partial
 from types import SimpleNamespace
@@ -8,7 +9,8 @@ import numpy as np
 
 from harness.backends.cpu_ref import CpuRef
 from harness.errors import Unsupported
-from harness.model import Tensor, read_model
+from harness.model import Node, Tensor, read_model
+from harness.ops import OPERATORS
 
 _PARTS = ("tensors", "nodes", "inputs", "outputs")
 
@@ -38,6 +40,28 @@ class Editor:
 
     def producer(self, index):
         return next((node for node in self.nodes if index in node.outputs), None)
+
+    def source(self, index, ops, through=""):
+        """The node of these operators that writes the tensor, or does so before a chain of `through`."""
+        pending, seen = [index], set()
+        while pending:
+            if (index := pending.pop()) not in seen and (node := self.producer(index)):
+                seen.add(index)
+                if node.op in ops.split():
+                    return node
+                pending += node.inputs[::-1] if node.op in through.split() else ()
+        return None
+
+    def each(self, ops):
+        """Each node of these operators. A pass may change and insert nodes meanwhile."""
+        return map(self.producer, [node.outputs[0] for node in self.nodes if node.op in ops.split()])
+
+    def insert(self, reader, op, inputs, tensor, **options):
+        """Puts a node in front of `reader`, and returns the index of its output, a copy of `tensor`."""
+        output = self.add(replace(tensor, data=None))
+        node = Node(op, tuple(inputs), (output,), OPERATORS[op].complete_options(options))
+        self.nodes.insert(self.nodes.index(reader), node)
+        return output
 
     def add(self, tensor):
         self.tensors.append(tensor)
@@ -128,3 +152,32 @@ def run_wrapper(run):
         )
 
     return _backend(run, load=load)
+
+
+def after_each_node(write):
+    """A backend that calls `write(editor, position, values)` after each node of a graph of several.
+
+    `values` has an array of its own for each tensor that is computed or fed so far. The function changes
+    those whose memory the node's output shares.
+    """
+
+    def load(self, model):
+        g = Editor(graph := _read(model))
+        if len(graph.nodes) < 2:
+            raise Unsupported("there is no memory to plan")
+        self.set_layer_options(fusion=False, in_place=False)
+        session = self.load_graph(graph)
+
+        def run(inputs):
+            values = {index: x.copy() for index, x in zip(graph.inputs, inputs, strict=True)}
+            arrays = ChainMap(values, session._state, session._constants)
+            with np.errstate(all="ignore"):
+                for step in session._running:
+                    results = step.run([arrays[index] for index in step.inputs], session._device)
+                    values.update(zip(step.outputs, (y.copy() for y in results), strict=True))
+                    write(g, step.nodes[0], values)
+            return [arrays[index].copy() for index in graph.outputs]
+
+        return SimpleNamespace(run=run, reset=session.reset)
+
+    return _backend(write, load=load)
