@@ -40,6 +40,9 @@ class Entry:
     def name(self):
         return f"{self.backend.__module__}:{self.backend.__name__}"
 
+    def has_a_kernel_for(self, op):
+        return any(entry.owner is not CpuRef for entry in self.backend.kernel_entries(op))
+
     def dtypes(self, op):
         """Those of the operator's cases on which it can differ from CpuRef."""
         own = ((op, t) for e in self.backend.kernel_entries(op) if e.owner is not CpuRef for t in e.types)

@@ -1,6 +1,7 @@
 """Runs the suite on the catalogue, one operator at a time, so that each case is built once."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
@@ -32,19 +33,29 @@ class Tally:
         self.broken += other.broken
 
 
+@cache
+def _cases():
+    return [case for case in named_cases() if not case.has_large_count]
+
+
+def _new_handle(entry):
+    return BackendHandle(registry.find(entry.name), in_process=True)
+
+
 def score(op, entries, to_the_end=False, sample=None):
     """A tally for each entry that concerns the operator. A mutant stops at the first case that it fails.
 
-    `sample` limits the variants to the cases with these names.
+    Variants get the operator's own cases, or those of them that `sample` names. Mutants also get the cases of
+    other operators that hold it.
     """
     dtypes = {entry: entry.dtypes(op) for entry in entries}
-    handles = {
-        entry: BackendHandle(registry.find(entry.name), in_process=True) for entry in entries if dtypes[entry]
-    }
+    handles = {entry: _new_handle(entry) for entry in entries if dtypes[entry]}
     tallies = {entry: Tally() for entry in sorted(handles, key=lambda entry: entry.profile)}
 
     def attempt(entry, case):
         result, tally = judge(case, handles[entry], find_profile(entry.profile)), tallies[entry]
+        if entry.kind and result.verdict == "fail":  # it must not owe that to an earlier case
+            result = judge(case, _new_handle(entry), find_profile(entry.profile))
         tally.ran += result.verdict in ("pass", "fail")
         if result.verdict == "fail":
             tally.failed.append(result)
@@ -53,14 +64,17 @@ def score(op, entries, to_the_end=False, sample=None):
 
     def is_due(entry, case, hinted):
         if not entry.kind:
-            return not hinted and (sample is None or case.name in sample)
-        if case.sample.unusual and entry.backend.__name__ not in NEED_AN_UNUSUAL_MODEL:
+            return not hinted and case.op == op and (sample is None or case.name in sample)
+        if case.is_thorough_only and entry.backend.__name__ not in NEED_AN_UNUSUAL_MODEL:
             return False
         if hinted and entry.backend.__name__ not in hints().get(case.name, ()):
             return False
-        return to_the_end or not tallies[entry].failed
+        if tallies[entry].failed and not to_the_end:
+            return False
+        # A failure must not be that of the mutant's kernel for another operator.
+        return case.op == op or not any(map(entry.has_a_kernel_for, case.ops - {op}))
 
-    cases = [case for case in named_cases([op]) if not case.has_large_count] if handles else []
+    cases = sorted((case for case in _cases() if op in case.ops), key=lambda case: case.op != op)
     for hinted in (False,) if to_the_end else (True, False):
         for case in cases:
             for entry in tallies:
