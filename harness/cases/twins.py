@@ -12,6 +12,7 @@ import numpy as np
 
 from harness.cases.built import BuiltCase, Run
 from harness.cases.extras import with_node
+from harness.cases.graphs.scales import fixed_output
 from harness.cases.ops import CASES
 from harness.cases.pinned import (
     Attempt,
@@ -30,7 +31,6 @@ from harness.model import Array, Operation, Quantization
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
 from harness.ops.record import FUSED, OPERATORS
-from harness.ops.shared.layers import FIXED_OUTPUTS
 
 LARGE_CONSTANT = 9000  # elements: more than a key that covers only its first 8 KiB would see
 _MOST_CHANNELS = 4096  # of a filter; real models have no more
@@ -85,14 +85,14 @@ def twins(attempt: Attempt, difference: str, runs: int = 2) -> Twins:
 def differences(attempt: Attempt, draws: int = 24) -> list[str]:
     """Lists the ways in which twins of the operator might differ. Not all of them can change the answer."""
     operator = OPERATORS[attempt.op]
-    fixed_output = attempt.op in FIXED_OUTPUTS or attempt.type in getattr(operator, "fixed_output", ())
+    is_fixed = fixed_output(attempt.op, attempt.type) is not None
     found = list(operator.complete_options({}))
     for sample in attempt.draws(draws):
         constants = [name for name, spec in sample.inputs.items() if spec.constant]
         weights = sorted(constants, key=lambda name: -math.prod(sample.tensors[name].shape))[:1]
         if len(constants) > 4:  # as in a recurrent layer, where many play the same part
             constants = weights = constants[:1]
-        scaled = [*fed_inputs(sample)[:2], *constants, *sample.outputs[:1] * (not fixed_output)]
+        scaled = [*fed_inputs(sample)[:2], *constants, *sample.outputs[:1] * (not is_fixed)]
         for name in () if operator.calls_subgraphs else scaled:  # a subgraph has parameters of its own
             type_name = sample.tensors[name].type or sample.type
             if is_quantized(type_name) and type_name not in _BIASES:

@@ -41,6 +41,7 @@ SMALLER = {
     "export": ["--shard=1/100"],
     "sweep": ["--sample=1000", "-n1"],
     "bench": ["--rounds=1"],
+    "fuzz": ["--graphs=3", "-n1"],
 }
 EXAMPLES = [f"tflite-harness {name} {each.example}".strip() for name, each in COMMANDS.items()]
 

@@ -14,6 +14,7 @@ from harness.cases import BuiltCase, Rng, Sample, TensorSpec
 from harness.cases.build import GrowingModel
 from harness.cases.drawing import FillRepeats, Inputs, stored
 from harness.cases.generated import operators, ranges
+from harness.cases.graphs.scales import fixed_output
 from harness.cases.ops import SAMPLERS
 from harness.cases.quantization import covering
 from harness.cases.sample import NodeSpec
@@ -23,7 +24,6 @@ from harness.model.graph import is_quantized
 from harness.ops.builder import outputs_for
 from harness.ops.record import OPERATORS, Operator
 from harness.ops.shared.elementwise import Elementwise
-from harness.ops.shared.layers import FIXED_OUTPUTS
 from harness.reference.propagation import accepts_intervals
 from harness.reference.registry import expect_node
 from harness.reference.shared.results import real
@@ -355,7 +355,7 @@ class _Graph:
             raise _Rejected
         for run, part in itertools.product(operands, ("value", "low", "high")):
             op.check_values(node, [getattr(x, part) for x in run])
-        if chosen and node.outputs[0].quantization and not _has_fixed_output(op, node):
+        if chosen and node.outputs[0].quantization and not fixed_output(op.name, node.type):
             results = [expect_node(node, [x.value for x in run], self._profile)[0] for run in operands]
             reals = np.array([real(each.interval.value, node.outputs[0]) for each in results])
             model.specs[spec.outputs[0]] = TensorSpec(own[0].type, quantization=self._calibrated(reals, node))
@@ -391,7 +391,3 @@ def _broadcasts(op: Operator) -> bool:
 def _is_symmetric(op: Operator) -> bool:
     """Either operand may then be the larger one."""
     return bool(getattr(op, "broadcasts_a", True))
-
-
-def _has_fixed_output(op: Operator, node: Operation) -> bool:
-    return op.name in FIXED_OUTPUTS or node.type in getattr(op, "fixed_output", ())

@@ -37,7 +37,7 @@ class Cause:
             "" if result.worst else _PARTICULARS.sub("#", re.split("\n|; its output", result.message)[0])
         )
         ops, type_name = tuple(node.op for node in own), data.type if data else ""
-        return cls(ops, frozenset(_wiring(graph)), len(graph.nodes), type_name, result.verdict, message)
+        return cls(ops, frozenset(wiring_of(graph)), len(graph.nodes), type_name, result.verdict, message)
 
     @property
     def name(self) -> str:
@@ -63,7 +63,7 @@ class Cause:
         return Counter(self.ops) <= Counter(other.ops)
 
 
-def _wiring(graph: Graph) -> Iterator[str]:
+def wiring_of(graph: Graph) -> Iterator[str]:
     """Names what is special about how the nodes are connected."""
     operands = [[index for index in node.inputs if index != OMITTED] for node in graph.nodes]
     readers = Counter(index for each in operands for index in set(each))

@@ -1,0 +1,53 @@
+"""Backends for the tests of `fuzz`."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from harness import Unsupported
+from harness.backends.cpu_ref import CpuRef
+from harness.model import read_model
+
+
+class WrongTanh(CpuRef):
+    pass
+
+
+@WrongTanh.kernel("TANH", "float32")
+def _tanh(node, x):
+    return np.clip(x, -1, 1)
+
+
+class TwoFaults(WrongTanh):
+    """It has a second fault: a SUB drops its order if a MUL computes its first operand."""
+
+    def load(self, model):
+        graph = read_model(model)
+        products = {node.outputs[0] for node in graph.nodes if node.op == "MUL"}
+        nodes = (
+            replace(node, inputs=node.inputs[::-1])
+            if node.op == "SUB" and node.inputs[0] in products
+            else node
+            for node in graph.nodes
+        )
+        return self.load_graph(replace(graph, nodes=tuple(nodes)))
+
+
+class DiesOnSoftmax(CpuRef):
+    pass
+
+
+@DiesOnSoftmax.kernel("SOFTMAX", "float32")
+def _softmax(node, x):
+    os.abort()
+
+
+class TakesFewOperators(CpuRef):
+    def load(self, model):
+        graph = read_model(model)
+        if any(node.op not in ("ADD", "MUL", "RESHAPE", "RELU") for node in graph.nodes):
+            raise Unsupported("not this operator")
+        if any(tensor.quantization or len(tensor.shape) > 3 for tensor in graph.tensors):
+            raise Unsupported("not this tensor")
+        return super().load(model)

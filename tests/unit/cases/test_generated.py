@@ -1,0 +1,126 @@
+"""Generated graphs are valid, tightly bounded, varied, and rebuilt from their names."""
+
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+from running import handle, not_passed, results
+from specification import breaches
+
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import PROFILES, STANDARD
+from harness.cases import Case
+from harness.cases.generated import fixed_sample, operators
+from harness.cases.generated.names import case_named, numbered_case
+from harness.diagnose.fuzz.causes import wiring_of
+from harness.errors import UsageError
+from harness.runner.judge import prepare_built
+from harness.runner.selection import Selection
+from mutation import fuzzing
+
+
+@cache
+def graphs(profile="standard", count=150):
+    return [numbered_case(PROFILES[profile], 0, number) for number in range(count)]
+
+
+class NoRank4:
+    def operator(self, op, type_name):
+        return op == "MUL"
+
+    def nodes(self, nodes):
+        return nodes[-1].op == "MUL" or len(nodes[-1].outputs[0].shape) == 4
+
+
+def digest(case):
+    return prepare_built(case.build(STANDARD)).digest
+
+
+def test_a_name_rebuilds_its_graph_with_what_was_vetoed():
+    for number in range(20):
+        case = numbered_case(STANDARD, 5, number, vetoes=NoRank4())
+        (again,) = Selection({"case": [case.name]}).cases
+        assert (again.name, digest(again)) == (case.name, digest(case))
+        graph = again.build(STANDARD).graph
+        assert not any(n.op == "MUL" or len(graph.tensors[n.outputs[0]].shape) == 4 for n in graph.nodes)
+
+
+@pytest.mark.parametrize("label", ["fuzz_loose_0_0", "fuzz_standard_0", "fuzz_standard_0_0_" + "z" * 900])
+def test_a_name_that_no_run_gives_is_refused(label):
+    assert case_named(f"ADD-float32-{label}") is None
+    with pytest.raises(UsageError, match="case"):
+        Selection({"case": [f"ADD-float32-{label}"]})
+
+
+def test_the_one_builder_makes_the_same_case_of_a_graphs_sample():
+    for case in graphs()[:30]:
+        kept, anew = case.build(STANDARD), Case(case.name, case.sample).build(STANDARD)
+        assert prepare_built(kept).digest == prepare_built(anew).digest
+        for ours, theirs in zip(kept.runs[0].expected, anew.runs[0].expected, strict=True):
+            assert np.array_equal(ours.interval.high, theirs.interval.high), case.name
+
+
+@pytest.mark.parametrize("op", operators.weights())
+def test_every_operator_starts_graphs_that_keep_the_specification(op):
+    case = numbered_case(STANDARD, 0, 0, [op])
+    assert op in {node.op for node in case.build(STANDARD).graph.nodes}
+    assert breaches(case.build(STANDARD)) == []
+    assert not_passed(results(handle("CpuRef"), [case])) == []
+
+
+def test_graphs_have_every_size_format_and_wiring():
+    built = [case.build(STANDARD).graph for case in graphs()]
+    sizes = [len(graph.nodes) for graph in built]
+    assert min(sizes) <= 4
+    assert max(sizes) >= 35
+    assert {case.type for case in graphs()} >= set(operators.GRAPH_TYPES)
+    nodes = [(n.op, [g.tensors[i].type for i in n.inputs if i >= 0][:2]) for g in built for n in g.nodes]
+    for wanted in (
+        ("FULLY_CONNECTED", ["float32", "qint8"]),
+        ("DEQUANTIZE", ["qint8"]),
+        ("DEQUANTIZE", ["float16"]),
+    ):
+        assert wanted in nodes
+    wirings = Counter(kind for graph in built for kind in set(wiring_of(graph)))
+    assert min(wirings[kind] for kind in ("two_readers", "same_tensor_twice", "tapped", "constant")) >= 10
+
+
+def test_deep_float_graphs_reject_an_error_of_a_thousandth_in_most_outputs():
+    rejected = []
+    for case in graphs():
+        built = case.build(STANDARD)
+        if len(built.graph.nodes) >= 15 and {t.type for t in built.graph.tensors} <= {"float32", "int32"}:
+            floats = [e for e in built.runs[0].expected if e.dtype.kind == "f" and e.interval.value.any()]
+            rejected += [not compare(np.asarray(e.interval.value * 1.001, e.dtype), e).ok for e in floats]
+    assert len(rejected) > 50
+    assert np.mean(rejected) > 0.9
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_no_graph_accepts_a_gross_error(profile):
+    spots = [spot for case in graphs(profile, 40) for spot in case.build(PROFILES[profile]).blind_spots]
+    assert [spot for spot in spots if not spot.within_precision] == []
+
+
+def test_right_backends_pass():
+    found = [result for result in fuzzing.results(1, range(150)) if result.verdict != "unsupported"]
+    assert not_passed(found) == []
+    assert len({result.backend for result in found}) > 10
+
+
+def test_the_fixed_samples_file_lists_the_graphs_that_are_generated():
+    """A change to the generator or to a sampler gives these cases other graphs."""
+    listed = fixed_sample.LISTING.read_text().splitlines()
+    assert listed == list(fixed_sample.listing()), "run scripts/list_drawn_cases.py"
+
+
+def test_op_selects_every_case_that_holds_the_operator():
+    selected = {case.name for case in Selection({"op": ["SIN"]}).cases}
+    assert {"SIN-float32-values", "TAN-float32-lowered-values"} <= selected
+    assert not {"TAN-float32-custom-values", "ABS-float32-values"} & selected
+    holding = Selection({"op": ["SPLIT"]}).cases
+    assert {case.op for case in holding} > {"SPLIT", "CONCATENATION"}
+    for case in (case for case in holding if case.op != "SPLIT"):
+        graph = case.build(STANDARD).graph
+        assert any(node.op == "SPLIT" for each in (graph, *graph.called.values()) for node in each.nodes)
