@@ -92,7 +92,7 @@ def differences(attempt: Attempt, draws: int = 24) -> list[str]:
         weights = sorted(constants, key=lambda name: -math.prod(sample.tensors[name].shape))[:1]
         if len(constants) > 4:  # as in a recurrent layer, where many play the same part
             constants = weights = constants[:1]
-        scaled = [*fed_inputs(sample)[:2], *constants, *sample.outputs[:1] * (not is_fixed)]
+        scaled = [*fed_inputs(sample)[:2], *constants, *(() if is_fixed else sample.outputs[:1])]
         for name in () if operator.calls_subgraphs else scaled:  # a subgraph has parameters of its own
             type_name = sample.tensors[name].type or sample.type
             if is_quantized(type_name) and type_name not in _BIASES:
