@@ -60,7 +60,7 @@ def _least(found: list[Array | None]) -> Array | None:
 
 def _systematic_error(got: Array, expected: Expected) -> str | None:
     if isinstance(expected.rules, QuantizedRules):
-        bias = find_bias(got, expected.interval, expected.rules)
+        bias = find_bias(got, expected.interval, expected.rules) if expected.rules.unbiased else None
         if bias is None and expected.rules.repeatable:
             return find_inconsistency(got, expected.interval)
         return bias

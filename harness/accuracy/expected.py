@@ -1,7 +1,7 @@
 """What counts as a right answer for one output."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,6 +77,8 @@ class QuantizedRules:
     zero_point: int
     plateaus: tuple[float, ...] = ()  # codes at which the function is flat, such as the 6 of RELU6
     repeatable: bool = False  # a tie may go either way, but equal values must get equal codes
+    # Its inputs are exact. Otherwise an earlier node's honest rounding can make all results lean one way.
+    unbiased: bool = field(default=True, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -184,7 +184,11 @@ class GrowingModel:
         runs = zip(*(self.held(x.name) for x in node.inputs), strict=True)
         if spec.lowered:
             return [exactly(node, [x.value for x in operands], profile) for operands in runs]
-        return [propagation.expect_between(node, operands, profile) for operands in runs]
+        earlier = [self._expected[x.name] for x in node.inputs if x.name in self._expected]
+        return [
+            propagation.after(propagation.expect_between(node, operands, profile), [x[run] for x in earlier])
+            for run, operands in enumerate(runs)
+        ]
 
     def _pass_on(self, spec: NodeSpec) -> None:
         (x,), (y,), step = spec.inputs, spec.outputs, spec.exact_step

@@ -77,10 +77,21 @@ def expect_graph_between(
             raise Unsupported(f"there is no expectation for {node.op}")
         operands = [held[index] for index in node.inputs if index != OMITTED]
         outputs = expect_between(operator.read(graph, node), operands, profile)
+        outputs = after(outputs, [results[index] for index in node.inputs if index in results])
         results.update(zip(node.outputs, outputs, strict=True))
         held.update(zip(node.outputs, map(stored, outputs), strict=True))
     return tuple(
         results.get(index) or handed_on(held[index], graph.tensors[index], profile) for index in graph.outputs
+    )
+
+
+def after(outputs: Sequence[Expected], earlier: Sequence[Expected]) -> tuple[Expected, ...]:
+    """Leaves the sign of a zero open if it is open in the earlier results that the node reads."""
+    if not any(isinstance(x.rules, FloatRules) and not x.rules.signed_zero for x in earlier):
+        return tuple(outputs)
+    return tuple(
+        replace(y, rules=replace(y.rules, signed_zero=False)) if isinstance(y.rules, FloatRules) else y
+        for y in outputs
     )
 
 
@@ -166,8 +177,8 @@ def _of_several_steps(expected: Expected, interval: Interval) -> Expected:
     rules, noise = expected.rules, expected.noise
     if isinstance(rules, FloatRules):
         rules, noise = FloatRules(rules.format, rules.may_flush, signed_zero=False), None
-    elif isinstance(rules, QuantizedRules) and rules.repeatable:
-        rules = replace(rules, repeatable=False)  # equal exact values may have been computed unequal
+    elif isinstance(rules, QuantizedRules):  # equal exact values may have been computed unequal
+        rules = replace(rules, repeatable=False, unbiased=False)
     return Expected(expected.dtype, interval, rules, expected.others, noise)
 
 

@@ -10,11 +10,13 @@ from specification import breaches
 
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import PROFILES, STANDARD
-from harness.cases import Case
+from harness.cases import Case, seeded
 from harness.cases.generated import fixed_sample, operators
 from harness.cases.generated.names import case_named, numbered_case
+from harness.cases.graphs.net import Net
 from harness.diagnose.fuzz.causes import wiring_of
 from harness.errors import UsageError
+from harness.reference.propagation import expect_graph
 from harness.runner.judge import prepare_built
 from harness.runner.selection import Selection
 from mutation import fuzzing
@@ -124,3 +126,26 @@ def test_op_selects_every_case_that_holds_the_operator():
     for case in (case for case in holding if case.op != "SPLIT"):
         graph = case.build(STANDARD).graph
         assert any(node.op == "SPLIT" for each in (graph, *graph.called.values()) for node in each.nodes)
+
+
+@pytest.mark.parametrize("zero", [0.0, -0.0])
+def test_a_zero_whose_sign_was_open_stays_open(zero):
+    net = Net("float32", seeded("zeros"))
+    sample = net.sample(net.op("NEG", net.op("RELU6", net.input(8))))
+    built = Case("zeros", sample).build(PROFILES["strict"])
+    for (expected,) in (
+        built.runs[0].expected,
+        expect_graph(built.graph, built.runs[0].inputs, PROFILES["strict"]),
+    ):
+        value = expected.interval.value
+        assert not value.all()
+        assert compare(np.where(value == 0, zero, value).astype(np.float32), expected).ok
+
+
+def test_an_earlier_nodes_rounding_is_no_bias_of_a_later_one():
+    net = Net("qint8", seeded("bias"))
+    sample = net.sample(net.pool("MAX_POOL_2D", net.op("LOGISTIC", net.input(2, 9, 9, 8))))
+    (expected,) = Case("bias", sample).build(STANDARD).runs[0].expected
+    highest = np.floor(expected.interval.high).astype(np.int8)
+    assert np.mean(highest - expected.interval.value) > 0.35
+    assert compare(highest, expected).ok
