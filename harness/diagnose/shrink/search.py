@@ -14,7 +14,7 @@ from harness.diagnose.model_with_inputs import ModelWithInputs, shaped
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import options, sessions, shapes, structure, values
 from harness.diagnose.shrink.moves import Moves, Stage
-from harness.diagnose.shrink.symptom import same_way
+from harness.diagnose.shrink.symptom import as_badly, same_way
 from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
 from harness.reference.propagation import intervals_hold
@@ -75,8 +75,10 @@ def fewest_nodes(first: Evidence, target: Target, witnesses: Witnesses, seconds:
     """Removes only nodes and runs, which is quick and enough to tell the causes of failures apart."""
     search = _Search(first, target, witnesses, time.monotonic() + seconds, lambda *_: None, trusted=True)
     with suppress(TimeoutError):
-        if not search.run(_NODES) and search.has_a_part_with_wrong_results():
-            search.repeat(_NODES)
+        if not search.run(_NODES):
+            if search.has_a_part_with_wrong_results():
+                search.repeat(_NODES)
+            search.keep_a_node_that_fails_alone()
     return search.best
 
 
@@ -126,6 +128,11 @@ class _Search:
             return False
         self._is_sought, self._seen = lambda result: result.verdict == Verdict.FAIL, set()
         return self._exhaust(structure.fewer_nodes)
+
+    def keep_a_node_that_fails_alone(self) -> None:
+        """Alone its bound is tighter and its symptom may differ, so it need only fail as badly."""
+        self._is_sought, self._seen = partial(as_badly, self.best.result), set()
+        self._exhaust(structure.single_nodes)
 
     def _simplify_protocol(self) -> None:
         """Each attempt gets a new process, since the fault may be in what an earlier model left behind."""

@@ -25,13 +25,20 @@ def _with_runs(fed_model: ModelWithInputs, kept: list[int]) -> ModelWithInputs:
     return fewer.with_values(fewer.fed())
 
 
-def fewer_nodes(stage: Stage) -> Moves:
+def single_nodes(stage: Stage) -> Moves:
     """What a dropped node wrote is fed in, or built in if it came from constants."""
     fed_model, graph = stage.fed_model, stage.fed_model.graph
-    cut = partial(fed_model.cut, values=_values(stage), constant=from_constants(graph))
+    cut = _cutter(stage)
     for position, node in enumerate(graph.nodes if len(graph.nodes) > 1 else ()):
         if position not in fed_model.left_out:  # the key stays the same when other nodes go
             yield (node.op, *(graph.tensors[i].name or i for i in node.outputs)), partial(cut, [position])
+
+
+def fewer_nodes(stage: Stage) -> Moves:
+    """Tries each node alone, then larger parts, then fewer outputs."""
+    yield from single_nodes(stage)
+    fed_model, graph = stage.fed_model, stage.fed_model.graph
+    cut = _cutter(stage)
     nodes = range(len(graph.nodes))
     if len(nodes) > 1:
         needed = [_needed_for(graph, index) for index in graph.outputs]
@@ -46,6 +53,10 @@ def fewer_nodes(stage: Stage) -> Moves:
         outputs = graph.outputs[:place] + graph.outputs[place + 1 :]
         if outputs and (index in read or index in outputs):
             yield ("output", len(outputs), place), partial(cut, nodes, outputs=outputs)
+
+
+def _cutter(stage: Stage) -> "partial[ModelWithInputs]":
+    return partial(stage.fed_model.cut, values=_values(stage), constant=from_constants(stage.fed_model.graph))
 
 
 def _without_a_stretch(nodes: range) -> Iterator[list[int]]:
@@ -87,7 +98,8 @@ def plainer_nodes(stage: Stage) -> Moves:
         for index in dict.fromkeys(each for each in node.inputs if each != OMITTED):
             x = graph.tensors[index]
             alike = len(node.outputs) == 1 and x.data is None and (x.shape, x.type) == (y.shape, y.type)
-            if alike and node.outputs[0] not in graph.outputs:
+            # A reader such as TRANSPOSE is valid only with the parameters that its output has.
+            if alike and x.quantization == y.quantization and node.outputs[0] not in graph.outputs:
                 yield (count, position, index), partial(_bypassed, stage, position, index)
             if node.op != stand_in(y) and (alike or is_last):
                 yield (count, position, index, "reads"), partial(_replaced, stage, position, index)

@@ -15,9 +15,18 @@ def same_way(first: Result, other: Result) -> bool:
         return False
     if not _is_outside(first):
         return True
-    share, new = first.bound_used or 0, other.bound_used or 0
     alike = any(_alike(first.worst[0], element) for element in other.worst)
-    return alike and min(math.sqrt(share), _CONVINCING) <= new <= share * _UNRELATED
+    return (
+        alike and as_badly(first, other) and (other.bound_used or 0) <= (first.bound_used or 0) * _UNRELATED
+    )
+
+
+def as_badly(first: Result, other: Result) -> bool:
+    """Tells whether the verdict is the same, and an error that was plain has not become a slight one."""
+    if other.verdict != first.verdict:
+        return False
+    least = min(math.sqrt(first.bound_used or 0), _CONVINCING)
+    return not (_is_outside(first) and other.worst) or least <= (other.bound_used or 0)
 
 
 def _is_outside(result: Result) -> bool:
