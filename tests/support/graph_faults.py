@@ -51,3 +51,34 @@ class TakesFewOperators(CpuRef):
         if any(tensor.quantization or len(tensor.shape) > 3 for tensor in graph.tensors):
             raise Unsupported("not this tensor")
         return super().load(model)
+
+
+class CountsProbes(CpuRef):
+    """Generated graphs have at least two nodes, so a model of one node is a probe."""
+
+    probes = 0
+
+    def load(self, model):
+        CountsProbes.probes += len(read_model(model).nodes) == 1
+        return super().load(model)
+
+
+class NoTensorTwice(CpuRef):
+    def load(self, model):
+        if any(len(set(node.inputs)) < len(node.inputs) for node in read_model(model).nodes):
+            raise Unsupported("not the same tensor twice")
+        return super().load(model)
+
+
+class UnclampedAdd(CpuRef):
+    """An ADD ignores its fused activation. At the limit it is exact, unless its inputs are uncertain."""
+
+    def load(self, model):
+        graph = read_model(model)
+        nodes = (
+            replace(node, options={**node.options, "fused_activation_function": "NONE"})
+            if node.op == "ADD"
+            else node
+            for node in graph.nodes
+        )
+        return self.load_graph(replace(graph, nodes=tuple(nodes)))

@@ -15,18 +15,21 @@ def same_way(first: Result, other: Result) -> bool:
         return False
     if not _is_outside(first):
         return True
+    share, new = first.bound_used or 0, other.bound_used or 0
     alike = any(_alike(first.worst[0], element) for element in other.worst)
-    return (
-        alike and as_badly(first, other) and (other.bound_used or 0) <= (first.bound_used or 0) * _UNRELATED
-    )
+    return alike and _is_as_plain(first, other) and new <= share * _UNRELATED
 
 
 def as_badly(first: Result, other: Result) -> bool:
-    """Tells whether the verdict is the same, and an error that was plain has not become a slight one."""
-    if other.verdict != first.verdict:
-        return False
-    least = min(math.sqrt(first.bound_used or 0), _CONVINCING)
-    return not (_is_outside(first) and other.worst) or least <= (other.bound_used or 0)
+    """Tells whether the verdict is the same, and the error is about as far out of bounds or as large."""
+    if other.verdict != first.verdict or not (_is_outside(first) and other.worst):
+        return other.verdict == first.verdict
+    error, new = (abs(float(r.worst[0]["got"]) - float(r.worst[0]["expected"])) for r in (first, other))
+    return _is_as_plain(first, other) or new >= error / 2
+
+
+def _is_as_plain(first: Result, other: Result) -> bool:
+    return min(math.sqrt(first.bound_used or 0), _CONVINCING) <= (other.bound_used or 0)
 
 
 def _is_outside(result: Result) -> bool:

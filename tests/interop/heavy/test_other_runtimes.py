@@ -9,13 +9,17 @@ import pytest
 from ai_edge_litert import schema_py_generated as fb
 from findings import FINDINGS
 from flatbuffers import Builder
+from fuzzed_faults import FUZZED, smallest_input
 from models import f32, one_node, run_one, tensor
 from running import ROOT, cases, command, handle, not_passed, python, results
 
 import harness
+from harness.accuracy.profiles import STANDARD
+from harness.diagnose import oracle
+from harness.diagnose.fuzz.causes import Cause
 from harness.model import Graph, Node, write_model
 from harness.native.arena import UNWRITTEN
-from harness.runner.judge import judge
+from harness.runner.judge import judge, prepare_built
 
 VULKAN = ROOT / ".venv" / "vulkan"
 BOTH = pytest.mark.parametrize("name", ["WebGpu", "OpenVino"])
@@ -59,10 +63,37 @@ def test_the_suites_find_what_it_makes_of_nan(name, gives):
     }
 
 
+def verdicts_of(row):
+    if row.gives.startswith("Claims"):
+        return {"error"}
+    dies = row.gives.startswith(("SIG", "Exit"))
+    return {"crash"} if dies else {"fail", "crash"} if "abort" in row.notes else {"fail"}
+
+
+def rows_of(name, fuzzed):
+    return [row for row in FINDINGS[name] if ("-fuzz_" in row.case) == fuzzed]
+
+
 @BOTH
-def test_each_listed_fault_has_a_case_of_its_own(name):
-    listed = [case.name for row in FINDINGS[name] for case in cases(row.case)]
-    assert len(set(listed)) == len(FINDINGS[name])
+def test_each_listed_fault_has_a_case_or_a_smallest_input_of_its_own(name):
+    listed = [case.name for row in rows_of(name, fuzzed=False) for case in cases(row.case)]
+    assert len(set(listed)) == len(rows_of(name, fuzzed=False))
+    assert [row.case for row in rows_of(name, fuzzed=True)] == list(FUZZED[name])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the faults were recorded on x86-64")
+@BOTH
+def test_each_listed_cause_shows_on_its_smallest_input_and_litert_is_right(name, monkeypatch):
+    if name == "WebGpu" and "lvp" not in (VULKAN / "icd.json").read_text():
+        pytest.skip("the faults were recorded on lavapipe")
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    backend, reference = handle(name), handle("LiteRtRef")
+    for row in rows_of(name, fuzzed=True):
+        prepared = prepare_built(oracle.bounded(smallest_input(name, row.case), STANDARD))
+        found, second = (oracle.examine(prepared, each, STANDARD) for each in (backend, reference))
+        assert found.result.verdict in verdicts_of(row), row.title
+        assert second.result.verdict == "pass", row.title
+        assert Cause.of(found).name == row.case
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the faults were recorded on x86-64")
@@ -73,13 +104,10 @@ def test_each_listed_case_fails(name, monkeypatch):
         "Only on lavapipe": "lvp" in (VULKAN / "icd.json").read_text(),
         "Only with AVX-512": "avx512bw" in Path("/proc/cpuinfo").read_text(),
     }
-    rows = [row for row in FINDINGS[name] if here.get(row.notes.partition(".")[0], True)]
+    rows = [row for row in rows_of(name, fuzzed=False) if here.get(row.notes.partition(".")[0], True)]
     found = judged(name, *(row.case for row in rows))
     for row, result in zip(rows, found, strict=True):
-        dies = row.gives.startswith(("SIG", "Exit"))
-        allowed = {"crash"} if dies else {"fail", "crash"} if "abort" in row.notes else {"fail"}
-        allowed = {"error"} if row.gives.startswith("Claims") else allowed
-        assert result.verdict in allowed, f"{row.title}: {row.case}: {result.message}"
+        assert result.verdict in verdicts_of(row), f"{row.title}: {row.case}: {result.message}"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 
+import graph_faults
 import pytest
 from running import command, python, users_environment
 from stored import run_main
@@ -76,6 +77,26 @@ def test_it_learns_what_a_backend_declines(capsys, tmp_path):
     status, _, _ = fuzz(capsys, "graph_faults:TakesFewOperators", "--graphs", 30, "--in-process")
     assert status == 0
     assert verdicts(tmp_path)["pass"] >= 27
+
+
+def test_a_backend_that_takes_everything_is_probed_once_for_each_operator_and_type(
+    capsys, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(graph_faults.CountsProbes, "probes", 0)
+    fuzz(capsys, "graph_faults:CountsProbes", "--graphs", 30, "--op", "ADD", "--in-process")
+    ops = {op for result in saved(tmp_path)["results"] for op in result["ops"]}
+    assert 0 < graph_faults.CountsProbes.probes <= 3 * len(ops)
+
+
+def test_a_declined_graph_teaches_it_which_node_was_the_reason(capsys, tmp_path):
+    fuzz(capsys, "graph_faults:NoTensorTwice", "--graphs", 80, "--op", "MUL", "--in-process")
+    later = [r["verdict"] for r in saved(tmp_path)["results"] if int(r["case"].split("_")[3]) >= 50]
+    assert later.count("pass") >= 27
+
+
+def test_a_node_that_fails_alone_is_the_cause_whatever_widens_its_bound(capsys):
+    _, out, _ = fuzz(capsys, "graph_faults:UnclampedAdd", "--graphs", 40, "--op", "ADD", "--in-process")
+    assert {re.sub("-.*-fuzz_([a-z]+).*", r"-\1", name) for name, _ in faults(out)} == {"ADD-alone"}
 
 
 def test_a_backend_that_declines_everything_does_not_pass(capsys):
