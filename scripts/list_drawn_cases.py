@@ -13,7 +13,7 @@ from harness.cases.drawn import LIST, cases_about, listed
 from harness.cases.generated import fixed_sample
 from harness.cases.ops import SAMPLERS
 from harness.cases.pinned import Attempt, Unsuitable
-from harness.cases.twins import differences
+from harness.cases.twins import differences, finer_differences
 from harness.ops import OPERATORS
 
 _SESSIONS = ("repeated_inputs", "beside_itself", "beside_others", "loaded_again", "beside_a_twin", "40_runs")
@@ -33,17 +33,28 @@ def protocols_of(op: str, type_name: str) -> Iterator[str]:
     """A layer gets every protocol, with a smaller input for threads. The other operators share them out."""
     if family_of(op) in _LAYERS:
         yield from ("12_runs", *_SESSIONS, "odd_shape_16k")
+        if family_of(op) == "samples" or type_name == "float32":
+            yield from ("one_row", "few_rows")
         return
     family = [
         (each, name) for each in SAMPLERS if family_of(each) == family_of(op) for name in types_of(each)
     ]
     place = family.index((op, type_name))
     if type_name == types_of(op)[0]:
-        yield from ("12_runs", "fed_positions")
+        yield from ("12_runs", "fed_positions", "one_row")
+        if OPERATORS[op].complete_options({}):
+            yield "few_rows"
     turns = min(len(family), len(_SESSIONS))
     yield from _SESSIONS[place % turns :: turns]
     if type_name == types_of(op)[0] or place % 3 == 1:
         yield "odd_shape_64k" if place % 5 else "odd_shape_256k"
+
+
+def candidates(attempt: Attempt, found: list[str]) -> Iterator[str]:
+    """The finer differences come last, since they follow from what has been `found` by then."""
+    yield from protocols_of(attempt.op, attempt.type)
+    yield from differences(attempt)
+    yield from finer_differences(attempt, found)
 
 
 def exists(op: str, type_name: str, subject: str, profile: Profile, attempts: int) -> bool:
@@ -64,9 +75,9 @@ def main() -> None:
         for type_name in types_of(op):
             subjects = found.setdefault(op, {}).setdefault(type_name, [])
             attempt = Attempt(op, type_name, seeded(op), seeded(op), FP16)
-            for subject in (*protocols_of(op, type_name), *differences(attempt)):
+            for subject in candidates(attempt, subjects):
                 # Twins should differ even by the widest bounds, but an option must have some in any case.
-                is_option = subject in OPERATORS[op].complete_options({})
+                is_option = subject.removeprefix("last_digits_of_") in OPERATORS[op].complete_options({})
                 search = (STANDARD, 3 * arguments.attempts) if is_option else (FP16, arguments.attempts)
                 if subject not in subjects and exists(op, type_name, subject, *search):
                     subjects.append(subject)

@@ -62,7 +62,7 @@ class Attempt:
         self, suits: Callable[[Sample], object] = lambda _: True, most: int = _MOST_ELEMENTS, **given: Any
     ) -> Sample:
         """Draws a sample that most backends take, in which no input has more than `most` elements."""
-        found = [each for each in self.draws(_CHOICES, **given) if _is_plain(each, most) and suits(each)]
+        found = [each for each in self.draws(_CHOICES, **given) if is_plain(each, most) and suits(each)]
         if not found:
             raise Unsuitable
         return max(found, key=_plainness)
@@ -150,7 +150,7 @@ def is_common(op: str, activation: str) -> bool:
     return activation in ("NONE", "RELU", "RELU6") or bool(OPERATORS[op].state_inputs)
 
 
-def _is_plain(sample: Sample, most: int) -> bool:
+def is_plain(sample: Sample, most: int) -> bool:
     fitting = all(0 < math.prod(spec.shape) <= most for spec in sample.inputs.values())
     return fitting and is_common(sample.op, sample.node.options.get(FUSED, "NONE"))
 

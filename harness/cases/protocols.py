@@ -17,6 +17,7 @@ from harness.cases.pinned import (
     apart,
     data_name,
     fed_inputs,
+    is_plain,
     largest_input,
     shape_near,
     with_runs,
@@ -25,11 +26,12 @@ from harness.cases.pinned import (
 from harness.cases.sample import Sample
 from harness.cases.steps import CLOSE, LOAD, RUN, Step
 from harness.errors import InvalidInput, InvalidModel
-from harness.model import Array
+from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.ops.record import OPERATORS
 
 _SMALL = 1000  # elements in an input of a case with many runs
+_MOST_MODELS = 4  # in a case on threads
 _A, _B, _C = range(3)
 # B is loaded between two runs of A, and outlives it. C is loaded and closed while B goes on.
 _SIDE_BY_SIDE = tuple(
@@ -160,6 +162,47 @@ def _large(size: int, attempt: Attempt) -> BuiltCase:
     return _telling(attempt.build(replace(sample, threads=attempt.any((3, 4)))))
 
 
+def _one_row(attempt: Attempt) -> BuiltCase:
+    """Threads can share out only the last axis, or the results."""
+    ones = [1] * (attempt.rank() - 1)
+    with suppress(Unsuitable):
+        return _on_threads(attempt, (*ones, 1031))
+    return _on_threads(attempt, (*ones, 263))
+
+
+def _few_rows(attempt: Attempt) -> BuiltCase:
+    """Each thread gets few rows, and some may get none."""
+    return _on_threads(attempt, shape_near(2**12, attempt.rank(), (2, 5, 7, 13), attempt))
+
+
+def _on_threads(attempt: Attempt, shape: Shape) -> BuiltCase:
+    """Runs a few models of this shape in turn, chosen to differ in their options and kinds of operand."""
+
+    def traits(sample: Sample) -> set[object]:
+        specs = [sample.tensors[name] for name in sample.node.inputs if name]
+        options = ((name, value) for name, value in sample.node.options.items() if not callable(value))
+        return {tuple((spec.type, spec.constant) for spec in specs), *map(repr, options)}
+
+    drawn = [
+        each
+        for each in attempt.draws(10, shape=shape)
+        if data_name(each) in fed_inputs(each) and each.tensors[data_name(each)].shape == shape
+        if is_plain(each, 2**16) and len(each.outputs) <= 16
+    ]
+    models: list[Sample] = []
+    missing = set().union(*map(traits, drawn))
+    while missing and drawn and len(models) < _MOST_MODELS:
+        drawn.remove(best := max(drawn, key=lambda each: len(missing & traits(each))))
+        if missing & traits(best):
+            with suppress(Unsuitable):
+                attempt.node_of(model := attempt.pin(best, 2, 2**15))
+                models.append(model)
+                missing -= traits(best)
+    if not models:
+        raise Unsuitable
+    return _telling(attempt.build(replace(models[0], others=tuple(models[1:]), threads=attempt.any((3, 4)))))
+
+
 def _telling(built: BuiltCase) -> BuiltCase:
     """Raises Unsuitable if a run could pass with the outputs of the run before."""
     _check_apart(built.all_runs)
@@ -180,6 +223,8 @@ PROTOCOLS: dict[str, Callable[[Attempt], BuiltCase]] = {
     "beside_itself": _beside_itself,
     "beside_a_twin": _beside_a_twin,
     "beside_others": _beside_others,
+    "one_row": _one_row,
+    "few_rows": _few_rows,
     "odd_shape_16k": partial(_large, 2**14),
     "odd_shape_64k": partial(_large, 2**16),
     "odd_shape_256k": partial(_large, 2**18),

@@ -1,10 +1,10 @@
 """Near twins: two nodes or two models that differ in one thing, which a cache or a merge may overlook."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import product, starmap
 from typing import Any
 
@@ -34,6 +34,7 @@ from harness.ops.record import FUSED, OPERATORS
 
 LARGE_CONSTANT = 9000  # elements: more than a key that covers only its first 8 KiB would see
 _MOST_CHANNELS = 4096  # of a filter; real models have no more
+_SMALL = 500  # elements in an input of twins that are built several times
 _BIASES = ("qint32", "qint64")
 Twins = tuple[Sample, Sample]
 
@@ -70,6 +71,7 @@ def as_models(attempt: Attempt, difference: str) -> BuiltCase:
 
 def _note(things: str, difference: str) -> str:
     kind, _, name = difference.partition("_of_")
+    kind = {"near_scale": "scale", "inner_element": "value of one element"}.get(kind, kind)
     words = f"the {kind.replace('_', ' ')} of {name!r}" if name else f"the option {kind}"
     return f"the two {things} differ only in {words}; a cache or a merge may take one for the other"
 
@@ -101,6 +103,46 @@ def differences(attempt: Attempt, draws: int = 24) -> list[str]:
         drawn = (name for name in weights if not sample.tensors[name].values)
         found += [f"{kind}_of_{name}" for name in drawn for kind in ("last_element", "shape")]
     return list(dict.fromkeys(found))
+
+
+def finer_differences(attempt: Attempt, known: Sequence[str]) -> list[str]:
+    """Lists smaller steps in the `known` differences, which a coarse key overlooks, and the input's size."""
+    options = OPERATORS[attempt.op].complete_options({})
+    floats = [name for name, value in options.items() if isinstance(value, float)]
+    found = [f"near_{each}" for each in known if each.startswith("scale_of_")][:1]
+    if is_quantized(attempt.type):  # a key treats the others alike in every type
+        return found
+    found += [f"last_digits_of_{name}" for name in floats]
+    found += [each.replace("last", "inner", 1) for each in known if each.startswith("last_element_of_")]
+    if options.keys() & known:  # such operators work something out from the size
+        found += [f"size_of_{data_name(sample)}" for sample in attempt.draws(4)][:1]
+    return found
+
+
+def _last_digits(attempt: Attempt, option: str, runs: int) -> Twins:
+    """The option grows by the smallest of these steps at which no output is right for both twins."""
+    first = attempt.pin(attempt.draw(lambda sample: _option_of(sample, option), _SMALL), runs)
+    before = attempt.build(first).runs
+    for bits in (12, 8, 5, 3):
+        second = first.with_options(**{option: float(np.float32(_option_of(first, option) * (1 + 2**-bits)))})
+        if any(map(apart, before, attempt.build(second).runs)):
+            break
+    return first, second
+
+
+def _near_scale(attempt: Attempt, name: str, runs: int) -> Twins:
+    """The scales grow by 1/32, which moves an 8-bit result only just beyond its bound."""
+    first, old = _with_parameters(attempt, name, runs)
+    scales = np.multiply(old.scales, 1 + 2**-5).astype(np.float32)
+    return first, _requantized(first, name, replace(old, scales=tuple(scales.tolist())))
+
+
+def _size(attempt: Attempt, name: str, runs: int) -> Twins:
+    """An input is shorter by 1 on one axis."""
+    first = attempt.pin(attempt.draw(lambda sample: name in fed_inputs(sample)), runs)
+    spec = first.tensors[name]
+    axis = attempt.any([axis for axis, length in enumerate(spec.shape) if length > 2])
+    return first, with_values(first, name, *(np.delete(each, -1, axis) for each in spec.values))
 
 
 def _option(attempt: Attempt, option: str, runs: int) -> Twins:
@@ -243,8 +285,8 @@ def _from_other_draws(attempt: Attempt, drawn: Sample, name: str) -> Iterator[Ar
                 return
 
 
-def _last_element(attempt: Attempt, name: str, runs: int) -> Twins:
-    """The last element of a large constant becomes its smallest or its largest, whichever is further."""
+def _one_element(attempt: Attempt, name: str, runs: int, last: bool = True) -> Twins:
+    """One element of a large constant becomes its smallest or its largest, whichever is further."""
 
     def suits(sample: Sample) -> bool:
         spec = _constant(sample, name)
@@ -256,7 +298,8 @@ def _last_element(attempt: Attempt, name: str, runs: int) -> Twins:
     shape = shape_near(size, attempt.rank(), (1, 1, 2, 3), attempt)
     first = attempt.pin(attempt.draw(suits, 8 * LARGE_CONSTANT, shape=shape), runs, 4 * LARGE_CONSTANT)
     new = first.tensors[name].values[0].copy()
-    new.flat[-1] = max(new.min(), new.max(), key=lambda end: abs(float(end) - float(new.flat[-1])))
+    at = -1 if last else attempt.rng.randint(new.size // 2, 3 * new.size // 4) | 1
+    new.flat[at] = max(new.min(), new.max(), key=lambda end: abs(float(end) - float(new.flat[at])))
     return first, with_values(first, name, new)
 
 
@@ -275,6 +318,10 @@ _KINDS: dict[str, Callable[[Attempt, str, int], Twins]] = {
     "scale": _scale,
     "zero_point": _zero_point,
     "values": _values,
-    "last_element": _last_element,
+    "last_element": _one_element,
+    "inner_element": partial(_one_element, last=False),
+    "last_digits": _last_digits,
+    "near_scale": _near_scale,
+    "size": _size,
     "shape": _shape,
 }

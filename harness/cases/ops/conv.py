@@ -16,6 +16,7 @@ from harness.cases.shared.index_width import (
 from harness.cases.shared.products import layer as storages
 from harness.cases.shared.products.layer import CLAMPS, FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
 from harness.cases.shared.products.samples import (
+    PART_TILES,
     fast_path_cases,
     large_count_cases,
     layer_sample,
@@ -100,6 +101,7 @@ _CONV_2D_PATHS: Factors = {
     **_PLAIN,
 }
 _CONV_2D_FEWER_PATHS: Factors = {"filter": (_1, _3), "depth": (3, 8, 16), "units": (5, 16), **_PLAIN}
+_CONV_2D_TILES: Factors = {"filter": (_1, _3), "depth": (3, 8, 12), "units": PART_TILES, **_PLAIN}
 _CONV_2D_UNEVEN_PATHS: Factors = {
     "filter": (_1, _2, _3, (3, 1)),
     "depth": (2, 7, 12, 32),
@@ -119,6 +121,7 @@ _ROW: Factors = {
 }
 _DEPTHWISE_PATHS: Factors = {"filter": (_3, (5, 5), (1, 3)), "depth": (1, 3, 4, 8, 16, 17, 24, 32), **_PLAIN}
 _DEPTHWISE_FEWER_PATHS: Factors = {"filter": (_3, (5, 5)), "depth": (3, 8, 16), **_PLAIN}
+_DEPTHWISE_TILES: Factors = {"filter": (_3, (5, 5)), "depth": (12, 20, 34, 40), **_PLAIN}
 _DEPTHWISE_UNEVEN_PATHS: Factors = {
     "multiplier": (1, 2, 4, 8),
     "depth": (1, 3, 8, 16),
@@ -246,6 +249,7 @@ def conv_2d(op: Operator) -> Iterator[Case]:
     layer_of, common = partial(_with_images, _conv_2d), (FLOAT32, INT8_PER_CHANNEL)
     yield from fast_path_cases(op, common, layer_of, _CONV_2D_PATHS, 4)
     yield from fast_path_cases(op, common, layer_of, _CONV_2D_UNEVEN_PATHS, 3)
+    yield from fast_path_cases(op, common, layer_of, _CONV_2D_TILES, 3)
     yield from fast_path_cases(op, common, layer_of, {**_ROW, "units": (3, 8)}, 3)
     yield from fast_path_cases(op, [INT8, *_MAIN[1:]], layer_of, _CONV_2D_FEWER_PATHS, 3)
     # These count the elements of all windows together, which is the size of the im2col matrix.
@@ -312,6 +316,7 @@ def depthwise_conv_2d(op: Operator) -> Iterator[Case]:
     layer_of, common = partial(_with_images, _depthwise), (FLOAT32, INT8_PER_CHANNEL)
     yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_PATHS, 4)
     yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_UNEVEN_PATHS, 3)
+    yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_TILES, 3)
     yield from fast_path_cases(op, common, layer_of, _ROW, 3)
     yield from fast_path_cases(op, [INT8, *_MAIN[1:]], layer_of, _DEPTHWISE_FEWER_PATHS, 3)
 
@@ -399,6 +404,8 @@ def transpose_conv(op: Operator) -> Iterator[Case]:
     yield from shared_cases(_layers(_transposed, usual, long, large, _TRANSPOSE_CONV_FORMS), _MAIN, rare)
     layer_of = partial(_with_images, _transposed)
     yield from fast_path_cases(op, [FLOAT32, INT8_PER_CHANNEL], layer_of, _TRANSPOSE_CONV_PATHS, 4)
+    tiles = {**_TRANSPOSE_CONV_PATHS, "depth": (8, 12), "units": PART_TILES}
+    yield from fast_path_cases(op, [FLOAT32, INT8_PER_CHANNEL], layer_of, tiles, 3)
     yield from fast_path_cases(op, [INT8, *_MAIN[1:3]], layer_of, _TRANSPOSE_CONV_FEWER_PATHS, 3)
 
 

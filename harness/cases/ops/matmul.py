@@ -15,6 +15,7 @@ from harness.cases.shared.index_width import (
 from harness.cases.shared.products import layer as storages
 from harness.cases.shared.products.layer import CLAMPS, FLOAT16, FLOAT32, INT8, INT8_PER_CHANNEL, UINT8, Layer
 from harness.cases.shared.products.samples import (
+    PART_TILES,
     fast_path_cases,
     large_count_cases,
     layer_sample,
@@ -65,6 +66,12 @@ _DENSE_PATHS: Factors = {
     "keep_num_dims": _BOTH,
 }
 _DENSE_FEWER_PATHS: Factors = {**_DENSE_PATHS, "depth": (8, 31, 32), "units": (3, 8)}
+_DENSE_TILES: Factors = {
+    **_DENSE_PATHS,
+    "rows": ((1,), (6,), (8,)),
+    "depth": (8, 12, 32),
+    "units": PART_TILES,
+}
 _PRODUCT_PATHS: Factors = {
     "batches": (((1,), (1,)), ((3,), (3,)), ((2,), ())),
     "rows": (1, 4, 9),
@@ -73,6 +80,7 @@ _PRODUCT_PATHS: Factors = {
     **dict.fromkeys(("adj_x", "adj_y", "constant_y"), _BOTH),
 }
 _PRODUCT_FEWER_PATHS: Factors = {**_PRODUCT_PATHS, "depth": (7, 32), "columns": (3, 8)}
+_PRODUCT_TILES: Factors = {**_PRODUCT_PATHS, "rows": (1, 6, 8), "depth": (8, 12), "columns": PART_TILES}
 
 
 def _asymmetric(storage: storages.Storage) -> storages.Storage:
@@ -178,6 +186,7 @@ def fully_connected(op: Operator) -> Iterator[Case]:
     yield from fast_path_cases(op, [FLOAT32, INT8], _fully_connected, _DENSE_PATHS, 4)
     fewer = INT8_PER_CHANNEL, *main[1:], storages.DYNAMIC
     yield from fast_path_cases(op, fewer, _fully_connected, _DENSE_FEWER_PATHS, 3)
+    yield from fast_path_cases(op, [FLOAT32, INT8_PER_CHANNEL, main[3]], _fully_connected, _DENSE_TILES, 3)
     # So many weights, and so many products.
     yield from large_count_cases([INT8], {BEYOND_24_BITS: _dense((3, PLANE_24[1]), weights=PLANE_24)})
     yield from large_count_cases([INT8], {BEYOND_31_BITS: _dense((1031, 2053), weights=(1033, 2053))})
@@ -265,6 +274,7 @@ def batch_matmul(op: Operator) -> Iterator[Case]:
     yield from named(layers.with_data(int8, "same_parameters"))
     yield from fast_path_cases(op, [FLOAT32, int8], _with_sizes, _PRODUCT_PATHS, 4)
     yield from fast_path_cases(op, [storages.INT16_BY_INT16], _with_sizes, _PRODUCT_FEWER_PATHS, 3)
+    yield from fast_path_cases(op, [FLOAT32, int8], _with_sizes, _PRODUCT_TILES, 3)
     yield from large_count_cases([int8], {BEYOND_31_BITS: _product((1031, 2053), weights=(2053, 1033))})
 
 

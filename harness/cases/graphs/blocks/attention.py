@@ -98,8 +98,50 @@ _MASKS: dict[str, Callable[[BlockNet, Size], Tensor]] = {
 }
 
 
-def _selected(g: BlockNet, s: Size) -> Tensor:
-    visible = g.fed(s.batch, 1, s.tokens, s.tokens, fill=_visible, type_name="bool")
+# Constant masks that resemble the causal one. Each says whether query q of n sees key k.
+_NEARLY_CAUSAL: dict[str, Callable[[Array, Array, int], Array]] = {
+    "window": lambda q, k, n: (k <= q) & (k > q - n // 2),
+    "prefix": lambda q, k, n: (k <= q) | (k < n // 2),
+    "lookahead": lambda q, k, n: k <= q + 1,
+    "earlier": lambda q, k, n: (k < q) | (k == 0),
+    "reversed": lambda q, k, n: k >= q,
+    "packed": lambda q, k, n: (k <= q) & (2 * k // n == 2 * q // n),
+    "one_hidden": lambda q, k, n: (k <= q) & ((q != n - 2) | (k != 1)),
+}
+
+
+def _by_position(sees: Callable[[Array, Array, int], Array], draw: Draw) -> Array:
+    queries, keys = np.indices(draw.shape[-2:])
+    return np.broadcast_to(sees(queries, keys, draw.shape[-1]), draw.shape)
+
+
+def _constant_mask(visible: Fill, g: BlockNet, s: Size) -> Tensor:
+    return g.table(1, 1, s.tokens, s.tokens, fill=partial(_additive, visible))
+
+
+def _biased_causal(draw: Draw) -> Array:
+    return np.where(_causal(draw), _centred(draw), _hidden_score(draw))
+
+
+_RARER_MASKS: dict[str, Callable[[BlockNet, Size], Tensor]] = {
+    **{label: partial(_constant_mask, partial(_by_position, sees)) for label, sees in _NEARLY_CAUSAL.items()},
+    "biased_causal": lambda g, s: g.table(1, s.heads, s.tokens, s.tokens, fill=_biased_causal),
+}
+
+
+def _chunked(g: BlockNet, s: Size) -> Tensor:
+    """The queries are the last of the tokens, so the causal mask's diagonal ends in the last key."""
+    count = s.tokens // 2
+    fill = partial(_additive, partial(_by_position, lambda q, k, n: k <= q + n - count))
+    scores = _scaled_scores(g, _heads(g, s, tokens=count), _keys(g, s))
+    return _attended(g, g.add(scores, g.table(count, s.tokens, fill=fill)), _values(g, s))
+
+
+def _selected(g: BlockNet, s: Size, constant: Fill | None = None) -> Tensor:
+    if constant:
+        visible = g.table(s.tokens, s.tokens, fill=constant, type_name="bool")
+    else:
+        visible = g.fed(s.batch, 1, s.tokens, s.tokens, fill=_visible, type_name="bool")
     scores = _scaled_scores(g, _heads(g, s), _keys(g, s))
     return _attended(g, g.op("SELECT_V2", visible, scores, g.table(fill=_hidden_score)), _values(g, s))
 
@@ -201,7 +243,19 @@ BLOCKS = (
         )
         for label, mask in _MASKS.items()
     ),
+    *(
+        Block("BATCH_MATMUL", f"attention_{label}_mask", partial(_masked, mask), plain_only=True)
+        for label, mask in _RARER_MASKS.items()
+    ),
+    Block("BATCH_MATMUL", "attention_chunked", _chunked, near_misses=False),
     Block("BATCH_MATMUL", "attention_select_mask", _selected),
+    *(
+        Block("BATCH_MATMUL", f"attention_select_{label}", partial(_selected, constant=fill), plain_only=True)
+        for label, fill in {
+            "causal": _causal,
+            **{label: partial(_by_position, sees) for label, sees in _NEARLY_CAUSAL.items()},
+        }.items()
+    ),
     Block("BATCH_MATMUL", "attention_capped", _capped),
     Block("BATCH_MATMUL", "attention_grouped", _grouped),
     Block("BATCH_MATMUL", "attention_grouped_queries", _grouped_queries, near_misses=False),

@@ -28,6 +28,10 @@ class Size:
 # Most of its lengths are equal, so that a near miss on another axis still has shapes that fit.
 SMALL = Size(batch=2, tokens=6, heads=4, depth=6, width=6, side=6, channels=6)
 REALISTIC = Size(batch=1, tokens=16, heads=4, depth=64, width=192, side=14, channels=32)
+# No two lengths are equal, and none is a whole number of vectors.
+UNEVEN = Size(batch=3, tokens=5, heads=6, depth=10, width=37, side=10, channels=12)
+# A fused kernel takes so many keys or pixels in several tiles.
+LONG = Size(batch=1, tokens=69, heads=2, depth=8, width=10, side=18, channels=4)
 
 
 def is_coarse(draw: Draw) -> bool:
@@ -68,6 +72,10 @@ def _weights(draw: Draw, axis: int) -> Array:
     return rows.T if axis else rows
 
 
+def bias_values(draw: Draw) -> Array:
+    return np.asarray(draw.rng.uniform(-0.5, 0.5, draw.shape))
+
+
 class BlockNet(Net):
     """A float32 network with short names for what blocks often do. A number stands for a scalar constant."""
 
@@ -99,7 +107,7 @@ class BlockNet(Net):
 
     def weights(self, x: Tensor, shape: Shape, axis: int = 0, stored: str = "") -> tuple[Tensor, Tensor]:
         weights = self.table(*shape, fill=lambda draw: _weights(draw, axis))
-        return weights, self.table(shape[axis], fill=lambda draw: draw.rng.uniform(-0.5, 0.5, draw.shape))
+        return weights, self.table(shape[axis], fill=bias_values)
 
     def linear(self, x: Tensor, units: int) -> Tensor:
         """FULLY_CONNECTED without a bias."""
@@ -107,6 +115,10 @@ class BlockNet(Net):
         y = self.op("FULLY_CONNECTED", x, weights, keep_num_dims=len(x.shape) > 2)
         self._nodes[-1] = replace(self._nodes[-1], inputs=(x.name, weights.name, None))
         return y
+
+    def product(self, x: Tensor, units: int) -> Tensor:
+        """A dense layer as BATCH_MATMUL, whose weights have their channels last."""
+        return self.op("BATCH_MATMUL", x, self.table(x.shape[-1], units, fill=lambda draw: _weights(draw, 1)))
 
     def doubled(self, x: Tensor, channels: int) -> Tensor:
         """A TRANSPOSE_CONV that doubles the height and the width."""
@@ -146,6 +158,7 @@ class Block:
     build: Callable[[BlockNet, Size], Tensor | Sequence[Tensor]]
     near_misses: bool = True  # False where another block has the same nodes
     no_effect: tuple[str, ...] = ()  # the near misses that are left out, since they would change no result
+    plain_only: bool = False  # True where another block differs only in its constants, so one case is enough
 
     def described(self, size: Size) -> tuple[Sample, dict[str, Shape]]:
         """Gives the float32 sample, and the shape of each of its tensors."""

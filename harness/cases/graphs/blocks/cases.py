@@ -1,4 +1,4 @@
-"""Each block at two sizes and in each format, and the small float32 one as near misses."""
+"""Each block in its sizes and formats, and the small one in other contexts, spellings and near misses."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,12 +6,16 @@ from dataclasses import replace
 from harness.cases import Case, Sample
 from harness.cases.case import name_for
 from harness.cases.graphs.blocks import attention, feed_forward, norms, vision
-from harness.cases.graphs.blocks.block import REALISTIC, SMALL, Block
+from harness.cases.graphs.blocks.block import LONG, REALISTIC, SMALL, UNEVEN, Block
+from harness.cases.graphs.blocks.contexts import contexts, resized, tapped
 from harness.cases.graphs.blocks.formats import in_each_format
-from harness.cases.graphs.blocks.near_misses import near_misses
+from harness.cases.graphs.blocks.near_misses import near_misses, near_misses_around
+from harness.cases.graphs.blocks.spellings import spellings
 from harness.cases.graphs.net import note_for
 
 BLOCKS = (*attention.BLOCKS, *norms.BLOCKS, *feed_forward.BLOCKS, *vision.BLOCKS)
+# A block is resized to the first of these that its constants allow.
+_GROWN = (replace(SMALL, batch=3, tokens=9, side=10), replace(SMALL, batch=3))
 
 
 def block_cases(op: str) -> Iterator[Case]:
@@ -22,10 +26,27 @@ def block_cases(op: str) -> Iterator[Case]:
 
 
 def _samples(block: Block) -> Iterator[tuple[str, str, Sample]]:
-    for label, size in {"": SMALL, "realistic": REALISTIC}.items():
-        sample, shapes = block.described(size)
-        yield label, "", sample
-        yield from ((label, *each) for each in in_each_format(sample))
-        if size is SMALL and block.near_misses:
-            changes = near_misses(sample, shapes)
-            yield from ((label, form, each) for form, each in changes if form not in block.no_effect)
+    small, shapes = block.described(SMALL)
+    if block.plain_only:
+        yield "", "", small
+        return
+    yield from _in_formats("", small)
+    yield from _in_formats("realistic", block.described(REALISTIC)[0])
+    yield "uneven", "", replace(block.described(UNEVEN)[0], threads=4)
+    yield "long", "", block.described(LONG)[0]
+    if growing := next(filter(None, (resized(small, block.described(s)[0]) for s in _GROWN)), None):
+        yield "resize", "", growing
+    if block.near_misses:
+        yield from ((label, "", each) for label, each in contexts(small, shapes))
+        yield from (("tapped", "", each) for _, each in in_each_format(tapped(small)) if each.type == "qint8")
+        yield from (
+            ("", form, each) for form, each in near_misses(small, shapes) if form not in block.no_effect
+        )
+        for label, sample, known, results in spellings(small, shapes):
+            yield label, "", sample
+            yield from ((label, *each) for each in near_misses_around(sample, known, results))
+
+
+def _in_formats(label: str, sample: Sample) -> Iterator[tuple[str, str, Sample]]:
+    yield label, "", sample
+    yield from ((label, *each) for each in in_each_format(sample))

@@ -1,6 +1,8 @@
 """Activations that converters spell in several nodes, and the MLPs of transformers."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from harness.cases.graphs.blocks.block import Block, BlockNet, Size, layer_inputs
@@ -58,10 +60,10 @@ def _mlp(g: BlockNet, s: Size) -> Tensor:
     return g.add(x, g.dense(g.op("GELU", g.dense(x, 2 * s.width)), s.width))
 
 
-def _swiglu(g: BlockNet, s: Size) -> Tensor:
+def _swiglu(layer: Callable[[BlockNet, Tensor, int], Tensor], g: BlockNet, s: Size) -> Tensor:
     x = g.fed(s.batch * s.tokens, s.width, fill=layer_inputs)
-    gate, up = (g.linear(x, 2 * s.width) for _ in range(2))
-    return g.linear(g.mul(g.mul(gate, g.op("LOGISTIC", gate)), up), s.width)
+    gate, up = (layer(g, x, 2 * s.width) for _ in range(2))
+    return layer(g, g.mul(g.mul(gate, g.op("LOGISTIC", gate)), up), s.width)
 
 
 def _geglu(g: BlockNet, s: Size) -> Tensor:
@@ -78,6 +80,8 @@ BLOCKS = (
     Block("MUL", "hard_swish_limits", _hard_swish_by_limits),
     Block("EXP", "softmax", _softmax, no_effect=("rewired_REDUCE_MAX_0", "clamped_DIV_4")),
     Block("FULLY_CONNECTED", "mlp", _mlp),
-    Block("FULLY_CONNECTED", "swiglu", _swiglu),
+    Block("FULLY_CONNECTED", "swiglu", partial(_swiglu, BlockNet.linear)),
+    Block("FULLY_CONNECTED", "swiglu_biased", partial(_swiglu, BlockNet.dense), plain_only=True),
+    Block("BATCH_MATMUL", "swiglu_products", partial(_swiglu, BlockNet.product)),
     Block("FULLY_CONNECTED", "geglu", _geglu),
 )

@@ -27,7 +27,7 @@ _SEED = "the constants and the calibration data of a block"
 
 def in_each_format(sample: Sample) -> Iterator[tuple[str, Sample]]:
     """Gives the formats that the sample's constants and operators allow, each with its label."""
-    layers = [node for node in sample.nodes if node.op in _LAYERS]
+    layers = [node for node in sample.nodes if node.op in _LAYERS or _is_a_constant_product(sample, node)]
     if halves := [name for name, spec in sample.tensors.items() if _suits_half(spec)]:
         yield (
             "half_weights",
@@ -36,12 +36,17 @@ def in_each_format(sample: Sample) -> Iterator[tuple[str, Sample]]:
     if layers:
         for label, per_channel in (("per_tensor", False), ("per_channel", True)):
             yield f"weight_only_{label}", _unpacked(sample, _int8_weights(sample, layers, per_channel))
-        nodes = _with_options(sample, ("FULLY_CONNECTED",), asymmetric_quantize_inputs=True)
-        weights = _int8_weights(sample, layers, True, FP16)
+        products = {"FULLY_CONNECTED", "BATCH_MATMUL"} & {node.op for node in layers}
+        nodes = _with_options(sample, tuple(products), asymmetric_quantize_inputs=True)
+        weights = _kernel_weights(sample, layers)
         yield "dynamic", replace(sample, tensors={**sample.tensors, **weights}, nodes=nodes)
     for type_name in ("qint8", "qint16"):
         if all(type_name in SAMPLERS[node.op].types for node in sample.nodes):
             yield "", _quantized(sample, layers, type_name)
+
+
+def _is_a_constant_product(sample: Sample, node: NodeSpec) -> bool:
+    return node.op == "BATCH_MATMUL" and sample.tensors[node.inputs[1] or ""].constant
 
 
 def _with_options(sample: Sample, ops: tuple[str, ...], **options: bool) -> tuple[NodeSpec, ...]:
@@ -94,6 +99,11 @@ def _int8_weights(
         place = name, channel_axis(node.op, len(shape))
         specs[name] = TensorSpec("qint8", (shape,), partial(codes, *place), partial(parameters, *place), True)
     return specs
+
+
+def _kernel_weights(sample: Sample, layers: list[NodeSpec]) -> dict[str, TensorSpec]:
+    """Gives the weights for integer kernels, of which BATCH_MATMUL's takes only one scale."""
+    return _int8_weights(sample, layers, all(node.op in _LAYERS for node in layers), FP16)
 
 
 @lru_cache(maxsize=2)
@@ -161,7 +171,7 @@ def _quantized(sample: Sample, layers: list[NodeSpec], type_name: str) -> Sample
         else spec
         for name, spec in sample.tensors.items()
     }
-    tensors |= _int8_weights(sample, layers, True, FP16)
+    tensors |= _kernel_weights(sample, layers)
     for x, weights, bias in (roles(node.op, node.inputs) for node in layers):
         if x and weights and bias:
             parameters = partial(_bias_parameters, sample, x, weights, type_name)

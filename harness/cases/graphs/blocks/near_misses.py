@@ -3,18 +3,23 @@
 A label ends with the node that is changed: its operator, and its place in the block.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from harness.accuracy.formats import FLOAT16
 from harness.cases import Sample, TensorSpec, fixed
+from harness.cases.graphs.blocks.block import bias_values
 from harness.cases.graphs.scales import rescales
 from harness.cases.sample import NodeSpec
 from harness.model import Shape
 from harness.ops.record import FUSED, OPERATORS
 
 _COMMUTATIVE = ("ADD", "MUL", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE")
+_ARITHMETIC = ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM")
 _NEAR = 1.1  # the factor by which a constant is off
 _RESULT = TensorSpec("float32")
 
@@ -78,12 +83,57 @@ def _other_options(site: _Site) -> _Changes:
     if "beta" in options:
         yield "beta", site.with_options(beta=options["beta"] * _NEAR)
     # TFLite refuses an activation on a node that only moves values. This one also changes positive results.
-    if rescales(site.node.op) and OPERATORS[site.node.op].complete_options(options).get(FUSED) == "NONE":
+    if rescales(site.node.op) and (fused := OPERATORS[site.node.op].complete_options(options).get(FUSED)):
         yield "clamped", site.with_options(**{FUSED: "RELU_N1_TO_1"})
+        if fused != "NONE":
+            yield "unclamped", site.with_options(**{FUSED: "NONE"})
+    is_padded = site.node.op in ("CONV_2D", "DEPTHWISE_CONV_2D") and options["padding"] == "SAME"
+    if is_padded and shapes[site.inputs[1]][2] > 1:
+        yield "dilated", site.with_options(dilation_w_factor=options.get("dilation_w_factor", 1) + 1)
+    if site.node.op == "GELU":
+        yield "approximate", site.with_options(approximate=not options.get("approximate"))
     if site.node.op == "BATCH_MATMUL":
         for option, name in zip(("adj_x", "adj_y"), site.inputs, strict=True):
             if shapes[name][-1] == shapes[name][-2]:
                 yield option, site.with_options(**{option: not options.get(option)})
+
+
+def _other_bias(site: _Site) -> _Changes:
+    """A dense layer loses its bias, or gets one."""
+    if site.node.op == "FULLY_CONNECTED":
+        x, weights, bias = site.node.inputs
+        if bias:
+            yield "unbiased", _without(site.changed(inputs=(x, weights, None)), bias)
+        else:
+            spec = TensorSpec(
+                "float32", (site.shapes[site.node.outputs[0]][-1:],), bias_values, constant=True
+            )
+            yield "biased", site.changed(new={"bias": spec}, inputs=(x, weights, "bias"))
+
+
+def _without(sample: Sample, name: str) -> Sample:
+    return replace(sample, tensors={each: spec for each, spec in sample.tensors.items() if each != name})
+
+
+def _as_half(value: float) -> float:
+    """An input must be exact in every profile's precision. An epsilon is too small for that to matter."""
+    return float(np.float16(value)) if abs(value) >= FLOAT16.tiny else value
+
+
+def _other_operands(site: _Site) -> _Changes:
+    """A constant is fed, or lies along the axis before its own. Or one of several inputs is a constant."""
+    sample, shape = site.sample, site.shapes[site.node.outputs[0]]
+    for name in site.inputs:
+        spec = sample.tensors[name]
+        if spec.constant and site.node.op in _ARITHMETIC:
+            values = tuple(_as_half(each) for v in spec.values for each in (v, v * _NEAR or _NEAR - 1))
+            yield "fed", sample.change(name, constant=False, values=values)
+            if len(spec.shape) == 1 and shape[-2:] == spec.shape * 2:
+                yield "column", sample.change(name, shapes=((*spec.shape, 1),))
+    fed = [name for name in site.inputs if name in sample.inputs and not sample.tensors[name].constant]
+    varying = {name for name in site.inputs if not sample.tensors[name].constant}
+    if fed and len(varying) > 1 and site.readers(fed[-1]) == 1:
+        yield "frozen", sample.change(fed[-1], constant=True)
 
 
 def _other_axes(site: _Site) -> _Changes:
@@ -133,7 +183,7 @@ def _two_roles(site: _Site) -> _Changes:
                 sample = site.changed(inputs=(kept, kept))
                 unread = site.readers(other) == 1 and other not in sample.outputs
                 if unread and sample.tensors[other].shapes:
-                    sample = replace(sample, tensors={n: s for n, s in sample.tensors.items() if n != other})
+                    sample = _without(sample, other)
                 elif unread:
                     sample = replace(sample, outputs=(*sample.outputs, other))
                 yield f"{word}_twice", sample
@@ -154,6 +204,8 @@ def _needed_elsewhere(site: _Site) -> _Changes:
 _FORMS: tuple[Callable[[_Site], _Changes], ...] = (
     _other_constants,
     _other_options,
+    _other_bias,
+    _other_operands,
     _other_axes,
     _swapped,
     _rewired,
@@ -162,12 +214,29 @@ _FORMS: tuple[Callable[[_Site], _Changes], ...] = (
 )
 
 
+def _sites(sample: Sample, shapes: Mapping[str, Shape]) -> Iterator[_Site]:
+    for at, node in enumerate(sample.nodes):
+        yield _Site(sample, shapes, at, node, tuple(filter(None, node.inputs)))
+
+
+def _changes(site: _Site, *forms: Callable[[_Site], _Changes]) -> _Changes:
+    for form in forms:
+        yield from ((f"{word}_{site.node.op}_{site.at}", changed) for word, changed in form(site))
+
+
+def near_misses_around(sample: Sample, shapes: Mapping[str, Shape], results: Set[str]) -> _Changes:
+    """Changes constants and axes of the nodes with these results, and swaps their readers' operands."""
+    for site in _sites(sample, shapes):
+        if site.node.outputs[0] in results:
+            yield from _changes(site, _other_constants, _other_axes)
+        if results & set(site.inputs):
+            yield from _changes(site, _swapped)
+
+
 def near_misses(sample: Sample, shapes: Mapping[str, Shape]) -> _Changes:
     """Gives each change of each node with its label, and the same block with its operands commuted."""
-    for at, node in enumerate(sample.nodes):
-        site = _Site(sample, shapes, at, node, tuple(filter(None, node.inputs)))
-        for form in _FORMS:
-            yield from ((f"{word}_{node.op}_{at}", changed) for word, changed in form(site))
+    for site in _sites(sample, shapes):
+        yield from _changes(site, *_FORMS)
     nodes = tuple(replace(n, inputs=n.inputs[::-1]) if n.op in _COMMUTATIVE else n for n in sample.nodes)
     if nodes != sample.nodes:
         yield "commuted", replace(sample, nodes=nodes)

@@ -104,7 +104,7 @@ BLOCKS = (
         "DEPTHWISE_CONV_2D",
         "inverted_residual_excited",
         _excited,
-        no_effect=("clamped_CONV_2D_4", "clamped_MUL_6"),
+        no_effect=("clamped_CONV_2D_3", "clamped_CONV_2D_4", "unclamped_ADD_5", "clamped_MUL_6"),
     ),
     Block("CONCATENATION", "dense", _dense),
     Block("TRANSPOSE_CONV", "u_net", _u_net),

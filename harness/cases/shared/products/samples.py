@@ -35,6 +35,8 @@ from harness.cases.tags import BEYOND_THE_SPECIFICATION, UNUSUAL_ENCODING
 from harness.model import Array, Sparsity
 from harness.ops.record import FUSED, Operator
 
+# Whole tiles of 8, 16 or 32 channels, and then half a tile or less, which kernels finish with other code.
+PART_TILES = (12, 20, 24, 34)
 _INTEGER_DATA = QUANTIZED_DATA | ARITHMETIC_DATA
 
 
