@@ -71,7 +71,11 @@ def as_models(attempt: Attempt, difference: str) -> BuiltCase:
 
 def _note(things: str, difference: str) -> str:
     kind, _, name = difference.partition("_of_")
-    kind = {"near_scale": "scale", "inner_element": "value of one element"}.get(kind, kind)
+    kind = {
+        "near_scale": "scale",
+        "folded_zero_point": "zero_point",
+        "inner_element": "value of one element",
+    }.get(kind, kind)
     words = f"the {kind.replace('_', ' ')} of {name!r}" if name else f"the option {kind}"
     return f"the two {things} differ only in {words}; a cache or a merge may take one for the other"
 
@@ -111,7 +115,8 @@ def finer_differences(attempt: Attempt, known: Sequence[str]) -> list[str]:
     floats = [name for name, value in options.items() if isinstance(value, float)]
     found = [f"near_{each}" for each in known if each.startswith("scale_of_")][:1]
     if is_quantized(attempt.type):  # a key treats the others alike in every type
-        return found
+        has_a_bias = {"zero_point_of_x", "values_of_bias"} <= set(known)
+        return [*found, "folded_zero_point_of_x"] if has_a_bias else found
     found += [f"last_digits_of_{name}" for name in floats]
     found += [each.replace("last", "inner", 1) for each in known if each.startswith("last_element_of_")]
     if options.keys() & known:  # such operators work something out from the size
@@ -216,9 +221,11 @@ def _scale(attempt: Attempt, name: str, runs: int) -> Twins:
     return first, _requantized(first, name, replace(old, scales=(*old.scales[:-1], scale)))
 
 
-def _zero_point(attempt: Attempt, name: str, runs: int) -> Twins:
+def _zero_point(attempt: Attempt, name: str, runs: int, needed: str = "") -> Twins:
     """A zero point of 0 stays, since the specification may demand it."""
     first, old = _with_parameters(attempt, name, runs)
+    if needed and needed not in first.tensors:
+        raise Unsuitable
     if not any(old.zero_points) or len(old.zero_points) > 1:
         raise Unsuitable
     limits, step = limits_of(dtype_of(first.tensors[name].type or first.type)), attempt.any((5, 11, 23))
@@ -323,5 +330,6 @@ _KINDS: dict[str, Callable[[Attempt, str, int], Twins]] = {
     "last_digits": _last_digits,
     "near_scale": _near_scale,
     "size": _size,
+    "folded_zero_point": partial(_zero_point, needed="bias"),
     "shape": _shape,
 }

@@ -123,6 +123,8 @@ def _biased_causal(draw: Draw) -> Array:
     return np.where(_causal(draw), _centred(draw), _hidden_score(draw))
 
 
+_SELECTING: dict[str, Fill] = {"causal": _causal}
+_SELECTING |= {label: partial(_by_position, sees) for label, sees in _NEARLY_CAUSAL.items()}
 _RARER_MASKS: dict[str, Callable[[BlockNet, Size], Tensor]] = {
     **{label: partial(_constant_mask, partial(_by_position, sees)) for label, sees in _NEARLY_CAUSAL.items()},
     "biased_causal": lambda g, s: g.table(1, s.heads, s.tokens, s.tokens, fill=_biased_causal),
@@ -251,10 +253,7 @@ BLOCKS = (
     Block("BATCH_MATMUL", "attention_select_mask", _selected),
     *(
         Block("BATCH_MATMUL", f"attention_select_{label}", partial(_selected, constant=fill), plain_only=True)
-        for label, fill in {
-            "causal": _causal,
-            **{label: partial(_by_position, sees) for label, sees in _NEARLY_CAUSAL.items()},
-        }.items()
+        for label, fill in _SELECTING.items()
     ),
     Block("BATCH_MATMUL", "attention_capped", _capped),
     Block("BATCH_MATMUL", "attention_grouped", _grouped),

@@ -32,6 +32,8 @@ REALISTIC = Size(batch=1, tokens=16, heads=4, depth=64, width=192, side=14, chan
 UNEVEN = Size(batch=3, tokens=5, heads=6, depth=10, width=37, side=10, channels=12)
 # A fused kernel takes so many keys or pixels in several tiles.
 LONG = Size(batch=1, tokens=69, heads=2, depth=8, width=10, side=18, channels=4)
+# Each tensor has more than 2^16 elements, so its place in a memory plan is beyond that too.
+LARGE = Size(batch=1, tokens=8209, heads=1, depth=8, width=8, side=130, channels=4)
 
 
 def is_coarse(draw: Draw) -> bool:
@@ -158,6 +160,7 @@ class Block:
     build: Callable[[BlockNet, Size], Tensor | Sequence[Tensor]]
     near_misses: bool = True  # False where another block has the same nodes
     no_effect: tuple[str, ...] = ()  # the near misses that are left out, since they would change no result
+    large: bool = False  # one block of each kind also comes at that size
     plain_only: bool = False  # True where another block differs only in its constants, so one case is enough
 
     def described(self, size: Size) -> tuple[Sample, dict[str, Shape]]:

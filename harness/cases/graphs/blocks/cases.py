@@ -6,8 +6,8 @@ from dataclasses import replace
 from harness.cases import Case, Sample
 from harness.cases.case import name_for
 from harness.cases.graphs.blocks import attention, feed_forward, norms, vision
-from harness.cases.graphs.blocks.block import LONG, REALISTIC, SMALL, UNEVEN, Block
-from harness.cases.graphs.blocks.contexts import contexts, resized, tapped
+from harness.cases.graphs.blocks.block import LARGE, LONG, REALISTIC, SMALL, UNEVEN, Block
+from harness.cases.graphs.blocks.contexts import after_a_sum, contexts, resized, tapped
 from harness.cases.graphs.blocks.formats import in_each_format
 from harness.cases.graphs.blocks.near_misses import near_misses, near_misses_around
 from harness.cases.graphs.blocks.spellings import spellings
@@ -34,6 +34,8 @@ def _samples(block: Block) -> Iterator[tuple[str, str, Sample]]:
     yield from _in_formats("realistic", block.described(REALISTIC)[0])
     yield "uneven", "", replace(block.described(UNEVEN)[0], threads=4)
     yield "long", "", block.described(LONG)[0]
+    if block.large:
+        yield from (("large", *each) for each in after_a_sum(*block.described(LARGE)))
     if growing := next(filter(None, (resized(small, block.described(s)[0]) for s in _GROWN)), None):
         yield "resize", "", growing
     if block.near_misses:

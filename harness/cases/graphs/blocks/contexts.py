@@ -15,7 +15,7 @@ _RESULT = TensorSpec("float32")
 def contexts(sample: Sample, shapes: Mapping[str, Shape]) -> Iterator[tuple[str, Sample]]:
     if (nodes := _reordered(sample)) != sample.nodes:
         yield "reordered", replace(sample, nodes=nodes)
-    yield from _after_a_sum(sample, shapes)
+    yield from after_a_sum(sample, shapes)
     yield "twins", _beside_a_twin(sample)
 
 
@@ -34,7 +34,7 @@ def _reordered(sample: Sample) -> tuple[NodeSpec, ...]:
     return tuple(nodes)
 
 
-def _after_a_sum(sample: Sample, shapes: Mapping[str, Shape]) -> Iterator[tuple[str, Sample]]:
+def after_a_sum(sample: Sample, shapes: Mapping[str, Shape]) -> Iterator[tuple[str, Sample]]:
     """The first input is a residual sum. It is added to the block's result, or else is an output too."""
     x, spec = next(
         each for each in sample.inputs.items() if each[1].type == "float32" and not each[1].constant

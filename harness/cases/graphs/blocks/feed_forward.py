@@ -60,6 +60,12 @@ def _mlp(g: BlockNet, s: Size) -> Tensor:
     return g.add(x, g.dense(g.op("GELU", g.dense(x, 2 * s.width)), s.width))
 
 
+def _layer_scale(g: BlockNet, s: Size) -> Tensor:
+    """Each channel of a branch has a factor, which a delegate may fold into the layer's weights."""
+    x = g.fed(s.batch, s.tokens, s.width, fill=layer_inputs)
+    return g.add(x, g.mul(g.dense(x, s.width), g.values(s.width)))
+
+
 def _swiglu(layer: Callable[[BlockNet, Tensor, int], Tensor], g: BlockNet, s: Size) -> Tensor:
     x = g.fed(s.batch * s.tokens, s.width, fill=layer_inputs)
     gate, up = (layer(g, x, 2 * s.width) for _ in range(2))
@@ -80,6 +86,7 @@ BLOCKS = (
     Block("MUL", "hard_swish_limits", _hard_swish_by_limits),
     Block("EXP", "softmax", _softmax, no_effect=("rewired_REDUCE_MAX_0", "clamped_DIV_4")),
     Block("FULLY_CONNECTED", "mlp", _mlp),
+    Block("FULLY_CONNECTED", "layer_scale", _layer_scale, large=True),
     Block("FULLY_CONNECTED", "swiglu", partial(_swiglu, BlockNet.linear)),
     Block("FULLY_CONNECTED", "swiglu_biased", partial(_swiglu, BlockNet.dense), plain_only=True),
     Block("BATCH_MATMUL", "swiglu_products", partial(_swiglu, BlockNet.product)),

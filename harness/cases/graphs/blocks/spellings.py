@@ -64,7 +64,8 @@ def _tiling(_: Sample, shapes: _Shapes, node: NodeSpec) -> _Spelling:
 def _strided_slices(sample: Sample, shapes: _Shapes, node: NodeSpec) -> _Spelling:
     if node.op not in ("SLICE", "SPLIT"):
         return None
-    nodes, constants, x = [], {}, node.inputs[node.op == "SPLIT"]
+    nodes, x = [], node.inputs[node.op == "SPLIT"]
+    constants: dict[str, TensorSpec] = {}
     for place, y in enumerate(node.outputs):
         *others, last = size = shapes[y]
         begin = _value(sample, node, 1) if node.op == "SLICE" else [*[0] * len(others), place * last]

@@ -97,7 +97,7 @@ def _yolo_head(g: BlockNet, s: Size) -> list[Tensor]:
 
 
 BLOCKS = (
-    Block("CONV_2D", "residual", _residual),
+    Block("CONV_2D", "residual", _residual, large=True),
     Block("CONV_2D", "residual_downsampling", _downsampling_residual),
     Block("DEPTHWISE_CONV_2D", "inverted_residual", _inverted_residual),
     Block(
