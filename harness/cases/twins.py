@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import product, starmap
+from itertools import pairwise, product, starmap
 from typing import Any
 
 import numpy as np
@@ -147,7 +147,10 @@ def _size(attempt: Attempt, name: str, runs: int) -> Twins:
     first = attempt.pin(attempt.draw(lambda sample: name in fed_inputs(sample)), runs)
     spec = first.tensors[name]
     axis = attempt.any([axis for axis, length in enumerate(spec.shape) if length > 2])
-    return first, with_values(first, name, *(np.delete(each, -1, axis) for each in spec.values))
+    shorter = [np.delete(each, -1, axis) for each in spec.values]
+    if any(starmap(np.array_equal, pairwise(shorter))):
+        raise Unsuitable  # each run must have new values
+    return first, with_values(first, name, *shorter)
 
 
 def _option(attempt: Attempt, option: str, runs: int) -> Twins:
