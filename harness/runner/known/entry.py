@@ -1,14 +1,18 @@
 """An entry of a known-failures file, and what it does to a result."""
 
+import fnmatch
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.cases.depth import without_seed
+from harness.ops import OPERATORS
 from harness.runner.matching import PatternIndex
 from harness.runner.result import WRONG, Result, Verdict
 
 LISTABLE = (*WRONG, Verdict.UNSUPPORTED)
+_CAUSE = re.compile(r"(?P<op>[^-]+)(-[^-]+)?-fuzz_((alone|in_a_graph)([-*].*)?|with_.+|\*.*)")
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,12 @@ class Entry:
 def patterns_for(case: str, index: PatternIndex) -> set[str]:
     """A name also stands for that case with other random data."""
     return {pattern for name in {case, without_seed(case)} for pattern in index.matching(name)}
+
+
+def names_a_cause(pattern: str) -> bool:
+    """Tells whether the pattern is for the names that `fuzz` gives to faults, as `MUL-qint8-fuzz_alone`."""
+    found = _CAUSE.fullmatch(pattern)
+    return bool(found and fnmatch.filter(OPERATORS, found["op"]))
 
 
 class EntryIndex:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from harness.cases.depth import seed_in
-from harness.runner.known.entry import Entry, patterns_for
+from harness.runner.known.entry import Entry, names_a_cause, patterns_for
 from harness.runner.matching import PatternIndex
 from harness.runner.result import WRONG, Result, Verdict, is_users
 
@@ -54,6 +54,8 @@ def _causes(
         return  # another run has that seed
     if is_users(pattern) and (glob.has_magic(pattern) or not cases):
         return  # it may match tests that this run did not collect
+    if names_a_cause(pattern) and not cases:
+        return  # only `fuzz` gives such names
     if not cases:
         nearest = get_close_matches(pattern, names, n=1, cutoff=0.8)
         yield "matches no case" + "".join(f"; did you mean {name}?" for name in nearest)

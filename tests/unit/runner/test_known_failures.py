@@ -155,6 +155,9 @@ SUITE = ["A-x", "A-y", "B-x"]
         (entry("A-x", backends=("Npu", "Other")), "A-x=pass A-x=fail=Other", ["now passes on Npu"]),
         (entry("A-t.py::*", "A-t.py::b"), "A-t.py::a=pass", []),
         (entry("A-t.py::a"), "A-t.py::a=pass", ["now passes on Npu"]),
+        (entry("MUL-qint8-fuzz_alone", "MUL-*-fuzz_*", "*-fuzz_with_ADD-tapped"), "A-x=pass", []),
+        (entry("M??-float??-fuzz_in_a_graph*", "MUL-qint8-fuzz_alone-constant"), "A-x=pass", []),
+        (entry("MULL-qint8-fuzz_alone", "MUL-qint8-fuzz_alnoe"), "A-x=pass", ["matches no case"] * 2),
     ],
 )
 def test_stale_patterns(listed, ran, causes):
