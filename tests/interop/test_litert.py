@@ -20,6 +20,7 @@ from harness.accuracy.profiles import STANDARD
 from harness.cases.suite import all_cases, named_cases
 from harness.model import write_model
 from harness.ops import OPERATORS
+from harness.runner.known.entry import names_a_cause
 from harness.runner.known.reading import read_entries, shipped_file
 
 # Several faults are undefined behaviour in C++, so another build may not show them.
@@ -71,7 +72,9 @@ def check_faults(backend, found):
     assert seen - {fault.title for fault in FAULTS if fault.title in seen and fault.shows_on(runner)} == set()
     if AS_DOCUMENTED:
         assert {case: found[case].get("observed") for case in REPORTED[backend]} == REPORTED[backend]
-        check_rows([row for row in FINDINGS[backend] if row.title in seen], found)
+        check_rows(
+            [row for row in FINDINGS[backend] if row.title in seen and not names_a_cause(row.case)], found
+        )
     return seen
 
 
@@ -100,7 +103,8 @@ def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
     assert {len(found) for found in runs.values()} == {len(all_cases()) + len(unusual)}
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
     for backend in ("LiteRtRef", "LiteRtCpu"):
-        assert not AS_DOCUMENTED or seen[backend] == {title(entry.reason) for entry in SHIPPED[backend]}
+        with_a_case = {row.title for row in FINDINGS[backend] if not names_a_cause(row.case)}
+        assert not AS_DOCUMENTED or seen[backend] == with_a_case
         check_refusals(runs[backend])
     some = ("ADD-qint8-calibrated", "HARD_SWISH-qint8-calibrated", "SUB-float32-graph_partition")
     assert [runs["Xnnpack"][case]["verdict"] for case in some] == ["pass", "unsupported", "pass"]
@@ -159,6 +163,16 @@ def test_the_right_value_is_ours(fault):
     np.testing.assert_allclose(got, fault.right, rtol=1e-7, atol=fault.slack)
 
 
+@as_documented
+@pytest.mark.parametrize(
+    ("backend", "name"),
+    [(backend, row.title) for backend in SHIPPED for row in FINDINGS[backend] if names_a_cause(row.case)],
+)
+def test_a_fault_that_only_the_fuzzer_finds_shows_on_its_smallest_input(backend, name):
+    (fault,) = (fault for fault in FAULTS if fault.title == name)
+    assert fault.shows_on(harness.get_backend(backend))
+
+
 @pytest.mark.parametrize(("how", "timeout"), [("abort", 60), ("hang", 0.5)])
 def test_a_fault_that_may_hang_shows_in_a_death_or_a_silence_but_not_in_the_right_value(how, timeout):
     fault = Fault("", "NEG", [np.ones((1, 1, 1), np.float32)], -1)
@@ -178,7 +192,8 @@ def test_each_rows_case_is_listed_under_its_fault(backend):
         row.title
         for row in FINDINGS[backend]
         for entry in SHIPPED[backend]
-        if title(entry.reason) == row.title and entry.lists(cases(row.case)[0].name)
+        if title(entry.reason) == row.title
+        and entry.lists(row.case if names_a_cause(row.case) else cases(row.case)[0].name)
     }
     assert listed == {title(entry.reason) for entry in SHIPPED[backend]}
     assert listed == {row.title for row in FINDINGS[backend]}

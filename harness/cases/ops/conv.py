@@ -310,6 +310,9 @@ def depthwise_conv_2d(op: Operator) -> Iterator[Case]:
     yield from table_cases(
         op, [FLOAT32, INT8_PER_CHANNEL, UINT8], lambda row: _depthwise({**small, **row}), _MULTIPLIED
     )
+    # As many as the largest image models have, which is more than a kernel's fixed buffer may hold.
+    widest = _depthwise({**small, "images": (1, 2, 2), "channels": 8259, "filter": _2})
+    yield from named({"8192_channels": layer_sample(widest, FLOAT32)})
     layers = _layers(_depthwise, usual, long, large, _DEPTHWISE_CONV_2D_FORMS)
     yield from shared_cases(layers, _MAIN, [storages.INT16, storages.INT4])
     yield from extra_cases(layers, [INT8, storages.INT4])

@@ -107,8 +107,14 @@ def _any_strided_slice(rng: Rng, shape: Shape) -> MovementCall:
     return whole if rng.rand() < 0.1 else next(_strided_slices(rng, shape))
 
 
-def _long_index(sample: Sample) -> str:
-    if sample.tensors["begin"].shape[0] <= len(sample.tensors["x"].shape):
+def _unusual_index(sample: Sample) -> str:
+    begin, end, shape = sample.tensors["begin"], sample.tensors["end"], sample.tensors["x"].shape
+    if sample.node.options.get("offset") and begin.values and end.values:
+        if any(
+            stop > length for stop, length in zip(np.add(begin.values[0], end.values[0]), shape, strict=False)
+        ):
+            return UNUSUAL_ENCODING + "a STRIDED_SLICE with `offset` whose `end` reaches beyond its input"
+    if begin.shape[0] <= len(shape):
         return ""
     return UNUSUAL_ENCODING + "a STRIDED_SLICE with more entries in `begin` than its input has axes"
 
@@ -151,6 +157,8 @@ CallTable(
             (3, 4, 5), _ANY, (2, 3, 1), _ANY, (1, 3, 1), new_axis_mask=1, shrink_axis_mask=2, ellipsis_mask=4
         ),
         _cut((4, 9, 7), (-3, 2, 1), (1, 7, 3), (5, -4, -2), offset=True),
+        _cut((4, 5), (1, 2, 1), (3, 4, 1), offset=True).about("offset_past_the_end"),
+        _cut((4, 5), (1, 2, 1), (3, 4, 1), end_mask=2, offset=True).about("offset_and_end_mask"),
         _cut((4, 5, 7), (0, 4, 1), (2, 2, 1), (0, 7, 1)).empty(),
         _cut((4, 5, 7), (0, 4, 1), (3, 1, 1), (0, 7, 1)).empty(),
         _cut((4, 5), (0, 4, 1), (1, 3, -1)).empty("empty_backwards"),
@@ -178,7 +186,7 @@ CallTable(
         *map(_as_strided, _ONE_AXIS),
     ],
     same_shapes=[_cut((5, 9), (i, i + 2, 1), (i, i + 5, 2)) for i in (1, 3, 0)],
-    unusual=_long_index,
+    unusual=_unusual_index,
     any_call=_any_strided_slice,
 ).register()
 

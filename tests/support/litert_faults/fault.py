@@ -52,5 +52,12 @@ class Fault:
         return not np.allclose(got, self.right, rtol=1e-5, atol=self.slack, equal_nan=True)
 
 
+class WrongShape(Fault):
+    """`right` is the output's shape."""
+
+    def run(self, backend):
+        return np.array(super().run(backend).shape)
+
+
 def scales(*each, **options):
     return {"quantization": [(scale, 0) for scale in each], **options}

@@ -29,6 +29,13 @@ FAULTS = [
         ellipsis_mask=1,
     ),
     moving(
+        "STRIDED_SLICE with `offset` takes `end` for the length",
+        "STRIDED_SLICE",
+        [f32(1, 2, 3), [1], [3], [1]],
+        [2, 3],
+        offset=True,
+    ),
+    moving(
         "CONCATENATION ignores its activation",
         "CONCATENATION",
         [f32(-1), f32(2)],

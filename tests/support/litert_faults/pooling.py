@@ -4,7 +4,7 @@ import numpy as np
 from models import f32
 from pooling_models import image, layer, window
 
-from litert_faults.fault import Fault
+from litert_faults.fault import Fault, WrongShape
 
 i8, i16 = np.int8, np.int16
 LRN = "LOCAL_RESPONSE_NORMALIZATION"
@@ -12,13 +12,6 @@ LRN = "LOCAL_RESPONSE_NORMALIZATION"
 
 def fault(title, op, x, right, slack=0, **keywords):
     return Fault(title, op, [x], right, slack=slack, model=layer(op, x, **keywords))
-
-
-class WrongShape(Fault):
-    """`right` is the output's shape."""
-
-    def run(self, backend):
-        return np.array(super().run(backend).shape)
 
 
 def channels(*values):
@@ -31,6 +24,13 @@ NO_IMAGES = np.zeros((0, 2, 2, 1), np.float32)
 FAULTS = [
     fault(
         "Pools ignore a fused TANH", "MAX_POOL_2D", image([1, 2]), 0.9640276, **window((1, 2), fused="TANH")
+    ),
+    fault(
+        "AVERAGE_POOL_2D skips the top row",
+        "AVERAGE_POOL_2D",
+        f32(20, 0, 0, 0, 0).reshape(1, 5, 1, 1),
+        f32(5, 4, 0).reshape(1, 3, 1, 1),
+        **{**window((7, 1)), "padding": "SAME", "stride_h": 2},
     ),
     fault("Pools clamp infinities", "MAX_POOL_2D", image([1, np.inf]), np.inf, **PAIR),
     fault(

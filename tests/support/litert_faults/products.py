@@ -1,6 +1,6 @@
 """Convolutions and matrix products."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from product_models import model_of, ones
@@ -78,6 +78,18 @@ FAULTS = [
         ones(1, 1, 1, 1),
         ones(1, 1, 1, 1),
         error="SIGSEGV",
+    ),
+    replace(
+        fault(
+            "DEPTHWISE_CONV_2D hangs on many channels",
+            1,
+            "DEPTHWISE_CONV_2D",
+            ones(1, 1, 1, 4833),
+            ones(1, 1, 1, 4833),
+            np.zeros(4833, f32),
+            depth_multiplier=1,
+        ),
+        may_hang=True,
     ),
     fault(
         "DEPTHWISE_CONV_2D spreads NaN",
