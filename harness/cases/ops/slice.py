@@ -110,9 +110,8 @@ def _any_strided_slice(rng: Rng, shape: Shape) -> MovementCall:
 def _unusual_index(sample: Sample) -> str:
     begin, end, shape = sample.tensors["begin"], sample.tensors["end"], sample.tensors["x"].shape
     if sample.node.options.get("offset") and begin.values and end.values:
-        if any(
-            stop > length for stop, length in zip(np.add(begin.values[0], end.values[0]), shape, strict=False)
-        ):
+        stops = np.add(begin.values[0], end.values[0])
+        if any(stop > length for stop, length in zip(stops, shape, strict=False)):
             return UNUSUAL_ENCODING + "a STRIDED_SLICE with `offset` whose `end` reaches beyond its input"
     if begin.shape[0] <= len(shape):
         return ""
