@@ -2,6 +2,7 @@
 
 import numpy as np
 from models import f32, tensor
+from pooling_models import image, window
 
 from harness.model import write_model
 from harness.ops.builder import GraphBuilder
@@ -30,7 +31,7 @@ def in_place_behind_a_view(builder, x):
 
 def maximum_of_zeros(builder, x, w):
     zeros = builder.call("MUL", x, builder.constant(0, np.float32))
-    return builder.call("MAXIMUM", zeros, builder.call("ABS", w))
+    return builder.call("MAXIMUM", zeros, w)
 
 
 def clamped_sum(builder, x):
@@ -41,6 +42,11 @@ def clamped_sum(builder, x):
 def scaled_sum(builder, x):
     total = builder.call("SUM", x, builder.constant([0], np.int32))
     return builder.call("MUL", total, builder.constant(2, f16))
+
+
+def pool_behind_clamps(builder, x):
+    clamped = builder.call("RELU", builder.call("RELU", x))
+    return builder.call("MAX_POOL_2D", clamped, **window((1, 1)))
 
 
 def weights_as_a_factor(builder, x):
@@ -57,5 +63,6 @@ FAULTS = [
     fault("MAXIMUM of a product with 0 loses its shape", maximum_of_zeros, [f32(1, 2), f32(3)], [3, 3]),
     fault("An int8 lookup table loses a constant's rank", clamped_sum, [i8([1])], [1, 1], WrongShape),
     fault("A half-precision SUM times a constant is 0", scaled_sum, [f16([1, 3])], 8),
+    fault("A 1x1 pool behind two clamps writes nothing", pool_behind_clamps, [image([2, 3])], image([2, 3])),
     fault("Shared int8 weights fail the delegate", weights_as_a_factor, [SQUARE], [[5, 22], [33, 100]]),
 ]
