@@ -135,7 +135,7 @@ def _write_reproducers(faults: list[Fault], out: Path, target: Target, reduces: 
     """After an interruption they keep the size that they have."""
     from harness.cli.reproducing import reduced
     from harness.diagnose.oracle import Witnesses
-    from harness.diagnose.shrink import Shrunk
+    from harness.diagnose.shrink.search import INTERRUPTED, Shrunk
     from harness.report.reproducer import write_reproducer
 
     taken: Counter[str] = Counter()
@@ -145,6 +145,7 @@ def _write_reproducers(faults: list[Fault], out: Path, target: Target, reduces: 
             shrunk = Shrunk(first, first, caveat="the run was stopped, so a smaller model may fail too")
             if reduces:
                 shrunk = reduced(first, target, witnesses, _SHRINKING_SECONDS, trusted=True)
+                reduces = shrunk.caveat != INTERRUPTED
             taken[name := example.cause.name] += 1
             folder = out / (name if taken[name] == 1 else f"{name}-{taken[name]}")
             write_reproducer(folder, shrunk, target, target.command("repro", example.graph))

@@ -22,6 +22,7 @@ from harness.runner.judge import Prepared, prepare_built
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Result, Verdict
 
 DEFAULT_SECONDS = 120.0
+INTERRUPTED = "the search was interrupted, so a smaller model may fail too"
 _LOOP_SECONDS = 2.0
 _Move = Callable[[Stage], Moves]
 _NODES: tuple[_Move, ...] = (structure.fewer_runs, structure.fewer_nodes, structure.plainer_nodes)
@@ -61,7 +62,7 @@ def shrink(
     except TimeoutError:
         caveat = f"the search stopped after {seconds:g} s, so a smaller model may fail too"
     except KeyboardInterrupt:
-        caveat = "the search was interrupted, so a smaller model may fail too"
+        caveat = INTERRUPTED
     if search.best is not first and search.best.result.verdict != Verdict.TIMEOUT:
         target.handle.close()  # a new process, which earlier models have left nothing in
         if not search.shows(search.best.prepared):
