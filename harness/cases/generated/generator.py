@@ -363,6 +363,21 @@ class _Graph:
         model.expect(spec, node)
         if not all(ranges.is_useful(y, model.results(y.name), model.held(y.name)) for y in node.outputs):
             raise _Rejected
+        if self._has_computed_parameters(node, unpacking):
+            raise _Rejected
+
+    def _has_computed_parameters(self, node: Operation, unpacking: Sequence[NodeSpec]) -> bool:
+        """Tells whether a dynamic-range layer's weights or bias are computed from constants.
+
+        A converter would store the result instead.
+        """
+        if node.type != "float32" or not any(x.quantization for x in node.inputs):
+            return False
+        derived: set[str] = set()
+        for each in (*self._nodes, *unpacking):
+            if all(name in derived or self._model.specs[name].constant for name in each.inputs if name):
+                derived.update(each.outputs)
+        return any(x.name in derived for place, x in enumerate(node.inputs) if place != node.data_input)
 
     def _is_bounded(self, node: Operation, operands: Sequence[Sequence[Interval]]) -> bool:
         """Says whether the reference covers all that the inputs may hold, down to the sign of a zero."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from harness.cases.generated import fixed_sample, operators
 from harness.cases.generated.names import case_named, numbered_case
 from harness.cases.graphs.net import Net
 from harness.diagnose.fuzz.causes import wiring_of
+from harness.diagnose.model_with_inputs import from_constants
 from harness.errors import UsageError
 from harness.reference.propagation import expect_graph
 from harness.runner.judge import prepare_built
@@ -86,6 +88,17 @@ def test_graphs_have_every_size_format_and_wiring():
         assert wanted in nodes
     wirings = Counter(kind for graph in built for kind in set(wiring_of(graph)))
     assert min(wirings[kind] for kind in ("two_readers", "same_tensor_twice", "tapped", "constant")) >= 10
+
+
+def test_no_weights_or_bias_of_a_dynamic_range_layer_are_computed_from_constants():
+    layers = 0
+    for op, number in product(("FULLY_CONNECTED", "BATCH_MATMUL"), range(40)):
+        graph = numbered_case(STANDARD, 0, number, [op]).build(STANDARD).graph
+        for node in graph.nodes:
+            if [graph.tensors[i].type for i in node.inputs[:2] if i >= 0] == ["float32", "qint8"]:
+                layers += 1
+                assert from_constants(graph).isdisjoint(node.inputs[1:]), (op, number)
+    assert layers >= 20
 
 
 def test_deep_float_graphs_reject_an_error_of_a_thousandth_in_most_outputs():
