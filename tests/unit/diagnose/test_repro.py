@@ -5,15 +5,19 @@ import json
 import numpy as np
 import pytest
 from diagnosing import target, witnesses
+from models import tensor
 from running import cases, python
 
 from harness.accuracy.profiles import STANDARD
 from harness.backends.cpu_ref import CpuRef
 from harness.cli import main
 from harness.diagnose.model_with_inputs import ModelWithInputs
-from harness.diagnose.oracle import examine
+from harness.diagnose.oracle import computed, examine
 from harness.diagnose.shrink import shrink
+from harness.diagnose.shrink.moves import Stage
+from harness.diagnose.shrink.structure import plainer_nodes
 from harness.model import read_model
+from harness.ops.builder import GraphBuilder
 from harness.runner.judge import prepare
 from mutation.entries import right
 
@@ -61,6 +65,21 @@ def test_a_fault_of_one_rank_keeps_it(monkeypatch):
 
     (_, (a,)), (_, (b,)) = sorted(shrunk("SUB-float32-*", swaps_at_rank_3, monkeypatch).sources().items())
     assert (a.shape, b.size, abs(a - b).item()) == ((1, 1, 1), 1, 1)
+
+
+@pytest.mark.parametrize(("scale", "is_bypassed"), [(0.5, True), (0.25, False)])
+def test_a_node_that_rescales_is_never_bypassed(scale, is_bypassed):
+    """The TRANSPOSE behind it would get an input with another scale than its output has."""
+    x = tensor("x", (2, 2), np.int8, (0.5, 0))
+    builder = GraphBuilder([x])
+    clamped = builder.call("RELU6", x, into=tensor("clamped", (2, 2), np.int8, (scale, 0)))
+    y = tensor("y", (2, 2), np.int8, (scale, 0))
+    builder.call("TRANSPOSE", clamped, builder.constant([1, 0], np.int32), into=y)
+    fed_model = ModelWithInputs(builder.graph(y), ((np.int8([[1, 2], [3, 4]]),),))
+    tried = [make().graph for _, make in plainer_nodes(Stage(fed_model, computed(fed_model), STANDARD))]
+    ops = [[node.op for node in graph.nodes] for graph in tried]
+    assert ["RELU", "TRANSPOSE"] in ops
+    assert (["TRANSPOSE"] in ops) == is_bypassed
 
 
 def test_only_the_option_that_matters_stays(monkeypatch):
