@@ -1,12 +1,13 @@
 """Words for the progress and the end of a fuzzing run."""
 
+import textwrap
 from collections.abc import Sequence
 
 from harness.diagnose.fuzz.causes import Fault
 from harness.diagnose.fuzz.tally import Tally
 from harness.diagnose.target import Target
 from harness.runner.result import WRONG, Verdict
-from harness.runner.wording import counted, few, first_line
+from harness.runner.wording import counted, first_line
 
 
 def state(tally: Tally) -> str:
@@ -30,7 +31,13 @@ def describe_fault(number: int, fault: Fault, target: Target) -> str:
         f"known: {result.reason}" if fault.is_known else first_line(result.message),
     ]
     if others := sorted(fault.names - {example.cause.name}):
-        lines.append(f"also as: {few(others)}")
+        lines += textwrap.wrap(
+            f"also as: {', '.join(others)}",
+            100,
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
     if not fault.is_known:
         lines.append(target.command("repro", example.graph))
     return "\n" + "\n   ".join(lines)

@@ -114,7 +114,7 @@ FUZZED = {
         "SPACE_TO_BATCH_ND-float32-fuzz_alone": _padded_batch,
         "ADD-qint16-fuzz_in_a_graph": lambda m: m.op("RELU", _int16_sum(m, 0.5), scale=1),
         "ADD-qint16-fuzz_alone": lambda m: _int16_sum(m, 1),
-        "ADD-qint8-fuzz_alone": lambda m: m.op(
+        "ADD-qint8-fuzz_alone-wrong_shape": lambda m: m.op(
             "ADD", m.constant([1], "int8", 0.5), m.input(2, "int8", 0.5), scale=0.5
         ),
         "BATCH_MATMUL-float32-fuzz_alone-constant": lambda m: m.op(

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -68,6 +69,16 @@ class NoTensorTwice(CpuRef):
         if any(len(set(node.inputs)) < len(node.inputs) for node in read_model(model).nodes):
             raise Unsupported("not the same tensor twice")
         return super().load(model)
+
+
+class AddWithAnotherAxis(CpuRef):
+    """A model that ends in an ADD gives its outputs one more axis."""
+
+    def load(self, model):
+        session = super().load(model)
+        if read_model(model).nodes[-1].op != "ADD":
+            return session
+        return SimpleNamespace(run=lambda xs: [y[None] for y in session.run(xs)])
 
 
 class UnclampedAdd(CpuRef):

@@ -11,7 +11,8 @@ from harness.diagnose.oracle import Evidence
 from harness.diagnose.shrink.structure import stand_in
 from harness.model import Graph
 from harness.model.graph import OMITTED
-from harness.runner.result import Result
+from harness.ops.record import FUSED
+from harness.runner.result import Result, Verdict
 
 # Operators' names, shapes, addresses and numbers, in which the messages of one fault differ.
 _PARTICULARS = re.compile(r"\b(?!SIG[A-Z]{3,}\b)[A-Z][A-Z\d_]+\b|\[[^]]*]|\([^)]*\)|0x\w+|-?\d[\d.e+-]*")
@@ -27,6 +28,7 @@ class Cause:
     type: str  # of the last of those operators
     verdict: str
     message: str  # without its particulars, and empty for wrong values
+    activation: str  # fused into the last of those operators, or NONE
 
     @classmethod
     def of(cls, smallest: Evidence) -> "Cause":
@@ -37,7 +39,8 @@ class Cause:
             "" if result.worst else _PARTICULARS.sub("#", re.split("\n|; its output", result.message)[0])
         )
         ops, type_name = tuple(node.op for node in own), data.type if data else ""
-        return cls(ops, frozenset(wiring_of(graph)), len(graph.nodes), type_name, result.verdict, message)
+        wiring, activation = frozenset(wiring_of(graph)), str(own[-1].options.get(FUSED, "NONE"))
+        return cls(ops, wiring, len(graph.nodes), type_name, result.verdict, message, activation)
 
     @property
     def name(self) -> str:
@@ -45,7 +48,12 @@ class Cause:
         *earlier, last = self.ops
         others = f"with_{'_and_'.join(sorted(set(earlier)))}" if earlier else "in_a_graph"
         return name_for(
-            last, self.type, f"fuzz_{'alone' if self.nodes == 1 else others}", *sorted(self.wiring)
+            last,
+            self.type,
+            f"fuzz_{'alone' if self.nodes == 1 else others}",
+            "wrong_shape" if self.verdict == Verdict.FAIL and "has the wrong shape" in self.message else "",
+            "" if self.activation == "NONE" else f"fused_{self.activation}",
+            *sorted(self.wiring),
         )
 
     @property

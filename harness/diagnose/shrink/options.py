@@ -13,18 +13,23 @@ from harness.diagnose.shrink.moves import Moves, Stage
 from harness.model import Quantization
 from harness.model.graph import OMITTED
 from harness.ops import attributes, operator_of
+from harness.ops.record import FUSED
 
 
-def default_options(stage: Stage) -> Moves:
+def default_options(stage: Stage, only: str = "") -> Moves:
     fed_model = stage.fed_model
     for position, node in enumerate(fed_model.graph.nodes):
         if (operator := operator_of(node)) is None or operator.calls_subgraphs:
             continue
         options, defaults = operator.read(fed_model.graph, node).options, operator.complete_options({})
         for name, value in options.items():
-            for plainer in _plainer(value, defaults[name]):
+            for plainer in _plainer(value, defaults[name]) if only in ("", name) else ():
                 changed = {**options, name: plainer}
                 yield (position, name, plainer), partial(_with_options, fed_model, position, changed)
+
+
+def no_activations(stage: Stage) -> Moves:
+    return default_options(stage, only=FUSED)
 
 
 def _plainer(value: Any, default: Any) -> list[Any]:

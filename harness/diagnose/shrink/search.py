@@ -73,13 +73,14 @@ def shrink(
 
 
 def fewest_nodes(first: Evidence, target: Target, witnesses: Witnesses, seconds: float) -> Evidence:
-    """Removes only nodes and runs, which is quick and enough to tell the causes of failures apart."""
+    """Removes only nodes, runs and fused activations, which is quick and enough to tell causes apart."""
     search = _Search(first, target, witnesses, time.monotonic() + seconds, lambda *_: None, trusted=True)
     with suppress(TimeoutError):
         if not search.run(_NODES):
             if search.has_a_part_with_wrong_results():
                 search.repeat(_NODES)
-            search.keep_a_node_that_fails_alone()
+            search.keep_what_fails_as_badly(structure.single_nodes)
+            search.keep_what_fails_as_badly(options.no_activations)
     return search.best
 
 
@@ -130,10 +131,10 @@ class _Search:
         self._is_sought, self._seen = lambda result: result.verdict == Verdict.FAIL, set()
         return self._exhaust(structure.fewer_nodes)
 
-    def keep_a_node_that_fails_alone(self) -> None:
-        """Alone its bound is tighter and its symptom may differ, so it need only fail as badly."""
+    def keep_what_fails_as_badly(self, moves: _Move) -> None:
+        """A node that is alone, or has lost its activation, has another bound and may show other values."""
         self._is_sought, self._seen = partial(as_badly, self.best.result), set()
-        self._exhaust(structure.single_nodes)
+        self._exhaust(moves)
 
     def _simplify_protocol(self) -> None:
         """Each attempt gets a new process, since the fault may be in what an earlier model left behind."""

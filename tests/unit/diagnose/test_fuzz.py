@@ -6,11 +6,16 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import graph_faults
 import pytest
 from running import command, python, users_environment
 from stored import run_main
+
+from harness.diagnose.fuzz.causes import Failure, Fault
+from harness.report.fuzz_text import describe_fault
+from harness.runner.result import Result
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
@@ -97,6 +102,35 @@ def test_a_declined_graph_teaches_it_which_node_was_the_reason(capsys, tmp_path)
 def test_a_node_that_fails_alone_is_the_cause_whatever_widens_its_bound(capsys):
     _, out, _ = fuzz(capsys, "graph_faults:UnclampedAdd", "--graphs", 40, "--op", "ADD", "--in-process")
     assert {re.sub("-.*-fuzz_([a-z]+).*", r"-\1", name) for name, _ in faults(out)} == {"ADD-alone"}
+
+
+def causes(folder):
+    return {r["message"].partition("the cause: ")[2] for r in saved(folder)["results"]} - {""}
+
+
+def test_a_name_has_the_activation_that_the_fault_needs_and_the_list_has_every_name(capsys, tmp_path):
+    _, out, _ = fuzz(capsys, "graph_faults:UnclampedAdd", "--graphs", 40, "--op", "ADD", "--in-process")
+    names = causes(tmp_path)
+    assert all(re.match(r"ADD-\w+-fuzz_alone-fused_(RELU|TANH)", name) for name in names)
+    assert len(faults(out)) == len({name.split("-")[1] for name in names}) < len(names)
+    assert set(re.findall(r"ADD-\w+-fuzz_alone[\w-]*", out)) == names
+
+
+def test_a_name_has_a_wrong_shape_and_no_activation_that_the_fault_does_without(capsys, tmp_path):
+    fuzz(capsys, "graph_faults:AddWithAnotherAxis", "--graphs", 30, "--op", "ADD", "--in-process")
+    names = causes(tmp_path)
+    assert "ADD-float32-fuzz_alone-wrong_shape" in names
+    assert all("-wrong_shape" in name and "fused" not in name for name in names)
+
+
+def test_a_long_list_of_names_is_wrapped_between_them():
+    names = {f"ADD-float32-fuzz_with_RESHAPE-fused_RELU{number}-two_readers" for number in range(9)}
+    result = Result("", "", "", "", "", "known", observed="fail", reason="A clamp")
+    smallest = SimpleNamespace(built=SimpleNamespace(graph=SimpleNamespace(nodes=())))
+    failure = Failure("", SimpleNamespace(name="ADD-float32-fuzz_alone"), smallest, result)
+    text = describe_fault(1, Fault(failure, names=names), target=None)
+    assert names <= set(text.replace(",", "").split())
+    assert max(map(len, text.splitlines())) <= 103
 
 
 def test_a_backend_that_declines_everything_does_not_pass(capsys):
