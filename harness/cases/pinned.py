@@ -89,9 +89,11 @@ class Attempt:
 
     def pin(self, sample: Sample, runs: int = 2, most: int = 4 * _MOST_ELEMENTS) -> Sample:
         """Writes drawn values and quantization parameters into the sample. `most` limits an output's size."""
+        period = _period([spec.values for spec in sample.inputs.values() if len(spec.values) > 1], runs)
         for name, spec in sample.inputs.items():
             if len(spec.shapes) > 1 or len(spec.values) > 1:  # it lists its own runs
-                sample = sample.change(name, shapes=(spec.shape,), values=(spec.values * runs)[:runs])
+                repeated = (spec.values[:period] * runs)[:runs]
+                sample = sample.change(name, shapes=(spec.shape,), values=repeated)
         inputs = draw_inputs(replace(sample, runs=runs), self.data_rng, self.profile)
         model = GrowingModel(dict(sample.tensors), inputs, sample.subgraphs)
         for name in sample.inputs:
@@ -208,3 +210,12 @@ def apart(one: Run, other: Run) -> bool:
         if some((first.high < second.low) | (second.high < first.low)):
             return True
     return False
+
+
+def _period(listed: Sequence[Sequence[Any]], runs: int) -> int:
+    """Says after how many runs the listed values can start over, so that each still changes in every run."""
+    longest = max(map(len, listed), default=max(runs, 2))
+    for period in range(longest, 1, -1):
+        if period >= runs or not any(np.array_equal(each[0], each[:period][-1]) for each in listed):
+            return period
+    raise Unsuitable

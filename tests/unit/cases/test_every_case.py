@@ -1,7 +1,8 @@
 """Every case on each of our backends. Building a case takes longest, so all the checks share one pass."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import chain, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,8 +45,8 @@ def recording(name):
 class NoHelpers:
     """The caller then takes every part of every launch, out of order."""
 
-    def submit(self, *_):
-        pass
+    def submit(self, work, *arguments):
+        return SimpleNamespace(result=partial(work, *arguments))
 
 
 @pytest.fixture

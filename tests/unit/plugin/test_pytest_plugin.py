@@ -116,7 +116,7 @@ def test_only_an_unavailable_backend_is_not_green(project):
 
 @pytest.mark.parametrize("processes", [0, 2])
 def test_without_a_gpu_one_skipped_test_reports_all_its_cases(project, processes):
-    chosen = "--backend=GpuAcc", "--op=ELU", "--json=r.json"
+    chosen = "--backend=GpuAcc", "--case=ELU-*", "--json=r.json"
     done = pytest_run(*chosen, f"-n{processes}", cwd=project, CUDA_VISIBLE_DEVICES="")
     assert re.search("^1 skipped in", done.stdout, re.MULTILINE), done.stdout
     found = json.loads((project / "r.json").read_text())["results"]
@@ -164,5 +164,5 @@ def test_a_declined_check_does_not_hide_the_next_one_in_its_test(tmp_path):
     ("word", "ops"), [("shape", {"NEG", "SHAPE"}), ("SHAPE", {"SHAPE"}), ("G-int32-v", {"NEG"})]
 )
 def test_shape_is_a_label_unless_it_is_in_capitals(project, word, ops):
-    ids = collected(project, "-k", f"CpuRef and {word}", "--op", "NEG", "--op", "SHAPE")
+    ids = collected(project, "-k", f"CpuRef and {word}", "--case", "NEG-*", "--case", "SHAPE-*")
     assert {each.split("-")[1] for each in ids} == ops

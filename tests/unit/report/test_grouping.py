@@ -162,7 +162,8 @@ def test_released_files_get_their_ranks_from_the_cases():
     def fails(name):
         return len(next(iter(sample_of(name).inputs.values())).shape) == 3
 
-    found = [Result(**result(name, "fail" if fails(name) else "pass")) for name in names("RELU")]
+    released = [name for name in names("RELU") if "-generated_" not in name]
+    found = [Result(**result(name, "fail" if fails(name) else "pass")) for name in released]
     assert summary(found) == [("only rank 3", ["RELU"])]
 
 
