@@ -15,6 +15,7 @@ from harness.cases.ops import SAMPLERS
 from harness.cases.pinned import Attempt, Unsuitable
 from harness.cases.twins import differences, finer_differences
 from harness.ops import OPERATORS
+from harness.ops.record import FUSED
 
 _SESSIONS = ("repeated_inputs", "beside_itself", "beside_others", "loaded_again", "beside_a_twin", "40_runs")
 _LAYERS = ("samples", "lstm", "svdf")  # the samplers' modules for the operators with weights
@@ -31,6 +32,10 @@ def family_of(op: str) -> str:
 
 def protocols_of(op: str, type_name: str) -> Iterator[str]:
     """A layer gets every protocol, with a smaller input for threads. The other operators share them out."""
+    # A network's first node is a layer, a pool or arithmetic. With a state, every run differs anyway.
+    is_first = family_of(op) == "samples" or FUSED in OPERATORS[op].complete_options({})
+    if is_first and not OPERATORS[op].state_inputs:
+        yield "large_repeated_inputs"
     if family_of(op) in _LAYERS:
         yield from ("12_runs", *_SESSIONS, "odd_shape_16k")
         if family_of(op) == "samples" or type_name == "float32":

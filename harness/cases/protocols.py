@@ -113,6 +113,22 @@ def _repeated_inputs(attempt: Attempt) -> BuiltCase:
     return built
 
 
+def _large_repeated_inputs(attempt: Attempt) -> BuiltCase:
+    """One inner element changes at a time, which a backend misses if it compares only a part of an input."""
+    drawn = attempt.pin(_large_sample(2**13, attempt), 2, 2**15)
+    names = fed_inputs(drawn)
+    feeds = [feed := {name: drawn.tensors[name].values[0] for name in names}]
+    for name in (each for each in names if not _holds_integers(drawn.tensors[each].type)):
+        old, new = (each.ravel() for each in drawn.tensors[name].values)
+        for inner in np.array_split(np.arange(old.size), 4)[1:3] if old.size >= 4 else ():
+            changed, at = feed[name].copy(), inner[np.argmax(new[inner].astype(np.float64) - old[inner])]
+            changed.flat[at] = new[at]
+            feeds.append(feed := {**feed, name: changed})
+    for name in names:
+        drawn = with_values(drawn, name, *(each[name] for each in feeds))
+    return _telling(attempt.build(drawn))
+
+
 def _loaded_again(attempt: Attempt) -> BuiltCase:
     """The third session gets the inputs of the first, and must start from the same state."""
     sample = attempt.pin(attempt.draw(fed_inputs, _SMALL), 4, 4 * _SMALL)
@@ -147,7 +163,7 @@ def _side_by_side(attempt: Attempt, models: Sequence[Sample]) -> BuiltCase:
     return _telling(attempt.build(replace(first, others=tuple(others), steps=_SIDE_BY_SIDE)))
 
 
-def _large(size: int, attempt: Attempt) -> BuiltCase:
+def _large_sample(size: int, attempt: Attempt) -> Sample:
     """Neither 3 nor 4 threads divide any axis of the data."""
     shape = shape_near(size, attempt.rank(), (5, 7, 13, 19, 37), attempt)
     drawn = attempt.draw(fed_inputs, 2 * size, shape=shape)
@@ -156,7 +172,11 @@ def _large(size: int, attempt: Attempt) -> BuiltCase:
     )
     if drawn.tensors[data_name(drawn)].constant or max(weights, default=0) > 2**16:
         raise Unsuitable
-    sample = attempt.pin(drawn, 2, 2 * size)
+    return drawn
+
+
+def _large(size: int, attempt: Attempt) -> BuiltCase:
+    sample = attempt.pin(_large_sample(size, attempt), 2, 2 * size)
     if max(math.prod(y.shape) for y in attempt.node_of(sample).outputs) < 32:
         raise Unsuitable
     return _telling(attempt.build(replace(sample, threads=attempt.any((3, 4)))))
@@ -219,6 +239,7 @@ PROTOCOLS: dict[str, Callable[[Attempt], BuiltCase]] = {
     "40_runs": partial(_many_runs, 40),
     "fed_positions": _fed_positions,
     "repeated_inputs": _repeated_inputs,
+    "large_repeated_inputs": _large_repeated_inputs,
     "loaded_again": _loaded_again,
     "beside_itself": _beside_itself,
     "beside_a_twin": _beside_a_twin,

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
-from harness.cases import Case, Sample, seeded
+from harness.cases import Case, Draw, Fill, Sample, fixed, seeded
 from harness.cases.case import name_for
 from harness.cases.graphs import folds, patterns, plumbing, rewrites
 from harness.cases.graphs.blocks.cases import block_cases
 from harness.cases.graphs.net import Net, note_for
 from harness.cases.graphs.patterns import Pattern
-from harness.model import Graph, Shape, Tensor
+from harness.model import Array, Graph, Shape, Tensor
 
 _PATTERNS = (*patterns.PATTERNS, *folds.PATTERNS, *rewrites.PATTERNS, *plumbing.PATTERNS)
 # For each run, what is added to the first axes of every input. `turned` starts with 7x6, then 6x7.
@@ -43,7 +44,24 @@ def _sample(pattern: Pattern, net: Net, form: str) -> Sample:
     elif form == "branched":
         outputs += [net.op("RESHAPE", each, net.integers(-1)) for each in inner]
     sample = net.sample(*outputs, op=pattern.op)
+    if form == "twin_models":
+        sample = _before_a_twin(sample)
     return replace(sample, note=note_for(sample.nodes), encode=_renumbered if form == "renumbered" else None)
+
+
+def _before_a_twin(sample: Sample) -> Sample:
+    """A second model follows, which has the same weights, and float scalars that are a quarter larger."""
+    scalars = {}
+    for name, spec in sample.inputs.items():
+        if spec.constant and not spec.values:
+            sample = sample.change(name, fill=partial(_always_the_same, name, spec.fill))
+        elif spec.constant and spec.type == "float32" and not spec.shape:
+            scalars[name] = fixed(spec.values[0] * 1.25, "float32")
+    return replace(sample, others=(sample.with_tensors(**scalars),))
+
+
+def _always_the_same(name: str, fill: Fill, draw: Draw) -> Array:
+    return fill(replace(draw, rng=seeded(name)))
 
 
 def _renumbered(graph: Graph) -> Graph:

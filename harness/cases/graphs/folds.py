@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any, TypeAlias
 
 from harness.cases.graphs.net import Net
@@ -90,6 +91,10 @@ def _residual(layer: _Layer, g: Net, x: Tensor) -> Tensor:
     return g.op("ADD", y := layer(g, x, fused="RELU"), g.input(*y.shape))
 
 
+def _with_a_scalar(layer: _Layer, op: str, g: Net, x: Tensor) -> Tensor:
+    return g.op(op, layer(g, x), g.constant(0.5))
+
+
 def _pooled_last(layer: _Layer, g: Net, x: Tensor, clamped: bool = True) -> Tensor:
     scaled = g.op("MUL", x, g.constant([-1.5, 0.75, -0.25]))
     return layer(g, g.op("RELU", scaled) if clamped else scaled)
@@ -103,6 +108,9 @@ def _scales_and_shifts() -> Iterator[Pattern]:
             yield Pattern(op, label, partial(_followed, layer, label), shape, FLOAT, forms)
         yield Pattern(op, "after_MUL_and_ADD", partial(_scaled_first, layer), shape, FLOAT, PLAIN)
         yield Pattern(op, "then_DIV", partial(_divided, layer), shape, FLOAT, PLAIN)
+        for then in ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM"):
+            build = partial(_with_a_scalar, layer, then)
+            yield Pattern(op, f"then_{then}_with_a_scalar", build, shape, FLOAT, ("twin_models",))
         yield Pattern(op, "fused_RELU_then_residual", partial(_residual, layer), shape, BOTH, PLAIN)
     for op, layer in _POOLS.items():  # a function may move behind a pool only if they commute
         yield Pattern(op, "after_MUL_and_RELU", partial(_pooled_last, layer), shape, FLOAT, PLAIN)
@@ -131,10 +139,60 @@ def _clamps() -> Iterator[Pattern]:
         )
 
 
+# A pointwise layer is cheaper on the smaller side of these, but its activation may not commute with them.
+_RESAMPLERS: dict[str, _Layer] = {
+    "RESIZE_BILINEAR": lambda g, x: g.op("RESIZE_BILINEAR", x, g.integers(8, 6), half_pixel_centers=True),
+    "RESIZE_NEAREST_NEIGHBOR": lambda g, x: g.op("RESIZE_NEAREST_NEIGHBOR", x, g.integers(8, 6)),
+    "MEAN": lambda g, x: g.op("MEAN", x, g.integers(1, 2), keep_dims=True),
+    **{op: partial(pool, size=2, stride=2) for op, pool in _POOLS.items()},
+}
+_POINTWISE: dict[str, _Layer] = {
+    "CONV_2D": lambda g, x: g.conv(x, 4, 1),
+    "CONV_2D_with_RELU": lambda g, x: g.conv(x, 4, 1, fused="RELU"),
+    "HARD_SWISH": lambda g, x: g.op("HARD_SWISH", x),
+}
+
+
+def _in_turn(first: _Layer, second: _Layer, g: Net, x: Tensor) -> Tensor:
+    return second(g, first(g, x))
+
+
+def _resampled() -> Iterator[Pattern]:
+    for (op, resample), (name, layer) in product(_RESAMPLERS.items(), _POINTWISE.items()):
+        for word, order in (("then", (resample, layer)), ("after", (layer, resample))):
+            yield Pattern(
+                op, f"{word}_pointwise_{name}", partial(_in_turn, *order), (2, 4, 3, 6), BOTH, PLAIN
+            )
+
+
+# The paddings and the crops of one axis of length 8, for three taps that are 2 apart.
+_BORDERS = {
+    "same": ((2, 2), (0, 0)),
+    "causal": ((4, 0), (0, 0)),
+    "padded_behind": ((0, 4), (0, 0)),
+    "valid": ((0, 0), (0, 0)),
+    "cropped_in_front": ((2, 4), (2, 0)),
+}
+
+
+def _through_the_batch(layer: _Layer, border: str, g: Net, x: Tensor) -> Tensor:
+    """TensorFlow spells a dilation so. The height is padded as SAME would do it."""
+    block = g.integers(2, 2)
+    paddings, crops = (g.integers(*each) for each in zip(_BORDERS["same"], _BORDERS[border], strict=True))
+    spread = g.op("SPACE_TO_BATCH_ND", x, block, paddings)
+    return g.op("BATCH_TO_SPACE_ND", layer(g, spread, padding="VALID"), block, crops)
+
+
+def _dilations() -> Iterator[Pattern]:
+    for (op, layer), border in product(_CONVOLUTIONS.items(), _BORDERS):
+        build = partial(_through_the_batch, layer, border)
+        yield Pattern(op, f"through_the_batch_{border}", build, (1, 8, 8, 3), BOTH, PLAIN)
+
+
 def _alone() -> Iterator[Pattern]:
     """What a layer works out from the image's size must not outlive it."""
     for op, layer in (_CONVOLUTIONS | _POOLS).items():
         yield Pattern(op, "stride_2", partial(layer, stride=2), _IMAGE, BOTH, ("turned",))
 
 
-PATTERNS = (*_pads(), *_scales_and_shifts(), *_clamps(), *_alone())
+PATTERNS = (*_pads(), *_scales_and_shifts(), *_clamps(), *_resampled(), *_dilations(), *_alone())

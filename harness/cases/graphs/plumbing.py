@@ -1,10 +1,23 @@
 """Graphs about buffers: how long each lives, which share memory, and how they meet the caller's."""
 
+from typing import Any
+
 from harness.cases.graphs.net import Net
 from harness.cases.graphs.patterns import BOTH, FLOAT, PLAIN, Pattern
 from harness.model import Tensor
 
 _SMALL = (2, 3, 5)
+_ACTIVATIONS = (
+    "RELU",
+    "RELU6",
+    "RELU_N1_TO_1",
+    "LEAKY_RELU",
+    "ELU",
+    "GELU",
+    "HARD_SWISH",
+    "LOGISTIC",
+    "TANH",
+)
 
 
 def _long_skip(g: Net, x: Tensor) -> Tensor:
@@ -32,6 +45,23 @@ def _joined_twice(g: Net, x: Tensor) -> list[Tensor]:
     """A producer can write straight into one place of one join only."""
     a, b = g.op("RELU", x), g.op("RELU_N1_TO_1", x)
     return [g.op("CONCATENATION", a, b, a, axis=0), g.op("RELU", g.op("CONCATENATION", b, x, axis=0)), b]
+
+
+def _in_place(op: str) -> Pattern:
+    """A part of a tensor, or a join of several, may share their memory. Each is read after the activation."""
+
+    def build(g: Net, x: Tensor) -> list[Tensor]:
+        first, second, third, fourth = sources = [g.op("MUL", x, g.values(5)) for _ in range(4)]
+        views = [
+            g.op("SLICE", first, g.integers(1, 0, 0), g.integers(1, 3, 5)),
+            g.outputs("SPLIT", g.constant(0, "int32"), second, count=2, num_splits=2)[1],
+            g.op("RESHAPE", third, g.integers(-1)),
+            g.op("CONCATENATION", fourth, x, axis=0),
+        ]
+        options: dict[str, Any] = {"alpha": 0.25} if op == "LEAKY_RELU" else {}
+        return [*(g.op(op, each, **options) for each in views), *(g.op("NEG", each) for each in sources)]
+
+    return Pattern(op, "on_shared_memory", build, _SMALL, FLOAT, PLAIN)
 
 
 def _unused_input(g: Net, x: Tensor) -> Tensor:
@@ -64,6 +94,7 @@ PATTERNS = (
     Pattern("ADD", "long_skip", _long_skip, _SMALL, FLOAT, PLAIN),
     Pattern("CONCATENATION", "many_inputs", _all_alive, _SMALL, FLOAT, ("", "renumbered")),
     Pattern("RESHAPE", "views", _views, _SMALL, BOTH, PLAIN),
+    *map(_in_place, _ACTIVATIONS),
     Pattern("CONCATENATION", "joined_twice", _joined_twice, _SMALL, BOTH, PLAIN),
     Pattern(
         "ADD", "output_listed_twice", lambda g, x: [g.op("ADD", x, g.values(5))] * 2, _SMALL, FLOAT, PLAIN

@@ -8,6 +8,7 @@ from harness.model import Quantization, Shape, Tensor
 from harness.ops.record import FUSED
 
 _INT8, _CUBE = ("qint8",), (2, 4, 4, 4)
+_IMAGE = (2, 4, 6, 12)
 _RELU: dict[str, Any] = {FUSED: "RELU"}
 _NARROW = Quantization.per_tensor(1 / 128, 11)  # half of the inputs saturate
 
@@ -109,6 +110,20 @@ def _shared(op: str, shape: Shape, **options: Any) -> Pattern:
     return _pattern(op, "shared_weights_then_MUL", build)
 
 
+def _reduced_after_a_transpose(op: str) -> Pattern:
+    return _pattern(op, "after_TRANSPOSE", lambda g, x: g.op(op, _turned(g, x), g.integers(2)))
+
+
+def _regrouped(label: str, split: Shape, order: Shape, joined: Shape) -> Pattern:
+    """RESHAPE, TRANSPOSE and RESHAPE, which delegates replace with one kernel if they know the shapes."""
+
+    def build(g: Net, x: Tensor) -> Tensor:
+        turned = _turned(g, g.op("RESHAPE", x, g.integers(*split)), order)
+        return g.op("RESHAPE", turned, g.integers(*joined))
+
+    return _pattern("TRANSPOSE", label, build, _IMAGE, BOTH)
+
+
 def _equal_bytes(g: Net, x: Tensor) -> list[Tensor]:
     first = g.values(4)
     return [g.op("ADD", x, each) for each in (first, g.same_bytes(first, _NARROW))]
@@ -142,8 +157,17 @@ PATTERNS = (
         "around_RESHAPE",
         lambda g, x: _turned(g, g.op("RESHAPE", _turned(g, x), g.integers(2, 8, 2, 4)), (0, 2, 3, 1)),
     ),
+    *(
+        _regrouped(f"shuffle_of_{groups}_groups", (2, 4, 6, groups, 12 // groups), (0, 1, 2, 4, 3), _IMAGE)
+        for groups in (2, 3, 4, 6)
+    ),
+    # Of each pair, only the first has the order of DEPTH_TO_SPACE or SPACE_TO_DEPTH. The second is PyTorch's.
+    _regrouped("to_space_blocks_first", (8, 6, 2, 2, 3), (0, 2, 1, 3, 4), (2, 8, 12, 3)),
+    _regrouped("to_space_channels_first", (8, 6, 3, 2, 2), (0, 3, 1, 4, 2), (2, 8, 12, 3)),
+    _regrouped("to_depth_blocks_first", (4, 2, 3, 2, 12), (0, 2, 1, 3, 4), (2, 2, 3, 48)),
+    _regrouped("to_depth_channels_first", (4, 2, 3, 2, 12), (0, 2, 4, 1, 3), (2, 2, 3, 48)),
     _pattern("SOFTMAX", "after_TRANSPOSE", lambda g, x: g.op("SOFTMAX", _turned(g, x), beta=1.0)),
-    _pattern("MEAN", "after_TRANSPOSE", lambda g, x: g.op("MEAN", _turned(g, x), g.integers(2))),
+    *map(_reduced_after_a_transpose, ("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD")),
     _pattern("PAD", "after_TRANSPOSE", lambda g, x: g.pad(_turned(g, x), (1, 0), (0, 1), (1, 0))),
     _pattern(
         "CONCATENATION",

@@ -59,6 +59,17 @@ _MOBILE: Factors = {
 }
 # TFLite's depthwise kernels, and those copied from them, have an inner loop for each such pair.
 _MULTIPLIED: Factors = {"channels": (1, 2, 4, 8), "multiplier": (2, 4, 8)}
+# On a short axis only one tap ever meets the image, and on a long one all do.
+_SHORT_AXES: Factors = {
+    "images": [(1, 3, 14), (2, 13, 4), (1, 4, 4)],
+    "filter": [(3, 3), (5, 5)],
+    "stride": [(1, 1), (2, 2)],
+}
+_SHORT_AXES_3D: Factors = {
+    "images": [(1, 3, 9, 9), (1, 9, 3, 9), (1, 9, 9, 3)],
+    "filter": [(3, 3, 3)],
+    "stride": [(1, 1, 1), (2, 2, 2)],
+}
 # Every size of its output is odd, so that a hazard meets the scalar tail of any vector loop.
 _USUAL: Row = {
     "images": (3, 5, 9),
@@ -164,6 +175,16 @@ def _form(layer_of: Callable[[Row], Layer], form: _Form) -> Layer:
     return replace(layer, fed=(*layer.fed, "weights")) if row.get("fed_weights") else layer
 
 
+def _far_taps(op: Operator, layer_of: Callable[[Row], Layer], channels: Any) -> Iterator[Case]:
+    """The dilation is as long as one axis of the image or longer, as in an atrous pyramid."""
+    factors = _SHORT_AXES_3D if op is CONV_3D else _SHORT_AXES
+    usual = {"channels": channels, "padding": "SAME", "dilation": (4,) * len(factors["stride"][0])}
+    common = [FLOAT32] if op is CONV_3D else [FLOAT32, INT8_PER_CHANNEL]
+    return table_cases(
+        op, common, lambda row: layer_of({**usual, **row}), factors, prefix="far_taps", strength=3
+    )
+
+
 def _layers(
     layer_of: Callable[[Row], Layer], usual: Row, long: Row, large: Row, table: Mapping[str, _Form]
 ) -> Layers:
@@ -246,6 +267,7 @@ def conv_2d(op: Operator) -> Iterator[Case]:
         yield from named({f"winograd-channels_{depth}x8": layer_sample(layer, FLOAT32)})
     for storage in few:
         yield from named({"groups_2": layer_sample(_conv_2d({**_USUAL, "groups": 2}), storage)}, storage.word)
+    yield from _far_taps(op, _conv_2d, (4, 5))
     layer_of, common = partial(_with_images, _conv_2d), (FLOAT32, INT8_PER_CHANNEL)
     yield from fast_path_cases(op, common, layer_of, _CONV_2D_PATHS, 4)
     yield from fast_path_cases(op, common, layer_of, _CONV_2D_UNEVEN_PATHS, 3)
@@ -316,6 +338,7 @@ def depthwise_conv_2d(op: Operator) -> Iterator[Case]:
     layers = _layers(_depthwise, usual, long, large, _DEPTHWISE_CONV_2D_FORMS)
     yield from shared_cases(layers, _MAIN, [storages.INT16, storages.INT4])
     yield from extra_cases(layers, [INT8, storages.INT4])
+    yield from _far_taps(op, _depthwise, 8)
     layer_of, common = partial(_with_images, _depthwise), (FLOAT32, INT8_PER_CHANNEL)
     yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_PATHS, 4)
     yield from fast_path_cases(op, common, layer_of, _DEPTHWISE_UNEVEN_PATHS, 3)
@@ -458,6 +481,7 @@ def conv_3d(op: Operator) -> Iterator[Case]:
     yield from table_cases(op, [FLOAT32], _conv_3d, _CONV_3D, _fits)
     yield from table_cases(op, [FLOAT16], _conv_3d, halves, _fits)
     yield from shared_cases(_layers(_conv_3d, usual, long, large, _CONV_3D_FORMS), ())
+    yield from _far_taps(op, _conv_3d, (2, 3))
 
 
 def _sampled(

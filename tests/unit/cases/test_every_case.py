@@ -87,7 +87,7 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
         for session in prepared.built.sessions:
-            if not case.name.endswith("-session-repeated_inputs"):
+            if not case.name.endswith("repeated_inputs"):
                 check_new_values(case.name, [run.inputs for run in session.runs])
             assert case.sample.unusual or breaches(session) == [], case.name
             assert tags_in_error(case.sample, session) == set(), case.name

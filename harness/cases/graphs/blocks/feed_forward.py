@@ -49,15 +49,25 @@ def _hard_swish_by_limits(g: BlockNet, s: Size) -> Tensor:
     return g.op("DIV", g.mul(x, g.op("MINIMUM", g.op("MAXIMUM", g.add(x, 3.0), 0.0), 6.0)), 6.0)
 
 
+def _leaky_relu(g: BlockNet, s: Size, slope: float = 0.3) -> Tensor:
+    x = _wide(g, s)
+    return g.op("MAXIMUM", x, g.mul(x, slope))
+
+
+def _leaky_relu_by_halves(g: BlockNet, s: Size) -> Tensor:
+    x = _wide(g, s)
+    return g.add(g.op("RELU", x), g.mul(g.op("MINIMUM", x, 0.0), 0.3))
+
+
 def _softmax(g: BlockNet, s: Size) -> Tensor:
     x = g.fed(s.batch, s.tokens, s.tokens)
     terms = g.op("EXP", g.op("SUB", x, g.reduced("REDUCE_MAX", x, 2)))
     return g.op("DIV", terms, g.reduced("SUM", terms, 2))
 
 
-def _mlp(g: BlockNet, s: Size) -> Tensor:
+def _mlp(g: BlockNet, s: Size, expansion: int = 2) -> Tensor:
     x = g.fed(s.batch, s.tokens, s.width, fill=layer_inputs)
-    return g.add(x, g.dense(g.op("GELU", g.dense(x, 2 * s.width)), s.width))
+    return g.add(x, g.dense(g.op("GELU", g.dense(x, expansion * s.width)), s.width))
 
 
 def _layer_scale(g: BlockNet, s: Size) -> Tensor:
@@ -84,8 +94,13 @@ BLOCKS = (
     Block("LOGISTIC", "gelu_sigmoid", _gelu_by_a_sigmoid),
     Block("MUL", "hard_swish", _hard_swish, no_effect=("clamped_MUL_1",)),
     Block("MUL", "hard_swish_limits", _hard_swish_by_limits),
+    Block("MAXIMUM", "leaky_relu", _leaky_relu),
+    # With a slope above 1, the maximum scales the positive side.
+    Block("MAXIMUM", "leaky_relu_steep", partial(_leaky_relu, slope=1.5), plain_only=True),
+    Block("MINIMUM", "leaky_relu_halves", _leaky_relu_by_halves),
     Block("EXP", "softmax", _softmax, no_effect=("rewired_REDUCE_MAX_0", "clamped_DIV_4")),
     Block("FULLY_CONNECTED", "mlp", _mlp),
+    Block("FULLY_CONNECTED", "mlp_times_4", partial(_mlp, expansion=4), plain_only=True),
     Block("FULLY_CONNECTED", "layer_scale", _layer_scale, large=True),
     Block("FULLY_CONNECTED", "swiglu", partial(_swiglu, BlockNet.linear)),
     Block("FULLY_CONNECTED", "swiglu_biased", partial(_swiglu, BlockNet.dense), plain_only=True),

@@ -1,5 +1,6 @@
 """The blocks of convolutional networks, and the heads of detectors."""
 
+from functools import partial
 from typing import Any
 
 from harness.cases.graphs.blocks.block import Block, BlockNet, Size, layer_inputs
@@ -27,10 +28,17 @@ def _downsampling_residual(g: BlockNet, s: Size) -> Tensor:
     return g.add(g.conv(inner, 2 * s.channels, 1), g.conv(x, 2 * s.channels, 1, stride=2), **_RELU)
 
 
-def _inverted_residual(g: BlockNet, s: Size) -> Tensor:
+def _inverted_residual(g: BlockNet, s: Size, expansion: int = 3, stride: int = 1) -> Tensor:
     x = _image(g, s)
-    inner = g.depthwise(g.conv(x, 3 * s.channels, 1, fused="RELU6"), fused="RELU6")
-    return g.add(x, g.conv(inner, s.channels, 1))
+    inner = g.depthwise(g.conv(x, expansion * s.channels, 1, fused="RELU6"), fused="RELU6", stride=stride)
+    y = g.conv(inner, s.channels, 1)
+    return g.add(x, y) if stride == 1 else y
+
+
+def _bottleneck(g: BlockNet, s: Size) -> Tensor:
+    x = g.fed(s.batch, s.side, s.side, 4 * s.channels, fill=layer_inputs)
+    inner = g.conv(g.conv(x, s.channels, 1, fused="RELU"), s.channels, fused="RELU")
+    return g.add(g.conv(inner, 4 * s.channels, 1), x, **_RELU)
 
 
 def _excited(g: BlockNet, s: Size) -> Tensor:
@@ -100,6 +108,23 @@ BLOCKS = (
     Block("CONV_2D", "residual", _residual, large=True),
     Block("CONV_2D", "residual_downsampling", _downsampling_residual),
     Block("DEPTHWISE_CONV_2D", "inverted_residual", _inverted_residual),
+    # A delegate may fuse a block only at the proportions of real networks, where that saves most memory.
+    Block(
+        "DEPTHWISE_CONV_2D",
+        "inverted_residual_times_6",
+        partial(_inverted_residual, expansion=6),
+        near_misses=False,
+    ),
+    *(
+        Block(
+            "DEPTHWISE_CONV_2D",
+            f"inverted_residual_times_{expansion}_stride_{stride}",
+            partial(_inverted_residual, expansion=expansion, stride=stride),
+            plain_only=True,
+        )
+        for expansion, stride in ((1, 1), (4, 1), (4, 2), (6, 2))
+    ),
+    Block("CONV_2D", "bottleneck", _bottleneck, plain_only=True),
     Block(
         "DEPTHWISE_CONV_2D",
         "inverted_residual_excited",

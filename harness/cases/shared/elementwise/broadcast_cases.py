@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from harness.cases import Case, Sample, table
 from harness.cases.pairwise import Factors
+from harness.cases.shapes import MAIN_TYPES
 from harness.cases.shared.elementwise.subject import Subject
 from harness.cases.tables import FAST_PATH
 from harness.ops.record import FUSED
@@ -20,6 +21,12 @@ _PATHS: Factors = {
     "fused": ("NONE", "RELU6"),
 }
 _FEWER_PATHS: Factors = {**_PATHS, "other": _PATHS["other"][1:5], "depth": (3, 16)}
+# With those above, these are all the sets of axes.
+_RARE_AXES: Factors = {
+    "other": ("N111", "1H11", "NH11", "N1W1", "1HW1", "N1WC", "1H1C", "11WC"),
+    "swapped": (False, True),
+    "constant": (False, True),
+}
 
 
 def broadcast_cases(subjects: Sequence[Subject]) -> Iterator[Case]:
@@ -33,11 +40,11 @@ def _table(by_activation: Mapping[str, Subject], strength: int) -> Iterator[Case
     def sample(
         *_: object,
         other: str,
-        depth: int,
-        batch: int,
         swapped: bool,
         constant: bool,
-        squeezed: bool,
+        depth: int = 4,
+        batch: int = 2,
+        squeezed: bool = False,
         fused: str = "NONE",
     ) -> Sample:
         image = batch, 3, 6, depth
@@ -51,4 +58,6 @@ def _table(by_activation: Mapping[str, Subject], strength: int) -> Iterator[Case
     if "RELU6" not in by_activation:
         del factors["fused"]
     plain = by_activation["NONE"]
-    return table(plain.op, plain.type, sample, factors, prefix=FAST_PATH, strength=strength)
+    yield from table(plain.op, plain.type, sample, factors, prefix=FAST_PATH, strength=strength)
+    if plain.type in MAIN_TYPES:
+        yield from table(plain.op, plain.type, sample, _RARE_AXES, prefix="broadcast")

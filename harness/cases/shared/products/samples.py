@@ -100,6 +100,7 @@ def table_cases(
     factors: Factors,
     allowed: Callable[[Row], bool] = lambda _: True,
     prefix: str = "",
+    strength: int = 2,
 ) -> Iterator[Case]:
     """Every storage meets every clamp, though in a small table only some of them meet everything else."""
     missing = [name for name in CLAMPS if name not in factors.get("fused", CLAMPS)]
@@ -107,7 +108,7 @@ def table_cases(
     for storage in storages:
         make, words = partial(_of_row, layer_of, storage), "-".join(filter(None, (storage.word, prefix)))
         yield from named({f"fused_{name}-values": make(**usual | {"fused": name}) for name in missing}, words)
-        yield from table(op, storage.type, make, factors, allowed=allowed, prefix=words)
+        yield from table(op, storage.type, make, factors, allowed=allowed, prefix=words, strength=strength)
 
 
 def fast_path_cases(

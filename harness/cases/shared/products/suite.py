@@ -30,6 +30,8 @@ _CORE_FORMS = (
     *("blocks_and_tails", "whole_blocks", "strided_and_dilated", "one_row", "rank_5", "4096_terms"),
     *("remainders", "long_row", "groups_3"),
 )
+# Kernels work through so many weights in parts, and must not round or clamp the sum of a part.
+_LARGE_FORMS = ("4096_terms", "long_row")
 # These kinds of data take turns with four layers, so that a storage meets more shapes in no more cases.
 _TURNS = (
     ("saturating", "positive", "large"),
@@ -87,6 +89,11 @@ def shared_cases(layers: Layers, main: Sequence[Storage], rare: Sequence[Storage
         samples |= {label: layer_sample(layer, storage) for label, layer in plain.items()}
         if storage.type in ("qint8", "quint8"):
             samples |= _zero_points(layers, storage)
+        if storage.type.startswith("q"):
+            large = (name for name in _LARGE_FORMS if name in layers.forms)
+            samples |= {
+                f"form_{n}-saturating": layer_sample(layers.forms[n], storage, "saturating") for n in large
+            }
         if common:
             samples |= {f"graph_{label}": each for label, each in _in_graphs(layers.usual, storage).items()}
         yield from named(samples, storage.word)
