@@ -1,5 +1,7 @@
 """Holds the mutants of the activation functions, such as RELU, LOGISTIC and GELU."""
 
+import math
+
 import numpy as np
 
 from mutation.entries import Kind, misread, mutant, right
@@ -283,3 +285,24 @@ def has_a_reciprocal_of_twelve_bits(node, x):
 @mutant(Kind.SPECIAL, "IDENTITY")
 def clamps_like_an_addition_of_zero(node, x):
     return np.clip(x, -3.4028235e38, 3.4028235e38)
+
+
+@mutant(Kind.QUANTIZATION, "HARD_SWISH", ("qint8", "quint8"))
+def hard_swish_gate_has_no_right_shift(node, x):
+    """The gate's multiplier needs one only where the input spans less than 1.5."""
+    _, exponent = math.frexp(node.inputs[0].scale * 256 / 3)
+    if exponent >= 0:
+        return right(node, x)
+    values = real(node.inputs[0], x)
+    return quantized(node, values * np.clip(values * 2.0**-exponent / 6 + 0.5, 0, 1))
+
+
+@mutant(Kind.SPECIAL, ("LOGISTIC", "TANH"), "qint16")
+def a_general_scale_wraps_inputs_beyond_32(node, x):
+    """A scale that is no power of two is brought to Q5.10 without saturating."""
+    y, values = right(node, x), real(node.inputs[0], x)
+    if math.frexp(node.inputs[0].scale)[0] == 0.5:
+        return y
+    wrapped = (values + 32) % 64 - 32
+    wrong = np.tanh(wrapped) if node.op == "TANH" else 1 / (1 + np.exp(-wrapped))
+    return np.where(np.abs(values) > 32, quantized(node, wrong), y)

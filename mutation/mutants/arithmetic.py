@@ -229,3 +229,11 @@ def gate_for_each_pixel_on_whole_vectors_is_the_first_images(node, a, b):
     if a.ndim == 4 and a.shape[3] % 4 == 0 and b.shape == (*a.shape[:3], 1):
         b = np.broadcast_to(b[:1], b.shape)
     return right(node, a, b)
+
+
+@mutant(Kind.FAST_PATH, ("ADD", "MUL"), ("float32", "qint8"))
+def an_operand_broadcast_along_the_height_alone_has_no_batch_stride(node, a, b):
+    """The gates of coordinate attention have this shape."""
+    if a.ndim == 4 and a.shape[1] > 1 and min(a.shape[2:]) > 1 and b.shape == (len(a), 1, *a.shape[2:]):
+        b = np.broadcast_to(b[:1], b.shape).copy()
+    return right(node, a, b)

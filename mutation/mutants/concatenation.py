@@ -176,3 +176,13 @@ def offset_of_an_input_in_the_join_has_16_bits(node, *xs):
     for start, end in pairwise(ends):
         wrong[:, start % 65536 :][:, : end - start] = rows[:, start:end]
     return wrong.reshape(y.shape)
+
+
+@mutant(Kind.SHAPE, "CONCATENATION", ("float32", "qint8"))
+def a_tensor_that_comes_back_later_in_the_list_is_written_once(node, *xs):
+    """Neighbouring repeats are one tiled copy, and the offsets of the copies are kept by tensor."""
+    xs, tensors = list(xs), node.inputs
+    for place, tensor in enumerate(tensors[:-1]):
+        if tensors[place + 1] is not tensor and tensor in tensors[place + 2 :]:
+            xs[place] = np.zeros_like(xs[place])
+    return right(node, *xs, inputs=tuple(replace(each, data=None) for each in tensors))

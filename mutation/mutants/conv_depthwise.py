@@ -12,7 +12,9 @@ from mutation.shared.layers import (
     DEPTHWISE,
     cut,
     inputs_with,
+    is_same_and_undilated,
     read_as,
+    same_padding,
     slip,
     with_operand,
     with_weight_scales,
@@ -160,3 +162,19 @@ def the_5x5_stride_2_kernel_pads_behind_an_even_width_with_code_0(c):
         x = np.pad(c.x, margins, constant_values=c.x_tensor.zero_point)
         x[:, :, -1] = 0
         return c.run(x=x, padding="VALID")
+
+
+@slip(Kind.FAST_PATH, DEPTHWISE, "qint8")
+def the_5x5_stride_2_kernel_takes_the_top_padding_from_the_width(c):
+    fast = c.window == (5, 5) and tuple(c.strides) == (2, 2) and c.channels == c.x.shape[3]
+    if fast and c.channels % 8 == 0 and is_same_and_undilated(c):
+        down, across = (same_padding(size, 5, 2) for size in c.x.shape[1:3])
+        paddings = [(0, 0), (across[0], sum(down) - across[0]), across, (0, 0)]
+        return c.run(x=np.pad(c.x, paddings, constant_values=c.x_tensor.zero_point), padding="VALID")
+
+
+@slip(Kind.FAST_PATH, DEPTHWISE, ("qint8", "qint16"))
+def one_input_channel_becomes_a_convolution_with_one_scale(c):
+    """The scales are counted along the first axis of the filter, as for CONV_2D."""
+    if c.x.shape[3] == 1 and c.channels % 4 == 0:
+        return c.with_scales(np.full_like(c.scales, c.scales[0]))

@@ -8,6 +8,7 @@ from harness.ops.record import FUSED
 from harness.ops.shared.product_operands import strides
 from mutation.entries import Kind, misread, mutant, right
 from mutation.shared.layers import TRANSPOSED, inputs_with, slip, with_operand
+from mutation.shared.operands import altered
 
 
 @mutant(Kind.SHAPE, "TRANSPOSE_CONV")
@@ -72,3 +73,14 @@ def stride_equal_to_filter_assumes_weights_centred_on_128(node, shape, w, x, bia
         quantization = replace(node.inputs[1].quantization, zero_points=(128,))
         return right(node, shape, w, x, bias, inputs=inputs_with(node, 1, quantization=quantization))
     return right(node, shape, w, x, bias)
+
+
+@slip(Kind.FAST_PATH, TRANSPOSED, ("float32", "qint8"))
+def upsampler_pads_as_if_the_output_were_twice_the_input(c):
+    """It is wrong where a decoder returns to an odd size."""
+    batch, height, width, channels = c.layout.output
+    halves = -(-height // 2), -(-width // 2)
+    if c.options["padding"] == "SAME" and tuple(c.strides) == (2, 2) and halves == c.x.shape[1:3]:
+        return altered(c.node, c.inputs, 0, [batch, 2 * halves[0], 2 * halves[1], channels])[
+            :, :height, :width
+        ].copy()

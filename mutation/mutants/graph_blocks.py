@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mutation.entries import Kind, mutant
-from mutation.shared.folds import LAYERS, is_plain, other_constant
+from mutation.shared.folds import LAYERS, is_plain, is_pointwise, other_constant
 from mutation.shared.layers import quantized
 from mutation.shared.rewriting import graph_pass, pair_pass
 
@@ -227,3 +227,72 @@ def factor_folded_into_dynamic_range_scales_loses_its_sign(g, layer, mul):
     dynamic = w.data is not None and w.quantization and g.tensor(layer).type == "float32"
     if dynamic and factors is not None and factors.ndim <= 1 and is_plain(layer) and g.is_private(layer):
         g.change(mul, {1 - mul.inputs.index(layer.outputs[0]): g.constant(abs(factors))})
+
+
+@mutant(Kind.FUSION, ("CONV_2D", "DEPTHWISE_CONV_2D"), ("float32", "qint8"))
+@graph_pass
+def a_fused_expansion_is_computed_on_the_padding_too(g):
+    """The block's input is padded, so the depthwise filter sees the activated bias at the border."""
+    for expand, depthwise in g.chains("CONV_2D", "DEPTHWISE_CONV_2D"):
+        options, source, middle = depthwise.options, g.tensor(expand, 0), g.tensor(expand)
+        plain = all(options[name] == 1 for name in options if name.startswith(("stride", "dilation")))
+        fits = g.tensor(depthwise, 1).shape[1:3] == (3, 3) and options["padding"] == "SAME" and plain
+        expands = is_pointwise(g, expand) and middle.shape[3] >= 4 * source.shape[3]
+        if fits and expands and depthwise.inputs[0] == expand.outputs[0]:
+            batch, height, width, depth = source.shape
+            size = batch, height + 2, width + 2
+            paddings = g.constant([[0, 0], [1, 1], [1, 1], [0, 0]], np.int32)
+            padded = g.insert_like(expand, "PAD", (expand.inputs[0], paddings), source, (*size, depth))
+            g.tensors[expand.outputs[0]] = replace(middle, shape=(*size, middle.shape[3]))
+            g.change(expand, {0: padded})
+            g.change(depthwise, options={"padding": "VALID"})
+
+
+@mutant(Kind.FUSION, ("RESHAPE", "TRANSPOSE"), ("float32", "qint8"))
+@graph_pass
+def a_channel_shuffle_takes_the_smaller_factor_for_its_groups(g):
+    """The shuffle that undoes another has the larger factor first."""
+    for split, transpose, join in g.chains("RESHAPE", "TRANSPOSE", "RESHAPE"):
+        source, grouped = g.tensor(split, 0).shape, g.tensor(split).shape
+        shuffles = np.array_equal(g.value(transpose, 1), [0, 1, 2, 4, 3]) and grouped[:3] == source[:3]
+        if shuffles and len(source) == 4 and g.tensor(join).shape == source:
+            shape = (*source[:3], *sorted(grouped[3:]))
+            inputs = split.inputs[0], g.constant(shape, np.int32)
+            regrouped = g.insert_like(split, "RESHAPE", inputs, g.tensor(split), shape)
+            g.tensors[transpose.outputs[0]] = replace(g.tensor(transpose), shape=(*shape[:3], *shape[:2:-1]))
+            g.change(transpose, {0: regrouped})
+
+
+@mutant(Kind.FUSION, ("MUL", "SQUARE", "MEAN", "ADD", "RSQRT"))
+@graph_pass
+def fused_rms_norm_has_its_default_epsilon(g):
+    for square, mean, add, _, _ in g.chains("MUL SQUARE", "MEAN", "ADD", "RSQRT", "MUL"):
+        epsilon = other_constant(g, mean, add)
+        squares = len(set(square.inputs)) == 1 and g.tensor(square).type == "float32"
+        if squares and epsilon is not None and epsilon.size == 1 and 0 < epsilon.item() < 0.1:
+            g.change(add, inputs=(mean.outputs[0], g.constant(np.full(epsilon.shape, 1e-6))))
+
+
+@mutant(Kind.FUSION, ("MUL", "MAXIMUM"))
+@graph_pass
+def a_maximum_with_a_scaled_copy_is_a_leaky_relu_of_the_first_slope(g):
+    """The slopes are checked to lie between 0 and 1, but not to be equal."""
+    for scale, maximum in g.chains("MUL", "MAXIMUM"):
+        for place in (0, 1):
+            slopes, x = g.value(scale, place), scale.inputs[1 - place]
+            fits = slopes is not None and slopes.dtype == np.float32 and x in maximum.inputs
+            if fits and is_plain(scale) and ((slopes > 0) & (slopes < 1)).all():
+                g.change(scale, {place: g.constant(np.full(slopes.shape, slopes.flat[0]))})
+
+
+@mutant(Kind.FUSION, ("BATCH_MATMUL", "ADD", "SOFTMAX"))
+@graph_pass
+def a_mask_that_hides_the_future_is_taken_for_the_causal_one(g):
+    """A sliding window or a bias for the distance is lost."""
+    for add, _, _ in g.chains("ADD", "SOFTMAX", "BATCH_MATMUL"):
+        for place in (0, 1):
+            mask = g.value(add, place)
+            if mask is not None and mask.dtype == np.float32 and mask.ndim > 1 and mask.shape[-1] > 1:
+                future = ~np.tri(mask.shape[-1], dtype=bool)
+                if mask.shape[-2:] == future.shape and (mask[..., future] <= -1e4).all():
+                    g.change(add, {place: g.constant(np.where(future, mask, 0))})

@@ -7,7 +7,7 @@ import numpy as np
 from mutation.entries import Kind, mutant
 from mutation.shared import folds
 from mutation.shared.folds import ACTIVATION, CLAMPS, LAYERS, absorb, bias_of, is_plain, per_channel
-from mutation.shared.rewriting import pair_pass
+from mutation.shared.rewriting import graph_pass, pair_pass
 
 _PRODUCERS = f"{LAYERS} ADD MUL AVERAGE_POOL_2D MAX_POOL_2D CONCATENATION"
 
@@ -213,3 +213,21 @@ def fused_activation_replaces_the_producers_own(g, first, activation):
 def fused_activation_keeps_the_producers_scale(g, first, activation):
     if g.is_private(first) and is_plain(first) and g.is_output(activation):
         folds.fuse(g, first, activation)
+
+
+@mutant(
+    Kind.FUSION,
+    ("SPACE_TO_BATCH_ND", "CONV_2D", "DEPTHWISE_CONV_2D", "BATCH_TO_SPACE_ND"),
+    ("float32", "qint8"),
+)
+@graph_pass
+def a_dilation_through_the_batch_is_same_if_the_size_returns(g):
+    """Causal convolutions have all of their padding in front."""
+    for split, conv, join in g.chains("SPACE_TO_BATCH_ND", "CONV_2D DEPTHWISE_CONV_2D", "BATCH_TO_SPACE_ND"):
+        block, options = g.value(split, 1), conv.options
+        plain = all(options[name] == 1 for name in options if name.startswith(("stride", "dilation")))
+        returns = g.tensor(split, 0).shape[:3] == g.tensor(join).shape[:3]
+        if block is not None and np.array_equal(block, g.value(join, 1)) and plain and returns:
+            dilated = {"dilation_h_factor": int(block[0]), "dilation_w_factor": int(block[1])}
+            g.nodes.remove(join)
+            g.change(conv, {0: split.inputs[0]}, {"padding": "SAME", **dilated}, outputs=join.outputs)

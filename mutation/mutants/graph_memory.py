@@ -5,11 +5,14 @@ from itertools import accumulate
 
 import numpy as np
 
-from mutation.entries import Kind, mutant
+from mutation.entries import Kind, mutant, right
 from mutation.shared.folds import is_plain
+from mutation.shared.layers import CONV, DEPTHWISE
+from mutation.shared.operands import kept
 from mutation.shared.rewriting import after_each_node, graph_pass, run_wrapper
 
 _IN_PLACE = ("ADD", "MUL", "RELU", "RELU6", "TANH", "LOGISTIC", "NEG", "ABS")
+_ACTIVATIONS = ("RELU", "RELU6", "LOGISTIC", "TANH", "HARD_SWISH", "LEAKY_RELU")
 _VIEWS = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 
 
@@ -296,3 +299,52 @@ def offsets_into_the_arena_have_16_bits(g, position, values):
         for old in [index for index in inner if index != new and values[index].dtype == y.dtype]:
             shift = starts[new] % 65536 - starts[old] % 65536
             _write(values[old], y[max(-shift, 0) :], max(shift, 0) * y.itemsize)
+
+
+def _readers_after(g, node, index):
+    return [each for each in g.nodes[g.nodes.index(node) + 1 :] if index in each.inputs]
+
+
+def _redirect(g, readers, old, new):
+    for reader in readers:
+        g.change(reader, inputs=[new if index == old else index for index in reader.inputs])
+
+
+@mutant(Kind.MEMORY, ("SLICE", *_ACTIVATIONS))
+@graph_pass
+def an_activation_works_in_place_on_a_slice_that_is_a_view(g):
+    """A contiguous slice is not copied, and its source is read again later."""
+    for cut, activation in g.chains("SLICE", " ".join(_ACTIVATIONS)):
+        source, part, begin = g.tensor(cut, 0), g.tensor(cut), g.value(cut, 1)
+        first = next((at for at, n in enumerate(part.shape) if n > 1), len(part.shape))
+        view = part.shape[first + 1 :] == source.shape[first + 1 :] and g.producer(cut.inputs[0])
+        later = _readers_after(g, activation, cut.inputs[0])
+        if view and later and begin is not None and source.type == "float32":
+            inputs = cut.inputs[0], activation.outputs[0], g.constant(begin, np.int32)
+            _redirect(
+                g, later, cut.inputs[0], g.insert_like(later[0], "DYNAMIC_UPDATE_SLICE", inputs, source)
+            )
+
+
+@mutant(Kind.MEMORY, ("CONCATENATION", *_ACTIVATIONS))
+@graph_pass
+def an_activation_works_in_place_on_a_join_whose_part_is_read_later(g):
+    """The producers write straight into the join, so a part has no memory of its own."""
+    for join, activation in g.chains("CONCATENATION", " ".join(_ACTIVATIONS)):
+        for index in dict.fromkeys(join.inputs):
+            later, part = _readers_after(g, activation, index), g.tensors[index]
+            if later and g.producer(index) and part.type == "float32":
+                changed = g.insert_like(later[0], activation.op, (index,), part, **activation.options)
+                _redirect(g, later, index, changed)
+
+
+@mutant(Kind.MEMORY, (CONV, DEPTHWISE, "MAX_POOL_2D", "AVERAGE_POOL_2D"), ("float32", "qint8"))
+def pointers_kept_for_a_shape_outlive_the_growth_of_the_arena(node, x, *others):
+    """At a shape from before the growth, the kernel reads what the old arena last held."""
+    memory = kept(node)
+    seen, stale = memory.setdefault("seen", {}), memory.setdefault("stale", {})
+    if x.size > memory.get("room", 0):
+        memory["room"] = x.size
+        stale.update(seen)
+    seen[x.shape] = stale.get(x.shape, x).copy()
+    return right(node, seen[x.shape], *others)

@@ -1,12 +1,13 @@
 """Holds the mutants that remove, merge and reorder nodes."""
 
+import math
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from mutation.entries import Kind, mutant
-from mutation.shared.folds import ACTIVATION
+from mutation.shared.folds import ACTIVATION, is_pointwise
 from mutation.shared.rewriting import graph_pass, pair_pass
 
 
@@ -250,3 +251,31 @@ def constants_are_shared_by_their_name(g):
     for index, tensor in enumerate(g.tensors):
         if tensor.data is not None:
             g.tensors[index] = seen.setdefault((tensor.type, tensor.shape, tensor.name), tensor)
+
+
+@mutant(Kind.GRAPH, ("RESIZE_BILINEAR", "CONV_2D"))
+@graph_pass
+def a_pointwise_layer_moves_before_an_upsampling_with_its_activation(g):
+    for resize, conv in g.chains("RESIZE_BILINEAR", "CONV_2D"):
+        small, large = g.tensor(resize, 0).shape, g.tensor(conv)
+        constant = all(g.value(conv, at) is not None for at in range(1, len(conv.inputs)))
+        grows = math.prod(small[:3]) < math.prod(large.shape[:3])
+        if constant and grows and is_pointwise(g, conv) and large.type == "float32":
+            inputs, shape = (resize.inputs[0], *conv.inputs[1:]), (*small[:3], large.shape[3])
+            early = g.insert_like(resize, "CONV_2D", inputs, large, shape, **conv.options)
+            g.nodes.remove(conv)
+            g.change(resize, {0: early}, outputs=conv.outputs)
+
+
+@mutant(Kind.GRAPH, ("TRANSPOSE", "MEAN", "SUM", "REDUCE_MAX"), ("float32", "qint8"))
+@graph_pass
+def a_reduction_absorbs_a_transpose_and_leaves_the_other_axes_unmoved(g):
+    for transpose, reduction in g.chains("TRANSPOSE", "MEAN SUM REDUCE_MAX"):
+        order, axes, result = g.value(transpose, 1), g.value(reduction, 1), g.tensor(reduction)
+        if order is not None and axes is not None and order.size and result.shape:
+            moved = sorted({int(order[axis]) % order.size for axis in axes.ravel()})
+            shape = [1 if at in moved else n for at, n in enumerate(g.tensor(transpose, 0).shape)]
+            inputs = transpose.inputs[0], g.constant(moved, np.int32)
+            reduced = g.insert_like(reduction, reduction.op, inputs, result, shape, keep_dims=True)
+            inputs = reduced, g.constant(result.shape, np.int32)
+            g.bypass(reduction, g.insert_like(reduction, "RESHAPE", inputs, result))

@@ -321,3 +321,16 @@ class NodesShareOneState(CpuRef):
         first = graph.nodes[0].inputs
         nodes = (replace(n, inputs=(*n.inputs[:18], *first[18:20], *n.inputs[20:])) for n in graph.nodes)
         return super().load_graph(replace(graph, nodes=tuple(nodes)))
+
+
+@mutant(Kind.SHAPE, SEQUENCE, ("float32", "qint8"))
+def batch_major_cell_states_are_as_far_apart_as_the_outputs(node, x, *others):
+    """With a projection to fewer units, the cell states of neighbouring sequences overlap."""
+    h, c = others[17:19]
+    if node.options["time_major"] or len(x) < 2 or not x.size or h.size >= c.size:
+        return right(node, x, *others)
+    units, cells, rows = h.size // len(x), c.size // len(x), []
+    for at in range(len(x)):
+        states = h.reshape(-1)[None, at * units :][:, :units], c.reshape(-1)[None, at * units :][:, :cells]
+        rows.append(right(node, x[at : at + 1], *others[:17], *states, *others[19:]))
+    return np.concatenate(rows)

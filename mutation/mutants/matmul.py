@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.backends.cpu_ref import convolution as reference
+from harness.backends.cpu_ref.unary import activated
 from harness.ops.record import FUSED
 from harness.ops.shared.product_operands import is_dynamic
 from mutation.entries import Kind, misread, mutant, right
@@ -263,3 +264,34 @@ def half_tile_of_the_4x8_kernel_keeps_the_scales_of_the_tile_before(c):
     scales = np.array(c.w_tensor.quantization.scales)
     if c.rows >= 4 and c.terms % 8 == 0 and len(scales) > 8 and len(scales) % 8 == 4:
         return c.with_scales([*scales[:-4], *scales[-12:-8]])
+
+
+@slip(Kind.FAST_PATH, DENSE, dynamic=True)
+def batched_correction_for_the_inputs_zero_point_has_the_first_scale(c):
+    """The kernel for four rows or more subtracts the zero point's share after it has scaled the sums."""
+    if c.options["asymmetric_quantize_inputs"] and len(c.scales) > 1 and c.rows >= 4:
+        rows = c.x.reshape(c.rows, -1).astype(np.float64)
+        low, high = rows.min(1, initial=0), rows.max(1, initial=0)
+        offsets = -128 * (high - low) / 255 - low
+        error = np.outer(offsets, c.w.sum(1) * (c.scales - c.scales[0]))
+        y = c.run(**{FUSED: "NONE"})
+        return activated(c.node, y + error.reshape(y.shape)).astype(y.dtype)
+
+
+@slip(Kind.ROUNDING, DENSE, "qint8")
+def weights_beyond_the_local_memory_are_summed_through_the_output(c):
+    """Above 64 KiB of weights the depth is cut in two, and the first half is stored as output codes."""
+    if c.w.size > 1 << 16 and c.out.dtype == np.int8:
+        w = c.centred[1].copy()
+        w[:, c.terms // 2 :] = 0
+        first = c.sums(w=w)
+        zero = c.out.zero_point
+        stored = np.rint((first + c.bias) * c.factors).clip(-128 - zero, 127 - zero)
+        return c.codes(stored + np.rint((c.sums() - first) * c.factors))
+
+
+@slip(Kind.FAST_PATH, MATMUL, ("float32", "qint8"))
+def heads_of_one_row_that_share_a_matrix_use_that_of_the_first_batch(c):
+    """A decoding step of multi-query attention is flattened into one product."""
+    if c.x.ndim == c.w.ndim == 4 and c.layout.output[2] == 1 and c.w.shape[1] == 1 < c.x.shape[1]:
+        return c.run(w=np.broadcast_to(c.w[:1], c.w.shape).copy())

@@ -5,6 +5,7 @@ import numpy as np
 from harness.backends import fused, sampling
 from harness.backends.cpu_ref import CpuRef
 from harness.backends.cpu_ref.pooling import _over_spans
+from harness.backends.cpu_ref.unary import activated
 from harness.backends.rounding import round_half_away
 from harness.ops.pool import pool_slides
 from harness.ops.record import FUSED
@@ -411,3 +412,39 @@ def offset_of_an_image_has_16_bits(node, x):
     size = int(np.prod(x.shape[1:]))
     places = (np.arange(len(x)) * size % 65536)[:, None] + np.arange(size)
     return right(node, x.ravel()[places].reshape(x.shape))
+
+
+@mutant(Kind.SHAPE, "AVERAGE_POOL_2D")
+def a_window_that_overhangs_both_sides_counts_the_cells_behind(node, x):
+    """The divisor is corrected for the border in front, or else for that behind."""
+    options, y = node.options, right(node, x)
+    if options["padding"] != "SAME" or not y.size:
+        return y
+    shares = []
+    for spans, size, taps, stride in zip(
+        sampling.pool_spans(node, x.shape),
+        x.shape[1:3],
+        (options["filter_height"], options["filter_width"]),
+        (options["stride_h"], options["stride_w"]),
+        strict=True,
+    ):
+        starts = np.arange(len(spans)) * stride
+        starts -= max(starts[-1] + taps - size, 0) // 2
+        cells = np.diff(spans).ravel()
+        # An axis of length 1 is not pooled at all.
+        shares.append(np.where((starts < 0) & (size > 1), cells / (taps + starts), 1))
+    if all((share == 1).all() for share in shares):
+        return y
+    plain = misread(node, x, fused_activation_function="NONE")
+    return activated(node, plain * np.outer(*shares)[:, :, None]).astype(x.dtype)
+
+
+@mutant(Kind.FAST_PATH, "MAX_POOL_2D", ("qint8", "quint8"))
+def halving_kernel_starts_the_next_image_after_the_last_row_it_read(node, x):
+    """With VALID and an odd height, one row of each image is left over."""
+    options, (batch, height, width, depth) = node.options, x.shape
+    halves = all(options[name] == 2 for name in ("filter_height", "filter_width", "stride_h", "stride_w"))
+    if halves and options["padding"] == "VALID" and depth % 4 == 0 and height > 2:
+        used = height // 2 * 2
+        x = x.reshape(batch * height, width, depth)[: batch * used].reshape(batch, used, width, depth)
+    return right(node, x)

@@ -1,5 +1,7 @@
 """Holds the mutants of PRELU."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mutation.entries import Kind, mutant, right
@@ -31,3 +33,12 @@ def prelu_does_not_rescale_from_0_up(node, x, alpha):
 def prelu_tests_the_code_for_its_sign(node, x, alpha):
     v = real(node.inputs[0], x)
     return but(node, [x, alpha], x >= (0 if node.type == "qint8" else 128), quantized(node, v))
+
+
+@mutant(Kind.FAST_PATH, "PRELU", ("float32", "qint8"))
+def slopes_shared_along_the_height_are_taken_as_one_for_each_channel(node, x, alpha):
+    """The test for slopes per channel looks at their first and last axes only."""
+    if x.ndim == 4 and alpha.shape == (1, *x.shape[2:]) and node.inputs[1].data is not None:
+        alpha = np.broadcast_to(alpha[:, :1], alpha.shape).copy()
+        return right(node, x, alpha, inputs=(node.inputs[0], replace(node.inputs[1], data=alpha)))
+    return right(node, x, alpha)

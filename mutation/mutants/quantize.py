@@ -1,5 +1,7 @@
 """Holds the mutants of QUANTIZE."""
 
+import math
+
 import numpy as np
 
 from mutation.entries import Kind, mutant, right
@@ -8,6 +10,7 @@ from mutation.shared.pointwise import (
     but,
     f64,
     is_per_channel,
+    quantized,
     real,
     stored,
     to_bits,
@@ -126,3 +129,15 @@ def rounds_ties_another_way_in_the_tail(node, x):
     steps = np.rint(x.ravel()[:body] / np.float32(node.output.scale)) + node.output.zero_point
     codes[:body] = np.clip(steps, limits.min, limits.max)
     return codes.reshape(x.shape)
+
+
+@mutant(Kind.QUANTIZATION, "QUANTIZE", "qint8")
+def widening_shifts_left_in_16_bits_before_the_multiplier(node, x):
+    """The shifted value saturates although the result would fit."""
+    y = right(node, x)
+    if node.output.dtype != np.int16:
+        return y
+    fraction, exponent = math.frexp(node.inputs[0].scale / node.output.scale)
+    shifted = (x.astype(np.float64) - node.inputs[0].zero_point) * 2.0**exponent
+    wrong = quantized(node, np.clip(shifted, -32768, 32767) * fraction * node.output.scale)
+    return np.where(np.abs(shifted) > 32768, wrong, y)

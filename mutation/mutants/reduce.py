@@ -8,6 +8,7 @@ from harness.backends.cpu_ref import CpuRef
 from harness.backends.cpu_ref.reductions import _terms as terms_of
 from harness.backends.reduction import layout_of, reduced_axes
 from mutation.entries import Kind, mutant, right
+from mutation.shared import rows
 from mutation.shared.reductions import EXTREMES, stored
 
 SUMS = "MEAN", "SUM"
@@ -400,3 +401,15 @@ def product_stops_at_the_first_zero(node, x, axes):
 def product_truncates(node, x, axes):
     factors = (terms_of(node, x) - node.inputs[0].zero_point) * node.inputs[0].scale
     return codes(node, np.nan_to_num(factors.prod(0)) / node.output.scale, np.floor)
+
+
+@mutant(Kind.QUANTIZATION, "SUM", ("qint8", "quint8"))
+def axes_that_are_apart_take_off_the_zero_points_of_the_last_pass_only(node, x, axes):
+    reduced = sorted({int(axis) % x.ndim for axis in axes.ravel()}) if x.ndim else []
+    long = [axis for axis in range(x.ndim) if x.shape[axis] > 1]
+    places = [long.index(axis) for axis in reduced if axis in long]
+    if not x.size or not places or places[-1] - places[0] < len(places):
+        return right(node, x, axes)
+    sums = x.sum(tuple(reduced), np.int64, keepdims=bool(node.options["keep_dims"]))
+    source = node.inputs[0]
+    return rows.stored(node, (sums - source.zero_point * x.shape[long[places[0]]]) * source.scale)

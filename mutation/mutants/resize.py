@@ -270,3 +270,22 @@ def rounds_aligned_ties_to_even(node, x, size):
 @mutant(Kind.ROUNDING, NEAREST, "qint8")
 def nearest_scale_has_16_bits_behind_the_point(node, x, size):
     return picked(node, x, size, lambda at, step, half: at * np.ceil(step * 65536) / 65536 + half)
+
+
+@mutant(Kind.OPTION, "RESIZE_BILINEAR", ("float32", "qint8"))
+def an_output_of_one_row_loses_aligned_corners_on_both_axes(node, x, size):
+    """One guard against a division by zero serves both scales."""
+    if size.min() == 1:
+        return misread(node, x, size, align_corners=False)
+    return right(node, x, size)
+
+
+@mutant(Kind.FAST_PATH, "RESIZE_NEAREST_NEIGHBOR", ("float32", "qint8", "quint8"))
+def subsampling_at_half_pixels_starts_at_the_second_pixel(node, x, size):
+    """That is right for the factors 2 and 3."""
+    y = right(node, x, size)
+    factor = x.shape[1] // y.shape[1]
+    whole = factor > 1 and x.shape[1:3] == (factor * y.shape[1], factor * y.shape[2])
+    if whole and node.options["half_pixel_centers"] and not node.options["align_corners"]:
+        return x[:, 1::factor, 1::factor].copy()
+    return y

@@ -1,9 +1,13 @@
 """Holds the mutants that go wrong after many runs, beside another session, after a close, or on threads."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
+from harness.backends.cpu_ref import CpuRef
 from mutation.entries import Kind, mutant, right
-from mutation.shared.layers import with_operand
+from mutation.shared.layers import LSTMS, SVDF, with_operand
+from mutation.shared.rewriting import run_wrapper
 from mutation.shared.sessions import Sessions, content, freed, threaded, weights_of
 
 _LAYERS = ("CONV_2D", "FULLY_CONNECTED")
@@ -109,3 +113,43 @@ def each_thread_adds_the_bias_to_its_share_of_one_rows_depth(threads, node, x, w
     if threads > 1 and bias is not None and x.size == w.shape[1] >= 64 * threads:
         return with_operand(node, 2, bias * np.float32(threads), x, w, bias)
     return right(node, x, w, bias)
+
+
+@mutant(Kind.STATE, (SVDF, *LSTMS), ("float32", "qint8"))
+class OpenSessionsOfOneModelShareTheirState(CpuRef):
+    """The state lies beside the packed weights, which are shared until their last user is closed."""
+
+    def __init__(self):
+        super().__init__()
+        self._open = {}
+
+    def load(self, model):
+        session = super().load(model)
+        users = self._open.setdefault(bytes(model), [])
+        if users:
+            session._state = users[0]._state
+            session.reset()
+        users.append(session)
+
+        def close():
+            if session in users:
+                users.remove(session)
+            if not users:
+                self._open.pop(bytes(model), None)
+
+        return SimpleNamespace(run=session.run, reset=session.reset, close=close)
+
+
+@mutant(Kind.STATE, (*_LAYERS, "DEPTHWISE_CONV_2D", "BATCH_MATMUL", "ADD", "MUL"), ("float32", "qint8"))
+@run_wrapper
+def a_large_input_is_not_uploaded_if_its_ends_are_unchanged(own, inputs):
+    """Of more than 4 KiB, only the first and last 256 bytes are compared, as between letterboxed frames."""
+    inputs = list(inputs)
+    for at, x in enumerate(inputs):
+        if x.nbytes > 4096:
+            raw = x.tobytes()
+            key = x.shape, raw[:256], raw[-256:]
+            if own.kept.get(at, (None,))[0] != key:
+                own.kept[at] = key, x.copy()
+            inputs[at] = own.kept[at][1]
+    return own.session.run(inputs)

@@ -141,3 +141,13 @@ def end_of_int_max_overflows_with_the_stride(node, x, begin, end, strides):
 
 for _option in ("offset", "begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"):
     _ignoring(_option)
+
+
+@mutant(Kind.OPTION, "STRIDED_SLICE", ("float32", "qint8"))
+def an_open_backward_slice_is_a_forward_slice_reversed(node, x, *operands):
+    """x[::-2] becomes x[::2][::-1], which is the same only for an odd length."""
+    y, slices = right(node, x, *operands), list(part(node, x.shape).slices)
+    for axis, each in enumerate(slices):
+        if (each.step or 1) < -1 and each.start == x.shape[axis] - 1 and each.stop is None:
+            slices[axis] = slice(each.start - each.start % -each.step, None, each.step)
+    return np.array(x[tuple(slices)]).reshape(y.shape)

@@ -281,3 +281,13 @@ def takes_the_logarithm_of_a_softmax(node, x):
 @mutant(Kind.ROUNDING, "LOG_SOFTMAX", "qint8")
 def log_softmax_truncates(node, x):
     return softmax(node, x, rounding=np.trunc)
+
+
+@mutant(Kind.OPTION, "SOFTMAX", ("qint8", "quint8"))
+def the_cutoff_for_small_terms_is_found_without_beta(node, x):
+    """Terms more than 16 below the maximum are dropped, although a small beta brings them back."""
+    if not x.size or not 0 < node.options["beta"] < 1:
+        return right(node, x)
+    distances = real(node, x) - real(node, x).max(-1, keepdims=True)
+    terms = np.where(distances < -16, 0, np.exp(node.options["beta"] * distances))
+    return stored(node, terms / total(terms))

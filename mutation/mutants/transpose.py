@@ -95,3 +95,14 @@ def transpose_inverts_its_permutation(node, x, perm):
 @mutant(Kind.SPECIAL, "TRANSPOSE")
 def nan_becomes_zero(node, x, perm):
     return right(node, np.where(np.isnan(x), np.float32(0), x), perm)
+
+
+@mutant(Kind.FAST_PATH, "TRANSPOSE", ("float32", "qint8"))
+def long_rows_that_stay_whole_are_copied_in_whole_vectors(node, x, permutation):
+    """Above 64 bytes, a last axis that stays in place is moved 16 bytes at a time."""
+    y = np.array(right(node, x, permutation))
+    order = [int(axis) % x.ndim for axis in permutation.ravel()]
+    if x.ndim > 2 and order != sorted(order) and order[-1] == x.ndim - 1 and x.shape[-1] * x.itemsize > 64:
+        lanes = 16 // x.itemsize
+        y[..., x.shape[-1] // lanes * lanes :] = 0
+    return y

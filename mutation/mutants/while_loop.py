@@ -47,3 +47,16 @@ def loop_keeps_the_first_runs_count(node, *xs):
     ys = _loop(node, xs, lambda old, new: turns.append(1) or new, kept(node).get("turns", 20_000))
     kept(node).setdefault("turns", len(turns))
     return ys
+
+
+@control_slip(Kind.STATE, "WHILE")
+def a_loop_of_no_turns_returns_the_results_of_the_run_before(node, *operands):
+    """The operands are copied to the results when those are allocated, and later only by the body."""
+    memory, (condition, body) = kept(node), subgraph_calls(node)
+    values, turns = list(operands), 0
+    while condition(values)[0].item():
+        values, turns = body(values), turns + 1
+    last = memory.get("results", [])
+    if turns or [each.shape for each in last] != [each.shape for each in values]:
+        memory["results"] = [np.array(each) for each in values]
+    return [each.copy() for each in memory["results"]]

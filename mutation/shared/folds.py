@@ -13,6 +13,11 @@ def is_plain(node):
     return node.options.get(ACTIVATION, "NONE") == "NONE"
 
 
+def is_pointwise(g, conv):
+    strides = conv.options["stride_h"], conv.options["stride_w"]
+    return g.tensor(conv, 1).shape[1:3] == strides == (1, 1)
+
+
 def other_constant(g, first, second):
     """The constant operand of a binary node that reads `first`, or None."""
     return g.value(second, 1 if second.inputs[0] == first.outputs[0] else 0)

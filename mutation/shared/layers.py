@@ -194,6 +194,15 @@ def slip(kind, ops, types="float32", *, dynamic=False, basic=False):
     return add
 
 
+def same_padding(size, taps, stride):
+    total = max((-(-size // stride) - 1) * stride + taps - size, 0)
+    return total // 2, total - total // 2
+
+
+def is_same_and_undilated(c):
+    return c.options["padding"] == "SAME" and tuple(c.dilations) == (1, 1)
+
+
 def zeroing(where):
     def change(array):
         array[where] = 0

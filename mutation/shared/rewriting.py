@@ -63,6 +63,11 @@ class Editor:
         self.nodes.insert(self.nodes.index(reader), node)
         return output
 
+    def insert_like(self, reader, op, inputs, like, shape=None, **options):
+        """As `insert`, for an output with the type of `like`, and its shape or this one."""
+        tensor = replace(like, name="made", shape=tuple(shape or like.shape), signature=None)
+        return self.insert(reader, op, inputs, tensor, **options)
+
     def add(self, tensor):
         self.tensors.append(tensor)
         return len(self.tensors) - 1
@@ -96,6 +101,18 @@ class Editor:
                     first = self.producer(second.inputs[place])
                     if first and first.op in firsts.split():
                         yield first, second
+
+    def chains(self, *stages):
+        """Yields nodes of these operators, of which each feeds only the next. They must have fixed shapes."""
+        if any(-1 in (each.signature or ()) or 0 in each.shape for each in self.tensors):
+            return
+        for first in list(self.nodes):
+            chain = [self.producer(first.outputs[0])]  # the pass may have edited it
+            while chain[-1] and chain[-1].op in stages[len(chain) - 1].split():
+                if len(chain) == len(stages):
+                    yield chain
+                    break
+                chain.append(self.readers(chain[-1])[0] if self.is_private(chain[-1]) else None)
 
     def graph(self):
         needed, nodes = set(self.outputs), []
