@@ -22,7 +22,8 @@ from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Operation, Quantization, Shape
 from harness.model.graph import is_quantized
 from harness.ops.builder import outputs_for
-from harness.ops.record import OPERATORS, Operator
+from harness.ops.pool import CLAMPS
+from harness.ops.record import FUSED, OPERATORS, Operator
 from harness.ops.shared.elementwise import Elementwise
 from harness.reference.propagation import accepts_intervals
 from harness.reference.registry import expect_node
@@ -36,6 +37,7 @@ _LENGTHS = (1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 8)
 _CHANNELS = (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33)  # on and off the widths of vectors
 _SPECIAL_CONSTANTS = (0, 0, 1, 1, -1, 0.5, 2, 3, 6)  # those for which an optimizer drops or replaces a node
 _WITHIN_A_GROUP, _STRAY_OPERATOR = 0.85, 0.15  # chances for a graph, and for each of its operators
+_PLAIN_NODE, _ACTIVATION = 0.25, 0.2  # chances for a node, except in a graph that keeps to its group
 _FAVOURED_READER, _VIEWED_SOURCE = 0.6, 0.35  # chances for a node
 
 
@@ -89,7 +91,7 @@ def generate(
     """
     with np.errstate(all="ignore"):
         for _ in range(20):
-            if found := _Graph(op, type_name, rng, profile, vetoes).grown(grouped):
+            if found := _Graph(op, type_name, rng, profile, vetoes, grouped).grown():
                 return found
             if vetoes.operator(op, type_name):
                 break
@@ -97,7 +99,10 @@ def generate(
 
 
 class _Graph:
-    def __init__(self, op: str, type_name: str, rng: Rng, profile: Profile, vetoes: Vetoes) -> None:
+    def __init__(
+        self, op: str, type_name: str, rng: Rng, profile: Profile, vetoes: Vetoes, grouped: bool
+    ) -> None:
+        self._grouped = grouped
         self._op, self._type, self._rng, self._profile, self._vetoes = op, type_name, rng, profile, vetoes
         self._habits, self._numbers = _Habits.drawn(rng), itertools.count()
         self._inputs = Inputs(rng, profile, _RUNS)
@@ -110,8 +115,8 @@ class _Graph:
         # A graph has few lengths, so that unrelated tensors often fit together.
         self._lengths = [self._any(_LENGTHS) for _ in range(self._any((1, 2, 3)))]
 
-    def grown(self, grouped: bool) -> tuple[Sample, BuiltCase] | None:
-        rng, palette = self._rng, self._palette(grouped)
+    def grown(self) -> tuple[Sample, BuiltCase] | None:
+        rng, palette = self._rng, self._palette()
         count = rng.randint(*self._any([(2, 8), (8, 16), (8, 16), (8, 25), (8, 25), (25, 41)]))
         if not any(self._tried(self._op, None) for _ in range(_TRIES_PER_NODE)):
             return None
@@ -138,13 +143,13 @@ class _Graph:
     def _any(self, items: Sequence[_Item]) -> _Item:
         return items[self._rng.randint(len(items))]
 
-    def _palette(self, grouped: bool) -> dict[str, float]:
+    def _palette(self) -> dict[str, float]:
         """A graph has few operators, so that any two of them meet often, and in many ways."""
         rng, groups = self._rng, [group for group in operators.GROUPS if self._op in group]
-        group = self._any(groups) if groups and (grouped or rng.rand() < _WITHIN_A_GROUP) else None
+        group = self._any(groups) if groups and (self._grouped or rng.rand() < _WITHIN_A_GROUP) else None
         palette, size = {self._op: 1.0}, self._any((3, 5, 8, 12))
         for _ in range(2 * size):
-            is_own = grouped or rng.rand() >= _STRAY_OPERATOR
+            is_own = self._grouped or rng.rand() >= _STRAY_OPERATOR
             op = operators.choose(rng, group if group and is_own else operators.weights())
             fits = self._type in SAMPLERS[op].types and (op in palette or len(palette) < size)
             if fits and not self._vetoes.operator(op, self._type):
@@ -152,12 +157,14 @@ class _Graph:
         return palette
 
     def _next_operators(self, palette: operators.Weights) -> operators.Weights:
-        """Work in place often follows a view, and arithmetic a result that an optimizer can foresee."""
+        """Favours work in place on a view, arithmetic on a foreseen result, and a clamp that can be fused."""
         is_favoured = self._rng.rand() < _FAVOURED_READER
         if is_favoured and self._viewed and self._viewed[-1][0] == len(self._nodes):
             return {op: weight for op, weight in palette.items() if OPERATORS[op].elementwise} or palette
         if is_favoured and self._sources and not ranges.varies(self._model.held(self._sources[-1])):
             return {op: 1 for group in operators.GROUPS for op in group if _broadcasts(OPERATORS[op])}
+        if not self._grouped and FUSED in self._nodes[-1].options and self._rng.rand() < _ACTIVATION:
+            return {name: 1 for name in CLAMPS if name != "NONE"}
         return palette
 
     def _source_for(self, op: str) -> str | None:
@@ -195,7 +202,9 @@ class _Graph:
         type_name, shape = (given.type, given.shape) if given else (self._type, self._new_shape(op.name))
         if type_name not in SAMPLERS[op.name].types or math.prod(shape) > _MOST_ELEMENTS:
             raise _Rejected
-        sample = SAMPLERS[op.name].draw(self._rng, type=type_name, shape=shape)
+        is_plain = not self._grouped and self._rng.rand() < _PLAIN_NODE
+        row = operators.plainest_factors(op.name) if is_plain else {}
+        sample = SAMPLERS[op.name].draw(self._rng, type=type_name, shape=shape, **row)
         data = sample.node.inputs[op.data_input] or ""
         if sample.unusual or sample.joint_fill or (given and sample.tensors[data].shape != shape):
             raise _Rejected

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from harness.cases.ops import SAMPLERS
 from harness.cases.rng import Rng
@@ -78,6 +80,16 @@ def ranks(op: str) -> frozenset[int]:
     shapes = SAMPLERS[op].factors["shape"]
     assert not callable(shapes)
     return frozenset(map(len, shapes))
+
+
+@cache
+def plainest_factors(op: str) -> Mapping[str, Any]:
+    """Takes each factor's least number, or its first word. Such a node often changes nothing."""
+    return {
+        name: values[0] if isinstance(values[0], str) else min(values, key=lambda each: np.abs(each).sum())
+        for name, values in SAMPLERS[op].factors.items()
+        if name != "shape" and not callable(values) and np.asarray(values[0]).dtype.kind in "iU"
+    }
 
 
 def choose(rng: Rng, weighted: Mapping[_Key, float]) -> _Key:

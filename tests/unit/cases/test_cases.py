@@ -33,6 +33,7 @@ def own_cases(subject):
     longer = tuple(s.prefix + "-" for s in SUBJECTS if s.prefix.startswith(subject.prefix + "-"))
     longer += tuple(case.name for case in graph_cases(subject.op.name))  # those are about several operators
     longer += tuple(case.name for case in drawn_cases(subject.op.name))
+    longer += (f"{subject.prefix}-generated_",)
     return [case for case in cases(f"{subject.prefix}-*") if not case.name.startswith(longer)]
 
 
