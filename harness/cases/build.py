@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from harness.accuracy.expected import Expected, Interval
 from harness.accuracy.profiles import STANDARD, Profile
 from harness.cases.built import BuiltCase, Run
 from harness.cases.drawing import Inputs, draw_inputs
-from harness.cases.fills import ordinary
 from harness.cases.rng import Rng, seeded
 from harness.cases.sample import NodeSpec, Sample, TensorSpec
 from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor, read_model
@@ -36,9 +37,11 @@ def _session(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
 
 
 def graph_of(sample: Sample) -> Graph:
-    """Gives the nodes of a sample's model, without the work of finding right answers."""
-    shapes = {name: (tuple(map(abs, spec.shape)),) for name, spec in sample.inputs.items()}
-    specs = {name: replace(spec, shapes=shapes[name], fill=ordinary) for name, spec in sample.inputs.items()}
+    """Gives the nodes of a sample's model, without the work of drawing values or finding right answers."""
+    specs = {
+        name: replace(spec, shapes=(tuple(map(abs, spec.shape)),), fill=lambda draw: np.ones(draw.shape))
+        for name, spec in sample.inputs.items()
+    }
     plain = replace(sample.with_tensors(**specs), joint_fill=None, runs=1)
     model, builder = _with_inputs(plain, draw_inputs(plain, seeded(""), STANDARD)), GraphBuilder()
     for node in sample.nodes:
