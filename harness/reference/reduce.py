@@ -1,5 +1,6 @@
 """Says what MEAN, SUM and the REDUCE operators must give."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -50,7 +51,14 @@ def mean(node: Operation, x: Array, axes: list[int], profile: Profile) -> Expect
     return expected
 
 
-@along_axes(REDUCE_PROD)
+def _partial_products_fit(node: Operation, inputs: Sequence[Array]) -> bool:
+    """In any order of the factors, and in half precision."""
+    x = np.abs(results.real(np.asarray(inputs[0]), node.inputs[0]))
+    powers = np.log2(grouped(np.where(x > 0, x, 1), inputs[1].ravel().tolist(), False))
+    return all(np.all(side.clip(0).sum(-1) <= 14) for side in (powers, -powers))
+
+
+@along_axes(REDUCE_PROD, stays_in_range=_partial_products_fit)
 def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> Expected:
     factors, y = grouped(x, axes, node.options["keep_dims"]), node.output
     if is_quantized(y.type):

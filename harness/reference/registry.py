@@ -31,6 +31,8 @@ class Reference:
     monotonic_on: Callable[..., Array] | None = None
     between: Between | None = None  # the expectation from such intervals, for any other operator
     advance: Advance | None = None  # one run of an operator that keeps a state
+    # Tells whether no intermediate result overflows on these inputs, where the bound presumes that.
+    stays_in_range: Callable[[Operation, Sequence[Array]], bool] = lambda node, inputs: True
 
 
 REFERENCES: dict[str, Reference] = {}

@@ -29,7 +29,8 @@ def folds_scales_and_shifts(g):
 @pair_pass("ADD", "FULLY_CONNECTED")
 def folds_a_shift_before_a_layer(g, add, layer):
     shift, weights = g.value(add, 1), g.value(layer, 1)
-    if shift is not None and weights is not None and is_plain(add) and shift.ndim == 1:
+    is_float = weights is not None and weights.dtype.kind == "f"
+    if shift is not None and is_float and is_plain(add) and shift.ndim == 1:
         g.change(layer, {0: add.inputs[0], 2: g.constant(bias_of(g, layer) + (weights * shift).sum(1))})
 
 

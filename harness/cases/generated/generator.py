@@ -390,6 +390,8 @@ class _Graph:
 
     def _is_bounded(self, node: Operation, operands: Sequence[Sequence[Interval]]) -> bool:
         """Says whether the reference covers all that the inputs may hold, down to the sign of a zero."""
+        if not all(ranges.nothing_overflows(node, [x.value for x in run]) for run in operands):
+            return False
         if all(accepts_intervals(node, run) for run in operands):
             return True
         return all(

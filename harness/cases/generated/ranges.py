@@ -9,7 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.accuracy.expected import Expected, Interval
-from harness.model import Tensor
+from harness.model import Array, Operation, Tensor
+from harness.ops.record import FUSED
+from harness.reference.registry import REFERENCES
 
 _LARGEST = 200.0  # half precision holds the product of two such values
 _SMALLEST = 2.0**-6  # for a tensor's mean magnitude; the product of two is still a normal half
@@ -37,6 +39,13 @@ def is_useful(tensor: Tensor, expected: Sequence[Expected], held: Sequence[Inter
         and width.mean() <= _MEAN_RADIUS * limit
         and width.max() <= _WIDEST_RADIUS * limit
     )
+
+
+def nothing_overflows(node: Operation, inputs: Sequence[Array]) -> bool:
+    """A result can look ordinary although a partial product, or an integer before its clamp, overflows."""
+    if node.type == "int32" and node.options.get(FUSED, "NONE") != "NONE":
+        return all(np.abs(x, dtype=np.int64).max() < 2**15 for x in inputs)
+    return REFERENCES[node.op].stays_in_range(node, inputs)
 
 
 def varies(held: Sequence[Interval]) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -73,11 +73,11 @@ def added_up(add_up: Callable[[Array], Array], terms: Array, node: Operation, pr
 Reduce: TypeAlias = Callable[[Operation, Array, list[int], Profile], Expected | Outputs]
 
 
-def along_axes(*ops: Operator, monotonic: bool = False) -> Callable[[Reduce], Reduce]:
+def along_axes(*ops: Operator, **details: Any) -> Callable[[Reduce], Reduce]:
     """Registers `function(node, x, integers, profile)`. The integers are the second input: axes, or k."""
 
     def add(function: Reduce) -> Reduce:
-        @reference(*ops, monotonic=monotonic)
+        @reference(*ops, **details)
         def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected | Outputs:
             return function(node, np.asarray(inputs[0]), inputs[1].ravel().tolist(), profile)
 

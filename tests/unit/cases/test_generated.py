@@ -12,12 +12,14 @@ from specification import breaches
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import PROFILES, STANDARD
 from harness.cases import Case, seeded
-from harness.cases.generated import fixed_sample, operators
+from harness.cases.generated import fixed_sample, operators, ranges
 from harness.cases.generated.names import case_named, numbered_case
 from harness.cases.graphs.net import Net
 from harness.diagnose.fuzz.causes import wiring_of
 from harness.diagnose.model_with_inputs import from_constants
 from harness.errors import UsageError
+from harness.model import Tensor
+from harness.ops.builder import operation, outputs_for
 from harness.reference.propagation import expect_graph
 from harness.runner.judge import prepare_built
 from harness.runner.selection import Selection
@@ -162,3 +164,19 @@ def test_an_earlier_nodes_rounding_is_no_bias_of_a_later_one():
     highest = np.floor(expected.interval.high).astype(np.int8)
     assert np.mean(highest - expected.interval.value) > 0.35
     assert compare(highest, expected).ok
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "options", "first", "second", "kept"),
+    [
+        ("REDUCE_PROD", "float32", {}, [100, 100, 0.01, 0.01], [0], True),
+        ("REDUCE_PROD", "float32", {}, [100, 100, 100, 0.01, 0.01, 0.01], [0], False),
+        ("MUL", "int32", {"fused_activation_function": "RELU6"}, [-30000], [-6], True),
+        ("MUL", "int32", {"fused_activation_function": "RELU6"}, [-806211811], [-6], False),
+    ],
+)
+def test_a_node_that_may_overflow_on_the_way_is_left_out(op, dtype, options, first, second, kept):
+    values = [np.array(first, dtype), np.array(second, np.int32)]
+    inputs = [Tensor(name, x.dtype, x.shape, None, x) for name, x in zip("ab", values, strict=True)]
+    node = operation(op, inputs, outputs_for(op, inputs, options, ["y"]), options)
+    assert ranges.nothing_overflows(node, values) == kept
