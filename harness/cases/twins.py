@@ -43,7 +43,7 @@ def as_nodes(attempt: Attempt, difference: str) -> BuiltCase:
     """Puts the twins into one model. They share every input and constant in which they do not differ."""
     first, second = twins(attempt, difference)
     shared = {
-        name for name, spec in first.inputs.items() if second.tensors[name] is spec and not spec.variable
+        name for name, spec in first.inputs.items() if second.tensors[name] is spec and _can_be_shared(spec)
     }
     own = {name: f"twin_{name}" for name in second.tensors if name not in shared}
     node = replace(
@@ -58,6 +58,11 @@ def as_nodes(attempt: Attempt, difference: str) -> BuiltCase:
     if not attempt.twins_may_agree and not any(starmap(apart, halves)):
         raise Unsuitable
     return built
+
+
+def _can_be_shared(spec: TensorSpec) -> bool:
+    """TFLite's verifier can refuse a quantized scalar constant that two nodes read."""
+    return not spec.variable and not (spec.constant and is_quantized(spec.type) and spec.shape == ())
 
 
 def as_models(attempt: Attempt, difference: str) -> BuiltCase:

@@ -70,7 +70,8 @@ class DelegateChecks:
 
     @both_kinds
     def test_it_passes_what_it_takes(self, dynamic):
-        patterns = ["RELU6-float32-*", "ADD-float32-shape_*x*", "ADD-float32-constant"]
+        taken = (case for case in cases("RELU6-float32-*") if case.ops <= {"RELU6", "NEG", "ADD"})
+        patterns = [*(case.name for case in taken), "ADD-float32-shape_*x*", "ADD-float32-constant"]
         assert not_passed(self.judged(*patterns, dynamic=dynamic)) == []
 
     @both_kinds

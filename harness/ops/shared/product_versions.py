@@ -4,14 +4,16 @@ from harness.model import Operation
 from harness.model.graph import name_of
 from harness.ops.checks import is_per_channel
 from harness.ops.record import FUSED
-from harness.ops.shared.product_operands import dilations, roles
+from harness.ops.shared.product_operands import channel_axis, dilations, roles
 
 
 def version(node: Operation) -> int:
     x, weights, bias = roles(node.op, node.inputs)
     options, pair = node.options, (x.type, weights.type)
     int8, int4, dynamic = pair == ("qint8", "qint8"), pair == ("qint8", "qint4"), pair == ("float32", "qint8")
-    per_channel = dynamic and is_per_channel(weights)
+    # The converter takes the one scale of a single channel for a scale per channel.
+    axis = channel_axis(node.op, len(weights.shape))
+    per_channel = dynamic and (is_per_channel(weights) or weights.shape[axis : axis + 1] == (1,))
     asymmetric = dynamic and options.get("asymmetric_quantize_inputs")
     # The converter counts `quantized_bias_type` as set even at its default, and never on TRANSPOSE_CONV.
     int16 = pair == ("qint16", "qint8")

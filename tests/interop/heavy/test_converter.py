@@ -78,5 +78,7 @@ TensorFlowKernels.kernel("TAN", FLOATS)(lambda node, x: tf.tan(x).numpy())
 @pytest.mark.parametrize("op", ["SELU", "SELU_GRAD", "SOFTSIGN", "TAN"])
 def test_tensorflows_kernels_raise_no_alarm(op):
     backend = handle(f"{__name__}:TensorFlowKernels", in_process=True)
-    chosen = [case for case in cases(f"{op}-*-custom-*") if not re.search("alpha|gamma|shape", case.name)]
+    # TensorFlow has only the usual alpha and gamma, and twins and sessions draw others.
+    others = "alpha|gamma|shape" + ("|twin|session" if "SELU" in op else "")
+    chosen = [case for case in cases(f"{op}-*-custom-*") if not re.search(others, case.name)]
     assert not_passed(results(backend, chosen)) == []
