@@ -47,7 +47,8 @@ def test_the_wheel_runs_the_suites_outside_the_checkout(tmp_path):
     assert len(found) > 100
     assert "CpuAcc" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "RELU6-qint8-converted" in {r["case"] for r in found}
-    assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("RELU6", "standard", "pass")}
+    assert {(r["profile"], r["verdict"]) for r in found} == {("standard", "pass")}
+    assert all("RELU6" in (r["op"], *r["ops"]) for r in found)
 
 
 @pytest.fixture(scope="module")

@@ -155,3 +155,8 @@ def _passes(use, options):
             )
     except (InvalidModel, InvalidInput, Unsupported):  # the options no longer fit the tensors
         return False
+
+
+def gross_errors_accepted(built):
+    """Only a shift may pass, and only among results that are equal but for their last bits."""
+    return [str(s) for s in built.blind_spots if not (s.within_precision and s.error.startswith("shifted"))]

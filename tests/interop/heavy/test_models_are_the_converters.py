@@ -85,7 +85,7 @@ def rejected(tmp_path, capfd):
     return among
 
 
-def test_the_verifier_accepts_every_default_model(rejected):
+def check_the_verifier_accepts_them(rejected):
     graphs = [(name, graph) for name, graph in default_graphs().items() if can_be_imported(graph)]
     assert len(graphs) > 0.99 * len(default_graphs())
     plain = [item for item in graphs if not item[1].called]
@@ -153,7 +153,7 @@ def loses_a_feature(graph):
     return node.op in ("ABS", "ADD", "MUL", "SUB") and graph.tensors[node.inputs[0]].dtype == np.int16
 
 
-def test_versions_and_options_tables_are_those_that_the_exporter_writes():
+def check_versions_and_options_tables_are_the_exporters():
     converter = pytest.importorskip("tensorflow.compiler.mlir.lite.python.wrap_converter")
     by_operator = defaultdict(list)
     for name, graph in each_kind_of_node():
@@ -177,3 +177,9 @@ def test_versions_and_options_tables_are_those_that_the_exporter_writes():
                 differences[name] = f"{ours.op} has another options table"
     assert differences == {}
     assert len(compared) > 110
+
+
+def test_every_default_model_is_one_that_the_converter_could_write(rejected):
+    """They are one test, so that one worker builds the models, once."""
+    check_the_verifier_accepts_them(rejected)
+    check_versions_and_options_tables_are_the_exporters()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from case_rules import gross_errors_accepted
 from running import cases, cases_of, handle, pytest_run, results
 from samples import given
 
@@ -13,6 +14,7 @@ from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedR
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import PROFILES, STANDARD
 from harness.cases import Case, Run, one_node, tensor
+from harness.cases.suite import all_cases
 from harness.ops import OPERATORS
 
 RAMP = np.arange(1.0, 101)
@@ -87,13 +89,11 @@ def test_values_that_happen_to_hide_an_error_are_drawn_again():
 
 
 @pytest.mark.parametrize("op", OPERATORS)
-def test_every_case_rejects_every_gross_error_in_every_profile(op):
-    """Only a shift may pass, and only among results that are equal but for their last bits."""
-    for profile in PROFILES.values():
-        for case in cases_of(op):
-            spots = case.build(profile).blind_spots
-            blind = [str(s) for s in spots if not (s.within_precision and s.error.startswith("shifted"))]
-            assert blind == [], (case.name, profile.name)
+def test_every_case_rejects_every_gross_error(op):
+    """`test_every_case.py` checks `strict`. In LiteRT's full run the judge checks all of `standard`."""
+    for profile, chosen in (PROFILES["fp16"], cases_of(op)), (PROFILES["standard"], all_cases([op], "quick")):
+        for case in chosen:
+            assert gross_errors_accepted(case.build(profile)) == [], (case.name, profile.name)
 
 
 @pytest.mark.parametrize("backend", ["gross:Zeroed", "gross:Negated", "gross:Halved"])

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from case_rules import UNNOTICED, tags_in_error, unnoticed_misreadings, uses_in
+from case_rules import UNNOTICED, gross_errors_accepted, tags_in_error, unnoticed_misreadings, uses_in
 from running import backend_or_skip, can_run, cases_of, not_passed
 from specification import breaches
 
@@ -86,6 +86,7 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
     uses = []
     for case in cases_of(op):
         prepared = prepare(case, STRICT)
+        assert gross_errors_accepted(prepared.built) == [], case.name
         for session in prepared.built.sessions:
             if not case.name.endswith("repeated_inputs"):
                 check_new_values(case.name, [run.inputs for run in session.runs])
