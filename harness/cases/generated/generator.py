@@ -22,6 +22,7 @@ from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Operation, Quantization, Shape
 from harness.model.graph import is_quantized
 from harness.ops.builder import outputs_for
+from harness.ops.checks import is_per_channel
 from harness.ops.pool import CLAMPS
 from harness.ops.record import FUSED, OPERATORS, Operator
 from harness.ops.shared.elementwise import Elementwise
@@ -37,7 +38,7 @@ _LENGTHS = (1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 8)
 _CHANNELS = (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33)  # on and off the widths of vectors
 _SPECIAL_CONSTANTS = (0, 0, 1, 1, -1, 0.5, 2, 3, 6)  # those for which an optimizer drops or replaces a node
 _WITHIN_A_GROUP, _STRAY_OPERATOR = 0.85, 0.15  # chances for a graph, and for each of its operators
-_PLAIN_NODE, _ACTIVATION = 0.25, 0.2  # chances for a node, except in a graph that keeps to its group
+_PLAIN_NODE, _ACTIVATION = 0.25, 0.2  # chances for a node, except in a `grouped` graph
 _FAVOURED_READER, _VIEWED_SOURCE = 0.6, 0.35  # chances for a node
 
 
@@ -88,6 +89,7 @@ def generate(
     """Gives a graph that starts with this operator. Its checks under the profile reject gross errors.
 
     A `grouped` graph has only the operators of one group, so no other operator's sampler can change it.
+    It also does not favour plain nodes or clamps. The default suite's fixed sample is made of such graphs.
     """
     with np.errstate(all="ignore"):
         for _ in range(20):
@@ -234,9 +236,7 @@ class _Graph:
         """Integers may be indices, which suit only the tensor that they were drawn for."""
         tensor = self._model.tensors[name]
         integers = tensor.dtype.kind in "iu" and not tensor.quantization
-        shareable = (
-            tensor.type in operators.TENSOR_TYPES and len(getattr(tensor.quantization, "scales", ())) < 2
-        )
+        shareable = tensor.type in operators.TENSOR_TYPES and not is_per_channel(tensor)
         return shareable and place not in op.constant_inputs and (op.elementwise or not integers)
 
     def _name(self, word: str) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 from harness.model import Graph, Operation, Tensor, write_model
 from harness.ops import operator_of
 from harness.ops.builder import GraphBuilder
+from harness.ops.checks import is_per_channel
 from harness.runner.execution import Job
 from harness.runner.handle import BackendHandle
 from harness.runner.result import Verdict
@@ -22,8 +23,7 @@ def traits_of(node: Operation) -> tuple[Hashable, ...]:
     """Lists what a backend commonly decides by: types, ranks, constants, wiring, and roughly the options."""
 
     def described(tensor: Tensor) -> Hashable:
-        per_channel = tensor.quantization is not None and len(tensor.quantization.scales) > 1
-        return tensor.type, len(tensor.shape), 0 in tensor.shape, tensor.data is None, per_channel
+        return tensor.type, len(tensor.shape), 0 in tensor.shape, tensor.data is None, is_per_channel(tensor)
 
     options = (
         (name, value if isinstance(value, str | bool) else value in (0, 1))
