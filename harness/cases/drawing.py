@@ -110,7 +110,7 @@ def stored(values: Any, type_name: str, profile: Profile) -> Array:
     if values.dtype == dtype:
         return np.asarray(values, order="C")
     if dtype.kind == "f":
-        values = values.astype(profile.precision(dtype).dtype)
+        values = profile.precision(dtype).cast(values)
     elif values.dtype.kind == "f" and dtype.kind != "b":
         values = np.rint(values).clip(limits_of(dtype).min, limits_of(dtype).max)
     return np.asarray(values).astype(dtype, order="C")

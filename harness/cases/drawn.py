@@ -46,7 +46,7 @@ class DrawnCase(Case):
         name = without_seed(self.name)
         models, values = seeded(f"models of {name}"), seeded(name)
         for number in range(attempts):
-            may_agree = profile.half and number >= _ENOUGH_IN_HALF
+            may_agree = profile.narrow and number >= _ENOUGH_IN_HALF
             attempt = Attempt(self.op, self.sample.type, models, values, profile, may_agree)
             before = models if name == self.name else deepcopy(models)
             if built := self._tried(attempt):

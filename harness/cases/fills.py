@@ -78,7 +78,7 @@ def landmarks(dtype: np.dtype[Any]) -> Array:
 def with_landmarks(draw: Draw) -> Array:
     """Draws data for an operator that only moves it. It has every landmark if they take at most half."""
     x, rng = np.array(ordinary(draw)), draw.rng
-    if x.dtype == np.float64 and not draw.profile.half:  # with bits that float32 would lose
+    if x.dtype == np.float64 and not draw.profile.narrow:  # with bits that float32 would lose
         x += np.ldexp(rng.rand(*x.shape), -30)
     if x.dtype.kind != "b" and x.size >= 2 * (marks := landmarks(x.dtype)).size:
         rounds = rng.randint(x.size // marks.size, size=marks.size)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from harness.accuracy import (
-    FLOAT16,
     FLOAT32,
     FLOAT64,
     Expected,
@@ -25,7 +24,7 @@ from harness.reference.shared.results import exact_reference
 
 
 def format_of(dtype: np.dtype[Any], profile: Profile) -> FloatFormat:
-    return FLOAT64 if dtype == np.float64 and not profile.half else profile.precision(dtype)
+    return FLOAT64 if dtype == np.float64 and not profile.narrow else profile.precision(dtype)
 
 
 @reference(CAST)
@@ -67,7 +66,7 @@ def _rounded(x: Array, fmt: FloatFormat, profile: Profile) -> Interval:
         return Interval.exactly(np.asarray(_nearest(x, fmt)))
     # A tie may go either way, and the value may have been rounded to the next wider format first.
     wide = x.astype(np.float64)
-    readings = [wide, FLOAT32.round(wide)] if fmt == FLOAT16 else [wide]
+    readings = [wide, FLOAT32.round(wide)] if fmt.is_narrow else [wide]
     interval = hull(*(Interval.around(each, fmt.ulp(each) / 2) for each in readings))
     # Half a step from the largest number reaches the infinite ones, but rounding does not.
     limit = np.where(np.abs(readings[-1]) < fmt.overflow, fmt.max, np.inf)

@@ -44,5 +44,4 @@ def scheme_of(quantization: Sequence[Parameters] | None, arity: int) -> Scheme |
 def in_precision(x: Array, profile: Profile) -> Array:
     if x.dtype.kind != "f":
         return x
-    fmt = profile.precision(x.dtype)
-    return np.where(np.isfinite(x), fmt.round(x.clip(-fmt.max, fmt.max)), x).astype(x.dtype)
+    return profile.precision(x.dtype).saturate(x)

@@ -66,7 +66,7 @@ def _holds_ordinary_values(row: Row) -> bool:
 
 def _fitting(target: str, draw: Draw) -> Array:
     """Draws integers as large as the target holds, which for bool are often 0."""
-    bits = 1 if target == "bool" else 15 if draw.profile.half else 63
+    bits = 1 if target == "bool" else 15 if draw.profile.narrow else 63
     bits = min(bits, limits_of(target).bits - 1) if target in INTEGERS else bits
     return ordinary(draw) >> max(limits_of(draw.dtype).bits - bits, 0)
 

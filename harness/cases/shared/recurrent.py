@@ -48,14 +48,14 @@ def two_levels(draw: Draw) -> Array:
 
 
 def small_unit(draw: Draw) -> float:
-    return 1 / 16 if draw.profile.half else 2.0**-20
+    return 1 / 16 if draw.profile.narrow else 2.0**-20
 
 
 def _zero_rows(draw: Draw) -> Array:
     """Kernels skip whole rows of zeros, and dynamic range has no scale for them."""
     rows = _usual(draw).reshape(-1, draw.shape[-1])
     # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
-    if draw.run or not draw.profile.half:
+    if draw.run or not draw.profile.narrow:
         rows[:: 1 if draw.run == 1 else 2] = 0
     return rows
 

@@ -11,7 +11,7 @@ from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import is_random
 from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Findings, same_arrays
 from harness.diagnose.compare.model import compare_model
-from harness.diagnose.compare.reference import in_half, with_fallback
+from harness.diagnose.compare.reference import narrowed, with_fallback
 from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
 from harness.diagnose.target import Target
@@ -81,7 +81,7 @@ class ModelWork(Work):
         self._ruled: list[tuple[Any, Execution, Ruling]] = []
 
     def fed_model(self, profile: Profile) -> ModelWithInputs:
-        return with_fallback(in_half(self._model) if profile.half else self._model)
+        return with_fallback(narrowed(self._model, profile))
 
     def facts(self) -> dict[str, Any]:
         return self._facts

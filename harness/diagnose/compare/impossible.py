@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.accuracy.blind_spots import gross_errors
 from harness.accuracy.expected import Expected
+from harness.accuracy.profiles import Profile
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, largest_gap
 from harness.diagnose.compare.nearness import GROSS, is_far, near
@@ -39,7 +40,7 @@ def impossible_output(cuts: Cuts, chain: Values, fused: Sequence[Run]) -> Fault 
             got, expected = [run[place] for run in cuts.whole.outputs], built.runs[0].expected[place]
             cause = None
             if any(node.op == "SOFTMAX" and index in node.outputs for node in graph.nodes):
-                cause = _wrong_sum(got, own[place], graph.tensors[index], reference.profile.half)
+                cause = _wrong_sum(got, own[place], graph.tensors[index], reference.profile)
             if not fuses and not is_far(own[place], reference.known(index) or (), GROSS):
                 cause = _gross_error(got, own[place], expected) or cause
             if cause and evidence.result.verdict == Verdict.FAIL:
@@ -56,9 +57,9 @@ def _has_other_types(cuts: Cuts) -> bool:
     return any([y.dtype for y in run] != wanted for run in cuts.whole.outputs)
 
 
-def _wrong_sum(got: Sequence[Array], own: Sequence[Array], tensor: Tensor, half: bool) -> str | None:
+def _wrong_sum(got: Sequence[Array], own: Sequence[Array], tensor: Tensor, profile: Profile) -> str | None:
     """Whatever its inputs are, the results of a SOFTMAX add up to 1."""
-    step = tensor.scale if tensor.dtype.kind != "f" else np.finfo(np.float16 if half else tensor.dtype).eps
+    step = tensor.scale if tensor.dtype.kind != "f" else profile.precision(tensor.dtype).eps
     for x, y in zip(got, own, strict=True):
         sums, own_sums = (np.ravel(results.real(each, tensor).sum(-1)) for each in (x, y))
         limit = GROSS + float(step) * x.shape[-1]

@@ -113,8 +113,9 @@ def _verdict_on(whole: Execution, reference: Reference, findings: Findings, untr
 
 
 def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]) -> str:
-    if clipped := [node for node, basis in enumerate(reference.bases) if basis.clipped]:
-        return f"the values of {_listed(clipped)} are beyond half precision, and can make NaN"
+    clipped = [node for node, basis in enumerate(reference.bases) if basis.clipped]
+    if clipped and (narrow := reference.profile.narrow):
+        return f"the values of {_listed(clipped)} are beyond {narrow.name}, and can make NaN"
     if rows := [row for row in findings.rows if row.verdict == NOT_JUDGED]:
         # A node of constants may be open only because its reader is.
         inner = (r for r in rows if not reference.constants.issuperset(reference.graph.nodes[r.node].outputs))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16
+from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, seeded
 from harness.diagnose import limits, oracle
@@ -32,7 +32,7 @@ class Basis:
     kind: str | None
     note: str = ""
     runnable: bool = True  # alone, and with a defined result
-    clipped: bool = False  # its values are beyond half precision
+    clipped: bool = False  # its values are beyond the profile's narrow format
     undefined: bool = False  # it has no result on these inputs
 
 
@@ -50,14 +50,12 @@ class Reference:
         backend: BackendHandle | None = None,
         progress: Callable[[str], None] = lambda words: None,
     ) -> None:
-        self.whole = in_half(whole) if profile.half else whole
+        self.whole = narrowed(whole, profile)
         self.graph, self.profile, self.timeout, self._backend = self.whole.graph, profile, timeout, backend
         self.constants = from_constants(self.graph)
         self.values = {i: runs for i, runs in self.whole.fed().items() if not self.graph.tensors[i].foreign}
         self.bases: list[Basis] = []
-        self._clipped = {
-            index for index, runs in whole.sources().items() if profile.half and any(map(_beyond_half, runs))
-        }
+        self._clipped = {index for index, runs in whole.sources().items() if _is_beyond(runs, profile)}
         self.is_resized = any(runs[0].shape != self.graph.tensors[i].shape for i, runs in self.values.items())
         self._elements = 0
         for position in range(len(self.graph.nodes)):
@@ -71,12 +69,12 @@ class Reference:
             limits.check_total(self._elements)
         except TooLarge as error:
             raise limits.too_large(f"the model, up to {self._named(position)},", error) from None
-        if self.profile.half:
+        if fmt := self.profile.narrow:
             if self._clipped.intersection(self.graph.nodes[position].inputs):
-                basis = replace(basis, note="an operand is too large for half precision", clipped=True)
-            elif any(_beyond_half(x) for runs in results.values() for x in runs):
-                basis = replace(basis, note="its results are too large for half precision", clipped=True)
-            results = {index: [as_half(x) for x in runs] for index, runs in results.items()}
+                basis = replace(basis, note=f"an operand is too large for {fmt.name}", clipped=True)
+            elif any(_is_beyond(runs, self.profile) for runs in results.values()):
+                basis = replace(basis, note=f"its results are too large for {fmt.name}", clipped=True)
+            results = {index: _rounded(runs, fmt) for index, runs in results.items()}
         self.values |= results
         self.bases.append(basis)
 
@@ -198,20 +196,19 @@ def with_fallback(model: ModelWithInputs) -> ModelWithInputs:
     return replace(model, left_out=tuple(range(len(model.graph.nodes))))
 
 
-def _beyond_half(x: Array) -> bool:
-    return x.dtype == np.float32 and bool((np.isfinite(x) & (np.abs(x) > FLOAT16.max)).any())
-
-
-def as_half(x: Array) -> Array:
-    """The profile fp16 is about values that half precision can hold."""
-    if x.dtype != np.float32:
-        return x
-    return np.asarray(
-        FLOAT16.round(np.where(np.isfinite(x), x.clip(-FLOAT16.max, FLOAT16.max), x)), np.float32
+def _is_beyond(runs: Sequence[Array], profile: Profile) -> bool:
+    return (fmt := profile.narrow) is not None and any(
+        x.dtype == np.float32 and fmt.is_beyond(x) for x in runs
     )
 
 
-def in_half(whole: ModelWithInputs) -> ModelWithInputs:
-    graph = whole.graph
-    floats = {i: runs for i, runs in whole.sources().items() if graph.tensors[i].dtype == np.float32}
-    return whole.with_values({index: [as_half(x) for x in runs] for index, runs in floats.items()})
+def _rounded(runs: Sequence[Array], fmt: FloatFormat) -> list[Array]:
+    return [fmt.saturate(x) if x.dtype == np.float32 else x for x in runs]
+
+
+def narrowed(whole: ModelWithInputs, profile: Profile) -> ModelWithInputs:
+    """Rounds the float32 inputs and constants: a narrow profile is about values that its format holds."""
+    if not (fmt := profile.narrow):
+        return whole
+    floats = {i: runs for i, runs in whole.sources().items() if whole.graph.tensors[i].dtype == np.float32}
+    return whole.with_values({index: _rounded(runs, fmt) for index, runs in floats.items()})

@@ -36,7 +36,7 @@ class SecondChecks:
     def by_litert(self, first: Evidence) -> tuple[Evidence, str] | None:
         """The bound of a loop grows with each step. In plain float32, LiteRT's reference still tells."""
         fed_model = ModelWithInputs.of(first.built)
-        if self._target.profile.half or any(each.quantization for each in fed_model.graph.tensors):
+        if self._target.profile.narrow or any(each.quantization for each in fed_model.graph.tensors):
             return None
         with suppress(Unsupported):
             evidence = self._weigh(by_litert(fed_model, self._target, self._witnesses), first.execution)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, hull
-from harness.accuracy.formats import FLOAT16
 from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, Rng, seeded
 from harness.diagnose import oracle
@@ -269,7 +268,7 @@ def _reach(expected: Expected, value: Array) -> _Reach:
             return _reach_of_codes(hull(*expected.intervals), value)
         floats = expected.rules
         # Flushing in float32 moves nothing that could be seen, and this is the quick way.
-        interval = stored(expected) if floats.format == FLOAT16 else hull(*expected.intervals)
+        interval = stored(expected) if floats.format.is_narrow else hull(*expected.intervals)
         down, up = (np.asarray(side - value, np.float32) for side in (interval.low, interval.high))
         if expected.noise is not None:  # the worst case of a sum is far beyond what any kernel does
             noise = expected.noise.astype(np.float32)

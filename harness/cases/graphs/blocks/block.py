@@ -38,7 +38,7 @@ LARGE = Size(batch=1, tokens=8209, heads=1, depth=8, width=8, side=130, channels
 
 def is_coarse(draw: Draw) -> bool:
     """Tells whether the values must suit half precision. Those that will be quantized are drawn so too."""
-    return draw.profile.half
+    return draw.profile.narrow is not None
 
 
 def activations(draw: Draw) -> Array:
