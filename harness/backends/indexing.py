@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.backends.quantized.conversions import channel_table
+from harness.backends.quantized.conversions import channel_table, run_length
 from harness.delegate import Kernel, KernelBackend
-from harness.delegate.kernels import ANY_TYPE
+from harness.delegate.kernels import ANY_TYPE, SUB_BYTE
 from harness.model import Operation, Shape
 from harness.ops import OPERATORS
 from harness.ops.checks import is_nonzero
@@ -22,7 +22,7 @@ from harness.ops.gather import gather_axes
 
 # (backend, stored values, channel table, elements for each of its rows, dtype) -> real values
 Dequantize = Callable[[Any, Any, Any, int, np.dtype[Any]], Any]
-_TYPES = (*ANY_TYPE, "int4", "qint4")
+_TYPES = (*ANY_TYPE, *SUB_BYTE)
 
 
 def output_shape(node: Operation, *inputs: Any) -> Shape:
@@ -60,12 +60,13 @@ def _rows(backend: KernelBackend, ids: Any, table: Any) -> Any:
 def _lookup(dequantize: Dequantize, backend: KernelBackend, node: Operation) -> Kernel:
     if not EMBEDDING_LOOKUP.dequantizes(node):
         return partial(_rows, backend)
-    parameters = backend.to_device(channel_table(node.inputs[1]))
+    source, listed = node.inputs[1], channel_table(node.inputs[1])
+    parameters = backend.to_device(listed.reshape(source.shape[0], -1) if len(listed) > 1 else listed)
 
     def kernel(ids: Any, table: Any) -> Any:
         signed = _rows(backend, ids, table).view(np.int8)
-        chosen = parameters if len(parameters) == 1 else _rows(backend, ids, parameters)
-        return dequantize(backend, signed, chosen, math.prod(table.shape[1:]), node.output.dtype)
+        chosen = parameters if len(listed) == 1 else _rows(backend, ids, parameters).reshape(-1, 4)
+        return dequantize(backend, signed, chosen, run_length(source, table.shape), node.output.dtype)
 
     return kernel
 

@@ -20,12 +20,13 @@ INTEGERS = ("int8", "int16", "int32")
 QUANTIZED = ("qint8", "quint8", "qint16")
 # What a kernel takes that only moves stored values.
 ANY_TYPE = (*(dtype.name for dtype in TYPE_CODES), *QUANTIZED, "qint32", "qint64")
+SUB_BYTE = ("int4", "qint4", "uint4", "quint4", "int2", "qint2")  # only constants have these
 FUSABLE = ("LOGISTIC", "TANH", "RELU", "RELU6", "HARD_SWISH")  # what our backends fold into a producer
 
 _TYPE_NAMES = (
     [dtype.name for dtype in TYPE_CODES]
     + [f"q{d.name}" for d in TYPE_CODES if np.issubdtype(d, np.integer)]
-    + ["int4", "qint4"]
+    + list(SUB_BYTE)
 )
 
 

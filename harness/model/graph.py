@@ -99,7 +99,7 @@ class Tensor:
     def type(self) -> str:
         """Returns the name under which kernels are registered: `int16`, or `qint16` if it is quantized."""
         name = self.element_type if self.bits else name_of(self.dtype)
-        return f"q{name}" if self.quantization is not None and self.dtype.kind in "iu" else name
+        return f"q{name}" if (self.quantization or self.blocks) and self.dtype.kind in "iu" else name
 
     @property
     def int4(self) -> bool:
@@ -107,19 +107,32 @@ class Tensor:
 
     @property
     def foreign(self) -> str | None:
-        """Says why no operator may compute with this tensor, or returns None if they may.
-
-        Operators know only `dtype`, `quantization` and `int4`, so they would take these tensors for others.
-        """
+        """Says why no operator may compute with this tensor, or returns None if some may."""
         if self.opaque:
             return f"tensor {self.name!r} {self.opaque.reason}"
-        if self.bits and not self.int4:
-            return f"tensor {self.name!r} has type {self.element_type.upper()}"
-        if self.blocks:
-            return f"tensor {self.name!r} is not quantized per tensor or per channel"
         if self.bits and self.data is None:
-            return f"tensor {self.name!r} has type INT4, which only a constant may have"
+            return (
+                f"tensor {self.name!r} has type {self.element_type.upper()}, which only a constant may have"
+            )
+        if not (blocks := self.blocks):
+            return None
+        along_rows = (*[1] * (len(self.shape) - 1), blocks.block_size)
+        if blocks.axes is not None or blocks.block_shape not in ((), along_rows):
+            return f"tensor {self.name!r} is not quantized per tensor, per channel or in blocks of a row"
+        if self.data is None or self.dtype.kind not in "iu" or self.dtype.itemsize > 1:
+            return f"tensor {self.name!r} is quantized in blocks, but is no constant of up to 8 bits"
+        if blocks.scales.type not in ("float16", "float32"):
+            return f"tensor {self.name!r} has scales that are neither float16 nor float32"
+        if (zeros := blocks.zero_points) and (zeros.opaque or zeros.dtype.kind not in "iu"):
+            return f"tensor {self.name!r} has zero points that are no integers"
         return None
+
+    @property
+    def weight_format(self) -> str | None:
+        """Describes a format that only some operators know. The others would take it for plain 8 bits."""
+        if self.blocks:
+            return "is quantized in blocks"
+        return f"has type {self.element_type.upper()}" if self.bits and not self.int4 else None
 
     @property
     def scale(self) -> float:
@@ -153,6 +166,11 @@ def name_of(dtype: np.dtype[Any]) -> str:
 def dtype_of(type_name: str) -> np.dtype[Any]:
     """Returns the dtype that stores a `Tensor.type`."""
     return np.dtype(re.sub(r"int[24]$", "int8", type_name.removeprefix("q")))
+
+
+def bits_of(type_name: str) -> int | None:
+    """Returns the `Tensor.bits` of a `Tensor.type`."""
+    return int(type_name[-1]) if type_name.endswith(("int4", "int2")) else None
 
 
 def is_quantized(type_name: str) -> bool:
@@ -215,12 +233,18 @@ class Graph:
     called: Mapping[int, "Graph"] = field(default_factory=dict)  # the subgraphs that its nodes name, by index
 
     def operation(
-        self, node: Node, op: str | None = None, options: Options | None = None, data_input: int = 0
+        self,
+        node: Node,
+        op: str | None = None,
+        options: Options | None = None,
+        data_input: int = 0,
+        weights_input: int | None = None,
     ) -> Operation:
         """Returns the node with its tensors, and with `op` and `options` in place of its own if given.
 
         Validation, kernels and expectations all get their node from here. So this is where a foreign
-        operand raises Unsupported, before any of them can misread it.
+        operand raises Unsupported, before any of them can misread it. So does a `Tensor.weight_format`
+        anywhere but at the position `weights_input`.
         """
         tensors, called = self.tensors, subgraph_indices(node.options) if self.called else ()
         operation = Operation(
@@ -234,6 +258,10 @@ class Graph:
             subgraphs=tuple([self.called[index] for index in called if index in self.called]),
         )
         refuse_foreign(operation.inputs + operation.outputs + operation.intermediates)
+        for position, index in enumerate((*node.inputs, *node.outputs, *node.intermediates)):
+            known = position == weights_input and position < len(node.inputs)
+            if index != OMITTED and not known and (stored := tensors[index].weight_format):
+                raise Unsupported(f"tensor {tensors[index].name!r} {stored}, which is not defined there")
         return operation
 
     def subgraphs(self) -> dict[int, "Graph"]:

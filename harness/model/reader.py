@@ -12,6 +12,7 @@ from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import InvalidModel, Unsupported, one_line
 from harness.model import memory, packing, schema, sparse
+from harness.model.blocks import check_blocks
 from harness.model.flat import Reader, layout
 from harness.model.graph import (
     CUSTOM,
@@ -187,6 +188,8 @@ class _File:
                 for tensor, later in read
             ]
         )
+        for tensor in tensors:
+            check_blocks(tensor)
         if not self._keep_foreign:
             refuse_foreign(tensors)
         return tensors

@@ -36,7 +36,7 @@ class Cast(_Cast):
     """
 
     name, elementwise, dtypes = "CAST", True, CAST_TYPES
-    writes_options = False
+    writes_options, weights_input = False, 0
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return (shapes[0],)
@@ -49,6 +49,8 @@ class Cast(_Cast):
     def version(self, node: Operation) -> int:
         if node.inputs[0].int4:
             return 6 if node.output.type == "float32" else 10
+        if node.inputs[0].bits:
+            return 8
         since = {"float64": 5, "float16": 5, "uint16": 4, "int8": 3, "uint32": 2}
         return max(since.get(name_of(tensor.dtype), 1) for tensor in (*node.inputs, node.output))
 

@@ -15,12 +15,16 @@ class EmbeddingLookup(Indexing):
     """With a quantized table and a float output it also dequantizes. Old converters kept signed values in a
     uint8 table for that, and TFLite still reads them so."""
 
+    weights_input = 1
+
     def dequantizes(self, node: Operation) -> bool:
-        return node.type in ("qint8", "quint8", "qint4") and node.output.type in FLOATS
+        return node.type in ("qint8", "quint8", "qint4", "qint2") and node.output.type in FLOATS
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 2)
         ids, table = node.inputs
+        if table.blocks and (table.dtype.kind == "u" or not self.dequantizes(node)):
+            raise Unsupported(f"{table.name!r} is quantized in blocks, so it must be signed and give floats")
         if not self.dequantizes(node):
             super().validate(node)
             if is_per_channel(table):
@@ -44,7 +48,8 @@ def lookup(node: Operation, ids: Shape, table: Shape) -> Shape:
 
 
 def _version(node: Operation) -> int:
-    return 4 if node.inputs[1].int4 or is_per_channel(node.inputs[1]) else 1
+    table = node.inputs[1]
+    return 4 if table.int4 or is_per_channel(table) else 5 if table.bits == 2 else 1
 
 
 def _check_ids(node: Operation, ids: Any, table: Any) -> None:

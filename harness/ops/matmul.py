@@ -37,9 +37,15 @@ def batch_matmul(node: Operation, x: Shape, weights: Shape) -> Shape:
 FULLY_CONNECTED = register(
     SumOfProducts(
         "FULLY_CONNECTED",
-        {**USUAL_TYPES, "qint16": (*NARROW_WEIGHTS, "qint16")},
+        {
+            **USUAL_TYPES,
+            "float32": (*USUAL_TYPES["float32"], "qint2"),
+            "qint8": (*NARROW_WEIGHTS, "qint2"),
+            "qint16": (*NARROW_WEIGHTS, "qint2", "qint16"),
+        },
         fully_connected,
         ("Dense", "Linear"),
+        weights_input=1,
     )
 )
 BATCH_MATMUL = register(

@@ -18,6 +18,7 @@ class Operator(ABC):
     is_activation = False
     elementwise = False  # each output element needs only the input elements at its own position
     data_input = 0  # the input whose type is the node's
+    weights_input: int | None = None  # the input, if any, that may have a `Tensor.weight_format`
     output_dtype: str | None = None  # set if its output always has this one, and not the data input's
     optional_inputs: tuple[int, ...] = ()
     # Those whose values set the output's shape. `output_shapes` and kernels find them in `Tensor.data`:
@@ -48,7 +49,7 @@ class Operator(ABC):
             options = self.attributes.unpack(node.custom_options)
         else:  # a file may leave the options table out
             options = self.complete_options(node.options)
-        return graph.operation(node, self.name, options, self.data_input)
+        return graph.operation(node, self.name, options, self.data_input, self.weights_input)
 
     @abstractmethod
     def validate(self, node: Operation) -> None:

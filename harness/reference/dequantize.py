@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.accuracy import FLOAT16, Expected, Interval, Profile
 from harness.model import Array, Operation, Tensor
-from harness.model.limits import limits_of
+from harness.model.limits import limits_of_type
 from harness.ops.dequantize import DEQUANTIZE
 from harness.reference.registry import reference
 from harness.reference.shared.conversions import parameters
@@ -20,9 +20,11 @@ def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> E
     real = np.asarray((q - zero_point) * scale)
     # One product. Outside strict also the difference of two, with the scale and q rounded too. Kernels
     # count q and the zero point from 0, or as FakeQuantize does from the lowest value of the type.
-    lowest = -8 if source.int4 else limits_of(source.dtype).min
+    lowest = limits_of_type(source.type).min
     sizes = (np.abs(q - start) + np.abs(zero_point - start) for start in (0, lowest))
-    width = fmt.ulp(real) / 2 if profile.strict else 2 * fmt.eps * fmt.magnitude(scale * np.maximum(*sizes))
+    width = (
+        fmt.ulp(real) / 2 if profile.strict else 2 * fmt.eps * fmt.magnitude(abs(scale) * np.maximum(*sizes))
+    )
     return within(real, width, output, profile)
 
 

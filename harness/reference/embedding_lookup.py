@@ -1,11 +1,13 @@
 """Says what EMBEDDING_LOOKUP must give."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from harness.accuracy import FLOAT16, FLOAT32, Expected, Profile
 from harness.model import Array, Operation, Tensor
+from harness.model.blocks import take_rows
 from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
 from harness.reference.gather import gathered
 from harness.reference.registry import reference
@@ -13,11 +15,12 @@ from harness.reference.shared.conversions import parameters
 from harness.reference.shared.results import exact, within
 
 
-def _scaled(q: Array, scale: Array, lowest: int, output: Tensor, profile: Profile) -> Expected:
-    """Without a zero point. A float16 output is rounded twice. Outside strict it is as DEQUANTIZE."""
-    fmt, real = profile.precision(output.dtype), np.asarray(q * scale, np.float64)
+def _scaled(q: Array, source: Tensor, output: Tensor, profile: Profile) -> Expected:
+    """A float16 output is rounded twice. Outside strict it is as DEQUANTIZE."""
+    (scale, zero_point), lowest = parameters(source, q.ndim), -(1 << (source.bits or 8) - 1)
+    fmt, real = profile.precision(output.dtype), np.asarray((q - zero_point) * scale, np.float64)
     width = (fmt.ulp(real) + (FLOAT32.ulp(real) if fmt == FLOAT16 else 0)) / 2
-    size = scale * (np.abs(np.asarray(q, np.float64) - lowest) - lowest)
+    size = abs(scale) * (np.abs(q - lowest) + np.abs(zero_point - lowest))
     return within(real, width if profile.strict else 2 * fmt.eps * fmt.magnitude(size), output, profile)
 
 
@@ -27,7 +30,5 @@ def expect_embedding_lookup(node: Operation, inputs: Sequence[Array], profile: P
     rows = gathered(table, ids, 0, 0)
     if not EMBEDDING_LOOKUP.dequantizes(node):
         return exact(rows, node.output, profile)
-    scale, _ = parameters(source, table.ndim)
-    signed = np.where(rows > 127, rows.astype(np.int64) - 256, rows)
-    scales = scale[ids] if scale.ndim else scale
-    return _scaled(signed, scales, -8 if source.int4 else -128, node.output, profile)
+    signed = np.where(rows > 127, rows.astype(np.float64) - 256, rows)
+    return _scaled(signed, take_rows(replace(source, shape=table.shape), ids), node.output, profile)

@@ -72,8 +72,10 @@ def short_note(text: str) -> str:
 
 def _type(tensor: Tensor) -> str:
     words = f"{'other' if tensor.opaque else tensor.type.removeprefix('q')} {list(tensor.shape)}"
+    if (blocks := tensor.blocks) and blocks.scales.data is not None and not tensor.foreign:
+        return f"{words}, quantized in blocks of {blocks.block_size}, scales {_values(blocks.scales.data)}"
     if not (parameters := tensor.quantization):
-        return f"{words}, quantized in blocks" if tensor.blocks else words
+        return words
     if len(parameters.scales) > 1:
         return f"{words}, scales {_values(np.float32(parameters.scales))}"  # type: ignore[arg-type]
     exact = tensor.scale > 0 and not 2**-6 <= tensor.scale <= 2**10 and math.log2(tensor.scale).is_integer()

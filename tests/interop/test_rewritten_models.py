@@ -1,7 +1,5 @@
 """Real models that are read and written again run as before, and ours decline what they cannot compute."""
 
-import re
-
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as fb
@@ -11,14 +9,11 @@ from models import plain
 from outside import FIXED_INPUTS, REFUSED_BY_LITERT
 from running import OUTSIDE_DATA
 
-import harness
 from harness.cases import seeded
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import read_whole_model, write_model
-from harness.ops import operator_of
 
 MODERN, OLDER = (sorted((OUTSIDE_DATA / name).glob("*.tflite")) for name in ("modern", "models"))
-REASON = "has type INT2|not quantized per tensor"
 
 
 def values_for(details):
@@ -75,26 +70,16 @@ def first_node_with(operands, graph):
 
 
 @pytest.mark.parametrize("path", MODERN, ids=lambda path: path.stem)
-def test_nothing_takes_blockwise_or_int2_weights_for_others(path):
-    content, backend = path.read_bytes(), harness.get_backend("CpuRef")
-    model, theirs = read_whole_model(content), fb.ModelT.InitFromPackedBuf(content)
-    declined = 0
-    for graph, table in zip(model.subgraphs, theirs.subgraphs, strict=True):
-        unknown = {
-            index
-            for index, each in enumerate(table.tensors)
-            if each.type == fb.TensorType.INT2 or (each.quantization and each.quantization.detailsType)
-        }
-        assert {index for index, each in enumerate(graph.tensors) if each.foreign} == unknown
-        assert not any(each.opaque for each in graph.tensors)
-        for node in (node for node in graph.nodes if unknown.intersection(node.inputs)):
-            declined += 1
-            with pytest.raises(harness.Unsupported, match=REASON):
-                operator_of(node).read(graph, node)
-        if unknown:
-            with pytest.raises(harness.Unsupported, match=REASON):
-                backend.load(write_model(graph))
-            (row,) = compared(first_node_with(unknown, graph), "LiteRtCpu").rows
-            assert row.judged_by != "bound"
-            assert re.search(REASON, row.note)
-    assert bool(declined) == ("int2" in path.stem or "blockwise" in path.stem)
+def test_blockwise_and_int2_weights_are_judged_by_their_bounds(path):
+    content = path.read_bytes()
+    graph, table = read_whole_model(content).subgraphs[0], fb.ModelT.InitFromPackedBuf(content).subgraphs[0]
+    stored = {
+        index
+        for index, each in enumerate(table.tensors)
+        if each.type == fb.TensorType.INT2 or (each.quantization and each.quantization.detailsType)
+    }
+    assert {index for index, each in enumerate(graph.tensors) if each.weight_format} == stored
+    assert bool(stored) == ("int2" in path.stem or "blockwise" in path.stem)
+    if stored:
+        (row,) = compared(first_node_with(stored, graph), "LiteRtCpu").rows
+        assert (row.judged_by, row.verdict) == ("bound", "pass")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from harness.backends.quantized.conversions import channel_table, scaled_blocks
 from harness.delegate import Kernel
 from harness.errors import InvalidModel
 from harness.model import Array, Operation, Shape
@@ -107,7 +108,7 @@ def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
 
 def _arranged(node: Operation, layout: ConvolutionLayout, weights: Any) -> Any:
     """As (matrices, taps, depth, channels)."""
-    if is_dynamic(node):  # the first converter put int8 values in uint8 tensors
+    if weights.dtype == np.uint8 and is_dynamic(node):  # the first converter put int8 values in such tensors
         weights = weights.view(np.int8)
     matrices, terms = math.prod(layout.batches[1]), layout.taps * layout.depth
     if node.op in ("CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED") or node.options.get("adj_y"):
@@ -133,6 +134,8 @@ def kernel_of(
         if constant.data is None:
             return pack(layout, _arranged(node, layout, weights))
         if layout.groups not in kept:
+            if constant.blocks:
+                weights = xp.asarray(scaled_blocks(constant.data, channel_table(constant)))
             kept[layout.groups] = pack(layout, _arranged(node, layout, weights))
         return kept[layout.groups]
 

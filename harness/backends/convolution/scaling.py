@@ -8,7 +8,7 @@ from harness.backends import fused
 from harness.backends.quantized import tables
 from harness.backends.quantized.fixed_point import split
 from harness.model import Array, Operation
-from harness.ops.shared.product_operands import PRODUCTS, roles
+from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
 
 ROUND_TWICE = 0  # a 31-bit multiplier and then a shift: `rescale`
 ROUND_ONCE = 1  # for 64-bit sums: a 15-bit multiplier, and a right shift that rounds half up
@@ -67,6 +67,11 @@ def scaling(node: Operation) -> Scaling:
     table = tables.table(node.fused) if node.fused else np.empty(0, output.dtype)
     multipliers, shifts = pairs.T.copy()
     return Scaling(method, factors, multipliers, shifts, output.zero_point, *fused.stored_limits(node), table)
+
+
+def quantizes_input(node: Operation) -> bool:
+    """Tells whether a float input meets integer weights. Blockwise ones are packed as floats."""
+    return is_dynamic(node) and not roles(node.op, node.inputs)[1].blocks
 
 
 def quantizes_asymmetrically(node: Operation, groups: int) -> bool:

@@ -3,10 +3,16 @@
 import numpy as np
 
 from harness.backends.cpu_ref.backend import CpuRef
-from harness.backends.quantized.conversions import DEQUANTIZED, REQUANTIZED, requantizing
+from harness.backends.quantized.conversions import (
+    DEQUANTIZED,
+    REQUANTIZED,
+    channel_table,
+    requantizing,
+    scaled_blocks,
+)
 from harness.backends.quantized.fixed_point import shift_right
 from harness.backends.rounding import round_half_away
-from harness.delegate.kernels import ANY_TYPE, FLOATS
+from harness.delegate.kernels import ANY_TYPE, FLOATS, SUB_BYTE
 from harness.model import Array, Operation, Tensor
 
 
@@ -17,12 +23,6 @@ def _parameters(tensor: Tensor, rank: int) -> tuple[Array, Array]:
         return np.array(tensor.scale), np.array(tensor.zero_point)
     shape = [-1 if axis == given.axis else 1 for axis in range(rank)]
     return np.reshape(given.scales, shape), np.reshape(given.zero_points, shape)
-
-
-def real_values(stored: Array, tensor: Tensor) -> Array:
-    """Exact: float64 holds the product of a float32 scale and a 17-bit integer."""
-    scale, zero_point = _parameters(tensor, stored.ndim)
-    return scale * (stored.astype(np.float64) - zero_point)
 
 
 @CpuRef.kernel("QUANTIZE", FLOATS)
@@ -42,7 +42,14 @@ def requantize(node: Operation, x: Array) -> Array:
 
 @CpuRef.kernel("DEQUANTIZE", DEQUANTIZED)
 def dequantize(node: Operation, x: Array) -> Array:
-    return real_values(x, node.inputs[0]).astype(node.output.dtype)
+    """It rounds once, since float32 holds a code less its zero point exactly."""
+    if node.inputs[0].blocks:
+        return scaled_blocks(x, channel_table(node.inputs[0]))
+    scale, zero_point = _parameters(node.inputs[0], x.ndim)
+    y = x.astype(np.float32)
+    y -= zero_point.astype(np.float32)
+    y *= scale.astype(np.float32)
+    return y
 
 
 @CpuRef.kernel("DEQUANTIZE", "float16")
@@ -50,7 +57,7 @@ def widen(node: Operation, x: Array) -> Array:
     return x.astype(np.float32)
 
 
-@CpuRef.kernel("CAST", (*ANY_TYPE, "int4", "qint4"))
+@CpuRef.kernel("CAST", (*ANY_TYPE, *SUB_BYTE))
 def cast(node: Operation, x: Array) -> Array:
     """A float saturates, and NaN becomes the highest integer. An integer wraps."""
     dtype = node.output.dtype

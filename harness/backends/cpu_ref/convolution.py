@@ -17,7 +17,7 @@ from harness.backends.rounding import round_half_away
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation, Tensor
-from harness.ops.shared.product_operands import PRODUCTS, is_dynamic
+from harness.ops.shared.product_operands import PRODUCTS
 
 _TINY = float(np.finfo(np.float32).tiny)
 _MOST_IN_WINDOWS, _MOST_IN_CACHE = 1 << 22, 1 << 18  # values
@@ -61,6 +61,10 @@ def _sums(layout: ConvolutionLayout, x: Array, weights: Array) -> Array:
         return (left @ right).reshape(-1, layout.pixels, width)
     pixels = len(x), *(axis.outputs for axis in layout.axes)
     result = len(x), layout.pixels, layout.channels
+    if _is_pointwise(layout.axes) and groups == 1 and weights.dtype != x.dtype:
+        parts = np.array_split(weights[0, 0], weights.size // _MOST_IN_CACHE + 1, 1)
+        rows = x.reshape(math.prod(pixels), depth)
+        return np.concatenate([rows @ part.astype(x.dtype) for part in parts], 1).reshape(result)
     if _is_pointwise(layout.axes):
         return _products(x, weights[0, 0], groups).reshape(result)
     values = math.prod(pixels) * layout.taps * groups * depth
@@ -171,15 +175,19 @@ def _exact_type(weights: Array, x: Tensor) -> type[np.number[Any]]:
 def convolution(backend: CpuRef, node: Operation) -> Kernel:
     x_zero, weights_zero = scaling.zero_points(node)
     to_codes = None if node.output.dtype.kind == "f" else _to_output(scaling.scaling(node))
-    scales = scaling.weight_scales(node) if is_dynamic(node) else None
+    scales = scaling.weight_scales(node) if scaling.quantizes_input(node) else None
 
     def pack(layout: ConvolutionLayout, weights: Array) -> Array:
-        centred = np.ascontiguousarray(weights, np.float64) - weights_zero
+        if node.op == "FULLY_CONNECTED" and not to_codes and weights.size > _MOST_IN_WINDOWS:
+            return weights  # `_sums` converts a part at a time
+        centred = np.subtract(weights, weights_zero, dtype=np.float64, order="C")
         return centred.astype(_exact_type(centred, node.inputs[node.data_input])) if to_codes else centred
 
     def run(layout: ConvolutionLayout, x: Array, weights: Array, bias: Array | None) -> Array:
         if scales is None:
-            sums = _sums(layout, np.subtract(x, x_zero, dtype=weights.dtype), weights)
+            sums = _sums(
+                layout, np.subtract(x, x_zero, dtype=weights.dtype if to_codes else np.float64), weights
+            )
         else:
             per_image = layout.pixels if node.op in PRODUCTS else 1
             units = x.reshape(len(x) * per_image, x[0].size // per_image)

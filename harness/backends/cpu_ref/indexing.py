@@ -6,13 +6,14 @@ import numpy as np
 
 from harness.backends import indexing
 from harness.backends.cpu_ref.backend import CpuRef
+from harness.backends.quantized.conversions import scaled_blocks
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
 
 
 def _dequantize_rows(_: CpuRef, rows: Array, table: Array, length: int, dtype: np.dtype[Any]) -> Array:
     """In float32 as TFLite does, also for a float16 result."""
-    return (rows.reshape(len(rows), length) * table[:, :1]).astype(dtype).reshape(rows.shape)
+    return scaled_blocks(rows, table).astype(dtype, copy=False)
 
 
 indexing.add_to(CpuRef, _dequantize_rows)

@@ -15,7 +15,7 @@ from harness.backends.quantized.conversions import (
     run_length,
 )
 from harness.delegate import Kernel
-from harness.delegate.kernels import ANY_TYPE, FLOATS
+from harness.delegate.kernels import ANY_TYPE, FLOATS, SUB_BYTE
 from harness.model import Operation
 
 _CODES = ("int8", "uint8", "int16")
@@ -61,7 +61,7 @@ def _requantize(backend: CudaBackend, node: Operation) -> Kernel:
     return lambda x: _launch(backend, "REQUANTIZE", x, node.output.dtype, k)
 
 
-@CudaBackend.prepare("CAST", (*ANY_TYPE, "int4", "qint4"))
+@CudaBackend.prepare("CAST", (*ANY_TYPE, *SUB_BYTE))
 def _cast(backend: CudaBackend, node: Operation) -> Kernel:
     dtype = node.output.dtype
     if node.inputs[0].dtype.kind == "f" and dtype.kind in "iu":

@@ -13,7 +13,7 @@ from harness.backends.gpu_acc.kernels import activation_constants
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE
 from harness.model import Operation
-from harness.ops.shared.product_operands import PRODUCTS, is_dynamic
+from harness.ops.shared.product_operands import PRODUCTS
 
 _UNIT = "convolution"
 _F32 = np.dtype(np.float32)
@@ -47,7 +47,11 @@ def _quantized(backend: CudaBackend, x: Any, units: int, asymmetric: bool) -> tu
 def _constants(backend: CudaBackend, node: Operation, channels: int) -> tuple[Any, ...]:
     """The kernel's last arguments."""
     if node.output.dtype.kind == "f":
-        scales = [np.resize(scaling.weight_scales(node), channels).astype(_F32)] if is_dynamic(node) else []
+        scales = (
+            [np.resize(scaling.weight_scales(node), channels).astype(_F32)]
+            if scaling.quantizes_input(node)
+            else []
+        )
         return tuple(map(backend.to_device, (*scales, activation_constants(node))))
     k = scaling.scaling(node)
     per_channel = np.resize(np.stack([k.multipliers, k.shifts], 1), 2 * channels)
@@ -68,7 +72,7 @@ def _convolution(backend: CudaBackend, node: Operation) -> Kernel:
 
     def run(layout: ConvolutionLayout, x: Any, weights: Any, bias: Any) -> Any:
         name, rest = f"CONVOLVE_{dtype}", constants(layout.channels)
-        if is_dynamic(node):
+        if scaling.quantizes_input(node):
             per_image = layout.pixels if node.op in PRODUCTS else 1
             x, steps = _quantized(
                 backend, x, len(x) * per_image, scaling.quantizes_asymmetrically(node, layout.groups)

@@ -56,7 +56,9 @@ def has_quantized_weights(graph: Graph) -> bool:
 
 
 def _is_quantized_weight(tensor: Tensor) -> bool:
-    return tensor.data is not None and bool(tensor.foreign or tensor.type in ("qint8", "quint8", "qint4"))
+    return tensor.data is not None and bool(
+        tensor.foreign or tensor.bits or tensor.type in ("qint8", "quint8")
+    )
 
 
 def _around(y: Array, tensor: Tensor, profile: Profile, least: float) -> Expected:

@@ -35,6 +35,7 @@ def version(node: Operation) -> int:
         features = {3: name_of(x.dtype) == "int16", 2: name_of(x.dtype) == "int8", 4: asymmetric}
     elif node.op == "FULLY_CONNECTED":
         features = {
+            14: weights.bits == 2,
             13: pair == ("qint16", "qint4"),
             12: per_channel,
             11: int16,

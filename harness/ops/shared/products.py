@@ -37,6 +37,8 @@ def _has_zero_point(tensor: Tensor) -> bool:
 
 
 def _check_weights(node: Operation, weights: Tensor) -> None:
+    if weights.blocks and (weights.dtype.kind == "u" or not is_dynamic(node)):
+        raise Unsupported(f"{weights.name!r} is quantized in blocks, so it must be signed and meet floats")
     if weights.dtype.kind == "f" or weights.quantization is None:
         return
     name, scales = repr(weights.name), weights.quantization.scales
@@ -45,7 +47,7 @@ def _check_weights(node: Operation, weights: Tensor) -> None:
             raise InvalidModel(f"{name} has the scale {scale}; it must be finite and not negative")
     if _has_zero_point(weights):
         signed = node.op in CONVOLUTIONS and weights.dtype != np.uint8
-        if signed or len(scales) > 1 or weights.int4 or is_dynamic(node):
+        if signed or len(scales) > 1 or weights.bits or is_dynamic(node):
             raise Unsupported(f"{name} has a zero point other than 0, and these weights must be symmetric")
         checks.per_tensor([weights])
 
@@ -95,6 +97,7 @@ class SumOfProducts(Operator):
     optional_inputs: tuple[int, ...] = (2,)
     data_input: int = 0
     constant_inputs: tuple[int, ...] = ()
+    weights_input: int | None = None
 
     def validate(self, node: Operation) -> None:
         if node.options.get("weights_format", "DEFAULT") != "DEFAULT":

@@ -19,6 +19,7 @@ def scales_fit(tensor: Tensor, shape: Shape) -> None:
 
 
 CODES = ("qint8", "quint8", "qint16")
+SUB_BYTE_CODES = ("qint4", "quint4", "qint2")
 
 FLOATS = ("float32", "float16")
 

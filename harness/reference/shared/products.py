@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy import Expected, FloatFormat, Interval, Profile
+from harness.accuracy import FLOAT32, Expected, FloatFormat, Interval, Profile
 from harness.model import Array, Operation, Tensor
 from harness.ops.record import FUSED, OPERATORS, Operator
 from harness.ops.shared.product_operands import (
@@ -21,6 +21,8 @@ from harness.ops.shared.product_operands import (
 )
 from harness.reference.registry import expect_node, register_reference
 from harness.reference.shared import results
+from harness.reference.shared.block_scales import scale_errors
+from harness.reference.shared.channel_parts import in_parts
 from harness.reference.shared.intervals import radius_of, widened_centre
 from harness.reference.shared.long_products import Summing, product_terms, winograd_errors
 from harness.reference.shared.long_sums import is_long, with_limits
@@ -58,6 +60,8 @@ def products_between(node: Operation, operands: Sequence[Interval], profile: Pro
         source, fmt = roles(node.op, operands)[0], profile.precision(node.output.dtype)
         most = _input_error(node, [source.value, source.low, source.high], w, fmt)
         moved += (most - _input_error(node, [source.value], w, fmt)) * moved_by(np.ones(x.shape), w)
+    if node.inputs[1].blocks:  # a scale in bfloat16 may magnify that
+        moved *= 1 + 2**-7
     if node.output.dtype == np.int32:  # it holds the sums of the stored values
         moved = np.ceil(moved / (node.inputs[0].scale * _scales(node.inputs[1]))) * node.output.scale
     return widened_centre(node, operands, profile, np.asarray(moved))
@@ -69,7 +73,9 @@ def expect(sums: Sums, node: Operation, inputs: Sequence[Array], profile: Profil
     x, weights, bias = roles(node.op, inputs)
     if is_dynamic(node) and weights.dtype == np.uint8:  # the first converter put int8 values in such tensors
         weights = weights.view(np.int8)
-    x, weights = np.asarray(x, np.float64), np.asarray(weights, np.float64)
+    stored = roles(node.op, node.inputs)[1]
+    x = np.asarray(x, np.float64)
+    weights = real(weights, stored) if stored.blocks else np.asarray(weights, np.float64)
     offset = np.zeros(1) if bias is None else np.asarray(bias, np.float64).ravel()
     kind = _dynamic if is_dynamic(node) else _floats if node.output.dtype.kind == "f" else _integers
     expected = kind(partial(sums, node), node, x, weights, offset, profile)
@@ -167,15 +173,19 @@ def _input_error(node: Operation, xs: Sequence[Array], w: Array, fmt: FloatForma
     values = np.concatenate([x if images else rows_of(node, x, w) for x in xs], -1, dtype=np.float64)
     axes = (1, 2, 3) if images else (-1,)
     low, high = (each(values, axes, initial=0, keepdims=True) for each in (np.min, np.max))
-    step = (
-        (high - low) / 255 if node.options.get("asymmetric_quantize_inputs") else np.maximum(high, -low) / 127
-    )
-    return np.maximum(step, fmt.tiny) * quantizing_error(values, axes, step, fmt)
+    # Kernels for blockwise weights do not read the option, so they get the coarser step.
+    blocks = roles(node.op, node.inputs)[1].blocks
+    asymmetric = node.options.get("asymmetric_quantize_inputs") and not blocks
+    step = (high - low) / 255 if asymmetric else np.maximum(high, -low) / 127
+    # They sum the blocks in float32, for the codes and apart for their zero point, each up to 128 steps.
+    cancelling = 128 * (w.shape[-1] // blocks.block_size + 1) * FLOAT32.eps if blocks else 0
+    return np.maximum(step, fmt.tiny) * (quantizing_error(values, axes, step, fmt) + cancelling)
 
 
 def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, profile: Profile) -> Expected:
     """Around the result of the unquantized input, which a kernel that dequantizes the weights gives."""
-    scales, ones = _scales(roles(node.op, node.inputs)[1]), np.ones(x.shape)
+    weights = roles(node.op, node.inputs)[1]
+    scales, ones = _scales(weights), np.ones(x.shape)
     fmt = profile.precision(node.output.dtype)
     error = _input_error(node, [x], w, fmt)
     worst = error * sums(ones, abs(w)) * scales
@@ -189,6 +199,8 @@ def _dynamic(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, pr
         summed = replace(summed, size=size, peak=summed.peak + worst)  # quantizing moves a partial sum too
         expected = with_limits(expected, *summed.errors(fmt, flushing=not profile.strict))
     expected = _with_error(expected, worst, typical)
+    if weights.blocks and not profile.strict:
+        expected = _with_error(expected, *scale_errors(rows_of(node, x, w), error, w, weights))
     if np.isfinite(error).all():
         return expected
     # An image or row that is not finite has no step, so NaN is an answer for all of it.
@@ -204,7 +216,7 @@ def sum_of_products(op: Operator) -> Callable[[Sums], Sums]:
     """Registers `function(node, x, weights)`, which gives the operator's sums in float64, before the bias."""
 
     def add(sums: Sums) -> Sums:
-        register_reference(op, partial(expect, sums), between=products_between)
+        register_reference(op, in_parts(partial(expect, sums)), between=in_parts(products_between))
         return sums
 
     return add

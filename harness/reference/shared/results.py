@@ -21,7 +21,7 @@ from harness.reference.shared.sum_bounds import sum_error, sum_noise
 
 def real(values: Array, tensor: Tensor) -> Array:
     """What stored values stand for, in float64."""
-    if tensor.dtype.kind == "f" or tensor.quantization is None:
+    if tensor.dtype.kind == "f" or not (tensor.quantization or tensor.blocks):
         return np.asarray(values, np.float64)
     scales, zero_points = parameters(tensor, values.ndim)
     return np.asarray((values.astype(np.float64) - zero_points) * scales)

@@ -75,7 +75,7 @@ def test_a_blockwise_layer_is_described_as_one():
     fed_model = ModelWithInputs(two_signatures().subgraphs[0], ((np.ones((1, 64), np.float32),),))
     text = describe_model(oracle.with_expectations(fed_model, [()]))
     assert "'y' = FULLY_CONNECTED('x', 'w', None)" in text
-    assert "'w': constant int4 [2, 64], quantized in blocks\n" in text
+    assert "'w': constant int4 [2, 64], quantized in blocks of 32, scales 1, 2, 4, 8 = all 1\n" in text
 
 
 def test_an_opaque_tensor_keeps_its_blocks_when_it_is_cut_out():
@@ -169,14 +169,51 @@ def test_a_damaged_signature_is_named_and_does_not_stop_the_first_subgraph(signa
 
 
 ONES, ROWS = np.ones((2, 64), np.int8), Quantization((0.5, 0.25), (0, 0))
-FOREIGN = {
-    "INT2": tensor("w", ONES.shape, "int8", data=ONES, bits=2),
-    "type INT2": replace(tensor("w", ONES.shape, "int8", data=ONES, bits=2), quantization=ROWS),
+BLOCKWISE = blockwise_weights(ONES, np.ones((2, 2), np.float16))
+WEIGHT_FORMATS = {
+    "INT2": replace(tensor("w", ONES.shape, "int8", data=ONES, bits=2), quantization=ROWS),
     "UINT4": tensor("w", ONES.shape, "uint8", (0.5, 0), data=ONES.view(np.uint8), bits=4),
-    "only a constant": tensor("w", ONES.shape, "int8", (0.5, 0), bits=4),
-    "not quantized per tensor": blockwise_weights(ONES, np.ones((2, 2), np.float16)),
-    "or per channel": blockwise_weights(ONES, np.ones((2, 1), np.float32), bits=None),
+    "in blocks": BLOCKWISE,
+    "quantized in blocks": blockwise_weights(ONES, np.ones((2, 1), np.float32), bits=None),
 }
+FOREIGN = {
+    "only a constant": tensor("w", ONES.shape, "int8", (0.5, 0), bits=4),
+    "no constant": replace(BLOCKWISE, bits=None, data=None),
+    "blocks of a row": replace(BLOCKWISE, blocks=replace(BLOCKWISE.blocks, axes=(0, 1))),
+    "in blocks of a row": replace(BLOCKWISE, blocks=replace(BLOCKWISE.blocks, block_shape=(2, 16))),
+    "neither float16 nor float32": blockwise_weights(ONES, np.ones((2, 2), np.uint8)),
+}
+
+
+@pytest.mark.parametrize(("words", "weights"), WEIGHT_FORMATS.items(), ids=list(WEIGHT_FORMATS))
+def test_a_weight_format_reaches_only_the_operands_that_know_it(words, weights):
+    graph, known = dense_layer(weights), set()
+    for operator in (each for each in OPERATORS.values() if each.attributes is None):
+        places = [{"inputs": (0,) * at + (1,)} for at in range(3)]
+        for at, place in enumerate([*places, {"outputs": (1,)}, {"intermediates": (1,)}]):
+            try:
+                operator.read(graph, replace(Node(operator.code, (0,), (2,)), **place))
+                known.add((operator.name, at))
+            except harness.Unsupported as reason:
+                assert words in str(reason)  # noqa: PT017 - some operators take it
+    assert known == {("FULLY_CONNECTED", 1), ("EMBEDDING_LOOKUP", 1), ("DEQUANTIZE", 0), ("CAST", 0)}
+
+
+@pytest.mark.parametrize(
+    ("scales", "size", "words"),
+    [
+        (np.ones((2, 3)), 32, r"needs scales of shape \[2, 2\], but tensor 'scales' has the shape \[2, 3\]"),
+        (np.ones((4, 2)), 16, r"needs scales of shape \[2, 4\]"),
+        (np.ones((2, 2)), 24, "rows do not divide into blocks of 24"),
+        (np.ones((2, 2)), 0, "rows do not divide into blocks of 0"),
+        (np.full((2, 2), np.nan), 32, "scale is not finite"),
+    ],
+)
+def test_scales_that_do_not_fit_their_blocks_get_one_line(scales, size, words):
+    weights = blockwise_weights(ONES, scales.astype(np.float16))
+    content = write_model(dense_layer(replace(weights, blocks=replace(weights.blocks, block_size=size))))
+    with pytest.raises(harness.InvalidModel, match=f"^tensor 'w' .*{words}"):
+        read_whole_model(content)
 
 
 @pytest.mark.parametrize(("words", "weights"), FOREIGN.items(), ids=list(FOREIGN))

@@ -30,6 +30,7 @@ from harness.model import (
     schema,
     write_model,
 )
+from harness.model.blocks import with_data
 from harness.model.graph import dtype_of, subgraph_indices
 from harness.ops import OPERATORS
 
@@ -88,6 +89,10 @@ def in_blocks(draw):
     form = draw(st.sampled_from([{}, {"block_shape": (2, 4)}, {"axis": 1}, {"axes": ()}, {"axes": (0, 2)}]))
     blocks = BlockQuantization(scales, zero_points, draw(st.integers(0, 64)), **form)
     weights = replace(draw(constants()), quantization=None, blocks=blocks)
+    if not weights.foreign:  # then the reader checks that they fit
+        scales, zero_points = with_data(scales, np.ones(weights.shape[:-1], scales.dtype)), None
+        scales = replace(scales, quantization=None, sparsity=None)
+        weights = replace(weights, blocks=BlockQuantization(scales, None, weights.shape[-1]))
     return draw(st.permutations([each for each in (weights, scales, zero_points) if each]))
 
 

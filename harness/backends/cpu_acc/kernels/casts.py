@@ -20,7 +20,7 @@ from harness.backends.cpu_acc.jit.primitives import (
 from harness.backends.cpu_acc.kernels import loops
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.delegate import Kernel
-from harness.delegate.kernels import ANY_TYPE
+from harness.delegate.kernels import ANY_TYPE, SUB_BYTE
 from harness.model import Array, Operation
 
 INT64, FLOAT16, FLOAT32, FLOAT64 = map(np.dtype, ("i8", "f2", "f4", "f8"))
@@ -91,7 +91,7 @@ def caster(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> Kernel:
     return kernel
 
 
-@CpuAcc.prepare("CAST", (*ANY_TYPE, "int4", "qint4"))
+@CpuAcc.prepare("CAST", (*ANY_TYPE, *SUB_BYTE))
 def prepare_cast(backend: CpuAcc, node: Operation) -> Kernel:
     return caster(backend, node.inputs[0].dtype, node.output.dtype)
 

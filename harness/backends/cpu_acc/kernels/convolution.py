@@ -20,7 +20,7 @@ from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
 from harness.model import Array, Operation
-from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
+from harness.ops.shared.product_operands import PRODUCTS, roles
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -175,6 +175,6 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
 
 @CpuAcc.prepare(OPS, TYPES, fuses=FUSABLE)
 def prepare_convolution(backend: CpuAcc, node: Operation) -> Kernel:
-    if is_dynamic(node):
+    if scaling.quantizes_input(node):
         return _on_dynamic_range(backend, node)
     return (_on_floats if node.output.dtype.kind == "f" else _on_integers)(backend, node)
