@@ -1,5 +1,6 @@
-"""IF and WHILE, for any backend made of kernels. Its own kernels run the subgraphs."""
+"""The operators that call subgraphs, for any backend made of kernels. Its own kernels run the subgraphs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from harness.delegate.kernels import ANY_TYPE
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import Graph, Operation
 from harness.model.graph import subgraph_indices
+from harness.ops.composite import decomposition
 
 
 def _with_open_inputs(graph: Graph) -> Graph:
@@ -49,6 +51,12 @@ class _If(_Calling):
         return (then if self._holds(condition) else otherwise).call(operands)
 
 
+class _Case(_Calling):
+    def __call__(self, index: Any, *operands: Any) -> list[Any]:
+        chosen = int(self._to_host(index).item())
+        return self._sessions[chosen if 0 <= chosen < len(self._sessions) else -1].call(operands)
+
+
 class _While(_Calling):
     def __call__(self, *operands: Any) -> list[Any]:
         (condition, body), values = self._sessions, list(operands)
@@ -57,6 +65,39 @@ class _While(_Calling):
         return values
 
 
+class Decomposed:
+    """Runs a composite. Its constants are built into the decomposition, so kernels prepare them once."""
+
+    def __init__(self, backend: KernelBackend, node: Operation) -> None:
+        self._node = node
+        try:
+            self.session = backend.load_graph(_with_open_inputs(decomposition(node)))
+        except TooLarge:
+            raise
+        except Unsupported as reason:
+            raise Unsupported(f"in its decomposition, {reason}") from None
+        except InvalidModel as error:
+            raise InvalidModel(f"in its decomposition, {error}") from None
+        self.reset = self.session.reset
+
+    def fed(self, operands: Sequence[Any]) -> list[Any]:
+        """Picks the inputs of `session` from the node's operands."""
+        return [x for x, tensor in zip(operands, self._node.inputs, strict=True) if tensor.data is None]
+
+    def __call__(self, *operands: Any) -> list[Any]:
+        try:
+            return self.session.call(self.fed(operands))
+        except InvalidInput as error:
+            raise InvalidInput(f"in the decomposition of {self._node.label}, {error}") from None
+
+
+def add_composites_to(backend: type[KernelBackend]) -> None:
+    """These need no value on the host, so they suit a backend that declines branches and loops."""
+    backend.prepare("STABLEHLO_COMPOSITE", ANY_TYPE)(Decomposed)
+
+
 def add_to(backend: type[KernelBackend]) -> None:
+    add_composites_to(backend)
+    backend.prepare("STABLEHLO_CASE", "int32")(_Case)
     backend.prepare("IF", "bool")(_If)
     backend.prepare("WHILE", ANY_TYPE)(_While)

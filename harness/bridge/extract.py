@@ -12,7 +12,7 @@ from harness.model.graph import CUSTOM, OMITTED
 from harness.model.schema import OPERATOR_NAMES
 from harness.native import structs
 from harness.native.subgraph import Subgraph
-from harness.ops import operator_of
+from harness.ops.shapes import with_shapes
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,7 @@ def _node(runtime: type, subgraph: Subgraph, index: int) -> Node:
 
 def _with_shapes(graph: Graph) -> Graph | None:
     """None if the harness has no rule for the shapes of some node."""
-    shaped = list(graph.tensors)
-    for node in graph.nodes:
-        if (operator := operator_of(node)) is None:
-            return None
-        try:
-            operation = operator.read(replace(graph, tensors=tuple(shaped)), node)
-            operator.validate(operation)
-            if operator.awaited(operation):
-                return None
-            shapes = operator.output_shapes(operation, [tensor.shape for tensor in operation.inputs])
-        except Unsupported:
-            return None
-        for index, shape in zip(node.outputs, shapes, strict=True):
-            shaped[index] = replace(shaped[index], shape=shape)
-    return replace(graph, tensors=tuple(shaped))
+    try:
+        return with_shapes(graph)
+    except Unsupported:
+        return None

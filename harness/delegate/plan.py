@@ -49,8 +49,8 @@ def _without_kernels(graph: Graph, entry_for: Callable[[Operation], Entry], said
                 operator.validate(operation := operator.read(called, node))
                 entry_for(operation)
             except (Unsupported, InvalidModel) as reason:
-                if f"{node.op}: {reason}" not in said:
-                    yield f"in subgraph {index}, {node.op}: {reason}"
+                if f"{node.label}: {reason}" not in said:
+                    yield f"in subgraph {index}, {node.label}: {reason}"
 
 
 class _Planner:
@@ -88,7 +88,7 @@ class _Planner:
         self.steps: list[Step] = []
 
     def attempt(self, position: int, action: Callable[[int], None]) -> None:
-        op = self._graph.nodes[position].op
+        op = self._graph.nodes[position].label
         try:
             action(position)
         except TooLarge:
@@ -104,7 +104,7 @@ class _Planner:
             raise Unsupported("no kernel")
         operation = operator.read(self._graph, node)
         operator.validate(operation)
-        if operator.calls_subgraphs or operator.awaited(operation):
+        if operator.awaited(operation):
             self._open.update(node.outputs)
         else:
             self._check_shapes(position, operation)
@@ -120,8 +120,8 @@ class _Planner:
             shapes = OPERATORS[operation.op].output_shapes(
                 operation, [each.shape for each in operation.inputs]
             )
-        except (InvalidModel, Unsupported):
-            if not unsure:
+        except (InvalidModel, Unsupported) as error:
+            if not unsure and not (operation.subgraphs and isinstance(error, Unsupported)):
                 raise
             self._open.update(node.outputs)  # each run checks the real shapes
             return
@@ -204,7 +204,7 @@ def describe(graph: Graph, steps: list[Step]) -> str:
     lines = []
     for step in steps:
         operation, shape = step.operation, graph.tensors[step.outputs[0]].shape
-        ops = f"{operation.op} + {operation.fused.op}" if operation.fused else operation.op
+        ops = f"{operation.op} + {operation.fused.op}" if operation.fused else operation.label
         over = tuple(index for index in step.reusable if graph.tensors[index].shape == shape)[:1]
         line = f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
         if over:

@@ -50,7 +50,7 @@ class Step:
 
     @property
     def label(self) -> str:
-        return f"node {self.nodes[0]} ({self.operation.op})"
+        return f"node {self.nodes[0]} ({self.operation.label})"
 
     def run(
         self, operands: Sequence[Any], device: Device, spare: Callable[[Shape], Any] = lambda _: None

@@ -177,6 +177,16 @@ def is_quantized(type_name: str) -> bool:
     return type_name.startswith("q")
 
 
+def _label(op: str, options: Options) -> str:
+    """Returns what a person is shown for a node: its operator, or a composite's name, as in `odml.rms_norm`.
+
+    A name without a namespace could pass for an operator's, and an odd one could garble a terminal.
+    """
+    if op != "STABLEHLO_COMPOSITE" or not (name := options.get("name")):
+        return op
+    return name if re.fullmatch(r"\w+\.[\w.]{1,60}", name, re.ASCII) else f"{op} {name[:60]!r}"
+
+
 @dataclass(frozen=True)
 class Node:
     """One operator call. Operands are indices into `Graph.tensors`."""
@@ -192,6 +202,10 @@ class Node:
     # They are then written in place of `options`. The keys are fields of the bindings' OperatorT.
     foreign_options: Options = field(default_factory=dict, compare=False, repr=False)
 
+    @property
+    def label(self) -> str:
+        return _label(self.op, self.options)
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -206,6 +220,10 @@ class Operation:
     fused: "Operation | None" = None  # a following activation that the delegate layer folded into this node
     intermediates: tuple[Tensor, ...] = ()
     subgraphs: tuple["Graph", ...] = ()  # those that its options name, in their order
+
+    @property
+    def label(self) -> str:
+        return _label(self.op, self.options)
 
     @property
     def type(self) -> str:

@@ -149,28 +149,28 @@ class _File:
             for t in tables
         )
 
-    def graph(self, index: int = 0, callers: tuple[int, ...] = ()) -> Graph:
+    def graph(self, index: int = 0, callers: tuple[int, ...] = (), caller: str = "a node") -> Graph:
         if index in callers:
-            raise InvalidModel(f"subgraph {index} calls itself: the subgraphs have a cycle")
+            raise InvalidModel(f"subgraph {index} calls itself through {caller}: the subgraphs have a cycle")
         if len(callers) + self._heights.get(index, 0) > _MAX_NESTING:
             raise Unsupported(f"its subgraphs are nested more than {_MAX_NESTING} deep")
         count = len(self._subgraph_tables)
         if not 0 <= index < count:
-            raise InvalidModel(f"a node calls subgraph {index}, but the model has {count}")
+            raise InvalidModel(f"{caller} calls subgraph {index}, but the model has {count}")
         if index not in self._graphs:
             file = self._file
             packed = file.table(layout("SubGraph"), self._subgraph_tables[index])
             nodes = tuple(map(self._node, file.positions(packed["operators"])))
-            called = [i for node in nodes for i in subgraph_indices(node.options)]
+            called = [(i, at) for at, node in enumerate(nodes) for i in subgraph_indices(node.options)]
             graph = Graph(
                 self._tensors(file.positions(packed["tensors"])),
                 nodes,
                 file.numbers(packed["inputs"]),
                 file.numbers(packed["outputs"]),
-                {i: self.graph(i, (*callers, index)) for i in called},
+                {i: self.graph(i, (*callers, index), f"node {at} ({nodes[at].label})") for i, at in called},
             )
-            self._heights[index] = max((self._heights[i] + 1 for i in called), default=0)
-            self._calls[index] = sum(self._calls[i] + 1 for i in called)
+            self._heights[index] = max((self._heights[i] + 1 for i, _ in called), default=0)
+            self._calls[index] = sum(self._calls[i] + 1 for i, _ in called)
             if self._calls[index] > _MAX_CALLS:
                 raise Unsupported(f"its subgraphs are called from more than {_MAX_CALLS:,} places")
             try:

@@ -24,7 +24,7 @@ def check_wiring(graph: Graph) -> None:
             raise Unsupported(f"tensor {fed.name!r} is both an input and a variable")
     written = {*graph.inputs, *(i for i, each in enumerate(graph.tensors) if each.data is not None)}
     for position, node in enumerate(graph.nodes):
-        user = f"node {position} ({node.op})"
+        user = f"node {position} ({node.label})"
         for index in node.inputs:
             if index != OMITTED:
                 read(index, user)

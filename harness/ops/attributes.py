@@ -1,4 +1,4 @@
-"""The options of a CUSTOM operator, which a file holds as a FlexBuffers map."""
+"""The attributes of a CUSTOM operator or a composite, which a file holds as a FlexBuffers map."""
 
 import math
 from collections.abc import Callable
@@ -65,7 +65,7 @@ class Attributes:
 
     def unpack(self, content: bytes) -> dict[str, Any]:
         """For reading a node: a file must hold every attribute, because frameworks differ on the defaults."""
-        return self._checked(dict(_decoded(content)) if content else {})
+        return self._checked(unpack(content))
 
     def _checked(self, given: Options) -> dict[str, Any]:
         for name in given.keys() - self._attributes.keys():
@@ -82,6 +82,10 @@ class Attributes:
 
 def pack(options: Options) -> bytes:
     return bytes(flexbuffers.Dumps(dict(options)))
+
+
+def unpack(content: bytes) -> dict[str, Any]:
+    return dict(_decoded(content)) if content else {}
 
 
 @lru_cache(maxsize=64)

@@ -25,7 +25,7 @@ class Operator(ABC):
     # where a model computes one, the delegate layer prepares the node again for each new value.
     constant_inputs: tuple[int, ...] = ()
     state_inputs: tuple[int, ...] = ()  # variable tensors, which its kernel updates in place
-    calls_subgraphs = False  # then only running it tells the shapes of its outputs
+    calls_subgraphs = False  # then it may be that only running it tells the shapes of its outputs
     writes_options = True  # otherwise they only describe its tensors, and a file leaves them out
     # Set if TFLite has no such builtin. It is then a CUSTOM operator, and needs a `lowering`.
     attributes: Attributes | None = None

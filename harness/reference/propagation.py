@@ -17,11 +17,12 @@ from harness.accuracy.masks import same_values, some
 from harness.accuracy.profiles import Profile
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Operation, Tensor
-from harness.model.graph import OMITTED
+from harness.model.graph import OMITTED, subgraph_indices
 from harness.model.limits import limits_of
 from harness.ops.builder import GraphBuilder
+from harness.ops.composite import COMPOSITE
 from harness.ops.record import OPERATORS, operator_of
-from harness.reference.registry import REFERENCES, expect_node
+from harness.reference.registry import REFERENCES, Between, expect_node
 
 _SMALL = 1 << 12  # elements. Below this, the cost of an expectation is mostly that of calling numpy
 
@@ -38,7 +39,10 @@ def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
         known = REFERENCES[operator.name]
         if not (known.monotonic or known.between) and uncertain.intersection(node.inputs):
             return False
-    return all(intervals_hold(called, exact_inputs=False) for called in graph.called.values())
+        exact = operator is COMPOSITE and uncertain.isdisjoint(node.inputs)
+        if not all(intervals_hold(graph.called[index], exact) for index in subgraph_indices(node.options)):
+            return False
+    return True
 
 
 def accepts_intervals(node: Operation, operands: Sequence[Interval]) -> bool:
@@ -66,7 +70,9 @@ def expect_graph_between(
     inputs: Sequence[Interval],
     profile: Profile,
     unrounded: Mapping[Tensor, Array] | None = None,
+    expect_step: Between | None = None,
 ) -> tuple[Expected, ...]:
+    """`expect_step` takes the place of `expect_between` for each node."""
     held = dict(zip(graph.inputs, inputs, strict=True))
     for index, tensor in enumerate(graph.tensors):
         if tensor.data is not None:
@@ -76,7 +82,7 @@ def expect_graph_between(
         if (operator := operator_of(node)) is None:
             raise Unsupported(f"there is no expectation for {node.op}")
         operands = [held[index] for index in node.inputs if index != OMITTED]
-        outputs = expect_between(operator.read(graph, node), operands, profile)
+        outputs = (expect_step or expect_between)(operator.read(graph, node), operands, profile)
         outputs = after(outputs, [results[index] for index in node.inputs if index in results])
         results.update(zip(node.outputs, outputs, strict=True))
         held.update(zip(node.outputs, map(stored, outputs), strict=True))

@@ -1,13 +1,16 @@
-"""Builds the subgraphs and describes the operands of the cases of IF and WHILE."""
+"""Builds the subgraphs and describes the operands of the cases of the operators that call subgraphs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from harness.cases import Draw, Sample, TensorSpec, integers, one_node
 from harness.cases.fills import ordinary
 from harness.model import Array, Quantization, Shape, Tensor
 from harness.model.graph import dtype_of, is_quantized
+from harness.ops import attributes
 from harness.ops.builder import GraphBuilder
 from harness.ops.record import Operator
 
@@ -34,14 +37,40 @@ class Builder(GraphBuilder):
 
     def if_(self, condition: Tensor, then: Function, otherwise: Function, *operands: Tensor) -> list[Tensor]:
         first, second = self.subgraph(then, operands), self.subgraph(otherwise, operands)
-        branch = self.called[first]
-        outputs = [
-            replace(branch.tensors[index], name=f"if_{first}_{place}", data=None)
-            for place, index in enumerate(branch.outputs)
-        ]
+        outputs = self._results_of(first, "if")
         options = {"then_subgraph_index": first, "else_subgraph_index": second}
         self.add("IF", [condition, *operands], outputs, options)
         return outputs
+
+    def case(self, index: Tensor, branches: Sequence[Function], *operands: Tensor) -> list[Tensor]:
+        indices = tuple(self.subgraph(branch, operands) for branch in branches)
+        outputs = self._results_of(indices[0], "case")
+        self.add("STABLEHLO_CASE", [index, *operands], outputs, {"branch_subgraph_indices": indices})
+        return outputs
+
+    def composite(
+        self, name: str, given: Mapping[str, Any], steps: Function, *operands: Tensor
+    ) -> list[Tensor]:
+        """`given` has its attributes."""
+        index = self.subgraph(steps, operands)
+        outputs = self._results_of(index, "composite")
+        # XNNPACK reads a float attribute in place, as four bytes.
+        held = {key: float(np.float32(x)) if isinstance(x, float) else x for key, x in given.items()}
+        options = {"name": name, "decomposition_subgraph_index": index}
+        self.add(
+            "STABLEHLO_COMPOSITE",
+            operands,
+            outputs,
+            {**options, "composite_attributes": attributes.pack(held)},
+        )
+        return outputs
+
+    def _results_of(self, subgraph: int, prefix: str) -> list[Tensor]:
+        graph = self.called[subgraph]
+        return [
+            replace(graph.tensors[index], name=f"{prefix}_{subgraph}_{place}", data=None)
+            for place, index in enumerate(graph.outputs)
+        ]
 
     def while_(self, condition: Function, body: Function, *operands: Tensor) -> list[Tensor]:
         first, second = self.subgraph(condition, operands), self.subgraph(body, operands)
@@ -73,9 +102,13 @@ def operand(type_name: str, shape: Shape, longer: Sequence[int], grows: bool) ->
 
 
 def calling(
-    op: Operator, inputs: Mapping[str, TensorSpec], node: Function, indices: Sequence[int] = (1, 2, 3, 4)
+    op: Operator,
+    inputs: Mapping[str, TensorSpec],
+    node: Function,
+    indices: Sequence[int] = (1, 2, 3, 4),
+    typed_by: str = "a",
 ) -> Sample:
-    """Describes the one IF or WHILE that `node` adds to a builder. The case has the type of the input `a`."""
+    """Describes the one node that `node` adds to a builder. The case has the type of the input `typed_by`."""
     g, operands = Builder([], iter(indices)), []
     for name, spec in inputs.items():
         assert not callable(spec.quantization)
@@ -87,4 +120,4 @@ def calling(
         for y in node(g, *operands)
     }
     sample = one_node(op, inputs, g.graph().nodes[0].options, outputs, subgraphs=g.called)
-    return replace(sample, type=inputs["a"].type)
+    return replace(sample, type=inputs[typed_by].type)

@@ -1,9 +1,10 @@
-"""Defines what IF and WHILE share."""
+"""Defines what the operators that call subgraphs share."""
 
 from collections.abc import Sequence
 
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Graph, Operation, Shape, Tensor
+from harness.model.graph import subgraph_indices
 from harness.ops.record import Operator
 
 
@@ -22,7 +23,7 @@ class ControlFlow(Operator):
     arity, calls_subgraphs = 2, True
 
     def validate(self, node: Operation) -> None:
-        if len(node.subgraphs) != 2:
+        if not node.subgraphs or len(node.subgraphs) != len(subgraph_indices(node.options)):
             raise InvalidModel("its options name no subgraphs")
         if not node.inputs or not node.outputs or node.omitted:
             raise InvalidModel("needs at least 1 input and 1 output, and none left out")

@@ -1,4 +1,4 @@
-"""Holds what the references of IF and WHILE share."""
+"""Holds what the references of the operators that call subgraphs share."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,14 @@ from harness.reference.registry import Between
 
 
 def holds(condition: Interval) -> bool:
-    """A condition must come out the same wherever the inputs are in their intervals."""
+    return bool(certain(condition))
+
+
+def certain(condition: Interval) -> int:
+    """A condition or a branch's index must come out the same wherever the inputs are in their intervals."""
     if not np.array_equal(condition.low, condition.high):
         raise Unsupported("rounding decides its condition, so there is no one right path")
-    return bool(condition.value.item())
+    return int(condition.value.item())
 
 
 def at_points(

@@ -4,9 +4,11 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from harness.backends.control_flow import Decomposed
 from harness.backends.cpu_acc.jit.launch import Launch
 from harness.backends.cpu_acc.runtime.recording import PythonStep, Recorder
 from harness.backends.cpu_acc.runtime.replay import Replay, ShapeChanged
@@ -29,7 +31,7 @@ class ReplayingSession(KernelSession):
         self._shapes: list[Shape] = []
         self._streak = 0
         self.replay: Replay | None = None
-        self.can_replay = not any(step.operator.calls_subgraphs for step in steps)
+        self.can_replay = all(map(_is_straight, steps))
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         # A replay's memory serves one thread at a time.
@@ -69,7 +71,7 @@ class ReplayingSession(KernelSession):
 
     def _record(self, inputs: Sequence[Array]) -> list[Array]:
         with Recorder(self._state.values()) as recorder, np.errstate(all="ignore"):
-            results = self._walk(recorder.feed(inputs), partial(recorder.run, self._device))
+            results = self._walk(recorder.feed(inputs), partial(self._recorded, recorder))
             recording = recorder.finish(results)
         # A step in Python may meet another shape, and a run that has changed the state cannot start over.
         if self._state and any(isinstance(action, PythonStep) for action in recording.actions):
@@ -77,3 +79,19 @@ class ReplayingSession(KernelSession):
         else:
             self.replay = Replay(recording, self._device, self._program)
         return self._handed_over(results)
+
+    def _recorded(
+        self, recorder: Recorder, step: Step, operands: list[Array], spare: Callable[[Shape], Any]
+    ) -> list[Array]:
+        """A composite's steps are recorded like the graph's own, so a replay pays nothing for the call."""
+        if isinstance(kernel := step.kernel, Decomposed):
+            return kernel.session._walk(kernel.fed(operands), partial(self._recorded, recorder))
+        return recorder.run(self._device, step, operands, spare)
+
+
+def _is_straight(step: Step) -> bool:
+    """Tells whether every run of the step calls the same kernels, and has no state inside a subgraph."""
+    if not isinstance(step.kernel, Decomposed):
+        return not step.operator.calls_subgraphs
+    inner = step.kernel.session
+    return isinstance(inner, ReplayingSession) and inner.can_replay and not inner._state
