@@ -40,9 +40,13 @@ class Case:
 
     @cached_property
     def ops(self) -> frozenset[str]:
-        """Its own operator, and all that its model holds, in subgraphs and lowered forms too."""
+        """Its own operator, and all that its model holds, in subgraphs and lowered forms too.
+
+        A composite also counts under its name.
+        """
         sample = self.sample
         found = {sample.op, *(node.op for node in sample.nodes)}
+        found.update(node.options["name"] for node in sample.nodes if node.op == "STABLEHLO_COMPOSITE")
         graphs = list(sample.subgraphs.values())
         if sample.model:
             graphs.append(read_model(sample.model))

@@ -117,7 +117,7 @@ def _reproduce(
         where = "" if arguments.node is None else f" in node {arguments.node}"
         print_text(f"There is no fault{where}, so no reproducer is written.")
         return
-    name = " + ".join(findings.rows[node].op for node in fault.nodes) or "the model"
+    name = " + ".join(findings.rows[node].label for node in fault.nodes) or "the model"
     if arguments.random_weights:
         try:
             fault = disguised(fault, target, witnesses)

@@ -10,6 +10,7 @@ from harness.model import Array, Graph, Node, Tensor, write_model
 from harness.model.graph import OMITTED, subgraph_indices
 from harness.model.graph import zeros as zeros
 from harness.ops import operator_of
+from harness.ops.composite import COMPOSITE
 from harness.runner.execution import Job
 
 Values: TypeAlias = Mapping[int, Sequence[Array]]  # by tensor: its value in each run
@@ -145,6 +146,11 @@ def every_node(graph: Graph) -> Iterator[Node]:
     return (node for each in (graph, *graph.subgraphs().values()) for node in each.nodes)
 
 
+def has_control_flow(graph: Graph) -> bool:
+    """Tells whether it has a branch or a loop, which other values could make endless."""
+    return any(subgraph_indices(node.options) and node.op != COMPOSITE.name for node in every_node(graph))
+
+
 def op_and_data(graph: Graph, node: Node) -> tuple[str, Tensor | None]:
     """The operator's name in results, and the tensor whose type counts as the node's."""
     operator = operator_of(node)
@@ -167,12 +173,18 @@ def shaped(tensor: Tensor, value: Array) -> Tensor:
 
 def parameters(graph: Graph) -> set[int]:
     """The tensors whose values say what to do, such as shapes and axes, and are not computed with."""
-    return {index for node in graph.nodes for index in _parameters(node)}
+    return {index for node in graph.nodes for index in _parameters(graph, node)}
 
 
-def _parameters(node: Node) -> Iterator[int]:
+def _parameters(graph: Graph, node: Node) -> Iterator[int]:
     if (operator := operator_of(node)) and node.op != "WHERE":  # its data sets its shape
         yield from (node.inputs[at] for at in operator.constant_inputs if at < len(node.inputs))
+    if operator is COMPOSITE:
+        for called in (graph.called[index] for index in subgraph_indices(node.options)):
+            inner = parameters(called)
+            yield from (
+                ours for ours, theirs in zip(node.inputs, called.inputs, strict=False) if theirs in inner
+            )
 
 
 def from_constants(graph: Graph) -> set[int]:

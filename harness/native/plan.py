@@ -21,13 +21,14 @@ _main_subgraphs: WeakKeyDictionary[Any, Subgraph] = WeakKeyDictionary()
 def delegated_nodes(interpreter: Any) -> dict[int, str]:
     """The nodes of the main subgraph that a delegate took: each one's index in the model, and its owner.
 
+    A composite counts as taken also if the runtime calls its decomposition, and delegates have all of that.
+
     Call it after `allocate_tensors()`. The first call for an interpreter applies a delegate that claims
     nothing, so the runtime allocates again: make it before setting inputs. Later calls only read.
     Raises `Unavailable` if the runtime's structs are not as expected.
     """
-    subgraph = main_subgraph(interpreter)
     owners = {
-        node: _name(subgraph.node(index)[1]) for index, nodes in _partitions(subgraph) for node in nodes
+        node: _name(kernel) for kernel, nodes in _partitions(main_subgraph(interpreter)) for node in nodes
     }
     return dict(sorted(owners.items()))
 
@@ -35,6 +36,13 @@ def delegated_nodes(interpreter: Any) -> dict[int, str]:
 def claimed_nodes(interpreter: Any) -> frozenset[int]:
     """Returns the keys of `delegated_nodes`. It reads no owner, for which an old runtime may lack a field."""
     return frozenset(node for _, nodes in _partitions(main_subgraph(interpreter)) for node in nodes)
+
+
+def claims_inside(interpreter: Any) -> bool:
+    """Tells whether a delegate has any node in the decomposition of a composite that the runtime runs."""
+    subgraph = main_subgraph(interpreter)
+    inner = filter(None, map(subgraph.decomposition, subgraph.plan()))
+    return any(kernel.builtin_code == structs.DELEGATE_CODE for each in inner for kernel in _kernels(each))
 
 
 def folded_nodes(interpreter: Any, nodes: Iterable[int]) -> set[int]:
@@ -56,11 +64,20 @@ def main_subgraph(interpreter: Any) -> Subgraph:
     return _main_subgraphs[interpreter]
 
 
-def _partitions(subgraph: Subgraph) -> Iterator[tuple[int, Iterator[int]]]:
-    """Yields each node of the plan that is a delegate's, with the model's nodes that it stands for."""
+def _partitions(subgraph: Subgraph) -> Iterator[tuple[structs.Registration, Iterable[int]]]:
+    """Yields each kernel of the plan that is a delegate's, with the model's nodes that it stands for."""
     for index in subgraph.plan():
-        if subgraph.node(index)[1].builtin_code == structs.DELEGATE_CODE:
-            yield index, _originals(subgraph, index)
+        inner = subgraph.decomposition(index)
+        kernels = list(_kernels(inner)) if inner else [subgraph.node(index)[1]]
+        if kernels and all(kernel.builtin_code == structs.DELEGATE_CODE for kernel in kernels):
+            yield kernels[0], _originals(subgraph, index)
+
+
+def _kernels(subgraph: Subgraph) -> Iterator[structs.Registration]:
+    """Yields the kernels of a plan, with those of its decomposition in the place of each composite."""
+    for index in subgraph.plan():
+        inner = subgraph.decomposition(index)
+        yield from _kernels(inner) if inner else [subgraph.node(index)[1]]
 
 
 def _originals(subgraph: Subgraph, index: int) -> Iterator[int]:

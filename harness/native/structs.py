@@ -11,7 +11,7 @@ from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_float, c_i
 from typing import Any
 
 OK, ERROR = 0, 1  # TfLiteStatus
-CUSTOM_CODE, DELEGATE_CODE = 32, 51  # TfLiteBuiltinOperator
+CUSTOM_CODE, DELEGATE_CODE, COMPOSITE_CODE = 32, 51, 206  # TfLiteBuiltinOperator
 ALLOW_DYNAMIC_TENSORS = 1  # TfLiteDelegateFlags
 NO_QUANTIZATION, AFFINE_QUANTIZATION = 0, 1  # TfLiteQuantizationType
 READ_ONLY, ARENA, PERSISTENT, DYNAMIC, FOLDED = 1, 2, 3, 4, 5  # TfLiteAllocationType
@@ -163,6 +163,23 @@ class Context(Structure):
         ("replace_nodes", CFUNCTYPE(c_int, c_void_p, Registration, c_void_p, c_void_p)),
         ("recommended_num_threads", c_int),
     )
+
+
+class ContextWithSubgraphs(Structure):
+    """The longer TfLiteContext of every runtime that has composites."""
+
+    _fields_ = (
+        ("start", Context),
+        ("external_context_functions", c_void_p * 2),
+        ("allow_fp16", ctypes.c_bool),
+        ("profiler_and_other_functions", c_void_p * 10),
+        ("acquire_subgraph", CFUNCTYPE(c_int, c_void_p, c_int, POINTER(c_void_p))),
+        ("release_subgraph", CFUNCTYPE(c_int, c_void_p, c_int)),
+    )
+
+
+class CompositeParams(Structure):
+    _fields_ = (("name", c_void_p), ("subgraph_index", c_int))
 
 
 def ints(address: int | None) -> tuple[int, ...]:

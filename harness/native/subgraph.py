@@ -16,6 +16,10 @@ class Subgraph:
         self.context = structs.Context.from_address(address)
         # The runtime takes its functions for delegates out of the context when `Prepare` returns.
         self._functions = structs.Context.from_buffer_copy(self.context)
+        # An old runtime has other fields of its own behind the context, and no composite to call these for.
+        self._longer = structs.ContextWithSubgraphs.from_buffer_copy(
+            structs.ContextWithSubgraphs.from_address(address)
+        )
 
     def plan(self) -> tuple[int, ...]:
         """The indices of the nodes that run, in order."""
@@ -31,6 +35,20 @@ class Subgraph:
         return structs.Node.from_address(node.value or 0), structs.Registration.from_address(
             registration.value or 0
         )
+
+    def decomposition(self, index: int) -> Subgraph | None:
+        """Returns the subgraph that a node calls if it is a composite, and otherwise None."""
+        node, registration = self.node(index)
+        if registration.builtin_code != structs.COMPOSITE_CODE or not node.builtin_data:
+            return None
+        called, context = structs.CompositeParams.from_address(node.builtin_data).subgraph_index, c_void_p()
+        _require(
+            self._longer.acquire_subgraph(self.address, called, byref(context)), f"give subgraph {called}"
+        )
+        try:
+            return Subgraph(context.value or 0)
+        finally:
+            self._longer.release_subgraph(self.address, called)
 
     def tensor(self, index: int) -> structs.Tensor:
         """A view that lasts until tensors are added, as any kernel's `prepare` may do."""

@@ -45,6 +45,7 @@ def document(findings: Findings, target: Target, model: ModelFile, inputs: Model
         {
             "node": node,
             "op": findings.rows[node].op,
+            "composite": findings.rows[node].composite,
             "dtype": findings.rows[node].dtype,
             "output": findings.rows[node].output,
             "nodes": list(fault.nodes),
@@ -100,7 +101,7 @@ def node_table(rows: Sequence[Row], backend: str) -> Grid:
 def _cells(row: Row, backend: str) -> list[str]:
     return [
         str(row.node),
-        printable_name(row.op),
+        printable_name(row.label),
         row.dtype,
         backend if row.ran_by == BACKEND else row.ran_by or "-",
         row.verdict.upper() if row.verdict in WRONG else row.verdict.replace("_", " "),
@@ -123,7 +124,7 @@ def node_note(row: Row) -> str:
 
 
 def _named(fault: Fault, findings: Findings) -> str:
-    names = [f"{node} ({printable_name(findings.rows[node].op)})" for node in fault.nodes]
+    names = [f"{node} ({printable_name(findings.rows[node].label)})" for node in fault.nodes]
     if not names:
         return "the whole model, but in no part of it"
     return f"node {names[0]}" if len(names) == 1 else f"nodes {' + '.join(names)}"

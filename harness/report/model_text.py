@@ -1,6 +1,7 @@
 """A small model and its inputs, in words."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from harness.cases import BuiltCase
 from harness.cases.steps import letter
 from harness.diagnose.model_with_inputs import ModelWithInputs
+from harness.errors import InvalidModel
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import operator_of
+from harness.ops.composite import COMPOSITE, attributes_of
 from harness.runner.wording import counted
 
 _MOST_VALUES = 24
@@ -53,10 +56,14 @@ def _call(graph: Graph, node: Node) -> str:
     options = {}
     if operator := operator_of(node):
         defaults = operator.complete_options({})
-        given = operator.read(graph, replace(node, inputs=(), outputs=(), intermediates=())).options
-        options = {k: v for k, v in given.items() if v != defaults[k]}
-    arguments = [*names(node.inputs), *(f"{name}={value}" for name, value in options.items())]
-    return f"{', '.join(names(node.outputs))} = {printable_name(node.op)}({', '.join(arguments)})"
+        operation = operator.read(graph, replace(node, inputs=(), outputs=(), intermediates=()))
+        options = {k: v for k, v in operation.options.items() if v != defaults[k]}
+        if operator is COMPOSITE:
+            options = {}
+            with suppress(InvalidModel):  # only a delegate reads them, so the model runs with any bytes there
+                options = attributes_of(operation)
+    arguments = [*names(node.inputs), *(printable_name(f"{name}={value}") for name, value in options.items())]
+    return f"{', '.join(names(node.outputs))} = {printable_name(node.label)}({', '.join(arguments)})"
 
 
 def printable_name(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from harness.cases import Case
 from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
 from harness.cases.generated.names import case_named
+from harness.cases.ops import composite
 from harness.cases.suite import all_cases, named_cases
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, find_operator
@@ -18,11 +19,15 @@ from harness.runner.scope import Scope
 from harness.runner.sharding import Shard
 
 
+def _operator_or_composite(name: str) -> str:
+    return resolve_name("composite", name, composite.NAMES) if "." in name else find_operator(name).name
+
+
 class Selection:
     """Raises UsageError for an operator, a depth or a case that does not exist."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
-        self.ops = [find_operator(name).name for name in given.get("op", ())]
+        self.ops = [_operator_or_composite(name) for name in given.get("op", ())]
         self.depth = resolve_name("depth", given.get("depth", DEFAULT), DEPTHS)
         if "seed" in given and self.depth != THOROUGH:
             raise UsageError("--seed needs --depth thorough; the other cases are seeded from their names")
@@ -86,7 +91,7 @@ class Selection:
                 return UsageError(f"no quick case matches {pattern!r}; leave out --depth")
             return UsageError(f"no case of {' or '.join(self.ops)} matches {pattern!r}; leave out --op")
         op = pattern.partition("-")[0]
-        nearby = named_cases([op] if op in OPERATORS else self.ops)
+        nearby = named_cases([op] if op in OPERATORS else OPERATORS.keys() & self.ops)
         error = unknown("case", pattern, [case.name for case in nearby])
         if "did you mean" in str(error):
             return error

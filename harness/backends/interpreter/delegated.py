@@ -16,7 +16,7 @@ from harness.backends.interpreter.driver import REFUSALS, Arrays, Driver, Shapes
 from harness.backends.interpreter.library import NativeDelegate
 from harness.backends.interpreter.probe import DelegateMode, ProbeResult
 from harness.errors import DelegateFailed, Unsupported, WrongOutput
-from harness.native.plan import claimed_nodes, folded_nodes, main_subgraph
+from harness.native.plan import claimed_nodes, claims_inside, folded_nodes, main_subgraph
 from harness.native.structs import ALLOW_DYNAMIC_TENSORS
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class _DelegatedDriver(Driver, ABC):
         return claimed - folded_nodes(self._interpreter, claimed)
 
     def _require_nodes(self) -> None:
-        if not self._taken():
+        if not self._taken() and not claims_inside(self._interpreter):
             if claimed_nodes(self._interpreter):
                 raise Unsupported("the runtime folds this model's constants before it asks the delegate")
             raise Unsupported("fell back: the delegate takes no node of this model")

@@ -117,7 +117,7 @@ class ModelWork(Work):
 def _ruling_on(findings: Findings) -> Ruling:
     if findings.faults:
         fault = findings.faults[0]
-        nodes = " + ".join(f"{node} ({findings.rows[node].op})" for node in fault.nodes)
+        nodes = " + ".join(f"{node} ({findings.rows[node].label})" for node in fault.nodes)
         where = f"node {nodes}" if nodes else "the whole model"
         result = fault.evidence.result
         return Ruling(result.verdict, f"{where}: {result.message}", result)

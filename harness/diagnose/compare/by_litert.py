@@ -6,7 +6,7 @@ from harness.cases import BuiltCase, seeded
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import difference
 from harness.diagnose.compare.nearness import has_quantized_weights, near
-from harness.diagnose.model_with_inputs import ModelWithInputs, every_node
+from harness.diagnose.model_with_inputs import ModelWithInputs, every_node, has_control_flow
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
@@ -47,7 +47,7 @@ def _quantizing_noise(fed_model: ModelWithInputs, first: Execution, witnesses: W
     fed = {
         index: runs for index, runs in fed_model.fed().items() if runs[0].dtype.kind == "f" and runs[0].ndim
     }
-    if not fed or not has_quantized_weights(fed_model.graph) or fed_model.graph.called:
+    if not fed or not has_quantized_weights(fed_model.graph) or has_control_flow(fed_model.graph):
         return 0
     rng = seeded("quantizing noise")
 

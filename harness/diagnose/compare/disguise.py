@@ -47,13 +47,18 @@ def disguise(fed_model: ModelWithInputs, rng: Rng) -> ModelWithInputs:
     return ModelWithInputs(graph, tuple(feeds), fed_model.left_out)
 
 
-def _disguised_graph(graph: Graph, rng: Rng) -> Graph:
+def _disguised_graph(graph: Graph, rng: Rng, is_decomposition: bool = False) -> Graph:
     kept = parameters(graph)
+    if is_decomposition:  # its scalars, such as epsilon, must go on agreeing with the composite's attributes
+        kept |= {i for i, t in enumerate(graph.tensors) if t.data is not None and t.data.size == 1}
     tensors = (
         replace(t, name=f"t{i}", data=t.data if t.data is None or i in kept else _like(t.data, t, rng))
         for i, t in enumerate(graph.tensors)
     )
-    called = {index: _disguised_graph(each, rng) for index, each in graph.called.items()}
+    decompositions = {node.options.get("decomposition_subgraph_index") for node in graph.nodes}
+    called = {
+        index: _disguised_graph(each, rng, index in decompositions) for index, each in graph.called.items()
+    }
     return replace(graph, tensors=tuple(tensors), called=called)
 
 

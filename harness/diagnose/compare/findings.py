@@ -34,6 +34,11 @@ class Row:
     bound_used: float | None = None
     accumulated: float | None = None
     note: str = ""
+    composite: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.composite or self.op
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]
         inner = (r for r in rows if not reference.constants.issuperset(reference.graph.nodes[r.node].outputs))
         first = next(inner, rows[0])
         others = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
-        return f"node {first.node} ({first.op}){others} could not be judged: {first.note}"
+        return f"node {first.node} ({first.label}){others} could not be judged: {first.note}"
     if not any(row.verdict == Verdict.PASS for row in findings.rows):
         return "the backend runs none of its nodes"
     if untraced:

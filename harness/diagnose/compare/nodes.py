@@ -1,18 +1,20 @@
 """Judges each node alone on the reference's values, and runs it again on the backend's own."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 
 from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.compare.findings import BACKEND, RUNTIME, RUNTIME_WRONG, Fault, Row, difference, unit_of
-from harness.diagnose.compare.reference import BOUND, Basis, Reference, results_of
+from harness.diagnose.compare.reference import BOUND, Basis, Reference, results_of, with_fallback
 from harness.diagnose.compare.second_checks import SecondChecks, exact_values
 from harness.diagnose.compare.spread import Spread, is_wide
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, op_and_data, parameters
 from harness.diagnose.oracle import LITERT_KERNELS, Evidence, Witnesses
 from harness.diagnose.target import Target
 from harness.model import Array
+from harness.ops.composite import COMPOSITE
 from harness.runner.execution import Execution, same_bits
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import prepare_built
@@ -30,6 +32,7 @@ class Nodes:
         self._parameters = parameters(reference.graph)
         self._second = SecondChecks(target, witnesses)
         self._forms_run: dict[int, _Form] = {}
+        self._shared: set[int] = set()  # composites whose decomposition the backend runs only in part
         self.spread = Spread(reference)
         self.chain = dict(reference.values)  # the backend's own values, each node run alone on those before
         self.gaps: set[int] = set()  # nodes whose values in `chain` are the reference's instead
@@ -61,12 +64,14 @@ class Nodes:
         return results_of(execution, self._reference.outputs(position))
 
     def _runner(self, position: int) -> BackendHandle:
-        return self._witnesses[LITERT_KERNELS] if position in self._whole.left else self._target.handle
+        left = position in self._whole.left and position not in self._shared
+        return self._witnesses[LITERT_KERNELS] if left else self._target.handle
 
     def _row(self, position: int) -> Row:
         graph = self._reference.graph
         op, data = op_and_data(graph, graph.nodes[position])
         row = Row(position, op, data.dtype.name if data and not data.foreign else "", "")
+        row.composite = graph.nodes[position].label if op == COMPOSITE.name else None
         if outputs := self._reference.outputs(position):
             row.output, row.unit = graph.tensors[outputs[0]].name, unit_of(graph.tensors[outputs[0]])
         if position in self._whole.left:
@@ -90,6 +95,8 @@ class Nodes:
             if evidence and evidence.result.verdict in WRONG:
                 self.doubtful.add(position)
                 row.note = RUNTIME_WRONG
+            if row.composite and (part := self._judge_part(position, row, alone, basis, built)):
+                form, execution, evidence = partial(_with_fallback, form), part, None
         elif execution.verdict == Verdict.UNSUPPORTED:
             row.note = f"declined alone: {execution.message}" if row.ran_by else execution.message
             row.verdict = row.verdict if row.ran_by else Verdict.UNSUPPORTED.value
@@ -102,6 +109,26 @@ class Nodes:
             return {}
         self._forms_run[position] = form
         return self._chained(position, execution)
+
+    def _judge_part(
+        self, position: int, row: Row, alone: ModelWithInputs, basis: Basis, built: BuiltCase | None
+    ) -> Execution | None:
+        """Checks what a delegate does inside a composite that it leaves. Returns None if that is nothing."""
+        target = self._target
+        execution = target.handle.execute(with_fallback(alone).job())
+        if execution.verdict == Verdict.UNSUPPORTED:
+            return None
+        self._shared.add(position)
+        row.verdict = Verdict.NOT_JUDGED.value
+        if built:
+            prepared = prepare_built(replace(built, left_out=(0,)))
+            evidence = oracle.weigh(prepared, execution, target.name, target.profile)
+            if evidence.result.verdict not in WRONG or position not in self.doubtful:
+                self._decide(position, row, basis, evidence)
+        if row.verdict == Verdict.PASS:  # the runtime's share of the work earns the backend no pass
+            row.verdict, row.ran_by = Verdict.UNSUPPORTED.value, RUNTIME
+            row.note = "the backend runs a part of its decomposition, and the result is right"
+        return execution
 
     def _forms(self, position: int) -> Iterator[_Form]:
         """As in the model, and then with the shapes that a runtime would have worked out at load."""
@@ -190,6 +217,10 @@ class Nodes:
         if all(same_bits(self.chain[index], reference.values[index]) for index in inputs):
             return by_tensor(alone.outputs, outputs) if len(alone.outputs[0]) == len(outputs) else {}
         return self.run_alone(position, self.chain)
+
+
+def _with_fallback(form: _Form, values: Values) -> ModelWithInputs:
+    return with_fallback(form(values))
 
 
 def _no_range(built: BuiltCase) -> float | None:

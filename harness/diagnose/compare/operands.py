@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from harness.cases import Rng, seeded
-from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
+from harness.diagnose.model_with_inputs import ModelWithInputs, has_control_flow, parameters
 from harness.model import Array, Tensor
 
 _SPARSE = 1 / 32
@@ -38,7 +38,7 @@ def other_operands(alone: ModelWithInputs) -> Iterator[ModelWithInputs]:
         lambda x, rng: x / 16,
         lambda x, rng: x * 16,
     )
-    for number, way in enumerate(ways if drawn and not graph.called else ()):
+    for number, way in enumerate(ways if drawn and not has_control_flow(graph) else ()):
         rng = seeded(f"other operands {number}")
         yield alone.with_values(
             {

@@ -79,7 +79,7 @@ class Reference:
         self.bases.append(basis)
 
     def _named(self, position: int) -> str:
-        return f"node {position} ({self.graph.nodes[position].op})"
+        return f"node {position} ({self.graph.nodes[position].label})"
 
     def cut(self, nodes: Sequence[int], values: Values | None = None) -> ModelWithInputs:
         return self.whole.cut(nodes, self.values if values is None else values, self.constants)

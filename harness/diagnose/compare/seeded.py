@@ -101,7 +101,7 @@ def _steering(graph: Graph) -> set[int]:
     for node in reversed(graph.nodes):
         operator = operator_of(node)
         if operator:
-            sets_shape = operator.calls_subgraphs or node.op == "WHERE"
+            sets_shape = (operator.calls_subgraphs and node.op != "STABLEHLO_COMPOSITE") or node.op == "WHERE"
         else:
             outputs = (graph.tensors[index] for index in node.outputs)
             sets_shape = any(-1 in (each.signature or ()) or not each.shape for each in outputs)

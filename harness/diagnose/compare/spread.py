@@ -20,7 +20,8 @@ from harness.diagnose.compare.reference import BOUND, Reference
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Evidence
 from harness.errors import InvalidInput, Unsupported
-from harness.model import Array, Node, Tensor
+from harness.model import Array, Graph, Node, Tensor
+from harness.model.graph import subgraph_indices
 from harness.ops import operator_of
 from harness.reference.propagation import stored
 from harness.reference.shared import results
@@ -53,6 +54,7 @@ _STEPPED = (
     "BITCAST",
     "IF",
     "WHILE",
+    "STABLEHLO_CASE",
 )
 
 
@@ -92,7 +94,7 @@ class Spread:
         """Keeps what it needs of a node's own check."""
         reference = self._reference
         node = reference.graph.nodes[position]
-        if not operator_of(node) and node.op != "STABLEHLO_COMPOSITE":
+        if not operator_of(node):
             return  # for all that is known, rounding can tip it over
         self._known.add(position)
         outputs = reference.outputs(position)
@@ -113,18 +115,16 @@ class Spread:
             node, basis = reference.graph.nodes[position], reference.bases[position]
             shaken = bool(inexact.intersection(node.inputs)) and node.op not in ("SHAPE", "RANK")
             bounded = position in self._known and not basis.clipped
-            if not bounded or lost.intersection(node.inputs) or (shaken and self._is_stepped(node)):
+            if (
+                not bounded
+                or lost.intersection(node.inputs)
+                or (shaken and _is_stepped(reference.graph, node))
+            ):
                 lost.update(node.outputs)
             else:
                 kept.append(position)
                 inexact.update(index for index in node.outputs if shaken or index in self._reaches)
         return kept
-
-    def _is_stepped(self, node: Node) -> bool:
-        outputs = (self._reference.graph.tensors[index] for index in node.outputs)
-        return node.op in _STEPPED or any(
-            each.dtype.kind != "f" and not each.quantization for each in outputs
-        )
 
     def weigh(
         self,
@@ -223,6 +223,17 @@ class Spread:
             return results.exact(value, tensor, profile)
         interval = Interval.around(value.astype(np.float64), _MARGIN * change if change else 1)
         return Expected(tensor.dtype, interval, QuantizedRules(_zero_point(tensor)))
+
+
+def _is_stepped(graph: Graph, node: Node) -> bool:
+    outputs = (graph.tensors[index] for index in node.outputs)
+    if node.op in _STEPPED or any(each.dtype.kind != "f" and not each.quantization for each in outputs):
+        return True
+    for called in (graph.called[index] for index in subgraph_indices(node.options)):
+        rounded = {i for i, t in enumerate(called.tensors) if t.dtype.kind == "f" or t.quantization}
+        if any(_is_stepped(called, step) for step in called.nodes if rounded.intersection(step.inputs)):
+            return True
+    return False
 
 
 def is_wide(built: BuiltCase) -> bool:

@@ -269,7 +269,7 @@ class WholeModel:
             for run, got in zip(built.runs, exposed.execution.outputs, strict=True)
         ]
         note = (
-            f"inside the model, node {group[-1]} ({graph.nodes[group[-1]].op}) is the first whose output "
+            f"inside the model, node {group[-1]} ({graph.nodes[group[-1]].label}) is the first whose output "
             "does not follow from the backend's own values before it"
         )
         return Fault(

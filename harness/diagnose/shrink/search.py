@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.cases import BuiltCase
 from harness.diagnose import oracle
-from harness.diagnose.model_with_inputs import ModelWithInputs, shaped
+from harness.diagnose.model_with_inputs import ModelWithInputs, has_control_flow, shaped
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.shrink import options, sessions, shapes, structure, values
 from harness.diagnose.shrink.moves import Moves, Stage
@@ -193,7 +193,7 @@ class _Search:
     def _completed(self, fed_model: ModelWithInputs) -> tuple[Stage, Prepared]:
         """With the shapes of what it computes, and its expectation."""
         profile = self._target.profile
-        if fed_model.graph.called:  # a move can make a loop endless
+        if has_control_flow(fed_model.graph):  # a move can make a loop endless
             computed = oracle.computed_within_limits(fed_model, "its loop", _LOOP_SECONDS)
         else:
             computed = oracle.computed(fed_model)

@@ -14,6 +14,7 @@ import numpy as np
 from harness.diagnose.model_with_inputs import ModelWithInputs, parameters, zeros
 from harness.diagnose.shrink.moves import Moves, Stage, halvings
 from harness.model import Array, Quantization, Tensor
+from harness.ops.composite import COMPOSITE
 
 _Axis = tuple[int, int]  # a tensor, and one of its axes
 _MOST_FOR_PAIRS = 6
@@ -24,6 +25,8 @@ def _data(fed_model: ModelWithInputs) -> dict[int, list[Array]]:
     graph = fed_model.graph
     state = {index: [zeros(tensor)] for index, tensor in enumerate(graph.tensors) if tensor.variable}
     skipped = parameters(graph)
+    if any(node.op == COMPOSITE.name for node in graph.nodes):
+        return {}  # at other shapes, its attributes and its decomposition may no longer say the same
     return {index: runs for index, runs in (fed_model.sources() | state).items() if index not in skipped}
 
 

@@ -128,6 +128,7 @@ class _Node(TypedDict):
     dtype: str
     output: str
     verdict: str
+    composite: NotRequired[str | None]
     judged_by: NotRequired[str | None]
     bound_used: NotRequired[Share | None]
 
