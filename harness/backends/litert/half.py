@@ -94,6 +94,12 @@ class _Compiled:
         self._buffers: tuple[Any, Any] | None = None
         self._outputs: dict[int, _Output] = {}
         self._runs = 0
+        # The runtime counts a composite as its own even if the delegate has all of its decomposition. The
+        # precision does not change which nodes XNNPACK takes, so `single` has already answered for those.
+        self._has_composites = any(
+            main.Operators(i).BuiltinOptions2Type() == fb.BuiltinOptions2.StableHLOCompositeOptions
+            for i in range(main.OperatorsLength())
+        )
         self._require_whole()
 
     def run(self, arrays: Arrays) -> list[Array]:
@@ -171,7 +177,7 @@ class _Compiled:
                 self._shapes[number] = shape
 
     def _require_whole(self) -> None:
-        if not self._compiled.is_fully_accelerated():
+        if not self._has_composites and not self._compiled.is_fully_accelerated():
             raise Unsupported("fell back: in half precision the delegate does not take every node")
 
 
