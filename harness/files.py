@@ -1,12 +1,13 @@
 """Reads the files that a user names, and writes files whole or not at all."""
 
+import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from harness.errors import UsageError
 
@@ -17,6 +18,19 @@ def read_whole(path: Path, name: str = "") -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {name or path}: {error.strerror}") from None
+
+
+def opener(path: Path) -> Callable[[], BinaryIO]:
+    """Returns a function that opens a large file again and again. A pipe is read once, and kept."""
+    content = None if os.path.isfile(path) else read_whole(path)  # noqa: PTH113 - never raises
+
+    def opened() -> BinaryIO:
+        try:
+            return path.open("rb") if content is None else io.BytesIO(content)
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+    return opened
 
 
 def check_writable(path: Path, what: str = "results") -> None:

@@ -21,8 +21,10 @@ from harness.runner import values
 from harness.runner.result import WRONG
 
 if TYPE_CHECKING:
+    from harness.cli.model_file import OpenedFile
     from harness.diagnose.bench.checks import Work
     from harness.diagnose.bench.contenders import Entry
+    from harness.diagnose.compare.signatures import FileSignature
     from harness.diagnose.oracle import Witnesses
 
 _DEFAULT = (("backend", "Xnnpack"), ("backend", "CpuAcc"))
@@ -32,7 +34,12 @@ _UNITS = {"": 1, "k": 1000, "m": 1000_000, "ki": 1 << 10, "mi": 1 << 20}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     many = partial(add, action="append", default=[])
-    add("models", metavar="MODEL.tflite", nargs="*", help="models to time")
+    add(
+        "models",
+        metavar="MODEL",
+        nargs="*",
+        help=".tflite, .litertlm or .task files, whose signatures are timed",
+    )
     many("--op", dest="ops", metavar="OP", help="or this operator alone; repeatable")
     many("--type", "--dtype", dest="types", metavar="T", help="its type; repeatable (default: float32)")
     many(
@@ -121,6 +128,8 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise UsageError("bench needs something to time: MODEL.tflite, --op OP or --case NAME")
     if (arguments.types or arguments.sizes) and not arguments.ops:
         raise UsageError(f"--{'type' if arguments.types else 'size'} needs --op OP")
+    if arguments.signature is not None and not arguments.models:
+        raise UsageError("--signature needs a model")
     if arguments.inputs and len(arguments.models) != 1:
         raise UsageError("--input needs exactly one model")
     if (arguments.delegate_option or arguments.interpreter) and "delegate" not in dict(arguments.entries):
@@ -170,28 +179,43 @@ def _options(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def _work(arguments: argparse.Namespace, witnesses: Witnesses) -> Iterator[Callable[[], Work]]:
     """Bad input is found here, before anything is timed. Expectations are large, so they are made later."""
-    from harness.accuracy.profiles import STANDARD
-    from harness.cli.model_file import identity, naming, read_with_inputs
-    from harness.diagnose.bench.checks import CaseWork, ModelWork
+    from harness.cli.model_file import OpenedFile
+    from harness.diagnose.bench.checks import CaseWork
     from harness.diagnose.bench.operators import case_for
-    from harness.diagnose.compare.reference import Reference
     from harness.runner.selection import Selection
 
     for text in arguments.models:
-        path = values.path_in(Path(), text)
-        model, inputs = read_with_inputs(path, arguments, witnesses.timeout)
-        ends = (model.graph.tensors[index] for index in (*model.graph.inputs, *model.graph.outputs))
-        with naming(path):
-            if reason := next((tensor.foreign for tensor in ends if tensor.foreign), None):
-                raise InvalidModel(reason)
-            Reference(model, STANDARD, witnesses.timeout)  # no backend gets a model that is endless or huge
-        yield partial(
-            ModelWork, str(path), model, witnesses, {"model": identity(path, model), "inputs": inputs}
-        )
+        file = OpenedFile(values.path_in(Path(), text), arguments, witnesses.timeout)
+        yield from (_model_work(file, signature, witnesses) for signature in file.chosen)
     choices = product(arguments.ops, arguments.types or [None], arguments.sizes or [None])
     cases = [case_for(*choice) for choice in choices]
     cases += Selection({"case": arguments.cases}).cases if arguments.cases else []
     yield from (partial(CaseWork, case) for case in cases)
+
+
+def _model_work(file: OpenedFile, signature: FileSignature, witnesses: Witnesses) -> Callable[[], Work]:
+    """Only the inputs are kept, so that one signature's weights are in memory at a time."""
+    from harness.accuracy.profiles import FP16, STANDARD
+    from harness.cli.model_file import naming
+    from harness.diagnose.bench.checks import ModelWork
+    from harness.diagnose.compare.reference import Reference
+    from harness.diagnose.model_with_inputs import ModelWithInputs
+
+    title, model = file.title(signature), file.load(signature, FP16)  # its masks suit every profile
+    ends = (model.graph.tensors[index] for index in (*model.graph.inputs, *model.graph.outputs))
+    with naming(title):
+        if reason := next((tensor.foreign for tensor in ends if tensor.foreign), None):
+            raise InvalidModel(reason)
+        Reference(model, STANDARD, witnesses.timeout)  # no backend gets a model that is endless or huge
+    feeds = model.feeds
+    facts = {"model": file.identity, "signature": signature.name or None, "inputs": file.inputs(signature)}
+
+    def work() -> Work:
+        with naming(title):
+            graph, content = signature.read()
+        return ModelWork(title, ModelWithInputs(graph, feeds, model=content), witnesses, facts)
+
+    return work
 
 
 def _at_least(least: int) -> Callable[[str], int]:

@@ -6,7 +6,7 @@ import argparse
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.cli.flags import add_inputs, add_reproducer, add_target
 from harness.errors import Unsupported, UsageError
@@ -17,14 +17,27 @@ from harness.runner.result import Verdict
 from pytest_tflite_harness.options import given_in
 
 if TYPE_CHECKING:
-    from harness.diagnose.compare.findings import Findings
+    from harness.cli.model_file import OpenedFile
+    from harness.diagnose.compare.findings import Fault
+    from harness.diagnose.compare.signatures import FileSignature
     from harness.diagnose.oracle import Witnesses
     from harness.diagnose.target import Target
-    from harness.report.stored.schema import ModelInputs
+    from harness.report.comparison import Checked
+
+
+class _Outcome(NamedTuple):
+    """Of one signature."""
+
+    checked: Checked
+    is_wrong: bool = False
+    problem: str = ""  # why it does not pass, although nothing is wrong
+    fault: Fault | None = None  # the one for the reproducer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL.tflite", help="the model whose outputs are in doubt")
+    parser.add_argument(
+        "model", metavar="MODEL", help="the .tflite, .litertlm or .task file whose outputs are in doubt"
+    )
     add_target(parser)
     add_inputs(parser)
     parser.add_argument("--json", metavar="FILE", help="write the findings to this file")
@@ -39,12 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from harness.cli.model_file import identity, naming, read_with_inputs, sources
+    from harness.cli.model_file import OpenedFile, sources
     from harness.cli.target import target_of
-    from harness.diagnose.compare.model import compare_model
     from harness.diagnose.oracle import Witnesses
     from harness.report import comparison
-    from harness.report.progress import progress
     from harness.report.reproducer import check_folder
     from harness.runner.handle import DEFAULT_TIMEOUT
 
@@ -60,29 +71,75 @@ def main(arguments: argparse.Namespace) -> int:
         raise UsageError(f"--{'random-weights' if arguments.random_weights else 'node'} needs --repro DIR")
     path = values.path_in(Path(), arguments.model)
     timeout = values.seconds(given_in(arguments).get("timeout", DEFAULT_TIMEOUT))
-    model, inputs = read_with_inputs(path, arguments, timeout)
+    file = OpenedFile(path, arguments, timeout)
     _protect(sources([arguments.model], arguments.inputs, json), json, folder)
-    if arguments.node is not None and not 0 <= arguments.node < len(model.graph.nodes):
-        raise UsageError(
-            f"--node is {arguments.node}, but {path} has the nodes 0 to {len(model.graph.nodes) - 1}"
-        )
+    count = max(each.outline.node_count for each in file.chosen)
+    if arguments.node is not None and not 0 <= arguments.node < count:
+        raise UsageError(f"--node is {arguments.node}, but {path} has the nodes 0 to {count - 1}")
     with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
-        with progress("Comparing") as meter, naming(path):
-            findings = compare_model(model, target, witnesses, meter.say)
-        print_text(f"{path} on {target.name} (profile {target.profile.name}), {_described(inputs)}\n")
-        print_text(comparison.describe(findings, model.graph, target.name))
+        outcomes: list[_Outcome] = []
+        for signature in file.chosen:
+            outcome = _check(file, signature, arguments, target, witnesses)
+            is_needed = folder and not any(each.fault for each in outcomes)  # a fault holds the weights
+            outcomes.append(outcome := outcome if is_needed else outcome._replace(fault=None))
+        parts = [each.checked for each in outcomes]
+        if len(file.signatures) > 1:
+            left_out = [each.name for each in file.signatures if each not in file.chosen]
+            print_text(f"\n{comparison.signatures_text([each.signature for each in parts], left_out)}")
         if json:
+            flags = [] if arguments.signature is None else [f"--signature={arguments.signature}"]
             with writing(json):
-                write_json(json, comparison.document(findings, target, identity(path, model), inputs))
+                write_json(json, comparison.document(parts, target, file.identity, arguments.inputs, flags))
         if folder:
-            _reproduce(findings, folder, arguments, target, witnesses, seconds)
-    if findings.faults:
+            _reproduce(file, outcomes, folder, arguments, target, witnesses, seconds)
+    if any(each.is_wrong for each in outcomes):
         return 1
-    if not any(row.verdict == Verdict.PASS for row in findings.rows) and not findings.whole.stuck:
-        raise UsageError(f"no node of {path} could be judged on {target.name}")
-    if findings.whole.verdict != Verdict.PASS:
-        raise UsageError(comparison.why_not_judged(findings.whole, str(path), target.name))
+    if problem := next((each.problem for each in outcomes if each.problem), None):
+        raise UsageError(problem)
     return 0
+
+
+def _check(
+    file: OpenedFile,
+    signature: FileSignature,
+    arguments: argparse.Namespace,
+    target: Target,
+    witnesses: Witnesses,
+) -> _Outcome:
+    """Checks one signature, and prints what it finds. One that is refused does not stop the others."""
+    from harness.cli.model_file import naming
+    from harness.diagnose.compare.findings import Whole
+    from harness.diagnose.compare.model import compare_model
+    from harness.report import comparison
+    from harness.report.progress import progress
+
+    title, inputs = file.title(signature), file.inputs(signature)
+    gap = "" if signature is file.chosen[0] else "\n"
+    try:
+        with progress(f"Comparing {signature.name}".strip()) as meter, naming(title):
+            model, runs = file.load_for(signature, target)
+            findings = compare_model(model, target, witnesses, meter.say)
+    except UsageError as refusal:
+        if len(file.chosen) == 1:
+            raise
+        print_text(f"{gap}{refusal}")
+        entry = comparison.signature_entry(signature.name, Whole(note=str(refusal)), inputs)
+        return _Outcome(comparison.Checked(entry), problem=str(refusal))
+    checked = comparison.checked(findings, model.graph, signature.name, inputs, runs)
+    what = f"{file.path}, signature {signature.name}," if signature.name else file.path
+    heading = (
+        f"{gap}{what} on {target.name} (profile {target.profile.name}), {comparison.inputs_text(inputs)}"
+    )
+    print_text("\n".join(filter(None, [heading, runs])) + "\n")
+    print_text(comparison.describe(findings, checked.rows, model.graph, target.name))
+    if findings.faults:
+        fault = next((each for each in findings.faults if arguments.node in (None, *each.nodes)), None)
+        return _Outcome(checked, is_wrong=True, fault=fault)
+    if not any(row.verdict == Verdict.PASS for row in findings.rows) and not findings.whole.stuck:
+        return _Outcome(checked, problem=f"no node of {title} could be judged on {target.name}")
+    if findings.whole.verdict != Verdict.PASS:
+        return _Outcome(checked, problem=comparison.why_not_judged(findings.whole, title, target.name))
+    return _Outcome(checked)
 
 
 def _protect(read: list[Path], json: Path | None, folder: Path | None) -> None:
@@ -94,15 +151,9 @@ def _protect(read: list[Path], json: Path | None, folder: Path | None) -> None:
             raise UsageError(f"a reproducer in {folder} would replace {file.name}; name another folder")
 
 
-def _described(inputs: ModelInputs) -> str:
-    if not inputs["files"]:
-        return "with seeded inputs"
-    seeded = ", ".join(map(repr, inputs["seeded"]))
-    return f"with your inputs, and seeded values for {seeded}" if seeded else "with your inputs"
-
-
 def _reproduce(
-    findings: Findings,
+    file: OpenedFile,
+    outcomes: list[_Outcome],
     folder: Path,
     arguments: argparse.Namespace,
     target: Target,
@@ -112,12 +163,13 @@ def _reproduce(
     from harness.cli.reproducing import deliver, reduced
     from harness.diagnose.compare.disguise import disguised
 
-    fault = next((each for each in findings.faults if arguments.node in (None, *each.nodes)), None)
-    if fault is None:
+    found = next(((each.checked, each.fault) for each in outcomes if each.fault), None)
+    if found is None:
         where = "" if arguments.node is None else f" in node {arguments.node}"
         print_text(f"There is no fault{where}, so no reproducer is written.")
         return
-    name = " + ".join(findings.rows[node].label for node in fault.nodes) or "the model"
+    checked, fault = found
+    name = " + ".join(row.label for row in checked.rows if row.node in fault.nodes) or "the model"
     if arguments.random_weights:
         try:
             fault = disguised(fault, target, witnesses)
@@ -126,5 +178,7 @@ def _reproduce(
             return
     evidence = replace(fault.evidence, result=replace(fault.evidence.result, case=name))
     print_text("")
-    command = target.command("compare", "MODEL.tflite" if arguments.random_weights else arguments.model)
+    flags = [f"--signature={checked.signature['name']}"] if len(file.signatures) > 1 else []
+    words = ["MODEL.tflite"] if arguments.random_weights else [arguments.model, *flags]
+    command = target.command("compare", *words)
     deliver(reduced(evidence, target, witnesses, seconds, trusted=False), folder, target, command)

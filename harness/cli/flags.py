@@ -36,6 +36,7 @@ def process_count(given: str | None) -> int:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--signature", metavar="NAME", help="only this signature (default: every one)")
     parser.add_argument(
         "--input",
         dest="inputs",

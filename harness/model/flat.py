@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as fb
 from flatbuffers import number_types
 
 from harness.model.graph import Array
 
 _OFFSET, _SIGNED, _SHORT = struct.Struct("<I"), struct.Struct("<i"), struct.Struct("<H")
-_PADDING = [bytes(size) for size in range(16)]
+_PADDING = [bytes(size) for size in range(64)]
 
 
 class Field(NamedTuple):
@@ -58,7 +59,7 @@ layout = cache(TableLayout)
 class Reader:
     """Reads parts by position. Position 0 means an absent part, and one past the end raises struct.error."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes | memoryview) -> None:
         self.content = content
         (self.root,) = _OFFSET.unpack_from(content)
 
@@ -76,6 +77,11 @@ class Reader:
                 fields[name] = at + place + value if packer is _OFFSET else value
         return fields
 
+    def place(self, layout: TableLayout, at: int, field: str) -> int:
+        """Returns the position of a field that the table at `at` is known to hold."""
+        vtable = at - _SIGNED.unpack_from(self.content, at)[0]
+        return at + int(_SHORT.unpack_from(self.content, vtable + 4 + 2 * layout.fields[field].slot)[0])
+
     def numbers(self, at: int, code: str = "i") -> tuple[Any, ...]:
         """Reads a vector of numbers, whose type is the struct module's format character `code`."""
         if not at:
@@ -90,6 +96,13 @@ class Reader:
         """Reads a string or a vector of bytes."""
         return self.numbers(at, "s")[0] if at else b""
 
+    def view(self, at: int) -> memoryview:
+        """Returns a vector of bytes without copying it."""
+        size = _OFFSET.unpack_from(self.content, at)[0] if at else 0
+        if at + 4 + size > len(self.content):
+            raise struct.error(f"the {size} bytes at byte {at} end after the file")
+        return memoryview(self.content)[at + 4 : at + 4 + size]
+
     def unpacked(self, table: str, at: int) -> Any:
         """Reads a table as one of the bindings' objects, such as a Conv2DOptionsT."""
         kind = getattr(fb, f"{table}T")
@@ -99,15 +112,18 @@ class Reader:
 
 
 class Writer:
-    """Writes from the end to the start, so a position counts from the end."""
+    """Writes from the end to the start, so a position counts from the end.
 
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
+    A negative position is that of a part in the bytes which will follow those written here.
+    """
+
+    def __init__(self, alignment: int = 4) -> None:
+        self._parts: list[bytes | memoryview] = []
         self._size = 0
-        self._alignment = 4
+        self._alignment = alignment
         self._vtables: dict[bytes, int] = {}
 
-    def vector(self, content: bytes, count: int, alignment: int = 4) -> int:
+    def vector(self, content: bytes | memoryview, count: int, alignment: int = 4) -> int:
         if alignment > self._alignment:
             self._alignment = alignment
         padding = -(self._size + len(content)) % alignment
@@ -215,5 +231,6 @@ def _in_range(kind: str, value: Any) -> Any:
     return value
 
 
-def little_endian(values: Array) -> bytes:
-    return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+def little_endian(values: Array) -> memoryview:
+    """Returns the array's bytes as a file holds them. It copies them only if they lie in another order."""
+    return np.ascontiguousarray(values, values.dtype.newbyteorder("<")).ravel().view(np.uint8).data

@@ -9,14 +9,21 @@ from harness.model.graph import Array
 
 def pack(values: Array, bits: int) -> Array:
     """Packs int8 or uint8 values, and fills the last byte up with zeros."""
-    per_byte = 8 // bits
-    codes = np.append(values, np.zeros(-values.size % per_byte, values.dtype)).view(np.uint8)
-    codes &= (1 << bits) - 1
-    return np.bitwise_or.reduce([codes[place::per_byte] << place * bits for place in range(per_byte)])
+    per_byte, codes = 8 // bits, values.ravel().view(np.uint8)
+    packed = np.zeros(-(-codes.size // per_byte), np.uint8)
+    for place in range(per_byte):
+        part = codes[place::per_byte] & (1 << bits) - 1
+        part <<= place * bits
+        packed[: part.size] |= part
+    return packed
 
 
-def unpack(raw: bytes, bits: int, dtype: np.dtype[Any]) -> Array:
+def unpack(raw: bytes | memoryview, bits: int, dtype: np.dtype[Any]) -> Array:
     """Returns every element of the bytes as an int8 or a uint8."""
-    packed = np.frombuffer(raw, dtype)
+    packed, per_byte = np.frombuffer(raw, dtype), 8 // bits
+    values = np.empty(packed.size * per_byte, dtype)
     # Moving an element to the top of the byte and back extends its sign, if the dtype has one.
-    return np.stack([packed << shift for shift in range(8 - bits, -1, -bits)], 1).ravel() >> 8 - bits
+    for place in range(per_byte):
+        np.left_shift(packed, 8 - bits - place * bits, out=values[place::per_byte])
+    values >>= 8 - bits
+    return values

@@ -1,8 +1,12 @@
-"""Reads the bytes of a `.tflite` file as a Graph or a Model, and refuses what is damaged."""
+"""Reads the bytes of a `.tflite` file as a Graph or a Model, and refuses what is damaged.
+
+A constant is a view of those bytes, unless it has to be unpacked.
+"""
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -30,12 +34,13 @@ from harness.model.graph import (
     refuse_foreign,
     subgraph_indices,
 )
-from harness.model.wiring import check_signatures, check_wiring
+from harness.model.wiring import check_wiring
 
 _MAX_RANK = 64  # numpy's limit
 _MAX_NESTING = 32
 _MAX_CALLS = 4096
 _SMALL = 1 << 16
+_NO_BYTES = memoryview(b"")
 _DETAILS = fb.QuantizationDetails
 _BLOCK_TABLES = {getattr(_DETAILS, name): name for name in ("BlockwiseQuantization", "MultiAxisQuantization")}
 _Part = TypeVar("_Part")
@@ -56,12 +61,14 @@ def read_whole_model(content: bytes, memory_limit: int = memory.DEFAULT_LIMIT) -
     return _read(_File.model, _as_bytes(content), memory_limit, True)
 
 
-def input_aliases(content: bytes) -> dict[str, int]:
-    """Returns the names that the signatures give to the inputs of the first subgraph."""
-    try:
-        return _read(_File.input_aliases, content, memory.DEFAULT_LIMIT, True)
-    except InvalidModel:
-        return {}  # LiteRT runs the first subgraph all the same
+def read_signatures(content: bytes) -> tuple[Signature, ...]:
+    """Reads the signatures alone, and does not check their indices. Raises InvalidModel."""
+    return _read(_File.signatures, content, memory.DEFAULT_LIMIT, True)
+
+
+def read_signature_graph(content: bytes, signature: Signature) -> Graph:
+    """Reads the subgraph that a signature runs, as `read_model` does the first with `keep_foreign`."""
+    return _read(lambda file: file.graph_of(signature), content, memory.DEFAULT_LIMIT, True)
 
 
 def _as_bytes(content: object) -> bytes:
@@ -73,12 +80,19 @@ def _as_bytes(content: object) -> bytes:
 def _read(part: Callable[["_File"], _Part], content: bytes, memory_limit: int, keep_foreign: bool) -> _Part:
     if content[4:8] != schema.FILE_IDENTIFIER:
         raise InvalidModel(f"not a TFLite model: {_what_else(content)}")
-    try:
+    with refusing_damage():
         return part(_File(content, memory_limit, keep_foreign))
+
+
+@contextmanager
+def refusing_damage(what: str = "the model") -> Iterator[None]:
+    """Turns what reading a damaged flatbuffer raises into InvalidModel."""
+    try:
+        yield
     except InvalidModel:
         raise
     except (struct.error, IndexError, OverflowError, TypeError, ValueError) as error:
-        raise InvalidModel(f"the model is truncated or damaged ({one_line(error)})") from error
+        raise InvalidModel(f"{what} is truncated or damaged ({one_line(error)})") from error
 
 
 def _read_first(content: bytes, memory_limit: int, keep_foreign: bool) -> Graph:
@@ -96,6 +110,8 @@ def _what_else(content: bytes) -> str:
         return "it is a Git LFS pointer; fetch the model with `git lfs pull`"
     if b"PK\x03\x04" in content[:8]:  # MediaPipe pads the front, to align the models inside
         return "it is a zip archive, such as a .task bundle; unzip it and take a .tflite file from inside"
+    if content.startswith(b"LITERTLM"):
+        return "it is a .litertlm bundle, which only the commands compare and bench open"
     if content[0] == 8 and content[1:2] < b" " and content[2:3] in (b"\x12", b"\x1a", b"\x22", b"\x28", b":"):
         return "it looks like an ONNX model; convert it to .tflite first"  # ir_version, then a later field
     return f"it starts with {content[:16]!r}, without the identifier TFL3"
@@ -107,7 +123,7 @@ class _File:
         self._file = file = Reader(content)
         self._limit = memory_limit
         self._graphs: dict[int, Graph] = {}
-        self._buffers: dict[int, bytes] = {}
+        self._constants: dict[tuple[int, int, Shape], Array] = {}  # by buffer, type and shape
         self._heights: dict[int, int] = {}  # how deep the calls go below each subgraph
         self._calls: dict[int, int] = {}  # and how many there are; each gets a session of its own
         self._expanded = 0
@@ -122,16 +138,23 @@ class _File:
             raise InvalidModel("the model has no subgraph")
 
     def model(self) -> Model:
-        model = Model(tuple(map(self.graph, range(len(self._subgraph_tables)))), self._signatures())
-        check_signatures(model)
+        model = Model(tuple(map(self.graph, range(len(self._subgraph_tables)))), self.signatures())
+        for signature in model.signatures:
+            self.graph_of(signature)
         return model
 
-    def input_aliases(self) -> dict[str, int]:
-        inputs = self._file.numbers(self._file.table(layout("SubGraph"), self._subgraph_tables[0])["inputs"])
-        named = (pair for each in self._signatures() if not each.subgraph for pair in each.inputs.items())
-        return {name: index for name, index in named if index in inputs}
+    def graph_of(self, signature: Signature) -> Graph:
+        """As in LiteRT, a signature may name any tensor of its subgraph."""
+        user = f"signature {signature.name!r}"
+        if signature.subgraph >= (count := len(self._subgraph_tables)):
+            raise InvalidModel(f"{user} runs subgraph {signature.subgraph}, but the model has {count}")
+        graph = self.graph(signature.subgraph)
+        for index in (*signature.inputs.values(), *signature.outputs.values()):
+            if index >= len(graph.tensors):
+                raise InvalidModel(f"{user} uses tensor {index}, but its subgraph has {len(graph.tensors)}")
+        return graph
 
-    def _signatures(self) -> tuple[Signature, ...]:
+    def signatures(self) -> tuple[Signature, ...]:
         file = self._file
 
         def named(at: int) -> dict[str, int]:
@@ -220,13 +243,17 @@ class _File:
             raise InvalidModel(f"tensor {name!r} has the impossible shape {list(shape[:_MAX_RANK])}")
         quantization = self._quantization(name, parameters) if parameters and not details else None
         signature = file.numbers(packed["shapeSignature"]) or None
-        data = _constant(name, shape, code, raw) if raw and not sparsity else None
-        memory.check_tensor(name, shape, dtype, self._limit)
+        key = packed["buffer"], code, shape
+        data = None if sparsity else self._constants.get(key)
+        if data is None and raw and not sparsity:
+            data = self._constants[key] = _constant(name, shape, code, raw)
+        if data is None or not data.size:  # the file's own size limits the others
+            memory.check_tensor(name, shape, dtype, self._limit)
         tensor = Tensor(name, dtype, shape, quantization, data, signature, packed["isVariable"], bits)
         return self._sparse(tensor, raw, sparsity) if sparsity else tensor, later
 
-    def _opaque(self, name: str, shape: Shape, at: int, raw: bytes, reason: str) -> Tensor:
-        opaque = Opaque(reason, fb.TensorT.InitFromBuf(self._file.content, at), raw)
+    def _opaque(self, name: str, shape: Shape, at: int, raw: memoryview, reason: str) -> Tensor:
+        opaque = Opaque(reason, fb.TensorT.InitFromBuf(self._file.content, at), bytes(raw))
         return Tensor(
             name, np.dtype(np.uint8), shape, data=np.zeros((), np.uint8) if raw else None, opaque=opaque
         )
@@ -264,30 +291,26 @@ class _File:
             raise InvalidModel(f"tensor {name!r} has {len(scales)} scales but {len(zero_points)} zero points")
         return Quantization(scales, zero_points, packed["quantizedDimension"])
 
-    def _buffer(self, name: str, index: int) -> bytes:
-        """Returns a copy of a buffer's bytes, so that they are aligned even if the file's are not."""
+    def _buffer(self, name: str, index: int) -> memoryview:
         if not index:
-            return b""
+            return _NO_BYTES
         if index >= (count := len(self._buffer_tables)):
             raise InvalidModel(f"tensor {name!r} uses buffer {index}, but the model has {count}")
-        if index not in self._buffers:
-            buffer = self._file.table(layout("Buffer"), self._buffer_tables[index])
-            owner = f"tensor {name!r}"
-            self._buffers[index] = self._bytes(owner, buffer["data"], buffer["offset"], buffer["size"])
-        return self._buffers[index]
+        buffer = self._file.table(layout("Buffer"), self._buffer_tables[index])
+        return self._bytes(f"tensor {name!r}", buffer["data"], buffer["offset"], buffer["size"])
 
-    def _bytes(self, owner: str, at: int, offset: int, size: int) -> bytes:
-        """Reads the vector at `at`, or else the range behind the flatbuffer that a large model uses."""
-        if (inside := self._file.raw(at)) or offset <= 1:
+    def _bytes(self, owner: str, at: int, offset: int, size: int) -> memoryview:
+        """Views the vector at `at`, or else the range behind the flatbuffer that a large model uses."""
+        if (inside := self._file.view(at)) or offset <= 1:
             return inside
         if offset + size > (length := len(self._file.content)):
             raise InvalidModel(
                 f"the model is truncated or damaged: the data of {owner} ends at byte {offset + size}, "
                 f"but the file has {length}"
             )
-        return self._file.content[offset : offset + size]
+        return memoryview(self._file.content)[offset : offset + size]
 
-    def _sparse(self, tensor: Tensor, raw: bytes, at: int) -> Tensor:
+    def _sparse(self, tensor: Tensor, raw: memoryview, at: int) -> Tensor:
         self._expanded += memory.size_in_bytes(tensor.shape, tensor.dtype)
         memory.check_size("expanding the sparse tensors", self._expanded, self._limit)
         try:
@@ -312,7 +335,7 @@ class _File:
         options, foreign = self._options(op, packed)
         inputs, outputs = file.numbers(packed["inputs"]), file.numbers(packed["outputs"])
         large = packed["largeCustomOptionsOffset"], packed["largeCustomOptionsSize"]
-        custom = self._bytes(f"a {op} node", packed["customOptions"], *large)
+        custom = bytes(self._bytes(f"a {op} node", packed["customOptions"], *large))
         intermediates = file.numbers(packed["intermediates"])
         return Node(op, inputs, outputs, options, code["version"], custom, intermediates, foreign)
 
@@ -353,7 +376,7 @@ def _text(raw: bytes) -> str:
     return raw.decode(errors="replace")
 
 
-def _constant(name: str, shape: Shape, code: int, raw: bytes) -> Array:
+def _constant(name: str, shape: Shape, code: int, raw: memoryview) -> Array:
     count, (dtype, bits) = math.prod(shape), schema.ELEMENT_TYPES[code]
     needed = (count * bits + 7) // 8 if bits else count * dtype.itemsize
     if len(raw) < needed:
@@ -363,7 +386,10 @@ def _constant(name: str, shape: Shape, code: int, raw: bytes) -> Array:
         )
     raw = raw[:needed]  # LiteRT accepts a longer buffer
     if bits:
-        raw = packing.unpack(raw, bits, dtype).tobytes()
+        data = packing.unpack(raw, bits, dtype)[:count]
     elif dtype.kind == "b":  # compiled kernels count on 0 and 1
-        raw = (np.frombuffer(raw, np.uint8) != 0).tobytes()
-    return np.frombuffer(raw, dtype, count).reshape(shape)
+        data = np.frombuffer(raw, np.uint8) != 0
+    else:
+        data = np.require(np.frombuffer(raw, dtype, count), requirements="A")  # a copy if it is not aligned
+    data.flags.writeable = False
+    return data.reshape(shape)

@@ -1,7 +1,7 @@
-"""Checks that a graph's nodes can run in their order, and that a model's signatures fit its subgraphs."""
+"""Checks that a graph's nodes can run in their order."""
 
 from harness.errors import InvalidModel, Unsupported
-from harness.model.graph import OMITTED, Graph, Model, Tensor
+from harness.model.graph import OMITTED, Graph, Tensor
 
 
 def check_wiring(graph: Graph) -> None:
@@ -39,18 +39,6 @@ def check_wiring(graph: Graph) -> None:
             written.add(index)
     for index in graph.outputs:
         read(index, "the list of outputs")
-
-
-def check_signatures(model: Model) -> None:
-    """Checks that every index is in range. As in LiteRT, a signature may name any tensor of its subgraph."""
-    for signature in model.signatures:
-        user = f"signature {signature.name!r}"
-        if signature.subgraph >= (count := len(model.subgraphs)):
-            raise InvalidModel(f"{user} runs subgraph {signature.subgraph}, but the model has {count}")
-        count = len(model.subgraphs[signature.subgraph].tensors)
-        for index in (*signature.inputs.values(), *signature.outputs.values()):
-            if index >= count:
-                raise InvalidModel(f"{user} uses tensor {index}, but its subgraph has {count}")
 
 
 def _depends_on_itself(graph: Graph, index: int) -> bool:

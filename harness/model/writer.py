@@ -1,7 +1,8 @@
 """Writes the bytes of a `.tflite` file. A case's hash covers them, so the order of their parts is fixed."""
 
+import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -10,10 +11,12 @@ from ai_edge_litert import schema_py_generated as fb
 
 from harness.errors import unknown
 from harness.model import packing, schema, sparse
+from harness.model.editing import ALIGNMENT, moved
 from harness.model.flat import Writer, layout, little_endian
 from harness.model.graph import (
     CUSTOM,
     OMITTED,
+    Array,
     BlockQuantization,
     Graph,
     Model,
@@ -24,6 +27,8 @@ from harness.model.graph import (
 )
 
 _BUFFER_ALIGNMENT = 16  # the schema's force_align
+_LARGEST_INSIDE = 15 << 27  # bytes of constants: a flatbuffer ends at 2 GiB, and the graphs need room too
+_LARGE = 1 << 24
 _UNUSED = Graph((), (), (), ())
 
 
@@ -31,14 +36,26 @@ class _Buffers:
     """Numbers the contents of the constants. By convention buffer 0 is empty and stands for "no data"."""
 
     def __init__(self, shared: bool) -> None:
-        self.contents: list[bytes | None] = [None]
+        self.contents: list[bytes | memoryview] = [b""]
         self._shared = shared
         self._indices: dict[bytes, int] = {}
+        self._large: dict[tuple[int, int | None], int] = {}  # by the array's id, and the bits of an element
 
-    def add(self, content: bytes) -> int:
-        index = self._indices.setdefault(content, len(self.contents)) if self._shared else len(self.contents)
+    def add(self, content: bytes | memoryview) -> int:
+        index = len(self.contents)
+        if self._shared:
+            index = self._indices.setdefault(hashlib.sha256(content).digest(), index)
         if index == len(self.contents):
             self.contents.append(content)
+        return index
+
+    def add_constant(self, tensor: Tensor, data: Array) -> int:
+        """A large array that several tensors hold, such as a tied embedding table, is written once."""
+        if (key := (id(data), tensor.bits)) in self._large:
+            return self._large[key]
+        index = self.add(little_endian(packing.pack(data, tensor.bits) if tensor.bits else data))
+        if data is tensor.data and data.nbytes >= _LARGE:
+            self._large[key] = index
         return index
 
 
@@ -46,6 +63,7 @@ def write_model(model: Graph | Model) -> bytes:
     """Writes a Model, or a Graph as the first subgraph. It does not check that the nodes make sense.
 
     Equal constants of a Model share a buffer, because its signatures have the same weights as a rule.
+    Constants that are too large for a flatbuffer follow it.
     """
     out, buffers = Writer(), _Buffers(shared=isinstance(model, Model))
     listed, signatures = (model.subgraphs, model.signatures) if isinstance(model, Model) else ((model,), ())
@@ -65,16 +83,23 @@ def write_model(model: Graph | Model) -> bytes:
         )
         for index, each in enumerate(graphs)
     ]
+    behind: list[bytes | memoryview] | None = (
+        [] if sum(map(len, buffers.contents)) > _LARGEST_INSIDE else None
+    )
     root = out.table(
         layout("Model"),
         version=schema.VERSION,
         operatorCodes=codes,
         subgraphs=out.positions(subgraphs),
         description=out.string("tflite-delegate-harness"),
-        buffers=out.positions([_buffer(out, content) for content in buffers.contents]),
+        buffers=out.positions([out.table(layout("Buffer")), *_buffers(out, buffers.contents[1:], behind)]),
         signatureDefs=out.positions([_signature(out, each) for each in signatures]) if signatures else 0,
     )
-    return out.finish(root, schema.FILE_IDENTIFIER)
+    flatbuffer = out.finish(root, schema.FILE_IDENTIFIER)
+    if behind is None:
+        return flatbuffer
+    flatbuffer += bytes(-len(flatbuffer) % ALIGNMENT)
+    return b"".join([*moved(flatbuffer, len(flatbuffer)), *behind])
 
 
 def _signature(out: Writer, signature: Signature) -> int:
@@ -85,9 +110,19 @@ def _signature(out: Writer, signature: Signature) -> int:
     return out.packed(fb.SignatureDefT(inputs, outputs, signature.name, signature.subgraph))
 
 
-def _buffer(out: Writer, content: bytes | None) -> int:
-    data = 0 if content is None else out.vector(content, len(content), _BUFFER_ALIGNMENT)
-    return out.table(layout("Buffer"), data=data)
+def _buffers(
+    out: Writer, contents: Sequence[bytes | memoryview], behind: list[bytes | memoryview] | None
+) -> Iterator[int]:
+    """Given `behind`, it adds the larger contents to that, and their offsets count from its start."""
+    offset = 0
+    for content in contents:
+        if behind is None or len(content) <= ALIGNMENT:
+            yield out.table(layout("Buffer"), data=out.vector(content, len(content), _BUFFER_ALIGNMENT))
+        else:
+            padding = ALIGNMENT - offset % ALIGNMENT  # never none, since the offset 0 means "inside"
+            behind += bytes(padding), content
+            yield out.table(layout("Buffer"), offset=offset + padding, size=len(content))
+            offset += padding + len(content)
 
 
 def _tensors(out: Writer, tensors: Sequence[Tensor], buffers: _Buffers) -> int:
@@ -113,7 +148,7 @@ def _tensor(out: Writer, tensor: Tensor, buffers: _Buffers, indices: Mapping[Ten
         data = np.asarray(tensor.data, tensor.dtype)
         if tensor.sparsity:
             data, sparsity = sparse.compress(data, tensor.sparsity)
-        buffer = buffers.add(little_endian(packing.pack(data, tensor.bits) if tensor.bits else data))
+        buffer = buffers.add_constant(tensor, data)
     return out.table(
         layout("Tensor"),
         shape=out.numbers(tensor.shape),

@@ -1,17 +1,18 @@
 """The files of `sweep`, `compare` and `repro`, as parts of a report."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.commands import command_line
-from harness.diagnose.compare.findings import Row
 from harness.report import comparison, sweep_text
 from harness.report.article import Article, Passage
 from harness.report.failure import worst_elements
+from harness.report.model_text import short_names
+from harness.report.node_table import ShapedRow, every_kind, every_node, grouped, is_large
 from harness.report.rerun import flags_of
 from harness.report.stored.reading import COMPARISON, SWEEP, Stored
-from harness.report.stored.schema import Comparison, Sweep
+from harness.report.stored.schema import Comparison, Fault, Sweep
 from harness.report.table import Grid
 from harness.runner.result import WRONG, Verdict
 
@@ -56,24 +57,50 @@ def _magnitude(value: float | str) -> float:
 
 def _comparison(file: Stored) -> Article:
     document, backend = file.document, file.document["backend"]
-    rows, whole = [Row(**node) for node in document["nodes"]], document["whole"]
-    passages = []
-    for fault in {tuple(fault["nodes"]): fault for fault in document["faults"]}.values():
-        nodes = " + ".join(map(str, fault["nodes"]))
-        heading = f"{fault['verdict'].upper()} node {nodes} ({fault['op']}), output {fault['output']}"
-        passages.append(Passage(heading, fault["message"], worst_elements(fault["worst"])))
-    headings, cells, text_columns = comparison.node_table(rows, backend)
-    noted = [[*own, comparison.node_note(row)] for own, row in zip(cells, rows, strict=True)]
-    passages.append(Passage("Nodes", grid=Grid([*headings, "note"], noted, text_columns)))
+    signatures = document.get("signatures") or [{"name": None, "runs": "", "whole": document["whole"]}]
+    lines = [comparison.signatures_text(signatures)] if len(signatures) > 1 else []
+    faults, tables, summaries = [], [], []
+    for signature in signatures:
+        name, whole = signature["name"], signature["whole"]
+        front = f"{name}: " if name and len(signatures) > 1 else ""
+        rows = [ShapedRow(**node) for node in document["nodes"] if node.get("signature") == name]
+        own = [fault for fault in document["faults"] if fault.get("signature") == name]
+        faults += _faults(own, rows, front)
+        tables.append(Passage(f"{front}Nodes", grid=_noted(*every_node(rows, backend))))
+        if is_large(rows):
+            summaries.append(Passage(f"{front}Nodes by kind", grid=_noted(*every_kind(rows, backend))))
+        said = (
+            comparison.tally(rows, backend),
+            comparison.whole_text(whole["verdict"], short_names(whole["note"])),
+        )
+        if name and not front:
+            lines.append(f"Signature: {name}")
+        lines += (front + line for line in (*said, signature["runs"]) if line)
     words = ["compare", *comparison.arguments(document["model"], document.get("inputs", {}))]
     return Article(
         "comparison",
         f"Comparison of {document['model']['path']} on {backend}, profile {document['profile']}",
         _verdict_of(document),
-        [comparison.tally(rows, backend), comparison.whole_text(whole["verdict"], whole["note"])],
-        passages,
+        lines,
+        [*faults, *summaries, *tables],
         document.get("command") or command_line(words, flags_of(file.info(backend), document["profile"])),
     )
+
+
+def _faults(faults: Sequence[Fault], rows: Sequence[ShapedRow], front: str) -> Iterator[Passage]:
+    by_node, distinct = {row.node: row for row in rows}, {tuple(each["nodes"]): each for each in faults}
+    kinds = grouped(distinct.values(), lambda f: comparison.fault_kind(f["nodes"], f["verdict"], by_node))
+    for fault, *others in kinds if is_large(rows) else ([each] for each in distinct.values()):
+        nodes, output = " + ".join(map(str, fault["nodes"])), short_names(fault["output"])
+        op = fault.get("composite") or fault["op"]
+        heading = f"{front}{fault['verdict'].upper()} node {nodes} ({op}), output {output}"
+        message = short_names(fault["message"]) + comparison.repeats_text(each["nodes"] for each in others)
+        yield Passage(heading, message, worst_elements(fault["worst"]))
+
+
+def _noted(grid: Grid, notes: Sequence[str]) -> Grid:
+    rows = [[*cells, note] for cells, note in zip(grid.rows, notes, strict=True)]
+    return Grid([*grid.headings, "note"], rows, grid.text_columns)
 
 
 def _verdict_of(document: Comparison) -> str:

@@ -9,7 +9,7 @@ from harness.diagnose.bench.contenders import Contender
 from harness.diagnose.bench.rounds import Outcome, Schedule, Spread
 from harness.report.environment import environment
 from harness.report.failure import describe_failure
-from harness.report.model_text import printable_name, short_note
+from harness.report.model_text import printable_name, short_names, short_note
 from harness.report.table import Grid, with_notes
 from harness.runner.result import WRONG, Result, Verdict
 
@@ -77,7 +77,7 @@ def failure_of(name: str, outcome: Outcome) -> str:
     ruling, contender = outcome.ruling, outcome.contender
     result = ruling.result or Result("", "", "", "", contender.target.profile.name, ruling.verdict)
     case, backend = printable_name(name), printable_name(contender.label)
-    return describe_failure(replace(result, case=case, backend=backend, message=ruling.message))
+    return describe_failure(replace(result, case=case, backend=backend, message=short_names(ruling.message)))
 
 
 def why_not_judged(everything: Sequence[Measured]) -> str | None:

@@ -1,6 +1,7 @@
 """A small model and its inputs, in words."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ _MOST_VALUES = 24
 _MOST_EXCEPTIONS = 6
 _MOST_NODES = 12
 _LONGEST_NOTE = 160
+_NAME_START, _NAME_END = 20, 37  # the characters that are left of a long name
+_NAME = re.compile(r"(?<!\w)'([^'\n]*)'(?!\w)|([^\s']{120,})")  # LiteRT does not quote them
 
 
 def size_of(built: BuiltCase) -> str:
@@ -40,13 +43,14 @@ def describe_model(built: BuiltCase) -> str:
     graph, sources = built.graph, ModelWithInputs.of(built).sources()
     lines = [_call(graph, node) for node in graph.nodes[:_MOST_NODES]]
     if len(graph.nodes) > _MOST_NODES:
-        return "\n".join([*lines, f"and {counted(len(graph.nodes) - _MOST_NODES, 'more node')}"])
+        more = counted(len(graph.nodes) - _MOST_NODES, "more node")
+        return short_names("\n".join([*lines, f"and {more}"]))
     for index, tensor in enumerate(graph.tensors):
         values = "; then ".join(_values(x) for x in sources.get(index, ()) if not tensor.foreign)
         kinds = {"sparse": tensor.sparsity, "constant": tensor.data is not None, "variable": tensor.variable}
         kind = "".join(f"{word} " for word, applies in kinds.items() if applies)
         lines.append(f"  {tensor.name!r}: {kind}{_type(tensor)}" + (f" = {values}" if values else ""))
-    return "\n".join(lines)
+    return short_names("\n".join(lines))
 
 
 def _call(graph: Graph, node: Node) -> str:
@@ -71,9 +75,21 @@ def printable_name(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def short_names(text: str) -> str:
+    """Cuts the middle out of each long tensor name in a message. Converters join those of fused layers."""
+
+    def short(found: re.Match[str]) -> str:
+        name = found[1] or found[2] or ""
+        if len(name) <= _NAME_START + 3 + _NAME_END:
+            return found[0]
+        return found[0].replace(name, f"{name[:_NAME_START]}...{name[-_NAME_END:]}")
+
+    return _NAME.sub(short, text)
+
+
 def short_note(text: str) -> str:
     """Fit to stand beside a table's row."""
-    text = printable_name(" ".join(text.split()))
+    text = printable_name(" ".join(short_names(text).split()))
     return text if len(text) <= _LONGEST_NOTE else f"{text[:_LONGEST_NOTE]}..."
 
 

@@ -3,80 +3,114 @@
 import io
 import math
 import os
-import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.errors import UsageError, one_line
 from harness.files import read_whole
-from harness.model import Array, Graph, Tensor
+from harness.model import Array, Tensor
 
 _NPY, _ZIP = b"\x93NUMPY", (b"PK\x03\x04", b"PK\x05\x06")
+_MOST_LISTED = 8
 
 
-def read_inputs(graph: Graph, texts: Sequence[str], aliases: Mapping[str, int]) -> dict[int, Array]:
-    """By tensor. Each text is FILE, in the model's order, or NAME=FILE. `aliases` are further names."""
-    names = {**aliases, **{graph.tensors[index].name: index for index in graph.inputs}}
-    found: dict[int, Array] = {}
-    in_order = []
+class Inputs(NamedTuple):
+    """Those of one signature."""
 
-    def take(index: int, content: Array | bytes, path: Path) -> None:
-        if index in found:
-            raise UsageError(f"input {graph.tensors[index].name!r} is given twice")
-        found[index] = _checked(graph.tensors[index], content, path)
+    tensors: Mapping[int, Tensor]  # by index, in the model's order
+    aliases: Mapping[str, int]  # the names that the signature gives them
+
+    @property
+    def names(self) -> dict[str, int]:
+        """Every name by which a user may mean one. np.savez numbers the arrays that have none."""
+        numbered = {f"arr_{place}": index for place, index in enumerate(self.tensors)}
+        return {**numbered, **self.aliases, **{each.name: index for index, each in self.tensors.items()}}
+
+
+def read_inputs(signatures: Sequence[Inputs], texts: Sequence[str]) -> list[dict[int, Array]]:
+    """Returns each signature's values, by tensor. Each text is FILE, in the model's order, or NAME=FILE.
+
+    A value goes to every signature that it fits. Raises UsageError if it fits none.
+    """
+    names = {name for each in signatures for name in each.names}
+    found: list[dict[int, Array]] = [{} for _ in signatures]
+    in_order: list[tuple[Array | bytes, Path]] = []
+
+    def give(values: Callable[[Inputs, dict[int, Array]], dict[int, Array]]) -> None:
+        refusals, taken = [], False
+        for inputs, given in zip(signatures, found, strict=True):
+            try:
+                new = values(inputs, given)
+            except UsageError as refusal:
+                refusals.append(refusal)
+                continue
+            for index in new.keys() & given.keys():
+                raise UsageError(f"input {inputs.tensors[index].name!r} is given twice")
+            given |= new
+            taken |= bool(new)
+        if not taken:
+            raise refusals[0]
 
     for text in texts:
-        name, path = _split(text, names, graph)
+        name, path = _split(text, names, signatures)
         content = _read(path)
-        if (
-            isinstance(content, dict)
-            and len(content) == 1
-            and (name is not None or not content.keys() <= names.keys())
-        ):
+        if isinstance(content, dict) and len(content) == 1 and (name is not None or content.keys() - names):
             (content,) = content.values()
         if isinstance(content, dict):
+            if not content:
+                raise UsageError(f"{path} holds no array")
             for key, array in content.items():
-                take(_index(key, names, graph, f"{path} holds"), array, path)
+                if key not in names:
+                    raise UsageError(f"{path} holds {key!r}, but the model takes {_listed(signatures)}")
+                give(partial(_by_name, key, array, path))
         elif name is None:
             in_order.append((content, path))
         else:
-            take(names[name], content, path)
-    rest = [index for index in graph.inputs if index not in found]
-    if len(in_order) > len(rest):
-        raise UsageError(f"{in_order[len(rest)][1]} is one input too many; the model takes {_listed(graph)}")
-    for index, (content, path) in zip(rest, in_order, strict=False):
-        take(index, content, path)
-    all_named = all(_split(text, names, graph)[0] is not None for text in texts)
-    if not all_named and (missing := [index for index in graph.inputs if index not in found]):
-        tensor = graph.tensors[missing[0]]
-        raise UsageError(f"input {tensor.name!r} is missing; it needs {_needs(tensor)}")
+            give(partial(_by_name, name, content, path))
+    if in_order:
+        give(partial(_by_order, in_order))
     return found
 
 
-def _split(text: str, names: Mapping[str, int], graph: Graph) -> tuple[str | None, Path]:
+def _by_name(name: str, content: Array | bytes, path: Path, inputs: Inputs, _: object) -> dict[int, Array]:
+    index = inputs.names.get(name)
+    return {} if index is None else {index: _checked(inputs.tensors[index], content, path)}
+
+
+def _by_order(
+    files: Sequence[tuple[Array | bytes, Path]], inputs: Inputs, given: Mapping[int, Array]
+) -> dict[int, Array]:
+    """Files without names must supply all the other inputs, since a gap would shift them unnoticed."""
+    rest = {index: tensor for index, tensor in inputs.tensors.items() if index not in given}
+    if len(files) > len(rest):
+        raise UsageError(f"{files[len(rest)][1]} is one input too many; the model takes {_listed([inputs])}")
+    found = {index: _checked(rest[index], *file) for index, file in zip(rest, files, strict=False)}
+    if missing := next((tensor for index, tensor in rest.items() if index not in found), None):
+        raise UsageError(
+            f"input {missing.name!r} is missing; it needs {_needs(missing)}. "
+            "To have it seeded, name the others, as in --input NAME=FILE"
+        )
+    return found
+
+
+def _split(text: str, names: Collection[str], signatures: Sequence[Inputs]) -> tuple[str | None, Path]:
     """Both a name and a path may hold an equals sign."""
     for name in sorted(names, key=len, reverse=True):
         if text.startswith(f"{name}="):
             return name, _path(text[len(name) + 1 :])
     name, equals, rest = text.partition("=")
     if equals and not os.path.exists(_path(text)) and os.path.exists(_path(rest)):  # noqa: PTH110 - never raises
-        raise UsageError(f"the model has no input {name!r}; it takes {_listed(graph)}")
+        raise UsageError(f"the model has no input {name!r}; it takes {_listed(signatures)}")
     return None, _path(text)
 
 
 def _path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 - leaves an unknown ~name as it is
-
-
-def _index(key: str, names: Mapping[str, int], graph: Graph, where: str) -> int:
-    if key in names:
-        return names[key]
-    if (numbered := re.fullmatch(r"arr_(\d{1,9})", key)) and int(numbered[1]) < len(graph.inputs):
-        return graph.inputs[int(numbered[1])]  # as np.savez names what has no name
-    raise UsageError(f"{where} {key!r}, but the model takes {_listed(graph)}")
 
 
 def _read(path: Path) -> dict[str, Array] | Array | bytes:
@@ -141,6 +175,13 @@ def _needs(tensor: Tensor) -> str:
     return f"{tensor.dtype.name} [{shape}]{stored}"
 
 
-def _listed(graph: Graph) -> str:
-    tensors = (graph.tensors[index] for index in graph.inputs)
-    return "; ".join(f"{tensor.name!r}: {_needs(tensor)}" for tensor in tensors) or "no input"
+def _listed(signatures: Sequence[Inputs]) -> str:
+    """A language model has two caches for each layer, so only the first inputs are listed."""
+    texts = {}
+    for inputs in signatures:
+        aliases = {index: name for name, index in inputs.aliases.items()}
+        texts |= {
+            f"{aliases.get(i, each.name)!r}: {_needs(each)}": None for i, each in inputs.tensors.items()
+        }
+    more = [f"and {len(texts) - _MOST_LISTED} more"] if len(texts) > _MOST_LISTED else []
+    return "; ".join([*list(texts)[:_MOST_LISTED], *more]) or "no input"

@@ -6,17 +6,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from harness.accuracy.profiles import STANDARD
+from harness.accuracy.profiles import STANDARD, Profile
 from harness.cases import Rng, seeded
 from harness.diagnose import limits
 from harness.diagnose.compare.operands import plausible
 from harness.diagnose.compare.reference import Reference
+from harness.diagnose.compare.roles import Ids, Positions, Role, inlined, roles_of
+from harness.diagnose.compare.tokens import with_tokens
 from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.model import Array, Graph, Tensor
 from harness.ops import operator_of
 from harness.runner.handle import DEFAULT_TIMEOUT
 
-_LENGTHS = (32, 64)  # tried in turn for a free dimension, if 1 is too short
+_TOKENS = 16  # tried first for a free dimension, if the model takes a sequence of tokens
+_LENGTHS = (1, 32, 64)  # tried in turn for a free dimension
 _COUNTS = (3, 2, 1, 0)  # tried in turn for an input that may be a size or a position
 _LARGEST_COUNTS = 8  # elements of such an input
 _SCALES = (16, 1024)  # tried in turn for an input that may have to pass a threshold
@@ -35,40 +38,56 @@ class _Choice:
 
 
 def with_inputs(
-    graph: Graph, given: Mapping[int, Array], seed: int = 0, timeout: float = DEFAULT_TIMEOUT
+    graph: Graph,
+    given: Mapping[int, Array],
+    seed: int = 0,
+    timeout: float = DEFAULT_TIMEOUT,
+    profile: Profile = STANDARD,
 ) -> ModelWithInputs:
     """Two runs, because a backend can be right only the first time. Inputs that are not `given` are drawn.
 
-    It looks for inputs on which every node has a result that is not empty. Raises OverLimit.
+    Where inputs can change a shape, it looks for some on which every node has a result that is not empty.
+    Raises OverLimit.
     """
     limits.check_declared(graph)
     shapes, fixed = _declared_shapes(graph), parameters(graph)
-    shifted = {index: x if index in fixed else _shifted(x) for index, x in given.items()}
+    roles = {index: role for index, role in roles_of(graph).items() if index not in shapes}
+    shifted = {index: x if index in fixed else _shifted(x, roles.get(index)) for index, x in given.items()}
     free = [index for index in graph.inputs if index not in given and index not in shapes]
-    steering = sorted(_steering(graph).intersection(free))
+    steering = sorted(_steering(inlined(graph)).intersection(free) - roles.keys())
 
     def fed_model(choice: _Choice) -> ModelWithInputs:
         def feed(run: int) -> tuple[Array, ...]:
             rng = seeded(f"compare {seed} {run}")
-            drawn = {i: _drawn(graph.tensors[i], i, i in steering, choice, rng) for i in graph.inputs}
-            return tuple({**drawn, **shapes, **(shifted if run else given)}[index] for index in graph.inputs)
+            tensors = {i: _stretched(graph.tensors[i], choice.length, roles.get(i)) for i in graph.inputs}
+            drawn = {i: _drawn(tensor, i, i in steering, choice, rng) for i, tensor in tensors.items()}
+            drawn |= {**shapes, **(shifted if run else given)}
+            return tuple(
+                map(with_tokens(graph, roles, drawn, given, run, profile, rng).__getitem__, graph.inputs)
+            )
 
         return ModelWithInputs(graph, (feed(0), feed(1)))
 
-    stretches = any(_stretched(graph.tensors[i], 2).shape != graph.tensors[i].shape for i in free)
-    best = _Choice()
+    stretches = {
+        i for i in free if _stretched(graph.tensors[i], 2, roles.get(i)).shape != graph.tensors[i].shape
+    }
+    best = _Choice(_TOKENS if stretches & roles.keys() else 1)
     if not stretches and not steering:
         return fed_model(best)
     small = [index for index in steering if np.prod(graph.tensors[index].shape) <= _LARGEST_COUNTS]
 
     def choices() -> Iterator[_Choice]:
         """Each one differs from the best so far."""
-        yield from (replace(best, length=length) for length in _LENGTHS if stretches)
+        yield from (
+            replace(best, length=length) for length in _LENGTHS if stretches and length != best.length
+        )
         yield from (replace(best, counts=dict.fromkeys(small, count)) for count in _COUNTS if small)
         for index in small if len(small) > 1 else ():
             yield from (replace(best, counts={**best.counts, index: count}) for count in _COUNTS)
         yield from (replace(best, counts={}, scale=scale) for scale in _SCALES if steering)
-        yield from (_Choice(length, dict.fromkeys(small, 3)) for length in _LENGTHS if stretches and small)
+        yield from (
+            _Choice(length, dict.fromkeys(small, 3)) for length in _LENGTHS[1:] if stretches and small
+        )
 
     fewest = _flaws(fed_model(best), timeout)
     with suppress(limits.OverLimit):
@@ -81,7 +100,7 @@ def with_inputs(
 
 
 def _drawn(tensor: Tensor, index: int, steers: bool, choice: _Choice, rng: Rng) -> Array:
-    x = plausible(_stretched(tensor, choice.length), rng)
+    x = plausible(tensor, rng)
     if index in choice.counts:
         return np.full(x.shape, choice.counts[index]).astype(x.dtype)
     scalable = steers and (x.dtype.kind == "f" or (x.dtype.kind in "iu" and x.dtype.itemsize > 2))
@@ -101,7 +120,7 @@ def _steering(graph: Graph) -> set[int]:
     for node in reversed(graph.nodes):
         operator = operator_of(node)
         if operator:
-            sets_shape = (operator.calls_subgraphs and node.op != "STABLEHLO_COMPOSITE") or node.op == "WHERE"
+            sets_shape = operator.calls_subgraphs or node.op == "WHERE"
         else:
             outputs = (graph.tensors[index] for index in node.outputs)
             sets_shape = any(-1 in (each.signature or ()) or not each.shape for each in outputs)
@@ -110,15 +129,17 @@ def _steering(graph: Graph) -> set[int]:
     return found
 
 
-def _shifted(x: Array) -> Array:
-    """The user's values in other places. Wide integers stay, since their order may mean something."""
+def _shifted(x: Array, role: Role | None) -> Array:
+    """The user's values in other places. Masks and wide integers but ids stay, since their order matters."""
     axes = [axis for axis, size in enumerate(x.shape) if size > 1]
-    return np.roll(x, 1, axes[0]) if axes and (x.dtype.kind == "f" or x.dtype.itemsize <= 2) else x
+    movable = isinstance(role, Ids) if role else x.dtype.kind == "f" or x.dtype.itemsize <= 2
+    return np.roll(x, 1, axes[0]) if axes and movable else x
 
 
-def _stretched(tensor: Tensor, length: int) -> Tensor:
+def _stretched(tensor: Tensor, length: int, role: Role | None) -> Tensor:
     """Converters write 1 for a dimension that is free. The batch stays at that."""
-    free = (axis for axis, size in enumerate(tensor.signature or ()) if size < 0 and axis)
+    has_batch = len(tensor.shape) > 1 or not isinstance(role, Positions)
+    free = (axis for axis, size in enumerate(tensor.signature or ()) if size < 0 and (axis or not has_batch))
     stretched = {axis for axis in free if tensor.shape[axis : axis + 1] == (1,)}
     return replace(tensor, shape=tuple(length if a in stretched else n for a, n in enumerate(tensor.shape)))
 

@@ -123,6 +123,7 @@ class Sweep(SweepQuestion, Environment):
 
 
 class _Node(TypedDict):
+    signature: NotRequired[str | None]
     node: Count
     op: str
     dtype: str
@@ -139,6 +140,7 @@ class Node(_Node, total=False):
     error: Number | None
     accumulated: Number | None
     note: str
+    shapes: str
 
 
 class Fault(_Node):
@@ -164,6 +166,13 @@ class ModelInputs(TypedDict, total=False):
     seed: Count | None
 
 
+class Signature(TypedDict):
+    name: str | None
+    inputs: ModelInputs
+    runs: str
+    whole: Whole
+
+
 class Comparison(Environment):
     """The file of `compare`."""
 
@@ -175,6 +184,7 @@ class Comparison(Environment):
     command: NotRequired[str]
     faults: list[Fault]
     whole: Whole
+    signatures: NotRequired[list[Signature]]
     nodes: list[Node]
 
 

@@ -13,7 +13,7 @@ from running import python
 from harness.cases import seeded
 from harness.cli import main
 from harness.diagnose.compare.disguise import disguise
-from harness.diagnose.compare.inputs import read_inputs
+from harness.diagnose.compare.inputs import Inputs, read_inputs
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.errors import UsageError
 from harness.model import Graph, Node, read_model, write_model
@@ -136,6 +136,10 @@ def save(name, *arrays, **named):
     return name
 
 
+def inputs_for(graph, texts, **aliases):
+    return read_inputs([Inputs({index: graph.tensors[index] for index in graph.inputs}, aliases)], texts)[0]
+
+
 def raw(name, content):
     with open(name, "wb") as file:  # noqa: PTH123
         file.write(content)
@@ -154,7 +158,7 @@ def raw(name, content):
     ],
 )
 def test_inputs_are_read_in_each_form(given):
-    found = read_inputs(TWO, given(), {"image": TWO.inputs[0]})
+    found = inputs_for(TWO, given(), image=TWO.inputs[0])
     for index, wanted in zip(TWO.inputs, (X, X[1]), strict=True):
         np.testing.assert_array_equal(found[index], wanted, strict=True)
         assert found[index].flags.c_contiguous
@@ -162,9 +166,9 @@ def test_inputs_are_read_in_each_form(given):
 
 def test_a_free_dimension_takes_any_length():
     graph = Graph((tensor("x", (1, 3), signature=(-1, 3)),), (), (0,), (0,))
-    assert [
-        read_inputs(graph, [each], {})[0].shape for each in (save("x.npy", X), raw("x.bin", X.tobytes()))
-    ] == [(2, 3)] * 2
+    assert [inputs_for(graph, [each])[0].shape for each in (save("x.npy", X), raw("x.bin", X.tobytes()))] == [
+        (2, 3)
+    ] * 2
 
 
 class Bomb:
@@ -197,7 +201,7 @@ class Bomb:
 )
 def test_a_bad_input_is_refused_with_its_cause(given, words, tmp_path):
     with pytest.raises(UsageError, match=words):
-        read_inputs(TWO, given(), {})
+        inputs_for(TWO, given())
     assert not (tmp_path / "exploded").exists()
 
 

@@ -26,7 +26,6 @@ from harness.model import (
     write_model,
 )
 from harness.model.graph import Opaque
-from harness.model.reader import input_aliases
 from harness.ops import OPERATORS
 from harness.report.model_text import describe_model
 
@@ -165,7 +164,6 @@ def test_a_damaged_signature_is_named_and_does_not_stop_the_first_subgraph(signa
     with pytest.raises(harness.InvalidModel, match=words):
         read_whole_model(content)
     assert harness.get_backend("CpuRef").load(content).run([f32(1, 2, 3, 4)])[0].tolist() == [-1, -2, -3, -4]
-    assert input_aliases(content) == {"value": 0}
 
 
 ONES, ROWS = np.ones((2, 64), np.int8), Quantization((0.5, 0.25), (0, 0))
