@@ -30,6 +30,10 @@ class UsageError(ValueError):
     """The caller asked for something that does not exist or makes no sense."""
 
 
+class LeftOut(UsageError):
+    """A case of the suites has no check that could fail in the profile's precision. The text says why."""
+
+
 class InvalidModel(ValueError):
     """The bytes are not a TFLite model, or the model breaks an operator's rules."""
 

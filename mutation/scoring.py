@@ -59,7 +59,7 @@ def score(op, entries, to_the_end=False, sample=None):
         tally.ran += result.verdict in ("pass", "fail")
         if result.verdict == "fail":
             tally.failed.append(result)
-        elif result.verdict not in ("pass", "unsupported"):
+        elif result.verdict not in ("pass", "unsupported", "left_out"):
             tally.broken.append(result)
 
     def is_due(entry, case, hinted):

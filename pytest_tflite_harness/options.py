@@ -33,7 +33,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "seed": {"metavar": "N", "help": "chooses the random cases of --depth thorough (default: 0)"},
     "shard": {"metavar": "I/N", "help": "only part I of N even parts of the chosen cases, such as 2/4"},
-    "profile": {"metavar": "P", "help": "strict, standard or fp16 (default: each backend's own)"},
+    "profile": {"metavar": "P", "help": "strict, standard, fp16 or bf16 (default: each backend's own)"},
     "backend-option": {
         "action": "append",
         "metavar": "KEY=VALUE",

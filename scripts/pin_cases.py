@@ -17,12 +17,16 @@ from harness.accuracy.profiles import PROFILES, Profile
 from harness.cases import Case
 from harness.cases.depth import THOROUGH
 from harness.cases.suite import all_cases
+from harness.errors import LeftOut
 from harness.ops import OPERATORS
 from harness.runner.judge import prepare
 
 
 def pin(case: Case, profile: Profile) -> str:
-    prepared, digest = prepare(case, profile), hashlib.sha1(usedforsecurity=False)
+    try:
+        prepared, digest = prepare(case, profile), hashlib.sha1(usedforsecurity=False)
+    except LeftOut as reason:
+        return str(reason)
     digest.update(prepared.built.note.encode())
     for expected in (each for run in prepared.built.all_runs for each in run.expected):
         digest.update(repr((expected.dtype, expected.shape, expected.rules)).encode())

@@ -1,10 +1,11 @@
 """Error bounds, profiles and the one comparison. docs/tolerances.md gives the reasons."""
 
 from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, Width, hull
-from harness.accuracy.formats import FLOAT16, FLOAT32, FLOAT64, FloatFormat
+from harness.accuracy.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, FloatFormat
 from harness.accuracy.profiles import Profile
 
 __all__ = [
+    "BFLOAT16",
     "FLOAT16",
     "FLOAT32",
     "FLOAT64",

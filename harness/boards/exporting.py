@@ -21,7 +21,7 @@ from harness.boards.format import (
     with_count,
 )
 from harness.cases import Case, Run
-from harness.errors import UsageError
+from harness.errors import LeftOut, UsageError
 from harness.files import write_whole
 from harness.runner.execution import Job
 from harness.runner.judge import prepare
@@ -39,9 +39,13 @@ def check_empty(folder: Path) -> None:
         raise UsageError(f"cannot export into {folder}: {error.strerror}") from None
 
 
-def export(folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope) -> None:
-    """The manifest comes last, so a folder that has one is whole. After an error nothing is left."""
+def export(folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope) -> int:
+    """Returns the number of cases written, which lacks those that the profile leaves out.
+
+    The manifest comes last, so a folder that has one is whole. After an error nothing is left.
+    """
     check_empty(folder)
+    written = 0
     try:
         with ExitStack() as undo:
             if not folder.exists():
@@ -52,7 +56,11 @@ def export(folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope) 
                 undo.callback(shutil.rmtree, folder / name, ignore_errors=True)
             lines = list(_header(folder, profile, scope))
             for case in cases:
-                lines += _write_case(folder, case, profile)
+                with suppress(LeftOut):
+                    lines += _write_case(folder, case, profile)
+                    written += 1
+            if not written:
+                raise UsageError(f"the profile {profile.name} leaves out every chosen case; choose more")
             undo.callback((folder / RUNNER.name).unlink, missing_ok=True)
             (folder / RUNNER.name).write_bytes(runner_source().encode())
             text = "\n".join([f"{MANIFEST_MARK} {FORMAT}", f"id {id_of(lines)}", *lines, ""])
@@ -60,6 +68,7 @@ def export(folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope) 
             undo.pop_all()
     except OSError as error:
         raise UsageError(f"cannot export into {folder}: {error.strerror}") from None
+    return written
 
 
 def _remove_if_empty(folder: Path) -> None:

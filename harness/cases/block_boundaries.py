@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from harness.accuracy.formats import FloatFormat
-from harness.cases.rng import Rng
+from harness.accuracy.formats import BFLOAT16, FloatFormat
+from harness.cases.fills import Draw
 from harness.model import Array
 
 # Less than a vector, whole blocks, and blocks with the shortest and the longest tail.
@@ -23,13 +23,16 @@ def block_boundaries(length: int) -> list[int]:
 
 
 def swallows_terms(length: int, fmt: FloatFormat) -> bool:
-    """Whether an honest sum of so many terms can be off by half of itself, so that most must be neutral."""
-    return length * fmt.eps > 1
+    """Whether an honest sum of so many terms can be off by half of itself, so that most must be neutral.
+
+    In bfloat16 a quarter counts, since ordinary layers have 64 to 128 terms and would hide nearly half.
+    """
+    return length * fmt.eps > (1 / 2 if fmt == BFLOAT16 else 1)
 
 
-def kept_terms(rng: Rng, rows: int, length: int, more: int = 64) -> Array:
-    """For such sums, marks the terms that stay in each row: those at block boundaries, and `more`."""
-    kept = np.zeros((rows, length), bool)
+def kept_terms(draw: Draw, rows: int, length: int) -> Array:
+    """For such sums, marks the terms that stay in each row: those at block boundaries, and some more."""
+    kept, more = np.zeros((rows, length), bool), 8 if draw.format == BFLOAT16 else 64
     kept[:, block_boundaries(length)] = True
-    np.put_along_axis(kept, rng.randint(length, size=(rows, more), dtype=np.int64), True, 1)
+    np.put_along_axis(kept, draw.rng.randint(length, size=(rows, more), dtype=np.int64), True, 1)
     return kept

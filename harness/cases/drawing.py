@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from harness.accuracy.formats import BFLOAT16
 from harness.accuracy.profiles import Profile
 from harness.cases.fills import Draw
 from harness.cases.rng import Rng
@@ -52,7 +53,8 @@ class Inputs:
         for run in range(1 if spec.constant else self.runs):
             shape = _of_run(spec.shapes, run)
             if spec.values:
-                runs.append(np.asarray(_of_run(spec.values, run), dtype_of(spec.type)).reshape(shape))
+                given = np.asarray(_of_run(spec.values, run), dtype_of(spec.type)).reshape(shape)
+                runs.append(given if spec.constant else stored(given, spec.type, self.profile))
                 continue
             draw = Draw(self.rng, self.profile, spec.type, shape, run, parameters, self.scales, self.drawn)
             runs.append(self._unlike(runs[-1] if runs else None, spec, draw))
@@ -107,7 +109,8 @@ def draw_vector(spec: TensorSpec, size: int, rng: Rng, profile: Profile) -> Arra
 def stored(values: Any, type_name: str, profile: Profile) -> Array:
     """Converts what a fill returns. Floats are rounded to the profile's precision, or to the nearest code."""
     values, dtype = np.asarray(values), dtype_of(type_name)
-    if values.dtype == dtype:
+    # Values of the tensor's own type are exact in half precision where that matters, but not in bfloat16.
+    if values.dtype == dtype and (dtype.kind != "f" or profile.precision(dtype) != BFLOAT16):
         return np.asarray(values, order="C")
     if dtype.kind == "f":
         values = profile.precision(dtype).cast(values)

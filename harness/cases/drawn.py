@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.accuracy.profiles import Profile
+from harness.accuracy.profiles import BF16, FP16, Profile
 from harness.cases import twins
 from harness.cases.built import BuiltCase
 from harness.cases.case import Case, form_label, name_for
@@ -21,7 +21,7 @@ from harness.cases.pinned import Attempt, Unsuitable, tags_of
 from harness.cases.protocols import PROTOCOLS
 from harness.cases.rng import seeded
 from harness.cases.sample import NodeSpec, Sample
-from harness.errors import InvalidInput, InvalidModel, Unsupported
+from harness.errors import InvalidInput, InvalidModel, LeftOut, Unsupported
 from harness.ops.record import OPERATORS
 
 LIST = Path(__file__).with_name(
@@ -29,9 +29,9 @@ LIST = Path(__file__).with_name(
 )  # on each line an operator, a type, and protocols and differences
 _FORMS = {"twin_nodes": twins.as_nodes, "twin_models": twins.as_models}
 _MOST_ATTEMPTS = 2000
-_ENOUGH_IN_HALF = (
-    200  # attempts. Some twins, as GELU's two forms, differ by less than half precision's bounds
-)
+# Twins may agree after so many attempts. Some, as GELU's two forms, differ by less than 16 bits can tell.
+_ENOUGH = {FP16: 200, BF16: 40}
+_MOST_IN_BFLOAT16 = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,11 @@ class DrawnCase(Case):
         name = without_seed(self.name)
         models, values = seeded(f"models of {name}"), seeded(name)
         for number in range(attempts):
-            may_agree = profile.narrow and number >= _ENOUGH_IN_HALF
+            if profile == BF16 and number == _MOST_IN_BFLOAT16:
+                raise LeftOut(
+                    "bfloat16 is too coarse for this case: no model was found whose runs differ enough"
+                )
+            may_agree = number >= _ENOUGH.get(profile, attempts)
             attempt = Attempt(self.op, self.sample.type, models, values, profile, may_agree)
             before = models if name == self.name else deepcopy(models)
             if built := self._tried(attempt):

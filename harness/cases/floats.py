@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16, FLOAT32, FloatFormat
+from harness.accuracy.formats import BFLOAT16, FLOAT32, FloatFormat
 from harness.cases.rng import Rng
 from harness.model import Array, Shape
 
@@ -53,12 +53,20 @@ def landmarks(fmt: FloatFormat) -> Array:
 
 def neighbours(values: Array, fmt: FloatFormat, reach: int = 2) -> Array:
     """The values, and those up to `reach` steps of the format away."""
-    up = down = fmt.round(values).astype(fmt.dtype)
+    up = down = fmt.cast(values)
     found = [up]
     for _ in range(reach):
-        up, down = np.nextafter(up, fmt.dtype.type(np.inf)), np.nextafter(down, fmt.dtype.type(-np.inf))
+        up, down = _next_above(up, fmt), -_next_above(-down, fmt)
         found += [up, down]
     return np.concatenate(found).astype(np.float64)
+
+
+def _next_above(values: Array, fmt: FloatFormat) -> Array:
+    above = np.nextafter(values, fmt.dtype.type(np.inf))
+    if fmt != BFLOAT16:
+        return above
+    step = fmt.ulp(above.astype(np.float64))
+    return fmt.cast(np.ceil(above / step) * step)
 
 
 def edges(own: Iterable[float], fmt: FloatFormat) -> Array:
@@ -77,9 +85,9 @@ def _anywhere(rng: Rng, count: int, fmt: FloatFormat) -> Array:
 
 
 def unary_pool(rng: Rng, fmt: FloatFormat, kind_of: Callable[[Array], Array]) -> Array:
-    """Every half-precision value, or a sample of float32 that is dense where `kind_of` changes."""
-    if fmt == FLOAT16:
-        return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float64)
+    """Every value of a narrow format, or a sample of float32 that is dense where `kind_of` changes."""
+    if fmt.is_narrow:
+        return fmt.from_bits(np.arange(1 << 16)).astype(np.float64)
     powers = 2.0 ** np.arange(-149, 128)
     conversions = _both_signs(2.0 ** np.arange(7, 65))  # where a cast to an integer overflows
     pool = np.concatenate(

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.accuracy.profiles import BF16
 from harness.cases.built import BuiltCase, Run
 from harness.cases.extras import with_node
 from harness.cases.graphs.scales import fixed_output
@@ -130,11 +131,13 @@ def finer_differences(attempt: Attempt, known: Sequence[str]) -> list[str]:
 
 
 def _last_digits(attempt: Attempt, option: str, runs: int) -> Twins:
-    """The option grows by the smallest of these steps at which no output is right for both twins."""
+    """The option moves by the smallest of these steps at which no output is right for both twins."""
+    # bfloat16 needs steps so large that they must go down, or a momentum would pass 1.
+    steps = (-(2**-5), -(2**-3), -(2**-1)) if attempt.profile == BF16 else (2**-12, 2**-8, 2**-5, 2**-3)
     first = attempt.pin(attempt.draw(lambda sample: _option_of(sample, option), _SMALL), runs)
     before = attempt.build(first).runs
-    for bits in (12, 8, 5, 3):
-        second = first.with_options(**{option: float(np.float32(_option_of(first, option) * (1 + 2**-bits)))})
+    for step in steps:
+        second = first.with_options(**{option: float(np.float32(_option_of(first, option) * (1 + step)))})
         if any(map(apart, before, attempt.build(second).runs)):
             break
     return first, second

@@ -70,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many("--delegate-option", metavar="KEY=VALUE", help="an option for each delegate; repeatable")
     add("--interpreter", metavar="I", help="what loads them: LiteRt (default), TensorFlow or TfliteRuntime")
     add_inputs(parser)
-    add("--profile", metavar="P", help="strict, standard or fp16 (default: each backend's own)")
+    add("--profile", metavar="P", help="strict, standard, fp16 or bf16 (default: each backend's own)")
     add("--rounds", metavar="N", type=_at_least(1), default=20, help="turns for each backend (default: 20)")
     add("--warm-up", metavar="N", type=_at_least(5), default=5, help="runs before those (default: 5)")
     add("--timeout", metavar="S", help="seconds for one load or turn (default: 60; for our backends, 600)")

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("op", "case", "depth", "seed", "shard"):
         parser.add_argument(f"--{name}", dest=destination(name), **OPTIONS[name])
     parser.add_argument(
-        "--profile", dest=destination("profile"), metavar="P", help="strict, standard (default) or fp16"
+        "--profile", dest=destination("profile"), metavar="P", help="strict, standard (default), fp16 or bf16"
     )
 
 
@@ -34,8 +34,10 @@ def main(arguments: argparse.Namespace) -> int:
     if not selection.cases:
         raise UsageError("there is no case to export; choose more cases, or fewer shards")
     with tracked(selection.cases, "Exporting") as cases:
-        exporting.export(folder, cases, profile, selection.scope)
-    print_text(f"wrote {counted(len(selection.cases), 'case')} for the profile {profile.name}")
+        written = exporting.export(folder, cases, profile, selection.scope)
+    print_text(f"wrote {counted(written, 'case')} for the profile {profile.name}")
+    if left_out := len(selection.cases) - written:
+        print_text(f"left out {counted(left_out, 'case')} whose checks could not fail in this precision")
     print_text(f"on the board: {shell_line(['python3', str(folder / bundle.RUNNER.name)])} --delegate PATH")
     print_text(f"then here: {command_line(['judge', str(folder)], ())}")
     return 0

@@ -11,7 +11,7 @@ _TARGET = {
     "delegate-option": None,
     "interpreter": None,
     "backend-option": "an option for the backend; repeatable",
-    "profile": "strict, standard or fp16 (default: the backend's own)",
+    "profile": "strict, standard, fp16 or bf16 (default: the backend's own)",
     "timeout": "seconds that a backend in a worker process gets for each model (default: 60)",
     "in-process": "run the backend in this process, for a debugger",
 }

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.accuracy import FLOAT16, Expected, Interval, Profile
+from harness.accuracy import BFLOAT16, FLOAT16, Expected, Interval, Profile
 from harness.model import Array, Operation, Tensor
 from harness.model.limits import limits_of_type
 from harness.ops.dequantize import DEQUANTIZE
@@ -29,9 +29,12 @@ def dequantized(q: Array, source: Tensor, output: Tensor, profile: Profile) -> E
 
 
 def widened(halves: Array, output: Tensor, profile: Profile) -> Expected:
-    """Exact, but a subnormal half may flush although float32 holds it as a normal number."""
+    """Exact, but bfloat16 rounds, and a subnormal half may flush although it is normal in float32."""
     x = np.asarray(halves, np.float64)
     expected, subnormal = exact(x, output, profile), FLOAT16.is_subnormal(x)
+    fmt = profile.precision(output.dtype)
+    if fmt == BFLOAT16 and (inexact := np.isfinite(x) & (fmt.round(x) != x)).any():
+        expected = within(x, np.where(inexact, fmt.ulp(x) / 2, 0), output, profile)
     if profile.strict or not subnormal.any():
         return expected
     return replace(expected, others=(Interval.exactly(np.where(subnormal, 0, x)),))

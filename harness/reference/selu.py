@@ -60,10 +60,12 @@ def _selu_grad(gradient: Array, x: Array, alpha: float, gamma: float) -> Array:
 
 def _other_slope(site: Site) -> tuple[Array, Array]:
     """For what no bound reaches. A NaN x is not below 0, so TensorFlow gives it the slope gamma. An infinite
-    gradient may meet the other slope at the kink, or a slope that has rounded to 0."""
+    gradient may meet the other slope at the kink, a slope that has rounded to 0, or at -inf one that
+    has not."""
     (gradient, x), alpha, gamma = site.operands, site.options["alpha"], site.options["gamma"]
     at_kink = _at_the_kink(x, site.format)
-    slope = np.select([np.isnan(x), at_kink & (x < 0), at_kink], [gamma, gamma, alpha * gamma], 0)
+    sides = [np.isnan(x), at_kink & (x < 0), at_kink | np.isneginf(x)]
+    slope = np.select(sides, [gamma, gamma, alpha * gamma], 0)
     return np.isnan(x) | np.isinf(gradient) & (x < site.format.tiny), gradient * slope
 
 

@@ -11,16 +11,16 @@ import numpy as np
 
 from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
-from harness.accuracy.profiles import Profile, find_profile
+from harness.accuracy.profiles import BF16, Profile, find_profile
 from harness.cases import BuiltCase, Case, Run
 from harness.cases.steps import letter, run_order, steps_text
-from harness.errors import UsageError, internal_error
+from harness.errors import LeftOut, UsageError, internal_error
 from harness.model import Array, Tensor, write_model
 from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits, within_resources
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, widest_bound
-from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict
+from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict, is_users
 
 _WORST_SHOWN = 5
 _WORST_SEARCHED = 1000  # for so many with distinct inputs
@@ -46,7 +46,15 @@ class Prepared:
 
 @lru_cache(maxsize=1)  # the suites give each case to one backend after another
 def prepare(case: Case, profile: Profile) -> Prepared:
-    return prepare_built(case.build(profile))
+    """Raises LeftOut for a case of the suites that would hide a gross error in bfloat16."""
+    built = case.build(profile)
+    if profile == BF16 and not is_users(case.name) and (blind := _blind_spot(built)):
+        raise LeftOut(f"bfloat16 is too coarse for this case: {blind}")
+    return prepare_built(built)
+
+
+def _blind_spot(built: BuiltCase) -> str | None:
+    return next((str(spot) for spot in built.blind_spots if not spot.within_precision), None)
 
 
 def prepare_built(built: BuiltCase) -> Prepared:
@@ -85,6 +93,8 @@ def judge(
         execution = backend.execute(prepared.job)
         execution = within_resources(execution) if case.has_large_count else execution
         return excused(assess(prepared, execution, result, leeway or 0), known)
+    except LeftOut as reason:
+        return result(Verdict.LEFT_OUT.value, message=str(reason))
     except UsageError:  # in a user's own check
         raise
     except Exception as error:
@@ -123,8 +133,8 @@ def assess(
         return result(Verdict.FAIL.value, prepared.digest, message, used, worst)
     if execution.verdict:
         return result(execution.verdict.value, prepared.digest, execution.message)
-    if blind := [spot for spot in prepared.built.blind_spots if not spot.within_precision]:
-        return result(Verdict.NOT_JUDGED.value, prepared.digest, str(blind[0]), used)
+    if blind := _blind_spot(prepared.built):
+        return result(Verdict.NOT_JUDGED.value, prepared.digest, blind, used)
     return result(Verdict.PASS.value, prepared.digest, bound_used=used)
 
 

@@ -19,6 +19,7 @@ class Verdict(StrEnum):
     KNOWN = "known"
     UNSUPPORTED = "unsupported"
     UNAVAILABLE = "unavailable"
+    LEFT_OUT = "left_out"  # it was not run, because its check could not fail in bfloat16
 
 
 WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT)

@@ -52,4 +52,5 @@ def shortfalls(results: Sequence[Result], by_default: bool = False) -> Iterator[
     if results and not (unjudged or unrun or is_judged(results)):
         declined = [result for result in results if result.verdict != Verdict.PASS]
         what = "declined every case" if len(declined) == len(results) else "took only empty tensors"
+        what = "got no case" if all(result.verdict == Verdict.LEFT_OUT for result in results) else what
         yield Shortfall(f"{what}, so nothing was judged. For example: {declined[0].message}", by_default)

@@ -3,6 +3,7 @@
 import math
 from functools import reduce
 
+import ml_dtypes
 import numpy as np
 
 _erf = np.vectorize(math.erf, otypes=[float])
@@ -91,7 +92,7 @@ def textbook(node, *inputs):
 
 
 def flush(x):
-    return np.where(np.abs(x) < np.finfo(x.dtype).tiny, x * 0, x)
+    return np.where(np.abs(x) < ml_dtypes.finfo(x.dtype).tiny, x * 0, x)
 
 
 def _running_mean(terms):

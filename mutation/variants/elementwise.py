@@ -97,14 +97,14 @@ def _dequantize(node, x, dtype=np.float32):
     return (x.astype(dtype) * scale - node.inputs[0].zero_point * scale).astype(np.float32)
 
 
-def _halved(kernel):
-    def in_half(node, *inputs):
-        halves = (x.astype(np.float16) if x is not None and x.dtype.kind == "f" else x for x in inputs)
-        results = kernel(node, *halves)
+def narrowed(dtype, kernel):
+    def in_that_type(node, *inputs):
+        narrow = (x.astype(dtype) if x is not None and x.dtype.kind == "f" else x for x in inputs)
+        results = kernel(node, *narrow)
         results = results if isinstance(results, list) else [results]
         return [np.asarray(y, tensor.dtype) for y, tensor in zip(results, node.outputs, strict=True)]
 
-    return in_half
+    return in_that_type
 
 
 def _by_welford(node, *inputs):
@@ -129,18 +129,23 @@ def _plain_conversion(node):
     return real.type == "float32" and codes.type in QUANTIZED and len(codes.quantization.scales) == 1
 
 
+def convert_in(backend, dtype):
+    _only(backend, "QUANTIZE", "float32", narrowed(dtype, _quantize), _plain_conversion)
+    _only(backend, "DEQUANTIZE", QUANTIZED, partial(_dequantize, dtype=dtype), _plain_conversion)
+
+
 def _plain_mean(node):
     """Of floats, and of at least one term."""
     return node.output.type in FLOATS and 0 not in node.inputs[0].shape
 
 
 Textbook.kernel("BATCH_NORM", FLOATS)(folded_batch_norm)
-HalfPrecision.kernel("BATCH_NORM")(_halved(folded_batch_norm))
-for _op, _kernel, _fits in (("MEAN", running_mean, _plain_mean), ("QUANTIZE", _quantize, _plain_conversion)):
-    _only(Textbook, _op, FLOATS, _kernel, _fits)
-    _only(HalfPrecision, _op, "float32", _halved(_kernel), _fits)
+HalfPrecision.kernel("BATCH_NORM")(narrowed(np.float16, folded_batch_norm))
+_only(Textbook, "MEAN", FLOATS, running_mean, _plain_mean)
+_only(HalfPrecision, "MEAN", "float32", narrowed(np.float16, running_mean), _plain_mean)
+_only(Textbook, "QUANTIZE", FLOATS, _quantize, _plain_conversion)
 _only(Textbook, "DEQUANTIZE", QUANTIZED, _dequantize, _plain_conversion)
-_only(HalfPrecision, "DEQUANTIZE", QUANTIZED, partial(_dequantize, dtype=np.float16), _plain_conversion)
+convert_in(HalfPrecision, np.float16)
 Flushing.kernel("BATCH_NORM", FLOATS)(_by_welford)
 
 COMPARISONS = {

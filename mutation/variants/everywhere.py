@@ -5,6 +5,7 @@ runs them on a sample of every operator's cases.
 """
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from harness.backends.cpu_ref import CpuRef
 from mutation.entries import variant
@@ -48,3 +49,10 @@ class StoresHalves(_AroundEveryKernel):
     """float32 tensors are held in half precision, and the arithmetic is wider."""
 
     store = staticmethod(lambda x: x.astype(np.float16).astype(np.float32))
+
+
+@variant(_OPS, profile="bf16")
+class StoresBfloat16(_AroundEveryKernel):
+    """float32 tensors are held in bfloat16 without subnormals, and the arithmetic is float32."""
+
+    store = staticmethod(lambda x: flush(x.astype(bfloat16).astype(np.float32)))

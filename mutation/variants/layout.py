@@ -37,7 +37,7 @@ def flushes_and_loses_the_sign_of_zero(node, *inputs):
     return np.where(abs(y) < np.finfo(y.dtype).tiny, np.float32(0), y)
 
 
-def _scattered(dtype, indices, updates, shape):
+def scattered(dtype, indices, updates, shape):
     """One by one, from the last."""
     y, rows = np.zeros(shape, dtype), indices.reshape(-1, indices.shape[-1])
     np.add.at(y, tuple(rows[::-1].T), updates.reshape(len(rows), *shape[rows.shape[1] :])[::-1].astype(dtype))
@@ -46,15 +46,15 @@ def _scattered(dtype, indices, updates, shape):
 
 @_kernel("SCATTER_ND")
 def scatters_backwards(node, *inputs):
-    return _scattered(np.float32, *inputs)
+    return scattered(np.float32, *inputs)
 
 
 @_kernel("SCATTER_ND", profile="fp16")
 def scatters_in_halves(node, *inputs):
-    return _scattered(np.float16, *inputs)
+    return scattered(np.float16, *inputs)
 
 
-def _counted(dtype, by_adding, node, *inputs):
+def counted(dtype, by_adding, node, *inputs):
     (start, _, delta), count = (each.astype(dtype) for each in inputs), right(node, *inputs).size
     if not by_adding:
         return (start + np.arange(count).astype(dtype) * delta).astype(node.output.dtype)
@@ -63,19 +63,19 @@ def _counted(dtype, by_adding, node, *inputs):
 
 @_kernel("RANGE")
 def range_by_adding(node, *inputs):
-    return _counted(np.float32, True, node, *inputs)
+    return counted(np.float32, True, node, *inputs)
 
 
 @_kernel("RANGE")
 def range_by_multiplying(node, *inputs):
-    return _counted(np.float32, False, node, *inputs)
+    return counted(np.float32, False, node, *inputs)
 
 
 @_kernel("RANGE", profile="fp16")
 def range_by_adding_halves(node, *inputs):
-    return _counted(np.float16, True, node, *inputs)
+    return counted(np.float16, True, node, *inputs)
 
 
 @_kernel("RANGE", profile="fp16")
 def range_by_multiplying_halves(node, *inputs):
-    return _counted(np.float16, False, node, *inputs)
+    return counted(np.float16, False, node, *inputs)

@@ -107,16 +107,16 @@ class RoundsAveragesTwice(CpuRef):
 
 
 @StepByStep.kernel(KERNELS)
-def _in_float32(node, x, *size):
+def in_their_type(node, x, *size):
     return np.ascontiguousarray(KERNELS[node.op](node, x, *size)) if x.size else right(node, x, *size)
 
 
 @StepByStepInHalves.kernel(KERNELS)
 def _in_float16(node, x, *size):
-    y = _in_float32(node, x.astype(np.float16), *size).astype(x.dtype)
+    y = in_their_type(node, x.astype(np.float16), *size).astype(x.dtype)
     # The `large` cases forbid a sum that overflows half precision. Only there is it held in float32.
     overflows = node.op != "MAX_POOL_2D" and abs(x[np.isfinite(x)]).max(initial=0) > 255
-    return _in_float32(node, x, *size).astype(np.float16).astype(x.dtype) if overflows else y
+    return in_their_type(node, x, *size).astype(np.float16).astype(x.dtype) if overflows else y
 
 
 @StepByStep.kernel(["AVERAGE_POOL_2D", "SOFTMAX", "RESIZE_BILINEAR"], QUANTIZED)

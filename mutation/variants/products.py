@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import ml_dtypes
 import numpy as np
 
 from harness.backends.convolution import TYPES
@@ -29,17 +30,17 @@ def _factors(layout, x, weights):
 
 
 def _flushed(values):
-    return values * (abs(values) >= np.finfo(values.dtype).tiny)
+    return values * (abs(values) >= ml_dtypes.finfo(values.dtype).tiny)
 
 
-def _one_by_one(x, w, bias):
+def one_by_one(x, w, bias):
     """From the bias on, with each product rounded and with subnormals flushed."""
     products = _flushed(_flushed(x) * _flushed(w))
     products[0] += _flushed(bias)
     return _flushed(np.add.accumulate(products)[-1])
 
 
-def _fused_lanes(x, w, bias):
+def fused_lanes(x, w, bias):
     """Backwards, in up to 64 lanes, with fused multiply-adds."""
     count = min(len(x) // 4 + 1, 64)
     lanes = np.zeros((count, *np.broadcast_shapes(x.shape[1:], w.shape[1:])), x.dtype)
@@ -81,7 +82,7 @@ def _rounded_twice(totals, factors):
     return rescale(saturate(totals.astype(np.int64)), *np.array([split(each) for each in factors]).T)
 
 
-def _with_kernels(ops, add, requantize=None, *, asymmetric=False, precision=None):
+def with_kernels(ops, add, requantize=None, *, asymmetric=False, precision=None):
     def kernel(node, *inputs):
         c = Product(node, inputs)
         if c.empty or c.out.dtype == np.int32:
@@ -100,25 +101,25 @@ def _with_kernels(ops, add, requantize=None, *, asymmetric=False, precision=None
 
 
 @variant()
-@_with_kernels((CONV, DENSE), _one_by_one, _in_float32)
+@with_kernels((CONV, DENSE), one_by_one, _in_float32)
 class SequentialAndFlushing(CpuRef):
     """It requantizes in float32, with ties to even."""
 
 
 @variant()
-@_with_kernels((DEPTHWISE, MATMUL), _fused_lanes, _rounded_once, asymmetric=True)
+@with_kernels((DEPTHWISE, MATMUL), fused_lanes, _rounded_once, asymmetric=True)
 class FusedLanes(CpuRef):
     """It rounds once when it requantizes."""
 
 
 @variant()
-@_with_kernels((TRANSPOSED, CONV_3D), _pairwise, _rounded_twice)
+@with_kernels((TRANSPOSED, CONV_3D), _pairwise, _rounded_twice)
 class Pairwise(CpuRef):
     """It rounds twice when it requantizes, also for int16."""
 
 
 @variant(profile="fp16")
-@_with_kernels((DEPTHWISE, DENSE), _one_by_one, precision=f16)
+@with_kernels((DEPTHWISE, DENSE), one_by_one, precision=f16)
 class InHalfPrecision(CpuRef):
     pass
 

@@ -38,7 +38,7 @@ def _real(node, inputs, dtype):
     return [tensor and (x * np.float32(recurrent.weight_scale(tensor))).astype(dtype) for x, tensor in pairs]
 
 
-def _svdf(dtype, node, *inputs):
+def svdf(dtype, node, *inputs):
     x, feature, time, bias, _ = _real(node, inputs, dtype or inputs[0].dtype)
     history = remember(inputs[4], _dot(x, feature), time.shape[1]).astype(x.dtype)
     rank = node.options["rank"]
@@ -46,7 +46,7 @@ def _svdf(dtype, node, *inputs):
     return _activated(node, y if bias is None else y + bias).astype(inputs[0].dtype)
 
 
-def _lstm(dtype, node, *inputs):
+def lstm(dtype, node, *inputs):
     """It rounds after every operation, adds one term at a time and takes E[z²] - E[z]²."""
     if lstm_rules.is_basic(node):
         return right(node, *inputs)
@@ -112,8 +112,8 @@ class InHalfPrecision(CpuRef):
     pass
 
 
-InItsOwnType.kernel(SVDF, ("float32", "float16"))(partial(_svdf, None))
-InItsOwnType.kernel(LSTMS, ("float32", "float16"))(partial(_lstm, None))
+InItsOwnType.kernel(SVDF, ("float32", "float16"))(partial(svdf, None))
+InItsOwnType.kernel(LSTMS, ("float32", "float16"))(partial(lstm, None))
 InItsOwnType.kernel((SVDF, *LSTMS), ("qint8", "quint8"))(_integers)
-InHalfPrecision.kernel(SVDF)(partial(_svdf, np.float16))
-InHalfPrecision.kernel(LSTM)(partial(_lstm, np.float16))
+InHalfPrecision.kernel(SVDF)(partial(svdf, np.float16))
+InHalfPrecision.kernel(LSTM)(partial(lstm, np.float16))

@@ -1,5 +1,6 @@
 """Reductions, searches and running sums in other orders and other precisions."""
 
+import ml_dtypes
 import numpy as np
 
 from harness.backends.cpu_ref import CpuRef
@@ -14,7 +15,7 @@ def terms(node, x, axes):
 
 
 def flushed(x):
-    return np.where(np.abs(x) < np.finfo(x.dtype).tiny, x.dtype.type(0), x)
+    return np.where(np.abs(x) < ml_dtypes.finfo(x.dtype).tiny, x.dtype.type(0), x)
 
 
 def backwards(operation, t):
@@ -79,13 +80,13 @@ def _typed(node, found):
 
 
 @Backwards.kernel(KERNELS)
-def _in_float32(node, x, second):
+def in_their_type(node, x, second):
     return _typed(node, KERNELS[node.op](node, flushed(x), second))
 
 
 @BackwardsInHalves.kernel(KERNELS)
 def _in_float16(node, x, second):
-    return _in_float32(node, x.astype(np.float16), second)
+    return in_their_type(node, x.astype(np.float16), second)
 
 
 @InTrees.kernel(FOLDS)

@@ -4,18 +4,18 @@ Generating them takes seconds, so a file lists each one's name and operators, an
 when it is needed. `scripts/list_drawn_cases.py` writes that file.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 
-from harness.accuracy.profiles import FP16
-from harness.cases import Case, Sample, seeded
+from harness.accuracy.profiles import BF16, FP16, Profile
+from harness.cases import BuiltCase, Case, Sample, seeded
 from harness.cases.case import name_for
 from harness.cases.generated import operators
 from harness.cases.generated.generator import generate
 from harness.cases.ops import SAMPLERS
-from harness.errors import Unsupported
+from harness.errors import LeftOut, Unsupported
 from harness.model import Operation
 from harness.ops.record import FUSED
 
@@ -60,8 +60,21 @@ class _OnlyCommonNodes:
         )
 
 
+class _OnlyListedNodes(_OnlyCommonNodes):
+    """Also vetoes the operators that the file does not list for the graph."""
+
+    def __init__(self, ops: Collection[str]) -> None:
+        self._ops = ops
+
+    def operator(self, op: str, type_name: str) -> bool:
+        return op not in self._ops or super().operator(op, type_name)
+
+    def nodes(self, nodes: Sequence[Operation]) -> bool:
+        return any(node.op not in self._ops for node in nodes) or super().nodes(nodes)
+
+
 def _generated(name: str) -> Sample:
-    """What suits the widest profile suits every one."""
+    """What suits half precision suits float32 too."""
     op, type_name, _ = name.split("-")
     return generate(op, type_name, seeded(name), FP16, _OnlyCommonNodes(), grouped=True)[0]
 
@@ -78,6 +91,16 @@ class _ListedGraph(Case):
     @cached_property
     def sample(self) -> Sample:
         return _generated(self.name)
+
+    def build(self, profile: Profile) -> BuiltCase:
+        """The intervals of bfloat16 are eight times as wide, so it gets another graph of these operators."""
+        if profile != BF16:
+            return super().build(profile)
+        vetoes = _OnlyListedNodes(self.ops)
+        try:
+            return generate(self.op, self.type, seeded(self.name), profile, vetoes, grouped=True)[1]
+        except Unsupported:
+            raise LeftOut("bfloat16 is too coarse for a graph of this case's operators") from None
 
     def variation(self, seed: int) -> None:
         """Its values are part of its sample. `fuzz` makes further graphs."""

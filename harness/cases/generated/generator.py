@@ -108,6 +108,7 @@ class _Graph:
         self._op, self._type, self._rng, self._profile, self._vetoes = op, type_name, rng, profile, vetoes
         self._habits, self._numbers = _Habits.drawn(rng), itertools.count()
         self._inputs = Inputs(rng, profile, _RUNS)
+        self._drawn_for = profile if profile.narrow else FP16  # so a float32 graph also suits `fp16`
         self._model = GrowingModel({}, self._inputs)
         self._nodes: list[NodeSpec] = []
         self._computed: list[str] = []
@@ -248,8 +249,8 @@ class _Graph:
         """Finds a tensor of the graph for each input of the sample, or makes one."""
         model, unpacking = self._model, []
         data = sample.node.inputs[op.data_input] or ""
-        # Fills see the other inputs under the sample's own names. Every profile holds half-precision values.
-        own = Inputs(self._rng, FP16, _RUNS)
+        # Fills see the other inputs under the sample's own names.
+        own = Inputs(self._rng, self._drawn_for, _RUNS)
         for name, spec in sorted(sample.inputs.items(), key=lambda item: item[0] != data):
             if name not in names and name != data and (wired := self._wired(op, sample, name, names[data])):
                 names[name] = wired
@@ -279,7 +280,7 @@ class _Graph:
             return own.values(spec, name)
         value, parameters = self._any(_SPECIAL_CONSTANTS), own.scales.get(name)
         code = value / parameters.scale + parameters.zero_point if parameters else value
-        return [stored(np.full(spec.shape, float(code)), spec.type, FP16)] * _RUNS
+        return [stored(np.full(spec.shape, float(code)), spec.type, self._drawn_for)] * _RUNS
 
     def _new_input(self, spec: TensorSpec, runs: list[Array]) -> str:
         name = self._name("constant" if spec.constant else "input")
@@ -299,7 +300,7 @@ class _Graph:
         if (top := float(np.abs(values).max(initial=0))) and self._rng.rand() < 0.5:
             scale = Quantization.per_tensor(2.0 ** math.ceil(math.log2(top / 127)))
             spec, values = replace(spec, type="qint8", quantization=scale), values / scale.scale
-        packed = self._new_input(spec, [stored(values, spec.type, FP16)] * _RUNS)
+        packed = self._new_input(spec, [stored(values, spec.type, self._drawn_for)] * _RUNS)
         node = NodeSpec("DEQUANTIZE", (packed,), (self._name("DEQUANTIZE"),))
         self._model.specs[node.outputs[0]] = TensorSpec()
         self._model.expect(node, self._model.operation(node))

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT32, FloatFormat
+from harness.accuracy.formats import BFLOAT16, FLOAT16, FLOAT32, FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.cases import (
     Case,
@@ -66,7 +66,7 @@ def _holds_ordinary_values(row: Row) -> bool:
 
 def _fitting(target: str, draw: Draw) -> Array:
     """Draws integers as large as the target holds, which for bool are often 0."""
-    bits = 1 if target == "bool" else 15 if draw.profile.narrow else 63
+    bits = 1 if target == "bool" else 15 if draw.profile.narrow == FLOAT16 else 63
     bits = min(bits, limits_of(target).bits - 1) if target in INTEGERS else bits
     return ordinary(draw) >> max(limits_of(draw.dtype).bits - bits, 0)
 
@@ -113,11 +113,12 @@ def _value_samples(op: Operator, source: str, target: str) -> dict[str, Sample]:
     }
 
 
-def _integer_pool(rng: Rng, source: str) -> Array:
+def _integer_pool(rng: Rng, source: str, profile: Profile) -> Array:
     """Draws integers of every size, the ends of every type, and the neighbours of ties between floats."""
     limits = limits_of(source)
     powers = [2**bits for bits in range(64)]
-    ties = [power + odd * (power >> bits) for power in powers for bits in (11, 24, 53) for odd in (1, 3)]
+    precisions = (8, 11, 24, 53) if profile.narrow == BFLOAT16 else (11, 24, 53)
+    ties = [power + odd * (power >> bits) for power in powers for bits in precisions for odd in (1, 3)]
     marks = {
         sign * mark + step
         for mark in (*powers, *ties, 65504, 65520)
@@ -143,7 +144,7 @@ def _of_kind(target: str, kind: str, sample: Sample, rng: Rng, profile: Profile)
     """Both runs take from one pool, because what is drawn for it decides the tensor's length."""
     source = sample.type
     fmt = format_of(np.dtype(source), profile)
-    pool = _float_pool(rng, fmt) if source in FLOATS else _integer_pool(rng, source)
+    pool = _float_pool(rng, fmt) if source in FLOATS else _integer_pool(rng, source, profile)
     small, beyond = np.zeros((2, pool.size), bool)
     if target in FLOATS:
         result = format_of(np.dtype(target), profile)
@@ -162,7 +163,7 @@ def _of_kind(target: str, kind: str, sample: Sample, rng: Rng, profile: Profile)
         Tag.SUBNORMAL: np.array([step, -step, fmt.tiny / 2, step - fmt.tiny]),
         **{each.tag: np.array(each.values(fmt)) for each in (NAN, INF)},
     }
-    # Inputs in half precision do not reach every hazard.
+    # Inputs in a narrow format do not reach every hazard.
     special = pools[kind] if pools[kind].size else harmless
     return [{"x": floats.scatter(rng, (special,), (harmless,), run)[0]} for run in (0, 1)]
 

@@ -83,7 +83,9 @@ def _along(axis: int) -> Parameters:
 
 def _trained_scales(draw: Draw) -> Quantization:
     """As in real weights, neighbours are equal, the ends too, and dead channels have tiny scales."""
-    exponents = 2 * np.arange(draw.shape[0] - 2, dtype=np.intc) % (12 if draw.profile.narrow else 32)
+    exponents = (
+        2 * np.arange(draw.shape[0] - 2, dtype=np.intc) % (12 if draw.profile.narrow == FLOAT16 else 32)
+    )
     scales = np.ldexp(draw.rng.uniform(1, 2, exponents.size), -exponents)
     scales = np.concatenate([scales[:1], scales, scales[:1]]).astype(np.float32)
     return Quantization(tuple(scales.tolist()), (0,) * scales.size)

@@ -87,7 +87,7 @@ def _planes(op: Layer, window: Shape, draw: Draw) -> Array:
     if op is MAX_POOL_2D and window == (height, width):
         planes = _with_peaks(planes)
     if op is not MAX_POOL_2D and not parameters and swallows_terms(taps, draw.format):
-        kept = kept_terms(draw.rng, batch * depth, height * width)
+        kept = kept_terms(draw, batch * depth, height * width)
         planes *= kept.reshape(batch, depth, height, width).transpose(0, 2, 3, 1)
     return planes / parameters.scale + parameters.zero_point if parameters else planes
 

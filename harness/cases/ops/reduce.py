@@ -96,7 +96,7 @@ def _factors(draw: Draw) -> Array:
         return _integer_factors(draw, reductions.anywhere)
     sizes = rng.uniform(1, _largest_factor(shape[1]), shape)
     if not parameters and swallows_terms(shape[1], draw.format):
-        kept = kept_terms(rng, *shape)
+        kept = kept_terms(draw, *shape)
         sizes = np.where(kept, rng.uniform(1, _largest_factor(kept.sum(1).max()), shape), 1)
     values: Array = signs(rng, *shape) * np.where(rng.rand(*shape) < 0.5, sizes, 1 / sizes)
     return np.rint(values / parameters.scale) + parameters.zero_point if parameters else values

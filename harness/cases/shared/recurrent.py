@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16
+from harness.accuracy.formats import BFLOAT16, FLOAT16
 from harness.cases import Case, Draw, Fill, Sample, Tag, TensorSpec, named, table
 from harness.cases.extras import INF, NAN, Special, with_node, with_special
 from harness.cases.fills import ordinary, times
@@ -48,14 +48,14 @@ def two_levels(draw: Draw) -> Array:
 
 
 def small_unit(draw: Draw) -> float:
-    return 1 / 16 if draw.profile.narrow else 2.0**-20
+    return 1 / 16 if draw.profile.narrow == FLOAT16 else 2.0**-20
 
 
 def _zero_rows(draw: Draw) -> Array:
     """Kernels skip whole rows of zeros, and dynamic range has no scale for them."""
     rows = _usual(draw).reshape(-1, draw.shape[-1])
     # In half precision the epsilon of layer normalization underflows, so a fresh state gets none.
-    if draw.run or not draw.profile.narrow:
+    if draw.run or draw.profile.narrow != FLOAT16:
         rows[:: 1 if draw.run == 1 else 2] = 0
     return rows
 
@@ -99,6 +99,8 @@ def matrix(
 
     def fill(draw: Draw) -> Array:
         sizes = draw.rng.uniform(0.25, 0.75, shape) / columns
+        if draw.format == BFLOAT16:  # each term widens the bound, so a row keeps only two small ones
+            sizes *= draw.rng.rand(*shape).argsort(1) < 2
         sizes[np.arange(rows), -1 - draw.rng.permutation(rows) % columns] += 0.5
         signed: Array = sizes * draw.rng.choice([-1, 1], shape)
         return signed * top / largest + zero_point if draw.quantization else signed * gain(draw)

@@ -122,7 +122,7 @@ def float_terms(draw: Draw, cancelling: bool = False) -> Array:
 def _kept(draw: Draw) -> Array:
     """Marks every term, unless a row is too long for the precision to add it up."""
     too_long = swallows_terms(draw.shape[1], draw.format)
-    return kept_terms(draw.rng, *draw.shape) if too_long else everywhere(draw)
+    return kept_terms(draw, *draw.shape) if too_long else everywhere(draw)
 
 
 def ends_and_one(draw: Draw) -> Array:

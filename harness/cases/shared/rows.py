@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.accuracy.formats import BFLOAT16
 from harness.cases import Draw, Fill, Sample, TensorSpec, one_node, tensor
 from harness.cases.block_boundaries import FEW_LENGTHS, LENGTHS, block_boundaries, kept_terms, swallows_terms
 from harness.cases.extras import constant, resized
@@ -60,9 +61,10 @@ def peaks(draw: Draw, one_each: bool = False) -> Array:
 def terms_that_count(draw: Draw) -> Array | None:
     """If a row is too long for the precision to add it up, marks the elements that may stay large."""
     length = draw.shape[-1]
-    if length <= _LONGEST_DENSE or not swallows_terms(length, draw.format):
+    is_dense = length <= _LONGEST_DENSE and draw.format != BFLOAT16
+    if is_dense or not swallows_terms(length, draw.format):
         return None
-    return kept_terms(draw.rng, draw.size // length, length).reshape(draw.shape)
+    return kept_terms(draw, draw.size // length, length).reshape(draw.shape)
 
 
 def above_a_peaked_row(fill: Fill, peaked: Fill) -> Fill:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
+from harness.accuracy import FLOAT64, Profile
 from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.diagnose.shrink.moves import Moves, Stage
 from harness.model import Array
@@ -33,14 +35,13 @@ def simpler_values(stage: Stage) -> Moves:
     for index, runs in fed_model.sources().items():
         tensor = fed_model.graph.tensors[index]
         zero = tensor.quantization.zero_points[0] if tensor.quantization else 0
-        dtype = stage.profile.precision(tensor.dtype).dtype if tensor.dtype == np.float32 else tensor.dtype
         for run, values in enumerate(runs if index not in skipped else ()):
             flat, change = values.ravel(), partial(_set, fed_model, index, run)
             for part in _parts(flat.size):
                 for new in _constants(flat[part], zero):
                     yield (index, run, part.start, part.stop, new), partial(change, part, new)
             for at in np.flatnonzero(flat != zero)[:_FEW].tolist() if (flat != zero).sum() <= _FEW else ():
-                for new in _shorter(flat[at], dtype, zero):
+                for new in _shorter(flat[at], tensor.dtype, zero, stage.profile):
                     yield (index, run, at, new), partial(change, slice(at, at + 1), new)
 
 
@@ -57,17 +58,16 @@ def _constants(values: Array, zero: int) -> list[int]:
     return [zero] if ((values == zero) | (values == zero + 1)).all() else [zero, zero + 1]
 
 
-def _shorter(value: Any, dtype: np.dtype[Any], zero: int) -> list[Any]:
+def _shorter(value: Any, dtype: np.dtype[Any], zero: int, profile: Profile) -> list[Any]:
     if dtype.kind in "biu":
         return _nearer_zero(int(value), zero)
     if dtype.kind != "f" or value == 1:
         return [0]
     choices = [0.0, 1.0] if value == -1 else [0.0, 1.0, -1.0]
     if np.isfinite(value):
-        digits = len(
-            np.format_float_scientific(dtype.type(abs(value)), trim="-").partition("e")[0].replace(".", "")
-        )
-        choices += (float(dtype.type(f"{value:.{count}e}")) for count in range(digits - 1))
+        fmt = FLOAT64 if dtype == np.float64 else profile.precision(dtype)
+        shortened = fmt.round(np.array([float(f"{value:.{count}e}") for count in range(17)]))
+        choices += takewhile(lambda each: each != fmt.round(value), shortened.tolist())
     return [each for each in dict.fromkeys(choices) if each != value and np.isfinite(each)]
 
 

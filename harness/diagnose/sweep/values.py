@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from harness.accuracy.formats import FloatFormat
 from harness.accuracy.profiles import Profile
 from harness.errors import UsageError
 from harness.model import Array, Operation
@@ -64,12 +65,13 @@ class Words:
 def values_of(node: Operation, profile: Profile, limits: Limits | None) -> Table | Words:
     """Without those that TFLite leaves undefined. Raises UsageError if `limits` holds none."""
     dtype = node.inputs[0].dtype
-    drawn = profile.precision(dtype).dtype if dtype.kind == "f" else dtype
+    fmt = profile.precision(dtype) if dtype.kind == "f" else None
     if limits is None and node.op == "QUANTIZE":  # NaN has no code
         limits = -np.inf, np.inf
-    if limits and dtype.kind == "f":
-        limits = _nearest(limits[0], drawn), _nearest(limits[1], drawn)
-    values = _words(dtype, limits) if drawn.itemsize == 4 else _table(node, drawn, limits)
+    if limits and fmt:
+        limits = _nearest(limits[0], fmt), _nearest(limits[1], fmt)
+    is_wide = not fmt.is_narrow if fmt else dtype.itemsize == 4
+    values = _words(dtype, limits) if is_wide else _table(node, fmt, limits)
     if limits and values.size <= 0:
         raise UsageError(f"{node.op} has no {node.type} input from {limits[0]:g} to {limits[1]:g}")
     return values
@@ -81,10 +83,9 @@ def position_of(values: Table | Words, value: float, after: bool = False) -> int
     return search(range(values.numbers), value, key=lambda at: float(values.at(np.array([at]))[0][0]))
 
 
-def _nearest(limit: float, dtype: np.dtype[Any]) -> float:
+def _nearest(limit: float, fmt: FloatFormat) -> float:
     """So that a value copied from a report is inside. A finite limit does not round to infinity."""
-    with np.errstate(over="ignore"):
-        rounded = float(dtype.type(limit))
+    rounded = float(fmt.round(np.array(limit)))
     return limit if np.isinf(rounded) else rounded
 
 
@@ -96,20 +97,21 @@ def _words(dtype: np.dtype[Any], limits: Limits | None) -> Words:
     return Words(dtype, first, position_of(whole, limits[1], after=True) - first)
 
 
-def _table(node: Operation, drawn: np.dtype[Any], limits: Limits | None) -> Table:
+def _table(node: Operation, fmt: FloatFormat | None, limits: Limits | None) -> Table:
+    dtype = node.inputs[0].dtype
     with np.errstate(invalid="ignore"):  # signalling NaNs
-        if drawn.kind == "f":
-            bits = np.r_[0xFC00:0x7FFF:-1, 0:0x8000, 0xFC01:0x10000]
-            every = bits.astype(np.uint16).view(np.float16).astype(node.inputs[0].dtype)
-        elif drawn.kind == "b":
+        if fmt:
+            lowest = 0x10000 - round(1 / fmt.eps)  # the bits of -inf
+            every = fmt.from_bits(np.r_[lowest:0x7FFF:-1, 0:0x8000, lowest + 1 : 0x10000]).astype(dtype)
+        elif dtype.kind == "b":
             every = np.array([False, True])
         else:
-            every = np.arange(np.iinfo(drawn).min, np.iinfo(drawn).max + 1).astype(drawn)
+            every = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1).astype(dtype)
         if limits:
             wide = every.astype(np.float64)
             every = every[(limits[0] <= wide) & (wide <= limits[1])]
     columns = tuple(grid.ravel() for grid in np.meshgrid(*[every] * len(node.inputs), indexing="ij"))
-    if (definition := DEFINITIONS.get(node.op)) and drawn.kind != "f":
+    if (definition := DEFINITIONS.get(node.op)) and not fmt:
         centred = [x.astype(np.int64) - t.zero_point for x, t in zip(columns, node.inputs, strict=True)]
         defined = centred[0] >= 0 if definition.positive else np.ones(columns[0].size, bool)
         if definition.op.requires:

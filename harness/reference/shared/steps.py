@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from harness.accuracy import FLOAT32, Expected, FloatRules, Interval, Profile, QuantizedRules
+from harness.accuracy import BFLOAT16, FLOAT32, Expected, FloatRules, Interval, Profile, QuantizedRules
 from harness.accuracy.masks import every
 from harness.model import Array, Operation, Tensor
 from harness.model.limits import limits_of
@@ -62,7 +62,7 @@ class Term:
 
     span: Span
     size: Array
-    count: int = 1
+    count: int | Array = 1
 
 
 def term(span: Span) -> Term:
@@ -104,8 +104,10 @@ class Arithmetic:
             span = widened(span, step * quantizing_error(known, (-1,), step, self._format))
         weights = np.abs(matrix.values.T)
         products = widened(exactly(span[0] @ matrix.values.T), reach(span) @ weights)
+        # A product with a weight of 0 is no term. Only bfloat16 cannot afford to count it.
+        count = np.count_nonzero(weights, 0) if self._format == BFLOAT16 else len(weights)
         # Dynamic range rounds the two scales, their product and the scaled sum.
-        return Term(products, magnitude(span) @ weights, len(weights) + 4 * matrix.quantizes)
+        return Term(products, magnitude(span) @ weights, count + 4 * matrix.quantizes)
 
     def total(self, terms: Sequence[Term], step: float) -> Span:
         """In fixed point each term is rounded to `step`, and each partial sum may saturate at 16 bits."""

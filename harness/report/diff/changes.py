@@ -53,7 +53,11 @@ class Change(NamedTuple):
 
 
 def ran(result: Result | None) -> bool:
-    return result is not None and result.actual not in (Verdict.UNAVAILABLE, Verdict.NOT_JUDGED)
+    return result is not None and result.actual not in (
+        Verdict.UNAVAILABLE,
+        Verdict.NOT_JUDGED,
+        Verdict.LEFT_OUT,
+    )
 
 
 def kind_of(old: Result | None, new: Result | None, same_bounds: bool, complete: bool) -> Kind | None:

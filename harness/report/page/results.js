@@ -15,6 +15,7 @@ const STATES = {
   known: ["△", "known failures"],
   unsupported: ["–", "unsupported"],
   unavailable: ["?", "unavailable"],
+  left_out: ["·", "left out"],
 };
 
 function resultAt(column, position) {

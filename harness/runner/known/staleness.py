@@ -69,7 +69,7 @@ def _causes(
 
 def _is_cured(entry: Entry, cases: Sequence[str], outcomes: _Outcomes) -> bool:
     verdicts = {outcomes.get(case, Verdict.UNAVAILABLE) for case in cases}
-    if verdicts & {Verdict.UNAVAILABLE, *WRONG, *entry.verdict}:
+    if verdicts & {Verdict.UNAVAILABLE, Verdict.LEFT_OUT, *WRONG, *entry.verdict}:
         return False
     # A broad pattern may take in declined cases too. They keep it alive only if it has nothing else.
     return Verdict.PASS in verdicts or bool(entry.verdict or entry.max_bound_used or entry.max_mean_error)

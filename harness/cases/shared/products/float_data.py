@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.accuracy.formats import FloatFormat
+from harness.accuracy.formats import BFLOAT16, FloatFormat
 from harness.cases import Draw, Fill, Rng, Tag, floats
 from harness.cases.block_boundaries import kept_terms, swallows_terms
 from harness.cases.extras import INF, NAN, Special
@@ -72,8 +72,9 @@ def pruned(data: Data, layer: Layer, storage: Storage) -> Operands:
 
 def thinning_gain(layer: Layer, storage: Storage, draw: Draw) -> int:
     """Says how much the weights of `thinned` grow, so that the bias does not dwarf their sum, or gives 0."""
-    too_long = swallows_terms(layer.terms, draw.profile.precision(dtype_of(storage.type)))
-    return 1 << (layer.depth // 128).bit_length() // 2 if too_long else 0
+    fmt = draw.profile.precision(dtype_of(storage.type))
+    kept = 32 if fmt == BFLOAT16 else 128  # terms, roughly
+    return 1 << (layer.depth // kept).bit_length() // 2 if swallows_terms(layer.terms, fmt) else 0
 
 
 def thinned(layer: Layer, storage: Storage, weights: Fill) -> Fill:
@@ -85,7 +86,7 @@ def thinned(layer: Layer, storage: Storage, weights: Fill) -> Fill:
     def fill(draw: Draw) -> Array:
         if not (gain := thinning_gain(layer, storage, draw)):
             return weights(draw)
-        kept = layer.from_channels(kept_terms(draw.rng, layer.channels, layer.depth))
+        kept = layer.from_channels(kept_terms(draw, layer.channels, layer.depth))
         return np.where(kept, weights(draw).reshape(draw.shape) * (1 if draw.quantization else gain), 0)
 
     return fill
