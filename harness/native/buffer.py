@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import zlib
 from ctypes import addressof, c_char
 
 GUARD = 4096  # bytes on each side
+LARGE = 1 << 20  # bytes, above which a checksum stands for a copy
 _ALIGNMENT = 64  # of the runtime's own tensors
 _PERIOD = 13
+
+
+def fingerprint(memory: memoryview) -> bytes | int:
+    """Returns something that changes when these bytes do: a copy of them, or a checksum if they are many."""
+    return zlib.crc32(memory) if memory.nbytes > LARGE else memory.tobytes()
 
 
 def _pattern(first: int, run: int) -> bytes:
@@ -38,9 +45,6 @@ class GuardedBuffer:
         self._guard = _PATTERNS[written, run % 2][place % _PERIOD :][:GUARD]
         self._memory[self._start - GUARD : self._start] = self._guard
         self._memory[self._end : self._end + GUARD] = self._guard
-
-    def holds(self, content: bytes) -> bool:
-        return self._memory.startswith(content, self._start)
 
     def overrun(self) -> str:
         """How far outside it a byte has changed, as in "12 bytes past the end". It is empty if none has."""

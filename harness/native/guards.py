@@ -10,12 +10,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import addressof, c_void_p, cast, memmove, sizeof, string_at
+from ctypes import addressof, c_void_p, cast, memmove, sizeof
 from functools import partial
 from typing import Any, NamedTuple
 
 from harness.native import structs
-from harness.native.buffer import GuardedBuffer
+from harness.native.buffer import GuardedBuffer, fingerprint
 from harness.native.subgraph import Subgraph
 
 OVERRUN = "a kernel wrote"  # how the message of such a fault starts
@@ -25,6 +25,7 @@ OVERRUN = "a kernel wrote"  # how the message of such a fault starts
 _CONTROL_FLOW = frozenset({118, 119, 129, 205, 200, 206, 209})
 _NOT_PLAIN_BYTES = frozenset({5, 14, 15})  # TfLiteType: strings, resources and variants
 _RUNTIMES_MEMORY = (structs.ARENA, structs.PERSISTENT, structs.DYNAMIC)
+_LARGEST_GUARDED = 1 << 27  # bytes. A copy of a larger tensor would double the memory that a run needs
 
 
 class Overrun(Exception):
@@ -34,7 +35,7 @@ class Overrun(Exception):
 class _Copy(NamedTuple):
     buffer: GuardedBuffer
     origin: int  # the address that the runtime gave the tensor
-    content: bytes  # before the kernel ran
+    content: bytes | int  # the fingerprint from before the kernel ran
 
 
 class Guards:
@@ -142,21 +143,22 @@ class Guards:
             not tensor.data
             or tensor.allocation_type not in _RUNTIMES_MEMORY
             or tensor.type in _NOT_PLAIN_BYTES
+            or tensor.bytes > _LARGEST_GUARDED
         ):
             return
         key = tensor.data, tensor.bytes
         buffer = self._buffers.get(key) or self._last_runs_buffers.get(key) or GuardedBuffer(tensor.bytes)
         self._buffers[key] = buffer
         buffer.set_guards(self._roles[index] != "input", len(self._copies), self._runs)
-        buffer.view[:] = content = string_at(*key)
-        self._copies[index] = _Copy(buffer, tensor.data, content)
+        memmove(buffer.address, *key)
+        self._copies[index] = _Copy(buffer, tensor.data, fingerprint(buffer.view))
         tensor.data = buffer.address
 
     def _take_back(self, index: int) -> None:
         tensor, (buffer, origin, content) = self._subgraph.tensor(index), self._copies.pop(index)
         if tensor.data == buffer.address:  # else the kernel has given it other memory
             tensor.data = origin
-            if not buffer.holds(content):
+            if fingerprint(buffer.view) != content:
                 memmove(origin, buffer.address, buffer.size)
         overrun = buffer.overrun()
         if overrun:

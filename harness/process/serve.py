@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import faulthandler
-import io
 import os
 import pickle
 import sys
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -34,11 +34,23 @@ def _unpickled_array(dtype: np.dtype[Any], shape: tuple[int, ...], data: bytes) 
     return np.frombuffer(data, dtype).reshape(shape).copy()
 
 
-def pickled(message: Any, portable: bool) -> bytes:
-    """Pickles a message. A `portable` one can be read with another version of numpy."""
-    buffer = io.BytesIO()
-    (_PortablePickler if portable else pickle.Pickler)(buffer, pickle.HIGHEST_PROTOCOL).dump(message)
-    return buffer.getvalue()
+def pickled(message: Any, portable: bool) -> list[Any]:
+    """Pickles a message into pieces to be written in turn. A large array is a piece, and is not copied.
+
+    A `portable` message can be read with another version of numpy.
+    """
+    pieces: list[Any] = []
+    file = SimpleNamespace(write=pieces.append)
+    (_PortablePickler if portable else pickle.Pickler)(file, pickle.HIGHEST_PROTOCOL).dump(message)
+    return pieces
+
+
+def send(pipe: IO[bytes], pieces: list[Any]) -> None:
+    """Writes what `pickled` returned, and lets go of each piece."""
+    while pieces:
+        piece = pieces.pop(0)
+        pipe.write(piece.raw() if hasattr(piece, "raw") else piece)
+    pipe.flush()
 
 
 def serve(request_pipe: int, answer_pipe: int, portable: bool) -> None:
@@ -57,6 +69,7 @@ def serve(request_pipe: int, answer_pipe: int, portable: bool) -> None:
         except EOFError:
             return
         _answer(answers, partial(function, state[0], *arguments), portable)
+        del arguments  # they may be large
 
 
 def _answer(answers: IO[bytes], call: Callable[[], Any], portable: bool) -> None:
@@ -66,5 +79,4 @@ def _answer(answers: IO[bytes], call: Callable[[], Any], portable: bool) -> None
         known = type(error).__module__ in _KNOWN_TO_THE_PARENT and len(error.args) == 1
         raised = type(error)(str(error)) if known else RuntimeError(one_line(error))
         message = pickled((True, raised), portable)
-    answers.write(message)
-    answers.flush()
+    send(answers, message)

@@ -15,7 +15,7 @@ from typing import IO, Any, TypeVar
 
 from harness.errors import BackendCrashed, BackendTimedOut
 from harness.process.child import Child
-from harness.process.serve import pickled
+from harness.process.serve import pickled, send
 
 _Answer = TypeVar("_Answer")
 _START_SECONDS = 120  # imports and drivers can be slow, whatever a case may take
@@ -58,7 +58,7 @@ class Worker:
             if self._connection and self.running and self._connection.child.status is None:
                 return
             self.close()
-            request = pickled(pickled(self._make_state, self._portable), self._portable)
+            request = pickled(b"".join(pickled(self._make_state, self._portable)), self._portable)
             connection = _Connection(self._new_child())
             try:
                 connection.ask(request, max(self._timeout, _START_SECONDS))
@@ -92,7 +92,7 @@ class _Connection:
 
     def __init__(self, child: Child) -> None:
         self.child = child
-        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self._requests: SimpleQueue[list[Any] | None] = SimpleQueue()
         self._answers: SimpleQueue[tuple[bool, Any] | None] = SimpleQueue()
         threading.Thread(
             target=_relay, args=(*child.pipes, self._requests, self._answers), daemon=True
@@ -103,7 +103,7 @@ class _Connection:
     def usable(self) -> bool:
         return self.stop.alive and self.child.is_ours
 
-    def ask(self, request: bytes, timeout: float) -> Any:
+    def ask(self, request: list[Any], timeout: float) -> Any:
         try:
             if self.child.status is not None:
                 raise self._failure(
@@ -145,18 +145,17 @@ class _Connection:
 def _relay(
     to_child: IO[bytes],
     from_child: IO[bytes],
-    requests: SimpleQueue[bytes | None],
+    requests: SimpleQueue[list[Any] | None],
     answers: SimpleQueue[tuple[bool, Any] | None],
 ) -> None:
     with suppress(Exception), from_child, to_child:  # a dying worker can leave any rubbish in the pipe
         for request in iter(requests.get, None):
-            to_child.write(request)
-            to_child.flush()
+            send(to_child, request)
             answers.put(pickle.load(from_child))
     answers.put(None)
 
 
-def _stop(child: Child, requests: SimpleQueue[bytes | None]) -> None:
+def _stop(child: Child, requests: SimpleQueue[list[Any] | None]) -> None:
     """Ends the child's input, so that it exits by itself and a driver can release its device."""
     if child.is_ours:
         requests.put(None)

@@ -27,6 +27,8 @@ from harness.errors import (
     with_frames,
 )
 from harness.model import Array, Shape
+from harness.native.buffer import LARGE, fingerprint
+from harness.process.spill import BLOCK, blocks, release
 from harness.runner.result import LOST, WRONG, Verdict
 
 
@@ -162,11 +164,12 @@ class _Session:
     def __init__(self, loaded: Any, job: Job) -> None:
         self.loaded, self.job = loaded, job
         self.was_released = False  # by its `close`, which a backend need not have
-        self._returned: list[tuple[list[Array], list[Array]]] = []  # each run's outputs, and their copies
+        self._returned: list[_Outputs] = []
 
     def run(self) -> list[Array]:
         job, number = self.job, len(self._returned)
         inputs = [array.copy() for array in job.feeds[number]]
+        release()
         try:
             arrays = self.loaded.run(list(inputs))
         except Unavailable as reason:
@@ -179,22 +182,50 @@ class _Session:
         check_outputs(arrays, None if job.outputs is None else job.outputs[number])
         if not same_bits(inputs, job.feeds[number]):
             raise WrongOutput(f"run {number + 1} changed its inputs")
-        copies = [np.array(array) for array in arrays]
-        self._returned.append((list(arrays), copies))
-        return copies
+        self._returned.append(outputs := _Outputs(arrays))
+        return outputs.copies
 
     def check_earlier_outputs(self) -> None:
         """Outputs must stay valid until their own session is closed."""
-        for number, (arrays, copies) in enumerate(self._returned):
-            if not same_bits(arrays, copies):
+        for number, outputs in enumerate(self._returned):
+            if outputs.have_changed():
                 raise WrongOutput(f"the outputs of run {number + 1} were overwritten by a later run")
 
     def close(self) -> None:
         """It also lets go of the session, which frees one that has no `close`."""
-        loaded, self.loaded, self._returned = self.loaded, None, []
+        while self._returned:
+            self._returned.pop().copy_the_rest()
+        loaded, self.loaded = self.loaded, None
         if hasattr(loaded, "close"):
             loaded.close()
             self.was_released = True
+
+
+class _Outputs:
+    """Holds the arrays that a run returned, and copies of them.
+
+    So that memory never holds all of them twice, a large one is copied only when its session closes.
+    """
+
+    def __init__(self, arrays: Sequence[Array]) -> None:
+        self._arrays = list(arrays)
+        self._large = {
+            at: fingerprint(y.data)
+            for at, y in enumerate(arrays)
+            if isinstance(y, np.ndarray) and y.nbytes > LARGE and y.flags.c_contiguous
+        }
+        self.copies = [y if at in self._large else np.array(y) for at, y in enumerate(arrays)]
+
+    def have_changed(self) -> bool:
+        return not all(
+            fingerprint(y.data) == self._large[at] if at in self._large else _same_bits(y, copy)
+            for at, (y, copy) in enumerate(zip(self._arrays, self.copies, strict=True))
+        )
+
+    def copy_the_rest(self) -> None:
+        self._arrays.clear()
+        for at in self._large:
+            self.copies[at] = np.array(self.copies[at])
 
 
 def _is_resize(job: Job, run: int) -> bool:
@@ -211,4 +242,11 @@ def _check_delegation(session: Any, job: Job) -> None:
 
 
 def same_bits(these: Sequence[Array], those: Sequence[Array]) -> bool:
-    return all(np.asarray(a).tobytes() == b.tobytes() for a, b in zip(these, those, strict=True))
+    return all(_same_bits(a, b) for a, b in zip(these, those, strict=True))
+
+
+def _same_bits(a: Array, b: Array) -> bool:
+    a = np.asarray(a)
+    if a.size > BLOCK and a.size == b.size:
+        return a is b or all(x.tobytes() == y.tobytes() for x, y in blocks(a, b))
+    return a.tobytes() == b.tobytes()

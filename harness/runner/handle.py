@@ -11,6 +11,7 @@ from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
 from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
+from harness.process.spill import for_a_child
 from harness.process.worker import RESTART_PAUSES, Worker
 from harness.runner.execution import Execution, Job, ended_by, execute, printable
 from harness.runner.result import FAILED_TO_START, LOST, BackendInfo, Verdict
@@ -144,8 +145,9 @@ class BackendHandle:
             return ended_by(Unavailable(self.info.unavailable), [])
         if not self._worker:
             return self._here.execute(job)
+        feeds = tuple([tuple(map(for_a_child, feed)) for feed in job.feeds])
         try:
-            execution = self._worker.call(_Started.execute, job)
+            execution = self._worker.call(_Started.execute, replace(job, feeds=feeds))
         except BackendCrashed as crash:  # the backend's other exceptions come back in the execution
             return replace(ended_by(crash, []), threads=_threads_for(job, self.info, self.option_names))
         if execution.verdict == Verdict.ERROR and (output := self._worker.output()):

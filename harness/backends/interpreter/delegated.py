@@ -17,6 +17,7 @@ from harness.backends.interpreter.library import NativeDelegate
 from harness.backends.interpreter.probe import DelegateMode, ProbeResult
 from harness.errors import DelegateFailed, Unsupported, WrongOutput
 from harness.native.plan import claimed_nodes, claims_inside, folded_nodes, main_subgraph
+from harness.native.buffer import fingerprint
 from harness.native.structs import ALLOW_DYNAMIC_TENSORS
 
 if TYPE_CHECKING:
@@ -52,7 +53,9 @@ class _DelegatedDriver(Driver, ABC):
         outputs = super().run(arrays)
         # The runtime keeps its inputs from one run to the next, so a caller need not set them again.
         for index, array in zip(self._input_indices, arrays):
-            if array.size and self._interpreter.get_tensor(index).tobytes() != array.tobytes():
+            if array.size and fingerprint(self._interpreter.get_tensor(index).data) != fingerprint(
+                array.data
+            ):
                 raise WrongOutput("a run changed its inputs")
         return outputs
 
