@@ -161,6 +161,7 @@ def _reproduce(
     seconds: float,
 ) -> None:
     from harness.cli.reproducing import deliver, reduced
+    from harness.diagnose.compare.checks import reproducible
     from harness.diagnose.compare.disguise import disguised
 
     found = next(((each.checked, each.fault) for each in outcomes if each.fault), None)
@@ -176,7 +177,8 @@ def _reproduce(
         except Unsupported as reason:
             print_problem(f"no reproducer is written: {reason}")
             return
-    evidence = replace(fault.evidence, result=replace(fault.evidence.result, case=name))
+    evidence = reproducible(fault.evidence, target)
+    evidence = replace(evidence, result=replace(evidence.result, case=name))
     print_text("")
     flags = [f"--signature={checked.signature['name']}"] if len(file.signatures) > 1 else []
     words = ["MODEL.tflite"] if arguments.random_weights else [arguments.model, *flags]

@@ -7,7 +7,9 @@ model runs in a process of its own, which can be stopped.
 import math
 import mmap
 import os
+import shutil
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,8 +24,10 @@ from harness.model import Graph, Shape
 from harness.process.worker import Worker
 
 _Answer = TypeVar("_Answer")
-_BYTES_TO_JUDGE = 256  # for each element of one tensor: its bounds in both runs, and their temporaries
-_BYTES_TO_KEEP = 48  # for each element of all tensors: the reference's and the backend's values in both runs
+_BYTES_TO_RUN = 64  # for each element of one tensor: its copies here and in the backend's process
+_BYTES_TO_JUDGE = 256  # where a node cannot be cut: its bounds in both runs, and their temporaries
+_BYTES_TO_KEEP = 24  # on disk for each element of all tensors: three sets of values in both runs
+_IN_ANY_CASE = 1 << 26  # bytes of values, which stay in memory
 _ASSUMED_MEMORY = 16 << 30  # where the system does not tell
 _OUT_OF_MEMORY = "it needs more memory than this machine can spare"
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -41,38 +45,64 @@ def usable_memory() -> int:
 
 def _memory_limits() -> Iterator[int]:
     if sys.platform != "win32":
-        import resource
-
         yield os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
-        limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-        yield from (limit for limit in limits if limit != resource.RLIM_INFINITY)
+    yield from _ulimits("RLIMIT_AS", "RLIMIT_DATA")
     for path in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):
             yield int(Path(path).read_text())
 
 
+def _ulimits(*kinds: str) -> Iterator[int]:
+    if sys.platform != "win32":
+        import resource
+
+        limits = (resource.getrlimit(getattr(resource, kind))[0] for kind in kinds)
+        yield from (limit for limit in limits if limit != resource.RLIM_INFINITY)
+
+
+@cache
+def _room_for_values() -> tuple[int, str]:
+    """Returns the bytes that spilled values may take, and what sets that limit."""
+    folder = tempfile.gettempdir()
+    on_disk = shutil.disk_usage(folder).free + _IN_ANY_CASE, f"that are free in {folder} (see TMPDIR)"
+    return min([on_disk, *((limit, "of address space") for limit in _ulimits("RLIMIT_AS"))])
+
+
 def most_elements() -> int:
     """Returns the number of elements of the largest tensor that can be judged."""
-    return usable_memory() // _BYTES_TO_JUDGE
+    return usable_memory() // _BYTES_TO_RUN
 
 
-def check_tensor(name: str, shape: Shape) -> None:
+def check_tensor(name: str, shape: Shape, bytes_each: int = _BYTES_TO_RUN) -> None:
     """Raises TooLarge for a tensor that has too many elements to be judged."""
-    if (count := math.prod(shape)) > most_elements():
+    if (count := math.prod(shape)) > (most := usable_memory() // bytes_each):
         raise TooLarge(
-            f"tensor {name!r} {list(shape)} has {count:,} elements, and {_memory_text()} allow "
-            f"{most_elements():,}"
+            f"tensor {name!r} {list(shape)} has {count:,} elements, and {usable_memory() / 2**30:.3g} GiB "
+            f"of memory allow {most:,}"
         )
+
+
+def check_output(what: str, name: str, shape: Shape, bytes_each: int = _BYTES_TO_RUN) -> None:
+    """Raises OverLimit, which names `what`, where `check_tensor` raises."""
+    try:
+        check_tensor(name, shape, bytes_each)
+    except TooLarge as error:
+        raise too_large(what, error) from None
+
+
+def check_judged_at_once(what: str, graph: Graph) -> None:
+    """Raises OverLimit if the bounds of a model's outputs do not fit into memory."""
+    for output in (graph.tensors[index] for index in graph.outputs):
+        check_output(what, output.name, output.shape, _BYTES_TO_JUDGE)
 
 
 def check_total(elements: int) -> None:
     """Raises TooLarge if the values of tensors with so many elements in all cannot be kept."""
-    if elements > (most := usable_memory() // _BYTES_TO_KEEP):
-        raise TooLarge(f"its tensors have {elements:,} elements in all, and {_memory_text()} allow {most:,}")
-
-
-def _memory_text() -> str:
-    return f"{usable_memory() / 2**30:.3g} GiB of memory"
+    room, where = _room_for_values()
+    if elements > (most := room // _BYTES_TO_KEEP):
+        raise TooLarge(
+            f"its tensors have {elements:,} elements in all, and the {room / 2**30:.3g} GiB {where} allow {most:,}"
+        )
 
 
 def check_declared(graph: Graph) -> None:
@@ -93,6 +123,13 @@ def too_large(what: str, error: Exception) -> OverLimit:
     return OverLimit(f"{what} is too large to check: {str(error).partition('; the backend option')[0]}")
 
 
+def too_slow(what: str, timeout: float) -> OverLimit:
+    return OverLimit(
+        f"the reference does not finish {what} in {timeout:g} s: it does not end on these inputs, or is "
+        "too much work; give other inputs with --input, or a longer --timeout"
+    )
+
+
 def limited(
     what: str, timeout: float, function: Callable[..., _Answer], *arguments: Any, memory: int | None = None
 ) -> _Answer:
@@ -105,10 +142,7 @@ def limited(
     except TooLarge as error:
         raise too_large(what, error) from None
     except BackendTimedOut:
-        raise OverLimit(
-            f"the reference does not finish {what} in {timeout:g} s: it does not end on these inputs, or is "
-            "too much work; give other inputs with --input, or a longer --timeout"
-        ) from None
+        raise too_slow(what, timeout) from None
     except BackendCrashed as crash:
         if _OUT_OF_MEMORY in str(crash) or "SIGKILL" in str(crash):
             raise too_large(what, TooLarge(_OUT_OF_MEMORY)) from None

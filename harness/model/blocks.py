@@ -41,24 +41,30 @@ def with_data(tensor: Tensor, data: Array) -> Tensor:
     return replace(tensor, shape=data.shape, data=data)
 
 
-def take_rows(tensor: Tensor, rows: Array | slice) -> Tensor:
-    """Returns the part of a tensor that has these indices on its first axis, with its own scales."""
-    blocks, channels = tensor.blocks, tensor.quantization
+def take_along(tensor: Tensor, axis: int, taken: Array | slice) -> Tensor:
+    """Returns the part of a tensor that has these indices on an axis, with its own scales.
+
+    That must not be the last axis of a tensor that is quantized in blocks.
+    """
+    blocks, channels, region = tensor.blocks, tensor.quantization, (*[slice(None)] * axis, taken)
     if blocks:
         scales, zero_points = (
-            each and with_data(each, per_block(each, tensor)[rows])
+            each and with_data(each, per_block(each, tensor)[region])
             for each in (blocks.scales, blocks.zero_points)
         )
         assert scales
         blocks = replace(blocks, scales=scales, zero_points=zero_points)
-    kept = np.arange(tensor.shape[0])[rows].tolist()
-    if channels and len(channels.scales) > 1 and channels.axis == 0:
+    kept = np.arange(tensor.shape[axis])[taken]
+    if channels and len(channels.scales) > 1 and channels.axis == axis:
         channels = replace(
             channels,
-            scales=tuple(channels.scales[row] for row in kept),
-            zero_points=tuple(channels.zero_points[row] for row in kept),
+            scales=tuple(channels.scales[index] for index in kept),
+            zero_points=tuple(channels.zero_points[index] for index in kept),
         )
-    data = None if tensor.data is None else tensor.data[rows]
-    return replace(
-        tensor, shape=(len(kept), *tensor.shape[1:]), data=data, quantization=channels, blocks=blocks
-    )
+    data = None if tensor.data is None else tensor.data[region]
+    shape = (*tensor.shape[:axis], len(kept), *tensor.shape[axis + 1 :])
+    return replace(tensor, shape=shape, data=data, quantization=channels, blocks=blocks)
+
+
+def take_rows(tensor: Tensor, rows: Array | slice) -> Tensor:
+    return take_along(tensor, 0, rows)

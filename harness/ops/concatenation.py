@@ -6,7 +6,7 @@ from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
 from harness.ops import checks
 from harness.ops.checks import axis_in
-from harness.ops.record import FUSED, register
+from harness.ops.record import FUSED, ParallelAxes, register, same_axes
 from harness.ops.shared.indexing import QUANTIZED
 from harness.ops.shared.movement import DataMovement, check_same_parameters, data_movement
 from harness.ops.shared.movement_operands import is_rescaled, with_length, with_new_axis
@@ -32,6 +32,10 @@ class Concatenation(DataMovement):
             checks.per_tensor([y])
             if activation not in _ACTIVATIONS.get(y.type, ()):
                 raise Unsupported(f"fused {activation} is not defined for {y.type}")
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        rank = len(node.output.shape)
+        return same_axes(set(range(rank)) - {node.options["axis"] % rank}, range(len(node.inputs)))
 
 
 def concatenation(node: Operation, *xs: Shape) -> list[Shape]:

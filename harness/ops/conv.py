@@ -3,9 +3,9 @@
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.ops import checks
-from harness.ops.record import register
-from harness.ops.shared.product_operands import dilations, strides
-from harness.ops.shared.products import FLOAT_WEIGHTS, USUAL_TYPES, SumOfProducts, misfit
+from harness.ops.record import ParallelAxes, register, same_axes
+from harness.ops.shared.product_operands import dilations, is_dynamic, strides
+from harness.ops.shared.products import FLOAT_WEIGHTS, USUAL_TYPES, SumOfProducts, misfit, with_channels
 from harness.ops.shared.windows import slide
 
 
@@ -55,12 +55,27 @@ def transpose_conv(node: Operation, x: Shape, weights: Shape) -> Shape:
     return shape
 
 
-CONV_2D = register(SumOfProducts("CONV_2D", USUAL_TYPES, conv_2d, ("Conv",)))
+def _conv_axes(node: Operation) -> ParallelAxes:
+    """Fewer output channels would fall into other groups."""
+    x, weights, *_ = node.inputs
+    return with_channels(node, same_axes([0])) if x.shape[3] == weights.shape[3] else same_axes([0])
+
+
+def _depthwise_axes(node: Operation) -> ParallelAxes:
+    """In dynamic range a kernel quantizes all channels of an image with one step."""
+    axes = with_channels(node, same_axes([0]), 3)
+    if 3 not in axes or is_dynamic(node) or node.inputs[0].shape[3] != node.output.shape[3]:
+        return same_axes([0])
+    return {**axes, 3: {**axes[3], 0: 3}}
+
+
+CONV_2D = register(SumOfProducts("CONV_2D", USUAL_TYPES, conv_2d, ("Conv",), parallel=_conv_axes))
 DEPTHWISE_CONV_2D = register(
     SumOfProducts(
         "DEPTHWISE_CONV_2D",
         {**USUAL_TYPES, "float32": ("float32", "qint8")},
         depthwise_conv_2d,
+        parallel=_depthwise_axes,
     )
 )
 TRANSPOSE_CONV = register(

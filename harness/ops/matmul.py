@@ -5,8 +5,15 @@ import math
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.ops.checks import broadcast
-from harness.ops.record import register
-from harness.ops.shared.products import FLOAT_WEIGHTS, NARROW_WEIGHTS, USUAL_TYPES, SumOfProducts, misfit
+from harness.ops.record import ParallelAxes, broadcast_axes, register, same_axes
+from harness.ops.shared.products import (
+    FLOAT_WEIGHTS,
+    NARROW_WEIGHTS,
+    USUAL_TYPES,
+    SumOfProducts,
+    misfit,
+    with_channels,
+)
 
 
 def fully_connected(node: Operation, x: Shape, weights: Shape) -> Shape:
@@ -34,6 +41,24 @@ def batch_matmul(node: Operation, x: Shape, weights: Shape) -> Shape:
     return (*broadcast([x[:-2], weights[:-2]]), rows, columns)
 
 
+def _fully_connected_axes(node: Operation) -> ParallelAxes:
+    x, y = node.inputs[0].shape, node.output.shape
+    if node.options["keep_num_dims"]:
+        return with_channels(node, same_axes(range(len(y) - 1)))
+    return with_channels(
+        node, {0: {0: axis} for axis, length in enumerate(x[:-1]) if length == y[0] == math.prod(x[:-1])}
+    )
+
+
+def _batch_matmul_axes(node: Operation) -> ParallelAxes:
+    (x, weights), y = (each.shape for each in node.inputs), node.output.shape
+    return {
+        **broadcast_axes([x[:-2], weights[:-2]], y[:-2]),
+        len(y) - 2: {0: len(x) - 2 + node.options["adj_x"]},
+        len(y) - 1: {1: len(weights) - 1 - node.options["adj_y"]},
+    }
+
+
 FULLY_CONNECTED = register(
     SumOfProducts(
         "FULLY_CONNECTED",
@@ -45,6 +70,7 @@ FULLY_CONNECTED = register(
         },
         fully_connected,
         ("Dense", "Linear"),
+        parallel=_fully_connected_axes,
         weights_input=1,
     )
 )
@@ -62,5 +88,6 @@ BATCH_MATMUL = register(
         ("MatMul",),
         arity=2,
         optional_inputs=(),
+        parallel=_batch_matmul_axes,
     )
 )

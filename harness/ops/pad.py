@@ -4,6 +4,7 @@ import math
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
+from harness.ops.record import ParallelAxes, same_axes
 from harness.ops.shared.movement import data_movement
 from harness.ops.shared.movement_operands import pairs
 
@@ -22,9 +23,22 @@ def mirror_pad(node: Operation, x: Shape) -> list[Shape]:
     return pad(node, x)
 
 
+def _unpadded(node: Operation) -> ParallelAxes:
+    return same_axes(
+        axis for axis, pair in enumerate(pairs(node.inputs[1], len(node.output.shape))) if not any(pair)
+    )
+
+
 _PAD = {"int8": 2, "int16": 3, "above_4": 4, "bool": 5}
-PAD = data_movement("PAD", ("x", "paddings"), pad, _PAD, pads=True)
-PADV2 = data_movement("PADV2", ("x", "paddings", "value"), pad, _PAD, optional_inputs=(2,), pads=True)
+PAD = data_movement("PAD", ("x", "paddings"), pad, _PAD, pads=True, parallel=_unpadded)
+PADV2 = data_movement(
+    "PADV2", ("x", "paddings", "value"), pad, _PAD, optional_inputs=(2,), pads=True, parallel=_unpadded
+)
 MIRROR_PAD = data_movement(
-    "MIRROR_PAD", ("x", "paddings"), mirror_pad, {"int8": 2, "int16": 3}, keeps_parameters=True
+    "MIRROR_PAD",
+    ("x", "paddings"),
+    mirror_pad,
+    {"int8": 2, "int16": 3},
+    keeps_parameters=True,
+    parallel=_unpadded,
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.errors import Unsupported
 from harness.model import Operation, Shape
 from harness.model.graph import is_quantized
-from harness.ops.record import FUSED, register
+from harness.ops.record import FUSED, ParallelAxes, register, same_axes
 from harness.ops.shared.layers import FLOATS, TO_16_BITS, Layer, check_image, check_same_parameters
 from harness.ops.shared.windows import Slide, slide
 
@@ -32,6 +32,9 @@ class Pool(Layer):
         check_image(shape := shapes[0])
         down, across = pool_slides(node, shape)
         return ((shape[0], down.outputs, across.outputs, shape[3]),)
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        return same_axes((0, 3))
 
 
 AVERAGE_POOL_2D = register(Pool("AVERAGE_POOL_2D", TO_16_BITS, ("AveragePool", "AvgPool")))

@@ -1,14 +1,34 @@
 """What an operator is: its operands, its rules, the shapes of its outputs, and its version."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from harness.model import Array, Graph, Node, Operation, Options, Shape, schema
 from harness.model.graph import CUSTOM
 from harness.ops.attributes import Attributes
+
+# For some axes of an output: by an input's place in `Operation.inputs`, its axis that runs along that one.
+ParallelAxes: TypeAlias = Mapping[int, Mapping[int, int]]
+
+
+def same_axes(axes: Iterable[int], places: Iterable[int] = (0,)) -> ParallelAxes:
+    """Describes axes that have the same number in the output and in the inputs at these places."""
+    return {axis: dict.fromkeys(places, axis) for axis in axes}
+
+
+def broadcast_axes(inputs: Sequence[Shape], output: Shape) -> dict[int, dict[int, int]]:
+    """Describes the axes of inputs that are broadcast to the output."""
+    return {
+        axis: {
+            place: own
+            for place, shape in enumerate(inputs)
+            if (own := axis - len(output) + len(shape)) >= 0 and shape[own] == length
+        }
+        for axis, length in enumerate(output)
+    }
 
 
 class Operator(ABC):
@@ -17,6 +37,7 @@ class Operator(ABC):
     aliases: tuple[str, ...] = ()  # what other frameworks call it; letter case and underscores do not count
     is_activation = False
     elementwise = False  # each output element needs only the input elements at its own position
+    is_view = False  # its output has the elements of its first input, in the same order
     data_input = 0  # the input whose type is the node's
     weights_input: int | None = None  # the input, if any, that may have a `Tensor.weight_format`
     output_dtype: str | None = None  # set if its output always has this one, and not the data input's
@@ -74,6 +95,18 @@ class Operator(ABC):
     def refuses_values(self, node: Operation) -> bool:
         """Whether `check_values` can raise in one run of this node, when it did not in another."""
         return type(self).check_values is not Operator.check_values
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        """Lists output axes along which a slice needs only the same slice of some inputs, and all of the others.
+
+        `compare` cuts a large node along these.
+        """
+        if not self.elementwise:
+            return {}
+        axes = broadcast_axes([tensor.shape for tensor in node.inputs], node.output.shape)
+        if any(tensor.blocks for tensor in node.inputs):
+            axes.popitem()  # the blocks lie along the last
+        return axes
 
     # Building a model uses these.
 

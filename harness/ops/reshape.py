@@ -37,6 +37,6 @@ def expand_dims(node: Operation, x: Shape) -> list[Shape]:
     return with_new_axis(x, single(node.inputs[1]), 1)
 
 
-RESHAPE = data_movement("RESHAPE", ("x", "to"), reshape, optional_inputs=(1,))
-SQUEEZE = data_movement("SQUEEZE", ("x",), squeeze)
-EXPAND_DIMS = data_movement("EXPAND_DIMS", ("x", "axis"), expand_dims, keeps_parameters=True)
+RESHAPE = data_movement("RESHAPE", ("x", "to"), reshape, optional_inputs=(1,), is_view=True)
+SQUEEZE = data_movement("SQUEEZE", ("x",), squeeze, is_view=True)
+EXPAND_DIMS = data_movement("EXPAND_DIMS", ("x", "axis"), expand_dims, keeps_parameters=True, is_view=True)

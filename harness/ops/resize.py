@@ -7,7 +7,7 @@ import numpy as np
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.ops import checks
-from harness.ops.record import register
+from harness.ops.record import ParallelAxes, register, same_axes
 from harness.ops.shared.layers import TO_8_BITS, Layer, check_image, check_same_parameters
 
 
@@ -31,6 +31,9 @@ class Resize(Layer):
         if 0 in shape[1:3]:
             raise InvalidModel(f"an input of the shape {list(shape)} has no pixels to sample")
         return ((shape[0], *size, shape[3]),)
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        return same_axes((0, 3))
 
     def version(self, node: Operation) -> int:
         aligned = node.options["align_corners"] and self.name == "RESIZE_NEAREST_NEIGHBOR"

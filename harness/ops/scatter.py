@@ -8,7 +8,7 @@ from harness.errors import InvalidModel
 from harness.model import Operation, Shape
 from harness.model.graph import name_of
 from harness.ops import checks
-from harness.ops.record import register
+from harness.ops.record import ParallelAxes, register, same_axes
 from harness.ops.shared.indexing import ANY_TYPE, FLOATS, Indexing, coordinates_within, has_rank, possible
 
 
@@ -37,6 +37,11 @@ def update_slice(node: Operation, x: Shape, update: Shape, start: Shape) -> Shap
     return x
 
 
+def _axes_updated_whole(node: Operation) -> ParallelAxes:
+    x, update, _ = node.inputs
+    return same_axes((axis for axis, length in enumerate(x.shape) if update.shape[axis] == length), (0, 1))
+
+
 def _update_version(node: Operation) -> int:
     by_start = 2 if node.inputs[2].dtype == np.int64 else 1
     return {"int16": 4, "float16": 3}.get(name_of(node.inputs[0].dtype), by_start)
@@ -53,5 +58,12 @@ SCATTER_ND = register(
     )
 )
 DYNAMIC_UPDATE_SLICE = register(
-    Indexing("DYNAMIC_UPDATE_SLICE", ("data", "data", "index"), ANY_TYPE, update_slice, _update_version)
+    Indexing(
+        "DYNAMIC_UPDATE_SLICE",
+        ("data", "data", "index"),
+        ANY_TYPE,
+        update_slice,
+        _update_version,
+        parallel=_axes_updated_whole,
+    )
 )

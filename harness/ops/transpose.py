@@ -14,4 +14,7 @@ TRANSPOSE = data_movement(
     ("x", "perm"),
     transpose,
     {"int8": 2, "bool": 3, "above_4": 4, "int16": 5, "above_5": 6, "above_6": 8, "float16": 9},
+    parallel=lambda node: {
+        at: {0: axis} for at, axis in enumerate(distinct_axes(node.inputs[1], len(node.output.shape)))
+    },
 )

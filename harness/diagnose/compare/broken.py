@@ -5,6 +5,7 @@ from functools import partial
 
 from harness.accuracy.expected import Expected
 from harness.diagnose import oracle
+from harness.diagnose.compare.checks import Check
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.reference import with_fallback
@@ -55,4 +56,4 @@ def _unfinished(cuts: Cuts, fed_model: ModelWithInputs, outputs: Run, execution:
         return unbounded(runs[run] if runs else zeros(reference.graph.tensors[index]), reference.profile)
 
     expected = [tuple(anything(index, run) for index in outputs) for run in range(len(fed_model.feeds))]
-    return cuts.weigh(oracle.with_expectations(fed_model, expected), replace(execution, outputs=[]))
+    return cuts.weigh(Check.of(oracle.with_expectations(fed_model, expected)), replace(execution, outputs=[]))

@@ -30,7 +30,7 @@ def by_litert(fed_model: ModelWithInputs, target: Target, witnesses: Witnesses) 
     if execution.verdict:
         raise Unsupported("LiteRT's reference cannot run it")
     least = _MARGIN * _quantizing_noise(fed_model, execution, witnesses)
-    built = near(fed_model, execution.outputs, target.profile, _NOTE, least)
+    built = near(fed_model, execution.outputs, target.profile, _NOTE, least).build(None)
     if (
         oracle.examine(prepare_built(built), witnesses[LITERT_KERNELS], target.profile).result.verdict
         == Verdict.FAIL

@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias, TypeVar
 
-from harness.cases import BuiltCase
-from harness.diagnose import oracle
+from harness.diagnose.compare.checks import Check
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.reference import Reference
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values
 from harness.diagnose.oracle import Evidence, Witnesses
 from harness.diagnose.target import Target
 from harness.runner.execution import Execution
-from harness.runner.judge import prepare_built
 from harness.runner.result import Verdict
 
 Run: TypeAlias = Sequence[int]
@@ -98,8 +96,8 @@ class Cuts:
         known = all(map(reference.known, reference.graph.outputs))
         return self.whole.verdict is None and known and list(nodes) == self.everything
 
-    def weigh(self, built: BuiltCase, execution: Execution) -> Evidence:
-        return oracle.weigh(prepare_built(built), execution, self.target.name, self.reference.profile)
+    def weigh(self, check: Check, execution: Execution) -> Evidence:
+        return check.weigh(execution, self.target.name, self.reference.profile)
 
     def located(self, fault: Fault) -> Fault:
         """To blame every node of a large model is to name none."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.cases import Rng, seeded
+from harness.diagnose.compare.checks import check_of
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.limits import OverLimit
@@ -20,7 +21,7 @@ _ATTEMPTS = 8
 
 def disguised(fault: Fault, target: Target, witnesses: Witnesses) -> Fault:
     """Raises Unsupported if no such model shows the fault."""
-    fed_model = ModelWithInputs.of(fault.evidence.built)
+    fed_model = check_of(fault.evidence).model
     if reason := foreign_in(fed_model.graph):
         raise Unsupported(f"its values cannot be replaced: {reason}")
     for attempt in range(_ATTEMPTS):

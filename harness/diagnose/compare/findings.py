@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.diagnose.oracle import Evidence
 from harness.model import Array, Tensor
+from harness.process.spill import blocks
 from harness.runner.execution import same_bits
 from harness.runner.result import Verdict
 
@@ -72,7 +73,7 @@ def unit_of(tensor: Tensor) -> str:
 def difference(got: Sequence[Array], wanted: Sequence[Array], tensor: Tensor) -> float:
     """The largest over all runs. For floats it is a share of the largest wanted value."""
     relative = unit_of(tensor) == "relative"
-    sizes = (float(np.abs(y[np.isfinite(y)]).max(initial=0)) if relative else 1 for y in wanted)
+    sizes = (largest_finite(y) if relative else 1 for y in wanted)
     return max(largest_gap(x, y) / (size or 1) for x, y, size in zip(got, wanted, sizes, strict=True))
 
 
@@ -83,10 +84,34 @@ def same_arrays(these: Sequence[Array], those: Sequence[Array] | None) -> bool:
     return same_bits(these, those)
 
 
+def finite_range(y: Array) -> tuple[float, float]:
+    """Returns the least and the greatest finite value, or zeros if there is none."""
+    ends = [end for (block,) in blocks(y) for end in _finite_ends(block)]
+    return min(ends, default=0), max(ends, default=0)
+
+
+def _finite_ends(y: Array) -> list[float]:
+    y = np.abs(y) if y.dtype.kind == "c" else y
+    if np.isfinite(ends := [float(y.min()), float(y.max())]).all():
+        return ends
+    return _finite_ends(finite) if (finite := y[np.isfinite(y)]).size else []
+
+
+def largest_finite(y: Array) -> float:
+    """Returns the largest magnitude among the finite values."""
+    return max(map(abs, finite_range(y)))
+
+
 def largest_gap(x: Array, y: Array) -> float:
     if x.shape != y.shape:
         return np.inf
+    return 0 if x is y else max((_largest_gap(*pair) for pair in blocks(x, y)), default=0)
+
+
+def _largest_gap(x: Array, y: Array) -> float:
     with np.errstate(all="ignore"):
         gaps = np.abs(x.astype(np.result_type(x.dtype, np.float64)) - y)
+    if np.isfinite(largest := float(gaps.max())):
+        return largest
     same = (x == y) | np.isnan(x) & np.isnan(y)
     return float(np.where(same, 0, np.where(np.isnan(gaps), np.inf, gaps)).max(initial=0))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -32,21 +31,19 @@ def impossible_output(cuts: Cuts, chain: Values, fused: Sequence[Run]) -> Fault 
     fuses = any(len(set(run).intersection(cuts.sequence)) <= _LONGEST_FUSION for run in fused)
     whole = with_fallback(reference.whole)
     with suppress(Unsupported), np.errstate(all="ignore"):
-        built = near(whole, list(zip(*own, strict=True)), reference.profile)
-        evidence = cuts.weigh(built, cuts.whole)
+        check = near(whole, list(zip(*own, strict=True)), reference.profile)
+        evidence = cuts.weigh(check, cuts.whole)
         if evidence.execution.verdict == Verdict.FAIL and _has_other_types(cuts):
             return Fault((), evidence, SPREAD)
         for place, index in enumerate(() if evidence.execution.verdict else graph.outputs):
-            got, expected = [run[place] for run in cuts.whole.outputs], built.runs[0].expected[place]
+            got, expected = [run[place] for run in cuts.whole.outputs], evidence.built.runs[0].expected[place]
             cause = None
             if any(node.op == "SOFTMAX" and index in node.outputs for node in graph.nodes):
                 cause = _wrong_sum(got, own[place], graph.tensors[index], reference.profile)
             if not fuses and not is_far(own[place], reference.known(index) or (), GROSS):
                 cause = _gross_error(got, own[place], expected) or cause
             if cause and evidence.result.verdict == Verdict.FAIL:
-                return Fault(
-                    (), cuts.weigh(replace(built, note=f"output {place} {cause}"), cuts.whole), SPREAD
-                )
+                return Fault((), cuts.weigh(check.with_note(f"output {place} {cause}"), cuts.whole), SPREAD)
     return None
 
 

@@ -1,6 +1,7 @@
 """The steps of `compare`, in their order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from harness.diagnose.compare.broken import what_breaks
 from harness.diagnose.compare.cuts import Cuts
@@ -31,6 +32,7 @@ def compare_model(
     count = len(reference.graph.nodes)
     progress("running the whole model")
     whole = whole or _run_whole(reference, target)
+    whole = replace(whole, outputs=[list(map(reference.keep_one, run)) for run in whole.outputs])
     nodes, findings = Nodes(reference, target, witnesses, whole), Findings()
     for position in range(count):
         progress(f"node {position + 1} of {count}")
@@ -47,12 +49,19 @@ def compare_model(
 def _check_together(cuts: Cuts, nodes: Nodes, findings: Findings) -> set[int]:
     """Adds to the findings, and returns the nodes through which the model's outputs could not be traced."""
     runs, untraced = Runs(cuts, nodes), set[int]()
-    findings.faults = list(filter(None, [what_breaks(cuts)])) if cuts.whole.verdict in WRONG else runs.wrong()
+    if cuts.whole.verdict in WRONG:
+        findings.faults = list(filter(None, [what_breaks(cuts)]))
+    else:
+        findings.faults = runs.wrong_in_places()
+        # The spread of a large model takes long, and is not needed where its outputs can be traced.
+        if not cuts.reference.is_large or cuts.whole.verdict:
+            findings.faults += runs.wrong_throughout()
     if not findings.faults and cuts.whole.verdict is None:
         unjudged = any(findings.rows[position].verdict == NOT_JUDGED for position in cuts.sequence)
         trace = WholeModel(cuts, nodes, findings.rows).trace(runs.fused, unjudged or not runs.whole_passes)
-        findings.faults, untraced = trace.faults, set() if runs.whole_passes else trace.open
-        if untraced and not trace.faults:
+        findings.faults = trace.faults or (runs.wrong_throughout() if trace.open else [])
+        untraced = set() if runs.whole_passes else trace.open
+        if untraced and not findings.faults:
             findings.faults = list(filter(None, [impossible_output(cuts, nodes.chain, runs.fused)]))
         if not findings.faults:
             weights = set(range(len(findings.rows))) - {

@@ -8,9 +8,8 @@ import numpy as np
 
 from harness.accuracy.expected import Expected, Interval, QuantizedRules
 from harness.accuracy.profiles import Profile
-from harness.cases import BuiltCase
-from harness.diagnose import oracle
-from harness.diagnose.compare.findings import largest_gap
+from harness.diagnose.compare.checks import Check, around
+from harness.diagnose.compare.findings import finite_range, largest_finite, largest_gap
 from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Tensor
@@ -27,25 +26,29 @@ def near(
     profile: Profile,
     note: str = "",
     least: float = 0,
-) -> BuiltCase:
-    """Returns a case that accepts what is near the `right` outputs of each run. Raises Unsupported.
+) -> Check:
+    """Returns a check that accepts what is near the `right` outputs of each run. Raises Unsupported.
 
     Floats may be off by at least the share `least` of the largest output.
     """
     graph = fed_model.graph
     least = max(least, _DYNAMIC_RANGE * has_quantized_weights(graph))
-    expected = [
-        tuple(_around(y, graph.tensors[i], profile, least) for y, i in zip(run, graph.outputs, strict=True))
-        for run in right
-    ]
-    return oracle.with_expectations(fed_model, expected, note)
+    tensors, sizes = (
+        [graph.tensors[i] for i in graph.outputs],
+        [list(map(largest_finite, run)) for run in right],
+    )
+    if any(y.dtype.kind == "c" for y in right[0]):
+        raise Unsupported("its results are complex")
+    return around(
+        fed_model, right, lambda run, at, y: _around(y, sizes[run][at], tensors[at], profile, least), note
+    )
 
 
 def is_far(got: Sequence[Array], right: Sequence[Array], share: float) -> bool:
     """Tells whether any run is off by more than this share of its range, and by more than 2 codes."""
     for x, y in zip(got, right, strict=True):
-        finite = y[np.isfinite(y)].real.astype(np.float64)
-        size = max(np.ptp(finite), np.abs(finite).max() if y.dtype.kind == "f" else 0) if finite.size else 0
+        low, high = finite_range(y)
+        size = max(high - low, -low, high) if y.dtype.kind in "fc" else high - low
         if largest_gap(x, y) > max(share * size, _STEPS if y.dtype.kind in "iu" else 0):
             return True
     return False
@@ -61,15 +64,12 @@ def _is_quantized_weight(tensor: Tensor) -> bool:
     )
 
 
-def _around(y: Array, tensor: Tensor, profile: Profile, least: float) -> Expected:
+def _around(y: Array, largest: float, tensor: Tensor, profile: Profile, least: float) -> Expected:
     """The arithmetic is unknown, so half of the digits must agree, counted from the largest output."""
-    if y.dtype.kind == "c":
-        raise Unsupported("its results are complex")
     tensor = replace(tensor, dtype=y.dtype)
     if y.dtype.kind == "f":
         share = max(math.sqrt(profile.precision(y.dtype).eps), least)
-        width = share * float(np.abs(y[np.isfinite(y)]).max(initial=0))
-        return results.within(y.astype(np.float64), width, tensor, replace(profile, strict=False))
+        return results.within(y.astype(np.float64), share * largest, tensor, replace(profile, strict=False))
     if tensor.quantization:
         rules = QuantizedRules(tensor.quantization.zero_points[0])
         return Expected(y.dtype, Interval.around(y.astype(np.float64), _STEPS), rules)

@@ -6,7 +6,17 @@ from functools import partial
 
 from harness.cases import BuiltCase
 from harness.diagnose import oracle
-from harness.diagnose.compare.findings import BACKEND, RUNTIME, RUNTIME_WRONG, Fault, Row, difference, unit_of
+from harness.diagnose.compare.checks import Check, PartialEvidence, without_arrays
+from harness.diagnose.compare.findings import (
+    BACKEND,
+    RUNTIME,
+    RUNTIME_WRONG,
+    Fault,
+    Row,
+    difference,
+    same_arrays,
+    unit_of,
+)
 from harness.diagnose.compare.reference import BOUND, Basis, Reference, results_of, with_fallback
 from harness.diagnose.compare.second_checks import SecondChecks, exact_values
 from harness.diagnose.compare.spread import Spread, is_wide
@@ -17,7 +27,6 @@ from harness.model import Array
 from harness.ops.composite import COMPOSITE
 from harness.runner.execution import Execution, same_bits
 from harness.runner.handle import BackendHandle
-from harness.runner.judge import prepare_built
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Verdict
 
 _Form = Callable[[Values], ModelWithInputs]
@@ -48,7 +57,11 @@ class Nodes:
         if row.ran_by == RUNTIME:
             row.verdict = Verdict.UNSUPPORTED.value
         own = self._judge(position, row) if basis.runnable else {}
-        self.chain |= own
+        own = {
+            index: reference.values[index] if same_arrays(runs, reference.values.get(index)) else runs
+            for index, runs in own.items()
+        }
+        self.chain |= reference.keep(own)
         if own:
             index = reference.outputs(position)[0]
             row.accumulated = difference(own[index], reference.values[index], reference.graph.tensors[index])
@@ -86,32 +99,45 @@ class Nodes:
         backend = self._runner(position)
         form, execution = self._first_that_runs(position, backend)
         alone = form(reference.values)
-        basis, built = reference.build(position, alone, self._target, self._witnesses)
+        basis, check = reference.build(position, alone, self._target, self._witnesses)
         row.note, evidence = basis.note, None
-        if built:
-            self.spread.note(position, built)
-            evidence = oracle.weigh(prepare_built(built), execution, backend.info.name, self._target.profile)
+        if check:
+            self.spread.note(position, check)
+            evidence = check.weigh(execution, backend.info.name, self._target.profile)
         if left:
             if evidence and evidence.result.verdict in WRONG:
                 self.doubtful.add(position)
                 row.note = RUNTIME_WRONG
-            if row.composite and (part := self._judge_part(position, row, alone, basis, built)):
+            if row.composite and (part := self._judge_inside(position, row, alone, basis, check)):
                 form, execution, evidence = partial(_with_fallback, form), part, None
         elif execution.verdict == Verdict.UNSUPPORTED:
             row.note = f"declined alone: {execution.message}" if row.ran_by else execution.message
             row.verdict = row.verdict if row.ran_by else Verdict.UNSUPPORTED.value
-        elif evidence:
-            self._decide(position, row, basis, evidence)
+        elif check and evidence:
+            self._decide(row, basis, check, execution, evidence)
         if not left and not execution.verdict and self._deserves_other_operands(position, row):
             right = [reference.values[index] for index in reference.outputs(position)]
             self._conclude(position, row, self._second.on_other_operands(alone, execution, right))
         if execution.verdict or (evidence and evidence.execution.verdict):
             return {}
         self._forms_run[position] = form
-        return self._chained(position, execution)
+        if (own := self._if_inputs_are_the_same(position, execution)) is not None:
+            return own
+        del execution, evidence, check  # they may be large
+        return self.run_alone(position, self.chain)
 
-    def _judge_part(
-        self, position: int, row: Row, alone: ModelWithInputs, basis: Basis, built: BuiltCase | None
+    def _error(self, position: int, execution: Execution, evidence: Evidence) -> float:
+        """For a node that is cut into parts, CpuRef's values stand for the exact ones."""
+        reference = self._reference
+        index, got = reference.outputs(position)[0], [run[0] for run in execution.outputs]
+        if isinstance(evidence, PartialEvidence):
+            return difference(got, reference.values[index], reference.graph.tensors[index])
+        return difference(
+            got, [run[0] for run in exact_values(evidence.built)], reference.graph.tensors[index]
+        )
+
+    def _judge_inside(
+        self, position: int, row: Row, alone: ModelWithInputs, basis: Basis, check: Check | None
     ) -> Execution | None:
         """Checks what a delegate does inside a composite that it leaves. Returns None if that is nothing."""
         target = self._target
@@ -120,11 +146,11 @@ class Nodes:
             return None
         self._shared.add(position)
         row.verdict = Verdict.NOT_JUDGED.value
-        if built:
-            prepared = prepare_built(replace(built, left_out=(0,)))
-            evidence = oracle.weigh(prepared, execution, target.name, target.profile)
+        if check:
+            check = Check.of(replace(check.first or check.build(None), left_out=(0,)))
+            evidence = check.weigh(execution, target.name, target.profile)
             if evidence.result.verdict not in WRONG or position not in self.doubtful:
-                self._decide(position, row, basis, evidence)
+                self._decide(row, basis, check, execution, evidence)
         if row.verdict == Verdict.PASS:  # the runtime's share of the work earns the backend no pass
             row.verdict, row.ran_by = Verdict.UNSUPPORTED.value, RUNTIME
             row.note = "the backend runs a part of its decomposition, and the result is right"
@@ -147,8 +173,8 @@ class Nodes:
                 return tried[-1]
         return tried[0]
 
-    def _decide(self, position: int, row: Row, basis: Basis, evidence: Evidence) -> None:
-        reference, result = self._reference, evidence.result
+    def _decide(self, row: Row, basis: Basis, check: Check, execution: Execution, evidence: Evidence) -> None:
+        reference, position, result = self._reference, row.node, evidence.result
         row.ran_by = BACKEND
         if result.verdict == Verdict.FAIL:
             self.doubtful.add(position)
@@ -170,11 +196,10 @@ class Nodes:
         elif result.verdict in WRONG or not basis.clipped:
             row.verdict, row.judged_by, row.bound_used = result.verdict, basis.kind, result.bound_used
             if not evidence.execution.verdict:
-                output = reference.graph.tensors[reference.outputs(position)[0]]
-                got = [run[0] for run in evidence.execution.outputs]
-                row.error = difference(got, [run[0] for run in exact_values(evidence.built)], output)
+                row.error = self._error(position, execution, evidence)
             if result.verdict in WRONG:
-                self.faults.append(Fault((position,), evidence, basis.kind or ""))
+                kept = without_arrays(evidence, check) if reference.is_large else evidence
+                self.faults.append(Fault((position,), kept, basis.kind or ""))
             elif basis.kind == BOUND and is_wide(evidence.built):
                 row.note = "its bound is very wide after so many steps"
                 self._conclude(position, row, self._second.by_litert(evidence))
@@ -205,7 +230,8 @@ class Nodes:
         computed = oracle.computed(ModelWithInputs.of(evidence.built))
         return oracle.reference_passes(evidence.prepared, computed, self._target.profile)
 
-    def _chained(self, position: int, alone: Execution) -> dict[int, list[Array]]:
+    def _if_inputs_are_the_same(self, position: int, alone: Execution) -> dict[int, list[Array]] | None:
+        """Returns the node's values for the chain, or None if it must run again to give them."""
         reference, outputs = self._reference, self._reference.outputs(position)
         inputs = [index for index in reference.graph.nodes[position].inputs if index in self.chain]
         if any(
@@ -216,7 +242,7 @@ class Nodes:
             return {}
         if all(same_bits(self.chain[index], reference.values[index]) for index in inputs):
             return by_tensor(alone.outputs, outputs) if len(alone.outputs[0]) == len(outputs) else {}
-        return self.run_alone(position, self.chain)
+        return None
 
 
 def _with_fallback(form: _Form, values: Values) -> ModelWithInputs:

@@ -1,8 +1,10 @@
 """The reference run: a value for every tensor, and what is right for each node on those values."""
 
-from collections.abc import Callable, Sequence
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,18 +13,22 @@ from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, seeded
 from harness.diagnose import limits, oracle
 from harness.diagnose.compare.by_litert import by_litert
+from harness.diagnose.compare.checks import Check
 from harness.diagnose.compare.operands import plausible
+from harness.diagnose.compare.parts import PART, Part, split_of
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, from_constants, operands
 from harness.diagnose.oracle import LITERT_REFERENCE, Witnesses
 from harness.diagnose.target import Target
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import Array
 from harness.ops import operator_of
+from harness.process.spill import Spill, blocks
 from harness.reference.propagation import intervals_hold
 from harness.runner.execution import Execution
 from harness.runner.handle import BackendHandle
 
 BOUND, LITERT = "bound", "litert_reference"
+_IN_MEMORY = 48 << 20  # bytes of values. Those of a larger model go to temporary files
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,8 @@ class Reference:
         backend: BackendHandle | None = None,
         progress: Callable[[str], None] = lambda words: None,
     ) -> None:
-        self.whole = narrowed(whole, profile)
+        self._spill = Spill(_IN_MEMORY)
+        self.whole = narrowed(whole, profile, self.keep_one)
         self.graph, self.profile, self.timeout, self._backend = self.whole.graph, profile, timeout, backend
         self.constants = from_constants(self.graph)
         self.values = {i: runs for i, runs in self.whole.fed().items() if not self.graph.tensors[i].foreign}
@@ -61,6 +68,7 @@ class Reference:
         for position in range(len(self.graph.nodes)):
             progress(f"reference run, node {position + 1} of {len(self.graph.nodes)}")
             self._advance(position)
+        self.is_large = self._spill.has_begun
 
     def _advance(self, position: int) -> None:
         basis, results = self._compute(position)
@@ -75,8 +83,18 @@ class Reference:
             elif any(_is_beyond(runs, self.profile) for runs in results.values()):
                 basis = replace(basis, note=f"its results are too large for {fmt.name}", clipped=True)
             results = {index: _rounded(runs, fmt) for index, runs in results.items()}
-        self.values |= results
+        self.values |= self.keep(results)
         self.bases.append(basis)
+
+    def keep(self, values: Values) -> dict[int, list[Array]]:
+        """Returns values in a form in which any number of them can be held. Raises OverLimit."""
+        return {index: list(map(self.keep_one, runs)) for index, runs in values.items()}
+
+    def keep_one(self, x: Array) -> Array:
+        try:
+            return self._spill.keep(x)
+        except TooLarge as error:
+            raise limits.too_large("the model", error) from None
 
     def _named(self, position: int) -> str:
         return f"node {position} ({self.graph.nodes[position].label})"
@@ -106,24 +124,56 @@ class Reference:
 
     def build(
         self, position: int, alone: ModelWithInputs, target: Target, witnesses: Witnesses
-    ) -> tuple[Basis, BuiltCase | None]:
-        """For the node as `alone` has it."""
+    ) -> tuple[Basis, Check | None]:
+        """Returns the check of the node as `alone` has it."""
         basis = self.bases[position]
         if basis.kind == BOUND:
             try:
                 if not intervals_hold(alone.graph):
                     raise Unsupported("no bound covers the operators in its subgraphs")
-                what = f"the bound of {self._named(position)}"
-                expected = limits.limited(what, self.timeout, oracle.expectations, alone, self.profile)
-                return basis, oracle.with_expectations(alone, expected)
+                return basis, self._by_its_bound(position, alone)
             except Unsupported as reason:
                 basis = replace(basis, kind=LITERT, note=str(reason))
         if basis.kind is None:
             return basis, None
         try:
-            return basis, by_litert(alone, target, witnesses)
+            return basis, Check.of(by_litert(alone, target, witnesses))
         except Unsupported as reason:
             return replace(basis, kind=None, note=f"{basis.note}, and {reason}"), None
+
+    def _by_its_bound(self, position: int, alone: ModelWithInputs) -> Check:
+        what, split = f"the bound of {self._named(position)}", split_of(alone)
+
+        def build(part: Part | None) -> BuiltCase:
+            model = split.model(part) if split and part else alone
+            if part and _is_small(model):
+                return oracle.bounded(model, self.profile)
+            limits.check_judged_at_once(what, model.graph)
+            expected = limits.limited(what, self.timeout, oracle.expectations, model, self.profile)
+            return oracle.with_expectations(model, expected)
+
+        if split:
+            return Check(alone, build, split.parts, [split.like], True, build(split.parts[0]))
+        return Check(alone, build, first=build(None))
+
+    def computed(self, position: int, alone: ModelWithInputs) -> dict[int, list[Array]]:
+        """Returns CpuRef's values for the outputs of the node, by their numbers in the whole model."""
+        what, outputs = self._named(position), self.graph.nodes[position].outputs
+        deadline = time.monotonic() + self.timeout
+
+        def of_part(model: ModelWithInputs) -> Mapping[int, list[Array]]:
+            if time.monotonic() > deadline:
+                raise limits.too_slow(what, self.timeout)
+            return oracle.computed(model) if _is_small(model) else within_limits(model)
+
+        within_limits = partial(oracle.computed_within_limits, what=what, timeout=self.timeout)
+        if split := split_of(alone):
+            limits.check_output(what, self.graph.tensors[outputs[0]].name, split.shape)
+            return {outputs[0]: split.computed(of_part)}
+        computed = within_limits(alone)
+        return {
+            index: computed[local] for index, local in zip(outputs, alone.graph.nodes[0].outputs, strict=True)
+        }
 
     def on_litert(self, position: int, alone: ModelWithInputs) -> dict[int, list[Array]]:
         """Returns the node's results on LiteRT's reference, or nothing if that cannot run it."""
@@ -141,11 +191,7 @@ class Reference:
         try:
             if operator is None:
                 raise Unsupported("the harness has no record of it")
-            computed = oracle.computed_within_limits(alone, self._named(position), self.timeout)
-            return Basis(BOUND), {
-                index: computed[local]
-                for index, local in zip(node.outputs, alone.graph.nodes[0].outputs, strict=True)
-            }
+            return Basis(BOUND), self.computed(position, alone)
         except InvalidInput as error:
             note = "it has no result on these inputs: " + str(error).partition(": ")[2]
             return Basis(None, note, runnable=False, undefined=True), self._stand_ins(position)
@@ -196,19 +242,32 @@ def with_fallback(model: ModelWithInputs) -> ModelWithInputs:
     return replace(model, left_out=tuple(range(len(model.graph.nodes))))
 
 
+def _is_small(part: ModelWithInputs) -> bool:
+    """Tells whether a part of a node is quick to work out, so that it needs no process that can be stopped."""
+    return max(math.prod(tensor.shape) for tensor in part.graph.tensors) <= 2 * PART
+
+
 def _is_beyond(runs: Sequence[Array], profile: Profile) -> bool:
     return (fmt := profile.narrow) is not None and any(
-        x.dtype == np.float32 and fmt.is_beyond(x) for x in runs
+        fmt.is_beyond(block) for x in runs if x.dtype == np.float32 for (block,) in blocks(x)
     )
 
 
 def _rounded(runs: Sequence[Array], fmt: FloatFormat) -> list[Array]:
-    return [fmt.saturate(x) if x.dtype == np.float32 else x for x in runs]
+    def rounded(x: Array) -> Array:
+        y = np.empty(x.shape, x.dtype)
+        for source, target in blocks(x, y):
+            target[:] = fmt.saturate(source)
+        return y
+
+    return [rounded(x) if x.dtype == np.float32 else x for x in runs]
 
 
-def narrowed(whole: ModelWithInputs, profile: Profile) -> ModelWithInputs:
+def narrowed(
+    whole: ModelWithInputs, profile: Profile, keep: Callable[[Array], Array] = np.asarray
+) -> ModelWithInputs:
     """Rounds the float32 inputs and constants: a narrow profile is about values that its format holds."""
     if not (fmt := profile.narrow):
-        return whole
+        return replace(whole, feeds=tuple(tuple(map(keep, feed)) for feed in whole.feeds))
     floats = {i: runs for i, runs in whole.sources().items() if whole.graph.tensors[i].dtype == np.float32}
-    return whole.with_values({index: _rounded(runs, fmt) for index, runs in floats.items()})
+    return whole.with_values({index: list(map(keep, _rounded(runs, fmt))) for index, runs in floats.items()})

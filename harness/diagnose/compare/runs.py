@@ -4,12 +4,14 @@ A backend that does nothing special to a run of nodes gives the same bits for it
 That is quick to see, and finds where it does something special. Those places are then judged.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
 from harness.diagnose import oracle
+from harness.diagnose.compare.checks import Check
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault
 from harness.diagnose.compare.nodes import Nodes
@@ -20,6 +22,7 @@ from harness.runner.execution import same_bits
 from harness.runner.result import WRONG, Verdict
 
 _LONGEST_FOR_INTERVALS = 4
+_MOST_FOR_INTERVALS = 1 << 20  # elements of a tensor
 _HIDING = ("SOFTMAX", "LOGISTIC", "ARG_MAX", "ARG_MIN")  # at the end of a model, these flatten its errors
 
 
@@ -28,16 +31,27 @@ class Runs:
         self._cuts, self._nodes = cuts, nodes
         self.fused: list[Run] = []  # the smallest runs that give other bits than their nodes one by one
         self.whole_passes = False  # the model's own outputs have passed a check that could have failed
+        self._unjudged: list[list[int]] = []  # stretches that differ from their nodes, with no wrong part
 
-    def wrong(self) -> list[Fault]:
-        cuts, stretches, found = self._cuts, self._stretches(), list[Fault]()
-        for stretch in stretches:
-            faults, every = list(self._wrong_in(stretch)), cuts.with_constants(stretch)
-            if cuts.reference.is_resized and [len(each.nodes) for each in faults] == [len(every)]:
-                # No part shows it, but one may if it is resized like the whole.
-                faults = [cuts.smallest(stretch, faults[0], partial(self._judge, cuts.with_resizes()))]
-            found += map(cuts.located, faults)
+    def wrong_in_places(self) -> list[Fault]:
+        """Judges each smallest run of nodes that gives other bits than its nodes one by one."""
+        return [fault for stretch in self._stretches() for fault in self._wrong_in(stretch)]
+
+    def wrong_throughout(self) -> list[Fault]:
+        """Judges the stretches as wholes, since honest fusions may hide a fault that reaches further."""
+        cuts, judge, found = self._cuts, partial(self._judge, self._cuts), list[Fault]()
+        while self._unjudged:
+            stretch = self._unjudged.pop(0)
+            if fault := judge(cuts.with_constants(stretch)):
+                found.append(self._located(stretch, cuts.smallest(stretch, fault, judge)))
         return found
+
+    def _located(self, stretch: list[int], fault: Fault) -> Fault:
+        cuts = self._cuts
+        if cuts.reference.is_resized and len(fault.nodes) == len(cuts.with_constants(stretch)):
+            # No part shows it, but one may if it is resized like the whole.
+            fault = cuts.smallest(stretch, fault, partial(self._judge, cuts.with_resizes()))
+        return cuts.located(fault)
 
     def _stretches(self) -> list[list[int]]:
         """The longest runs that the backend can take, without a node that is known to be wrong."""
@@ -59,12 +73,10 @@ class Runs:
             own = [each for each in special if each in rest] or rest[:1]
             if fault := judge(special):
                 found = True
-                yield cuts.smallest(own, fault, judge)
+                yield self._located(stretch, cuts.smallest(own, fault, judge))
             rest = rest[rest.index(own[-1 if fault else 0]) + 1 :]
-        every = cuts.with_constants(stretch)
-        # Honest fusions may have led that search past a fault that reaches further.
-        if not found and (fault := judge(every)):
-            yield cuts.smallest(stretch, fault, judge)
+        if not found:
+            self._unjudged.append(stretch)
 
     def _first_special(self, nodes: Run) -> Run | None:
         length = 1
@@ -98,9 +110,10 @@ class Runs:
         if execution.verdict not in (None, Verdict.FAIL):
             return None  # the whole model runs, so this is the cut's doing
         short = len(set(nodes).intersection(cuts.sequence)) <= _LONGEST_FOR_INTERVALS
-        if short and intervals_hold(fed_model.graph):
+        sizes = (math.prod(tensor.shape) for tensor in fed_model.graph.tensors if tensor.data is None)
+        if short and max(sizes, default=0) <= _MOST_FOR_INTERVALS and intervals_hold(fed_model.graph):
             with suppress(Unsupported):  # a state behind another node
-                evidence = cuts.weigh(oracle.bounded(fed_model, profile), execution)
+                evidence = cuts.weigh(Check.of(oracle.bounded(fed_model, profile)), execution)
                 wrong = evidence.result.verdict in WRONG
                 if wrong and oracle.reference_passes(evidence.prepared, oracle.computed(fed_model), profile):
                     return Fault(tuple(nodes), evidence, BOUND)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from harness.accuracy.expected import Expected
 from harness.cases import BuiltCase
 from harness.diagnose import oracle
 from harness.diagnose.compare.by_litert import by_litert
+from harness.diagnose.compare.checks import PartialEvidence
 from harness.diagnose.compare.findings import EXACT, OTHER_OPERANDS
 from harness.diagnose.compare.nearness import GROSS, is_far, near
 from harness.diagnose.compare.operands import other_operands
@@ -22,7 +22,7 @@ from harness.errors import Unsupported
 from harness.model import Array
 from harness.runner.execution import Execution
 from harness.runner.judge import prepare_built
-from harness.runner.result import JUDGED, Verdict
+from harness.runner.result import JUDGED, WITHIN_BOUNDS, Verdict
 
 _NOTE = "the operands are random, because those of the model could not tell right from wrong"
 
@@ -45,10 +45,12 @@ class SecondChecks:
 
     def by_nearness(self, first: Evidence) -> tuple[Evidence, str] | None:
         """Passes an output that is near the exact result. It blames no other, which may be honest too."""
+        if isinstance(first, PartialEvidence):
+            return None
         right = [list(map(right_output, run.expected)) for run in first.built.runs]
         with suppress(Unsupported):
-            built = near(ModelWithInputs.of(first.built), right, self._target.profile)
-            evidence = self._weigh(built, first.execution)
+            check = near(ModelWithInputs.of(first.built), right, self._target.profile)
+            evidence = check.weigh(first.execution, self._target.name, self._target.profile)
             return (evidence, EXACT) if evidence.result.verdict == Verdict.PASS else None
         return None
 
@@ -71,15 +73,18 @@ class SecondChecks:
         """Returns None for operands that bring in a hazard, or that the bound does not fit."""
         target = self._target
         reference = Reference(fed_model, target.profile, self._witnesses.timeout)
-        basis, built = reference.build(0, reference.whole, target, self._witnesses)
-        if not built or basis.clipped:
+        basis, check = reference.build(0, reference.whole, target, self._witnesses)
+        if not check or basis.clipped:
             return None
         if not all(np.isfinite(y).all() for runs in reference.values.values() for y in runs):
             return None
-        prepared = prepare_built(replace(built, note=f"{built.note}\n{_NOTE}".strip()))
-        if basis.kind == BOUND and not oracle.reference_passes(prepared, reference.values, target.profile):
+        outputs = (reference.values[index] for index in reference.graph.outputs)
+        ours = Execution(list(map(list, zip(*outputs, strict=True))))
+        if basis.kind == BOUND and check.weigh(ours, "", target.profile).result.verdict not in WITHIN_BOUNDS:
             return None
-        return oracle.examine(prepared, target.handle, target.profile)
+        return check.with_note(_NOTE).weigh(
+            target.handle.execute(check.model.job()), target.name, target.profile
+        )
 
     def _weigh(self, built: BuiltCase, execution: Execution) -> Evidence:
         return oracle.weigh(prepare_built(built), execution, self._target.name, self._target.profile)

@@ -7,6 +7,8 @@ node's result moved as far as its own check allows, and allows a multiple of the
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,10 +16,12 @@ from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedR
 from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, Rng, seeded
 from harness.diagnose import oracle
+from harness.diagnose.compare.checks import Check, around
 from harness.diagnose.compare.findings import largest_gap
 from harness.diagnose.compare.nearness import near
+from harness.diagnose.compare.parts import PART, Part, grid, split_of
 from harness.diagnose.compare.reference import BOUND, Reference
-from harness.diagnose.model_with_inputs import ModelWithInputs
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values
 from harness.diagnose.oracle import Evidence
 from harness.errors import InvalidInput, Unsupported
 from harness.model import Array, Graph, Node, Tensor
@@ -26,7 +30,6 @@ from harness.ops import operator_of
 from harness.reference.propagation import stored
 from harness.reference.shared import results
 from harness.runner.execution import Execution, same_bits
-from harness.runner.judge import prepare_built
 from harness.runner.result import WRONG, Verdict
 
 _MARGIN = 3
@@ -80,32 +83,52 @@ class _Reach:
             return np.asarray(moved).astype(x.dtype)
 
 
+_Reaches: TypeAlias = dict[int, list[_Reach]]  # for each output of a node, and each run
+
+
 class Spread:
     """The backend may have computed with more digits of the `rounded` inputs than the reference has."""
 
     def __init__(self, reference: Reference, rounded: Collection[int] = ()) -> None:
         self._reference = reference
-        self._reaches: dict[int, list[_Reach]] = {}  # for each tensor that may be inexact, and each run
+        self._moving: set[int] = set()  # the tensors that their own node may give inexactly
+        self._reaches: dict[int, _Reaches] = {}  # by node
+        self._checks: dict[int, Check] = {}  # of the nodes whose reaches are too many to keep
         self._known: set[int] = set()
         tensors = reference.graph.tensors
         self._rounded = [i for i in rounded if tensors[i].dtype.kind == "f" or tensors[i].quantization]
 
-    def note(self, position: int, built: BuiltCase) -> None:
+    def note(self, position: int, check: Check) -> None:
         """Keeps what it needs of a node's own check."""
         reference = self._reference
         node = reference.graph.nodes[position]
         if not operator_of(node):
             return  # for all that is known, rounding can tip it over
         self._known.add(position)
+        part, built = next(check.cases())
+        if part:
+            self._moving.update(node.outputs if _is_inexact(built.runs[0].expected[0]) else ())
+        else:
+            reaches = self._reaches_of(position, None, built)
+            self._moving.update(i for i in reaches if any(r.down.any() or r.up.any() for r in reaches[i]))
+        if part or reference.is_large:
+            self._checks[position] = replace(check, first=None)
+        else:
+            self._reaches[position] = reaches
+
+    def _reaches_of(self, position: int, part: Part | None, built: BuiltCase) -> _Reaches:
+        reference = self._reference
         outputs = reference.outputs(position)
         if is_wide(built):  # no kernel comes near the worst case of so many steps
             right = list(zip(*(reference.values[index] for index in outputs), strict=True))
-            built = near(ModelWithInputs.of(built), right, reference.profile)
-        for place, index in enumerate(outputs):
-            pairs = zip(built.runs, reference.values[index], strict=True)
-            reaches = [_reach(run.expected[place], value) for run, value in pairs]
-            if any(reach.down.any() or reach.up.any() for reach in reaches):
-                self._reaches[index] = reaches
+            built = near(ModelWithInputs.of(built), right, reference.profile).build(None)
+        return {
+            index: [
+                _reach(run.expected[place], _region(y, part))
+                for run, y in zip(built.runs, reference.values[index], strict=True)
+            ]
+            for place, index in enumerate(outputs)
+        }
 
     def predictable(self, nodes: Sequence[int]) -> list[int]:
         """Without those that have no bound, those that rounding can tip over, and all that depend on them."""
@@ -123,7 +146,7 @@ class Spread:
                 lost.update(node.outputs)
             else:
                 kept.append(position)
-                inexact.update(index for index in node.outputs if shaken or index in self._reaches)
+                inexact.update(index for index in node.outputs if shaken or index in self._moving)
         return kept
 
     def weigh(
@@ -136,64 +159,74 @@ class Spread:
     ) -> Evidence | None:
         """Judges a run of `predictable` nodes, which `fed_model` holds. Returns None if it cannot tell."""
         reference = self._reference
-
-        def weighed(built: BuiltCase) -> Evidence:
-            return oracle.weigh(prepare_built(built), execution, name, reference.profile)
-
         right = [reference.known(index) or () for index in outputs]
         try:
-            for built in self._built_cases(nodes, outputs, fed_model):
-                if (evidence := weighed(built)).result.verdict not in WRONG:
+            for check in self._checks_in_turn(nodes, outputs, fed_model):
+                if (evidence := check.weigh(execution, name, reference.profile)).result.verdict not in WRONG:
                     break
         except InvalidInput:
             return None  # rounding can make an index or a divisor invalid
         if evidence.result.verdict == Verdict.NOT_JUDGED:
             with suppress(Unsupported):
-                closer = weighed(near(fed_model, list(zip(*right, strict=True)), reference.profile))
+                check = near(fed_model, list(zip(*right, strict=True)), reference.profile)
+                closer = check.weigh(execution, name, reference.profile)
                 return closer if closer.result.verdict == Verdict.PASS else evidence
         return evidence
 
-    def _built_cases(
+    def _checks_in_turn(
         self, nodes: Sequence[int], outputs: Sequence[int], fed_model: ModelWithInputs
-    ) -> Iterator[BuiltCase]:
+    ) -> Iterator[Check]:
         """Each allows more than the last; only the last one may blame a backend."""
         reference = self._reference
         seen, inexact = dict.fromkeys(outputs, 0.0), self._inexact(nodes)
         right = {index: reference.known(index) or () for index in outputs}
+        runs = [[right[index][run] for index in outputs] for run in range(len(fed_model.feeds))]
         for number, lean in enumerate(_LEANS):
             shaken = self._shaken(nodes, lean, seeded(f"spread {number}"))
             for index in inexact.intersection(outputs):
                 seen[index] = max(seen[index], *map(largest_gap, shaken[index], right[index]))
-            expected = [
-                tuple(
-                    self._around(right[i][run], reference.graph.tensors[i], seen[i] if i in inexact else None)
-                    for i in outputs
-                )
-                for run in range(len(fed_model.feeds))
-            ]
-            yield oracle.with_expectations(fed_model, expected)
+            changes = [seen[index] if index in inexact else None for index in outputs]
+            yield around(fed_model, runs, partial(self._around, outputs, changes))
 
     def _inexact(self, nodes: Sequence[int]) -> set[int]:
         inexact = set(self._rounded)
         for node in (self._reference.graph.nodes[position] for position in nodes):
             shaken = bool(inexact.intersection(node.inputs)) and node.op not in ("SHAPE", "RANK")
-            inexact.update(index for index in node.outputs if shaken or index in self._reaches)
+            inexact.update(index for index in node.outputs if shaken or index in self._moving)
         return inexact
 
     def _shaken(self, nodes: Sequence[int], lean: _Lean | None, rng: Rng) -> dict[int, list[Array]]:
         reference = self._reference
         values = dict(reference.values)
+        keep = reference.keep if reference.is_large else dict
         for index in self._rounded:
-            values[index] = [
-                _rounding_of(x, reference.profile, rng).moved(x, 0, None, rng) for x in values[index]
-            ]
+            values |= keep({index: [_unrounded(x, reference.profile, rng) for x in values[index]]})
         for position in nodes:
-            values |= self._computed(position, values)
-            for index in self._reaches.keys() & reference.outputs(position):
-                pairs = zip(values[index], self._reaches[index], strict=True)
-                zero_point = _zero_point(reference.graph.tensors[index])
-                values[index] = [reach.moved(x, zero_point, lean, rng) for x, reach in pairs]
+            results = self._computed(position, values)
+            values |= keep(results | self._moved(position, values | results, lean, rng))
         return values
+
+    def _moved(self, position: int, values: Values, lean: _Lean | None, rng: Rng) -> dict[int, list[Array]]:
+        """Returns the node's inexact outputs, moved as far as its own check allows."""
+        reference = self._reference
+        moved = {
+            i: [np.array(y, order="C") for y in values[i]]
+            for i in reference.outputs(position)
+            if i in self._moving
+        }
+        for part, reaches in self._reaches_in_parts(position) if moved else ():
+            for index, runs in moved.items():
+                zero_point = _zero_point(reference.graph.tensors[index])
+                for y, reach in zip(runs, reaches[index], strict=True):
+                    _region(y, part)[...] = reach.moved(_region(y, part), zero_point, lean, rng)
+        return moved
+
+    def _reaches_in_parts(self, position: int) -> Iterator[tuple[Part | None, _Reaches]]:
+        if position in self._reaches:
+            yield None, self._reaches[position]
+        else:
+            for part, built in self._checks[position].cases():
+                yield part, self._reaches_of(position, part, built)
 
     def _computed(self, position: int, values: dict[int, list[Array]]) -> dict[int, list[Array]]:
         """Returns the node's results on these values, or nothing if they are the reference's."""
@@ -202,6 +235,8 @@ class Spread:
             return {}
         alone = reference.cut([position], values)
         if reference.bases[position].kind == BOUND:
+            if split := split_of(alone):
+                return {node.outputs[0]: split.computed()}
             computed = oracle.computed(alone)
             pairs = zip(reference.outputs(position), alone.graph.outputs, strict=True)
             return {index: computed[local] for index, local in pairs}
@@ -209,9 +244,12 @@ class Spread:
             return found
         raise InvalidInput(f"LiteRT's reference refuses the values of node {position}")
 
-    def _around(self, value: Array, tensor: Tensor, change: float | None) -> Expected:
-        """`change` is None for a tensor that nothing can move."""
-        profile = self._reference.profile
+    def _around(
+        self, outputs: Sequence[int], changes: Sequence[float | None], run: int, place: int, value: Array
+    ) -> Expected:
+        """The change is None for a tensor that nothing can move."""
+        profile, change = self._reference.profile, changes[place]
+        tensor = self._reference.graph.tensors[outputs[place]]
         if change is not None and np.isinf(change):  # rounding decides whether it is finite
             return unbounded(value, profile)
         if tensor.dtype.kind == "f":
@@ -262,17 +300,28 @@ def _zero_point(tensor: Tensor) -> int:
     return tensor.quantization.zero_points[0] if tensor.quantization and tensor.dtype.kind != "f" else 0
 
 
-def _rounding_of(x: Array, profile: Profile, rng: Rng) -> _Reach:
-    """Stands for the digits that storing a value has lost. Half of the codes move by a whole step."""
-    if x.dtype.kind == "f":
-        step = np.nan_to_num(profile.precision(x.dtype).ulp(x.astype(np.float64)), posinf=0)
-    else:
-        step = np.asarray(1.0 * (rng.rand(*x.shape) < 0.5))
-    return _Reach(-step, step)
+def _region(y: Array, part: Part | None) -> Array:
+    return part.of(y) if part else y
+
+
+def _unrounded(values: Array, profile: Profile, rng: Rng) -> Array:
+    """Stands for the digits that storing values has lost. Half of the codes move by a whole step."""
+    moved = np.array(values, order="C")
+    for x in (part.of(moved) for part in grid(0, (moved.size,), (PART,))):
+        if x.dtype.kind == "f":
+            step = np.nan_to_num(profile.precision(x.dtype).ulp(x.astype(np.float64)), posinf=0)
+        else:
+            step = 1.0 * (rng.rand(x.size) < 0.5)
+        x[:] = _Reach(-step, step).moved(x, 0, None, rng)
+    return moved
+
+
+def _is_inexact(expected: Expected) -> bool:
+    return expected.rules is not None and any(each.low is not each.high for each in expected.intervals)
 
 
 def _reach(expected: Expected, value: Array) -> _Reach:
-    if expected.rules is None or all(interval.low is interval.high for interval in expected.intervals):
+    if not expected.rules or not _is_inexact(expected):
         return _Reach(np.zeros((), np.float32), np.zeros((), np.float32))
     with np.errstate(all="ignore"):
         if isinstance(expected.rules, QuantizedRules):

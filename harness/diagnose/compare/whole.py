@@ -9,11 +9,14 @@ only if it ends in the very bits that the model gave as it is.
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from harness.cases import BuiltCase
 from harness.diagnose import oracle
+from harness.diagnose.compare.checks import Check, PartialEvidence, check_of
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, Row, same_arrays
 from harness.diagnose.compare.nearness import GROSS, is_far
 from harness.diagnose.compare.nodes import Nodes
+from harness.diagnose.compare.parts import Part
 from harness.diagnose.compare.reference import Reference, results_of, with_fallback
 from harness.diagnose.compare.second_checks import exact_values
 from harness.diagnose.compare.spread import Spread, unbounded
@@ -24,6 +27,7 @@ from harness.runner.execution import Execution
 from harness.runner.result import WRONG, Verdict
 
 _MOST_RUNS = 48  # of the model, in the search for tensors that can be exposed
+_MOST_EXPOSED = 48 << 20  # bytes in one run, unless one tensor or the model's own outputs are larger
 _MOST_RECOMPUTED = 4  # nodes in a row that a backend may compute twice
 _DRIFT = 1 / 16  # of a tensor's range. Further from the reference's values, a node is judged anew
 
@@ -41,11 +45,13 @@ class Trace:
 
 @dataclass(frozen=True)
 class _Exposed:
-    """A run of the model with further outputs."""
+    """Holds the runs of the model with further outputs. A large model needs several to show them all."""
 
-    fed_model: ModelWithInputs
-    execution: Execution
-    values: dict[int, list[Array]]  # by tensor, or nothing if the run is of no use
+    outputs: list[tuple[int, ...]] = field(default_factory=list)  # of each of those models
+    values: dict[int, list[Array]] = field(default_factory=dict)  # by tensor; none if the run is of no use
+
+    def __or__(self, other: "_Exposed") -> "_Exposed":
+        return _Exposed(self.outputs + other.outputs, self.values | other.values)
 
 
 class WholeModel:
@@ -74,20 +80,37 @@ class WholeModel:
                 return trace
         inside = {i for run in fused for at in run for i in reference.graph.nodes[at].outputs}
         inside -= {index for run in fused for index in reference.whole.outputs_of(run)}
-        exposed = self._exposable([sorted(usable - inside), sorted(usable & inside)], thorough)
-        if not exposed and len(self._groups(())) == 1 and not thorough:
+        batches = self._batches(usable)
+        self._runs_left += 2 * (len(batches) - 1)
+        exposed = _Exposed()
+        for batch in batches:
+            exposed |= self._exposable([sorted(batch - inside), sorted(batch & inside)], thorough)
+        if not exposed.values and len(self._groups(())) == 1 and not thorough:
             return Trace(open=set(cuts.sequence))
         trace = self._traced_in(exposed)
         if trace.open and not trace.faults and thorough:
             # This run proves nothing right, since it ends in other bits. But what is wrong in it is wrong.
-            every = self._run(sorted(usable))
+            every = self._run(sorted(usable)) if len(batches) == 1 else _Exposed()
             if every.values and not self._gives(every.values, reference.graph.outputs):
                 trace.faults = self._traced_in(every).faults
         return trace
 
-    def _traced_in(self, exposed: _Exposed | None) -> Trace:
+    def _batches(self, tensors: set[int]) -> list[set[int]]:
+        """Shares the tensors out among runs, so that none holds too many at once."""
+        values, batches, size = self._reference.values, [set[int]()], 0
+        most = max(_MOST_EXPOSED, sum(runs[0].nbytes for runs in self._given.values()))
+        for index in (each for each in self._writers if each in tensors):
+            own = values[index][0].nbytes if index in values else 0
+            if size and size + own > most:
+                batches.append(set())
+                size = 0
+            batches[-1].add(index)
+            size += own
+        return batches
+
+    def _traced_in(self, exposed: _Exposed) -> Trace:
         reference = self._reference
-        exposed = exposed or _Exposed(reference.whole, self._cuts.whole, self._given)
+        exposed = exposed if exposed.values else _Exposed([reference.graph.outputs], self._given)
         values = {i: runs for i, runs in reference.values.items() if i not in self._writers} | exposed.values
         return self._traced(values, exposed.values.keys() & self._inner, exposed)
 
@@ -101,9 +124,9 @@ class WholeModel:
             if index in wanted
         )
 
-    def _exposable(self, pending: list[list[int]], thorough: bool) -> _Exposed | None:
+    def _exposable(self, pending: list[list[int]], thorough: bool) -> _Exposed:
         """Returns a run that exposes as many of these sets of tensors as leave the outputs as they were."""
-        found, kept = None, list[int]()
+        found, kept = _Exposed(), list[int]()
         while pending and self._runs_left > 0:
             part = pending.pop(0)
             if not part:
@@ -118,14 +141,17 @@ class WholeModel:
     def _run(self, tensors: Sequence[int]) -> _Exposed:
         graph = self._reference.graph
         outputs = (*graph.outputs, *tensors)
-        fed_model = with_fallback(self._reference.whole.with_graph(outputs=outputs))
-        execution = self._cuts.target.handle.execute(fed_model.job())
+        execution = self._cuts.target.handle.execute(self._with_outputs(outputs).job())
         self._runs_left = 0 if execution.verdict == Verdict.TIMEOUT else self._runs_left - 1
         values = results_of(execution, outputs)
         usable = execution.left == self._cuts.whole.left and all(
             y.dtype == graph.tensors[index].dtype for index, runs in values.items() for y in runs
         )
-        return _Exposed(fed_model, execution, values if usable else {})
+        same = {i: runs for i, runs in self._given.items() if same_arrays(runs, values.get(i))}
+        return _Exposed([outputs], self._reference.keep(values | same) if usable else {})
+
+    def _with_outputs(self, outputs: tuple[int, ...]) -> ModelWithInputs:
+        return with_fallback(self._reference.whole.with_graph(outputs=outputs))
 
     def _groups(self, visible: Collection[int]) -> list[_Group]:
         """Joins each node with those whose outputs it reads, unless these are visible or the model's own."""
@@ -224,7 +250,8 @@ class WholeModel:
     def _weigh(self, group: _Group, values: Values, outputs: Sequence[int]) -> Evidence | None:
         """Judges one node by its own check, and by the spread if that fails, since its inputs are rounded."""
         cuts, reference = self._cuts, self._reference
-        fed_model = reference.whole.cut(group, values, reference.constants, outputs)
+        left = tuple(at for at, node in enumerate(group) if node in cuts.whole.left)
+        fed_model = replace(reference.whole.cut(group, values, reference.constants, outputs), left_out=left)
         if not any(y.size for index in outputs for y in values[index]):
             return None
         runs = range(len(fed_model.feeds))
@@ -238,14 +265,14 @@ class WholeModel:
         computed = {local for index, local in pairs if index in self._writers}
         spread, every = Spread(part, sorted(computed.intersection(part.graph.inputs))), range(len(group))
         for position in every:
-            basis, built = part.bases[position], None
+            basis, check = part.bases[position], None
             if basis.runnable and not basis.clipped:
-                _, built = part.build(position, part.cut([position]), cuts.target, cuts.witnesses)
-            if not built:
+                _, check = part.build(position, part.cut([position]), cuts.target, cuts.witnesses)
+            if not check:
                 return None
-            if len(group) == 1 and (evidence := cuts.weigh(built, execution)).result.verdict == Verdict.PASS:
+            if len(group) == 1 and (evidence := cuts.weigh(check, execution)).result.verdict == Verdict.PASS:
                 return evidence
-            spread.note(position, built)
+            spread.note(position, check)
         if spread.predictable(every) != list(every):
             return None
         return spread.weigh(every, part.graph.outputs, part.whole, execution, cuts.target.name)
@@ -255,27 +282,36 @@ class WholeModel:
     ) -> Fault:
         """Blames the nodes if they are as wrong in a model of their own, and otherwise the whole model."""
         cuts, graph = self._cuts, self._reference.graph
-        left = tuple(at for at, node in enumerate(group) if node in cuts.whole.left)
-        built = replace(found.built, left_out=left)
-        again = cuts.weigh(built, cuts.execute(ModelWithInputs.of(built)))
+        check = check_of(found)
+        again = cuts.weigh(check, cuts.execute(check.model))
         if again.result.verdict == Verdict.FAIL or not exposed:
             evidence = again if again.result.verdict == Verdict.FAIL else found
             return cuts.located(Fault(group, evidence, SPREAD))
-        expected = [
-            tuple(
-                run.expected[outputs.index(index)] if index in outputs else unbounded(y, cuts.target.profile)
-                for index, y in zip(exposed.fed_model.graph.outputs, got, strict=True)
-            )
-            for run, got in zip(built.runs, exposed.execution.outputs, strict=True)
-        ]
+        shown = next(each for each in exposed.outputs if outputs[-1] in each)
+        model, runs = self._with_outputs(shown), range(len(check.model.feeds))
+        got = [[exposed.values[index][run] for index in shown] for run in runs]
         note = (
             f"inside the model, node {group[-1]} ({graph.nodes[group[-1]].label}) is the first whose output "
             "does not follow from the backend's own values before it"
         )
+
+        def build(_: Part | None) -> BuiltCase:
+            expected = [
+                tuple(
+                    run.expected[outputs.index(index)]
+                    if index in outputs
+                    else unbounded(y, cuts.target.profile)
+                    for index, y in zip(shown, ys, strict=True)
+                )
+                for run, ys in zip(check.build(None).runs, got, strict=True)
+            ]
+            return oracle.with_expectations(model, expected, note)
+
+        if not self._reference.is_large:
+            return Fault((), cuts.weigh(Check(model, build), Execution(got)), SPREAD)
+        result = replace(found.result, message=f"{found.result.message}\n{note}")
         return Fault(
-            (),
-            cuts.weigh(oracle.with_expectations(exposed.fed_model, expected, note), exposed.execution),
-            SPREAD,
+            (), PartialEvidence(found.prepared, found.execution, result, Check(model, build), None), SPREAD
         )
 
 

@@ -8,7 +8,7 @@ from harness.errors import InvalidInput, InvalidModel
 from harness.model import Operation, Shape, Tensor
 from harness.model.graph import name_of
 from harness.ops import checks
-from harness.ops.record import Operator
+from harness.ops.record import Operator, ParallelAxes
 
 FLOATS = ("float32", "float16")
 QUANTIZED = ("qint8", "quint8", "qint16")
@@ -30,6 +30,7 @@ class Indexing(Operator):
     value_rule: Callable[..., None] | None = None  # gets the node and each input, and may raise InvalidInput
     index_types: tuple[str, ...] = WIDE_INDICES
     constant_inputs: tuple[int, ...] = ()
+    parallel: Callable[[Operation], ParallelAxes] = lambda node: {}
 
     def __post_init__(self) -> None:
         self.arity, self.data_input = len(self.roles), self.roles.index("data")
@@ -47,6 +48,9 @@ class Indexing(Operator):
 
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return (self.shape(node, *shapes),)
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        return self.parallel(node)
 
     def check_values(self, node: Operation, inputs: Sequence[Any]) -> None:
         if self.value_rule:

@@ -8,7 +8,7 @@ from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Quantization, Shape
 from harness.model.graph import is_quantized
 from harness.ops import checks
-from harness.ops.record import FUSED, Operator
+from harness.ops.record import FUSED, Operator, ParallelAxes, same_axes
 
 # The only parameters that a quantized output can have, by the input's type and then the output's.
 FIXED_OUTPUTS = {
@@ -88,6 +88,9 @@ class RowFunction(Layer):
         if not shapes[0]:
             raise InvalidModel("works along the last axis, but its input is a scalar")
         return (shapes[0],)
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        return same_axes(range(len(node.output.shape) - 1))
 
 
 # Each type, with the operator version that TFLite's converter writes for it.

@@ -11,7 +11,7 @@ from harness.model import Operation, Shape, Tensor
 from harness.model.graph import is_quantized, name_of
 from harness.model.limits import limits_of
 from harness.ops import checks
-from harness.ops.record import Operator, register
+from harness.ops.record import Operator, ParallelAxes, register
 from harness.ops.shared.movement_operands import differently_quantized, stored_zero
 
 DATA = ("x", "value")  # the operands that hold what is moved
@@ -32,6 +32,8 @@ class DataMovement(Operator):
     pads: bool = False
     # LiteRT copies stored values whatever their parameters are, but for some operators refuses other ones.
     keeps_parameters: bool = False
+    is_view: bool = False
+    parallel: Callable[[Operation], ParallelAxes] = lambda node: {}
 
     def __post_init__(self) -> None:
         self.arity, self.data_input = len(self.operands), self.operands.index("x")
@@ -71,6 +73,9 @@ class DataMovement(Operator):
         for shape in found:
             checks.within_rank(shape)
         return found
+
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        return self.parallel(node)
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
         count = node.options[self.outputs_option] if self.outputs_option else 1

@@ -11,7 +11,7 @@ from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation, Shape, Tensor
 from harness.model.graph import name_of
 from harness.ops import checks
-from harness.ops.record import FUSED, Operator
+from harness.ops.record import FUSED, Operator, ParallelAxes
 from harness.ops.shared.product_operands import (
     CONVOLUTIONS,
     channel_axis,
@@ -98,6 +98,7 @@ class SumOfProducts(Operator):
     data_input: int = 0
     constant_inputs: tuple[int, ...] = ()
     weights_input: int | None = None
+    parallel: Callable[[Operation], ParallelAxes] = lambda node: {}
 
     def validate(self, node: Operation) -> None:
         if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
@@ -152,8 +153,19 @@ class SumOfProducts(Operator):
         check_channels(node, weights, bias)
         return (shape,)
 
+    def parallel_axes(self, node: Operation) -> ParallelAxes:
+        return self.parallel(node)
+
     def version(self, node: Operation) -> int:
         return version(node)
+
+
+def with_channels(node: Operation, axes: ParallelAxes, weights_axis: int = 0) -> ParallelAxes:
+    """Adds the output's last axis, along which the weights and the bias run."""
+    bias = {2: len(each.shape) - 1 for each in node.inputs[2:]}
+    if any(each.shape[-1:] != node.output.shape[-1:] for each in node.inputs[2:]):
+        return axes
+    return {**axes, len(node.output.shape) - 1: {1: weights_axis, **bias}}
 
 
 def misfit(x: Shape, weights: Shape, rule: str) -> InvalidModel:
