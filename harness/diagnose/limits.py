@@ -101,7 +101,8 @@ def check_total(elements: int) -> None:
     room, where = _room_for_values()
     if elements > (most := room // _BYTES_TO_KEEP):
         raise TooLarge(
-            f"its tensors have {elements:,} elements in all, and the {room / 2**30:.3g} GiB {where} allow {most:,}"
+            f"its tensors have {elements:,} elements in all, and the {room / 2**30:.3g} GiB {where} "
+            f"allow {most:,}"
         )
 
 

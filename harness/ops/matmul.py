@@ -45,9 +45,8 @@ def _fully_connected_axes(node: Operation) -> ParallelAxes:
     x, y = node.inputs[0].shape, node.output.shape
     if node.options["keep_num_dims"]:
         return with_channels(node, same_axes(range(len(y) - 1)))
-    return with_channels(
-        node, {0: {0: axis} for axis, length in enumerate(x[:-1]) if length == y[0] == math.prod(x[:-1])}
-    )
+    rows_on_one_axis = y[0] == math.prod(x[:-1]) and y[0] in x[:-1]
+    return with_channels(node, {0: {0: x.index(y[0])}} if rows_on_one_axis else {})
 
 
 def _batch_matmul_axes(node: Operation) -> ParallelAxes:

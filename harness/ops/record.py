@@ -97,9 +97,9 @@ class Operator(ABC):
         return type(self).check_values is not Operator.check_values
 
     def parallel_axes(self, node: Operation) -> ParallelAxes:
-        """Lists output axes along which a slice needs only the same slice of some inputs, and all of the others.
+        """Lists the output's axes along which `compare` may cut a large node.
 
-        `compare` cuts a large node along these.
+        A slice along one needs the same slice of the inputs that it names, and all of the others.
         """
         if not self.elementwise:
             return {}

@@ -1,4 +1,4 @@
-"""Judges a run against expectations that are built for one part of its outputs at a time, if those are large."""
+"""Judges a run against its expectations, which for large outputs are built one part at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -143,7 +143,7 @@ def around(
     expect: Callable[[int, int, Array], Expected],
     note: str = "",
 ) -> Check:
-    """`right` has the outputs of each run. `expect(run, output, values)` says what may stand for some values."""
+    """`right` has the outputs of each run. `expect(run, output, values)` bounds some of those values."""
 
     def build(part: Part | None) -> BuiltCase:
         expected = [

@@ -243,7 +243,7 @@ def with_fallback(model: ModelWithInputs) -> ModelWithInputs:
 
 
 def _is_small(part: ModelWithInputs) -> bool:
-    """Tells whether a part of a node is quick to work out, so that it needs no process that can be stopped."""
+    """Tells whether a part of a node is so quick to work out that it needs no process of its own."""
     return max(math.prod(tensor.shape) for tensor in part.graph.tensors) <= 2 * PART
 
 

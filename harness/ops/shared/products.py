@@ -162,7 +162,7 @@ class SumOfProducts(Operator):
 
 def with_channels(node: Operation, axes: ParallelAxes, weights_axis: int = 0) -> ParallelAxes:
     """Adds the output's last axis, along which the weights and the bias run."""
-    bias = {2: len(each.shape) - 1 for each in node.inputs[2:]}
+    bias = {2: len(node.inputs[2].shape) - 1} if node.inputs[2:] else {}
     if any(each.shape[-1:] != node.output.shape[-1:] for each in node.inputs[2:]):
         return axes
     return {**axes, len(node.output.shape) - 1: {1: weights_axis, **bias}}
