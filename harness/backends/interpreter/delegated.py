@@ -16,8 +16,8 @@ from harness.backends.interpreter.driver import REFUSALS, Arrays, Driver, Shapes
 from harness.backends.interpreter.library import NativeDelegate
 from harness.backends.interpreter.probe import DelegateMode, ProbeResult
 from harness.errors import DelegateFailed, Unsupported, WrongOutput
-from harness.native.plan import claimed_nodes, claims_inside, folded_nodes, main_subgraph
 from harness.native.buffer import fingerprint
+from harness.native.plan import claimed_nodes, claims_inside, folded_nodes, main_subgraph
 from harness.native.structs import ALLOW_DYNAMIC_TENSORS
 
 if TYPE_CHECKING:
