@@ -1,4 +1,4 @@
-"""Has what the mutants of IF and WHILE are written with."""
+"""Has what the mutants of branches and loops are written with."""
 
 from harness.backends.control_flow import _with_open_inputs
 from harness.backends.cpu_ref import CpuRef
