@@ -21,6 +21,7 @@ from harness.cases.tags import Tag
 from harness.errors import Unsupported
 from harness.model import Array, Operation, Shape
 from harness.model.graph import subgraph_indices
+from harness.ops.composite import COMPOSITE
 from harness.ops.record import FUSED, OPERATORS
 from harness.reference.propagation import stored
 
@@ -122,7 +123,7 @@ class Attempt:
         shapes = tuple(y.shape for y in node.outputs)
         if not all(0 < math.prod(shape) <= 2**20 for shape in shapes):
             raise Unsuitable
-        is_static = not operator.calls_subgraphs and not operator.awaited(node)
+        is_static = (operator is COMPOSITE or not operator.calls_subgraphs) and not operator.awaited(node)
         if is_static and operator.output_shapes(node, [x.shape for x in node.inputs]) != shapes:
             raise Unsuitable
         if not CONVERTER_WRITES.get(self.op, bool)(node):

@@ -126,6 +126,7 @@ def test_the_support_table_is_current_and_has_every_builtin(tmp_path):
     assert len(rows) == 120
     assert {op for op, gpu in rows if gpu == "none"} == {
         "IF",
+        "STABLEHLO_CASE",
         "WHILE",
         "LSTM",
         "UNIDIRECTIONAL_SEQUENCE_LSTM",

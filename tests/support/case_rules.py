@@ -26,6 +26,8 @@ SPECIAL_VALUES = {
 # These options repeat what the tensors' types or shapes say, and kernels go by the tensors.
 REDUNDANT_OPTIONS = {"depth_multiplier", "diagonal_recurrent_tensors", "quantized_bias_type"}
 REDUNDANT_OPTIONS |= {"in_data_type", "out_data_type", "out_type"}
+# These repeat what a composite's decomposition says, which CpuRef goes by. Its mutants misread them instead.
+REDUNDANT_OPTIONS |= {"name", "composite_attributes"}
 
 # The only misreadings that pass every case, as (type, option, value, what it is read as).
 _BY_SHIFTS = {("qint16", "pot_scale_int16", value, not value) for value in (False, True)}

@@ -8,11 +8,12 @@ from harness.cases import Case, Sample, seeded
 from harness.cases.depth import QUICK
 from harness.cases.drawn import DrawnCase
 from harness.cases.graphs.net import Net
-from harness.cases.ops import subjects
+from harness.cases.ops import CASES, composite, subjects
 from harness.cases.suite import all_cases
-from harness.errors import InvalidModel, Unsupported, UsageError
+from harness.errors import InvalidModel, Unsupported, UsageError, resolve_name
 from harness.model import Shape, Tensor
 from harness.ops import find_operator
+from harness.ops.composite import COMPOSITE
 from harness.ops.shared.elementwise import Elementwise
 
 LARGEST = 1 << 25  # values; their expectation takes about a hundred bytes for each
@@ -32,7 +33,10 @@ _LAYERS: dict[str, tuple[Shape, _Layer]] = {
 
 def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) -> Case:
     """Raises UsageError if there is no such model."""
-    operator = find_operator(op)
+    if "." in op and not shape:
+        name = resolve_name("composite", op, composite.NAMES)
+        return _largest_case(name, type_name, [c for c in CASES[COMPOSITE.name]() if name in c.ops])
+    operator = COMPOSITE if "." in op else find_operator(op)
     op = operator.name
     if shape and math.prod(shape) > LARGEST:
         raise UsageError(f"bench checks every value, and takes at most {LARGEST:,} in an input")
@@ -54,7 +58,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
             f"for {op}, leave it out, or choose a case with --case '{op}-*'"
         )
     else:
-        return _largest_case(op, type_name)
+        return _largest_case(op, type_name, all_cases([op], QUICK))
     return Case(f"{op} {type_name} {_text(shape)}", sample)
 
 
@@ -78,9 +82,9 @@ def _layer(op: str, layer: _Layer, type_name: str, shape: Shape) -> Sample:
         raise UsageError(f"no model of the shape {_text(shape)}: {error}") from None
 
 
-def _largest_case(op: str, type_name: str | None) -> Case:
+def _largest_case(op: str, type_name: str | None, cases: list[Case]) -> Case:
     by_type: dict[str, list[Case]] = {}
-    for case in all_cases([op], QUICK):
+    for case in cases:
         if not isinstance(case, DrawnCase):
             by_type.setdefault(case.type, []).append(case)
 

@@ -25,6 +25,8 @@ NEVER_ALONE = {
     *("pot_scale_int16", "asymmetric_quantize_inputs"),
     # Another value needs other operands or subgraphs.
     *("kernel_type", "weights_format", "quant_spec", "cond_subgraph_index", "body_subgraph_index"),
+    # A composite means what its decomposition does. Its own cases have twins in which both differ.
+    *(f"STABLEHLO_COMPOSITE.{option}" for option in OPERATORS["STABLEHLO_COMPOSITE"].complete_options({})),
     "L2_NORMALIZATION.fused_activation_function",  # it must be NONE
 }
 
