@@ -22,6 +22,7 @@ _BRANCHES: dict[str, tuple[Function, ...]] = {
     "passing": (lambda g, a, b: [a, b], lambda g, a, b: [b, a], lambda g, a, b: [b, b]),
     "one": _ARITHMETIC[1:2],
     "two": _ARITHMETIC[:2],
+    "three": _ARITHMETIC[:3],
     "four": _ARITHMETIC,
     "unequal_shapes": (lambda g, a, b: [g.joined(b, a)], _ARITHMETIC[1], lambda g, a, b: [g.joined(a, b)]),
 }
@@ -34,7 +35,7 @@ _INDICES = {
 }
 _ORDERS = {"first_to_last": (1, 2, 3, 4), "last_to_first": (4, 3, 2, 1)}  # of the subgraphs in the file
 _FACTORS: Factors = {
-    "branches": tuple(_BRANCHES),
+    "branches": ("passing", "one", "two", "four", "unequal_shapes"),
     "index": tuple(_INDICES),
     "shape": ((2, 3, 5), (), (127,), (2, 0, 3)),
     "order": tuple(_ORDERS),
@@ -64,7 +65,8 @@ def case(
 
 _DRAWN: Factors = {
     "operand_shape": EVERY_RANK,
-    "branches": ("passing", "two", "four"),
+    # Twins swap their lists of branches. With lists of one length, no subgraph is left that nothing calls.
+    "branches": ("passing", "three"),
     "index": ("fed", "fed_vector", "constant"),
     "order": tuple(_ORDERS),
 }
