@@ -2,12 +2,16 @@
 
 import json
 
+import numpy as np
 import pytest
 from composites import partly_delegated, two_norms
 from diagnosing import blamed, compared
-from running import OUTSIDE_DATA, command
+from manual import samples
+from running import OUTSIDE_DATA, cases, command
 
 import harness
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import STANDARD
 from harness.diagnose.bench.operators import case_for
 from harness.model import write_model
 
@@ -71,3 +75,13 @@ def test_a_part_of_a_decomposition_is_checked_but_earns_no_pass():
 
 def test_bench_finds_a_composite_by_its_name():
     assert "-float32-odml.group_norm-" in case_for("odml.group_norm").name
+
+
+def test_the_manuals_fused_kernel_is_right():
+    backend = type("MyNpu", (harness.KernelBackend,), {})
+    (sample,) = samples("docs/operators/composites.md")
+    exec(sample, {"MyNpu": backend, "np": np})
+    built = cases("STABLEHLO_COMPOSITE-float32-odml.rms_norm-twin_nodes-epsilon")[0].build(STANDARD)
+    session = backend().load(write_model(built.graph))
+    for run in built.runs:
+        assert all(compare(*pair).ok for pair in zip(session.run(run.inputs), run.expected, strict=True))

@@ -19,6 +19,7 @@ TESTS = ["README.md", "docs/running.md", "docs/custom-operators.md"]
 ELSEWHERE = {
     "docs/adding-an-operator.md": "test_operator_manual.py",
     "docs/as-delegate.md": "test_as_delegate_backend.py",
+    "docs/operators/composites.md": "test_composites_compared.py",
     "docs/mutation.md": "not run: it would join the catalogue that the other tests score",
 }
 

@@ -72,7 +72,8 @@ class OffAt(_Standard):
         kernel = super()._prepared(entry, node)
 
         def faulty(*inputs, **keywords):
-            y = np.array(kernel(*inputs, **keywords))
+            result = kernel(*inputs, **keywords)
+            y = np.array(result[0] if node.subgraphs else result)
             last = y.ravel()[-1:]
             if y.dtype.kind == "f":
                 last += self._share * np.abs(y).max()

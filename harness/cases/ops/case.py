@@ -6,6 +6,7 @@ from typing import Any
 from harness.cases import Case, Sample, cases_for, fed, fixed, named, sampler, table
 from harness.cases.extras import not_finite
 from harness.cases.pairwise import Factors, Row
+from harness.cases.registry import CONVERTER_WRITES
 from harness.cases.shapes import EVERY_RANK
 from harness.cases.shared.subgraphs import COMPUTED, MOVED, Function, calling, operand
 from harness.model import Shape
@@ -65,7 +66,6 @@ def case(
 
 _DRAWN: Factors = {
     "operand_shape": EVERY_RANK,
-    # Twins swap their lists of branches. With lists of one length, no subgraph is left that nothing calls.
     "branches": ("passing", "three"),
     "index": ("fed", "fed_vector", "constant"),
     "order": tuple(_ORDERS),
@@ -75,6 +75,10 @@ _DRAWN: Factors = {
 @sampler(CASE, COMPUTED + MOVED, _DRAWN, lambda row: row["type"] in COMPUTED or row["branches"] == "passing")
 def _drawn(op: Operator, type_name: str, operand_shape: Shape, **row: Any) -> Sample:
     return case(op, type_name, operand_shape, **row)
+
+
+# The sampler's models have three subgraphs. A twin with fewer branches would leave one that nothing calls.
+CONVERTER_WRITES[CASE.name] = lambda node: len(node.subgraphs) == 3
 
 
 @cases_for(CASE)
