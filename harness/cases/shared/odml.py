@@ -144,7 +144,7 @@ def attention(
         def swapped(x: Tensor) -> Tensor:
             return g.call("TRANSPOSE", x, g.constant([0, 2, 1, 3], np.int32))
 
-        def product(x: Tensor, y: Tensor, **options: bool) -> Tensor:
+        def product(x: Tensor, y: Tensor, **options: Any) -> Tensor:
             """Neighbouring heads share a key and a value, so their rows go into one matrix."""
             z = g.call("BATCH_MATMUL", _reshaped(g, x, batch, groups, -1, x.shape[-1]), swapped(y), **options)
             return _reshaped(g, z, batch, all_heads, queries, z.shape[-1])

@@ -15,7 +15,7 @@ from harness.accuracy.profiles import STANDARD
 from harness.cases.suite import all_cases
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Graph, Node, read_model, write_model
-from harness.model.graph import CUSTOM, OMITTED
+from harness.model.graph import CUSTOM, OMITTED, subgraph_indices
 
 # The verifier stops at the first node that it rejects. If it names this one, which is put last, it has
 # accepted all the others. That also keeps the tool from going on to TOSA, which is slow and can crash.
@@ -37,9 +37,14 @@ def default_graphs():
 
 
 def can_be_imported(graph):
-    """The dialect has no L2_POOL_2D. It reads any IF as TensorFlow's, which cannot be quantized."""
+    """The dialect has no L2_POOL_2D. It reads any IF as TensorFlow's, which cannot be quantized.
+
+    The exporter makes operands of what the branches of a STABLEHLO_CASE read, and the importer refuses those.
+    """
     quantized = any(each.quantization for each in graph.tensors)
-    return not any(node.op == "L2_POOL_2D" or (node.op == "IF" and quantized) for node in graph.nodes)
+    return not any(
+        node.op in ("L2_POOL_2D", "STABLEHLO_CASE") or (node.op == "IF" and quantized) for node in graph.nodes
+    )
 
 
 def side_by_side(graphs):
@@ -127,7 +132,7 @@ def each_kind_of_node():
     for name, main in default_graphs().items():
         for graph in (main, *main.subgraphs().values()):
             for position, node in enumerate(graph.nodes):
-                if node.op in ("IF", "WHILE", "L2_POOL_2D") or node.op.startswith(CUSTOM):
+                if subgraph_indices(node.options) or node.op == "L2_POOL_2D" or node.op.startswith(CUSTOM):
                     continue
                 if (kind := kind_of(graph, node)) not in seen:
                     seen.add(kind)
