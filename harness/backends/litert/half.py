@@ -1,7 +1,8 @@
 """XNNPACK in half precision, which only LiteRT's `CompiledModel` can ask for."""
 
 import math
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from harness.backends.interpreter.driver import REFUSALS, Arrays, Shapes, Timed
 from harness.backends.interpreter.engine import Engine
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.backends.litert.session import Loaded
-from harness.errors import Unavailable, Unsupported, WrongOutput
+from harness.errors import DeclinedValue, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph, Node, Tensor, write_model
 from harness.native.arena import UNWRITTEN
 from harness.native.buffer import GuardedBuffer
@@ -25,9 +26,9 @@ _SIGNED_8, _UNSIGNED_8, _FORCE_FP16 = 1, 2, 4  # XNNPACK's flags
 
 
 class HalfEngine:
-    """`CompiledModel` tells only whether every node is delegated, so a model runs whole or not at all.
+    """`CompiledModel` does not tell which nodes are delegated, so `single` sees each model first.
 
-    `single` is XNNPACK in single precision. It sees each model first, and keeps a fallback from getting here.
+    That is XNNPACK in single precision, which takes the same nodes. `CompiledModel` raises if XNNPACK fails.
     """
 
     def __init__(self, single: Engine, threads: int) -> None:
@@ -39,10 +40,12 @@ class HalfEngine:
 
     def load(self, model: bytes) -> Loaded:
         single = self._single.load(model)
+        if len(single.delegated or ()) < fb.Model.GetRootAs(model).Subgraphs(0).OperatorsLength():
+            return _PartlyDelegated(single, partial(self._compile, model, single))
         single.close()
-        root = fb.Model.GetRootAs(model)
-        if left := sorted(set(range(root.Subgraphs(0).OperatorsLength())) - (single.delegated or set())):
-            raise Unsupported(f"fell back: node {', '.join(map(str, left))} is not delegated")
+        return self._compile(model, single)
+
+    def _compile(self, model: bytes, single: Loaded) -> "_Compiled":
         try:
             compiled = CompiledModel.from_buffer(model, environment=self._environment, options=self._options)
         except REFUSALS as error:
@@ -58,6 +61,46 @@ class HalfEngine:
             raise Unavailable(f"XNNPACK has no half precision on this processor: {error}") from None
         if twice != 2:
             raise Unavailable("this build of XNNPACK ignores the request for half precision")
+
+
+class _PartlyDelegated:
+    """A model with nodes that fall back. `CompiledModel` would not say if an error came from one of those.
+
+    So each run is first made in single precision, where that is known. It also shows the outputs' shapes.
+    """
+
+    def __init__(self, single: Loaded, compile_model: Callable[[], "_Compiled"]) -> None:
+        self._single, self._compile = single, compile_model
+        self.inputs, self.delegated = single.inputs, single.delegated
+
+    @cached_property
+    def _half(self) -> "_Compiled":
+        """The suites run few such models, so none is compiled before it runs."""
+        return self._compile()
+
+    def run(self, arrays: Arrays) -> list[Array]:
+        shapes = [y.shape for y in self._single.run(arrays)]
+        if shapes != self._half.output_shapes(arrays):
+            raise DeclinedValue(
+                "in half precision, a model that falls back in part needs outputs of fixed shapes"
+            )
+        return self._half.run(arrays)
+
+    def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
+        return self._half.timed(arrays, stopwatch, bare)
+
+    def reset(self) -> None:
+        """Only a new `CompiledModel` has fresh variables."""
+        self._single.reset()
+        self._close_half()
+
+    def close(self) -> None:
+        self._single.close()
+        self._close_half()
+
+    def _close_half(self) -> None:
+        if half := vars(self).pop("_half", None):
+            half.close()
 
 
 class _Output:
@@ -94,12 +137,15 @@ class _Compiled:
         self._buffers: tuple[Any, Any] | None = None
         self._outputs: dict[int, _Output] = {}
         self._runs = 0
-        # The runtime counts a composite as its own even if the delegate has all of its decomposition. The
-        # precision does not change which nodes XNNPACK takes, so `single` has already answered for those.
-        self._has_composites = any(
-            main.Operators(i).BuiltinOptions2Type() == fb.BuiltinOptions2.StableHLOCompositeOptions
-            for i in range(main.OperatorsLength())
-        )
+        nodes = [main.Operators(i) for i in range(main.OperatorsLength())]
+        left = [node for at, node in enumerate(nodes) if at not in (single.delegated or ())]
+        # The runtime counts a composite as its own even if the delegate has all of its decomposition.
+        composite = fb.BuiltinOptions2.StableHLOCompositeOptions
+        self._is_whole = not left and all(node.BuiltinOptions2Type() != composite for node in nodes)
+        runtimes = {node.Outputs(i) for node in left for i in range(node.OutputsLength())}
+        self._guarded = {
+            p for number, p in enumerate(self._output_places) if main.Outputs(number) not in runtimes
+        }
         self._require_whole()
 
     def run(self, arrays: Arrays) -> list[Array]:
@@ -108,8 +154,8 @@ class _Compiled:
         for place, output in self._outputs.items():
             output.memory.set_guards(True, place, self._runs)
         _, results = self.timed(arrays, Stopwatch(), bare=False)
-        for output in self._outputs.values():
-            if overrun := output.memory.overrun():
+        for place, output in self._outputs.items():
+            if place in self._guarded and (overrun := output.memory.overrun()):
                 raise WrongOutput(describe(overrun, "output", output.name, output.memory.size))
         return results
 
@@ -129,6 +175,14 @@ class _Compiled:
             return stopwatch(run)
         except REFUSALS as error:
             raise delegate_failure(last_line(error)) from None
+
+    def output_shapes(self, arrays: Arrays) -> Shapes:
+        """Returns the shapes of the buffers that the outputs get for these inputs."""
+        _, outputs = self._prepare(arrays)
+        return [
+            self._outputs[place].array.shape if place in self._outputs else read_buffer(outputs[place]).shape
+            for place in self._output_places
+        ]
 
     def _prepare(self, arrays: Arrays) -> tuple[Any, Any]:
         """Returns the buffers for the inputs and for the outputs."""
@@ -152,7 +206,7 @@ class _Compiled:
 
     def _write(self, buffers: Any, arrays: Arrays) -> None:
         for place, array in zip(self._input_places, arrays, strict=True):
-            buffers[place].write(array)
+            buffers[place].write(array.reshape(-1).view(np.uint8))  # as bytes, since it has no int16
 
     def _read(self, buffers: Any) -> list[Array]:
         return [
@@ -177,7 +231,7 @@ class _Compiled:
                 self._shapes[number] = shape
 
     def _require_whole(self) -> None:
-        if not self._has_composites and not self._compiled.is_fully_accelerated():
+        if self._is_whole and not self._compiled.is_fully_accelerated():
             raise Unsupported("fell back: in half precision the delegate does not take every node")
 
 
