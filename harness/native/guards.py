@@ -65,6 +65,10 @@ class Guards:
             if errors:
                 raise errors[0] from None
 
+    def close(self) -> None:
+        """Frees the copies now. The callbacks keep this object alive until the garbage collector runs."""
+        self._buffers = {}
+
     def _hooks(self) -> dict[int, Any]:
         """What to put in the place of each function, by the address of the pointer to it."""
         subgraph = self._subgraph

@@ -78,6 +78,7 @@ def expect_graph_between(
         if tensor.data is not None:
             held[index] = constant_interval(tensor.data, (unrounded or {}).get(tensor, tensor.data), profile)
     results: dict[int, Expected] = {}
+    read = {index for node in graph.nodes for index in node.inputs}
     for node in graph.nodes:
         if (operator := operator_of(node)) is None:
             raise Unsupported(f"there is no expectation for {node.op}")
@@ -85,7 +86,7 @@ def expect_graph_between(
         outputs = (expect_step or expect_between)(operator.read(graph, node), operands, profile)
         outputs = after(outputs, [results[index] for index in node.inputs if index in results])
         results.update(zip(node.outputs, outputs, strict=True))
-        held.update(zip(node.outputs, map(stored, outputs), strict=True))
+        held.update((index, stored(results[index])) for index in node.outputs if index in read)
     return tuple(
         results.get(index) or handed_on(held[index], graph.tensors[index], profile) for index in graph.outputs
     )

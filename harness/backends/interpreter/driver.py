@@ -117,6 +117,8 @@ class Driver:
         self._interpreter.reset_all_variables()
 
     def close(self) -> None:
+        if self._guards:
+            self._guards.close()
         self._interpreter = self._subgraph = self._guards = None
 
     def _after_invoke(self, message: str) -> Exception:

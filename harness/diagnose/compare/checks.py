@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, Run
 from harness.delegate.checks import check_outputs
 from harness.diagnose import oracle
-from harness.diagnose.compare.parts import LARGE, PART, Part, grid
+from harness.diagnose.compare.parts import LARGE, PART, Part, for_each, grid
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Evidence
 from harness.diagnose.target import Target
@@ -64,23 +65,27 @@ class Check:
             return oracle.weigh(prepare_built(self.first or self.build(None)), execution, backend, profile)
         execution = self._with_right_shapes(execution)
         worst, blind, telling = None, dict[int, Evidence](), set[int]()
-        for part, built in self.cases():
+        for evidence in for_each(self.parts, partial(self._weigh_part, execution, backend, profile)):
+            part, verdict = evidence.part, evidence.result.verdict
             assert part
-            own = replace(
-                execution, outputs=[[y.copy() for y in part.among(run)] for run in execution.outputs]
-            )
-            found = oracle.weigh(Prepared(built, _NO_JOB, ""), own, backend, profile)
-            evidence = PartialEvidence(found.prepared, found.execution, found.result, self, part)
-            if execution.verdict or found.result.verdict in WRONG:
+            if execution.verdict or verdict in WRONG:
                 return self._located(evidence, part)
-            if found.result.verdict == Verdict.NOT_JUDGED:
+            if verdict == Verdict.NOT_JUDGED:
                 blind.setdefault(part.output, evidence)
-            elif part.output not in telling and _is_telling(built, part):
+            elif part.output not in telling and _is_telling(evidence.built, part):
                 telling.add(part.output)
             worst = max(worst or evidence, evidence, key=lambda each: each.result.bound_used or 0)
         assert worst
         passed = replace(worst, result=replace(worst.result, verdict=Verdict.PASS.value, message=""))
         return next((each for output, each in blind.items() if output not in telling), passed)
+
+    def _weigh_part(
+        self, execution: Execution, backend: str, profile: Profile, part: Part
+    ) -> "PartialEvidence":
+        built = self.first if self.first and part is self.parts[0] else self.build(part)
+        own = replace(execution, outputs=[[y.copy() for y in part.among(run)] for run in execution.outputs])
+        found = oracle.weigh(Prepared(built, _NO_JOB, ""), own, backend, profile)
+        return PartialEvidence(found.prepared, found.execution, found.result, self, part)
 
     def _with_right_shapes(self, execution: Execution) -> Execution:
         for number, got in enumerate(execution.outputs):

@@ -5,9 +5,13 @@ The backend still runs the node whole.
 """
 
 import math
+import os
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
@@ -24,6 +28,8 @@ from harness.process.spill import release
 LARGE = 1 << 19  # elements. A node without a larger tensor is not cut
 PART = 1 << 17  # elements that the tensors of a part should have at most
 _LEAST_GAIN = 0.8  # halving an axis must shrink a part's tensors to this share, or it only repeats work
+_THREADS = min(os.cpu_count() or 1, 4)  # each holds a part in memory
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,17 @@ class Part:
         """Returns where an element of the region is in the output, which has the shape `whole`."""
         place = [each.start + i for each, i in zip(self.region, index, strict=True)]
         return list(map(int, np.unravel_index(np.ravel_multi_index(place, self.shape), whole)))
+
+
+def for_each(parts: Sequence[Part], work: Callable[[Part], _Answer]) -> Iterator[_Answer]:
+    """Yields the answers in order. It works on a few parts side by side, and never far ahead."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        running = deque(pool.submit(work, part) for part in parts[:_THREADS])
+        for at in range(len(parts)):
+            answer = running.popleft().result()
+            running += (pool.submit(work, part) for part in parts[at + _THREADS : at + _THREADS + 1])
+            release()
+            yield answer
 
 
 def grid(output: int, shape: Shape, lengths: Shape) -> list[Part]:
@@ -89,7 +106,6 @@ class Split:
         places, last = iter(range(len(tensors))), len(tensors)
         node = replace(node, inputs=tuple(i if i == OMITTED else next(places) for i in node.inputs))
         cut = Graph((*tensors, output), (replace(node, outputs=(last,)),), tuple(feeds), (last,))
-        release()
         return ModelWithInputs(cut, tuple(tuple(x[run] for x in feeds.values()) for run in self._runs()))
 
     def computed(
@@ -97,8 +113,8 @@ class Split:
     ) -> list[Array]:
         """Returns CpuRef's output in each run."""
         runs = [np.empty(self.shape, self.like.dtype) for _ in self._runs()]
-        for part in self.parts:
-            (results,) = compute(self.model(part)).values()
+        found = for_each(self.parts, lambda part: compute(self.model(part)).values())
+        for part, (results,) in zip(self.parts, found, strict=True):
             for y, result in zip(runs, results, strict=True):
                 part.of(y)[...] = result
         return runs

@@ -16,7 +16,7 @@ from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, Row, same_arrays
 from harness.diagnose.compare.nearness import GROSS, is_far
 from harness.diagnose.compare.nodes import Nodes
-from harness.diagnose.compare.parts import Part
+from harness.diagnose.compare.parts import Part, split_of
 from harness.diagnose.compare.reference import Reference, results_of, with_fallback
 from harness.diagnose.compare.second_checks import exact_values
 from harness.diagnose.compare.spread import Spread, unbounded
@@ -256,6 +256,11 @@ class WholeModel:
             return None
         runs = range(len(fed_model.feeds))
         execution = Execution([[values[index][run] for index in outputs] for run in runs])
+        if len(group) == 1 and not reference.profile.narrow and split_of(fed_model):
+            # As a rule it passes, and then its costly reference run is not needed.
+            _, check = reference.build(group[0], fed_model, cuts.target, cuts.witnesses)
+            if check and (evidence := cuts.weigh(check, execution)).result.verdict == Verdict.PASS:
+                return evidence
         part = Reference(fed_model, reference.profile, reference.timeout)
         pairs = (
             pair
