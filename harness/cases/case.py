@@ -46,7 +46,7 @@ class Case:
         """
         sample = self.sample
         found = {sample.op, *(node.op for node in sample.nodes)}
-        found.update(node.options["name"] for node in sample.nodes if node.op == "STABLEHLO_COMPOSITE")
+        found.update(n.options.get("name", n.op) for n in sample.nodes if n.op == "STABLEHLO_COMPOSITE")
         graphs = list(sample.subgraphs.values())
         if sample.model:
             graphs.append(read_model(sample.model))

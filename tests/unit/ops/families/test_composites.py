@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from composites import OnlyMultiplies, around, two_norms, with_options
 from models import tensor
+from running import cases_of
 
 import harness
 from harness.backends.cpu_acc.runtime.recording import PythonStep
@@ -100,7 +101,7 @@ def test_cpu_acc_replays_it_without_python(monkeypatch):
 
 
 def test_op_selects_a_composite_by_its_name(monkeypatch):
-    own = list(composite.cases(COMPOSITE))
+    own = cases_of(COMPOSITE.name)
     monkeypatch.setattr("harness.runner.selection.all_cases", lambda *_: own)
     for name in composite.NAMES:
         assert Selection({"op": [name]}).cases == [case for case in own if name in case.name] != []
