@@ -19,6 +19,7 @@ from harness.ops import OPERATORS
 from harness.ops.checks import is_nonzero
 from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
 from harness.ops.gather import gather_axes
+from harness.ops.shared.indexing import flat_places
 
 # (backend, stored values, channel table, elements for each of its rows, dtype) -> real values
 Dequantize = Callable[[Any, Any, Any, int, np.dtype[Any]], Any]
@@ -94,6 +95,30 @@ def _one_hot(backend: KernelBackend, node: Operation, indices: Any, depth: Any, 
     return y
 
 
+def _sparse_to_dense(
+    backend: KernelBackend, node: Operation, indices: Any, shape: Any, values: Any, default: Any
+) -> Any:
+    y = _filled(backend, output_shape(node, indices, shape, values, default), default)
+    if indices.size:
+        y.reshape(-1)[flat_places(indices.reshape(-1, y.ndim), y.shape)] = values
+    return y
+
+
+def _with_diagonal(y: Any, diagonal: Any) -> Any:
+    if y.size:
+        rows, columns = y.shape[-2:]
+        length = min(rows, columns)
+        y.reshape(-1, rows * columns)[:, : length * (columns + 1) : columns + 1] = diagonal.reshape(
+            -1, length
+        )
+    return y
+
+
+def _matrix_diag(backend: KernelBackend, node: Operation, diagonal: Any) -> Any:
+    zero = backend.to_device(np.array(node.output.zero_point, diagonal.dtype))
+    return _with_diagonal(_filled(backend, output_shape(node, diagonal), zero), diagonal)
+
+
 def _where(backend: KernelBackend, node: Operation, condition: Any) -> Any:
     if condition.size == 0:
         return backend.xp.empty((0, condition.ndim), np.int64)
@@ -121,6 +146,9 @@ _KERNELS: dict[str, Callable[..., Any]] = {
     "GATHER_ND": _gather_nd,
     "DYNAMIC_UPDATE_SLICE": _update_slice,
     "ONE_HOT": _one_hot,
+    "SPARSE_TO_DENSE": _sparse_to_dense,
+    "MATRIX_DIAG": _matrix_diag,
+    "MATRIX_SET_DIAG": lambda backend, node, x, diagonal: _with_diagonal(x.copy(), diagonal),
     "WHERE": _where,
     "BITCAST": _bitcast,
     "DENSIFY": lambda backend, node, x: x,

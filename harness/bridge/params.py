@@ -29,6 +29,10 @@ class _Dimensions(ctypes.Structure):
     _fields_ = (("sizes", ctypes.c_int * 8), ("count", ctypes.c_int))
 
 
+class _Floats(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_int), ("values", ctypes.POINTER(ctypes.c_float)))
+
+
 def _enum(numbers: Mapping[int, int]) -> Kind:
     """From C's number to the schema's."""
     return Kind(ctypes.c_int, tuple(dict.fromkeys(numbers.values())), numbers.__getitem__)
@@ -44,6 +48,7 @@ INT = Kind(ctypes.c_int, (3, 70_000))
 FLOAT = Kind(ctypes.c_float, (0.375, -2.5))
 BOOL = Kind(ctypes.c_bool, (False, True))
 DIMENSIONS = Kind(_Dimensions, (None, np.array([3, -1, 5], np.int32)), _dimensions)
+FLOATS = Kind(_Floats, (np.float32([-2.5, 0.375]),), lambda held: np.float32(held.values[: held.count]))
 ACTIVATION = _enum({number: number for number in range(6)})
 PADDING = _enum({1: 0, 2: 1})
 TYPE = replace(_enum({0: 0, **_TYPES}), samples=(0, 2, 4, 9))  # C has 0 where the file gives no type
@@ -60,6 +65,7 @@ PARAMS: dict[str, dict[str, Kind]] = {
     "ArgMaxOptions": {"output_type": TYPE},
     "ArgMinOptions": {"output_type": TYPE},
     "BatchMatMulOptions": {"adj_x": BOOL, "adj_y": BOOL, "asymmetric_quantize_inputs": BOOL},
+    "BucketizeOptions": {"boundaries": FLOATS},
     "CastOptions": {"in_data_type": TYPE, "out_data_type": TYPE},
     "ConcatenationOptions": {"axis": INT, **_ACTIVATED},
     "Conv2DOptions": {**_STRIDED, **_ACTIVATED, **_DILATED, "quantized_bias_type": replace(TYPE, since=7)},
@@ -68,6 +74,7 @@ PARAMS: dict[str, dict[str, Kind]] = {
     "DepthToSpaceOptions": {"block_size": INT},
     "DepthwiseConv2DOptions": {**_STRIDED, "depth_multiplier": INT, **_ACTIVATED, **_DILATED},
     "DivOptions": _ACTIVATED,
+    "EmbeddingLookupSparseOptions": {"combiner": _enum({0: 0, 1: 1, 2: 2})},
     "FakeQuantOptions": {"min": FLOAT, "max": FLOAT, "num_bits": INT, "narrow_range": BOOL},
     "FullyConnectedOptions": {
         **_ACTIVATED,
@@ -105,5 +112,6 @@ PARAMS: dict[str, dict[str, Kind]] = {
     },
     "SubOptions": {**_ACTIVATED, "pot_scale_int16": BOOL},
     "TransposeConvOptions": {**_STRIDED, **_ACTIVATED, "quantized_bias_type": replace(TYPE, since=5)},
+    "UniqueOptions": {"idx_out_type": TYPE},
     "UnpackOptions": {"num": INT, "axis": INT},
 }

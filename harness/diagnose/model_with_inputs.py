@@ -177,7 +177,7 @@ def parameters(graph: Graph) -> set[int]:
 
 
 def _parameters(graph: Graph, node: Node) -> Iterator[int]:
-    if (operator := operator_of(node)) and node.op != "WHERE":  # its data sets its shape
+    if (operator := operator_of(node)) and node.op not in ("WHERE", "UNIQUE"):  # its data sets its shape
         yield from (node.inputs[at] for at in operator.constant_inputs if at < len(node.inputs))
     if operator is COMPOSITE:
         for called in (graph.called[index] for index in subgraph_indices(node.options)):

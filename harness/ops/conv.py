@@ -1,4 +1,4 @@
-"""Defines CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV and CONV_3D: types, valid nodes and output shapes."""
+"""Defines the convolutions in two and three dimensions: types, valid nodes and output shapes."""
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape
@@ -55,6 +55,22 @@ def transpose_conv(node: Operation, x: Shape, weights: Shape) -> Shape:
     return shape
 
 
+def conv_3d_transpose(node: Operation, x: Shape, weights: Shape) -> Shape:
+    """Unlike TRANSPOSE_CONV, it takes only an output of which a convolution has the input's shape."""
+    _check_convolution(x, weights, 5)
+    if weights[4] != x[4]:
+        raise misfit(x, weights, "their input channels differ")
+    shape = checks.constant_integers(node.inputs[0])
+    if (
+        len(shape) != 5
+        or min(shape) < 0
+        or shape[4] != weights[3]
+        or _slid(node, shape, weights[:3], x[4]) != x
+    ):
+        raise misfit(x, weights, f"a convolution of the output {list(shape[:8])} must give the input's shape")
+    return shape
+
+
 def _conv_axes(node: Operation) -> ParallelAxes:
     """Fewer output channels would fall into other groups."""
     x, weights, *_ = node.inputs
@@ -95,5 +111,16 @@ CONV_3D = register(
         "CONV_3D",
         FLOAT_WEIGHTS,
         conv_3d,
+    )
+)
+CONV_3D_TRANSPOSE = register(
+    SumOfProducts(
+        "CONV_3D_TRANSPOSE",
+        FLOAT_WEIGHTS,
+        conv_3d_transpose,
+        arity=4,
+        optional_inputs=(3,),
+        data_input=2,
+        constant_inputs=(0,),
     )
 )

@@ -1,23 +1,16 @@
 """Defines ONE_HOT: types, valid nodes and output shapes."""
 
-import math
-
 from harness.errors import InvalidModel
-from harness.model import Operation, Shape, Tensor
+from harness.model import Operation, Shape
 from harness.ops import checks
 from harness.ops.record import register
-from harness.ops.shared.indexing import FLOATS, Indexing, possible
-
-
-def _one_value(tensor: Tensor, shape: Shape) -> None:
-    if math.prod(shape) != 1:
-        raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; it must be one value")
+from harness.ops.shared.indexing import FLOATS, Indexing, one_value, possible
 
 
 def one_hot(node: Operation, indices: Shape, depth: Shape, on: Shape, off: Shape) -> Shape:
     """An index outside the depth is valid, and turns nothing on."""
     for tensor, shape in zip(node.inputs[1:], (node.inputs[1].shape, on, off), strict=True):
-        _one_value(tensor, shape)
+        one_value(tensor, shape)
     axis = node.options["axis"]
     if not -1 <= axis <= len(indices):
         raise InvalidModel(f"the axis is {axis}; it must be from -1 to the indices' rank, {len(indices)}")

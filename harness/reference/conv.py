@@ -1,11 +1,11 @@
-"""Says what CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV and CONV_3D must give."""
+"""Says what the convolutions in two and three dimensions must give."""
 
 import math
 
 import numpy as np
 
 from harness.model import Array, Operation
-from harness.ops.conv import CONV_2D, CONV_3D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
+from harness.ops.conv import CONV_2D, CONV_3D, CONV_3D_TRANSPOSE, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
 from harness.ops.shared.product_operands import dilations, strides
 from harness.reference.shared.products import sum_of_products
 from harness.reference.shared.sliding import patches
@@ -60,19 +60,22 @@ def conv_3d(node: Operation, x: Array, weights: Array) -> Array:
 
 @sum_of_products(TRANSPOSE_CONV)
 def transpose_conv(node: Operation, x: Array, weights: Array) -> Array:
-    """The gradient of CONV_2D: each input adds its products to the cells that its window would have read."""
-    shape = np.asarray(node.inputs[0].data).ravel().tolist()
-    cells = np.arange(shape[1] * shape[2]).reshape(shape[1:3])
-    places = []
-    for length, count, taps, stride in zip(
-        cells.shape, x.shape[1:3], weights.shape[1:3], strides(node), strict=True
-    ):
-        overhang = (length - 1) // stride * stride + taps - length
+    """The gradient of a convolution: each input adds its products to the cells that its window would read."""
+    shape, rank = np.asarray(node.inputs[0].data).ravel().tolist(), x.ndim - 2
+    axes = zip(shape[1:-1], x.shape[1:-1], weights.shape[1:-1], strides(node), dilations(node), strict=True)
+    cells, inside = np.zeros((), np.int64), np.ones((), bool)  # by the input's position, and then by the tap
+    for axis, (length, count, taps, stride, dilation) in enumerate(axes):
+        overhang = (length - 1) // stride * stride + (taps - 1) * dilation + 1 - length
         cut = max(overhang, 0) // 2 if node.options["padding"] == "SAME" else 0
-        places.append(np.arange(count)[:, None] * stride + np.arange(taps) - cut)
-    rows, columns = np.broadcast_arrays(places[0][:, None, :, None], places[1][None, :, None, :])
-    inside = (rows >= 0) & (rows < shape[1]) & (columns >= 0) & (columns < shape[2])
-    products = np.tensordot(x, weights, (3, 3)).transpose(1, 2, 4, 5, 0, 3)
-    total = np.zeros((cells.size, shape[0], shape[3]))
-    np.add.at(total, cells[rows[inside], columns[inside]], products[inside])
+        places = np.arange(count)[:, None] * stride + np.arange(taps) * dilation - cut
+        places = np.expand_dims(places, tuple(each for each in range(2 * rank) if each % rank != axis))
+        cells, inside = cells * length + places, inside & (places >= 0) & (places < length)
+    products = np.moveaxis(np.tensordot(x, weights, (-1, -1)), (0, rank + 1), (-2, -1))
+    total = np.zeros((math.prod(shape[1:-1]), shape[0], shape[-1]))
+    np.add.at(total, cells[inside], products[inside])
     return total.transpose(1, 0, 2).reshape(shape)
+
+
+@sum_of_products(CONV_3D_TRANSPOSE)
+def conv_3d_transpose(node: Operation, x: Array, weights: Array) -> Array:
+    return transpose_conv(node, x, np.moveaxis(weights, 3, 0))

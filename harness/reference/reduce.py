@@ -15,6 +15,7 @@ from harness.reference.shared import results
 from harness.reference.shared.axes import (
     added_up,
     along_axes,
+    float_product,
     grouped,
     integer_result,
     quantized_sum,
@@ -69,10 +70,7 @@ def product(node: Operation, x: Array, axes: list[int], profile: Profile) -> Exp
     count = factors.shape[-1]
     if is_long(count, fmt):  # multiplying by 1 or -1 rounds nothing
         count = np.minimum(np.count_nonzero(np.abs(factors) != 1, -1) + 1, count)
-    # Each multiplication costs e/2 of its result, and they compound.
-    share = np.expm1(count * fmt.eps / 2)
-    width = 4 * fmt.ulp(value) if profile.strict else share * fmt.magnitude(value)
-    return results.within(value, width, y, profile)
+    return float_product(value, count, y, profile)
 
 
 def _quantized_product(factors: Array, node: Operation) -> Expected:

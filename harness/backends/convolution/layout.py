@@ -1,4 +1,4 @@
-"""All six operators as one: a grouped convolution in three dimensions, with a choice of weights per image."""
+"""Treats every operator as a grouped convolution in three dimensions, with a choice of weights per image."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from harness.delegate import Kernel
 from harness.errors import InvalidModel
 from harness.model import Array, Operation, Shape
 from harness.ops import OPERATORS
-from harness.ops.shared.product_operands import PRODUCTS, dilations, is_dynamic, roles, strides
+from harness.ops.shared.product_operands import PRODUCTS, TRANSPOSED, dilations, is_dynamic, roles, strides
 from harness.ops.shared.windows import slide
 
 _Packed = TypeVar("_Packed")
@@ -29,7 +29,7 @@ class Axis(NamedTuple):
     dilation: int
     before: int
     outputs: int
-    spread: int = 1  # above 1 only in TRANSPOSE_CONV
+    spread: int = 1  # above 1 only in a transposed convolution
 
 
 def _line(size: int) -> Axis:
@@ -76,7 +76,7 @@ class ConvolutionLayout:
 
 def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
     """Raises InvalidModel if the shapes do not go together."""
-    shapes = [(4,), weights, x] if node.op == "TRANSPOSE_CONV" else [x, weights]
+    shapes = [(len(x),), weights, x] if node.op in TRANSPOSED else [x, weights]
     (output,) = OPERATORS[node.op].output_shapes(node, shapes)
     if node.op in PRODUCTS:
         depth = weights[-1 if node.options.get("adj_y", True) else -2]
@@ -87,12 +87,14 @@ def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
         return ConvolutionLayout(
             output, (_line(1), _line(1), _line(output[-2])), 1, depth, (x[:-2], weights[:-2])
         )
-    padding, taps = node.options["padding"], weights[:3] if node.op == "CONV_3D" else weights[1:3]
-    if node.op == "TRANSPOSE_CONV":
+    padding, taps = node.options["padding"], weights[:3] if len(weights) == 5 else weights[1:3]
+    if node.op in TRANSPOSED:
         axes = []
-        for size, length, count, stride in zip(x[1:3], output[1:3], taps, strides(node), strict=True):
-            before = slide(padding, length, count, stride).before if padding == "SAME" else 0
-            axes.append(Axis(size, count, 1, -1, -before, length, stride))
+        for size, length, count, stride, dilation in zip(
+            x[1:-1], output[1:-1], taps, strides(node), dilations(node), strict=True
+        ):
+            before = slide(padding, length, count, stride, dilation).before if padding == "SAME" else 0
+            axes.append(Axis(size, count, 1, -dilation, -before, length, stride))
     else:
         axes = [
             Axis(*slide(padding, *each))
@@ -100,7 +102,7 @@ def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
         ]
     if {*taps, *strides(node)} == {1} and x[1:-1] == output[1:-1]:
         axes = [_line(math.prod(x[1:-1]))]
-    depth = 1 if node.op == "DEPTHWISE_CONV_2D" else weights[3]
+    depth = 1 if node.op == "DEPTHWISE_CONV_2D" else weights[3 if node.op == "CONV_3D" else -1]
     return ConvolutionLayout(
         output, (*[_line(1)] * (3 - len(axes)), *axes), x[-1] // depth, depth, (x[:1], ())
     )
@@ -113,6 +115,8 @@ def _arranged(node: Operation, layout: ConvolutionLayout, weights: Any) -> Any:
     matrices, terms = math.prod(layout.batches[1]), layout.taps * layout.depth
     if node.op in ("CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED") or node.options.get("adj_y"):
         weights = weights.reshape(matrices, layout.channels, terms).swapaxes(1, 2)
+    elif node.op == "CONV_3D_TRANSPOSE":
+        weights = weights.swapaxes(3, 4)
     return weights.reshape(matrices, layout.taps, layout.depth, layout.channels)
 
 

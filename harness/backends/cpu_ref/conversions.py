@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from harness.backends import levels
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.quantized.conversions import (
     DEQUANTIZED,
@@ -67,3 +68,6 @@ def cast(node: Operation, x: Array) -> Array:
     below_the_top = wide < float(limits.max)
     inside = np.where(below_the_top, np.maximum(wide, float(limits.min)), 0).astype(dtype)
     return np.where(below_the_top, inside, dtype.type(limits.max))
+
+
+levels.add_to(CpuRef)

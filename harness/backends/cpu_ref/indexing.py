@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.backends import indexing
+from harness.backends import indexing, segments
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.quantized.conversions import scaled_blocks
 from harness.delegate.kernels import ANY_TYPE
@@ -17,6 +17,7 @@ def _dequantize_rows(_: CpuRef, rows: Array, table: Array, length: int, dtype: n
 
 
 indexing.add_to(CpuRef, _dequantize_rows)
+segments.add_to(CpuRef)
 
 
 @CpuRef.kernel("SCATTER_ND", ANY_TYPE)

@@ -41,7 +41,7 @@ def why_not_generated(op: str) -> str | None:
         return "TFLite has no such builtin"
     if operator.state_inputs or operator.calls_subgraphs:
         return "it keeps a state or calls a subgraph"
-    if op in ("DENSIFY", "WHERE", "BITCAST"):
+    if op in ("DENSIFY", "WHERE", "UNIQUE", "BITCAST"):
         return "its input is a constant, or its results say nothing once an input is rounded"
     if "shape" not in SAMPLERS[op].factors or not TENSOR_TYPES.intersection(SAMPLERS[op].types):
         return "it reads no tensor that another node could compute"

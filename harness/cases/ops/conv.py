@@ -1,4 +1,4 @@
-"""Lists the cases of CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV and CONV_3D."""
+"""Lists the cases of the convolutions in two and three dimensions."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -25,7 +25,7 @@ from harness.cases.shared.products.samples import (
 )
 from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
 from harness.model import Operation, Shape
-from harness.ops.conv import CONV_2D, CONV_3D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
+from harness.ops.conv import CONV_2D, CONV_3D, CONV_3D_TRANSPOSE, DEPTHWISE_CONV_2D, TRANSPOSE_CONV
 from harness.ops.record import Operator
 from harness.ops.shared.windows import slide
 
@@ -381,21 +381,27 @@ _TRANSPOSE_CONV_FORMS: dict[str, _Form] = {
 }
 
 
-def _transposed(row: Row) -> Layer:
-    """`images` is the input. Of the output sizes that give it, `extra` takes the largest."""
-    depth, width = row["channels"]
+def _outputs(row: Row) -> tuple[Shape, ...]:
+    """Gives outputs for a transposed layer whose input is `images`. `extra` takes the largest that fit."""
+    axes = list(zip(row["stride"], row["filter"], row.get("dilation", (1, 1, 1)), strict=False))
 
     def output(shape: Shape) -> Shape:
-        reach = row["filter"] if row["padding"] == "VALID" else (1, 1)
         sizes = (
-            (size - 1) * stride + taps + (stride - 1) * row.get("extra", True)
-            for size, stride, taps in zip(shape[1:3], row["stride"], reach, strict=True)
+            (size - 1) * stride
+            + 1
+            + (taps - 1) * dilation * (row["padding"] == "VALID")
+            + (stride - 1) * row.get("extra", True)
+            for size, (stride, taps, dilation) in zip(shape[1:-1], axes, strict=True)
         )
-        return (shape[0], *sizes, width)
+        return (shape[0], *sizes, shape[-1])
 
-    inputs = _inputs(row, depth)
+    return tuple(map(output, _inputs(row, row["channels"][1])))
+
+
+def _transposed(row: Row) -> Layer:
+    depth, width = row["channels"]
     weights, bias = (width, *row["filter"], depth), "given" if row.get("bias", True) else "absent"
-    return Layer(TRANSPOSE_CONV, inputs, weights, _options(row), bias, outputs=tuple(map(output, inputs)))
+    return Layer(TRANSPOSE_CONV, _inputs(row, depth), weights, _options(row), bias, outputs=_outputs(row))
 
 
 @cases_for(TRANSPOSE_CONV)
@@ -484,6 +490,57 @@ def conv_3d(op: Operator) -> Iterator[Case]:
     yield from _far_taps(op, _conv_3d, (2, 3))
 
 
+_CONV_3D_TRANSPOSE: Factors = {
+    **_CONV_3D,
+    "images": [(1, 3, 4, 2), (2, 2, 1, 3), (2, 1, 3, 5)],
+    "channels": [(3, 8), (1, 1), (9, 9), (17, 5)],
+    "stride": [(2, 2, 2), (1, 1, 1), (2, 1, 3), (1, 3, 2)],
+    "extra": (True, False),
+}
+_CONV_3D_TRANSPOSE_FORMS: dict[str, _Form] = {
+    "plain": ((1, 3, 5, 5), (35, 35), _POINT, _POINT, "VALID"),
+    "turn_0": ((5, 2, 1, 2), (3, 15), _CUBE, (2, 2, 2), "SAME"),
+    "turn_1": ((1, 3, 2, 3), (14, 14), _POINT, (1, 1, 2), "SAME"),
+    "turn_2": ((17, 3, 2, 1), (11, 10), (1, 3, 3), _POINT, "SAME"),
+    "turn_3": ((2, 3, 2, 3), (4, 21), (1, 3, 2), (1, 2, 1), "SAME"),
+    "tall": ((1, 131, 2, 1), (7, 7), (5, 1, 1), (2, 1, 1), "SAME"),
+    "wide": ((1, 1, 2, 131), (6, 14), (1, 1, 7), (2, 1, 1), "SAME"),
+    "blocks_and_tails": ((1, 2, 2, 3), (75, 43), (2, 1, 2), _POINT, "SAME"),
+    "whole_blocks": ((1, 1, 2, 2), (64, 64), (2, 2, 2), (2, 2, 2), "VALID", {"extra": False, **_RELU}),
+    "upsampling_4x4x4": ((1, 2, 3, 2), (8, 4), (4, 4, 4), (2, 2, 2), "SAME", _RELU6),
+    "gaps": ((1, 2, 3, 2), (5, 5), (1, 2, 1), (2, 4, 3), "VALID", _UNIT),
+    "atrous": ((1, 7, 8, 9), (1, 2), _CUBE, _POINT, "SAME", {"dilation": (5, 6, 7)}),
+    "strided_and_dilated": ((1, 4, 3, 5), (2, 3), (4, 3, 5), (2, 4, 3), "SAME", {"dilation": (3, 6, 2)}),
+    "4096_terms": ((1, 1, 2, 2), (4111, 5), _POINT, _POINT, "VALID"),
+    "65536_rows": ((1, 1, 137, 241), (1, 1), (2, 1, 1), (2, 1, 1), "SAME"),
+}
+
+
+def _conv_3d_transpose(row: Row) -> Layer:
+    """TFLite's verifier measures the bias against the input's channels, so only a square layer has one."""
+    depth, width = row["channels"]
+    weights, bias = (*row["filter"], width, depth), "given" if depth == width else "omitted"
+    return Layer(CONV_3D_TRANSPOSE, _inputs(row, depth), weights, _options(row), bias, outputs=_outputs(row))
+
+
+@cases_for(CONV_3D_TRANSPOSE)
+def conv_3d_transpose(op: Operator) -> Iterator[Case]:
+    usual = {
+        **_USUAL,
+        "images": (1, 3, 3, 5),
+        "channels": (7, 7),
+        "filter": (3, 1, 2),
+        "stride": (2, 1, 1),
+        "extra": False,
+    }
+    long = {"images": (1, 2, 1, 3), "channels": (701, 6)}
+    large = {"images": (1, 7, 17, 19), "channels": (4, 17)}
+    yield from table_cases(op, [FLOAT32], _conv_3d_transpose, _CONV_3D_TRANSPOSE)
+    yield from shared_cases(_layers(_conv_3d_transpose, usual, long, large, _CONV_3D_TRANSPOSE_FORMS), ())
+    biased = replace(_conv_3d_transpose({**usual, "channels": (5, 19)}), bias="given")
+    yield from named({"bias-channels_5x19": layer_sample(biased, FLOAT32)})
+
+
 def _sampled(
     op: Operator, layer_of: Callable[[Row], Layer], factors: Factors, *more: storages.Storage
 ) -> None:
@@ -492,7 +549,7 @@ def _sampled(
         return {**row, "images": images, "channels": (depth, row["units"]) if "units" in row else depth}
 
     def allowed(row: Row) -> bool:
-        return "dilation" not in row or _fits(as_in_a_table(row))
+        return "extra" in row or _fits(as_in_a_table(row))
 
     register_sampler(
         op, (FLOAT32, FLOAT16, *more), lambda row: layer_of(as_in_a_table(row)), factors, allowed
@@ -509,6 +566,15 @@ _sampled(TRANSPOSE_CONV, _transposed, {**_without("dilation"), **_TRANSPOSED}, *
 _sampled(
     CONV_3D, _conv_3d, {**_CONV_3D, "shape": [(*each, 3) for each in _CONV_3D["images"]], "units": (1, 4, 9)}
 )
+_sampled(
+    CONV_3D_TRANSPOSE,
+    _conv_3d_transpose,
+    {
+        **_CONV_3D_TRANSPOSE,
+        "shape": [(*each, 3) for each in _CONV_3D_TRANSPOSE["images"]],
+        "units": (3, 3, 1, 8),
+    },
+)
 
 
 def _is_a_gradient(node: Operation) -> bool:
@@ -522,3 +588,6 @@ def _is_a_gradient(node: Operation) -> bool:
 
 
 CONVERTER_WRITES[TRANSPOSE_CONV.name] = _is_a_gradient
+CONVERTER_WRITES[CONV_3D_TRANSPOSE.name] = lambda node: (
+    len(node.inputs) < 4 or node.inputs[3].shape == node.inputs[2].shape[4:]
+)

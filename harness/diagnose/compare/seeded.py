@@ -25,7 +25,7 @@ _LARGEST_COUNTS = 8  # elements of such an input
 _SCALES = (16, 1024)  # tried in turn for an input that may have to pass a threshold
 _MOST_TRIES = 40
 # For these, the operand that holds the shape of the output.
-_SHAPE_OPERAND = {"TRANSPOSE_CONV": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
+_SHAPE_OPERAND = {"TRANSPOSE_CONV": 0, "CONV_3D_TRANSPOSE": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _steering(graph: Graph) -> set[int]:
     for node in reversed(graph.nodes):
         operator = operator_of(node)
         if operator:
-            sets_shape = operator.calls_subgraphs or node.op == "WHERE"
+            sets_shape = operator.calls_subgraphs or node.op in ("WHERE", "UNIQUE")
         else:
             outputs = (graph.tensors[index] for index in node.outputs)
             sets_shape = any(-1 in (each.signature or ()) or not each.shape for each in outputs)

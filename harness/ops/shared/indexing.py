@@ -1,5 +1,6 @@
 """Defines what the operators with indices or shapes for inputs share."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,6 +75,11 @@ def has_rank(tensor: Tensor, shape: Shape, lowest: int, highest: int = checks.MA
         raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; its rank must be {ranks}")
 
 
+def one_value(tensor: Tensor, shape: Shape) -> None:
+    if math.prod(shape) != 1:
+        raise InvalidModel(f"{tensor.name!r} has the shape {list(shape)}; it must be one value")
+
+
 def possible(shape: Sequence[int]) -> Shape:
     """Checks a shape for the output, and returns it."""
     checks.within_rank(tuple(shape))
@@ -93,3 +99,11 @@ def coordinates_within(indices: Any, shape: Shape) -> None:
     """The last axis of `indices` has a coordinate for each of the first axes of `shape`."""
     for axis in range(indices.shape[-1]):
         indices_within(indices[..., axis], shape[axis], axis)
+
+
+def flat_places(indices: Any, shape: Sequence[int]) -> Any:
+    """Numbers in row-major order what each row of `indices` names on the first axes of `shape`."""
+    places = indices[:, :0].sum(1, dtype="int64")
+    for axis in range(indices.shape[1]):
+        places = places * shape[axis] + indices[:, axis]
+    return places

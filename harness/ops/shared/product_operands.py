@@ -7,13 +7,14 @@ from harness.model import Operation, Shape
 
 _Item = TypeVar("_Item")
 
-CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "CONV_3D")
+TRANSPOSED = ("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE")  # their first input is the output's shape
+CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D", *TRANSPOSED)
 PRODUCTS = ("FULLY_CONNECTED", "BATCH_MATMUL")
 
 
 def roles(op: str, items: Sequence[_Item]) -> tuple[_Item, _Item, _Item | None]:
     """The input, the weights and the bias, from one item for each of a node's inputs."""
-    x, weights, *bias = (items[2], items[1], *items[3:]) if op == "TRANSPOSE_CONV" else items
+    x, weights, *bias = (items[2], items[1], *items[3:]) if op in TRANSPOSED else items
     return x, weights, next(iter(bias), None)
 
 
@@ -21,6 +22,8 @@ def channel_axis(op: str, rank: int, adj_y: bool = False) -> int:
     """The axis of the weights that has the output's channels."""
     if op == "BATCH_MATMUL":
         return rank - 1 - adj_y
+    if op == "CONV_3D_TRANSPOSE":
+        return 3
     return rank - 1 if op in ("DEPTHWISE_CONV_2D", "CONV_3D") else 0
 
 
@@ -39,4 +42,4 @@ def dilations(node: Operation) -> Shape:
 
 
 def _axes(node: Operation) -> str:
-    return "dhw" if node.op == "CONV_3D" else "hw"
+    return "dhw" if node.op.startswith("CONV_3D") else "hw"

@@ -14,6 +14,7 @@ from harness.ops import checks
 from harness.ops.record import FUSED, Operator, ParallelAxes
 from harness.ops.shared.product_operands import (
     CONVOLUTIONS,
+    TRANSPOSED,
     channel_axis,
     dilations,
     is_dynamic,
@@ -112,7 +113,7 @@ class SumOfProducts(Operator):
             checks.optional_operands(node, self.arity - 1, self.arity, self.optional_inputs)
         else:
             checks.count_operands(node, self.arity)
-        if node.op == "TRANSPOSE_CONV" and node.inputs[0].type not in ("int32", "int64"):
+        if node.op in TRANSPOSED and node.inputs[0].type not in ("int32", "int64"):
             raise InvalidModel(
                 f"the output shape has the dtype {node.inputs[0].type}; it must be int32 or int64"
             )

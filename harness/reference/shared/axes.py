@@ -30,6 +30,23 @@ def grouped(x: Array, axes: list[int], keep_dims: bool = False) -> Array:
     return np.expand_dims(terms, tuple(reduced)) if keep_dims else terms
 
 
+def by_segment(function: np.ufunc, start: float, ids: Array, count: int, terms: Array) -> Array:
+    """Reduces the rows that have each id below `count`, from `start` on. The ids span the leading axes."""
+    rows = terms.reshape(ids.size, *terms.shape[ids.ndim :]).astype(np.result_type(terms, np.int64))
+    order = np.argsort(ids, None, kind="stable")[np.count_nonzero(ids < 0) :]
+    present, first = np.unique(ids.ravel()[order], return_index=True)
+    result = np.full((count, *rows.shape[1:]), start, rows.dtype)
+    result[present] = function(result[present], function.reduceat(rows[order], first))
+    return result
+
+
+def float_product(value: Array, roundings: int | Array, y: Tensor, profile: Profile) -> Expected:
+    """Each multiplication costs e/2 of its result, and they compound."""
+    fmt = profile.precision(y.dtype)
+    width = 4 * fmt.ulp(value) if profile.strict else np.expm1(roundings * fmt.eps / 2) * fmt.magnitude(value)
+    return results.within(value, width, y, profile)
+
+
 def integer_result(function: Callable[[Array], Array], terms: Array, y: Tensor, profile: Profile) -> Expected:
     """TFLite leaves overflow open. It wraps as a rule, and outside strict it may saturate."""
     limits, roughly = limits_of(y.dtype), function(terms.astype(np.float64))

@@ -13,6 +13,7 @@ from harness.model import Array, Operation, Tensor
 from harness.ops.record import FUSED, OPERATORS, Operator
 from harness.ops.shared.product_operands import (
     CONVOLUTIONS,
+    TRANSPOSED,
     channel_axis,
     dilations,
     is_dynamic,
@@ -52,7 +53,7 @@ def products_between(node: Operation, operands: Sequence[Interval], profile: Pro
     def moved_by(a: Array, b: Array) -> Array | float:
         if not (any(map(np.any, db)) or (a.any() and b.any())):
             return 0
-        inputs = [operands[0].value, b, a] if node.op == "TRANSPOSE_CONV" else [a, b]
+        inputs = [operands[0].value, b, a] if node.op in TRANSPOSED else [a, b]
         return expect_node(as_floats, [*inputs, *db], profile)[0].interval.high
 
     moved = moved_by(dx, w) + moved_by(x + dx, dw)

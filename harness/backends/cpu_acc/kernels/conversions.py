@@ -6,6 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from harness.backends import levels
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import (
@@ -107,3 +108,6 @@ def prepare_requantize(backend: CpuAcc, node: Operation) -> Kernel:
 @CpuAcc.prepare("DEQUANTIZE", "float16")
 def prepare_widen(backend: CpuAcc, node: Operation) -> Kernel:
     return loops.unary(backend, loops.unchanged, node.inputs[0].dtype, None, result_dtype=node.output.dtype)
+
+
+levels.add_to(CpuAcc)

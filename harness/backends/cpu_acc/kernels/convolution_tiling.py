@@ -30,6 +30,12 @@ class Tiling(NamedTuple):
     tap_steps: tuple[int, ...]
 
 
+def _steps(axis: Axis) -> tuple[int, int]:
+    """Returns how many inputs and how many taps lie between two products of one output."""
+    common = math.gcd(axis.dilation, axis.spread)
+    return axis.dilation // common, axis.spread // common
+
+
 def _along(axis: Axis, outputs: Array) -> tuple[Array, Array, Array]:
     """Returns each output's first tap inside the input, its count of such taps, and where the first reads."""
     origin = outputs * axis.stride - axis.before
@@ -37,8 +43,13 @@ def _along(axis: Axis, outputs: Array) -> tuple[Array, Array, Array]:
         first = np.maximum(-(origin // axis.dilation), 0)
         count = np.minimum(-((origin - axis.size) // axis.dilation), axis.taps) - first
     else:
-        first = np.maximum(origin % axis.spread, origin - (axis.size - 1) * axis.spread)
-        count = (np.minimum(origin, axis.taps - 1) - first) // axis.spread + 1
+        # Tap t meets an input where `spread` divides origin + t * dilation, which holds for every `period`th.
+        (input_step, period), common = _steps(axis), math.gcd(axis.dilation, axis.spread)
+        lowest = np.maximum(-((origin - (axis.size - 1) * axis.spread) // axis.dilation), 0)
+        first = lowest + (origin // common % period * pow(-input_step, -1, period) - lowest) % period
+        count = ((np.minimum(origin // -axis.dilation, axis.taps - 1) - first) // period + 1) * (
+            origin % common == 0
+        )
     inside = count > 0
     return first * inside, count * inside, (origin + first * axis.dilation) // axis.spread * inside
 
@@ -66,9 +77,9 @@ def _tiling(axes: tuple[Axis, ...], input_pitch: int, output_pitch: int) -> Tili
     count = math.prod(axis.outputs for axis in axes)
     bands = (np.arange(at, min(at + _BAND, count), dtype=np.int64) for at in range(0, count, _BAND))
     table = np.concatenate([_rows(axes, band, input_pitch, output_pitch) for band in bands])
-    depth, height, width = axes
-    input_steps = depth.dilation * height.size * width.size, height.dilation * width.size, width.dilation
-    tap_steps = depth.spread * height.taps * width.taps, height.spread * width.taps, width.spread
+    (_, height, width), (inputs, taps) = axes, zip(*map(_steps, axes), strict=True)
+    input_steps = inputs[0] * height.size * width.size, inputs[1] * width.size, inputs[2]
+    tap_steps = taps[0] * height.taps * width.taps, taps[1] * width.taps, taps[2]
     return Tiling(as_constant(table), tuple(step * input_pitch for step in input_steps), tap_steps)
 
 

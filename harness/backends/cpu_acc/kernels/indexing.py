@@ -7,7 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from harness.backends import indexing
+from harness.backends import indexing, segments
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.kernels.casts import INT64, caster, widest
@@ -17,6 +17,7 @@ from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
 
 indexing.add_to(CpuAcc, lambda backend, *rest: by_channel(backend, dequantize, *rest))
+segments.add_to(CpuAcc)
 
 
 @cache

@@ -12,7 +12,7 @@ from harness.cases.sample import Parameters
 from harness.model import Array, Options, Shape
 from harness.model.graph import Sparsity
 from harness.ops.record import Operator
-from harness.ops.shared.product_operands import channel_axis
+from harness.ops.shared.product_operands import TRANSPOSED, channel_axis
 
 CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
 # Kernels take several pixels at a time, and have code for each number that can be left over.
@@ -29,7 +29,7 @@ class Layer:
     options: Options = field(default_factory=dict)
     bias: str = "given"  # or "absent" from the node's inputs, or "omitted" by the index -1
     fed: tuple[str, ...] = ("x",)
-    outputs: tuple[Shape, ...] = ()  # TRANSPOSE_CONV's, for each run
+    outputs: tuple[Shape, ...] = ()  # a transposed convolution's, for each run
     sparsity: Sparsity | None = None
 
     @property
@@ -55,8 +55,9 @@ class Layer:
         """About how many products a result has."""
         if self.op.name == "BATCH_MATMUL":
             return max(self.weights[-1 if self.options.get("adj_y") else -2], 1)
-        if self.op.name == "TRANSPOSE_CONV":
-            return max(self.depth // (self.options["stride_h"] * self.options["stride_w"]), self.weights[3])
+        if self.op.name in TRANSPOSED:
+            cells = math.prod(self.options.get(f"stride_{axis}", 1) for axis in "dhw")
+            return max(self.depth // cells, self.weights[-1])
         return max(self.depth, 1)
 
     def from_channels(self, rows: Array) -> Array:

@@ -75,6 +75,8 @@ def layer_sample(layer: Layer, storage: Storage, data: str = "values") -> Sample
 def _why_unusual(layer: Layer, storage: Storage) -> str:
     if layer.bias != "given" and layer.op.name in ("CONV_2D", "DEPTHWISE_CONV_2D"):
         return UNUSUAL_ENCODING + "a convolution without a bias"
+    if layer.bias == "given" and layer.op.name == "CONV_3D_TRANSPOSE" and len(set(layer.weights[3:])) > 1:
+        return UNUSUAL_ENCODING + "a bias, although the input and the output differ in their channels"
     if storage.type == "qint8" and storage.weights_zero_point and layer.op.name != "BATCH_MATMUL":
         return BEYOND_THE_SPECIFICATION + "int8 weights whose zero point is not 0"
     return ""
