@@ -32,6 +32,7 @@ from harness.model import Array, Operation, Quantization
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
 from harness.ops.record import FUSED, OPERATORS
+from harness.ops.shared.product_operands import TRANSPOSED
 
 LARGE_CONSTANT = 9000  # elements: more than a key that covers only its first 8 KiB would see
 _MOST_CHANNELS = 4096  # of a filter; real models have no more
@@ -191,7 +192,7 @@ def _listed_values(op: str, type_name: str, option: str) -> list[Any]:
 def _with_its_outputs(attempt: Attempt, first: Sample, second: Sample) -> Sample:
     """An option may set how many outputs there are, and their shapes."""
     operator, node = OPERATORS[attempt.op], attempt.node_of(first)
-    if operator.calls_subgraphs or operator.awaited(node):
+    if operator.calls_subgraphs or operator.awaited(node) or attempt.op in TRANSPOSED:
         return second
     node = replace(node, options=operator.complete_options(second.node.options), outputs=())
     shapes = operator.output_shapes(node, [x.shape for x in node.inputs])

@@ -30,7 +30,7 @@ def lookup(node: Operation, ids: Shape, indices: Shape, dense: Shape, weights: S
 def _check_entries(node: Operation, ids: Any, indices: Any, dense: Any, weights: Any, table: Any) -> None:
     """TFLite divides a row of the output whenever the next entry is in another one."""
     indices_within(ids, table.shape[0], 0)
-    coordinates_within(indices[:, :-1], dense.tolist())
+    coordinates_within(indices, dense.tolist())
     rows, combiner = flat_places(indices[:, :-1], dense.tolist()), node.options["combiner"]
     if combiner != "SUM" and (rows[1:] < rows[:-1]).any():
         raise InvalidInput(f"the indices must be sorted by row for the combiner {combiner}")

@@ -1,4 +1,4 @@
-"""Holds the mutants of TRANSPOSE_CONV."""
+"""Holds the mutants of TRANSPOSE_CONV and CONV_3D_TRANSPOSE."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from harness.ops.record import FUSED
 from harness.ops.shared.product_operands import strides
 from mutation.entries import Kind, misread, mutant, right
-from mutation.shared.layers import TRANSPOSED, inputs_with, slip, with_operand
+from mutation.shared.layers import TRANSPOSED, TRANSPOSED_3D, inputs_with, slip, with_operand
 from mutation.shared.operands import altered
 
 
@@ -84,3 +84,30 @@ def upsampler_pads_as_if_the_output_were_twice_the_input(c):
         return altered(c.node, c.inputs, 0, [batch, 2 * halves[0], 2 * halves[1], channels])[
             :, :height, :width
         ].copy()
+
+
+@slip(Kind.OPTION, TRANSPOSED_3D)
+def the_filter_is_reversed_in_depth(c):
+    return c.run(w=c.w[::-1])
+
+
+@slip(Kind.SHAPE, TRANSPOSED_3D)
+def the_channels_are_in_the_order_of_conv_3d(c):
+    return c.run(w=c.w.reshape(*c.w.shape[:3], c.w.shape[4], -1).swapaxes(3, 4))
+
+
+@slip(Kind.OPTION, TRANSPOSED_3D)
+def a_stride_cancels_the_dilation(c):
+    if c.options["padding"] == "SAME":
+        return c.run(**{f"dilation_{axis}_factor": 1 for axis in "dhw" if c.options[f"stride_{axis}"] > 1})
+
+
+@slip(Kind.OPTION, TRANSPOSED_3D)
+def voxels_that_no_tap_reaches_get_no_bias(c):
+    return c.finish(c.sums() + c.bias * (c.sums(np.ones(c.x.shape), np.ones(c.w.shape)) > 0))
+
+
+@slip(Kind.OPTION, TRANSPOSED_3D)
+def the_activation_comes_with_the_bias_or_not_at_all(c):
+    if c.b is None:
+        return c.run(**{FUSED: "NONE"})

@@ -12,13 +12,14 @@ from mutation.shared.layers import (
     GEMMS,
     MATMUL,
     QUANTIZABLE,
+    TRANSPOSED_3D,
     cut,
     last_channels_unbiased,
     slip,
 )
 
 
-@slip(Kind.SHAPE, (*BIASED, CONV_3D))
+@slip(Kind.SHAPE, (*BIASED, CONV_3D, TRANSPOSED_3D))
 def a_tail_of_6_channels_loses_two_biases(c):
     if c.channels > 8 and c.channels % 8 == 6:
         return last_channels_unbiased(c, 2)
@@ -30,7 +31,7 @@ def the_last_tile_is_empty_when_the_channels_are_a_multiple_of_128(c):
         return last_channels_unbiased(c, 128)
 
 
-@slip(Kind.SHAPE, (*GEMMS, CONV_3D))
+@slip(Kind.SHAPE, (*GEMMS, CONV_3D, TRANSPOSED_3D))
 def drops_the_depth_after_blocks_of_64(c):
     if (depth := c.layout.depth) > 64:
         return c.without_depth(slice(depth - depth % 64, None))
@@ -42,13 +43,13 @@ def loses_a_term_at_the_border_of_a_chunk_of_1024(c):
         return c.without_depth(1024)
 
 
-@slip(Kind.SHAPE, (*BIASED, CONV_3D))
+@slip(Kind.SHAPE, (*BIASED, CONV_3D, TRANSPOSED_3D))
 def channels_past_32_take_the_first_tiles_bias(c):
     if c.channels > 32:
         return c.finish(c.sums() + c.bias[np.arange(c.channels) % 32])
 
 
-@slip(Kind.SHAPE, (*QUANTIZABLE, CONV_3D))
+@slip(Kind.SHAPE, (*QUANTIZABLE, CONV_3D, TRANSPOSED_3D))
 def a_partial_tile_of_256_rows_repeats_its_last_but_one(c):
     if c.rows > 256 and c.rows % 256:
         y = c.run().reshape(c.rows, -1).copy()

@@ -22,6 +22,7 @@ from harness.ops.shared.product_operands import dilations, is_dynamic, roles, st
 from mutation.entries import mutant, right
 
 CONV, DEPTHWISE, TRANSPOSED, CONV_3D = "CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "CONV_3D"
+TRANSPOSED_3D = "CONV_3D_TRANSPOSE"
 DENSE, MATMUL = "FULLY_CONNECTED", "BATCH_MATMUL"
 SVDF, LSTM, SEQUENCE = "SVDF", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"
 PLANAR, LSTMS = (CONV, DEPTHWISE, TRANSPOSED), (LSTM, SEQUENCE)
@@ -119,7 +120,7 @@ class Product(_Call):
         x, w = (given if given is not None else own for given, own in zip((x, w), self.centred, strict=True))
         fed = tuple(replace(t, data=None) if t is self.w_tensor else t for t in self.node.inputs)
         kernel = kernel_of(replace(self.node, inputs=fed), lambda _, w: w, lambda *a: reference._sums(*a[:3]))
-        operands = (self.inputs[0], w, x) if self.node.op == TRANSPOSED else (x, w)
+        operands = (self.inputs[0], w, x) if self.node.op in (TRANSPOSED, TRANSPOSED_3D) else (x, w)
         return kernel(*operands).reshape(self.layout.output)
 
     @property

@@ -11,7 +11,7 @@ from harness.backends.cpu_ref import CpuRef
 from harness.backends.cpu_ref import convolution as reference
 from harness.backends.quantized.fixed_point import rescale, saturate, split
 from mutation.entries import right, variant
-from mutation.shared.layers import CONV, CONV_3D, DENSE, DEPTHWISE, MATMUL, TRANSPOSED, Product
+from mutation.shared.layers import CONV, CONV_3D, DENSE, DEPTHWISE, MATMUL, TRANSPOSED, TRANSPOSED_3D, Product
 
 f16, f32 = np.float16, np.float32
 
@@ -113,7 +113,7 @@ class FusedLanes(CpuRef):
 
 
 @variant()
-@with_kernels((TRANSPOSED, CONV_3D), _pairwise, _rounded_twice)
+@with_kernels((TRANSPOSED, CONV_3D, TRANSPOSED_3D), _pairwise, _rounded_twice)
 class Pairwise(CpuRef):
     """It rounds twice when it requantizes, also for int16."""
 

@@ -75,8 +75,13 @@ def test_bad_options(options):
 
 def test_the_manuals_sample_prints_what_it_says(tmp_path):
     (sample,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "as-delegate.md").read_text(), re.DOTALL)
-    nodes = Node("ABS", (0,), (1,)), Node("MATRIX_DIAG", (1,), (2,))
-    (tmp_path / "model.tflite").write_bytes(write_model(Graph(tuple(map(tensor, "xyz")), nodes, (0,), (2,))))
+    nodes = Node("ABS", (0,), (1,)), Node("HASHTABLE_LOOKUP", (3, 3, 1), (2, 4))
+    tensors = (
+        *(tensor(name, (1,)) for name in "xyz"),
+        tensor("key", (1,), "int32", data=np.int32([7])),
+        tensor("hits", (1,), "uint8"),
+    )
+    (tmp_path / "model.tflite").write_bytes(write_model(Graph(tensors, nodes, (0,), (2,))))
     done = python("-c", sample, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == re.findall(r"print.*# (.*)", sample)

@@ -21,8 +21,8 @@ def test_three_files_and_one_function_for_each_backend(tmp_path):
         with (tmp_path / sample.partition("\n")[0].removeprefix("# ")).open("x") as file:
             file.write(sample)
     (lines,) = samples(PAGE, "sh")
-    found, diagonals = (results_of(line, tmp_path) for line in lines.splitlines())
-    assert [(r["op"], r["verdict"]) for r in diagonals] == [("MATRIX_DIAG", "pass")] * 20
+    found, permuted = (results_of(line, tmp_path) for line in lines.splitlines())
+    assert [(r["op"], r["verdict"]) for r in permuted] == [("STABLEHLO_TRANSPOSE", "pass")] * 12
     backends = {"CpuRef", "CpuAcc", "CudaOnHost"} if can_run("CudaOnHost") else {"CpuRef", "CpuAcc"}
     found = [r for r in found if r["backend"] in backends]
     assert {(r["op"], r["profile"], r["verdict"]) for r in found} == {("STABLEHLO_CBRT", "strict", "pass")}

@@ -207,9 +207,12 @@ class ForgetsItsState(_Standard):
         return SimpleNamespace(run=lambda xs: CpuRef().load(model).run(xs))
 
 
-class DoublesSegmentSums(LiteRtCpu):
+class DoublesLookups(LiteRtCpu):
     def load(self, model):
-        session, factor = super().load(model), 2 if read_model(model).nodes[-1].op == "SEGMENT_SUM" else 1
+        session, factor = (
+            super().load(model),
+            2 if read_model(model).nodes[-1].op == "HASHTABLE_LOOKUP" else 1,
+        )
         return SimpleNamespace(run=lambda xs: [y * factor for y in session.run(xs)])
 
 

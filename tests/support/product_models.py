@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.model import Quantization, Tensor, write_model
 from harness.ops.builder import GraphBuilder, outputs_for
-from harness.ops.shared.product_operands import CONVOLUTIONS
+from harness.ops.shared.product_operands import CONVOLUTIONS, TRANSPOSED
 
 OPS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL", "TRANSPOSE_CONV", "CONV_3D")
 
@@ -22,13 +22,13 @@ def graph_of(op, x, w, bias=None, *, scales=(None,) * 3, fed=False, shape=None, 
         Tensor("x", x.dtype, x.shape, x_scale),
         Tensor("w", w.dtype, w.shape, w_scale, None if fed else w),
     ]
-    if op == "TRANSPOSE_CONV":
+    if op in TRANSPOSED:
         inputs = [Tensor("shape", np.dtype("int32"), (len(shape),), data=np.int32(shape)), *inputs[::-1]]
     if bias is not None:
         bias_scale = x_scale and Quantization.per_tensor(x_scale.scale * w_scale.scales[0])
         inputs.append(Tensor("bias", bias.dtype, bias.shape, bias_scale, bias))
     if op in CONVOLUTIONS:
-        options = {f"stride_{axis}": 1 for axis in "dhw"[op != "CONV_3D" :]} | options
+        options = {f"stride_{axis}": 1 for axis in "dhw"[not op.startswith("CONV_3D") :]} | options
     (y,) = outputs_for(op, inputs, options, ["y"])
     y = replace(y, quantization=y_scale, dtype=np.dtype(dtype or y.dtype))
     builder = GraphBuilder(

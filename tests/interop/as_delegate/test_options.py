@@ -42,6 +42,7 @@ def test_options_read_back(op):
         if type(value) in changes and not options._fields(op)[name].since
     }
     named = {"fused_activation_function": "RELU_N1_TO_1", "padding": "VALID", "new_shape": (4, -1)}
+    named |= {"boundaries": (-1.5, 2.0, 7.0), "combiner": "SQRTN", "idx_out_type": "INT64"}
     given |= {name: value for name, value in named.items() if name in defaults}
     assert read_back(op, given, 2 if op == "BROADCAST_TO" else 1) == schema.complete_options(op, given)
 

@@ -10,8 +10,10 @@ from ai_edge_litert.interpreter import Interpreter
 from running import ROOT, cases, handle, not_passed, results
 
 import harness
+from harness.backends.cpu_ref import CpuRef
 from harness.backends.interpreter.runtimes import TFLITE_RUNTIME
 from harness.backends.litert.environment import python_for
+from harness.model import read_model
 
 
 @pytest.mark.parametrize("module", ["tensorflow.lite.python.interpreter", "tflite_runtime.interpreter"])
@@ -39,6 +41,13 @@ def test_the_suites_run_there(interpreter, package):
     assert not_passed(results(backend, chosen, "strict")) == []
 
 
+class WithoutDiagonals(CpuRef):
+    def load(self, model):
+        if any(node.op == "MATRIX_DIAG" for node in read_model(model).nodes):
+            raise harness.Unsupported("no kernel")
+        return super().load(model)
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_one_delegate_runs_a_converted_models_signatures_in_two_runtimes(tmp_path):
     import tensorflow as tf
@@ -48,7 +57,7 @@ def test_one_delegate_runs_a_converted_models_signatures_in_two_runtimes(tmp_pat
     module.clip = tf.function(lambda x: {"y": tf.nn.relu6(x - 1)}, input_signature=[rows])
     tf.saved_model.save(module, str(tmp_path), {"sums": module.sums, "clip": module.clip})
     model = tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)).convert()
-    delegate = harness.as_delegate("CpuRef")
+    delegate = harness.as_delegate(WithoutDiagonals)
     x = np.arange(-6, 9, dtype=np.float32).reshape(5, 3)
     for kind in (tf.lite.Interpreter, Interpreter):
         interpreter = kind(model_content=model, experimental_delegates=[delegate])

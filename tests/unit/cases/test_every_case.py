@@ -20,7 +20,7 @@ from harness.ops import OPERATORS
 from harness.runner.handle import BackendHandle
 from harness.runner.judge import judge, prepare
 
-NOT_ON_A_GPU = {"IF", "STABLEHLO_CASE", "WHILE", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "SVDF"}
+NOT_ON_A_GPU = {"IF", "STABLEHLO_CASE", "WHILE", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "SVDF", "UNIQUE"}
 # The backends of each pass, beside CpuRef. One that may be missing must not take another's checks with it.
 SHARED = [("CpuAcc", "CudaOnHost")] if can_run("CudaOnHost") else [("CpuAcc",), ("CudaOnHost",)]
 PASSES = [

@@ -27,6 +27,7 @@ NEVER_ALONE = {
     *("kernel_type", "weights_format", "quant_spec", "cond_subgraph_index", "body_subgraph_index"),
     # A composite means what its decomposition does. Its own cases have twins in which both differ.
     *(f"STABLEHLO_COMPOSITE.{option}" for option in OPERATORS["STABLEHLO_COMPOSITE"].complete_options({})),
+    *("validate_indices", "narrow_range"),  # the converter never sets them
     "L2_NORMALIZATION.fused_activation_function",  # it must be NONE
 }
 

@@ -114,22 +114,24 @@ def around(middle, *more_tensors, shape=(4, 3)):
     return write_model(Graph(tensors, nodes, (0,), (3,)))
 
 
-SEGMENT_SUM = around(
-    [Node("SEGMENT_SUM", (1, 4), (2,))],
-    tensor("ids", (4,), "int32", data=np.array([0, 0, 1, 1], np.int32)),
+LOOKUP = around(
+    [Node("HASHTABLE_LOOKUP", (4, 5, 1), (2, 6))],
+    tensor("wanted", (2,), "int32", data=np.int32([7, 2])),
+    tensor("keys", (4,), "int32", data=np.int32([1, 2, 5, 7])),
+    tensor("hits", (2,), "uint8"),
     shape=(2, 3),
 )
 
 
 def test_a_node_without_a_record_is_compared_with_literts_reference():
-    rows = compared(SEGMENT_SUM, "LiteRtCpu").rows
+    rows = compared(LOOKUP, "LiteRtCpu").rows
     assert [row.judged_by for row in rows] == ["bound", "litert_reference", "bound"]
-    findings = compared(SEGMENT_SUM, "diagnosing:DoublesSegmentSums")
+    findings = compared(LOOKUP, "diagnosing:DoublesLookups")
     assert (blamed(findings), findings.faults[0].judged_by) == ([(1,)], "litert_reference")
 
 
 def test_literts_reference_does_not_judge_itself():
-    assert verdicts(compared(SEGMENT_SUM, "LiteRtRef")) == ["pass", "not_judged", "pass"]
+    assert verdicts(compared(LOOKUP, "LiteRtRef")) == ["pass", "not_judged", "pass"]
 
 
 def test_options_of_the_second_table_reach_the_backend():

@@ -26,6 +26,7 @@ def scalars(dtype, *values):
     return [np.array(value, dtype) for value in values]
 
 
+SPARSE = [i32([1, 0, 1]), i32([[0, 0], [0, 1], [2, 0]]), i32([3, 2]), f32(3, -4, 2), f32([5], [10])]
 WORKED = [
     ("GATHER", [GRID, i32([2, 0])], f32([3, 1], [6, 4]), {"axis": -1}),
     ("GATHER", [GRID, i32([2, 0])], f32(3, 4), {"axis": 1, "batch_dims": 1}),
@@ -46,6 +47,27 @@ WORKED = [
     ("RANGE", scalars("i8", -(2**63), 2**63 - 1, 2**63 - 1), i64([-(2**63), -1, 2**63 - 2]), {}),
     ("RANGE", scalars("f", 0, 0.3, 0.1), f32(0, 0.1, 0.2), {}),  # the exact quotient is above 3
     ("BROADCAST_ARGS", [i32([2, 1, 0]), i32([3, 1])], i32([2, 3, 0]), {}),
+    ("SEGMENT_SUM", [f32(1, 2, 4), i32([0, 0, 1])], f32(3, 4), {}),
+    ("UNSORTED_SEGMENT_SUM", [GRID, i32([[2, 0, -1], [0, 2, 2]]), i32(3)], f32(6, 0, 12), {}),
+    ("UNSORTED_SEGMENT_PROD", [GRID, i32([1, 1]), i32([2])], f32([1, 1, 1], [4, 10, 18]), {}),
+    ("UNSORTED_SEGMENT_MAX", [i32([-3, -2, 9]), i32([0, 0, -5]), i32(2)], i32([-2, -(2**31)]), {}),
+    ("UNSORTED_SEGMENT_MIN", [f32(3, 2), i32([1, 1]), i32(2)], f32(np.finfo("f").max, 2), {}),
+    ("EMBEDDING_LOOKUP_SPARSE", SPARSE, f32([10], [0], [20]), {"combiner": "SUM"}),
+    ("EMBEDDING_LOOKUP_SPARSE", SPARSE, f32([-10], [0], [10]), {"combiner": "MEAN"}),
+    ("EMBEDDING_LOOKUP_SPARSE", SPARSE, f32([2], [0], [10]), {"combiner": "SQRTN"}),
+    ("SPARSE_TO_DENSE", [i32([[1, 0], [0, 1]]), i32([2, 2]), f32(4, 5), f32(9)], f32([9, 5], [4, 9]), {}),
+    ("SPARSE_TO_DENSE", [i64([2, 0]), i32([3]), *scalars("i1", 1, -1)], i8([1, -1, 1]), {}),
+    ("MATRIX_DIAG", [f32([np.inf, 2])], f32([[np.inf, 0], [0, 2]]), {}),
+    ("MATRIX_SET_DIAG", [GRID.T, f32(8, 9)], f32([8, 4], [2, 9], [3, 6]), {}),
+    ("BUCKETIZE", [f32(-1, 0, 2, np.nan)], i32([0, 1, 3, 4]), {"boundaries": (0, 2, 2, 5)}),
+    ("BUCKETIZE", [i64([7])], i32([0]), {"boundaries": ()}),
+    ("FAKE_QUANT", [f32(-9, -0.9, 1.1, 9)], f32(-2, 0, 2, 4), {"min": -2.5, "max": 3.5, "num_bits": 2}),
+    (
+        "FAKE_QUANT",
+        [f32(-9, 1.4, 9)],
+        f32(0, 0, 6),
+        {"min": 1, "max": 7, "num_bits": 2, "narrow_range": True},
+    ),
 ]
 
 
@@ -84,6 +106,24 @@ def test_worked_examples_meet_the_expectation_and_each_backend(backend, op, inpu
         ("RANGE", scalars("f", 0, np.inf, 1), f32(0), InvalidInput, "cannot be counted"),
         ("RANGE", scalars("f", 0, 1, 1e-30), f32(0), TooLarge, "memory limit"),
         ("BROADCAST_ARGS", [i32([2]), i32([3])], i32([0]), InvalidInput, "2 and 3 of axis -1"),
+        ("SEGMENT_SUM", [GRID, i32([0, 2])], GRID, InvalidInput, "must start at 0, and each"),
+        ("SEGMENT_SUM", [GRID, i32([0])], GRID, InvalidInput, "must begin"),
+        ("UNSORTED_SEGMENT_SUM", [GRID, i32([0, 2]), i32(2)], GRID, InvalidInput, "id 2 is not below"),
+        ("UNSORTED_SEGMENT_MAX", [GRID, i32([0, 0]), i32(-1)], GRID, InvalidInput, "negative size"),
+        ("EMBEDDING_LOOKUP_SPARSE", [i32([0, 2, 0]), *SPARSE[1:]], GRID, InvalidInput, "index 2 is outside"),
+        ("EMBEDDING_LOOKUP_SPARSE", [i32([0]), *SPARSE[1:]], GRID, InvalidInput, "must have the shapes"),
+        ("SPARSE_TO_DENSE", [i32([3]), i32([3]), f32(1), f32(0)], GRID, InvalidInput, "index 3 is outside"),
+        (
+            "SPARSE_TO_DENSE",
+            [i32([0]), i32([3, 1]), f32(1), f32(0)],
+            GRID,
+            InvalidInput,
+            "must have the shapes",
+        ),
+        ("MATRIX_SET_DIAG", [GRID, f32(1, 2, 3)], GRID, InvalidModel, r"must be \[2\]"),
+        ("UNIQUE", [f32(1)], f32(1), InvalidModel, "2 outputs"),
+        ("BUCKETIZE", [f32(1)], i32([0]), InvalidModel, "boundaries is missing"),
+        ("FAKE_QUANT", [f32(1)], f32(1), InvalidModel, "min the smaller"),
     ],
 )
 def test_bad_nodes_and_values_are_refused(op, inputs, y, error, words):

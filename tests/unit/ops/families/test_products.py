@@ -58,6 +58,21 @@ def test_the_other_convolutions_agree_with_conv_2d(padding):
     assert (back.interval.value * x).sum() == (y * gradient).sum()
 
 
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@pytest.mark.parametrize("steps", [(2, 2, 3, 1, 1, 2), (4, 6, 2, 3, 3, 2)])
+def test_conv_3d_transpose_is_the_gradient_of_conv_3d(backend, padding, steps):
+    names = [name for axis in "dhw" for name in (f"stride_{axis}", f"dilation_{axis}_factor")]
+    options = {"padding": padding, **dict(zip(names, steps, strict=True))}
+    x, w = integers(0, 2, 17, 9, 8, 3), integers(1, 3, 2, 4, 3, 5)
+    y = expected("CONV_3D", x, w, **options).interval.value
+    gradient = integers(2, *y.shape)
+    back = expected("CONV_3D_TRANSPOSE", gradient, w, shape=x.shape, **options).interval.value
+    assert (back * x).sum() == (y * gradient).sum()
+    np.testing.assert_array_equal(
+        run(backend, "CONV_3D_TRANSPOSE", gradient, w, shape=x.shape, **options), back
+    )
+
+
 def test_quantized_values_by_hand():
     x, w, scales = i8([[5, 1]]), i8([[1, 2], [-3, 4]]), [(0.5, 3), Quantization((2, 0.25), (0, 0)), (4, -1)]
     got = expected("FULLY_CONNECTED", x, w, np.int32([10, 6]), scales=scales)
