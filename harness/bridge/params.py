@@ -112,6 +112,6 @@ PARAMS: dict[str, dict[str, Kind]] = {
     },
     "SubOptions": {**_ACTIVATED, "pot_scale_int16": BOOL},
     "TransposeConvOptions": {**_STRIDED, **_ACTIVATED, "quantized_bias_type": replace(TYPE, since=5)},
-    "UniqueOptions": {"idx_out_type": TYPE},
+    "UniqueOptions": {"idx_out_type": replace(TYPE, samples=(2, 4))},
     "UnpackOptions": {"num": INT, "axis": INT},
 }

@@ -9,7 +9,7 @@ _OP = "EMBEDDING_LOOKUP_SPARSE"
 
 
 def _divided(node, inputs, combiner, divisor):
-    """With this combiner, each row is divided by what `divisor` makes of a function that sums weights by row."""
+    """Gives this combiner another divisor. `divisor` gets a function that sums by row, and the weights."""
     if node.options["combiner"] != combiner:
         return right(node, *inputs)
     *entries, weights, table = inputs

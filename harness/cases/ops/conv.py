@@ -537,6 +537,8 @@ def conv_3d_transpose(op: Operator) -> Iterator[Case]:
     long = {"images": (1, 2, 1, 3), "channels": (701, 6)}
     large = {"images": (1, 7, 17, 19), "channels": (4, 17)}
     yield from table_cases(op, [FLOAT32], _conv_3d_transpose, _CONV_3D_TRANSPOSE)
+    halves = {name: values[:2] for name, values in _CONV_3D_TRANSPOSE.items()}
+    yield from table_cases(op, [FLOAT16], _conv_3d_transpose, halves)
     yield from shared_cases(_layers(_conv_3d_transpose, usual, long, large, _CONV_3D_TRANSPOSE_FORMS), ())
     biased = replace(_conv_3d_transpose({**usual, "channels": (5, 19)}), bias="given")
     yield from named({"bias-channels_5x19": layer_sample(biased, FLOAT32)})

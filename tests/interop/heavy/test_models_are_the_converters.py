@@ -25,6 +25,7 @@ LAST = Graph(
     (0,),
     (2,),
 )
+NOT_IN_THE_DIALECT = ("L2_POOL_2D", "EMBEDDING_LOOKUP_SPARSE")
 
 
 @cache
@@ -37,13 +38,14 @@ def default_graphs():
 
 
 def can_be_imported(graph):
-    """The dialect has no L2_POOL_2D. It reads any IF as TensorFlow's, which cannot be quantized.
+    """The dialect reads any IF as TensorFlow's, which cannot be quantized.
 
     The exporter makes operands of what the branches of a STABLEHLO_CASE read, and the importer refuses those.
     """
     quantized = any(each.quantization for each in graph.tensors)
     return not any(
-        node.op in ("L2_POOL_2D", "STABLEHLO_CASE") or (node.op == "IF" and quantized) for node in graph.nodes
+        node.op in (*NOT_IN_THE_DIALECT, "STABLEHLO_CASE") or (node.op == "IF" and quantized)
+        for node in graph.nodes
     )
 
 
@@ -132,7 +134,11 @@ def each_kind_of_node():
     for name, main in default_graphs().items():
         for graph in (main, *main.subgraphs().values()):
             for position, node in enumerate(graph.nodes):
-                if subgraph_indices(node.options) or node.op == "L2_POOL_2D" or node.op.startswith(CUSTOM):
+                if (
+                    subgraph_indices(node.options)
+                    or node.op in NOT_IN_THE_DIALECT
+                    or node.op.startswith(CUSTOM)
+                ):
                     continue
                 if (kind := kind_of(graph, node)) not in seen:
                     seen.add(kind)
