@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from ml_dtypes import bfloat16, finfo
 
 from harness.backends.cpu_ref import CpuRef
 from mutation.entries import right, variant
@@ -12,7 +13,7 @@ _FUNCTIONS = {"SUM": np.add, "PROD": np.multiply, "MAX": np.fmax, "MIN": np.fmin
 
 def _segments(dtype, node, x, ids, *count):
     """Goes backwards. An extreme passes over NaN, and starts from the end of the working precision."""
-    name, most = node.op.rpartition("_")[2], np.finfo(dtype).max
+    name, most = node.op.rpartition("_")[2], finfo(dtype).max
     y = np.full(
         right(node, x, ids, *count).shape, {"SUM": 0, "PROD": 1, "MAX": -most, "MIN": most}[name], dtype
     )
@@ -59,7 +60,16 @@ class CombinesInHalfPrecision(CpuRef):
     pass
 
 
-for _backend, _dtype in ((CombinesInSinglePrecision, np.float32), (CombinesInHalfPrecision, np.float16)):
+@variant(profile="bf16")
+class CombinesInBfloat16(CpuRef):
+    pass
+
+
+for _backend, _dtype in (
+    (CombinesInSinglePrecision, np.float32),
+    (CombinesInHalfPrecision, np.float16),
+    (CombinesInBfloat16, bfloat16),
+):
     _backend.kernel(["SEGMENT_SUM", *(f"UNSORTED_SEGMENT_{name}" for name in _FUNCTIONS)])(
         partial(_segments, _dtype)
     )

@@ -54,8 +54,10 @@ def _ids(rng: Rng, rows: int, segments: int) -> Array:
 
 
 def _terms(members: int, draw: Draw) -> Array:
-    """No sum of integers overflows."""
-    return with_landmarks(draw) // (4 * members + 16) if draw.dtype.kind == "i" else with_landmarks(draw)
+    """No sum of integers overflows. Floats are thinned with zeros until their sums' bounds are narrow."""
+    if draw.dtype.kind == "i":
+        return with_landmarks(draw) // (4 * members + 16)
+    return np.where(draw.rng.rand(*draw.shape) * members * draw.format.eps < 1 / 16, with_landmarks(draw), 0)
 
 
 def _factors(members: int, draw: Draw) -> Array:
