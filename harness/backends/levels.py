@@ -13,7 +13,9 @@ def fake_quant_grid(node: Operation) -> Array:
     low, high, first = node.options["min"], node.options["max"], int(node.options["narrow_range"])
     last = 2 ** node.options["num_bits"] - 1
     step = (high - low) / (last - first)
-    zero_point = round_half_away(np.clip(np.float32(first) - np.float32(low) / np.float32(step), first, last))
+    zero_point = round_half_away(
+        np.clip(np.float32(first) - np.array(low, np.float32) / np.float32(step), first, last)
+    )
     return np.array([step, first - zero_point, last - zero_point], np.float64)
 
 

@@ -48,7 +48,11 @@ INT = Kind(ctypes.c_int, (3, 70_000))
 FLOAT = Kind(ctypes.c_float, (0.375, -2.5))
 BOOL = Kind(ctypes.c_bool, (False, True))
 DIMENSIONS = Kind(_Dimensions, (None, np.array([3, -1, 5], np.int32)), _dimensions)
-FLOATS = Kind(_Floats, (np.float32([-2.5, 0.375]),), lambda held: np.float32(held.values[: held.count]))
+FLOATS = Kind(
+    _Floats,
+    (np.array([-2.5, 0.375], np.float32),),
+    lambda held: np.array(held.values[: held.count], np.float32),
+)
 ACTIVATION = _enum({number: number for number in range(6)})
 PADDING = _enum({1: 0, 2: 1})
 TYPE = replace(_enum({0: 0, **_TYPES}), samples=(0, 2, 4, 9))  # C has 0 where the file gives no type
