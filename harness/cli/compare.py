@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_target(parser)
     add_inputs(parser)
+    parser.add_argument("--nodes", metavar="FIRST:LAST", help="check only this range of nodes, LAST included")
     parser.add_argument("--json", metavar="FILE", help="write the findings to this file")
     parser.add_argument("--repro", "--out", metavar="DIR", help="write a reproducer for the first fault")
     parser.add_argument("--node", metavar="N", type=int, help="or for the fault in this node")
@@ -54,12 +55,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from harness.cli.model_file import OpenedFile, sources
     from harness.cli.target import target_of
+    from harness.diagnose.compare.node_range import read_range
     from harness.diagnose.oracle import Witnesses
     from harness.report import comparison
     from harness.report.reproducer import check_folder
     from harness.runner.handle import DEFAULT_TIMEOUT
 
     seconds = values.seconds(arguments.max_time, "--max-time")
+    nodes = None if arguments.nodes is None else read_range(arguments.nodes)
     json, folder = (
         None if text is None else values.path_in(Path(), text) for text in (arguments.json, arguments.repro)
     )
@@ -79,7 +82,7 @@ def main(arguments: argparse.Namespace) -> int:
     with target_of(arguments) as target, closing(Witnesses(target.timeout)) as witnesses:
         outcomes: list[_Outcome] = []
         for signature in file.chosen:
-            outcome = _check(file, signature, arguments, target, witnesses)
+            outcome = _check(file, signature, nodes, arguments, target, witnesses)
             is_needed = folder and not any(each.fault for each in outcomes)  # a fault holds the weights
             outcomes.append(outcome := outcome if is_needed else outcome._replace(fault=None))
         parts = [each.checked for each in outcomes]
@@ -88,6 +91,7 @@ def main(arguments: argparse.Namespace) -> int:
             print_text(f"\n{comparison.signatures_text([each.signature for each in parts], left_out)}")
         if json:
             flags = [] if arguments.signature is None else [f"--signature={arguments.signature}"]
+            flags += [] if nodes is None else [f"--nodes={arguments.nodes}"]
             with writing(json):
                 write_json(json, comparison.document(parts, target, file.identity, arguments.inputs, flags))
         if folder:
@@ -102,6 +106,7 @@ def main(arguments: argparse.Namespace) -> int:
 def _check(
     file: OpenedFile,
     signature: FileSignature,
+    nodes: slice | None,
     arguments: argparse.Namespace,
     target: Target,
     witnesses: Witnesses,
@@ -110,6 +115,7 @@ def _check(
     from harness.cli.model_file import naming
     from harness.diagnose.compare.findings import Whole
     from harness.diagnose.compare.model import compare_model
+    from harness.diagnose.compare.node_range import compare_range
     from harness.report import comparison
     from harness.report.progress import progress
 
@@ -118,20 +124,23 @@ def _check(
     try:
         with progress(f"Comparing {signature.name}".strip()) as meter, naming(title):
             model, runs = file.load_for(signature, target)
-            findings = compare_model(model, target, witnesses, meter.say)
+            if nodes is None:
+                findings, graph = compare_model(model, target, witnesses, meter.say), model.graph
+            else:
+                findings, graph = compare_range(model, nodes, target, witnesses, meter.say)
     except UsageError as refusal:
         if len(file.chosen) == 1:
             raise
         print_text(f"{gap}{refusal}")
         entry = comparison.signature_entry(signature.name, Whole(note=str(refusal)), inputs)
         return _Outcome(comparison.Checked(entry), problem=str(refusal))
-    checked = comparison.checked(findings, model.graph, signature.name, inputs, runs)
+    checked = comparison.checked(findings, graph, signature.name, inputs, runs)
     what = f"{file.path}, signature {signature.name}," if signature.name else file.path
     heading = (
         f"{gap}{what} on {target.name} (profile {target.profile.name}), {comparison.inputs_text(inputs)}"
     )
     print_text("\n".join(filter(None, [heading, runs])) + "\n")
-    print_text(comparison.describe(findings, checked.rows, model.graph, target.name))
+    print_text(comparison.describe(findings, checked.rows, graph, target.name))
     if findings.faults:
         fault = next((each for each in findings.faults if arguments.node in (None, *each.nodes)), None)
         return _Outcome(checked, is_wrong=True, fault=fault)

@@ -21,13 +21,13 @@ from typing import Any, TypeVar
 
 from harness.errors import BackendCrashed, BackendTimedOut, TooLarge, UsageError
 from harness.model import Graph, Shape
+from harness.process.spill import IN_MEMORY
 from harness.process.worker import Worker
 
 _Answer = TypeVar("_Answer")
 _BYTES_TO_RUN = 64  # for each element of one tensor: its copies here and in the backend's process
 _BYTES_TO_JUDGE = 256  # where a node cannot be cut: its bounds in both runs, and their temporaries
 _BYTES_TO_KEEP = 24  # on disk for each element of all tensors: three sets of values in both runs
-_IN_ANY_CASE = 1 << 26  # bytes of values, which stay in memory
 _ASSUMED_MEMORY = 16 << 30  # where the system does not tell
 _OUT_OF_MEMORY = "it needs more memory than this machine can spare"
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -64,7 +64,7 @@ def _ulimits(*kinds: str) -> Iterator[int]:
 def _room_for_values() -> tuple[int, str]:
     """Returns the bytes that spilled values may take, and what sets that limit."""
     folder = tempfile.gettempdir()
-    on_disk = shutil.disk_usage(folder).free + _IN_ANY_CASE, f"that are free in {folder} (see TMPDIR)"
+    on_disk = shutil.disk_usage(folder).free + IN_MEMORY, f"that are free in {folder} (see TMPDIR)"
     return min([on_disk, *((limit, "of address space") for limit in _ulimits("RLIMIT_AS"))])
 
 

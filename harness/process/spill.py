@@ -18,6 +18,7 @@ import numpy as np
 from harness.errors import TooLarge
 from harness.model import Array, Shape
 
+IN_MEMORY = 48 << 20  # bytes
 BLOCK = 1 << 16  # elements. Temporaries of this length stay in the cache
 _RELEASE_EVERY = 1 << 21  # elements
 _SMALLEST = 1 << 14  # bytes
@@ -38,15 +39,15 @@ def _mapped(file: IO[bytes]) -> _Mapping:
 
 
 class Spill:
-    """Keeps the first `allowance` bytes that it is given in memory, and spills the later arrays."""
+    """Keeps the first `IN_MEMORY` bytes that it is given in memory, and spills the later arrays."""
 
-    def __init__(self, allowance: int = 0) -> None:
-        self._allowance, self._total = allowance, 0
+    def __init__(self) -> None:
+        self._total = 0
         self._mapping: _Mapping | None = None
 
     @property
     def has_begun(self) -> bool:
-        return self._total > self._allowance
+        return self._total > IN_MEMORY
 
     def keep(self, x: Array) -> Array:
         """Returns an array of the same values. Raises TooLarge if the disk is full."""

@@ -13,6 +13,7 @@ from harness.diagnose.compare.tokens import with_tokens
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.target import Target
 from harness.model import Array
+from harness.process.spill import Spill
 from harness.runner.wording import counted
 
 _STEPS = 3
@@ -102,4 +103,5 @@ def _caches_after(
         x, y = feed[fed], outputs[returned]
         if (y.shape, y.dtype) != (x.shape, x.dtype) or not np.isfinite(y).all():
             return None
-    return {name: outputs[returned] for name, (_, returned) in outline.caches.items()}
+    spill = Spill()
+    return {name: spill.keep(outputs[returned]) for name, (_, returned) in outline.caches.items()}

@@ -26,9 +26,13 @@ def compare_model(
     witnesses: Witnesses,
     progress: Callable[[str], None] = lambda words: None,
     whole: Execution | None = None,
+    first: int = 0,
 ) -> Findings:
-    """`whole` is the backend's run of the whole model, if that has been made already. Raises OverLimit."""
-    reference = Reference(model, target.profile, witnesses.timeout, target.handle, progress)
+    """`whole` is the backend's run of the whole model, if that has been made already. Raises OverLimit.
+
+    Messages number the nodes from `first`.
+    """
+    reference = Reference(model, target.profile, witnesses.timeout, target.handle, progress, first)
     count = len(reference.graph.nodes)
     progress("running the whole model")
     whole = whole or _run_whole(reference, target)
@@ -73,7 +77,8 @@ def _check_together(cuts: Cuts, nodes: Nodes, findings: Findings) -> set[int]:
             _confirm(findings, {at for at in trace.right if _is_known(cuts.reference, at)}, IN_THE_MODEL)
     for fault in findings.faults:
         for position in fault.nodes:
-            row, others = findings.rows[position], ", ".join(str(n) for n in fault.nodes if n != position)
+            row = findings.rows[position]
+            others = ", ".join(str(cuts.reference.first + each) for each in fault.nodes if each != position)
             row.verdict = fault.evidence.result.verdict
             row.note = f"only together with {others}" if others else "only as the model feeds it"
     return untraced
@@ -124,24 +129,25 @@ def _verdict_on(whole: Execution, reference: Reference, findings: Findings, untr
 def _why_not_judged(reference: Reference, findings: Findings, untraced: set[int]) -> str:
     clipped = [node for node, basis in enumerate(reference.bases) if basis.clipped]
     if clipped and (narrow := reference.profile.narrow):
-        return f"the values of {_listed(clipped)} are beyond {narrow.name}, and can make NaN"
+        return f"the values of {_listed(reference, clipped)} are beyond {narrow.name}, and can make NaN"
     if rows := [row for row in findings.rows if row.verdict == NOT_JUDGED]:
         # A node of constants may be open only because its reader is.
         inner = (r for r in rows if not reference.constants.issuperset(reference.graph.nodes[r.node].outputs))
         first = next(inner, rows[0])
         others = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
-        return f"node {first.node} ({first.label}){others} could not be judged: {first.note}"
+        return (
+            f"node {reference.first + first.node} ({first.label}){others} could not be judged: {first.note}"
+        )
     if not any(row.verdict == Verdict.PASS for row in findings.rows):
         return "the backend runs none of its nodes"
     if untraced:
         return (
-            f"inside it, {_listed(sorted(untraced))} may give other values than alone, "
+            f"inside it, {_listed(reference, sorted(untraced))} may give other values than alone, "
             "and rounding could explain almost any difference"
         )
     return ""
 
 
-def _listed(nodes: list[int]) -> str:
-    return (
-        "node " + ", ".join(map(str, nodes[:_MOST_LISTED])) + (", ..." if len(nodes) > _MOST_LISTED else "")
-    )
+def _listed(reference: Reference, nodes: list[int]) -> str:
+    numbers = ", ".join(str(reference.first + node) for node in nodes[:_MOST_LISTED])
+    return f"node {numbers}" + (", ..." if len(nodes) > _MOST_LISTED else "")

@@ -28,7 +28,6 @@ from harness.runner.execution import Execution
 from harness.runner.handle import BackendHandle
 
 BOUND, LITERT = "bound", "litert_reference"
-_IN_MEMORY = 48 << 20  # bytes of values. Those of a larger model go to temporary files
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Basis:
 class Reference:
     """Works out every node, with `timeout` seconds for each. Raises OverLimit for a model that needs more.
 
-    `backend` supplies the values of a node that nothing else can run.
+    `backend` supplies the values of a node that nothing else can run. Messages number the nodes from `first`.
     """
 
     def __init__(
@@ -55,8 +54,9 @@ class Reference:
         timeout: float,
         backend: BackendHandle | None = None,
         progress: Callable[[str], None] = lambda words: None,
+        first: int = 0,
     ) -> None:
-        self._spill = Spill(_IN_MEMORY)
+        self._spill, self.first = Spill(), first
         self.whole = narrowed(whole, profile, self.keep_one)
         self.graph, self.profile, self.timeout, self._backend = self.whole.graph, profile, timeout, backend
         self.constants = from_constants(self.graph)
@@ -76,7 +76,7 @@ class Reference:
         try:
             limits.check_total(self._elements)
         except TooLarge as error:
-            raise limits.too_large(f"the model, up to {self._named(position)},", error) from None
+            raise limits.too_large(f"the model, up to {self.named(position)},", error) from None
         if fmt := self.profile.narrow:
             if self._clipped.intersection(self.graph.nodes[position].inputs):
                 basis = replace(basis, note=f"an operand is too large for {fmt.name}", clipped=True)
@@ -96,8 +96,8 @@ class Reference:
         except TooLarge as error:
             raise limits.too_large("the model", error) from None
 
-    def _named(self, position: int) -> str:
-        return f"node {position} ({self.graph.nodes[position].label})"
+    def named(self, position: int) -> str:
+        return f"node {self.first + position} ({self.graph.nodes[position].label})"
 
     def cut(self, nodes: Sequence[int], values: Values | None = None) -> ModelWithInputs:
         return self.whole.cut(nodes, self.values if values is None else values, self.constants)
@@ -142,7 +142,7 @@ class Reference:
             return replace(basis, kind=None, note=f"{basis.note}, and {reason}"), None
 
     def _by_its_bound(self, position: int, alone: ModelWithInputs) -> Check:
-        what, split = f"the bound of {self._named(position)}", split_of(alone)
+        what, split = f"the bound of {self.named(position)}", split_of(alone)
 
         def build(part: Part | None) -> BuiltCase:
             model = split.model(part) if split and part else alone
@@ -158,7 +158,7 @@ class Reference:
 
     def computed(self, position: int, alone: ModelWithInputs) -> dict[int, list[Array]]:
         """Returns CpuRef's values for the outputs of the node, by their numbers in the whole model."""
-        what, outputs = self._named(position), self.graph.nodes[position].outputs
+        what, outputs = self.named(position), self.graph.nodes[position].outputs
         deadline = time.monotonic() + self.timeout
 
         def of_part(model: ModelWithInputs) -> Mapping[int, list[Array]]:
@@ -177,7 +177,7 @@ class Reference:
 
     def on_litert(self, position: int, alone: ModelWithInputs) -> dict[int, list[Array]]:
         """Returns the node's results on LiteRT's reference, or nothing if that cannot run it."""
-        execution = oracle.run_within_limits(LITERT_REFERENCE, alone, self._named(position), self.timeout)
+        execution = oracle.run_within_limits(LITERT_REFERENCE, alone, self.named(position), self.timeout)
         return results_of(execution, self.outputs(position))
 
     def _compute(self, position: int) -> tuple[Basis, dict[int, list[Array]]]:

@@ -16,6 +16,7 @@ from harness.diagnose.compare.tokens import with_tokens
 from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.model import Array, Graph, Tensor
 from harness.ops import operator_of
+from harness.process.spill import Spill
 from harness.runner.handle import DEFAULT_TIMEOUT
 
 _TOKENS = 16  # tried first for a free dimension, if the model takes a sequence of tokens
@@ -62,10 +63,10 @@ def with_inputs(
             tensors = {i: _stretched(graph.tensors[i], choice.length, roles.get(i)) for i in graph.inputs}
             drawn = {i: _drawn(tensor, i, i in steering, choice, rng) for i, tensor in tensors.items()}
             drawn |= {**shapes, **(shifted if run else given)}
-            return tuple(
-                map(with_tokens(graph, roles, drawn, given, run, profile, rng).__getitem__, graph.inputs)
-            )
+            drawn = with_tokens(graph, roles, drawn, given, run, profile, rng)
+            return tuple(spill.keep(drawn[index]) for index in graph.inputs)
 
+        spill = Spill()
         return ModelWithInputs(graph, (feed(0), feed(1)))
 
     stretches = {

@@ -286,7 +286,7 @@ class WholeModel:
         self, group: _Group, found: Evidence, outputs: Sequence[int], exposed: _Exposed | None
     ) -> Fault:
         """Blames the nodes if they are as wrong in a model of their own, and otherwise the whole model."""
-        cuts, graph = self._cuts, self._reference.graph
+        cuts = self._cuts
         check = check_of(found)
         again = cuts.weigh(check, cuts.execute(check.model))
         if again.result.verdict == Verdict.FAIL or not exposed:
@@ -296,7 +296,7 @@ class WholeModel:
         model, runs = self._with_outputs(shown), range(len(check.model.feeds))
         got = [[exposed.values[index][run] for index in shown] for run in runs]
         note = (
-            f"inside the model, node {group[-1]} ({graph.nodes[group[-1]].label}) is the first whose output "
+            f"inside the model, {self._reference.named(group[-1])} is the first whose output "
             "does not follow from the backend's own values before it"
         )
 
