@@ -60,7 +60,7 @@ def _register(table, backend, profile, kind, ops, types):
     return backend
 
 
-def mutant(kind, ops, types="float32", *, profile="standard"):
+def mutant(kind, ops, types="float32", *, profile="standard", weight_formats=False):
     """Decorates a kernel, `function(node, *inputs)`, which replaces CpuRef's for these operators and types.
 
     For a slip outside the kernels it decorates a subclass of CpuRef, which is tried on these cases.
@@ -69,7 +69,7 @@ def mutant(kind, ops, types="float32", *, profile="standard"):
     def add(slip):
         if not isinstance(slip, type):
             kernel, slip = slip, type(slip.__name__, (CpuRef,), {"__module__": slip.__module__})
-            slip.kernel(ops, types)(kernel)
+            slip.kernel(ops, types, weight_formats=weight_formats)(kernel)
         return _register(MUTANTS, slip, profile, kind, ops, types)
 
     return add

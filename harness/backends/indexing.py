@@ -65,9 +65,9 @@ def _lookup(dequantize: Dequantize, backend: KernelBackend, node: Operation) -> 
     parameters = backend.to_device(listed.reshape(source.shape[0], -1) if len(listed) > 1 else listed)
 
     def kernel(ids: Any, table: Any) -> Any:
-        signed = _rows(backend, ids, table).view(np.int8)
+        rows = _rows(backend, ids, table).view(table.dtype if source.blocks else np.int8)
         chosen = parameters if len(listed) == 1 else _rows(backend, ids, parameters).reshape(-1, 4)
-        return dequantize(backend, signed, chosen, run_length(source, table.shape), node.output.dtype)
+        return dequantize(backend, rows, chosen, run_length(source, table.shape), node.output.dtype)
 
     return kernel
 
@@ -163,4 +163,4 @@ _KERNELS: dict[str, Callable[..., Any]] = {
 def add_to(backend: type[KernelBackend], dequantize: Dequantize) -> None:
     for op, kernel in _KERNELS.items():
         backend.prepare(op, _TYPES)(partial(partial, kernel))
-    backend.prepare("EMBEDDING_LOOKUP", _TYPES)(partial(_lookup, dequantize))
+    backend.prepare("EMBEDDING_LOOKUP", _TYPES, weight_formats=True)(partial(_lookup, dequantize))

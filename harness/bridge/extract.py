@@ -33,7 +33,7 @@ def extract(runtime: type, subgraph: Subgraph, indices: Sequence[int], outputs: 
     """Raises Unsupported for what a Graph cannot say, and InvalidModel for shapes that do not go together."""
     nodes = [_node(runtime, subgraph, index) for index in indices]
     used = dict.fromkeys(i for node in nodes for i in (*node.inputs, *node.outputs) if i != OMITTED)
-    described = {index: tensors.describe(subgraph.tensor(index)) for index in used}
+    described = {index: tensors.describe(subgraph, index) for index in used}
     written = {index for node in nodes for index in node.outputs}
     inputs = tuple(index for index in used if index not in written and described[index].data is None)
     positions = {index: position for position, index in enumerate(used)}

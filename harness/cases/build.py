@@ -11,8 +11,18 @@ from harness.cases.built import BuiltCase, Run
 from harness.cases.drawing import Inputs, draw_inputs
 from harness.cases.rng import Rng, seeded
 from harness.cases.sample import NodeSpec, Sample, TensorSpec
-from harness.model import Array, Graph, Operation, Options, Quantization, Shape, Tensor, read_model
-from harness.model.graph import dtype_of, subgraph_indices
+from harness.model import (
+    Array,
+    BlockQuantization,
+    Graph,
+    Operation,
+    Options,
+    Quantization,
+    Shape,
+    Tensor,
+    read_model,
+)
+from harness.model.graph import bits_of, dtype_of, subgraph_indices
 from harness.ops.builder import GraphBuilder, operation, outputs_for
 from harness.ops.record import OPERATORS
 from harness.reference import propagation
@@ -82,6 +92,12 @@ class GrowingModel:
         spec, runs = self.specs[name], self._inputs.drawn[name]
         data = runs[0] if spec.constant else None
         self.tensors[name] = _tensor(name, spec, runs[0].shape, self._inputs.scales.get(name), data)
+        if scales := self.tensors.get(spec.block_scales):
+            size = runs[0].shape[-1] // scales.shape[-1]
+            blocks = BlockQuantization(
+                scales, self.tensors.get(spec.block_zero_points), size, spec.block_shape
+            )
+            self.tensors[name] = replace(self.tensors[name], blocks=blocks)
         if spec.values and spec.constant:  # the profile's precision may not hold a given number
             self._held[name] = [propagation.constant_interval(runs[0], runs[0], self._profile)] * len(runs)
         else:
@@ -229,7 +245,7 @@ def _tensor(
     name: str, spec: TensorSpec, shape: Shape, parameters: Quantization | None, data: Array | None = None
 ) -> Tensor:
     signature = spec.signature or ((-1,) * len(shape) if spec.is_resized else None)
-    bits = 4 if spec.type.endswith("int4") else None
+    bits = bits_of(spec.type)
     return Tensor(
         name, dtype_of(spec.type), shape, parameters, data, signature, spec.variable, bits, spec.sparsity
     )

@@ -15,7 +15,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import floats
 from harness.cases.rng import Rng
 from harness.model import Array, Quantization, Shape
-from harness.model.graph import dtype_of
+from harness.model.graph import bits_of, dtype_of
 from harness.model.limits import limits_of
 
 
@@ -64,7 +64,7 @@ def ordinary(draw: Draw) -> Array:
         return np.asarray(rng.rand(*draw.shape) < 0.5)
     wide, limits = np.uint64 if dtype == np.uint64 else np.int64, limits_of(dtype)
     values = np.asarray(rng.randint(limits.min, limits.max + 1, draw.shape, wide), dtype)
-    return values >> 4 if draw.type.endswith("int4") else values
+    return values >> 8 - bits if (bits := bits_of(draw.type)) else values
 
 
 def landmarks(dtype: np.dtype[Any]) -> Array:

@@ -33,6 +33,9 @@ class TensorSpec:
     variable: bool = False
     signature: Shape | None = None  # by default every axis may be resized if the shapes differ
     sparsity: Sparsity | None = None
+    block_scales: str = ""  # the name of an earlier constant, with a scale for each block
+    block_zero_points: str = ""
+    block_shape: Shape = ()  # if the file is to give it; otherwise the scales tell the length of a block
 
     @property
     def shape(self) -> Shape:

@@ -43,6 +43,7 @@ class KernelBackend(Backend):
         where: Mapping[str, Any] | None = None,
         in_place: bool = False,
         fuses: Names = (),
+        weight_formats: bool = False,
     ) -> Callable[[_Function], _Function]:
         """Adds `function(node, *inputs) -> output` for these operators and types.
 
@@ -50,10 +51,13 @@ class KernelBackend(Backend):
         With `in_place` it also gets `out`: None, or one of its inputs, which it may overwrite and return.
         `fuses` names the activations that it applies to its first output when one is in `node.fused`.
         A kernel with either must not keep what it returns, because the next one may overwrite that.
+        Only with `weight_formats` does it get blockwise, int2 and uint4 weights.
         """
 
         def add(function: _Function) -> _Function:
-            add_preparer = cls.prepare(ops, types, where=where, in_place=in_place, fuses=fuses)
+            add_preparer = cls.prepare(
+                ops, types, where=where, in_place=in_place, fuses=fuses, weight_formats=weight_formats
+            )
             add_preparer(lambda _, node: partial(function, node))
             return function
 
@@ -68,11 +72,14 @@ class KernelBackend(Backend):
         where: Mapping[str, Any] | None = None,
         in_place: bool = False,
         fuses: Names = (),
+        weight_formats: bool = False,
     ) -> Callable[[_Function], _Function]:
         """Adds `function(backend, node) -> kernel`, which runs once at load and may raise `Unsupported`."""
 
         def add(function: _Function) -> _Function:
-            for entry in kernels.entries(ops, types, where or {}, function, cls, in_place, fuses):
+            for entry in kernels.entries(
+                ops, types, where or {}, function, cls, in_place, fuses, weight_formats
+            ):
                 cls._entries.setdefault(entry.op, []).insert(0, entry)
             return function
 

@@ -43,6 +43,7 @@ class Entry:
     owner: type  # the backend class that it was added to
     in_place: bool
     fuses: tuple[str, ...]
+    weight_formats: bool  # it knows each `Tensor.weight_format`
 
     def takes_options(self, node: Operation) -> bool:
         return all(node.options[option] in values for option, values in self.where.items())
@@ -61,6 +62,7 @@ def entries(
     owner: type,
     in_place: bool,
     fuses: Names,
+    weight_formats: bool,
 ) -> list[Entry]:
     """Checks every name now, so that a typo is an error and not a kernel that never runs."""
     type_names = tuple(resolve_name("type", name, _TYPE_NAMES) for name in _listed(types))
@@ -73,13 +75,19 @@ def entries(
             option: tuple(operator.complete_options({option: value})[option] for value in _listed(values))
             for option, values in where.items()
         }
-        found.append(Entry(operator.name, type_names, limits, prepare, owner, in_place, activations))
+        found.append(
+            Entry(operator.name, type_names, limits, prepare, owner, in_place, activations, weight_formats)
+        )
     return found
 
 
 def choose(candidates: Sequence[Entry], node: Operation) -> Entry:
     """The first of an operator's entries that takes the node."""
     of_type = [entry for entry in candidates if node.type in entry.types]
+    if of_type and (weights := next((each for each in node.inputs if each.weight_format), None)):
+        of_type = [entry for entry in of_type if entry.weight_formats]
+        if not of_type:
+            raise Unsupported(f"no kernel for a tensor that {weights.weight_format}")
     for entry in of_type:
         if entry.takes_options(node):
             return entry

@@ -51,7 +51,7 @@ class BlockQuantization:
     scales: "Tensor"
     zero_points: "Tensor | None" = None  # None means that all are 0
     block_size: int = 0  # the length of a block along the last axis
-    block_shape: Shape = ()  # its length along every axis, if the file gives that
+    block_shape: Shape = ()  # its length along every axis. If the file gives that, it overrides `block_size`
     axis: int = 0  # the file's quantized_dimension
     axes: tuple[int, ...] | None = None  # set for the schema's MultiAxisQuantization: quantized_dimensions
 
@@ -116,9 +116,8 @@ class Tensor:
             )
         if not (blocks := self.blocks):
             return None
-        along_rows = (*[1] * (len(self.shape) - 1), blocks.block_size)
-        if blocks.axes is not None or blocks.block_shape not in ((), along_rows):
-            return f"tensor {self.name!r} is not quantized per tensor, per channel or in blocks of a row"
+        if blocks.axes is not None:
+            return f"tensor {self.name!r} is quantized along several axes"
         if self.data is None or self.dtype.kind not in "iu" or self.dtype.itemsize > 1:
             return f"tensor {self.name!r} is quantized in blocks, but is no constant of up to 8 bits"
         if blocks.scales.type not in ("float16", "float32"):

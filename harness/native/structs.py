@@ -7,13 +7,24 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
-from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_bool,
+    c_char_p,
+    c_float,
+    c_int,
+    c_int32,
+    c_size_t,
+    c_void_p,
+)
 from typing import Any
 
 OK, ERROR = 0, 1  # TfLiteStatus
 CUSTOM_CODE, DELEGATE_CODE, COMPOSITE_CODE = 32, 51, 206  # TfLiteBuiltinOperator
 ALLOW_DYNAMIC_TENSORS = 1  # TfLiteDelegateFlags
-NO_QUANTIZATION, AFFINE_QUANTIZATION = 0, 1  # TfLiteQuantizationType
+NO_QUANTIZATION, AFFINE_QUANTIZATION, BLOCKWISE_QUANTIZATION = 0, 1, 2  # TfLiteQuantizationType
 READ_ONLY, ARENA, PERSISTENT, DYNAMIC, FOLDED = 1, 2, 3, 4, 5  # TfLiteAllocationType
 
 # TfLiteType, by numpy's names. These are not the numbers of the schema's TensorType.
@@ -32,6 +43,7 @@ TYPE_NAMES = {
     16: "uint32",
     17: "uint16",
 }
+SUB_BYTE_NAMES = {18: "int4", 20: "int2", 21: "uint4"}
 
 # The runtime reads the structs that we make at its own size, which grows. A zero is "not set" in every field.
 _LATER_FIELDS = ("later_fields", c_void_p * 16)
@@ -39,6 +51,10 @@ _LATER_FIELDS = ("later_fields", c_void_p * 16)
 
 class AffineQuantization(Structure):
     _fields_ = (("scale", c_void_p), ("zero_point", c_void_p), ("quantized_dimension", c_int))
+
+
+class BlockwiseQuantization(Structure):
+    _fields_ = (("scale", c_int32), ("zero_point", c_int32), ("block_size", c_int32))
 
 
 class Tensor(Structure):

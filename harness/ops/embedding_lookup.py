@@ -18,13 +18,14 @@ class EmbeddingLookup(Indexing):
     weights_input = 1
 
     def dequantizes(self, node: Operation) -> bool:
-        return node.type in ("qint8", "quint8", "qint4", "qint2") and node.output.type in FLOATS
+        narrow = node.type in ("qint8", "quint8", "qint4", "qint2") or bool(node.inputs[1].blocks)
+        return narrow and node.output.type in FLOATS
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, 2)
         ids, table = node.inputs
-        if table.blocks and (table.dtype.kind == "u" or not self.dequantizes(node)):
-            raise Unsupported(f"{table.name!r} is quantized in blocks, so it must be signed and give floats")
+        if table.blocks and not self.dequantizes(node):
+            raise Unsupported(f"{table.name!r} is quantized in blocks, so the output must be a float")
         if not self.dequantizes(node):
             super().validate(node)
             if is_per_channel(table):

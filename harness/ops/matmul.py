@@ -63,7 +63,7 @@ FULLY_CONNECTED = register(
         "FULLY_CONNECTED",
         {
             **USUAL_TYPES,
-            "float32": (*USUAL_TYPES["float32"], "qint2"),
+            "float32": (*USUAL_TYPES["float32"], "qint2", "quint4"),
             "qint8": (*NARROW_WEIGHTS, "qint2"),
             "qint16": (*NARROW_WEIGHTS, "qint2", "qint16"),
         },

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from harness.model import Array, Graph, Node, Operation, Options, Shape, schema
+from harness.model.blocks import check_blocks
 from harness.model.graph import CUSTOM
 from harness.ops.attributes import Attributes
 
@@ -70,7 +71,10 @@ class Operator(ABC):
             options = self.attributes.unpack(node.custom_options)
         else:  # a file may leave the options table out
             options = self.complete_options(node.options)
-        return graph.operation(node, self.name, options, self.data_input, self.weights_input)
+        operation = graph.operation(node, self.name, options, self.data_input, self.weights_input)
+        for tensor in () if self.weights_input is None else operation.inputs:
+            check_blocks(tensor)  # the reader has, but a graph may have been edited since
+        return operation
 
     @abstractmethod
     def validate(self, node: Operation) -> None:

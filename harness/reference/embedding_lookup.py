@@ -30,5 +30,5 @@ def expect_embedding_lookup(node: Operation, inputs: Sequence[Array], profile: P
     rows = gathered(table, ids, 0, 0)
     if not EMBEDDING_LOOKUP.dequantizes(node):
         return exact(rows, node.output, profile)
-    signed = np.where(rows > 127, rows.astype(np.float64) - 256, rows)
-    return _scaled(signed, take_rows(replace(source, shape=table.shape), ids), node.output, profile)
+    q = np.where((rows > 127) & (not source.blocks), rows.astype(np.float64) - 256, rows)
+    return _scaled(q, take_rows(replace(source, shape=table.shape), ids), node.output, profile)

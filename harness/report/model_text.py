@@ -12,6 +12,7 @@ from harness.cases.steps import letter
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.errors import InvalidModel
 from harness.model import Array, Graph, Node, Tensor
+from harness.model.blocks import block_shape
 from harness.model.graph import OMITTED
 from harness.ops import operator_of
 from harness.ops.composite import COMPOSITE, attributes_of
@@ -96,7 +97,9 @@ def short_note(text: str) -> str:
 def _type(tensor: Tensor) -> str:
     words = f"{'other' if tensor.opaque else tensor.type.removeprefix('q')} {list(tensor.shape)}"
     if (blocks := tensor.blocks) and blocks.scales.data is not None and not tensor.foreign:
-        return f"{words}, quantized in blocks of {blocks.block_size}, scales {_values(blocks.scales.data)}"
+        words += f", in blocks of {list(block_shape(tensor))} with scales {_values(blocks.scales.data)}"
+        zeros = blocks.zero_points and blocks.zero_points.data
+        return words if zeros is None else f"{words} and zero points {_values(zeros)}"
     if not (parameters := tensor.quantization):
         return words
     if len(parameters.scales) > 1:

@@ -10,8 +10,19 @@ from harness.backends.convolution.layout import kernel_of
 from harness.backends.cpu_ref import CpuRef
 from harness.backends.cpu_ref import convolution as reference
 from harness.backends.quantized.fixed_point import rescale, saturate, split
+from harness.model.blocks import block_length, per_block
 from mutation.entries import right, variant
-from mutation.shared.layers import CONV, CONV_3D, DENSE, DEPTHWISE, MATMUL, TRANSPOSED, TRANSPOSED_3D, Product
+from mutation.shared.layers import (
+    CONV,
+    CONV_3D,
+    DENSE,
+    DEPTHWISE,
+    MATMUL,
+    TRANSPOSED,
+    TRANSPOSED_3D,
+    Product,
+    cut,
+)
 
 f16, f32 = np.float16, np.float32
 
@@ -94,7 +105,7 @@ def with_kernels(ops, add, requantize=None, *, asymmetric=False, precision=None)
         return c.codes(requantize(c.totals(), c.factors))
 
     def add_to(backend):
-        backend.kernel(ops, TYPES if requantize else "float32")(kernel)
+        backend.kernel(ops, TYPES if requantize else "float32", weight_formats=True)(kernel)
         return backend
 
     return add_to
@@ -158,3 +169,49 @@ class WinogradInHalfPrecision(CpuRef):
 
 Winograd.kernel(CONV)(lambda node, *inputs: _winograd(node, inputs, f32))
 WinogradInHalfPrecision.kernel(CONV)(lambda node, *inputs: _winograd(node, inputs, f16))
+
+
+def _by_blocks(node, inputs, quantized, scale_of):
+    """Sums each block's codes as integers, and then the scaled blocks in float32."""
+    c = Product(node, inputs)
+    if c.empty or not (blocks := c.w_tensor.blocks):
+        return right(node, *inputs)
+    length = block_length(c.w_tensor)
+    codes, steps = quantized(c.x.reshape(c.rows, -1, length))
+    w = c.w.reshape(c.channels, -1, length).astype(np.float64)
+    w -= per_block(blocks.zero_points, c.w_tensor)[..., None] if blocks.zero_points else 0
+    scales = scale_of(per_block(blocks.scales, c.w_tensor).astype(f32))
+    sums = np.einsum("rbk,cbk->rcb", codes, w).astype(f32) * scales * steps.astype(f32)[:, None]
+    return c.finish((np.add.accumulate(sums, -1)[..., -1] + c.bias.astype(f32)).reshape(c.layout.output))
+
+
+def _each_block_symmetric(x):
+    codes, steps = reference._quantized(x.reshape(-1, x.shape[2]), False)
+    return codes.reshape(x.shape), steps.reshape(x.shape[:2])
+
+
+def _each_row_asymmetric(x):
+    codes, steps = reference._quantized(x.reshape(len(x), -1), True)
+    return codes.reshape(x.shape), steps
+
+
+def _truncated_to_bfloat16(scales):
+    return (scales.view(np.uint32) & np.uint32(0xFFFF0000)).view(f32)
+
+
+@variant()
+class InputsInBlocks(CpuRef):
+    """It quantizes each block of a row on its own, and rounds the weights' scales to bfloat16."""
+
+
+@variant()
+class TruncatedBlockScales(CpuRef):
+    pass
+
+
+InputsInBlocks.kernel(DENSE, weight_formats=True)(
+    lambda node, *xs: _by_blocks(node, xs, _each_block_symmetric, lambda s: cut(s, 8).astype(f32))
+)
+TruncatedBlockScales.kernel(DENSE, weight_formats=True)(
+    lambda node, *xs: _by_blocks(node, xs, _each_row_asymmetric, _truncated_to_bfloat16)
+)

@@ -54,7 +54,7 @@ def _of_graph(graph, fed):
                 yield "a tensor of more than 8 bits has a zero point"
     for node in graph.nodes:
         int8 = [graph.tensors[i] for i in (*node.inputs, *node.outputs) if i != OMITTED]
-        int8 = [each for each in int8 if each.type == "qint8"]
+        int8 = [each for each in int8 if each.type == "qint8" and not each.blocks]
         if node.op not in PER_AXIS and any(len(each.quantization.scales) > 1 for each in int8):
             yield "an activation has several scales"
         if node.op in KEEP_PARAMETERS and len({each.quantization for each in int8}) > 1:
@@ -73,7 +73,7 @@ def _of_layer(graph, node, values):
     *places, axis = LAYERS[node.op]
     x_index, weights_index, bias_index = ((*node.inputs, OMITTED)[place] for place in places)
     x, weights, y = (graph.tensors[index] for index in (x_index, weights_index, node.outputs[0]))
-    if weights.type != "qint8":
+    if weights.type != "qint8" or weights.blocks:
         return
     if any(weights.quantization.zero_points):
         yield "the weights have a zero point"

@@ -41,7 +41,7 @@ def requantize(node: Operation, x: Array) -> Array:
     return np.clip(shift_right(product, k.second) + k.zero_out, k.low, k.high).astype(node.output.dtype)
 
 
-@CpuRef.kernel("DEQUANTIZE", DEQUANTIZED)
+@CpuRef.kernel("DEQUANTIZE", DEQUANTIZED, weight_formats=True)
 def dequantize(node: Operation, x: Array) -> Array:
     """It rounds once, since float32 holds a code less its zero point exactly."""
     if node.inputs[0].blocks:
@@ -58,7 +58,7 @@ def widen(node: Operation, x: Array) -> Array:
     return x.astype(np.float32)
 
 
-@CpuRef.kernel("CAST", (*ANY_TYPE, *SUB_BYTE))
+@CpuRef.kernel("CAST", (*ANY_TYPE, *SUB_BYTE), weight_formats=True)
 def cast(node: Operation, x: Array) -> Array:
     """A float saturates, and NaN becomes the highest integer. An integer wraps."""
     dtype = node.output.dtype

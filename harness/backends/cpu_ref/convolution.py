@@ -171,7 +171,7 @@ def _exact_type(weights: Array, x: Tensor) -> type[np.number[Any]]:
     return np.float32 if largest < 1 << 24 else np.float64 if largest < 1 << 53 else np.int64
 
 
-@CpuRef.prepare(OPS, TYPES, fuses=FUSABLE)
+@CpuRef.prepare(OPS, TYPES, fuses=FUSABLE, weight_formats=True)
 def convolution(backend: CpuRef, node: Operation) -> Kernel:
     x_zero, weights_zero = scaling.zero_points(node)
     to_codes = None if node.output.dtype.kind == "f" else _to_output(scaling.scaling(node))

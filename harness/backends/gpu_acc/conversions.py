@@ -48,7 +48,7 @@ def by_channel(backend: CudaBackend, x: Any, table: Any, length: int, dtype: np.
 
 
 @CudaBackend.prepare("QUANTIZE", FLOATS)
-@CudaBackend.prepare("DEQUANTIZE", DEQUANTIZED)
+@CudaBackend.prepare("DEQUANTIZE", DEQUANTIZED, weight_formats=True)
 def _scaling(backend: CudaBackend, node: Operation) -> Kernel:
     quantized = node.output if node.op == "QUANTIZE" else node.inputs[0]
     table = backend.to_device(channel_table(quantized))
@@ -61,7 +61,7 @@ def _requantize(backend: CudaBackend, node: Operation) -> Kernel:
     return lambda x: _launch(backend, "REQUANTIZE", x, node.output.dtype, k)
 
 
-@CudaBackend.prepare("CAST", (*ANY_TYPE, *SUB_BYTE))
+@CudaBackend.prepare("CAST", (*ANY_TYPE, *SUB_BYTE), weight_formats=True)
 def _cast(backend: CudaBackend, node: Operation) -> Kernel:
     dtype = node.output.dtype
     if node.inputs[0].dtype.kind == "f" and dtype.kind in "iu":

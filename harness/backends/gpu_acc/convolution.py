@@ -60,7 +60,7 @@ def _constants(backend: CudaBackend, node: Operation, channels: int) -> tuple[An
     return (*map(backend.to_device, arrays), k.table.size)
 
 
-@CudaBackend.prepare(OPS, TYPES, fuses=FUSABLE)
+@CudaBackend.prepare(OPS, TYPES, fuses=FUSABLE, weight_formats=True)
 def _convolution(backend: CudaBackend, node: Operation) -> Kernel:
     dtype, zero_points = node.output.dtype, scaling.zero_points(node)
     constants = lru_cache(maxsize=1)(partial(_constants, backend, node))

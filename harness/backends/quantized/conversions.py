@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.backends.quantized.fixed_point import split
 from harness.model import Array, Operation, Quantization, Shape, Tensor
-from harness.model.blocks import per_block
+from harness.model.blocks import block_length, per_block
 
 REQUANTIZED = ("qint8", "quint8", "qint16", "qint32")
 DEQUANTIZED = ("qint8", "quint8", "qint16", "qint4", "quint4", "qint2")
@@ -38,7 +38,7 @@ def scaled_blocks(codes: Array, table: Array) -> Array:
 def run_length(tensor: Tensor, shape: Shape) -> int:
     """How many elements in a row share a row of `channel_table`. At least 1."""
     if tensor.blocks:
-        return tensor.blocks.block_size
+        return block_length(tensor)
     given = tensor.quantization
     return max(math.prod(shape[given.axis + 1 :] if given and len(given.scales) > 1 else shape), 1)
 

@@ -21,6 +21,7 @@ from harness.cases.sample import NodeSpec
 from harness.errors import InvalidInput, InvalidModel, Unsupported
 from harness.model import Array, Operation, Quantization, Shape
 from harness.model.graph import is_quantized
+from harness.model.limits import limits_of_type
 from harness.ops.builder import outputs_for
 from harness.ops.checks import is_per_channel
 from harness.ops.pool import CLAMPS
@@ -64,7 +65,7 @@ class _Habits:
     same_operand: float  # or the very tensor that the node reads already
     special_constant: float
     lone_operand: float  # an operand that broadcasts has one element, in any rank
-    packed_constant: float  # a float constant is stored in int8 or float16, behind DEQUANTIZE
+    packed_constant: float  # a float constant is stored in integers or float16, behind DEQUANTIZE
     tapped: float  # a tensor that a node reads is an output too
 
     @classmethod
@@ -134,7 +135,7 @@ class _Graph:
             for name in self._computed
             if name not in read or (name in self._sources and rng.rand() < self._habits.tapped)
         ]
-        used = read.union(self._computed)
+        used = read.union(self._computed, (self._model.specs[name].block_scales for name in read if name))
         tensors = {name: spec for name, spec in self._model.specs.items() if name in used}
         note = f"the graph: {', '.join(node.op for node in self._nodes)}; any of them may be at fault"
         sample = Sample(self._op, self._type, tensors, tuple(self._nodes), tuple(outputs), note=note)
@@ -207,7 +208,10 @@ class _Graph:
             raise _Rejected
         is_plain = not self._grouped and self._rng.rand() < _PLAIN_NODE
         row = operators.plainest_factors(op.name) if is_plain else {}
-        sample = SAMPLERS[op.name].draw(self._rng, type=type_name, shape=shape, **row)
+        row = {"shape": shape, **row}
+        if not self._grouped and type_name == "float32":
+            row |= operators.weight_format(self._rng, op.name, shape, is_new=not given)
+        sample = SAMPLERS[op.name].draw(self._rng, type=type_name, **row)
         data = sample.node.inputs[op.data_input] or ""
         if sample.unusual or sample.joint_fill or (given and sample.tensors[data].shape != shape):
             raise _Rejected
@@ -252,6 +256,10 @@ class _Graph:
         # Fills see the other inputs under the sample's own names.
         own = Inputs(self._rng, self._drawn_for, _RUNS)
         for name, spec in sorted(sample.inputs.items(), key=lambda item: item[0] != data):
+            if name not in sample.node.inputs:
+                continue  # the scales of blocks are made with their weights
+            if scales := sample.tensors.get(spec.block_scales):
+                spec = replace(spec, block_scales=self._new_input(scales, own.values(scales)))
             if name not in names and name != data and (wired := self._wired(op, sample, name, names[data])):
                 names[name] = wired
             if name in names:
@@ -286,7 +294,12 @@ class _Graph:
         name = self._name("constant" if spec.constant else "input")
         values = tuple(runs[:1] if spec.constant else runs)
         self._model.specs[name] = TensorSpec(
-            spec.type, spec.shapes, quantization=spec.quantization, constant=spec.constant, values=values
+            spec.type,
+            spec.shapes,
+            quantization=spec.quantization,
+            constant=spec.constant,
+            values=values,
+            block_scales=spec.block_scales,
         )
         self._inputs.drawn[name] = runs
         if isinstance(spec.quantization, Quantization):
@@ -298,8 +311,9 @@ class _Graph:
         """Stores a float constant in fewer bytes, as weight-only quantization does."""
         spec = TensorSpec("float16", (values.shape,), constant=True)
         if (top := float(np.abs(values).max(initial=0))) and self._rng.rand() < 0.5:
-            scale = Quantization.per_tensor(2.0 ** math.ceil(math.log2(top / 127)))
-            spec, values = replace(spec, type="qint8", quantization=scale), values / scale.scale
+            type_name = "qint8" if self._grouped else self._any(("qint8", "qint8", "qint4", "qint2"))
+            scale = Quantization.per_tensor(2.0 ** math.ceil(math.log2(top / limits_of_type(type_name).max)))
+            spec, values = replace(spec, type=type_name, quantization=scale), values / scale.scale
         packed = self._new_input(spec, [stored(values, spec.type, self._drawn_for)] * _RUNS)
         node = NodeSpec("DEQUANTIZE", (packed,), (self._name("DEQUANTIZE"),))
         self._model.specs[node.outputs[0]] = TensorSpec()
@@ -381,7 +395,7 @@ class _Graph:
 
         A converter would store the result instead.
         """
-        if node.type != "float32" or not any(x.quantization for x in node.inputs):
+        if node.type != "float32" or not any(is_quantized(x.type) for x in node.inputs):
             return False
         derived: set[str] = set()
         for each in (*self._nodes, *unpacking):

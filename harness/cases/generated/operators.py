@@ -9,12 +9,16 @@ import numpy as np
 
 from harness.cases.ops import SAMPLERS
 from harness.cases.rng import Rng
+from harness.cases.shared.products.layer import BLOCKWISE, DYNAMIC_INT2
+from harness.cases.shared.weights import BLOCK
+from harness.model import Shape
 from harness.ops.record import OPERATORS
 
 _Key = TypeVar("_Key")
 Weights: TypeAlias = Mapping[str, float]  # how often each operator is chosen
 # The type of a graph's first input, with its share of the graphs. A float32 graph may have quantized weights.
 GRAPH_TYPES = {"float32": 0.64, "qint8": 0.24, "float16": 0.06, "qint16": 0.06}
+_WEIGHT_FORMAT = 0.2  # the chance for a node that can have one
 TENSOR_TYPES = {*GRAPH_TYPES, "bool", "int32"}
 # An optimizer's rules are about a few operators that belong together, so most graphs keep to one such group.
 _GROUPS = {
@@ -90,6 +94,20 @@ def plainest_factors(op: str) -> Mapping[str, Any]:
         for name, values in SAMPLERS[op].factors.items()
         if name != "shape" and not callable(values) and np.asarray(values[0]).dtype.kind in "iU"
     }
+
+
+def weight_format(rng: Rng, op: str, shape: Shape, is_new: bool) -> dict[str, Any]:
+    """Now and then gives the factors for blockwise or int2 weights, which the samplers do not draw.
+
+    Data that `is_new` gets rows of whole blocks, and so does the result of a layer.
+    """
+    takes_them = op == "FULLY_CONNECTED" or (op == "EMBEDDING_LOOKUP" and is_new)
+    if not takes_them or not shape or rng.rand() >= _WEIGHT_FORMAT:
+        return {}
+    if is_new:
+        shape = (*shape[:-1][:1], BLOCK * rng.randint(1, 4))
+    storage = DYNAMIC_INT2 if shape[-1] % BLOCK or rng.rand() < 0.25 else BLOCKWISE
+    return {"shape": shape, "storage": storage} | ({"units": BLOCK} if op == "FULLY_CONNECTED" else {})
 
 
 def choose(rng: Rng, weighted: Mapping[_Key, float]) -> _Key:

@@ -86,7 +86,8 @@ def cast_cases(op: Operator) -> Iterator[Case]:
     for source, target in _AT_EVERY_SIZE:
         steps = every_size(source in MAIN_TYPES, 1, (), LONG)
         yield case_of(f"to_{target}-{EVERY_SIZE}", through_sizes(cast(op, source, target), steps, 256))
-    yield case_of("to_float32-constant", constant(cast(op, "int4", "float32", (3, 7, 10))))
+    for source, shape in (("int4", (3, 7, 10)), ("uint4", (3, 7, 11)), ("int2", (3, 7, 11))):
+        yield case_of("to_float32-constant", constant(cast(op, source, "float32", shape)))
     unusual = replace(
         cast(op, "int32", "float32", (2, 3, 5)), unusual=UNUSUAL_ENCODING + "an options table on CAST"
     )

@@ -18,13 +18,15 @@ from harness.cases.shared.conversions import (
     every_layout,
     other_parameters,
     per_channel,
+    symmetric_rows,
     then_added,
 )
+from harness.cases.shared.weights import BLOCK, in_blocks, in_shaped_blocks
 from harness.cases.size_sequences import EVERY_SIZE, LONG, every_size, through_sizes
 from harness.model import Array, Quantization, Shape
 from harness.ops.dequantize import DEQUANTIZE
 from harness.ops.record import Operator
-from harness.ops.shared.quantization import CODES
+from harness.ops.shared.quantization import CODES, SUB_BYTE_CODES
 
 _WEIGHTS: Shape = (5, 3, 2, 7)
 _SPECIAL_HALVES: dict[Tag, Callable[[Array], Array]] = {
@@ -41,13 +43,13 @@ def dequantize(
 ) -> Sample:
     given = None if source == "float16" else given or calibrated(source)
     return one_node(
-        op, {"x": tensor(source, shape, fill=fill, quantization=given, constant=source == "qint4")}
+        op, {"x": tensor(source, shape, fill=fill, quantization=given, constant=source in SUB_BYTE_CODES)}
     )
 
 
 @cases_for(DEQUANTIZE)
 def dequantize_cases(op: Operator) -> Iterator[Case]:
-    for source in (*CODES, "qint4", "float16"):
+    for source in (*CODES, *SUB_BYTE_CODES, "float16"):
         sample = partial(dequantize, op, source)
         samples = every_layout(sample()) if source in ("qint8", "float16") else {}
         samples["constant"] = constant(sample(CONSTANT))
@@ -56,16 +58,20 @@ def dequantize_cases(op: Operator) -> Iterator[Case]:
             for label, given in {"calibrated": calibrated(source), **other_parameters(source)}.items():
                 samples[label] = sample(given=given, fill=_every_code)
             samples["shape_2x3x5x7"] = sample((2, 3, 5, 7))
-        if source != "qint4":
+        if source not in SUB_BYTE_CODES:
             further = [LONG] if source in ("quint8", "qint16") else []
             samples[EVERY_SIZE] = through_sizes(sample(), every_size(source == "qint8", 1, (), *further), 256)
-        if source in ("qint8", "quint8", "qint4"):
+        if source in ("qint8", "quint8", *SUB_BYTE_CODES):
             for label, (shape, axis) in channel_layouts(source).items():
-                samples[f"{label}-constant" if source == "qint4" else label] = sample(shape, _along(axis))
-        if source in ("qint8", "qint4"):
+                samples[f"{label}-constant" if source in SUB_BYTE_CODES else label] = sample(
+                    shape, _along(axis)
+                )
+        if source in ("qint8", *SUB_BYTE_CODES):
             samples["per_channel-constant-graph_then_ADD"] = then_added(constant(sample(_WEIGHTS, _along(0))))
         yield from named(samples)
     yield from named({"per_channel-trained_scales": dequantize(op, "qint8", (18, 19), _trained_scales)})
+    blockwise = in_blocks(dequantize(op, "qint4", (7, 96), symmetric_rows), "x", BLOCK)
+    yield from named(in_shaped_blocks(blockwise, "x"), "block_shape")
     # Between them, these cases have every half-precision value.
     halves = partial(dequantize, op, "float16")
     yield from named({"values": halves(fill=lambda draw: draw.rng.permutation(_halves(_is_normal)))})

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from harness.cases import Case, Draw, Sample, case_of, cases_for, one_node, sampler, table, tensor
-from harness.cases.extras import resized
+from harness.cases import Case, Draw, Sample, case_of, cases_for, named, one_node, sampler, table, tensor
+from harness.cases.extras import resized, with_node
 from harness.cases.fills import indices_below, ordinary, with_landmarks
 from harness.cases.pairwise import Factors, Row
+from harness.cases.sample import NodeSpec
 from harness.cases.shapes import ROW_LENGTHS, frequent
 from harness.cases.shared.conversions import symmetric_rows
 from harness.cases.shared.index_width import (
@@ -18,6 +19,15 @@ from harness.cases.shared.index_width import (
     with_large_count,
 )
 from harness.cases.shared.moving import special_value_cases
+from harness.cases.shared.products.layer import BLOCKWISE, Storage
+from harness.cases.shared.weights import (
+    WEIGHT_ONLY,
+    block_scale_twins,
+    in_blocks,
+    in_shaped_blocks,
+    weight_only,
+    with_float_version,
+)
 from harness.cases.tables import only
 from harness.model import Quantization, Shape
 from harness.ops.embedding_lookup import EMBEDDING_LOOKUP
@@ -42,8 +52,17 @@ def _allowed(row: Row) -> bool:
 
 @sampler(EMBEDDING_LOOKUP, EMBEDDING_LOOKUP.types, _FACTORS, _allowed)
 def lookup(
-    op: Indexing, type_name: str, shape: Shape = (11, 19), ids: int = 7, constant: str | None = "table"
+    op: Indexing,
+    type_name: str,
+    shape: Shape = (11, 19),
+    ids: int = 7,
+    constant: str | None = "table",
+    storage: Storage | None = None,
 ) -> Sample:
+    """With a `storage`, the table has that form, and only the result has the type."""
+    if storage:
+        sample = _dequantizing(type_name, op, storage.weights, shape, True, "table")
+        return in_blocks(sample, "table", storage.block, storage.fine_scales) if storage.block else sample
     chosen = tensor("int32", (ids,), fill=indices_below(shape[0]), constant=constant == "ids")
     rows = tensor(type_name, shape, fill=with_landmarks, constant=constant == "table")
     return one_node(op, {"ids": chosen, "table": rows}, runs=3)
@@ -60,11 +79,49 @@ def _dequantizing(
     return replace(sample.change("y", type=result), runs=2)
 
 
+def _blockwise(op: Indexing, type_name: str, block: int, blocks: int, result: str, rows: int = 11) -> Sample:
+    storage = replace(BLOCKWISE, weights=type_name, block=block, fine_scales=True)
+    return lookup(op, result, (rows, block * blocks), storage=storage)
+
+
+def _tied(sample: Sample) -> Sample:
+    """The last layer of a language model often multiplies by the table that the first one reads."""
+    x = tensor("float32", (3, sample.tensors["source" if len(sample.nodes) > 1 else "table"].shape[1]))
+    return with_node(sample, NodeSpec("FULLY_CONNECTED", ("x", "table", None), ("logits",)), x=x)
+
+
+def _language_model_cases(op: Indexing) -> Iterator[Case]:
+    """Tables in blocks, in 2 bits, and behind DEQUANTIZE."""
+    factors: Factors = {"block": (32, 64, 256), "blocks": (1, 3), "result": ("float32", "float16")}
+    for type_name in ("qint4", "qint2"):
+        yield from table(op, type_name, _blockwise, factors, prefix="blockwise")
+        usual, large = (_blockwise(op, type_name, 32, 3, "float32", rows) for rows in (11, 1031))
+        samples = {BEYOND_16_BITS: large, "version_1": with_float_version(usual, 1)}
+        samples["resize"] = resized(usual, ids=[(16,), (1,), (23,)])
+        yield from named(samples, "blockwise")
+    usual = _blockwise(op, "qint4", 32, 2, "float32", 8)
+    yield from named({"graph_tied_weights": _tied(usual)}, "blockwise")
+    yield from named(in_shaped_blocks(_blockwise(op, "qint4", 32, 3, "float32"), "table"), "block_shape")
+    every_row = usual.change("ids", shapes=((8,),), fill=lambda draw: draw.rng.permutation(8))
+    yield from block_scale_twins(every_row, "table", "blockwise")
+    factors = {"shape": [(11, 40), (7, 19), (4, 4, 4)], "per_channel": [False, True], "constant": ["table"]}
+    yield from table(op, "qint2", partial(_dequantizing, "float32"), factors, prefix="to_float32")
+    yield case_of("to_float16", _dequantizing("float16", op, "qint2", (11, 40), True, "table"))
+    yield case_of(
+        f"to_float32-{BEYOND_16_BITS}", _dequantizing("float32", op, "qint2", (523, 272), True, "table")
+    )
+    for label in WEIGHT_ONLY:
+        yield case_of(f"weight_only_{label}", weight_only(lookup(op, "float32", (11, 38)), "table", label))
+    tied = _tied(weight_only(lookup(op, "float32", (11, 38)), "table", "int4"))
+    yield case_of("weight_only_int4-graph_tied_weights", tied)
+
+
 @cases_for(EMBEDDING_LOOKUP)
 def lookup_cases(op: Indexing) -> Iterator[Case]:
     sample, usual = partial(lookup, op), only(shape=(11, 19), ids=7, constant="table")
     for type_name in op.types:
         yield from table(op, type_name, lookup, _FACTORS if type_name == "float32" else usual)
+    yield from _language_model_cases(op)
     yield from special_value_cases(sample, "table")
     for type_name in ("float32", "qint8"):
         yield case_of("long_axis", replace(sample(type_name, (70001, 2), 300), runs=2))

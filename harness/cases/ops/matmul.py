@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
-from harness.cases import Case, Rng, cases_for, named
+import numpy as np
+
+from harness.cases import Case, Rng, Sample, cases_for, named, table
+from harness.cases.extras import beside_a_twin
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import broadcast_of
 from harness.cases.shared.index_width import (
@@ -23,10 +27,17 @@ from harness.cases.shared.products.samples import (
     table_cases,
 )
 from harness.cases.shared.products.suite import Layers, extra_cases, shared_cases
+from harness.cases.shared.weights import (
+    WEIGHT_ONLY,
+    block_scale_twins,
+    in_shaped_blocks,
+    weight_only,
+    with_float_version,
+)
 from harness.model import Shape
 from harness.model.graph import Sparsity
 from harness.ops.matmul import BATCH_MATMUL, FULLY_CONNECTED
-from harness.ops.record import Operator
+from harness.ops.record import FUSED, Operator
 
 _BOTH = (False, True)
 # Rows, depth and columns.
@@ -120,6 +131,60 @@ def _sparse() -> Iterator[Case]:
         yield from named({label: layer_sample(each, storage) for label, each in layers.items()}, storage.word)
 
 
+def _blockwise(_: Operator, __: str, block: int, blocks: int, asymmetric: bool, **row: Any) -> Sample:
+    layer = _fully_connected({**row, "depth": block * blocks})
+    layer = layer.with_options(asymmetric_quantize_inputs=asymmetric)
+    return layer_sample(layer, replace(storages.BLOCKWISE, block=block))
+
+
+def _language_model_cases(op: Operator) -> Iterator[Case]:
+    """Weights in blocks, in 2 bits, and behind DEQUANTIZE."""
+    blockwise, int2 = storages.BLOCKWISE, storages.DYNAMIC_INT2
+    common: Factors = {"rows": [(1,), (7,), (1, 16)], "keep_num_dims": _BOTH, "bias": _BOTH}
+    sizes: Factors = {"block": (32, 64, 128, 256), "blocks": (1, 2, 3, 5), "units": (8, 5, 17, 64)}
+    factors = {**sizes, **common, "asymmetric": _BOTH}
+    yield from table(op, "float32", _blockwise, factors, prefix=blockwise.word)
+    factors = {**common, "depth": (64, 36, 37), "units": (19, 32), "fused": ("NONE", "RELU6")}
+    yield from table_cases(op, [int2, storages.INT2], _fully_connected, factors)
+    usual = replace(_dense((1, 9, 96), weights=(19, 96)), bias="omitted").with_options(keep_num_dims=True)
+    biased = replace(usual, bias="given")
+    forms = {
+        "long_row": _dense((1, 2080), weights=(9, 2080)),
+        "many_channels": _dense((2, 64), weights=(1031, 64)),  # and more than 65,536 weights
+        "one_column": _dense((33, 128), weights=(1, 128)),
+        "remainders": _dense(*((rows, 64) for rows in storages.REMAINDERS), weights=(9, 64)),
+    }
+    for storage in (blockwise, int2):
+        kinds = "values", "positive", "zeros", "two_levels", "one_term", "small_x", "large_x"
+        samples = {data: layer_sample(usual, storage, data) for data in kinds}
+        samples |= {f"form_{name}": layer_sample(layer, storage, "varied") for name, layer in forms.items()}
+        samples["graph_two_layers"] = beside_a_twin(
+            samples["values"], "weights", lambda draw: np.flip(draw.drawn["weights"][0])
+        )
+        yield from named(samples, storage.word)
+    fine = replace(blockwise, fine_scales=True)
+    samples = {f"fine_scales-{data}": layer_sample(usual, fine, data) for data in ("values", "two_levels")}
+    samples["block_16"] = layer_sample(usual, replace(blockwise, block=16))
+    for name in CLAMPS[1:]:
+        samples[f"fused_{name}"] = layer_sample(biased.with_options(**{FUSED: name}), blockwise)
+    yield from named(samples, blockwise.word)
+    yield from named(in_shaped_blocks(layer_sample(biased, blockwise), "weights"), "block_shape")
+    yield from block_scale_twins(layer_sample(usual, blockwise, "two_levels"), "weights", blockwise.word)
+    yield from named({"version_5": with_float_version(layer_sample(usual, int2), 5)}, int2.word)
+    for storage in (
+        _asymmetric(int2),
+        replace(int2, word="dynamic_int2_per_tensor", per_channel=False),
+        replace(storages.INT2, word="int2_per_tensor", per_channel=False),
+        replace(storages.INT16_INT4, word="int2", weights="qint2"),
+    ):
+        yield from named({"values": layer_sample(biased, storage)}, storage.word)
+    for label, (form, layer) in product(
+        WEIGHT_ONLY, {"tokens": usual, "odd": _dense((3, 21), weights=(7, 21))}.items()
+    ):
+        sample = weight_only(layer_sample(layer, FLOAT32), "weights", label, layer.terms**-0.5)
+        yield from named({f"form_{form}": sample}, f"weight_only_{label}")
+
+
 @cases_for(FULLY_CONNECTED)
 def fully_connected(op: Operator) -> Iterator[Case]:
     dynamic = storages.DYNAMIC_PER_CHANNEL
@@ -183,6 +248,7 @@ def fully_connected(op: Operator) -> Iterator[Case]:
     per_channel["many_channels"] = layer_sample(extents["many_channels"], INT8_PER_CHANNEL)
     yield from named(per_channel, INT8_PER_CHANNEL.word)
     yield from _sparse()
+    yield from _language_model_cases(op)
     yield from fast_path_cases(op, [FLOAT32, INT8], _fully_connected, _DENSE_PATHS, 4)
     fewer = INT8_PER_CHANNEL, *main[1:], storages.DYNAMIC
     yield from fast_path_cases(op, fewer, _fully_connected, _DENSE_FEWER_PATHS, 3)

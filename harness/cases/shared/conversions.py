@@ -10,7 +10,7 @@ from harness.cases.fills import ordinary
 from harness.cases.quantization import covering, rescaled
 from harness.cases.sample import NodeSpec
 from harness.model import Array, Quantization, Shape
-from harness.model.graph import dtype_of
+from harness.model.graph import bits_of, dtype_of
 from harness.model.limits import limits_of
 
 RESIZED_TWICE = [shape for shape in shapes.RESIZED for _ in range(2)]  # there are two runs at each size
@@ -27,6 +27,8 @@ _MORE_CHANNELS: tuple[tuple[Shape, int], ...] = (
     ((3, 1031), 1),
     ((2, 3, 3, 16), 3),
 )
+# The lowest scale of a channel, and how far its zero point is from the middle of the type at most.
+_CHANNEL_RANGES = {"qint16": (2**-12, 0), "qint4": (2**-3, 3), "quint4": (2**-3, 3), "qint2": (2**-2, 1)}
 
 
 def every_layout(sample: Sample) -> dict[str, Sample]:
@@ -44,8 +46,8 @@ def channel_layouts(type_name: str) -> dict[str, tuple[Shape, int]]:
 
 
 def calibrated(type_name: str) -> Quantization:
-    if type_name == "qint4":
-        return Quantization.per_tensor(1.07, -1)
+    if bits_of(type_name):
+        return Quantization.per_tensor(1.07, 7 if type_name == "quint4" else -1)
     if type_name == "qint32":  # as an accumulator, it leaves its top bits free
         return Quantization.per_tensor(8.3 / 2**20)
     return covering((-7.1, 8.3), dtype_of(type_name))
@@ -64,9 +66,9 @@ def other_parameters(type_name: str) -> dict[str, Quantization]:
 
 def per_channel(rng: Rng, type_name: str, shape: Shape, axis: int, symmetric: bool = False) -> Quantization:
     """Draws scales up to 16 times apart, which half precision holds as normal numbers."""
-    lowest, reach = {"qint16": (2**-12, 0), "qint4": (2**-3, 3)}.get(type_name, (2**-7, 60))
+    lowest, reach = _CHANNEL_RANGES.get(type_name, (2**-7, 60))
     scales = lowest * rng.permutation(np.linspace(1.1, 15.7, shape[axis]))
-    points = rng.randint(-reach, reach + 1, scales.size) + (128 if type_name == "quint8" else 0)
+    points = rng.randint(-reach, reach + 1, scales.size) + {"quint8": 128, "quint4": 8}.get(type_name, 0)
     zero_points = (0,) * scales.size if symmetric else tuple(points.tolist())
     return Quantization(tuple(scales.astype(np.float32).tolist()), zero_points, axis)
 

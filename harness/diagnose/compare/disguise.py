@@ -14,7 +14,9 @@ from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.diagnose.oracle import Witnesses, foreign_in
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
-from harness.model import Array, Graph, Tensor
+from harness.model import Array, BlockQuantization, Graph, Tensor
+from harness.model.blocks import with_data
+from harness.model.limits import limits_of_type
 
 _ATTEMPTS = 8
 
@@ -53,7 +55,12 @@ def _disguised_graph(graph: Graph, rng: Rng, is_decomposition: bool = False) -> 
     if is_decomposition:  # its scalars, such as epsilon, must go on agreeing with the composite's attributes
         kept |= {i for i, t in enumerate(graph.tensors) if t.data is not None and t.data.size == 1}
     tensors = (
-        replace(t, name=f"t{i}", data=t.data if t.data is None or i in kept else _like(t.data, t, rng))
+        replace(
+            t,
+            name=f"t{i}",
+            data=t.data if t.data is None or i in kept else _like(t.data, t, rng),
+            blocks=_disguised_blocks(t, f"t{i}", rng),
+        )
         for i, t in enumerate(graph.tensors)
     )
     decompositions = {node.options.get("decomposition_subgraph_index") for node in graph.nodes}
@@ -61,6 +68,20 @@ def _disguised_graph(graph: Graph, rng: Rng, is_decomposition: bool = False) -> 
         index: _disguised_graph(each, rng, index in decompositions) for index, each in graph.called.items()
     }
     return replace(graph, tensors=tuple(tensors), called=called)
+
+
+def _disguised_blocks(tensor: Tensor, name: str, rng: Rng) -> BlockQuantization | None:
+    """The new scales have about the mean size of the old ones, and 8 bits as the quantizer gives them."""
+    if not (blocks := tensor.blocks):
+        return None
+    old, zeros = blocks.scales.data, blocks.zero_points
+    assert old is not None
+    size = round(math.log2(np.abs(old).sum(dtype=np.float64) / max(old.size, 1) or 1))
+    scales = np.ldexp(rng.randint(64, 256, old.shape) / 128, min(size, 14)).astype(old.dtype)
+    if zeros and zeros.data is not None:
+        zeros = replace(with_data(zeros, _like(zeros.data, zeros, rng)), name=f"{name}_zeros")
+    scaled = replace(with_data(blocks.scales, scales), name=f"{name}_scales")
+    return replace(blocks, scales=scaled, zero_points=zeros)
 
 
 def _like(values: Array, tensor: Tensor, rng: Rng) -> Array:
@@ -79,9 +100,9 @@ def _like(values: Array, tensor: Tensor, rng: Rng) -> Array:
     if tensor.sparsity:
         drawn = np.where(rng.rand(*values.shape) < np.mean(real == 0), 0, drawn)
     if values.dtype.kind in "iu":
-        top = 7 if tensor.int4 else np.iinfo(values.dtype).max
-        symmetric = values.dtype.kind == "i" and not zero  # TFLite's weights leave out the lowest code
-        drawn = np.clip(np.rint(drawn) + zero, -top if symmetric else np.iinfo(values.dtype).min, top)
+        low, high = limits_of_type(tensor.type if tensor.bits else values.dtype.name)[:2]
+        symmetric = low < min(values.min(), 0) and not zero  # most weights leave out the lowest code
+        drawn = np.clip(np.rint(drawn) + zero, -high if symmetric else low, high)
     else:
         drawn = np.clip(drawn, -(top := np.finfo(values.dtype).max), top)
     return np.asarray(drawn).astype(values.dtype)

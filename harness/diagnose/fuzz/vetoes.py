@@ -23,7 +23,8 @@ def traits_of(node: Operation) -> tuple[Hashable, ...]:
     """Lists what a backend commonly decides by: types, ranks, constants, wiring, and roughly the options."""
 
     def described(tensor: Tensor) -> Hashable:
-        return tensor.type, len(tensor.shape), 0 in tensor.shape, tensor.data is None, is_per_channel(tensor)
+        scales = is_per_channel(tensor), bool(tensor.blocks)
+        return tensor.type, len(tensor.shape), 0 in tensor.shape, tensor.data is None, scales
 
     options = (
         (name, value if isinstance(value, str | bool) else value in (0, 1))

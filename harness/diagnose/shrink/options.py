@@ -11,7 +11,9 @@ import numpy as np
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.shrink.moves import Moves, Stage
 from harness.model import Quantization
+from harness.model.blocks import with_data
 from harness.model.graph import OMITTED
+from harness.model.limits import limits_of_type
 from harness.ops import attributes, operator_of
 from harness.ops.record import FUSED
 
@@ -60,6 +62,8 @@ def plain_quantization(stage: Stage) -> Moves:
     used = dict.fromkeys(tensor.quantization for tensor in tensors if tensor.quantization)
     if fed_model.graph.called:
         return
+    for index, tensor in enumerate(tensors):
+        yield from _plain_blocks(fed_model, index) if tensor.blocks else ()
     if any(scale != 1 for each in used for scale in each.scales):
         ones = {each: replace(each, scales=(1.0,) * len(each.scales)) for each in used}
         yield "ones", partial(_requantized, fed_model, ones)
@@ -76,6 +80,21 @@ def plain_quantization(stage: Stage) -> Moves:
         for scales in dict.fromkeys([(1.0,) * len(powers), powers]):
             if scales != each.scales:
                 yield (each, scales), partial(_requantized, fed_model, {each: replace(each, scales=scales)})
+
+
+def _plain_blocks(fed_model: ModelWithInputs, index: int) -> Moves:
+    """Tries 1 for the scale of every block, and then the nearest power of two."""
+    tensors = fed_model.graph.tensors
+    blocks = tensors[index].blocks
+    assert blocks
+    old = blocks.scales.data
+    assert old is not None
+    powers = np.sign(old) * np.exp2(np.rint(np.log2(np.where(old == 0, 1, abs(old)))))
+    for name, new in (("ones", np.ones_like(old)), ("powers", powers.astype(old.dtype))):
+        if not np.array_equal(new, old):
+            plain = replace(tensors[index], blocks=replace(blocks, scales=with_data(blocks.scales, new)))
+            changed = (*tensors[:index], plain, *tensors[index + 1 :])
+            yield (index, name), partial(fed_model.with_graph, tensors=changed)
 
 
 def _products(fed_model: ModelWithInputs) -> Iterator[tuple[int, int, int]]:
@@ -97,7 +116,7 @@ def _requantized(
         if tensor.quantization in changes:
             tensors[index] = replace(tensor, quantization=changes[tensor.quantization])
             if shift and tensor.dtype.kind in "iu" and (runs := fed_model.sources().get(index)):
-                limits, zero = np.iinfo(tensor.dtype), tensor.quantization.zero_points[0]
+                limits, zero = limits_of_type(tensor.type), tensor.quantization.zero_points[0]
                 moved = (np.clip(x.astype(np.int64) - zero, limits.min, limits.max) for x in runs)
                 values[index] = [np.asarray(x, tensor.dtype) for x in moved]
     for operands in _products(fed_model):

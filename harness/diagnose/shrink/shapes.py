@@ -4,6 +4,7 @@ Nothing here knows an operator. Axes of equal length are tried together and apar
 operands that equal that length may follow it.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ import numpy as np
 from harness.diagnose.model_with_inputs import ModelWithInputs, parameters, zeros
 from harness.diagnose.shrink.moves import Moves, Stage, halvings
 from harness.model import Array, Quantization, Tensor
+from harness.model.blocks import block_length, take_along
 from harness.ops.composite import COMPOSITE
 
 _Axis = tuple[int, int]  # a tensor, and one of its axes
@@ -38,8 +40,14 @@ def shorter_axes(stage: Stage) -> Moves:
             by_length.setdefault(max(value.shape[axis] for value in runs), []).append((index, axis))
     for length, axes in sorted(by_length.items(), reverse=True):
         follows = any(length in runs[0] for runs in _parameter_values(fed_model).values())
+        blockwise = (fed_model.graph.tensors[index] for index, _ in axes)
+        block = math.lcm(*(block_length(t) for t in blockwise if t.blocks and t.shape[-1] == length))
+        whole_blocks = [
+            ((f"blocks: {name}", count), (block * kept[:, None] + np.arange(block)).ravel())
+            for (name, count), kept in (_selections(length // block) if block > 1 else ())
+        ]
         for group, follow in product(_groups(axes), (True, False) if follows else (False,)):
-            for name, kept in _selections(length):
+            for name, kept in (*whole_blocks, *_selections(length)):
                 yield (group, follow, length, name), partial(_taken, fed_model, group, length, kept, follow)
         # Channels in groups, or with a multiplier.
         for longer, across in product(
@@ -109,6 +117,8 @@ def _taken(
 
 
 def _with_channels(tensor: Tensor, kept: Array, axis: int) -> Tensor:
+    if tensor.blocks:
+        return take_along(tensor, axis, kept)
     old = tensor.quantization
     if not old or len(old.scales) == 1 or (axis != old.axis and len(tensor.shape) > 1):
         return tensor

@@ -11,6 +11,7 @@ from harness.accuracy import FLOAT64, Profile
 from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.diagnose.shrink.moves import Moves, Stage
 from harness.model import Array
+from harness.model.limits import limits_of_type
 
 _FEW = 32  # elements of a tensor that are worth simplifying one by one
 _MOST_PARTS = 16
@@ -82,5 +83,7 @@ def _nearer_zero(value: int, zero: int) -> list[int]:
 def _set(fed_model: ModelWithInputs, index: int, run: int, part: slice, new: Any) -> ModelWithInputs:
     runs = fed_model.sources()[index]
     flat = runs[run].flatten()
+    if (tensor := fed_model.graph.tensors[index]).bits:  # its array holds more than the file would
+        new = min(new, limits_of_type(tensor.type).max)
     flat[part] = np.array(new).astype(flat.dtype) if flat.dtype.kind != "u" else new
     return fed_model.with_values({index: [*runs[:run], flat.reshape(runs[run].shape), *runs[run + 1 :]]})

@@ -38,8 +38,10 @@ def _has_zero_point(tensor: Tensor) -> bool:
 
 
 def _check_weights(node: Operation, weights: Tensor) -> None:
-    if weights.blocks and (weights.dtype.kind == "u" or not is_dynamic(node)):
-        raise Unsupported(f"{weights.name!r} is quantized in blocks, so it must be signed and meet floats")
+    if weights.blocks and not is_dynamic(node):
+        raise Unsupported(f"{weights.name!r} is quantized in blocks, which is defined only for a float input")
+    if weights.type == "quint4" and not weights.blocks:
+        raise Unsupported(f"{weights.name!r} is uint4, which is defined only in blocks")
     if weights.dtype.kind == "f" or weights.quantization is None:
         return
     name, scales = repr(weights.name), weights.quantization.scales

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.model import Array, Tensor
-from harness.model.blocks import per_block
+from harness.model.blocks import block_length, per_block
 
 _BITS = 8  # significant bits of a bfloat16
 
@@ -15,7 +15,7 @@ def scale_errors(x: Array, input_error: Array, w: Array, weights: Tensor) -> tup
     share. A scale that is a bfloat16 already costs nothing. `w` holds the real weights.
     """
     assert weights.blocks
-    size = weights.blocks.block_size
+    size = block_length(weights)
     units = np.ldexp(np.frexp(abs(per_block(weights.blocks.scales, weights)).astype(np.float64))[0], _BITS)
     shares = np.maximum(units - np.floor(units), np.ceil(units) - units) / np.maximum(units, 1)
     if not shares.any():

@@ -3,14 +3,16 @@
 import numpy as np
 
 from harness.model import Array, Quantization, Tensor
-from harness.model.blocks import per_block
+from harness.model.blocks import block_length, per_block
 
 
 def parameters(tensor: Tensor, rank: int) -> tuple[Array, Array]:
     """Scales and zero points that broadcast to the tensor."""
     if blocks := tensor.blocks:
         scales, zero_points = (
-            per_block(each, tensor).astype(np.float64).repeat(blocks.block_size, -1) if each else np.zeros(())
+            per_block(each, tensor).astype(np.float64).repeat(block_length(tensor), -1)
+            if each
+            else np.zeros(())
             for each in (blocks.scales, blocks.zero_points)
         )
         return scales, zero_points

@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.accuracy import FLOAT32, Expected, FloatFormat, Interval, Profile
 from harness.model import Array, Operation, Tensor
+from harness.model.blocks import block_length
 from harness.ops.record import FUSED, OPERATORS, Operator
 from harness.ops.shared.product_operands import (
     CONVOLUTIONS,
@@ -72,11 +73,11 @@ def expect(sums: Sums, node: Operation, inputs: Sequence[Array], profile: Profil
     if OPERATORS[node.op].constant_inputs:  # the output's shape is this run's
         node = replace(node, inputs=(replace(node.inputs[0], data=inputs[0]), *node.inputs[1:]))
     x, weights, bias = roles(node.op, inputs)
-    if is_dynamic(node) and weights.dtype == np.uint8:  # the first converter put int8 values in such tensors
+    if (stored := roles(node.op, node.inputs)[1]).blocks:
+        weights = real(weights, stored)
+    elif is_dynamic(node) and weights.dtype == np.uint8:  # the first converter put int8 values in these
         weights = weights.view(np.int8)
-    stored = roles(node.op, node.inputs)[1]
-    x = np.asarray(x, np.float64)
-    weights = real(weights, stored) if stored.blocks else np.asarray(weights, np.float64)
+    x, weights = np.asarray(x, np.float64), np.asarray(weights, np.float64)
     offset = np.zeros(1) if bias is None else np.asarray(bias, np.float64).ravel()
     kind = _dynamic if is_dynamic(node) else _floats if node.output.dtype.kind == "f" else _integers
     expected = kind(partial(sums, node), node, x, weights, offset, profile)
@@ -175,11 +176,11 @@ def _input_error(node: Operation, xs: Sequence[Array], w: Array, fmt: FloatForma
     axes = (1, 2, 3) if images else (-1,)
     low, high = (each(values, axes, initial=0, keepdims=True) for each in (np.min, np.max))
     # Kernels for blockwise weights do not read the option, so they get the coarser step.
-    blocks = roles(node.op, node.inputs)[1].blocks
-    asymmetric = node.options.get("asymmetric_quantize_inputs") and not blocks
+    weights = roles(node.op, node.inputs)[1]
+    asymmetric = node.options.get("asymmetric_quantize_inputs") and not weights.blocks
     step = (high - low) / 255 if asymmetric else np.maximum(high, -low) / 127
     # They sum the blocks in float32, for the codes and apart for their zero point, each up to 128 steps.
-    cancelling = 128 * (w.shape[-1] // blocks.block_size + 1) * FLOAT32.eps if blocks else 0
+    cancelling = 128 * (w.shape[-1] // block_length(weights) + 1) * FLOAT32.eps if weights.blocks else 0
     return np.maximum(step, fmt.tiny) * (quantizing_error(values, axes, step, fmt) + cancelling)
 
 

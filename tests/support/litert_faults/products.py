@@ -136,4 +136,6 @@ DECLINED = {
     "*CONV_2D-*-omitted_bias": "was optional but was expected",
     "CONV_2D-float32-dynamic_per_tensor-groups_*": "affine_quantization->scale->size",
     "FULLY_CONNECTED-float32-fused_TANH-*": "params->activation",
+    "FULLY_CONNECTED-float32-*blockwise_int4*": "only supports blockwise quantized int4 filters that",
+    "EMBEDDING_LOOKUP-qint4-blockwise-graph_tied_weights": "only supports blockwise quantized int4 filters",
 }

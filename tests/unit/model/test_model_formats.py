@@ -74,7 +74,7 @@ def test_a_blockwise_layer_is_described_as_one():
     fed_model = ModelWithInputs(two_signatures().subgraphs[0], ((np.ones((1, 64), np.float32),),))
     text = describe_model(oracle.with_expectations(fed_model, [()]))
     assert "'y' = FULLY_CONNECTED('x', 'w', None)" in text
-    assert "'w': constant int4 [2, 64], quantized in blocks of 32, scales 1, 2, 4, 8 = all 1\n" in text
+    assert "'w': constant int4 [2, 64], in blocks of [1, 32] with scales 1, 2, 4, 8 = all 1\n" in text
 
 
 def test_an_opaque_tensor_keeps_its_blocks_when_it_is_cut_out():
@@ -177,8 +177,7 @@ WEIGHT_FORMATS = {
 FOREIGN = {
     "only a constant": tensor("w", ONES.shape, "int8", (0.5, 0), bits=4),
     "no constant": replace(BLOCKWISE, bits=None, data=None),
-    "blocks of a row": replace(BLOCKWISE, blocks=replace(BLOCKWISE.blocks, axes=(0, 1))),
-    "in blocks of a row": replace(BLOCKWISE, blocks=replace(BLOCKWISE.blocks, block_shape=(2, 16))),
+    "several axes": replace(BLOCKWISE, blocks=replace(BLOCKWISE.blocks, axes=(0, 1))),
     "neither float16 nor float32": blockwise_weights(ONES, np.ones((2, 2), np.uint8)),
 }
 
@@ -202,8 +201,8 @@ def test_a_weight_format_reaches_only_the_operands_that_know_it(words, weights):
     [
         (np.ones((2, 3)), 32, r"needs scales of shape \[2, 2\], but tensor 'scales' has the shape \[2, 3\]"),
         (np.ones((4, 2)), 16, r"needs scales of shape \[2, 4\]"),
-        (np.ones((2, 2)), 24, "rows do not divide into blocks of 24"),
-        (np.ones((2, 2)), 0, "rows do not divide into blocks of 0"),
+        (np.ones((2, 2)), 24, r"blocks of \[1, 24\], into which it does not divide"),
+        (np.ones((2, 2)), 0, r"blocks of \[1, 0\], into which it does not divide"),
         (np.full((2, 2), np.nan), 32, "scale is not finite"),
     ],
 )

@@ -91,7 +91,7 @@ def caster(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> Kernel:
     return kernel
 
 
-@CpuAcc.prepare("CAST", (*ANY_TYPE, *SUB_BYTE))
+@CpuAcc.prepare("CAST", (*ANY_TYPE, *SUB_BYTE), weight_formats=True)
 def prepare_cast(backend: CpuAcc, node: Operation) -> Kernel:
     return caster(backend, node.inputs[0].dtype, node.output.dtype)
 

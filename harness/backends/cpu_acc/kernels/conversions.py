@@ -94,7 +94,7 @@ def prepare_quantize(backend: CpuAcc, node: Operation) -> Kernel:
     return _scaling(backend, node, quantize, node.output)
 
 
-@CpuAcc.prepare("DEQUANTIZE", DEQUANTIZED)
+@CpuAcc.prepare("DEQUANTIZE", DEQUANTIZED, weight_formats=True)
 def prepare_dequantize(backend: CpuAcc, node: Operation) -> Kernel:
     return _scaling(backend, node, dequantize, node.inputs[0])
 

@@ -173,7 +173,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     return kernel_of(node, pack, run)
 
 
-@CpuAcc.prepare(OPS, TYPES, fuses=FUSABLE)
+@CpuAcc.prepare(OPS, TYPES, fuses=FUSABLE, weight_formats=True)
 def prepare_convolution(backend: CpuAcc, node: Operation) -> Kernel:
     if scaling.quantizes_input(node):
         return _on_dynamic_range(backend, node)

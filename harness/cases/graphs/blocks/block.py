@@ -162,6 +162,7 @@ class Block:
     no_effect: tuple[str, ...] = ()  # the near misses that are left out, since they would change no result
     large: bool = False  # one block of each kind also comes at that size
     plain_only: bool = False  # True where another block differs only in its constants, so one case is enough
+    fewer_bits: bool = False  # it also comes with weights of 4 and 2 bits
 
     def described(self, size: Size) -> tuple[Sample, dict[str, Shape]]:
         """Gives the float32 sample, and the shape of each of its tensors."""

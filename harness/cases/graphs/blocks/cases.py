@@ -8,7 +8,7 @@ from harness.cases.case import name_for
 from harness.cases.graphs.blocks import attention, feed_forward, norms, vision
 from harness.cases.graphs.blocks.block import LARGE, LONG, REALISTIC, SMALL, UNEVEN, Block
 from harness.cases.graphs.blocks.contexts import after_a_sum, contexts, resized, tapped
-from harness.cases.graphs.blocks.formats import in_each_format
+from harness.cases.graphs.blocks.formats import in_each_format, in_fewer_bits
 from harness.cases.graphs.blocks.near_misses import near_misses, near_misses_around
 from harness.cases.graphs.blocks.spellings import spellings
 from harness.cases.graphs.net import note_for
@@ -32,6 +32,8 @@ def _samples(block: Block) -> Iterator[tuple[str, str, Sample]]:
         return
     yield from _in_formats("", small)
     yield from _in_formats("realistic", block.described(REALISTIC)[0])
+    if block.fewer_bits:
+        yield from (("realistic", *each) for each in in_fewer_bits(block.described(REALISTIC)[0]))
     yield "uneven", "", replace(block.described(UNEVEN)[0], threads=4)
     yield "long", "", block.described(LONG)[0]
     if block.large:

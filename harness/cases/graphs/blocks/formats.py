@@ -18,7 +18,9 @@ from harness.cases.graphs.scales import fixed_output, rescales
 from harness.cases.ops import SAMPLERS
 from harness.cases.quantization import covering
 from harness.cases.sample import NodeSpec
+from harness.cases.shared.weights import BLOCK, to_8_bits, with_block_scales
 from harness.model import Array, Quantization
+from harness.model.limits import limits_of_type
 from harness.ops.shared.product_operands import CONVOLUTIONS, channel_axis, roles
 
 _LAYERS = (*CONVOLUTIONS, "FULLY_CONNECTED")
@@ -35,7 +37,7 @@ def in_each_format(sample: Sample) -> Iterator[tuple[str, Sample]]:
         )
     if layers:
         for label, per_channel in (("per_tensor", False), ("per_channel", True)):
-            yield f"weight_only_{label}", _unpacked(sample, _int8_weights(sample, layers, per_channel))
+            yield f"weight_only_{label}", _unpacked(sample, _integer_weights(sample, layers, per_channel))
         products = {"FULLY_CONNECTED", "BATCH_MATMUL"} & {node.op for node in layers}
         nodes = _with_options(sample, tuple(products), asymmetric_quantize_inputs=True)
         weights = _kernel_weights(sample, layers)
@@ -43,6 +45,30 @@ def in_each_format(sample: Sample) -> Iterator[tuple[str, Sample]]:
     for type_name in ("qint8", "qint16"):
         if all(type_name in SAMPLERS[node.op].types for node in sample.nodes):
             yield "", _quantized(sample, layers, type_name)
+
+
+def in_fewer_bits(sample: Sample) -> Iterator[tuple[str, Sample]]:
+    """Gives the formats with weights of 4 and 2 bits. Those for kernels need layers that all take them."""
+    layers = [node for node in sample.nodes if node.op in _LAYERS or _is_a_constant_product(sample, node)]
+    yield "weight_only_int4", _unpacked(sample, _integer_weights(sample, layers, True, type_name="qint4"))
+    if any(node.op != "FULLY_CONNECTED" for node in layers):
+        return
+    yield "dynamic_int2", sample.with_tensors(**_integer_weights(sample, layers, True, FP16, "qint2"))
+    blockwise = sample
+    for name in (node.inputs[1] or "" for node in layers):
+        blockwise = blockwise.change(name, type="qint4", fill=partial(_block_codes, sample, name))
+        blockwise = with_block_scales(blockwise, name, BLOCK, partial(_block_scales, sample, name))
+    yield "blockwise_int4", blockwise
+
+
+def _block_scales(sample: Sample, name: str, _: Draw) -> Array:
+    weights = _trained(sample, FP16)[name][0].astype(np.float64)
+    reach = np.abs(weights).reshape(len(weights), -1, BLOCK).max(-1)
+    return to_8_bits(np.where(reach > 0, reach, reach.max()) / 7)
+
+
+def _block_codes(sample: Sample, name: str, draw: Draw) -> Array:
+    return np.asarray(_trained(sample, FP16)[name][0] / _block_scales(sample, name, draw).repeat(BLOCK, 1))
 
 
 def _is_a_constant_product(sample: Sample, node: NodeSpec) -> bool:
@@ -73,10 +99,15 @@ def _trained(sample: Sample, profile: Profile) -> dict[str, list[Array]]:
     return draw_inputs(sample, seeded(_SEED), profile).drawn
 
 
-def _int8_weights(
-    sample: Sample, layers: list[NodeSpec], per_channel: bool, profile: Profile | None = None
+def _integer_weights(
+    sample: Sample,
+    layers: list[NodeSpec],
+    per_channel: bool,
+    profile: Profile | None = None,
+    type_name: str = "qint8",
 ) -> dict[str, TensorSpec]:
     """With a `profile`, the weights are those that suit it, under whichever one the case is built."""
+    top = limits_of_type(type_name).max
 
     def real(name: str, draw: Draw) -> Array:
         return _trained(sample, profile or draw.profile)[name][0].astype(np.float64)
@@ -86,24 +117,26 @@ def _int8_weights(
         return np.asarray(np.abs(real(name, draw)).max(others, keepdims=True))
 
     def parameters(name: str, axis: int, draw: Draw) -> Quantization:
-        scales = (reach(name, axis, draw).ravel() / 127).astype(np.float32).tolist()
+        scales = (reach(name, axis, draw).ravel() / top).astype(np.float32).tolist()
         return Quantization(tuple(scales), (0,) * len(scales), axis * per_channel)
 
     def codes(name: str, axis: int, draw: Draw) -> Array:
-        return np.asarray(127 * real(name, draw) / reach(name, axis, draw))
+        return np.asarray(top * real(name, draw) / reach(name, axis, draw))
 
     specs = {}
     for node in layers:
         name = node.inputs[1] or ""
         shape = sample.tensors[name].shape
         place = name, channel_axis(node.op, len(shape))
-        specs[name] = TensorSpec("qint8", (shape,), partial(codes, *place), partial(parameters, *place), True)
+        specs[name] = TensorSpec(
+            type_name, (shape,), partial(codes, *place), partial(parameters, *place), True
+        )
     return specs
 
 
 def _kernel_weights(sample: Sample, layers: list[NodeSpec]) -> dict[str, TensorSpec]:
     """Gives the weights for integer kernels, of which BATCH_MATMUL's takes only one scale."""
-    return _int8_weights(sample, layers, all(node.op in _LAYERS for node in layers), FP16)
+    return _integer_weights(sample, layers, all(node.op in _LAYERS for node in layers), FP16)
 
 
 @lru_cache(maxsize=2)

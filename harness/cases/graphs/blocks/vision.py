@@ -107,7 +107,7 @@ def _yolo_head(g: BlockNet, s: Size) -> list[Tensor]:
 BLOCKS = (
     Block("CONV_2D", "residual", _residual, large=True),
     Block("CONV_2D", "residual_downsampling", _downsampling_residual),
-    Block("DEPTHWISE_CONV_2D", "inverted_residual", _inverted_residual),
+    Block("DEPTHWISE_CONV_2D", "inverted_residual", _inverted_residual, fewer_bits=True),
     # A delegate may fuse a block only at the proportions of real networks, where that saves most memory.
     Block(
         "DEPTHWISE_CONV_2D",

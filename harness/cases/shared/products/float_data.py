@@ -87,7 +87,7 @@ def thinned(layer: Layer, storage: Storage, weights: Fill) -> Fill:
         if not (gain := thinning_gain(layer, storage, draw)):
             return weights(draw)
         kept = layer.from_channels(kept_terms(draw, layer.channels, layer.depth))
-        return np.where(kept, weights(draw).reshape(draw.shape) * (1 if draw.quantization else gain), 0)
+        return np.where(kept, weights(draw).reshape(draw.shape) * (gain if draw.dtype.kind == "f" else 1), 0)
 
     return fill
 

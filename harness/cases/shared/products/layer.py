@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.cases import Fill, Tag
 from harness.cases.sample import Parameters
+from harness.cases.shared.weights import BLOCK
 from harness.model import Array, Options, Shape
 from harness.model.graph import Sparsity
 from harness.ops.record import Operator
@@ -81,6 +82,8 @@ class Storage:
     options: Mapping[str, Any] = field(default_factory=dict)
     output: str = ""  # its type, if it is not the input's
     weights_zero_point: int = 0
+    block: int = 0  # if set, each block of so many weights has a scale
+    fine_scales: bool = False  # bfloat16 does not hold those
 
     @property
     def weights_type(self) -> str:
@@ -104,6 +107,9 @@ FLOAT32, FLOAT16 = Storage("float32"), Storage("float16")
 DYNAMIC = Storage("float32", "dynamic_per_tensor", "qint8")
 DYNAMIC_PER_CHANNEL = Storage("float32", "dynamic_per_channel", "qint8", per_channel=True)
 DYNAMIC_INT4 = Storage("float32", "dynamic_int4", "qint4", per_channel=True)
+DYNAMIC_INT2 = Storage("float32", "dynamic_int2", "qint2", per_channel=True)
+BLOCKWISE = Storage("float32", "blockwise_int4", "qint4", per_channel=True, block=BLOCK)
+INT2 = Storage("qint8", "int2", "qint2", per_channel=True)
 INT8 = Storage("qint8", "per_tensor")
 INT8_PER_CHANNEL = Storage("qint8", "per_channel", per_channel=True)
 INT4 = Storage("qint8", "int4", "qint4", per_channel=True)

@@ -15,10 +15,10 @@ from harness.cases.shared.products import float_data
 from harness.cases.shared.products.layer import Data, Layer, Operands, Storage
 from harness.model import Array, Quantization
 from harness.model.graph import dtype_of
-from harness.model.limits import limits_of
+from harness.model.limits import limits_of, limits_of_type
 from harness.ops.shared.product_operands import CONVOLUTIONS
 
-REACH = {"qint4": 7, "qint16": 32767}  # of the weights; 127 for the others
+REACH = {"qint2": 2, "qint4": 7, "qint16": 32767}  # of the weights; 127 for the others
 _CHANNEL_FACTORS = (1.0, 0.31, 1.7, 0.55, 0.13, 0.77, 1.3)
 
 
@@ -29,7 +29,7 @@ def stored_scales(scales: Array, zero_point: int = 0, axis: int = 0) -> Quantiza
 @cache
 def _codes(low: int = -(1 << 15), high: int = 1 << 15) -> Fill:
     def fill(draw: Draw) -> Array:
-        limits = limits_of(draw.dtype)
+        limits = limits_of_type(draw.type)
         return np.asarray(
             draw.rng.randint(max(low, limits.min), min(high, limits.max) + 1, draw.shape, np.int64)
         )
@@ -66,7 +66,7 @@ def _weights(
             factors(draw.rng, count) * unit * (gain or 1), zero, layer.axis if count > 1 else 0
         )
 
-    return _Weights(_codes(zero - reach, zero + reach), parameters)
+    return _Weights(_codes() if storage.block else _codes(zero - reach, zero + reach), parameters)
 
 
 def _emphasized(layer: Layer, storage: Storage) -> _Weights:

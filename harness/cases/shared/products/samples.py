@@ -30,6 +30,7 @@ from harness.cases.shared.products.arithmetic_data import ARITHMETIC_DATA
 from harness.cases.shared.products.float_data import FLOAT_DATA, thinned
 from harness.cases.shared.products.layer import CLAMPS, Layer, Storage
 from harness.cases.shared.products.quantized_data import DYNAMIC_DATA, QUANTIZED_DATA
+from harness.cases.shared.weights import in_blocks
 from harness.cases.tables import FAST_PATH
 from harness.cases.tags import BEYOND_THE_SPECIFICATION, UNUSUAL_ENCODING
 from harness.model import Array, Sparsity
@@ -51,7 +52,7 @@ def layer_sample(layer: Layer, storage: Storage, data: str = "values") -> Sample
         return TensorSpec(type_name, shapes, fill, operands.scales.get(name), name not in layer.fed, **fields)
 
     inputs: dict[str, TensorSpec | None] = {"x": spec("x", storage.type, layer.inputs, operands.x)}
-    weights = partial(_in_blocks, weights, layer.sparsity) if layer.sparsity else weights
+    weights = partial(_sparse, weights, layer.sparsity) if layer.sparsity else weights
     inputs["weights"] = spec(
         "weights", storage.weights_type, (layer.weights,), weights, sparsity=layer.sparsity
     )
@@ -67,6 +68,8 @@ def layer_sample(layer: Layer, storage: Storage, data: str = "values") -> Sample
     unusual = operands.unusual or _why_unusual(layer, storage)
     options = {**layer.options, **storage.options}
     sample = one_node(layer.op, inputs, options, {"y": y}, hazards=frozenset(operands.tags), unusual=unusual)
+    if storage.block:
+        return in_blocks(sample, "weights", storage.block, storage.fine_scales)
     if layer.outputs:  # x is drawn first
         return replace(sample, tensors={"x": sample.tensors["x"], **sample.tensors})
     return sample
@@ -82,7 +85,7 @@ def _why_unusual(layer: Layer, storage: Storage) -> str:
     return ""
 
 
-def _in_blocks(weights: Fill, sparsity: Sparsity, draw: Draw) -> Array:
+def _sparse(weights: Fill, sparsity: Sparsity, draw: Draw) -> Array:
     """Clears about half of the blocks, and all of one row."""
     values, width = weights(draw), sparsity.block_shape[-1] if sparsity.block_shape else 1
     kept = np.repeat(draw.rng.rand(len(values), values.shape[1] // width) < 0.5, width, 1)
