@@ -98,7 +98,7 @@ def _type(tensor: Tensor) -> str:
     words = f"{'other' if tensor.opaque else tensor.type.removeprefix('q')} {list(tensor.shape)}"
     if (blocks := tensor.blocks) and blocks.scales.data is not None and not tensor.foreign:
         words += f", in blocks of {list(block_shape(tensor))} with scales {_values(blocks.scales.data)}"
-        zeros = blocks.zero_points and blocks.zero_points.data
+        zeros = blocks.zero_points.data if blocks.zero_points else None
         return words if zeros is None else f"{words} and zero points {_values(zeros)}"
     if not (parameters := tensor.quantization):
         return words

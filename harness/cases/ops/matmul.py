@@ -178,9 +178,9 @@ def _language_model_cases(op: Operator) -> Iterator[Case]:
         replace(storages.INT16_INT4, word="int2", weights="qint2"),
     ):
         yield from named({"values": layer_sample(biased, storage)}, storage.word)
-    for label, (form, layer) in product(
-        WEIGHT_ONLY, {"tokens": usual, "odd": _dense((3, 21), weights=(7, 21))}.items()
-    ):
+    short = replace(usual, inputs=((1, 9, 32),), weights=(19, 32))
+    forms = {"tokens": short, "odd": _dense((3, 21), weights=(7, 21))}
+    for label, (form, layer) in product(WEIGHT_ONLY, forms.items()):
         sample = weight_only(layer_sample(layer, FLOAT32), "weights", label, layer.terms**-0.5)
         yield from named({f"form_{form}": sample}, f"weight_only_{label}")
 

@@ -84,7 +84,7 @@ def test_a_reproducer_is_smaller_and_keeps_the_format(tmp_path, monkeypatch, fla
 def test_bench_checks_what_it_times(tmp_path):
     (path := tmp_path / "m.tflite").write_bytes(language_model())
     wrong = f"{MUTANTS}:blockwise_nibbles_are_swapped_in_fully_connected"
-    found = [main(["bench", str(path), "--backend", name, "--max-time=0.01"]) for name in ("CpuRef", wrong)]
+    found = [main(["bench", str(path), "--backend", name, "--rounds=1"]) for name in ("CpuRef", wrong)]
     assert found == [0, 1]
 
 
