@@ -1,5 +1,6 @@
 """Holds the model of every default case to TFLite's own MLIR verifier, and to what its exporter writes."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
@@ -132,6 +133,8 @@ def each_kind_of_node():
     """Yields a case's name and one of its nodes as a model of its own."""
     seen = set()
     for name, main in default_graphs().items():
+        if re.search(r"-version_\d+$", name):  # the quantizer, which runs after the converter, leaves it so
+            continue
         for graph in (main, *main.subgraphs().values()):
             for position, node in enumerate(graph.nodes):
                 if (
