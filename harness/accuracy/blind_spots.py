@@ -10,6 +10,7 @@ from harness.accuracy.expected import Expected, FloatRules, QuantizedRules
 from harness.accuracy.masks import every
 from harness.model import Array
 from harness.model.limits import limits_of
+from harness.model.parts import parts
 
 _FACTORS = {"zeroed": 0.0, "negated": -1.0, "halved": 0.5}
 _SHIFTED = "shifted by one element"
@@ -83,12 +84,12 @@ def _rejected_in_a_sample(run: Expected) -> dict[str, bool]:
 def _corrupted(right: Array, neighbours: Array, expected: Expected) -> dict[str, Array]:
     """The output after each gross error. A quantized one can suffer them in its real values or its codes."""
     zero = expected.rules.zero_point if isinstance(expected.rules, QuantizedRules) else 0
-    values, wrong = right.astype(np.float64), {_SHIFTED: neighbours}
+    values, wrong = right.astype(np.result_type(right, np.float64)), {_SHIFTED: neighbours}
     for centre, suffix in {0: " as codes", zero: ""}.items():
         for error, factor in _FACTORS.items():
             scaled = (values - centre) * factor if factor else np.zeros(values.shape)
             wrong[error + suffix] = _stored(scaled + centre, expected)
-    return wrong
+    return wrong | {"conjugated": right.conj()} if right.dtype.kind == "c" else wrong
 
 
 def _stored(values: Array, expected: Expected) -> Array:
@@ -99,7 +100,7 @@ def _stored(values: Array, expected: Expected) -> Array:
 
 
 def _is_within_precision(wrong: Array, right: Array, expected: Expected) -> bool:
-    wrong, right = wrong.astype(np.float64), right.astype(np.float64)
+    wrong, right = parts(wrong).astype(np.float64), parts(right).astype(np.float64)
     if isinstance(rules := expected.rules, FloatRules):
         flushable = rules.may_flush & (np.maximum(np.abs(wrong), np.abs(right)) < rules.format.tiny)
         near = flushable | (np.abs(wrong - right) <= _FLOAT_STEPS * rules.format.ulp(right))

@@ -10,6 +10,7 @@ from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedR
 from harness.accuracy.masks import every, some
 from harness.model import Array
 from harness.model.limits import limits_of
+from harness.model.parts import parts
 
 _BLOCK = 1 << 13  # elements at a time, so that the temporaries stay in the cache
 
@@ -33,7 +34,8 @@ class Comparison:
 
 
 def compare(got: Array, expected: Expected) -> Comparison:
-    """`got` must already have the expected shape and dtype."""
+    """`got` must already have the expected shape and dtype. A complex one has a share for each part."""
+    got, expected = parts(got), expected.parts()
     comparison = Comparison(shares_of(got, expected))
     bias = _systematic_error(got, expected) if comparison.ok else None
     return comparison if bias is None else Comparison(comparison.shares, bias)
@@ -41,13 +43,14 @@ def compare(got: Array, expected: Expected) -> Comparison:
 
 def shares_of(got: Array, expected: Expected) -> Array:
     """Each element's error as a share of its own bound, without the checks on the output as a whole."""
+    got, expected = parts(got), expected.parts()
     flat, shares = got.ravel(), np.zeros(got.size)
     intervals = [interval.flattened() for interval in expected.intervals]
     with np.errstate(all="ignore"):
         for start in range(0, got.size, _BLOCK):
             block = slice(start, start + _BLOCK)
-            parts = intervals if got.size <= _BLOCK else [interval.take(block) for interval in intervals]
-            found = [_shares(flat[block], part, expected) for part in parts]
+            chosen = intervals if got.size <= _BLOCK else [interval.take(block) for interval in intervals]
+            found = [_shares(flat[block], each, expected) for each in chosen]
             if (least := _least(found)) is not None:
                 shares[block] = least
     return shares.reshape(got.shape)

@@ -9,6 +9,7 @@ import numpy as np
 from harness.accuracy.formats import FloatFormat
 from harness.accuracy.masks import every
 from harness.model import Array, Shape
+from harness.model.parts import joined, parts
 
 # The allowed error: one width for both sides, or (below, above).
 Width: TypeAlias = Array | float | tuple[Array, Array]
@@ -16,7 +17,11 @@ Width: TypeAlias = Array | float | tuple[Array, Array]
 
 @dataclass(frozen=True)
 class Interval:
-    """The exact result of each element, and the lowest and highest that are accepted."""
+    """The exact result of each element, and the lowest and highest that are accepted.
+
+    For complex results the real and the imaginary part each have their own limits. Arithmetic on the limits
+    goes through `parts` and `joined`.
+    """
 
     value: Array
     low: Array
@@ -30,6 +35,21 @@ class Interval:
     def around(cls, value: Array, width: Width) -> "Interval":
         return cls(value, value, value).widened(width)
 
+    @property
+    def is_complex(self) -> bool:
+        return self.value.dtype.kind == "c"
+
+    def parts(self) -> "Interval":
+        return self._rearranged(parts)
+
+    def joined(self) -> "Interval":
+        return self._rearranged(joined)
+
+    def _rearranged(self, move: Callable[[Array], Array]) -> "Interval":
+        if self.low is self.value is self.high:
+            return Interval.exactly(move(self.value))
+        return Interval(move(self.value), move(self.low), move(self.high))
+
     def widened(self, width: Width) -> "Interval":
         """Infinities and NaN stay exact."""
         below, above = width if isinstance(width, tuple) else (width, width)
@@ -41,9 +61,7 @@ class Interval:
         return Interval(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
 
     def flattened(self) -> "Interval":
-        if self.low is self.value is self.high:
-            return Interval.exactly(self.value.ravel())
-        return Interval(self.value.ravel(), self.low.ravel(), self.high.ravel())
+        return self._rearranged(np.ravel)
 
     def take(self, indices: Array | slice) -> "Interval":
         if self.low is self.value is self.high:
@@ -57,6 +75,8 @@ class Interval:
 
 def hull(first: Interval, *rest: Interval) -> Interval:
     """The first interval's value, with room for the numbers that any of them accepts."""
+    if first.is_complex:
+        return hull(first.parts(), *(interval.parts() for interval in rest)).joined()
     low, high = first.low, first.high
     for interval in rest:
         low, high = np.fmin(low, interval.low), np.fmax(high, interval.high)
@@ -96,6 +116,20 @@ class Expected:
     @property
     def intervals(self) -> tuple[Interval, ...]:
         return (self.interval, *self.others)
+
+    def parts(self) -> "Expected":
+        """For a complex output, the expectation of the floats that `parts` gives. Others stay the same."""
+        if not self.interval.is_complex:
+            return self
+        interval, *others = (each.parts() for each in self.intervals)
+        noise = None if self.noise is None else self.noise[..., None]
+        return Expected(np.dtype(np.float32), interval, self.rules, tuple(others), noise)
+
+    def joined(self) -> "Expected":
+        """Undoes `parts`."""
+        interval, *others = (each.joined() for each in self.intervals)
+        noise = None if self.noise is None else self.noise[..., 0]
+        return Expected(np.dtype(np.complex64), interval, self.rules, tuple(others), noise)
 
     def flattened(self) -> "Expected":
         interval, *others = (each.flattened() for each in self.intervals)

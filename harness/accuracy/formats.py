@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness.model import Array
+from harness.model.parts import joined, parts
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class FloatFormat:
         return self.eps > FLOAT32.eps
 
     def cast(self, values: Array) -> Array:
-        """The nearest values of this format, ties to even, in its `dtype`."""
+        """The nearest values of this format, ties to even, in its `dtype`. Complex ones go by parts."""
+        if np.iscomplexobj(values):
+            return joined(self.cast(parts(values)))
         with np.errstate(over="ignore", invalid="ignore"):
             if self == BFLOAT16:
                 wide = np.asarray(values, np.float64)
@@ -47,6 +50,8 @@ class FloatFormat:
 
     def saturate(self, values: Array) -> Array:
         """Rounds an array of floats and keeps its dtype. A finite value stays finite."""
+        if values.dtype.kind == "c":
+            return joined(self.saturate(parts(values)))
         clipped = np.where(np.isfinite(values), values.clip(-self.max, self.max), values)
         return self.cast(clipped).astype(values.dtype, copy=False)
 

@@ -56,8 +56,9 @@ def _put_expected(arrays: BytesIO, expected: Expected) -> dict[str, Any]:
     rules = expected.rules and {"kind": _KINDS[type(expected.rules)], **vars(expected.rules)}
     if rules and isinstance(expected.rules, FloatRules):
         rules["format"] = vars(expected.rules.format) | {"dtype": expected.rules.format.dtype.name}
+    dtype, expected = np.dtype(expected.dtype), expected.parts()
     return {
-        "dtype": np.dtype(expected.dtype).name,
+        "dtype": dtype.name,
         "rules": rules,
         "windows": [_put_interval(arrays, interval) for interval in expected.intervals],
         "noise": None if expected.noise is None else put(arrays, expected.noise),
@@ -68,7 +69,8 @@ def _get_expected(arrays: BytesIO, fields: dict[str, Any]) -> Expected:
     interval, *others = (_get_interval(arrays, *labels) for labels in fields["windows"])
     noise = fields["noise"] and get(arrays, fields["noise"])
     rules = fields["rules"] and _rules(**fields["rules"])
-    return Expected(np.dtype(fields["dtype"]), interval, rules, tuple(others), noise)
+    expected = Expected(np.dtype(fields["dtype"]), interval, rules, tuple(others), noise)
+    return expected.joined() if expected.dtype.kind == "c" else expected
 
 
 def _rules(kind: str, **fields: Any) -> FloatRules | QuantizedRules:

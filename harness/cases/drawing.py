@@ -112,7 +112,7 @@ def stored(values: Any, type_name: str, profile: Profile) -> Array:
     # Values of the tensor's own type are exact in half precision where that matters, but not in bfloat16.
     if values.dtype == dtype and (dtype.kind != "f" or profile.precision(dtype) != BFLOAT16):
         return np.asarray(values, order="C")
-    if dtype.kind == "f":
+    if dtype.kind in "fc":
         values = profile.precision(dtype).cast(values)
     elif values.dtype.kind == "f" and dtype.kind != "b":
         values = np.rint(values).clip(limits_of(dtype).min, limits_of(dtype).max)

@@ -22,6 +22,7 @@ from harness.cases.protocols import PROTOCOLS
 from harness.cases.rng import seeded
 from harness.cases.sample import NodeSpec, Sample
 from harness.errors import InvalidInput, InvalidModel, LeftOut, Unsupported
+from harness.ops.builder import LOWERINGS
 from harness.ops.record import OPERATORS
 
 LIST = Path(__file__).with_name(
@@ -74,7 +75,7 @@ def cases_about(op: str, type_name: str, subject: str) -> list[DrawnCase]:
     operator = OPERATORS[op]
     node = NodeSpec(op, (None,) * (operator.data_input + 1), ())
     outline = Sample(op, type_name, {}, (node,), (), tags_of(op, fed_shape=subject == "fed_positions"))
-    custom = form_label(lowered=False) if operator.attributes else ""
+    custom = form_label(lowered=False) if op in LOWERINGS else ""
     return [
         DrawnCase(name_for(op, type_name, custom, form, subject), outline, form=form, subject=subject)
         for form in (["session"] if subject in PROTOCOLS else _FORMS)

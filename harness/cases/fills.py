@@ -17,6 +17,7 @@ from harness.cases.rng import Rng
 from harness.model import Array, Quantization, Shape
 from harness.model.graph import bits_of, dtype_of
 from harness.model.limits import limits_of
+from harness.model.parts import joined, parts
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def ordinary(draw: Draw) -> Array:
     rng, dtype = draw.rng, draw.dtype
     if dtype.kind == "f":
         return floats.typical(rng, draw.shape, draw.format).astype(dtype)
+    if dtype.kind == "c":
+        return joined(floats.typical(rng, (*draw.shape, 2), draw.format)).astype(dtype)
     if dtype.kind == "b":
         return np.asarray(rng.rand(*draw.shape) < 0.5)
     wide, limits = np.uint64 if dtype == np.uint64 else np.int64, limits_of(dtype)
@@ -118,11 +121,13 @@ def planted(fill: Fill, special: Callable[[FloatFormat], Sequence[float]], place
     """Puts special values among those of a fill. A tensor of one element has one in every other run."""
 
     def with_special(draw: Draw) -> Array:
-        values = np.array(fill(draw), np.float64).ravel()
+        values = np.array(parts(np.asarray(fill(draw))), np.float64).ravel()
         if values.size > 1 or draw.run % 2 == 0:
             chosen = np.asarray(places(draw), np.int64)
+            if draw.dtype.kind == "c":  # either part
+                chosen = 2 * chosen + draw.rng.randint(2, size=chosen.size)
             values[chosen] = np.resize(draw.rng.permutation(special(draw.format)), chosen.size)
-        return values
+        return joined(values.reshape(-1, 2)) if draw.dtype.kind == "c" else values
 
     return with_special
 

@@ -207,7 +207,7 @@ def apart(one: Run, other: Run) -> bool:
     for a, b in zip(one.expected, other.expected, strict=True):
         if (a.shape, a.dtype) != (b.shape, b.dtype):
             return True
-        first, second = stored(a), stored(b)
+        first, second = stored(a.parts()), stored(b.parts())
         if some((first.high < second.low) | (second.high < first.low)):
             return True
     return False

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from harness.cases import Case
+from harness.cases.complex_operands import complex_cases
 from harness.cases.converted import converted_cases
 from harness.cases.depth import DEFAULT, THOROUGH, at_depth, seed_in
 from harness.cases.drawn import drawn_cases
@@ -29,7 +30,7 @@ def named_cases(ops: Iterable[str] = ()) -> list[Case]:
         cases = (
             case
             for op in chosen
-            for case in (*CASES[op](), *graph_cases(op), *drawn_cases(op), *listed)
+            for case in (*CASES[op](), *complex_cases(op), *graph_cases(op), *drawn_cases(op), *listed)
             if case.op == op
         )
         return sorted(cases, key=lambda case: case.is_thorough_only)

@@ -14,9 +14,10 @@ from harness.cases import BuiltCase, Run
 from harness.delegate.checks import check_outputs
 from harness.diagnose import limits
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, every_tensor, op_and_data
-from harness.errors import BackendCrashed, InvalidModel, Unavailable, Unsupported, WrongOutput
+from harness.errors import BackendCrashed, InvalidInput, InvalidModel, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph
 from harness.ops import operator_of
+from harness.reference.registry import REFERENCES
 from harness.reference.sessions import expect_runs
 from harness.runner.execution import Execution, Job, ended_by, execute
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
@@ -72,9 +73,39 @@ def weigh(
         except WrongOutput as error:
             execution = ended_by(error, execution.outputs[:number])
             break
+    prepared = _following(prepared, execution, profile)
     op, data = op_and_data(prepared.built.graph, prepared.built.graph.nodes[-1])
     result = partial(Result, name, backend, op, data.dtype.name if data else "", profile.name)
     return Evidence(prepared, execution, assess(prepared, execution, result))
+
+
+def _following(prepared: Prepared, execution: Execution, profile: Profile) -> Prepared:
+    """Where ties and roundings decide what a lone node selects, it is held to the backend's own choices."""
+    built, graph, node = prepared.built, prepared.built.graph, prepared.built.graph.nodes[0]
+    operator = operator_of(node)
+    if (
+        len(graph.nodes) > 1
+        or built.others
+        or not operator
+        or not (follow := REFERENCES[operator.name].follow)
+    ):
+        return prepared
+    if node.outputs[0] not in graph.outputs or not set(graph.outputs) <= set(node.outputs):
+        return prepared
+    runs = list(built.runs)
+    with suppress(InvalidModel, InvalidInput, Unsupported), np.errstate(all="ignore"):
+        operator.validate(operation := operator.read(graph, node))
+        for number, (outputs, run) in enumerate(zip(execution.outputs, built.runs, strict=False)):
+            known = dict(zip((*graph.inputs, *graph.outputs), (*run.inputs, *outputs), strict=True))
+            inputs = [np.asarray(known.get(index, graph.tensors[index].data)) for index in node.inputs]
+            valued = tuple(replace(t, data=x) for t, x in zip(operation.inputs, inputs, strict=True))
+            shapes = operator.output_shapes(replace(operation, inputs=valued), [x.shape for x in inputs])
+            got = [
+                known.get(i, np.full(shape, np.nan)) for i, shape in zip(node.outputs, shapes, strict=True)
+            ]
+            expected = dict(zip(node.outputs, follow(operation, inputs, profile, got), strict=True))
+            runs[number] = replace(run, expected=tuple(expected[index] for index in graph.outputs))
+    return replace(prepared, built=replace(built, runs=tuple(runs)), compared={})
 
 
 def bounded(fed_model: ModelWithInputs, profile: Profile) -> BuiltCase:

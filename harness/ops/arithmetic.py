@@ -44,6 +44,7 @@ SUB = binary(
 MUL = binary(
     "MUL",
     types=types(float16=8, qint8=2, quint8=1, qint16=4, int16=7, int32=1, int64=5, uint32=7),
+    complex_version=6,
     version_rule=lambda node: 3 if _scales_up(node) else None,
     activations=_ACTIVATIONS,
 )

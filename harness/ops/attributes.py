@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flatbuffers import flexbuffers
@@ -17,11 +16,11 @@ from harness.model import Options
 _MOST_ENTRIES = 64  # a damaged length would have the decoder run for hours
 
 
-@dataclass(frozen=True)
-class Attribute:
+class Attribute(NamedTuple):
     default: Any
     expected: str  # in words
     convert: Callable[[Any], Any]  # to the value that a file holds, or to None if it is not what is expected
+    optional: bool = False  # a file may leave it out
 
 
 def real(default: float, low: float = -math.inf, high: float = math.inf) -> Attribute:
@@ -52,8 +51,8 @@ def flag(default: bool) -> Attribute:
 
 
 class Attributes:
-    def __init__(self, **attributes: Attribute) -> None:
-        self._attributes = attributes
+    def __init__(self, *, ignores_others: bool = False, **attributes: Attribute) -> None:
+        self._attributes, self._ignores_others = attributes, ignores_others
 
     def complete(self, op: str, given: Options) -> dict[str, Any]:
         """For building a node: what is left out gets its default."""
@@ -64,8 +63,11 @@ class Attributes:
             raise UsageError(f"{op}: {error}") from None
 
     def unpack(self, content: bytes) -> dict[str, Any]:
-        """For reading a node: a file must hold every attribute, because frameworks differ on the defaults."""
-        return self._checked(unpack(content))
+        """For reading a node. Frameworks differ on defaults, so a file may omit only optional ones."""
+        own, given = self._attributes, unpack(content)
+        if self._ignores_others:
+            given = {name: value for name, value in given.items() if name in own}
+        return self._checked({name: each.default for name, each in own.items() if each.optional} | given)
 
     def _checked(self, given: Options) -> dict[str, Any]:
         for name in given.keys() - self._attributes.keys():

@@ -61,9 +61,7 @@ class GraphBuilder:
         operator = OPERATORS[node.op]
         if lowered:
             self._index([tensor for tensor in node.inputs if tensor.data is None])
-            if node.op not in LOWERINGS:
-                raise UsageError(f"{node.op} is a builtin, so it has no lowered form")
-            LOWERINGS[node.op](self, node)
+            lowering_of(node.op)(self, node)
             return
         builtin = operator.attributes is None
         written = node.options if operator.writes_options else operator.complete_options({})
@@ -113,6 +111,13 @@ class GraphBuilder:
 
 Lowering = Callable[[GraphBuilder, Operation], None]
 LOWERINGS: dict[str, Lowering] = {}
+
+
+def lowering_of(op: str) -> Lowering:
+    if op not in LOWERINGS:
+        kind = "one of LiteRT's own custom operators" if OPERATORS[op].attributes else "a builtin"
+        raise UsageError(f"{op} is {kind}, so it has no lowered form")
+    return LOWERINGS[op]
 
 
 def lowering(op: Operator) -> Callable[[Lowering], Lowering]:

@@ -38,11 +38,17 @@ class Cast(_Cast):
     name, elementwise, dtypes = "CAST", True, CAST_TYPES
     writes_options, weights_input = False, 0
 
+    def validate(self, node: Operation) -> None:
+        """A complex number loses its imaginary part, and a real one gets 0 for it."""
+        checks.count_operands(node, 1)
+        if {node.inputs[0].type, node.output.type} != {"float32", "complex64"}:
+            super().validate(node)
+
     def output_shapes(self, node: Operation, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
         return (shapes[0],)
 
     def output_dtypes(self, node: Operation) -> tuple[np.dtype[Any], ...]:
-        if (name := node.options["out_data_type"].lower()) not in self.dtypes:
+        if (name := node.options["out_data_type"].lower()) not in (*self.dtypes, "complex64"):
             raise Unsupported(f"not defined for {name}, only for {', '.join(self.dtypes)}")
         return (np.dtype(name),)
 

@@ -10,13 +10,16 @@ from harness.accuracy import Expected, Interval, Profile
 from harness.model import Array, Operation
 from harness.ops.arithmetic import ADD, DIV, MUL, SQUARED_DIFFERENCE, SUB
 from harness.reference.propagation import at_corners
+from harness.reference.registry import COMPLEX_REFERENCES
 from harness.reference.shared import bounds
+from harness.reference.shared.complex_operands import COMPLEX_PRODUCT
 from harness.reference.shared.elementwise import define, keeps_its_sign
 from harness.reference.shared.results import real
 
 define(ADD, lambda a, b: a + b, bounds.ROUNDED, monotonic=True)
 define(SUB, lambda a, b: a - b, bounds.ROUNDED, monotonic=True)
 define(MUL, lambda a, b: a * b, bounds.ROUNDED, monotonic=True)
+COMPLEX_REFERENCES[MUL.name] = COMPLEX_PRODUCT
 define(
     DIV,
     lambda a, b: a / b,

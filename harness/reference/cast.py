@@ -19,8 +19,11 @@ from harness.accuracy import (
 from harness.model import Array, Operation
 from harness.model.limits import limits_of
 from harness.ops.cast import BITCAST, CAST
-from harness.reference.registry import reference
+from harness.reference.registry import COMPLEX_REFERENCES, reference
+from harness.reference.shared.complex_operands import COMPLEX_CAST
 from harness.reference.shared.results import exact_reference
+
+COMPLEX_REFERENCES[CAST.name] = COMPLEX_CAST
 
 
 def format_of(dtype: np.dtype[Any], profile: Profile) -> FloatFormat:

@@ -19,10 +19,11 @@ from harness.errors import Unsupported
 from harness.model import Array, Graph, Operation, Tensor
 from harness.model.graph import OMITTED, subgraph_indices
 from harness.model.limits import limits_of
+from harness.model.parts import parts
 from harness.ops.builder import GraphBuilder
 from harness.ops.composite import COMPOSITE
 from harness.ops.record import OPERATORS, operator_of
-from harness.reference.registry import REFERENCES, Between, expect_node
+from harness.reference.registry import REFERENCES, Between, expect_node, reference_of
 
 _SMALL = 1 << 12  # elements. Below this, the cost of an expectation is mostly that of calling numpy
 
@@ -32,13 +33,15 @@ def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
     uncertain = {index for node in graph.nodes for index in node.outputs}.union(
         () if exact_inputs else graph.inputs
     )
-    uncertain = {i for i in uncertain if graph.tensors[i].dtype.kind == "f" or graph.tensors[i].quantization}
+    uncertain = {i for i in uncertain if graph.tensors[i].dtype.kind in "fc" or graph.tensors[i].quantization}
     for node in graph.nodes:
         if (operator := operator_of(node)) is None:
             return False
         known = REFERENCES[operator.name]
         if not (known.monotonic or known.between) and uncertain.intersection(node.inputs):
             return False
+        if known.follow and any(set(node.outputs).intersection(other.inputs) for other in graph.nodes):
+            return False  # it may select otherwise, and an interval of indices says nothing
         exact = operator is COMPOSITE and uncertain.isdisjoint(node.inputs)
         if not all(intervals_hold(graph.called[index], exact) for index in subgraph_indices(node.options)):
             return False
@@ -47,7 +50,7 @@ def intervals_hold(graph: Graph, exact_inputs: bool = True) -> bool:
 
 def accepts_intervals(node: Operation, operands: Sequence[Interval]) -> bool:
     """Whether `expect_between` covers every honest result for inputs anywhere in these intervals."""
-    own = REFERENCES[node.op]
+    own = reference_of(node)
     if own.monotonic_on is None:
         return bool(own.monotonic or own.between)
     reals = (x.through(partial(_real, tensor)) for x, tensor in zip(operands, node.inputs, strict=True))
@@ -104,6 +107,8 @@ def after(outputs: Sequence[Expected], earlier: Sequence[Expected]) -> tuple[Exp
 
 def handed_on(interval: Interval, tensor: Tensor, profile: Profile) -> Expected:
     """For stored values that reach an output as they are."""
+    if tensor.dtype.kind == "c":
+        return handed_on(interval.parts(), replace(tensor, dtype=np.dtype(np.float32)), profile).joined()
     if tensor.dtype.kind != "f":
         wide = np.uint64 if tensor.dtype == np.uint64 else np.int64
         return Expected(tensor.dtype, interval.through(lambda values: np.asarray(values, wide)))
@@ -139,7 +144,7 @@ def _with_error_of(own: Expected, summed: Expected) -> Expected:
 
 def expect_between(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     """For inputs that may be anywhere in these intervals."""
-    operator, own = OPERATORS[node.op], REFERENCES[node.op]
+    operator, own = OPERATORS[node.op], reference_of(node)
     known = all(operand.low is operand.high for operand in operands)
     if (rule := own.between) and (operator.calls_subgraphs or not known):
         return tuple(_of_several_steps(each, each.interval) for each in rule(node, operands, profile))
@@ -150,7 +155,7 @@ def expect_between(node: Operation, operands: Sequence[Interval], profile: Profi
 
 def at_corners(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:
     """Covers the node's bound at the ends of these intervals, and at the extrema within them."""
-    operator, own, values = OPERATORS[node.op], REFERENCES[node.op], [operand.value for operand in operands]
+    operator, own, values = OPERATORS[node.op], reference_of(node), [operand.value for operand in operands]
     probes = [_probes(*pair, own.extrema) for pair in zip(operands, node.inputs, strict=True)]
     if operator.elementwise and max(x.size for x in values) <= _SMALL:
         return (_at_all_corners(node, [values, *product(*probes)], profile),)
@@ -202,6 +207,8 @@ def _probes(interval: Interval, tensor: Tensor, extrema: Sequence[float]) -> lis
 
 def constant_interval(data: Array, unrounded: Array, profile: Profile) -> Interval:
     """A backend may read a float constant as it is, in the profile's precision, or as what it stands for."""
+    if data.dtype.kind == "c":
+        return constant_interval(parts(data), parts(unrounded), profile).joined()
     if data.dtype.kind != "f":
         return Interval.exactly(data)
     readings = unrounded, data, profile.precision(data.dtype).round(data)
@@ -212,6 +219,8 @@ def constant_interval(data: Array, unrounded: Array, profile: Profile) -> Interv
 
 def stored(expected: Expected) -> Interval:
     """What the tensor may hold, for the next node to read."""
+    if expected.interval.is_complex:
+        return stored(expected.parts()).joined()
     interval, rules = hull(*expected.intervals), expected.rules
     value, low, high = interval.value, interval.low, interval.high
     if isinstance(rules, QuantizedRules):

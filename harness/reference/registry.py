@@ -16,6 +16,7 @@ Expect: TypeAlias = Callable[[Operation, Sequence[Array], Profile], Expected | O
 Between: TypeAlias = Callable[[Operation, Sequence[Interval], Profile], Outputs]
 # It also gets the state that the run before left, which is empty at first, and returns the new one.
 Advance: TypeAlias = Callable[[Operation, Sequence[Array], Sequence[Any], Profile], tuple[Outputs, list[Any]]]
+Follow: TypeAlias = Callable[[Operation, Sequence[Array], Profile, Sequence[Array]], Outputs]
 
 _Function = TypeVar("_Function", bound=Expect)
 
@@ -31,11 +32,21 @@ class Reference:
     monotonic_on: Callable[..., Array] | None = None
     between: Between | None = None  # the expectation from such intervals, for any other operator
     advance: Advance | None = None  # one run of an operator that keeps a state
+    # For an operator whose ties and roundings decide what it selects: of its defensible answers, the one
+    # that makes the same choices as the given outputs.
+    follow: Follow | None = None
     # Tells whether no intermediate result overflows on these inputs, where the bound presumes that.
     stays_in_range: Callable[[Operation, Sequence[Array]], bool] = lambda node, inputs: True
 
 
 REFERENCES: dict[str, Reference] = {}
+COMPLEX_REFERENCES: dict[str, Reference] = {}  # for the operators that need another on complex tensors
+
+
+def reference_of(node: Operation) -> Reference:
+    if node.op in COMPLEX_REFERENCES and any(x.dtype.kind == "c" for x in (*node.inputs, *node.outputs)):
+        return COMPLEX_REFERENCES[node.op]
+    return REFERENCES[node.op]
 
 
 def register_reference(op: Operator, expect: Expect, **details: Any) -> None:
@@ -59,5 +70,5 @@ def reference(*ops: Operator, **details: Any) -> Callable[[_Function], _Function
 def expect_node(node: Operation, inputs: Sequence[Array], profile: Profile) -> Outputs:
     """Says what each output of the node must be for these inputs."""
     with np.errstate(all="ignore"):  # NaN and infinity are results here, not accidents
-        found = REFERENCES[node.op].expect(node, inputs, profile)
+        found = reference_of(node).expect(node, inputs, profile)
     return found if isinstance(found, tuple) else (found,)

@@ -88,7 +88,7 @@ def _arrays(evidence: Evidence) -> dict[str, bytes]:
         kinds = {
             "input": run.inputs,
             "expected": [_rounded(expected) for expected in run.expected],
-            "accepted": [_accepted(expected) for expected in run.expected],
+            "accepted": [_accepted(expected.parts()) for expected in run.expected],
             "got": next(iter(evidence.execution.outputs[number:]), ()),
         }
         suffix = f".run{number + 1}" if len(runs) > 1 else ""

@@ -177,6 +177,8 @@ for number, outputs in enumerate(results):
             faults.append(f"{{where}}: got {{got.dtype}} {{got.shape}}, expected {{wanted}}")
             continue
         low, high = load("accepted", place, number)  # for each answer that is defensible
+        if np.iscomplexobj(got):  # a last index of 0 is the real part, and 1 the imaginary one
+            got, expected = (np.stack([z.real, z.imag], -1) for z in (got, expected))
         right = ((low <= got) & (got <= high) | np.isnan(low) & np.isnan(got)).any(axis=0)
         for at in np.argwhere(~right)[:5].tolist():
             wrong, wanted = got[tuple(at)], expected[tuple(at)]

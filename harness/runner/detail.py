@@ -10,6 +10,7 @@ from harness.accuracy.expected import Expected, QuantizedRules
 from harness.cases import BuiltCase, Run
 from harness.model import Array
 from harness.model.limits import limits_of
+from harness.model.parts import parts
 from harness.runner.result import LARGEST_SHARE, Plot
 
 _STRETCHES = 48  # of a plot
@@ -42,21 +43,25 @@ def mean_error(outputs: Iterable[tuple[Array, Expected, Array]]) -> float:
     total, count = 0.0, 0
     for got, expected, shares in outputs:
         wrong = shares > 1
-        ours, theirs = expected.interval.value[wrong].astype(np.float64), got[wrong].astype(np.float64)
+        ours, theirs = (parts(x)[wrong].astype(np.float64) for x in (expected.interval.value, got))
         if isinstance(expected.rules, QuantizedRules):
             ours = ours.clip(float(limits_of(got.dtype).min), float(limits_of(got.dtype).max))
         with np.errstate(all="ignore"):
             errors = np.abs(theirs - ours) / np.maximum(np.abs(theirs), np.abs(ours))
         # Two int64 values may be one float64, and the wrong sign of a zero is no difference in value.
         total += np.where(theirs == ours, np.finfo(np.float64).eps, np.fmin(errors, 1)).sum()
-        count += got.size
+        count += shares.size
     return float(_short(total / max(count, 1), 3))
 
 
 def error_plot(shares: Array, run: Run) -> Plot | None:
     """The worst element of each stretch: along the input if there is just one, and else along the output."""
     flat = shares.ravel()
-    if len(run.operands) == 1:
+    if (
+        len(run.operands) == 1
+        and run.operands[0].dtype.kind != "c"
+        and not run.expected[0].interval.is_complex
+    ):
         with np.errstate(invalid="ignore"):  # widening a signalling NaN warns
             x = np.broadcast_to(run.operands[0], shares.shape).ravel().astype(np.float64)
         finite = np.flatnonzero(np.isfinite(x))

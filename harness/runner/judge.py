@@ -12,10 +12,11 @@ import numpy as np
 from harness.accuracy.compare import Comparison, compare
 from harness.accuracy.expected import Expected, QuantizedRules
 from harness.accuracy.profiles import BF16, Profile, find_profile
-from harness.cases import BuiltCase, Case, Run
+from harness.cases import BuiltCase, Case
 from harness.cases.steps import letter, run_order, steps_text
 from harness.errors import LeftOut, UsageError, internal_error
 from harness.model import Array, Tensor, write_model
+from harness.model.parts import parts
 from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits, within_resources
 from harness.runner.handle import BackendHandle
@@ -160,11 +161,15 @@ def _explain(
     session, run = run_order(case.protocol)[place]
     built = case.sessions[session]
     expected = built.runs[run].expected[output]
-    what = comparison.bias or f"{comparison.wrong} of {got.size} elements are outside the bound"
+    what = comparison.bias or f"{comparison.wrong} of {comparison.shares.size} elements are outside the bound"
     whose = f" in session {letter(session)}" if case.others else ""
     lines = [f"{what} (output {output}, run {run + 1} of {len(built.runs)}{whose})"]
     lines += [_units(built, output)] if isinstance(expected.rules, QuantizedRules) else []
-    return "\n".join([*lines, case.note]).strip(), _worst(got, expected, comparison, built.runs[run])
+    operands = built.runs[run].operands
+    if expected.interval.is_complex:
+        lines.append("a complex number counts as two: the last index is 0 for its real part, 1 for the other")
+        operands = tuple(x[..., None] for x in operands)
+    return "\n".join([*lines, case.note]).strip(), _worst(parts(got), expected.parts(), comparison, operands)
 
 
 def _units(built: BuiltCase, index: int) -> str:
@@ -180,7 +185,7 @@ def _parameters(tensor: Tensor) -> str:
     return f"{tensor.name}: scale {tensor.scale:.9g}, zero point {tensor.zero_point}"
 
 
-def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> list[Element]:
+def _worst(got: Array, expected: Expected, comparison: Comparison, shown: Sequence[Array]) -> list[Element]:
     """The elements furthest out; among equals, those with the largest error. One per distinct input."""
     interval, shares = expected.interval, comparison.shares
     with np.errstate(all="ignore"):
@@ -190,7 +195,7 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
         theirs = shares.ravel()[candidates]
         candidates = candidates[theirs >= np.partition(theirs, -_WORST_SEARCHED)[-_WORST_SEARCHED]]
     order = np.lexsort((-error.ravel()[candidates], -shares.ravel()[candidates]))
-    operands = [np.broadcast_to(operand, got.shape) for operand in run.operands]
+    operands = [np.broadcast_to(operand, got.shape) for operand in shown]
     elements: dict[str, Element] = {}
     for position in candidates[order[:_WORST_SEARCHED]]:
         at: Any = np.unravel_index(position, got.shape)
@@ -211,5 +216,7 @@ def _worst(got: Array, expected: Expected, comparison: Comparison, run: Run) -> 
 
 def plain(number: Any) -> int | float | str:
     """A numpy number as JSON can hold it."""
+    if np.iscomplexobj(number):
+        return str(number).strip("()")
     value: int | float = number.item()
     return value if math.isfinite(value) else str(value)

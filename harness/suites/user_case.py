@@ -11,7 +11,7 @@ from harness.cases.sample import Lookup
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import Array, Operation, Options, Tensor
 from harness.ops import find_operator
-from harness.ops.builder import operation
+from harness.ops.builder import lowering_of, operation
 from harness.ops.shared.elementwise import Elementwise
 from harness.suites.user_expectation import UserCase, user_sample
 from harness.suites.user_inputs import Parameters, as_tensor, beyond_the_lowered_form, in_precision, scheme_of
@@ -31,8 +31,8 @@ def user_case(
     operator = find_operator(op)
     options = dict(options)
     lowered = bool(options.pop("lowered", False))
-    if lowered and operator.attributes is None:
-        raise UsageError(f"{operator.name} is a builtin, so it has no lowered form")
+    if lowered:
+        lowering_of(operator.name)
     if not isinstance(operator, Elementwise):
         return general_case(label, operator, arguments, options, quantization, lowered)
     if len(arguments) != operator.arity + 1 or not callable(arguments[-1]):

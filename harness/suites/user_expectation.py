@@ -12,6 +12,7 @@ from harness.cases import BuiltCase, Case, Rng, Sample, TensorSpec, one_node
 from harness.errors import UsageError, one_line
 from harness.model import Array, Operation, Tensor
 from harness.model.graph import is_quantized
+from harness.model.parts import parts
 from harness.ops import Operator
 from harness.reference.shared.elementwise import dequantize, in_codes
 from harness.suites.user_inputs import in_precision
@@ -65,6 +66,8 @@ def _evaluate(
     operands = [
         x
         if x.dtype == bool
+        else x.astype(np.complex128)
+        if x.dtype.kind == "c"
         else x.astype(np.int64)
         if tensor.type.startswith(("int", "uint"))
         else dequantize(x, tensor)
@@ -78,11 +81,13 @@ def _evaluate(
     if not isinstance(results, list | tuple) or len(results) != len(ours):
         raise UsageError(f"the lambda must return {len(ours)} arrays, one for each output")
     for value, output, expected in zip(map(np.asarray, results), node.outputs, ours, strict=True):
-        if value.shape != expected.shape or value.dtype.kind not in "fiub":
+        if value.shape != expected.shape or value.dtype.kind not in "fiub" + expected.dtype.kind:
             raise UsageError(
                 f"the lambda must return numbers of shape {expected.shape}, not {value.dtype} {value.shape}"
             )
-        if is_quantized(output.type):
+        if expected.dtype.kind == "c":
+            yield value.astype(np.complex128)
+        elif is_quantized(output.type):
             yield in_codes(value.astype(np.float64), output)
         else:
             yield value if value.dtype.kind in "iu" and expected.rules is None else value.astype(np.float64)
@@ -95,6 +100,9 @@ def _centred_on(theirs: Array, ours: Expected) -> tuple[Expected, int]:
     off by a rounding, or that picks one of two open results, blames no backend.
     """
     interval = ours.interval
+    if interval.is_complex:
+        expected, disputed = _centred_on(parts(theirs), ours.parts())
+        return expected.joined(), disputed
     agree = np.zeros(ours.shape, bool)
     for each in (interval, *ours.others):
         agree = agree | (each.low <= theirs) & (theirs <= each.high)

@@ -42,6 +42,6 @@ def scheme_of(quantization: Sequence[Parameters] | None, arity: int) -> Scheme |
 
 
 def in_precision(x: Array, profile: Profile) -> Array:
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         return x
     return profile.precision(x.dtype).saturate(x)

@@ -43,6 +43,11 @@ def test_it_blames_no_node_on_litert(name):
     assert {row.verdict for row in findings.rows} == {"pass"}
 
 
+def test_a_detector_whose_scores_tie_passes():
+    findings = compared(content("coral_traffic_detect_uint8"), "CpuAcc")
+    assert ({row.verdict for row in findings.rows}, findings.whole.verdict) == ({"pass"}, "pass")
+
+
 def test_it_blames_litert_where_that_gives_only_zeros():
     (fault,) = compared(content("litert_einsum_int16x8"), "LiteRtCpu").faults
     assert fault.evidence.result.op == "BATCH_MATMUL"

@@ -13,13 +13,15 @@ from running import backend_or_skip
 import harness
 from harness.cases import seeded
 from harness.model import Graph, read_model, write_model
-from harness.ops import OPERATORS, operator_of
+from harness.ops import operator_of
+from harness.ops.detection import DETECTION_POST_PROCESS
 
 MODELS = (
     {each["name"]: each for each in json.loads((MODEL_FOLDER / "manifest.json").read_text())}
     if MODEL_FOLDER.is_dir()
     else {}
 )
+UNKNOWN_OPERATOR = "mediapipe_selfie_segmentation_f16"
 ZEROS_ON_LITERT = "litert_einsum_int16x8"  # its BATCH_MATMUL drops the scales of per-channel weights
 
 pytestmark = needs_models
@@ -54,19 +56,19 @@ def reference(name):
 
 
 def needs_the_processor(name):
-    ops = (OPERATORS[op] for op in MODELS[name]["op_histogram"])
-    return any(op.calls_subgraphs or op.state_inputs for op in ops)
+    ops = map(operator_of, read_model(content(name)).nodes)
+    return any(op.calls_subgraphs or op.state_inputs or op is DETECTION_POST_PROCESS for op in ops)
 
 
 @pytest.mark.parametrize("backend", ["CpuRef", "CpuAcc", "GpuAcc", "CudaOnHost"])
 @pytest.mark.parametrize(
     "name",
-    [n for n in MODELS if not MODELS[n].get("custom_ops") and n not in (REFUSED_BY_LITERT, ZEROS_ON_LITERT)],
+    [name for name in MODELS if name not in (UNKNOWN_OPERATOR, REFUSED_BY_LITERT, ZEROS_ON_LITERT)],
 )
 def test_it_gives_the_reference_outputs(name, backend):
     runner = backend_or_skip(backend)
     if not backend.startswith("Cpu") and needs_the_processor(name):
-        with pytest.raises(harness.Unsupported, match=r"(WHILE|LSTM|SVDF): no kernel"):
+        with pytest.raises(harness.Unsupported, match=r"(WHILE|LSTM|SVDF|PostProcess): no kernel"):
             runner.load(content(name))
         return
     share = 2e-2 if "dynamic-range" in MODELS[name]["quantization"] else 1e-4
@@ -94,16 +96,15 @@ def test_a_model_that_only_tflite_micro_takes_runs_alike_on_both():
     assert abs(int(ours[0].sum())) <= 1  # two probabilities that add up to 256 steps above -128 each
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].get("custom_ops")])
-def test_a_custom_operator_is_the_one_thing_declined(name):
-    (custom,) = MODELS[name]["custom_ops"]
+def test_an_unknown_custom_operator_is_the_one_thing_declined():
+    (custom,) = MODELS[UNKNOWN_OPERATOR]["custom_ops"]
     with pytest.raises(harness.Unsupported, match=f"^CUSTOM:{custom}: no kernel$"):
-        harness.get_backend("CpuAcc").load(content(name))
+        harness.get_backend("CpuAcc").load(content(UNKNOWN_OPERATOR))
 
 
-@pytest.mark.parametrize("name", ["coral_traffic_detect_uint8", "mediapipe_selfie_segmentation_f16"])
-def test_the_builtin_nodes_of_a_model_with_a_custom_one_agree_too(name):
+def test_the_builtin_nodes_of_a_model_with_an_unknown_one_agree_too():
     """Each node alone, on our own results. A node's parameters are what a real converter chose."""
+    name = UNKNOWN_OPERATOR
     graph, ours, theirs = read_model(content(name)), *map(harness.get_backend, ("CpuAcc", "LiteRtRef"))
     values = dict(zip(graph.inputs, feed(name, 0), strict=True))
     for node in takewhile(operator_of, graph.nodes):
@@ -116,7 +117,6 @@ def test_the_builtin_nodes_of_a_model_with_a_custom_one_agree_too(name):
         model = write_model(Graph(tensors, (alone,), tuple(map(used.index, inputs)), alone.outputs))
         got, wanted = (each.load(model).run([values[index] for index in inputs]) for each in (ours, theirs))
         values.update(zip(node.outputs, got, strict=True))
-        if tensors[-1].scale > 1e-30:  # eight MULs have such an output, and its rescaling overflows there
-            slack = 1e-5 * np.abs(wanted).max() * (got[0].dtype.kind == "f")
-            np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, err_msg=tensors[-1].name)
+        slack = 1e-5 * np.abs(wanted).max() * (got[0].dtype.kind == "f")
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, err_msg=tensors[-1].name)
     assert len(values) > 150

@@ -50,9 +50,13 @@ UNNOTICED = {
 }
 
 
+def _parts(x):
+    return [x.real, x.imag] if x.dtype.kind == "c" else [x]
+
+
 def _kinds_in(operands):
     """Each element of these operands counts as the first kind of special value that any of them has there."""
-    floats = [x for x in operands if x.dtype.kind == "f"]
+    floats = [part for x in operands if x.dtype.kind in "fc" for part in _parts(x)]
     counted = np.False_
     for kind, test in SPECIAL_VALUES.items() if floats else ():
         found = reduce(np.logical_or, map(test, floats))

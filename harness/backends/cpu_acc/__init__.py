@@ -1,11 +1,13 @@
 """CpuAcc: vectorized kernels compiled by numba."""
 
-from harness.backends import control_flow
+from harness.backends import complex_numbers, control_flow, suppression
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.discovery import import_all
 
 __all__ = ["CpuAcc"]
 
+complex_numbers.add_to(CpuAcc)
 control_flow.add_to(CpuAcc)
+suppression.add_to(CpuAcc)
 import_all(f"{__name__}.kernels")
 CpuAcc.own_entries = frozenset(id(entry) for entries in CpuAcc._entries.values() for entry in entries)

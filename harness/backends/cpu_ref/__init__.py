@@ -1,10 +1,12 @@
 """CpuRef: numpy, written to be read."""
 
-from harness.backends import control_flow
+from harness.backends import complex_numbers, control_flow, suppression
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.discovery import import_all
 
 __all__ = ["CpuRef"]
 
+complex_numbers.add_to(CpuRef)
 control_flow.add_to(CpuRef)
+suppression.add_to(CpuRef)
 import_all(__name__)

@@ -63,7 +63,7 @@ def cast(node: Operation, x: Array) -> Array:
     """A float saturates, and NaN becomes the highest integer. An integer wraps."""
     dtype = node.output.dtype
     if x.dtype.kind != "f" or dtype.kind not in "iu":
-        return x.astype(dtype)
+        return x.real.astype(dtype)
     wide, limits = x.astype(np.float64), np.iinfo(dtype)
     below_the_top = wide < float(limits.max)
     inside = np.where(below_the_top, np.maximum(wide, float(limits.min)), 0).astype(dtype)

@@ -10,6 +10,9 @@ __device__ inline void convert(float16* out, double x) {
   store(out, near.value);
 }
 
+__device__ inline void convert(complex64* out, float x) { *out = {x, 0}; }
+__device__ inline void convert(float* out, complex64 z) { *out = z.re; }
+
 // From a float to an integer. It saturates, and NaN becomes the highest value.
 template <class T> __device__ inline T truncated(double x, int64 low, int64 high) {
   return (T)(x <= (double)low ? low : x < (double)high ? (int64)x : high);

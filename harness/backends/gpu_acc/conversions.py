@@ -34,6 +34,7 @@ _declare("BY_CHANNEL", product(_CODES, FLOATS), "from_code")
 _declare("REQUANTIZE", product((*_CODES, "int32"), repeat=2))
 _declare("CAST", product(("bool", *_INTEGERS), ("bool", *_INTEGERS, *_REALS)), unit="casts")
 _declare("CAST", product(_REALS, ("bool", *_REALS)), unit="casts")
+_declare("CAST", [("float32", "complex64"), ("complex64", "float32")], unit="casts")
 _declare("TRUNCATE", product(_REALS, _INTEGERS), unit="casts")
 define("WIDEN", "x", ("float16",), ("DEQUANTIZE",), results=("float32",), unit="conversions")
 

@@ -11,6 +11,7 @@ typedef unsigned long long uint64;
 typedef float float32;
 typedef double float64;
 struct float16 { unsigned short bits; };
+struct complex64 { float re, im; };
 
 #ifdef __CUDA_ARCH__
 __device__ inline float half_to_float(unsigned short bits) {
@@ -30,6 +31,7 @@ template <class T> __device__ inline int64 load(T x) { return x; }
 __device__ inline float load(float x) { return x; }
 __device__ inline double load(double x) { return x; }
 __device__ inline float load(float16 x) { return half_to_float(x.bits); }
+__device__ inline complex64 load(complex64 z) { return z; }
 
 template <class T, class U> __device__ inline void store(T* out, U x) { *out = (T)x; }
 template <class U> __device__ inline void store(float16* out, U x) { out->bits = float_to_half((float)x); }

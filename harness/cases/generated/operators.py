@@ -13,6 +13,7 @@ from harness.cases.shared.products.layer import BLOCKWISE, DYNAMIC_INT2
 from harness.cases.shared.weights import BLOCK
 from harness.model import Shape
 from harness.ops.record import OPERATORS
+from harness.reference.registry import REFERENCES
 
 _Key = TypeVar("_Key")
 Weights: TypeAlias = Mapping[str, float]  # how often each operator is chosen
@@ -47,6 +48,10 @@ def why_not_generated(op: str) -> str | None:
         return "it keeps a state or calls a subgraph"
     if op in ("DENSIFY", "WHERE", "UNIQUE", "BITCAST"):
         return "its input is a constant, or its results say nothing once an input is rounded"
+    if operator.output_dtype == "complex64":
+        return "its results are complex, which generated graphs do not hold"
+    if REFERENCES[op].follow:
+        return "what it selects says nothing once an input is rounded"
     if "shape" not in SAMPLERS[op].factors or not TENSOR_TYPES.intersection(SAMPLERS[op].types):
         return "it reads no tensor that another node could compute"
     return None

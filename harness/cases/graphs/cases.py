@@ -7,13 +7,13 @@ from itertools import product
 
 from harness.cases import Case, Draw, Fill, Sample, fixed, seeded
 from harness.cases.case import name_for
-from harness.cases.graphs import folds, patterns, plumbing, rewrites
+from harness.cases.graphs import audio, folds, patterns, plumbing, rewrites
 from harness.cases.graphs.blocks.cases import block_cases
 from harness.cases.graphs.net import Net, note_for
 from harness.cases.graphs.patterns import Pattern
 from harness.model import Array, Graph, Shape, Tensor
 
-_PATTERNS = (*patterns.PATTERNS, *folds.PATTERNS, *rewrites.PATTERNS, *plumbing.PATTERNS)
+_PATTERNS = (*patterns.PATTERNS, *folds.PATTERNS, *rewrites.PATTERNS, *plumbing.PATTERNS, *audio.PATTERNS)
 # For each run, what is added to the first axes of every input. `turned` starts with 7x6, then 6x7.
 _GROWTH: dict[str, list[Shape]] = {
     "resize": [(0,), (2,), (-1,), (0,)],

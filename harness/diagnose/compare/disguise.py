@@ -17,6 +17,7 @@ from harness.errors import Unsupported
 from harness.model import Array, BlockQuantization, Graph, Tensor
 from harness.model.blocks import with_data
 from harness.model.limits import limits_of_type
+from harness.model.parts import joined, parts
 
 _ATTEMPTS = 8
 
@@ -86,6 +87,8 @@ def _disguised_blocks(tensor: Tensor, name: str, rng: Rng) -> BlockQuantization 
 
 def _like(values: Array, tensor: Tensor, rng: Rng) -> Array:
     """It takes only the size to a power of two, the signs that occur, and the share of zeros if sparse."""
+    if values.dtype.kind == "c":
+        return joined(_like(parts(values), tensor, rng))
     if values.dtype.kind == "b" or not values.size:
         return np.asarray(rng.rand(*values.shape) < 0.5, values.dtype)
     if values.dtype.kind in "iu" and not tensor.quantization and values.dtype.itemsize > 2:

@@ -70,7 +70,7 @@ def _gross_error(got: Sequence[Array], own: Sequence[Array], expected: Expected)
     if not all(is_far([x], [y], GROSS) for x, y in zip(got, own, strict=True)):
         return None
     precision = (
-        1 if expected.rules and expected.dtype.kind != "f" else 0
+        1 if expected.rules and expected.dtype.kind in "iu" else 0
     )  # a halved code may be cut or rounded
     errors = [_errors_of(y, expected) for y in own]
     for error in errors[0]:

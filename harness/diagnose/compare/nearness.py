@@ -11,8 +11,8 @@ from harness.accuracy.profiles import Profile
 from harness.diagnose.compare.checks import Check, around
 from harness.diagnose.compare.findings import finite_range, largest_finite, largest_gap
 from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
-from harness.errors import Unsupported
 from harness.model import Array, Graph, Tensor
+from harness.model.parts import parts
 from harness.reference.shared import results
 
 GROSS = 0.25  # of an output's range: an error that nobody would call rounding
@@ -27,7 +27,7 @@ def near(
     note: str = "",
     least: float = 0,
 ) -> Check:
-    """Returns a check that accepts what is near the `right` outputs of each run. Raises Unsupported.
+    """Returns a check that accepts what is near the `right` outputs of each run.
 
     Floats may be off by at least the share `least` of the largest output.
     """
@@ -37,8 +37,6 @@ def near(
         [graph.tensors[i] for i in graph.outputs],
         [list(map(largest_finite, run)) for run in right],
     )
-    if any(y.dtype.kind == "c" for y in right[0]):
-        raise Unsupported("its results are complex")
     return around(
         fed_model, right, lambda run, at, y: _around(y, sizes[run][at], tensors[at], profile, least), note
     )
@@ -67,9 +65,11 @@ def _is_quantized_weight(tensor: Tensor) -> bool:
 def _around(y: Array, largest: float, tensor: Tensor, profile: Profile, least: float) -> Expected:
     """The arithmetic is unknown, so half of the digits must agree, counted from the largest output."""
     tensor = replace(tensor, dtype=y.dtype)
-    if y.dtype.kind == "f":
+    if y.dtype.kind in "fc":
         share = max(math.sqrt(profile.precision(y.dtype).eps), least)
-        return results.within(y.astype(np.float64), share * largest, tensor, replace(profile, strict=False))
+        return results.within(
+            parts(y).astype(np.float64), share * largest, tensor, replace(profile, strict=False)
+        )
     if tensor.quantization:
         rules = QuantizedRules(tensor.quantization.zero_points[0])
         return Expected(y.dtype, Interval.around(y.astype(np.float64), _STEPS), rules)

@@ -7,6 +7,7 @@ import numpy as np
 from harness.cases import Rng, seeded
 from harness.diagnose.model_with_inputs import ModelWithInputs, has_control_flow, parameters
 from harness.model import Array, Tensor
+from harness.model.parts import joined
 
 _SPARSE = 1 / 32
 
@@ -14,7 +15,9 @@ _SPARSE = 1 / 32
 def plausible(tensor: Tensor, rng: Rng) -> Array:
     """Wide plain integers are indices or masks as a rule, and 0 and 1 suit nearly all of those."""
     values: Array
-    if tensor.dtype.kind in "fc":
+    if tensor.dtype.kind == "c":
+        values = joined(rng.uniform(-1, 1, (*tensor.shape, 2)))
+    elif tensor.dtype.kind == "f":
         values = rng.uniform(-1, 1, tensor.shape)
     elif tensor.dtype.kind in "iu" and tensor.dtype.itemsize <= 2:
         values = rng.randint(np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max + 1, tensor.shape)

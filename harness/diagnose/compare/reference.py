@@ -28,6 +28,7 @@ from harness.runner.execution import Execution
 from harness.runner.handle import BackendHandle
 
 BOUND, LITERT = "bound", "litert_reference"
+_NARROWED = (np.float32, np.complex64)  # the types that a narrow profile is about
 
 
 @dataclass(frozen=True)
@@ -249,7 +250,7 @@ def _is_small(part: ModelWithInputs) -> bool:
 
 def _is_beyond(runs: Sequence[Array], profile: Profile) -> bool:
     return (fmt := profile.narrow) is not None and any(
-        fmt.is_beyond(block) for x in runs if x.dtype == np.float32 for (block,) in blocks(x)
+        fmt.is_beyond(block) for x in runs if x.dtype in _NARROWED for (block,) in blocks(x)
     )
 
 
@@ -260,7 +261,7 @@ def _rounded(runs: Sequence[Array], fmt: FloatFormat) -> list[Array]:
             target[:] = fmt.saturate(source)
         return y
 
-    return [rounded(x) if x.dtype == np.float32 else x for x in runs]
+    return [rounded(x) if x.dtype in _NARROWED else x for x in runs]
 
 
 def narrowed(
@@ -269,5 +270,5 @@ def narrowed(
     """Rounds the float32 inputs and constants: a narrow profile is about values that its format holds."""
     if not (fmt := profile.narrow):
         return replace(whole, feeds=tuple(tuple(map(keep, feed)) for feed in whole.feeds))
-    floats = {i: runs for i, runs in whole.sources().items() if whole.graph.tensors[i].dtype == np.float32}
+    floats = {i: runs for i, runs in whole.sources().items() if whole.graph.tensors[i].dtype in _NARROWED}
     return whole.with_values({index: list(map(keep, _rounded(runs, fmt))) for index, runs in floats.items()})

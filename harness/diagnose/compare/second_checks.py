@@ -95,7 +95,7 @@ def exact_values(built: BuiltCase) -> list[list[Array]]:
 
     def saturated(expected: Expected) -> Array:
         value = expected.interval.value
-        if not expected.rules or expected.dtype.kind == "f":
+        if not expected.rules or expected.dtype.kind in "fc":
             return value
         return np.asarray(value.clip(np.iinfo(expected.dtype).min, np.iinfo(expected.dtype).max))
 

@@ -21,13 +21,15 @@ from harness.diagnose.compare.findings import largest_gap
 from harness.diagnose.compare.nearness import near
 from harness.diagnose.compare.parts import PART, Part, grid, split_of
 from harness.diagnose.compare.reference import BOUND, Reference
-from harness.diagnose.model_with_inputs import ModelWithInputs, Values
+from harness.diagnose.model_with_inputs import ModelWithInputs, Values, every_node
 from harness.diagnose.oracle import Evidence
 from harness.errors import InvalidInput, Unsupported
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import subgraph_indices
+from harness.model.parts import joined, parts
 from harness.ops import operator_of
 from harness.reference.propagation import stored
+from harness.reference.registry import REFERENCES
 from harness.reference.shared import results
 from harness.runner.execution import Execution, same_bits
 from harness.runner.result import WRONG, Verdict
@@ -70,6 +72,8 @@ class _Reach:
     unrounded: Array | None = None  # for codes, the exact result; `down` and `up` are added before rounding
 
     def moved(self, x: Array, zero_point: int, lean: _Lean | None, rng: Rng) -> Array:
+        if x.dtype.kind == "c":  # its reach is that of its parts
+            return joined(self.moved(parts(x), zero_point, lean, rng))
         with np.errstate(all="ignore"):
             moved = x.astype(np.float64)
             upward = lean(moved - zero_point) if lean else rng.rand(*x.shape) < 0.5
@@ -96,7 +100,7 @@ class Spread:
         self._checks: dict[int, Check] = {}  # of the nodes whose reaches are too many to keep
         self._known: set[int] = set()
         tensors = reference.graph.tensors
-        self._rounded = [i for i in rounded if tensors[i].dtype.kind == "f" or tensors[i].quantization]
+        self._rounded = [i for i in rounded if tensors[i].dtype.kind in "fc" or tensors[i].quantization]
 
     def note(self, position: int, check: Check) -> None:
         """Keeps what it needs of a node's own check."""
@@ -104,6 +108,10 @@ class Spread:
         node = reference.graph.nodes[position]
         if not operator_of(node):
             return  # for all that is known, rounding can tip it over
+        if any(
+            each and REFERENCES[each.name].follow for each in map(operator_of, every_node(check.model.graph))
+        ):
+            return  # a tie can tip it over, even on exact inputs
         self._known.add(position)
         part, built = next(check.cases())
         if part:
@@ -124,7 +132,7 @@ class Spread:
             built = near(ModelWithInputs.of(built), right, reference.profile).build(None)
         return {
             index: [
-                _reach(run.expected[place], _region(y, part))
+                _reach(run.expected[place].parts(), parts(_region(y, part)))
                 for run, y in zip(built.runs, reference.values[index], strict=True)
             ]
             for place, index in enumerate(outputs)
@@ -252,7 +260,8 @@ class Spread:
         tensor = self._reference.graph.tensors[outputs[place]]
         if change is not None and np.isinf(change):  # rounding decides whether it is finite
             return unbounded(value, profile)
-        if tensor.dtype.kind == "f":
+        if tensor.dtype.kind in "fc":
+            value = parts(value)
             # A result that no run moved, such as a saturated one, may still be rounded the other way.
             least = profile.precision(tensor.dtype).ulp(value.astype(np.float64))
             width = 0 if change is None else _MARGIN * np.fmax(change, least)
@@ -265,10 +274,10 @@ class Spread:
 
 def _is_stepped(graph: Graph, node: Node) -> bool:
     outputs = (graph.tensors[index] for index in node.outputs)
-    if node.op in _STEPPED or any(each.dtype.kind != "f" and not each.quantization for each in outputs):
+    if node.op in _STEPPED or any(each.dtype.kind not in "fc" and not each.quantization for each in outputs):
         return True
     for called in (graph.called[index] for index in subgraph_indices(node.options)):
-        rounded = {i for i, t in enumerate(called.tensors) if t.dtype.kind == "f" or t.quantization}
+        rounded = {i for i, t in enumerate(called.tensors) if t.dtype.kind in "fc" or t.quantization}
         if any(_is_stepped(called, step) for step in called.nodes if rounded.intersection(step.inputs)):
             return True
     return False
@@ -276,7 +285,7 @@ def _is_stepped(graph: Graph, node: Node) -> bool:
 
 def is_wide(built: BuiltCase) -> bool:
     """Tells whether the bound of a loop or a recurrent node spans over a quarter of its results' range."""
-    expected = built.runs[-1].expected[0]
+    expected = built.runs[-1].expected[0].parts()
     loops = built.graph.called or any(tensor.variable for tensor in built.graph.tensors)
     if not loops or expected.rules is None or expected.interval.value.size < 2:
         return False
@@ -288,7 +297,9 @@ def is_wide(built: BuiltCase) -> bool:
 
 def unbounded(value: Array, profile: Profile) -> Expected:
     """Any values of this shape and dtype are right."""
-    centre = np.nan_to_num(value.real.astype(np.float64), posinf=0, neginf=0)
+    if value.dtype.kind == "c":
+        return unbounded(parts(value), profile).joined()
+    centre = np.nan_to_num(value.astype(np.float64), posinf=0, neginf=0)
     interval = Interval.around(centre, np.inf)
     if value.dtype.kind != "f":
         return Expected(value.dtype, interval)
@@ -306,6 +317,8 @@ def _region(y: Array, part: Part | None) -> Array:
 
 def _unrounded(values: Array, profile: Profile, rng: Rng) -> Array:
     """Stands for the digits that storing values has lost. Half of the codes move by a whole step."""
+    if values.dtype.kind == "c":
+        return joined(_unrounded(parts(values), profile, rng))
     moved = np.array(values, order="C")
     for x in (part.of(moved) for part in grid(0, (moved.size,), (PART,))):
         if x.dtype.kind == "f":

@@ -62,6 +62,8 @@ def _constants(values: Array, zero: int) -> list[int]:
 def _shorter(value: Any, dtype: np.dtype[Any], zero: int, profile: Profile) -> list[Any]:
     if dtype.kind in "biu":
         return _nearer_zero(int(value), zero)
+    if dtype.kind == "c" and value != 1:
+        return [each for each in (0, 1, 1j, complex(np.round(value))) if each != value and np.isfinite(each)]
     if dtype.kind != "f" or value == 1:
         return [0]
     choices = [0.0, 1.0] if value == -1 else [0.0, 1.0, -1.0]

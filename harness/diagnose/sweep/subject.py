@@ -46,6 +46,8 @@ def node_for(request: Request) -> Operation:
     if request.output_type and operator.name not in _OUTPUT_TYPES:
         raise UsageError(f"--output-type is for {' and '.join(_OUTPUT_TYPES)}, not for {operator.name}")
     types = [name for name in _TYPES[operator.arity] if _is_defined(operator, name)]
+    if not types and operator.arity == 1:
+        raise UsageError(f"{operator.name} takes only types with too many values to sweep")
     if not types:
         raise UsageError(f"{operator.name} has no 8-bit type, and wider ones have too many pairs to sweep")
     try:

@@ -28,6 +28,7 @@ class Elementwise(Operator):
     # The types that TFLite defines it for, each with its operator version.
     types: Mapping[str, int] = field(default_factory=types)
     version_rule: Callable[[Operation], int | None] = lambda node: None  # where the type does not decide
+    complex_version: int = 0  # set if it also takes complex64, which has a reference and cases of its own
     activations: tuple[str, ...] = ()  # those that it can fuse
     # For integer and quantized inputs less their zero points: what TFLite demands, in code and in words.
     # It may look at the last operand only, so that a constant there needs no check in every run.
@@ -50,13 +51,16 @@ class Elementwise(Operator):
 
     def fusable(self, type_name: str) -> list[str]:
         """Lists the activations for this type. On integers one can only be a clamp of the result."""
+        if type_name == "complex64":
+            return []
         return [name for name in self.activations if name != "TANH" or "float" in type_name]
 
     def validate(self, node: Operation) -> None:
         checks.count_operands(node, self.arity)
         narrow_b = self.weights_b and [tensor.type for tensor in node.inputs] == ["qint16", "qint8"]
         checks.one_type([*node.inputs[: 1 if narrow_b else None], node.output])
-        checks.defined_for(node.output, self.types, self.why_these_types)
+        if not (self.complex_version and node.type == "complex64"):
+            checks.defined_for(node.output, self.types, self.why_these_types)
         checks.per_tensor([*node.inputs, node.output])
         if is_quantized(node.type) and not math.isfinite(node.options.get("alpha", 0)):
             raise InvalidModel(f"alpha is {node.options['alpha']}; on quantized values it must be finite")
@@ -96,7 +100,7 @@ class Elementwise(Operator):
         return self.requirement(node) is not None and node.inputs[-1].data is None
 
     def version(self, node: Operation) -> int:
-        return self.version_rule(node) or self.types[node.type]
+        return self.version_rule(node) or {"complex64": self.complex_version, **self.types}[node.type]
 
 
 def unary(name: str, **details: Any) -> Elementwise:

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.accuracy import Expected, FloatRules, Interval, Profile, QuantizedRules, Width
 from harness.model import Array, Operation, Tensor
+from harness.model.limits import limits_of
 from harness.ops.builder import operation
 from harness.ops.record import FUSED, Operator
 from harness.reference.propagation import expect_between, stored
@@ -29,6 +30,9 @@ def real(values: Array, tensor: Tensor) -> Array:
 
 def exact(values: Array, output: Tensor, profile: Profile) -> Expected:
     """For stored values that are moved or chosen, and for integers and booleans."""
+    if output.dtype.kind == "c":
+        rules = FloatRules(profile.precision(output.dtype), not profile.strict, profile.strict)
+        return Expected(output.dtype, Interval.exactly(np.asarray(values, np.complex128)), rules)
     if output.dtype.kind != "f":
         wide = np.uint64 if output.dtype == np.uint64 else np.int64
         return Expected(output.dtype, Interval.exactly(np.asarray(values, wide)))
@@ -55,9 +59,27 @@ def exact_reference(*ops: Operator, **details: Any) -> Callable[[Values], Values
 
 
 def within(value: Array, width: Width, output: Tensor, profile: Profile) -> Expected:
-    """For floats that are computed. A zero may have either sign."""
+    """For floats that are computed. A zero may have either sign. Complex results are given by `parts`."""
     rules = FloatRules(profile.precision(output.dtype), not profile.strict, False)
-    return Expected(output.dtype, Interval.around(np.asarray(value), width), rules)
+    interval = Interval.around(np.asarray(value), width)
+    return Expected(output.dtype, interval.joined() if output.dtype.kind == "c" else interval, rules)
+
+
+def open_where(mask: Array | np.bool_, expected: Expected) -> Expected:
+    """Accepts anything in these elements, NaN too. For a complex output the mask is on its `parts`."""
+    if not mask.any():
+        return expected
+    if expected.interval.is_complex:
+        return open_where(mask, expected.parts()).joined()
+    own = expected.interval
+    if expected.rules is None:
+        ends, others = limits_of(expected.dtype)[:2], expected.others
+    else:
+        value = np.where(mask & ~np.isfinite(own.value), 0, own.value)
+        nan = Interval.exactly(np.where(mask, np.nan, value))
+        own, ends, others = replace(own, value=value), (-np.inf, np.inf), (*expected.others, nan)
+    interval = Interval(own.value, np.where(mask, ends[0], own.low), np.where(mask, ends[1], own.high))
+    return Expected(expected.dtype, interval, expected.rules, others)
 
 
 def summed(value: Array, size: Array, terms: int | Array, output: Tensor, profile: Profile) -> Expected:

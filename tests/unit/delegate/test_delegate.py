@@ -80,10 +80,10 @@ def test_prepare_runs_once_per_load_and_may_decline(npu):
 
 
 def test_declining_names_every_missing_operator_once():
-    ops = ["SKIP_GRAM", "ABS", "SKIP_GRAM", "REAL"]
+    ops = ["SKIP_GRAM", "ABS", "SKIP_GRAM", "LSH_PROJECTION"]
     nodes = tuple(Node(op, (i,), (i + 1,)) for i, op in enumerate(ops))
     model = write_model(Graph(tuple(tensor(f"t{i}") for i in range(5)), nodes, (0,), (4,)))
-    with pytest.raises(harness.Unsupported, match=r"^SKIP_GRAM: no kernel; REAL: no kernel$"):
+    with pytest.raises(harness.Unsupported, match=r"^SKIP_GRAM: no kernel; LSH_PROJECTION: no kernel$"):
         harness.get_backend("CpuRef").load(model)
 
 

@@ -19,7 +19,7 @@ from harness.ops.builder import LOWERINGS, operation
 from harness.reference.registry import expect_node
 from harness.reference.shared.definition import DEFINITIONS
 
-CUSTOM = [name for name, operator in OPERATORS.items() if operator.attributes]
+CUSTOM = list(LOWERINGS)
 ALPHA, GAMMA = 1.67326319217681884765625, 1.05070102214813232421875
 X, THREE = np.arange(24, dtype=np.float32).reshape(2, 3, 4), f32(1, 2, 3)
 

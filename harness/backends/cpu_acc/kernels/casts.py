@@ -93,6 +93,8 @@ def caster(backend: CpuAcc, old: np.dtype[Any], new: np.dtype[Any]) -> Kernel:
 
 @CpuAcc.prepare("CAST", (*ANY_TYPE, *SUB_BYTE), weight_formats=True)
 def prepare_cast(backend: CpuAcc, node: Operation) -> Kernel:
+    if "complex64" in (node.type, node.output.type):
+        return lambda x: x.real.astype(node.output.dtype)
     return caster(backend, node.inputs[0].dtype, node.output.dtype)
 
 

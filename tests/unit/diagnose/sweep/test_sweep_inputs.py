@@ -9,6 +9,7 @@ from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.spans import MOST, Span, fewest, readable, spans_of
 from harness.diagnose.sweep.subject import Request, node_for
 from harness.ops import OPERATORS
+from harness.ops.complex import ComplexToReal
 
 LARGEST, SMALLEST = float(np.finfo(np.float32).max), 2.0**-149
 
@@ -119,9 +120,9 @@ def test_a_sample_has_every_binade_and_the_special_values():
     assert int(bits.sum(dtype=np.uint64)) == 4287426538319  # the same everywhere, as a checkpoint needs
 
 
-def test_every_elementwise_operator_of_one_input_can_be_swept():
+def test_every_elementwise_operator_of_one_real_input_can_be_swept():
     for name, operator in OPERATORS.items():
-        if operator.elementwise and operator.arity == 1:
+        if operator.elementwise and operator.arity == 1 and not isinstance(operator, ComplexToReal):
             assert inputs_of(name).size >= {"LOGICAL_NOT": 2, "DEQUANTIZE": 256}.get(name, 2**32 - 2**24)
 
 
