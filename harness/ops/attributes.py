@@ -51,8 +51,8 @@ def flag(default: bool) -> Attribute:
 
 
 class Attributes:
-    def __init__(self, *, ignores_others: bool = False, **attributes: Attribute) -> None:
-        self._attributes, self._ignores_others = attributes, ignores_others
+    def __init__(self, **attributes: Attribute) -> None:
+        self._attributes = attributes
 
     def complete(self, op: str, given: Options) -> dict[str, Any]:
         """For building a node: what is left out gets its default."""
@@ -64,10 +64,8 @@ class Attributes:
 
     def unpack(self, content: bytes) -> dict[str, Any]:
         """For reading a node. Frameworks differ on defaults, so a file may omit only optional ones."""
-        own, given = self._attributes, unpack(content)
-        if self._ignores_others:
-            given = {name: value for name, value in given.items() if name in own}
-        return self._checked({name: each.default for name, each in own.items() if each.optional} | given)
+        defaults = {name: each.default for name, each in self._attributes.items() if each.optional}
+        return self._checked(defaults | unpack(content))
 
     def _checked(self, given: Options) -> dict[str, Any]:
         for name in given.keys() - self._attributes.keys():
@@ -80,6 +78,14 @@ class Attributes:
             if options[name] is None:
                 raise InvalidModel(f"the attribute {name} must be {attribute.expected}, not {given[name]!r}")
         return options
+
+
+class LenientAttributes(Attributes):
+    """Ignores the entries that it does not know, for an operator whose exporters add their own."""
+
+    def unpack(self, content: bytes) -> dict[str, Any]:
+        known = {name: value for name, value in unpack(content).items() if name in self._attributes}
+        return super().unpack(pack(known))
 
 
 def pack(options: Options) -> bytes:

@@ -8,7 +8,7 @@ import numpy as np
 from harness.errors import InvalidInput, InvalidModel
 from harness.model import Operation, Shape
 from harness.ops import checks
-from harness.ops.attributes import Attributes, flag, real, whole
+from harness.ops.attributes import LenientAttributes, flag, real, whole
 from harness.ops.record import Operator, register
 from harness.ops.shared.indexing import stored_as
 
@@ -23,7 +23,7 @@ class DetectionPostProcess(Operator):
     """
 
     name, arity, types = "TFLite_Detection_PostProcess", 3, ("float32", "quint8")
-    attributes = Attributes(
+    attributes = LenientAttributes(
         max_detections=whole(10),
         max_classes_per_detection=whole(1),
         detections_per_class=whole(100)._replace(optional=True),
@@ -35,7 +35,6 @@ class DetectionPostProcess(Operator):
         x_scale=real(10),
         h_scale=real(5),
         w_scale=real(5),
-        ignores_others=True,  # exporters leave their own there, such as _output_quantized
     )
 
     def validate(self, node: Operation) -> None:

@@ -25,7 +25,8 @@ def _multiply(node: Operation, inputs: Sequence[Array], profile: Profile) -> Exp
     value, size = _product(a, b), _product(np.abs(a), np.abs(b), -1)
     width = strict_error(value, size, fmt) if profile.strict else sum_error(size, 2, fmt, flushing=True)
     if not profile.strict:  # a subnormal part may be read as 0
-        width = width + size - _product(*(np.abs(x) * ~fmt.is_subnormal(x) for x in (a, b)), -1)
+        a_read, b_read = (np.abs(x) * ~fmt.is_subnormal(x) for x in (a, b))
+        width = width + (size - _product(a_read, b_read, -1))
     infinite = (np.isinf(a) | np.isinf(b)).any(-1, keepdims=True)
     return open_where(infinite & np.isnan(value), within(value, width, node.output, profile))
 

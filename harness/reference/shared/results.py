@@ -72,6 +72,7 @@ def open_where(mask: Array | np.bool_, expected: Expected) -> Expected:
     if expected.interval.is_complex:
         return open_where(mask, expected.parts()).joined()
     own = expected.interval
+    ends: tuple[float, float]
     if expected.rules is None:
         ends, others = limits_of(expected.dtype)[:2], expected.others
     else:

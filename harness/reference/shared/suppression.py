@@ -58,7 +58,7 @@ class Suppression:
                 options = np.insert(options, np.count_nonzero(left.flat[options]), STOP)
             if (chosen := choose(options, partial(distance, taken.sum(), options))) == STOP:
                 return
-            yield chosen, Interval(value.flat[chosen], low.flat[chosen], high.flat[chosen])
+            yield chosen, Interval(*(np.array(each.flat[chosen]) for each in (value, low, high)))
             maybe &= low <= high.flat[chosen]  # a better one that it passed over must have been suppressed
             box, column = divmod(chosen, value.shape[1])
             taken[column] += 1

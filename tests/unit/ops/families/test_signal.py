@@ -216,3 +216,21 @@ def test_a_reproducer_shows_the_fault(case, mutant, tmp_path):
     main(["repro", case, *backend, "--out", str(tmp_path / "out")])
     done = python("repro.py", cwd=tmp_path / "out")
     assert (done.returncode, ", element [" in done.stdout) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("op", "operands"),
+    [
+        ("SLICE", [[1, 1], [1, 2]]),
+        ("TRANSPOSE", [[1, 0]]),
+        ("PAD", [[[0, 1], [2, 0]]]),
+        ("CONCATENATION", []),
+    ],
+)
+def test_our_backends_move_complex_numbers(backend, op, operands):
+    z = joined(seeded(op).uniform(-1, 1, (2, 3, 2)).astype("f4"))
+    named = {"z": z} | {f"operand{place}": np.int32(each) for place, each in enumerate(operands)}
+    built = built_from(op, named, STRICT, constant=list(named)[1:])
+    (got,) = backend.load(write_model(built.graph)).run([z])
+    assert compare(got, built.runs[0].expected[0]).ok
+    assert not compare(got.conj(), built.runs[0].expected[0]).ok
