@@ -17,6 +17,7 @@ NEED_AN_UNUSUAL_MODEL = {
     "int16_results_have_only_12_bits",
     "relu_n1_to_1_without_a_bias_is_dropped",
     "reshape_prefers_its_option",
+    "the_states_zero_point_is_ignored",
     "the_weights_zero_point_is_ignored",
 }
 

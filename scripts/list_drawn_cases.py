@@ -18,7 +18,7 @@ from harness.ops import OPERATORS
 from harness.ops.record import FUSED
 
 _SESSIONS = ("repeated_inputs", "beside_itself", "beside_others", "loaded_again", "beside_a_twin", "40_runs")
-_LAYERS = ("samples", "lstm", "svdf")  # the samplers' modules for the operators with weights
+_LAYERS = ("samples", "lstm", "rnn", "svdf")  # the samplers' modules for the operators with weights
 
 
 def types_of(op: str) -> list[str]:

@@ -20,7 +20,9 @@ def _with_open_inputs(graph: Graph) -> Graph:
     return replace(graph, tensors=tuple(tensors))
 
 
-class _Calling:
+class Calling:
+    """A kernel that holds a session for each of its node's subgraphs."""
+
     def __init__(self, backend: KernelBackend, node: Operation) -> None:
         self._to_host, self._sessions, reasons = backend.to_host, [], []
         for index, graph in zip(subgraph_indices(node.options), node.subgraphs, strict=True):
@@ -45,19 +47,19 @@ class _Calling:
         return bool(self._to_host(condition).item())
 
 
-class _If(_Calling):
+class _If(Calling):
     def __call__(self, condition: Any, *operands: Any) -> list[Any]:
         then, otherwise = self._sessions
         return (then if self._holds(condition) else otherwise).call(operands)
 
 
-class _Case(_Calling):
+class _Case(Calling):
     def __call__(self, index: Any, *operands: Any) -> list[Any]:
         chosen = int(self._to_host(index).item())
         return self._sessions[chosen if 0 <= chosen < len(self._sessions) else -1].call(operands)
 
 
-class _While(_Calling):
+class _While(Calling):
     def __call__(self, *operands: Any) -> list[Any]:
         (condition, body), values = self._sessions, list(operands)
         while self._holds(*condition.call(values)):
@@ -100,4 +102,4 @@ def add_to(backend: type[KernelBackend]) -> None:
     add_composites_to(backend)
     backend.prepare("STABLEHLO_CASE", "int32")(_Case)
     backend.prepare("IF", "bool")(_If)
-    backend.prepare("WHILE", ANY_TYPE)(_While)
+    backend.prepare("WHILE", (*ANY_TYPE, "resource"))(_While)

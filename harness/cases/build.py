@@ -22,12 +22,12 @@ from harness.model import (
     Tensor,
     read_model,
 )
-from harness.model.graph import bits_of, dtype_of, subgraph_indices
+from harness.model.graph import RESOURCE, bits_of, dtype_of, subgraph_indices
 from harness.ops.builder import GraphBuilder, operation, outputs_for
 from harness.ops.record import OPERATORS
 from harness.reference import propagation
 from harness.reference.registry import Outputs, expect_node
-from harness.reference.sessions import expect_history
+from harness.reference.sessions import expect_history, expect_runs
 
 
 def build(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
@@ -41,6 +41,8 @@ def _session(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
     if sample.model:
         return _from_file(sample.model, inputs)
     model = _with_inputs(sample, inputs)
+    if sample.has_resource_variables:
+        return model.run_by_run(sample)
     for node in sample.nodes:
         model.expect(node, model.operation(node))
     return model.finish(sample)
@@ -107,10 +109,11 @@ class GrowingModel:
         """Makes the node's outputs, and checks it against its operator's rules."""
         operator = OPERATORS[spec.op]
         inputs = [self.tensors[name] if name else None for name in spec.inputs]
-        data = self.tensors[spec.inputs[operator.data_input] or ""]
-        fmt = self._profile.precision(data.dtype)
-        options = {name: value(fmt) if callable(value) else value for name, value in spec.options.items()}
-        outputs = self._outputs(spec, inputs, data, options)
+        options = {
+            name: value(self._profile.precision(self._data(spec).dtype)) if callable(value) else value
+            for name, value in spec.options.items()
+        }
+        outputs = self._outputs(spec, inputs, options)
         self.tensors.update(zip(spec.outputs, outputs, strict=True))
         node = operation(spec.op, inputs, outputs, options)
         if spec.intermediates:
@@ -134,7 +137,17 @@ class GrowingModel:
             by_output = zip(*self._expect(spec, node), strict=True)
             self._expected.update(zip(spec.outputs, by_output, strict=False))
 
-    def finish(self, sample: Sample) -> BuiltCase:
+    def run_by_run(self, sample: Sample) -> BuiltCase:
+        """Builds a model with resource variables, in which a node's inputs depend on later nodes."""
+        for spec in sample.nodes:
+            self.operation(spec)
+        graph, left_out = self._graph(sample)
+        feeds = list(zip(*(self._inputs.drawn[graph.tensors[i].name] for i in graph.inputs), strict=True))
+        runs = map(Run, feeds, expect_runs(graph, feeds, self._profile))
+        return BuiltCase(graph, tuple(runs), sample.note, None, left_out, sample.unusual)
+
+    def _graph(self, sample: Sample) -> tuple[Graph, tuple[int, ...]]:
+        """Also returns the nodes that are not under test."""
         read = {name for node in sample.nodes for name in node.inputs}
         unread = (name for name, spec in sample.inputs.items() if name not in read and not spec.constant)
         builder, left_out = GraphBuilder([self.tensors[name] for name in unread]), []
@@ -142,7 +155,10 @@ class GrowingModel:
         for spec in sample.nodes:
             left_out += [] if spec.under_test else [builder.node_count]
             builder.add_operation(self._operations[spec], spec.lowered)
-        graph = builder.graph(*(self.tensors[name] for name in sample.outputs))
+        return builder.graph(*(self.tensors[name] for name in sample.outputs)), tuple(left_out)
+
+    def finish(self, sample: Sample) -> BuiltCase:
+        graph, left_out = self._graph(sample)
         fed = [self._inputs.drawn[graph.tensors[index].name] for index in graph.inputs]
         results = [self.results(name) for name in sample.outputs]
         runs = (
@@ -150,19 +166,20 @@ class GrowingModel:
             for run in range(self._inputs.runs)
         )
         graph = sample.encode(graph) if sample.encode else graph
-        return BuiltCase(graph, tuple(runs), sample.note, None, tuple(left_out), sample.unusual)
+        return BuiltCase(graph, tuple(runs), sample.note, None, left_out, sample.unusual)
 
     def _declared(self, name: str) -> Tensor:
         spec = self.specs[name]
         return _tensor(name, spec, spec.shape, self._inputs.parameters(spec, spec.shape))
 
-    def _outputs(
-        self, spec: NodeSpec, inputs: Sequence[Tensor | None], data: Tensor, options: Options
-    ) -> list[Tensor]:
+    def _data(self, spec: NodeSpec) -> Tensor:
+        return self.tensors[spec.inputs[OPERATORS[spec.op].data_input] or ""]
+
+    def _outputs(self, spec: NodeSpec, inputs: Sequence[Tensor | None], options: Options) -> list[Tensor]:
         specs = {name: self.specs[name] for name in spec.outputs}
         if all(each.shapes for each in specs.values()):
             return list(map(self._declared, specs))
-        results = []
+        data, results = self._data(spec), []
         for y, own in zip(self._inferred(spec, inputs, options), specs.values(), strict=True):
             dtype = dtype_of(own.type) if own.type else y.dtype
             inherited = data.quantization if dtype == data.dtype and own.type in ("", data.type) else None
@@ -244,6 +261,8 @@ class GrowingModel:
 def _tensor(
     name: str, spec: TensorSpec, shape: Shape, parameters: Quantization | None, data: Array | None = None
 ) -> Tensor:
+    if spec.type == RESOURCE:
+        return Tensor(name, dtype_of(spec.type), shape, resource=True)
     signature = spec.signature or ((-1,) * len(shape) if spec.is_resized else None)
     bits = bits_of(spec.type)
     return Tensor(

@@ -51,11 +51,11 @@ class Attempt:
         return items[self.rng.randint(len(items))]
 
     def draws(self, count: int, **given: Any) -> Iterator[Sample]:
-        """Gives those of so many draws that are ordinary samples of one node."""
+        """Gives those of so many draws that are ordinary samples of one node, or of variables."""
         for _ in range(count):
             with suppress(Unsupported):
                 sample = SAMPLERS[self.op].draw(self.rng, type=self.type, **given)
-                alone = len(sample.nodes) == 1 and not sample.node.lowered
+                alone = (len(sample.nodes) == 1 and not sample.node.lowered) or sample.has_resource_variables
                 if alone and sample.type == self.type and sample.tags == tags_of(self.op):
                     yield sample
 
@@ -99,7 +99,7 @@ class Attempt:
         model = GrowingModel(dict(sample.tensors), inputs, sample.subgraphs)
         for name in sample.inputs:
             model.add_input(name)
-        node = model.operation(sample.node)
+        node = {spec: model.operation(spec) for spec in sample.nodes}[sample.node]
         if not all(0 < math.prod(y.shape) <= most for y in node.outputs):
             raise Unsuitable
         tensors = {}

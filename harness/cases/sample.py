@@ -122,6 +122,10 @@ class Sample:
         return {name: spec for name, spec in self.tensors.items() if name not in written}
 
     @property
+    def has_resource_variables(self) -> bool:
+        return any(OPERATORS[node.op].uses_variables for node in self.nodes)
+
+    @property
     def tags(self) -> frozenset[Tag]:
         inputs = self.inputs
         found = {
@@ -141,7 +145,7 @@ class Sample:
         return self.hazards.union(tag for tag, applies in found.items() if applies)
 
     def _activations(self) -> list[TensorSpec]:
-        names = (self.node.inputs[OPERATORS[self.op].data_input], *self.node.outputs)
+        names = (*self.node.inputs[OPERATORS[self.op].data_input :][:1], *self.node.outputs)
         return [self.tensors[name] for name in names if name]
 
     def change(self, *names: str, **fields: Any) -> "Sample":

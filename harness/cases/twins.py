@@ -101,6 +101,8 @@ def differences(attempt: Attempt, draws: int = 24) -> list[str]:
     is_fixed = fixed_output(attempt.op, attempt.type) is not None
     found = list(operator.complete_options({}))
     for sample in attempt.draws(draws):
+        if sample.has_resource_variables:
+            return []  # a node means nothing without the others, so these have cases with two variables
         constants = [name for name, spec in sample.inputs.items() if spec.constant]
         weights = sorted(constants, key=lambda name: -math.prod(sample.tensors[name].shape))[:1]
         if len(constants) > 4:  # as in a recurrent layer, where many play the same part

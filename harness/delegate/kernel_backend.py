@@ -6,12 +6,13 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from harness.delegate import kernels
+from harness.delegate import kernels, variables
 from harness.delegate.backend import Backend, switch
 from harness.delegate.kernels import Entry, Kernel, Names
 from harness.delegate.plan import plan
 from harness.delegate.session import KernelSession
 from harness.delegate.step import Device, Step
+from harness.errors import Unsupported
 from harness.model import Array, Graph, Operation, Shape, memory, read_model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -111,13 +112,20 @@ class KernelBackend(Backend):
         target[...] = source
 
     def load(self, model: bytes) -> KernelSession:
-        return self.load_graph(read_model(model, self._memory_limit))
+        graph = read_model(model, self._memory_limit)
+        for tensor in (graph.tensors[index] for index in (*graph.inputs, *graph.outputs)):
+            if tensor.resource:
+                raise Unsupported(f"{tensor.foreign}, which an input or an output of the model may not have")
+        return self.load_graph(graph)
 
     def load_graph(self, graph: Graph) -> KernelSession:
         """For a graph from `read_model`, such as one of a node's `subgraphs`."""
         device = Device(self.to_device, self.to_host, self.owns_memory, self._memory_limit)
-        steps = plan(graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device)
-        return self._session(graph, steps, device)
+        with variables.loading():
+            steps = plan(
+                graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device
+            )
+            return self._session(graph, steps, device)
 
     def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
         return KernelSession(graph, steps, device)

@@ -24,7 +24,8 @@ SUB_BYTE = ("int4", "qint4", "uint4", "quint4", "int2", "qint2")  # only constan
 FUSABLE = ("LOGISTIC", "TANH", "RELU", "RELU6", "HARD_SWISH")  # what our backends fold into a producer
 
 _TYPE_NAMES = (
-    [dtype.name for dtype in TYPE_CODES]
+    ["resource"]
+    + [dtype.name for dtype in TYPE_CODES]
     + [f"q{d.name}" for d in TYPE_CODES if np.issubdtype(d, np.integer)]
     + list(SUB_BYTE)
 )

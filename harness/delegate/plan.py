@@ -104,13 +104,18 @@ class _Planner:
             raise Unsupported("no kernel")
         operation = operator.read(self._graph, node)
         operator.validate(operation)
-        if operator.awaited(operation):
+        if operator.uses_variables or operator.awaited(operation):
             self._open.update(node.outputs)
         else:
             self._check_shapes(position, operation)
         choice = Choice(operation, self._entry_for(operation))
         constant = all(tensor.data is not None for tensor in operation.inputs)
-        if not constant or operator.calls_subgraphs or not self._fold(position, choice):
+        if (
+            not constant
+            or operator.calls_subgraphs
+            or operator.uses_variables
+            or not self._fold(position, choice)
+        ):
             self.choices[position] = choice
 
     def _check_shapes(self, position: int, operation: Operation) -> None:
@@ -203,10 +208,11 @@ def describe(graph: Graph, steps: list[Step]) -> str:
 
     lines = []
     for step in steps:
-        operation, shape = step.operation, graph.tensors[step.outputs[0]].shape
+        operation, shapes = step.operation, [graph.tensors[index].shape for index in step.outputs[:1]]
         ops = f"{operation.op} + {operation.fused.op}" if operation.fused else operation.label
-        over = tuple(index for index in step.reusable if graph.tensors[index].shape == shape)[:1]
-        line = f"{'+'.join(map(str, step.nodes))}: {names(step.outputs)} = {ops} ({names(step.inputs)})"
+        over = tuple(index for index in step.reusable if graph.tensors[index].shape in shapes)[:1]
+        results = f"{names(step.outputs)} = " if step.outputs else ""
+        line = f"{'+'.join(map(str, step.nodes))}: {results}{ops} ({names(step.inputs)})"
         if over:
             line += f", in place of {names(over)}"
         lines.append(line if step.results is None else f"{line}, at load")

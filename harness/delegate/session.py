@@ -9,6 +9,7 @@ import numpy as np
 from harness.delegate.checks import checked_inputs
 from harness.delegate.plan import describe
 from harness.delegate.step import Device, Step
+from harness.delegate.variables import variables_being_loaded
 from harness.model import Array, Graph, Shape
 from harness.model.graph import zeros
 
@@ -32,6 +33,7 @@ class KernelSession:
         }
         self._variables = [index for index in read if graph.tensors[index].variable]
         self._state: dict[int, Any] = {}
+        self._resources = variables_being_loaded()
         self.delegated_nodes = tuple(range(len(graph.nodes)))
         self.reset()
 
@@ -74,7 +76,8 @@ class KernelSession:
         return [values[i] if i in values else constants[i] for i in self._graph.outputs]
 
     def reset(self) -> None:
-        """Sets every variable tensor to a real zero."""
+        """Sets every variable tensor to a real zero, and empties the resource variables."""
+        self._resources.clear()
         for index in self._variables:
             self._state[index] = self._device.to_device(zeros(self._graph.tensors[index]))
         for step in self._running:

@@ -67,7 +67,7 @@ class Step:
         except MemoryError as error:
             raise TooLarge(f"{self.label}: its kernel ran out of memory ({error})") from None
         results = list(result) if isinstance(result, list | tuple) else [result]
-        if self.operator.calls_subgraphs:
+        if self.operator.calls_subgraphs or self.operator.uses_variables:
             wanted = [(y.shape, tensor.dtype) for y, tensor in zip(results, node.outputs, strict=False)]
         try:  # the next kernel trusts the shape and the dtype
             check_outputs(results, wanted)
@@ -92,7 +92,7 @@ class Step:
             )
             node = replace(node, inputs=tuple(inputs))
         wanted = []
-        if not self.operator.calls_subgraphs:
+        if not (self.operator.calls_subgraphs or self.operator.uses_variables):
             for shape, tensor in zip(self.operator.output_shapes(node, shapes), node.outputs, strict=True):
                 self._check_size(tensor, shape, device)
                 wanted.append((shape, tensor.dtype))

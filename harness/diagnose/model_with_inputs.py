@@ -117,6 +117,7 @@ class ModelWithInputs:
         for outputs in (graph.nodes[position].outputs for position in nodes):
             live = [index for index in outputs if index in readers or index in graph.outputs] or outputs[:1]
             found += (i for i in live if i in graph.outputs or i not in readers or not readers[i] <= chosen)
+        found = [index for index in found if not graph.tensors[index].resource]
         return list(dict.fromkeys([*(index for index in graph.outputs if index in found), *found]))
 
     @cached_property
@@ -193,6 +194,8 @@ def from_constants(graph: Graph) -> set[int]:
     known -= set(graph.inputs)
     derived: set[int] = set()
     for node in graph.nodes:
+        if node.op == "VAR_HANDLE":  # what is read through a handle changes
+            continue
         if operator_of(node) and all(i == OMITTED or i in known or i in derived for i in node.inputs):
             derived.update(node.outputs)
     return derived

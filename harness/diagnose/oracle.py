@@ -200,7 +200,9 @@ def _executed_and_checked(name: str, job: Job, names: list[str]) -> Execution:
 
 
 def foreign_in(graph: Graph) -> str | None:
-    return next((tensor.foreign for tensor in every_tensor(graph) if tensor.foreign), None)
+    return next(
+        (tensor.foreign for tensor in every_tensor(graph) if tensor.foreign and not tensor.resource), None
+    )
 
 
 def reference_passes(prepared: Prepared, values: Values, profile: Profile) -> bool:

@@ -17,6 +17,7 @@ Options: TypeAlias = Mapping[str, Any]
 _Item = TypeVar("_Item")
 
 CUSTOM = "CUSTOM:"  # in front of the name of a custom operator
+RESOURCE = "resource"  # the type of a handle
 OMITTED = -1  # the tensor index of an optional operand that is left out
 
 
@@ -68,7 +69,7 @@ class Sparsity:
 
 @dataclass(frozen=True, eq=False)
 class Opaque:
-    """Keeps a tensor that has no array of numbers, such as a string or a resource, as the file has it."""
+    """Keeps a tensor that has no array of numbers, such as a string, as the file has it."""
 
     reason: str  # completes a sentence that starts with the tensor's name
     table: Any  # the bindings' TensorT
@@ -88,6 +89,7 @@ class Tensor:
     sparsity: Sparsity | None = None  # `data` is dense all the same
     blocks: BlockQuantization | None = None  # then `quantization` is None
     opaque: Opaque | None = None  # then `dtype` and `data` are placeholders
+    resource: bool = False  # it is a handle, such as a variable's; `dtype` is int32
 
     @property
     def element_type(self) -> str:
@@ -98,6 +100,8 @@ class Tensor:
     @property
     def type(self) -> str:
         """Returns the name under which kernels are registered: `int16`, or `qint16` if it is quantized."""
+        if self.resource:
+            return RESOURCE
         name = self.element_type if self.bits else name_of(self.dtype)
         return f"q{name}" if (self.quantization or self.blocks) and self.dtype.kind in "iu" else name
 
@@ -108,6 +112,8 @@ class Tensor:
     @property
     def foreign(self) -> str | None:
         """Says why no operator may compute with this tensor, or returns None if some may."""
+        if self.resource:
+            return f"tensor {self.name!r} has type RESOURCE"
         if self.opaque:
             return f"tensor {self.name!r} {self.opaque.reason}"
         if self.bits and self.data is None:
@@ -143,9 +149,9 @@ class Tensor:
 
 
 def refuse_foreign(tensors: Iterable[Tensor]) -> None:
-    """Raises Unsupported for the first tensor that no operator may compute with."""
+    """Raises Unsupported for the first tensor that no operator may compute with, unless it is a handle."""
     for tensor in tensors:
-        if reason := tensor.foreign:
+        if (reason := tensor.foreign) and not tensor.resource:
             raise Unsupported(reason)
 
 
@@ -164,6 +170,8 @@ def name_of(dtype: np.dtype[Any]) -> str:
 @cache
 def dtype_of(type_name: str) -> np.dtype[Any]:
     """Returns the dtype that stores a `Tensor.type`."""
+    if type_name == RESOURCE:
+        return np.dtype(np.int32)
     return np.dtype(re.sub(r"int[24]$", "int8", type_name.removeprefix("q")))
 
 
@@ -226,7 +234,9 @@ class Operation:
 
     @property
     def type(self) -> str:
-        return self.inputs[self.data_input].type
+        """Returns the type of its data. A read has that as its output, and CALL_ONCE has no operand."""
+        operands = self.inputs + self.outputs
+        return operands[self.data_input].type if operands else RESOURCE
 
     def spread(self, items: Sequence[_Item]) -> list[_Item | None]:
         """Takes one item for each of `inputs`, and inserts None where an input is left out."""

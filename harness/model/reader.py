@@ -230,6 +230,8 @@ class _File:
         details = parameters and parameters["detailsType"]
         later = parameters if details in _BLOCK_TABLES and parameters["details"] else None
         raw, sparsity = self._buffer(name, packed["buffer"]), packed["sparsity"]
+        if code == fb.TensorType.RESOURCE and not raw:
+            return Tensor(name, np.dtype(np.int32), shape, resource=True), None
         if code not in schema.ELEMENT_TYPES:
             return self._opaque(name, shape, at, raw, f"has type {schema.TYPE_NAMES.get(code, code)}"), later
         dtype, bits = schema.ELEMENT_TYPES[code]

@@ -152,7 +152,7 @@ def _tensor(out: Writer, tensor: Tensor, buffers: _Buffers, indices: Mapping[Ten
     return out.table(
         layout("Tensor"),
         shape=out.numbers(tensor.shape),
-        type=schema.ELEMENT_CODES[tensor.dtype, tensor.bits],
+        type=fb.TensorType.RESOURCE if tensor.resource else schema.ELEMENT_CODES[tensor.dtype, tensor.bits],
         buffer=buffer,
         name=out.string(tensor.name),
         quantization=_quantization(out, tensor.quantization) if tensor.quantization else out.packed(blocks),

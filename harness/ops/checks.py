@@ -19,8 +19,8 @@ def count_operands(node: Operation, inputs: int, outputs: int = 1) -> None:
     if len(node.inputs) != inputs or len(node.outputs) != outputs or node.omitted:
         left_out = f", with input {', '.join(map(str, node.omitted))} left out" if node.omitted else ""
         raise InvalidModel(
-            f"needs {inputs} input{'s' if inputs > 1 else ''} "
-            f"and {outputs} output{'s' if outputs > 1 else ''}, "
+            f"needs {inputs} input{'' if inputs == 1 else 's'} "
+            f"and {outputs} output{'' if outputs == 1 else 's'}, "
             f"but has {len(node.inputs)} and {len(node.outputs)}{left_out}"
         )
 

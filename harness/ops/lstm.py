@@ -1,4 +1,4 @@
-"""Defines LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM: types, valid nodes and output shapes."""
+"""Defines LSTM and its two sequence forms: types, valid nodes and output shapes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from harness.model import Operation, Shape
 from harness.ops.record import Operator, register
 from harness.ops.shared import lstm_rules
+from harness.ops.shared.bidirectional import Bidirectional
 from harness.ops.shared.recurrent import ASYMMETRIC, is_dynamic_range
 
 
@@ -55,3 +56,19 @@ class Lstm(SequenceLstm):
 
 UNIDIRECTIONAL_SEQUENCE_LSTM = register(SequenceLstm())
 LSTM = register(Lstm())
+
+
+class BidirectionalLstm(Bidirectional):
+    """It has no layer normalization."""
+
+    name, arity, one_way = "BIDIRECTIONAL_SEQUENCE_LSTM", 48, UNIDIRECTIONAL_SEQUENCE_LSTM
+    positions, aux_input = ((*range(1, 18), 35, 36), (*range(18, 35), 37, 38)), 39
+    optional_inputs = (*(at + side for side in (0, 17) for at in lstm_rules.OPTIONAL[:8]), *range(39, 48))
+    state_inputs = (35, 36, 37, 38)
+
+    def version(self, node: Operation) -> int:
+        """The converter looks only at the input gate's weights, which CIFG leaves out."""
+        return 1 if 1 in node.omitted else super().version(node)
+
+
+BIDIRECTIONAL_SEQUENCE_LSTM = register(BidirectionalLstm())

@@ -48,6 +48,7 @@ class Operator(ABC):
     constant_inputs: tuple[int, ...] = ()
     state_inputs: tuple[int, ...] = ()  # variable tensors, which its kernel updates in place
     calls_subgraphs = False  # then it may be that only running it tells the shapes of its outputs
+    uses_variables = False  # it reads or changes resource variables, so it runs in its turn in every run
     writes_options = True  # otherwise they only describe its tensors, and a file leaves them out
     # Set if TFLite has no such builtin. It is then a CUSTOM operator, with a `lowering` if LiteRT lacks it.
     attributes: Attributes | None = None

@@ -34,9 +34,11 @@ class Svdf(Operator):
             raise InvalidModel(f"the rank is {rank}; it must be positive")
         integer = x.type == "qint8"
         check_type([x, node.output], [x.type])
-        check_state(state, "qint16" if integer else x.type)
+        # TFLite Micro also takes 8 bits for the state and the time weights.
+        held = ("qint8" if state.type == "qint8" else "qint16") if integer else x.type
+        check_state(state, held)
         check_weights([feature], weight_types(x))
-        check_weights([time], ["qint16" if integer else feature.type])
+        check_weights([time], [held if integer else feature.type])
         check_type(bias, BIAS if integer else [x.type])
         check_activation(node, ("RELU", "NONE") if integer else ())
 

@@ -1,4 +1,4 @@
-"""Says what LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM must give."""
+"""Says what LSTM and its two sequence forms must give."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +7,9 @@ import numpy as np
 
 from harness.accuracy import Expected, Profile
 from harness.model import Array, Operation, Quantization
-from harness.ops.lstm import LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM
+from harness.ops.lstm import BIDIRECTIONAL_SEQUENCE_LSTM, LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM
 from harness.reference.registry import reference
+from harness.reference.shared.bidirectional import Auxiliary, define_bidirectional
 from harness.reference.shared.results import real
 from harness.reference.shared.steps import (
     GATE_STEP,
@@ -16,7 +17,9 @@ from harness.reference.shared.steps import (
     Matrix,
     Span,
     Term,
+    by_step,
     exactly,
+    in_input_order,
     scaled,
     term,
     times,
@@ -28,6 +31,7 @@ _INPUT, _FORGET, _CELL, _OUTPUT = range(4)
 _WEIGHTS, _RECURRENT, _BIAS, _NORM = 1, 5, 12, 20
 _PEEPHOLES = {_INPUT: 9, _FORGET: 10, _OUTPUT: 11}
 _PROJECTION, _PROJECTION_BIAS, _OUTPUT_STATE, _CELL_STATE = 16, 17, 18, 19
+_Inputs = Sequence[tuple[Span, dict[int, Matrix]]]  # each input of a step, with its matrices by position
 
 
 class _Cell:
@@ -51,7 +55,7 @@ class _Cell:
             return norm.scale / 1024
         return self.tensors[0].scale * self.tensors[_WEIGHTS + at - _BIAS].scale
 
-    def step(self, x: Span, h: Span, c: Span) -> tuple[Span, Span, Span]:
+    def step(self, x: _Inputs, h: Span, c: Span) -> tuple[Span, Span, Span]:
         """The output, and the two states."""
         arithmetic, held = self.arithmetic, self.tensors[_CELL_STATE]
         forget = self._gate(_FORGET, x, h, c)
@@ -66,11 +70,11 @@ class _Cell:
         y = self._output(times(self._gate(_OUTPUT, x, h, c), arithmetic.function(self.activation, c)))
         return y, arithmetic.kept(y, self.tensors[_OUTPUT_STATE]), c
 
-    def _gate(self, gate: int, x: Span, h: Span, c: Span) -> Span:
+    def _gate(self, gate: int, x: _Inputs, h: Span, c: Span) -> Span:
         arithmetic, operands = self.arithmetic, self.operands
         recurrent, bias = operands[_RECURRENT + gate], operands[_BIAS + gate].values
         terms = [
-            arithmetic.dot(x, operands[_WEIGHTS + gate]),
+            *(arithmetic.dot(values, weights[_WEIGHTS + gate]) for values, weights in x),
             scaled(h, recurrent.values) if recurrent.values.ndim == 1 else arithmetic.dot(h, recurrent),
         ]
         if _PEEPHOLES.get(gate) in operands:
@@ -121,20 +125,31 @@ def advance(
     """One run. `state` is what the run before left; without one it comes from `inputs`."""
     if node.options.get("kernel_type") == "BASIC":
         return _advance_basic(node, inputs, state, profile)
+    y, after = _sequence(node, inputs, state, profile)
+    held = node.spread(node.inputs)[_OUTPUT_STATE]
+    output = replace(node.output, quantization=held.quantization if held else None)  # codes are copied
+    return (Arithmetic(node, profile).expected(y, output),), after
+
+
+def _sequence(
+    node: Operation,
+    inputs: Sequence[Array],
+    state: Sequence[Span],
+    profile: Profile,
+    aux: Auxiliary | None = None,
+) -> tuple[Span, list[Span]]:
     cell = _Cell(node, inputs, profile)
-    x, time_axis = cell.operands[0].values, 0 if node.options.get("time_major") else 1
-    steps = x[None] if x.ndim == 2 else np.moveaxis(x, time_axis, 0)
+    steps = by_step(node, cell.operands[0].values)
+    sources = [(steps, cell.operands), *([(by_step(node, aux.x), aux.weights)] if aux else [])]
     cells, units = (cell.operands[_RECURRENT + _OUTPUT].values.shape[axis] for axis in (0, -1))
     h, c = state or (
         exactly(cell.operands[at].values.reshape(-1, width))
         for at, width in ((_OUTPUT_STATE, units), (_CELL_STATE, cells))
     )
     y = np.empty((3, *steps.shape[:2], units))
-    for at, step in enumerate(steps):
-        y[:, at], h, c = cell.step(exactly(step), h, c)
-    y = y[:, 0] if x.ndim == 2 else np.moveaxis(y, 1, 1 + time_axis)
-    output = replace(node.output, quantization=cell.tensors[_OUTPUT_STATE].quantization)  # codes are copied
-    return (cell.arithmetic.expected(y, output),), [h, c]
+    for at in range(len(steps)):
+        y[:, at], h, c = cell.step([(exactly(x[at]), weights) for x, weights in sources], h, c)
+    return in_input_order(node, y, inputs[0].ndim), [h, c]
 
 
 def _advance_basic(
@@ -169,3 +184,6 @@ def _advance_basic(
 @reference(LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM, advance=advance)
 def first_run(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
     return advance(node, inputs, (), profile)[0]
+
+
+define_bidirectional(BIDIRECTIONAL_SEQUENCE_LSTM, _sequence)

@@ -146,7 +146,7 @@ def expect_between(node: Operation, operands: Sequence[Interval], profile: Profi
     """For inputs that may be anywhere in these intervals."""
     operator, own = OPERATORS[node.op], reference_of(node)
     known = all(operand.low is operand.high for operand in operands)
-    if (rule := own.between) and (operator.calls_subgraphs or not known):
+    if (rule := own.between) and (operator.calls_subgraphs or operator.uses_variables or not known):
         return tuple(_of_several_steps(each, each.interval) for each in rule(node, operands, profile))
     if known:
         return expect_node(node, [operand.value for operand in operands], profile)

@@ -1,17 +1,36 @@
 """Says what all the runs of one session must give, where nodes may keep a state."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from harness.accuracy import Expected, Profile
+from harness.accuracy import Expected, Interval, Profile
 from harness.errors import Unsupported
 from harness.model import Array, Graph, Operation, Tensor
 from harness.ops.record import operator_of
+from harness.ops.variables import has_resource_variables
 from harness.reference.propagation import expect_graph
 from harness.reference.registry import REFERENCES
+
+
+@dataclass
+class SessionState:
+    """Holds what all subgraphs of a model share from run to run."""
+
+    handles: dict[tuple[str, str], int] = field(default_factory=dict)
+    variables: dict[int, Interval] = field(default_factory=dict)  # by handle
+    initializers: set[int] = field(default_factory=set)  # the subgraphs that CALL_ONCE has run
+
+
+_STATE: ContextVar[SessionState] = ContextVar("state")
+
+
+def session_state() -> SessionState:
+    """Returns the state of the session that `expect_runs` is working out. Outside it, nothing is kept."""
+    return _STATE.get(None) or SessionState()
 
 
 def expect_history(
@@ -40,7 +59,10 @@ def expect_history(
     kept = history(clears=False)
     if profile.strict or not node.inputs[0].signature:
         return kept
-    return [(replace(a, others=b.intervals),) for (a,), (b,) in zip(kept, history(clears=True), strict=True)]
+    return [
+        tuple(replace(a, others=b.intervals) for a, b in zip(*pair, strict=True))
+        for pair in zip(kept, history(clears=True), strict=True)
+    ]
 
 
 def expect_runs(
@@ -51,6 +73,10 @@ def expect_runs(
         raise Unsupported("there is no expectation for a state inside a subgraph")
     if any(tensor.variable for tensor in graph.tensors):
         return _with_state(graph, feeds, profile)
+    if has_resource_variables(graph):
+        session = copy_context()
+        session.run(_STATE.set, SessionState())
+        return [session.run(expect_graph, graph, feed, profile) for feed in feeds]
     runs: list[tuple[Expected, ...]] = []
     for run, feed in enumerate(feeds):
         again = run and all(

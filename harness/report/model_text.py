@@ -68,7 +68,8 @@ def _call(graph: Graph, node: Node) -> str:
             with suppress(InvalidModel):  # only a delegate reads them, so the model runs with any bytes there
                 options = attributes_of(operation)
     arguments = [*names(node.inputs), *(printable_name(f"{name}={value}") for name, value in options.items())]
-    return f"{', '.join(names(node.outputs))} = {printable_name(node.label)}({', '.join(arguments)})"
+    results = f"{', '.join(names(node.outputs))} = " if node.outputs else ""
+    return f"{results}{printable_name(node.label)}({', '.join(arguments)})"
 
 
 def printable_name(text: str) -> str:

@@ -28,7 +28,8 @@ def support_rows(ops: Iterable[str], backends: Mapping[str, type[KernelBackend]]
 
 def _taken(backend: type[KernelBackend], op: str, types: Sequence[str]) -> str:
     entries = backend.kernel_entries(op)
-    if entries and OPERATORS[op].calls_subgraphs:  # the subgraphs' own nodes decide the rest
+    # The types of such a node's cases are those of other nodes.
+    if entries and (OPERATORS[op].calls_subgraphs or not OPERATORS[op].arity):
         return "all"
     taken = [name for name in types if any(name in entry.types for entry in entries)]
     return "all" if len(taken) == len(types) else " ".join(taken) or "none"

@@ -84,3 +84,8 @@ def the_ring_buffer_slips_when_it_wraps(c):
 @slip(Kind.GRAPH, SVDF)
 def fed_feature_weights_are_packed_once(c):
     return c.run_with({1: c.memory.setdefault("weights", c.inputs[1])})
+
+
+@slip(Kind.QUANTIZATION, SVDF, "qint8")
+def the_states_zero_point_is_ignored(c):
+    return c.run_with(tensors={4: quantized(c.tensors[4], zero_points=(0,))})

@@ -132,4 +132,8 @@ def test_the_support_table_is_current_and_has_every_builtin(tmp_path):
         "LSTM",
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
         "SVDF",
+        "RNN",
+        "UNIDIRECTIONAL_SEQUENCE_RNN",
+        "BIDIRECTIONAL_SEQUENCE_RNN",
+        "BIDIRECTIONAL_SEQUENCE_LSTM",
     }

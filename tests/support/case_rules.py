@@ -41,6 +41,12 @@ UNNOTICED = {
     ),
     # Either answer is right for the RELU of an integer SVDF: see docs/operators/recurrent.md.
     "SVDF": {*_ASYMMETRIC_ANYWAY, ("qint8", FUSED, "RELU", "NONE")},
+    **dict.fromkeys(
+        ("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_LSTM"),
+        _ASYMMETRIC_ANYWAY,
+    ),
+    # A container that is left out is the empty one.
+    "VAR_HANDLE": {("resource", "container", "", None)},
     # A root mean square is never negative.
     "L2_POOL_2D": {
         (t, FUSED, *pair) for t in ("float16", "float32") for pair in permutations(("NONE", "RELU"))

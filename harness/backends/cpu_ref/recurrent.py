@@ -1,4 +1,4 @@
-"""SVDF and the LSTMs on floats, with float or dynamic-range weights."""
+"""SVDF, the RNNs and the LSTMs on floats, with float or dynamic-range weights."""
 
 import numpy as np
 
@@ -55,6 +55,16 @@ def svdf(node: Operation, x: Array, feature: Array, time: Array, bias: Array | N
     filters = (history * _real(time, node.inputs[2])).sum(-1)
     y = filters.reshape(len(x), len(time) // rank, rank).sum(-1)
     return activated(node, y if bias is None else y + bias).astype(x.dtype)
+
+
+@CpuRef.kernel(("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN"))
+def rnn(node: Operation, x: Array, weights: Array, feedback: Array, bias: Array, state: Array) -> Array:
+    y = np.empty((*x.shape[:-1], len(bias)), x.dtype)
+    xs, ys = recurrent.batch_first(node, x), recurrent.batch_first(node, y)
+    for step in range(xs.shape[1]):
+        z = _dot(node, xs[:, step], weights, node.inputs[1]) + _dot(node, state, feedback, node.inputs[2])
+        ys[:, step] = state[...] = activated(node, z + bias)
+    return y
 
 
 @CpuRef.prepare("UNIDIRECTIONAL_SEQUENCE_LSTM", FLOATS)

@@ -24,8 +24,9 @@ def _look_up(table: Array, codes: Array) -> Array:
 @CpuRef.kernel("SVDF", "qint8")
 def svdf(node: Operation, x: Array, feature: Array, time: Array, bias: Array | None, state: Array) -> Array:
     (to_state, to_output), rank = fixed.svdf_multipliers(node), node.options["rank"]
-    newest = saturate(rescale(_dot(x, node.inputs[0].zero_point, feature), *to_state), 16)
-    filters = (remember(state, newest, time.shape[1]) * time.astype(np.int64)).sum(-1)
+    zero, products = node.inputs[-1].zero_point, _dot(x, node.inputs[0].zero_point, feature)
+    newest = saturate(rescale(products, *to_state) + zero, 8 * state.itemsize)
+    filters = ((remember(state, newest, time.shape[1]).astype(np.int64) - zero) * time).sum(-1)
     total = filters.reshape(len(x), len(time) // rank, rank).sum(-1) + (0 if bias is None else bias)
     wrapped = total.astype(np.int32).astype(np.int64)  # published models get this far
     return saturate(rescale(wrapped, *to_output) + node.output.zero_point, 8).astype(np.int8)

@@ -9,6 +9,7 @@ from harness.cases.extras import not_finite
 from harness.cases.pairwise import Factors, Row
 from harness.cases.sample import NodeSpec
 from harness.cases.shapes import EVERY_RANK
+from harness.cases.shared.streaming import Stream, add_handle, add_to_variable
 from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, calling, operand
 from harness.model import Shape, Tensor
 from harness.ops.if_else import IF
@@ -84,6 +85,18 @@ def _drawn(op: Operator, type_name: str, operand_shape: Shape, **row: Any) -> Sa
     return if_else(op, type_name, operand_shape, **row)
 
 
+def _with_a_variable(op: Operator) -> Sample:
+    """One branch adds to a variable, which it knows only by its shared name."""
+
+    def then(g: Builder, x: Tensor) -> list[Tensor]:
+        return [add_to_variable(g, add_handle(g, "sum"), x)]
+
+    s = Stream(op, "float32", (3, 19))
+    total, inputs = s.variable(name="sum", initializer=3), (s.source(_CONDITIONS["fed"]), s.input())
+    results = s.with_subgraphs(lambda g, c, x: g.if_(c, then, lambda h, p: [h.call("NEG", p)], x), *inputs)
+    return s.sample([*results, s.read(total)], 5)
+
+
 @cases_for(IF)
 def cases(op: Operator) -> Iterator[Case]:
     for type_name in COMPUTED:
@@ -92,3 +105,4 @@ def cases(op: Operator) -> Iterator[Case]:
         yield from table(op, type_name, if_else, {"branches": _MOVING})
     # A backend that blends both branches lets these out of the one that is not taken.
     yield from named(not_finite(if_else(op, "float32"), "b"))
+    yield from named({"variable": _with_a_variable(op)})

@@ -1,4 +1,4 @@
-"""Lists the cases of LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM. Few steps and weak feedback keep bounds tight."""
+"""Lists the cases of LSTM and its two sequence forms. Few steps and weak feedback keep bounds tight."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,11 +10,12 @@ from harness.cases import Case, Draw, Sample, Tag, TensorSpec, cases_for, sample
 from harness.cases.extras import NAN
 from harness.cases.pairwise import Factors
 from harness.cases.quantization import Range, covering
-from harness.cases.shared import recurrent
+from harness.cases.shared import bidirectional, recurrent
+from harness.cases.shared.bidirectional import BothWays
 from harness.cases.shared.recurrent import Layer, Variants, layer_cases, matrix, positive, vector
 from harness.cases.tags import UNUSUAL_ENCODING
 from harness.model import Array, Options, Quantization, Shape
-from harness.ops.lstm import LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM
+from harness.ops.lstm import BIDIRECTIONAL_SEQUENCE_LSTM, LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM
 from harness.ops.record import Operator
 
 _GATES = ("input", "forget", "cell", "output")
@@ -84,10 +85,9 @@ class _Lstm(Layer):
         return sample
 
     def _x(self) -> TensorSpec:
-        if self.op is LSTM:
-            return self.x([(self.batch, self.features)] * sum(self.steps))
-        leading = ((steps, self.batch) if self.time_major else (self.batch, steps) for steps in self.steps)
-        return self.x([(*each, self.features) for each in leading])
+        return self.sequences(
+            self.batch, self.features, self.steps, None if self.op is LSTM else self.time_major
+        )
 
     def _options(self) -> Options:
         options = {
@@ -157,6 +157,14 @@ class _BasicLstm(_Lstm):
             return x / parameters.scale + parameters.zero_point if parameters else x.astype(np.float16)
 
         return replace(like, fill=fill, variable=not self.fed_state)
+
+
+@dataclass(frozen=True)
+class _BidirectionalLstm(BothWays, _Lstm):
+    wider: int = 0  # LiteRT refuses any other
+
+    def one_way(self, wider: int) -> Sample:
+        return _Lstm.sample(replace(self, op=UNIDIRECTIONAL_SEQUENCE_LSTM, cells=self.cells + wider))
 
 
 _EITHER = (False, True)
@@ -245,13 +253,7 @@ _INTEGER: Variants = {
     # Beside this output's step the errors before it are small, so that a bias in its rounding shows.
     "coarse_output": {**_SHORT, "batch": 16, "cells": 16, "output_range": (-3, 4)},
 }
-_SEQUENCE: Variants = {
-    "time_major": {"time_major": True},
-    "resize": {"steps": (2, 3, 3, 1), "feedback": 0.7},
-    "long_sequence": {"steps": (9, 9), "batch": 1, "feedback": 0.7},
-    "time_major-square": {"time_major": True, "steps": (3, 3)},
-    "35_steps": {"steps": (35, 35), "batch": 2, "features": 3, "cells": 4, "feedback": 0.2},
-}
+_SEQUENCE = recurrent.SEQUENCES | {"35_steps": recurrent.SEQUENCES["35_steps"] | {"cells": 4}}
 _DIAGONAL: Variants = {
     "diagonal": {"diagonal": True},
     "diagonal-cifg-time_major": {"diagonal": True, "cifg": True, "time_major": True},
@@ -266,8 +268,18 @@ _BASIC: Variants = {
 
 
 _DRAWN = {name: values for name, values in _FACTORS.items() if name != "batch"} | recurrent.ROUNDING
+_BOTH_WAYS: Factors = {
+    **{name: values for name, values in _FACTORS.items() if name not in ("batch", "cells", "layer_norm")},
+    "time_major": _EITHER,
+    **bidirectional.FACTORS,
+}
 
 
+@sampler(
+    BIDIRECTIONAL_SEQUENCE_LSTM,
+    ["float32"],
+    {"shape": ((1, 3, 16), (3, 2, 7)), **_BOTH_WAYS, **recurrent.ROUNDING},
+)
 @sampler(LSTM, recurrent.TYPES, {"shape": ((1, 16), (3, 7)), **_DRAWN})
 @sampler(
     UNIDIRECTIONAL_SEQUENCE_LSTM,
@@ -277,7 +289,8 @@ _DRAWN = {name: values for name, values in _FACTORS.items() if name != "batch"} 
 def lstm(op: Operator, type_name: str, shape: Shape, **row: Any) -> Sample:
     batch, *steps = reversed(shape[:-1]) if row.get("time_major") else shape[:-1]
     runs = (*steps, *steps) or (2,)
-    return _Lstm(op, type_name, batch=batch, features=shape[-1], steps=runs, **row).sample()
+    layer = _BidirectionalLstm if op is BIDIRECTIONAL_SEQUENCE_LSTM else _Lstm
+    return layer(op, type_name, batch=batch, features=shape[-1], steps=runs, **row).sample()
 
 
 @cases_for(LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM)
@@ -301,3 +314,20 @@ def cases(op: Operator) -> Iterator[Case]:
         yield from layer_cases(_BasicLstm(op, "float16"), {"basic": {}})
         # TFLite starts a uint8 variable at the code 0 and not at a real zero, so here the state is fed.
         yield from layer_cases(_BasicLstm(op, "quint8"), _BASIC)
+
+
+@cases_for(BIDIRECTIONAL_SEQUENCE_LSTM)
+def bidirectional_cases(op: Operator) -> Iterator[Case]:
+    """The one-way cases cover the cell, so these have only what kernels do differently in two directions."""
+    every = _FEATURES | _STRONG | _CONTEXT | _SIZES | _SEQUENCE | _FLOAT
+    common = "values", "strong_feedback-peephole", "whole_blocks", "time_major-square", "resize"
+    floats = "projection_biased", "wide_layer", "long_sequence", "empty_batch", "fed_weights", "fused_RELU"
+    variants = {name: every[name] for name in common} | bidirectional.VARIANTS
+    usual = _BidirectionalLstm(op, "float32")
+    yield from layer_cases(
+        usual, variants | {name: every[name] for name in floats} | recurrent.HAZARDS, _BOTH_WAYS
+    )
+    variants |= {name: _DYNAMIC_RANGE[name] for name in ("zero", "asymmetric_positive")}
+    yield from layer_cases(
+        replace(usual, dynamic_range=True), variants, {"asymmetric": _EITHER, **_BOTH_WAYS}
+    )

@@ -12,6 +12,7 @@ from harness.cases.pairwise import Factors
 from harness.cases.quantization import Range, covering
 from harness.cases.shared import recurrent
 from harness.cases.shared.recurrent import Layer, Variants, layer_cases, matrix, positive
+from harness.cases.tags import UNUSUAL_ENCODING
 from harness.model import Array, Quantization, Shape
 from harness.ops.record import Operator
 from harness.ops.svdf import SVDF
@@ -38,17 +39,20 @@ class _Svdf(Layer):
     output_range: Range = (0, 3)
     time_top: int = 512  # as converters do, 16-bit time weights leave room for the sum
     overflow: bool = False  # half of the sums cross an end of int32, and both ends are in the output's range
+    narrow_state: Range | None = None  # set for a state and time weights of 8 bits
 
     def sample(self) -> Sample:
         (batch, features), filters = self.shape, self.units * self.rank
         time_type, top = ("qint16", self.time_top) if self.integer else (self.weights_type, 127)
         total = 6 if self.fused == "RELU6" else 1.5
         step = Quantization.per_tensor(self.state_range / 32767)
+        if self.narrow_state:
+            time_type, top, step = "qint8", 127, covering(self.narrow_state, np.dtype(np.int8))
         tensors = {
             "x": self.x([self.shape] * (self.memory + 2)),
             "feature_weights": matrix(self.weights_type, (filters, features), 2),
             "time_weights": matrix(time_type, (filters, self.memory), total, top),
-            "state": self.declared("qint16", (batch, filters * self.memory), step, variable=True),
+            "state": self.declared(time_type, (batch, filters * self.memory), step, variable=True),
         }
         y = self.declared("qint8", (batch, self.units), covering(self.output_range, np.dtype(np.int8)))
         if self.bias:
@@ -61,7 +65,10 @@ class _Svdf(Layer):
             "fused_activation_function": "RELU" if self.integer else self.fused,
             "asymmetric_quantize_inputs": self.asymmetric,
         }
-        return self.model(tensors, _OPERANDS, options, {"y": y})
+        sample = self.model(tensors, _OPERANDS, options, {"y": y})
+        if self.narrow_state:
+            return replace(sample, unusual=UNUSUAL_ENCODING + "an SVDF with TFLite Micro's int8 state")
+        return sample
 
 
 def _near_the_ends(draw: Draw) -> Array:
@@ -124,3 +131,12 @@ def cases(op: Operator) -> Iterator[Case]:
         **recurrent.ZERO_POINTS,
     }
     yield from layer_cases(_Svdf(op, "qint8"), common | parameters, _SHAPES)
+    narrow: Variants = {
+        **{name: common[name] for name in ("values", "long_memory", "whole_blocks", "wide_layer")},
+        "symmetric": {"narrow_state": (-4.03, 4)},
+        "saturating_symmetric": {"narrow_state": (-1.008, 1)},
+        "saturating": {"narrow_state": (-0.7, 1.3)},
+        "memory_1": {"rank": 1, "memory": 1, "shape": (16, 7)},
+    }
+    narrow = {f"int8_state-{name}": row for name, row in narrow.items()}
+    yield from layer_cases(_Svdf(op, "qint8", narrow_state=(-3.2, 4.4), output_range=(0, 5)), narrow)

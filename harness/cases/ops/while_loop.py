@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from harness.cases import Case, Sample, cases_for, fed, fixed, sampler, table
+from harness.cases import Case, Sample, cases_for, fed, fixed, named, sampler, table
 from harness.cases.pairwise import Factors, Row
 from harness.cases.shapes import EVERY_RANK
+from harness.cases.shared.streaming import Stream, add_to_variable
 from harness.cases.shared.subgraphs import COMPUTED, MOVED, Builder, Function, calling, operand
 from harness.model import Shape, Tensor
 from harness.ops.record import Operator
@@ -87,6 +88,21 @@ def _drawn(op: Operator, type_name: str, operand_shape: Shape, **row: Any) -> Sa
     return while_loop(op, type_name, shape=operand_shape, **row)
 
 
+def _with_a_variable(op: Operator) -> Sample:
+    """The body adds to a variable, whose handle is one of the loop's operands."""
+
+    def body(g: Builder, i: Tensor, handle: Tensor, x: Tensor) -> list[Tensor]:
+        add_to_variable(g, handle, x)
+        return [handle, x]
+
+    s = Stream(op, "float32", (3, 19))
+    total, limits = s.variable(initializer=3), (s.source(fixed(0)), s.source(fed([3, 0, 2])))
+    count, *_ = s.with_subgraphs(
+        lambda g, i, n, h, x: _repeat(g, i, n, body, h, x), *limits, total, s.input()
+    )
+    return s.sample([s.read(total), count], 3)
+
+
 @cases_for(WHILE)
 def cases(op: Operator) -> Iterator[Case]:
     for type_name in COMPUTED:
@@ -94,3 +110,4 @@ def cases(op: Operator) -> Iterator[Case]:
     for type_name in MOVED:
         yield from table(op, type_name, while_loop, {"body": _MOVING})
     yield from table(op, "int32", while_loop, _LONG)
+    yield from named({"variable": _with_a_variable(op)})

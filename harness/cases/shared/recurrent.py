@@ -73,6 +73,13 @@ ZERO_POINTS: Variants = {
     "lowest_zero_point": {"x_range": (0, 2.3)},
     "highest_zero_point": {"x_range": (-2.3, 0)},
 }
+SEQUENCES: Variants = {
+    "time_major": {"time_major": True},
+    "resize": {"steps": (2, 3, 3, 1), "feedback": 0.7},
+    "long_sequence": {"steps": (9, 9), "batch": 1, "feedback": 0.7},
+    "time_major-square": {"time_major": True, "steps": (3, 3)},
+    "35_steps": {"steps": (35, 35), "batch": 2, "features": 3, "feedback": 0.2},
+}
 ROUNDING: dict[str, Factor] = {  # the factors with which a sampler chooses dynamic range
     "dynamic_range": lambda rng, row: row["type"] == "float32" and rng.rand() < 0.5,
     "asymmetric": lambda rng, row: row["dynamic_range"] and rng.rand() < 0.5,
@@ -159,6 +166,14 @@ class Layer(ABC):
         if self.integer:
             return replace(x, fill=ordinary, quantization=covering(self.x_range, dtype_of(self.type)))
         return x
+
+    def sequences(
+        self, batch: int, features: int, steps: Sequence[int], time_major: bool | None
+    ) -> TensorSpec:
+        """Describes an x with so many steps in each run. Without a time axis, each step is a run."""
+        if time_major is None:
+            return self.x([(batch, features)] * sum(steps))
+        return self.x([(each, batch, features) if time_major else (batch, each, features) for each in steps])
 
     def declared(self, type_name: str, shape: Shape, parameters: Quantization, **fields: Any) -> TensorSpec:
         """Describes a state or a result. The type and the parameters are those of the integer form."""

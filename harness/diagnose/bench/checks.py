@@ -138,5 +138,5 @@ def has_variables(graph: Graph) -> bool:
 
 
 def is_unrepeatable(graph: Graph) -> bool:
-    """It draws random numbers, or may keep a state in a resource, which `reset` does not reach."""
+    """It draws random numbers, or may keep a state in a tensor that the harness cannot read."""
     return bool(oracle.foreign_in(graph)) or is_random(graph)

@@ -14,6 +14,7 @@ from harness.diagnose.bench.contenders import Contender
 from harness.diagnose.bench.timed_session import TimedSession, call_session, close_session, open_session
 from harness.diagnose.compare.findings import NOT_JUDGED
 from harness.errors import BackendCrashed
+from harness.ops.variables import has_resource_variables
 from harness.runner.execution import Execution, ended_by
 from harness.runner.result import WRONG, Verdict
 
@@ -133,7 +134,8 @@ class _Measurement:
         if not self.outcome.is_timed:
             return
         stateful, known = has_variables(self._graph), [self._first]
-        executions = self._ask("after the timing", TimedSession.afterwards, stateful)
+        streaming = has_resource_variables(self._graph)
+        executions = self._ask("after the timing", TimedSession.afterwards, stateful, streaming)
         if executions == []:
             self._withhold("later runs are not checked: the model has a state, and the session no reset()")
         for execution in executions or ():
@@ -146,7 +148,7 @@ class _Measurement:
     def _judge_changed(self, execution: Execution, stateful: bool) -> None:
         """Other bits can be honest: threads may add in another order, or a tuned kernel may take over."""
         if is_unrepeatable(self._graph):
-            self._withhold("later runs are not checked: the model is random, or has a resource")
+            self._withhold("later runs are not checked: the model is random, or has a tensor of unknown type")
             return
         ruling = self._work.judge(self._target, execution)
         if ruling.verdict == Verdict.PASS:

@@ -26,7 +26,7 @@ _sessions: dict[int, "TimedSession"] = {}  # by backend, since several may share
 def open_session(backend: Backend, job: Job, bare: bool) -> Execution | None:
     """Loads the model that is to be timed. Returns an Execution with a verdict if that fails."""
     try:
-        _sessions[id(backend)] = TimedSession(backend.load(job.model), job, bare)
+        _sessions[id(backend)] = TimedSession(backend, job, bare)
     except (Exception, SystemExit) as error:
         return ended_by(error, [])
     return None
@@ -47,7 +47,9 @@ def close_session(backend: Backend) -> None:
 
 
 class TimedSession:
-    def __init__(self, session: Any, job: Job, bare: bool) -> None:
+    def __init__(self, backend: Backend, job: Job, bare: bool) -> None:
+        self._backend = backend
+        session: Any = backend.load(job.model)
         # A session that wraps an interpreter's, or overrides its `run`, does more than that would time.
         self._is_interpreters = getattr(session.run, "__func__", None) is CheckedSession.run
         if bare and not self._is_interpreters:
@@ -68,16 +70,20 @@ class TimedSession:
         _let_threads_rest()
         return seconds, core
 
-    def afterwards(self, stateful: bool) -> list[Execution]:
+    def afterwards(self, stateful: bool, streaming: bool) -> list[Execution]:
         """Repeats the job after the timing, and returns the executions that are to be judged.
 
         The second has the outputs of the last timed run in the place of its first run's. There are none if
-        the session has a state and cannot be reset.
+        the session has a state and cannot be reset. A `streaming` model is loaded again, because a runtime's
+        `reset` does not reach resource variables.
         """
         if not same_bits(self._feed, self._job.feeds[0]):
             raise WrongOutput("a timed run changed its inputs")
         check_outputs(self._last, None)
         last = [y.copy() for y in self._last]
+        if streaming:
+            close_session(self._backend)
+            return [execute(self._backend, self._job)]
         if stateful:
             if not hasattr(self.session, "reset"):
                 return []

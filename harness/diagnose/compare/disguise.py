@@ -14,7 +14,7 @@ from harness.diagnose.model_with_inputs import ModelWithInputs, parameters
 from harness.diagnose.oracle import Witnesses, foreign_in
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
-from harness.model import Array, BlockQuantization, Graph, Tensor
+from harness.model import Array, BlockQuantization, Graph, Node, Tensor
 from harness.model.blocks import with_data
 from harness.model.limits import limits_of_type
 from harness.model.parts import joined, parts
@@ -39,7 +39,7 @@ def disguised(fault: Fault, target: Target, witnesses: Witnesses) -> Fault:
 
 
 def disguise(fed_model: ModelWithInputs, rng: Rng) -> ModelWithInputs:
-    graph = _disguised_graph(fed_model.graph, rng)
+    graph = _disguised_graph(fed_model.graph, rng, {})
     kept = parameters(graph)
     feeds = (
         tuple(
@@ -51,7 +51,14 @@ def disguise(fed_model: ModelWithInputs, rng: Rng) -> ModelWithInputs:
     return ModelWithInputs(graph, tuple(feeds), fed_model.left_out)
 
 
-def _disguised_graph(graph: Graph, rng: Rng, is_decomposition: bool = False) -> Graph:
+def _disguised_graph(graph: Graph, rng: Rng, names: dict[str, str], is_decomposition: bool = False) -> Graph:
+    """`names` has what stands for the containers and the names of variables, in all subgraphs."""
+
+    def renamed(node: Node) -> Node:
+        options = {key: old and names.setdefault(old, f"v{len(names)}") for key, old in node.options.items()}
+        return replace(node, options=options, foreign_options={})
+
+    nodes = tuple(renamed(node) if node.op == "VAR_HANDLE" else node for node in graph.nodes)
     kept = parameters(graph)
     if is_decomposition:  # its scalars, such as epsilon, must go on agreeing with the composite's attributes
         kept |= {i for i, t in enumerate(graph.tensors) if t.data is not None and t.data.size == 1}
@@ -66,9 +73,10 @@ def _disguised_graph(graph: Graph, rng: Rng, is_decomposition: bool = False) -> 
     )
     decompositions = {node.options.get("decomposition_subgraph_index") for node in graph.nodes}
     called = {
-        index: _disguised_graph(each, rng, index in decompositions) for index, each in graph.called.items()
+        index: _disguised_graph(each, rng, names, index in decompositions)
+        for index, each in graph.called.items()
     }
-    return replace(graph, tensors=tuple(tensors), called=called)
+    return replace(graph, tensors=tuple(tensors), nodes=nodes, called=called)
 
 
 def _disguised_blocks(tensor: Tensor, name: str, rng: Rng) -> BlockQuantization | None:

@@ -10,6 +10,7 @@ from harness.diagnose.compare.impossible import impossible_output
 from harness.diagnose.compare.nodes import Nodes
 from harness.diagnose.compare.reference import Reference, with_fallback
 from harness.diagnose.compare.runs import Runs
+from harness.diagnose.compare.streaming import Streaming, is_streaming
 from harness.diagnose.compare.whole import WholeModel
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.oracle import Witnesses
@@ -32,6 +33,12 @@ def compare_model(
 
     Messages number the nodes from `first`.
     """
+    if is_streaming(model.graph):
+        found = Streaming(model, target, witnesses, whole, first).findings(
+            lambda part, run: compare_model(part, target, witnesses, progress, run)
+        )
+        if found:
+            return found
     reference = Reference(model, target.profile, witnesses.timeout, target.handle, progress, first)
     count = len(reference.graph.nodes)
     progress("running the whole model")

@@ -11,6 +11,7 @@ from harness.diagnose.shrink.moves import Moves, Stage
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import OMITTED
 from harness.ops import OPERATORS, operator_of
+from harness.ops.variables import has_resource_variables
 
 
 def fewer_runs(stage: Stage) -> Moves:
@@ -73,7 +74,9 @@ def _values(stage: Stage) -> Values:
     def rounded(x: Array) -> Array:
         return stage.profile.precision(x.dtype).round(x).astype(x.dtype) if x.dtype == np.float32 else x
 
-    return {**stage.fed_model.fed(), **{i: list(map(rounded, runs)) for i, runs in stage.computed.items()}}
+    tensors = stage.fed_model.graph.tensors  # a handle cannot be fed
+    computed = {i: list(map(rounded, runs)) for i, runs in stage.computed.items() if not tensors[i].resource}
+    return stage.fed_model.fed() | computed
 
 
 def _needed_for(graph: Graph, output: int) -> list[int]:
@@ -93,7 +96,8 @@ def plainer_nodes(stage: Stage) -> Moves:
     graph, count = stage.fed_model.graph, len(stage.fed_model.graph.nodes)
     read = {index for node in graph.nodes for index in node.inputs}
     written = {index for node in graph.nodes for index in node.outputs}
-    for position, node in enumerate(graph.nodes if count > 1 and not graph.called else ()):
+    is_plain = count > 1 and not graph.called and not has_resource_variables(graph)
+    for position, node in enumerate(graph.nodes if is_plain else ()):
         y, is_last = graph.tensors[node.outputs[0]], read.isdisjoint(node.outputs)
         for index in dict.fromkeys(each for each in node.inputs if each != OMITTED):
             x = graph.tensors[index]

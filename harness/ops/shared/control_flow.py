@@ -10,8 +10,10 @@ from harness.ops.record import Operator
 
 def check_dtypes(what: str, theirs: Sequence[Tensor], ours: Sequence[Tensor]) -> None:
     """Values cross into and out of a subgraph as they are stored."""
-    if [each.dtype for each in theirs] != [each.dtype for each in ours]:
-        found, needed = (", ".join(each.dtype.name for each in side) for side in (theirs, ours))
+    found, needed = (
+        ", ".join(each.type if each.resource else each.dtype.name for each in side) for side in (theirs, ours)
+    )
+    if found != needed:
         raise InvalidModel(f"{what} are ({found}), but must be ({needed})")
 
 

@@ -182,3 +182,13 @@ class Arithmetic:
 
 def _may_saturate(span: Span, step: float) -> Span:
     return np.array([span[0], np.minimum(span[1], 32767 * step), np.maximum(span[2], -32768 * step)])
+
+
+def by_step(node: Operation, x: Array) -> Array:
+    """Puts the time axis of an input first. A matrix is a single step."""
+    return x[None] if x.ndim == 2 else np.moveaxis(x, 0 if node.options["time_major"] else 1, 0)
+
+
+def in_input_order(node: Operation, steps: Span, rank: int) -> Span:
+    """Undoes `by_step` for the results of an input of this rank."""
+    return steps[:, 0] if rank == 2 else np.moveaxis(steps, 1, 1 if node.options["time_major"] else 2)

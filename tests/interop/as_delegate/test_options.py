@@ -29,6 +29,7 @@ def builtin_operators():
     return sorted(
         rows
         | {op for op, r in OPERATORS.items() if not (r.attributes or r.calls_subgraphs or r.state_inputs)}
+        - {"VAR_HANDLE"}
     )
 
 

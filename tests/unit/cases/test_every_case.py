@@ -22,6 +22,12 @@ from harness.runner.judge import judge, prepare
 
 NOT_ON_A_GPU = {"IF", "STABLEHLO_CASE", "WHILE", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "SVDF", "UNIQUE"}
 NOT_ON_A_GPU |= {"NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "TFLite_Detection_PostProcess"}
+NOT_ON_A_GPU |= {
+    "RNN",
+    "UNIDIRECTIONAL_SEQUENCE_RNN",
+    "BIDIRECTIONAL_SEQUENCE_RNN",
+    "BIDIRECTIONAL_SEQUENCE_LSTM",
+}
 # The backends of each pass, beside CpuRef. One that may be missing must not take another's checks with it.
 SHARED = [("CpuAcc", "CudaOnHost")] if can_run("CudaOnHost") else [("CpuAcc",), ("CudaOnHost",)]
 PASSES = [

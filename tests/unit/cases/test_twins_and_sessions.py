@@ -28,6 +28,8 @@ NEVER_ALONE = {
     # A composite means what its decomposition does. Its own cases have twins in which both differ.
     *(f"STABLEHLO_COMPOSITE.{option}" for option in OPERATORS["STABLEHLO_COMPOSITE"].complete_options({})),
     *("validate_indices", "narrow_range"),  # the converter never sets them
+    # They name a variable or its initializer, and the cases have models with two of those.
+    *("container", "shared_name", "init_subgraph_index"),
     "L2_NORMALIZATION.fused_activation_function",  # it must be NONE
 }
 

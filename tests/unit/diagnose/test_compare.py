@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as fb
 from diagnosing import blamed, compared, network
 from models import tensor
 from running import cases
@@ -14,7 +13,6 @@ from harness.accuracy.profiles import STANDARD
 from harness.cases import seeded
 from harness.cases.graphs.net import Net
 from harness.model import Graph, Node, read_model, write_model
-from harness.model.graph import Opaque
 
 both_types = pytest.mark.parametrize("quantized", [False, True], ids=["float32", "int8"])
 
@@ -145,18 +143,6 @@ def test_what_nothing_can_run_is_not_judged_and_the_rest_is():
     model = around([Node("CUSTOM:Nobody", (1,), (2,))])
     findings = compared(model, "diagnosing:OffAt", tensors="y")
     assert verdicts(findings) == ["pass", "not_judged", "fail"]
-
-
-def test_a_model_with_a_resource_variable_is_checked_around_it():
-    handle = replace(tensor("handle", ()), opaque=Opaque("", fb.TensorT(type=fb.TensorType.RESOURCE), b""))
-    middle = [
-        Node("VAR_HANDLE", (), (4,), {"container": "", "shared_name": "v"}),
-        Node("ASSIGN_VARIABLE", (4, 1), ()),
-        Node("READ_VARIABLE", (4,), (2,)),
-    ]
-    findings = compared(around(middle, handle), "LiteRtCpu")
-    assert verdicts(findings) == ["pass", *["not_judged"] * 3, "pass"]
-    assert "RESOURCE" in findings.rows[1].note
 
 
 def test_an_input_that_has_no_result_blames_nobody():

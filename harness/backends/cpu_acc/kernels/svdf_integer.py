@@ -39,32 +39,34 @@ def dot(codes: Array, zero_point: Number, weights: Array, weights_zero: Number, 
 
 
 @cache
-def _svdf_loop(constants_type: Any) -> Loop:
+def _svdf_loop(held: np.dtype[Any], constants_type: Any) -> Loop:
     def loop(x: Array, feature: Array, time: Array, bias: Array, state: Array, y: Array, k: Any) -> None:
-        (to_state, to_output), x_zero, y_zero = k
+        (to_state, to_output), x_zero, y_zero, zero, bits = k
         rank, memory = time.shape[0] // y.shape[1], time.shape[1]
         for row in range(x.shape[0]):
             for unit in range(y.shape[1]):
                 total = i64(bias[unit]) if bias.size else 0
                 for at in range(unit * rank, unit * rank + rank if memory else 0):
-                    newest = saturate(rescale(dot(x[row], x_zero, feature[at], 0, 0), *to_state), 16)
+                    newest = saturate(rescale(dot(x[row], x_zero, feature[at], 0, 0), *to_state) + zero, bits)
                     history = state[row, at * memory :]
                     for age in range(u64(memory - 1)):
                         history[age] = value = history[age + u64(1)]
-                        total += i32(i32(value) * i32(time[at, age]))
+                        total += i32(i32(value - zero) * i32(time[at, age]))
                     history[memory - 1] = newest
-                    total += newest * time[at, memory - 1]
+                    total += (newest - zero) * time[at, memory - 1]
                 y[row, unit] = saturate(rescale(i64(i32(total)), *to_output) + y_zero, 8)  # the sum wraps
 
     i8 = np.dtype(np.int8)
-    arrays = source(i8, 2), source(i8, 2), source(I16, 2), source(I32), target(I16, 2), target(i8, 2)
+    arrays = source(i8, 2), source(i8, 2), source(held, 2), source(I32), target(held, 2), target(i8, 2)
     return compile_loop(loop, "svdf_integer", *arrays, constants_type)
 
 
 @CpuAcc.prepare("SVDF", "qint8")
 def prepare_svdf(backend: CpuAcc, node: Operation) -> Kernel:
-    constants = fixed.svdf_multipliers(node), node.inputs[0].zero_point, node.output.zero_point
-    loop, no_bias = _svdf_loop(numba.typeof(constants)), np.empty(0, I32)
+    held = node.inputs[-1]
+    zero_points = (each.zero_point for each in (node.inputs[0], node.output, held))
+    constants = fixed.svdf_multipliers(node), *zero_points, 8 * held.dtype.itemsize
+    loop, no_bias = _svdf_loop(held.dtype, numba.typeof(constants)), np.empty(0, I32)
 
     def kernel(x: Array, feature: Array, time: Array, bias: Array | None, state: Array) -> Array:
         y = allocate((len(x), len(time) // node.options["rank"]), np.int8)

@@ -95,7 +95,10 @@ class Recorder:
         self, device: Device, step: Step, operands: list[Array], spare: Callable[[Shape], Any]
     ) -> list[Array]:
         self._calls = []
-        self._complete = not step.awaited and not step.operator.refuses_values(step.operation)
+        operator = step.operator
+        self._complete = not (
+            step.awaited or operator.uses_variables or operator.refuses_values(step.operation)
+        )
         results = step.run(operands, device, spare)
         if step.in_place and not self._calls:  # then numpy has written to the operand's buffer
             self.mark_incomplete()

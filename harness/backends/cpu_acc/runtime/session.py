@@ -51,6 +51,8 @@ class ReplayingSession(KernelSession):
             self._busy.release()
 
     def reset(self) -> None:
+        if self._resources.values:  # their first values may have other shapes than were recorded
+            self.replay, self._streak = None, 0
         kept = dict(self._state)
         super().reset()
         for index, state in kept.items():  # a replay knows these by their addresses
@@ -64,21 +66,27 @@ class ReplayingSession(KernelSession):
         try:
             return replay.run(inputs) if (replay := self.replay) else None
         except (ShapeChanged, MemoryError):  # an ordinary run knows what to do, or what to say
-            if self._state:
+            if self._state or self._resources.values:
                 raise
             self.replay, self._streak = None, -sys.maxsize
             return None
 
     def _record(self, inputs: Sequence[Array]) -> list[Array]:
+        before = self._variable_shapes()
         with Recorder(self._state.values()) as recorder, np.errstate(all="ignore"):
             results = self._walk(recorder.feed(inputs), partial(self._recorded, recorder))
             recording = recorder.finish(results)
         # A step in Python may meet another shape, and a run that has changed the state cannot start over.
-        if self._state and any(isinstance(action, PythonStep) for action in recording.actions):
+        steps = (action.step for action in recording.actions if isinstance(action, PythonStep))
+        fixed = all(step.operator.uses_variables for step in steps) and before == self._variable_shapes()
+        if (self._state or before) and not fixed:
             self.can_replay = False
         else:
             self.replay = Replay(recording, self._device, self._program)
         return self._handed_over(results)
+
+    def _variable_shapes(self) -> list[Shape]:
+        return [value.shape for value in self._resources.values.values()]
 
     def _recorded(
         self, recorder: Recorder, step: Step, operands: list[Array], spare: Callable[[Shape], Any]
@@ -92,6 +100,6 @@ class ReplayingSession(KernelSession):
 def _is_straight(step: Step) -> bool:
     """Tells whether every run of the step calls the same kernels, and has no state inside a subgraph."""
     if not isinstance(step.kernel, Decomposed):
-        return not step.operator.calls_subgraphs
+        return not step.operator.calls_subgraphs or step.operation.op == "CALL_ONCE"  # that has run by then
     inner = step.kernel.session
     return isinstance(inner, ReplayingSession) and inner.can_replay and not inner._state
