@@ -32,7 +32,7 @@ def _check_entries(node: Operation, ids: Any, indices: Any, dense: Any, weights:
     indices_within(ids, table.shape[0], 0)
     coordinates_within(indices, dense.tolist())
     rows, combiner = flat_places(indices[:, :-1], dense.tolist()), node.options["combiner"]
-    if combiner != "SUM" and (rows[1:] < rows[:-1]).any():
+    if combiner != "SUM" and rows.size > 1 and int((rows[1:] - rows[:-1]).min()) < 0:
         raise InvalidInput(f"the indices must be sorted by row for the combiner {combiner}")
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from harness.errors import InvalidInput, InvalidModel
 from harness.model import Operation, Shape, Tensor
 from harness.model.graph import name_of
@@ -103,7 +105,7 @@ def coordinates_within(indices: Any, shape: Shape) -> None:
 
 def flat_places(indices: Any, shape: Sequence[int]) -> Any:
     """Numbers in row-major order what each row of `indices` names on the first axes of `shape`."""
-    places = indices[:, :0].sum(1, dtype="int64")
+    places = np.zeros_like(indices, np.int64, shape=len(indices))  # on the device that has the indices
     for axis in range(indices.shape[1]):
         places = places * shape[axis] + indices[:, axis]
     return places

@@ -51,6 +51,19 @@ def test_a_repeated_index_may_get_any_of_its_values():
     assert accepted("SPARSE_TO_DENSE", inputs, answers) == [True, True, False, False]
 
 
+def test_a_mean_refuses_entries_out_of_order_and_a_sum_takes_them():
+    inputs = [i32([0, 0]), i32([[1, 0], [0, 0]]), i32([2, 1]), f32(1, 2), f32([3])]
+    total, mean = (
+        harness.get_backend("CpuRef").load(
+            raw_model("EMBEDDING_LOOKUP_SPARSE", inputs, f32([0], [0]), combiner=name)
+        )
+        for name in ("SUM", "MEAN")
+    )
+    assert total.run(inputs)[0].tolist() == [[6], [3]]
+    with pytest.raises(harness.InvalidInput, match="sorted by row for the combiner MEAN"):
+        mean.run(inputs)
+
+
 def test_a_tie_may_take_either_level_but_nothing_between():
     answers = [f32(1, 1), f32(2, 1), f32(1.5, 1), f32(1, 2)]
     assert accepted("FAKE_QUANT", [f32(1.5, 1.49)], answers, min=0, max=3, num_bits=2) == [
