@@ -68,7 +68,7 @@ class Form(NamedTuple):
     @classmethod
     def parse(cls, words: list[str]) -> Form:
         """Reads a type and a shape from the words of a line. Raises ValueError."""
-        if not words or not re.fullmatch("bool|u?int(8|16|32|64)|float(16|32|64)", words[0]):
+        if not words or not re.fullmatch("bool|u?int(8|16|32|64)|float(16|32|64)|complex64", words[0]):
             raise ValueError("unknown type")
         return cls(np.dtype(words[0]), counted(words[1:]))
 

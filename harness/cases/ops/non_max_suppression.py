@@ -115,7 +115,9 @@ def cases(op: NonMaxSuppression) -> Iterator[Case]:
             "many": make(boxes=1031, most=100).change("boxes", fill=partial(_boxes, spread=2)),
             BEYOND_16_BITS: make(boxes=70001, most=4).change("scores", fill=partial(distinct_scores, most=4)),
             "constant": constant(usual),
-            "resize": resized(usual, boxes=[(n, 4) for n in counts], scores=[(n,) for n in counts]),
+            "resize": resized(usual, boxes=[(n, 4) for n in counts], scores=[(n,) for n in counts]).change(
+                "boxes", signature=(-1, 4)
+            ),
             "fed_most": usual.with_tensors(max_output_size=fed([12, 2, 30])),
             "fed_thresholds": usual.with_tensors(**{n: fed(x, "float32") for n, x in fed_scalars.items()}),
         }

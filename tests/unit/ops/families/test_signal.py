@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from diagnosing import blamed, compared
+from exported import exported, on_board, verdicts
 from flatbuffers import flexbuffers
 from models import f32, tensor
 from running import cases, handle, python, results
@@ -234,3 +235,18 @@ def test_our_backends_move_complex_numbers(backend, op, operands):
     (got,) = backend.load(write_model(built.graph)).run([z])
     assert compare(got, built.runs[0].expected[0]).ok
     assert not compare(got.conj(), built.runs[0].expected[0]).ok
+
+
+def test_a_board_runs_complex_inputs_and_outputs(tmp_path):
+    chosen = [
+        cases(name)[0] for name in ("MUL-complex64-nan", "RFFT2D-float32-inf", "RFFT2D-float32-width_1")
+    ]
+    on_board(folder := exported(tmp_path / "export", chosen))
+    assert verdicts(folder) == [each.verdict for each in results(handle("LiteRtCpu"), chosen)]
+    assert verdicts(folder)[:2] == ["pass", "pass"]
+
+
+def test_compare_seeds_both_parts_of_a_complex_input():
+    model = write_model(graph_of("MUL", *np.ones((2, 40), "c8")))
+    wrong = "mutation.mutants.complex:multiplies_by_the_conjugate"
+    assert [compared(model, name).whole.verdict for name in ("LiteRtCpu", wrong)] == ["pass", "fail"]
