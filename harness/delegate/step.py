@@ -106,4 +106,5 @@ class Step:
     def _check_size(self, tensor: Tensor, shape: Shape, device: Device) -> None:
         if len(shape) > MAX_RANK:
             raise Unsupported(f"{self.label}: tensor {tensor.name!r} has a rank above {MAX_RANK}")
-        memory.check_tensor(tensor.name, shape, tensor.dtype, device.memory_limit)
+        if tensor.data is None:  # a constant is there already
+            memory.check_tensor(tensor.name, shape, tensor.dtype, device.memory_limit)

@@ -80,3 +80,5 @@ def test_a_constant_may_be_above_the_memory_limit_and_is_written_once_if_large(m
     tied = replace(LAYERS[0], tensors=(*LAYERS[0].tensors, replace(LAYERS[0].tensors[1], name="again")))
     read = read_model(write_model(tied), memory_limit=200)
     assert read.tensors[1].data is read.tensors[3].data
+    (y,) = harness.get_backend("CpuRef", memory_limit=200).load(write_model(tied)).run([X])
+    np.testing.assert_allclose(y, X @ tied.tensors[1].data.T, atol=1e-5)
