@@ -55,7 +55,7 @@ class OpenedFile:
     @cached_property
     def identity(self) -> ModelFile:
         with self._open() as file:
-            digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
         return {"path": str(self.path), "sha256": digest.hexdigest()}
 
     def inputs(self, signature: FileSignature) -> ModelInputs:

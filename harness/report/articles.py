@@ -59,7 +59,7 @@ def _comparison(file: Stored) -> Article:
     document, backend = file.document, file.document["backend"]
     signatures = document.get("signatures") or [{"name": None, "runs": "", "whole": document["whole"]}]
     lines = [comparison.signatures_text(signatures)] if len(signatures) > 1 else []
-    faults, tables, summaries = [], [], []
+    faults, tables, summaries = list[Passage](), [], []
     for signature in signatures:
         name, whole = signature["name"], signature["whole"]
         front = f"{name}: " if name and len(signatures) > 1 else ""

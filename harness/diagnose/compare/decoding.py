@@ -7,12 +7,12 @@ import numpy as np
 
 from harness.cases import seeded
 from harness.diagnose.compare.reference import with_fallback
-from harness.diagnose.compare.roles import Ids, Positions, Role, roles_of
+from harness.diagnose.compare.roles import Ids, Positions, Role, roles_of, token_positions
 from harness.diagnose.compare.signatures import FileSignature, Outline
 from harness.diagnose.compare.tokens import with_tokens
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.diagnose.target import Target
-from harness.model import Array
+from harness.model import Array, Graph
 from harness.process.spill import Spill
 from harness.runner.wording import counted
 
@@ -46,9 +46,9 @@ def prefilled(prefill: FileSignature, model: ModelWithInputs, target: Target) ->
     caches = _caches_after(model, model.feeds[0], prefill.outline, target)
     if caches is None:
         return Start(f"seeded caches, since {target.name} gives no usable ones for {prefill.name}")
-    feed = dict(zip(model.graph.inputs, model.feeds[0], strict=True))
-    positions = _positions(roles_of(model.graph), feed)
-    return Start(f"the caches that {target.name} gives for {prefill.name}", caches, max(positions) + 1)
+    first = _position(model.graph, roles_of(model.graph), model.feeds[0])
+    source = f"the caches that {target.name} gives for {prefill.name}"
+    return Start(source, caches, first + max(prefill.outline.tokens, 1))
 
 
 def decode_steps(
@@ -76,7 +76,7 @@ def decode_steps(
             ):
                 feed[index] = cache
         feeds.append(tuple(feed[index] for index in graph.inputs))
-        taken.append(max(_positions(roles, feed)))
+        taken.append(_position(graph, roles, feeds[-1]))
         if step + 1 < _STEPS:
             after = _caches_after(model, feeds[-1], outline, target) if fed_back else None
             caches, position, fed_back = after or {}, taken[-1] + 1, after is not None
@@ -87,9 +87,10 @@ def decode_steps(
     return replace(model, feeds=tuple(feeds)), f"The runs are {words}, from {start.source}. {later}."
 
 
-def _positions(roles: Mapping[int, Role], feed: Mapping[int, Array]) -> list[int]:
-    """Returns the last value of each input of positions."""
-    return [int(feed[i].max(initial=0)) for i, role in roles.items() if isinstance(role, Positions)] or [0]
+def _position(graph: Graph, roles: Mapping[int, Role], feed: Sequence[Array]) -> int:
+    """Returns the position of the run's first token."""
+    index = token_positions(graph, roles)
+    return 0 if index is None else int(next(feed[graph.inputs.index(index)].flat, 0))
 
 
 def _caches_after(

@@ -177,7 +177,7 @@ def _needs(tensor: Tensor) -> str:
 
 def _listed(signatures: Sequence[Inputs]) -> str:
     """A language model has two caches for each layer, so only the first inputs are listed."""
-    texts = {}
+    texts: dict[str, None] = {}
     for inputs in signatures:
         aliases = {index: name for name, index in inputs.aliases.items()}
         texts |= {

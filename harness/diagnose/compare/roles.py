@@ -86,8 +86,23 @@ def roles_of(graph: Graph) -> dict[int, Role]:
     return roles
 
 
+def token_positions(graph: Graph, roles: Mapping[int, Role]) -> int | None:
+    """Returns the input with the tokens' own positions. Others may say where in a cache to write."""
+    found = {index: graph.tensors[index] for index, role in roles.items() if isinstance(role, Positions)}
+    ranks = {i: (bool(_POSITION_NAME.search(t.name)), sequence_length(t.shape)) for i, t in found.items()}
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def token_count(graph: Graph, roles: Mapping[int, Role]) -> int:
+    """Returns the number of tokens that one run takes, or 0 if they have no positions."""
+    if (positions := token_positions(graph, roles)) is None:
+        return 0
+    ids = (index for index, role in roles.items() if isinstance(role, Ids))
+    return max(sequence_length(graph.tensors[index].shape) for index in (positions, *ids))
+
+
 def sequence_length(shape: Sequence[int]) -> int:
-    """Returns the number of tokens in an input of positions."""
+    """Returns the number of tokens in an input of ids or positions."""
     return next((size for size in reversed(shape) if size != 1), 1)
 
 
@@ -209,10 +224,10 @@ def _rows(graph: Graph, use: _Use) -> int:
             return _length(graph, node.inputs[0], node.options.get("axis", 0))
         case "GATHER_ND", 1 if _length(graph, node.inputs[1], -1) == 1:
             return _length(graph, node.inputs[0], 0)
-        case "STABLEHLO_GATHER", 1 if len(axes := node.options.get("start_index_map") or ()) == 1:
+        case "STABLEHLO_GATHER", 1 if len(axes := list(node.options.get("start_index_map") or ())) == 1:
             return _length(graph, node.inputs[0], axes[0])
         case "STABLEHLO_SCATTER", 1 if (
-            len(axes := node.options.get("scatter_dims_to_operand_dims") or ()) == 1
+            len(axes := list(node.options.get("scatter_dims_to_operand_dims") or ())) == 1
         ):
             return _length(graph, node.inputs[0], axes[0])
         case "ONE_HOT", 0 if (depth := _constant(graph, node, 1)) is not None and depth.dtype.kind == "i":

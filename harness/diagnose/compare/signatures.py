@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from harness.diagnose.compare.inputs import Inputs
-from harness.diagnose.compare.roles import Positions, roles_of, sequence_length
+from harness.diagnose.compare.roles import roles_of, token_count
 from harness.errors import InvalidModel, Unsupported, UsageError
 from harness.model import Graph, Signature, read_model
 from harness.model.bundles import Member, Opener, models_in
@@ -22,7 +22,7 @@ class Outline:
     inputs: Inputs = field(default_factory=lambda: Inputs({}, {}))
     node_count: int = 0
     caches: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # places among inputs and outputs
-    tokens: int = 0  # the number of positions that one run takes
+    tokens: int = 0  # the number of tokens that one run takes
     refusal: str = ""  # why the harness cannot read it
 
 
@@ -48,8 +48,7 @@ class FileSignature:
             return Outline(refusal=str(reason))
         tensors = {index: replace(graph.tensors[index], data=None) for index in graph.inputs}
         aliases = {name: index for name, index in self.signature.inputs.items() if index in tensors}
-        positions = (index for index, role in roles_of(graph).items() if isinstance(role, Positions))
-        tokens = max((sequence_length(tensors[index].shape) for index in positions), default=0)
+        tokens = token_count(graph, roles_of(graph))
         return Outline(Inputs(tensors, aliases), len(graph.nodes), dict(self._caches(graph)), tokens)
 
     def _caches(self, graph: Graph) -> Iterator[tuple[str, tuple[int, int]]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.accuracy.profiles import Profile
 from harness.cases import Rng
-from harness.diagnose.compare.roles import Ids, Mask, Positions, Role, sequence_length
+from harness.diagnose.compare.roles import Ids, Mask, Positions, Role, sequence_length, token_positions
 from harness.model import Array, Graph, Shape, Tensor
 
 _HIDDEN = -0.7  # times the format's largest number, which leaves room for the score that is added to it
@@ -35,11 +35,10 @@ def with_tokens(
         x = feed[index]
         if isinstance(role, Ids) and index not in kept:
             new[index] = _ids(role.values, x, run, rng)
-        elif isinstance(role, Positions) and x.size:
-            if index not in kept:
-                new[index] = _positions(role, x, widths, run, start)
-            if positions is None or sequence_length(x.shape) > positions.size:
-                positions = new[index].ravel()[: sequence_length(x.shape)].astype(np.int64)
+        elif isinstance(role, Positions) and index not in kept:
+            new[index] = _positions(role, x, widths, run, start)
+    if (own := token_positions(graph, roles)) is not None and new[own].size:
+        positions = new[own].ravel()[: sequence_length(new[own].shape)].astype(np.int64)
     for index, mask in masks.items():
         if index not in kept:
             visible = _visible(feed[index].shape, positions, run)
@@ -80,9 +79,11 @@ def _positions(role: Positions, x: Array, widths: list[int], run: int, start: in
 def _visible(shape: Shape, positions: Array | None, run: int) -> Array:
     """A row for each query makes a causal mask, and a single row has padding at its end."""
     width, count = shape[-1], 0 if positions is None else positions.size
-    rows = shape[-2] if len(shape) > 2 or (len(shape) == 2 and shape[0] == count) else 1
+    rows = shape[-2] if len(shape) > 2 or (len(shape) == 2 and shape[0] == count > 0) else 1
     if positions is not None and rows == count and width > count:
         lengths = positions + 1
+    elif positions is not None and count == 1 and width > rows:  # only the first token's position is given
+        lengths = positions + np.arange(rows) + 1
     elif rows != 1:
         lengths = np.arange(rows) + 1 + max(width - rows, 0)
     else:

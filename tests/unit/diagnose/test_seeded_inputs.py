@@ -43,6 +43,13 @@ def test_positions_fit_the_cache_and_the_mask_follows_them(profile, monkeypatch)
         assert -profile.precision(mask.dtype).max < mask.min() < -40_000
 
 
+def test_a_lone_start_position_leaves_room_for_every_token():
+    tensors = list(PREFILL_GRAPH.tensors)
+    tensors[1] = replace(tensors[1], shape=(1,))
+    _, (_, start, mask, *_) = with_inputs(replace(PREFILL_GRAPH, tensors=tuple(tensors)), {}).feeds
+    assert (start.tolist(), (mask[0] == 0).sum(1).tolist()) == ([CACHE - PREFILL], [9, 10, 11, 12])
+
+
 def test_the_mask_follows_the_users_positions():
     (_, _, mask, *_), _ = with_inputs(PREFILL_GRAPH, {1: np.int32([3, 4, 5, 6])}).feeds
     assert (mask[0] == 0).sum(1).tolist() == [4, 5, 6, 7]
