@@ -64,7 +64,8 @@ def _node(runtime: type, subgraph: Subgraph, index: int) -> Node:
         return Node(op, inputs, outputs, version=version, custom_options=raw)
     if registration.builtin_code not in OPERATOR_NAMES:
         raise Unsupported("the operator is newer than the harness's schema")
-    return Node(op, inputs, outputs, read_options(runtime, op, version, node.builtin_data), version)
+    rank = len(structs.ints(subgraph.tensor(inputs[0]).dims)) if inputs and inputs[0] != OMITTED else 0
+    return Node(op, inputs, outputs, read_options(runtime, op, version, node.builtin_data, rank), version)
 
 
 def _with_shapes(graph: Graph) -> Graph | None:

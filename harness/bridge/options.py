@@ -14,8 +14,11 @@ from harness.native.subgraph import Subgraph
 from harness.native.visit import visit
 
 
-def read_options(runtime: type, op: str, version: int, address: int | None) -> Options:
-    """Raises Unsupported unless every option of the operator is known. `runtime` is its Interpreter class."""
+def read_options(runtime: type, op: str, version: int, address: int | None, rank: int = 0) -> Options:
+    """Raises Unsupported unless every option of the operator is known.
+
+    `runtime` is its Interpreter class, and `rank` that of the node's first input.
+    """
     defaults = schema.complete_options(op, {})
     if not defaults and not address:
         return {}
@@ -27,7 +30,8 @@ def read_options(runtime: type, op: str, version: int, address: int | None) -> O
     if missing := [name for name in defaults if name not in found | unused]:
         raise Unsupported(f"the delegate cannot read {', '.join(missing)} in this runtime")
     try:
-        return _named(op, {name: _value(op, name, address) for name in found})
+        values = {name: _value(op, name, address) for name in found}
+        return _named(op, {name: x[:rank] if fields[name].per_axis else x for name, x in values.items()})
     except (KeyError, InvalidModel):
         raise Unsupported("an option has a value that the delegate does not know") from None
 

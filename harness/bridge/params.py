@@ -23,6 +23,7 @@ class Kind:
     samples: tuple[Any, ...]  # values for the check, as the file holds them
     decode: Callable[[Any], Any] = lambda value: value  # to what the file holds
     since: int = 0  # set if older runtimes lack it: the first version of the operator that uses it
+    per_axis: bool = False  # C keeps no count, so only as many numbers count as the input has axes
 
 
 class _Dimensions(ctypes.Structure):
@@ -33,13 +34,23 @@ class _Floats(ctypes.Structure):
     _fields_ = (("count", ctypes.c_int), ("values", ctypes.POINTER(ctypes.c_float)))
 
 
+class _Axes(ctypes.Structure):
+    _fields_ = (("sizes", ctypes.c_int64 * 8), ("count", ctypes.c_int))
+
+
+class _AxesBeforeAFlag(ctypes.Structure):
+    """The array and its count are no struct in C, so a flag behind them lies where `_Axes` has padding."""
+
+    _layout_, _pack_, _fields_ = "ms", 4, _Axes._fields_
+
+
 def _enum(numbers: Mapping[int, int]) -> Kind:
     """From C's number to the schema's."""
     return Kind(ctypes.c_int, tuple(dict.fromkeys(numbers.values())), numbers.__getitem__)
 
 
-def _dimensions(held: _Dimensions) -> Any:
-    return np.array(held.sizes[: held.count], np.int32) if held.count else None
+def _dimensions(held: _Dimensions | _Axes) -> Any:
+    return np.array(held.sizes)[: held.count] if held.count else None
 
 
 _TYPES = {code: TYPE_CODES[np.dtype(name)] for code, name in TYPE_NAMES.items()}
@@ -52,6 +63,10 @@ FLOATS = Kind(
     _Floats,
     (np.array([-2.5, 0.375], np.float32),),
     lambda held: np.array(held.values[: held.count], np.float32),
+)
+AXES = Kind(_Axes, (None, np.array([3, 0, 5], np.int64)), _dimensions)
+PER_AXIS = Kind(
+    ctypes.c_int64 * 8, (np.arange(8, dtype=np.int64), np.full(8, -(2**40))), np.array, per_axis=True
 )
 ACTIVATION = _enum({number: number for number in range(6)})
 PADDING = _enum({1: 0, 2: 1})
@@ -98,6 +113,7 @@ PARAMS: dict[str, dict[str, Kind]] = {
     "OneHotOptions": {"axis": INT},
     "PackOptions": {"values_count": INT, "axis": INT},
     "Pool2DOptions": {**_STRIDED, "filter_width": INT, "filter_height": INT, **_ACTIVATED},
+    "ReduceWindowOptions": {"reduce_function": _enum({number: number for number in range(1, 7)})},
     "ReducerOptions": {"keep_dims": BOOL},
     "ReshapeOptions": {"new_shape": DIMENSIONS},
     "ResizeBilinearOptions": _RESIZED,
@@ -110,6 +126,15 @@ PARAMS: dict[str, dict[str, Kind]] = {
     "SplitOptions": {"num_splits": INT},
     "SplitVOptions": {"num_splits": INT},
     "SqueezeOptions": {"squeeze_dims": DIMENSIONS},
+    "StablehloGatherOptions": {
+        **dict.fromkeys(("offset_dims", "collapsed_slice_dims", "start_index_map"), AXES),
+        "index_vector_dim": replace(INT, ctype=ctypes.c_int64),
+        "slice_sizes": replace(AXES, ctype=_AxesBeforeAFlag),
+        "indices_are_sorted": BOOL,
+    },
+    "StablehloPadOptions": dict.fromkeys(
+        ("edge_padding_low", "edge_padding_high", "interior_padding"), PER_AXIS
+    ),
     "StridedSliceOptions": {
         **{f"{name}_mask": INT for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")},
         "offset": replace(BOOL, since=8),

@@ -54,6 +54,11 @@ def as_nodes(attempt: Attempt, difference: str) -> BuiltCase:
         outputs=tuple(map(own.__getitem__, second.node.outputs)),
         intermediates=tuple(map(own.__getitem__, second.node.intermediates)),
     )
+    if OPERATORS[attempt.op].has_body:  # the converter gives each node a copy of its own
+        (index, body), *_ = first.subgraphs.items()
+        option = next(name for name in node.options if name.endswith("subgraph_index"))
+        first = replace(first, subgraphs={index: body, index + 1: body})
+        node = replace(node, options={**node.options, option: index + 1})
     both = with_node(first, node, **{new: second.tensors[old] for old, new in own.items()})
     built, count = attempt.build(replace(both, note=_note("nodes", difference))), len(first.outputs)
     halves = ((Run((), run.expected[:count]), Run((), run.expected[count:])) for run in built.runs)

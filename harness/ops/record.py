@@ -49,6 +49,7 @@ class Operator(ABC):
     state_inputs: tuple[int, ...] = ()  # variable tensors, which its kernel updates in place
     calls_subgraphs = False  # then it may be that only running it tells the shapes of its outputs
     uses_variables = False  # it reads or changes resource variables, so it runs in its turn in every run
+    has_body = False  # its options name a subgraph that says how to combine two values, and is never run
     writes_options = True  # otherwise they only describe its tensors, and a file leaves them out
     # Set if TFLite has no such builtin. It is then a CUSTOM operator, with a `lowering` if LiteRT lacks it.
     attributes: Attributes | None = None

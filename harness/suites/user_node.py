@@ -29,7 +29,13 @@ def general_case(
     lowered: bool,
 ) -> Case:
     """None leaves an optional input out."""
-    if operator.calls_subgraphs or operator.state_inputs or operator.uses_variables or not operator.arity:
+    if (
+        operator.calls_subgraphs
+        or operator.has_body
+        or operator.state_inputs
+        or operator.uses_variables
+        or not operator.arity
+    ):
         raise UsageError(
             f"check_op builds no subgraphs and keeps no state; {operator.name}'s own cases cover it"
         )

@@ -78,6 +78,10 @@ TEXTBOOK = {
     "PRELU": lambda x, alpha: np.maximum(x, 0) + alpha * np.minimum(x, 0),
     "POW": _power,
     "ATAN2": lambda y, x: np.arctan2(y + 0, x + 0),  # without the signs of zeros
+    "STABLEHLO_ADD": np.add,
+    "STABLEHLO_MULTIPLY": np.multiply,
+    "STABLEHLO_MAXIMUM": np.maximum,
+    "STABLEHLO_MINIMUM": np.minimum,
     "ADD_N": lambda *terms: reduce(np.add, reversed(terms)),
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 from ml_dtypes import bfloat16
 
 from harness.backends.cpu_ref import CpuRef
+from harness.ops import OPERATORS
 from mutation.entries import variant
 from mutation.shared.textbook import flush
 
@@ -19,7 +20,7 @@ class _AroundEveryKernel(CpuRef):
 
     def _prepared(self, entry, node):
         kernel = super()._prepared(entry, node)
-        if node.subgraphs or node.op == "BITCAST":  # they only hand bytes on
+        if OPERATORS[node.op].calls_subgraphs or node.op == "BITCAST":  # they only hand bytes on
             return kernel
 
         def stored(x):

@@ -50,7 +50,7 @@ def test_every_operator_passes_through_the_interpreter():
     # These stay with the runtime, as the manual says.
     left = re.compile(
         r"^(IF|STABLEHLO_CASE|WHILE|SVDF|\w*(LSTM|RNN|VARIABLE)|VAR_HANDLE|CALL_ONCE|DENSIFY)-"
-        r"|block_shape-u?int|sparse_|_sparse"
+        r"|^STABLEHLO_(SCATTER|REDUCE_WINDOW)-|block_shape-u?int|sparse_|_sparse"
     )
     assert {result.verdict for result in found if left.search(result.case)} == {"unsupported"}
     assert not_passed(result for result in found if not left.search(result.case)) == []

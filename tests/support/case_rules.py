@@ -28,6 +28,8 @@ REDUNDANT_OPTIONS = {"depth_multiplier", "diagonal_recurrent_tensors", "quantize
 REDUNDANT_OPTIONS |= {"in_data_type", "out_data_type", "out_type"}
 # These repeat what a composite's decomposition says, which CpuRef goes by. Its mutants misread them instead.
 REDUNDANT_OPTIONS |= {"name", "composite_attributes"}
+# These are promises about the indices, which a kernel need not use.
+REDUNDANT_OPTIONS |= {"indices_are_sorted", "unique_indices"}
 
 # The only misreadings that pass every case, as (type, option, value, what it is read as).
 _BY_SHIFTS = {("qint16", "pot_scale_int16", value, not value) for value in (False, True)}

@@ -44,6 +44,8 @@ def why_not_generated(op: str) -> str | None:
     operator = OPERATORS[op]
     if operator.attributes:
         return "TFLite has no such builtin"
+    if operator.has_body:
+        return "its body is a subgraph"
     if operator.state_inputs or operator.calls_subgraphs or operator.uses_variables or op == "VAR_HANDLE":
         return "it keeps a state or calls a subgraph"
     if op in ("DENSIFY", "WHERE", "UNIQUE", "BITCAST"):

@@ -11,7 +11,7 @@ from harness.reference.bitwise import count_outside
 sample(BITWISE_XOR, common=("int32",))
 
 
-def _every_count(rng: Rng, bits: int) -> tuple[Array, Array]:
+def every_count(rng: Rng, bits: int) -> tuple[Array, Array]:
     """The first operand wraps into its type."""
     return rng.randint(1 << bits, size=4000, dtype=np.int64), rng.randint(-2, 2 * bits + 2, 4000)
 
@@ -20,6 +20,6 @@ sample(
     RIGHT_SHIFT,
     common=("int32",),
     tame=lambda values, place: values % 5 if place else values,
-    integer_pairs=_every_count,
+    integer_pairs=every_count,
     integer_hazards={"count_outside": count_outside},
 )

@@ -25,6 +25,8 @@ def default_options(stage: Stage, only: str = "") -> Moves:
             continue
         options, defaults = operator.read(fed_model.graph, node).options, operator.complete_options({})
         for name, value in options.items():
+            if name.endswith("subgraph_index"):
+                continue
             for plainer in _plainer(value, defaults[name]) if only in ("", name) else ():
                 changed = {**options, name: plainer}
                 yield (position, name, plainer), partial(_with_options, fed_model, position, changed)

@@ -119,7 +119,7 @@ def exact_integers(
     definition: Definition, options: Options, dtype: np.dtype[Any], inputs: Sequence[Array]
 ) -> Array:
     """In Python's own integers where 64 bits might not hold a product."""
-    wide = object if dtype in (np.int64, np.uint32) else np.int64
+    wide = object if dtype in (np.int64, np.uint32, np.uint64) else np.int64
     function = real_function(definition, options, integer=True, bits=8 * dtype.itemsize)
     result = function(*(np.atleast_1d(x).astype(wide) for x in inputs))
     return result.reshape(np.broadcast_shapes(*(x.shape for x in inputs)))
@@ -129,8 +129,9 @@ def wrapped_or_saturated(exact: Array, dtype: np.dtype[Any], profile: Profile) -
     """TFLite leaves overflow open. It wraps as a rule, and outside strict it may saturate."""
     limits, flat = limits_of(dtype), np.ravel(exact)
     low_bits = (flat % (1 << 64)).astype(np.uint64) if flat.dtype == object else flat
+    wide = np.uint64 if dtype == np.uint64 else np.int64
     wrapped, saturated = (
-        Interval.exactly(each.astype(np.int64).reshape(np.shape(exact)))
+        Interval.exactly(each.astype(wide).reshape(np.shape(exact)))
         for each in (low_bits.astype(dtype), flat.clip(limits.min, limits.max))
     )
     return Expected(dtype, wrapped, others=() if profile.strict else (saturated,))
@@ -139,6 +140,8 @@ def wrapped_or_saturated(exact: Array, dtype: np.dtype[Any], profile: Profile) -
 def _integer(definition: Definition, node: Operation, inputs: Sequence[Array], profile: Profile) -> Expected:
     dtype = node.output.dtype
     exact = exact_integers(definition, node.options, dtype, inputs)
+    if dtype.kind == "b":  # a sum is an OR, and a product an AND
+        return Expected(dtype, Interval.exactly(np.asarray(exact != 0, np.int64)))
     expected = wrapped_or_saturated(exact, dtype, profile)
     if definition.undefined and not profile.strict:
         limits, value = limits_of(dtype), expected.interval.value

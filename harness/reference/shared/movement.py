@@ -43,6 +43,15 @@ def along(x: Array, sources: Sequence[Sequence[int] | Array], outside: Any = 0) 
     return taken(x, shape, source, outside)
 
 
+def spread_out(length: int, step: int, low: int = 0, high: int = 0) -> Array:
+    """Lists the positions on an axis whose elements are put `step` apart, with -1 in the gaps.
+
+    The list starts `low` earlier than the elements, and ends `high` later.
+    """
+    at = np.arange(-low, length + max(length - 1, 0) * (step - 1) + high)
+    return np.where(at % step == 0, at // step, -1)
+
+
 def in_order(x: Array, shape: Sequence[int]) -> Array:
     """The same elements in the same order."""
     position: Index = np.int64(0)

@@ -20,7 +20,7 @@ def read_back(op, given, version=1):
     content = model(Node(op, (0,), (1,), given, version))
     address = lambda context: Subgraph(context).node(0)[0].builtin_data  # noqa: E731
     interpreter = Interpreter(model_content=content)
-    return options.read_options(Interpreter, op, version, visit(interpreter, address))
+    return options.read_options(Interpreter, op, version, visit(interpreter, address), rank=2)
 
 
 def builtin_operators():
@@ -28,7 +28,11 @@ def builtin_operators():
     rows = {op for op in schema.OPERATOR_CODES if options._fields(op)}
     return sorted(
         rows
-        | {op for op, r in OPERATORS.items() if not (r.attributes or r.calls_subgraphs or r.state_inputs)}
+        | {
+            op
+            for op, r in OPERATORS.items()
+            if not (r.attributes or r.calls_subgraphs or r.has_body or r.state_inputs)
+        }
         - {"VAR_HANDLE"}
     )
 
@@ -44,6 +48,8 @@ def test_options_read_back(op):
     }
     named = {"fused_activation_function": "RELU_N1_TO_1", "padding": "VALID", "new_shape": (4, -1)}
     named |= {"boundaries": (-1.5, 2.0, 7.0), "combiner": "SQRTN", "idx_out_type": "INT64"}
+    named |= {"edge_padding_low": (1, -2), "edge_padding_high": (3, 0), "interior_padding": (0, 4)}
+    named |= {"reduce_function": "MINIMUM", "start_index_map": (1, 0), "slice_sizes": (2, 5)}
     given |= {name: value for name, value in named.items() if name in defaults}
     assert read_back(op, given, 2 if op == "BROADCAST_TO" else 1) == schema.complete_options(op, given)
 

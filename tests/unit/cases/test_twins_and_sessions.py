@@ -25,6 +25,7 @@ NEVER_ALONE = {
     *("pot_scale_int16", "asymmetric_quantize_inputs"),
     # Another value needs other operands or subgraphs.
     *("kernel_type", "weights_format", "quant_spec", "cond_subgraph_index", "body_subgraph_index"),
+    *("update_computation_subgraph_index", "indices_are_sorted", "unique_indices"),  # or other indices
     # A composite means what its decomposition does. Its own cases have twins in which both differ.
     *(f"STABLEHLO_COMPOSITE.{option}" for option in OPERATORS["STABLEHLO_COMPOSITE"].complete_options({})),
     *("validate_indices", "narrow_range"),  # the converter never sets them

@@ -57,7 +57,8 @@ def endless_inside_a_loop():
 def endless_with_a_foreign_operator():
     graph = endless()
     tensors = (tensor("i", ()), tensor("zero", (), data=np.zeros((), np.float32)), tensor("j", ()))
-    body = Graph(tensors, (Node("STABLEHLO_MINIMUM", (0, 1), (2,)),), (0,), (2,))
+    tensors += (constant("size", [1]), tensor("noise", (1,)))
+    body = Graph(tensors, (Node("RANDOM_UNIFORM", (3,), (4,)), Node("MINIMUM", (0, 1), (2,))), (0,), (2,))
     return Graph(graph.tensors, graph.nodes, graph.inputs, graph.outputs, {**graph.called, 2: body})
 
 

@@ -76,6 +76,10 @@ TEXTBOOK = {
     "PRELU": lambda x, alpha: max(x, 0) + alpha * min(x, 0),
     "POW": power,
     "ATAN2": mp.atan2,
+    "STABLEHLO_ADD": mp.fadd,
+    "STABLEHLO_MULTIPLY": mp.fmul,
+    "STABLEHLO_MAXIMUM": max,
+    "STABLEHLO_MINIMUM": min,
 }
 SUBJECTS = [s for op in DEFINITIONS for s in subjects(OPERATORS[op]) if s.type == "float32" and not s.lowered]
 

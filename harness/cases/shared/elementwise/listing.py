@@ -33,7 +33,7 @@ def sample(op: Elementwise, **details: Any) -> None:
 
     factors: dict[str, Any] = {"shape": shapes.EVERY_RANK, "subject": subject}
     factors |= {"other": other, "constant": (False, True)} if op.arity == 2 else {}
-    sampler(op, op.types, factors)(_drawn)
+    sampler(op, SAMPLINGS[op.name].types or op.types, factors)(_drawn)
 
 
 def _cases(op: Elementwise) -> Iterator[Case]:
@@ -42,6 +42,7 @@ def _cases(op: Elementwise) -> Iterator[Case]:
         for listing in (value_cases, resize_cases, shortcut_cases, layout_cases, graph_cases):
             yield from listing(subject)
     yield from broadcast_cases(every)
+    yield from SAMPLINGS[op.name].more(op)
 
 
 @cache

@@ -1,14 +1,15 @@
 """How an elementwise operator is sampled: how many cases each type gets, and values that need care."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from harness.accuracy.formats import FloatFormat
-from harness.cases import Rng, Sample
+from harness.cases import Case, Rng, Sample
 from harness.cases.quantization import Range
 from harness.cases.shapes import OperandShapes
 from harness.model import Array, Options
+from harness.ops.shared.elementwise import Elementwise
 
 
 class Effort(Enum):
@@ -27,6 +28,8 @@ class Sampling:
     # Which values of the last input its lowered form is meant for, beyond being finite and far from overflow.
     lowered_inputs: Callable[[Array, FloatFormat], Array | bool] = lambda x, fmt: True
     lowered_resizes: bool = True  # its lowered form can be resized
+    types: tuple[str, ...] = ()  # if set, only these get the cases and the sampler of the family
+    more: Callable[[Elementwise], Iterable[Case]] = lambda op: ()  # lists further cases
     common: tuple[str, ...] = ()  # if set, these types get the common effort and all others the rare one
     rare: tuple[str, ...] = ()  # otherwise, all but these get the full one
     # Makes typical values harmless, given the operand's place.

@@ -197,7 +197,7 @@ class Subject:
 
 def subjects(op: Elementwise) -> Iterator[Subject]:
     variants = SAMPLINGS[op.name].variants
-    for type_name in op.types:
+    for type_name in SAMPLINGS[op.name].types or op.types:
         for lowered, variant in product((False, True) if op.attributes else (False,), variants):
             if SHIFT_ONLY not in variant or type_name == "qint16":
                 yield Subject(op, type_name, variant, variant is variants[0], lowered)
