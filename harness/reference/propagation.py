@@ -211,7 +211,10 @@ def constant_interval(data: Array, unrounded: Array, profile: Profile) -> Interv
         return constant_interval(parts(data), parts(unrounded), profile).joined()
     if data.dtype.kind != "f":
         return Interval.exactly(data)
-    readings = unrounded, data, profile.precision(data.dtype).round(data)
+    fmt = profile.precision(data.dtype)
+    if unrounded is data and fmt.eps <= np.finfo(data.dtype).eps and not np.isnan(data.min(initial=0)):
+        return Interval.exactly(data)  # as below, without copying a large table
+    readings = unrounded, data, fmt.round(data)
     if all(same_values(reading, data) for reading in readings):
         return Interval.exactly(data)
     return hull(*(Interval.exactly(reading.astype(np.float64)) for reading in readings))
