@@ -222,7 +222,6 @@ def _shared_cases(op: Indexing) -> Iterator[Case]:
             f"{BEYOND_16_BITS}-rows": replace(rows(shape=PLANE_16, picks=(67,)), runs=2),
         }
     )
-    yield case_of(BEYOND_24_BITS, with_large_count(rows(shape=(LENGTH_24,), picks=(67,)), "x"))
 
 
 @cases_for(STABLEHLO_GATHER)
@@ -232,6 +231,9 @@ def gather_cases(op: Indexing) -> Iterator[Case]:
     yield from _shared_cases(op)
     for length in ROW_LENGTHS[1::2]:
         yield case_of(f"rows_of_{length}", _usual(op, shape=(7, length), slices="rows"))
+    yield case_of(
+        BEYOND_24_BITS, with_large_count(_usual(op, slices="rows", shape=(LENGTH_24,), picks=(67,)), "x")
+    )
     part = _usual(op, slices="rows")
     yield case_of("part_of_each_row", part.with_options(slice_sizes=(1, 3, 5)))
     yield case_of("empty_slices", part.with_options(slice_sizes=(1, 0, 7)).tagged(Tag.EMPTY))

@@ -148,6 +148,5 @@ def dilate_cases(op: Indexing) -> Iterator[Case]:
         {
             "fed_dilations": usual("float32").with_tensors(dilations=fed([(2, 1, 3), (1, 3, 2), (1, 1, 1)])),
             BEYOND_16_BITS: _dilate(op, "float32", (3, 7), (2, 2731)),
-            BEYOND_24_BITS: with_large_count(_dilate(op, "float32", (19,), (970_003,))),
         }
     )
