@@ -8,6 +8,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as fb
 from ai_edge_litert.interpreter import Interpreter
 from delegate_checks import KILLS_THE_RUNTIME, chain
+from diagnosing import compared
 from models import f32, one_node, run_one, tensor
 from running import cases, handle, results
 
@@ -53,14 +54,18 @@ def test_an_unresolved_custom_operator_is_unsupported(xnnpack, ops):
         xnnpack.load(chain(*ops))
 
 
-def test_part_of_a_model_runs_only_where_the_part_can_be_named(xnnpack, fp16):
-    model = chain("NEG", "SIGN", "ABS")
-    if fp16:
-        with pytest.raises(harness.Unsupported, match="node 1 is not delegated"):
-            xnnpack.load(model)
-    else:
-        session = xnnpack.load(model)
-        assert (session.delegated_nodes, session.run([f32(3, 0)])[0].tolist()) == ((0, 2), [1, 0])
+def test_part_of_a_model_runs_in_its_precision_and_is_named(xnnpack, fp16):
+    session = xnnpack.load(chain("SQUARE", "ZEROS_LIKE", "COS"))
+    assert (session.delegated_nodes, session.run([f32(3, 0)])[0].tolist()) == ((0, 2), [1, 1])
+    (y,) = xnnpack.load(chain("SIGN", "SIN")).run([f32(3)])
+    assert y[0] == pytest.approx(np.sin(1), 2e-3)
+    assert (y[0] == np.float16(y[0])) == fp16
+
+
+def test_compare_judges_the_whole_of_a_model_that_falls_back_in_part(fp16):
+    findings = compared(chain("NEG", "SIGN", "ABS"), "Xnnpack", fp16=fp16)
+    assert [row.verdict for row in findings.rows] == ["pass", "unsupported", "pass"]
+    assert findings.whole.verdict == "pass"
 
 
 def test_it_claims_a_fully_connected_of_rank_7_and_then_fails(xnnpack):

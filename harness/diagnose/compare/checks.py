@@ -68,7 +68,7 @@ class Check:
         for evidence in for_each(self.parts, partial(self._weigh_part, execution, backend, profile)):
             part, verdict = evidence.part, evidence.result.verdict
             assert part
-            if execution.verdict or verdict in WRONG:
+            if verdict in WRONG or not execution.outputs:
                 return self._located(evidence, part)
             if verdict == Verdict.NOT_JUDGED:
                 blind.setdefault(part.output, evidence)
@@ -76,6 +76,8 @@ class Check:
                 telling.add(part.output)
             worst = max(worst or evidence, evidence, key=lambda each: each.result.bound_used or 0)
         assert worst
+        if execution.verdict:
+            return worst
         passed = replace(worst, result=replace(worst.result, verdict=Verdict.PASS.value, message=""))
         return next((each for output, each in blind.items() if output not in telling), passed)
 

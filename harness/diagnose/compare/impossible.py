@@ -1,7 +1,6 @@
 """Recognizes outputs that no rounding gives, in a model so sensitive that rounding could move them far."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from harness.diagnose.compare.findings import SPREAD, Fault, largest_gap
 from harness.diagnose.compare.nearness import GROSS, is_far, near
 from harness.diagnose.compare.reference import with_fallback
 from harness.diagnose.model_with_inputs import Values
-from harness.errors import Unsupported
 from harness.model import Array, Tensor
 from harness.reference.shared import results
 from harness.runner.result import Verdict
@@ -30,7 +28,7 @@ def impossible_output(cuts: Cuts, chain: Values, fused: Sequence[Run]) -> Fault 
     # A fused kernel can honestly give 0 where its nodes alone leave a rounding error.
     fuses = any(len(set(run).intersection(cuts.sequence)) <= _LONGEST_FUSION for run in fused)
     whole = with_fallback(reference.whole)
-    with suppress(Unsupported), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         check = near(whole, list(zip(*own, strict=True)), reference.profile)
         evidence = cuts.weigh(check, cuts.whole)
         if evidence.execution.verdict == Verdict.FAIL and _has_other_types(cuts):

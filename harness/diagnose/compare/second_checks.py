@@ -48,11 +48,9 @@ class SecondChecks:
         if isinstance(first, PartialEvidence):
             return None
         right = [list(map(right_output, run.expected)) for run in first.built.runs]
-        with suppress(Unsupported):
-            check = near(ModelWithInputs.of(first.built), right, self._target.profile)
-            evidence = check.weigh(first.execution, self._target.name, self._target.profile)
-            return (evidence, EXACT) if evidence.result.verdict == Verdict.PASS else None
-        return None
+        check = near(ModelWithInputs.of(first.built), right, self._target.profile)
+        evidence = check.weigh(first.execution, self._target.name, self._target.profile)
+        return (evidence, EXACT) if evidence.result.verdict == Verdict.PASS else None
 
     def on_other_operands(
         self, alone: ModelWithInputs, first: Execution, right: Sequence[Sequence[Array]]

@@ -5,7 +5,6 @@ node's result moved as far as its own check allows, and allows a multiple of the
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
@@ -23,7 +22,7 @@ from harness.diagnose.compare.parts import PART, Part, grid, split_of
 from harness.diagnose.compare.reference import BOUND, Reference
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, every_node
 from harness.diagnose.oracle import Evidence
-from harness.errors import InvalidInput, Unsupported
+from harness.errors import InvalidInput
 from harness.model import Array, Graph, Node, Tensor
 from harness.model.graph import subgraph_indices
 from harness.model.parts import joined, parts
@@ -175,10 +174,9 @@ class Spread:
         except InvalidInput:
             return None  # rounding can make an index or a divisor invalid
         if evidence.result.verdict == Verdict.NOT_JUDGED:
-            with suppress(Unsupported):
-                check = near(fed_model, list(zip(*right, strict=True)), reference.profile)
-                closer = check.weigh(execution, name, reference.profile)
-                return closer if closer.result.verdict == Verdict.PASS else evidence
+            check = near(fed_model, list(zip(*right, strict=True)), reference.profile)
+            closer = check.weigh(execution, name, reference.profile)
+            return closer if closer.result.verdict == Verdict.PASS else evidence
         return evidence
 
     def _checks_in_turn(
