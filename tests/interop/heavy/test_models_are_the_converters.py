@@ -95,7 +95,10 @@ def rejected(tmp_path, capfd):
 
 def check_the_verifier_accepts_them(rejected):
     graphs = [(name, graph) for name, graph in default_graphs().items() if can_be_imported(graph)]
-    assert len(graphs) > 0.98 * len(default_graphs())
+    in_dialect = [
+        g for g in default_graphs().values() if not any(n.op in NOT_IN_THE_DIALECT for n in g.nodes)
+    ]
+    assert len(graphs) > 0.99 * len(in_dialect)
     plain = [item for item in graphs if not item[1].called]
     batches = [plain[start : start + 100] for start in range(0, len(plain), 100)]
     batches += [[item] for item in graphs if item[1].called]

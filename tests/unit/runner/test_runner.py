@@ -25,7 +25,7 @@ def verdict(backend, case=RANK_3):
         ("Stale", RANK_3, "fail", "run 2 of 2"),
         ("WritesInput", RANK_3, "fail", "changed its inputs"),
         ("ReusesOutput", RANK_3, "fail", "overwritten by a later run"),
-        ("ReusesOutput", "ABS-float32-shape_528392", "fail", "run 1"),  # too large to be copied at once
+        ("ReusesOutput", "ABS-float32-shape_2x257x257x4", "fail", "run 1"),  # too large to be copied at once
         ("Raises", RANK_3, "error", "ZeroDivisionError: division by zero"),
         ("CallsExit", RANK_3, "error", "SystemExit"),
         ("Declines", RANK_3, "unsupported", "CONV_2D"),
