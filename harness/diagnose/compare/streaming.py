@@ -33,6 +33,7 @@ from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Evidence, 
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
 from harness.model import Graph
+from harness.ops.composite import COMPOSITE
 from harness.runner.execution import Execution
 from harness.runner.result import WRONG, Verdict
 
@@ -66,7 +67,7 @@ class Streaming:
         self._model = model = narrowed(model, target.profile)
         self._graph, self._target, self._witnesses, self._first = model.graph, target, witnesses, first
         self._whole = whole or target.handle.execute(with_fallback(model).job())
-        self._variables = variables = Variables(model, target, self._whole.left)
+        self._variables = variables = Variables(model, target, self._whole.left, witnesses.timeout)
         self._state = list(variables.names)
         self._others = [at for at in range(len(model.graph.nodes)) if at not in variables.names]
         self._read, self._computed = variables.results(self._state), model.outputs_of(self._others)
@@ -142,6 +143,7 @@ class Streaming:
         node = self._graph.nodes[position]
         op, data = op_and_data(self._graph, node)
         row = Row(position, op, data.dtype.name if data and not data.foreign else "", "")
+        row.composite = node.label if op == COMPOSITE.name else None
         # An assignment has no output, so it goes by the name of its handle.
         for tensor in [self._graph.tensors[index] for index in (*node.outputs, *node.inputs)[:1]]:
             row.output, row.unit = tensor.name, unit_of(data or tensor)
@@ -209,7 +211,8 @@ class Streaming:
             findings.faults.append(Fault(blamed, self._as_exposed(evidence), IN_THE_MODEL))
             return ""
         self._note(findings.rows, self._state, evidence, IN_THE_MODEL)
-        if self._read and not (evidence and evidence.result.verdict == Verdict.PASS):
+        by_runtime = set(self._state) <= set(self._whole.left)
+        if self._read and not by_runtime and not (evidence and evidence.result.verdict == Verdict.PASS):
             return "what it reads from its variables could not be judged"
         if findings.whole.verdict != Verdict.PASS or run.verdict:
             return findings.whole.note or run.message

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from harness.accuracy.expected import Expected
-from harness.diagnose import oracle
+from harness.accuracy.profiles import Profile
+from harness.diagnose import limits, oracle
 from harness.diagnose.compare.findings import Fault
 from harness.diagnose.compare.reference import BOUND, narrowed
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, every_node
@@ -56,12 +57,22 @@ def _initializing_only(cut: ModelWithInputs) -> ModelWithInputs:
     return cut.with_graph(called=called)
 
 
+def _expectations(cut: ModelWithInputs, profile: Profile) -> list[tuple[Expected, ...]] | None:
+    with suppress(Unsupported, InvalidInput, InvalidModel):
+        for graph in cut.graph.subgraphs().values():
+            check_wiring(graph)
+        if cut.graph.outputs and intervals_hold(cut.graph):
+            oracle.computed(cut)  # this checks the nodes against their operators' rules
+            return oracle.expectations(cut, profile)
+    return None
+
+
 class Variables:
     """`left` are the nodes that the backend leaves to the runtime in the whole model."""
 
-    def __init__(self, model: ModelWithInputs, target: Target, left: Collection[int]) -> None:
+    def __init__(self, model: ModelWithInputs, target: Target, left: Collection[int], timeout: float) -> None:
         self._model, self._target, self._left = model, target, set(left)
-        self._nodes = model.graph.nodes
+        self._nodes, self._timeout = model.graph.nodes, timeout
         self.names = state_nodes(model.graph)
         self.every_name = sorted(set().union(*self.names.values()))
 
@@ -83,14 +94,9 @@ class Variables:
         return tuple(sorted(at for at in nodes if at not in self._left and self._nodes[at].op not in spared))
 
     def expected(self, cut: ModelWithInputs) -> list[tuple[Expected, ...]] | None:
-        """Returns None if the harness cannot say what a cut must give."""
-        with suppress(Unsupported, InvalidInput, InvalidModel):
-            for graph in cut.graph.subgraphs().values():
-                check_wiring(graph)
-            if cut.graph.outputs and intervals_hold(cut.graph):
-                oracle.computed(cut)  # this checks the nodes against their operators' rules
-                return oracle.expectations(cut, self._target.profile)
-        return None
+        """Returns None if the harness cannot say what a cut must give. Raises OverLimit."""
+        what = "the bound of the nodes that reach its variables"
+        return limits.limited(what, self._timeout, _expectations, cut, self._target.profile)
 
     def examine(self, nodes: Sequence[int], values: Values) -> Evidence | None:
         """Runs these nodes as a model of their own, in the given order."""

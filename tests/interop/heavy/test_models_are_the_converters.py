@@ -27,6 +27,9 @@ LAST = Graph(
     (2,),
 )
 NOT_IN_THE_DIALECT = ("L2_POOL_2D", "EMBEDDING_LOOKUP_SPARSE", "REDUCE_WINDOW")
+NOT_IN_THE_DIALECT += ("RNN", "BIDIRECTIONAL_SEQUENCE_RNN")
+# The dialect wants two outputs even with `merge_outputs`, which no kernel takes. Others crash the tool.
+NOT_IN_THE_DIALECT += ("BIDIRECTIONAL_SEQUENCE_LSTM",)
 
 
 @cache

@@ -123,7 +123,11 @@ def with_input(at, index):
         ("LSTM-qint8-values", {"at": 19, "variable": False}, "must be a variable"),
         ("SVDF-float32-values", {"options": {"rank": 0}}, "must be positive"),
         ("SVDF-float32-values", {"options": {"rank": 2**30}}, "does not divide"),
-        ("SVDF-qint8-values", {"at": 4, "dtype": np.dtype(np.int8)}, "must be qint16"),
+        (
+            "SVDF-qint8-values",
+            {"at": 4, "dtype": np.dtype(np.int8)},
+            "'time_weights' is qint16; here it must be qint8",
+        ),
         ("SVDF-qint8-values", {"at": 1, "quantization": Quantization((1, 2), (0, 0))}, "per channel"),
         ("LSTM-float32-values", {"options": {"cell_clip": -1}}, "cell_clip is -1"),
         ("LSTM-float32-values", {"options": {"fused_activation_function": "SIGN_BIT"}}, "SIGN_BIT"),
