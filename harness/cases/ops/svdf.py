@@ -139,4 +139,5 @@ def cases(op: Operator) -> Iterator[Case]:
         "memory_1": {"rank": 1, "memory": 1, "shape": (16, 7)},
     }
     narrow = {f"int8_state-{name}": row for name, row in narrow.items()}
-    yield from layer_cases(_Svdf(op, "qint8", narrow_state=(-3.2, 4.4), output_range=(0, 5)), narrow)
+    usual = _Svdf(op, "qint8", x_range=(-1.1, 1.3), narrow_state=(-3.2, 4.4), output_range=(0, 5))
+    yield from layer_cases(usual, narrow)
