@@ -124,7 +124,7 @@ def test_the_support_table_is_current_and_has_every_builtin(tmp_path):
     table = command("ops", "--markdown", *backends, cwd=tmp_path).stdout
     assert (ROOT / "docs" / "operators.md").read_text().endswith(table), "run scripts/write_support_table.py"
     rows = re.findall(r"^\| (\w+) \| \d+ \| .* \| all \| all \| (all|none) \|$", table, re.MULTILINE)
-    assert len(rows) == 120
+    assert len(rows) == 161
     assert {op for op, gpu in rows if gpu == "none"} == {
         "IF",
         "STABLEHLO_CASE",
@@ -132,6 +132,9 @@ def test_the_support_table_is_current_and_has_every_builtin(tmp_path):
         "LSTM",
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
         "SVDF",
+        "UNIQUE",
+        "NON_MAX_SUPPRESSION_V4",
+        "NON_MAX_SUPPRESSION_V5",
         "RNN",
         "UNIDIRECTIONAL_SEQUENCE_RNN",
         "BIDIRECTIONAL_SEQUENCE_RNN",
