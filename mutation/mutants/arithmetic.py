@@ -86,6 +86,16 @@ def scalar_path_limits_the_scalar_to_half_s_range(node, a, b):
     return right(node, a, np.where((b.size == 1) & np.isfinite(b), np.clip(b, -65504, 65504), b))
 
 
+@mutant(Kind.ROUNDING, ("MUL", "ADD"), profile="bf16")
+def truncates_to_bfloat16(node, a, b):
+    return np.asarray(right(node, a, b).view(np.uint32) & 0xFFFF0000).view(f32)
+
+
+@mutant(Kind.SPECIAL, ("MUL", "ADD"), profile="bf16")
+def bfloat16_goes_through_half_precision(node, a, b):
+    return right(node, a.astype(f16).astype(f32), b.astype(f16).astype(f32))
+
+
 @mutant(Kind.ROUNDING, ("MUL", "ADD"), "float16")
 def truncates_to_half_precision(node, a, b):
     y, wide = right(node, a, b), a.astype(f64) * b if node.op == "MUL" else a.astype(f64) + b

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.accuracy.formats import FLOAT16
+from harness.accuracy.formats import BFLOAT16, FLOAT16
 from harness.cases import Case, Draw, Fill, Sample, Tag, cases_for, named, sampler, table
 from harness.cases.extras import INF, NAN, with_special
 from harness.cases.fills import planted, scattered
@@ -48,7 +48,8 @@ def _logits(draw: Draw, spreads: tuple[float, ...] = (), offsets: tuple[float, .
 def _peaked_logits(draw: Draw, steep: bool = False) -> Array:
     """The rest of a row counts much, little or not at all. Above the rest of a steep one, exp overflows."""
     noise, centres = draw.rng.uniform(-1, 1, draw.shape), draw.rng.uniform(-4, 4, (*draw.shape[:-1], 1))
-    if (kept := rows.terms_that_count(draw)) is not None:
+    kept = None if steep and draw.format == BFLOAT16 else rows.terms_that_count(draw)
+    if kept is not None:
         return centres + noise / 2 - 13 * ~kept
     gaps = (-math.frexp(draw.format.tiny)[1],) if steep else (5 if draw.format == FLOAT16 else 19, 8, 2)
     return centres + noise / 2 - by_row(gaps, draw.shape) * ~rows.peaks(draw, steep)

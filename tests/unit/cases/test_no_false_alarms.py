@@ -18,6 +18,7 @@ def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_
     by_profile = {
         "standard": ("CpuAcc", f"{everywhere}:FlushesEverywhere"),
         "fp16": ("CpuAcc", f"{everywhere}:FlushesEverywhere", f"{everywhere}:StoresHalves"),
+        "bf16": (f"{everywhere}:StoresBfloat16",),
     }
     # A bound of `standard` can be the narrower one, as for RSQRT, so `strict` does not settle it.
     chosen = {case.name: case for case in all_cases([op], "quick")}
@@ -25,7 +26,9 @@ def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_
     for profile, names in by_profile.items():
         backends = [handle(name, in_process=True) for name in names]
         tried = [case for case in chosen.values() if profile == "standard" or case.dtype == "float32"]
-        assert not_passed(r for case in tried for b in backends for r in results(b, [case], profile)) == []
+        found = [r for case in tried for b in backends for r in results(b, [case], profile)]
+        assert not_passed(r for r in found if r.verdict != "left_out") == []
+        assert 3 * sum(r.verdict == "left_out" for r in found) <= len(found)
 
 
 @pytest.mark.parametrize("op", ["EXP", "LOG", "RSQRT", "GELU", "TANH", "LOGISTIC"])

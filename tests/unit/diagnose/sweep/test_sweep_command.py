@@ -68,6 +68,8 @@ def test_a_backend_cannot_pass_by_changing_its_input():
         ("GELU --option approximate=true --sample 300", 300, {"approximate": True}),
         ("leakyRelu --option alpha=-.25 --type uint8", 256, {"alpha": -0.25}),
         ("SELU --option gamma=2 --profile fp16 --range 1 2", 1025, None),
+        ("EXP --profile bf16 --range 1 2.001", 129, {}),
+        ("EXP --profile bf16", 65536, {}),
         ("TANH --type int16", 65536, {}),
         ("EXP --type int8 --input-scale 0.01,5", 256, {}),
         ("NEG --type int32 --sample 300", 300, {}),
