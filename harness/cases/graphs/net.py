@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.accuracy.profiles import BF16
 from harness.cases import Draw, Rng, Sample, TensorSpec, fixed
 from harness.cases.graphs.scales import fixed_output, rescales
 from harness.cases.quantization import covering
@@ -163,6 +164,9 @@ class Net:
                 values: Array = draw.rng.randint(-127, 128, shape)
             else:
                 values = draw.rng.uniform(0.05, 1, shape) * draw.rng.choice([-reach, reach], shape)
+                # In bfloat16 a later node could tell nothing from a longer sum than one of about 6 terms.
+                if draw.profile == BF16 and not sparse and (share := 6 * channels / draw.size) < 1:
+                    values = np.where(draw.rng.rand(*shape) < share, values / math.sqrt(share), 0)
             return np.where(draw.rng.rand(*shape) < 0.6, 0, values) if sparse else values
 
         def bias_fill(draw: Draw) -> Array:
