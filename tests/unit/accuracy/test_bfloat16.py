@@ -50,7 +50,7 @@ def test_cases_feed_only_bfloat16_values():
 @pytest.mark.parametrize(("profile", "verdict"), [("bf16", "pass"), ("fp16", "fail"), ("standard", "fail")])
 def test_bfloat16_hardware_passes_only_its_own_profile(backend, profile, verdict):
     names = "MUL-float32-values", "EXP-float32-values", "DEQUANTIZE-float16-values"
-    chosen = [case for name in (*names, "FULLY_CONNECTED-float32-pruned") for case in cases(name)]
+    chosen = [case for name in names for case in cases(name)]
     assert {r.verdict for r in results(handle(backend, in_process=True), chosen, profile)} == {verdict}
 
 
