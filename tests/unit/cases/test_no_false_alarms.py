@@ -28,7 +28,7 @@ def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_
         tried = [case for case in chosen.values() if profile == "standard" or case.dtype == "float32"]
         found = [r for case in tried for b in backends for r in results(b, [case], profile)]
         assert not_passed(r for r in found if r.verdict != "left_out") == []
-        assert 3 * sum(r.verdict == "left_out" for r in found) <= len(found)
+        assert sum(r.verdict == "left_out" for r in found) <= max(len(found) // 4, 1)
 
 
 @pytest.mark.parametrize("op", ["EXP", "LOG", "RSQRT", "GELU", "TANH", "LOGISTIC"])
