@@ -276,8 +276,8 @@ GROSS_ERRORS = {
 
 
 def with_error(y, error, zero_point=0):
-    changed = GROSS_ERRORS[error](y.astype(np.float64) - zero_point) + zero_point
-    if y.dtype.kind != "f":
+    changed = GROSS_ERRORS[error](y.astype(np.result_type(y, np.float64)) - zero_point) + zero_point
+    if y.dtype.kind not in "fc":
         changed = np.rint(changed).clip(np.iinfo(y.dtype).min, np.iinfo(y.dtype).max)
     return np.asarray(changed).astype(y.dtype)
 

@@ -171,6 +171,4 @@ def around(
 def _is_telling(built: BuiltCase, part: Part) -> bool:
     """Tells whether every gross error changes this part, and is rejected there."""
     values = (run.expected[part.output].interval.value for run in built.runs)
-    return not built.blind_spots and any(
-        np.ptp(y[np.isfinite(y)]) > 0 for y in values if np.isfinite(y).any()
-    )
+    return not built.blind_spots and any((y != y[:1]).any() for y in (y[np.isfinite(y)] for y in values))

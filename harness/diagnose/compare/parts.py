@@ -48,9 +48,13 @@ class Part:
         return [self.of(y) if at == self.output else np.empty(0, y.dtype) for at, y in enumerate(outputs)]
 
     def index_in(self, whole: Shape, index: Sequence[int]) -> list[int]:
-        """Returns where an element of the region is in the output, which has the shape `whole`."""
-        place = [each.start + i for each, i in zip(self.region, index, strict=True)]
-        return list(map(int, np.unravel_index(np.ravel_multi_index(place, self.shape), whole)))
+        """Returns where an element of the region is in the output, which has the shape `whole`.
+
+        The index of a complex number's part has one more entry, which stays.
+        """
+        place = [each.start + i for each, i in zip(self.region, index, strict=False)]
+        found = np.unravel_index(np.ravel_multi_index(place, self.shape), whole)
+        return [*map(int, found), *index[len(place) :]]
 
 
 def for_each(parts: Sequence[Part], work: Callable[[Part], _Answer]) -> Iterator[_Answer]:

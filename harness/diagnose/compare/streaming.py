@@ -31,7 +31,6 @@ from harness.diagnose.compare.variables import Variables, state_nodes
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, op_and_data
 from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Evidence, Witnesses
 from harness.diagnose.target import Target
-from harness.errors import Unsupported
 from harness.model import Graph
 from harness.ops.composite import COMPOSITE
 from harness.runner.execution import Execution
@@ -227,10 +226,7 @@ class Streaming:
             ]
             if all(map(same_arrays, execution.outputs, right)):
                 continue
-            try:
-                evidence = self._weigh(near(model, right, self._target.profile), execution)
-            except Unsupported as reason:
-                return str(reason)
+            evidence = self._weigh(near(model, right, self._target.profile), execution)
             if evidence.result.verdict != Verdict.PASS:
                 got = own | results_of(execution, model.graph.outputs)
                 as_part = replace(

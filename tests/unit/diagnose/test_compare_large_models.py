@@ -96,6 +96,14 @@ def test_a_wrong_element_has_its_index_in_the_whole_output_and_gets_a_reproducer
 
 
 @pytest.mark.usefixtures("all_is_large")
+def test_a_wrong_complex_number_is_located_too():
+    x = np.zeros((30, 40), np.complex64)
+    (fault,) = compared(one_node("MUL", x, x), "diagnosing:Spoils", op="MUL").faults
+    assert {len(each["index"]) for each in fault.evidence.result.worst} == {3}
+    assert compared(one_node("MUL", x, x), "CpuAcc").whole.verdict == "pass"
+
+
+@pytest.mark.usefixtures("all_is_large")
 @pytest.mark.parametrize(("telling", "verdict"), [(0, "not_judged"), (1, "pass")])
 def test_parts_of_zeros_earn_no_pass_for_a_part_that_would_accept_anything(telling, verdict):
     y = np.zeros(1200, np.float32)
