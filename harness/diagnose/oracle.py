@@ -12,10 +12,11 @@ from harness.backends import registry
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import BuiltCase, Run
 from harness.delegate.checks import check_outputs
+from harness.delegate.kernels import Entry, Kernel
 from harness.diagnose import limits
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, every_tensor, op_and_data
 from harness.errors import BackendCrashed, InvalidInput, InvalidModel, Unavailable, Unsupported, WrongOutput
-from harness.model import Array, Graph
+from harness.model import Array, Graph, Operation
 from harness.ops import operator_of
 from harness.reference.registry import REFERENCES
 from harness.reference.sessions import expect_runs
@@ -25,6 +26,7 @@ from harness.runner.judge import Prepared, assess
 from harness.runner.result import WITHIN_BOUNDS, Result
 
 LITERT_REFERENCE, LITERT_KERNELS = "LiteRtRef", "LiteRtCpu"
+_FEW_WEIGHTS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -139,9 +141,9 @@ def _shown(graph: Graph, feed: tuple[Array, ...], outputs: tuple[Expected, ...])
     return tuple(value for value in values if value is not None)
 
 
-def _reference(graph: Graph) -> CpuRef:
+def _reference(graph: Graph, kind: type[CpuRef] = CpuRef) -> CpuRef:
     """Returns a CpuRef that refuses to compute a tensor which is far too large to be judged."""
-    backend, tensors = CpuRef(), list(every_tensor(graph))
+    backend, tensors = kind(), list(every_tensor(graph))
     widest = max((each.dtype.itemsize for each in tensors if each.data is None), default=1)
     constants = (each.data.nbytes for each in tensors if each.data is not None)
     most = max([limits.most_elements() * min(widest, 4), *constants])
@@ -226,7 +228,17 @@ def check_valid(fed_model: ModelWithInputs, timeout: float) -> None:
             raise
 
 
+class _KeepsNoWeights(CpuRef):
+    """Prepares a layer only when it runs, since all of a model's weights in float64 would fill the memory."""
+
+    def _prepared(self, entry: Entry, node: Operation) -> Kernel:
+        prepare = partial(super()._prepared, entry, node)
+        if not any(each.data is not None and each.data.size > _FEW_WEIGHTS for each in node.inputs):
+            return prepare()
+        return lambda *operands, **keywords: prepare()(*operands, **keywords)
+
+
 def _load(graph: Graph) -> None:
     """Loading also computes the nodes whose inputs are all constants."""
     with suppress(Unsupported):
-        _reference(graph).load_graph(graph)
+        _reference(graph, _KeepsNoWeights).load_graph(graph)
