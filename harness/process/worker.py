@@ -91,7 +91,7 @@ class _Connection:
     """
 
     def __init__(self, child: Child) -> None:
-        self.child = child
+        self.child, self._has_answered = child, False
         self._requests: SimpleQueue[list[Any] | None] = SimpleQueue()
         self._answers: SimpleQueue[tuple[bool, Any] | None] = SimpleQueue()
         threading.Thread(
@@ -109,9 +109,11 @@ class _Connection:
                 raise self._failure(
                     BackendCrashed, f"{self.child.exit_message()} while idle, so earlier work is the cause"
                 )
-            self.child.forget_output()
+            if self._has_answered:  # a child that cannot start may have said why already
+                self.child.forget_output()
             self._requests.put(request)
             raised, answer = self._wait(timeout)
+            self._has_answered = True
         except BaseException:  # after Ctrl-C too: the answer would arrive as the answer to the next call
             self.child.kill()
             self.stop()

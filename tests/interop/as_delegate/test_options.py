@@ -1,5 +1,7 @@
 """The delegate reads a node's options from the runtime's structs, or leaves the node alone."""
 
+import re
+
 import pytest
 from host import Interpreter, invoke, start
 from hosted import QUIET, model
@@ -14,12 +16,18 @@ from harness.native.visit import visit
 from harness.ops import OPERATORS
 
 pytestmark = QUIET
+_TOO_NEW = "builtin_code out of range|Didn't find op for builtin opcode"
 
 
 def read_back(op, given, version=1):
     content = model(Node(op, (0,), (1,), given, version))
     address = lambda context: Subgraph(context).node(0)[0].builtin_data  # noqa: E731
-    interpreter = Interpreter(model_content=content)
+    try:
+        interpreter = Interpreter(model_content=content)
+    except ValueError as error:
+        if Interpreter.__module__.startswith("tflite_runtime") and re.search(_TOO_NEW, str(error)):
+            pytest.skip(f"tflite-runtime is older than {op}")
+        raise
     return options.read_options(Interpreter, op, version, visit(interpreter, address), rank=2)
 
 
