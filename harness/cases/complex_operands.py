@@ -12,7 +12,7 @@ _SPECTRA = tensor("complex64", (2, 3, 1, 17))
 # Those that the converter writes for complex64 and LiteRT runs, with their other operands and their options.
 _MOVERS = {
     "RESHAPE": ({"to": fixed([6, 17])}, {}),
-    "SQUEEZE": ({}, {"squeeze_dims": (2,)}),
+    "SQUEEZE": ({"x": tensor("complex64", (1, 6, 1, 17))}, {"squeeze_dims": (2,)}),
     "EXPAND_DIMS": ({"axis": fixed(1)}, {}),
     "BROADCAST_TO": ({"to": fixed([2, 3, 4, 17])}, {}),
 }

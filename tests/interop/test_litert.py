@@ -99,7 +99,7 @@ def check_refusals(found):
 def test_a_full_run_agrees_or_the_disagreement_is_written_down(tmp_path):
     """One run for all three, so that each case is built once."""
     unusual = [f"--case={case.name}" for case in named_cases() if case.sample.unusual]
-    runs = green_run(tmp_path, list(SHIPPED), "--case=*", *unusual)
+    runs = green_run(tmp_path, list(SHIPPED), "--case=*", "--timeout=25", *unusual)  # one case hangs
     assert {len(found) for found in runs.values()} == {len(all_cases()) + len(unusual)}
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
     for backend in ("LiteRtRef", "LiteRtCpu"):

@@ -64,6 +64,7 @@ _FOR_CUPY = """
 #include <cupy/carray.cuh>
 class float16 { unsigned short bits; };
 class float32 { unsigned bits; };
+namespace thrust { template <class T> class complex { T real, imag; }; }
 #define float float32
 """
 

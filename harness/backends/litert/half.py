@@ -16,13 +16,17 @@ from harness.backends.interpreter.driver import REFUSALS, Arrays, Shapes, Timed
 from harness.backends.interpreter.engine import Engine
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.backends.litert.session import Loaded
-from harness.errors import DeclinedValue, Unavailable, Unsupported, WrongOutput
+from harness.errors import DeclinedValue, DelegateFailed, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph, Node, Tensor, write_model
 from harness.native.arena import UNWRITTEN
 from harness.native.buffer import GuardedBuffer
 from harness.native.guards import describe
 
 _SIGNED_8, _UNSIGNED_8, _FORCE_FP16 = 1, 2, 4  # XNNPACK's flags
+_NO_BUFFER = (
+    "Failed to register output tensor buffer"  # the runtime's words for an output that it sizes itself
+)
+_DYNAMIC_OUTPUTS = "in half precision, a model that falls back in part needs outputs of fixed shapes"
 
 
 class HalfEngine:
@@ -81,10 +85,13 @@ class _PartlyDelegated:
     def run(self, arrays: Arrays) -> list[Array]:
         shapes = [y.shape for y in self._single.run(arrays)]
         if shapes != self._half.output_shapes(arrays):
-            raise DeclinedValue(
-                "in half precision, a model that falls back in part needs outputs of fixed shapes"
-            )
-        return self._half.run(arrays)
+            raise DeclinedValue(_DYNAMIC_OUTPUTS)
+        try:
+            return self._half.run(arrays)
+        except DelegateFailed as error:
+            if _NO_BUFFER in str(error):
+                raise DeclinedValue(_DYNAMIC_OUTPUTS) from None
+            raise
 
     def timed(self, arrays: Arrays, stopwatch: Stopwatch, bare: bool) -> Timed:
         return self._half.timed(arrays, stopwatch, bare)

@@ -23,6 +23,9 @@ _OUTPUT_TYPES = {
     "CAST": ("int32", *(t for t in _TYPES[1] if t[0] != "q")),
     "QUANTIZE": ("qint8", "quint8", "qint16"),
 }
+_OPTIONS = {
+    "BUCKETIZE": {"boundaries": (-100.0, -1.0, 0.0, 0.1, 1.0, 1e6)}
+}  # where the schema has no default
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def _is_defined(operator: Operator, type_name: str) -> bool:
 
 
 def _node(operator: Operator, type_name: str, request: Request) -> Operation:
-    options, scheme = _checked(operator, request.options), None
+    options, scheme = _checked(operator, {**_OPTIONS.get(operator.name, {}), **request.options}), None
     if isinstance(operator, Elementwise):
         subject = Subject(operator, type_name, {**SAMPLINGS[operator.name].variants[0], **options})
         fused = subject.options.get("fused_activation_function", "NONE")

@@ -88,10 +88,22 @@ def test_values_that_happen_to_hide_an_error_are_drawn_again():
     assert Case("NEG", sample).build(STANDARD).runs[0].inputs[0] == 5
 
 
+def has_float32(case):
+    """A twin's or a session's sample does not list its tensors."""
+    converts = {"DEQUANTIZE", "EMBEDDING_LOOKUP", "CAST", "TFLite_Detection_PostProcess"} & case.ops
+    return (
+        case.dtype == "float32" or converts or any(t.type == "float32" for t in case.sample.tensors.values())
+    )
+
+
 @pytest.mark.parametrize("op", OPERATORS)
 def test_every_case_rejects_every_gross_error(op):
-    """`test_every_case.py` checks `strict`. In LiteRT's full run the judge checks all of `standard`."""
-    for profile, chosen in (PROFILES["fp16"], cases_of(op)), (PROFILES["standard"], all_cases([op], "quick")):
+    """`test_every_case.py` checks `strict`. In LiteRT's full run the judge checks all of `standard`.
+
+    `fp16` differs from that only where a tensor is float32.
+    """
+    floats = [case for case in cases_of(op) if has_float32(case)]
+    for profile, chosen in (PROFILES["fp16"], floats), (PROFILES["standard"], all_cases([op], "quick")):
         for case in chosen:
             assert gross_errors_accepted(case.build(profile)) == [], (case.name, profile.name)
 

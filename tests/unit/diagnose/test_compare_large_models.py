@@ -59,9 +59,11 @@ def test_each_part_of_a_node_has_the_values_and_no_wider_bounds_than_the_whole(m
             assert shares_of(y, run.expected[0]).max() <= 1, (op, number)
         for part in split.parts[-2:]:
             (own,), (every,) = oracle.expectations(split.model(part), STANDARD)[0], built.runs[0].expected
-            wanted = part.of(every.interval.value).astype(float)
+            wanted = 1.0 * part.of(every.interval.value)
             np.testing.assert_allclose(own.interval.value, wanted, 1e-9, 1e-9, err_msg=f"{op} {number}")
-            assert (own.interval.high <= part.of(every.interval.high) + 1e-9 * (1 + abs(wanted))).all(), op
+            assert (
+                own.interval.high.real <= part.of(every.interval.high).real + 1e-9 * (1 + abs(wanted))
+            ).all(), op
     assert were_cut >= {"BATCH_MATMUL", "FULLY_CONNECTED", "SOFTMAX", "MEAN", "TRANSPOSE", "RESHAPE", "MUL"}
 
 

@@ -15,16 +15,19 @@ from harness.cases.drawing import draw_inputs
 from harness.cases.ops import SAMPLERS
 from harness.cases.rng import seeded
 from harness.errors import Unsupported
-from harness.model import Graph, Quantization, Tensor
+from harness.model import Graph, Node, Quantization, Tensor
 from harness.ops.builder import operation
 from harness.reference.propagation import accepts_intervals, expect_between, expect_graph, stored
 from harness.reference.registry import REFERENCES, expect_node
+from harness.reference.sessions import expect_runs
 
 WITH_A_RULE = [
     (op, type_name)
     for op, own in REFERENCES.items()
     for type_name in ("float32", "qint8")
-    if type_name in SAMPLERS[op].types and (own.monotonic or own.monotonic_on or own.between)
+    if op not in ("READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE")  # none has a result alone
+    and type_name in SAMPLERS[op].types
+    and (own.monotonic or own.monotonic_on or own.between)
 ]
 
 
@@ -48,6 +51,17 @@ def test_an_int32_sum_of_uncertain_codes_moves_by_whole_products():
     operands = Interval(*np.array([5, 4, 6]).reshape(3, 1, 1)), Interval.exactly(np.int8([[100]]))
     (expected,) = expect_between(node, operands, STANDARD)
     assert [compare(np.int32([[y]]), expected).wrong for y in (390, 400, 600, 610)] == [1, 0, 0, 1]
+
+
+def test_a_variable_gives_back_the_interval_that_was_assigned_to_it():
+    handle, x = Tensor("v", np.dtype(np.int32), (), resource=True), np.float32([1.5, -7])
+    tensors = (tensor("x", (2,)), tensor("t", (2,)), handle, tensor("y", (2,)))
+    nodes = (Node("EXP", (0,), (1,)), Node("VAR_HANDLE", (), (2,), {"shared_name": "v"}))
+    nodes += (Node("ASSIGN_VARIABLE", (2, 1), ()), Node("READ_VARIABLE", (2,), (3,)))
+    ((assigned, read),) = expect_runs(Graph(tensors, nodes, (0,), (1, 3)), [[x]], STANDARD)
+    assert (assigned.interval.low < assigned.interval.high).all()
+    assert np.array_equal(read.interval.low, assigned.interval.low)
+    assert np.array_equal(read.interval.high, assigned.interval.high)
 
 
 def drawn_node(op, type_name, rng):
