@@ -23,9 +23,11 @@ _OUTPUT_TYPES = {
     "CAST": ("int32", *(t for t in _TYPES[1] if t[0] != "q")),
     "QUANTIZE": ("qint8", "quint8", "qint16"),
 }
-_OPTIONS = {
-    "BUCKETIZE": {"boundaries": (-100.0, -1.0, 0.0, 0.1, 1.0, 1e6)}
-}  # where the schema has no default
+# For operators that the schema's defaults leave invalid.
+_OPTIONS: dict[str, Options] = {
+    "BUCKETIZE": {"boundaries": (-100.0, -1.0, 0.0, 0.1, 1.0, 1e6)},
+    "FAKE_QUANT": {"min": -6.0, "max": 6.0, "num_bits": 8},
+}
 
 
 @dataclass(frozen=True)
