@@ -14,6 +14,7 @@ from harness.model.limits import Limits, limits_of
 # that to an integer is "clear": every honest way of rounding agrees on it. 0.01 is left for the
 # float32 error in a scale.
 _CLEAR = 0.24
+TOO_NOISY = "too much noise"  # how the words of `find_noise` start
 # On clear results honest rounding has a mean error of 0 and truncation one of 1/2: the limit is halfway.
 _LIMIT = 0.25
 _FEWEST = 16
@@ -167,6 +168,6 @@ def find_noise(got: Array, exact: Array, noise: Array) -> str | None:
     if np.unique(exact[counted]).size < 2 * _FEWEST:
         return None
     return (
-        f"too much noise: each of {counted.sum()} sums is within its worst case, but their root mean square "
+        f"{TOO_NOISY}: each of {counted.sum()} sums is within its worst case, but their root mean square "
         f"error is {math.sqrt(mean):.2f} times what rounding explains; arithmetic in fewer bits does this"
     )

@@ -115,12 +115,12 @@ def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
     assert {result["profile"] for result in found.values()} == {"fp16"}
     assert {"ADD", "CONV_2D", "SOFTMAX"} <= {r["op"] for r in found.values() if r["verdict"] == "pass"}
     layouts = ("ADD-float32-shape_scalar", "ADD-float32-resize")
-    (row,) = (row for row in FINDINGS["Xnnpack"] if "fp16=true" in row.notes)
-    chosen = [f"--case={case}" for case in (*layouts, row.case)]
+    rows = [row for row in FINDINGS["Xnnpack"] if "fp16=true" in row.notes]
+    chosen = [f"--case={case}" for case in (*layouts, *(row.case for row in rows))]
     (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", *chosen).values()
     assert [found[case]["verdict"] for case in layouts] == ["pass"] * 2
     if AS_DOCUMENTED:
-        check_rows([row], found)
+        check_rows(rows, found)
 
 
 # Wrong in LiteRT, though within the bound. docs/backends.md lists these.

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.accuracy.bias import TOO_NOISY
 from harness.accuracy.expected import Expected
 from harness.accuracy.profiles import Profile
 from harness.cases import BuiltCase, Run
@@ -64,11 +65,14 @@ class Check:
         if not self.parts:
             return oracle.weigh(prepare_built(self.first or self.build(None)), execution, backend, profile)
         execution = self._with_right_shapes(execution)
+        noisy: PartialEvidence | None = None
         worst, blind, telling = None, dict[int, Evidence](), set[int]()
         for evidence in for_each(self.parts, partial(self._weigh_part, execution, backend, profile)):
             part, verdict = evidence.part, evidence.result.verdict
             assert part
-            if verdict in WRONG or not execution.outputs:
+            if is_only_noisy(evidence):
+                noisy = noisy or evidence
+            elif verdict in WRONG or not execution.outputs:
                 return self._located(evidence, part)
             if verdict == Verdict.NOT_JUDGED:
                 blind.setdefault(part.output, evidence)
@@ -76,8 +80,8 @@ class Check:
                 telling.add(part.output)
             worst = max(worst or evidence, evidence, key=lambda each: each.result.bound_used or 0)
         assert worst
-        if execution.verdict:
-            return worst
+        if noisy or execution.verdict:
+            return self._located(noisy, noisy.part) if noisy and noisy.part else worst
         passed = replace(worst, result=replace(worst.result, verdict=Verdict.PASS.value, message=""))
         return next((each for output, each in blind.items() if output not in telling), passed)
 
@@ -125,6 +129,16 @@ def without_arrays(evidence: Evidence, check: Check) -> Evidence:
     part = evidence.part if isinstance(evidence, PartialEvidence) else None
     nothing = Prepared(BuiltCase(check.model.graph, ()), _NO_JOB, "")
     return PartialEvidence(nothing, Execution(), evidence.result, replace(check, first=None), part)
+
+
+def is_only_noisy(evidence: Evidence) -> bool:
+    """Tells whether every sum is within its worst case, but they are further off than independent roundings.
+
+    A model's own values can do that to an honest kernel, as when one large term swallows many small ones.
+    """
+    result = evidence.result
+    within = not evidence.execution.verdict and (result.bound_used or 0) <= 1
+    return result.verdict == Verdict.FAIL and within and result.message.startswith(TOO_NOISY)
 
 
 def check_of(evidence: Evidence) -> Check:

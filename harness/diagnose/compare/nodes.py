@@ -6,7 +6,7 @@ from functools import partial
 
 from harness.cases import BuiltCase
 from harness.diagnose import oracle
-from harness.diagnose.compare.checks import Check, PartialEvidence, without_arrays
+from harness.diagnose.compare.checks import Check, PartialEvidence, is_only_noisy, without_arrays
 from harness.diagnose.compare.findings import (
     BACKEND,
     RUNTIME,
@@ -105,7 +105,7 @@ class Nodes:
             self.spread.note(position, check)
             evidence = check.weigh(execution, backend.info.name, self._target.profile)
         if left:
-            if evidence and evidence.result.verdict in WRONG:
+            if evidence and evidence.result.verdict in WRONG and not is_only_noisy(evidence):
                 self.doubtful.add(position)
                 row.note = RUNTIME_WRONG
             if row.composite and (part := self._judge_inside(position, row, alone, basis, check)):
@@ -176,6 +176,9 @@ class Nodes:
     def _decide(self, row: Row, basis: Basis, check: Check, execution: Execution, evidence: Evidence) -> None:
         reference, position, result = self._reference, row.node, evidence.result
         row.ran_by = BACKEND
+        if is_only_noisy(evidence):  # random operands will tell
+            row.note = "its sums scatter widely on these values, but each is within its worst case"
+            return
         if result.verdict == Verdict.FAIL:
             self.doubtful.add(position)
         if result.verdict not in (*WITHIN_BOUNDS, *WRONG):

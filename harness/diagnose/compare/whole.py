@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from harness.cases import BuiltCase
 from harness.diagnose import oracle
-from harness.diagnose.compare.checks import Check, PartialEvidence, check_of
+from harness.diagnose.compare.checks import Check, PartialEvidence, check_of, is_only_noisy
 from harness.diagnose.compare.cuts import Cuts, Run
 from harness.diagnose.compare.findings import SPREAD, Fault, Row, same_arrays
 from harness.diagnose.compare.nearness import GROSS, is_far
@@ -259,8 +259,8 @@ class WholeModel:
         if len(group) == 1 and not reference.profile.narrow and split_of(fed_model):
             # As a rule it passes, and then its costly reference run is not needed.
             _, check = reference.build(group[0], fed_model, cuts.target, cuts.witnesses)
-            if check and (evidence := cuts.weigh(check, execution)).result.verdict == Verdict.PASS:
-                return evidence
+            if check and self._settles(evidence := cuts.weigh(check, execution)):
+                return None if is_only_noisy(evidence) else evidence
         part = Reference(fed_model, reference.profile, reference.timeout)
         pairs = (
             pair
@@ -275,12 +275,17 @@ class WholeModel:
                 _, check = part.build(position, part.cut([position]), cuts.target, cuts.witnesses)
             if not check:
                 return None
-            if len(group) == 1 and (evidence := cuts.weigh(check, execution)).result.verdict == Verdict.PASS:
-                return evidence
+            if len(group) == 1 and self._settles(evidence := cuts.weigh(check, execution)):
+                return None if is_only_noisy(evidence) else evidence
             spread.note(position, check)
         if spread.predictable(every) != list(every):
             return None
         return spread.weigh(every, part.graph.outputs, part.whole, execution, cuts.target.name)
+
+    @staticmethod
+    def _settles(evidence: Evidence) -> bool:
+        """The spread cannot say more of a node that passes, or whose sums only scatter."""
+        return evidence.result.verdict == Verdict.PASS or is_only_noisy(evidence)
 
     def _fault(
         self, group: _Group, found: Evidence, outputs: Sequence[int], exposed: _Exposed | None

@@ -16,7 +16,7 @@ from harness.reference.registry import Outputs, reference
 from harness.reference.shared import results
 from harness.reference.shared.long_sums import Terms, is_long, with_limits
 from harness.reference.shared.row_bounds import below_a_mean_of_four
-from harness.reference.shared.sum_bounds import strict_error, sum_error
+from harness.reference.shared.sum_bounds import strict_error, sum_error, swallowed
 
 _FINE = 2.0**-16
 
@@ -82,6 +82,9 @@ def added_up(add_up: Callable[[Array], Array], terms: Array, node: Operation, pr
         return results.within(value, strict_error(value, size, fmt), y, profile)
     count = add_up(terms != 0)  # adding a zero rounds nothing
     expected = results.summed(value, size, count, y, profile)
+    totals = size[..., None] if np.shape(size) == terms.shape[:-1] else np.max(size, initial=0)
+    if expected.noise is not None and (small := swallowed(np.abs(terms), totals, fmt)).any():
+        expected = replace(expected, noise=expected.noise + add_up(small))
     if not is_long(count, fmt):
         return expected
     return with_limits(expected, *Terms.of(add_up, terms).errors(fmt, flushing=True))

@@ -29,7 +29,7 @@ from harness.reference.shared.intervals import radius_of, widened_centre
 from harness.reference.shared.long_products import Summing, product_terms, winograd_errors
 from harness.reference.shared.long_sums import is_long, with_limits
 from harness.reference.shared.results import real
-from harness.reference.shared.sum_bounds import quantizing_error
+from harness.reference.shared.sum_bounds import quantizing_error, swallowed
 
 Sums: TypeAlias = Callable[[Operation, Array, Array], Array]
 
@@ -130,6 +130,10 @@ def _floats(sums: Summing, node: Operation, x: Array, w: Array, bias: Array, pro
     else:
         size, products = sums(x_size, w_size), _products(node, w)
     expected = results.summed(value, size + abs(bias), products + 1, node.output, profile)
+    if node.op not in CONVOLUTIONS and x_size.size:  # as when attention weighs one token far above the others
+        axis = -2 if node.options.get("adj_x") else -1
+        if (small := swallowed(x_size, x_size.sum(axis, keepdims=True), fmt)).any():
+            expected = _with_error(expected, np.zeros(()), sums(small, w_size))
     if is_long(products, fmt):
         finite = [np.where(np.isfinite(each), each, 0) for each in (x, w, bias)]
         worst, typical = product_terms(sums, node, *finite).errors(fmt, flushing=not profile.strict)

@@ -40,6 +40,15 @@ def sum_noise(size: Array, terms: int | Array, fmt: FloatFormat, flushing: bool)
     return np.asarray(np.sqrt(1.6 * (terms + 1)) * fmt.eps / 2 * size + underflow(terms, fmt, flushing))
 
 
+def swallowed(sizes: Array, totals: Array, fmt: FloatFormat) -> Array:
+    """Keeps the sizes that are about an ULP of their total or less, and gives 0 for the others.
+
+    A sum that has met one large term loses such terms whole, so those errors add up and do not cancel.
+    In a narrow format that is the rule and no exception, and `long_sums.py` deals with it.
+    """
+    return np.zeros(()) if fmt.is_narrow else np.where(sizes < 2 * fmt.eps * totals, sizes, 0)
+
+
 def quantizing_error(values: Array, axes: tuple[int, ...], step: Array, fmt: FloatFormat) -> Array:
     """In steps, how far rounding to 8 bits may move the values along these axes.
 

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from diagnosing import SkipsRoundings, network, with_error
-from models import tensor
-from samples import graph_of
+from diagnosing import SkipsRoundings, blamed, compared, network, with_error
+from models import model_of, tensor
+from samples import built_from, graph_of
 
-from harness.accuracy.profiles import FP16
+from harness.accuracy.compare import compare
+from harness.accuracy.profiles import FP16, STANDARD
 from harness.backends.cpu_ref import CpuRef
 from harness.cases import seeded
 from harness.cases.graphs.net import Net
@@ -262,3 +263,39 @@ def test_a_long_sum_in_half_precision_rejects_gross_errors_and_no_honest_order(i
         assert (status, column(document, "judged_by")) == (1, ["bound"])
     for honest in ("diagnosing:StoresHalves", "mutation.variants.products:InHalfPrecision"):
         assert run("compare", model, honest, "--profile=fp16")[0] == 0
+
+
+class AddsInOrder(CpuRef):
+    """It is honest in float32. With `bits`, it keeps only so many of each product."""
+
+    profile = "standard"
+
+    def __init__(self, bits=24):
+        self._kept = np.uint32(2**32 - 2 ** (24 - bits))
+
+    def load(self, model):
+        def run(xs):
+            products = (xs[0][:, :, None] * xs[1][None]).view(np.uint32) & self._kept
+            return [np.cumsum(products.view(np.float32), 1, np.float32)[:, -1]]
+
+        return SimpleNamespace(run=run)
+
+
+@pytest.mark.parametrize(("small_in", "way"), [(0, "bound"), (1, "other_operands")])
+def test_small_terms_that_a_large_one_swallows_blame_no_honest_sum(small_in, way):
+    operands = [seeded(f"terms {at}").uniform(1, 1.1, (8, 3000)).astype(np.float32) for at in range(2)]
+    operands[small_in][:, 1:] *= 4e-8
+    given = {0: operands[0], 1: np.ascontiguousarray(operands[1].T)}
+    model = model_of("BATCH_MATMUL", *given.values())
+    findings = compared(model, f"{__name__}:AddsInOrder", given)
+    assert (findings.whole.verdict, findings.rows[0].judged_by) == ("pass", way)
+    assert blamed(compared(model, f"{__name__}:AddsInOrder", given, bits=11)) == [(0,)]
+
+
+def test_a_sum_along_an_axis_may_swallow_small_terms():
+    x = seeded("terms").uniform(1, 1.1, (64, 3000)).astype(np.float32)
+    x[:, 1:] *= 4e-8
+    (expected,) = (
+        built_from("SUM", {"x": x, "axes": np.int32([1])}, STANDARD, constant=["axes"]).runs[0].expected
+    )
+    assert compare(np.cumsum(x, 1, np.float32)[:, -1], expected).ok
