@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from harness.backends.interpreter.streams import native_output as native_output
     from harness.bridge import as_delegate as as_delegate
     from harness.delegate import Backend as Backend
     from harness.delegate import KernelBackend as KernelBackend
     from harness.delegate import Session as Session
+    from harness.delegate.model_io import model_io as model_io
     from harness.errors import BackendCrashed as BackendCrashed
     from harness.errors import InvalidInput as InvalidInput
     from harness.errors import InvalidModel as InvalidModel
@@ -40,6 +42,8 @@ _HOMES = {
     "find_activation": "ops",
     "from_onnx": "frameworks.onnx",
     "get_backend": "runner.isolated",
+    "model_io": "delegate.model_io",
+    "native_output": "backends.interpreter.streams",
 }
 __all__ = list(_HOMES)
 

@@ -1,9 +1,7 @@
 """LiteRT's GPU accelerator, which runs on WebGPU."""
 
 import re
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +9,7 @@ import numpy as np
 from ai_edge_litert.compiled_model import CompiledModel, Environment, GpuOptions, HardwareAccelerator, Options
 
 from harness.backends.compiled_model import last_line, new_buffers, read_buffer
-from harness.backends.interpreter.streams import STDERR, redirected
+from harness.backends.interpreter.streams import native_output
 from harness.delegate import Backend
 from harness.delegate.backend import switch
 from harness.delegate.checks import checked_inputs
@@ -33,10 +31,12 @@ class WebGpu(Backend):
         self._options = Options(HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32=not fp16))
         self._environment = Environment.create()
         x, y = (Tensor(name, np.dtype("float32"), (4,)) for name in "xy")
-        works, log = self._try(write_model(Graph((x, y), (Node("RELU", (0,), (1,)),), (0,), (1,))))
-        if not works:
-            raise Unavailable(f"it needs a GPU driver, on Linux one for Vulkan: {_cause(log)}")
-        adapter = re.search("Selected adapter: (.*)", log)
+        try:
+            with native_output() as log:
+                self._compile(write_model(Graph((x, y), (Node("RELU", (0,), (1,)),), (0,), (1,)))).close()
+        except RuntimeError:
+            raise Unavailable(f"it needs a GPU driver, on Linux one for Vulkan: {_cause(log.text)}") from None
+        adapter = re.search("Selected adapter: (.*)", log.text)
         self._adapter = adapter[1] if adapter else "unknown"
 
     def versions(self) -> dict[str, str]:
@@ -45,25 +45,15 @@ class WebGpu(Backend):
     def load(self, model: bytes) -> "WebGpuSession":
         graph, model = read_model(model), bytes(model)
         try:
-            compiled = self._compile(model)
-        except RuntimeError as error:
-            _, log = self._try(model)  # the exception lacks the reason
-            declined = "not accelerated" in str(error) or _CLAIMED not in log
-            raise (Unsupported if declined else RuntimeError)(_cause(log) or last_line(error)) from None
+            with native_output() as log:
+                compiled = self._compile(model)
+        except RuntimeError as error:  # it lacks the reason
+            declined = "not accelerated" in str(error) or _CLAIMED not in log.text
+            raise (Unsupported if declined else RuntimeError)(_cause(log.text) or last_line(error)) from None
         return WebGpuSession(compiled, model, graph)
 
     def _compile(self, model: bytes) -> Any:
         return CompiledModel.from_buffer(model, environment=self._environment, options=self._options)
-
-    def _try(self, model: bytes) -> tuple[bool, str]:
-        """Whether it compiles, and the native log. Not for every model: a crash would take the log along."""
-        works = False
-        with tempfile.TemporaryFile() as log:
-            with redirected(log, STDERR), suppress(RuntimeError):
-                self._compile(model).close()
-                works = True
-            log.seek(0)
-            return works, log.read().decode(errors="replace")
 
 
 class WebGpuSession:

@@ -20,6 +20,7 @@ class Backend(ABC):
 
     name: str
     profile: str = "standard"  # the profile that it is judged by unless the user names another
+    static_shapes: bool = False  # then a run in which an input or an output changes shape is not handed to it
 
     @abstractmethod
     def load(self, model: bytes) -> Session:

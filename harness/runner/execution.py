@@ -14,6 +14,7 @@ import numpy as np
 from harness.cases.steps import LOAD, RUN, Step, letter, one_after_another
 from harness.delegate import Backend
 from harness.delegate.checks import check_outputs, left_to_the_runtime
+from harness.delegate.model_io import model_io
 from harness.errors import (
     BackendCrashed,
     BackendTimedOut,
@@ -126,7 +127,9 @@ def execute(backend: Backend, job: Job) -> Execution:
                 if step.action == LOAD:
                     own = job.sessions[step.session]
                     session = sessions[step.session] = _Session(
-                        _load(backend, own, [*sessions.values()]), own
+                        _load(backend, own, [*sessions.values()]),
+                        own,
+                        getattr(backend, "static_shapes", False),
                     )
                     closing.callback(session.close)
                     left += tuple(left_to_the_runtime(session.loaded, own.watched)) if own.watched else ()
@@ -161,13 +164,16 @@ def _load(backend: Backend, job: Job, earlier: Sequence["_Session"]) -> Any:
 class _Session:
     """Takes one of the backend's sessions through the runs of its job."""
 
-    def __init__(self, loaded: Any, job: Job) -> None:
-        self.loaded, self.job = loaded, job
+    def __init__(self, loaded: Any, job: Job, static_shapes: bool) -> None:
+        self.loaded, self.job, self._static_shapes = loaded, job, static_shapes
         self.was_released = False  # by its `close`, which a backend need not have
         self._returned: list[_Outputs] = []
 
     def run(self) -> list[Array]:
         job, number = self.job, len(self._returned)
+        if self._static_shapes:
+            wanted = [shape for shape, _ in job.outputs[number]] if job.outputs else []
+            model_io(job.model).refuse_resize([array.shape for array in job.feeds[number]], wanted)
         inputs = [array.copy() for array in job.feeds[number]]
         release()
         try:

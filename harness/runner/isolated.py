@@ -25,7 +25,7 @@ class IsolatedBackend(Backend):
     def __init__(self, spec: BackendSpec, options: Mapping[str, Any]) -> None:
         self.name = spec.name
         self._remote = Remote(partial(registry.create, spec, options))
-        self.profile, self._versions = self._remote.ask(_profile_and_versions)
+        self.profile, self.static_shapes, self._versions = self._remote.ask(_description)
 
     def versions(self) -> dict[str, str]:
         return self._versions
@@ -34,5 +34,5 @@ class IsolatedBackend(Backend):
         return RemoteSession(self._remote, model)
 
 
-def _profile_and_versions(backend: Backend) -> tuple[str, dict[str, str]]:
-    return backend.profile, backend.versions()
+def _description(backend: Backend) -> tuple[str, bool, dict[str, str]]:
+    return backend.profile, backend.static_shapes, backend.versions()

@@ -1,4 +1,4 @@
-"""The rows of docs/findings.md, by the backends that their section or their notes name."""
+"""The rows of the findings pages, by the backends that their section or their notes name."""
 
 import re
 from collections import defaultdict, namedtuple
@@ -11,7 +11,8 @@ _BACKEND = re.compile(r"`--backend (\w+)`")
 
 def _read():
     rows = defaultdict(list)
-    for section in re.split("^#+ ", (ROOT / "docs" / "findings.md").read_text(), flags=re.MULTILINE):
+    pages = [ROOT / "docs" / "findings.md", *sorted(ROOT.glob("docs/findings/*.md"))]
+    for section in re.split("^#+ ", "".join(page.read_text() for page in pages), flags=re.MULTILINE):
         introduction, _, table = section.partition("| Fault |")
         for line in re.findall(r"^\| (.*) \|$", table, re.MULTILINE):
             row = Row(*(cell.strip() for cell in line.split("|")))

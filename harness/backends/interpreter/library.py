@@ -7,12 +7,11 @@ import os
 import re
 import struct
 import sys
-import tempfile
 from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 
-from harness.backends.interpreter.streams import STDERR, STDOUT, redirected
+from harness.backends.interpreter.streams import native_output
 from harness.errors import UsageError
 from harness.native import structs
 
@@ -61,11 +60,9 @@ class Library:
 
     def _printed(self) -> str:
         """Many delegates print their complaint and do not report it. This tries again, to catch it."""
-        with tempfile.TemporaryFile() as log:
-            with redirected(log, STDOUT, STDERR):
-                self._try()
-            log.seek(0)
-            return " ".join(log.read()[-300:].decode(errors="replace").split())
+        with native_output() as output:
+            self._try()
+        return " ".join(output.text[-300:].split())
 
 
 class NativeDelegate:
