@@ -26,6 +26,10 @@ class Unavailable(Exception):
     """A backend cannot run on this machine. The text says what is missing."""
 
 
+class OnlyCompiled(Exception):
+    """A backend has compiled the whole model, but has no device to run it on."""
+
+
 class UsageError(ValueError):
     """The caller asked for something that does not exist or makes no sense."""
 

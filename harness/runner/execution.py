@@ -20,6 +20,7 @@ from harness.errors import (
     BackendTimedOut,
     DeclinedValue,
     DelegateFailed,
+    OnlyCompiled,
     Unavailable,
     Unsupported,
     WrongOutput,
@@ -71,6 +72,7 @@ _NO_MEMORY = re.compile(
 )
 _VERDICTS = {
     Unsupported: Verdict.UNSUPPORTED,
+    OnlyCompiled: Verdict.COMPILED,
     Unavailable: Verdict.UNAVAILABLE,
     WrongOutput: Verdict.FAIL,
     DelegateFailed: Verdict.ERROR,

@@ -15,14 +15,18 @@ class Verdict(StrEnum):
     ERROR = "error"
     CRASH = "crash"
     TIMEOUT = "timeout"
+    DECLINED = "declined"  # although the support file says that the backend handles it
     NOT_JUDGED = "not_judged"  # the check could not have failed, or the harness broke
     KNOWN = "known"
     UNSUPPORTED = "unsupported"
+    COMPILED = "compiled"  # the backend claims the whole model, but nothing ran it
+    OUT_OF_SCOPE = "out_of_scope"  # it was not run, because the support file does not cover it
     UNAVAILABLE = "unavailable"
     LEFT_OUT = "left_out"  # it was not run, because its check could not fail in bfloat16
 
 
-WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT)
+WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT, Verdict.DECLINED)
+NOT_ASKED = (Verdict.OUT_OF_SCOPE, Verdict.LEFT_OUT)  # the backend never saw such a case
 JUDGED = (Verdict.PASS, *WRONG)
 WITHIN_BOUNDS = (Verdict.PASS, Verdict.NOT_JUDGED)
 LARGEST_SHARE = 1e9  # of a bound. It stands for infinity too, which JSON lacks

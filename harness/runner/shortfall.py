@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.errors import cause_in
-from harness.runner.result import FAILED_TO_START, LOST, WRONG, Result, Verdict
+from harness.runner.result import FAILED_TO_START, LOST, NOT_ASKED, WRONG, Result, Verdict
 from harness.runner.wording import counted
 
 
@@ -39,6 +39,9 @@ def shortfalls(results: Sequence[Result], by_default: bool = False) -> Iterator[
     """What the results of one backend leave open. `by_default` says that the user did not name it."""
     unjudged = [result for result in results if result.verdict == Verdict.NOT_JUDGED]
     unrun = [result for result in results if result.verdict == Verdict.UNAVAILABLE]
+    compiled = sum(result.verdict == Verdict.COMPILED for result in results)
+    if compiled:
+        yield Shortfall(f"compiled {counted(compiled, 'case')}, but had no device to run on")
     if unjudged:
         example = f"{unjudged[0].case}: {cause_in(unjudged[0].message)}"
         yield Shortfall(f"was not judged in {counted(len(unjudged), 'case')}, such as {example}")
@@ -49,8 +52,11 @@ def shortfalls(results: Sequence[Result], by_default: bool = False) -> Iterator[
         else:  # a backend may say that this machine lacks its device, but one that was named must not break
             allowed = by_default or not reason.startswith(FAILED_TO_START)
             yield Shortfall(f"is unavailable, so {cases} did not run: {reason}", allowed)
-    if results and not (unjudged or unrun or is_judged(results)):
-        declined = [result for result in results if result.verdict != Verdict.PASS]
-        what = "declined every case" if len(declined) == len(results) else "took only empty tensors"
-        what = "got no case" if all(result.verdict == Verdict.LEFT_OUT for result in results) else what
-        yield Shortfall(f"{what}, so nothing was judged. For example: {declined[0].message}", by_default)
+    if results and not (unjudged or unrun or compiled or is_judged(results)):
+        asked = [result for result in results if result.verdict not in NOT_ASKED]
+        declined = [result for result in asked if result.verdict != Verdict.PASS]
+        what = "declined every case" if len(declined) == len(asked) else "took only empty tensors"
+        example = (declined or [result for result in results if result.verdict in NOT_ASKED])[0].message
+        yield Shortfall(
+            f"{what if asked else 'got no case'}, so nothing was judged. For example: {example}", by_default
+        )

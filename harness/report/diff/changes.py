@@ -1,10 +1,11 @@
 """What became of one case."""
 
+from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
 from harness.runner.allowance import FACTOR, allowance
-from harness.runner.result import WRONG, Result, Verdict
+from harness.runner.result import NOT_ASKED, WRONG, Result, Verdict
 
 # An error within the bound is clearly worse when it grows by FACTOR and by this: rounding in another order
 # moves small shares a lot, and large ones a little.
@@ -56,7 +57,8 @@ def ran(result: Result | None) -> bool:
     return result is not None and result.actual not in (
         Verdict.UNAVAILABLE,
         Verdict.NOT_JUDGED,
-        Verdict.LEFT_OUT,
+        Verdict.COMPILED,
+        *NOT_ASKED,
     )
 
 
@@ -72,6 +74,8 @@ def kind_of(old: Result | None, new: Result | None, same_bounds: bool, complete:
         return Kind.NOT_RUN if new.verdict == Verdict.UNAVAILABLE else Kind.NOT_JUDGED
     if old.profile != new.profile:
         return Kind.OTHER_PROFILE
+    if Verdict.DECLINED in (old.actual, new.actual):
+        return kind_of(_as_unsupported(old), _as_unsupported(new), same_bounds, complete)
     if old.actual in WRONG and new.actual in WRONG:
         return _still_wrong(old, new, same_bounds)
     if old.actual == new.actual and old.hash != new.hash:
@@ -82,6 +86,14 @@ def kind_of(old: Result | None, new: Result | None, same_bounds: bool, complete:
     if kind is Kind.NEW_FAILURE and new.verdict == Verdict.ERROR and not complete:
         return Kind.PERHAPS_LOST
     return Kind.EXCUSED if kind in REGRESSIONS and new.verdict == Verdict.KNOWN else kind
+
+
+def _as_unsupported(result: Result) -> Result:
+    """The backend did the same, whether or not the run had a support file."""
+    if result.actual != Verdict.DECLINED:
+        return result
+    name = Verdict.UNSUPPORTED.value
+    return replace(result, observed=name) if result.observed else replace(result, verdict=name)
 
 
 def _still_wrong(old: Result, new: Result, same_bounds: bool) -> Kind | None:

@@ -15,7 +15,7 @@ from harness.runner.result import Result
 from harness.runner.wording import few
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)  # the page adds such a name to a command itself
-_VERDICTS = {verdict.value: str(position) for position, verdict in enumerate(GRAVITY)}
+_VERDICTS = {verdict.value: f"{position:x}" for position, verdict in enumerate(GRAVITY)}
 
 
 def index_of(report: Report) -> dict[str, Any]:

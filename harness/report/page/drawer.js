@@ -10,7 +10,7 @@ const ARRIVED = new Promise((resolve) => addEventListener("DOMContentLoaded", re
 async function openDrawer({ title, lines, results, first, exceptions = [] }) {
   await ARRIVED;
   // What passes says more than what was not run.
-  const order = (result) => ["unsupported", "unavailable", "left_out"].indexOf(result.verdict);
+  const order = (result) => ["unsupported", "unavailable", "out_of_scope", "left_out"].indexOf(result.verdict);
   const sorted = [...results].sort((a, b) => (b === first) - (a === first) || order(a) - order(b) || gravestFirst(a, b));
   const list = (items) => paged("div", { class: "cases" }, items, caseRow, 100);
   const close = el("button", { type: "button", autofocus: true, onclick: () => DRAWER.close() }, "Close");

@@ -7,6 +7,7 @@ const SHOWN = {
   "Not judged": (verdict) => verdict === "not_judged",
   Known: (verdict) => verdict === "known",
   Unsupported: (verdict) => verdict === "unsupported",
+  "Out of scope": (verdict) => verdict === "out_of_scope",
   Unavailable: (verdict) => verdict === "unavailable",
   Pass: (verdict) => verdict === "pass",
 };

@@ -2,7 +2,7 @@
 
 const embedded = (name) => JSON.parse(document.getElementById(name).textContent);
 const REPORT = embedded("index");
-const WRONG = new Set(["fail", "error", "crash", "timeout"]);
+const WRONG = new Set(["fail", "error", "crash", "timeout", "declined"]);
 const LARGEST_SHARE = 1e9;
 
 // What a cell can show: its mark and its meaning.
@@ -10,17 +10,19 @@ const STATES = {
   pass: ["✓", "all pass"],
   partly: ["◐", "some pass, the rest not run"],
   fail: ["✗", "wrong outputs"],
-  broken: ["!", "error, crash or timeout"],
+  broken: ["!", "error, crash, timeout or lost support"],
   not_judged: ["○", "not judged"],
   known: ["△", "known failures"],
+  compiled: ["◇", "compiled, not run"],
   unsupported: ["–", "unsupported"],
   unavailable: ["?", "unavailable"],
+  out_of_scope: ["∅", "out of scope"],
   left_out: ["·", "left out"],
 };
 
 function resultAt(column, position) {
   const [name, op, dtype] = REPORT.cases[column.cases[position]];
-  const rank = Number(column.verdicts[position]); // the gravest is 0
+  const rank = parseInt(column.verdicts[position], 16); // the gravest is 0
   return { column, position, name, op, dtype, rank, verdict: REPORT.verdicts[rank], share: column.shares[position] };
 }
 

@@ -12,9 +12,9 @@ from harness.runner.result import BackendInfo, Result, Verdict
 
 # Of two results for one case, the earlier in this order counts.
 GRAVITY = (
-    *(Verdict.CRASH, Verdict.TIMEOUT, Verdict.ERROR, Verdict.FAIL),
-    *(Verdict.NOT_JUDGED, Verdict.KNOWN, Verdict.UNSUPPORTED, Verdict.PASS),
-    *(Verdict.UNAVAILABLE, Verdict.LEFT_OUT),
+    *(Verdict.CRASH, Verdict.TIMEOUT, Verdict.ERROR, Verdict.FAIL, Verdict.DECLINED),
+    *(Verdict.NOT_JUDGED, Verdict.KNOWN, Verdict.COMPILED, Verdict.UNSUPPORTED, Verdict.PASS),
+    *(Verdict.UNAVAILABLE, Verdict.OUT_OF_SCOPE, Verdict.LEFT_OUT),
 )
 
 

@@ -45,10 +45,11 @@ class Entry:
 
     def objection(self, result: Result) -> str | None:
         """Why this entry does not excuse the result of a case that it lists."""
+        declined = result.verdict == Verdict.DECLINED and Verdict.UNSUPPORTED in self.verdict
         for value, allowed in (
             (result.backend, self.backends),
             (result.profile, self.profiles),
-            (result.verdict, self.verdict),
+            (Verdict.UNSUPPORTED if declined else result.verdict, self.verdict),
         ):
             if not _among(value, allowed):
                 return f"only for {' or '.join(allowed)}"

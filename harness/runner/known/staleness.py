@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from harness.cases.depth import seed_in
 from harness.runner.known.entry import Entry, names_a_cause, patterns_for
 from harness.runner.matching import PatternIndex
-from harness.runner.result import WRONG, Result, Verdict, is_users
+from harness.runner.result import NOT_ASKED, WRONG, Result, Verdict, is_users
 
 _Outcomes = Mapping[str, str]  # one backend's verdicts by case, as they would be without any entry
 
@@ -69,7 +69,7 @@ def _causes(
 
 def _is_cured(entry: Entry, cases: Sequence[str], outcomes: _Outcomes) -> bool:
     verdicts = {outcomes.get(case, Verdict.UNAVAILABLE) for case in cases}
-    if verdicts & {Verdict.UNAVAILABLE, Verdict.LEFT_OUT, *WRONG, *entry.verdict}:
+    if verdicts & {Verdict.UNAVAILABLE, Verdict.COMPILED, *NOT_ASKED, *WRONG, *entry.verdict}:
         return False
     # A broad pattern may take in declined cases too. They keep it alive only if it has nothing else.
     return Verdict.PASS in verdicts or bool(entry.verdict or entry.max_bound_used or entry.max_mean_error)
