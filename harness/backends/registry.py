@@ -48,6 +48,7 @@ _BUILT_IN = (
     BackendSpec("AsDelegate", "harness.bridge.backend:AsDelegate", default=False),
     BackendSpec("WebGpu", "harness.backends.webgpu:WebGpu", default=False, aborts=True),
     BackendSpec("OpenVino", "harness.backends.open_vino:OpenVino", default=False, aborts=True),
+    BackendSpec("TfliteMicro", "harness.backends.micro:TfliteMicro", default=False, aborts=True),
 )
 
 

@@ -1,7 +1,7 @@
 """Changes the bytes of a `.tflite` file without writing it anew, so that all else in it stays as it was."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ai_edge_litert import schema_py_generated as fb
@@ -56,6 +56,20 @@ def with_first_subgraph(content: bytes, index: int) -> bytes:
         }
         front = out.finish(out.table(layout("Model"), **fields), schema.FILE_IDENTIFIER)
         return b"".join([front, *moved(content, len(front))])
+
+
+def with_inputs(content: bytes, inputs: Sequence[int]) -> bytes:
+    """Returns the model with these tensors as the inputs of its first subgraph, which must list some.
+
+    The new list is put behind the file.
+    """
+    file, subgraph = Reader(content), layout("SubGraph")
+    first = file.positions(file.table(layout("Model"), file.root)["subgraphs"])[0]
+    place, padding = file.place(subgraph, first, "inputs"), bytes(-len(content) % 4)
+    offset = struct.pack("<I", len(content) + len(padding) - place)
+    listed = struct.pack(f"<I{len(inputs)}i", len(inputs), *inputs)
+    view = memoryview(content)
+    return b"".join([view[:place], offset, view[place + len(offset) :], padding, listed])
 
 
 def moved(content: bytes, distance: int) -> list[bytes | memoryview]:
