@@ -84,7 +84,7 @@ def take_along(tensor: Tensor, axis: int, taken: Array | slice) -> Tensor:
     Raises InvalidModel if that splits a block of a row.
     """
     channels, region = tensor.quantization, (*[slice(None)] * axis, taken)
-    kept = range(tensor.shape[axis])[taken] if isinstance(taken, slice) else taken.tolist()
+    kept = np.arange(*taken.indices(tensor.shape[axis])) if isinstance(taken, slice) else taken
     size = block_length(tensor) if tensor.blocks and axis == len(tensor.shape) - 1 else 1
     chosen = kept[::size] // size
     if not np.array_equal(kept, np.add.outer(chosen * size, np.arange(size)).ravel()):
