@@ -69,7 +69,9 @@ class MicroSession:
         with native_output() as output:
             self._interpreter.print_allocations()
         if (used := log.used_bytes(output.text)) > arena_size:
-            raise TooLarge(f"it needs an arena of {used:,} bytes, and the option arena_size is {arena_size:,}")
+            raise TooLarge(
+                f"it needs an arena of {used:,} bytes, and the option arena_size is {arena_size:,}"
+            )
 
     def _invoke(self) -> None:
         with native_output() as output:
