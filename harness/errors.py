@@ -54,6 +54,10 @@ class DelegateFailed(RuntimeError):
     """A native delegate returned an error. Where Python noticed that says nothing about it."""
 
 
+class CompilerFailed(DelegateFailed):
+    """A compiler exited with an error, or wrote no usable model."""
+
+
 class BackendCrashed(RuntimeError):
     """The process of an isolated backend died."""
 

@@ -25,6 +25,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "I",
         "help": "what loads that delegate: LiteRt (default), TensorFlow or TfliteRuntime",
     },
+    "compile": {
+        "metavar": "COMMAND",
+        "help": "compile each model first: vela or edgetpu_compiler with its options, or a command with "
+        "{model} and {output}. Without a backend, only the compiler is tested",
+    },
     "op": {"action": "append", "metavar": "OP", "help": "only this operator, such as RELU6; repeatable"},
     "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
     "depth": {
@@ -46,7 +51,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "timeout": {
         "metavar": "S",
-        "help": "seconds that a backend in a worker process gets per case (default: 60)",
+        "help": "seconds per case for a backend in a worker, and per model for a compiler (default: 60)",
     },
     "in-process": {
         "action": "store_const",

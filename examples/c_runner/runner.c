@@ -124,7 +124,7 @@ int main(void) {
   void *model = NULL;
   const char *ending = NULL; /* once it is set, the rest of the case is passed over */
   if (!(manifest = fopen("manifest.txt", "r"))) stop("manifest.txt");
-  if (fscanf(manifest, "tflite-harness-export %d id %31s", &format, id) != 2 || format != 1) stop("manifest.txt");
+  if (fscanf(manifest, "tflite-harness-export %d id %31s", &format, id) != 2 || format < 1 || format > 2) stop("manifest.txt");
   if (!(log_file = fopen("outputs/log.txt", "wx"))) stop("outputs/log.txt, which must be a new file");
   fprintf(log_file, "tflite-harness-outputs 1\nexport %s\nbackend %s\n", id, device_name);
 

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 from harness.errors import Unavailable, UsageError, one_line, resolve_name, unknown
 
 if TYPE_CHECKING:
+    from harness.compilers.compiler import Compiler
     from harness.delegate import Backend
 
 ENTRY_POINT_GROUP = "harness.backends"
 BUILT_IN = "built in"
 EXTERNAL = "an external delegate"
+COMPILER = "a compiler"
 INTERPRETERS = ("LiteRt", "TensorFlow", "TfliteRuntime")  # those that can host an external delegate
 
 
@@ -32,6 +34,7 @@ class BackendSpec:
     aborts: bool = False  # valid models can kill it, so even `get_backend` puts it in a worker
     problem: str = ""  # why it cannot be used at all
     arguments: tuple[tuple[str, Any], ...] = ()  # constructor keywords that are always passed
+    compiler: "Compiler | None" = None  # each model goes through it first
 
 
 _BUILT_IN = (
@@ -84,6 +87,12 @@ def for_delegate(path: str, options: Mapping[str, str], interpreter: str = "Lite
     )
     target = "harness.backends.litert:ExternalDelegate"
     return BackendSpec(library.name, target, EXTERNAL, default=False, aborts=True, arguments=arguments)
+
+
+def for_compiler(name: str) -> BackendSpec:
+    """Stands for a compiler that has no device, under its program's name."""
+    target = "harness.backends.no_device:NoDevice"
+    return BackendSpec(name, target, COMPILER, default=False, isolated=False)
 
 
 def load_class(spec: BackendSpec) -> "type[Backend]":

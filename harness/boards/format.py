@@ -22,6 +22,7 @@ from harness.errors import (
 )
 
 FORMAT = 1
+COMPILED_FORMAT = 2  # of the manifest of an export whose models are a compiler's
 MANIFEST, MANIFEST_MARK = "manifest.txt", "tflite-harness-export"
 LOG, LOG_MARK = "log.txt", "tflite-harness-outputs"
 MODEL = "model.tflite"
@@ -35,6 +36,8 @@ EARLY_ENDINGS = {
     "crash": BackendCrashed,
 }
 FINAL = ("ok", *EARLY_ENDINGS)
+
+NO_COMPILED_FILE = "the compiler made no"  # starts a message of `run_on_board.py --compiled`
 
 
 class DamagedFile(UsageError):
@@ -94,6 +97,7 @@ class Case:
     runs: list[list[tuple[Stored, Form]]] = field(default_factory=list)  # their inputs
     others: list[Case] = field(default_factory=list)  # its further sessions; its own is session 0
     steps: list[tuple[str, int]] = field(default_factory=list)  # only if it has further sessions
+    ending: tuple[str, str] | None = None  # the verdict and the message of a compiler that made no model
 
     def load(self, export: Path) -> tuple[bytes, list[list[Any]]]:
         """Reads the model of one session, and the inputs of each run."""
@@ -147,7 +151,7 @@ def id_of(lines: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
-def _lines(path: Path, mark: str) -> list[str]:
+def _lines(path: Path, mark: str, newest: int = FORMAT) -> list[str]:
     """Returns the lines after the format's. It allows for a power cut's zeros, and for any line ends."""
     try:
         content = path.read_bytes()
@@ -158,9 +162,9 @@ def _lines(path: Path, mark: str) -> list[str]:
     found = re.fullmatch(rf"{mark}\s+([1-9][0-9]{{0,8}})", first)
     if not found:
         raise DamagedFile(f"{path} is damaged, or another kind of file: it must start with '{mark} {FORMAT}'")
-    if int(found[1]) > FORMAT:
+    if int(found[1]) > newest:
         raise DamagedFile(
-            f"{path} has format {found[1]}, and this release reads format {FORMAT}; "
+            f"{path} has format {found[1]}, and this release reads format {newest}; "
             "upgrade tflite-delegate-harness"
         )
     return lines
@@ -170,10 +174,15 @@ def read_manifest(export: Path) -> Manifest:
     path = export / MANIFEST
     if export.is_dir() and not path.exists():
         raise DamagedFile(f"{export} has no {MANIFEST}: it is not an export, or the export was cut short")
-    first, *lines = [" ".join(line.split()) for line in _lines(path, MANIFEST_MARK)] or [""]
-    manifest = Manifest(id_of(lines), {}, [])
-    if first != f"id {manifest.id}":
+    first, *lines = [" ".join(line.split()) for line in _lines(path, MANIFEST_MARK, COMPILED_FORMAT)] or [""]
+    if first != f"id {id_of(lines)}":
         raise DamagedFile(f"{path} is damaged or was altered; to choose other cases, export again")
+    return parse_manifest(path, lines)
+
+
+def parse_manifest(path: Path, lines: Sequence[str]) -> Manifest:
+    """Reads the lines after the id."""
+    manifest = Manifest(id_of(lines), {}, [])
     for line in lines:
         try:
             _take(manifest, *line.split())
@@ -188,6 +197,8 @@ def _take(manifest: Manifest, key: str, *rest: str) -> None:
         manifest.cases.append(Case(_plain(words[0]), words[1], words[2], words[3]))
     elif not manifest.cases:
         manifest.header[key] = words
+    elif key == "end":
+        manifest.cases[-1].ending = (words[0], unescaped(" ".join(words[1:])))
     elif key == "step":
         manifest.cases[-1].steps.append((words[0], int(words[1])))
     elif key == "session":

@@ -1,5 +1,6 @@
 """An export with the outputs that a board has returned for it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,11 +13,13 @@ from harness.boards.bundle import RUNNER
 from harness.boards.exporting import EXPECTED
 from harness.boards.format import (
     LOG,
+    NO_COMPILED_FILE,
     Case,
     DamagedFile,
     Record,
     Stored,
     first_word,
+    parse_manifest,
     read_log,
     read_manifest,
     unescaped,
@@ -27,6 +30,8 @@ from harness.cases.steps import Step
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
 from harness.report.printing import visible
+from harness.runner.compiling import first_runs
+from harness.runner.execution import Execution, Job
 from harness.runner.judge import Prepared, assess, prepare_built
 from harness.runner.known.entry import Entry, excused, widest_bound
 from harness.runner.result import BackendInfo, Result, Verdict
@@ -65,9 +70,25 @@ class Returned:
             versions=dict(self._pairs("version")),
             flags=[list(pair) for pair in self._pairs("flag")],
         )
+        self._compiled: dict[str, Case] = {}  # the cases as the board got them, if they were compiled
+        if "sources" in manifest.header:
+            self._read_sources(*manifest.header["sources"])
         self._records = _latest(log.records)
         self.retried = sorted({record.name for record in log.records if record.ending == "lost"})
         self.gaps = 0  # how many of the cases judged so far lack their outputs
+
+    def _read_sources(self, name: str, size: str, crc: str) -> None:
+        """The manifest of a compiled export lacks the cases of which the compiler made no model."""
+        first, *lines = Stored(name, int(size), crc).read(self._folder / EXPECTED).decode().splitlines()
+        self._compiled = {case.name: case for case in self.cases}
+        self.cases = parse_manifest(self._folder / EXPECTED / name, lines).cases
+        said, info = json.loads(first), self.backend
+        self.backend = replace(
+            info,
+            options={**info.options, "compile": said["command"]},
+            versions={**info.versions, **said["versions"]},
+            flags=[*(info.flags or ()), ["compile", said["command"]]],
+        )
 
     def _scope(self, header: dict[str, list[str]]) -> Scope:
         scope = Scope(header["depth"][0], int(header["seed"][0]) if "seed" in header else None)
@@ -98,18 +119,33 @@ class Returned:
         try:
             record = self._records.get(case.name)
             # A runner that passes over the lines of further sessions has run only the first.
-            whole = not case.others or any(line[0] == "session" for line in (record.lines if record else ()))
+            keys = {line[0] for line in record.lines} if record else set()
+            whole = not case.others or bool(case.ending) or "session" in keys
             prepared = self._prepared(case, whole)
-            replay = Replay(record, self._outputs, prepared.job)
-            found = assess(prepared, replay.execution(), result, leeway)
+            execution, gap = self._execution(case, record, prepared.job)
+            found = assess(prepared, execution, result, leeway)
         except DamagedFile:
             raise
         except Exception as error:
             return result(Verdict.NOT_JUDGED.value, message=internal_error(error))
         if not whole and found.verdict == Verdict.PASS:
             found = replace(found, verdict=Verdict.UNSUPPORTED.value, message=_ONE_SESSION, bound_used=None)
-        self.gaps += bool(replay.gap)
-        return replace(found, missing=True) if replay.gap else excused(found, known)
+        self.gaps += bool(gap)
+        return replace(found, missing=True) if gap else excused(found, known)
+
+    def _execution(self, case: Case, record: Record | None, job: Job) -> tuple[Execution, str]:
+        """Returns what became of the case, and what of it did not come back."""
+        if case.ending:
+            return Execution([], Verdict(case.ending[0]), case.ending[1]), ""
+        if case.name not in self._compiled:
+            replay = Replay(record, self._outputs, job)
+            return replay.execution(), replay.gap
+        given = self._compiled[case.name]
+        pairs = list(zip(job.sessions, (given, *given.others), strict=False))
+        first, *others = (replace(session, nodes=each.nodes) for session, each in pairs)
+        compiled = first_runs(replace(first, others=tuple(others)), sum(len(each.runs) for _, each in pairs))
+        replay = Replay(record, self._outputs, compiled.job)
+        return compiled.finish(replay.execution()), replay.gap
 
     def _prepared(self, case: Case, whole: bool) -> Prepared:
         """Unless it is to be `whole`, it has only the first session."""
@@ -133,7 +169,13 @@ def _latest(records: Sequence[Record]) -> dict[str, Record]:
     """A runner that started a case, and went on to another without ending it, was killed there."""
     died = "the runner started this case, and never ended it"
     ended = [each if each.ending else replace(each, ending="crash", message=died) for each in records[:-1]]
-    return {record.name: record for record in (*ended, *records[-1:])}
+    return {record.name: _as_today(record) for record in (*ended, *records[-1:])}
+
+
+def _as_today(record: Record) -> Record:
+    """The runner of an earlier release logs a missing `--compiled` file as `unsupported`."""
+    is_missing = record.ending == "unsupported" and record.message.startswith(NO_COMPILED_FILE)
+    return replace(record, ending="error") if is_missing else record
 
 
 def _typed(text: str) -> int | str:

@@ -24,7 +24,7 @@ from pathlib import Path
 from harness.backends.interpreter.engine import Setup
 from harness.backends.interpreter.runtimes import RESOLVERS, RUNTIMES, Runtime
 from harness.boards.device import Attempt, BoardSession, Device
-from harness.boards.format import MODEL, Case, Manifest, escaped, first_word, read_manifest
+from harness.boards.format import MODEL, NO_COMPILED_FILE, Case, Manifest, escaped, first_word, read_manifest
 from harness.boards.journal import Journal
 from harness.errors import Unavailable, UsageError
 from harness.process.launch import STOP_SIGNALS
@@ -104,12 +104,12 @@ def run_cases(manifest: Manifest, device: Device, journal: Journal, arguments: a
         device.restart_if_lost()
         journal.write(f"case {case.name}", durable=True)  # so that it is known if the board goes down
         try:
-            if arguments.compiled and case.others:
+            if not sessions[0].model:
+                attempt = Attempt("error", f"{NO_COMPILED_FILE} {arguments.compiled}")
+            elif arguments.compiled and case.others:
                 attempt = Attempt(
                     "unsupported", "--compiled gives one model, and the case has several sessions"
                 )
-            elif not sessions[0].model:
-                attempt = Attempt("unsupported", f"the compiler made no {arguments.compiled}")
             else:
                 attempt = device.run(sessions, case.steps)
             journal.add(case.name, attempt.claims, attempt.outputs)
@@ -160,6 +160,8 @@ def run(arguments: argparse.Namespace) -> str:
         raise UsageError("this needs a little-endian system with fork, such as Linux")
     manifest = read_manifest(arguments.export)
     interpreter, runtime = find_runtime(arguments.interpreter)
+    if arguments.compiled and "sources" in manifest.header:
+        raise UsageError("the models of this export are compiled already; leave out --compiled")
     folders = [arguments.export / "cases" / case.name for case in manifest.cases]
     if arguments.compiled and not any((folder / arguments.compiled).is_file() for folder in folders):
         raise UsageError(f"no case's folder holds a file {arguments.compiled}; compile the models first")

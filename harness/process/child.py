@@ -9,10 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
-from harness.process.launch import Fork, spawn
+from harness.process.launch import Fork
 
 _SHOWN = 2000  # characters of its output
 _KEPT = 1 << 16  # bytes, from which those are picked
@@ -28,20 +29,22 @@ _OUTER_FRAMES = re.compile(
 
 
 class Child:
-    """Starts a process that serves calls. The arguments are those of `Worker`."""
+    """`start` starts the process in a session of its own, and is given the file for what it prints.
 
-    def __init__(self, python: str | None, fork: bool, echo: bool) -> None:
+    With `echo`, that goes to our stderr too.
+    """
+
+    def __init__(
+        self, start: Callable[[IO[bytes]], Fork | subprocess.Popen[bytes]], echo: bool = False
+    ) -> None:
         self._owner, self._echo = os.getpid(), echo
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - `close` closes it
         self._earlier, self._echoed = b"", 0
         try:
-            self._process = Fork(self._log) if fork else spawn(self._log, python)
+            self._process = start(self._log)
         except OSError:
             self._log.close()
             raise
-        assert self._process.stdin
-        assert self._process.stdout
-        self.pipes: tuple[IO[bytes], IO[bytes]] = (self._process.stdin, self._process.stdout)
         self._watchdog = None
         with suppress(FileNotFoundError):  # no shell, as on Windows
             self._watchdog = subprocess.Popen(
@@ -51,6 +54,13 @@ class Child:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+
+    @property
+    def pipes(self) -> tuple[IO[bytes], IO[bytes]]:
+        """Returns the pipes to and from a process that serves calls."""
+        assert self._process.stdin
+        assert self._process.stdout
+        return self._process.stdin, self._process.stdout
 
     @property
     def is_ours(self) -> bool:
@@ -70,9 +80,13 @@ class Child:
         names = {number.value: number.name for number in signal.Signals}
         return f"its process died of {names.get(-status, f'signal {-status}')}"
 
+    def whole_output(self) -> str:
+        """Returns all that is kept of what it has printed since `forget_output`."""
+        return (self._earlier + self._tail()).decode(errors="replace")
+
     def output(self) -> str:
         """Returns the end of what it has printed since `forget_output`."""
-        text = _OUTER_FRAMES.sub(r"\1", (self._earlier + self._tail()).decode(errors="replace"))
+        text = _OUTER_FRAMES.sub(r"\1", self.whole_output())
         lines = (
             line for line in text.splitlines() if line.strip() and not line.startswith("Extension modules:")
         )

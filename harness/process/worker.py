@@ -15,6 +15,7 @@ from typing import IO, Any, TypeVar
 
 from harness.errors import BackendCrashed, BackendTimedOut
 from harness.process.child import Child
+from harness.process.launch import Fork, spawn
 from harness.process.serve import pickled, send
 
 _Answer = TypeVar("_Answer")
@@ -43,7 +44,8 @@ class Worker:
         echo: bool = False,
     ) -> None:
         self._make_state, self._timeout = make_state, timeout or math.inf
-        self._new_child, self._portable = partial(Child, python, fork, echo), python is not None
+        self._new_child = partial(Child, Fork if fork else partial(spawn, python=python), echo)
+        self._portable = python is not None
         self._connection: _Connection | None = None
         self._lock = threading.RLock()
 

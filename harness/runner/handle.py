@@ -13,6 +13,7 @@ from harness.backends.registry import BackendSpec
 from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
 from harness.process.spill import for_a_child
 from harness.process.worker import RESTART_PAUSES, Worker
+from harness.runner.compiling import execute_compiled
 from harness.runner.execution import Execution, Job, ended_by, execute, printable
 from harness.runner.result import FAILED_TO_START, LOST, BackendInfo, Verdict
 
@@ -92,7 +93,9 @@ class BackendHandle:
         vetted: BackendInfo | None = None,
     ) -> None:
         self._fixed = dict(spec.arguments)
-        self._make = partial(_Started, spec, options or {})
+        self._make = partial(_Started, replace(spec, compiler=None), options or {})
+        self._compiler = spec.compiler
+        versions = spec.compiler.check() if spec.compiler and not vetted else {}
         self._worker = Worker(self._make, timeout) if spec.isolated and not in_process else None
         self.info = vetted or BackendInfo(spec.name, options=self._fixed)
         self.option_names: tuple[str, ...] | None = None
@@ -101,6 +104,9 @@ class BackendHandle:
                 self.info, self.option_names = self._start()
             except BackendCrashed as crash:
                 self.info = replace(self.info, unavailable=f"{FAILED_TO_START}: {crash}")
+            if spec.compiler:
+                options = {**self.info.options, "compile": spec.compiler.command}
+                self.info = replace(self.info, options=options, versions={**self.info.versions, **versions})
         elif not vetted.unavailable:
             self._start_again()
         if self.info.unavailable:
@@ -139,6 +145,9 @@ class BackendHandle:
         return option in self.info.options and option not in self._fixed
 
     def execute(self, job: Job) -> Execution:
+        return execute_compiled(self._compiler, job, self._execute) if self._compiler else self._execute(job)
+
+    def _execute(self, job: Job) -> Execution:
         if self._worker and not self._worker.running and not self.info.unavailable:
             self._start_again()
         if self.info.unavailable:

@@ -9,6 +9,7 @@ from typing import Any
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
+from harness.compilers.compiler import Compiler
 from harness.errors import UsageError
 from harness.runner import values
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle, check_taken
@@ -28,6 +29,13 @@ class Orders:
     entries: list[Entry] = field(default_factory=list)
     # The backends that the controller started, by name. None with --tx: it may lack the workers' devices.
     vetted: dict[str, BackendInfo] | None = None
+
+
+def compiler_in(given: Mapping[str, Any], folder: Path) -> Compiler | None:
+    """Returns the compiler that the options name, if any. It will run in `folder`."""
+    if "compile" not in given:
+        return None
+    return Compiler(given["compile"], values.seconds(given.get("timeout", DEFAULT_TIMEOUT)), folder)
 
 
 class Settings:
@@ -58,6 +66,7 @@ class Settings:
         self.options = dict(map(values.backend_option, given.get("backend-option", ())))
 
         self._folder = folder
+        self._compiler: Compiler | None = None
         self._handles: dict[str, BackendHandle] = {}
         self._found: dict[str, BackendSpec] = {}
         self.backends: list[BackendSpec] = []
@@ -67,9 +76,12 @@ class Settings:
             self._choose_backends(words, needs_all_words)
 
     def _choose_backends(self, words: Collection[str], needs_all_words: bool) -> None:
+        self._compiler = compiler_in(self.given, self._folder)
         given, self._delegate = self.given, self._start_delegate()
         chosen = [self._find(name) for name in given.get("backend", ())]
         chosen += [self._delegate] if self._delegate else []
+        if self._compiler and not chosen:
+            chosen = [self._start_compiler(self._compiler)]
         self.required = [self._find(name) for name in given.get("require-backend", ())]
         if self._delegate and len(chosen) > 1 and self._delegate not in self.required:
             self.required.append(self._delegate)  # or the other backends would make the run green without it
@@ -80,12 +92,16 @@ class Settings:
             chosen = [spec for spec in registry.registered().values() if spec.default]
             self.by_default = set(chosen) - {*named, *self.required}
         self.backends = list(dict.fromkeys([*chosen, *named, *self.required]))
+        if self._compiler:
+            if len(self.backends) > 1:
+                raise UsageError("--compile goes with one --delegate or one --backend, or with none")
+            self.handle(self.backends[0])  # a compiler that does not work stops the run before any case
         self._check_options()
 
     def handle(self, spec: BackendSpec) -> BackendHandle:
         if spec.name not in self._handles:
             self._handles[spec.name] = BackendHandle(
-                spec,
+                replace(spec, compiler=self._compiler),
                 self.options,
                 self.timeout,
                 "in-process" in self.given,
@@ -126,6 +142,11 @@ class Settings:
             which = [("delegate", self.given["delegate"][0])]
             which += (("delegate-option", text) for text in self.given.get("delegate-option", ()))
             which += [("interpreter", self.given["interpreter"])] if "interpreter" in self.given else []
+        if self._compiler:
+            which = [
+                *(which if spec.origin != registry.COMPILER else ()),
+                ("compile", self._compiler.command),
+            ]
         return [
             *which,
             ("profile", profile),
@@ -153,6 +174,13 @@ class Settings:
         if spec.name.casefold() in (name.casefold() for name in registry.registered()):
             spec = replace(spec, name=library)  # its results must not pass for another backend's
         self.handle(spec)
+        self._found[spec.name] = spec
+        return spec
+
+    def _start_compiler(self, compiler: Compiler) -> BackendSpec:
+        spec = registry.for_compiler(compiler.name)
+        if spec.name.casefold() in (name.casefold() for name in registry.registered()):
+            spec = replace(spec, name=f"compiler {spec.name}")  # its results must not pass for a backend's
         self._found[spec.name] = spec
         return spec
 

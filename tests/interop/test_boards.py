@@ -207,7 +207,7 @@ def test_models_that_were_compiled_ahead_of_time(tmp_path):
     compile_to(folders[4], 127, "CUSTOM:npu")
     on_board(tmp_path, *with_tiny(), "--compiled=npu.tflite")
     results = judged(tmp_path)
-    assert [result.verdict for result in results] == ["pass", *["unsupported"] * 4]
+    assert [result.verdict for result in results] == ["pass", "unsupported", "error", *["unsupported"] * 2]
     for result, words in zip(results[1:], ("every node", "made no npu", "fixed shapes"), strict=False):
         assert words in result.message
     on_board(tmp_path, *with_tiny(fault="idle", dynamic="true"), "--compiled=npu.tflite", "--restart")

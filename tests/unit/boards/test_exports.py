@@ -174,7 +174,7 @@ def test_text_files_that_went_through_windows(folder, encoding):
 @pytest.mark.parametrize(
     ("file", "pattern", "replacement", "words"),
     [
-        ("manifest.txt", "export 1", "export 2", "has format 2, and this release reads format 1; upgrade"),
+        ("manifest.txt", "export 1", "export 3", "has format 3, and this release reads format 2; upgrade"),
         ("manifest.txt", ".*", "{}", "damaged, or another kind of file"),
         ("manifest.txt", "case WHILE.*", "", "damaged or was altered"),
         ("manifest.txt", "profile standard", "profile fp16", "damaged or was altered"),

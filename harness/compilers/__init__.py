@@ -1,0 +1,1 @@
+"""Compilers that turn a `.tflite` model into another one, ahead of time, whose nodes an accelerator runs."""
