@@ -38,6 +38,7 @@ mutation: .venv/has-test
 interop-tools: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
 interop-tools: .venv/has-verifier .venv/vulkan/icd.json
 interop-tools: .venv/has-micro
+interop-tools: .venv/tosa-ready
 
 test-interop: interop-tools
 	$(BIN)/pytest tests/interop/heavy -q -n auto --dist worksteal $(ARGS)
@@ -74,6 +75,12 @@ $(BIN)/python:
 	$(PYTHON_3_11) -m venv --clear $(@D)
 	grep -v -e '^numpy=' -e '^ml_dtypes=' constraints.txt > $(@D)/constraints.txt
 	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/constraints.txt --editable ".[tflite-runtime]"
+	@touch $@
+
+# The extra `tosa`, without the old numpy that tosa-tools pins and that its programs do not need.
+.venv/tosa-ready: .venv/has-verifier
+	sed -n 's/^ *"\(tosa-.*==.*\)",$$/\1/p' pyproject.toml | \
+		$(BIN)/python -m pip install --quiet --no-compile --no-deps --constraint constraints.txt --requirement /dev/stdin
 	@touch $@
 
 .venv/vulkan/icd.json: .ci/install-vulkan | $(BIN)/python

@@ -52,6 +52,7 @@ _BUILT_IN = (
     BackendSpec("WebGpu", "harness.backends.webgpu:WebGpu", default=False, aborts=True),
     BackendSpec("OpenVino", "harness.backends.open_vino:OpenVino", default=False, aborts=True),
     BackendSpec("TfliteMicro", "harness.backends.micro:TfliteMicro", default=False, aborts=True),
+    BackendSpec("Tosa", "harness.backends.tosa:Tosa", default=False, aborts=True),
 )
 
 
