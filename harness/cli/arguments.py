@@ -31,6 +31,9 @@ COMMANDS = {
         "cases --op CONV_2D --profile fp16",
     ),
     "judge": Command("judge the outputs that a board returned for an export", "cases --json results.json"),
+    "c-runner": Command(
+        "write out the runner in C for a device without Python, and print how to build it", "runner"
+    ),
     "sweep": Command(
         "try every float32 input of a unary operator, or every pair of an 8-bit binary one",
         "TANH --backend Xnnpack --range -4 4",
@@ -97,7 +100,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,
         )
         if name == chosen:
-            module = import_module(f"harness.cli.{name}")
+            module = import_module(f"harness.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(main=module.main)
 

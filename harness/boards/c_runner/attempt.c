@@ -1,0 +1,121 @@
+/* Takes the device through the steps of one case. This runs in the child process. */
+
+#include "runner.h"
+
+typedef struct {
+  Bytes model;
+  bool open;
+  size_t runs_made;
+} Loaded;
+
+typedef struct {
+  const Case *which;
+  Loaded *loaded; /* for each session */
+  size_t runs_made;
+  bool in_steps;
+  Bytes ending; /* the first is kept */
+} Attempt;
+
+static bool goes_on(Attempt *attempt, const char *ending) {
+  ending = rn_check_guards(ending);
+  if (ending && !attempt->ending.data) {
+    bool has_verdict = rn_starts(ending, "unsupported ") || rn_starts(ending, "error ") || rn_starts(ending, "fail ") ||
+                       rn_starts(ending, "crash ") || rn_starts(ending, "timeout ");
+    rn_add_text(&attempt->ending, "%s%s", has_verdict ? "" : "error ", ending);
+  }
+  runner_printed();
+  return !attempt->ending.data;
+}
+
+static void read_case_file(const Case *which, const char *name, Bytes *content) {
+  const char *path = rn_case_path(which, name);
+  if (!rn_read_file(path, content)) rn_stop("cannot read %s: %s", path, strerror(errno));
+}
+
+static void load_session(Attempt *attempt, size_t number) {
+  Loaded *loaded = &attempt->loaded[number];
+  const char *file = rn_settings.compiled ? rn_settings.compiled : attempt->which->sessions[number].model.name;
+  read_case_file(attempt->which, file, &loaded->model);
+  loaded->open = true;
+  if (goes_on(attempt, device_load(loaded->model.data, loaded->model.size)))
+    rn_send_text(PART_LINE, attempt->in_steps ? runner_text("session %zu all", number) : "delegated all");
+}
+
+static bool is_resize(const Run *run, const Run *first) {
+  for (size_t i = 0; i < run->input_count && i < first->input_count; i++) {
+    const Tensor *now = &run->inputs[i].form, *then = &first->inputs[i].form;
+    if (now->rank != then->rank || memcmp(now->shape, then->shape, sizeof now->shape)) return true;
+  }
+  return false;
+}
+
+static bool set_input(Attempt *attempt, size_t index, const Input *input) {
+  Bytes content = {0};
+  Tensor tensor = input->form;
+  read_case_file(attempt->which, input->file.name, &content);
+  if (content.size != tensor.size) rn_stop("%s has changed", rn_case_path(attempt->which, input->file.name));
+  tensor.data = memcpy(guarded_buffer(runner_text("input %zu", index), tensor.size), content.data, tensor.size);
+  rn_clear(&content);
+  return goes_on(attempt, device_set_input((int)index, &tensor));
+}
+
+static bool send_output(Attempt *attempt, size_t index) {
+  Tensor tensor = device_output((int)index);
+  bool given = *tensor.type && tensor.rank >= 0 && tensor.rank <= MAX_RANK && (tensor.data || !tensor.size);
+  if (!goes_on(attempt, given ? NULL : runner_text("fail the device gives no output %zu", index))) return false;
+  Bytes form = {0};
+  rn_add_text(&form, "%.15s %d", tensor.type, tensor.rank);
+  for (int axis = 0; axis < tensor.rank; axis++) rn_add_text(&form, " %d", tensor.shape[axis]);
+  rn_send_text(PART_PLACE, runner_text("%zu %zu", attempt->runs_made, index));
+  rn_send_text(PART_FORM, form.data);
+  rn_send(PART_DATA, tensor.data, tensor.size);
+  rn_clear(&form);
+  return true;
+}
+
+static void run_session(Attempt *attempt, size_t number) {
+  const Run *first = attempt->which->sessions[number].runs, *run = first + attempt->loaded[number].runs_made++;
+  if (rn_settings.compiled && is_resize(run, first)) {
+    goes_on(attempt, "unsupported cannot resize: a compiled model has fixed shapes");
+    return;
+  }
+  for (size_t i = 0; i < run->input_count; i++)
+    if (!set_input(attempt, i, &run->inputs[i])) return;
+  rn_renew_guards();
+  if (!goes_on(attempt, device_invoke())) return;
+  for (size_t i = 0; i < run->output_count; i++)
+    if (!send_output(attempt, i)) return;
+  attempt->runs_made++;
+}
+
+static void close_session(Attempt *attempt, size_t number) {
+  device_close();
+  goes_on(attempt, NULL);
+  rn_free_guarded_session(number);
+  rn_clear(&attempt->loaded[number].model);
+  attempt->loaded[number].open = false;
+}
+
+static void make_step(Attempt *attempt, Step step) {
+  device_select((int)step.session);
+  rn_guard_session(step.session);
+  if (step.action == STEP_LOAD) load_session(attempt, step.session);
+  if (step.action == STEP_RUN) run_session(attempt, step.session);
+  if (step.action == STEP_CLOSE) close_session(attempt, step.session);
+}
+
+const char *rn_attempt(const Case *which) {
+  Attempt attempt = {.which = which, .in_steps = which->step_count && device_select(0)};
+  size_t size = which->session_count * sizeof(Loaded);
+  attempt.loaded = memset(rn_allocate(NULL, size), 0, size);
+  rn_restart_guards();
+  size_t steps = attempt.in_steps ? which->step_count : 1 + which->sessions[0].run_count;
+  for (size_t i = 0; i < steps && !attempt.ending.data; i++)
+    make_step(&attempt, attempt.in_steps ? which->steps[i] : (Step){i ? STEP_RUN : STEP_LOAD, 0});
+  for (size_t number = which->session_count; number--;)
+    if (attempt.loaded[number].open) make_step(&attempt, (Step){STEP_CLOSE, number});
+  const char *ending = runner_text("%s", attempt.ending.data ? attempt.ending.data : "ok");
+  rn_clear(&attempt.ending);
+  free(attempt.loaded);
+  return ending;
+}

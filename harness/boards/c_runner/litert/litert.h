@@ -1,0 +1,73 @@
+/* What the files of the LiteRT device share. */
+
+#ifndef TFLITE_HARNESS_LITERT_H
+#define TFLITE_HARNESS_LITERT_H
+
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../device.h"
+#include "api.h"
+
+/* ---- options.c */
+
+enum { MOST_SETTINGS = 64 };
+
+typedef struct {
+  int accelerator, threads;
+  const char *library, *kernels, *precision;
+  const char *vendor, *npu_device, *plugin_dir, *dispatch_dir;
+  const char *settings[MOST_SETTINGS + 1]; /* KEY=VALUE, and NULL after the last */
+} Choices;
+
+extern Choices chosen;
+
+/* Fills in the defaults. Returns what is wrong with the options as a whole, or NULL. */
+const char *complete_choices(void);
+void describe_choices(bool on_webgpu);
+/* With `plain`, they are those of LiteRT's optimized kernels, whatever was chosen. NULL if it fails. */
+Handle new_compilation_options(bool plain);
+bool has_delegate(void);
+
+/* ---- start.c */
+
+extern Handle environment;
+
+/* ---- messages.c: these read what LiteRT printed, which is the only place where it gives reasons */
+
+const char *reason_in(const char *printed, int status);
+/* Tells whether the accelerator took nodes and then failed, which is not declining. */
+bool failed_after_claiming(const char *printed);
+bool plugin_leaves_nodes(const char *printed);
+/* An NPU may decline the model that is tried at the start, but its plugin must load, and must not fail. */
+bool npu_cannot_start(const char *ending, const char *printed);
+bool declines_type(const char *reason);
+
+/* ---- buffers.c */
+
+/* An input or an output of a model. */
+typedef struct {
+  size_t place; /* in the signature, whose order need not be the model's */
+  int element_type;
+  Tensor tensor; /* its data is our own copy */
+  Handle buffer;
+} Port;
+
+bool name_type(Port *port);
+void set_shape(Port *port, const Layout *layout);
+bool has_shape(const Tensor *tensor, const Layout *layout);
+/* These return LiteRT's status. Without `requirements` the buffer is in host memory. */
+int create_buffer(Port *port, Handle requirements, const char *name);
+int write_buffer(Port *port);
+int read_buffer(Port *port, void *data);
+void destroy_buffer(Port *port);
+void *reallocated(void *old, size_t size);
+
+/* ---- session.c */
+
+/* Makes the sessions hand LiteRT host memory, whatever the accelerator would rather have. */
+extern bool on_host_memory;
+
+#endif

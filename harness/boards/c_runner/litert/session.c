@@ -1,0 +1,232 @@
+/* Runs models through LiteRT's CompiledModel: the functions that device.h asks for. */
+
+#include "litert.h"
+
+typedef struct {
+  Port *ports; /* in the model's order */
+  size_t count;
+} Side;
+
+typedef struct {
+  Handle model, options, compiled;
+  size_t signature;
+  Side inputs, outputs;
+  bool has_buffers, resized;
+} LiteRtSession;
+
+bool on_host_memory;
+static LiteRtSession *current;
+
+int device_select(int session) {
+  static LiteRtSession *sessions;
+  static int count;
+  for (; count <= session; count++) {
+    sessions = reallocated(sessions, (size_t)(count + 1) * sizeof *sessions);
+    sessions[count] = (LiteRtSession){0};
+  }
+  current = &sessions[session];
+  return 1;
+}
+
+static const char *ending_with_reason(const char *start, int status) {
+  return runner_text("%s%s", start, reason_in(runner_printed(), status));
+}
+
+/* ---- Loading */
+
+static bool find_ports(Side *side, Handle subgraph, Handle signature, bool are_inputs) {
+  size_t count;
+  if ((are_inputs ? litert.GetNumSubgraphInputs : litert.GetNumSubgraphOutputs)(subgraph, &count)) return false;
+  side->ports = memset(reallocated(NULL, count * sizeof(Port)), 0, count * sizeof(Port));
+  side->count = count;
+  for (size_t i = 0; i < count; i++) {
+    Port *port = &side->ports[i];
+    Handle tensor, other = NULL;
+    TensorType type;
+    if ((are_inputs ? litert.GetSubgraphInput : litert.GetSubgraphOutput)(subgraph, i, &tensor)) return false;
+    if (litert.GetRankedTensorType(tensor, &type)) return false;
+    port->element_type = type.element_type;
+    for (size_t tried = 0; tried < count && other != tensor; tried++) {
+      port->place = (i + tried) % count;
+      if ((are_inputs ? litert.GetSignatureInputTensorByIndex : litert.GetSignatureOutputTensorByIndex)(signature, port->place, &other))
+        return false;
+    }
+    if (other != tensor || !name_type(port)) return false;
+  }
+  return true;
+}
+
+/* LiteRT runs signatures, and makes one for a model that has none. */
+static bool find_signature(void) {
+  Handle main_subgraph, signature, subgraph;
+  size_t count;
+  if (litert.GetModelSubgraph(current->model, 0, &main_subgraph) || litert.GetNumModelSignatures(current->model, &count)) return false;
+  for (current->signature = 0; current->signature < count; current->signature++) {
+    if (litert.GetModelSignature(current->model, current->signature, &signature) || litert.GetSignatureSubgraph(signature, &subgraph))
+      return false;
+    if (subgraph == main_subgraph)
+      return find_ports(&current->inputs, subgraph, signature, true) && find_ports(&current->outputs, subgraph, signature, false);
+  }
+  return false;
+}
+
+static bool runs_every_node(void) {
+  bool whole = false;
+  if (!has_delegate()) return true;
+  /* To the first of these two, XNNPACK counts as an accelerator. */
+  if (litert.CompiledModelIsFullyAccelerated(current->compiled, &whole) || !whole) return false;
+  return chosen.accelerator == ON_CPU || (!litert.CompiledModelIsNonCpuFullyAccelerated(current->compiled, &whole) && whole);
+}
+
+static const char *refusal(const char *declined, int status) {
+  const char *printed = runner_printed();
+  if (failed_after_claiming(printed)) return runner_text("error the delegate failed: %s", reason_in(printed, status));
+  if (chosen.accelerator == ON_NPU && strstr(printed, ", selected ")) return "unsupported fell back: the plugin does not claim every node";
+  return runner_text("%s%s", declined, reason_in(printed, status));
+}
+
+/* Makes the kernels prepare, and takes the shapes that they give the outputs. Returns LiteRT's status. */
+static int prepare(void) {
+  Side *outputs = &current->outputs;
+  /* LiteRT writes as many dimensions as a tensor has, so there is room after the last layout. */
+  Layout *layouts = memset(reallocated(NULL, (outputs->count + 8) * sizeof *layouts), 0, (outputs->count + 8) * sizeof *layouts);
+  int status = litert.GetCompiledModelOutputTensorLayouts(current->compiled, current->signature, outputs->count, layouts, true);
+  for (size_t i = 0; i < outputs->count && !status; i++) {
+    const Layout *layout = &layouts[outputs->ports[i].place];
+    if (layout->rank > LAYOUT_RANK) status = -1;
+    else set_shape(&outputs->ports[i], layout);
+  }
+  free(layouts);
+  return status;
+}
+
+const char *device_load(const void *model, size_t size) {
+  int status = litert.CreateModelFromBuffer(environment, model, size, &current->model);
+  if (status) return ending_with_reason("unsupported LiteRT's C API cannot read the model: ", status);
+  if (!find_signature()) return "unsupported LiteRT's C API cannot give the model's inputs and outputs";
+  if (!(current->options = new_compilation_options(false))) return ending_with_reason("error LiteRT refuses the options: ", -1);
+  if ((status = litert.CreateCompiledModel(environment, current->model, current->options, &current->compiled)))
+    return refusal("unsupported ", status);
+  if (!runs_every_node()) return "unsupported fell back: the accelerator does not take every node";
+  for (size_t i = 0; i < current->inputs.count; i++) {
+    Port *port = &current->inputs.ports[i];
+    Layout layout;
+    if ((status = litert.GetCompiledModelInputTensorLayout(current->compiled, current->signature, port->place, &layout)))
+      return ending_with_reason("unsupported LiteRT's C API cannot give an input's shape: ", status);
+    set_shape(port, &layout);
+  }
+  return (status = prepare()) ? refusal("unsupported ", status) : NULL;
+}
+
+/* ---- Running */
+
+const char *device_set_input(int index, const Tensor *input) {
+  if ((size_t)index >= current->inputs.count) return runner_text("error the model has no input %d", index);
+  Port *port = &current->inputs.ports[index];
+  if (strcmp(input->type, port->tensor.type)) return runner_text("error input %d is %s, not %s", index, port->tensor.type, input->type);
+  if (input->rank > LAYOUT_RANK) return "unsupported LiteRT's C API has no tensors of a rank above 8";
+  Layout layout = {.rank = (unsigned)input->rank & 0x7F};
+  memcpy(layout.dimensions, input->shape, (size_t)input->rank * sizeof(int32_t));
+  if (!has_shape(&port->tensor, &layout)) {
+    if (chosen.accelerator == ON_NPU) return "unsupported cannot resize: a plugin compiles for the shapes in the file";
+    int status = litert.CompiledModelResizeInputTensorNonStrict(current->compiled, current->signature, port->place, input->shape,
+                                                                (size_t)input->rank);
+    if (status) return ending_with_reason("unsupported cannot resize: ", status);
+    set_shape(port, &layout);
+    current->resized = true;
+  }
+  memcpy(port->tensor.data, input->data, port->tensor.size);
+  return NULL;
+}
+
+static int renew_buffers(Side *side, bool are_inputs) {
+  int status = 0;
+  for (size_t i = 0; i < side->count && !status; i++) {
+    Port *port = &side->ports[i];
+    Handle requirements = NULL;
+    destroy_buffer(port);
+    if (chosen.accelerator != ON_CPU && !on_host_memory)
+      status = (are_inputs ? litert.GetCompiledModelInputBufferRequirements : litert.GetCompiledModelOutputBufferRequirements)(
+          current->compiled, current->signature, port->place, &requirements);
+    if (!status) status = create_buffer(port, requirements, runner_text("%s %zu", are_inputs ? "input" : "output", i));
+    if (status || are_inputs) continue;
+    memset(port->tensor.data, RUNNER_UNWRITTEN, port->tensor.size);
+    status = write_buffer(port);
+  }
+  return status;
+}
+
+static const char *get_ready(void) {
+  int status;
+  if (current->resized) {
+    if ((status = prepare())) return refusal("unsupported cannot resize: ", status);
+    if (!runs_every_node()) return "unsupported fell back: after a resize, the accelerator does not take every node";
+  }
+  if ((current->resized || !current->has_buffers) &&
+      ((status = renew_buffers(&current->inputs, true)) || (status = renew_buffers(&current->outputs, false))))
+    return ending_with_reason("error cannot make a buffer: ", status);
+  current->resized = false, current->has_buffers = true;
+  for (size_t i = 0; i < current->inputs.count; i++)
+    if ((status = write_buffer(&current->inputs.ports[i]))) return ending_with_reason("error cannot write an input: ", status);
+  return NULL;
+}
+
+static int run_compiled(void) {
+  const Side *inputs = &current->inputs, *outputs = &current->outputs;
+  Handle *sources = reallocated(NULL, (inputs->count + outputs->count) * sizeof(Handle)), *results = sources + inputs->count;
+  for (size_t i = 0; i < inputs->count; i++) sources[inputs->ports[i].place] = inputs->ports[i].tensor.size ? inputs->ports[i].buffer : NULL;
+  for (size_t i = 0; i < outputs->count; i++) results[outputs->ports[i].place] = outputs->ports[i].buffer;
+  int status = litert.RunCompiledModel(current->compiled, current->signature, inputs->count, sources, outputs->count, results);
+  free(sources);
+  return status;
+}
+
+static const char *failure_of_run(int status) {
+  const char *printed = runner_printed(), *reason = reason_in(printed, status);
+  if (strstr(printed, "Failed to set custom allocation for output"))
+    return "unsupported LiteRT's C API cannot return an output whose shape is computed at run time";
+  if (has_delegate()) return runner_text("error the delegate failed: %s", reason);
+  return runner_text("%s %s", declines_type(reason) ? "unsupported" : "error", reason);
+}
+
+/* The runtime keeps its inputs from one run to the next, so a caller need not set them again. */
+static const char *check_input(Port *port) {
+  void *now = reallocated(NULL, port->tensor.size);
+  int status = read_buffer(port, now);
+  bool changed = !status && memcmp(now, port->tensor.data, port->tensor.size);
+  free(now);
+  if (status) return ending_with_reason("error cannot read an input back: ", status);
+  return changed ? "fail a run changed its inputs" : NULL;
+}
+
+const char *device_invoke(void) {
+  const char *ending = get_ready();
+  if (ending) return ending;
+  runner_printed();
+  int status = run_compiled();
+  if (status) return failure_of_run(status);
+  for (size_t i = 0; i < current->outputs.count; i++) {
+    Port *port = &current->outputs.ports[i];
+    if ((status = read_buffer(port, port->tensor.data))) return ending_with_reason("error cannot read an output: ", status);
+  }
+  for (size_t i = 0; i < current->inputs.count && !ending; i++) ending = check_input(&current->inputs.ports[i]);
+  return ending;
+}
+
+Tensor device_output(int index) {
+  return (size_t)index < current->outputs.count ? current->outputs.ports[index].tensor : (Tensor){.rank = 0};
+}
+
+static void free_side(Side *side) {
+  for (size_t i = 0; i < side->count; i++) destroy_buffer(&side->ports[i]), free(side->ports[i].tensor.data);
+  free(side->ports);
+}
+
+void device_close(void) {
+  free_side(&current->inputs);
+  free_side(&current->outputs);
+  if (current->compiled) litert.DestroyCompiledModel(current->compiled);
+  if (current->options) litert.DestroyOptions(current->options);
+  if (current->model) litert.DestroyModel(current->model);
+  *current = (LiteRtSession){0};
+}

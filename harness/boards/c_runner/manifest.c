@@ -1,0 +1,148 @@
+/* Reads an export's manifest, and checks a case's files against it. */
+
+#include "runner.h"
+
+Manifest rn_manifest;
+
+static bool take_number(char **line, int base, unsigned long long largest, size_t *number) {
+  char *word = rn_next_word(line), *end;
+  unsigned long long value = strtoull(word, &end, base);
+  *number = (size_t)value;
+  return *word && *word != '-' && !*end && value <= largest;
+}
+
+static bool take_file_name(char **line, const char **name) {
+  *name = rn_next_word(line);
+  return **name && **name != '.' && !strchr(*name, '/');
+}
+
+static bool take_stored(char **line, Stored *file) {
+  size_t crc = 0;
+  bool read = take_file_name(line, &file->name) && take_number(line, 10, SIZE_MAX / 2, &file->size) &&
+              take_number(line, 16, UINT32_MAX, &crc);
+  file->crc = (uint32_t)crc;
+  return read;
+}
+
+static bool take_input(char **line, Input *input) {
+  size_t number;
+  if (!take_stored(line, &input->file)) return false;
+  input->form.size = input->file.size;
+  snprintf(input->form.type, sizeof input->form.type, "%s", rn_next_word(line));
+  if (!take_number(line, 10, MAX_RANK, &number)) return false;
+  input->form.rank = (int)number;
+  for (int axis = 0; axis < input->form.rank; axis++) {
+    if (!take_number(line, 10, INT32_MAX, &number)) return false;
+    input->form.shape[axis] = (int)number;
+  }
+  return true;
+}
+
+static bool take_for_session(Session *session, const char *key, char *line) {
+  if (!strcmp(key, "model")) return take_stored(&line, &session->model);
+  if (!strcmp(key, "run")) return RN_APPEND(session->runs, session->run_count) != NULL;
+  if (strcmp(key, "input") && strcmp(key, "output")) return true;
+  if (!session->run_count) return false;
+  Run *run = &session->runs[session->run_count - 1];
+  if (!strcmp(key, "input")) return take_input(&line, RN_APPEND(run->inputs, run->input_count));
+  run->output_count++;
+  return true;
+}
+
+static bool take_step(Step *step, char *line) {
+  const char *action = rn_next_word(&line);
+  if (!strcmp(action, "load")) step->action = STEP_LOAD;
+  else if (!strcmp(action, "run")) step->action = STEP_RUN;
+  else if (!strcmp(action, "close")) step->action = STEP_CLOSE;
+  else return false;
+  return take_number(&line, 10, INT32_MAX, &step->session);
+}
+
+static bool take_manifest_line(char *line) {
+  const char *key = rn_next_word(&line);
+  if (!strcmp(key, "case")) {
+    Case *added = RN_APPEND(rn_manifest.cases, rn_manifest.case_count);
+    return RN_APPEND(added->sessions, added->session_count) && take_file_name(&line, &added->name);
+  }
+  if (!rn_manifest.case_count) return true;
+  Case *last = &rn_manifest.cases[rn_manifest.case_count - 1];
+  if (!strcmp(key, "step")) return take_step(RN_APPEND(last->steps, last->step_count), line);
+  size_t session = 0;
+  if (!strcmp(key, "session")) {
+    if (!take_number(&line, 10, last->session_count, &session)) return false;
+    if (session == last->session_count) (void)RN_APPEND(last->sessions, last->session_count);
+    key = rn_next_word(&line);
+  }
+  return take_for_session(&last->sessions[session], key, line);
+}
+
+/* Tells whether each session has a model, and no step asks for a session or a run that is not there. */
+static bool is_consistent(const Case *which) {
+  size_t steps = 0;
+  for (size_t number = 0; number < which->session_count; number++) {
+    size_t runs = 0;
+    bool loaded = false;
+    for (size_t i = 0; i < which->step_count; i++) {
+      const Step *step = &which->steps[i];
+      if (step->session != number) continue;
+      if (loaded == (step->action == STEP_LOAD)) return false;
+      loaded = step->action != STEP_CLOSE;
+      runs += step->action == STEP_RUN;
+      steps++;
+    }
+    if (!which->sessions[number].model.name || runs > which->sessions[number].run_count) return false;
+  }
+  return steps == which->step_count;
+}
+
+void rn_read_manifest(void) {
+  static Bytes content; /* the cases point into it */
+  Bytes path = {0}, hashed = {0};
+  rn_add_text(&path, "%s/manifest.txt", rn_settings.export_dir);
+  if (!rn_read_file(path.data, &content)) rn_stop("cannot read %s: %s", path.data, strerror(errno));
+  char *cursor = content.data, *end = cursor + content.size;
+  if (rn_starts(cursor, "\xEF\xBB\xBF")) cursor += 3;
+  char *line = rn_next_line(&cursor, end);
+  if (!line || strcmp(rn_next_word(&line), "tflite-harness-export"))
+    rn_stop("%s is damaged, or another kind of file: it must start with 'tflite-harness-export 1'", path.data);
+  const char *format = rn_next_word(&line);
+  rn_manifest.is_compiled = !strcmp(format, "2");
+  if (strcmp(format, "1") && !rn_manifest.is_compiled)
+    rn_stop("%s has format %.20s, and this runner reads 1 and 2; build the one of that release", path.data, format);
+  const char *id_line = rn_next_line(&cursor, end);
+  bool readable = true;
+  while ((line = rn_next_line(&cursor, end))) {
+    rn_add_text(&hashed, "%s%s", hashed.size ? "\n" : "", line);
+    readable = readable && take_manifest_line(line);
+  }
+  rn_sha256(hashed.data, hashed.size, rn_manifest.id);
+  if (!id_line || strcmp(id_line, runner_text("id %s", rn_manifest.id)))
+    rn_stop("%s is damaged or was altered; to choose other cases, export again", path.data);
+  for (size_t i = 0; readable && i < rn_manifest.case_count; i++) readable = is_consistent(&rn_manifest.cases[i]);
+  if (!readable) rn_stop("%s is damaged: it has a line that cannot be read", path.data);
+  rn_clear(&path);
+  rn_clear(&hashed);
+}
+
+const char *rn_case_path(const Case *which, const char *file) {
+  return runner_text("%s/cases/%s/%s", rn_settings.export_dir, which->name, file);
+}
+
+static void check_file(const Case *which, const Stored *file) {
+  Bytes content = {0};
+  const char *path = rn_case_path(which, file->name);
+  if (!rn_read_file(path, &content))
+    rn_stop("the export is damaged: %s: %s; copy or export it again", path, strerror(errno));
+  if (content.size != file->size || rn_crc32(content.data, content.size) != file->crc)
+    rn_stop("the export is damaged or was altered: %s is not the file that was exported", path);
+  rn_clear(&content);
+}
+
+void rn_check_files(const Case *which) {
+  for (size_t number = 0; number < which->session_count; number++) {
+    const Session *session = &which->sessions[number];
+    check_file(which, &session->model);
+    for (size_t run = 0; run < session->run_count; run++)
+      for (size_t i = 0; i < session->runs[run].input_count; i++) check_file(which, &session->runs[run].inputs[i].file);
+  }
+}
