@@ -27,6 +27,7 @@ from harness.boards.format import (
 from harness.boards.replay import Replay
 from harness.cases import BuiltCase
 from harness.cases.steps import Step
+from harness.compilers.compiler import COMMAND_KEY
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
 from harness.report.printing import visible
@@ -85,7 +86,7 @@ class Returned:
         said, info = json.loads(first), self.backend
         self.backend = replace(
             info,
-            options={**info.options, "compile": said["command"]},
+            options={**info.options, COMMAND_KEY: said["command"]},
             versions={**info.versions, **said["versions"]},
             flags=[*(info.flags or ()), ["compile", said["command"]]],
         )

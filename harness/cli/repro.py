@@ -13,6 +13,7 @@ from harness.report.printing import print_text
 from harness.runner import values
 from harness.runner.result import WRONG, Verdict, is_users
 from harness.runner.shortfall import shortfalls
+from pytest_tflite_harness.options import OPTIONS, destination
 
 if TYPE_CHECKING:
     from harness.cases import Case
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case", metavar="CASE", help="a case's name; with a *, the first that fails")
     add_target(parser)
+    parser.add_argument("--compile", dest=destination("compile"), **OPTIONS["compile"])
     parser.add_argument("--out", "-o", metavar="DIR", help="the folder to write (default: repro-CASE)")
     add_reproducer(parser)
 

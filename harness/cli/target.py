@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from harness.accuracy.profiles import find_profile
@@ -15,7 +16,8 @@ from pytest_tflite_harness.options import given_in
 @contextmanager
 def target_of(arguments: argparse.Namespace) -> Iterator[Target]:
     given = given_in(arguments)
-    if len([*given.get("backend", ()), *given.get("delegate", ())]) != 1:
+    count = len([*given.get("backend", ()), *given.get("delegate", ())])
+    if count != 1 and (count or "compile" not in given):
         raise UsageError(f"{arguments.command} takes one --backend B, or one --delegate PATH")
     settings = Settings(given, Path.cwd())
     try:
@@ -25,6 +27,7 @@ def target_of(arguments: argparse.Namespace) -> Iterator[Target]:
             raise UsageError(f"{spec.name} is unavailable: {handle.info.unavailable}")
         profile = settings.profile or find_profile(handle.info.profile)
         flags = tuple(settings.rerun_options(spec, profile.name))
+        spec = replace(spec, compiler=settings.compiler)
         yield Target(handle, profile, spec, settings.options, settings.timeout, "in-process" in given, flags)
     finally:
         settings.close()

@@ -28,6 +28,7 @@ from harness.model import Graph, Node, Quantization, Tensor, write_model
 from harness.model.graph import CUSTOM
 from harness.process.program import Finished, run_program
 
+COMMAND_KEY = "compile-command"  # among the options that results record; no backend has such a keyword
 _START_SECONDS = 120  # a first start can be slow, whatever a case may take
 _SHOWN_LINES = 12
 _PLACEHOLDER = re.compile("|".join(map(re.escape, (MODEL, OUTPUT, FOLDER))))
@@ -148,8 +149,7 @@ class Compiler:
             if found := re.search(pattern, output, re.MULTILINE):
                 if kind is Unsupported:
                     return Unsupported(f"{self.name} refuses the model: {found[0].strip()}")
-                what = "hung" if kind is BackendTimedOut else "crashed"
-                return _failure(kind, f"{what}: {_cause(output, found)}", output)
+                return _failure(kind, f"crashed: {_cause(output, found)}", output)
         if status:
             return _failure(CompilerFailed, f"failed: {how}", output)
         return _failure(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.compilers.outline import NamedNode
-from harness.errors import BackendCrashed, BackendTimedOut, Unsupported
+from harness.errors import BackendCrashed, Unsupported
 
 MODEL, OUTPUT, FOLDER = "{model}", "{output}", "{folder}"
 _TRACEBACK = (r"^Traceback \(most recent call last\):", BackendCrashed)  # a Python program exits with 1 then
@@ -18,10 +18,12 @@ def _last_words(output: str, node: NamedNode) -> str:
 
 
 def _velas_reason(output: str, node: NamedNode) -> str:
-    """Vela warns of each node that it leaves, under the name of its output, and then gives the reason."""
+    """Vela warns of each node that it leaves, with its operator and its output, and then gives the reason."""
     warnings = re.findall(r"^Warning\b(.*)\n((?:(?!Warning|Network summary).+\n)+)", output, re.MULTILINE)
-    reasons = (text for head, text in warnings if any(f"'{name}'" in head for name in node.outputs))
-    return "; ".join(line.removeprefix("Reason:").strip(" -") for line in next(reasons, "").splitlines())
+    # It adds _act to the name of an output that has a fused activation.
+    marks = [*(f"'{name}{end}'" for name in node.outputs for end in ("", "_act")), f"operator: {node.op},"]
+    reason = next((text for mark in marks for head, text in warnings if mark in head), "")
+    return "; ".join(line.removeprefix("Reason:").strip(" -") for line in reason.splitlines())
 
 
 def _edge_tpus_reason(output: str, node: NamedNode) -> str:
@@ -57,11 +59,11 @@ PRESETS = {
         "--version",
         "CUSTOM:edgetpu-custom-op",
         (
-            (r"^Internal compiler error|terminate called", BackendCrashed),
-            (r"^Compilation child process exceeded timeout", BackendTimedOut),
+            (r"^Internal compiler error", BackendCrashed),
             (r"^.*Model not quantized.*", Unsupported),
             (r"^.*Didn't find op for builtin opcode.*", Unsupported),  # its own TFLite is old
             (r"^.*only supports static-sized tensors.*", Unsupported),
+            (r"^.*due to large activation tensors.*", Unsupported),
         ),
         _edge_tpus_reason,
     ),

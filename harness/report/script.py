@@ -6,7 +6,9 @@ from importlib.resources import files
 from typing import Any
 
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
+from harness.backends.registry import COMPILER, EXTERNAL
 from harness.cases.steps import letter
+from harness.compilers.compiler import COMMAND_KEY
 from harness.diagnose.oracle import Evidence
 from harness.diagnose.target import Target
 from harness.native.guards import OVERRUN
@@ -118,6 +120,26 @@ import harness
 sys.path += [".", str(HERE.absolute().parent)]  # for a module:Class
 backend = harness.get_backend({name!r}, **{options!r})
 """
+_COMPILER = """
+from harness.compilers.compiler import Compiler
+
+compiler = Compiler({command!r}, {timeout!r})
+"""
+_COMPILED_FIRST = """from types import SimpleNamespace
+
+device = backend
+backend = SimpleNamespace(load=lambda model: device.load(compiler.compile(model, ()).content))
+"""
+_ONLY_COMPILED = """from harness import Unsupported
+
+for name in {models!r}:
+    try:
+        compiler.compile((HERE / name).read_bytes(), ())
+    except Unsupported as reason:
+        print(reason)
+print("The compiler does not fail. Nothing was run.")
+sys.exit(0)
+"""
 _ONE_SESSION = """run = backend.load((HERE / "model.tflite").read_bytes()).run
 """
 _STEPS = """steps = {steps!r}
@@ -223,8 +245,8 @@ def helpers(target: Target, evidence: Evidence) -> dict[str, bytes]:
 
 
 def _needs_harness(target: Target, evidence: Evidence) -> bool:
-    """The other scripts hold one session, and have guards only for an interpreter."""
-    if evidence.built.others:
+    """The other scripts hold one session, compile nothing, and have guards only for an interpreter."""
+    if evidence.built.others or target.spec.compiler:
         return True
     return _overran(evidence) and (not _interpreter(target) or _is_half_xnnpack(target))
 
@@ -300,8 +322,14 @@ def _setup(target: Target, evidence: Evidence) -> str:
 
 
 def _through_the_harness(target: Target, evidence: Evidence) -> str:
-    name = target.spec.name if target.spec.origin else target.spec.target
-    start, built = _HARNESS.format(name=name, options=_options(target, evidence)), evidence.built
+    spec, built, options = target.spec, evidence.built, _options(target, evidence)
+    options.pop(COMMAND_KEY, None)
+    start = _HARNESS.format(name=spec.target if spec.origin in ("", EXTERNAL) else spec.name, options=options)
+    if spec.compiler:
+        compiler = _COMPILER.format(command=spec.compiler.command, timeout=target.timeout)
+        if spec.origin == COMPILER:
+            return compiler + _ONLY_COMPILED.format(models=[*map(model_file, range(len(built.sessions)))])
+        start += compiler + _COMPILED_FIRST
     if not built.others:
         return start + _ONE_SESSION
     steps = [(action, letter(session)) for action, session in built.protocol]

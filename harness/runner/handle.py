@@ -10,6 +10,7 @@ from typing import Any
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
 from harness.backends.registry import BackendSpec
+from harness.compilers.compiler import COMMAND_KEY
 from harness.errors import BackendCrashed, BackendTimedOut, Unavailable, UsageError, one_line, unknown
 from harness.process.spill import for_a_child
 from harness.process.worker import RESTART_PAUSES, Worker
@@ -105,7 +106,7 @@ class BackendHandle:
             except BackendCrashed as crash:
                 self.info = replace(self.info, unavailable=f"{FAILED_TO_START}: {crash}")
             if spec.compiler:
-                options = {**self.info.options, "compile": spec.compiler.command}
+                options = {**self.info.options, COMMAND_KEY: spec.compiler.command}
                 self.info = replace(self.info, options=options, versions={**self.info.versions, **versions})
         elif not vetted.unavailable:
             self._start_again()

@@ -66,7 +66,7 @@ class Settings:
         self.options = dict(map(values.backend_option, given.get("backend-option", ())))
 
         self._folder = folder
-        self._compiler: Compiler | None = None
+        self.compiler: Compiler | None = None
         self._handles: dict[str, BackendHandle] = {}
         self._found: dict[str, BackendSpec] = {}
         self.backends: list[BackendSpec] = []
@@ -76,12 +76,12 @@ class Settings:
             self._choose_backends(words, needs_all_words)
 
     def _choose_backends(self, words: Collection[str], needs_all_words: bool) -> None:
-        self._compiler = compiler_in(self.given, self._folder)
+        self.compiler = compiler_in(self.given, self._folder)
         given, self._delegate = self.given, self._start_delegate()
         chosen = [self._find(name) for name in given.get("backend", ())]
         chosen += [self._delegate] if self._delegate else []
-        if self._compiler and not chosen:
-            chosen = [self._start_compiler(self._compiler)]
+        if self.compiler and not chosen:
+            chosen = [self._start_compiler(self.compiler)]
         self.required = [self._find(name) for name in given.get("require-backend", ())]
         if self._delegate and len(chosen) > 1 and self._delegate not in self.required:
             self.required.append(self._delegate)  # or the other backends would make the run green without it
@@ -92,7 +92,7 @@ class Settings:
             chosen = [spec for spec in registry.registered().values() if spec.default]
             self.by_default = set(chosen) - {*named, *self.required}
         self.backends = list(dict.fromkeys([*chosen, *named, *self.required]))
-        if self._compiler:
+        if self.compiler:
             if len(self.backends) > 1:
                 raise UsageError("--compile goes with one --delegate or one --backend, or with none")
             self.handle(self.backends[0])  # a compiler that does not work stops the run before any case
@@ -101,7 +101,7 @@ class Settings:
     def handle(self, spec: BackendSpec) -> BackendHandle:
         if spec.name not in self._handles:
             self._handles[spec.name] = BackendHandle(
-                replace(spec, compiler=self._compiler),
+                replace(spec, compiler=self.compiler),
                 self.options,
                 self.timeout,
                 "in-process" in self.given,
@@ -142,10 +142,10 @@ class Settings:
             which = [("delegate", self.given["delegate"][0])]
             which += (("delegate-option", text) for text in self.given.get("delegate-option", ()))
             which += [("interpreter", self.given["interpreter"])] if "interpreter" in self.given else []
-        if self._compiler:
+        if self.compiler:
             which = [
                 *(which if spec.origin != registry.COMPILER else ()),
-                ("compile", self._compiler.command),
+                ("compile", self.compiler.command),
             ]
         return [
             *which,
