@@ -56,6 +56,8 @@ typedef struct {
   void *user_data, *builtin_data;
 } Node;
 
+/* It is passed by value. With 32-bit pointers the arguments after it lie behind it on the stack, so it must have
+ * exactly the size and alignment of the runtime's. This is the struct of TFLite 2.14 and later. */
 typedef struct {
   void *(*init)(Context *, const char *buffer, size_t length);
   void (*free)(Context *, void *user_data);
@@ -65,7 +67,11 @@ typedef struct {
   int32_t builtin_code;
   const char *custom_name;
   int version;
+  void *registration_external, *async_kernel;
+  uint64_t inplace_operator;
+#if UINTPTR_MAX > UINT32_MAX
   void *later_fields[16]; /* the runtime reads the struct at its own size, which grows */
+#endif
 } Registration;
 
 struct Context {

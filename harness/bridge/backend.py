@@ -50,6 +50,7 @@ class AsDelegate(Backend):
 class _AsExternal(library.NativeDelegate):
     def __init__(self, delegate: Delegate) -> None:
         self._delegate, self.pointer = delegate, delegate._get_native_delegate_pointer()
+        self.errno = lambda: 0
 
     def __del__(self) -> None:
         """No library made it, so none destroys it."""

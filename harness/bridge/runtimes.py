@@ -14,7 +14,7 @@ def check_imported() -> None:
     """Raises Unavailable if one has other structs than ours. An interpreter does not say whose it is."""
     for name in _MODULES:
         if interpreter_class := getattr(sys.modules.get(name), "Interpreter", None):
-            _checked[check_layout(interpreter_class)] = interpreter_class
+            _checked[check_layout(interpreter_class, to_take_nodes=True)] = interpreter_class
     if not _checked:
         raise Unavailable(f"the delegate needs the Interpreter of one of {', '.join(_MODULES)}")
 

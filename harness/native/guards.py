@@ -186,9 +186,9 @@ def _invoke_slot(registration: structs.Registration) -> tuple[int, Any]:
 
 def _copy_slot(delegate: int) -> tuple[int, Any]:
     """The same for a delegate's `CopyFromBufferHandle`."""
-    fields, offset = structs.Delegate.from_address(delegate), structs.Delegate.buffer_handle_functions.offset
-    if not fields.prepare and fields.later_fields[0]:  # an opaque delegate's builder has the same fields
-        return fields.later_fields[0] + offset, structs.OpaqueCopyCallback
+    builder, offset = structs.builder_of(delegate), structs.Delegate.buffer_handle_functions.offset
+    if builder:
+        return builder + offset, structs.OpaqueCopyCallback
     return delegate + offset, structs.CopyCallback
 
 

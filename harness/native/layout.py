@@ -36,11 +36,20 @@ class _Mismatch(Exception):
     """The text names the field that does not hold what the known model put there."""
 
 
-def check_layout(interpreter_class: type) -> int:
-    """Raises `Unavailable` unless the runtime's structs are ours. Returns its `runtime_of`."""
+def check_layout(interpreter_class: type, to_take_nodes: bool = False) -> int:
+    """Raises `Unavailable` unless the runtime's structs are ours. Returns its `runtime_of`.
+
+    Only a caller that is `to_take_nodes` passes a registration by value, and needs that struct's size to fit.
+    """
     # A subclass may have a constructor of its own.
     plain = [owner for owner in interpreter_class.__mro__ if "allocate_tensors" in vars(owner)]
-    return _check((plain or [interpreter_class])[-1])
+    runtime, size = _check((plain or [interpreter_class])[-1])
+    if to_take_nodes and not _registration_fits(size):
+        cause = (
+            f"its TfLiteRegistration has {size} bytes, and the harness's has {sizeof(structs.Registration)}"
+        )
+        raise _unusable(interpreter_class, cause)
+    return runtime
 
 
 def runtime_of(context: int) -> int:
@@ -49,7 +58,8 @@ def runtime_of(context: int) -> int:
 
 
 @lru_cache(maxsize=None)
-def _check(interpreter_class: type) -> int:
+def _check(interpreter_class: type) -> tuple[int, int]:
+    """Returns the runtime's `runtime_of`, and the size of its TfLiteRegistration."""
     try:
         interpreter = interpreter_class(model_content=KNOWN_MODEL, num_threads=_THREADS)
         return visit(interpreter, _check_subgraph)
@@ -57,11 +67,15 @@ def _check(interpreter_class: type) -> int:
         cause = f"{field} is not where the harness expects it"
     except Exception as error:
         cause = f"their check ended in {one_line(error)}"
+    raise _unusable(interpreter_class, cause)
+
+
+def _unusable(interpreter_class: type, cause: str) -> Unavailable:
     runtime = interpreter_class.__module__.partition(".")[0]
-    raise Unavailable(f"cannot use the C structs of {runtime}: {cause}; try another version of {runtime}")
+    return Unavailable(f"cannot use the C structs of {runtime}: {cause}; try another version of {runtime}")
 
 
-def _check_subgraph(address: int) -> int:
+def _check_subgraph(address: int) -> tuple[int, int]:
     _readable("TfLiteContext", address, sizeof(structs.Context))
     subgraph = Subgraph(address)
     context = subgraph.context
@@ -72,9 +86,16 @@ def _check_subgraph(address: int) -> int:
     _check_quantization(subgraph)
     _expect("TfLiteContext.GetExecutionPlan", subgraph.plan() == (0, 1))
     _check_nodes(subgraph)
-    if sizeof(c_void_p) == 8:  # a 32-bit runtime takes a registration by value, and ours has another size
+    # The runtime keeps an array of pairs, each of a node and its registration.
+    size = addressof(subgraph.node(1)[0]) - addressof(subgraph.node(0)[1])
+    if _registration_fits(size):
         _check_delegation(subgraph)
-    return runtime_of(address)
+    return runtime_of(address), size
+
+
+def _registration_fits(size: int) -> bool:
+    ours = sizeof(structs.Registration)
+    return size == ours if structs.EXACT_REGISTRATION else size <= ours
 
 
 def _check_tensors(subgraph: Subgraph) -> None:
@@ -145,7 +166,14 @@ def _points_to(field: str, address: int | None, content: bytes) -> None:
 
 
 def _readable(field: str, address: int | None, size: int) -> bytes:
-    """The bytes at an address. They go through a pipe, which fails on a bad address where we would crash."""
+    content = bytes_at(address, size)
+    if content is None:
+        raise _Mismatch(field)
+    return content
+
+
+def bytes_at(address: int | None, size: int) -> bytes | None:
+    """Returns None for a bad address. The bytes go through a pipe, which fails where we would crash."""
     reader, writer = os.pipe()
     try:
         if address and os.write(writer, _memory(address, size)) == size:
@@ -155,7 +183,7 @@ def _readable(field: str, address: int | None, size: int) -> bytes:
     finally:
         os.close(reader)
         os.close(writer)
-    raise _Mismatch(field)
+    return None
 
 
 def _memory(address: int, size: int) -> Any:

@@ -18,6 +18,7 @@ from ctypes import (
     c_int32,
     c_size_t,
     c_void_p,
+    sizeof,
 )
 from typing import Any
 
@@ -47,6 +48,9 @@ SUB_BYTE_NAMES = {18: "int4", 20: "int2", 21: "uint4"}
 
 # The runtime reads the structs that we make at its own size, which grows. A zero is "not set" in every field.
 _LATER_FIELDS = ("later_fields", c_void_p * 16)
+# A TfLiteRegistration is passed by value. On 32-bit systems the arguments after it lie behind it on the
+# stack, so its size must be the runtime's. On 64-bit systems they are in registers, and it may be larger.
+EXACT_REGISTRATION = sizeof(c_void_p) == 4
 
 
 class AffineQuantization(Structure):
@@ -133,7 +137,9 @@ class Registration(Structure):
         ("custom_name", c_void_p),
         ("version", c_int),
         ("registration_external", c_void_p),
-        _LATER_FIELDS,
+        ("async_kernel", c_void_p),
+        ("inplace_operator", ctypes.c_uint64),
+        *(() if EXACT_REGISTRATION else (_LATER_FIELDS,)),
     )
 
 
@@ -161,8 +167,23 @@ class Delegate(Structure):
         ("prepare", Callback),
         ("buffer_handle_functions", c_void_p * 3),
         ("flags", ctypes.c_int64),
+        ("opaque_delegate_builder", c_void_p),
         _LATER_FIELDS,
     )
+
+
+class DelegatePlugin(Structure):
+    _fields_ = (
+        ("create", CFUNCTYPE(c_void_p, c_void_p)),
+        ("destroy", CFUNCTYPE(None, c_void_p)),
+        ("get_errno", CFUNCTYPE(c_int, c_void_p)),
+    )
+
+
+class StableDelegate(Structure):
+    """Version 1 of the struct in `stable_delegate.h`."""
+
+    _fields_ = (("abi_version", c_void_p), ("name", c_void_p), ("version", c_void_p), ("plugin", c_void_p))
 
 
 class Context(Structure):
@@ -196,6 +217,12 @@ class ContextWithSubgraphs(Structure):
 
 class CompositeParams(Structure):
     _fields_ = (("name", c_void_p), ("subgraph_index", c_int))
+
+
+def builder_of(delegate: int) -> int | None:
+    """Returns an opaque delegate's builder, which has the fields of a `Delegate` up to `flags`, or None."""
+    fields = Delegate.from_address(delegate)
+    return None if fields.prepare else fields.opaque_delegate_builder
 
 
 def ints(address: int | None) -> tuple[int, ...]:

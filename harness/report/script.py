@@ -5,7 +5,9 @@ import zipfile
 from importlib.resources import files
 from typing import Any
 
+from harness.backends.interpreter.entry_points import STABLE_ABI, STABLE_SYMBOL
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
+from harness.backends.interpreter.tflite_settings import encode_settings
 from harness.backends.registry import COMPILER, EXTERNAL
 from harness.cases.steps import letter
 from harness.compilers.compiler import COMMAND_KEY
@@ -66,6 +68,30 @@ def invoke():
 _DELEGATE = """
     # Another build of the library can be given on the command line.
     experimental_delegates=[load_delegate((sys.argv[1:] or [{library!r}])[0], {options!r})],"""
+_STABLE_LOADER = """
+
+
+class StableDelegate:
+    def __init__(self, library):
+        import ctypes
+        import os
+
+        library = Path(library).absolute()
+        os.environ["TFLITE_STABLE_DELEGATE_LIBRARY_PATH"] = str(library.parent)
+        plugin = (ctypes.c_void_p * 4).in_dll(ctypes.CDLL(str(library)), "{symbol}")[3]
+        create = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p).from_address(plugin)
+        # The TFLiteSettings flatbuffer for the options {options!r}
+        self.settings = np.frombuffer(bytes.fromhex("{settings}"), np.uint8).copy()
+        self.pointer = create(self.settings.ctypes.data + int(self.settings[:4].view("<u4")[0]))
+        if not self.pointer:
+            raise RuntimeError("the delegate does not start")
+
+    def _get_native_delegate_pointer(self):
+        return self.pointer
+"""
+_STABLE_DELEGATE = """
+    # Another build of the library can be given on the command line.
+    experimental_delegates=[StableDelegate((sys.argv[1:] or [{library!r}])[0])],"""
 
 _COMPILED = """
 from ai_edge_litert.compiled_model import CompiledModel, HardwareAccelerator, Options, {kind}
@@ -304,7 +330,12 @@ def _setup(target: Target, evidence: Evidence) -> str:
     if interpreter := _interpreter(target):
         runtime, kernels = interpreter
         more = delegate = ""
-        if "library" in options:
+        if STABLE_ABI in target.handle.info.versions:
+            given = dict(options["delegate_options"])
+            settings = encode_settings(options["library"], list(given.items()))
+            more = _STABLE_LOADER.format(symbol=STABLE_SYMBOL, options=given, settings=settings.hex())
+            delegate = _STABLE_DELEGATE.format(library=options["library"])
+        elif "library" in options:
             more = ", load_delegate"
             delegate = _DELEGATE.format(library=options["library"], options=dict(options["delegate_options"]))
         guarded = _GUARDED_INVOKE.format(

@@ -53,7 +53,7 @@ BAD = {
         folder, lambda data: data[:18] + (243).to_bytes(2, "little") + data[20:]
     ),
     "the file is truncated": lambda folder: edited(folder, lambda data: data[:2000]),
-    "does not export tflite_plugin_create_delegate or tflite_plugin_destroy_delegate": lambda folder: (
+    "create_delegate or tflite_plugin_destroy_delegate, nor TFL_TheStableDelegate": lambda folder: (
         from_source(folder, "plain", "int plain;")
     ),
     "does not export tflite_plugin_destroy_delegate,": lambda folder: from_source(

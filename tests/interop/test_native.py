@@ -75,7 +75,7 @@ def taking(nodes, name, opaque=False):
         prepare=structs.Callback(prepare), flags=structs.ALLOW_DYNAMIC_TENSORS
     )
     if opaque:
-        delegate = structs.Delegate(later_fields=(ctypes.addressof(builder),))
+        delegate = structs.Delegate(opaque_delegate_builder=ctypes.addressof(builder))
     address = ctypes.addressof(delegate)
     return SimpleNamespace(_get_native_delegate_pointer=lambda: address, kept=(text, builder, delegate))
 
@@ -125,6 +125,19 @@ def test_a_struct_that_differs_by_one_field_is_refused(kind, field, monkeypatch)
     layout._check.cache_clear()
     with pytest.raises(Unavailable, match=rf"C structs of {MODULE.split('.')[0]}: TfLite\S+ is not where"):
         delegated_nodes(allocated())
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_registration_of_another_size_cannot_take_nodes_but_the_plan_can_be_read(exact, monkeypatch):
+    """Ours is too large where the size must be exact, as on 32-bit Arm, or else too small."""
+    fields = structs.Registration._fields_[: None if exact else -2]
+    monkeypatch.setattr(structs, "EXACT_REGISTRATION", exact)
+    monkeypatch.setattr(structs, "Registration", type("Other", (ctypes.Structure,), {"_fields_": fields}))
+    monkeypatch.setattr(layout, "_check", layout._check.__wrapped__)
+    interpreter = allocated(resolver="BUILTIN_REF")
+    assert delegated_nodes(interpreter) == {}
+    with pytest.raises(Unavailable, match="its TfLiteRegistration has 88 bytes"):
+        layout.check_layout(type(interpreter), to_take_nodes=True)
 
 
 def test_the_plan_needs_only_the_standard_library():

@@ -20,6 +20,10 @@ from harness.native.arena import UNWRITTEN
 from harness.runner.handle import BackendHandle
 
 SOURCE = ROOT / "examples" / "tiny_delegate" / "tiny_delegate.c"
+STABLE_SOURCES = [
+    ROOT / "examples" / "stable_delegate" / name for name in ("stable_delegate.c", "opaque_api.c")
+]
+STABLE_FAULT = "google_edgetpu_settings.model_identifier"  # the setting that names the stable example's fault
 KILLS_THE_RUNTIME = "ADD-qint8-finest_output"  # its own kernel aborts while it prepares
 both_kinds = pytest.mark.parametrize("dynamic", ["false", "true"], ids=["static", "dynamic"])
 
@@ -36,6 +40,11 @@ _scratch = cache(tempfile.TemporaryDirectory)
 @cache
 def tiny():
     return compile_library(Path(_scratch().name) / "libtiny.so", SOURCE)
+
+
+@cache
+def stable():
+    return compile_library(Path(_scratch().name) / "libstable.so", "-O0", *STABLE_SOURCES)
 
 
 @cache
@@ -100,6 +109,20 @@ class DelegateChecks:
         assert right.run([x])[0].tolist() == [1, 2, 6]
         with pytest.raises(WrongOutput, match="wrote 3 bytes past the end of its output 't1'"):
             wrong.run([x])
+
+    def test_a_stable_delegate_runs_its_nodes_with_its_settings(self):
+        right, wrong, overruns = (
+            ExternalDelegate(stable(), {STABLE_FAULT: fault}, self.interpreter).load(
+                chain("NEG", "ABS", "RELU6")
+            )
+            for fault in ("none", "no_upper_limit", "overrun")
+        )
+        assert right.delegated_nodes == (0, 2)
+        assert right.run([f32(2, -9)])[0].tolist() == [2, 6]
+        assert right.run([f32(1, 2, 7)])[0].tolist() == [1, 2, 6]
+        assert wrong.run([f32(2, -9)])[0].tolist() == [2, 9]
+        with pytest.raises(WrongOutput, match="wrote 4 bytes past the end of its output 't3'"):
+            overruns.run([f32(2, -9)])
 
     def test_a_planted_fault_is_named_with_its_input(self):
         wrong, right = self.judged("RELU6-float32-values", "RELU-float32-values", fault="no_upper_limit")

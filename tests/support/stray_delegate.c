@@ -115,7 +115,7 @@ static Registration registration_for(const Stray *stray) {
                          .node_index = -1, .user_data = kept};
   if (is(stray->form, "operator")) operator->invoke = invoke_strayer;
   else operator->invoke_with_data = invoke_with_data;
-  return (Registration){.later_fields = {operator}};
+  return (Registration){.registration_external = operator};
 }
 
 static int claim_for_strayer(Context *context, Delegate *delegate) {

@@ -79,7 +79,10 @@ class _DelegatedDriver(Driver, ABC):
         except REFUSALS as error:
             if refusal and self._in_runtimes_node(words(error)):
                 raise Unsupported(f"fell back, and the runtime declines too: {words(error)}") from None
-            raise delegate_failure(words(error)) from None
+            raise self._failure(words(error)) from None
+
+    def _failure(self, message: str) -> RuntimeError:
+        return delegate_failure(message)
 
     def _in_runtimes_node(self, message: str) -> bool:
         """A delegate's own nodes are numbered after the model's."""
@@ -89,7 +92,7 @@ class _DelegatedDriver(Driver, ABC):
     def _after_invoke(self, message: str) -> Exception:
         partial = len(self._at_first) < self.node_count
         in_runtime = partial and self._in_runtimes_node(message)
-        return super()._after_invoke(message) if in_runtime else delegate_failure(message)
+        return super()._after_invoke(message) if in_runtime else self._failure(message)
 
     def _resize(self, shapes: Shapes) -> None:
         self._prepare(shapes)
@@ -125,7 +128,7 @@ class ExternalDriver(_DelegatedDriver):
         # The delegate must outlive the native interpreter: at exit, and when the collector ends a cycle.
         interpreter._delegates = [delegate]
         weakref.finalize(interpreter._interpreter, id, delegate)
-        self._pointer = delegate.pointer
+        self._pointer, self._errno = delegate.pointer, delegate.errno
         self._static = not delegate.flags & ALLOW_DYNAMIC_TENSORS
         # Then the runtime's own kernels prepare every node first.
         self._follows_runtime = self._static or bool(delegate.flags & _REQUIRES_PROPAGATED_SHAPES)
@@ -151,8 +154,12 @@ class ExternalDriver(_DelegatedDriver):
         try:
             self._interpreter._interpreter.ModifyGraphWithDelegate(self._pointer)
         except REFUSALS as error:
-            raise delegate_failure(words(error)) from None
+            raise self._failure(words(error)) from None
         self._require_nodes()
+
+    def _failure(self, message: str) -> RuntimeError:
+        errno = self._errno()
+        return delegate_failure(f"{message} (its errno is {errno})" if errno else message)
 
 
 def delegate_failure(message: str) -> RuntimeError:

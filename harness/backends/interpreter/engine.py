@@ -38,6 +38,8 @@ class Engine:
         self._setup = setup
         self.versions = setup.runtime.versions()
         self._library = None if setup.library is None else Library(setup.library, setup.options)
+        if self._library:
+            self.versions = {**self._library.versions, **self.versions}
         self._knows_structs = True
         try:
             with warnings.catch_warnings():

@@ -1,4 +1,4 @@
-"""An external delegate's shared library: `tflite_plugin_create_delegate` and its counterpart."""
+"""A delegate's shared library, classic or of the stable ABI: loading it, and making delegates with it."""
 
 from __future__ import annotations
 
@@ -7,16 +7,15 @@ import os
 import re
 import struct
 import sys
-from collections.abc import Sequence
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_size_t, c_void_p
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
+from harness.backends.interpreter.entry_points import entry_of
 from harness.backends.interpreter.streams import native_output
 from harness.errors import UsageError
 from harness.native import structs
 
-_CREATE, _DESTROY = "tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"
-_Report = CFUNCTYPE(None, c_char_p)
 _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "AArch64", 243: "RISC-V"}
 
 
@@ -24,19 +23,11 @@ class Library:
     """Raises UsageError unless the file loads, and makes a delegate with these options."""
 
     def __init__(self, path: str, options: Sequence[tuple[str, str]]) -> None:
-        self._options = options
         try:
-            loaded = _open(Path(path))
+            self._entry = entry_of(_open(Path(path)), path, options)
         except UsageError as cause:
             raise UsageError(f"cannot load the delegate {path!r}: {cause}") from None
-        self._create, self.destroy = getattr(loaded, _CREATE), getattr(loaded, _DESTROY)
-        self._create.argtypes = [POINTER(c_char_p), POINTER(c_char_p), c_size_t, _Report]
-        self._create.restype = c_void_p
-        self.destroy.argtypes, self.destroy.restype = [c_void_p], None
-        self._said: list[bytes] = []
-        self._report = _Report(lambda text: self._said.append(text or b""))
-        # A delegate may keep these pointers, so they last as long as the library.
-        self._keys, self._values = (_strings([pair[side] for pair in options]) for side in (0, 1))
+        self.versions, self.destroy, self.errno = self._entry.versions, self._entry.destroy, self._entry.errno
         if not self._try():
             reason = self._reason() or self._printed() or "it gives no reason"
             given = " ".join(repr(f"{key}={value}") for key, value in options)
@@ -48,15 +39,16 @@ class Library:
         delegate = self._try()
         if delegate:
             return delegate
-        raise RuntimeError(f"{_CREATE} worked at first, but now fails: {self._reason() or 'no reason given'}")
+        raise RuntimeError(
+            f"making a delegate worked at first, but now fails: {self._reason() or 'no reason given'}"
+        )
 
     def _try(self) -> NativeDelegate | None:
-        self._said.clear()
-        pointer = self._create(self._keys, self._values, len(self._options), self._report)
+        pointer = self._entry.create()
         return NativeDelegate(self, pointer) if pointer else None
 
     def _reason(self) -> str:
-        return " ".join(b" ".join(self._said).decode(errors="replace").split())
+        return " ".join(b" ".join(self._entry.said).decode(errors="replace").split())
 
     def _printed(self) -> str:
         """Many delegates print their complaint and do not report it. This tries again, to catch it."""
@@ -70,20 +62,15 @@ class NativeDelegate:
 
     def __init__(self, library: Library, pointer: int) -> None:
         self._library, self.pointer = library, pointer
+        self.errno: Callable[[], int] = partial(library.errno, pointer)  # of its last failure, or 0
 
     def __del__(self) -> None:
         self._library.destroy(self.pointer)
 
     @property
     def flags(self) -> int:
-        fields = structs.Delegate.from_address(self.pointer)
-        if not fields.prepare and fields.later_fields[0]:  # an opaque delegate's builder has the same fields
-            fields = structs.Delegate.from_address(fields.later_fields[0])
-        return fields.flags
-
-
-def _strings(texts: Sequence[str]) -> ctypes.Array[c_char_p]:
-    return (c_char_p * len(texts))(*map(os.fsencode, texts))
+        flags: int = structs.Delegate.from_address(structs.builder_of(self.pointer) or self.pointer).flags
+        return flags
 
 
 def _open(path: Path) -> ctypes.CDLL:
@@ -91,18 +78,21 @@ def _open(path: Path) -> ctypes.CDLL:
         _check_file(path)
     except OSError as error:
         raise UsageError(str(error.strerror).lower()) from None
+    # As TFLite's loader of stable delegates does, so that a library can find the files beside it.
+    os.putenv("TFLITE_STABLE_DELEGATE_LIBRARY_PATH", str(path.absolute().parent))
     try:
-        loaded = ctypes.CDLL(str(path.absolute()))
+        return ctypes.CDLL(str(path.absolute()))
     except OSError as error:
         cause = " ".join(str(error).replace(f"{path.absolute()}: ", "", 1).split())
         missing = re.match(r"(.+): cannot open shared object file", cause)
         if missing:
             cause = f"it needs {missing[1]}, which was not found; add its folder to LD_LIBRARY_PATH"
+        elif re.search(r"undefined symbol: TfLite", cause):
+            cause += (
+                "; the runtime does not export TFLite's C API, so link that into the delegate,"
+                " or name a library with it in LD_PRELOAD"
+            )
         raise UsageError(cause) from None
-    absent = [name for name in (_CREATE, _DESTROY) if not hasattr(loaded, name)]
-    if absent:
-        raise UsageError(f"it does not export {' or '.join(absent)}, so it is not an external delegate")
-    return loaded
 
 
 def _check_file(path: Path) -> None:

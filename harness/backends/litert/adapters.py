@@ -82,7 +82,7 @@ class TfliteRuntime(_Adapter):
 
 
 class ExternalDelegate(_Adapter):
-    """Any library with `tflite_plugin_create_delegate`, and no other delegate beside it."""
+    """A library with `tflite_plugin_create_delegate` or `TFL_TheStableDelegate`, and no other delegate."""
 
     name = "ExternalDelegate"
 
