@@ -16,6 +16,12 @@ typedef struct {
   Bytes ending; /* the first is kept */
 } Attempt;
 
+static const Run *run_at_hand;
+
+size_t runner_output_size(int index) {
+  return run_at_hand && (size_t)index < run_at_hand->output_count ? run_at_hand->output_sizes[index] : 0;
+}
+
 static bool goes_on(Attempt *attempt, const char *ending) {
   ending = rn_check_guards(ending);
   if (ending && !attempt->ending.data) {
@@ -79,6 +85,7 @@ static void run_session(Attempt *attempt, size_t number) {
     goes_on(attempt, "unsupported cannot resize: a compiled model has fixed shapes");
     return;
   }
+  run_at_hand = run;
   for (size_t i = 0; i < run->input_count; i++)
     if (!set_input(attempt, i, &run->inputs[i])) return;
   rn_renew_guards();

@@ -63,6 +63,8 @@ void runner_header_hash(const char *key, const char *path);
 const char *runner_printed(void);
 /* All that it has printed since the case began, or since device_start did. Either call replaces the other's text. */
 const char *runner_printed_since_start(void);
+/* The size in bytes that this output should have in the run at hand, for a device that must reserve memory. */
+size_t runner_output_size(int index);
 /* Tells whether the models are a compiler's output. */
 int runner_is_compiled(void);
 /* Formats a text to return. It lasts for the next seven calls. */

@@ -45,8 +45,7 @@ static bool take_for_session(Session *session, const char *key, char *line) {
   if (!session->run_count) return false;
   Run *run = &session->runs[session->run_count - 1];
   if (!strcmp(key, "input")) return take_input(&line, RN_APPEND(run->inputs, run->input_count));
-  run->output_count++;
-  return true;
+  return take_number(&line, 10, SIZE_MAX / 2, RN_APPEND(run->output_sizes, run->output_count));
 }
 
 static bool take_step(Step *step, char *line) {

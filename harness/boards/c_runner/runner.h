@@ -77,6 +77,7 @@ typedef struct {
 
 typedef struct {
   Input *inputs;
+  size_t *output_sizes;
   size_t input_count, output_count;
 } Run;
 

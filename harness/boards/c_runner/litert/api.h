@@ -75,6 +75,7 @@ typedef struct {
   F(int, LockTensorBuffer, (Handle, void **, int))                                             \
   F(int, UnlockTensorBuffer, (Handle))                                                         \
   F(void, DestroyTensorBuffer, (Handle))                                                       \
+  F(int, SetCompiledModelCancellationFunction, (Handle, void *, bool (*)(void *)))             \
   F(int, RunCompiledModel, (Handle, size_t, size_t, Handle *, size_t, Handle *))
 
 #define LITERT_MEMBER(result, name, parameters) result(*name) parameters;

@@ -37,12 +37,13 @@ bool has_shape(const Tensor *tensor, const Layout *layout) {
   return tensor->rank == layout->rank && !memcmp(tensor->shape, layout->dimensions, (size_t)tensor->rank * sizeof(int32_t));
 }
 
-int create_buffer(Port *port, Handle requirements, const char *name) {
+int create_buffer(Port *port, Handle requirements, size_t least, const char *name) {
   const Tensor *tensor = &port->tensor;
   TensorType type = {.element_type = port->element_type, .layout.rank = (unsigned)tensor->rank & 0x7F};
   memcpy(type.layout.dimensions, tensor->shape, (size_t)tensor->rank * sizeof(int32_t));
   int kind = HOST_MEMORY, status;
   size_t size = tensor->size;
+  port->capacity = size;
   if (!size) type.layout = (Layout){.rank = 1}; /* the one empty shape that a buffer may have */
   if (requirements && size) {
     if ((status = litert.GetTensorBufferRequirementsSupportedTensorBufferType(requirements, 0, &kind)) ||
@@ -51,7 +52,8 @@ int create_buffer(Port *port, Handle requirements, const char *name) {
     if (kind != HOST_MEMORY || size > tensor->size)
       return litert.CreateManagedTensorBufferFromRequirements(environment, &type, requirements, &port->buffer);
   }
-  return litert.CreateTensorBufferFromHostMemory(&type, guarded_buffer(name, tensor->size), tensor->size, NULL, &port->buffer);
+  if (port->capacity < least) port->capacity = least;
+  return litert.CreateTensorBufferFromHostMemory(&type, guarded_buffer(name, port->capacity), port->capacity, NULL, &port->buffer);
 }
 
 static int copy_buffer(Port *port, void *data, int lock) {

@@ -39,10 +39,10 @@ extern Handle environment;
 
 const char *reason_in(const char *printed, int status);
 /* Tells whether the accelerator took nodes and then failed, which is not declining. */
-bool failed_after_claiming(const char *printed);
-bool plugin_leaves_nodes(const char *printed);
+bool failed_after_claiming(const char *printed, int status);
 /* An NPU may decline the model that is tried at the start, but its plugin must load, and must not fail. */
 bool npu_cannot_start(const char *ending, const char *printed);
+bool refuses_an_outputs_buffer(const char *printed);
 bool declines_type(const char *reason);
 
 /* ---- buffers.c */
@@ -53,13 +53,14 @@ typedef struct {
   int element_type;
   Tensor tensor; /* its data is our own copy */
   Handle buffer;
+  size_t capacity; /* of the buffer, in bytes */
 } Port;
 
 bool name_type(Port *port);
 void set_shape(Port *port, const Layout *layout);
 bool has_shape(const Tensor *tensor, const Layout *layout);
-/* These return LiteRT's status. Without `requirements` the buffer is in host memory. */
-int create_buffer(Port *port, Handle requirements, const char *name);
+/* These return LiteRT's status. Without `requirements` the buffer is in host memory, and has `least` bytes or more. */
+int create_buffer(Port *port, Handle requirements, size_t least, const char *name);
 int write_buffer(Port *port);
 int read_buffer(Port *port, void *data);
 void destroy_buffer(Port *port);

@@ -12,15 +12,28 @@ static bool has_any(const char *text, const char *const *phrases) {
 
 #define HAS_ANY(text, ...) has_any(text, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Passes over a line's severity and its places in LiteRT's source, such as "ERROR: [model.cc:12] ". */
-static const char *without_prefixes(const char *line) {
-  for (;;) {
-    size_t place = strcspn(line, "] ");
-    if (*line == ' ') line++;
-    else if (!strncmp(line, "ERROR:", 6) || !strncmp(line, "WARNING:", 8)) line = strchr(line, ':') + 1;
-    else if (!strncmp(line, "\xE2\x94\x94", 3)) line += 3; /* the corner of its trees of causes */
-    else if (*line == '[' && line[place] == ']' && memchr(line, ':', place)) line += place + 1;
-    else return line;
+/* Returns the first letter of a line's severity, or 0 if it has none. LiteRT writes "ERROR: ", and its GPU
+ * accelerator "E0000 12:00:00.5 77 file.cc:12] ". */
+static char severity_of(const char *line, const char **rest) {
+  static const char *const severities[] = {"ERROR: ", "WARNING: ", "Warning: ", "INFO: ", "VERBOSE: ", "DEBUG: "};
+  *rest = line;
+  for (size_t i = 0; i < sizeof severities / sizeof *severities; i++)
+    if (!strncmp(line, severities[i], strlen(severities[i]))) *rest += strlen(severities[i]);
+  if (*line && strchr("IWEF", *line) && strspn(line + 1, "0123456789") == 4 && strchr(line, ']')) *rest = strchr(line, ']') + 1;
+  return *rest == line ? 0 : *line;
+}
+
+/* Tells whether a word is a place in LiteRT's source, such as "[model.cc:12]", or only leads to one. */
+static bool is_clutter(const char *word) {
+  return (*word == '[' && (strstr(word, ".cc:") || strstr(word, ".h:"))) || !strcmp(word, "ERROR:") || !strcmp(word, "\xE2\x94\x94");
+}
+
+static void add_words(char reason[LONGEST_REASON + 1], char *line) {
+  char *rest;
+  for (char *word = strtok_r(line, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
+    if (is_clutter(word)) continue;
+    if (*reason) strncat(reason, " ", LONGEST_REASON - strlen(reason));
+    strncat(reason, word, LONGEST_REASON - strlen(reason));
   }
 }
 
@@ -28,36 +41,40 @@ const char *reason_in(const char *printed, int status) {
   char reason[LONGEST_REASON + 1] = "", line[LONGEST_REASON + 1];
   bool of_interest = true;
   for (size_t size; *printed; printed += size + (printed[size] != 0)) {
+    const char *text;
     size = strcspn(printed, "\n");
     snprintf(line, sizeof line, "%.*s", (int)size, printed);
-    /* A line without a severity continues the one before. */
-    if (!strncmp(line, "INFO: ", 6) || !strncmp(line, "VERBOSE: ", 9) || !strncmp(line, "DEBUG: ", 7)) of_interest = false;
-    if (!strncmp(line, "ERROR: ", 7) || !strncmp(line, "WARNING: ", 9) || !strncmp(line, "Warning: ", 9)) of_interest = true;
-    const char *text = without_prefixes(line);
-    if (!of_interest || !*text || strstr(reason, text) || HAS_ANY(text, "unknown SDK version", "Some ops are not accelerated"))
-      continue;
-    size_t used = strlen(reason);
-    if (used && used < LONGEST_REASON) reason[used++] = ' ';
-    snprintf(reason + used, sizeof reason - used, "%s", text);
+    char severity = severity_of(line, &text); /* a line without one continues the line before */
+    if (severity) of_interest = strchr("EWF", severity) != NULL;
+    if (strstr(text, "Source Location Trace")) of_interest = false;
+    if (of_interest && !strstr(reason, text) && !HAS_ANY(text, "unknown SDK version", "before InitGoogle", "is pre-compiled"))
+      add_words(reason, line + (text - line));
   }
-  return *reason ? runner_text("%s", reason) : runner_text("LiteRT gives status %d, and no reason", status);
+  if (*reason) return runner_text("%s", reason);
+  if (status == STATUS_COMPILATION) return "the accelerator does not take every node";
+  return runner_text("LiteRT gives status %d, and no reason", status);
 }
 
-bool plugin_leaves_nodes(const char *printed) {
+static bool plugin_claims_every_node(const char *printed) {
   int claimed, nodes, answers = 0;
   for (; (printed = strstr(printed, ", selected ")); printed++)
     if (sscanf(printed, ", selected %9d ops, from a total of %9d", &claimed, &nodes) == 2) {
-      if (claimed < nodes) return true;
+      if (claimed < nodes) return false;
       answers++;
     }
-  return !answers;
+  return answers > 0;
 }
 
-bool failed_after_claiming(const char *printed) {
-  if (chosen.accelerator == ON_NPU) return runner_is_compiled() ? !strstr(printed, "not accelerated") : !plugin_leaves_nodes(printed);
-  if (chosen.accelerator == ON_GPU) return strstr(printed, "delegate_kernel.cc") && !strstr(printed, "not accelerated");
-  return has_delegate() && HAS_ANY(printed, "XNNPack", "Restored original execution plan");
+bool failed_after_claiming(const char *printed, int status) {
+  /* A plugin that fails leaves its nodes behind, so the status is the same as when it declines them. */
+  if (chosen.accelerator == ON_NPU && !runner_is_compiled()) return plugin_claims_every_node(printed);
+  if (status == STATUS_COMPILATION) return false;
+  if (chosen.accelerator == ON_NPU) return HAS_ANY(printed, "dispatch", "Restored original execution plan");
+  if (chosen.accelerator == ON_GPU) return strstr(printed, "delegate_kernel.cc") != NULL; /* it logs only once it has nodes */
+  return has_delegate() && HAS_ANY(printed, "(TfLiteXNNPackDelegate) failed", "Restored original execution plan");
 }
+
+bool refuses_an_outputs_buffer(const char *printed) { return strstr(printed, "Failed to set custom allocation for output") != NULL; }
 
 bool npu_cannot_start(const char *ending, const char *printed) {
   if (!chosen.plugin_dir || runner_is_compiled()) return false; /* the model that was tried is not compiled */

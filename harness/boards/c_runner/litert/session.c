@@ -11,7 +11,7 @@ typedef struct {
   Handle model, options, compiled;
   size_t signature;
   Side inputs, outputs;
-  bool has_buffers, resized;
+  bool resized;
 } LiteRtSession;
 
 bool on_host_memory;
@@ -80,17 +80,18 @@ static bool runs_every_node(void) {
 
 static const char *refusal(const char *declined, int status) {
   const char *printed = runner_printed();
-  if (failed_after_claiming(printed)) return runner_text("error the delegate failed: %s", reason_in(printed, status));
+  if (failed_after_claiming(printed, status)) return runner_text("error the delegate failed: %s", reason_in(printed, status));
   if (chosen.accelerator == ON_NPU && strstr(printed, ", selected ")) return "unsupported fell back: the plugin does not claim every node";
+  if (status == STATUS_COMPILATION) return runner_text("unsupported fell back: %s", reason_in(printed, status));
   return runner_text("%s%s", declined, reason_in(printed, status));
 }
 
-/* Makes the kernels prepare, and takes the shapes that they give the outputs. Returns LiteRT's status. */
-static int prepare(void) {
+/* With `prepare`, the kernels work them out anew. Returns LiteRT's status. */
+static int take_output_shapes(bool prepare) {
   Side *outputs = &current->outputs;
   /* LiteRT writes as many dimensions as a tensor has, so there is room after the last layout. */
   Layout *layouts = memset(reallocated(NULL, (outputs->count + 8) * sizeof *layouts), 0, (outputs->count + 8) * sizeof *layouts);
-  int status = litert.GetCompiledModelOutputTensorLayouts(current->compiled, current->signature, outputs->count, layouts, true);
+  int status = litert.GetCompiledModelOutputTensorLayouts(current->compiled, current->signature, outputs->count, layouts, prepare);
   for (size_t i = 0; i < outputs->count && !status; i++) {
     const Layout *layout = &layouts[outputs->ports[i].place];
     if (layout->rank > LAYOUT_RANK) status = -1;
@@ -115,7 +116,7 @@ const char *device_load(const void *model, size_t size) {
       return ending_with_reason("unsupported LiteRT's C API cannot give an input's shape: ", status);
     set_shape(port, &layout);
   }
-  return (status = prepare()) ? refusal("unsupported ", status) : NULL;
+  return (status = take_output_shapes(true)) ? refusal("unsupported ", status) : NULL;
 }
 
 /* ---- Running */
@@ -139,16 +140,19 @@ const char *device_set_input(int index, const Tensor *input) {
   return NULL;
 }
 
+/* A node that follows a tensor of a computed shape is prepared only during the run, so its output may grow. */
 static int renew_buffers(Side *side, bool are_inputs) {
   int status = 0;
   for (size_t i = 0; i < side->count && !status; i++) {
     Port *port = &side->ports[i];
     Handle requirements = NULL;
+    size_t least = are_inputs || chosen.accelerator != ON_CPU ? 0 : runner_output_size((int)i);
+    if (port->buffer && !current->resized && port->capacity >= least) continue;
     destroy_buffer(port);
     if (chosen.accelerator != ON_CPU && !on_host_memory)
       status = (are_inputs ? litert.GetCompiledModelInputBufferRequirements : litert.GetCompiledModelOutputBufferRequirements)(
           current->compiled, current->signature, port->place, &requirements);
-    if (!status) status = create_buffer(port, requirements, runner_text("%s %zu", are_inputs ? "input" : "output", i));
+    if (!status) status = create_buffer(port, requirements, least, runner_text("%s %zu", are_inputs ? "input" : "output", i));
     if (status || are_inputs) continue;
     memset(port->tensor.data, RUNNER_UNWRITTEN, port->tensor.size);
     status = write_buffer(port);
@@ -159,13 +163,12 @@ static int renew_buffers(Side *side, bool are_inputs) {
 static const char *get_ready(void) {
   int status;
   if (current->resized) {
-    if ((status = prepare())) return refusal("unsupported cannot resize: ", status);
+    if ((status = take_output_shapes(true))) return refusal("unsupported cannot resize: ", status);
     if (!runs_every_node()) return "unsupported fell back: after a resize, the accelerator does not take every node";
   }
-  if ((current->resized || !current->has_buffers) &&
-      ((status = renew_buffers(&current->inputs, true)) || (status = renew_buffers(&current->outputs, false))))
+  if ((status = renew_buffers(&current->inputs, true)) || (status = renew_buffers(&current->outputs, false)))
     return ending_with_reason("error cannot make a buffer: ", status);
-  current->resized = false, current->has_buffers = true;
+  current->resized = false;
   for (size_t i = 0; i < current->inputs.count; i++)
     if ((status = write_buffer(&current->inputs.ports[i]))) return ending_with_reason("error cannot write an input: ", status);
   return NULL;
@@ -181,12 +184,46 @@ static int run_compiled(void) {
   return status;
 }
 
+static const char computed_shape[] = "unsupported LiteRT's C API cannot return an output whose shape is computed at run time";
+
 static const char *failure_of_run(int status) {
   const char *printed = runner_printed(), *reason = reason_in(printed, status);
-  if (strstr(printed, "Failed to set custom allocation for output"))
-    return "unsupported LiteRT's C API cannot return an output whose shape is computed at run time";
+  if (refuses_an_outputs_buffer(printed)) return computed_shape;
   if (has_delegate()) return runner_text("error the delegate failed: %s", reason);
   return runner_text("%s %s", declines_type(reason) ? "unsupported" : "error", reason);
+}
+
+static bool is_cancelling(void *flag) { return *(bool *)flag; }
+
+/* A kernel may move its output to memory of its own during a run. LiteRT then leaves our buffer as it was, and
+ * says nothing until the next run. So this starts one, and cancels it before the first node. */
+static bool an_output_has_moved(void) {
+  static bool cancelling;
+  if (litert.SetCompiledModelCancellationFunction(current->compiled, &cancelling, is_cancelling)) return false;
+  cancelling = true;
+  run_compiled();
+  cancelling = false;
+  return refuses_an_outputs_buffer(runner_printed());
+}
+
+static bool is_unwritten(const Tensor *tensor) {
+  for (size_t i = 0; i < tensor->size; i++)
+    if (((const unsigned char *)tensor->data)[i] != RUNNER_UNWRITTEN) return false;
+  return true;
+}
+
+static const char *read_outputs(void) {
+  bool suspect = false;
+  int status = take_output_shapes(false);
+  for (size_t i = 0; i < current->outputs.count && !status; i++) {
+    Port *port = &current->outputs.ports[i];
+    if (port->tensor.size > port->capacity)
+      return an_output_has_moved() ? computed_shape : runner_text("fail output %zu is larger than its buffer", i);
+    status = read_buffer(port, port->tensor.data);
+    suspect = suspect || (!status && is_unwritten(&port->tensor));
+  }
+  if (status) return ending_with_reason("error cannot read an output: ", status);
+  return suspect && an_output_has_moved() ? computed_shape : NULL;
 }
 
 /* The runtime keeps its inputs from one run to the next, so a caller need not set them again. */
@@ -205,10 +242,7 @@ const char *device_invoke(void) {
   runner_printed();
   int status = run_compiled();
   if (status) return failure_of_run(status);
-  for (size_t i = 0; i < current->outputs.count; i++) {
-    Port *port = &current->outputs.ports[i];
-    if ((status = read_buffer(port, port->tensor.data))) return ending_with_reason("error cannot read an output: ", status);
-  }
+  ending = read_outputs();
   for (size_t i = 0; i < current->inputs.count && !ending; i++) ending = check_input(&current->inputs.ports[i]);
   return ending;
 }
