@@ -27,8 +27,8 @@ extern Choices chosen;
 /* Fills in the defaults. Returns what is wrong with the options as a whole, or NULL. */
 const char *complete_choices(void);
 void describe_choices(bool on_webgpu);
-/* With `plain`, they are those of LiteRT's optimized kernels, whatever was chosen. NULL if it fails. */
-Handle new_compilation_options(bool plain);
+/* NULL if it fails. */
+Handle new_compilation_options(void);
 bool has_delegate(void);
 
 /* ---- start.c */
@@ -70,5 +70,7 @@ void *reallocated(void *old, size_t size);
 
 /* Makes the sessions hand LiteRT host memory, whatever the accelerator would rather have. */
 extern bool on_host_memory;
+/* Tells whether delegates, XNNPACK among them, run every node of the selected session. */
+bool is_delegated(void);
 
 #endif

@@ -150,11 +150,11 @@ static const char *accelerator_toml(void) {
 }
 
 /* It asks for one accelerator alone. With the CPU beside it, LiteRT would fall back and say nothing. */
-Handle new_compilation_options(bool plain) {
-  int accelerator = plain ? ON_CPU : chosen.accelerator;
-  const char *identifier = "xnnpack", *toml;
+Handle new_compilation_options(void) {
+  int accelerator = chosen.accelerator;
+  const char *identifier = "cpu_options", *toml;
   if (accelerator == ON_CPU) {
-    const char *mode = plain || !strcmp(chosen.kernels, "optimized") ? "builtin" : has_delegate() ? "delegate" : "reference";
+    const char *mode = !strcmp(chosen.kernels, "optimized") ? "builtin" : has_delegate() ? "delegate" : "reference";
     toml = runner_text("kernel_mode = \"%s\"\nnum_threads = %d\n", mode, chosen.threads);
   } else {
     identifier = accelerator == ON_GPU ? "gpu_options" : is_intel() ? "intel_openvino" : chosen.vendor;

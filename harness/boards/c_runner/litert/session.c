@@ -70,11 +70,15 @@ static bool find_signature(void) {
   return false;
 }
 
+bool is_delegated(void) {
+  bool whole = false;
+  return !litert.CompiledModelIsFullyAccelerated(current->compiled, &whole) && whole;
+}
+
 static bool runs_every_node(void) {
   bool whole = false;
   if (!has_delegate()) return true;
-  /* To the first of these two, XNNPACK counts as an accelerator. */
-  if (litert.CompiledModelIsFullyAccelerated(current->compiled, &whole) || !whole) return false;
+  if (!is_delegated()) return false;
   return chosen.accelerator == ON_CPU || (!litert.CompiledModelIsNonCpuFullyAccelerated(current->compiled, &whole) && whole);
 }
 
@@ -105,7 +109,7 @@ const char *device_load(const void *model, size_t size) {
   int status = litert.CreateModelFromBuffer(environment, model, size, &current->model);
   if (status) return ending_with_reason("unsupported LiteRT's C API cannot read the model: ", status);
   if (!find_signature()) return "unsupported LiteRT's C API cannot give the model's inputs and outputs";
-  if (!(current->options = new_compilation_options(false))) return ending_with_reason("error LiteRT refuses the options: ", -1);
+  if (!(current->options = new_compilation_options())) return ending_with_reason("error LiteRT refuses the options: ", -1);
   if ((status = litert.CreateCompiledModel(environment, current->model, current->options, &current->compiled)))
     return refusal("unsupported ", status);
   if (!runs_every_node()) return "unsupported fell back: the accelerator does not take every node";

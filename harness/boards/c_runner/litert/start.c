@@ -78,6 +78,8 @@ static const char *try_addition(void) {
   Tensor input = {"float32", 2, {1, 4}, sizeof values, values};
   device_select(0);
   const char *ending = device_load(addition, sizeof addition);
+  /* LiteRT passes over options that it does not know, and the results would then be under a wrong name. */
+  if (!ending && !has_delegate() && is_delegated()) ending = "error it ignores the choice of kernels, and takes XNNPACK's";
   for (int i = 0; i < 2 && !ending; i++) ending = device_set_input(i, &input);
   if (!ending && !(ending = device_invoke())) {
     Tensor sum = device_output(0);
