@@ -9,21 +9,26 @@ from harness.model import Array
 from harness.native.arena import UNWRITTEN
 
 
-def new_buffers(compiled: Any) -> tuple[Any, Any]:
+def new_buffers(compiled: Any, signature: int = 0) -> tuple[Any, Any]:
     """For the inputs and for the outputs. The latter are filled, so that one left unwritten is wrong."""
-    inputs, outputs = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+    inputs, outputs = compiled.create_input_buffers(signature), compiled.create_output_buffers(signature)
     for buffer in outputs:
-        details = buffer.get_tensor_details()
-        if size := math.prod(details["shape"]) * np.dtype(details["dtype"]).itemsize:
+        dtype, shape = _dtype_and_shape(buffer)
+        if size := math.prod(shape) * dtype.itemsize:
             buffer.write(np.full(size, UNWRITTEN, np.uint8))
     return inputs, outputs
 
 
 def read_buffer(buffer: Any) -> Array:
     """As bytes, since a buffer has no int16."""
-    details = buffer.get_tensor_details()
-    dtype, shape = np.dtype(details["dtype"]), details["shape"]
+    dtype, shape = _dtype_and_shape(buffer)
     return buffer.read(math.prod(shape) * dtype.itemsize, np.uint8).view(dtype).reshape(shape)
+
+
+def _dtype_and_shape(buffer: Any) -> tuple[np.dtype[Any], list[int]]:
+    """Of the types that LiteRT makes buffers for, its Python lacks a name only for uint64."""
+    details = buffer.get_tensor_details()
+    return np.dtype(details["dtype"].replace("unknown", "uint64")), details["shape"]
 
 
 def last_line(error: Exception) -> str:

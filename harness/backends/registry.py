@@ -53,6 +53,7 @@ _BUILT_IN = (
     BackendSpec("OpenVino", "harness.backends.open_vino:OpenVino", default=False, aborts=True),
     BackendSpec("TfliteMicro", "harness.backends.micro:TfliteMicro", default=False, aborts=True),
     BackendSpec("Tosa", "harness.backends.tosa:Tosa", default=False, aborts=True),
+    BackendSpec("LiteRtNpu", "harness.backends.npu:LiteRtNpu", default=False, aborts=True),
 )
 
 
