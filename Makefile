@@ -37,6 +37,7 @@ mutation: .venv/has-test
 
 interop-tools: .venv/has-test .venv/has-onnx .venv/has-openvino .venv/has-tensorflow .venv/tflite-runtime/ready
 interop-tools: .venv/has-verifier .venv/vulkan/icd.json
+interop-tools: .venv/has-intel-npu
 interop-tools: .venv/has-micro
 interop-tools: .venv/has-vela
 interop-tools: .venv/tosa-ready
@@ -52,7 +53,7 @@ lint: .venv/has-lint
 
 constraints:
 	$(PYTHON) -m venv --clear build/constraints
-	build/constraints/bin/pip install --quiet --editable ".[test,browser,gpu,lint,micro,onnx,openvino,tensorflow,vela,verifier]"
+	build/constraints/bin/pip install --quiet --editable ".[test,browser,gpu,intel-npu,lint,micro,onnx,openvino,tensorflow,vela,verifier]"
 	{ head -n 1 constraints.txt; build/constraints/bin/pip freeze --exclude-editable; } > build/constraints.txt
 	mv build/constraints.txt constraints.txt
 

@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -18,9 +18,14 @@ class Finished(NamedTuple):
     output: str  # the last 64 KiB of what it printed, on either stream
 
 
-def run_program(words: Sequence[str], timeout: float, folder: Path | None = None) -> Finished:
+def run_program(
+    words: Sequence[str],
+    timeout: float,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Finished:
     """Runs it in `folder`, with no shell and no input. Raises OSError if it cannot be started."""
-    child = Child(partial(_start, words, folder))
+    child = Child(partial(_start, words, folder, environment))
     try:
         deadline = time.monotonic() + timeout
         while child.status is None and time.monotonic() < deadline:
@@ -35,7 +40,15 @@ def run_program(words: Sequence[str], timeout: float, folder: Path | None = None
         child.close(patience=3)
 
 
-def _start(words: Sequence[str], folder: Path | None, log: IO[bytes]) -> subprocess.Popen[bytes]:
+def _start(
+    words: Sequence[str], folder: Path | None, environment: Mapping[str, str] | None, log: IO[bytes]
+) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        words,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
     )

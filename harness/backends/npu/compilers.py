@@ -1,9 +1,8 @@
 """The two ways to apply a compiler plugin: inside LiteRT as a model loads, or ahead of time with its tool."""
 
+import math
 import os
 import shutil
-import signal
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +14,13 @@ from ai_edge_litert.options import CpuKernelMode, HardwareAccelerator, Options
 from harness.backends.compiled_model import last_line
 from harness.backends.interpreter.streams import native_output
 from harness.backends.npu.libraries import WHEEL
+from harness.backends.npu.log import partitioned
 from harness.backends.npu.vendors import Target
 from harness.errors import BackendCrashed, Unavailable
+from harness.process.program import run_program
 
 _TOOL = WHEEL / "tools" / "apply_plugin_main"
+_SHOWN_LINES = 6
 
 
 @dataclass(frozen=True)
@@ -28,33 +30,40 @@ class Compilation:
     loaded: Any = None  # a `CompiledModel` that runs on the NPU alone
     error: str = ""
 
+    @property
+    def is_whole(self) -> bool:
+        """Tells whether the plugin claimed every node of every subgraph that it answered for."""
+        return all(each.claimed == each.nodes for each in partitioned(self.log).values())
+
 
 class Runtime:
     """Holds a LiteRT environment with the vendor's two libraries."""
 
     def __init__(self, plugin: Path, dispatch: Path, vendor_options: dict[str, Any]) -> None:
         self._vendor_options = vendor_options
-        self._cache = tempfile.TemporaryDirectory(prefix="harness-npu-")
-        self._environment = Environment.create(
-            compiler_plugin_path=str(plugin.parent),
-            dispatch_library_path=str(dispatch.parent),
-            compiler_cache_dir=self._cache.name,
-        )
+        with tempfile.TemporaryDirectory(prefix="harness-npu-") as cache, native_output():
+            self._cache = Path(cache)  # it exists only during a compilation, so that none is left behind
+            self._environment = Environment.create(
+                compiler_plugin_path=str(plugin.parent),
+                dispatch_library_path=str(dispatch.parent),
+                compiler_cache_dir=cache,
+            )
 
     def compile(self, model: bytes) -> Compilation:
         """Asks for the NPU alone, since with the CPU beside it LiteRT hides a plugin that fails.
 
-        LiteRT's cache is how we get to see the compiled model. It is emptied, so that nothing is reused.
+        LiteRT's cache is the only place where it shows the compiled model. Nothing in it is reused.
         """
         loaded, problem = None, ""
+        self._cache.mkdir(mode=0o700)
         try:
             with native_output() as log:
                 loaded = self.load(model, with_cpu=False)
         except RuntimeError as error:
             problem = last_line(error)
-        cached = [path.read_bytes() for path in Path(self._cache.name).rglob("*.tflite")]
-        for folder in Path(self._cache.name).iterdir():
-            shutil.rmtree(folder)
+        finally:
+            cached = [path.read_bytes() for path in self._cache.rglob("*.tflite")]
+            shutil.rmtree(self._cache)
         return Compilation(log.text, cached[0] if len(cached) == 1 else None, loaded, problem)
 
     def load(self, model: bytes, with_cpu: bool) -> Any:
@@ -67,31 +76,21 @@ class Runtime:
 
 
 def compile_ahead(model: bytes, plugin: Path, target: Target, libraries: Path | None) -> Compilation:
-    """`libraries` is a folder of libraries that the plugin needs."""
+    """`libraries` is a folder of libraries that the plugin needs. Raises BackendCrashed if the tool dies."""
     with tempfile.TemporaryDirectory(prefix="harness-npu-") as folder:
         source, result = Path(folder, "model.tflite"), Path(folder, "compiled.tflite")
         source.write_bytes(model)
-        Path(folder, "plugin").symlink_to(plugin.parent)  # --libs would split a name at its commas
-        search_path = filter(None, [os.environ.get("LD_LIBRARY_PATH"), libraries and str(libraries)])
+        search_path = filter(None, [libraries and str(libraries), os.environ.get("LD_LIBRARY_PATH")])
         environment = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(search_path), "TMPDIR": folder}
-        flags = [
-            "--cmd=apply",
-            f"--libs={folder}/plugin",
-            f"--model={source}",
-            f"--o={result}",
-            *target.flags(),
-        ]
-        try:
-            with native_output() as log:
-                status = subprocess.call([_TOOL, *flags], stdin=subprocess.DEVNULL, env=environment)
+        paths = [f"--libs={plugin.parent}", f"--model={source}", f"--o={result}"]
+        words = [str(_TOOL), "--cmd=apply", *paths, *target.flags()]
+        try:  # the worker that this runs in has the time limit
+            status, how, log = run_program(words, math.inf, environment=environment)
         except (FileNotFoundError, PermissionError) as error:
-            raise Unavailable(f"cannot run LiteRT's {_TOOL}: {error.strerror}") from None
-        if status < 0:
-            last_lines = "\n".join(log.text.splitlines()[-6:])
-            name = signal.strsignal(-status)
-            raise BackendCrashed(
-                f"the compiler died of signal {-status} ({name}); its output was:\n{last_lines}"
-            )
-        if status or not result.exists() or not result.stat().st_size:
-            return Compilation(log.text, error=f"{_TOOL.name} exited with status {status}")
-        return Compilation(log.text, result.read_bytes())
+            raise Unavailable(f"cannot start LiteRT's {_TOOL}: {error.strerror}") from None
+        if status and status < 0:
+            shown = "\n".join(log.splitlines()[-_SHOWN_LINES:])
+            raise BackendCrashed(f"the compiler crashed: {how}; its output was:\n{shown}")
+        if status or not result.exists():
+            return Compilation(log, error=f"the compiler failed: {how}")
+        return Compilation(log, result.read_bytes())

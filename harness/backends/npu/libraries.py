@@ -33,7 +33,7 @@ def find_plugin(vendor_name: str, folder: str) -> tuple[Vendor, Path]:
 def find_dispatch(vendor: Vendor, folder: str) -> Path:
     if folder:
         return _in_the_folder("dispatch_dir", folder, _DISPATCH)
-    way_out = "name its folder with the option dispatch_dir, or use compile=only"
+    way_out = "name its folder with the option dispatch_dir, or use mode=compile_only"
     return _in_the_wheel(vendor, "dispatch", _DISPATCH, way_out)
 
 

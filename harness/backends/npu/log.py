@@ -33,11 +33,11 @@ def partitioned(log: str) -> dict[int, Partitioned]:
     return {int(index): Partitioned(*map(int, counts)) for index, *counts in _PARTITIONED.findall(log)}
 
 
-def complaints(log: str) -> str:
+def complaints(log: str, most: int = 3) -> str:
     """Returns the first errors and warnings, in one line."""
     records = (record for record in _RECORD.split(log) if record.startswith(("ERROR", "WARNING")))
-    texts = dict.fromkeys(" ".join(_PLACE.sub("", record).split()) for record in records)
-    return "; ".join([text for text in texts if text and not _OF_NO_INTEREST.search(text)][:3])[:_LONGEST]
+    texts = dict.fromkeys(map(_plain, records))
+    return "; ".join([text for text in texts if text and not _OF_NO_INTEREST.search(text)][:most])[:_LONGEST]
 
 
 def sdk_version(log: str) -> str:
@@ -45,7 +45,29 @@ def sdk_version(log: str) -> str:
     return found[1].strip() if found else "unknown"
 
 
-def device_name(log: str, device: str) -> str:
-    """Only Intel's plugin logs it."""
-    found = re.search(f"Device '{device.upper()}' full name: (.*)", log)
-    return found[1].strip() if found else "unknown"
+def manufacturer(log: str) -> str | None:
+    found = re.search(r"Trying plugin: (.*)|(\S+) compiler plugin \(ver ", log)
+    return found and (found[1] or found[2]).strip()
+
+
+def load_failure(log: str) -> str:
+    """Says why LiteRT could not load the plugin. That is only a warning to it."""
+    for record in _RECORD.split(log):
+        if found := re.search("Failed to load plugin at: .* with error: (.*)", record, re.DOTALL):
+            cause = re.sub(r"Could not load shared library .*?\.so: ", "", _plain(found[1])).rstrip(".")
+            is_missing = "cannot open shared object" in cause
+            return (
+                cause
+                if is_missing
+                else f"it may be built for another version: {cause or 'no reason is given'}"
+            )
+    return ""
+
+
+def keeps_code_in_memory(log: str) -> bool:
+    """Such a plugin's compiled model is not written to LiteRT's cache."""
+    return "JIT execution handles detected" in log
+
+
+def _plain(record: str) -> str:
+    return " ".join(_PLACE.sub("", record).split())

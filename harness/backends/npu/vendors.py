@@ -79,6 +79,9 @@ class Target:
     soc: str
     settings: Mapping[str, str]
 
+    def __str__(self) -> str:
+        return f"{self.vendor.name} {self.device}"
+
     @property
     def profile(self) -> str:
         profiles = self.vendor.profiles
@@ -106,7 +109,7 @@ class Target:
         if not vendor.options_class:
             if fields and every_setting:
                 raise UsageError(
-                    f"LiteRT takes the settings of {vendor.name} only with compile=ahead or only"
+                    f"LiteRT takes the settings of {vendor.name} only with mode=aot or compile_only"
                 )
             return {}
         if vendor is INTEL:
