@@ -34,7 +34,7 @@ from harness.report.printing import visible
 from harness.runner.compiling import first_runs
 from harness.runner.execution import Execution, Job
 from harness.runner.judge import Prepared, assess, prepare_built
-from harness.runner.known.entry import Entry, excused, widest_bound
+from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
 from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope, ShardRecord
 
@@ -116,6 +116,7 @@ class Returned:
         """`known` has the entries that list this case. None of them excuses an output that is missing."""
         backend = self.backend.name
         result = partial(Result, case.name, backend, case.op, case.dtype, self._profile)
+        known = for_versions(known, self.backend.versions)
         leeway = widest_bound(known, backend, self._profile) or 0
         try:
             record = self._records.get(case.name)

@@ -52,7 +52,8 @@ class Ending:
         """`elsewhere` describes the machines that ran the cases, if this one did not."""
         if errors := [result for result in results if result.is_internal_error]:
             self.broke(f"in {counted(len(errors), 'case')}, first {errors[0].case}: {errors[0].message}")
-        stale = self._stale(results, scope) if complete else []
+        backends = list(backends)
+        stale = self._stale(results, scope, backends) if complete else []
         if path := self._results_path:
             with self._writing(path, "results"):
                 write_results(
@@ -79,8 +80,8 @@ class Ending:
             if not all(shortfall.allowed for shortfall in shortfalls(own, name in by_default)):
                 self.not_a_pass(f"{name} was not {'fully ' if name in judged else ''}judged")
 
-    def _stale(self, results: Sequence[Result], scope: Scope) -> list[Stale]:
-        stale = self._known.stale(results, scope.names)
+    def _stale(self, results: Sequence[Result], scope: Scope, backends: Sequence[BackendInfo]) -> list[Stale]:
+        stale = self._known.stale(results, scope.names, backends)
         self.notes += (f"stale: {each}" for each in stale)
         if stale and self._known.strict:
             self.problems.append(("--strict-known: remove the stale patterns above", FAILED))

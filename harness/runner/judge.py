@@ -20,7 +20,7 @@ from harness.model.parts import parts
 from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits, within_resources
 from harness.runner.handle import BackendHandle
-from harness.runner.known.entry import Entry, excused, widest_bound
+from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict, is_users
 
 _WORST_SHOWN = 5
@@ -85,6 +85,7 @@ def judge(
 ) -> Result:
     """Without a profile, the backend's own applies. `known` has the entries that list this case."""
     profile = profile or find_profile(backend.info.profile)
+    known = for_versions(known, backend.info.versions)
     leeway = widest_bound(known, backend.info.name, profile.name)
     result = partial(Result, case.name, backend.info.name, case.op, case.dtype, profile.name)
     if backend.info.unavailable:

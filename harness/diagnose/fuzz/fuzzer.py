@@ -17,7 +17,7 @@ from harness.diagnose.target import Target
 from harness.errors import internal_error
 from harness.runner.execution import printable
 from harness.runner.judge import assess, prepare_built
-from harness.runner.known.entry import Entry, EntryIndex, excused
+from harness.runner.known.entry import Entry, EntryIndex, excused, for_versions
 from harness.runner.result import WRONG, Result, Verdict
 
 _BATCH_SECONDS = 0.3  # so that progress shows, and Ctrl-C loses little
@@ -38,7 +38,8 @@ class Outcome(NamedTuple):
 
 class Fuzzer:
     def __init__(self, plan: Plan, target: Target) -> None:
-        self._plan, self._target, self._known = plan, target, EntryIndex(plan.known)
+        self._plan, self._target = plan, target
+        self._known = EntryIndex(for_versions(plan.known, target.handle.info.versions))
         self._vetoes, self._witnesses = LearnedVetoes(target.handle), Witnesses(target.timeout)
 
     def batch(self, numbers: Sequence[int]) -> list[Outcome]:

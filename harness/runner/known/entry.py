@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -29,6 +29,7 @@ class Entry:
     profiles: tuple[str, ...] = ()
     varies: bool = False  # with the processor or a version, so a pass does not make it stale
     max_mean_error: float | None = None
+    versions: tuple[tuple[str, str], ...] = ()  # patterns for some of the backend's `versions()`
 
     def __str__(self) -> str:
         return f"{self.file}, entry {self.number}"
@@ -92,6 +93,17 @@ class EntryIndex:
 
 def _among(name: str, names: Sequence[str]) -> bool:
     return not names or name.casefold() in (each.casefold() for each in names)
+
+
+def for_versions(entries: Iterable[Entry], versions: Mapping[str, str]) -> list[Entry]:
+    """Leaves out the entries that are for another device or release than the one that a backend reports."""
+    return [
+        entry
+        for entry in entries
+        if all(
+            name in versions and fnmatch.fnmatchcase(versions[name], text) for name, text in entry.versions
+        )
+    ]
 
 
 def widest_bound(entries: Iterable[Entry], backend: str, profile: str) -> float | None:

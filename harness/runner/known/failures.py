@@ -9,10 +9,10 @@ from harness.backends import registry
 from harness.cases.suite import named_cases
 from harness.errors import UsageError
 from harness.files import check_writable
-from harness.runner.known.entry import Entry, EntryIndex
+from harness.runner.known.entry import Entry, EntryIndex, for_versions
 from harness.runner.known.reading import SHIPPED_PREFIX, read_entries, shipped_file
 from harness.runner.known.staleness import Stale, find_stale
-from harness.runner.result import Result, Verdict
+from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.values import path_in
 
 
@@ -54,7 +54,9 @@ class KnownFailures:
     def listing(self, case: str) -> list[Entry]:
         return self._index.listing(case) if self.entries else []
 
-    def stale(self, results: Sequence[Result], unrun: Sequence[str] = ()) -> list[Stale]:
+    def stale(
+        self, results: Sequence[Result], unrun: Sequence[str] = (), backends: Sequence[BackendInfo] = ()
+    ) -> list[Stale]:
         """`unrun` are cases that exist although the suites may lack them, as another shard's random ones."""
         if not self.entries:
             return []
@@ -62,7 +64,9 @@ class KnownFailures:
         specs = registry.registered().values()
         ours = {spec.name for spec in specs if spec.default and spec.origin == registry.BUILT_IN}
         relevant = [r for r in results if r.verdict != Verdict.UNAVAILABLE or r.backend not in ours]
-        return find_stale(self.entries, relevant, self.case_names(unrun))
+        usable = {entry for info in backends for entry in for_versions(self.entries, info.versions)}
+        entries = [entry for entry in self.entries if not entry.versions or entry in usable]
+        return find_stale(entries, relevant, self.case_names(unrun))
 
     def case_names(self, unrun: Sequence[str] = ()) -> list[str]:
         """The names of all cases that exist, which a pattern is checked against."""

@@ -17,7 +17,12 @@ FORMAT = 1
 SHIPPED_PREFIX = "shipped:"
 SHIPPED_FOLDER = Path(backends.__file__).parent / "known_failures"
 
-_FOR_ALL_ENTRIES = ("backends", "profiles", "varies")  # these may also stand at the top of the file
+_FOR_ALL_ENTRIES = (
+    "backends",
+    "profiles",
+    "varies",
+    "versions",
+)  # these may also stand at the top of the file
 
 
 def shipped_file(name: str) -> Path:
@@ -139,6 +144,12 @@ def _flag(key: str, value: Any) -> bool:
     return value
 
 
+def _table(key: str, value: Any) -> tuple[tuple[str, str], ...]:
+    if not isinstance(value, dict):
+        raise UsageError(f'{key} must be a table, as in {key} = {{ driver = "1.*" }}, not {value!r}')
+    return tuple((name, _text(f"{key}.{name}", text)) for name, text in value.items())
+
+
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     "cases": _texts,
     "reason": _text,
@@ -148,4 +159,5 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "backends": _texts,
     "profiles": _names("profile", PROFILES),
     "varies": _flag,
+    "versions": _table,
 }
