@@ -50,7 +50,7 @@ class LiteRtNpu(Backend):
         found, self._plugin = libraries.find_plugin(str(vendor), str(plugin_dir))
         self._target = choose_target(found, str(device), str(soc), str(settings))
         self.profile = self._target.profile
-        self._openvino = libraries.openvino_folder() if found is INTEL and not plugin_dir else None
+        self._openvino = libraries.openvino_folder() if found is INTEL else None
         if soc and self._mode == JIT:
             raise UsageError("the option soc needs mode=aot or compile_only; jit compiles for this machine")
         if self._mode != COMPILE_ONLY:

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +37,27 @@ class Compilation:
         return all(each.claimed == each.nodes for each in partitioned(self.log).values())
 
 
+@cache
+def _environment(plugin_dir: Path, dispatch_dir: Path) -> tuple[Any, Path]:
+    """Returns it with its cache folder, which exists only during a compilation so that none is left behind.
+
+    It lasts as long as the process: LiteRT aborts if the garbage collector frees it before its models.
+    """
+    with tempfile.TemporaryDirectory(prefix="harness-npu-") as folder, native_output():
+        environment = Environment.create(
+            compiler_plugin_path=str(plugin_dir),
+            dispatch_library_path=str(dispatch_dir),
+            compiler_cache_dir=folder,
+        )
+    return environment, Path(folder)
+
+
 class Runtime:
     """Holds a LiteRT environment with the vendor's two libraries."""
 
     def __init__(self, plugin: Path, dispatch: Path, vendor_options: dict[str, Any]) -> None:
         self._vendor_options = vendor_options
-        with tempfile.TemporaryDirectory(prefix="harness-npu-") as cache, native_output():
-            self._cache = Path(cache)  # it exists only during a compilation, so that none is left behind
-            self._environment = Environment.create(
-                compiler_plugin_path=str(plugin.parent),
-                dispatch_library_path=str(dispatch.parent),
-                compiler_cache_dir=cache,
-            )
+        self._environment, self._cache = _environment(plugin.parent, dispatch.parent)
 
     def compile(self, model: bytes) -> Compilation:
         """Asks for the NPU alone, since with the CPU beside it LiteRT hides a plugin that fails.

@@ -38,7 +38,13 @@ def find_dispatch(vendor: Vendor, folder: str) -> Path:
 
 
 def openvino_folder() -> Path | None:
-    """Finds the libraries of the package `openvino` without importing it, which would send a usage event."""
+    """Finds the libraries of the package `openvino` without importing it, which would send a usage event.
+
+    An OpenVINO that the user has put on the library path goes first, and then this returns None.
+    """
+    for folder in filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)):
+        if any(Path(folder).glob("libopenvino.so*")):
+            return None
     spec = find_spec("openvino")
     return Path(spec.origin).parent / "libs" if spec and spec.origin else None
 

@@ -29,7 +29,7 @@ class Entry:
     profiles: tuple[str, ...] = ()
     varies: bool = False  # with the processor or a version, so a pass does not make it stale
     max_mean_error: float | None = None
-    versions: tuple[tuple[str, str], ...] = ()  # patterns for some of the backend's `versions()`
+    backend_versions: tuple[tuple[str, str], ...] = ()  # patterns for some of its `versions()`
 
     def __str__(self) -> str:
         return f"{self.file}, entry {self.number}"
@@ -101,7 +101,8 @@ def for_versions(entries: Iterable[Entry], versions: Mapping[str, str]) -> list[
         entry
         for entry in entries
         if all(
-            name in versions and fnmatch.fnmatchcase(versions[name], text) for name, text in entry.versions
+            name in versions and fnmatch.fnmatchcase(versions[name], text)
+            for name, text in entry.backend_versions
         )
     ]
 

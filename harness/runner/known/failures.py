@@ -65,7 +65,7 @@ class KnownFailures:
         ours = {spec.name for spec in specs if spec.default and spec.origin == registry.BUILT_IN}
         relevant = [r for r in results if r.verdict != Verdict.UNAVAILABLE or r.backend not in ours]
         usable = {entry for info in backends for entry in for_versions(self.entries, info.versions)}
-        entries = [entry for entry in self.entries if not entry.versions or entry in usable]
+        entries = [entry for entry in self.entries if not entry.backend_versions or entry in usable]
         return find_stale(entries, relevant, self.case_names(unrun))
 
     def case_names(self, unrun: Sequence[str] = ()) -> list[str]:

@@ -159,5 +159,5 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "backends": _texts,
     "profiles": _names("profile", PROFILES),
     "varies": _flag,
-    "versions": _table,
+    "backend_versions": _table,
 }

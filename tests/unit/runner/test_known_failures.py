@@ -16,6 +16,7 @@ from harness.report.known_draft import draft
 from harness.runner.judge import judge
 from harness.runner.known import reading
 from harness.runner.known.entry import Entry, excused
+from harness.runner.known.failures import KnownFailures
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import read_entries, shipped_file
 from harness.runner.known.staleness import find_stale
@@ -68,6 +69,8 @@ def test_an_entry_overrides_the_files_defaults(read):
         (FIRST + "verdict = 'pass'", "unknown verdict 'pass'"),
         (FIRST + "profiles = ['fp17']", "unknown profile 'fp17'"),
         (FIRST + "backends = []", "backends must not be an empty list"),
+        (FIRST + "backend_versions = '2.4'", "versions must be a table"),
+        (FIRST + "backend_versions = { sdk = 2.4 }", "versions.sdk must be text in quotes"),
         (FIRST + "varies = 'no'", "varies must be true or false"),
         *((f"{FIRST}max_bound_used = {bad}", "a multiple") for bad in ("1e-3", "nan", "inf", "true", "'4'")),
         *((f"{FIRST}max_mean_error = {bad}", "a relative error") for bad in ("0", "2", "nan", "true")),
@@ -130,6 +133,23 @@ def test_a_wider_bound_holds_for_every_run(first, later, expected, words):
     found = judge(case, backend, known=[entry(max_bound_used=60)])
     assert found.verdict == expected
     assert words in found.message
+
+
+@pytest.mark.parametrize(
+    ("versions", "applies"),
+    [({"target": "intel cpu"}, True), ({"target": "intel npu"}, False), ({"sdk": "intel cpu"}, False)],
+)
+def test_an_entry_for_other_versions_excuses_nothing_and_is_never_stale(read, tmp_path, versions, applies):
+    (case,) = cases("ABS-qint16-shape_127")
+    entries = read(
+        f"backend_versions = {{ target = '* cpu' }}\n[[known]]\ncases = '{case.name}'\nreason = 'r'"
+    )
+    backend = handle("misbehaving:OffBy", options={"first": 30, "later": 0}, in_process=True)
+    backend.info = replace(backend.info, versions=versions)
+    assert judge(case, backend, known=entries).verdict == ("known" if applies else "fail")
+    known = KnownFailures({}, tmp_path, None, entries)
+    known.case_names = lambda _: [case.name]
+    assert len(known.stale([result(case.name, "pass")], (), [backend.info])) == applies
 
 
 SUITE = ["A-x", "A-y", "B-x"]
