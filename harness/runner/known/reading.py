@@ -17,12 +17,8 @@ FORMAT = 1
 SHIPPED_PREFIX = "shipped:"
 SHIPPED_FOLDER = Path(backends.__file__).parent / "known_failures"
 
-_FOR_ALL_ENTRIES = (
-    "backends",
-    "profiles",
-    "varies",
-    "versions",
-)  # these may also stand at the top of the file
+# These may also stand at the top of the file.
+_FOR_ALL_ENTRIES = ("backends", "profiles", "varies", "backend_versions")
 
 
 def shipped_file(name: str) -> Path:
