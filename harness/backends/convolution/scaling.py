@@ -1,4 +1,4 @@
-"""How integer sums become results. TFLite's reference kernels do that in three ways."""
+"""How integer sums become results. TFLite's reference kernels do that in several ways."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,14 @@ import numpy as np
 from harness.backends import fused
 from harness.backends.quantized import tables
 from harness.backends.quantized.fixed_point import split
+from harness.backends.quantized.roundings import LITERT, SINGLE, rounding
 from harness.model import Array, Operation
 from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
 
-ROUND_TWICE = 0  # a 31-bit multiplier and then a shift: `rescale`
+ROUND_TWICE = 0  # a 31-bit multiplier and then a shift: `rescale_twice`
 ROUND_ONCE = 1  # for 64-bit sums: a 15-bit multiplier, and a right shift that rounds half up
 IN_DOUBLE = 2  # a float64 factor, with ties away from zero
+SINGLE_ROUNDING = 3  # `rescale_once`; only inside `rounded_as`, and so only for CpuRef
 WIDE_SUM = 1 << 47  # sums are saturated to this, so that no product overflows
 
 
@@ -46,10 +48,22 @@ def _method(node: Operation) -> int:
     x, weights, bias = roles(node.op, node.inputs)
     if weights.dtype == np.int16:
         return ROUND_ONCE
-    if node.output.dtype == np.int32 or (node.op == "FULLY_CONNECTED" and not weights.sparsity):
+    is_dense_layer = node.op == "FULLY_CONNECTED" and not weights.sparsity
+    if node.output.dtype == np.int32 or (is_dense_layer and rounding() == LITERT):
         return IN_DOUBLE
     narrow = node.options.get("quantized_bias_type") == "INT32" or (bias and bias.dtype == np.int32)
-    return ROUND_ONCE if x.dtype == np.int16 and not narrow else ROUND_TWICE
+    if x.dtype == np.int16 and not narrow:
+        return ROUND_ONCE
+    always_twice = node.op == "DEPTHWISE_CONV_2D" and x.dtype == np.uint8
+    return SINGLE_ROUNDING if rounding() == SINGLE and not always_twice else ROUND_TWICE
+
+
+def _scales_of_sums(node: Operation) -> Array:
+    """TFLite's fixed-point kernels with one scale for all weights multiply the two scales in float32."""
+    x, scales = node.inputs[node.data_input], weight_scales(node)
+    if rounding() != LITERT and len(scales) == 1 and (node.op in PRODUCTS or x.dtype == np.uint8):
+        return (x.scale * scales).astype(np.float32).astype(np.float64)
+    return x.scale * scales
 
 
 def _for_wide_sums(factor: float) -> tuple[int, int]:
@@ -59,8 +73,8 @@ def _for_wide_sums(factor: float) -> tuple[int, int]:
 
 
 def scaling(node: Operation) -> Scaling:
-    x, output, method = node.inputs[node.data_input], node.output, _method(node)
-    factors = np.ones(1) if output.dtype == np.int32 else x.scale * weight_scales(node) / output.scale
+    output, method = node.output, _method(node)
+    factors = np.ones(1) if output.dtype == np.int32 else _scales_of_sums(node) / output.scale
     pairs = np.array(
         [(_for_wide_sums if method == ROUND_ONCE else split)(each) for each in factors.tolist()], np.int64
     )

@@ -10,7 +10,7 @@ from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated, rounded
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import Constants, constants, reciprocals
-from harness.backends.quantized.fixed_point import bit_length, high_multiply, rescale
+from harness.backends.quantized.fixed_point import bit_length, high_multiply, rescale, rescale_twice
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE, INTEGERS, QUANTIZED
 from harness.model import Array, Operation
@@ -53,7 +53,8 @@ def on_integers(node: Operation, a: Array, b: Array) -> Array:
 
 
 def _on_one_scale(a: Array, b: Array, k: Constants) -> tuple[Array, Array]:
-    return rescale(a << k.headroom, k.multiplier_a, k.shift_a), rescale(
+    scaled = rescale if k.headroom else rescale_twice  # a plain shift is the same in every build of TFLite
+    return scaled(a << k.headroom, k.multiplier_a, k.shift_a), scaled(
         b << k.headroom, k.multiplier_b, k.shift_b
     )
 

@@ -12,7 +12,7 @@ from harness.backends.convolution import OPS, TYPES, scaling
 from harness.backends.convolution.layout import Axis, ConvolutionLayout, kernel_of
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
-from harness.backends.quantized.fixed_point import rescale, saturate
+from harness.backends.quantized.fixed_point import rescale_once, rescale_twice, saturate
 from harness.backends.rounding import round_half_away
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
@@ -120,8 +120,10 @@ def _to_steps(k: scaling.Scaling) -> Callable[[Array], Array]:
     if k.method == scaling.ROUND_ONCE:
         half, limit = 1 << k.shifts >> 1, scaling.WIDE_SUM
         return lambda sums: (sums.clip(-limit, limit) * k.multipliers + half) >> k.shifts
+    if k.method == scaling.SINGLE_ROUNDING:
+        return lambda sums: rescale_once(sums, k.multipliers, k.shifts)
     if k.low < k.zero_point or ((k.shifts < -31) | (k.shifts > 0)).any():
-        return lambda sums: rescale(saturate(sums), k.multipliers, k.shifts)
+        return lambda sums: rescale_twice(saturate(sums), k.multipliers, k.shifts)
     # Nothing below zero is kept, so both of those roundings go half up, and one shift makes them both.
     halves, shifts = (1 << 30) + (1 << -k.shifts >> 1 << 31), 31 - k.shifts
 

@@ -9,6 +9,7 @@ import numpy as np
 from harness.backends import fused, sampling
 from harness.backends.cpu_ref.backend import CpuRef
 from harness.backends.cpu_ref.unary import activated
+from harness.backends.quantized.roundings import SINGLE, rounding
 from harness.backends.rounding import round_half_away
 from harness.delegate.kernels import FLOATS, QUANTIZED, Names
 from harness.model import Array, Operation
@@ -74,4 +75,6 @@ def bilinear(node: Operation, x: Array, out: Array) -> None:
             y += np.where(vertical * horizontal == 0, 0, term)  # an infinity with no weight is no NaN
     if node.type == "quint8":
         y = np.minimum(y + np.float32(0.5), 255)
-    out[...] = round_half_away(y) if node.type in ("qint8", "qint16") else y
+    elif node.type in ("qint8", "qint16"):
+        y = np.floor(y + 0.5) if rounding() == SINGLE else round_half_away(y)
+    out[...] = y

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.backends.quantized.fixed_point import split
+from harness.backends.quantized.roundings import SINGLE, rounding
 from harness.model import Array, Operation, Quantization, Shape, Tensor
 from harness.model.blocks import block_length, per_block
 
@@ -64,4 +65,6 @@ def requantizing(node: Operation) -> Requantizing:
     if shift > 31:  # one step of the input spans any output type
         multiplier, shift = 1 << 31, 31
     first, second = 31 - max(shift, 0), max(-shift, 0)
+    if rounding() == SINGLE:
+        first, second = first + second, 0
     return Requantizing(x.zero_point, multiplier, first, second, y.zero_point, limits.min, limits.max)

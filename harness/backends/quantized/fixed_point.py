@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from harness.backends.quantized.roundings import SINGLE, rounding
 from harness.model import Array
 
 Integers: TypeAlias = Array | int
@@ -51,7 +52,19 @@ def shift_right(values: Array, shift: Integers) -> Array:
 
 
 def rescale(values: Array, multiplier: Integers, shift: Integers) -> Array:
-    """values * multiplier * 2^(shift - 31), with TFLite's two roundings."""
+    """values * multiplier * 2^(shift - 31), as TFLite's MultiplyByQuantizedMultiplier rounds it."""
+    return (rescale_once if rounding() == SINGLE else rescale_twice)(values, multiplier, shift)
+
+
+def rescale_once(values: Array, multiplier: Integers, shift: Integers) -> Array:
+    """With TFLITE_SINGLE_ROUNDING, the whole product is rounded half up."""
+    right = np.clip(31 - np.asarray(shift, np.int64), 1, 64)
+    halves = saturate(np.asarray(values, np.int64)) * multiplier >> right - 1
+    return saturate(halves + 1 >> 1)
+
+
+def rescale_twice(values: Array, multiplier: Integers, shift: Integers) -> Array:
+    """By default, the product's upper half is rounded half up, and its shift half away from zero."""
     left, right = np.minimum(np.maximum(shift, 0), 31), np.maximum(np.negative(shift), 0)
     raised = np.asarray(values, np.int64) << left if left.any() else np.asarray(values, np.int64)
     return shift_right(high_multiply(saturate(raised), multiplier), right)

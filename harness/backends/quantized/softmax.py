@@ -14,6 +14,7 @@ from harness.backends.quantized.fixed_point import (
     shift_right,
     split,
 )
+from harness.backends.quantized.roundings import rounding
 from harness.backends.rounding import round_half_away
 from harness.model import Array, Operation
 
@@ -34,7 +35,7 @@ def tables(node: Operation) -> tuple[Array, Array]:
     """
     scale, beta = node.inputs[0].scale, node.options.get("beta", 1.0)
     if node.type == "qint16":
-        return _exp16(scale, beta), _nodes(lambda x: 1 / (1 + x), 0, 1)
+        return _exp16(scale, beta, rounding()), _nodes(lambda x: 1 / (1 + x), 0, 1)
     return _tables8(scale * beta)
 
 
@@ -75,7 +76,8 @@ def _exp_from_minus_ten() -> Array:
 
 
 @lru_cache(maxsize=8)
-def _exp16(scale: float, beta: float) -> Array:
+def _exp16(scale: float, beta: float, _rounding: str) -> Array:
+    """The rounding is only a key of the cache."""
     with np.errstate(over="ignore"):
         multiplier = split(float(np.float32(scale) * np.float32(beta)) / (10 / 65535))
     steps = rescale(-np.arange(1 << 16, dtype=np.int64), *multiplier)

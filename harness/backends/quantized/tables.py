@@ -10,6 +10,7 @@ import numpy as np
 from harness.backends import fused
 from harness.backends.quantized import functions8, functions16
 from harness.backends.quantized.fixed_point import rescale, split
+from harness.backends.quantized.roundings import rounding
 from harness.backends.rounding import round_half_away
 from harness.model import Array, Operation, Quantization, Tensor
 
@@ -19,7 +20,7 @@ _f32 = np.float32
 def table(node: Operation) -> Array:
     """Indexed by the input's bits read as an unsigned number. It is shared, and so read-only."""
     quantizations = node.inputs[0].quantization, node.output.quantization
-    return _table(node.op, node.output.dtype, quantizations, tuple(node.options.items()))
+    return _table(node.op, node.output.dtype, quantizations, tuple(node.options.items()), rounding())
 
 
 @lru_cache(maxsize=32)
@@ -28,6 +29,7 @@ def _table(
     dtype: np.dtype[Any],
     quantizations: tuple[Quantization, ...],
     options: tuple[tuple[str, Any], ...],
+    _rounding: str,  # only a key of the cache
 ) -> Array:
     source, output = (Tensor("", dtype, (), quantization) for quantization in quantizations)
     node = Operation(op, (source,), (output,), dict(options))
