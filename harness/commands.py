@@ -5,11 +5,16 @@ from collections.abc import Iterable
 
 
 def command_line(words: Iterable[str], flags: Iterable[tuple[str, str]]) -> str:
-    """`flags` are without their dashes."""
+    """`flags` are without their dashes. One with an empty value is a switch."""
     line = ["tflite-harness", *words]
     for name, value in flags:
-        line += [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
+        line += [f"--{name}={value}"] if value.startswith("-") else filter(None, [f"--{name}", value])
     return shell_line(line)
+
+
+def pytest_flags(flags: Iterable[tuple[str, str]]) -> list[str]:
+    """The same `flags` as the words that pytest takes."""
+    return [f"--harness-{name}={value}" if value else f"--harness-{name}" for name, value in flags]
 
 
 def shell_line(words: Iterable[str]) -> str:

@@ -39,6 +39,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"metavar": "N", "help": "chooses the random cases of --depth thorough (default: 0)"},
     "shard": {"metavar": "I/N", "help": "only part I of N even parts of the chosen cases, such as 2/4"},
     "profile": {"metavar": "P", "help": "strict, standard, fp16 or bf16 (default: each backend's own)"},
+    "bit-exact": {
+        "action": "store_const",
+        "const": True,
+        "help": "quantized results must also equal those of TFLite's reference kernels",
+    },
+    "rounding": {
+        "metavar": "R",
+        "help": "their build, for --bit-exact: litert (default), double (as in TFLite Micro) or single",
+    },
     "backend-option": {
         "action": "append",
         "metavar": "KEY=VALUE",

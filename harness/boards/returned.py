@@ -35,6 +35,7 @@ from harness.runner.compiling import first_runs
 from harness.runner.execution import Execution, Job
 from harness.runner.judge import Prepared, assess, prepare_built
 from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
+from harness.runner.reference_kernels import ReferenceKernels
 from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope, ShardRecord
 
@@ -112,11 +113,14 @@ class Returned:
         known = {key: said.get(key, "unknown") for key in ("system", "machine", "cpu")}
         return {**known, "cores": cores if isinstance(cores, int) else None}
 
-    def judge(self, case: Case, known: Sequence[Entry] = ()) -> Result:
+    def judge(
+        self, case: Case, known: Sequence[Entry] = (), reference: ReferenceKernels | None = None
+    ) -> Result:
         """`known` has the entries that list this case. None of them excuses an output that is missing."""
         backend = self.backend.name
         result = partial(Result, case.name, backend, case.op, case.dtype, self._profile)
         known = for_versions(known, self.backend.versions)
+        result = partial(result, bit_exact=reference.rounding if reference else None)
         leeway = widest_bound(known, backend, self._profile) or 0
         try:
             record = self._records.get(case.name)
@@ -126,6 +130,7 @@ class Returned:
             prepared = self._prepared(case, whole)
             execution, gap = self._execution(case, record, prepared.job)
             found = assess(prepared, execution, result, leeway)
+            found = reference.held(found, prepared, execution) if reference and not gap else found
         except DamagedFile:
             raise
         except Exception as error:
@@ -133,7 +138,10 @@ class Returned:
         if not whole and found.verdict == Verdict.PASS:
             found = replace(found, verdict=Verdict.UNSUPPORTED.value, message=_ONE_SESSION, bound_used=None)
         self.gaps += bool(gap)
-        return replace(found, missing=True) if gap else excused(found, known)
+        if gap:
+            return replace(found, missing=True)
+        found = excused(found, known)
+        return reference.with_opinion(found, prepared) if reference else found
 
     def _execution(self, case: Case, record: Record | None, job: Job) -> tuple[Execution, str]:
         """Returns what became of the case, and what of it did not come back."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the folder that export wrote")
     parser.add_argument("--outputs", metavar="DIR", help="what the board returned (default: outputs, in DIR)")
-    for name in ("json", "known-failures", "strict-known", "write-known-failures"):
+    for name in ("bit-exact", "rounding", "json", "known-failures", "strict-known", "write-known-failures"):
         parser.add_argument(f"--{name}", dest=destination(name), **OPTIONS[name])
 
 
@@ -31,8 +32,10 @@ def main(arguments: argparse.Namespace) -> int:
     from harness.report.ending import Ending
     from harness.report.failure import describe_failure, first_failures
     from harness.report.progress import tracked
+    from harness.report.rerun import with_flags
     from harness.report.summary import summarize
     from harness.runner.known.failures import KnownFailures
+    from harness.runner.reference_kernels import ReferenceKernels
 
     given, folder = given_in(arguments), values.path_in(Path(), arguments.folder)
     outputs = values.path_in(Path(), arguments.outputs) if arguments.outputs else folder / "outputs"
@@ -40,21 +43,23 @@ def main(arguments: argparse.Namespace) -> int:
     if results_path and _belongs_to(results_path, folder, outputs):
         raise UsageError(f"will not write results over {results_path}, which belongs to the export")
     known = KnownFailures(given, Path(), results_path)
+    reference = ReferenceKernels.of(given)
     returned = Returned(folder, outputs)
+    backend = with_flags(returned.backend, reference.flags)
     ending, results = Ending(known, results_path), []
     try:
-        with tracked(returned.cases, "Judging") as cases:
+        with closing(reference), tracked(returned.cases, "Judging") as cases:
             for case in cases:
-                results.append(returned.judge(case, known.listing(case.name)))
+                results.append(returned.judge(case, known.listing(case.name), reference))
     except KeyboardInterrupt:
         ending.broke(f"interrupted after {len(results):,} of {counted(len(returned.cases), 'case')}")
     complete = sum(not result.missing for result in results) == len(returned.cases)
     with uninterrupted():
-        ending.write(results, [returned.backend], complete, returned.scope, {"hardware": returned.hardware})
+        ending.write(results, [backend], complete, returned.scope, {"hardware": returned.hardware})
     errors = [result for result in results if result.verdict in WRONG]
     shown = first_failures(errors, lambda result: result.op, describe_failure, "--json FILE has them all")
     results = [result.as_counted() for result in results]
-    ending.check_judged(results, [returned.backend])
+    ending.check_judged(results, [backend])
     lines = [*shown, summarize(results), *_remarks(returned), *ending.notes]
     lines += (problem for problem, _ in ending.problems)
     print_text("\n".join(lines))

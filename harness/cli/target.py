@@ -28,6 +28,7 @@ def target_of(arguments: argparse.Namespace) -> Iterator[Target]:
         profile = settings.profile or find_profile(handle.info.profile)
         flags = tuple(settings.rerun_options(spec, profile.name))
         spec = replace(spec, compiler=settings.compiler)
-        yield Target(handle, profile, spec, settings.options, settings.timeout, "in-process" in given, flags)
+        options, in_process = settings.options, "in-process" in given
+        yield Target(handle, profile, spec, options, settings.timeout, in_process, flags, settings.reference)
     finally:
         settings.close()

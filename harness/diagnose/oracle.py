@@ -15,6 +15,7 @@ from harness.delegate.checks import check_outputs
 from harness.delegate.kernels import Entry, Kernel
 from harness.diagnose import limits
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, every_tensor, op_and_data
+from harness.diagnose.target import Target
 from harness.errors import BackendCrashed, InvalidInput, InvalidModel, Unavailable, Unsupported, WrongOutput
 from harness.model import Array, Graph, Operation
 from harness.ops import operator_of
@@ -23,9 +24,10 @@ from harness.reference.sessions import expect_runs
 from harness.runner.execution import Execution, Job, ended_by, execute
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess
+from harness.runner.reference_kernels import LITERT_REFERENCE
 from harness.runner.result import WITHIN_BOUNDS, Result
 
-LITERT_REFERENCE, LITERT_KERNELS = "LiteRtRef", "LiteRtCpu"
+LITERT_KERNELS = "LiteRtCpu"
 _FEW_WEIGHTS = 1 << 14
 
 
@@ -63,6 +65,13 @@ class Witnesses:
 
 def examine(prepared: Prepared, backend: BackendHandle, profile: Profile, name: str = "") -> Evidence:
     return weigh(prepared, backend.execute(prepared.job), backend.info.name, profile, name)
+
+
+def examine_on(target: Target, prepared: Prepared, name: str) -> Evidence:
+    """With the target's profile, and to the bit if it asks for that."""
+    evidence = examine(prepared, target.handle, target.profile, name)
+    result = replace(evidence.result, bit_exact=target.reference.rounding)
+    return replace(evidence, result=target.reference.held(result, prepared, evidence.execution))
 
 
 def weigh(

@@ -12,7 +12,7 @@ import pytest
 
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
-from harness.commands import command_line, shell_line
+from harness.commands import command_line, pytest_flags, shell_line
 from harness.errors import UsageError, internal_error
 from harness.plugin.collecting import CaseItem
 from harness.plugin.stopping import stopping_on_errors
@@ -60,8 +60,9 @@ class Judging:
     def _check(self, cases: Sequence[Case], spec: BackendSpec, item: pytest.Item | None) -> None:
         __tracebackhide__ = True
         handle = self._settings.handle(spec)
-        listing = self._settings.known.listing
-        self._unsent += (judge(case, handle, self._settings.profile, listing(case.name)) for case in cases)
+        listing, profile = self._settings.known.listing, self._settings.profile
+        reference = self._settings.reference
+        self._unsent += (judge(case, handle, profile, listing(case.name), reference) for case in cases)
         result = self._unsent[-1]
         if spec.name not in self._used:
             self._used.add(spec.name)
@@ -111,9 +112,10 @@ class Judging:
         if self._settings.known.listing(result.case):
             settings += (("known-failures", name) for name in self._settings.known.files)
         if item:
-            arguments = (f"--harness-{name}={value}" for name, value in settings)
             path = os.path.relpath(item.path, self._config.invocation_params.dir)
-            return shell_line(["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *arguments])
+            return shell_line(
+                ["pytest", f"{path}::{item.nodeid.partition('::')[2]}", *pytest_flags(settings)]
+            )
         return command_line(["run"], [*settings, ("case", result.case)])
 
     @pytest.hookimpl(wrapper=True)

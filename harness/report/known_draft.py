@@ -11,7 +11,7 @@ from harness.report.failure import number_text
 from harness.runner.allowance import allowance
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
-from harness.runner.result import LARGEST_SHARE, WRONG, Result
+from harness.runner.result import LARGEST_SHARE, WRONG, Exactness, Result
 from harness.runner.wording import counted
 
 _LONGEST_QUOTE = 120
@@ -22,6 +22,7 @@ def draft(results: Sequence[Result], suite: Sequence[str]) -> str:
     groups: dict[tuple[str, str, str, str, tuple[float, ...]], list[Result]] = {}
     for result in _failures(results):
         sizes = tuple(math.ceil(math.log2(limit)) if limit else math.inf for limit in allowance(result))
+        sizes = () if result.exactness == Exactness.DIFFERS else sizes
         groups.setdefault((result.backend, result.profile, result.op, result.verdict, sizes), []).append(
             result
         )
@@ -49,6 +50,9 @@ def _failures(results: Sequence[Result]) -> Iterator[Result]:
 
 def _limits(group: Sequence[Result]) -> Iterator[str]:
     """The widest that a case of the group needs, rounded up to two digits."""
+    if group[0].exactness == Exactness.DIFFERS:
+        yield f"bit_exact = {_quoted(group[0].bit_exact or '')}"
+        return
     columns = zip(*map(allowance, group), strict=True)
     for key, limits in zip(("max_bound_used", "max_mean_error"), columns, strict=True):
         if all(limits) and (widest := max(limits)) < LARGEST_SHARE / 2:

@@ -34,6 +34,7 @@ def write_results(
         "seed": seed,
         "shard": shard,
         "profile": profiles.pop() if len(profiles) == 1 else None,
+        "bit_exact": next((result.bit_exact for result in results if result.bit_exact), None),
         **environment(backends),
         **(elsewhere or Environment()),
         "stale": [cast(StalePattern, vars(each)) for each in stale],

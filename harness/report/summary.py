@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from harness.report.exactness import exactness_note
 from harness.report.table import Grid, table
 from harness.runner.result import WRONG, Result, Verdict
 from harness.runner.shortfall import by_backend, shortfalls
@@ -31,4 +32,6 @@ def _notes(backend: str, results: list[Result]) -> list[str]:
     notes = []
     if wrong := Counter(result.op for result in results if result.verdict in WRONG):
         notes.append(f"{backend} is wrong in: {', '.join(f'{op} ({n})' for op, n in sorted(wrong.items()))}")
+    if note := exactness_note(results):
+        notes.append(f"{backend}: {note}")
     return notes + [f"{backend} {shortfall.text}" for shortfall in shortfalls(results)]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -80,21 +80,37 @@ def _job(built: BuiltCase) -> Job:
     )
 
 
+class Reference(Protocol):
+    """What `judge` needs of `ReferenceKernels`, which itself builds on `assess`."""
+
+    rounding: str | None
+
+    def concluded(
+        self, result: Result, prepared: Prepared, execution: Execution, known: Sequence[Entry]
+    ) -> Result: ...
+
+
 def judge(
-    case: Case, backend: BackendHandle, profile: Profile | None = None, known: Sequence[Entry] = ()
+    case: Case,
+    backend: BackendHandle,
+    profile: Profile | None = None,
+    known: Sequence[Entry] = (),
+    reference: Reference | None = None,
 ) -> Result:
     """Without a profile, the backend's own applies. `known` has the entries that list this case."""
     profile = profile or find_profile(backend.info.profile)
     known = for_versions(known, backend.info.versions)
     leeway = widest_bound(known, backend.info.name, profile.name)
     result = partial(Result, case.name, backend.info.name, case.op, case.dtype, profile.name)
+    result = partial(result, bit_exact=reference.rounding if reference else None)
     if backend.info.unavailable:
         return excused(result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable), known)
     try:
         prepared = prepare(case, profile)
         execution = backend.execute(prepared.job)
         execution = within_resources(execution) if case.has_large_count else execution
-        return excused(assess(prepared, execution, result, leeway or 0), known)
+        found = assess(prepared, execution, result, leeway or 0)
+        return reference.concluded(found, prepared, execution, known) if reference else excused(found, known)
     except LeftOut as reason:
         return result(Verdict.LEFT_OUT.value, message=str(reason))
     except UsageError:  # in a user's own check

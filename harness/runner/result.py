@@ -25,6 +25,17 @@ class Verdict(StrEnum):
     LEFT_OUT = "left_out"  # it was not run, because its check could not fail in bfloat16
 
 
+class Exactness(StrEnum):
+    """What `--bit-exact` made of a case with quantized results. The last four say why it made nothing."""
+
+    EQUAL = "equal"
+    DIFFERS = "differs"
+    REFERENCE_WRONG = "reference_wrong"
+    REFERENCE_DECLINES = "reference_declines"
+    NOT_EMULATED = "not_emulated"
+    FLOAT_STEPS = "float_steps"
+
+
 WRONG = (Verdict.FAIL, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT, Verdict.DECLINED)
 NOT_ASKED = (Verdict.OUT_OF_SCOPE, Verdict.LEFT_OUT)  # the backend never saw such a case
 JUDGED = (Verdict.PASS, *WRONG)
@@ -81,6 +92,9 @@ class Result:
     mean_error: Share | None = None  # these two only for wrong numbers
     followed_by: VerdictName | None = None
     missing: bool | None = None  # true for the `error` of a case whose outputs a board did not return
+    reference_verdict: VerdictName | None = None  # that of LiteRT's reference kernels, if they were asked
+    bit_exact: str | None = None  # the rounding, in every result of a run with --bit-exact
+    exactness: Annotated[str, Meta(pattern=f"^({'|'.join(Exactness)})$")] | None = None
 
     @property
     def actual(self) -> str:

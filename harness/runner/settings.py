@@ -15,6 +15,7 @@ from harness.runner import values
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle, check_taken
 from harness.runner.known.entry import Entry
 from harness.runner.known.failures import KnownFailures
+from harness.runner.reference_kernels import ReferenceKernels
 from harness.runner.result import BackendInfo
 from harness.runner.selection import Selection
 
@@ -63,6 +64,7 @@ class Settings:
         self.json = values.results_path(given, folder)
         self.known = KnownFailures(given, folder, self.json, orders.entries if orders else None)
         self.timeout = values.seconds(given.get("timeout", DEFAULT_TIMEOUT))
+        self.reference = ReferenceKernels.of(given, self.timeout)
         self.options = dict(map(values.backend_option, given.get("backend-option", ())))
 
         self._folder = folder
@@ -129,6 +131,7 @@ class Settings:
         return bool(info and info.unavailable)
 
     def close(self) -> None:
+        self.reference.close()
         for handle in self._handles.values():
             handle.close()
 
@@ -150,6 +153,7 @@ class Settings:
         return [
             *which,
             ("profile", profile),
+            *self.reference.flags,
             *(("backend-option", text) for text in texts),
             *([("timeout", self.given["timeout"])] if "timeout" in self.given else []),
         ]

@@ -13,12 +13,13 @@ from harness.diagnose.compare.findings import NOT_JUDGED, RUNTIME_WRONG, Finding
 from harness.diagnose.compare.model import compare_model
 from harness.diagnose.compare.reference import narrowed, with_fallback
 from harness.diagnose.model_with_inputs import ModelWithInputs, every_tensor
-from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
+from harness.diagnose.oracle import LITERT_KERNELS, Witnesses
 from harness.diagnose.target import Target
 from harness.errors import InvalidModel
 from harness.model import Graph
 from harness.runner.execution import Execution, Job
 from harness.runner.judge import prepare_built
+from harness.runner.reference_kernels import LITERT_REFERENCE
 from harness.runner.result import WRONG, Result, Verdict
 
 

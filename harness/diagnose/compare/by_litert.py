@@ -7,12 +7,13 @@ from harness.diagnose import oracle
 from harness.diagnose.compare.findings import difference
 from harness.diagnose.compare.nearness import has_quantized_weights, near
 from harness.diagnose.model_with_inputs import ModelWithInputs, every_node, has_control_flow
-from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Witnesses
+from harness.diagnose.oracle import LITERT_KERNELS, Witnesses
 from harness.diagnose.target import Target
 from harness.errors import Unsupported
 from harness.model import Array, Graph
 from harness.runner.execution import Execution
 from harness.runner.judge import prepare_built
+from harness.runner.reference_kernels import LITERT_REFERENCE
 from harness.runner.result import Verdict
 
 RANDOM = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL")

@@ -17,7 +17,7 @@ from harness.diagnose.compare.checks import Check
 from harness.diagnose.compare.operands import plausible
 from harness.diagnose.compare.parts import PART, Part, split_of
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, by_tensor, from_constants, operands
-from harness.diagnose.oracle import LITERT_REFERENCE, Witnesses
+from harness.diagnose.oracle import Witnesses
 from harness.diagnose.target import Target
 from harness.errors import InvalidInput, InvalidModel, TooLarge, Unsupported
 from harness.model import Array
@@ -26,6 +26,7 @@ from harness.process.spill import Spill, blocks
 from harness.reference.propagation import intervals_hold
 from harness.runner.execution import Execution
 from harness.runner.handle import BackendHandle
+from harness.runner.reference_kernels import LITERT_REFERENCE
 
 BOUND, LITERT = "bound", "litert_reference"
 _NARROWED = (np.float32, np.complex64)  # the types that a narrow profile is about

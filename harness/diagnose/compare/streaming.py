@@ -29,11 +29,12 @@ from harness.diagnose.compare.reference import BOUND, narrowed, results_of, with
 from harness.diagnose.compare.spread import unbounded
 from harness.diagnose.compare.variables import Variables, state_nodes
 from harness.diagnose.model_with_inputs import ModelWithInputs, Values, op_and_data
-from harness.diagnose.oracle import LITERT_KERNELS, LITERT_REFERENCE, Evidence, Witnesses
+from harness.diagnose.oracle import LITERT_KERNELS, Evidence, Witnesses
 from harness.diagnose.target import Target
 from harness.model import Graph
 from harness.ops.composite import COMPOSITE
 from harness.runner.execution import Execution
+from harness.runner.reference_kernels import LITERT_REFERENCE
 from harness.runner.result import WRONG, Verdict
 
 # Compares a model without variables, given the backend's run of it.

@@ -19,6 +19,7 @@ from harness.diagnose.target import Target
 from harness.errors import Unsupported, one_line
 from harness.reference.propagation import intervals_hold
 from harness.runner.judge import Prepared, prepare_built
+from harness.runner.reference_kernels import LITERT_REFERENCE
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Result, Verdict
 
 DEFAULT_SECONDS = 120.0
@@ -185,9 +186,7 @@ class _Search:
     def shows(self, prepared: Prepared) -> Evidence | None:
         self.attempts += 1
         self._progress(self.attempts, self.best.built)
-        evidence = oracle.examine(
-            prepared, self._target.handle, self._target.profile, self._first.result.case
-        )
+        evidence = oracle.examine_on(self._target, prepared, self._first.result.case)
         return evidence if self._is_sought(evidence.result) else None
 
     def _completed(self, fed_model: ModelWithInputs) -> tuple[Stage, Prepared]:
@@ -206,9 +205,9 @@ class _Search:
 
     def _second_opinion(self, prepared: Prepared) -> str:
         """Where LiteRT's reference passes the case, it must pass what the case becomes."""
-        if self._target.name == oracle.LITERT_REFERENCE:
+        if self._target.name == LITERT_REFERENCE:
             return WRONG[0]
-        reference = self._witnesses[oracle.LITERT_REFERENCE]
+        reference = self._witnesses[LITERT_REFERENCE]
         return oracle.examine(prepared, reference, self._target.profile).result.verdict
 
 

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from harness.runner.allowance import FACTOR, allowance
-from harness.runner.result import NOT_ASKED, WRONG, Result, Verdict
+from harness.runner.result import NOT_ASKED, WRONG, Exactness, Result, Verdict
 
 # An error within the bound is clearly worse when it grows by FACTOR and by this: rounding in another order
 # moves small shares a lot, and large ones a little.
@@ -29,6 +29,7 @@ class Kind(Enum):
     DECLINED = "no longer wrong, as it is now unsupported"
     FAILS_OTHERWISE = "still wrong, in another way"
     OTHER_PROFILE = "not compared, as the profile changed"
+    OTHER_MODE = "not compared, as --bit-exact or its rounding changed"
     NOT_RUN = "not compared, as the backend is now unavailable"
     NOT_JUDGED = "not compared, as the new run did not judge it"
     VANISHED = "vanished"
@@ -39,6 +40,7 @@ class Kind(Enum):
 REGRESSIONS = (Kind.NEW_FAILURE, Kind.SUPPORT_LOST, Kind.LESS_ACCURATE, Kind.MORE_WRONG)
 NOT_COMPARED = (
     Kind.OTHER_PROFILE,
+    Kind.OTHER_MODE,
     Kind.NOT_RUN,
     Kind.NOT_JUDGED,
     Kind.VANISHED,
@@ -74,6 +76,12 @@ def kind_of(old: Result | None, new: Result | None, same_bounds: bool, complete:
         return Kind.NOT_RUN if new.verdict == Verdict.UNAVAILABLE else Kind.NOT_JUDGED
     if old.profile != new.profile:
         return Kind.OTHER_PROFILE
+    if old.exactness == Exactness.DIFFERS and new.actual in WRONG and new.exactness != Exactness.DIFFERS:
+        return Kind.MORE_WRONG  # it was within the bound
+    if old.bit_exact != new.bit_exact and Exactness.DIFFERS in (old.exactness, new.exactness):
+        return Kind.OTHER_MODE
+    if old.exactness == new.exactness == Exactness.DIFFERS:
+        return None
     if Verdict.DECLINED in (old.actual, new.actual):
         return kind_of(_as_unsupported(old), _as_unsupported(new), same_bounds, complete)
     if old.actual in WRONG and new.actual in WRONG:

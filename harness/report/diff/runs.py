@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.cases.depth import DEFAULT, DEPTHS
 from harness.errors import UsageError, unknown
 from harness.report.diff.changes import NOT_COMPARED, REGRESSIONS, Change, Kind, kind_of, ran
+from harness.report.exactness import mode_text
 from harness.report.stored.audit import Note, audit
 from harness.report.stored.merging import SETTINGS, Column, differences, merge
 from harness.report.stored.reading import RESULTS, Stored
@@ -57,6 +58,7 @@ def difference(old: Sequence[Stored], new: Sequence[Stored], renamed: Mapping[st
         pairs.append(pair := _compared(label, earlier, later))
         if earlier and later:
             notes += (Note(f"{label}: {words}") for words in _circumstances(earlier, later))
+            notes += _other_mode(label, earlier, later)
         notes += _left_out(pair, earlier)
     if before and after and len(pairs) == len(before) + len(after):
         names = (few(column.label for column in columns) for columns in (before, after))
@@ -64,6 +66,16 @@ def difference(old: Sequence[Stored], new: Sequence[Stored], renamed: Mapping[st
             Note("no backend is in both: {} became {}; pair them with --rename OLD=NEW".format(*names))
         )
     return Difference(pairs, notes)
+
+
+def _other_mode(label: str, earlier: Column, later: Column) -> Iterator[Note]:
+    """Without the old run's check, a result may have lost its exactness unseen."""
+    old, new = earlier.parts[0], later.parts[0]
+    if old.bit_exact != new.bit_exact and old.profile and new.profile:
+        words = (
+            f"the old run was judged {mode_text(old.bit_exact)}, and the new one {mode_text(new.bit_exact)}"
+        )
+        yield Note(f"{label}: {words}", gap=old.bit_exact is not None)
 
 
 def _left_out(pair: Pair, earlier: Column | None) -> Iterator[Note]:
@@ -127,6 +139,7 @@ def _way(column: Column) -> tuple[object, ...]:
     return (
         column.info.name,
         column.profile,
+        first.bit_exact,
         column.info.options,
         first.file.document.get("hardware", {}).get("machine"),
     )

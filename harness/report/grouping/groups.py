@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from harness.report.grouping.rules import Cell, Rule, explain
 from harness.report.grouping.traits import is_empty, traits_of, type_of
-from harness.runner.result import JUDGED, WRONG, Result, Verdict
+from harness.runner.result import JUDGED, WRONG, Exactness, Result, Verdict
 from harness.runner.wording import counted, few, first_line
 
-WRONG_VALUES = "wrong values"
+WRONG_VALUES, NOT_BIT_EXACT = "wrong values", "within the bound, but not bit-exact"
 # Operators' names, addresses, shapes and numbers, in which the messages of one fault differ.
 _PARTICULARS = re.compile(r"\b(?!SIG[A-Z]{3,}\b)[A-Z][A-Z\d_]+\b|0x\w+|\[[^\]]*\]|\([^)]*\)|-?\d+")
 _SHARED_CAUSE = 3  # operators. Fewer that have only their types in common are taken for separate faults
@@ -85,6 +85,8 @@ def _largest_first(groups: Iterable[Group]) -> list[Group]:
 
 
 def _symptom(result: Result) -> str:
+    if result.exactness == Exactness.DIFFERS:
+        return NOT_BIT_EXACT
     if result.verdict == Verdict.FAIL and (result.bound_used is not None or result.worst):
         return WRONG_VALUES
     return f"{result.verdict}: {first_line(result.message)}".removesuffix(": ")
@@ -130,7 +132,7 @@ def _alike(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
         mostly = sum(cell.left.bit_count() - len(cell.passes) for cell in own) > 0
         similar.setdefault((kinds, mostly), []).append(own)
     for ops in similar.values():
-        if len(ops) >= _SHARED_CAUSE or _symptom(ops[0][0].failures[0]) != WRONG_VALUES:
+        if len(ops) >= _SHARED_CAUSE or _symptom(ops[0][0].failures[0]) not in (WRONG_VALUES, NOT_BIT_EXACT):
             yield [cell for own in ops for cell in own]
         else:
             yield from ops

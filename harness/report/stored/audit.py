@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from harness.report.exactness import exactness_note, mode_text
 from harness.report.stored.merging import SETTINGS, Column, differences
 from harness.report.stored.reading import Stored
 from harness.runner.result import Verdict
@@ -104,6 +105,8 @@ def _unjudged(column: Column) -> Iterator[Note]:
     by_default = all(part.info.by_default for part in column.parts)
     for text, allowed in shortfalls(column.results, by_default):
         yield Note(first_line(text.removeprefix("is ").removeprefix("was "), 300), gap=not allowed)
+    if note := exactness_note(column.results):
+        yield Note(note)
 
 
 def _across(files: Sequence[Stored], columns: Sequence[Column]) -> Iterator[Note]:
@@ -115,6 +118,10 @@ def _across(files: Sequence[Stored], columns: Sequence[Column]) -> Iterator[Note
     if len(releases) > 1:
         listing = few(f"{name} by {version}" for version, name in releases.items())
         yield Note(f"different releases of the harness wrote these files, so bounds may differ: {listing}")
+    modes = {part.bit_exact: part.file.name for column in columns for part in column.parts if part.profile}
+    if len(modes) > 1:
+        listing = few(f"{name} {mode_text(mode)}" for mode, name in modes.items())
+        yield Note(f"these files were judged in different ways, so their results stay apart: {listing}")
     hashes: dict[tuple[str, str], str] = {}
     unlike = {
         result.case

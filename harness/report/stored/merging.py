@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from harness.report.exactness import mode_text
 from harness.report.stored.reading import Stored
 from harness.runner.result import BackendInfo, Result, Verdict
 
@@ -26,6 +27,11 @@ class Part:
     info: BackendInfo
     profile: str | None
     results: list[Result]
+
+    @property
+    def bit_exact(self) -> str | None:
+        """The rounding, if its run had --bit-exact."""
+        return next((result.bit_exact for result in self.results if result.bit_exact), None)
 
 
 @dataclass
@@ -93,10 +99,12 @@ def merge(files: Sequence[Stored]) -> list[Column]:
     for name, parts in sorted(by_backend.items()):
         ran = [part for part in parts if part.profile is not None]
         profiles = _split(ran, [part.profile or "" for part in ran])
+        has_modes = len({part.bit_exact for part in ran}) > 1
         own = [
             Column(f"{name} ({'; '.join(words)})" if words else name, chosen)
             for profile, alike in profiles.items()
-            for words, chosen in _runs(alike, [profile] if len(profiles) > 1 else [])
+            for mode, same in _split(alike, [mode_text(part.bit_exact) for part in alike]).items()
+            for words, chosen in _runs(same, [profile] * (len(profiles) > 1) + [mode] * has_modes)
         ] or [Column(name, [])]
         own[0].parts += (part for part in parts if part.profile is None)
         columns += own

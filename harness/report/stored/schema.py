@@ -47,6 +47,7 @@ class Run(Environment, total=False):
     seed: Count | None
     shard: ShardRecord | None
     profile: str | None
+    bit_exact: str | None
     stale: list[StalePattern]
     results: list[Result]
 

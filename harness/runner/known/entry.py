@@ -9,7 +9,7 @@ from functools import cached_property
 from harness.cases.depth import without_seed
 from harness.ops import OPERATORS
 from harness.runner.matching import PatternIndex
-from harness.runner.result import WRONG, Result, Verdict
+from harness.runner.result import WRONG, Exactness, Result, Verdict
 
 LISTABLE = (*WRONG, Verdict.UNSUPPORTED)
 _CAUSE = re.compile(r"(?P<op>[^-]+)(-[^-]+)?-fuzz_((alone|in_a_graph)([-*].*)?|with_.+|\*.*)")
@@ -30,6 +30,7 @@ class Entry:
     varies: bool = False  # with the processor or a version, so a pass does not make it stale
     max_mean_error: float | None = None
     backend_versions: tuple[tuple[str, str], ...] = ()  # patterns for some of its `versions()`
+    bit_exact: tuple[str, ...] = ()  # the roundings; if set, it is only for results that are not bit-exact
 
     def __str__(self) -> str:
         return f"{self.file}, entry {self.number}"
@@ -54,6 +55,12 @@ class Entry:
         ):
             if not _among(value, allowed):
                 return f"only for {' or '.join(allowed)}"
+        differs = result.exactness == Exactness.DIFFERS
+        if self.bit_exact and not (differs and result.bit_exact in self.bit_exact):
+            roundings = " or ".join(self.bit_exact)
+            return f"only for results within the bound that are not bit-exact with {roundings} rounding"
+        if differs and (self.max_bound_used or self.max_mean_error):
+            return "only for errors that the ordinary bound denies; this one needs an entry with bit_exact"
         for size, most, words in (
             (result.bound_used, self.max_bound_used, "errors up to {:g} times the bound"),
             (result.mean_error, self.max_mean_error, "a mean error up to {:g}"),

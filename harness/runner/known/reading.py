@@ -9,6 +9,7 @@ from typing import Any
 
 from harness import backends
 from harness.accuracy.profiles import PROFILES
+from harness.backends.quantized.roundings import ROUNDINGS
 from harness.errors import UsageError, resolve_name, unknown
 from harness.runner.known.entry import LISTABLE, Entry
 from harness.runner.result import LARGEST_SHARE, Verdict
@@ -86,6 +87,10 @@ def _entry(label: str, number: int, table: Mapping[str, Any], defaults: Mapping[
         for key in ("max_bound_used", "max_mean_error"):
             if key in fields and set(fields.get("verdict", ())) - {Verdict.FAIL}:
                 raise UsageError(f"{key} goes only with the verdict fail")
+            if key in fields and fields.get("bit_exact"):
+                raise UsageError(f"{key} does not go with bit_exact, where the ordinary bound is the limit")
+        if fields.get("bit_exact") and set(fields.get("verdict", ())) - {Verdict.FAIL}:
+            raise UsageError("bit_exact goes only with the verdict fail")
     except UsageError as error:
         first = next(iter(_as_list(table.get("cases"))), None)
         hint = f" ({first!r})" if isinstance(first, str) else ""
@@ -146,6 +151,12 @@ def _table(key: str, value: Any) -> tuple[tuple[str, str], ...]:
     return tuple((name, _text(f"{key}.{name}", text)) for name, text in value.items())
 
 
+def _roundings(key: str, value: Any) -> tuple[str, ...]:
+    if isinstance(value, bool):
+        return ROUNDINGS if value else ()
+    return _names("rounding", ROUNDINGS)(key, value)
+
+
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     "cases": _texts,
     "reason": _text,
@@ -156,4 +167,5 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "profiles": _names("profile", PROFILES),
     "varies": _flag,
     "backend_versions": _table,
+    "bit_exact": _roundings,
 }

@@ -26,11 +26,7 @@ class Stale:
 
 def find_stale(entries: Sequence[Entry], results: Sequence[Result], suite: Sequence[str]) -> list[Stale]:
     """`suite` names every case that exists. What did not run is never held against a pattern."""
-    runs: dict[tuple[str, str], dict[str, str]] = {}
-    for result in results:
-        outcomes = runs.setdefault((result.backend, result.profile), {})
-        if outcomes.get(result.case, Verdict.PASS) == Verdict.PASS:  # with --dist each, on every worker
-            outcomes[result.case] = result.actual
+    runs = {roundings: _runs(results, roundings) for roundings in {entry.bit_exact for entry in entries}}
     names = sorted({*suite, *(result.case for result in results)})
     matched: dict[str, list[str]] = {pattern: [] for entry in entries for pattern in entry.cases}
     index = PatternIndex(matched)
@@ -39,11 +35,23 @@ def find_stale(entries: Sequence[Entry], results: Sequence[Result], suite: Seque
             matched[pattern].append(name)
     found: list[Stale] = []
     for entry in entries:
-        own = {run[0]: outcomes for run, outcomes in runs.items() if entry.is_for(*run)}
+        own = {run[0]: outcomes for run, outcomes in runs[entry.bit_exact].items() if entry.is_for(*run)}
         for pattern in entry.cases if own else ():
             causes = _causes(entry, pattern, own, matched[pattern], names)
             found += (Stale(entry.file, entry.number, pattern, why) for why in causes)
     return found
+
+
+def _runs(results: Sequence[Result], roundings: Sequence[str]) -> dict[tuple[str, str], _Outcomes]:
+    """By backend and profile. An entry for some `roundings` learns only from a run with one of them."""
+    runs: dict[tuple[str, str], dict[str, str]] = {}
+    for result in results:
+        if roundings and (result.bit_exact not in roundings or result.reference_verdict == Verdict.TIMEOUT):
+            continue  # it was not held to those bits
+        outcomes = runs.setdefault((result.backend, result.profile), {})
+        if outcomes.get(result.case, Verdict.PASS) == Verdict.PASS:  # with --dist each, on every worker
+            outcomes[result.case] = result.actual
+    return dict(runs)
 
 
 def _causes(

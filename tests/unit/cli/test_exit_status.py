@@ -101,10 +101,10 @@ def test_completeness_comes_from_the_results_and_not_from_pytests_status(tmp_pat
 def test_an_interrupted_judge_keeps_the_results_as_incomplete(export, tmp_path, capsys, monkeypatch):
     from harness.boards.returned import Returned
 
-    def two_cases(self, case, known, judged=Returned.judge):
+    def two_cases(self, case, *more, judged=Returned.judge):
         if case is self.cases[2]:
             raise KeyboardInterrupt
-        return judged(self, case, known)
+        return judged(self, case, *more)
 
     monkeypatch.setattr(Returned, "judge", two_cases)
     assert run_main(capsys, "judge", export, "--json", tmp_path / "r.json")[0] == 2

@@ -52,6 +52,7 @@ def test_every_field_that_is_written_is_read(tmp_path):
     backend = handle("misbehaving:ReluForRelu6")
     found = results(backend, cases("RELU6-float32-values"))
     known = {"case": "Z", "verdict": "known", "observed": "fail", "reason": "r"}
+    known |= {"reference_verdict": "pass", "bit_exact": "single", "exactness": "differs"}
     found.append(Result(**vars(found[0]) | known | {"followed_by": "crash", "missing": False}))
     assert all(getattr(found[1], each.name) not in (None, "", []) for each in fields(Result))
     write_results(tmp_path / "r.json", found, [backend.info])
