@@ -31,6 +31,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "{model} and {output}. Without a backend, only the compiler is tested",
     },
     "op": {"action": "append", "metavar": "OP", "help": "only this operator, such as RELU6; repeatable"},
+    "dtype": {
+        "action": "append",
+        "metavar": "TYPE",
+        "help": "only this type, such as float32 or int8; qint8 is only the quantized one; repeatable",
+    },
     "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
     "depth": {
         "metavar": "D",
@@ -81,6 +86,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "write-known-failures": {
         "metavar": "FILE",
         "help": "list this run's failures in a new known-failures file",
+    },
+    "support": {
+        "action": "append",
+        "metavar": "FILE",
+        "help": "a TOML file of what a backend is meant to handle, or shipped:BACKEND; repeatable",
+    },
+    "write-support": {
+        "metavar": "FILE",
+        "help": "describe what the backend took in a new support file",
     },
 }
 

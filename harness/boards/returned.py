@@ -27,17 +27,20 @@ from harness.boards.format import (
 from harness.boards.replay import Replay
 from harness.cases import BuiltCase
 from harness.cases.steps import Step
+from harness.cases.suite import find_case
 from harness.compilers.compiler import COMMAND_KEY
 from harness.errors import UsageError, internal_error
 from harness.model import read_model
 from harness.report.printing import visible
 from harness.runner.compiling import first_runs
 from harness.runner.execution import Execution, Job
+from harness.runner.features import describe
 from harness.runner.judge import Prepared, assess, prepare_built
 from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
 from harness.runner.reference_kernels import ReferenceKernels
 from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope, ShardRecord
+from harness.runner.support.limits import Support
 
 _ONE_SESSION = "the case has several sessions, and the runner ran only the first"
 
@@ -114,7 +117,11 @@ class Returned:
         return {**known, "cores": cores if isinstance(cores, int) else None}
 
     def judge(
-        self, case: Case, known: Sequence[Entry] = (), reference: ReferenceKernels | None = None
+        self,
+        case: Case,
+        known: Sequence[Entry] = (),
+        reference: ReferenceKernels | None = None,
+        support: Support | None = None,
     ) -> Result:
         """`known` has the entries that list this case. None of them excuses an output that is missing."""
         backend = self.backend.name
@@ -129,7 +136,9 @@ class Returned:
             whole = not case.others or bool(case.ending) or "session" in keys
             prepared = self._prepared(case, whole)
             execution, gap = self._execution(case, record, prepared.job)
-            found = assess(prepared, execution, result, leeway)
+            own = find_case(case.name)  # an export does not store the tags
+            described = describe(prepared.built, own.sample.tags if own else frozenset())
+            found = assess(prepared, execution, partial(result, **described._asdict()), leeway)
             found = reference.held(found, prepared, execution) if reference and not gap else found
         except DamagedFile:
             raise
@@ -137,6 +146,8 @@ class Returned:
             return result(Verdict.NOT_JUDGED.value, message=internal_error(error))
         if not whole and found.verdict == Verdict.PASS:
             found = replace(found, verdict=Verdict.UNSUPPORTED.value, message=_ONE_SESSION, bound_used=None)
+        found = support.applied(found) if support else found
+        gap = "" if found.verdict == Verdict.OUT_OF_SCOPE else gap
         self.gaps += bool(gap)
         if gap:
             return replace(found, missing=True)

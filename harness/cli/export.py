@@ -14,7 +14,7 @@ from pytest_tflite_harness.options import OPTIONS, destination, given_in
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="a new or empty folder")
-    for name in ("op", "case", "depth", "seed", "shard", "compile"):
+    for name in ("op", "dtype", "case", "depth", "seed", "shard", "compile"):
         parser.add_argument(f"--{name}", dest=destination(name), **OPTIONS[name])
     parser.add_argument(
         "--timeout",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,16 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the folder that export wrote")
     parser.add_argument("--outputs", metavar="DIR", help="what the board returned (default: outputs, in DIR)")
-    for name in ("bit-exact", "rounding", "json", "known-failures", "strict-known", "write-known-failures"):
+    for name in (
+        "bit-exact",
+        "rounding",
+        "json",
+        "known-failures",
+        "strict-known",
+        "write-known-failures",
+        "support",
+        "write-support",
+    ):
         parser.add_argument(f"--{name}", dest=destination(name), **OPTIONS[name])
 
 
@@ -36,6 +46,7 @@ def main(arguments: argparse.Namespace) -> int:
     from harness.report.summary import summarize
     from harness.runner.known.failures import KnownFailures
     from harness.runner.reference_kernels import ReferenceKernels
+    from harness.runner.support.files import SupportFiles
 
     given, folder = given_in(arguments), values.path_in(Path(), arguments.folder)
     outputs = values.path_in(Path(), arguments.outputs) if arguments.outputs else folder / "outputs"
@@ -44,13 +55,14 @@ def main(arguments: argparse.Namespace) -> int:
         raise UsageError(f"will not write results over {results_path}, which belongs to the export")
     known = KnownFailures(given, Path(), results_path)
     reference = ReferenceKernels.of(given)
-    returned = Returned(folder, outputs)
-    backend = with_flags(returned.backend, reference.flags)
-    ending, results = Ending(known, results_path), []
+    support, returned = SupportFiles(given, Path()), Returned(folder, outputs)
+    support.check([name := returned.backend.name])
+    backend = replace(with_flags(returned.backend, reference.flags), support=support.text_for(name))
+    ending, results = Ending(known, results_path, support.draft_path), []
     try:
         with closing(reference), tracked(returned.cases, "Judging") as cases:
             for case in cases:
-                results.append(returned.judge(case, known.listing(case.name), reference))
+                results.append(returned.judge(case, known.listing(case.name), reference, support.of(name)))
     except KeyboardInterrupt:
         ending.broke(f"interrupted after {len(results):,} of {counted(len(returned.cases), 'case')}")
     complete = sum(not result.missing for result in results) == len(returned.cases)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from harness.report.support import support_rows
+    from harness.report.kernel_table import support_rows
     from harness.report.table import markdown_table, table
 
     sys.path.append(str(Path.cwd()))  # for a module:Class

@@ -34,6 +34,7 @@ def with_page(command: Command) -> Command:
             if is_stream(results) and not results.is_dir():
                 raise UsageError(f"--html reads the results back, and cannot do so from {kept}")
             listed = [*(arguments.harness_known_failures or ()), arguments.harness_write_known_failures]
+            listed += [*(arguments.harness_support or ()), arguments.harness_write_support]
             check_outputs([page], [results, *(path_in(Path(), name) for name in listed if name)])
             arguments.harness_json, earlier = str(results), _stamp(results)
             status = command(arguments)

@@ -2,12 +2,17 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.errors import UsageError
-from harness.files import check_writable, write_whole, writing
+from harness.files import check_writable, write_new, write_whole, writing
 from harness.report.printing import print_bytes, print_problem, print_text
 from harness.report.stored.reading import Stored, files_in, read
 from harness.runner.values import path_in
+from harness.runner.wording import few
+
+if TYPE_CHECKING:
+    from harness.report.contents import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const="-",
         help="write a GitHub job summary, to the standard output if no file is named",
     )
+    parser.add_argument(
+        "--write-support", metavar="FILE", help="infer a support file from one backend's results"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -33,6 +41,7 @@ def main(arguments: argparse.Namespace) -> int:
     from harness.report.page.assembly import as_html
     from harness.report.progress import progress
     from harness.report.terminal import as_text
+    from harness.runner.support.files import SupportFiles
 
     names, markdown = list(arguments.files), arguments.markdown
     if markdown and markdown.lower().endswith(".json"):  # as in: report --markdown results.json
@@ -43,7 +52,9 @@ def main(arguments: argparse.Namespace) -> int:
         raise UsageError("name the results to report on, as in: tflite-harness report results.json")
     paths = files_in(path_in(Path(), name) for name in names)
     chosen = [(name, render) for name, render in ((arguments.html, as_html), (markdown, as_markdown)) if name]
-    check_outputs([name for name, _ in chosen], paths)
+    given = {"write-support": arguments.write_support} if arguments.write_support else {}
+    support_path = SupportFiles(given, Path()).draft_path
+    check_outputs([name for name, _ in chosen], [*paths, *filter(None, [support_path])])
 
     with progress("Reporting") as meter:
         files: list[Stored] = []
@@ -56,12 +67,29 @@ def main(arguments: argparse.Namespace) -> int:
         texts = [(name, render(contents)) for name, render in chosen]
     for name, text in texts:
         write_report(name, text)
+    if support_path:
+        print_problem(_write_support(support_path, contents))
     if any(name == "-" for name, _ in chosen):
         for note in contents.notes:
             print_problem(str(note))
     else:
         print_text("\n".join([as_text(contents), *(f"wrote {name}" for name, _ in chosen)]))
     return contents.status
+
+
+def _write_support(path: Path, report: "Report") -> str:
+    from harness.runner.support.files import draft_support
+
+    if len(report.sections) != 1:
+        labels = few(section.column.label for section in report.sections) or "none"
+        raise UsageError(f"--write-support describes one backend, and these files have {labels}")
+    column = report.sections[0].column
+    text, about = draft_support(
+        column.results, few(part.file.document.get("depth", "default") for part in column.parts)
+    )
+    with writing(path, "the support file"):
+        write_new(path, text.encode())
+    return f"wrote {path}, which {about}"
 
 
 def check_outputs(names: list[str], inputs: list[Path]) -> None:

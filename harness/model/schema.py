@@ -101,6 +101,11 @@ def table_of(op: str) -> tuple[str, int, str | None]:
     return _TABLES.get(f"{op.replace('_', '')}OPTIONS", ("builtinOptions", 0, None))
 
 
+def enum_choices(field: str) -> tuple[str, ...]:
+    """Returns the names that an option takes, or none if it is no enum."""
+    return tuple(_ENUM_FIELDS.get(field, ()))
+
+
 def writes_table(op: str, options: Options) -> bool:
     """Tells whether a node gets its table: where the converter writes one, or where an option is set."""
     if op in _TABLE_LEFT_OUT:

@@ -33,7 +33,7 @@ class Gathering:
         self._attendance = config.stash[ATTENDANCE]
         self._unfinished: set[str] = set()  # tests that were to give results, and failed without a verdict
         self._errors: list[str] = []
-        self._ending = Ending(settings.known, settings.json)
+        self._ending = Ending(settings.known, settings.json, settings.support.draft_path)
 
     @pytest.hookimpl(tryfirst=True)  # so that no test counts as ended while its results are not here yet
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -61,14 +61,17 @@ class Judging:
         __tracebackhide__ = True
         handle = self._settings.handle(spec)
         listing, profile = self._settings.known.listing, self._settings.profile
-        reference = self._settings.reference
-        self._unsent += (judge(case, handle, profile, listing(case.name), reference) for case in cases)
+        reference, support = self._settings.reference, self._settings.support
+        own = support.of(spec.name)
+        self._unsent += (judge(case, handle, profile, listing(case.name), reference, own) for case in cases)
         result = self._unsent[-1]
         if spec.name not in self._used:
             self._used.add(spec.name)
             flags = [list(flag) for flag in self._settings.rerun_options(spec, "") if flag[0] != "profile"]
             by_default = spec in self._settings.by_default
-            self._unsent_backends.append(replace(handle.info, flags=flags, by_default=by_default))
+            self._unsent_backends.append(
+                replace(handle.info, flags=flags, by_default=by_default, support=support.text_for(spec.name))
+            )
         if result.verdict in WRONG:
             pytest.fail(describe_failure(result, self._rerun(result, spec, item)), pytrace=False)
         if result.verdict == Verdict.UNAVAILABLE and spec in self._required:
@@ -111,6 +114,8 @@ class Judging:
         settings = self._settings.rerun_options(spec, result.profile)
         if self._settings.known.listing(result.case):
             settings += (("known-failures", name) for name in self._settings.known.files)
+        if result.verdict == Verdict.DECLINED:
+            settings.append(("support", self._settings.support.name_for(spec.name) or ""))
         if item:
             path = os.path.relpath(item.path, self._config.invocation_params.dir)
             return shell_line(

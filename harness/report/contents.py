@@ -11,6 +11,7 @@ from harness.report.stored.audit import Note, audit
 from harness.report.stored.merging import Column, merge
 from harness.report.stored.reading import RESULTS, Stored
 from harness.report.summary import totals
+from harness.report.support_table import SupportTable, support_table
 from harness.report.table import Grid
 from harness.runner.result import JUDGED, WRONG, Verdict
 from harness.runner.shortfall import is_judged
@@ -21,6 +22,7 @@ class Section(NamedTuple):
     column: Column
     faults: list[Group]
     known: list[Group]
+    support: SupportTable | None
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,10 @@ def report_of(files: Sequence[Stored]) -> Report:
         from harness.report.articles import article_of  # slow to import
 
         articles += map(article_of, others)
-    sections = [Section(each, group_failures(each.results), group_known(each.results)) for each in columns]
+    sections = [
+        Section(each, group_failures(each.results), group_known(each.results), support_table(each))
+        for each in columns
+    ]
     unjudged = [
         Note(f"{each.title}: {each.verdict}", True) for each in articles if each.verdict not in JUDGED
     ]

@@ -14,6 +14,7 @@ from harness.runner.known.staleness import Stale
 from harness.runner.result import BackendInfo, Result
 from harness.runner.scope import Scope
 from harness.runner.shortfall import by_backend, is_judged, shortfalls
+from harness.runner.support.files import draft_support
 from harness.runner.wording import counted
 
 FAILED, NOT_CHECKED = 1, 2
@@ -22,8 +23,10 @@ FAILED, NOT_CHECKED = 1, 2
 class Ending:
     """Writes the files of a run, and collects the notes and problems that decide its exit status."""
 
-    def __init__(self, known: KnownFailures, results_path: Path | None) -> None:
-        self._known, self._results_path = known, results_path
+    def __init__(
+        self, known: KnownFailures, results_path: Path | None, support_path: Path | None = None
+    ) -> None:
+        self._known, self._results_path, self._support_path = known, results_path, support_path
         self.notes: list[str] = []
         self.problems: list[tuple[str, int]] = []  # each with its exit status
         self._broken = False
@@ -60,6 +63,7 @@ class Ending:
                     path, results, backends, complete, stale, scope.depth, scope.seed, scope.shard, elsewhere
                 )
         self._write_known_failures(results, scope, complete and bool(_judged(results)))
+        self._write_support(results, scope, complete)
 
     def check_judged(
         self,
@@ -97,6 +101,16 @@ class Ending:
                 self.notes.append(
                     f"wrote {path}; give each entry its reason, and pass it to --known-failures"
                 )
+
+    def _write_support(self, results: Sequence[Result], scope: Scope, complete: bool) -> None:
+        path = self._support_path
+        if path and not complete:
+            self.notes.append(f"{path} was not written, because the run stopped early")
+        elif path:
+            with self._writing(path, "the support file"):
+                text, about = draft_support(results, scope.depth, self._known.case_names(scope.names))
+                write_new(path, text.encode())
+                self.notes.append(f"wrote {path}, which {about}; check it, and pass it to --support")
 
     @contextmanager
     def _writing(self, path: Path, what: str) -> Iterator[None]:

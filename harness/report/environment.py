@@ -30,7 +30,7 @@ def environment(backends: Iterable[BackendInfo]) -> Environment:
 
 
 def _fields(info: BackendInfo) -> Backend:
-    absent = ["name", *(key for key in ("flags", "by_default") if not getattr(info, key))]
+    absent = ["name", *(key for key in ("flags", "by_default", "support") if not getattr(info, key))]
     return cast(Backend, {key: value for key, value in vars(info).items() if key not in absent})
 
 

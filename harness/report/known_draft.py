@@ -1,6 +1,5 @@
 """Writes a first known-failures file from the results of a run."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from harness.runner.allowance import allowance
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
 from harness.runner.result import LARGEST_SHARE, WRONG, Exactness, Result
+from harness.runner.toml_files import list_lines, quoted
 from harness.runner.wording import counted
 
 _LONGEST_QUOTE = 120
@@ -32,9 +32,9 @@ def draft(results: Sequence[Result], suite: Sequence[str]) -> str:
     for (backend, profile, _, verdict, _), group in sorted(groups.items()):
         wrong = {result.case for result in group}
         patterns = compact(wrong, names - wrong)
-        lines += ["", "[[known]]", *_list("cases", patterns)]
+        lines += ["", "[[known]]", *list_lines("cases", patterns)]
         lines += _scope(backend, profile) if len(scopes) > 1 else ()
-        lines += [f"verdict = {_quoted(verdict)}", *_limits(group), f"reason = {_quoted(_reason(group))}"]
+        lines += [f"verdict = {quoted(verdict)}", *_limits(group), f"reason = {quoted(_reason(group))}"]
     return "\n".join([*lines, ""])
 
 
@@ -51,7 +51,7 @@ def _failures(results: Sequence[Result]) -> Iterator[Result]:
 def _limits(group: Sequence[Result]) -> Iterator[str]:
     """The widest that a case of the group needs, rounded up to two digits."""
     if group[0].exactness == Exactness.DIFFERS:
-        yield f"bit_exact = {_quoted(group[0].bit_exact or '')}"
+        yield f"bit_exact = {quoted(group[0].bit_exact or '')}"
         return
     columns = zip(*map(allowance, group), strict=True)
     for key, limits in zip(("max_bound_used", "max_mean_error"), columns, strict=True):
@@ -60,13 +60,7 @@ def _limits(group: Sequence[Result]) -> Iterator[str]:
 
 
 def _scope(backend: str, profile: str) -> list[str]:
-    return [*_list("backends", [backend]), *_list("profiles", [profile])]
-
-
-def _list(key: str, texts: Sequence[str]) -> list[str]:
-    if len(texts) == 1:
-        return [f"{key} = [{_quoted(texts[0])}]"]
-    return [f"{key} = [", *(f"    {_quoted(text)}," for text in texts), "]"]
+    return [*list_lines("backends", [backend]), *list_lines("profiles", [profile])]
 
 
 def _reason(group: Sequence[Result]) -> str:
@@ -78,9 +72,3 @@ def _reason(group: Sequence[Result]) -> str:
         got, expected, *inputs = map(number_text, (element["got"], element["expected"], *element["inputs"]))
         example = f"{group[0].case} gives {got} for {', '.join(inputs) or 'an element'}, not {expected}"
     return f"Not yet explained ({counted(len(group), 'case')}{size}): {example}"
-
-
-def _quoted(text: str) -> str:
-    """JSON's escapes are TOML's too, but TOML also forbids DEL and lone surrogates."""
-    quoted = json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-    return quoted.encode(errors="replace").decode()

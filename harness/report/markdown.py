@@ -48,6 +48,17 @@ def _blocks(report: Report) -> Iterator[str]:
     if known := [(section, group) for section in report.sections for group in section.known]:
         rows = [[s.column.label, group.label, group.scope(), f"{len(group.cases):,}"] for s, group in known]
         yield _folded("Known failures", _table(Grid(["backend", "reason", "where", "cases"], rows, 3)))
+    for section in report.sections:
+        if section.support:
+            lines = map(markdown_text, section.support.lines)
+            body = "\n\n".join(
+                [
+                    f"**{markdown_text(section.column.label)}**",
+                    *lines,
+                    markdown_table(*section.support.grid[:2]),
+                ]
+            )
+            yield _folded("What it supports", body)
     for section in faulty:
         examples = (_example(section, group) for group in section.faults[:_MOST_EXAMPLES])
         heading = f"**{markdown_text(section.column.label)}**"

@@ -19,9 +19,11 @@ from harness.model import Array, Tensor, write_model
 from harness.model.parts import parts
 from harness.runner.detail import error_plot, mean_error, model_facts
 from harness.runner.execution import Execution, Job, printable, same_bits, within_resources
+from harness.runner.features import Description, describe, outline
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict, is_users
+from harness.runner.support.limits import Support, out_of_scope
 
 _WORST_SHOWN = 5
 _WORST_SEARCHED = 1000  # for so many with distinct inputs
@@ -52,6 +54,20 @@ def prepare(case: Case, profile: Profile) -> Prepared:
     if profile == BF16 and not is_users(case.name) and (blind := _blind_spot(built)):
         raise LeftOut(f"bfloat16 is too coarse for this case: {blind}")
     return prepare_built(built)
+
+
+@lru_cache(maxsize=1)
+def description(case: Case, profile: Profile) -> Description:
+    return describe(prepare(case, profile).built, case.sample.tags)
+
+
+def result_outside(support: Support, case: Case, profile: Profile, backend: str) -> Result | None:
+    """Gives the result of a case that the support file does not cover. Raises LeftOut as `prepare` does."""
+    # Most are known from their sample, which saves building them.
+    objection = support.objection(case.name, *outline(case.sample))
+    if objection := objection or support.objection(case.name, *description(case, profile)):
+        return out_of_scope(Result(case.name, backend, case.op, case.dtype, profile.name, ""), objection)
+    return None
 
 
 def _blind_spot(built: BuiltCase) -> str | None:
@@ -96,6 +112,7 @@ def judge(
     profile: Profile | None = None,
     known: Sequence[Entry] = (),
     reference: Reference | None = None,
+    support: Support | None = None,
 ) -> Result:
     """Without a profile, the backend's own applies. `known` has the entries that list this case."""
     profile = profile or find_profile(backend.info.profile)
@@ -106,10 +123,14 @@ def judge(
     if backend.info.unavailable:
         return excused(result(Verdict.UNAVAILABLE.value, message=backend.info.unavailable), known)
     try:
+        if support and (outside := result_outside(support, case, profile, backend.info.name)):
+            return outside
         prepared = prepare(case, profile)
+        result = partial(result, **description(case, profile)._asdict())
         execution = backend.execute(prepared.job)
         execution = within_resources(execution) if case.has_large_count else execution
         found = assess(prepared, execution, result, leeway or 0)
+        found = support.applied(found) if support else found
         return reference.concluded(found, prepared, execution, known) if reference else excused(found, known)
     except LeftOut as reason:
         return result(Verdict.LEFT_OUT.value, message=str(reason))

@@ -91,6 +91,8 @@ class Result:
     plot: Plot | None = None
     mean_error: Share | None = None  # these two only for wrong numbers
     followed_by: VerdictName | None = None
+    tags: list[str] | None = None  # these two are the case's `features.Description`
+    nodes: list[str] | None = None
     missing: bool | None = None  # true for the `error` of a case whose outputs a board did not return
     reference_verdict: VerdictName | None = None  # that of LiteRT's reference kernels, if they were asked
     bit_exact: str | None = None  # the rounding, in every result of a run with --bit-exact
@@ -119,6 +121,7 @@ class BackendInfo:
     unavailable: str | None = None  # why it cannot run here
     flags: list[list[str]] | None = None  # the names and values of the options that choose it in `run`
     by_default: bool = False  # it is in the run although the user did not name it
+    support: str | None = None  # the text of its support file
 
 
 def is_users(case: str) -> bool:

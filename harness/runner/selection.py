@@ -1,4 +1,4 @@
-"""Selects the cases that --op, --case, --depth, --seed and --shard ask for."""
+"""Selects the cases that --op, --dtype, --case, --depth, --seed and --shard ask for."""
 
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
@@ -13,6 +13,7 @@ from harness.cases.suite import all_cases, named_cases
 from harness.errors import UsageError, resolve_name, unknown
 from harness.ops import OPERATORS, find_operator
 from harness.runner import values
+from harness.runner.features import TYPES
 from harness.runner.matching import PatternIndex
 from harness.runner.result import is_users
 from harness.runner.scope import Scope
@@ -28,6 +29,7 @@ class Selection:
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.ops = [_operator_or_composite(name) for name in given.get("op", ())]
+        self.types = [resolve_name("dtype", name, TYPES) for name in given.get("dtype", ())]
         self.depth = resolve_name("depth", given.get("depth", DEFAULT), DEPTHS)
         if "seed" in given and self.depth != THOROUGH:
             raise UsageError("--seed needs --depth thorough; the other cases are seeded from their names")
@@ -38,6 +40,9 @@ class Selection:
             matched = {pattern for case in self._whole for pattern in self._index.matching(case.name)}
             if missing := [pattern for pattern in ours if pattern not in matched]:
                 raise self._no_such_case(missing[0])
+        if self.types and not self._patterns and not self._whole:
+            of = f" of {' or '.join(self.ops)}" if self.ops else ""
+            raise UsageError(f"no {self.depth} case{of} has the dtype {' or '.join(self.types)}")
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -73,7 +78,7 @@ class Selection:
 
     def cases_among(self, ops: Collection[str]) -> list[Case]:
         """The selected cases of these operators, or of all. Listing only a few operators saves a second."""
-        if ops and not (self.ops or self._patterns or self.shard):
+        if ops and not (self.ops or self.types or self._patterns or self.shard):
             return all_cases(ops, self.depth, self.seed or 0)
         return [case for case in self.cases if not ops or case.op in ops]
 
@@ -83,12 +88,19 @@ class Selection:
 
     def selects(self, case: Case) -> bool:
         by_name = not self._patterns or bool(self._index.matching(case.name))
-        return by_name and (not self.ops or case.op in self.ops or not case.ops.isdisjoint(self.ops))
+        by_type = not self.types or case.type in self.types or case.dtype in self.types
+        return (
+            by_name and by_type and (not self.ops or case.op in self.ops or not case.ops.isdisjoint(self.ops))
+        )
 
     def _no_such_case(self, pattern: str) -> UsageError:
         if matching := [case for case in named_cases() if fnmatchcase(case.name, pattern)]:
             if self.depth == QUICK and any(map(self.selects, matching)):
                 return UsageError(f"no quick case matches {pattern!r}; leave out --depth")
+            if self.types and not any({case.type, case.dtype} & {*self.types} for case in matching):
+                return UsageError(
+                    f"no case in {' or '.join(self.types)} matches {pattern!r}; leave out --dtype"
+                )
             return UsageError(f"no case of {' or '.join(self.ops)} matches {pattern!r}; leave out --op")
         op = pattern.partition("-")[0]
         nearby = named_cases([op] if op in OPERATORS else OPERATORS.keys() & self.ops)

@@ -18,8 +18,9 @@ from harness.runner.known.failures import KnownFailures
 from harness.runner.reference_kernels import ReferenceKernels
 from harness.runner.result import BackendInfo
 from harness.runner.selection import Selection
+from harness.runner.support.files import SupportFiles
 
-_CONTROLLER_ONLY = ("json", "write-known-failures", "strict-known")
+_CONTROLLER_ONLY = ("json", "write-known-failures", "strict-known", "write-support")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Orders:
     entries: list[Entry] = field(default_factory=list)
     # The backends that the controller started, by name. None with --tx: it may lack the workers' devices.
     vetted: dict[str, BackendInfo] | None = None
+    support: dict[str, str] = field(default_factory=dict)  # the text of each support file
 
 
 def compiler_in(given: Mapping[str, Any], folder: Path) -> Compiler | None:
@@ -63,6 +65,7 @@ class Settings:
         self.profile = find_profile(given["profile"]) if "profile" in given else None
         self.json = values.results_path(given, folder)
         self.known = KnownFailures(given, folder, self.json, orders.entries if orders else None)
+        self.support = SupportFiles(given, folder, orders.support if orders else None)
         self.timeout = values.seconds(given.get("timeout", DEFAULT_TIMEOUT))
         self.reference = ReferenceKernels.of(given, self.timeout)
         self.options = dict(map(values.backend_option, given.get("backend-option", ())))
@@ -99,6 +102,7 @@ class Settings:
                 raise UsageError("--compile goes with one --delegate or one --backend, or with none")
             self.handle(self.backends[0])  # a compiler that does not work stops the run before any case
         self._check_options()
+        self.support.check([spec.name for spec in self.backends])
 
     def handle(self, spec: BackendSpec) -> BackendHandle:
         if spec.name not in self._handles:
@@ -116,7 +120,7 @@ class Settings:
 
     def orders(self) -> Orders:
         given = {name: value for name, value in self.given.items() if name not in _CONTROLLER_ONLY}
-        return Orders(given, self.known.entries, None if self._remote else self.started())
+        return Orders(given, self.known.entries, None if self._remote else self.started(), self.support.texts)
 
     def surely_unavailable(self, spec: BackendSpec) -> bool:
         """Whether the backend is known to be unavailable. The answer is the same in every process of a run.

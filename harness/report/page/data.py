@@ -76,6 +76,7 @@ def _column(section: Section, cases: dict[tuple[str, str, str], int]) -> dict[st
         "shares": [r.bound_used and _rounded(r.bound_used) for r in results],
         "faults": [_group(group, positions) for group in section.faults],
         "known": [_group(group, positions) for group in section.known],
+        "support": section.support,
     }
 
 

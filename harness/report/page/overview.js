@@ -54,6 +54,12 @@ function faults() {
   ];
 }
 
+function supportTable({ label, support }) {
+  if (!support) return null;
+  const [lines, grid] = support;
+  return el("details", { class: "support" }, el("summary", {}, `What ${label} supports`), lines.map((text) => el("p", {}, text)), table(grid));
+}
+
 function article({ title, verdict, lines, passages, command: line, plots }) {
   const passage = ([name, message, rows]) => el("div", {}, name && el("h3", {}, name), message && el("pre", {}, message), rows && table(rows));
   return el(

@@ -7,7 +7,7 @@ from typing import Any
 from harness.report.printing import visible
 from harness.runner.result import LARGEST_SHARE
 
-_PROSE = {"message", "reason", "unavailable", "note", "caveat"}  # these keep their line breaks and tabs
+_PROSE = {"message", "reason", "unavailable", "note", "caveat", "support"}  # they keep line breaks and tabs
 _SHARES = {"bound_used", "mean_error", "shares"}
 # The two rules above do not apply inside these: their keys are free, or their numbers are shown uncapped.
 _VERBATIM = {"options", "versions", "hardware", "workers", "worst", "worst_share", "worst_inside"}

@@ -22,6 +22,7 @@ class Backend(TypedDict, total=False):
     unavailable: str | None
     flags: list[Annotated[list[str], Meta(min_length=2, max_length=2)]] | None
     by_default: bool
+    support: str | None
 
 
 class Environment(TypedDict, total=False):

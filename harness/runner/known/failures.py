@@ -10,9 +10,10 @@ from harness.cases.suite import named_cases
 from harness.errors import UsageError
 from harness.files import check_writable
 from harness.runner.known.entry import Entry, EntryIndex, for_versions
-from harness.runner.known.reading import SHIPPED_PREFIX, read_entries, shipped_file
+from harness.runner.known.reading import KIND, SHIPPED_FOLDER, read_entries
 from harness.runner.known.staleness import Stale, find_stale
 from harness.runner.result import BackendInfo, Result, Verdict
+from harness.runner.toml_files import locate
 from harness.runner.values import path_in
 
 
@@ -74,6 +75,4 @@ class KnownFailures:
 
 
 def _locate(name: str, folder: Path) -> Path:
-    if name.startswith(SHIPPED_PREFIX):
-        return shipped_file(name.removeprefix(SHIPPED_PREFIX))
-    return path_in(folder, name)
+    return locate(name, folder, SHIPPED_FOLDER, KIND)

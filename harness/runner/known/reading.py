@@ -1,8 +1,5 @@
 """Reads a known-failures file. Every slip is a UsageError that names the file, the entry and the cause."""
 
-import re
-import tomllib
-import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,9 +10,20 @@ from harness.backends.quantized.roundings import ROUNDINGS
 from harness.errors import UsageError, resolve_name, unknown
 from harness.runner.known.entry import LISTABLE, Entry
 from harness.runner.result import LARGEST_SHARE, Verdict
+from harness.runner.toml_files import (
+    as_list,
+    check_format,
+    entry_tables,
+    flag,
+    parse,
+    read_text,
+    shipped_in,
+    text,
+    texts,
+)
 
 FORMAT = 1
-SHIPPED_PREFIX = "shipped:"
+KIND = "known-failures file"
 SHIPPED_FOLDER = Path(backends.__file__).parent / "known_failures"
 
 # These may also stand at the top of the file.
@@ -23,59 +31,21 @@ _FOR_ALL_ENTRIES = ("backends", "profiles", "varies", "backend_versions")
 
 
 def shipped_file(name: str) -> Path:
-    files = {path.stem: path for path in SHIPPED_FOLDER.glob("*.toml")}
-    return files[resolve_name("shipped known-failures file", name, files)]
+    return shipped_in(SHIPPED_FOLDER, KIND, name)
 
 
 def read_entries(path: Path, label: str) -> list[Entry]:
     """`label` is what messages call the file."""
-    document = _parse(path, label)
+    document = parse(read_text(path, label, "known failures"), label)
     try:
-        _check_format(document.pop("format", FORMAT))
-        tables = document.pop("known", [])
-        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-            raise UsageError("each entry must start with the line [[known]], in double brackets")
+        check_format(document.pop("format", FORMAT), FORMAT)
+        tables = entry_tables(document.pop("known", []), "known")
         if stray := sorted(document.keys() & _READERS.keys() - set(_FOR_ALL_ENTRIES)):
             raise UsageError(f"{stray[0]} stands outside an entry; start each entry with the line [[known]]")
         defaults = _fields(document, ("format", "known", *_FOR_ALL_ENTRIES))
     except UsageError as error:
         raise UsageError(f"{label}: {error}") from None
     return [_entry(label, number, table, defaults) for number, table in enumerate(tables, 1)]
-
-
-def _parse(path: Path, label: str) -> dict[str, Any]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"cannot read known failures from {label}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{label}: not UTF-8 text; save it with that encoding") from None
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        place = re.search(r"at line (\d+), column (\d+)", str(error))
-        before = text.split("\n")[: int(place[1]) if place else None]
-        number = sum(each.lstrip().startswith("[[") for each in before)
-        where = f"{label}, entry {number}" if number else label
-        there = before[-1][int(place[2]) - 1 :][:1] if place else ""
-        raise UsageError(f"{where}: not valid TOML: {error}{_lookalike(there)}") from None
-
-
-def _lookalike(character: str) -> str:
-    """Pasted text brings no-break spaces and curly quotes, which look right in an editor."""
-    if character.isascii():
-        return ""
-    return f"; the character there is U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
-
-
-def _check_format(version: Any) -> None:
-    if type(version) is not int or version < 1:
-        raise UsageError(f"format must be a whole number, as in format = {FORMAT}, not {version!r}")
-    if version > FORMAT:
-        raise UsageError(
-            f"it has format {version}, and this release reads format {FORMAT}; "
-            "upgrade tflite-delegate-harness"
-        )
 
 
 def _entry(label: str, number: int, table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Entry:
@@ -92,7 +62,7 @@ def _entry(label: str, number: int, table: Mapping[str, Any], defaults: Mapping[
         if fields.get("bit_exact") and set(fields.get("verdict", ())) - {Verdict.FAIL}:
             raise UsageError("bit_exact goes only with the verdict fail")
     except UsageError as error:
-        first = next(iter(_as_list(table.get("cases"))), None)
+        first = next(iter(as_list(table.get("cases"))), None)
         hint = f" ({first!r})" if isinstance(first, str) else ""
         raise UsageError(f"{label}, entry {number}{hint}: {error}") from None
     return Entry(label, number, **fields)
@@ -105,24 +75,8 @@ def _fields(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
     return {key: _READERS[key](key, value) for key, value in table.items()}
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _text(key: str, value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise UsageError(f"{key} must be text in quotes, and not empty, but is {value!r}")
-    return value.strip()
-
-
-def _texts(key: str, value: Any) -> tuple[str, ...]:
-    if value == []:
-        raise UsageError(f"{key} must not be an empty list")
-    return tuple(_text(key, each) for each in _as_list(value))
-
-
 def _names(kind: str, choices: Collection[str]) -> Callable[[str, Any], tuple[str, ...]]:
-    return lambda key, value: tuple(resolve_name(kind, name, choices) for name in _texts(key, value))
+    return lambda key, value: tuple(resolve_name(kind, name, choices) for name in texts(key, value))
 
 
 def _multiple(key: str, value: Any) -> float:
@@ -139,16 +93,10 @@ def _fraction(key: str, value: Any) -> float:
     return float(value)
 
 
-def _flag(key: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise UsageError(f"{key} must be true or false, without quotes, not {value!r}")
-    return value
-
-
 def _table(key: str, value: Any) -> tuple[tuple[str, str], ...]:
     if not isinstance(value, dict):
         raise UsageError(f'{key} must be a table, as in {key} = {{ driver = "1.*" }}, not {value!r}')
-    return tuple((name, _text(f"{key}.{name}", text)) for name, text in value.items())
+    return tuple((name, text(f"{key}.{name}", each)) for name, each in value.items())
 
 
 def _roundings(key: str, value: Any) -> tuple[str, ...]:
@@ -158,14 +106,14 @@ def _roundings(key: str, value: Any) -> tuple[str, ...]:
 
 
 _READERS: dict[str, Callable[[str, Any], Any]] = {
-    "cases": _texts,
-    "reason": _text,
+    "cases": texts,
+    "reason": text,
     "verdict": _names("verdict", [verdict.value for verdict in LISTABLE]),
     "max_bound_used": _multiple,
     "max_mean_error": _fraction,
-    "backends": _texts,
+    "backends": texts,
     "profiles": _names("profile", PROFILES),
-    "varies": _flag,
+    "varies": flag,
     "backend_versions": _table,
     "bit_exact": _roundings,
 }
