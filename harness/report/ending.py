@@ -108,7 +108,7 @@ class Ending:
             self.notes.append(f"{path} was not written, because the run stopped early")
         elif path:
             with self._writing(path, "the support file"):
-                text, about = draft_support(results, scope.depth, self._known.case_names(scope.names))
+                text, about = draft_support(results, scope.depth, lambda: self._known.case_names(scope.names))
                 write_new(path, text.encode())
                 self.notes.append(f"wrote {path}, which {about}; check it, and pass it to --support")
 

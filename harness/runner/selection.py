@@ -94,7 +94,10 @@ class Selection:
         )
 
     def _no_such_case(self, pattern: str) -> UsageError:
-        if matching := [case for case in named_cases() if fnmatchcase(case.name, pattern)]:
+        op = pattern.partition("-")[0]
+        if matching := [
+            case for case in named_cases({op} & OPERATORS.keys()) if fnmatchcase(case.name, pattern)
+        ]:
             if self.depth == QUICK and any(map(self.selects, matching)):
                 return UsageError(f"no quick case matches {pattern!r}; leave out --depth")
             if self.types and not any({case.type, case.dtype} & {*self.types} for case in matching):
@@ -102,7 +105,6 @@ class Selection:
                     f"no case in {' or '.join(self.types)} matches {pattern!r}; leave out --dtype"
                 )
             return UsageError(f"no case of {' or '.join(self.ops)} matches {pattern!r}; leave out --op")
-        op = pattern.partition("-")[0]
         nearby = named_cases([op] if op in OPERATORS else OPERATORS.keys() & self.ops)
         error = unknown("case", pattern, [case.name for case in nearby])
         if "did you mean" in str(error):

@@ -98,6 +98,8 @@ def furnish(words):
     """What an earlier command would have left."""
     if "--known-failures known.toml" in " ".join(words):
         Path("known.toml").write_text("format = 1\n")
+    if "--support support.toml" in " ".join(words):
+        Path("support.toml").write_text('[[supported]]\nops = "RELU6"\n')
     if words[0] == "judge":
         shutil.copytree(ROOT / "fixtures" / "export_1", words[1])
     if words[0] == "report" and "tanh.json" in words:
@@ -116,7 +118,7 @@ def test_a_command(line, capfd):
     )
     assert output.out
     assert "\x1b" not in output.out + output.err
-    written = re.findall(r"--(?:json|html|write-known-failures) (\S+)", line)
+    written = re.findall(r"--(?:json|html|write-known-failures|write-support) (\S+)", line)
     assert [name for name in written if not Path(name).stat().st_size] == []
 
 

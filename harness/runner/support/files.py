@@ -1,6 +1,6 @@
 """The support files of one run, as its options name them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -77,7 +77,9 @@ class SupportFiles:
             raise UsageError(f"--write-support describes one backend, and this run has {few(names)}")
 
 
-def draft_support(results: Sequence[Result], depth: str, suite: Iterable[str] = ()) -> tuple[str, str]:
+def draft_support(
+    results: Sequence[Result], depth: str, suite: Callable[[], Iterable[str]] = tuple
+) -> tuple[str, str]:
     """Returns the text of a support file for the results of one backend, and words for what it covers."""
     if len(names := list(by_backend(results))) != 1:
         raise UsageError(f"--write-support describes one backend, and this run has {few(names) or 'none'}")

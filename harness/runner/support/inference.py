@@ -1,7 +1,7 @@
 """Finds short limits that cover the cases which a backend took, and none of those which it declined."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from harness.cases.tags import Tag
@@ -15,15 +15,15 @@ _REFUSED = (Verdict.UNSUPPORTED, Verdict.DECLINED)
 _TAKEN = (Verdict.PASS, Verdict.COMPILED, Verdict.NOT_JUDGED, *WRONG)
 # A backend can be wrong in the first run of such a case, and so never come to declining it.
 _DECLINED_LATE = (Tag.RESIZE, DYNAMIC_SHAPE, SEVERAL_SESSIONS)
-_FEWEST_FOR_ALL = 5  # operators that a limit must serve, to be stated once for all
+_FEWEST_FOR_ALL = 5  # operators, or half of them, that a limit must serve to be stated once for all
 
 
 def is_refused(result: Result) -> bool:
     return result.actual in _REFUSED
 
 
-def infer(results: Sequence[Result], suite: Iterable[str] = ()) -> Support:
-    """`results` are one backend's. The patterns of `except` match no other name of `suite`."""
+def infer(results: Sequence[Result], suite: Callable[[], Iterable[str]] = tuple) -> Support:
+    """`results` are one backend's. The patterns of `except` match no other name that `suite` lists."""
     described = [result for result in results if result.nodes and not result.missing]
     refused = list(filter(is_refused, described))
     taken = _with_substance([r for r in described if r.actual in _TAKEN and not is_refused(r)])
@@ -39,7 +39,9 @@ def infer(results: Sequence[Result], suite: Iterable[str] = ()) -> Support:
         boxes[op] = Boxes(accepted[op], [*rejected.get(op, []), *nodes])
     support = _support(common, boxes)
     left = {result.case for result in refused if support.covers(result)}
-    others = {*suite, *(result.case for result in results)} - {r.case for r in results if is_refused(r)}
+    if not left:
+        return support
+    others = {*suite(), *(result.case for result in results)} - {r.case for r in results if is_refused(r)}
     return replace(support, excepted=tuple(compact(left, others)))
 
 
@@ -83,7 +85,7 @@ def _common(taken: Sequence[Result], refused: Sequence[Result]) -> Entry:
             higher.update(node.op for node in own if int(node.values.get("rank", 0)) > rank)
             for tag in set(result.tags or ()) - seen:
                 tags.setdefault(tag, set()).add(result.op)
-    fewest = max(1, min(_FEWEST_FOR_ALL, len(ops)))
+    fewest = max(1, min(_FEWEST_FOR_ALL, len(ops) // 2))
     without = frozenset(tag for tag, served in tags.items() if len(served) >= fewest)
     return Entry((), (Limit("rank", high=rank),) if len(higher) >= fewest else (), without)
 
