@@ -33,6 +33,12 @@ def opener(path: Path) -> Callable[[], BinaryIO]:
     return opened
 
 
+def cache_folder(name: str) -> Path:
+    """Returns the folder of this name among the user's caches. It may not exist yet."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - needs no home
+    return Path(base) / "tflite-harness" / name
+
+
 def check_writable(path: Path, what: str = "results") -> None:
     """Called before the work, so that its results are not lost to a typo."""
     if path.is_dir():

@@ -7,6 +7,7 @@ run under Python 3.7 with numpy alone: pyproject.toml lists them, so that ruff h
 import ast
 import textwrap
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import harness
@@ -59,6 +60,7 @@ def bundled_modules() -> list[_Module]:
     return list(found.values())
 
 
+@cache  # a run on a device makes an export of each batch
 def runner_source() -> str:
     """Returns the text of an export's `run_on_board.py`."""
     modules = bundled_modules()

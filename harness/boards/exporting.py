@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from copy import copy
 from pathlib import Path
 
 import harness
@@ -45,6 +46,12 @@ class CompileStep:
         self.compiler, self.versions = compiler, compiler.check()
         self.sources: list[str] = []  # the lines that the manifest would have without a compiler
         self.verdicts: Counter[str] = Counter()
+
+    def anew(self) -> "CompileStep":
+        """Returns a step for another export, without trying the compiler again."""
+        step = copy(self)
+        step.sources, step.verdicts = [], Counter()
+        return step
 
 
 def check_empty(folder: Path) -> None:

@@ -109,6 +109,10 @@ class Returned:
     def _pairs(self, kind: str) -> list[tuple[str, str]]:
         return [first_word(text) for key, text in self._header if key == kind]
 
+    def ending_of(self, case: str) -> str | None:
+        """The word that ends the case in the log. It is empty if none does, and None if the log lacks it."""
+        return self._records[case].ending if case in self._records else None
+
     @property
     def hardware(self) -> dict[str, Any]:
         said = dict(self._pairs("hardware"))

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from harness.cli import device
 from harness.cli.flags import processes
 from harness.cli.page import with_page
 from harness.errors import UsageError
@@ -25,11 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="a pytest-xdist worker, such as ssh=lab1//python=env/bin/python; repeatable",
     )
+    device.add_arguments(parser)
 
 
 @interruptible()
 @with_page
 def main(arguments: argparse.Namespace) -> int:
+    if given := device.given_for_device(arguments):
+        from harness.boards.remote.run import DeviceRun
+
+        return DeviceRun(given, arguments.junit_xml).run()
+
     from harness.plugin.launch import run_suites
     from harness.runner.settings import Settings
 

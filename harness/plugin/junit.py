@@ -7,10 +7,9 @@ from typing import Any
 
 import pytest
 
+from harness.report.junit import FIELDS
 from harness.report.printing import visible
 from harness.runner.result import Verdict
-
-_FIELDS = ("case", "backend", "op", "dtype", "profile", "verdict", "observed", "reason", "bound_used", "hash")
 
 
 def xml_writer(config: pytest.Config) -> Any:
@@ -37,6 +36,6 @@ class Properties:
             item.user_properties.append(("cases", str(len(results))))  # this one test stands for them all
             results = [{name: results[0][name] for name in ("backend", "verdict")}]
         for result in results:
-            given = (name for name in _FIELDS if result.get(name) is not None)
+            given = (name for name in FIELDS if result.get(name) is not None)
             item.user_properties += ((name, visible(str(result[name]))) for name in given)
         return report

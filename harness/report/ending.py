@@ -1,11 +1,11 @@
 """The end of a run, direct or from a board: its files, its notes and its exit status."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import UsageError, internal_error
-from harness.files import write_new, writing
+from harness.files import write_new, write_whole, writing
 from harness.report.known_draft import draft
 from harness.report.results_file import write_results
 from harness.report.stored.schema import Environment
@@ -30,6 +30,7 @@ class Ending:
         self.notes: list[str] = []
         self.problems: list[tuple[str, int]] = []  # each with its exit status
         self._broken = False
+        self.lost_a_file = False  # one could not be written
 
     def status(self, failed: bool) -> int:
         """The exit status. A wrong backend goes before what was not checked, but not before a breakdown."""
@@ -84,6 +85,10 @@ class Ending:
             if not all(shortfall.allowed for shortfall in shortfalls(own, name in by_default)):
                 self.not_a_pass(f"{name} was not {'fully ' if name in judged else ''}judged")
 
+    def write_file(self, path: Path, what: str, content: Callable[[], bytes]) -> None:
+        with self._writing(path, what):
+            write_whole(path, content())
+
     def _stale(self, results: Sequence[Result], scope: Scope, backends: Sequence[BackendInfo]) -> list[Stale]:
         stale = self._known.stale(results, scope.names, backends)
         self.notes += (f"stale: {each}" for each in stale)
@@ -119,6 +124,7 @@ class Ending:
             with writing(path, what):
                 yield
         except UsageError as error:
+            self.lost_a_file = True
             self.broke(str(error))
         except Exception as error:
             self.broke(f"{path} was not written: {internal_error(error)}")

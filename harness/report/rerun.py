@@ -39,8 +39,7 @@ def rerun_command(result: Result, flags: list[tuple[str, str]]) -> str:
 
 
 def repro_command(result: Result, flags: list[tuple[str, str]]) -> str | None:
-    return (
-        None
-        if is_users(result.case) or result.case[:1] == "-"
-        else command_line(["repro", result.case], flags)
-    )
+    """Returns None where `repro` cannot reach the case or the backend."""
+    if is_users(result.case) or result.case[:1] == "-" or "device" in dict(flags):
+        return None
+    return command_line(["repro", result.case], flags)

@@ -24,12 +24,16 @@ def results_path(given: Mapping[str, Any], folder: Path) -> Path | None:
 
 
 def seconds(text: Any, what: str = "the timeout") -> float:
+    return above_zero(text, what, "seconds")
+
+
+def above_zero(text: Any, what: str, unit: str) -> float:
     try:
         number = float(text)
     except ValueError:
         number = math.nan
     if not number > 0:
-        raise UsageError(f"{what} must be a number of seconds above 0, not {text!r}")
+        raise UsageError(f"{what} must be a number of {unit} above 0, not {text!r}")
     return number
 
 

@@ -216,7 +216,9 @@ def test_models_that_were_compiled_ahead_of_time(tmp_path):
 
 def test_the_manuals_commands(tmp_path):
     shutil.copy(tiny(), tmp_path / "libmine.so")
-    sample = re.search("```sh\n(.*?)```", (ROOT / "docs/boards.md").read_text(), re.DOTALL)[1]
+    sample = re.search(
+        "```sh\n(tflite-harness export.*?)```", (ROOT / "docs/boards.md").read_text(), re.DOTALL
+    )[1]
     lines = [shlex.split(line, comments=True) for line in sample.splitlines()]
     export, run, judging = (words[1:] for words in lines if words and words[0] != "rsync")
     assert command(*export, cwd=tmp_path).returncode == 0

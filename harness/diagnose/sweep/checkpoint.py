@@ -16,7 +16,7 @@ from harness.diagnose.sweep.progress import Failure, Progress
 from harness.diagnose.sweep.spans import Span
 from harness.diagnose.sweep.tally import Point, Tally
 from harness.errors import UsageError
-from harness.files import check_writable, is_stream, write_whole
+from harness.files import cache_folder, check_writable, is_stream, write_whole
 
 FORMAT = 1
 _KIND = "tflite-harness sweep checkpoint"
@@ -60,7 +60,7 @@ class Checkpoint:
     def __init__(self, path: Path | None, sweep: Facts, software: Facts, note: Callable[[str], None]) -> None:
         self._sweep, self._software = json.loads(json.dumps((sweep, software)))  # as a file holds them
         self._note, self._chosen, self._failing = note, path is not None, False
-        self.path = path or _cache_folder() / f"{sweep['op']}-{_digest(self._sweep)[:16]}.json"
+        self.path = path or cache_folder("sweeps") / f"{sweep['op']}-{_digest(self._sweep)[:16]}.json"
 
     @staticmethod
     def check_path(path: Path) -> None:
@@ -152,8 +152,3 @@ def _digest(value: Any) -> str:
 
 def _differing(these: Facts, those: Facts, names: set[str]) -> str | None:
     return next((n for n in (*these, *those) if n in names and these.get(n) != those.get(n)), None)
-
-
-def _cache_folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - needs no home
-    return Path(base) / "tflite-harness" / "sweeps"

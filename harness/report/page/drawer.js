@@ -40,7 +40,7 @@ function caseRow(result) {
 function caseDetail(result) {
   const { name, verdict, share, column } = result;
   const { message, reason, observed, worst, plot: data, commands } = detailOf(result);
-  const [rerun, repro] = commands ?? [`tflite-harness run ${column.flags} --case ${name}`, `tflite-harness repro ${name} ${column.flags}`];
+  const [rerun, repro] = commands ?? [`tflite-harness run ${column.flags} --case ${name}`, !column.flags.startsWith("--device") && `tflite-harness repro ${name} ${column.flags}`];
   return el(
     "div",
     { class: "detail" },
@@ -50,7 +50,7 @@ function caseDetail(result) {
     worst && table(worst),
     data && plot(data),
     command("Rerun", rerun),
-    WRONG.has(observed ?? verdict) && command("Reduce", repro),
+    WRONG.has(observed ?? verdict) && repro && command("Reduce", repro),
   );
 }
 
