@@ -68,7 +68,7 @@ def test_a_board_gives_the_results_of_a_direct_run(tmp_path):
     assert len(said.splitlines()) == 1
 
 
-def test_compare_names_the_node_and_its_script_needs_no_harness(tmp_path):
+def test_compare_names_the_node_and_its_script_needs_no_harness(tmp_path, monkeypatch):
     Path("m.tflite").write_bytes(chain("NEG", "SQUARE", "RELU6"))
     np.save("x.npy", f32(2, 3))
     options = [*flags("no_upper_limit"), "--input=x.npy", "--json=out.json", "--repro=bug"]
@@ -79,21 +79,9 @@ def test_compare_names_the_node_and_its_script_needs_no_harness(tmp_path):
     done = python("bug/repro.py", cwd=tmp_path)
     assert (done.returncode, "expected 6.0" in done.stdout) == (1, True), done.stderr
     Path("fixed.c").write_text(STABLE_SOURCES[0].read_text().replace(" && fault != NO_UPPER_LIMIT", ""))
-    compile_library("libfixed.so", "-O0", f"-I{STABLE_SOURCES[0].parent}", "fixed.c", stable())
+    compile_library("libfixed.so", "-O0", f"-I{STABLE_SOURCES[0].parent}", "fixed.c")
+    monkeypatch.setenv("LD_PRELOAD", stable())  # this build takes the opaque API from its host
     assert python("bug/repro.py", "libfixed.so", cwd=tmp_path).returncode == 0
-
-
-def test_one_that_takes_the_api_from_its_host_needs_a_preloaded_library(monkeypatch, capfd):
-    library = compile_library("libimports.so", "-O0", STABLE_SOURCES[0])
-    arguments = ["run", "--delegate", library, "--case", NAMES[0]]
-    assert main(arguments) == 2
-    (line,) = capfd.readouterr().err.splitlines()
-    assert "undefined symbol: TfLite" in line
-    assert "LD_PRELOAD" in line
-    monkeypatch.setenv(
-        "LD_PRELOAD", compile_library(Path("libopaque.so").absolute(), "-O0", STABLE_SOURCES[1])
-    )
-    assert main(arguments) == 0
 
 
 def from_source(source, *arguments):
@@ -116,6 +104,8 @@ BAD = {
     "version 10.0.0 of the stable delegate ABI": described('"10.0.0", "x", "1", plugin'),
     "does not start with an ABI version": described('0, "x", "1", plugin'),
     "TFL_TheStableDelegate does not start": "void *TFL_TheStableDelegate(void) { return 0; }",
+    "name a library with it in LD_PRELOAD": "int TfLiteOpaqueTensorData(void), "
+    "(*TFL_TheStableDelegate)(void) = TfLiteOpaqueTensorData;",
     "has no delegate_plugin": described('"1.0.0", "x", "1", 0'),
     "has no function create": described('"1.0.0", "x", "1", plugin', "{0, none}"),
     "has no function destroy": described('"1.0.0", "x", "1", plugin', "{none}"),
