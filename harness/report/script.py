@@ -8,6 +8,7 @@ from typing import Any
 from harness.backends.interpreter.entry_points import STABLE_ABI, STABLE_SYMBOL
 from harness.backends.interpreter.runtimes import LITERT, RESOLVERS, RUNTIMES, Runtime
 from harness.backends.interpreter.tflite_settings import encode_settings
+from harness.backends.micro.arena import LARGEST, ample_size
 from harness.backends.registry import COMPILER, EXTERNAL
 from harness.cases.steps import letter
 from harness.compilers.compiler import COMMAND_KEY
@@ -138,6 +139,23 @@ def run(inputs):
         requests[shapes] = core.compile_model(model, "CPU", settings).create_infer_request()
     outputs = requests[shapes].infer(fed)
     return [np.array(outputs[place]) for place in ports(model.outputs, {outputs!r})]
+"""
+
+_MICRO = """
+import ctypes
+
+from tflite_micro import runtime
+
+ctypes.CDLL(None).mallopt(-6, 0xA5)  # M_PERTURB: the arena starts with 0x5A in every byte
+interpreter = runtime.Interpreter.from_file(str(HERE / "model.tflite"), arena_size={arena_size})
+
+
+def run(inputs):
+    for place, x in enumerate(inputs):
+        if x.size:
+            interpreter.set_input(x, place)
+    interpreter.invoke()
+    return [np.asarray(interpreter.get_output(place)) for place in range({outputs})]
 """
 
 _HARNESS = """
@@ -287,7 +305,9 @@ def needs(target: Target, evidence: Evidence) -> str:
         return "the harness and the backend"
     if interpreter := _interpreter(target):
         return f"numpy and {interpreter[0].package}"
-    runtime = {"WebGpu": LITERT.package, "OpenVino": "openvino"}.get(_built_in(target))
+    runtime = {"WebGpu": LITERT.package, "OpenVino": "openvino", "TfliteMicro": "tflite-micro"}.get(
+        _built_in(target)
+    )
     return f"numpy and {runtime}" if runtime else "the harness and the backend"
 
 
@@ -324,6 +344,9 @@ def _setup(target: Target, evidence: Evidence) -> str:
     if _is_half_xnnpack(target):
         asked = f"HardwareAccelerator.CPU, cpu_options=CpuOptions(num_threads={threads}, xnnpack_flags=7)"
         return _COMPILED.format(kind="CpuOptions", options=asked, shapes=shapes)
+    if name == "TfliteMicro":
+        room = ample_size([graph, *graph.subgraphs().values()])
+        return _MICRO.format(arena_size=min(8 * room, LARGEST), outputs=len(graph.outputs))  # with scratch
     if name == "OpenVino":
         inputs, outputs = ([graph.tensors[i].name for i in side] for side in (graph.inputs, graph.outputs))
         return _OPENVINO.format(inputs=inputs, outputs=outputs, threads=threads)

@@ -9,7 +9,7 @@ from harness.backends.interpreter.streams import native_output
 from harness.backends.micro import arena, log, wrapper
 from harness.delegate import Backend
 from harness.delegate.model_io import ModelIO
-from harness.errors import DelegateFailed, TooLarge, Unsupported
+from harness.errors import DeclinedValue, DelegateFailed, TooLarge, Unsupported
 from harness.model import Array, Graph, Tensor, read_whole_model
 from harness.model.editing import with_inputs
 from harness.model.graph import name_of
@@ -80,7 +80,8 @@ class MicroSession:
             except RuntimeError:
                 failed = True
         if failed and log.is_refusal(output.text):
-            raise Unsupported(log.reason(output.text))
+            # A later run's values may be the first to lead into a branch with that kernel.
+            raise (DeclinedValue if self._subgraphs[0].called else Unsupported)(log.reason(output.text))
         if failed:
             raise DelegateFailed(f"invoke failed: {log.reason(output.text)}")
 
