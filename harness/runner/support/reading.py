@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from harness.errors import UsageError, resolve_name
 from harness.ops import OPERATORS, find_operator
@@ -117,6 +117,6 @@ def _value(key: str, value: Any, kind: _Kind) -> Value:
     if not isinstance(kind, type):
         return resolve_name(f"value of {key}", text(key, value), kind)
     if (type(value) is kind or (kind is float and type(value) is int)) and value == value:  # not NaN
-        return value
+        return cast(Value, value)
     hint = ", a list of them, or a range such as { max = 4 }" if kind in (int, float) else ""
     raise UsageError(f"{key} must be {_KINDS[kind]}{hint}, not {value!r}")
