@@ -71,6 +71,6 @@ int write_buffer(Port *port) { return copy_buffer(port, port->tensor.data, LOCK_
 int read_buffer(Port *port, void *data) { return copy_buffer(port, data, LOCK_FOR_READING); }
 
 void destroy_buffer(Port *port) {
-  if (port->buffer) litert.DestroyTensorBuffer(port->buffer);
+  if (port->buffer && !port->twin) litert.DestroyTensorBuffer(port->buffer);
   port->buffer = NULL;
 }

@@ -48,7 +48,10 @@ bool declines_type(const char *reason);
 /* ---- buffers.c */
 
 /* An input or an output of a model. */
-typedef struct {
+typedef struct Port {
+  Handle model_tensor;
+  /* An earlier port of the same tensor, whose buffer this one uses. Of two buffers, LiteRT would ignore one. */
+  const struct Port *twin;
   size_t place; /* in the signature, whose order need not be the model's */
   int element_type;
   Tensor tensor; /* its data is our own copy */

@@ -45,6 +45,7 @@ static bool find_ports(Side *side, Handle subgraph, Handle signature, bool are_i
     TensorType type;
     if ((are_inputs ? litert.GetSubgraphInput : litert.GetSubgraphOutput)(subgraph, i, &tensor)) return false;
     if (litert.GetRankedTensorType(tensor, &type)) return false;
+    port->model_tensor = tensor;
     port->element_type = type.element_type;
     for (size_t tried = 0; tried < count && other != tensor; tried++) {
       port->place = (i + tried) % count;
@@ -54,6 +55,15 @@ static bool find_ports(Side *side, Handle subgraph, Handle signature, bool are_i
     if (other != tensor || !name_type(port)) return false;
   }
   return true;
+}
+
+static void find_twins(void) {
+  const Side *inputs = &current->inputs, *outputs = &current->outputs;
+  for (size_t i = 0; i < outputs->count; i++)
+    for (size_t earlier = 0; earlier < inputs->count + i && !outputs->ports[i].twin; earlier++) {
+      const Port *other = earlier < inputs->count ? &inputs->ports[earlier] : &outputs->ports[earlier - inputs->count];
+      if (other->model_tensor == outputs->ports[i].model_tensor) outputs->ports[i].twin = other;
+    }
 }
 
 /* LiteRT runs signatures, and makes one for a model that has none. */
@@ -109,6 +119,7 @@ const char *device_load(const void *model, size_t size) {
   int status = litert.CreateModelFromBuffer(environment, model, size, &current->model);
   if (status) return ending_with_reason("unsupported LiteRT's C API cannot read the model: ", status);
   if (!find_signature()) return "unsupported LiteRT's C API cannot give the model's inputs and outputs";
+  find_twins();
   if (!(current->options = new_compilation_options())) return ending_with_reason("error LiteRT refuses the options: ", -1);
   if ((status = litert.CreateCompiledModel(environment, current->model, current->options, &current->compiled)))
     return refusal("unsupported ", status);
@@ -151,6 +162,10 @@ static int renew_buffers(Side *side, bool are_inputs) {
     Port *port = &side->ports[i];
     Handle requirements = NULL;
     size_t least = are_inputs || chosen.accelerator != ON_CPU ? 0 : runner_output_size((int)i);
+    if (port->twin) {
+      port->buffer = port->twin->buffer, port->capacity = port->twin->capacity;
+      continue;
+    }
     if (port->buffer && !current->resized && port->capacity >= least) continue;
     destroy_buffer(port);
     if (chosen.accelerator != ON_CPU && !on_host_memory)
@@ -230,7 +245,8 @@ static const char *read_outputs(void) {
   return suspect && an_output_has_moved() ? computed_shape : NULL;
 }
 
-/* The runtime keeps its inputs from one run to the next, so a caller need not set them again. */
+/* The runtime keeps its inputs from one run to the next, so a caller need not set them again. Only a delegate is
+ * held to that: LiteRT's own basic LSTM writes its state back to them. */
 static const char *check_input(Port *port) {
   void *now = reallocated(NULL, port->tensor.size);
   int status = read_buffer(port, now);
@@ -247,7 +263,7 @@ const char *device_invoke(void) {
   int status = run_compiled();
   if (status) return failure_of_run(status);
   ending = read_outputs();
-  for (size_t i = 0; i < current->inputs.count && !ending; i++) ending = check_input(&current->inputs.ports[i]);
+  for (size_t i = 0; i < current->inputs.count && has_delegate() && !ending; i++) ending = check_input(&current->inputs.ports[i]);
   return ending;
 }
 
