@@ -41,6 +41,7 @@ interop-tools: .venv/has-intel-npu
 interop-tools: .venv/has-micro
 interop-tools: .venv/has-vela
 interop-tools: .venv/tosa-ready
+interop-tools: .venv/arm/libLiteRt.so
 
 test-interop: interop-tools
 	$(BIN)/pytest tests/interop/heavy -q -n auto --dist worksteal $(ARGS)
@@ -84,6 +85,13 @@ $(BIN)/python:
 	sed -n 's/^ *"\(tosa-.*==.*\)",$$/\1/p' pyproject.toml | \
 		$(BIN)/python -m pip install --quiet --no-compile --no-deps --constraint constraints.txt --requirement /dev/stdin
 	@touch $@
+
+# LiteRT's library for 64-bit Arm, on which the runner in C runs under QEMU.
+.venv/arm/libLiteRt.so: constraints.txt | $(BIN)/python
+	rm -rf $(@D)
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps --constraint constraints.txt --target $(@D)/wheel \
+		--only-binary :all: --platform manylinux_2_27_aarch64 ai-edge-litert
+	mv $(@D)/wheel/ai_edge_litert/libLiteRt.so $@ && rm -r $(@D)/wheel && touch $@
 
 .venv/vulkan/icd.json: .ci/install-vulkan | $(BIN)/python
 	.ci/install-vulkan $(@D)

@@ -21,7 +21,11 @@ from harness.boards.returned import Returned
 from harness.cli import main
 from harness.runner.judge import judge
 
-THREE = ("NEG-float32-shape_16", "NEG-float32-shape_7", "NEG-float32-shape_scalar")  # the fault hits the second
+THREE = (
+    "NEG-float32-shape_16",
+    "NEG-float32-shape_7",
+    "NEG-float32-shape_scalar",
+)  # the fault hits the second
 LIKE_A_DIRECT_RUN = (
     *("ADD-float32-resize", "SQRT-qint8-shape_2x1x3x2x2x3", "EXP-float32-nan", "TANH-qint16-shape_scalar"),
     *("ASSIGN_VARIABLE-int32-pattern_delay", "COS-float32-session-loaded_again"),
@@ -72,7 +76,9 @@ def varied(tmp_path_factory):
     ("kernels", "name"), [("reference", "LiteRtRef"), ("optimized", "LiteRtCpu"), ("xnnpack", "Xnnpack")]
 )
 def test_its_results_are_those_of_a_direct_run(runner, varied, tmp_path, kernels, name):
-    done = run_runner(runner, "--library", LIBRARY, "--kernels", kernels, "--outputs", tmp_path / "a/b", varied)
+    done = run_runner(
+        runner, "--library", LIBRARY, "--kernels", kernels, "--outputs", tmp_path / "a/b", varied
+    )
     backend = handle(name)
     direct = [judge(case, backend) for pattern in LIKE_A_DIRECT_RUN for case in cases(pattern)]
     assert comparable(judged(varied, tmp_path / "a/b")) == comparable(direct)
@@ -112,7 +118,10 @@ def test_an_output_that_is_listed_twice_and_a_signature_in_another_order(runner,
 def test_the_log_says_what_ran(run, export):
     run("--kernels=XNNPACK", "--threads", "2", "--name", "My\\ board")
     returned = Returned(export, export / "outputs")
-    assert (returned.backend.name, returned.backend.options) == ("My\\ board", {"threads": 2, "kernels": "xnnpack"})
+    assert (returned.backend.name, returned.backend.options) == (
+        "My\\ board",
+        {"threads": 2, "kernels": "xnnpack"},
+    )
     assert returned.backend.flags == [["backend", "Xnnpack"], ["backend-option", "threads=2"]]
     assert set(returned.backend.versions) == {"litert-abi", "litert-sha256"}
     assert returned.hardware["cores"] > 0
@@ -272,7 +281,10 @@ def test_the_command_keeps_a_users_changes_and_names_a_bad_compiler(in_an_empty_
     assert main(["c-runner", "out"]) == 0
     printed = capsys.readouterr().out
     assert [line for line in samples("docs/c-runner.md", "text")[0].splitlines() if line not in printed] == []
-    for compiler, cause in [("no-such-cc", "cannot run the C compiler"), ("cc --no-such-flag", "no-such-flag")]:
+    for compiler, cause in [
+        ("no-such-cc", "cannot run the C compiler"),
+        ("cc --no-such-flag", "no-such-flag"),
+    ]:
         assert main(["c-runner", "out", "--build", compiler]) == 2
         assert cause in capsys.readouterr().err
     Path("out/main.c").write_text("mine")

@@ -45,7 +45,10 @@ def test_the_gpu(runner, tmp_path):
     assert "Software" in Returned(folder, folder / "outputs").backend.versions["adapter"]
 
     no_driver = ON_VULKAN | {"VK_ICD_FILENAMES": str(tmp_path / "absent.json")}
-    assert "No adapters" in run_runner(runner, "--library", LIBRARY, *flags, variables=no_driver, status=2).stderr
+    assert (
+        "No adapters"
+        in run_runner(runner, "--library", LIBRARY, *flags, variables=no_driver, status=2).stderr
+    )
 
 
 def test_half_precision_on_the_gpu_takes_effect(runner, tmp_path):
