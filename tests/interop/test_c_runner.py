@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from ai_edge_litert import schema_py_generated as fb
-from flatbuffers import Builder
 from c_runner import LIBRARY, WHEEL, built, export_of, faulty_library, run_runner
 from exported import comparable, judged, verdicts
+from flatbuffers import Builder
 from manual import samples, words_of
 from running import cases, handle
 
