@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.report.article import Article
-from harness.report.grouping.groups import Group, group_failures, group_known
+from harness.report.grouping.declined import group_declined
+from harness.report.grouping.group import Declined, Group
+from harness.report.grouping.groups import group_failures, group_known
 from harness.report.stored.audit import Note, audit
 from harness.report.stored.merging import Column, merge
 from harness.report.stored.reading import RESULTS, Stored
@@ -20,9 +22,10 @@ from harness.runner.wording import counted, few
 
 class Section(NamedTuple):
     column: Column
-    faults: list[Group]
+    faults: list[Group]  # the gravest first
     known: list[Group]
     support: SupportTable | None
+    declined: list[Declined]
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,12 @@ class Report:
         known = sum(section.column.counts[Verdict.KNOWN] for section in self.sections)
         return f"Nothing is wrong but {counted(known, 'known failure')}" if known else "Nothing is wrong"
 
+    @property
+    def coverage(self) -> str:
+        """Says how the runs fall short of the whole suite. Empty if they do not."""
+        quick = any(file.document.get("depth") == "quick" for file in self.files)
+        return "This is a quick run, which has only a sample of the suite's cases." if quick else ""
+
     def totals(self) -> Grid:
         return totals([(s.column.label, s.column.profile, s.column.counts) for s in self.sections])
 
@@ -79,7 +88,13 @@ def report_of(files: Sequence[Stored]) -> Report:
 
         articles += map(article_of, others)
     sections = [
-        Section(each, group_failures(each.results), group_known(each.results), support_table(each))
+        Section(
+            each,
+            group_failures(each.results),
+            group_known(each.results),
+            support_table(each),
+            group_declined(each.results),
+        )
         for each in columns
     ]
     unjudged = [

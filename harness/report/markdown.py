@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from harness.report.article import Article
 from harness.report.contents import Report, Section
 from harness.report.failure import describe_failure
-from harness.report.grouping.groups import Group
+from harness.report.grouping.group import Group
 from harness.report.rerun import flags_of, rerun_command
 from harness.report.table import Grid, markdown_table, markdown_text
 from harness.runner.result import WRONG, Verdict
@@ -46,7 +46,9 @@ def _blocks(report: Report) -> Iterator[str]:
     if report.sections:
         yield _folded("Operators", _table(_operators(report)))
     if known := [(section, group) for section in report.sections for group in section.known]:
-        rows = [[s.column.label, group.label, group.scope(), f"{len(group.cases):,}"] for s, group in known]
+        rows = [
+            [s.column.label, group.condition, group.scope(), f"{len(group.cases):,}"] for s, group in known
+        ]
         yield _folded("Known failures", _table(Grid(["backend", "reason", "where", "cases"], rows, 3)))
     for section in report.sections:
         if section.support:
@@ -69,7 +71,7 @@ def _groups(groups: list[Group]) -> str:
     rows = [
         [
             f"{len(group.cases):,}",
-            group.label,
+            group.condition,
             group.scope(),
             group.symptom,
             group.evidence,

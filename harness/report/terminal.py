@@ -22,7 +22,7 @@ def as_text(report: Report) -> str:
 
 def _faults(section: Section) -> str:
     shown, rest = section.faults[:_MOST_GROUPS], section.faults[_MOST_GROUPS:]
-    rows = [[f"{len(g.cases):>5,}", g.label, first_line(g.symptom, 36), g.scope(2)] for g in shown]
+    rows = [[f"{len(g.cases):>5,}", g.condition, first_line(g.symptom, 36), g.scope(2)] for g in shown]
     lines = [f"{section.column.label} is wrong in:", table(["cases", "when", "what", "where"], rows, 4)]
     if rest:
         cases = sum(len(group.cases) for group in rest)

@@ -1,9 +1,10 @@
 """From rules to groups of failures, each with words that the passing cases bear out."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from harness.report.grouping.group import Group, Severity
 from harness.report.grouping.rules import Cell, Rule, explain
 from harness.report.grouping.traits import is_empty, traits_of, type_of
 from harness.runner.result import JUDGED, WRONG, Exactness, Result, Verdict
@@ -13,40 +14,6 @@ WRONG_VALUES, NOT_BIT_EXACT = "wrong values", "within the bound, but not bit-exa
 # Operators' names, addresses, shapes and numbers, in which the messages of one fault differ.
 _PARTICULARS = re.compile(r"\b(?!SIG[A-Z]{3,}\b)[A-Z][A-Z\d_]+\b|0x\w+|\[[^\]]*\]|\([^)]*\)|-?\d+")
 _SHARED_CAUSE = 3  # operators. Fewer that have only their types in common are taken for separate faults
-
-
-@dataclass
-class Group:
-    label: str
-    symptom: str
-    members: list[Result]
-    evidence: str = ""
-    exceptions: list[Result] = field(default_factory=list)  # passes that fit the label
-    rule: Rule = ()
-    judged: Mapping[str, set[str]] = field(default_factory=dict)  # the types of each operator
-    followers: list[Result] = field(default_factory=list)  # other operators' graphs, with one of ours in them
-
-    @property
-    def cases(self) -> list[Result]:
-        return [*self.members, *self.followers]
-
-    @property
-    def example(self) -> Result:
-        """A simple one."""
-        return min(self.members, key=lambda r: (len(r.ops or ()), len(r.ranks or ()), len(r.case), r.case))
-
-    def scope(self, most: int = 6) -> str:
-        """An operator is listed only with the types in which it fails."""
-        types: dict[str, set[str]] = {}
-        for result in self.members:
-            types.setdefault(result.op, set()).add(type_of(result))
-        ops: dict[str, list[str]] = {}
-        for op in sorted(types)[: most if len(types) > most + 1 else None]:
-            every = len(types[op]) > 2 and types[op] == self.judged.get(op)
-            ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
-        more = f"; and {len(types) - most} more operators" if len(types) > most + 1 else ""
-        more += f"; {counted(len(self.followers), 'other graph')} with it" if self.followers else ""
-        return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
 
 
 def group_failures(results: Sequence[Result]) -> list[Group]:
@@ -77,7 +44,10 @@ def group_known(results: Sequence[Result]) -> list[Group]:
     for result in results:
         if result.verdict == Verdict.KNOWN:
             by_reason.setdefault(result.reason or "no reason given", []).append(result)
-    return _largest_first(Group(reason, few(r.actual for r in own), own) for reason, own in by_reason.items())
+    return _largest_first(
+        Group(reason, Severity.SERIOUS, reason, few(r.actual for r in own), own)
+        for reason, own in by_reason.items()
+    )
 
 
 def _largest_first(groups: Iterable[Group]) -> list[Group]:
@@ -93,8 +63,14 @@ def _symptom(result: Result) -> str:
 
 
 def _group(label: str, members: list[Result], evidence: str, exceptions: list[Result], rule: Rule) -> Group:
-    group = Group(label, "", sorted(members, key=lambda result: result.case), evidence, exceptions, rule)
-    return replace(group, symptom=_symptom(group.example))
+    members = sorted(members, key=lambda result: result.case)
+    group = Group("", Severity.SERIOUS, label, "", members, evidence, exceptions, rule=rule)
+    symptom = _symptom(group.example)
+    if all((result.bound_used or 99) < 8 for result in members):
+        group.severity = Severity.MINOR
+    elif all(result.tags for result in members):
+        group.severity = Severity.EDGE_CASE
+    return replace(group, symptom=symptom, title=f"{few(r.op for r in members)}: {symptom}, {label}")
 
 
 def _by_rule(rule: Rule, taken: dict[Cell, list[Result]]) -> Group:

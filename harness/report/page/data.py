@@ -8,7 +8,7 @@ import harness
 from harness.commands import command_line
 from harness.report.contents import Report, Section
 from harness.report.failure import worst_elements
-from harness.report.grouping.groups import Group
+from harness.report.grouping.group import Group
 from harness.report.rerun import flags_of, repro_command, rerun_command
 from harness.report.stored.merging import GRAVITY, Column, shown
 from harness.runner.result import Result
@@ -86,7 +86,7 @@ def _rounded(share: float) -> float:
 
 def _group(group: Group, positions: dict[str, int]) -> dict[str, Any]:
     return {
-        "label": group.label,
+        "label": group.condition,
         "scope": group.scope(),
         "symptom": group.symptom,
         "evidence": group.evidence,

@@ -80,7 +80,7 @@ def test_a_pasted_command_names_a_file_with_unprintable_characters(path, tmp_pat
 
 def test_a_no_break_space_in_prose_is_shown_as_a_space():
     known = result(verdict="known", observed="fail", reason="erreur\xa0: 5\u202fms")
-    assert reported(document(known)).sections[0].known[0].label == "erreur : 5 ms"
+    assert reported(document(known)).sections[0].known[0].title == "erreur : 5 ms"
 
 
 def test_a_reader_that_stops_early_does_not_change_the_status(tmp_path):

@@ -46,7 +46,7 @@ def judged(ops, fails, **fields):
 
 
 def summary(found):
-    return [(group.label, sorted({r.op for r in group.members})) for group in group_failures(found)]
+    return [(group.condition, sorted({r.op for r in group.members})) for group in group_failures(found)]
 
 
 def test_planted_faults_in_real_cases():
@@ -102,7 +102,7 @@ def test_one_fault_is_one_group(op, fails, label):
 def test_a_pass_that_fits_the_label_is_owned_up_to():
     spared = "ADD-float32-shape_2x3x5"
     (group,) = group_failures(judged(["ADD"], lambda name: rank(name) == 3 and name != spared))
-    assert (group.label, [each.case for each in group.exceptions]) == (
+    assert (group.condition, [each.case for each in group.exceptions]) == (
         "only rank 3, but not always",
         [spared],
     )
@@ -133,7 +133,7 @@ def test_chance_makes_few_groups_and_no_false_label(share):
         assert passes == {each.case for each in group.exceptions}
         assert (
             not passes
-            or re.search("not always|most cases|some cases", group.label)
+            or re.search("not always|most cases|some cases", group.condition)
             or "empty" in group.evidence
         )
 
@@ -169,5 +169,5 @@ def test_released_files_get_their_ranks_from_the_cases():
 
 def test_known_failures_go_by_reason_and_are_no_faults():
     found = [Result(**result(f"A-int8-{i}", "known", observed="fail", reason=f"r{i % 2}")) for i in range(5)]
-    assert [(group.label, len(group.cases)) for group in group_known(found)] == [("r0", 3), ("r1", 2)]
+    assert [(group.condition, len(group.cases)) for group in group_known(found)] == [("r0", 3), ("r1", 2)]
     assert group_failures(found) == []

@@ -1,0 +1,77 @@
+"""What a report knows about one fault, and about cases that were declined for one reason."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from harness.report.grouping.rules import Rule
+from harness.report.grouping.traits import type_of
+from harness.runner.result import Result
+from harness.runner.wording import counted
+
+
+class Severity(IntEnum):
+    """How much harm a fault does. The gravest sorts first."""
+
+    SERIOUS = 0
+    EDGE_CASE = 1
+    MINOR = 2
+
+    @property
+    def word(self) -> str:
+        return ("serious", "edge-case", "minor")[self]
+
+    @property
+    def meaning(self) -> str:
+        return (
+            "wrong values or crashes on ordinary models",
+            "wrong values or crashes on special values and extreme parameters",
+            "small losses of accuracy",
+        )[self]
+
+
+@dataclass
+class Group:
+    """The wrong results that seem to have one cause, or the known failures of one entry."""
+
+    title: str  # one sentence with the operators, the symptom and the condition
+    severity: Severity
+    condition: str  # when it happens: "only with a constant second input"
+    symptom: str  # what happens: "returns all zeros"
+    members: list[Result]
+    evidence: str = ""  # what the passing cases say about the condition
+    exceptions: list[Result] = field(default_factory=list)  # passes that meet the condition
+    followers: list[Result] = field(default_factory=list)  # graphs that fail because they hold such a node
+    judged: Mapping[str, set[str]] = field(default_factory=dict)  # the types that each operator was judged in
+    rule: Rule = ()
+
+    @property
+    def cases(self) -> list[Result]:
+        return [*self.members, *self.followers]
+
+    @property
+    def example(self) -> Result:
+        """A simple member."""
+        return min(self.members, key=lambda r: (len(r.ops or ()), len(r.ranks or ()), len(r.case), r.case))
+
+    def scope(self, most: int = 6) -> str:
+        """Lists each operator with the types in which it fails."""
+        types: dict[str, set[str]] = {}
+        for result in self.members:
+            types.setdefault(result.op, set()).add(type_of(result))
+        ops: dict[str, list[str]] = {}
+        for op in sorted(types)[: most if len(types) > most + 1 else None]:
+            every = len(types[op]) > 2 and types[op] == self.judged.get(op)
+            ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
+        more = f"; and {len(types) - most} more operators" if len(types) > most + 1 else ""
+        more += f"; {counted(len(self.followers), 'other graph')} with it" if self.followers else ""
+        return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
+
+
+class Declined(NamedTuple):
+    """The cases that a backend declined for one reason."""
+
+    title: str  # "CONV_2D with dilation_w_factor 2"
+    op: str  # the declined operator, or "" if the reason holds for several
+    members: list[Result]
