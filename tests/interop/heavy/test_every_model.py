@@ -1,22 +1,28 @@
-"""Holds the model of every default case to TFLite's own MLIR verifier, and to what its exporter writes."""
+"""Runs every case on LiteRT, and holds its model to TFLite's MLIR verifier and to what its exporter writes.
+
+Building the cases takes longest, so these checks share one pass.
+"""
 
 import re
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache
 from io import BytesIO
 from itertools import zip_longest
 
 import numpy as np
 import pytest
+from litert_runs import SHIPPED, check_full_run
 from models import tensor
-from running import cases
+from running import ROOT, cases, handle, not_passed
 
 from harness.accuracy.profiles import STANDARD
-from harness.cases.suite import all_cases
+from harness.cases.suite import all_cases, named_cases
 from harness.diagnose.model_with_inputs import ModelWithInputs
 from harness.model import Graph, Node, read_model, write_model
 from harness.model.graph import CUSTOM, OMITTED, subgraph_indices
+from harness.runner.judge import judge, prepare
+from harness.runner.known.failures import KnownFailures
+from harness.runner.shortfall import by_backend
 
 # The verifier stops at the first node that it rejects. If it names this one, which is put last, it has
 # accepted all the others. That also keeps the tool from going on to TOSA, which is slow and can crash.
@@ -32,13 +38,24 @@ NOT_IN_THE_DIALECT += ("RNN", "BIDIRECTIONAL_SEQUENCE_RNN")
 NOT_IN_THE_DIALECT += ("BIDIRECTIONAL_SEQUENCE_LSTM",)
 
 
-@cache
-def default_graphs():
-    return {
-        case.name + f"-session_{number}" * bool(number): session.graph
-        for case in all_cases()
-        for number, session in enumerate(case.build(STANDARD).sessions)
-    }
+def run_on_litert(known):
+    """Returns the results, and by name the graphs of the default depth."""
+    backends = [handle(name, timeout=25) for name in SHIPPED]  # one case hangs
+    found, graphs = [], {}
+    for case in named_cases():
+        if case.sample.unusual or not case.is_thorough_only:
+            found += (judge(case, backend, STANDARD, known.listing(case.name)) for backend in backends)
+        for number, session in enumerate(
+            () if case.is_thorough_only else prepare(case, STANDARD).built.sessions
+        ):
+            graphs[case.name + f"-session_{number}" * bool(number)] = session.graph
+    return found, graphs
+
+
+def check_litert_agrees_or_the_disagreement_is_written_down(found, known):
+    assert not_passed(r for r in found if r.verdict not in ("known", "unsupported")) == []
+    assert known.stale(found) == []
+    check_full_run({name: {r.case: vars(r) for r in own} for name, own in by_backend(found).items()})
 
 
 def can_be_imported(graph):
@@ -96,11 +113,9 @@ def rejected(tmp_path, capfd):
     return among
 
 
-def check_the_verifier_accepts_them(rejected):
-    graphs = [(name, graph) for name, graph in default_graphs().items() if can_be_imported(graph)]
-    in_dialect = [
-        g for g in default_graphs().values() if not any(n.op in NOT_IN_THE_DIALECT for n in g.nodes)
-    ]
+def check_the_verifier_accepts_them(every, rejected):
+    graphs = [(name, graph) for name, graph in every.items() if can_be_imported(graph)]
+    in_dialect = [g for g in every.values() if not any(n.op in NOT_IN_THE_DIALECT for n in g.nodes)]
     assert len(graphs) > 0.99 * len(in_dialect)
     plain = [item for item in graphs if not item[1].called]
     batches = [plain[start : start + 100] for start in range(0, len(plain), 100)]
@@ -135,10 +150,10 @@ def kind_of(graph, node):
     )
 
 
-def each_kind_of_node():
+def each_kind_of_node(every):
     """Yields a case's name and one of its nodes as a model of its own."""
     seen = set()
-    for name, main in default_graphs().items():
+    for name, main in every.items():
         if re.search(r"-version_\d+$", name):  # the quantizer, which runs after the converter, leaves it so
             continue
         for graph in (main, *main.subgraphs().values()):
@@ -173,10 +188,10 @@ def loses_a_feature(graph):
     return node.op in ("ABS", "ADD", "MUL", "SUB") and graph.tensors[node.inputs[0]].dtype == np.int16
 
 
-def check_versions_and_options_tables_are_the_exporters():
+def check_versions_and_options_tables_are_the_exporters(every):
     converter = pytest.importorskip("tensorflow.compiler.mlir.lite.python.wrap_converter")
     by_operator = defaultdict(list)
-    for name, graph in each_kind_of_node():
+    for name, graph in each_kind_of_node(every):
         by_operator[graph.nodes[0].op].append((name, graph))
     differences, compared = {}, set()
     for batch in zip_longest(*by_operator.values()):  # it gives all nodes of an operator one version
@@ -199,7 +214,10 @@ def check_versions_and_options_tables_are_the_exporters():
     assert len(compared) > 110
 
 
-def test_every_default_model_is_one_that_the_converter_could_write(rejected):
-    """They are one test, so that one worker builds the models, once."""
-    check_the_verifier_accepts_them(rejected)
-    check_versions_and_options_tables_are_the_exporters()
+def test_litert_agrees_on_every_case_and_the_converter_could_write_its_model(rejected):
+    known = KnownFailures({"known-failures": [f"shipped:{name}" for name in SHIPPED]}, ROOT, None)
+    found, graphs = run_on_litert(known)
+    assert len(graphs) > len(all_cases())
+    check_litert_agrees_or_the_disagreement_is_written_down(found, known)
+    check_the_verifier_accepts_them(graphs, rejected)
+    check_versions_and_options_tables_are_the_exporters(graphs)
