@@ -6,7 +6,7 @@ from collections import defaultdict, namedtuple
 from running import ROOT
 
 Row = namedtuple("Row", "title input gives right notes case")
-_BACKEND = re.compile(r"`--backend (\w+)`")
+_BACKEND = re.compile(r"`--(?:backend|compile) (\w+)`")
 
 
 def _read():
