@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import addressof, c_void_p, cast, memmove, sizeof
 from functools import partial
@@ -39,10 +39,15 @@ class _Copy(NamedTuple):
 
 
 class Guards:
-    """With `delegates_only`, the runtime's own kernels are left alone, so no delegate is blamed for them."""
+    """With `delegates_only`, the runtime's own kernels are left alone, so no delegate is blamed for them.
 
-    def __init__(self, subgraph: Subgraph, delegates_only: bool) -> None:
-        self._subgraph, self._delegates_only = subgraph, delegates_only
+    Given the model's `inputs`, it leaves alone a tensor of the arena that nothing writes, such as Vela's
+    scratch. The runtime gives that no memory, and the Ethos-U delegate points it at a few bytes of its own.
+    """
+
+    def __init__(self, subgraph: Subgraph, delegates_only: bool, inputs: Sequence[int] | None = None) -> None:
+        self._subgraph, self._delegates_only, self._inputs = subgraph, delegates_only, inputs
+        self._written: set[int] = set(inputs or ())  # by the caller, or by a node of the plan
         self._runs = 0
         # By the runtime's address and size. A kernel sees a tensor move or share memory only if it does.
         self._buffers: dict[tuple[int, int], GuardedBuffer] = {}
@@ -76,6 +81,7 @@ class Guards:
         calls: dict[int, tuple[Any, Callable[..., int]]] = {resize: (structs.DataCallback, self._resize)}
         for index in subgraph.plan():
             node, registration = subgraph.node(index)
+            self._written.update(structs.ints(node.outputs))
             if node.delegate:
                 slot, kind = _copy_slot(node.delegate)
                 calls[slot] = kind, self._copy_result
@@ -145,6 +151,7 @@ class Guards:
         tensor = self._subgraph.tensor(index)
         if (
             not tensor.data
+            or (tensor.allocation_type == structs.ARENA and self._is_scratch(index))
             or tensor.allocation_type not in _RUNTIMES_MEMORY
             or tensor.type in _NOT_PLAIN_BYTES
             or tensor.bytes > _LARGEST_GUARDED
@@ -157,6 +164,9 @@ class Guards:
         memmove(buffer.address, *key)
         self._copies[index] = _Copy(buffer, tensor.data, fingerprint(buffer.view))
         tensor.data = buffer.address
+
+    def _is_scratch(self, index: int) -> bool:
+        return self._inputs is not None and self._roles[index] == "input" and index not in self._written
 
     def _take_back(self, index: int) -> None:
         tensor, (buffer, origin, content) = self._subgraph.tensor(index), self._copies.pop(index)

@@ -54,13 +54,13 @@ class Driver:
 
     def __init__(self, interpreter: Any, subgraph: Subgraph | None = None) -> None:
         self._interpreter, self._subgraph, self._fresh = interpreter, subgraph, True
-        self._guards = Guards(subgraph, delegates_only=self._has_delegate) if subgraph else None
         details = interpreter.get_input_details()
         self.inputs = [(detail["name"], np.dtype(detail["dtype"])) for detail in details]
         self.node_count: int = interpreter._interpreter.NumNodes()  # no delegate has added its own yet
         self.delegated: frozenset[int] | None = None
         self.shapes: Shapes | None = [tuple(detail["shape"]) for detail in details]  # of the inputs now
         self._input_indices = [detail["index"] for detail in details]
+        self._guards = Guards(subgraph, self._has_delegate, self._input_indices) if subgraph else None
         self._output_indices = [detail["index"] for detail in interpreter.get_output_details()]
 
     def run(self, arrays: Arrays) -> list[NDArray[Any]]:

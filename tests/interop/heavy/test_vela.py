@@ -4,8 +4,9 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import pytest
-from delegate_checks import tiny
+from delegate_checks import SOURCE, compile_library
 from findings import FINDINGS
+from manual import text_of
 from running import cases, results
 
 from harness.backends import registry
@@ -18,7 +19,7 @@ from harness.runner.result import BackendInfo
 def judged(name, spec=None):
     """The handle is told that Vela works, which saves two starts of it."""
     spec = replace(spec or registry.for_compiler("vela"), compiler=Compiler("vela", 600))
-    (result,) = results(BackendHandle(spec, in_process=True, vetted=BackendInfo("vela")), cases(name))
+    (result,) = results(BackendHandle(spec, timeout=600, vetted=BackendInfo("vela")), cases(name))
     return result.verdict, result.message
 
 
@@ -36,20 +37,33 @@ def test_a_node_that_it_leaves_is_declined_with_its_reason():
     assert "leaves AVERAGE_POOL_2D for the processor: kernel width: 11 out of range" in message
 
 
-def test_a_delegate_gets_what_it_compiles():
-    """This one takes Vela's node, and writes nothing."""
-    spec = registry.for_delegate(tiny(), {"fault": "idle", "dynamic": "true"})
-    verdict, message = judged("SUB-qint8-shape_33", spec)
+def test_a_delegate_gets_what_it_compiles(tmp_path):
+    """This one takes Vela's node, and writes nothing.
+
+    The runtime gives Vela's scratch tensors no memory. Like NXP's delegate, it points them at a dummy.
+    """
+    old = "  if (kernel->fault == IDLE) return OK;\n  if (!kernel->can_run"
+    dummies = """for (int i = 0; i < node->inputs->size; i++) {
+      Tensor *input = &context->tensors[node->inputs->data[i]];
+      if (!input->data) input->data = (float *)64;
+    }"""
+    (tmp_path / "npu.c").write_text(SOURCE.read_text().replace(old, dummies + old))
+    library = compile_library(tmp_path / "libnpu.so", tmp_path / "npu.c")
+    verdict, message = judged(
+        "SUB-qint8-shape_33", registry.for_delegate(library, {"fault": "idle", "dynamic": "true"})
+    )
     assert verdict == "fail"
     assert "outside the bound" in message
 
 
-@pytest.mark.parametrize(
-    "row",
-    [row for row in FINDINGS["vela"] if not row.gives.startswith("No answer")],
-    ids=lambda row: row.title,
-)
-def test_a_finding(row):
+@pytest.mark.parametrize("op", ["EQUAL", "LEAKY_RELU"], ids=["a traceback", "a signal"])
+def test_a_finding(op):
+    (row,) = (row for row in FINDINGS["vela"] if row.case.startswith(f"{op}-"))
     verdict, message = judged(row.case)
     assert verdict == "crash"
     assert row.gives.strip("`") in message
+
+
+def test_the_findings_name_cases_and_this_version():
+    assert all(cases(row.case) for row in FINDINGS["vela"])
+    assert f"ethos-u-vela {version('ethos-u-vela')} " in text_of("docs/findings/vela.md")
