@@ -179,6 +179,7 @@ def run(arguments: argparse.Namespace) -> str:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
     counts = Counter("ran" if ending == "ok" else ending for ending in journal.endings.values())
     summary = ", ".join(f"{count} {ending}" for ending, count in counts.most_common())
+    summary = summary or "no case to run"  # the compiler made no model
     return f"{summary}. Nothing is judged yet: copy {outputs} back, and run tflite-harness judge"
 
 

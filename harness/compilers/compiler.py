@@ -85,8 +85,8 @@ class Compiler:
             ) from None
         if not self._preset.version_flag:
             return {}
-        said = run_program([self._program, self._preset.version_flag], patience, self._folder).output
-        version = re.search(r"\d+(\.\w+)+", said)
+        output = run_program([self._program, self._preset.version_flag], patience, self._folder).output
+        version = re.search(r"\d+(\.\w+)+", output)
         return {self.name: version[0]} if version else {}
 
     def compile(self, model: bytes, under_test: Collection[int]) -> CompiledModel:

@@ -84,7 +84,8 @@ class Outline:
 
     def _port(self, index: int) -> Port:
         file, tensor = self._file, self._tensors[index]
-        scales = zero_points = ()
+        scales: tuple[float, ...] = ()
+        zero_points: tuple[int, ...] = ()
         if tensor["quantization"]:
             table = file.table(layout("QuantizationParameters"), tensor["quantization"])
             if scales := file.numbers(table["scale"], "f"):
@@ -111,7 +112,8 @@ def _matched(side: str, wanted: Sequence[Port], found: Sequence[Port]) -> list[P
     """Finds each by its name, or else as the only one of its type, shape and quantization."""
     if len(found) != len(wanted):
         raise Unsupported(f"the compiler changed the number of {side}s from {len(wanted)} to {len(found)}")
-    names, matched = {port.name for port in wanted}, []
+    names = {port.name for port in wanted}
+    matched: list[Port] = []
     for port in wanted:
         renamed = [each for each in found if each.name not in names]
         candidates = [each for each in found if each.name == port.name] or renamed

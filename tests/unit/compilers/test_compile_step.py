@@ -285,6 +285,8 @@ def test_a_run_with_no_device_is_never_a_pass(stand_in, tmp_path, capfd):
     stored = json.loads(path.read_text())
     assert [(each["backend"], each["verdict"]) for each in stored["results"]] == [("npuc", "compiled")]
     assert stored["backends"]["npuc"]["flags"] == [["compile", stand_in.command]]
+    stand_in.on_case(case(SUB), None, TRACEBACK)
+    assert main(["run", f"--case={NEG}", f"--case={SUB}", f"--compile={stand_in.command}"]) == 1
 
 
 def test_a_reproducer_of_a_crash(stand_in, tmp_path):
