@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 
 import pytest
 from devices import LIBRARY, SIX, built_runner, hurry, install_adb, living, run_here, script, wait_until
+from running import cases
+from stand_in_compiler import StandIn
 
 from harness.boards.remote import connection, dispatch
 from harness.boards.remote.address import parse_address
@@ -95,6 +97,17 @@ def test_a_failure_with_its_files_and_its_rerun_line(phone, capsys):
     Path("known.toml").write_text('[[known]]\ncases = ["EXP-float32-nan"]\nreason = "NaN gives 0"\n')
     done = phone.run("--backend=xnnpack", "--known-failures=known.toml", cases=cases)
     assert (done.status, done.verdicts[cases[0]]) == (0, "known")
+
+
+def test_a_compilers_verdicts_need_no_device(phone):
+    """The compiler makes no model for the second batch, and only one for the first."""
+    compiler = StandIn(phone.home)
+    for name, then in zip(SIX, ["exit 1", None, "kill -ABRT $$", "exit 1"], strict=False):
+        compiler.on_case(*cases(name), then=then or "true")
+    done = phone.run(SMALL, f"--compile={compiler.command}", cases=SIX[:4])
+    verdicts = dict(zip(SIX, ["error", "unsupported", "crash", "error"], strict=False))
+    assert (done.status, done.verdicts, done.document["complete"]) == (1, verdicts, True), done.err
+    assert [name for batch in phone.batches() for name in batch] == [SIX[1]]
 
 
 def test_a_case_that_is_left_out_needs_no_device(phone):
