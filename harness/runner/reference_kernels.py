@@ -5,17 +5,20 @@ They never clear a backend. A result that the ordinary bound denies stays wrong,
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from fnmatch import fnmatchcase
+from functools import cache, partial
 from typing import Any
 
 from harness.accuracy.profiles import find_profile
 from harness.backends import registry
-from harness.backends.quantized.roundings import LITERT, ROUNDINGS, rounded_as
+from harness.backends.quantized.roundings import IN_FLOAT32, LITERT, ROUNDINGS, Build, rounded_as
+from harness.cases.depth import without_seed
 from harness.errors import UsageError, cause_in, one_line, resolve_name
-from harness.runner.execution import Execution, Job, execute, printable
+from harness.runner.execution import Execution, execute, printable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess
-from harness.runner.known.entry import Entry, excused
+from harness.runner.known.entry import Entry, EntryIndex, excused
+from harness.runner.known.reading import read_entries, shipped_file
 from harness.runner.quantized_results import Outputs, QuantizedResults, quantized_results
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Exactness, Result, Verdict
 
@@ -24,6 +27,7 @@ _SHORT_TIMEOUT = 10.0  # seconds for an opinion on which no verdict depends
 _THEY = "LiteRT's reference kernels"
 _NOT_HELD = "held only to the ordinary bound"
 _FLOAT_STEPS = "depend on float arithmetic, or on a node that may fall back"
+_WRAPPING_TABLES = ("GELU-qint16-*finest_output", "LOG-qint16-finest_output")  # no known failure lists these
 _OPINIONS: dict[str, str] = {
     Verdict.PASS: "pass this case",
     Verdict.FAIL: "fail this case too",
@@ -45,7 +49,7 @@ class _Answers:
     prepared: Prepared
     result: Result  # LiteRT's, under the ordinary bound
     outputs: Outputs
-    emulated: dict[str, Execution]  # by rounding
+    emulated: dict[Build, Execution]
 
 
 class ReferenceKernels:
@@ -121,12 +125,14 @@ class ReferenceKernels:
             result, reference_verdict=Verdict.PASS.value if is_within_bounds(theirs) else theirs.verdict
         )
         try:
-            wanted = self._bits(answers, results, self.rounding)
+            is_equal = self._is_equal(execution.outputs, answers, results, self.rounding)
+            if not is_equal and (fault := _known_fault(result.case)):
+                raise _NotHeld(Exactness.REFERENCE_WRONG, f"{_THEY} have a known fault here: {fault}")
         except _NotHeld as reason:
             exactness, why = reason.args
             return _noted(result, f"{_NOT_HELD}: {why}", exactness=exactness.value)
-        if results.differences(execution.outputs, wanted):
-            return self._failure(result, execution, answers, results, wanted)
+        if not is_equal:
+            return self._failure(result, execution, answers, results)
         rest = f"some outputs are {_NOT_HELD}: they {_FLOAT_STEPS}" if results.has_others else ""
         return _noted(result, rest, exactness=Exactness.EQUAL.value)
 
@@ -151,6 +157,13 @@ class ReferenceKernels:
             return f"{_THEY} {words.format(timeout=self._timeout)}"
         return f"{_THEY} could not run this case: {cause_in(theirs.message)}"
 
+    def _is_equal(self, got: Outputs, answers: _Answers, results: QuantizedResults, rounding: str) -> bool:
+        """The fixed-point builds also differ in the last bits of some multipliers. Any one may be met."""
+        if not results.differences(got, self._bits(answers, results, rounding)):
+            return True
+        others = (_emulated(answers, Build(rounding, ops)) for ops in IN_FLOAT32 if rounding != LITERT)
+        return any(not other.verdict and not results.differences(got, other.outputs) for other in others)
+
     def _bits(self, answers: _Answers, results: QuantizedResults, rounding: str) -> Outputs:
         """Another build's are computed by CpuRef, and only where that gives LiteRT's bits as LiteRT."""
         theirs = answers.result
@@ -161,11 +174,11 @@ class ReferenceKernels:
             raise _NotHeld(kind, f"{_THEY} {what}: {cause_in(theirs.message)}")
         if rounding == LITERT:
             return answers.outputs
-        control = _emulated(answers, LITERT)
+        control = _emulated(answers, Build(LITERT))
         if control.verdict or results.differences(control.outputs, answers.outputs):
             why = f"the harness does not reproduce {_THEY} here, so it cannot compute {rounding} rounding"
             raise _NotHeld(Exactness.NOT_EMULATED, why)
-        emulated = _emulated(answers, rounding)
+        emulated = _emulated(answers, Build(rounding))
         if not is_within_bounds(ours := _assessed(answers.prepared, emulated, theirs)):
             why = f"with {rounding} rounding the reference kernels are wrong here: {cause_in(ours.message)}"
             raise _NotHeld(Exactness.REFERENCE_WRONG, why)
@@ -177,7 +190,6 @@ class ReferenceKernels:
         execution: Execution,
         answers: _Answers,
         results: QuantizedResults,
-        wanted: Outputs,
     ) -> Result:
         """It keeps the ordinary `bound_used`, and lists the elements with the reference's values."""
         exact = _assessed(self.expecting_its_bits(result, answers.prepared), execution, result)
@@ -187,7 +199,7 @@ class ReferenceKernels:
         lines = [f"not bit-exact: {first}", rest, f"it is within the ordinary bound, and so are {_THEY}"]
         for other in (each for each in ROUNDINGS if each != self.rounding):
             try:
-                if not results.differences(execution.outputs, self._bits(answers, results, other)):
+                if self._is_equal(execution.outputs, answers, results, other):
                     lines.append(f"these are the results that --rounding {other} asks for")
             except _NotHeld:
                 continue
@@ -210,16 +222,25 @@ def _assessed(prepared: Prepared, execution: Execution, like: Result) -> Result:
     return assess(prepared, execution, partial(Result, like.case, "", like.op, like.dtype, like.profile))
 
 
-def _emulated(answers: _Answers, rounding: str) -> Execution:
-    if rounding not in answers.emulated:
-        answers.emulated[rounding] = emulate(answers.prepared.job, rounding)
-    return answers.emulated[rounding]
+def _emulated(answers: _Answers, build: Build) -> Execution:
+    """Runs the case on CpuRef, node by node, with the arithmetic of that build."""
+    if build not in answers.emulated:
+        with rounded_as(build):
+            backend = registry.create(registry.find("CpuRef"), {"fusion": False})
+            answers.emulated[build] = execute(backend, answers.prepared.job)
+    return answers.emulated[build]
 
 
-def emulate(job: Job, rounding: str) -> Execution:
-    """Runs the job on CpuRef, node by node, with this rounding."""
-    with rounded_as(rounding):
-        return execute(registry.create(registry.find("CpuRef"), {"fusion": False}), job)
+def _known_fault(case: str) -> str | None:
+    """The documented fault of LiteRT's that this case meets, even if its data keep it within the bound."""
+    if any(fnmatchcase(without_seed(case), pattern) for pattern in _WRAPPING_TABLES):
+        return "a steep int16 table wraps"
+    return next((entry.reason.partition(":")[0] for entry in _shipped().listing(case)), None)
+
+
+@cache
+def _shipped() -> EntryIndex:
+    return EntryIndex(read_entries(shipped_file(LITERT_REFERENCE), LITERT_REFERENCE))
 
 
 def _noted(result: Result, line: str, **fields: Any) -> Result:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.backends.cpu_ref import CpuRef
-from harness.backends.quantized.roundings import rounded_as
+from harness.backends.quantized.roundings import IN_FLOAT32, Build, rounded_as
 
 _RIGHT = CpuRef()
 
@@ -34,18 +34,18 @@ def _rounds_to_even(node, *operands):
 class Rounds:
     """CpuRef with the rounding of another build of TFLite."""
 
-    def __init__(self, build="single"):
-        self._rounding = build
+    def __init__(self, build="single", micro=False):
+        self._build = Build(build, IN_FLOAT32[1] if micro else ())
 
     def load(self, model):
-        with rounded_as(self._rounding):
-            return _Session(CpuRef().load(model), self._rounding)
+        with rounded_as(self._build):
+            return _Session(CpuRef().load(model), self._build)
 
 
 class _Session:
-    def __init__(self, session, rounding):
-        self._session, self._rounding = session, rounding
+    def __init__(self, session, build):
+        self._session, self._build = session, build
 
     def run(self, inputs):
-        with rounded_as(self._rounding):
+        with rounded_as(self._build):
             return self._session.run(inputs)

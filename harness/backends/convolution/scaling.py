@@ -7,7 +7,7 @@ import numpy as np
 from harness.backends import fused
 from harness.backends.quantized import tables
 from harness.backends.quantized.fixed_point import split
-from harness.backends.quantized.roundings import LITERT, SINGLE, rounding
+from harness.backends.quantized.roundings import LITERT, SINGLE, followed_build, rounding
 from harness.model import Array, Operation
 from harness.ops.shared.product_operands import PRODUCTS, is_dynamic, roles
 
@@ -58,10 +58,11 @@ def _method(node: Operation) -> int:
     return SINGLE_ROUNDING if rounding() == SINGLE and not always_twice else ROUND_TWICE
 
 
-def _scales_of_sums(node: Operation) -> Array:
-    """TFLite's fixed-point kernels with one scale for all weights multiply the two scales in float32."""
+def _scales_of_sums(node: Operation, method: int) -> Array:
+    """With one scale for all weights, some builds multiply the two scales in float32."""
     x, scales = node.inputs[node.data_input], weight_scales(node)
-    if rounding() != LITERT and len(scales) == 1 and (node.op in PRODUCTS or x.dtype == np.uint8):
+    has_one_scale = len(scales) == 1 and (node.op in PRODUCTS or x.dtype == np.uint8)
+    if followed_build().in_float32 and method != IN_DOUBLE and has_one_scale:
         return (x.scale * scales).astype(np.float32).astype(np.float64)
     return x.scale * scales
 
@@ -74,7 +75,7 @@ def _for_wide_sums(factor: float) -> tuple[int, int]:
 
 def scaling(node: Operation) -> Scaling:
     output, method = node.output, _method(node)
-    factors = np.ones(1) if output.dtype == np.int32 else _scales_of_sums(node) / output.scale
+    factors = np.ones(1) if output.dtype == np.int32 else _scales_of_sums(node, method) / output.scale
     pairs = np.array(
         [(_for_wide_sums if method == ROUND_ONCE else split)(each) for each in factors.tolist()], np.int64
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.backends import fused
 from harness.backends.quantized.fixed_point import bit_length, half_reciprocal, split
+from harness.backends.quantized.roundings import ratio
 from harness.model import Array, Operation, Tensor
 
 _ONE = 1 << 31  # a multiplier that changes nothing; it needs our 64 bits
@@ -42,12 +43,11 @@ def constants(node: Operation) -> Constants:
         to_output = split(scale * scale / (2**14 * node.output.scale))
         return Constants(*common, *to_output, 7, *split(a.scale / scale), *split(b.scale / scale))
     if node.op == "PRELU":
-        below_zero = split(a.scale * b.scale / node.output.scale)
-        return Constants(*common, *below_zero, 0, *split(a.scale / node.output.scale))
-    ratio = (
-        a.scale * b.scale / node.output.scale if node.op == "MUL" else a.scale / (b.scale * node.output.scale)
-    )
-    return Constants(*common, *split(ratio))
+        below_zero = split(ratio(node.op, [a.scale, b.scale], [node.output.scale]))
+        return Constants(*common, *below_zero, 0, *split(ratio(node.op, [a.scale], [node.output.scale])))
+    if node.op == "MUL":
+        return Constants(*common, *split(ratio(node.op, [a.scale, b.scale], [node.output.scale])))
+    return Constants(*common, *split(ratio(node.op, [a.scale], [b.scale, node.output.scale])))
 
 
 def _sum_constants(node: Operation) -> tuple[int, int, int, int, int, int, int]:
@@ -58,8 +58,9 @@ def _sum_constants(node: Operation) -> tuple[int, int, int, int, int, int, int]:
         return _ONE, 0, 0, *_shifted(shift_a), *_shifted(shift_b)
     headroom = 15 if node.type == "qint16" else 20
     common_scale = 2 * max(a.scale, b.scale)
-    to_output = split(common_scale / (2**headroom * node.output.scale))
-    return (*to_output, headroom, *split(a.scale / common_scale), *split(b.scale / common_scale))
+    to_output = split(ratio(node.op, [common_scale], [2**headroom, node.output.scale]))
+    from_a, from_b = (split(ratio(node.op, [x.scale], [common_scale])) for x in (a, b))
+    return (*to_output, headroom, *from_a, *from_b)
 
 
 def _shifted(shift: int) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.backends.quantized.fixed_point import high_multiply, saturate, shift_right, split
+from harness.backends.quantized.roundings import ratio
 from harness.model import Array, Operation, Tensor
 from harness.ops.shared import lstm_rules
 
@@ -60,7 +61,8 @@ def tanh_table(fraction_bits: int) -> Array:
 def svdf_multipliers(node: Operation) -> tuple[Multiplier, Multiplier]:
     """To the state, and to the output."""
     x, feature, time, *_, state = node.inputs
-    return split(x.scale * feature.scale / state.scale), split(state.scale * time.scale / node.output.scale)
+    to_state = ratio(node.op, [x.scale, feature.scale], [state.scale])
+    return split(to_state), split(ratio(node.op, [state.scale, time.scale], [node.output.scale]))
 
 
 def basic_multiplier(node: Operation) -> tuple[int, int, int]:

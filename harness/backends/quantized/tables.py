@@ -10,7 +10,7 @@ import numpy as np
 from harness.backends import fused
 from harness.backends.quantized import functions8, functions16
 from harness.backends.quantized.fixed_point import rescale, split
-from harness.backends.quantized.roundings import rounding
+from harness.backends.quantized.roundings import Build, followed_build, ratio
 from harness.backends.rounding import round_half_away
 from harness.model import Array, Operation, Quantization, Tensor
 
@@ -20,7 +20,7 @@ _f32 = np.float32
 def table(node: Operation) -> Array:
     """Indexed by the input's bits read as an unsigned number. It is shared, and so read-only."""
     quantizations = node.inputs[0].quantization, node.output.quantization
-    return _table(node.op, node.output.dtype, quantizations, tuple(node.options.items()), rounding())
+    return _table(node.op, node.output.dtype, quantizations, tuple(node.options.items()), followed_build())
 
 
 @lru_cache(maxsize=32)
@@ -29,7 +29,7 @@ def _table(
     dtype: np.dtype[Any],
     quantizations: tuple[Quantization, ...],
     options: tuple[tuple[str, Any], ...],
-    _rounding: str,  # only a key of the cache
+    _build: Build,  # only a key of the cache
 ) -> Array:
     source, output = (Tensor("", dtype, (), quantization) for quantization in quantizations)
     node = Operation(op, (source,), (output,), dict(options))
@@ -45,7 +45,7 @@ def _table(
 
 
 def _scaled(node: Operation, x: Array, factor: float = 1) -> Array:
-    return rescale(x, *split(node.inputs[0].scale * factor / node.output.scale))
+    return rescale(x, *split(ratio(node.op, [node.inputs[0].scale, factor], [node.output.scale])))
 
 
 def _leaky_relu(node: Operation, x: Array) -> Array:

@@ -17,14 +17,14 @@ from stored import document, reported, result, run_main, stored
 from harness.accuracy.profiles import FP16, STANDARD
 from harness.backends import registry
 from harness.backends.quantized.fixed_point import rescale
-from harness.backends.quantized.roundings import ROUNDINGS, rounded_as
+from harness.backends.quantized.roundings import ROUNDINGS, Build, rounded_as
 from harness.commands import pytest_flags
 from harness.errors import UsageError
 from harness.report.diff.runs import difference
 from harness.report.known_draft import draft
 from harness.report.summary import summarize
 from harness.runner import reference_kernels
-from harness.runner.judge import judge
+from harness.runner.judge import judge, prepare
 from harness.runner.known.entry import Entry
 from harness.runner.known.reading import read_entries
 from harness.runner.known.staleness import find_stale
@@ -78,7 +78,7 @@ def test_single_rounding_rounds_the_exact_product_half_up():
         Fraction(int(x) * int(m), 2 ** int(31 - s))
         for x, m, s in zip(values, multipliers, shifts, strict=True)
     ]
-    with rounded_as("single"):
+    with rounded_as(Build("single")):
         once = rescale(values, multipliers, shifts)
     assert once.tolist() == [math.floor(each + Fraction(1, 2)) for each in exact]
     assert (once != rescale(values, multipliers, shifts)).any()
@@ -97,6 +97,7 @@ ALL_DIFFER, USUAL, NONE_DIFFERS = "litert|double|single", "litert double|single"
         ("DEPTHWISE_CONV_2D-quint8-ties", NONE_DIFFERS),
         ("QUANTIZE-qint8-to_qint8-ties", USUAL),
         ("ADD-qint8-ties", USUAL),
+        ("LEAKY_RELU-qint8-alpha_0.3-calibrated", USUAL),
         ("TANH-qint8-calibrated", NONE_DIFFERS),
     ],
 )
@@ -116,6 +117,7 @@ def test_each_build_passes_its_own_rounding_and_is_told_which_that_is(judged, na
         ("ADD-qint8-finest_output", "single", "reference_wrong", "crash"),
         ("HARD_SWISH-qint8-finest_output", "litert", "reference_declines", "unsupported"),
         ("GELU-qint16-approximate-finest_output", "double", "not_emulated", "pass"),
+        ("GELU-qint16-approximate-finest_output", "litert", "reference_wrong", "pass"),
         ("ELU-qint8-converted", "litert", "float_steps", None),
         ("MUL-qint8-graph_partition", "litert", "float_steps", None),
     ],
@@ -129,6 +131,28 @@ def test_where_the_reference_cannot_serve_the_bound_decides_and_says_so(
     summary = summarize([found, judged(TIES, "CpuRef", rounding)])
     assert "1 case held to the bit" in summary
     assert "1 with quantized results held only to the ordinary bound" in summary
+
+
+def test_single_rounding_takes_the_multipliers_of_litert_or_of_micro(judged):
+    (case,) = cases("SUB-qint16-calibrated")
+    one, other = (
+        started(ROUNDS, micro=micro).execute(prepare(case, STANDARD).job) for micro in (False, True)
+    )
+    assert (
+        np.count_nonzero(one.outputs[0][0] != other.outputs[0][0]) == 7
+    )  # as TFLite Micro's own build gives
+    assert {judged(case.name, ROUNDS, "single", micro=micro).exactness for micro in (False, True)} == {
+        "equal"
+    }
+
+
+def test_bits_that_a_known_fault_of_the_reference_spoils_are_not_asked_for(judged):
+    (case,) = cases(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM-qint8-batch_3-cells_9-no_cifg-peephole-projection_plain-layer_n*"
+    )
+    found = judged(case.name, "CpuRef")
+    assert (found.verdict, found.exactness, found.reference_verdict) == ("pass", "reference_wrong", "pass")
+    assert found.message.endswith("Integer peepholes are as long as the projection")
 
 
 def test_floats_are_not_held_to_the_bit_and_nor_is_what_half_precision_quantizes(judged):
