@@ -36,7 +36,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 _TAKEN = (
     *("backend", "delegate", "delegate-option", "interpreter", "compile", "profile", "timeout"),
     *("op", "dtype", "case", "depth", "seed", "shard"),
-    *("json", "known-failures", "strict-known", "write-known-failures", "bit-exact", "rounding"),
+    *("json", "known-failures", "strict-known", "write-known-failures", "support", "write-support"),
+    *("bit-exact", "rounding"),
 )
 _REASONS = {
     "backend-option": "use --runner-option, as in --runner-option threads=2",

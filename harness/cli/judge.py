@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.errors import UsageError
-from harness.report.printing import print_text
 from harness.runner import values
-from harness.runner.result import WRONG
-from harness.runner.signals import interruptible, uninterrupted
+from harness.runner.signals import interruptible
 from harness.runner.wording import counted
 from pytest_tflite_harness.options import OPTIONS, destination, given_in
 
@@ -39,11 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @interruptible()
 def main(arguments: argparse.Namespace) -> int:
     from harness.boards.returned import Returned
+    from harness.report.conclusion import BoardRun, conclude
     from harness.report.ending import Ending
-    from harness.report.failure import describe_failure, first_failures
     from harness.report.progress import tracked
     from harness.report.rerun import with_flags
-    from harness.report.summary import summarize
     from harness.runner.known.failures import KnownFailures
     from harness.runner.reference_kernels import ReferenceKernels
     from harness.runner.support.files import SupportFiles
@@ -65,17 +62,10 @@ def main(arguments: argparse.Namespace) -> int:
                 results.append(returned.judge(case, known.listing(case.name), reference, support.of(name)))
     except KeyboardInterrupt:
         ending.broke(f"interrupted after {len(results):,} of {counted(len(returned.cases), 'case')}")
-    complete = sum(not result.missing for result in results) == len(returned.cases)
-    with uninterrupted():
-        ending.write(results, [backend], complete, returned.scope, {"hardware": returned.hardware})
-    errors = [result for result in results if result.verdict in WRONG]
-    shown = first_failures(errors, lambda result: result.op, describe_failure, "--json FILE has them all")
-    results = [result.as_counted() for result in results]
-    ending.check_judged(results, [backend])
-    lines = [*shown, summarize(results), *_remarks(returned), *ending.notes]
-    lines += (problem for problem, _ in ending.problems)
-    print_text("\n".join(lines))
-    return ending.status(failed=any(result.verdict in WRONG for result in results))
+    run = BoardRun(
+        results, len(returned.cases), backend, returned.hardware, returned.scope, _remarks(returned)
+    )
+    return conclude(run, ending)
 
 
 def _belongs_to(path: Path, *folders: Path) -> bool:

@@ -17,6 +17,7 @@ from stand_in_compiler import StandIn
 from harness.boards.remote import connection, dispatch
 from harness.boards.remote.address import parse_address
 from harness.cli import main
+from harness.runner.known import failures
 
 ODD = """it's a "$(touch injected)" `folder` $HOME"""
 CULPRIT = SIX[3]
@@ -61,6 +62,7 @@ class Phone:
 def phone(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(failures, "named_cases", list)  # listing every case takes seconds
     monkeypatch.setattr(dispatch, "RETRY_SECONDS", 0.02)
     return Phone(tmp_path, install_adb(tmp_path / "adb", monkeypatch), capsys)
 
@@ -80,9 +82,9 @@ def test_batches_are_small_and_nothing_is_left(phone):
 
 
 def test_a_failure_with_its_files_and_its_rerun_line(phone, capsys):
-    cases = ["EXP-float32-nan", "EXP-float32-values"]
-    done = phone.run("--backend=xnnpack", "--junit-xml=new/junit.xml", "--html=page.html", cases=cases)
-    assert (done.status, done.verdicts) == (1, {cases[0]: "fail", cases[1]: "pass"})
+    two = ["EXP-float32-nan", "EXP-float32-values"]
+    done = phone.run("--backend=xnnpack", "--junit-xml=new/junit.xml", "--html=page.html", cases=two)
+    assert (done.status, done.verdicts) == (1, {two[0]: "fail", two[1]: "pass"})
     assert re.search(r"^Xnnpack +standard +1 +1 +0$", done.out, re.MULTILINE)
     (suite,) = ElementTree.parse("new/junit.xml").getroot()
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["2", "1", "0"]
@@ -95,8 +97,37 @@ def test_a_failure_with_its_files_and_its_rerun_line(phone, capsys):
     assert f"rerun: tflite-harness {line}\n" in capsys.readouterr().out
 
     Path("known.toml").write_text('[[known]]\ncases = ["EXP-float32-nan"]\nreason = "NaN gives 0"\n')
-    done = phone.run("--backend=xnnpack", "--known-failures=known.toml", cases=cases)
-    assert (done.status, done.verdicts[cases[0]]) == (0, "known")
+    done = phone.run("--backend=xnnpack", "--known-failures=known.toml", cases=two)
+    assert (done.status, done.verdicts[two[0]]) == (0, "known")
+
+
+def test_a_support_file_keeps_cases_from_the_device_and_a_refusal_inside_it_fails(phone):
+    inside, declined, outside = SIX[0], "NEG-int32-values", "ABS-float32-values"
+    Path("npu.toml").write_text('backends = ["Xnnpack"]\n[[supported]]\nops = ["NEG"]\n')
+    done = phone.run("--backend=Xnnpack", "--support=npu.toml", cases=[inside, declined, outside])
+    assert done.verdicts == {inside: "pass", declined: "declined", outside: "out_of_scope"}, done.err
+    assert (done.status, phone.batches()) == (1, [[inside, declined]])
+    assert f"--support npu.toml --case {declined}\n" in done.out
+    done = phone.run("--support=npu.toml", cases=[inside])
+    assert (done.status, done.verdicts, "npu.toml is for Xnnpack" in done.err) == (2, {}, True)
+    assert phone.run("--dtype=float32", "--write-support=new.toml").status == 0
+    assert "NEG" in Path("new.toml").read_text()
+
+
+def test_outputs_are_held_to_the_bit(phone):
+    done = phone.run("--bit-exact", cases=[name := "FULLY_CONNECTED-qint8-per_tensor-ties"])
+    assert (done.status, done.results[name]["exactness"]) == (1, "differs")  # the kernel is in fixed point
+    assert "--bit-exact --profile" in done.out
+
+
+def test_a_compiler_has_its_own_verdicts_even_in_a_batch_with_no_model_left(phone):
+    compiler = StandIn(phone.home)
+    compiler.on_case(*cases(SIX[1]), then="kill -ABRT $$")
+    compiler.on_case(*cases(SIX[2]))
+    done = phone.run(SMALL, f"--compile={compiler.command}", cases=SIX[:3])
+    assert [done.verdicts.get(name) for name in SIX[:2]] == ["unsupported", "crash"], done.err
+    assert "npu" in done.results[SIX[2]]["message"]  # LiteRT has got the compiled model
+    assert (done.status, phone.batches()) == (1, [[], [SIX[2]]])
 
 
 def test_a_compilers_verdicts_need_no_device(phone):

@@ -10,8 +10,9 @@ from harness.boards.format import Form
 from harness.cases import Case
 from harness.errors import LeftOut, internal_error
 from harness.runner.execution import Job, printable
-from harness.runner.judge import prepare
+from harness.runner.judge import prepare, result_outside
 from harness.runner.result import Result, Verdict
+from harness.runner.support.limits import Support
 
 MOST_CASES = 250  # in a batch. Results are stored after each
 _BLOCK = 4096  # a file takes whole blocks
@@ -20,6 +21,7 @@ _BLOCK = 4096  # a file takes whole blocks
 def next_batch(
     pending: Iterable[Case],
     profile: Profile,
+    support: Support | None,
     limit: float,
     free: int | None,
     cuts: Container[str],
@@ -36,6 +38,9 @@ def next_batch(
             return
         result = partial(Result, case.name, "", case.op, case.dtype, profile.name)
         try:
+            if support and (outside := result_outside(support, case, profile, "")):
+                not_sent(outside)
+                continue
             size = _size(prepare(case, profile).job)
         except LeftOut as reason:
             not_sent(result(Verdict.LEFT_OUT.value, message=str(reason)))

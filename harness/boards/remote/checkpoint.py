@@ -72,7 +72,7 @@ class Checkpoint:
         if restart or not start:
             steps = []
             self.drop_batch()
-        lines = [_Start(self.token, dict(facts)), *steps]
+        lines: list[_Start | Step] = [_Start(self.token, dict(facts)), *steps]
         write_whole(self._journal, b"".join(map(_line, lines)))
         for step in steps:
             self._take(step)

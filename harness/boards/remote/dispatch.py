@@ -27,6 +27,7 @@ from harness.errors import UsageError
 from harness.report.progress import Meter
 from harness.runner.result import WRONG, Result, Verdict
 from harness.runner.scope import Scope
+from harness.runner.support.limits import Support
 
 _Value = TypeVar("_Value")
 START_SECONDS = 60.0  # that a runner may take beyond the timeouts, to start the backend again
@@ -45,6 +46,7 @@ class Plan:
     cases: Sequence[Case]
     profile: Profile
     scope: Scope
+    support: Support | None
     judge: Callable[[Returned, export_format.Case], Result]
     timeout: float
     batch_bytes: float
@@ -141,7 +143,9 @@ class Dispatcher:
             limit = min(limit, free // 2)
         checkpoint.drop_batch()
         step = Step()
-        cases = next_batch(pending, plan.profile, limit, free, checkpoint.cuts, step.results.append)
+        cases = next_batch(
+            pending, plan.profile, plan.support, limit, free, checkpoint.cuts, step.results.append
+        )
         if first := next(cases, None):
             scope = Scope(plan.scope.depth, plan.scope.seed)
             export(

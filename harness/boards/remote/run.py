@@ -29,9 +29,10 @@ from harness.runner import values
 from harness.runner.handle import DEFAULT_TIMEOUT
 from harness.runner.known.failures import KnownFailures
 from harness.runner.reference_kernels import ReferenceKernels
-from harness.runner.result import BackendInfo, Result
+from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.selection import Selection
 from harness.runner.settings import compiler_in
+from harness.runner.support.files import SupportFiles
 from harness.runner.wording import counted
 
 _BATCH_MEGABYTES, _RECONNECT_SECONDS = 32, 300
@@ -41,7 +42,15 @@ _TARGET = (
     *("backend", "delegate", "delegate-option", "interpreter", "compile", "timeout"),
 )
 # No result depends on these, so a run can be resumed with others.
-_FREE = ("json", "write-known-failures", "strict-known", "batch-size", "reconnect", "restart")
+_FREE = (
+    "json",
+    "write-known-failures",
+    "write-support",
+    "strict-known",
+    "batch-size",
+    "reconnect",
+    "restart",
+)
 
 
 class DeviceRun:
@@ -57,6 +66,11 @@ class DeviceRun:
         if self._junit_path:
             _check_junit_path(self._junit_path)
         self._known = KnownFailures(given, Path(), self._results_path)
+        self._support_files = SupportFiles(given, Path())
+        if len(self._support_files.texts) > 1:
+            raise UsageError("a run with --device has one backend, and so one --support file")
+        # It applies before the runner has named its backend, which is checked once it has.
+        self._support = next(iter(self._support_files.by_name.values()), None)
         self._reference = ReferenceKernels.of(given, timeout)
         selection = Selection(given)
         if not selection.cases:
@@ -65,6 +79,7 @@ class DeviceRun:
             selection.cases,
             find_profile(given.get("profile", "standard")),
             selection.scope,
+            self._support,
             self._judge,
             timeout,
             1e6 * values.above_zero(given.get("batch-size", _BATCH_MEGABYTES), "--batch-size", "megabytes"),
@@ -73,7 +88,8 @@ class DeviceRun:
         )
 
     def _judge(self, returned: Returned, case: export_format.Case) -> Result:
-        return returned.judge(case, self._known.listing(case.name), self._reference)
+        self._support_files.check([returned.backend.name])
+        return returned.judge(case, self._known.listing(case.name), self._reference, self._support)
 
     def run(self) -> int:
         """Returns the exit status. Raises UsageError if it stops before any case has come back."""
@@ -119,6 +135,7 @@ class DeviceRun:
             "the harness": _stamp_of_sources(),
             "the list of cases": digest_of([case.name for case in self._plan.cases]),
             "a known failure": digest_of([repr(entry) for entry in self._known.entries]),
+            "the support file": digest_of(self._support_files.texts),
             **{f"the device's {key}": value for key, value in device.identity.items()},
             **{f"the file {name}": digest for name, digest in runner.digests().items()},
         }
@@ -129,17 +146,23 @@ class DeviceRun:
     def _conclude(self, checkpoint: Checkpoint, problem: str) -> int:
         flags = [*_flags(self._given, _TARGET), *self._reference.flags]
         backend = checkpoint.backend or BackendInfo(self._address.text)
-        backend = replace(backend, flags=[list(flag) for flag in flags])
+        backend = replace(
+            backend,
+            flags=[list(flag) for flag in flags],
+            support=next(iter(self._support_files.texts.values()), None),
+        )
         found = (checkpoint.results.get(case.name) for case in self._plan.cases)
         results = [replace(result, backend=backend.name) for result in found if result]
-        ending = Ending(self._known, self._results_path)
+        ending = Ending(self._known, self._results_path, self._support_files.draft_path)
         if problem:
             ending.notes.append(f"stopped after {self._count(checkpoint)}; the same command carries on")
             ending.broke(problem)
 
         def rerun(result: Result) -> str:
-            known = _flags(self._given, ["known-failures"] if self._known.listing(result.case) else [])
-            return command_line(["run"], [*flags, ("profile", result.profile), *known, ("case", result.case)])
+            files = ["known-failures"] if self._known.listing(result.case) else []
+            files += ["support"] if result.verdict == Verdict.DECLINED else []
+            more = [("profile", result.profile), *_flags(self._given, files), ("case", result.case)]
+            return command_line(["run"], [*flags, *more])
 
         run = BoardRun(results, len(self._plan.cases), backend, checkpoint.hardware, self._plan.scope)
         status = conclude(run, ending, rerun, self._junit_path)

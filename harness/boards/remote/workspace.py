@@ -177,9 +177,10 @@ class Workspace:
                 with tarfile.open(fileobj=packed, mode="r|") as tar:
                     for member in tar:
                         name = member.name.removeprefix("./")
-                        if member.isfile() and re.fullmatch(r"\w[\w.-]*", name):
+                        content = tar.extractfile(member) if member.isfile() else None
+                        if content and re.fullmatch(r"\w[\w.-]*", name):
                             with (outputs / name).open("wb") as file:
-                                shutil.copyfileobj(tar.extractfile(member), file)  # type: ignore[misc]
+                                shutil.copyfileobj(content, file)
         except tarfile.TarError as error:
             raise ConnectionLost(f"the outputs were damaged on their way: {error}") from None
         except ScriptFailed as cause:

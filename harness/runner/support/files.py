@@ -39,7 +39,7 @@ class SupportFiles:
                 if path.resolve() in written:
                     raise UsageError(f"will not write over {name}, which is a support file of this run")
         self.texts = texts
-        self._read = {name: read_support(text, name) for name, text in texts.items()}
+        self.by_name = {name: read_support(text, name) for name, text in texts.items()}
         name = given.get("write-support")
         self.draft_path = None if name is None else path_in(folder, name)
         if self.draft_path:
@@ -51,7 +51,7 @@ class SupportFiles:
 
     def name_for(self, backend: str) -> str | None:
         """Gives the file that names the backend, or else the one that names none."""
-        files, folded = self._read.items(), backend.casefold()
+        files, folded = self.by_name.items(), backend.casefold()
         named = [name for name, each in files if folded in map(str.casefold, each.backends)]
         fitting = named or [name for name, each in files if not each.backends]
         if len(fitting) > 1:
@@ -61,7 +61,7 @@ class SupportFiles:
         return next(iter(fitting), None)
 
     def of(self, backend: str) -> Support | None:
-        return self._read[name] if (name := self.name_for(backend)) else None
+        return self.by_name[name] if (name := self.name_for(backend)) else None
 
     def text_for(self, backend: str) -> str | None:
         return self.texts[name] if (name := self.name_for(backend)) else None
@@ -69,7 +69,7 @@ class SupportFiles:
     def check(self, names: Sequence[str]) -> None:
         """Takes the backends of the run. A file for none of them would promise what nothing checks."""
         used = set(map(self.name_for, names))
-        for name, support in self._read.items():
+        for name, support in self.by_name.items():
             if name not in used:
                 meant = f"is for {few(support.backends)}" if support.backends else "names no backend"
                 raise UsageError(f"{name} {meant}, and so it is for none of this run: {few(names)}")

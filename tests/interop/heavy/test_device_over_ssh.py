@@ -110,16 +110,18 @@ def test_a_board_that_cannot_be_reached_gets_one_line(sshd, capsys):
     assert "Host key verification failed" in cause(sshd.port, "UserKnownHostsFile=/dev/null")
 
 
-def test_androids_shell_and_toybox_are_enough(tmp_path, monkeypatch, capsys):
-    """The first runner ignores SIGTERM and hangs, so that every script is used."""
+@pytest.mark.parametrize("box", ["toybox", "busybox"])
+def test_the_tools_of_a_small_device_are_enough(box, tmp_path, monkeypatch, capsys):
+    """The first runner hangs in a child process, so that every script is used."""
     hurry(monkeypatch, dispatch, pids := tmp_path / "pids")
     runner = built_runner()
-    install_adb(tmp_path / "adb", monkeypatch, toolbox(tmp_path / "bin", "toybox"))
-    hang = f"trap '' TERM; [ -e {pids} ] || {{ echo $$ >{pids}; exec sleep 600; }}"
+    install_adb(tmp_path / "adb", monkeypatch, toolbox(tmp_path / "bin", box))
+    hang = f"[ -e {pids} ] || {{ sleep 600 & echo $$ $! >{pids}; wait; }}"
     script(tmp_path / "runner", f'{hang}; exec {runner} "$@"')
-    longest = max(cases("CONV_2D-*"), key=lambda case: len(case.name)).name  # beyond tar's 100 characters
-    flags = [f"--device=adb://{tmp_path / ODD}", "--runner=runner", f"--send={LIBRARY}"]
-    done = run_here(capsys, *flags, cases=[longest, *SIX])
-    assert (done.status, done.verdicts) == (0, dict.fromkeys([longest, *SIX], "pass")), done.err
-    assert living(pids) == [False]
+    name = "long" * 40  # a case's files, too, can be beyond tar's 100 characters
+    flags = [f"--device=adb://{tmp_path / ODD}", "--runner=runner", f"--send={name}"]
+    shutil.copy(LIBRARY, name)
+    done = run_here(capsys, *flags, f"--runner-option=library=./{name}")
+    assert (done.status, done.verdicts) == (0, dict.fromkeys(SIX, "pass")), done.err
+    assert living(pids) == [False, False]
     assert not list((tmp_path / ODD).iterdir())
