@@ -29,13 +29,13 @@ from harness.boards.journal import Journal
 from harness.errors import Unavailable, UsageError
 from harness.process.launch import STOP_SIGNALS
 
-_INTERPRETERS = ("LiteRt", "TfliteRuntime")
+INTERPRETERS = ("LiteRt", "TfliteRuntime")
 
 
 def find_runtime(wanted: str | None) -> tuple[str, Runtime]:
     """Returns the runtime with this name, or else the first that is installed, and its name."""
     causes = []
-    for name in [wanted] if wanted else _INTERPRETERS:
+    for name in [wanted] if wanted else INTERPRETERS:
         runtime = replace(RUNTIMES[name], needs_numpy_1=False)  # a board may have its own build, for numpy 2
         try:
             if runtime.load().OpResolverType and runtime.versions():
@@ -136,7 +136,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--delegate", metavar="PATH", type=os.path.abspath, help="the external delegate to test")
     add("--delegate-option", metavar="KEY=VALUE", type=_pair, action="append", default=[], help="repeatable")
     add("--kernels", choices=RESOLVERS, default="optimized", help="without a delegate (default: optimized)")
-    add("--interpreter", choices=_INTERPRETERS, help="default: the first that is installed")
+    add("--interpreter", choices=INTERPRETERS, help="default: the first that is installed")
     add("--threads", metavar="N", type=int, default=1, help="default: 1")
     add("--timeout", metavar="S", type=float, default=60, help="seconds per case (default: 60)")
     add("--compiled", metavar="FILE", help=f"run this file of each case's folder in place of {MODEL}")

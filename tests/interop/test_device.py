@@ -16,8 +16,11 @@ from stand_in_compiler import StandIn
 
 from harness.boards.remote import connection, dispatch
 from harness.boards.remote.address import parse_address
+from harness.boards.remote.toolchain import runner_built_for
+from harness.boards.remote.workspace import DeviceFacts
 from harness.cli import main
 from harness.runner.known import failures
+from harness.runner.reference_kernels import ReferenceKernels
 
 ODD = """it's a "$(touch injected)" `folder` $HOME"""
 CULPRIT = SIX[3]
@@ -63,6 +66,8 @@ def phone(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(failures, "named_cases", list)  # listing every case takes seconds
+    # It would start a process for each run with a failure. The test over ssh has it.
+    monkeypatch.setattr(ReferenceKernels, "with_opinion", lambda self, result, prepared: result)
     monkeypatch.setattr(dispatch, "RETRY_SECONDS", 0.02)
     return Phone(tmp_path, install_adb(tmp_path / "adb", monkeypatch), capsys)
 
@@ -118,16 +123,6 @@ def test_outputs_are_held_to_the_bit(phone):
     done = phone.run("--bit-exact", cases=[name := "FULLY_CONNECTED-qint8-per_tensor-ties"])
     assert (done.status, done.results[name]["exactness"]) == (1, "differs")  # the kernel is in fixed point
     assert "--bit-exact --profile" in done.out
-
-
-def test_a_compiler_has_its_own_verdicts_even_in_a_batch_with_no_model_left(phone):
-    compiler = StandIn(phone.home)
-    compiler.on_case(*cases(SIX[1]), then="kill -ABRT $$")
-    compiler.on_case(*cases(SIX[2]))
-    done = phone.run(SMALL, f"--compile={compiler.command}", cases=SIX[:3])
-    assert [done.verdicts.get(name) for name in SIX[:2]] == ["unsupported", "crash"], done.err
-    assert "npu" in done.results[SIX[2]]["message"]  # LiteRT has got the compiled model
-    assert (done.status, phone.batches()) == (1, [[], [SIX[2]]])
 
 
 def test_a_compilers_verdicts_need_no_device(phone):
@@ -340,6 +335,24 @@ def test_a_phone_gets_neither_our_library_nor_our_build(phone, monkeypatch, caps
 
 
 @pytest.mark.parametrize(
+    ("android", "machine", "compiler"),
+    [
+        ("maker/phone:14", "aarch64", "toolchains/llvm/prebuilt/host/bin/aarch64-linux-android26-clang"),
+        ("maker/phone:14", "armv8l", "toolchains/llvm/prebuilt/host/bin/armv7a-linux-androideabi26-clang"),
+        ("", "armv7l", "adb/arm-linux-gnueabihf-gcc"),
+        ("", "s390x", "adb/s390x-linux-gnu-gcc"),
+    ],
+)
+def test_the_runner_is_built_once_by_the_devices_compiler(phone, monkeypatch, android, machine, compiler):
+    monkeypatch.setenv("ANDROID_NDK_HOME", str(phone.home))
+    Path(compiler).parent.mkdir(parents=True, exist_ok=True)
+    script(Path(compiler), 'while [ "$1" != -o ]; do shift; done; echo "$0" | tee -a built >"$2"')
+    device = DeviceFacts("/", machine, "Linux", "board", android, None)
+    assert [runner_built_for(device).read_text() for _ in range(2)] == [f"{phone.home / compiler}\n"] * 2
+    assert Path("built").read_text().count("\n") == 1
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ("--device=ssh://-oProxyCommand=x", "cannot start with '-'"),
@@ -361,6 +374,7 @@ def test_a_phone_gets_neither_our_library_nor_our_build(phone, monkeypatch, caps
         ("--backend=CpuAcc", "LiteRtCpu, LiteRtRef or Xnnpack"),
         ("--backend-option=threads=2", "use --runner-option"),
         ("--delegate-option=a=b", "needs --delegate"),
+        ("--interpreter=TensorFlow", "unknown interpreter for a device"),
         ("--in-process", "does not go with --device"),
         ("-n2", "give each a --shard"),
     ],

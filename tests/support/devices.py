@@ -43,7 +43,7 @@ def built_runner():
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
     command = c_build.build_command(["cc"], Path(folder, "runner"))
-    subprocess.run([*command, "-O0"], check=True)
+    subprocess.run([*command, "-O1"], check=True)  # at -O0 each start would take long to hash LiteRT
     return Path(folder, "runner")
 
 

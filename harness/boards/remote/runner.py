@@ -11,7 +11,8 @@ from typing import Any
 from harness.boards.bundle import RUNNER
 from harness.boards.remote.toolchain import is_like_this_machine, runner_built_for, system_of
 from harness.boards.remote.workspace import EXPORT, DeviceFacts
-from harness.errors import UsageError
+from harness.boards.run_on_board import INTERPRETERS
+from harness.errors import UsageError, resolve_name
 from harness.runner import values
 
 LIBRARY, _GPU_LIBRARY = "libLiteRt.so", "libLiteRtWebGpuAccelerator.so"
@@ -53,6 +54,7 @@ class RunnerChoice:
                 raise UsageError(f"the harness sets the runner's option {key}; {_RESERVED[key]}")
             self._options.append((key, value))
         self._has_delegate = "delegate" in given
+        self._in_python = self._has_delegate or "interpreter" in given
         self._add_delegate(given)
         self._add_backend(given.get("backend", ()))
         _check_names([*self._files, *([self._program] if self._program else [])])
@@ -73,24 +75,25 @@ class RunnerChoice:
         delegates = given.get("delegate", ())
         if len(delegates) > 1:
             raise UsageError("a run takes one --delegate; start another run for the next")
-        for name in ("delegate-option", "interpreter"):
-            if name in given and not delegates:
-                raise UsageError(f"--{name} needs --delegate PATH")
+        if "delegate-option" in given and not delegates:
+            raise UsageError("--delegate-option needs --delegate PATH")
         for path in map(_existing, delegates):
             self._files.append(path)
             self._options.append(("delegate", f"./{path.name}"))
         self._options += (("delegate-option", text) for text in given.get("delegate-option", ()))
-        self._options += [("interpreter", given["interpreter"])] if "interpreter" in given else []
+        if "interpreter" in given:
+            name = resolve_name("interpreter for a device", given["interpreter"], INTERPRETERS)
+            self._options.append(("interpreter", name))
 
     def runner_for(self, device: DeviceFacts) -> Runner:
-        """Builds our runner, unless the user has named another or a delegate, which needs Python's."""
+        """Builds the runner in C, unless the user has named another, or asked for what needs Python's."""
         files, options, program = list(self._files), list(self._options), self._program
-        if not (program or self._has_delegate):
+        if not (program or self._in_python):
             files += self._wheels_libraries(device)
             program = runner_built_for(device)
         if (
             LIBRARY in (path.name for path in files)
-            and not self._has_delegate
+            and not self._in_python
             and "library" not in dict(options)
         ):
             options.append(("library", f"./{LIBRARY}"))
