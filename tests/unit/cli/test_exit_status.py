@@ -222,7 +222,7 @@ def test_an_error_of_the_harness_under_pytest(tmp_path, module, name, processes)
     ("arguments", "target"),
     [
         ("judge export", "harness.runner.judge.compare"),
-        ("judge export", "harness.report.summary.summarize"),
+        ("judge export", "harness.report.conclusion.summarize"),
         ("export new --case ABS-float32-nan", "harness.boards.expectations.pack"),
         (f"report {ROOT}/fixtures/stored/results_1.json", "harness.report.terminal.as_text"),
         ("repro ABS-float32-nan --backend CpuRef", "harness.runner.judge.compare"),
