@@ -59,8 +59,8 @@ def rescale(values: Array, multiplier: Integers, shift: Integers) -> Array:
 def rescale_once(values: Array, multiplier: Integers, shift: Integers) -> Array:
     """With TFLITE_SINGLE_ROUNDING, the whole product is rounded half up."""
     right = np.clip(31 - np.asarray(shift, np.int64), 1, 64)
-    halves = saturate(np.asarray(values, np.int64)) * multiplier >> right - 1
-    return saturate(halves + 1 >> 1)
+    product: Array = saturate(np.asarray(values, np.int64)) * multiplier
+    return saturate((product >> right - 1) + 1 >> 1)
 
 
 def rescale_twice(values: Array, multiplier: Integers, shift: Integers) -> Array:
