@@ -24,6 +24,7 @@ from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
 from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict, is_users
 from harness.runner.support.limits import Support, out_of_scope
+from harness.runner.symptom import symptom_of
 
 _WORST_SHOWN = 5
 _WORST_SEARCHED = 1000  # for so many with distinct inputs
@@ -168,7 +169,14 @@ def assess(
             for (r, o), each in compared.items()
         )
         later = execution.verdict.value if execution.verdict and execution.verdict in WRONG else None
-        result = partial(result, plot=plot, mean_error=mean, followed_by=later)
+        expected = prepared.built.all_runs[run].expected[output]
+        symptom = symptom_of(
+            parts(execution.outputs[run][output]),
+            expected.parts().interval.value,
+            compared[run, output].shares,
+            isinstance(expected.rules, QuantizedRules),
+        )
+        result = partial(result, plot=plot, mean_error=mean, followed_by=later, symptom=symptom.value)
         return result(Verdict.FAIL.value, prepared.digest, message, used, worst)
     if execution.verdict:
         return result(execution.verdict.value, prepared.digest, execution.message)

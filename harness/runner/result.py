@@ -91,6 +91,7 @@ class Result:
     plot: Plot | None = None
     mean_error: Share | None = None  # these two only for wrong numbers
     followed_by: VerdictName | None = None
+    symptom: str | None = None  # a `Symptom`, for wrong numbers
     tags: list[str] | None = None  # these two are the case's `features.Description`
     nodes: list[str] | None = None
     missing: bool | None = None  # true for the `error` of a case whose outputs a board did not return
