@@ -13,7 +13,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
 conformance: .venv/has-test
-	$(BIN)/pytest tests/conformance -q -n auto -p no:logging -p no:hypothesispytest $(ARGS)
+	$(BIN)/pytest tests/conformance -n auto -p no:logging -p no:hypothesispytest \
+		-p harness.plugin.terminal -q -rN -o console_output_style=classic $(ARGS)
 
 # The page is written whatever the verdicts. The faults that docs/findings.md describes count as known.
 report: .venv/has-test

@@ -1,6 +1,7 @@
 """Writes an export. docs/board-format.md describes the folder."""
 
 import json
+import os
 import secrets
 import shutil
 from collections import Counter
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from copy import copy
 from pathlib import Path
+from urllib.parse import quote
 
 import harness
 from harness.accuracy.profiles import Profile
@@ -115,6 +117,8 @@ def _header(folder: Path, profile: Profile, scope: Scope) -> Iterator[str]:
     yield f"depth {scope.depth}"
     if scope.seed is not None:
         yield f"seed {scope.seed}"
+    if scope.selection:
+        yield f"chosen {' '.join(quote(os.fsencode(option)) for option in scope.selection)}"
     if scope.shard:
         yield "shard {index} {count} {cases} {selection}".format(**scope.shard)
         yield f"selection {_store(folder / EXPECTED / 'selection.txt', ' '.join(scope.names).encode())}"

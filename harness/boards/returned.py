@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from harness.boards import expectations
 from harness.boards.bundle import RUNNER
@@ -97,6 +98,7 @@ class Returned:
 
     def _scope(self, header: dict[str, list[str]]) -> Scope:
         scope = Scope(header["depth"][0], int(header["seed"][0]) if "seed" in header else None)
+        scope = replace(scope, selection=[unquote(option) for option in header.get("chosen", ())])
         if "shard" not in header:
             return scope
         *numbers, selection = header["shard"]

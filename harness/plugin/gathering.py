@@ -1,18 +1,23 @@
 """Gathers the results of a pytest run, from this process or from xdist's workers."""
 
 import json
+import shlex
 from collections.abc import Generator
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
+from harness.backends import registry
 from harness.errors import internal_error
+from harness.plugin import keywords
 from harness.plugin.junit import add_errors, xml_writer
 from harness.plugin.stopping import passed_through, stopping_on_errors
 from harness.report.ending import Ending
 from harness.report.printing import visible
 from harness.report.summary import summarize
 from harness.runner.result import BackendInfo, Result
+from harness.runner.scope import Scope
 from harness.runner.settings import Settings
 from harness.runner.signals import uninterrupted
 from harness.runner.wording import counted
@@ -90,12 +95,25 @@ class Gathering:
         cause = self._why_incomplete(session)
         elsewhere: Any = {**next(iter(workers.values())), "workers": workers} if workers else {}
         backends = self._backends.values()
-        ending.write(self._results, backends, not cause, self._settings.selection.scope, elsewhere)
+        ending.write(self._results, backends, not cause, self._scope(), elsewhere)
         was_asked = bool(given_in(self._config.option))
         if not cause:
             ending.check_judged(self._results, backends, self._required, was_asked)
         elif self._results or self._unfinished or self._lost_workers or was_asked:
             ending.not_a_pass(cause)
+
+    def _scope(self) -> Scope:
+        """pytest's own options leave cases out too, but not a `-k` that only chooses backends."""
+        scope, option = self._settings.selection.scope, self._config.option
+        backends = [*registry.registered(), *self._backends, *(spec.name for spec in self._settings.backends)]
+        chosen = [
+            *([["-k", option.keyword]] if not keywords.names_only(option.keyword, backends) else []),
+            *([["-m", option.markexpr]] if option.markexpr else []),
+            *(["--deselect", prefix] for prefix in option.deselect or ()),
+            *([["--last-failed"]] if getattr(option, "lf", False) else []),
+            *([test] for test in self._config.args if "::" in test),
+        ]
+        return replace(scope, selection=[*scope.selection, *map(shlex.join, chosen)])
 
     def _why_incomplete(self, session: pytest.Session) -> str | None:
         """The tests are counted, since pytest's status stays 0 if an interruption is itself interrupted."""

@@ -22,6 +22,11 @@ def words_of(expression: str) -> set[str]:
     return {word.casefold() for word in _WORD.findall(expression)}
 
 
+def names_only(expression: str, names: Iterable[str]) -> bool:
+    """Whether the expression has no word but these names and pytest's operators."""
+    return words_of(expression) <= {*_OPERATORS, *(name.casefold() for name in names)}
+
+
 def is_conjunction(expression: str) -> bool:
     return not {"or", "not"} & set(_WORD.findall(expression))
 

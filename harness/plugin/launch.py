@@ -30,7 +30,7 @@ def run_suites(
     for spec in settings.backends:
         if spec.isolated:
             settings.handle(spec)  # one that cannot start is then tried once, not in every xdist process
-    display = terminal.Terminal()
+    display = terminal.CommandTerminal()
     status = pytest.main(
         [
             *_where(processes, workers),

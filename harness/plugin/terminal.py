@@ -1,4 +1,7 @@
-"""For `tflite-harness run` alone: progress in place of pytest's dots, and only the first failures."""
+"""Shows progress in place of pytest's dots, and only the first failures.
+
+`tflite-harness run` uses it, and `make conformance` loads it with `-p harness.plugin.terminal`.
+"""
 
 import json
 import os
@@ -18,13 +21,19 @@ from harness.report.streams import tolerant
 FLAGS = ("-q", "-rN", "--no-header", "--override-ini=console_output_style=classic")
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Terminal("--json FILE has them all"))
+
+
 class Terminal:
-    def __init__(self) -> None:
+    def __init__(self, for_the_rest: str) -> None:
+        """`for_the_rest` says where the failures are that it does not show."""
+        self._for_the_rest = for_the_rest
         self._open = ExitStack()
         self._meter: Meter | None = None
         self._total = self._done = self._failed = 0
         self._interrupted = False
-        self.internal_error: str | None = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -77,12 +86,6 @@ class Terminal:
         category, _, _ = yield
         return category, "", ""
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
-        """Takes the place of pytest's traceback. The command runs no code of the user's in its hooks."""
-        self.internal_error = self.internal_error or internal_error(excinfo.value)
-        return True
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         self.pytest_unconfigure()
@@ -101,7 +104,7 @@ class Terminal:
         """A failure without a verdict is left to pytest, which shows every one."""
         failed = terminalreporter.stats.get("failed", [])
         judged = sorted(filter(_has_verdict, failed), key=lambda report: report.nodeid)
-        for text in first_failures(judged, _subject, _text, "--html FILE groups them all"):
+        for text in first_failures(judged, _subject, _text, self._for_the_rest):
             terminalreporter.line(text)
         terminalreporter.stats["failed"] = [report for report in failed if not _has_verdict(report)]
         try:
@@ -113,6 +116,18 @@ class Terminal:
                 terminalreporter.stats["failed"] = failed
             else:
                 del terminalreporter.stats["failed"]  # its last line would be red
+
+
+class CommandTerminal(Terminal):
+    def __init__(self) -> None:
+        super().__init__("--html FILE groups them all")
+        self.internal_error: str | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
+        """Takes the place of pytest's traceback. The command runs no code of the user's in its hooks."""
+        self.internal_error = self.internal_error or internal_error(excinfo.value)
+        return True
 
 
 def _has_verdict(report: pytest.TestReport) -> bool:

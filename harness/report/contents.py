@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.report.article import Article
+from harness.report.coverage import coverage_gist, coverage_sentence
 from harness.report.grouping.declined import group_declined
 from harness.report.grouping.group import Declined, Group
 from harness.report.grouping.groups import group_failures, group_known
@@ -53,6 +54,11 @@ class Report:
 
     @property
     def headline(self) -> str:
+        gist = coverage_gist([section.column for section in self.sections])
+        return f"{self._verdict} ({gist})" if gist else self._verdict
+
+    @property
+    def _verdict(self) -> str:
         groups = [group for section in self.sections for group in section.faults]
         findings = []
         if groups:
@@ -72,8 +78,7 @@ class Report:
     @property
     def coverage(self) -> str:
         """Says how the runs fall short of the whole suite. Empty if they do not."""
-        quick = any(file.document.get("depth") == "quick" for file in self.files)
-        return "This is a quick run, which has only a sample of the suite's cases." if quick else ""
+        return coverage_sentence([section.column for section in self.sections])
 
     def totals(self) -> Grid:
         return totals([(s.column.label, s.column.profile, s.column.counts) for s in self.sections])
@@ -93,7 +98,7 @@ def report_of(files: Sequence[Stored]) -> Report:
             group_failures(each.results),
             group_known(each.results),
             support_table(each),
-            group_declined(each.results),
+            group_declined(each.results, each.inferred_support) if each.counts[Verdict.UNSUPPORTED] else [],
         )
         for each in columns
     ]

@@ -60,9 +60,7 @@ class Ending:
         stale = self._stale(results, scope, backends) if complete else []
         if path := self._results_path:
             with self._writing(path, "results"):
-                write_results(
-                    path, results, backends, complete, stale, scope.depth, scope.seed, scope.shard, elsewhere
-                )
+                write_results(path, results, backends, complete, stale, scope, elsewhere)
         self._write_known_failures(results, scope, complete and bool(_judged(results)))
         self._write_support(results, scope, complete)
 

@@ -11,7 +11,9 @@ from harness.report.environment import environment
 from harness.report.stored.schema import SCHEMA, Environment, Run, StalePattern
 from harness.runner.known.staleness import Stale
 from harness.runner.result import BackendInfo, Result
-from harness.runner.scope import ShardRecord
+from harness.runner.scope import Scope
+
+_WHOLE_SUITE = Scope(DEFAULT, None)
 
 
 def write_results(
@@ -20,9 +22,7 @@ def write_results(
     backends: Iterable[BackendInfo],
     complete: bool = True,
     stale: Iterable[Stale] = (),
-    depth: str = DEFAULT,
-    seed: int | None = None,
-    shard: ShardRecord | None = None,
+    scope: Scope = _WHOLE_SUITE,
     elsewhere: Environment | None = None,
 ) -> None:
     """The file is replaced whole or not at all. `elsewhere` describes the machines that ran the cases."""
@@ -30,9 +30,10 @@ def write_results(
     document: Run = {
         "schema": SCHEMA,
         "complete": complete,
-        "depth": depth,
-        "seed": seed,
-        "shard": shard,
+        "depth": scope.depth,
+        "seed": scope.seed,
+        "shard": scope.shard,
+        "selection": list(scope.selection),
         "profile": profiles.pop() if len(profiles) == 1 else None,
         "bit_exact": next((result.bit_exact for result in results if result.bit_exact), None),
         **environment(backends),

@@ -10,7 +10,7 @@ from harness.report.stored.merging import Column
 from harness.report.table import Grid
 from harness.runner.features import features_of
 from harness.runner.result import WRONG, Result, Verdict
-from harness.runner.support.inference import infer, is_refused
+from harness.runner.support.inference import is_refused
 from harness.runner.support.limits import EVERY_OPERATOR, Entry, Support
 from harness.runner.support.reading import read_support
 from harness.runner.wording import counted
@@ -27,7 +27,7 @@ def support_table(column: Column) -> SupportTable | None:
     if support is None or not support.entries:
         if not any(map(is_refused, column.results)):
             return None
-        inferred = infer(column.results)
+        inferred = column.inferred_support
         support, source = inferred.within(support), "Inferred from the cases that it took and declined."
     if not support.entries:
         return None

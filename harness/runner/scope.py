@@ -20,3 +20,4 @@ class Scope:
     seed: int | None
     shard: ShardRecord | None = None
     names: Sequence[str] = ()  # for a shard, the cases of all shards: a known failure may be in another
+    selection: Sequence[str] = ()  # the options that left cases out, each with its value: "--op ADD"

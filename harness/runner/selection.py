@@ -1,5 +1,6 @@
 """Selects the cases that --op, --dtype, --case, --depth, --seed and --shard ask for."""
 
+import shlex
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -53,10 +54,12 @@ class Selection:
 
     @property
     def scope(self) -> Scope:
+        options = {"op": self.ops, "dtype": self.types, "case": self._patterns}
+        chosen = [shlex.join([f"--{name}", value]) for name, own in options.items() for value in own]
         if not self.shard:
-            return Scope(self.depth, self.seed)
+            return Scope(self.depth, self.seed, selection=chosen)
         names = [case.name for case in self._whole]
-        return Scope(self.depth, self.seed, self.shard.record(names), names)
+        return Scope(self.depth, self.seed, self.shard.record(names), names, chosen)
 
     @cached_property
     def _whole(self) -> list[Case]:

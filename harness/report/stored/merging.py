@@ -10,6 +10,8 @@ from typing import Any
 from harness.report.exactness import mode_text
 from harness.report.stored.reading import Stored
 from harness.runner.result import BackendInfo, Result, Verdict
+from harness.runner.support.inference import infer
+from harness.runner.support.limits import Support
 
 # Of two results for one case, the earlier in this order counts.
 GRAVITY = (
@@ -60,6 +62,11 @@ class Column:
     @cached_property
     def counts(self) -> Counter[str]:
         return Counter(result.verdict for result in self.results)
+
+    @cached_property
+    def inferred_support(self) -> Support:
+        """The limits that set the cases which it took apart from those which it declined."""
+        return infer(self.results)
 
 
 def _standing(result: Result) -> tuple[int, float]:

@@ -47,6 +47,7 @@ class Run(Environment, total=False):
     depth: str
     seed: Count | None
     shard: ShardRecord | None
+    selection: list[str]
     profile: str | None
     bit_exact: str | None
     stale: list[StalePattern]
