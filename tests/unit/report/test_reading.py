@@ -53,7 +53,9 @@ def test_every_field_that_is_written_is_read(tmp_path):
     found = results(backend, cases("RELU6-float32-values"))
     known = {"case": "Z", "verdict": "known", "observed": "fail", "reason": "r"}
     known |= {"reference_verdict": "pass", "bit_exact": "single", "exactness": "differs"}
-    found.append(Result(**vars(found[0]) | known | {"followed_by": "crash", "missing": False}))
+    found.append(
+        Result(**vars(found[0]) | known | {"followed_by": "crash", "missing": False, "tags": ["nan"]})
+    )
     assert all(getattr(found[1], each.name) not in (None, "", []) for each in fields(Result))
     write_results(tmp_path / "r.json", found, [backend.info])
     assert read(tmp_path / "r.json").results == found
