@@ -19,12 +19,15 @@ from harness.backends import registry
 from harness.backends.quantized.fixed_point import rescale
 from harness.backends.quantized.roundings import ROUNDINGS, Build, rounded_as
 from harness.commands import pytest_flags
+from harness.diagnose.model_with_inputs import ModelWithInputs
+from harness.diagnose.oracle import bounded, examine
 from harness.errors import UsageError
+from harness.model import Node
 from harness.report.diff.runs import difference
 from harness.report.known_draft import draft
 from harness.report.summary import summarize
 from harness.runner import reference_kernels
-from harness.runner.judge import judge, prepare
+from harness.runner.judge import judge, prepare, prepare_built
 from harness.runner.known.entry import Entry
 from harness.runner.known.reading import read_entries
 from harness.runner.known.staleness import find_stale
@@ -158,6 +161,23 @@ def test_bits_that_a_known_fault_of_the_reference_spoils_are_not_asked_for(judge
 def test_floats_are_not_held_to_the_bit_and_nor_is_what_half_precision_quantizes(judged):
     assert judged("MUL-float32-shape_7", "CpuRef").exactness is None
     assert judged("QUANTIZE-float32-to_qint8-ties", profile=FP16).exactness == "float_steps"
+
+
+def test_a_dequantized_result_must_stand_for_the_same_integer():
+    fed = ModelWithInputs.of(cases(TIES)[0].build(STANDARD))
+    graph, last = fed.graph, len(fed.graph.tensors)
+    real = replace(graph.tensors[graph.outputs[0]], name="real", dtype=np.dtype("float32"), quantization=None)
+    nodes = (*graph.nodes, Node("DEQUANTIZE", graph.outputs, (last,), version=2))
+    fed = fed.with_graph(tensors=(*graph.tensors, real), nodes=nodes, outputs=(last,))
+    prepared = prepare_built(bounded(fed, STANDARD))
+    with closing(ReferenceKernels("litert")) as reference:
+        for backend, verdict, exactness in (("CpuRef", "pass", "equal"), (OFF, "fail", "differs")):
+            evidence = examine(prepared, started(backend), STANDARD)
+            found = reference.held(evidence.result, prepared, evidence.execution)
+            assert (evidence.result.verdict, found.verdict, found.exactness) == ("pass", verdict, exactness)
+    assert abs(found.worst[0]["got"] - found.worst[0]["expected"]) == pytest.approx(
+        graph.tensors[graph.outputs[0]].scale, rel=1e-3
+    )
 
 
 def test_agreeing_with_a_wrong_reference_is_no_pass(judged):
