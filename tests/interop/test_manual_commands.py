@@ -21,6 +21,7 @@ FOLLOWED = {
     "docs/testing-a-delegate.md": "interop/test_delegate_manual.py",
     "docs/adding-an-operator.md": "interop/test_operator_manual.py",
     "docs/boards.md": "interop/test_boards.py",
+    "docs/targets/micro.md": "interop/heavy/test_micro.py",
     "docs/c-runner.md": "interop/test_c_runner.py",
     "docs/many-machines.md": "unit/runner/test_many_machines.py",
 }

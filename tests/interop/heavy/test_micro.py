@@ -8,11 +8,13 @@ from contextlib import closing
 import numpy as np
 import pytest
 from diagnosing import target
+from manual import samples, words_of
 from models import f32, model_of, one_node, tensor
 from running import cases, handle, not_passed, python
 
 import harness
 from harness.backends.micro import TfliteMicro, arena
+from harness.cli import main
 from harness.diagnose.oracle import examine
 from harness.diagnose.shrink import Shrunk
 from harness.errors import DelegateFailed, UsageError
@@ -197,3 +199,11 @@ def test_a_reproducer_needs_only_tflite_micro(tmp_path):
             write_reproducer(tmp_path / "bug", Shrunk(evidence, evidence), chosen, "")
             done = python("bug/repro.py", cwd=tmp_path, path=[tmp_path])
             assert (done.returncode, done.stderr) == (status, "")
+
+
+def test_the_commands_of_its_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = "\n".join(samples("docs/targets/micro.md", "sh")).splitlines()
+    commands = [words_of(line)[1:] for line in lines if line.startswith("tflite-harness ")]
+    smaller = ["--case=RELU6-float32-shape_127", "-n0", "--in-process"]
+    assert [main([*words, *smaller]) for words in commands] == [0, 0]
