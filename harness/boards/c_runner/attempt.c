@@ -26,7 +26,7 @@ static bool goes_on(Attempt *attempt, const char *ending) {
   ending = rn_check_guards(ending);
   if (ending && !attempt->ending.data) {
     bool has_verdict = rn_starts(ending, "unsupported ") || rn_starts(ending, "error ") || rn_starts(ending, "fail ") ||
-                       rn_starts(ending, "crash ") || rn_starts(ending, "timeout ");
+                       rn_starts(ending, "crash ") || rn_starts(ending, "timeout ") || rn_starts(ending, "stop ");
     rn_add_text(&attempt->ending, "%s%s", has_verdict ? "" : "error ", ending);
   }
   runner_printed();

@@ -1,7 +1,8 @@
 /* What the runner needs of a device. The folder litert has the one that ships; yours can take its place.
  *
  * A function that returns text returns NULL if all went well, and else the end of the case: "unsupported WHY",
- * "error WHY" or "fail WHY". All but device_option are called in a child process, which may crash or hang. */
+ * "error WHY" or "fail WHY". "stop WHY" ends the whole run, for a cause that is no fault of the case. All but
+ * device_option and device_help are called in a child process, which may crash or hang. */
 
 #ifndef TFLITE_HARNESS_DEVICE_H
 #define TFLITE_HARNESS_DEVICE_H

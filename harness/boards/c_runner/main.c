@@ -165,6 +165,7 @@ static void run_cases(void) {
     rn_stop_if_interrupted();
     rn_journal_begin(which);
     const char *ending = ending_of(which);
+    if (rn_starts(ending, "stop ")) rn_stop("%s", ending + strlen("stop "));
     rn_journal_end(ending);
     const char *word = strcmp(ending, "ok") ? ending : "ran"; /* it is not judged yet */
     const char *line = runner_text("%zu/%zu %s %.*s\n", ++done, total, which->name, (int)strcspn(word, " "), word);

@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import subprocess
 
 import pytest
 from c_runner import LIBRARY, WHEEL, built, export_of, faulty_library, run_runner
@@ -83,6 +84,22 @@ def test_a_plugin_that_does_not_load_stops_the_run(runner, tmp_path):
     (tmp_path / "libLiteRtCompilerPlugin_Mine.so").write_text("no library")
     done = run_runner(runner, "--library", LIBRARY, *NPU, "--plugin-dir", tmp_path, folder, status=2)
     assert "libLiteRtCompilerPlugin_Mine.so" in done.stderr
+
+
+def test_compiled_models_need_only_a_dispatch_library_that_loads(runner, tmp_path):
+    folder = export_of(tmp_path / "export", ["ABS-float32-shape_127"])
+    own, openvino = folder / "cases" / "ABS-float32-shape_127", {"LD_LIBRARY_PATH": str(openvino_folder())}
+    target = ["--soc_manufacturer=IntelOpenVINO", "--soc_model=LNL", "--intel_openvino_graph_backends=cpu"]
+    files = [f"--libs={INTEL / 'compiler'}", f"--model={own / 'model.tflite'}", f"--o={own / 'c.tflite'}"]
+    tool = WHEEL / "tools" / "apply_plugin_main"
+    subprocess.run([tool, "--cmd=apply", *target, *files], env=openvino, check=True, capture_output=True)
+    words = (runner, "--library", LIBRARY, "--accelerator", "npu", "--compiled", "c.tflite", "--restart", folder)
+
+    (tmp_path / "libLiteRtDispatch_Mine.so").write_text("no library")
+    assert "libLiteRtDispatch_Mine.so" in run_runner(*words, "--dispatch-dir", tmp_path, status=2).stderr
+    assert judged(folder)[0].missing
+    run_runner(*words, "--dispatch-dir", INTEL / "dispatch", "--npu-device", "cpu", variables=openvino)
+    assert verdicts(folder) == ["pass"]
 
 
 def test_built_for_arm_and_run_under_qemu(tmp_path):

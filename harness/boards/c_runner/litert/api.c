@@ -4,6 +4,7 @@
 #include "api.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,9 +23,9 @@ const char *litert_open(const char *library, const char **path) {
   memcpy(&litert.name, &address, sizeof address);
   LITERT_FUNCTIONS(LOAD)
 
+  static char whole[PATH_MAX];
   Dl_info found;
-  *path = dladdr(address, &found) ? realpath(found.dli_fname, NULL) : NULL;
-  if (!*path) *path = library;
+  *path = dladdr(address, &found) && realpath(found.dli_fname, whole) ? whole : library;
 
   int (*get_version)(const char **) = NULL;
   const char *version = NULL;

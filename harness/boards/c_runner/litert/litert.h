@@ -30,6 +30,7 @@ void describe_choices(bool on_webgpu);
 /* NULL if it fails. */
 Handle new_compilation_options(void);
 bool has_delegate(void);
+bool is_intel(void);
 
 /* ---- start.c */
 
@@ -42,6 +43,8 @@ const char *reason_in(const char *printed, int status);
 bool failed_after_claiming(const char *printed, int status);
 /* An NPU may decline the model that is tried at the start, but its plugin must load, and must not fail. */
 bool npu_cannot_start(const char *ending, const char *printed);
+/* LiteRT loads the dispatch library only for a model that needs it. */
+bool dispatch_cannot_start(const char *printed);
 bool refuses_an_outputs_buffer(const char *printed);
 bool declines_type(const char *reason);
 
@@ -71,8 +74,6 @@ void *reallocated(void *old, size_t size);
 
 /* ---- session.c */
 
-/* Makes the sessions hand LiteRT host memory, whatever the accelerator would rather have. */
-extern bool on_host_memory;
 /* Tells whether delegates, XNNPACK among them, run every node of the selected session. */
 bool is_delegated(void);
 

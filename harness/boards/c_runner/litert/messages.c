@@ -74,6 +74,8 @@ bool failed_after_claiming(const char *printed, int status) {
   return has_delegate() && HAS_ANY(printed, "(TfLiteXNNPackDelegate) failed", "Restored original execution plan");
 }
 
+bool dispatch_cannot_start(const char *printed) { return strstr(printed, "Failed to initialize Dispatch API") != NULL; }
+
 bool refuses_an_outputs_buffer(const char *printed) { return strstr(printed, "Failed to set custom allocation for output") != NULL; }
 
 bool npu_cannot_start(const char *ending, const char *printed) {

@@ -76,7 +76,7 @@ const char *device_option(const char *name, const char *value) {
   return NULL;
 }
 
-static bool is_intel(void) { return chosen.vendor && !strcmp(chosen.vendor, "intel"); }
+bool is_intel(void) { return chosen.vendor && !strcmp(chosen.vendor, "intel"); }
 
 bool has_delegate(void) { return chosen.accelerator != ON_CPU || !strcmp(chosen.kernels, "xnnpack"); }
 

@@ -14,8 +14,8 @@ typedef struct {
   bool resized;
 } LiteRtSession;
 
-bool on_host_memory;
 static LiteRtSession *current;
+static bool has_run_a_model;
 
 int device_select(int session) {
   static LiteRtSession *sessions;
@@ -94,6 +94,7 @@ static bool runs_every_node(void) {
 
 static const char *refusal(const char *declined, int status) {
   const char *printed = runner_printed();
+  if (dispatch_cannot_start(printed)) return runner_text("stop the NPU cannot be used: %s", reason_in(printed, status));
   if (failed_after_claiming(printed, status)) return runner_text("error the delegate failed: %s", reason_in(printed, status));
   if (chosen.accelerator == ON_NPU && strstr(printed, ", selected ")) return "unsupported fell back: the plugin does not claim every node";
   if (status == STATUS_COMPILATION) return runner_text("unsupported fell back: %s", reason_in(printed, status));
@@ -168,7 +169,8 @@ static int renew_buffers(Side *side, bool are_inputs) {
     }
     if (port->buffer && !current->resized && port->capacity >= least) continue;
     destroy_buffer(port);
-    if (chosen.accelerator != ON_CPU && !on_host_memory)
+    /* Intel's dispatch library can make buffers of its own only once it has run a model. */
+    if (chosen.accelerator != ON_CPU && (has_run_a_model || !is_intel()))
       status = (are_inputs ? litert.GetCompiledModelInputBufferRequirements : litert.GetCompiledModelOutputBufferRequirements)(
           current->compiled, current->signature, port->place, &requirements);
     if (!status) status = create_buffer(port, requirements, least, runner_text("%s %zu", are_inputs ? "input" : "output", i));
@@ -262,6 +264,7 @@ const char *device_invoke(void) {
   runner_printed();
   int status = run_compiled();
   if (status) return failure_of_run(status);
+  has_run_a_model = true;
   ending = read_outputs();
   for (size_t i = 0; i < current->inputs.count && has_delegate() && !ending; i++) ending = check_input(&current->inputs.ports[i]);
   return ending;

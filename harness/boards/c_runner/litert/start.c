@@ -102,10 +102,7 @@ const char *device_start(void) {
   if (chosen.accelerator == ON_NPU && (problem = find_vendors_libraries())) return problem;
   if ((problem = complete_choices()) || (problem = litert_open(chosen.library, &library)) || (problem = create_environment(library)))
     return problem;
-  /* Intel's dispatch library can make buffers of its own only once it has run a model. */
-  on_host_memory = chosen.accelerator == ON_NPU;
   problem = try_addition();
-  on_host_memory = false;
   if (problem && (chosen.accelerator != ON_NPU || npu_cannot_start(problem, runner_printed_since_start())))
     return runner_text("LiteRT cannot run a model of one ADD on this accelerator:%s", strchr(problem, ' '));
   record_version("sdk", "Applying plugin with SDK version: ");
