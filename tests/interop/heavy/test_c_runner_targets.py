@@ -63,7 +63,8 @@ def test_intels_plugin_passes_only_what_it_runs(runner, tmp_path):
     wanted = {
         "ABS-float32-shape_127": "pass",
         "ADD-qint8-twin_models-scale_of_y": "pass",
-        "ABS-float32-resize": "unsupported",
+        "MUL-quint8-shapes_1x3_and_2x0x3": "pass",
+        "REDUCE_MAX-float32-every_axes-keep_dims": "unsupported",  # its output has a dynamic dimension
         "RELU_N1_TO_1-float32-values": "unsupported",
     }
     folder = export_of(tmp_path / "export", wanted)

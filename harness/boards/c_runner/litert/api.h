@@ -53,6 +53,10 @@ typedef struct {
   F(int, GetNumSubgraphOutputs, (Handle, size_t *))                                            \
   F(int, GetSubgraphInput, (Handle, size_t, Handle *))                                         \
   F(int, GetSubgraphOutput, (Handle, size_t, Handle *))                                        \
+  F(int, GetNumSubgraphOps, (Handle, size_t *))                                                \
+  F(int, GetSubgraphOp, (Handle, size_t, Handle *))                                            \
+  F(int, GetNumOpOutputs, (Handle, size_t *))                                                  \
+  F(int, GetOpOutput, (Handle, size_t, Handle *))                                              \
   F(int, GetNumModelSignatures, (Handle, size_t *))                                            \
   F(int, GetModelSignature, (Handle, size_t, Handle *))                                        \
   F(int, GetSignatureSubgraph, (Handle, Handle *))                                             \

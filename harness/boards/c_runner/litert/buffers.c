@@ -44,8 +44,7 @@ int create_buffer(Port *port, Handle requirements, size_t least, const char *nam
   int kind = HOST_MEMORY, status;
   size_t size = tensor->size;
   port->capacity = size;
-  if (!size) type.layout = (Layout){.rank = 1}; /* the one empty shape that a buffer may have */
-  if (requirements && size) {
+  if (requirements) {
     if ((status = litert.GetTensorBufferRequirementsSupportedTensorBufferType(requirements, 0, &kind)) ||
         (status = litert.GetTensorBufferRequirementsBufferSize(requirements, &size)))
       return status;

@@ -80,6 +80,29 @@ static bool find_signature(void) {
   return false;
 }
 
+static bool is_dynamic(Handle tensor) {
+  TensorType type;
+  if (litert.GetRankedTensorType(tensor, &type)) return true;
+  for (int axis = 0; axis < type.layout.rank && axis < LAYOUT_RANK; axis++)
+    if (type.layout.dimensions[axis] < 0) return true;
+  return false;
+}
+
+/* LiteRT writes 1 for every dynamic dimension of a model that a plugin compiles, so the plugin is not to blame. */
+static bool has_dynamic_shapes(void) {
+  Handle subgraph, node, tensor;
+  size_t nodes = 0, outputs;
+  for (size_t i = 0; i < current->inputs.count; i++)
+    if (is_dynamic(current->inputs.ports[i].model_tensor)) return true;
+  if (litert.GetModelSubgraph(current->model, 0, &subgraph) || litert.GetNumSubgraphOps(subgraph, &nodes)) return true;
+  for (size_t i = 0; i < nodes; i++) {
+    if (litert.GetSubgraphOp(subgraph, i, &node) || litert.GetNumOpOutputs(node, &outputs)) return true;
+    while (outputs--)
+      if (litert.GetOpOutput(node, outputs, &tensor) || is_dynamic(tensor)) return true;
+  }
+  return false;
+}
+
 bool is_delegated(void) {
   bool whole = false;
   return !litert.CompiledModelIsFullyAccelerated(current->compiled, &whole) && whole;
@@ -120,6 +143,8 @@ const char *device_load(const void *model, size_t size) {
   int status = litert.CreateModelFromBuffer(environment, model, size, &current->model);
   if (status) return ending_with_reason("unsupported LiteRT's C API cannot read the model: ", status);
   if (!find_signature()) return "unsupported LiteRT's C API cannot give the model's inputs and outputs";
+  if (chosen.accelerator == ON_NPU && !runner_is_compiled() && has_dynamic_shapes())
+    return "unsupported its shapes are static, and the model has a dynamic dimension";
   find_twins();
   if (!(current->options = new_compilation_options())) return ending_with_reason("error LiteRT refuses the options: ", -1);
   if ((status = litert.CreateCompiledModel(environment, current->model, current->options, &current->compiled)))
@@ -198,7 +223,7 @@ static const char *get_ready(void) {
 static int run_compiled(void) {
   const Side *inputs = &current->inputs, *outputs = &current->outputs;
   Handle *sources = reallocated(NULL, (inputs->count + outputs->count) * sizeof(Handle)), *results = sources + inputs->count;
-  for (size_t i = 0; i < inputs->count; i++) sources[inputs->ports[i].place] = inputs->ports[i].tensor.size ? inputs->ports[i].buffer : NULL;
+  for (size_t i = 0; i < inputs->count; i++) sources[inputs->ports[i].place] = inputs->ports[i].buffer;
   for (size_t i = 0; i < outputs->count; i++) results[outputs->ports[i].place] = outputs->ports[i].buffer;
   int status = litert.RunCompiledModel(current->compiled, current->signature, inputs->count, sources, outputs->count, results);
   free(sources);
