@@ -94,7 +94,17 @@ def test_compiled_models_need_only_a_dispatch_library_that_loads(runner, tmp_pat
     files = [f"--libs={INTEL / 'compiler'}", f"--model={own / 'model.tflite'}", f"--o={own / 'c.tflite'}"]
     tool = WHEEL / "tools" / "apply_plugin_main"
     subprocess.run([tool, "--cmd=apply", *target, *files], env=openvino, check=True, capture_output=True)
-    words = (runner, "--library", LIBRARY, "--accelerator", "npu", "--compiled", "c.tflite", "--restart", folder)
+    words = (
+        runner,
+        "--library",
+        LIBRARY,
+        "--accelerator",
+        "npu",
+        "--compiled",
+        "c.tflite",
+        "--restart",
+        folder,
+    )
 
     (tmp_path / "libLiteRtDispatch_Mine.so").write_text("no library")
     assert "libLiteRtDispatch_Mine.so" in run_runner(*words, "--dispatch-dir", tmp_path, status=2).stderr
