@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from harness.report.article import Article
 from harness.report.coverage import coverage_gist, coverage_sentence
+from harness.report.fault_list import fault_counts
 from harness.report.grouping.declined import group_declined
 from harness.report.grouping.group import Declined, Group
 from harness.report.grouping.groups import group_failures, group_known
@@ -19,6 +20,8 @@ from harness.report.table import Grid
 from harness.runner.result import JUDGED, WRONG, Verdict
 from harness.runner.shortfall import is_judged
 from harness.runner.wording import counted, few
+
+_MOST_NAMED = 2  # backends, each with its own counts in the headline
 
 
 class Section(NamedTuple):
@@ -59,12 +62,11 @@ class Report:
 
     @property
     def _verdict(self) -> str:
-        groups = [group for section in self.sections for group in section.faults]
-        findings = []
-        if groups:
-            names = few(section.column.label for section in self.sections if section.faults)
-            wrong = counted(sum(len(group.cases) for group in groups), "wrong result")
-            findings.append(f"{wrong} in {counted(len(groups), 'group')}, on {names}")
+        faulty_runs = [section for section in self.sections if section.faults]
+        findings = [f"{fault_counts(s.faults)} on {s.column.label}" for s in faulty_runs]
+        if len(faulty_runs) > _MOST_NAMED:
+            groups = [group for section in faulty_runs for group in section.faults]
+            findings = [f"{fault_counts(groups)} on {few(section.column.label for section in faulty_runs)}"]
         if faulty := Counter(article.kind for article in self.articles if article.verdict in WRONG):
             findings.append(f"a fault in {' and '.join(counted(n, kind) for kind, n in faulty.items())}")
         if findings:

@@ -1,16 +1,17 @@
 """Writes a first known-failures file from the results of a run."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 
 from harness.errors import cause_in
 from harness.report.failure import number_text
+from harness.report.grouping.group import Group
+from harness.report.grouping.groups import group_failures
 from harness.runner.allowance import allowance
 from harness.runner.known.patterns import compact
 from harness.runner.known.reading import FORMAT
-from harness.runner.result import LARGEST_SHARE, WRONG, Exactness, Result
+from harness.runner.result import LARGEST_SHARE, Exactness, Result
 from harness.runner.toml_files import list_lines, quoted
 from harness.runner.wording import counted
 
@@ -18,34 +19,37 @@ _LONGEST_QUOTE = 120
 
 
 def draft(results: Sequence[Result], suite: Sequence[str]) -> str:
-    """One entry per backend, operator, verdict and size of error. It matches no other case, run or not."""
-    groups: dict[tuple[str, str, str, str, tuple[float, ...]], list[Result]] = {}
-    for result in _failures(results):
-        sizes = tuple(math.ceil(math.log2(limit)) if limit else math.inf for limit in allowance(result))
-        sizes = () if result.exactness == Exactness.DIFFERS else sizes
-        groups.setdefault((result.backend, result.profile, result.op, result.verdict, sizes), []).append(
-            result
-        )
+    """Writes an entry for each fault, the gravest first. It matches no other case, run or not."""
+    runs: dict[tuple[str, str], list[Result]] = {}
+    for result in sorted(results, key=lambda result: (result.backend, result.profile, result.case)):
+        runs.setdefault((result.backend, result.profile), []).append(result)
+    faults = {scope: groups for scope, own in runs.items() if (groups := group_failures(own))}
     names = {*suite, *(result.case for result in results)}
-    scopes = {key[:2] for key in groups}
-    lines = [f"format = {FORMAT}", *(_scope(*next(iter(scopes))) if len(scopes) == 1 else ())]
-    for (backend, profile, _, verdict, _), group in sorted(groups.items()):
-        wrong = {result.case for result in group}
-        patterns = compact(wrong, names - wrong)
-        lines += ["", "[[known]]", *list_lines("cases", patterns)]
-        lines += _scope(backend, profile) if len(scopes) > 1 else ()
-        lines += [f"verdict = {quoted(verdict)}", *_limits(group), f"reason = {quoted(_reason(group))}"]
+    lines = [f"format = {FORMAT}", *(_scope(*next(iter(faults))) if len(faults) == 1 else ())]
+    for scope, groups in faults.items():
+        for group, part in ((each, part) for each in groups for part in _parts(each)):
+            wrong = {result.case for result in part}
+            lines += ["", "[[known]]", *list_lines("cases", compact(wrong, names - wrong))]
+            lines += _scope(*scope) if len(faults) > 1 else ()
+            lines += [f"verdict = [{', '.join(map(quoted, sorted({result.verdict for result in part})))}]"]
+            lines += [*_limits(part), f"reason = {quoted(f'{group.title}: {_reason(part)}')}"]
     return "\n".join([*lines, ""])
 
 
-def _failures(results: Sequence[Result]) -> Iterator[Result]:
-    """Once its wrong numbers are within `max_bound_used`, a case gets the verdict of what followed them."""
-    for result in sorted(results, key=lambda result: result.case):
-        if result.verdict in WRONG:
-            yield result
-            if result.followed_by and allowance(result).bound_used:
-                message = f"{result.followed_by} after a run with wrong numbers"
-                yield replace(result, verdict=result.followed_by, message=message, bound_used=None, worst=[])
+def _parts(group: Group) -> Iterable[list[Result]]:
+    """An entry that limits the size of an error excuses no crash, so a fault that shows as both needs two.
+
+    Once its wrong numbers are within `max_bound_used`, a case gets the verdict of what followed them.
+    """
+    parts: dict[bool, list[Result]] = {}
+    example = group.example
+    for result in sorted(group.cases, key=lambda result: (result is not example, result.case)):
+        parts.setdefault(result.bound_used is None, []).append(result)
+        if result.followed_by and allowance(result).bound_used:
+            message = f"{result.followed_by} after a run with wrong numbers"
+            later = replace(result, verdict=result.followed_by, message=message, bound_used=None, worst=[])
+            parts.setdefault(True, []).append(later)
+    return parts.values()
 
 
 def _limits(group: Sequence[Result]) -> Iterator[str]:
@@ -71,4 +75,4 @@ def _reason(group: Sequence[Result]) -> str:
         element = group[0].worst[0]
         got, expected, *inputs = map(number_text, (element["got"], element["expected"], *element["inputs"]))
         example = f"{group[0].case} gives {got} for {', '.join(inputs) or 'an element'}, not {expected}"
-    return f"Not yet explained ({counted(len(group), 'case')}{size}): {example}"
+    return f"not yet explained ({counted(len(group), 'case')}{size}); {example}"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from harness.report.article import Article
 from harness.report.contents import Report, Section
@@ -35,21 +36,25 @@ def as_markdown(report: Report, limit: int = LIMIT) -> str:
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## Conformance: {markdown_text(report.headline)}"
+    if report.coverage:
+        yield f"> {markdown_text(report.coverage)}"
     for note in report.notes[:_MOST_ROWS]:
         yield f"> **{'Missing' if note.gap else 'Note'}:** {markdown_text(first_line(note.text, 1000))}"
-    if report.sections:
-        yield _table(report.totals())
     faulty = [section for section in report.sections if section.faults]
     for section in faulty:
-        yield f"### Faults of {markdown_text(section.column.label)}\n\n{_groups(section.faults)}"
+        yield "\n\n".join([f"### Faults of {markdown_text(section.column.label)}", *_faults(section.faults)])
+    if report.sections:
+        yield _table(report.totals())
     yield from ("\n\n".join(_article(article)) for article in report.articles)
     if report.sections:
         yield _folded("Operators", _table(_operators(report)))
     if known := [(section, group) for section in report.sections for group in section.known]:
-        rows = [
-            [s.column.label, group.condition, group.scope(), f"{len(group.cases):,}"] for s, group in known
-        ]
+        rows = [[s.column.label, group.title, group.scope(), f"{len(group.cases):,}"] for s, group in known]
         yield _folded("Known failures", _table(Grid(["backend", "reason", "where", "cases"], rows, 3)))
+    if rows := [
+        [s.column.label, g.title, f"{len(g.members):,}"] for s in report.sections for g in s.declined
+    ]:
+        yield _folded("Declined cases", _table(Grid(["backend", "what", "cases"], rows, 2)))
     for section in report.sections:
         if section.support:
             lines = map(markdown_text, section.support.lines)
@@ -64,21 +69,14 @@ def _blocks(report: Report) -> Iterator[str]:
     for section in faulty:
         examples = (_example(section, group) for group in section.faults[:_MOST_EXAMPLES])
         heading = f"**{markdown_text(section.column.label)}**"
-        yield _folded("A failure from each of the largest groups", "\n\n".join([heading, *examples]))
+        yield _folded("A failure from each of the gravest faults", "\n\n".join([heading, *examples]))
 
 
-def _groups(groups: list[Group]) -> str:
-    rows = [
-        [
-            f"{len(group.cases):,}",
-            group.condition,
-            group.scope(),
-            group.symptom,
-            group.evidence,
-        ]
-        for group in groups
-    ]
-    return _table(Grid(["cases", "when", "where", "what", "evidence"], rows, 5))
+def _faults(groups: list[Group]) -> Iterator[str]:
+    for severity, own in groupby(enumerate(groups, 1), lambda each: each[1].severity):
+        yield f"**{severity.word.capitalize()}:** {severity.meaning}"
+        rows = [[str(number), g.title, g.scope(), g.evidence, g.example.case] for number, g in own]
+        yield _table(Grid(["", "fault", "where", "evidence", "example"], rows, 5))
 
 
 def _example(section: Section, group: Group) -> str:

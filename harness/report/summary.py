@@ -4,21 +4,25 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.report.exactness import exactness_note
+from harness.report.fault_list import fault_list
+from harness.report.grouping.groups import group_failures
 from harness.report.table import Grid, table
-from harness.runner.result import WRONG, Result, Verdict
+from harness.runner.result import Result, Verdict
 from harness.runner.shortfall import by_backend, shortfalls
 
 _ALWAYS_SHOWN = (Verdict.PASS, Verdict.FAIL, Verdict.UNSUPPORTED)
 
 
 def summarize(results: Sequence[Result]) -> str:
-    """One row per backend, then a line for each backend that is wrong or was not judged."""
-    rows, notes = [], []
+    """One row per backend, then what was not judged, and last the faults of each backend."""
+    rows, notes, faults = [], [], []
     for backend, own in by_backend(results).items():
         counts = Counter(result.verdict for result in own)
         rows.append((backend, "" if counts[Verdict.UNAVAILABLE] == len(own) else own[0].profile, counts))
         notes += _notes(backend, own)
-    return "\n".join([table(*totals(rows)), *notes])
+        if groups := group_failures(sorted(own, key=lambda result: result.case)):
+            faults += ["", fault_list(backend, groups)]
+    return "\n".join([table(*totals(rows)), *notes, *faults])
 
 
 def totals(backends: Sequence[tuple[str, str, Counter[str]]]) -> Grid:
@@ -30,8 +34,6 @@ def totals(backends: Sequence[tuple[str, str, Counter[str]]]) -> Grid:
 
 def _notes(backend: str, results: list[Result]) -> list[str]:
     notes = []
-    if wrong := Counter(result.op for result in results if result.verdict in WRONG):
-        notes.append(f"{backend} is wrong in: {', '.join(f'{op} ({n})' for op, n in sorted(wrong.items()))}")
     if note := exactness_note(results):
         notes.append(f"{backend}: {note}")
     return notes + [f"{backend} {shortfall.text}" for shortfall in shortfalls(results)]

@@ -4,32 +4,19 @@ import textwrap
 from collections.abc import Iterator
 
 from harness.report.article import Article
-from harness.report.contents import Report, Section
+from harness.report.contents import Report
+from harness.report.fault_list import fault_list
 from harness.report.table import table
-from harness.runner.wording import counted, first_line
 
-_MOST_GROUPS = 12
 _LONGEST_TABLE = 30
 
 
 def as_text(report: Report) -> str:
     blocks = [table(*report.totals())] if report.sections else []
-    blocks += (_faults(section) for section in report.sections if section.faults)
+    blocks += (fault_list(s.column.label, s.faults) for s in report.sections if s.faults)
     blocks += ("\n".join(_article(article)) for article in report.articles)
-    notes = map(str, report.notes)
+    notes = filter(None, [*map(str, report.notes), report.coverage])
     return "\n\n".join([*blocks, "\n".join([*notes, report.headline])])
-
-
-def _faults(section: Section) -> str:
-    shown, rest = section.faults[:_MOST_GROUPS], section.faults[_MOST_GROUPS:]
-    rows = [[f"{len(g.cases):>5,}", g.condition, first_line(g.symptom, 36), g.scope(2)] for g in shown]
-    lines = [f"{section.column.label} is wrong in:", table(["cases", "when", "what", "where"], rows, 4)]
-    if rest:
-        cases = sum(len(group.cases) for group in rest)
-        lines.append(
-            f"{cases:>5,}  in {counted(len(rest), 'smaller group')}, which --html and --markdown list"
-        )
-    return "\n".join(lines)
 
 
 def _article(article: Article) -> Iterator[str]:

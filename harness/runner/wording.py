@@ -1,6 +1,6 @@
 """Small pieces of sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.errors import cause_in
 from harness.runner.result import LARGEST_SHARE
@@ -15,6 +15,10 @@ def few(names: Iterable[str], most: int = 4) -> str:
     if len(listed) <= most + 1:
         return ", ".join(listed)
     return f"{', '.join(listed[:most])} and {len(listed) - most:,} more"
+
+
+def listed(names: Sequence[str], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def first_line(message: str, longest: int = 160) -> str:

@@ -1,1 +1,1 @@
-"""Sorts a backend's failures by what they have in common. docs/reports.md says what a label claims."""
+"""Sorts a backend's failures by their likely cause, and ranks the causes by the harm that they do."""

@@ -1,12 +1,11 @@
 """What a report knows about one fault, and about cases that were declined for one reason."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from harness.report.grouping.rules import Rule
-from harness.report.grouping.traits import type_of
+from harness.report.grouping.clauses import Rule
 from harness.runner.result import Result
 from harness.runner.wording import counted
 
@@ -37,14 +36,15 @@ class Group:
 
     title: str  # one sentence with the operators, the symptom and the condition
     severity: Severity
-    condition: str  # when it happens: "only with a constant second input"
+    condition: str  # when it happens: "in float16, always with a constant second input"
     symptom: str  # what happens: "returns all zeros"
     members: list[Result]
+    places: Mapping[str, set[str]]  # the operators to blame, each with the types in which it fails
     evidence: str = ""  # what the passing cases say about the condition
     exceptions: list[Result] = field(default_factory=list)  # passes that meet the condition
     followers: list[Result] = field(default_factory=list)  # graphs that fail because they hold such a node
     judged: Mapping[str, set[str]] = field(default_factory=dict)  # the types that each operator was judged in
-    rule: Rule = ()
+    rule: Rule = ()  # the condition, apart from the types
 
     @property
     def cases(self) -> list[Result]:
@@ -52,21 +52,32 @@ class Group:
 
     @property
     def example(self) -> Result:
-        """A simple member."""
-        return min(self.members, key=lambda r: (len(r.ops or ()), len(r.ranks or ()), len(r.case), r.case))
+        return simplest(self.members)
 
     def scope(self, most: int = 6) -> str:
         """Lists each operator with the types in which it fails."""
-        types: dict[str, set[str]] = {}
-        for result in self.members:
-            types.setdefault(result.op, set()).add(type_of(result))
+        types = self.places
         ops: dict[str, list[str]] = {}
         for op in sorted(types)[: most if len(types) > most + 1 else None]:
             every = len(types[op]) > 2 and types[op] == self.judged.get(op)
             ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
         more = f"; and {len(types) - most} more operators" if len(types) > most + 1 else ""
-        more += f"; {counted(len(self.followers), 'other graph')} with it" if self.followers else ""
+        more += f"; {counted(len(self.followers), 'graph')} with it" if self.followers else ""
         return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
+
+
+def simplest(results: Iterable[Result]) -> Result:
+    """Prefers few nodes, ordinary values, one run and few elements."""
+    return min(
+        results,
+        key=lambda r: (
+            len(r.nodes or r.ops or ()),
+            len(r.tags or ()),
+            len(r.ranks or ()),
+            r.elements or 0,
+            r.case,
+        ),
+    )
 
 
 class Declined(NamedTuple):

@@ -1,50 +1,26 @@
-"""What a case is like, by its sample and by what its result records."""
+"""What grouping knows about a case: its tags and its nodes, also where an older file does not record them."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
 
-from harness.cases import Sample, Tag
 from harness.cases.suite import find_case
-from harness.ops.record import FUSED
-from harness.runner.result import Result, is_users
+from harness.cases.tags import Tag
+from harness.runner.features import Value, features_of
+from harness.runner.result import Result
 
-
-class Trait(NamedTuple):
-    cost: float  # the evidence that it takes, in nats. Of two traits that fit as well, the cheaper is named
-    words: str
-    hazard: bool = False  # it often has just one case, and that suffices
-    strict: bool = False  # it also follows from other causes, so it must explain all or nothing
-    neighbour: str = ""
-
-
-_TAGS = {
-    Tag.NAN: "NaN",
-    Tag.INF: "infinities",
-    Tag.DOMAIN: "inputs outside the domain",
-    Tag.OVERFLOW: "overflow",
-    Tag.UNDERFLOW: "underflow",
-    Tag.ZERO: "zeros",
-    Tag.SUBNORMAL: "subnormals",
-    Tag.HUGE: "huge values",
-    Tag.LARGE: "large values",
-    Tag.TINY: "tiny values",
-    Tag.EMPTY: "empty tensors",
+# The tags that make a case special, by kind. One fault often shows under several tags of a kind.
+HAZARDS: Mapping[str, frozenset[str]] = {
+    "not finite": frozenset({Tag.NAN, Tag.INF, Tag.DOMAIN}),
+    "large": frozenset({Tag.LARGE, Tag.HUGE, Tag.OVERFLOW, Tag.INF}),
+    "small": frozenset({Tag.TINY, Tag.SUBNORMAL, Tag.UNDERFLOW, Tag.ZERO}),
+    **{tag: frozenset({tag}) for tag in (Tag.EXTREME_SCALES, Tag.EMPTY, Tag.UNUSUAL, Tag.LARGE_COUNT)},
 }
-_CONTEXT = {
-    Tag.RESIZE: "resizing",
-    Tag.EXTREME_SCALES: "extreme scales",
-    Tag.COMPUTED_SHAPE: "a computed shape",
-}
-_HIGH_RANKS = (3, 4, 5, 6)
-_SIZES = (4096, 65536)
-_EMPTY = Trait(2.0, _TAGS[Tag.EMPTY], hazard=True)
-_NOT_FINITE = Trait(2.2, "NaN or infinities", hazard=True)
-_WINDOW_OPTIONS = {
-    "stride": "stride_",
-    "dilation": "dilation_",
-    "filter": "filter_",
-    "multiplier": "depth_multiplier",
+_SPECIAL = frozenset().union(*HAZARDS.values())
+# Each of these features is the larger of two that a node has, one for each axis of an image.
+WINDOW: Mapping[str, tuple[str, str]] = {
+    "stride": ("stride_h", "stride_w"),
+    "dilation": ("dilation_h_factor", "dilation_w_factor"),
+    "filter_size": ("filter_height", "filter_width"),
 }
 
 
@@ -53,59 +29,72 @@ def type_of(result: Result) -> str:
     return f"q{result.dtype}" if f"-q{result.dtype}-" in f"{result.case}-" else result.dtype
 
 
-def is_empty(result: Result) -> bool:
-    """Whether its outputs have no elements."""
-    return _EMPTY in _of_case(result.case) if result.elements is None else result.elements == 0
+def kind_of_type(name: str) -> str:
+    """Kernels for types of one kind tend to share their code."""
+    return "quantized" if name.startswith("q") else "float" if "float" in name else "exact"
 
 
-def traits_of(result: Result) -> set[Trait]:
-    found = set(_of_case(result.case))
-    if result.ranks is not None:
-        found.update(_of_ranks(tuple(result.ranks)))
-    elif case := find_case(result.case):  # the oldest files have no ranks
-        found.update(_of_ranks((max((len(spec.shape) for spec in case.sample.inputs.values()), default=0),)))
-    if result.elements == 0:
-        found.add(_EMPTY)
-    if result.broadcast:
-        found.add(Trait(2.5, "broadcasting"))
-    for size in _SIZES:
-        if (result.elements or 0) > size:
-            found.add(Trait(3.5, f"more than {size:,} elements", strict=True))
-    others = (op for op in result.ops or () if op != result.op and len(result.ops or ()) > 1)
-    return found | {Trait(2.8, f"{op} in the graph", neighbour=op) for op in others}
+def tags_of(result: Result) -> Sequence[str]:
+    if result.tags is not None:
+        return result.tags
+    case = find_case(result.case)
+    return sorted(case.sample.tags) if case else ()
+
+
+def special_tags(result: Result) -> frozenset[str]:
+    return _SPECIAL.intersection(tags_of(result))
+
+
+def hazards_of(result: Result) -> set[str]:
+    """The NaN that an infinity turns into says nothing about large values."""
+    tags = special_tags(result)
+    tags -= {Tag.INF} if Tag.NAN in tags else set()
+    return {kind for kind, own in HAZARDS.items() if own & tags}
+
+
+def operators_of(result: Result) -> set[str]:
+    if result.nodes:
+        return {text.partition(" ")[0] for text in result.nodes}
+    return {result.op, *(result.ops if len(result.ops or ()) > 1 and result.ops else ())}
+
+
+def is_one_node(result: Result) -> bool:
+    return len(result.nodes or operators_of(result)) == 1
+
+
+def nodes_of(result: Result, op: str) -> list[Mapping[str, Value]]:
+    """Lists the features of the case's nodes of one operator. A lone node counts once for each run's rank."""
+    if result.nodes:
+        nodes = [_values(text) for text in result.nodes if text.partition(" ")[0] == op]
+    else:
+        nodes = [_unrecorded(result) if op == result.op else {}]
+    nodes = [node if "type" in node else {**node, "type": type_of(result)} for node in nodes]
+    if len(result.ranks or ()) > 1 and is_one_node(result):
+        return [{**nodes[0], "rank": rank} for rank in result.ranks or ()]
+    return nodes
 
 
 @cache
-def _of_ranks(ranks: tuple[int, ...]) -> list[Trait]:
-    high = (rank for rank in _HIGH_RANKS if max(ranks, default=0) >= rank)
-    return [
-        *(Trait(2.5, f"rank {rank}") for rank in ranks),
-        *(Trait(2.7 - rank / 100, f"rank {rank} or more") for rank in high),
-    ]
+def _values(text: str) -> Mapping[str, Value]:
+    return _with_window(features_of(text).values)
 
 
-@cache
-def _of_case(name: str) -> frozenset[Trait]:
-    """The words of the name are traits too, since they tell which data or which layer a case has."""
-    words = [] if is_users(name) else name.split("-")[2:]
-    found = {Trait(3.0, word) for word in words if word not in _TAGS and not word.startswith("seed_")}
-    return frozenset(found.union(_of_sample(case.sample)) if (case := find_case(name)) else found)
+def _with_window(values: Mapping[str, Value]) -> Mapping[str, Value]:
+    derived: dict[str, Value] = {}
+    for name, (first, second) in WINDOW.items():
+        if isinstance(height := values.get(first), int) and isinstance(width := values.get(second), int):
+            derived |= {name: max(height, width), f"{name}_differs": height != width}
+    return {**values, **derived} if derived else values
 
 
-def _of_sample(sample: Sample) -> Iterator[Trait]:
-    tags = sample.tags
-    yield from (Trait(2.0, words, hazard=True) for tag, words in _TAGS.items() if tag in tags)
-    yield from (Trait(3.2, words) for tag, words in _CONTEXT.items() if tag in tags)
-    if tags & {Tag.NAN, Tag.INF}:
-        yield _NOT_FINITE
-    options = sample.node.options
-    if options.get(FUSED, "NONE") != "NONE":
-        yield Trait(3.2, "a fused activation")
-    if any(spec.constant for spec in sample.inputs.values()):
-        yield Trait(3.2, "a constant operand")
-    for word, prefix in _WINDOW_OPTIONS.items():
-        sizes = {value for name, value in options.items() if name.startswith(prefix)}
-        if sizes - {1}:
-            yield Trait(3.2, f"a {word} above 1")
-        if len(sizes) > 1:
-            yield Trait(3.2, f"a {word} that differs by axis")
+def _unrecorded(result: Result) -> Mapping[str, Value]:
+    """Makes up for the node that a file of an earlier release lacks."""
+    values: dict[str, Value] = {}
+    if case := find_case(result.case):
+        sample = case.sample
+        values = {name: value for name, value in sample.node.options.items() if isinstance(value, Value)}
+        values["rank"] = max((len(spec.shape) for spec in sample.inputs.values()), default=0)
+    if result.ranks:
+        values |= {"rank": max(result.ranks), "elements": result.elements or 0}
+        values["broadcast"] = bool(result.broadcast)
+    return _with_window(values)

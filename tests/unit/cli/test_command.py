@@ -53,7 +53,7 @@ def test_a_failure_says_what_is_wrong_and_its_command_reruns_it(tmp_path):
     assert "FAIL RELU6-float32-values on ReluForRelu6 (profile standard)" in done.stdout
     assert re.search(r"\d+ of \d+ elements are outside the bound", done.stdout)
     assert re.search(r"index +input +expected +got +bound\n\[\d+\] +128 +6 +128 +0\n", done.stdout)
-    assert "ReluForRelu6 is wrong in: RELU6 (2)" in done.stdout
+    assert re.search(r"ReluForRelu6 has 1 serious fault\n.*\n  1. RELU6 .*\n +2 cases, such as", done.stdout)
     infinite, _ = json.loads((tmp_path / "r.json").read_text(), parse_constant=refuse_constant)["results"]
     assert infinite["worst"][0]["got"] == "inf"
 

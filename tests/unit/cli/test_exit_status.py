@@ -32,7 +32,7 @@ def check_no_pass(done, words):
     output = done.stdout + done.stderr
     assert done.returncode == 2, output
     assert words in output
-    assert not re.search("Traceback|INTERNALERROR|is wrong in", output)
+    assert not re.search("Traceback|INTERNALERROR|is wrong in| has 1 serious", output)
 
 
 def check_report_is_no_pass(capsys, folder):
@@ -115,7 +115,7 @@ def test_outputs_that_a_board_did_not_return_blame_nobody(export, tmp_path, caps
     log = export / "outputs/log.txt"
     log.write_text(log.read_text().partition("case WHILE")[0])  # the one wrong case
     status, out, _ = run_main(capsys, "judge", export, "--json", tmp_path / "r.json")
-    assert (status, "is wrong in" in out) == (2, False)
+    assert (status, " fault" in out) == (2, False)
     assert [r["verdict"] for r in saved_run(tmp_path)["results"] if r["verdict"] != "pass"] == ["error"]
     check_report_is_no_pass(capsys, tmp_path)
 

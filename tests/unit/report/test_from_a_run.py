@@ -37,7 +37,7 @@ def test_a_failing_run_writes_both_under_xdist(tmp_path):
     )
     assert done.returncode == 1, done.stdout + done.stderr
     page = (tmp_path / "page.html").read_text()
-    assert "1 wrong result in 1 group, on ReluForRelu6" in page
+    assert "1 serious fault on ReluForRelu6 (a filtered run)" in page
     assert "--backend misbehaving:ReluForRelu6 --profile standard" in page
     found = [dict(each) for each in properties(tmp_path / "j.xml").values()]
     own = {each["case"].rpartition("-")[2]: each for each in found if each["backend"] == "ReluForRelu6"}

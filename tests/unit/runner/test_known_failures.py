@@ -266,9 +266,10 @@ def test_a_shipped_entry_for_a_few_wrong_elements_does_not_excuse_zeros(backend,
 
 
 def test_a_large_error_does_not_widen_the_entry_of_a_small_one(read):
-    small, large = (replace(result(name), bound_used=x) for name, x in (("A-x", 17), ("A-y", 4000)))
+    small = result("A-x", bound_used=17, symptom="inaccurate")
+    large = result("A-y", bound_used=4000, symptom="wrong_values")
     entries = read(draft([small, large], SUITE))
-    assert [(e.cases, e.max_bound_used) for e in entries] == [(("A-x",), 34), (("A-y",), 8000)]
+    assert [(e.cases, e.max_bound_used) for e in entries] == [(("A-y",), 8000), (("A-x",), 34)]
 
 
 def test_a_draft_also_lists_the_exception_that_follows_wrong_numbers(read):
