@@ -38,6 +38,7 @@ from harness.runner.execution import Execution, Job
 from harness.runner.features import describe
 from harness.runner.judge import Prepared, assess, prepare_built
 from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
+from harness.runner.model_record import with_model
 from harness.runner.reference_kernels import ReferenceKernels
 from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.scope import Scope, ShardRecord
@@ -157,7 +158,7 @@ class Returned:
         self.gaps += bool(gap)
         if gap:
             return replace(found, missing=True)
-        found = excused(found, known)
+        found = with_model(excused(found, known), prepared.built, execution)
         return reference.with_opinion(found, prepared) if reference else found
 
     def _execution(self, case: Case, record: Record | None, job: Job) -> tuple[Execution, str]:

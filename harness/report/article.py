@@ -21,3 +21,5 @@ class Article:
     passages: list[Passage]
     command: str | None
     plots: list[dict[str, Any]] = field(default_factory=list)
+    finding: str = ""  # what matters most, in a sentence
+    columns: dict[str, str] = field(default_factory=dict)  # what those of its tables mean, by heading

@@ -9,12 +9,13 @@ from harness.report import comparison, sweep_text
 from harness.report.article import Article, Passage
 from harness.report.failure import worst_elements
 from harness.report.model_text import short_names
-from harness.report.node_table import ShapedRow, every_kind, every_node, grouped, is_large
+from harness.report.node_table import COLUMNS, ShapedRow, every_kind, every_node, grouped, is_large
 from harness.report.rerun import flags_of
 from harness.report.stored.reading import COMPARISON, SWEEP, Stored
 from harness.report.stored.schema import Comparison, Fault, Sweep
 from harness.report.table import Grid
-from harness.runner.result import WRONG, Verdict
+from harness.runner.result import LARGEST_SHARE, WRONG, Verdict
+from harness.runner.wording import counted, share_text
 
 
 def article_of(file: Stored) -> Article:
@@ -33,7 +34,16 @@ def _sweep(file: Stored) -> Article:
         passages,
         document["command"],
         list(_sweep_plots(document)),
+        _sweep_finding(document),
     )
+
+
+def _sweep_finding(document: Sweep) -> str:
+    if document["failures"] and not document["outside_bound"]:
+        return sweep_text.failure_text(document["failures"][0])
+    if document["stopped"] or document["bias"]:
+        return document["bias"] or "It stopped early."
+    return f"{document['outside_bound']:,} of {counted(document['inputs'], 'input')} are outside the bound."
 
 
 def _sweep_plots(document: Sweep) -> Iterator[dict[str, Any]]:
@@ -60,10 +70,12 @@ def _comparison(file: Stored) -> Article:
     signatures = document.get("signatures") or [{"name": None, "runs": "", "whole": document["whole"]}]
     lines = [comparison.signatures_text(signatures)] if len(signatures) > 1 else []
     faults, tables, summaries = list[Passage](), [], []
+    every_row = [ShapedRow(**node) for node in document["nodes"]]
+    finding = _worst_node(every_row, len(signatures) > 1)
     for signature in signatures:
         name, whole = signature["name"], signature["whole"]
         front = f"{name}: " if name and len(signatures) > 1 else ""
-        rows = [ShapedRow(**node) for node in document["nodes"] if node.get("signature") == name]
+        rows = [row for row in every_row if row.signature == name]
         own = [fault for fault in document["faults"] if fault.get("signature") == name]
         faults += _faults(own, rows, front)
         tables.append(Passage(f"{front}Nodes", grid=_noted(*every_node(rows, backend))))
@@ -81,10 +93,29 @@ def _comparison(file: Stored) -> Article:
         "comparison",
         f"Comparison of {document['model']['path']} on {backend}, profile {document['profile']}",
         _verdict_of(document),
-        lines,
+        [finding, *lines] if finding else lines,
         [*faults, *summaries, *tables],
         document.get("command") or command_line(words, flags_of(file.info(backend), document["profile"])),
+        finding=finding,
+        columns=COLUMNS,
     )
+
+
+def _worst_node(rows: Sequence[ShapedRow], with_signature: bool) -> str:
+    """A wrong node without a share, such as one that crashes, is worse than any that has one."""
+    wrong = [row for row in rows if row.verdict in WRONG]
+    measured = [row for row in rows if row.verdict == Verdict.PASS and row.bound_used is not None]
+    if not wrong and not measured:
+        return ""
+    row = max(wrong or measured, key=lambda each: math.inf if each.bound_used is None else each.bound_used)
+    name = f"{row.node} ({row.label}, {row.dtype})" + (f" of {row.signature}" if with_signature else "")
+    share = row.bound_used or 0
+    if not wrong:
+        return f"No node is wrong. The nearest to its bound is node {name}, which uses {share:.0%} of it."
+    if share <= 1:
+        return f"The worst node is {name}, with the verdict {row.verdict}."
+    how = "far outside" if share >= LARGEST_SHARE else f"at {share_text(share)} times"
+    return f"The worst node is {name}, with an error {how} its bound."
 
 
 def _faults(faults: Sequence[Fault], rows: Sequence[ShapedRow], front: str) -> Iterator[Passage]:

@@ -30,6 +30,14 @@ _WAYS = {
     EXACT: "its bound is too wide here, but it is near the exact result",
     OTHER_OPERANDS: "on other operands, since the model's could not tell right from wrong",
 }
+COLUMNS = {
+    "node": "Its position in the model, from 0.",
+    "ran by": "Who ran it in the whole model. 'runtime' is a fallback to LiteRT's kernel, and never a pass.",
+    "verdict": "That of the node alone, so that it is not blamed for the errors of earlier nodes.",
+    "error": "Its largest error: in quantization steps (LSB), or for floats as a share of the largest value.",
+    "share of bound": "Its largest error divided by the error that the operator is allowed. Above 1 is wrong.",
+    "accumulated": "As 'error', but with the backend's own values passed on from node to node.",
+}
 
 
 @dataclass

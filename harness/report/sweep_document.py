@@ -25,6 +25,8 @@ from harness.report.stored.schema import (
 )
 from harness.runner.result import Number
 
+_MOST_RERUN = 1 << 22  # inputs, which take a second or so
+
 
 def question(plan: Plan, target: Target) -> SweepQuestion:
     node, inputs = plan.node, plan.inputs
@@ -53,10 +55,6 @@ def document_of(plan: Plan, target: Target, outcome: Outcome) -> Sweep:
         ranges.append(
             {"low": ["nan"], "high": ["nan"], "outside_bound": nans, "inputs": inputs.size - inputs.numbers}
         )
-    culprits = [failure.first for failure in outcome.failures if failure.narrowed]
-    if tally.wrong:  # a number, if any is wrong
-        at = tally.worst["share"].at
-        culprits.append(min(tally.spans).first if at >= inputs.numbers and tally.spans else at)
     return {
         "schema": SCHEMA,
         **question(plan, target),
@@ -73,7 +71,7 @@ def document_of(plan: Plan, target: Target, outcome: Outcome) -> Sweep:
         "bias": outcome.bias,
         "ranges": ranges,
         "failures": [_failure(inputs, failure) for failure in outcome.failures],
-        "command": _command(plan, target, culprits),
+        "command": _command(plan, target, _culprit(inputs, outcome)),
         **environment([target.handle.info]),
         "bins": _bins(inputs, plan.node, tally),
     }
@@ -120,10 +118,26 @@ def _failure(inputs: Inputs, failure: Failure) -> SweepFailure:
     }
 
 
-def _command(plan: Plan, target: Target, culprits: list[int]) -> str | None:
-    """One that shows a fault at once. No range holds a NaN, but every sample does."""
+def _culprit(inputs: Inputs, outcome: Outcome) -> tuple[int, int] | None:
+    """Gives the first and the last index of what to try again.
+
+    That is the first input that crashes or hangs, or else the wrong range that holds the worst input.
+    """
+    if failure := next((each for each in outcome.failures if each.narrowed), None):
+        return failure.first, failure.first
+    if not outcome.tally.wrong:
+        return None
+    at, spans = outcome.tally.worst["share"].at, readable(outcome.tally.spans)
+    if inputs.pairs or not spans:
+        return at, at
+    span = next((each for each in spans if each.first <= at <= each.last), spans[0])
+    return span.first, span.last
+
+
+def _command(plan: Plan, target: Target, culprit: tuple[int, int] | None) -> str | None:
+    """One that shows a fault quickly. No range holds a NaN, but every sample does, and a range's ends too."""
     node, inputs = plan.node, plan.inputs
-    if not culprits:
+    if not culprit:
         return None
     words = ["sweep", node.op, *(["--type", node.type] if node.type != "float32" else [])]
     words += ["--output-type", node.output.type] if node.op in ("CAST", "QUANTIZE") else []
@@ -131,11 +145,14 @@ def _command(plan: Plan, target: Target, culprits: list[int]) -> str | None:
     for tensor in (*node.inputs, node.output):
         flag = "--output-scale" if tensor is node.output else "--input-scale"
         words += [flag, f"{np.float32(tensor.scale)!s},{tensor.zero_point}"] if tensor.quantization else []
-    if culprits[0] >= inputs.numbers:
+    first, last = culprit
+    if first >= inputs.numbers:
         words += ["--sample", str(min(inputs.size, 1 << 16))]
     elif not inputs.pairs:
-        (x,) = inputs.one(culprits[0])
-        words += ["--range", *[str(np.float32(x) if isinstance(x, float) else int(x))] * 2]
+        ends = (*inputs.one(first), *inputs.one(last))
+        words += ["--range", *(str(np.float32(x) if isinstance(x, float) else int(x)) for x in ends)]
+        if (last - first) * inputs.total > _MOST_RERUN * inputs.size:
+            words += ["--sample", str(_MOST_RERUN)]
     return target.command(*words)
 
 

@@ -22,7 +22,8 @@ from harness.runner.execution import Execution, Job, printable, same_bits, withi
 from harness.runner.features import Description, describe, outline
 from harness.runner.handle import BackendHandle
 from harness.runner.known.entry import Entry, excused, for_versions, widest_bound
-from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict, is_users
+from harness.runner.model_record import with_model
+from harness.runner.result import LARGEST_SHARE, WRONG, Element, Result, Verdict, WrongOutputRecord, is_users
 from harness.runner.support.limits import Support, out_of_scope
 from harness.runner.symptom import symptom_of
 
@@ -132,7 +133,8 @@ def judge(
         execution = within_resources(execution) if case.has_large_count else execution
         found = assess(prepared, execution, result, leeway or 0)
         found = support.applied(found) if support else found
-        return reference.concluded(found, prepared, execution, known) if reference else excused(found, known)
+        found = reference.concluded(found, prepared, execution, known) if reference else excused(found, known)
+        return with_model(found, prepared.built, execution)
     except LeftOut as reason:
         return result(Verdict.LEFT_OUT.value, message=str(reason))
     except UsageError:  # in a user's own check
@@ -160,6 +162,10 @@ def assess(
     # Wrong numbers come first: a backend that is wrong and then declines a resize is still wrong.
     if beyond or (wrong and execution.verdict not in WRONG):
         run, output = (beyond or wrong)[0]
+        session, _ = run_order(prepared.built.protocol)[run]
+        own = float(min(compared[run, output].bound_used, LARGEST_SHARE))
+        shown = WrongOutputRecord(run=run, session=session, output=output, bound_used=own)
+        result = partial(result, wrong_output=shown)
         message, worst = _explain(
             prepared.built, run, output, execution.outputs[run][output], compared[run, output]
         )

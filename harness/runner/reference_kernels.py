@@ -209,6 +209,7 @@ class ReferenceKernels:
             message="\n".join(filter(None, lines)),
             bound_used=_assessed(answers.prepared, Execution(execution.outputs), result).bound_used,
             worst=exact.worst,
+            wrong_output=exact.wrong_output and {**exact.wrong_output, "bound_used": None},
             exactness=Exactness.DIFFERS.value,
         )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -50,6 +50,7 @@ Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0)]
 NotFinite = Annotated[str, Meta(pattern="^(nan|inf|-inf)$")]
 Number = bool | int | float | NotFinite
+Bounds = list[Annotated[list[Count], Meta(min_length=2, max_length=2)]]  # each axis's start and stop
 
 
 class Element(TypedDict):
@@ -66,6 +67,54 @@ class Plot(TypedDict):
     against: str
     x: list[Number]
     shares: list[Share | None]
+
+
+class WrongOutputRecord(TypedDict):
+    """The output that a failure's message, `worst` and `plot` are about."""
+
+    run: Count  # among the runs of all sessions
+    session: Count
+    output: Count
+    bound_used: Share | None
+
+
+class TensorRecord(TypedDict):
+    name: str
+    type: str
+    shape: list[int]
+    kind: NotRequired[str]
+    signature: NotRequired[list[int]]
+    quantization: NotRequired[str]
+    values: NotRequired[str]
+
+
+class NodeRecord(TypedDict):
+    op: str
+    inputs: list[Count]  # these two are places in the graph's `tensors`
+    outputs: list[Count]
+    options: list[str]
+    under_test: bool
+
+
+class GraphRecord(TypedDict):
+    title: str
+    nodes: list[NodeRecord]
+    more_nodes: Count
+    tensors: list[TensorRecord]
+    outputs: list[Count | None]  # None for one that no stored node touches
+
+
+class InputRecord(TypedDict):
+    """Values of one input or constant. They are text, which keeps every digit of any type."""
+
+    name: str
+    session: Count
+    run: Count | None  # in its session; None for a constant
+    shape: list[Count]
+    needed: Bounds  # by the first of `worst`
+    shown: Bounds
+    values: str  # the first of those in `shown`
+    summary: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -98,6 +147,9 @@ class Result:
     reference_verdict: VerdictName | None = None  # that of LiteRT's reference kernels, if they were asked
     bit_exact: str | None = None  # the rounding, in every result of a run with --bit-exact
     exactness: Annotated[str, Meta(pattern=f"^({'|'.join(Exactness)})$")] | None = None
+    wrong_output: WrongOutputRecord | None = None  # for wrong numbers
+    graphs: list[GraphRecord] | None = None  # these two for a wrong or known result
+    inputs: list[InputRecord] | None = None
 
     @property
     def actual(self) -> str:

@@ -74,6 +74,11 @@ def numbered_case(
     raise Unsupported(f"no graph with {' or '.join(ops)} could be generated")
 
 
+def is_generated(name: str) -> bool:
+    """Tells by the form of a name alone, so it generates nothing."""
+    return "-fuzz_" in name and bool(_NAME.fullmatch(name))
+
+
 def case_named(name: str) -> Case | None:
     """Returns None for a name that is not that of a generated graph."""
     if not (found := _NAME.fullmatch(name)) or found["op"] not in operators.weights():

@@ -18,6 +18,7 @@ from harness.errors import internal_error
 from harness.runner.execution import printable
 from harness.runner.judge import assess, prepare_built
 from harness.runner.known.entry import Entry, EntryIndex, excused, for_versions
+from harness.runner.model_record import graph_record, with_model
 from harness.runner.result import WRONG, Result, Verdict
 
 _BATCH_SECONDS = 0.3  # so that progress shows, and Ctrl-C loses little
@@ -83,6 +84,10 @@ class Fuzzer:
             self._vetoes.fails_alone(smallest.built.graph)
         own = replace(smallest.result, case=cause.name, op=cause.ops[-1])
         own = excused(own, self._known.listing(cause.name))
+        result = with_model(result, evidence.built, evidence.execution)
+        if result.graphs and cause.nodes < len(evidence.built.graph.nodes):
+            part = graph_record(smallest.built.graph, "The smallest part that still fails")
+            result = replace(result, graphs=[*result.graphs, part])
         result = replace(result, message=f"{result.message}\nthe cause: {cause.name}")
         if own.observed:
             result = replace(result, verdict=own.verdict, observed=result.verdict, reason=own.reason)

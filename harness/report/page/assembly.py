@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import zlib
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -12,7 +13,10 @@ from harness.report.contents import Report
 from harness.report.page.data import details_of, index_of
 from harness.report.terminal import as_text
 
-_SCRIPTS = ("elements", "results", "plots", "drawer", "matrix", "overview", "main")
+_SCRIPTS = (
+    *("elements", "tables", "results", "address", "filters", "plots", "graph", "case", "drawer"),
+    *("matrix", "groups", "support", "articles", "overview", "main"),
+)
 
 
 def as_html(report: Report) -> str:
@@ -26,7 +30,7 @@ def as_html(report: Report) -> str:
         text=escape(as_text(report)),
         index=_embedded("index", index_of(report) | {"chunks": list(chunks)}),
         script=script,
-        details="\n".join(_embedded(f"chunk-{number}", each) for number, each in enumerate(chunks.values())),
+        details="\n".join(_packed(f"chunk-{number}", each) for number, each in enumerate(chunks.values())),
     )
 
 
@@ -40,5 +44,15 @@ def _digest(source: str) -> str:
 
 def _embedded(name: str, value: Any) -> str:
     """Without a <, nothing in it can end the element or open a comment."""
-    text = json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    text = _compact(value).replace("<", "\\u003c")
     return f'<script type="application/json" id="{name}">{text}</script>'
+
+
+def _packed(name: str, value: Any) -> str:
+    """The details are most of the data, and a browser's time to open a page grows with its length."""
+    text = base64.b64encode(zlib.compress(_compact(value).encode())).decode()
+    return f'<script type="text/plain" id="{name}">{text}</script>'
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)

@@ -1,6 +1,6 @@
 // Plots in SVG. Dots are inside the bound and crosses outside it, so that colour adds nothing.
 
-const FRAME = { width: 660, height: 230, left: 56, right: 14, top: 16, bottom: 40 };
+const FRAME = { height: 220, left: 46, right: 14, top: 16, bottom: 40 };
 const SPECIALS = ["-inf", "inf", "nan"];
 const SLOT = 34; // the room for one of those on the x axis
 const HIGHEST = 1e8; // anything larger is drawn on a line of its own
@@ -23,6 +23,7 @@ function roundTicks(low, high, count) {
 function inputScale(values, from, to) {
   const sorted = [...new Set(values)].sort((a, b) => a - b);
   const [low, high] = [sorted[0], sorted.at(-1)];
+  const room = Math.max(2, Math.floor((to - from) / 70)); // for so many labels
   const scaled = (warp) => (x) =>
     low === high ? (from + to) / 2 : from + ((to - from) * (warp(x) - warp(low))) / (warp(high) - warp(low));
   const sizes = values.map(Math.abs).filter(Boolean).sort((a, b) => a - b);
@@ -33,10 +34,10 @@ function inputScale(values, from, to) {
   const place = scaled(logarithmic ? magnitude : (x) => x);
 
   if (sorted.length > 7 && sorted.some((x, at) => at && place(x) - place(sorted[at - 1]) > (to - from) / 4)) {
-    const ticks = sorted.filter((_, at) => at % Math.ceil(sorted.length / 8) === 0);
+    const ticks = sorted.filter((_, at) => at % Math.ceil(sorted.length / room) === 0);
     return { place: scaled((x) => sorted.indexOf(x)), ticks: ticks.map((x) => [x, short(x)]), note: ", sorted and not to scale" };
   }
-  if (!logarithmic) return { place, ticks: roundTicks(low, high, 7).map((x) => [x, tickText(x)]) };
+  if (!logarithmic) return { place, ticks: roundTicks(low, high, room).map((x) => [x, tickText(x)]) };
   const decade = (to - from) / (magnitude(high) - magnitude(low));
   const stride = [1, 2, 5, 10, 20, 50, 100].find((each) => each * decade > 46) ?? 200;
   const ticks = low <= 0 && high >= 0 ? [0] : [];
@@ -63,8 +64,8 @@ function errorScale(values, bottom, top) {
   return { place, ticks: beyond ? [...ticks, [HIGHEST, "≥1e8"]] : ticks };
 }
 
-function scatter({ against, x, shares, errors, wrong, unit }) {
-  const { width, height, left, right, top, bottom } = FRAME;
+function scatter({ against, x, shares, errors, wrong, unit }, width) {
+  const { height, left, right, top, bottom } = FRAME;
   const floor = height - bottom;
   const y = (shares ?? errors).map((value) => (typeof value === "number" ? value : Infinity));
   const specials = SPECIALS.filter((name) => x.includes(name));
@@ -86,13 +87,11 @@ function scatter({ against, x, shares, errors, wrong, unit }) {
   });
   const what = shares ? "Largest share of the bound" : `Worst error in ${unit}`;
   const along = against === "input" ? "input" : "position in the output";
-  return el(
-    "figure",
-    {},
+  return [
     el("figcaption", {}, `${what}, by ${along}`, key()),
     svg(
       "svg",
-      { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${what}: outside the bound in ${outside} of ${x.length} stretches` },
+      { width, height, role: "img", "aria-label": `${what}: outside the bound in ${outside} of ${x.length} stretches` },
       up.ticks.map(([value, text]) => [rule(left, up.place(value), width - right, up.place(value)), label(left - 6, up.place(value) + 4, text, "end")]),
       [...across.ticks, ...specials.map((name) => [name, name === "nan" ? "NaN" : name])].map(([value, text]) => [
         rule(placeOf(value), floor, placeOf(value), floor + 4, "axis"),
@@ -104,15 +103,16 @@ function scatter({ against, x, shares, errors, wrong, unit }) {
       svg("path", { d: crosses, class: "outside" }),
       label((left + width - right) / 2, height - 5, along + (across.note ?? "")),
     ),
-  );
+  ];
 }
 
 const key = (inside = "● inside the bound") =>
   el("span", { class: "key" }, el("span", { class: "inside" }, inside), el("span", { class: "outside" }, "✕ outside the bound"));
 
 // Pairs of 8-bit inputs. A cell is [lowest a, lowest b, highest a, highest b, error, how many are wrong].
-function heatMap({ cells, unit }) {
-  const [side, left, top] = [384, 46, 8];
+function heatMap({ cells, unit }, width) {
+  const [left, top] = [46, 8];
+  const side = Math.min(384, width - left - 16);
   const lowest = cells.some(([a, b]) => a < 0 || b < 0) ? -128 : 0;
   const across = (a) => left + ((a - lowest) * side) / 256;
   const up = (b) => top + side - ((b - lowest) * side) / 256;
@@ -126,20 +126,22 @@ function heatMap({ cells, unit }) {
     if (wrong) crosses += cross(across((a + lastA + 1) / 2), up((b + lastB + 1) / 2), 2);
   }
   const ticks = [0, 64, 128, 192, 255].map((offset) => lowest + offset);
-  return el(
-    "figure",
-    { class: "square" },
+  return [
     el("figcaption", {}, "Worst error, by both inputs as stored", key(`■ darkest at ${short(most)} ${unit}`)),
     svg(
       "svg",
-      { viewBox: `0 0 ${left + side + 16} ${top + side + 38}`, role: "img", "aria-label": `Worst error by both inputs, up to ${short(most)} ${unit}` },
+      { width: left + side + 16, height: top + side + 38, role: "img", "aria-label": `Worst error by both inputs, up to ${short(most)} ${unit}` },
       shades.map((d, shade) => svg("path", { d, class: "shade", "fill-opacity": 0.06 + 0.1 * shade })),
       svg("path", { d: crosses, class: "outside" }),
       ticks.map((at) => [label(across(at), top + side + 16, String(at)), label(left - 6, up(at) + 4, String(at), "end")]),
       label(left + side / 2, top + side + 33, "a"),
       label(8, top + side / 2 + 4, "b"),
     ),
-  );
+  ];
 }
 
-const plot = (data) => (data.cells ? heatMap(data) : scatter(data));
+// It is drawn for the width that it gets, and not scaled, so that its labels keep their size on a phone.
+function plot(data) {
+  const figure = el("figure", { class: data.cells && "square" });
+  return whenSized(figure, (width) => figure.replaceChildren(...(data.cells ? heatMap : scatter)(data, Math.max(240, width))));
+}

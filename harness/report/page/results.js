@@ -1,9 +1,9 @@
-// The data. A result is a position in a column's arrays.
+// The data. In the page's JSON a result is a position in a column's arrays.
 
-const embedded = (name) => JSON.parse(document.getElementById(name).textContent);
-const REPORT = embedded("index");
+const REPORT = JSON.parse(document.getElementById("index").textContent);
 const WRONG = new Set(["fail", "error", "crash", "timeout", "declined"]);
 const LARGEST_SHARE = 1e9;
+const GROUP_KINDS = ["cause", "declined", "known", "fault"];
 
 // What a cell can show: its mark and its meaning.
 const STATES = {
@@ -20,24 +20,47 @@ const STATES = {
   left_out: ["·", "left out"],
 };
 
-function resultAt(column, position) {
-  const [name, op, dtype] = REPORT.cases[column.cases[position]];
-  const rank = parseInt(column.verdicts[position], 16); // the gravest is 0
-  return { column, position, name, op, dtype, rank, verdict: REPORT.verdicts[rank], share: column.shares[position] };
+// Each column gets its `results`, and each group gets results in place of positions, and a `key` for links.
+for (const [number, column] of REPORT.columns.entries()) {
+  const results = column.cases.map((at, position) => {
+    const [op, type] = REPORT.kinds[REPORT.kindOf[at]];
+    const rank = parseInt(column.verdicts[position], 16); // the gravest is 0
+    return { column, position, name: REPORT.names[at], op, type, rank, verdict: REPORT.verdicts[rank], share: column.shares[position], group: null };
+  });
+  const resolved = (positions = []) => positions.map((position) => results[position]);
+  Object.assign(column, { number, results, generated: resolved(column.generated) });
+  for (const kind of GROUP_KINDS) {
+    for (const [rank, group] of column[kind].entries()) {
+      const example = results[group.example];
+      Object.assign(group, { kind, column, rank, example, key: example?.name ?? group.title, members: resolved(group.members), exceptions: resolved(group.exceptions) });
+      for (const result of group.members) result.group = group;
+    }
+  }
 }
 
-const RESULTS = REPORT.columns.map((column) => column.cases.map((_, position) => resultAt(column, position)));
-const resultsOf = (column) => RESULTS[REPORT.columns.indexOf(column)];
+// The details are at the end of the file, so that the page shows before they have arrived.
+const ARRIVED = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+const CHUNKS = new Map();
 
-const CHUNKS = new Map(REPORT.chunks.map((key, number) => [key, `chunk-${number}`]));
-
-function detailOf({ column, op, position }) {
-  const key = `${REPORT.columns.indexOf(column)} ${op}`;
-  if (typeof CHUNKS.get(key) === "string") CHUNKS.set(key, embedded(CHUNKS.get(key)));
-  const { texts, details } = CHUNKS.get(key) ?? { texts: [], details: {} };
-  const detail = details[position] ?? {};
-  return { ...detail, message: texts[detail.message], reason: texts[detail.reason], observed: texts[detail.observed] };
+async function unpacked(number) {
+  if (number < 0) return {};
+  await ARRIVED;
+  const bytes = Uint8Array.from(atob(document.getElementById(`chunk-${number}`).textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
 }
+
+async function detailOf({ column, op, position }) {
+  const key = `${column.number} ${op}`;
+  const details = await within(CHUNKS, key, () => unpacked(REPORT.chunks.indexOf(key)));
+  return details[position] ?? {};
+}
+
+const TYPE_ORDER = ["float32", "float16", "float64", "qint8", "quint8", "qint16", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"];
+const typeRank = (type) => (TYPE_ORDER.includes(type) ? TYPE_ORDER.indexOf(type) : TYPE_ORDER.length);
+const sortedTypes = (types) => [...types].sort((a, b) => typeRank(a) - typeRank(b) || (a < b ? -1 : 1));
+const abbreviated = (type) => type.replace(/^(q?)(?:(f)loat|(u)int|(i)nt|(c)omplex)(?=\d)/, "$1$2$3$4$5");
+const TYPES = sortedTypes(new Set(REPORT.kinds.map(([, type]) => type)));
+const verdictWords = (verdict) => verdict.replaceAll("_", " ");
 
 function tally(results) {
   const counts = Object.fromEntries(REPORT.verdicts.map((verdict) => [verdict, 0]));
@@ -54,7 +77,7 @@ function stateOf(counts) {
 }
 
 const tallyText = (counts) =>
-  REPORT.verdicts.filter((verdict) => counts[verdict]).map((verdict) => `${thousands(counts[verdict])} ${verdict}`).join(", ");
+  REPORT.verdicts.filter((verdict) => counts[verdict]).map((verdict) => `${thousands(counts[verdict])} ${verdictWords(verdict)}`).join(", ");
 
 const mark = (state) => el("span", { class: `mark ${state}`, "aria-hidden": "true" }, STATES[state][0]);
 

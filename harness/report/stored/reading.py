@@ -128,6 +128,12 @@ def _contradictions(document: dict[str, Any]) -> Iterator[str]:
     for result in [document["result"]] if "result" in document else document.get("results", ()):
         if result.plot and len(result.plot["x"]) != len(result.plot["shares"]):
             yield f"the plot of {result.case} should have as many items in x as in shares"
+        for graph in result.graphs or ():
+            places = (at for node in graph["nodes"] for at in (*node["inputs"], *node["outputs"]))
+            if any(at >= len(graph["tensors"]) for at in places):
+                yield f"a node in the graphs of {result.case} has a tensor that they lack"
+        if any(not len(x["shape"]) == len(x["needed"]) == len(x["shown"]) for x in result.inputs or ()):
+            yield f"the inputs of {result.case} should have as many items in needed and shown as in shape"
     for key in ("ranges", "bins"):
         for place, each in enumerate(document.get(key, ())):
             if len(each["low"]) != len(each["high"]):

@@ -1,0 +1,132 @@
+// The picture of a model. The browser lays out rows of boxes, and the arrows are then drawn between them.
+
+const MOST_ROWS_SHOWN = 7; // a taller picture scrolls inside its frame
+
+const shapeText = (shape) => (shape.length ? `[${shape.join(", ")}]` : "scalar");
+const isStored = ({ kind = "" }) => kind.includes("constant");
+
+// A shape with its resizable dimensions is written as in the model's signature, with -1.
+function tensorLine(tensor, prefix = "") {
+  const { name, type, shape, kind, signature, quantization, values } = tensor;
+  return el(
+    "div",
+    { class: "tensor" },
+    prefix && el("span", { class: "role" }, `${prefix} `),
+    el("b", {}, name),
+    " ",
+    el("span", { class: "shape" }, `${type} ${shapeText(shape)}`),
+    values && [" = ", prose(values.replaceAll(" ", ", "))],
+    [kind !== "constant" && kind, signature && `resizable ${shapeText(signature)}`, quantization].map((text) => text && el("small", {}, prose(text))),
+  );
+}
+
+// A vertex is a node, an input, or a point that an arrow passes on its way through a row.
+function rowsOf({ nodes, tensors }) {
+  const [makers, rows] = [new Map(), []];
+  const place = (vertex) => ((rows[vertex.row] ??= []).push(vertex), vertex);
+  const vertices = nodes.map((node, position) => {
+    const read = node.inputs.filter((at) => !isStored(tensors[at]));
+    const vertex = { node, position, read, row: 1 + Math.max(0, ...read.map((at) => makers.get(at)?.row ?? 0)) };
+    for (const at of node.outputs) if (!makers.has(at)) makers.set(at, vertex);
+    return vertex;
+  });
+  // What reads no other node stands just above its first reader, which keeps its arrow short.
+  const firstReader = (tensorsRead) => Math.min(...vertices.filter(({ read }) => read.some((at) => tensorsRead.includes(at))).map(({ row }) => row));
+  for (const vertex of vertices) {
+    const row = firstReader(vertex.node.outputs) - 1;
+    if (vertex.row === 1 && row > 1 && row < Infinity) vertex.row = row;
+  }
+  const passing = new Map();
+  for (const vertex of vertices) {
+    vertex.sources = vertex.read.flatMap((at) => {
+      let source = within(makers, at, () => place({ input: at, row: firstReader([at]) - 1, sources: [] }));
+      if (source.row >= vertex.row) return []; // only a damaged model reads what a later node writes
+      while (source.row < vertex.row - 1) source = within(passing, `${at} ${source.row}`, () => place({ row: source.row + 1, sources: [source] }));
+      return [source];
+    });
+    place(vertex);
+  }
+  return untangled(rows.filter(Boolean));
+}
+
+// Moves each vertex towards the middle of its neighbours, in the row above and then in the row below.
+function untangled(rows) {
+  const middle = (places, usual) => (places.length ? places.reduce((a, b) => a + b) / places.length : usual);
+  const number = (row) => row.forEach((vertex, at) => (vertex.x = (at + 0.5) / row.length));
+  function arrange(row, placesOf) {
+    const wanted = new Map(row.map((vertex) => [vertex, middle(placesOf(vertex), vertex.x)]));
+    number(row.sort((a, b) => wanted.get(a) - wanted.get(b)));
+  }
+  rows.forEach(number);
+  for (let round = 0; round < 2; round += 1) {
+    for (const row of rows) arrange(row, ({ sources }) => sources.map(({ x }) => x));
+    for (let at = rows.length - 2; at >= 0; at -= 1) {
+      arrange(rows[at], (vertex) => rows[at + 1].flatMap(({ sources, x }) => sources.flatMap((source, port) => (source === vertex ? [x + port / 1000] : []))));
+    }
+  }
+  return rows;
+}
+
+function boxOf({ node, position, input }, graph, wrongOutput) {
+  const { tensors, outputs, nodes } = graph;
+  if (input !== undefined) return el("div", { class: "box source" }, tensorLine(tensors[input], tensors[input].kind ? "" : "input"));
+  if (!node) return el("div", { class: "passing" });
+  function result(at) {
+    const isWrong = outputs[wrongOutput] === at;
+    const role = outputs.includes(at) ? `${isWrong ? "wrong " : ""}output${outputs.length > 1 ? ` ${isWrong ? wrongOutput : outputs.indexOf(at)}` : ""}` : "";
+    return el("div", { class: isWrong ? "result wrong" : "result" }, tensorLine(tensors[at], `→ ${role}`.trim()));
+  }
+  // Where constants stand among the operands, the others are named too, so that their order shows.
+  const operands = node.inputs.map((at) => tensors[at]);
+  return el(
+    "div",
+    { class: node.under_test ? "box node" : "box node untested" },
+    el("div", { class: "op" }, el("strong", {}, node.op), operands.length > 1 && `(${operands.map(({ name }) => name).join(", ")})`, nodes.length > 1 && el("small", {}, `node ${position}`)),
+    !node.under_test && el("small", {}, "may be left to the runtime"),
+    node.options.length > 0 && el("div", { class: "options" }, node.options.map((text) => el("span", {}, prose(text)))),
+    [...new Set(operands)].filter(isStored).map((tensor) => tensorLine(tensor, "constant")),
+    node.outputs.map(result),
+  );
+}
+
+function arrows(rows, canvas) {
+  const origin = canvas.getBoundingClientRect();
+  const frameOf = ({ box }) => box.getBoundingClientRect();
+  return rows.flatMap((row) => {
+    const top = Math.min(...row.map((vertex) => frameOf(vertex).top)) - origin.top;
+    return row.flatMap((vertex) =>
+      vertex.sources.map((source, port) => {
+        const [from, to] = [frameOf(source), frameOf(vertex)];
+        const [x0, y0] = [from.left + from.width / 2 - origin.left, from.bottom - origin.top];
+        const x = to.left + (to.width * (port + 1)) / (vertex.sources.length + 1) - origin.left;
+        const y1 = source.box.parentNode.getBoundingClientRect().bottom - origin.top; // clear of its taller neighbours
+        const [bend, end] = [(y1 + top) / 2, (vertex.node ? to.top : to.bottom) - origin.top];
+        const head = vertex.node ? "m-4 -5l4 5l4 -5" : "";
+        return svg("path", { class: vertex.node ? "arrow" : "through", d: `M${x0} ${y0}V${y1}C${x0} ${bend} ${x} ${bend - 6} ${x} ${top - 5}V${end}${head}` });
+      }),
+    );
+  });
+}
+
+// `wrongOutput` is a place among the graph's outputs, if one of them is wrong.
+function graphPicture(graph, wrongOutput) {
+  const rows = rowsOf(graph);
+  const lines = svg("svg", { "aria-hidden": "true" });
+  const canvas = el("div", { class: "canvas" }, lines, rows.map((row) => el("div", { class: "row" }, row.map((vertex) => (vertex.box = boxOf(vertex, graph, wrongOutput))))));
+  whenSized(canvas, () => refill(lines, arrows(rows, canvas)));
+  const tall = rows.length > MOST_ROWS_SHOWN;
+  const name = `${graph.title || "The model"}: ${counted(graph.nodes.length + graph.more_nodes, "node")}`;
+  const frame = el("div", { class: tall ? "graph tall" : "graph", role: "group", "aria-label": name, tabindex: tall && 0 }, canvas);
+  function onclick({ target }) {
+    frame.classList.remove("tall");
+    frame.focus();
+    target.remove();
+  }
+  return el(
+    "div",
+    {},
+    el("h3", {}, name, tall && el("button", { type: "button", onclick }, "Show it whole")),
+    frame,
+    graph.more_nodes > 0 && el("small", {}, `The last ${counted(graph.more_nodes, "node")} are not shown.`),
+  );
+}
