@@ -35,7 +35,7 @@ COLUMNS = {
     "ran by": "Who ran it in the whole model. 'runtime' is a fallback to LiteRT's kernel, and never a pass.",
     "verdict": "That of the node alone, so that it is not blamed for the errors of earlier nodes.",
     "error": "Its largest error: in quantization steps (LSB), or for floats as a share of the largest value.",
-    "share of bound": "Its largest error divided by the error that the operator is allowed. Above 1 is wrong.",
+    "share of bound": "Its largest error divided by what the operator is allowed. Above 1 is wrong.",
     "accumulated": "As 'error', but with the backend's own values passed on from node to node.",
 }
 

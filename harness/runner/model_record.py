@@ -31,7 +31,7 @@ _MOST_SPECIAL = 4  # values that are not finite, of one input
 _MOST_SEARCHED = 1 << 20  # values, for those and for the range
 _FEW_VALUES = 8  # a constant with no more is shown in the graph
 _LONGEST_TEXT = 80
-_UNSET = (False, "NONE", "DEFAULT", "", None)
+_UNSET = (False, True, "NONE", "DEFAULT", None)
 
 
 def with_model(result: Result, built: BuiltCase, execution: Execution) -> Result:
@@ -95,7 +95,7 @@ def _options(graph: Graph, node: Node) -> Iterator[str]:
                     yield from [f"{name}={np.asarray(value).tolist()}"] if len(value) else []
                 elif isinstance(value, float):
                     yield f"{name}={_number(np.float32(value))}"
-                elif type(value) is int or value != defaults.get(name) or value not in (*_UNSET, True):
+                elif type(value) is int or (value and value not in _UNSET) or value != defaults.get(name):
                     yield f"{name}={value}"
 
 

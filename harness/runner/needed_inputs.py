@@ -58,12 +58,17 @@ def _read_by(graph: Graph, node: Node, wanted: Box | None) -> Iterator[tuple[int
 
 
 def _windows(node: Operation) -> Iterator[tuple[int, Slide]]:
-    if node.op in (*_CONVOLUTIONS, *_POOLS):
+    """A hybrid convolution has none, since it quantizes each image by the range of all its values."""
+    if node.op in _POOLS or (node.op in _CONVOLUTIONS and not _is_hybrid(node)):
         options, sizes = node.options, node.inputs[0].shape
         for axis, side in ((1, "height"), (2, "width")):
             taps = options[f"filter_{side}"] if node.op in _POOLS else node.inputs[1].shape[axis]
             stride, dilation = options[f"stride_{side[0]}"], options.get(f"dilation_{side[0]}_factor", 1)
             yield axis, slide(options["padding"], sizes[axis], taps, stride, dilation)
+
+
+def _is_hybrid(node: Operation) -> bool:
+    return node.inputs[0].dtype.kind == "f" and node.inputs[1].dtype.kind != "f"
 
 
 def _covered(window: Slide, outputs: range) -> range:

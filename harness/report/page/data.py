@@ -117,7 +117,7 @@ def _group(group: Group, positions: Mapping[str, int]) -> dict[str, Any]:
 
 
 def _by_cause(generated: Iterable[Result]) -> list[tuple[str, list[Result]]]:
-    """Sorts the graphs that went wrong by the name of their smallest failing part, the most frequent first."""
+    """Sorts the graphs that went wrong by their smallest failing part, the most frequent first."""
     found: dict[str, list[Result]] = {}
     for result in generated:
         if result.actual in WRONG:
