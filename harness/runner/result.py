@@ -57,7 +57,7 @@ class Element(TypedDict):
     """One wrong element of an output."""
 
     index: list[Count]
-    inputs: list[Number]
+    inputs: list[bool | int | float | str]  # text is one that is complex or not finite
     expected: Number
     got: Number
     bound: Number

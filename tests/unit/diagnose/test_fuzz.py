@@ -99,9 +99,11 @@ def test_a_declined_graph_teaches_it_which_node_was_the_reason(capsys, tmp_path)
     assert later.count("pass") >= 27
 
 
-def test_a_node_that_fails_alone_is_the_cause_whatever_widens_its_bound(capsys):
+def test_a_node_that_fails_alone_is_the_cause_whatever_widens_its_bound(capsys, tmp_path):
     _, out, _ = fuzz(capsys, "graph_faults:UnclampedAdd", "--graphs", 40, "--op", "ADD", "--in-process")
     assert {re.sub("-.*-fuzz_([a-z]+).*", r"-\1", name) for name, _ in faults(out)} == {"ADD-alone"}
+    smallest = (r["graphs"][-1]["nodes"] for r in saved(tmp_path)["results"] if r["verdict"] == "fail")
+    assert {tuple(node["op"] for node in nodes) for nodes in smallest} == {("ADD",)}
 
 
 def causes(folder):

@@ -42,6 +42,14 @@ def test_one_wrong_input_is_named_with_a_command_that_shows_it(capsys):
     assert (status, again["inputs"], again["worst"]) == (1, 1, found["worst"])
 
 
+@pytest.mark.parametrize(("most", "tried"), [(10_000, 8193), (100, 100)])
+def test_the_command_reruns_the_whole_wrong_range_or_a_sample_of_it(monkeypatch, most, tried):
+    monkeypatch.setattr("harness.report.sweep_document._MOST_RERUN", most)
+    _, found = sweep("TANH", *planted("wrong", low=1.125, high=1.125 + 2**-10), "--range", 1.124, 1.127)
+    status, again = sweep(*shlex.split(found["command"])[2:])
+    assert (status, again["inputs_in_range"], again["outside_bound"]) == (1, found["outside_bound"], tried)
+
+
 def test_wrong_nans_are_a_range_of_their_own(capsys):
     status, found = sweep("EXP", *planted("zero", nans=True), "--type", "float16")
     assert (status, found["inputs"], found["outside_bound"]) == (1, 65536, 2046)
