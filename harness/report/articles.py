@@ -114,7 +114,8 @@ def _worst_node(rows: Sequence[ShapedRow], with_signature: bool) -> str:
         return f"No node is wrong. The nearest to its bound is node {name}, which uses {share:.0%} of it."
     if share <= 1:
         return f"The worst node is {name}, with the verdict {row.verdict}."
-    how = "far outside" if share >= LARGEST_SHARE else f"at {share_text(share)} times"
+    figure = share_text(share) if share < 100 else f"{share:,.0f}"
+    how = "far outside" if share >= LARGEST_SHARE else f"of {figure} times"
     return f"The worst node is {name}, with an error {how} its bound."
 
 

@@ -278,6 +278,18 @@ def test_the_share_is_that_of_the_run_which_is_shown(opened, evidence):
     assert "is 2.5 times the bound. In another run or output it is 70 times" in open_case(page).inner_text()
 
 
+def test_a_large_graph_starts_small_and_shows_its_options_on_request(opened):
+    tensors = [{"name": f"t{at}", "type": "float32", "shape": [2]} for at in range(41)]
+    node = {"op": "ADD", "options": ["axis=3"], "under_test": True}
+    nodes = [node | {"inputs": [at, 0], "outputs": [at + 1]} for at in range(40)]
+    graph = {"title": "", "nodes": nodes, "more_nodes": 0, "tensors": tensors, "outputs": [40]}
+    page = opened(document(result(verdict="crash", graphs=[graph])), fragment="case=RELU-float32-values")
+    picture = open_case(page).get_by_role("group", name="40 nodes")
+    assert ("axis=3" in picture.inner_text(), picture.bounding_box()["height"] < 600) == (False, True)
+    page.get_by_label("Options, constants and scales").check()
+    assert (picture.inner_text().count("axis=3"), page.locator(".arrow").count()) == (40, 80)
+
+
 def test_declined_cases_and_the_support_table(opened):
     def case(op, verdict, rank):
         nodes = [f"{op} type=float32 rank={rank}"]

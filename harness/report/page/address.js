@@ -37,6 +37,9 @@ function link(changes, attributes, ...children) {
 
 function scrollToSection() {
   const section = document.getElementById(address().get("at") ?? "");
-  if (section?.tagName === "DETAILS") section.open = true;
+  if (section?.tagName === "DETAILS") {
+    section.open = true;
+    section.dispatchEvent(new Event("toggle")); // so that it has its rows before the page scrolls
+  }
   section?.scrollIntoView();
 }

@@ -70,7 +70,7 @@ function caseDetail(result, detail, listedGroup) {
     graphs.map((graph, at) => graphPicture(graph, shown?.session === at ? shown.output : null)),
     isWrong && !graphs.length && paragraph("The results file has no model of this case. Rerun it to get one.", { class: "quiet" }),
     nodes && part("Its nodes", nodes.map(verbatim)),
-    worst && part("The worst elements", table(worst)),
+    worst && part(["The worst elements ", el("span", { class: "quiet" }, "The bound is the largest error that is allowed there.")], table(worst)),
     inputs.length > 0 && part(worst ? `The inputs of element ${worst[1][0][0]}` : "The inputs", inputs.map((input) => inputValues(input, severalSessions))),
     plotted && plot(plotted),
     command("Rerun", rerun),

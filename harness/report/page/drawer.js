@@ -94,10 +94,10 @@ function drawer() {
       const waiting = row.appendChild(el("div"));
       waiting.replaceWith(caseDetail(open, await detailOf(open), group));
     }
-    const { top } = row?.getBoundingClientRect() ?? {};
+    if (!row?.open || !row.isConnected) return;
     const sheet = dialog.firstChild;
-    const below = sheet.firstChild.offsetHeight;
-    if (row?.open && (top < below || top > innerHeight * 0.6)) sheet.scrollBy(0, top - below);
+    const gap = row.getBoundingClientRect().top - sheet.firstChild.offsetHeight; // below the header
+    if (gap < 0 || (gap > innerHeight / 3 && row.previousSibling)) sheet.scrollBy(0, gap);
   }
 
   // Returns false if the address names something that this report lacks.

@@ -1,6 +1,7 @@
 // The picture of a model. The browser lays out rows of boxes, and the arrows are then drawn between them.
 
-const MOST_ROWS_SHOWN = 7; // a taller picture scrolls inside its frame
+const MOST_NODES_IN_FULL = 10; // with more, a box has only its operator and its results
+const MOST_ROWS_SHOWN = 8; // a taller picture scrolls inside its frame
 
 const shapeText = (shape) => (shape.length ? `[${shape.join(", ")}]` : "scalar");
 const isStored = ({ kind = "" }) => kind.includes("constant");
@@ -14,7 +15,7 @@ function tensorLine(tensor, prefix = "") {
     prefix && el("span", { class: "role" }, `${prefix} `),
     el("b", {}, name),
     " ",
-    el("span", { class: "shape" }, `${type} ${shapeText(shape)}`),
+    el("span", { class: "shape" }, type, " ", el("span", { class: "whole" }, shapeText(shape))),
     values && [" = ", prose(values.replaceAll(" ", ", "))],
     [kind !== "constant" && kind, signature && `resizable ${shapeText(signature)}`, quantization].map((text) => text && el("small", {}, prose(text))),
   );
@@ -74,14 +75,13 @@ function boxOf({ node, position, input }, graph, wrongOutput) {
   function result(at) {
     const isWrong = outputs[wrongOutput] === at;
     const role = outputs.includes(at) ? `${isWrong ? "wrong " : ""}output${outputs.length > 1 ? ` ${isWrong ? wrongOutput : outputs.indexOf(at)}` : ""}` : "";
-    return el("div", { class: isWrong ? "result wrong" : "result" }, tensorLine(tensors[at], `→ ${role}`.trim()));
+    return el("div", { class: isWrong ? "result wrong" : "result" }, tensorLine(tensors[at], role));
   }
-  // Where constants stand among the operands, the others are named too, so that their order shows.
   const operands = node.inputs.map((at) => tensors[at]);
   return el(
     "div",
     { class: node.under_test ? "box node" : "box node untested" },
-    el("div", { class: "op" }, el("strong", {}, node.op), operands.length > 1 && `(${operands.map(({ name }) => name).join(", ")})`, nodes.length > 1 && el("small", {}, `node ${position}`)),
+    el("div", { class: "op" }, el("strong", {}, node.op), operands.length > 1 && el("span", {}, `(${operands.map(({ name }) => name).join(", ")})`), nodes.length > 1 && el("small", {}, `node ${position}`)),
     !node.under_test && el("small", {}, "may be left to the runtime"),
     node.options.length > 0 && el("div", { class: "options" }, node.options.map((text) => el("span", {}, prose(text)))),
     [...new Set(operands)].filter(isStored).map((tensor) => tensorLine(tensor, "constant")),
@@ -113,20 +113,28 @@ function graphPicture(graph, wrongOutput) {
   const rows = rowsOf(graph);
   const lines = svg("svg", { "aria-hidden": "true" });
   const canvas = el("div", { class: "canvas" }, lines, rows.map((row) => el("div", { class: "row" }, row.map((vertex) => (vertex.box = boxOf(vertex, graph, wrongOutput))))));
-  whenSized(canvas, () => refill(lines, arrows(rows, canvas)));
-  const tall = rows.length > MOST_ROWS_SHOWN;
   const name = `${graph.title || "The model"}: ${counted(graph.nodes.length + graph.more_nodes, "node")}`;
-  const frame = el("div", { class: tall ? "graph tall" : "graph", role: "group", "aria-label": name, tabindex: tall && 0 }, canvas);
-  function onclick({ target }) {
-    frame.classList.remove("tall");
-    frame.focus();
-    target.remove();
+  const frame = el("div", { class: "graph", role: "group", "aria-label": name }, canvas);
+  function draw() {
+    refill(lines, arrows(rows, canvas));
+    frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
   }
+  whenSized(canvas, draw);
+  // A large picture starts with a style that keeps it small, and has a switch that takes the style away.
+  function reducedBy(style, text) {
+    frame.classList.add(style);
+    const onchange = ({ target }) => (frame.classList.toggle(style, !target.checked), draw());
+    return el("label", {}, el("input", { type: "checkbox", onchange }), text);
+  }
+  const switches = [
+    graph.nodes.length > MOST_NODES_IN_FULL && reducedBy("compact", "Options, constants and scales"),
+    rows.length > MOST_ROWS_SHOWN && reducedBy("tall", "Full height"),
+  ];
   return el(
     "div",
     {},
-    el("h3", {}, name, tall && el("button", { type: "button", onclick }, "Show it whole")),
+    el("div", { class: "caption" }, el("h3", {}, name), switches),
     frame,
-    graph.more_nodes > 0 && el("small", {}, `The last ${counted(graph.more_nodes, "node")} are not shown.`),
+    graph.more_nodes > 0 && el("small", {}, `Not shown: the last ${counted(graph.more_nodes, "node")}.`),
   );
 }

@@ -45,7 +45,7 @@ function knownFailures(filters) {
 function declinedCases(filters) {
   const all = groupsOf("declined");
   const shown = fitting(all, filters).sort((a, b) => b.left.length - a.left.length);
-  const about = "The backend did not take these models, or left a node to the runtime. That is no fault, and no pass.";
+  const about = "The backend did not take these models, or left a node to the runtime. Their verdict is unsupported, which is neither a fault nor a pass.";
   return all.length > 0 && el("section", { id: "declined" }, el("h2", {}, "Declined cases ", el("span", { class: "quiet" }, "by what they share")), el("p", { class: "quiet" }, about), groupList(shown, 8));
 }
 
