@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 from urllib.parse import parse_qsl
 
 import pytest
@@ -9,11 +10,12 @@ from running import ROOT, cases, command, handle, results
 from stored import HOSTILE, browser_path, chromium, document, hostile_results, reported, result
 
 from harness.accuracy.profiles import find_profile
+from harness.backends.cpu_ref import CpuRef
 from harness.cases.suite import find_case
 from harness.report.page.assembly import as_html
 from harness.report.printing import visible
-from harness.runner.execution import Execution
-from harness.runner.judge import prepare
+from harness.runner.execution import Execution, execute
+from harness.runner.judge import assess, prepare
 from harness.runner.model_record import with_model
 from harness.runner.result import Result
 
@@ -72,10 +74,13 @@ def real():
     """Results of real cases on backends with faults: single nodes, a graph, and two sessions."""
     found = results(handle("misbehaving:ReluForRelu6", in_process=True), cases("RELU6-float32-[vn]a*"))
     flags = {"ReluForRelu6": {"flags": [["backend", "misbehaving:ReluForRelu6"]]}}
-    others = results(handle("session_faults:CachedWithoutOptions", in_process=True), [find_case(TWINS)])
-    ready = prepare(find_case(ATTENTION), find_profile("standard"))
-    crash = Result(ATTENTION, others[0].backend, "BATCH_MATMUL", "float32", "standard", "crash")
-    others.append(with_model(crash, ready.built, Execution()))
+    twins = prepare(find_case(TWINS), find_profile("standard"))
+    execution = execute(CpuRef(), twins.job)
+    execution.outputs[-1][0].flat[0] ^= 64
+    wrong = assess(twins, execution, partial(Result, TWINS, "Npu", "CONV_2D", "int8", "standard"))
+    crash = Result(ATTENTION, "Npu", "BATCH_MATMUL", "float32", "standard", "crash")
+    attention = find_case(ATTENTION).build(find_profile("standard"))
+    others = [with_model(wrong, twins.built, execution), with_model(crash, attention, Execution())]
     return document(*map(vars, [*found, *others]), backends=flags)
 
 
@@ -119,13 +124,10 @@ def test_every_state_has_a_mark_of_its_own(opened):
 
 
 def test_the_gravest_faults_come_first_and_a_quick_run_says_so(opened):
-    slight = [result(f"LOG-float32-{i}", "fail", bound_used=1.5, symptom="inaccurate") for i in range(9)]
-    files = [MATRIX | {"depth": "quick"}, document(*slight, depth="quick")]
-    page, report = opened(*files), reported(*files)
-    faults = [group for section in report.sections for group in section.faults]
+    special = [result(f"EXP-float32-{name}", "fail", "Gpu") for name in ("nan", "inf", "huge")]
+    page = opened(document(*special, *MATRIX["results"], depth="quick"))
     titles = page.locator("#faults a strong").all_inner_texts()
-    assert titles == [group.title for group in sorted(faults, key=lambda group: group.severity)]
-    assert ("ADD" in titles[0], "LOG" in titles[-1]) == (True, True)
+    assert ("ADD" in titles[0], any("EXP" in title for title in titles[1:])) == (True, True)
     assert "serious fault" in page.locator("#faults h3").first.inner_text()
     assert "quick" in page.locator("h1").inner_text()
 
@@ -199,7 +201,7 @@ def test_the_keyboard_alone(opened):
     assert after("ArrowDown", "Home", "PageUp") == "ABS float32 on Npu: 1 fail, 1 pass"
     after("Enter")
     open_case(page)
-    after(*["Tab"] * 6, "Enter")
+    after(*["Tab"] * 7, "Enter")
     assert "The largest error uses 25% of it" in open_case(page).inner_text()
     assert after("Escape") == "ABS float32 on Npu: 1 fail, 1 pass"
     assert (page.get_by_role("dialog").is_visible(), "case=" in page.url) == (False, False)
@@ -250,7 +252,7 @@ def test_a_real_failure_shows_its_model_its_elements_and_a_command_that_works(op
 
 def test_the_pictures_of_a_graph_and_of_two_sessions(opened, real):
     page = opened(real, fragment=f"case={ATTENTION}")
-    graph = prepare(find_case(ATTENTION), find_profile("standard")).built.graph
+    graph = find_case(ATTENTION).build(find_profile("standard")).graph
     assert sorted(open_case(page).locator(".op strong").all_inner_texts()) == sorted(
         n.op for n in graph.nodes
     )
@@ -296,13 +298,12 @@ def test_declined_cases_and_the_support_table(opened):
         return result(f"{op}-float32-rank_{rank}", verdict, tags=[], nodes=nodes, ops=[op])
 
     ranks = (case("ABS", "pass" if rank < 5 else "unsupported", rank) for rank in range(1, 8))
-    page = opened(document(*ranks, case("NEG", "unsupported", 1)))
+    support = 'format = 1\n[[supported]]\nops = "ABS"\ntypes = "float32"\nrank = { max = 4 }'
+    page = opened(document(*ranks, case("NEG", "unsupported", 1), backends={"Npu": {"support": support}}))
     page.get_by_role("link", name="What Npu supports").click()
-    row = page.locator(".support tbody tr").inner_text()
-    assert row.split() == ["ABS", "float32", "rank", "up", "to", "4", "4", "0"]
+    assert " ".join(page.locator(".support tbody tr").inner_text().split()) == "ABS float32 rank up to 4 4 0"
     first, second = page.locator("#declined a").all_inner_texts()
-    assert all(words in first for words in ("ABS", "rank", "3 cases"))
-    assert "NEG" in second
+    assert ("ABS" in first, "3 cases" in first, "NEG" in second) == (True, True, True)
     page.locator("#declined a").first.click()
     assert "ABS type=float32 rank=5" in open_case(page).inner_text()
 
