@@ -9,7 +9,7 @@ from harness.cases.generated.names import is_generated
 from harness.commands import command_line
 from harness.report.contents import Report, Section
 from harness.report.failure import worst_elements
-from harness.report.grouping.group import Group, Severity
+from harness.report.grouping.group import Declined, Group, Severity
 from harness.report.grouping.traits import type_of
 from harness.report.rerun import flags_of, repro_command, rerun_command
 from harness.report.stored.merging import GRAVITY, Column, shown
@@ -81,7 +81,7 @@ def _column(section: Section, cases: dict[tuple[str, str, str], int]) -> dict[st
         "shares": [(share := _share(result)) and _rounded(share) for result in results],
         "fault": [_group(group, positions) for group in section.faults],
         "known": [_group(group, positions) for group in section.known],
-        "declined": [_listed(each.title, each.members, positions) for each in section.declined],
+        "declined": [_declined(group, positions) for group in section.declined],
         "cause": [_listed(cause, own, positions) for cause, own in _by_cause(generated)],
         "generated": [positions[result.case] for result in generated],
         "support": section.support,
@@ -114,6 +114,12 @@ def _group(group: Group, positions: Mapping[str, int]) -> dict[str, Any]:
         "example": positions[group.example.case],
         "exceptions": [positions[result.case] for result in group.exceptions],
     }
+
+
+def _declined(group: Declined, positions: Mapping[str, int]) -> dict[str, Any]:
+    """A reason that holds for several operators comes with their names."""
+    scope = "" if group.op else few(sorted({result.op for result in group.members}), 8)
+    return _listed(group.title, group.members, positions) | {"scope": scope}
 
 
 def _by_cause(generated: Iterable[Result]) -> list[tuple[str, list[Result]]]:
