@@ -20,7 +20,7 @@ from harness.ops import operator_of
 from harness.ops.composite import COMPOSITE, attributes_of
 from harness.runner.execution import Execution, printable
 from harness.runner.needed_inputs import Box, needed_inputs, whole
-from harness.runner.result import WRONG, GraphRecord, InputRecord, NodeRecord, Result, TensorRecord
+from harness.runner.result import WRONG, GraphRecord, InputRecord, NodeRecord, Result, TensorRecord, Verdict
 
 _MOST_GRAPHS = 8
 _MOST_NODES = 64  # of one graph
@@ -38,8 +38,9 @@ def with_model(result: Result, built: BuiltCase, execution: Execution) -> Result
     """Adds `graphs` and `inputs` to a result that is wrong or a known failure. Others stay as they are."""
     if result.actual not in WRONG:
         return result
-    # Without wrong numbers, the run at fault is the first that did not finish.
-    place = result.wrong_output["run"] if result.wrong_output else len(execution.outputs)
+    # An error is in the first run that did not finish. A process that dies does not say how far it got.
+    finished = 0 if result.actual in (Verdict.CRASH, Verdict.TIMEOUT) else len(execution.outputs)
+    place = result.wrong_output["run"] if result.wrong_output else finished
     try:
         inputs = list(islice(_inputs(built, place, result), _MOST_INPUTS))
         return replace(result, graphs=list(islice(_graphs(built), _MOST_GRAPHS)), inputs=inputs)

@@ -84,9 +84,9 @@ def test_each_session_has_its_graph_and_scales():
     assert {x["session"] for x in result.inputs} == {result.wrong_output["session"]}
 
 
-def test_a_crash_has_the_inputs_of_the_run_that_did_not_finish():
+def test_an_error_has_the_inputs_of_the_run_that_did_not_finish():
     (done, *_) = execute(CpuRef(), prepared("CONV_2D-float32-nan_x").job).outputs
-    x = recorded("CONV_2D-float32-nan_x", Execution([done], Verdict.CRASH)).inputs[0]
+    x = recorded("CONV_2D-float32-nan_x", Execution([done], Verdict.ERROR)).inputs[0]
     nan = np.argwhere(np.isnan(prepared("CONV_2D-float32-nan_x").built.runs[1].inputs[0]))[0]
     assert (x["run"], len(x["values"].split())) == (1, 64)
     assert f"nan at {nan.tolist()}" in x["summary"]
