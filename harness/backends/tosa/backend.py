@@ -12,12 +12,14 @@ from harness.backends.tosa.converter import SPECIFICATION, Converter
 from harness.backends.tosa.programs import Program
 from harness.delegate import Backend
 from harness.delegate.model_io import ModelIO, model_io
-from harness.errors import DelegateFailed
+from harness.errors import DelegateFailed, Unsupported
 from harness.model import Array, Tensor
 
 # The reference model's exit statuses, for a REQUIRE and for an ERROR_IF of the specification.
 _STATUSES = {1: "TOSA leaves the result unpredictable", 2: "the reference model rejects the TOSA graph"}
 _PLACE_IN_SOURCE = re.compile(r" fails AT \S+ \S+")
+# The validator lets a few combinations of types through that came after TOSA 1.0.
+_NO_KERNEL = re.compile(r"could not allocate op (.*? -> \(.*?\))")
 
 
 class Tosa(Backend):
@@ -89,6 +91,8 @@ class TosaSession:
             f"--initialize_variable_tensor_from_numpy={int(bool(self._variables))}",
         )
         cause = _PLACE_IN_SOURCE.sub(":", " ".join(output.split("\n", 2)[:2]))[:400]
+        if status and (missing := _NO_KERNEL.search(output)):
+            raise Unsupported(f"the reference model has no {missing[1]}")
         if status:
             what = _STATUSES.get(status, f"the reference model exits with status {status}")
             raise DelegateFailed(f"{what}: {cause}")
