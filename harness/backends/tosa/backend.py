@@ -15,8 +15,7 @@ from harness.delegate.model_io import ModelIO, model_io
 from harness.errors import DelegateFailed, Unsupported
 from harness.model import Array, Tensor
 
-# The reference model's exit statuses, for a REQUIRE and for an ERROR_IF of the specification.
-_STATUSES = {1: "TOSA leaves the result unpredictable", 2: "the reference model rejects the TOSA graph"}
+_GRAPH_ERROR = 2  # the reference model's exit status for an ERROR_IF of the specification
 _PLACE_IN_SOURCE = re.compile(r" fails AT \S+ \S+")
 # The validator lets a few combinations of types through that came after TOSA 1.0.
 _NO_KERNEL = re.compile(r"could not allocate op (.*? -> \(.*?\))")
@@ -88,14 +87,18 @@ class TosaSession:
             folder,
             "--test_desc=./run.json",
             "--tosa_level=EIGHTK",
+            "--terminate_early",  # or it goes on after a failed REQUIRE, even out of bounds
             f"--initialize_variable_tensor_from_numpy={int(bool(self._variables))}",
         )
         cause = _PLACE_IN_SOURCE.sub(":", " ".join(output.split("\n", 2)[:2]))[:400]
-        if status and (missing := _NO_KERNEL.search(output)):
+        if "REQUIRE() fails" in output:  # when it stops there, its exit status is 0
+            raise DelegateFailed(f"TOSA leaves the result unpredictable: {cause}")
+        if missing := _NO_KERNEL.search(output):
             raise Unsupported(f"the reference model has no {missing[1]}")
+        if status == _GRAPH_ERROR:
+            raise DelegateFailed(f"the reference model rejects the TOSA graph: {cause}")
         if status:
-            what = _STATUSES.get(status, f"the reference model exits with status {status}")
-            raise DelegateFailed(f"{what}: {cause}")
+            raise DelegateFailed(f"the reference model exits with status {status}: {cause}")
         if not all((folder / file).exists() for file in (*self._files["ofm"], *self._files["variable"])):
             raise DelegateFailed(f"the reference model does not write its results: {cause}")
 

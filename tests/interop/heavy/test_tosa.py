@@ -42,7 +42,7 @@ NOT_RIGHT = {
     "DEPTHWISE_CONV_2D-qint8-per_channel-wide": "error: the converter built invalid TOSA: 'tosa.depthwise",
     "WHILE-int32-body_one_tensor_twice-trips_1x0x4-*-no_resize": "error: the converter wrote invalid TOSA",
     "BITWISE_XOR-uint32-values": "error: the reference model rejects the TOSA graph: ERROR_IF()",
-    "MEAN-qint16-finest_output": "error: TOSA leaves the result unpredictable: REQUIRE()",
+    "ONE_HOT-int32-indices_outside": "error: TOSA leaves the result unpredictable: REQUIRE()",
     "BIDIRECTIONAL_SEQUENCE_LSTM-float32-session-few_rows": "crash: its process died of SIGSEGV",
     "TANH-qint16-wide_input": "fail: ",
 }
