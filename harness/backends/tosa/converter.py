@@ -81,6 +81,8 @@ class Converter:
             if cause.startswith("'tosa.") and not _BEYOND_TOSA.search(cause):
                 raise DelegateFailed(f"the converter built invalid TOSA: {cause}") from None
             raise Unsupported(f"the converter refuses it: {cause or _shortened(log.text) or error}") from None
+        except Exception as error:  # any other is a C++ exception that got away, such as std::length_error
+            raise DelegateFailed(f"the converter breaks: {one_line(error)}") from None
         text = sink.getvalue().decode()
         if fixed and _OPEN_LENGTH.search(text):
             raise Unsupported(_NOT_STATIC)

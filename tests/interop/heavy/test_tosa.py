@@ -13,6 +13,7 @@ from running import cases, handle, not_passed, results
 
 import harness
 from harness.backends.tosa import Tosa, programs
+from harness.errors import DelegateFailed
 from harness.model import Graph, Node, write_model
 
 pytestmark = pytest.mark.skipif(
@@ -68,6 +69,12 @@ def test_an_open_batch_runs_at_its_stored_length_and_keeps_the_models_order():
     assert [output.tolist() for output in outputs] == [[[-10, -20, -30]], [[9, 18, 27]]]
     with pytest.raises(harness.Unsupported, match="static"):
         session.run([np.ones((2, 3), np.float32)] * 2)
+
+
+def test_an_exception_from_inside_the_converter_is_its_fault():
+    tensors = (tensor("x", (2,)), tensor("axes", (2,), "int32", data=np.int32([0, 0])), tensor("y", ()))
+    with pytest.raises(DelegateFailed, match="the converter breaks: ValueError"):
+        Tosa().load(write_model(Graph(tensors, (Node("MEAN", (0, 1), (2,)),), (0,), (2,))))
 
 
 def test_a_program_that_aborts_is_a_crash_and_starts_no_debugger(tmp_path):
