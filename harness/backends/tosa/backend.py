@@ -18,7 +18,7 @@ from harness.model import Array, Tensor
 _GRAPH_ERROR = 2  # the reference model's exit status for an ERROR_IF of the specification
 _PLACE_IN_SOURCE = re.compile(r" fails AT \S+ \S+")
 # The validator lets a few combinations of types through that came after TOSA 1.0.
-_NO_KERNEL = re.compile(r"could not allocate op (.*? -> \(.*?\))")
+_NO_KERNEL = re.compile(r"could not allocate op +(.*? -> \(.*?\))")
 
 
 class Tosa(Backend):
