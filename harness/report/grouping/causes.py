@@ -26,7 +26,7 @@ from harness.runner.result import WRONG, Result, Verdict
 _TOLERANCE = 0.25  # passes for each failure, up to which a rule counts as the whole explanation
 _MOST_PARTS = 4
 _SMALL_GRAPH = 3  # operators. Such a case was made to test the operator that it is named for
-_FEWEST_ALIKE = 3  # failures. Fewer show no pattern
+FEWEST_ALIKE = 3  # failures. Fewer show no pattern
 _ANOTHER_FAULT = 3.0  # nats of evidence that it takes to see two faults in place of one
 _RELIABLE = (
     0.2  # the share of its cases in which a cause must show to be blamed for others that meet its rule
@@ -157,7 +157,7 @@ def find_causes(results: Sequence[Result]) -> list[Cause]:
             if is_subject:
                 found += _of_operator(tables[op], own)
             else:
-                found.append(Cause(tables[op], manner, own, is_blamed=len(own) >= _FEWEST_ALIKE))
+                found.append(Cause(tables[op], manner, own, is_blamed=len(own) >= FEWEST_ALIKE))
     return found
 
 
@@ -217,7 +217,7 @@ def _can_show_as(cause: Cause, manner: str, example: Result) -> bool:
         return True
     numbers = has_wrong_numbers(example) and manner != NOT_BIT_EXACT
     if manner == SLIGHT:  # its drafted entry would then excuse a gross error, so that takes a pattern
-        return cause.manner == GROSS and cause.rate >= _RELIABLE and len(cause.members) >= _FEWEST_ALIKE
+        return cause.manner == GROSS and cause.rate >= _RELIABLE and len(cause.members) >= FEWEST_ALIKE
     return cause.manner == GROSS and numbers and cause.rate >= 0.5
 
 
@@ -228,7 +228,7 @@ def _accounted_for(cause: Cause, manner: str, failures: Sequence[Result]) -> lis
     meeting = [result for result in failures if cause.type_meeting(result, cause.rule)]
     if not meeting or cause.rate >= _RELIABLE:
         return meeting
-    if len(cause.members) < _FEWEST_ALIKE:
+    if len(cause.members) < FEWEST_ALIKE:
         return []
     other = Cause(cause.table, manner, meeting)
     theirs = other.own_evidence.passes((*cause.rule, *other.special))

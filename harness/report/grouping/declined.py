@@ -16,6 +16,7 @@ class _Reason(NamedTuple):
     op: str  # empty if it holds for every operator
     feature: str = ""  # whose values the title lists
     words: str = ""
+    is_range: bool = False  # no value between two declined ones is taken
 
 
 def group_declined(results: Sequence[Result], support: Support) -> list[Declined]:
@@ -52,9 +53,15 @@ def _reason(result: Result, support: Support) -> tuple[_Reason, Value | None]:
 def _objections(
     entry: Entry, node: Features, tags: Sequence[str], op: str
 ) -> list[tuple[_Reason, Value | None]]:
-    broken = [each.feature for each in entry.limits if not each.admits(node.values.get(each.feature))]
+    broken = [each for each in entry.limits if not each.admits(node.values.get(each.feature))]
     return [
-        *((_Reason(op, name), node.values[name]) for name in sorted(broken, key=lambda name: name != "type")),
+        *(
+            (
+                _Reason(op, each.feature, is_range=(each.low is None) != (each.high is None)),
+                node.values[each.feature],
+            )
+            for each in sorted(broken, key=lambda each: each.feature != "type")
+        ),
         *((_Reason(op, words=f" with {TAGS[tag]}"), None) for tag in tags if tag in entry.without),
     ]
 
@@ -64,7 +71,7 @@ def _title(reason: _Reason, values: set[Value]) -> str:
     if not reason.feature:
         return subject + reason.words
     numbers = sorted(value for value in values if not isinstance(value, str | bool))
-    if len(numbers) > _MOST_NUMBERS:
+    if reason.is_range and len(numbers) > _MOST_NUMBERS:
         return f"{subject} with {reason.feature} {numbers[0]} to {numbers[-1]}"
     listed = few(map(shown, numbers or sorted(values, key=str)), 8)
     return (

@@ -6,7 +6,7 @@ from functools import cache
 
 from harness.ops import OPERATORS
 from harness.ops.record import Operator
-from harness.report.grouping.causes import Cause
+from harness.report.grouping.causes import FEWEST_ALIKE, Cause
 from harness.report.grouping.clauses import Rule
 from harness.report.grouping.search import entropy
 from harness.report.grouping.symptoms import NOT_BIT_EXACT, has_wrong_numbers, symptom
@@ -75,19 +75,28 @@ def _serves(rule: Rule, cause: Cause) -> bool:
     return evidence.passes(rule) <= 2 * evidence.passes(cause.rule) + len(cause.cases) // 4
 
 
+def _is_vague(cause: Cause) -> bool:
+    """Whether it shows now and then, in no pattern. That is little for two causes to have in common."""
+    return not cause.rule and cause.rate < 1
+
+
 def _scattered(causes: Sequence[Cause], judged: int) -> list[Cause]:
-    """Where many operators fail now and then, some of those failures meet a condition by chance."""
-    plain = [cause for cause in causes if not cause.rule and cause.rate < 1]
-    if not plain or not _is_widespread(plain, 0, judged):
-        return []
-    wrong, right = sum(len(each.cases) for each in plain), sum(each.own_evidence.passes(()) for each in plain)
+    """Finds failures that many operators have at one rate. Some of them meet a condition by chance."""
+    vague = [cause for cause in causes if _is_vague(cause) and len(cause.cases) >= FEWEST_ALIKE]
+    wrong, right = sum(len(each.cases) for each in vague), sum(each.own_evidence.passes(()) for each in vague)
 
     def is_chance(cause: Cause) -> bool:
         theirs = len(cause.cases), cause.own_evidence.passes(cause.rule)
         gain = entropy(wrong + theirs[0], right + theirs[1]) - entropy(wrong, right) - entropy(*theirs)
         return gain < _BEYOND_CHANCE
 
-    return [cause for cause in causes if cause in plain or is_chance(cause)]
+    if not _are_many(list(filter(is_chance, vague)), judged):
+        return []
+    return [cause for cause in causes if _is_vague(cause) or is_chance(cause)]
+
+
+def _are_many(causes: Sequence[Cause], judged: int) -> bool:
+    return len({cause.table.op for cause in causes}) >= max(_MANY, min(_WIDESPREAD, judged / 3))
 
 
 def _is_widespread(causes: Sequence[Cause], families: int, judged: int) -> bool:
@@ -96,7 +105,7 @@ def _is_widespread(causes: Sequence[Cause], families: int, judged: int) -> bool:
         return True
     if families >= _MANY_FAMILIES and not has_wrong_numbers(causes[0].members[0]):
         return True
-    return len({cause.table.op for cause in causes}) >= max(_MANY, min(_WIDESPREAD, judged / 3))
+    return not _is_vague(causes[0]) and _are_many(causes, judged)
 
 
 @cache
@@ -116,8 +125,10 @@ def _family_sizes() -> Counter[str]:
 
 def _within_family(causes: list[Cause]) -> Iterator[list[Cause]]:
     """A few operators of a large family must fail in just the same cases to count as one fault."""
-    if _family_sizes()[_family(causes[0].table.op)] <= _SMALL_FAMILY:
-        yield from _clusters(causes, _agree)
+    size = _family_sizes()[_family(causes[0].table.op)]
+    if size <= _SMALL_FAMILY:
+        for alike in _clusters(causes, _agree):
+            yield from _by(id, alike) if all(map(_is_vague, alike)) and len(alike) <= size / 2 else [alike]
         return
     for alike in _clusters(causes, lambda a, b: _agree(a, b) and not _spares(a, b) and not _spares(b, a)):
         yield from [alike] if len({cause.table.op for cause in alike}) >= _MANY else _by(_fingerprint, alike)

@@ -88,7 +88,8 @@ def _from_worst(result: Result) -> str:
     dtype = np.dtype(
         np.float16 if is_float and result.dtype == "float16" else np.float32 if is_float else int
     )
-    quantized = not is_float and type_of(result).startswith("q")
+    # An exact result of a quantized input, such as a comparison's or an index, has a bound of 0.
+    quantized = not is_float and type_of(result).startswith("q") and share < LARGEST_SHARE
     return symptom_of_elements(got, expected, np.full(got.shape, share), dtype, quantized, np.inf)
 
 

@@ -35,10 +35,7 @@ def kind_of_type(name: str) -> str:
 
 
 def tags_of(result: Result) -> Sequence[str]:
-    if result.tags is not None:
-        return result.tags
-    case = find_case(result.case)
-    return sorted(case.sample.tags) if case else ()
+    return _of_sample(result)[0] if result.tags is None else result.tags
 
 
 def special_tags(result: Result) -> frozenset[str]:
@@ -89,12 +86,23 @@ def _with_window(values: Mapping[str, Value]) -> Mapping[str, Value]:
 
 def _unrecorded(result: Result) -> Mapping[str, Value]:
     """Makes up for the node that a file of an earlier release lacks."""
-    values: dict[str, Value] = {}
-    if case := find_case(result.case):
-        sample = case.sample
-        values = {name: value for name, value in sample.node.options.items() if isinstance(value, Value)}
-        values["rank"] = max((len(spec.shape) for spec in sample.inputs.values()), default=0)
+    values = dict(_of_sample(result)[1])
     if result.ranks:
         values |= {"rank": max(result.ranks), "elements": result.elements or 0}
         values["broadcast"] = bool(result.broadcast)
     return _with_window(values)
+
+
+def _of_sample(result: Result) -> tuple[Sequence[str], Mapping[str, Value]]:
+    """Gives the tags and the options of the suite's case. That of a graph would have to be generated."""
+    return _of_case(result.case) if is_one_node(result) else ((), {})
+
+
+@cache
+def _of_case(name: str) -> tuple[Sequence[str], Mapping[str, Value]]:
+    if not (case := find_case(name)):
+        return (), {}
+    sample = case.sample
+    values = {key: value for key, value in sample.node.options.items() if isinstance(value, Value)}
+    values["rank"] = max((len(spec.shape) for spec in sample.inputs.values()), default=0)
+    return sorted(sample.tags), values
