@@ -148,9 +148,22 @@ def expect_between(node: Operation, operands: Sequence[Interval], profile: Profi
     known = all(operand.low is operand.high for operand in operands)
     if (rule := own.between) and (operator.calls_subgraphs or operator.uses_variables or not known):
         return tuple(_of_several_steps(each, each.interval) for each in rule(node, operands, profile))
-    if known:
-        return expect_node(node, [operand.value for operand in operands], profile)
-    return at_corners(node, operands, profile)
+    values = [operand.value for operand in operands]
+    outputs = expect_node(node, values, profile) if known else at_corners(node, operands, profile)
+    return (_in_a_fused_gate(outputs[0], node, values, profile),) if node.op == "ADD" else outputs
+
+
+def _in_a_fused_gate(total: Expected, add: Operation, values: Sequence[Array], profile: Profile) -> Expected:
+    """Widens a float x + 3, with which converters spell hard-swish and hard-sigmoid.
+
+    A delegate may run its own kernel for those, whose gate x/6 + 1/2 may be off by e, as HARD_SWISH's may.
+    Near -3 that is far more than the error of the sum, which is exact there.
+    """
+    for x, other in zip(values, add.inputs[::-1], strict=True):
+        if other.dtype.kind == "f" and other.data is not None and other.data.ravel()[:2].tolist() == [3]:
+            width = np.where(abs(x) <= 6, 6 * profile.precision(other.dtype).eps, 0)
+            return _of_several_steps(total, total.interval.widened(width.reshape(total.interval.value.shape)))
+    return total
 
 
 def at_corners(node: Operation, operands: Sequence[Interval], profile: Profile) -> tuple[Expected, ...]:

@@ -31,6 +31,18 @@ WITH_A_RULE = [
 ]
 
 
+@pytest.mark.parametrize(("sixth", "is_right"), [(1 / 6, True), (0.166666, False)])
+def test_a_spelled_out_hard_swish_may_run_as_one_kernel(sixth, is_right):
+    x = np.linspace(-4, 4, 999, dtype=np.float32)
+    constants = [tensor(str(value), (), data=np.array(value, np.float32)) for value in (3, 1 / 6)]
+    tensors = (*(tensor(name, x.shape) for name in ("x", "sum", "gate", "y")), *constants)
+    add = Node("ADD", (0, 4), (1,), {"fused_activation_function": "RELU6"})
+    graph = Graph(tensors, (add, Node("MUL", (1, 5), (2,)), Node("MUL", (0, 2), (3,))), (0,), (3,))
+    (expected,) = expect_graph(graph, [x], STANDARD)
+    fused = x * np.clip(x * np.float32(sixth) + np.float32(0.5), 0, 1)
+    assert (compare(fused, expected).wrong == 0) == is_right
+
+
 def test_a_uint64_that_reaches_an_output_as_it_is_keeps_its_highest_bit():
     x = np.uint64([2**63 + 5, 2**64 - 1, 3])
     (expected,) = expect_graph(Graph((tensor("x", x.shape, x.dtype),), (), (0,), (0,)), [x], STANDARD)
