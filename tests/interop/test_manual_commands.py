@@ -31,6 +31,7 @@ NOT_RUN = {
     "tflite-harness bench model.tflite --backend Xnnpack --delegate": "our delegate has no option tiles",
     "tflite-harness bench --op CONV_2D": "it is too large to be quick; test_bench.py has these flags",
     "tflite-harness bench --op TANH --backend Xnnpack,bare": "test_bench.py has bare and a backend's options",
+    "tflite-harness run --backend LiteRtNpu": "it needs an extra; heavy/test_npu.py runs these lines",
     "pip install": "it needs an index; test_installed.py installs the package, and .ci/run its dependencies",
     "make ": "these targets run the tests, so make only says what it would do",
     ".ci/install-vulkan": "it downloads a driver; make test-interop runs it",
