@@ -83,7 +83,7 @@ def _group(causes: Sequence[Cause], judged: Mapping[str, set[str]]) -> Group:
     spared = any(
         each._replace(types=frozenset(each.table.types) - {*types}).passes(rule) for each in evidence
     )
-    where = f"in {_some(types, 'type')}" if spared and is_blamed else ""
+    where = f"in {listed(types)}" if spared and is_blamed and len(types) <= _MOST_NAMED else ""
     how_often = "" if not exceptions else "often" if len(cases) >= len(exceptions) else "sometimes"
     words = words_for(cases, simplest(members))
     symptom = words.predicate() + words.quotation(160)
@@ -118,14 +118,14 @@ def _distinct(sets: Sequence[tuple[Evidence, int]]) -> list[Result]:
     return [found[case] for case in sorted(found)]
 
 
-def _some(names: Sequence[str], noun: str) -> str:
-    if len(names) <= _MOST_NAMED + 1:
-        return listed(names)
-    return listed([*names[: _MOST_NAMED - 1], counted(len(names) - _MOST_NAMED + 1, f"more {noun}")])
+def _some(ops: Sequence[str]) -> str:
+    if len(ops) <= _MOST_NAMED + 1:
+        return listed(ops)
+    return listed([*ops[: _MOST_NAMED - 1], counted(len(ops) - _MOST_NAMED + 1, "more operator")])
 
 
 def _title(ops: Sequence[str], where: str, how_often: str, words: Words, rule: Rule) -> str:
-    subject = _some(ops, "operator") or "Graphs of many operators"
+    subject = _some(ops) or "Graphs of many operators"
     if words.name == Symptom.NAN_LOST:  # it goes without saying that there is one
         rule = tuple(clause for clause in rule if clause != Clause(TAGGED, tags=(Tag.NAN,)))
     parts = (subject, where, how_often, words.predicate(len(ops) != 1), rule_words(rule))

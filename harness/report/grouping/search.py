@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.report.grouping.case_sets import OperatorCases
-from harness.report.grouping.clauses import SIZES, Clause, Rule, cost, is_indirect
+from harness.report.grouping.clauses import AT_MOST, SIZES, Clause, Rule, cost, is_indirect
 
 _LONGEST_RULE = 3
 _BEAM = 4
@@ -46,6 +46,8 @@ def _score(rule: Rule, wrong: int, right: int) -> float:
 def _doubt(rule: Rule, is_special: bool, right: int) -> float:
     """Counts against passes that remain, a size beside other clauses, and clauses beside special values."""
     sized = len(rule) > 1 and any(clause.feature in SIZES for clause in rule)
+    if sized and any(clause.feature in SIZES and clause.relation == AT_MOST for clause in rule):
+        return math.inf  # most cases are small, so nearly any few of them are below some size
     return _DOUBT * (bool(right) + sized + is_special * len(rule))
 
 

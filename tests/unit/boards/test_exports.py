@@ -276,6 +276,7 @@ def test_the_selection_reaches_the_results(tmp_path):
     returned = Returned(tmp_path, tmp_path / "outputs")
     scope = returned.scope
     assert (scope.depth, scope.seed, scope.shard["index"], scope.shard["count"]) == ("thorough", 5, 2, 3)
+    assert scope.selection == ["--op NEG", "--case 'NEG-float32-shape_[37]*'"]
     assert scope.shard["cases"] == len(scope.names) > len(returned.cases)
     assert returned.judge(returned.cases[0]).profile == "fp16"
 

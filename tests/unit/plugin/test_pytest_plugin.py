@@ -55,8 +55,9 @@ def test_a_broken_plugin_is_reported_and_stops_nothing_else(tmp_path):
     (tmp_path / "broken.py").write_text("raise RuntimeError('no licence')\n")
     (tmp_path / "fatal.py").write_text("import os\nos.abort()\n")
     advertise(tmp_path, "vendor", {"Broken": "broken:Broken", "Fatal": "fatal:Fatal"})
-    done = pytest_run("-k", "ABS-float32-edges", "-n", "2", cwd=tmp_path, path=[tmp_path])
+    done = pytest_run("-k", "ABS-float32-edges", "-n", "2", "--json=r.json", cwd=tmp_path, path=[tmp_path])
     assert done.returncode == 0, done.stdout
+    assert json.loads((tmp_path / "r.json").read_text())["selection"] == ["-k ABS-float32-edges"]
     assert re.search(r"CpuRef +strict +1 ", done.stdout)
     assert (
         "Broken is unavailable, so 1 case did not run: cannot import broken:Broken: RuntimeError: no licence"
@@ -116,11 +117,12 @@ def test_only_an_unavailable_backend_is_not_green(project):
 
 @pytest.mark.parametrize("processes", [0, 2])
 def test_without_a_gpu_one_skipped_test_reports_all_its_cases(project, processes):
-    chosen = "--backend=GpuAcc", "--case=ELU-*", "--json=r.json"
+    chosen = "--backend=GpuAcc", "--case=ELU-*", "--json=r.json", "-k", "gpuacc"
     done = pytest_run(*chosen, f"-n{processes}", cwd=project, CUDA_VISIBLE_DEVICES="")
     assert re.search("^1 skipped in", done.stdout, re.MULTILINE), done.stdout
-    found = json.loads((project / "r.json").read_text())["results"]
-    assert [each["verdict"] for each in found] == ["unavailable"] * len(cases_of("ELU"))
+    run = json.loads((project / "r.json").read_text())
+    assert [each["verdict"] for each in run["results"]] == ["unavailable"] * len(cases_of("ELU"))
+    assert run["selection"] == ["--case 'ELU-*'"]  # this -k leaves out no case
 
 
 OWN_TESTS = """
