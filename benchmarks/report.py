@@ -1,12 +1,14 @@
 """How long the page takes to write and to open, with 100,000 results.
 
-PYTHONPATH=tests/support python benchmarks/report.py [--failing 0.1]
+PYTHONPATH=tests/support python benchmarks/report.py [RESULTS.json | --failing 0.1]
 
-The results are made up, under the names of real cases. Every failure has five worst elements and a plot.
+The results are those of the file, repeated under other backends' names. Without one they are made up, under
+the names of real cases, and every failure has five worst elements and a plot.
 It needs the extra `browser`, and Chromium.
 """
 
 import argparse
+import json
 import random
 import statistics
 import tempfile
@@ -46,11 +48,15 @@ def made_up(name, backend, failing, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("file", nargs="?", type=Path, help="one backend's results")
     parser.add_argument("--results", type=int, default=100_000)
     parser.add_argument("--failing", type=float, default=0.1, help="their share (default: 0.1)")
     arguments = parser.parse_args()
     rng, names = random.Random(0), NAMES.read_text().split()
     endless = (made_up(name, f"Backend{n}", arguments.failing, rng) for n in count(1) for name in names)
+    if arguments.file:
+        real = json.loads(arguments.file.read_bytes())["results"]
+        endless = (each | {"backend": f"Backend{n}"} for n in count(1) for each in real)
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         source = saved(Path(folder, "results.json"), document(*islice(endless, arguments.results)))
         path, start = Path(folder, "report.html"), time.process_time()
