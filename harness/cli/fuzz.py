@@ -7,6 +7,7 @@ import math
 import time
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,9 +72,12 @@ def main(arguments: argparse.Namespace) -> int:
     ending, tally = Ending(KnownFailures({}, here, json), json), Tally(keeps_all=json is not None)
     with target_of(arguments) as target:
         complete = _fuzz(arguments, plan, target, tally, ending)
+        info = replace(
+            target.handle.info, flags=[list(flag) for flag in target.flags if flag[0] != "profile"]
+        )
         with uninterrupted():
-            ending.write(tally.results, [target.handle.info], complete, Scope(DEFAULT, None), Environment())
-            ending.check_judged(tally.results, [target.handle.info])
+            ending.write(tally.results, [info], complete, Scope(DEFAULT, None), Environment())
+            ending.check_judged(tally.results, [info])
         faults = tally.faults.distinct()
         print_text(summary(target.name, tally, faults))
         for number, fault in enumerate(faults, 1):

@@ -365,3 +365,6 @@ def test_at_phone_width_nothing_is_cut_off_and_plots_keep_their_labels(opened, r
         "figure text", "all => all.map(t => t.getBoundingClientRect().height)"
     )
     assert min(heights) >= 11
+    page.goto(f"{page.url.partition('#')[0]}#case={ATTENTION}")
+    page.get_by_role("group", name="9 nodes").wait_for()
+    assert page.eval_on_selector_all(".sheet, .graph", overflowing) == []

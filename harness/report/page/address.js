@@ -41,5 +41,7 @@ function scrollToSection() {
     section.open = true;
     section.dispatchEvent(new Event("toggle")); // so that it has its rows before the page scrolls
   }
-  section?.scrollIntoView();
+  if (!section) return;
+  document.getElementById("operators")?.classList.add("measured"); // or it would change its height on the way
+  section.scrollIntoView();
 }

@@ -1,6 +1,7 @@
 // The picture of a model. The browser lays out rows of boxes, and the arrows are then drawn between them.
 
 const MOST_NODES_IN_FULL = 10; // with more, a box has only its operator and its results
+const WIDEST_PICTURE = 820;
 const MOST_ROWS_SHOWN = 8; // a taller picture scrolls inside its frame
 
 const shapeText = (shape) => (shape.length ? `[${shape.join(", ")}]` : "scalar");
@@ -22,32 +23,32 @@ function tensorLine(tensor, prefix = "") {
 }
 
 // A vertex is a node, an input, or a point that an arrow passes on its way through a row.
-function rowsOf({ nodes, tensors }) {
-  const [makers, rows] = [new Map(), []];
-  const place = (vertex) => ((rows[vertex.row] ??= []).push(vertex), vertex);
+// A row has at most `widest` boxes, so that a wide graph grows downwards.
+function rowsOf({ nodes, tensors }, widest) {
+  const [makers, rows] = [new Map(), new Map()];
+  const add = (vertex) => (within(rows, vertex.row, () => []).push(vertex), vertex);
+  const isFull = (row) => rows.get(row)?.filter(({ passing }) => !passing).length >= widest;
+  function place(vertex, row, step) {
+    while (isFull(row)) row += step;
+    return add(Object.assign(vertex, { row, sources: [] }));
+  }
   const vertices = nodes.map((node, position) => {
     const read = node.inputs.filter((at) => !isStored(tensors[at]));
-    const vertex = { node, position, read, row: 1 + Math.max(0, ...read.map((at) => makers.get(at)?.row ?? 0)) };
+    const vertex = place({ node, position, read }, 1 + Math.max(0, ...read.map((at) => makers.get(at)?.row ?? 0)), 1);
     for (const at of node.outputs) if (!makers.has(at)) makers.set(at, vertex);
     return vertex;
   });
-  // What reads no other node stands just above its first reader, which keeps its arrow short.
-  const firstReader = (tensorsRead) => Math.min(...vertices.filter(({ read }) => read.some((at) => tensorsRead.includes(at))).map(({ row }) => row));
-  for (const vertex of vertices) {
-    const row = firstReader(vertex.node.outputs) - 1;
-    if (vertex.row === 1 && row > 1 && row < Infinity) vertex.row = row;
-  }
-  const passing = new Map();
+  const firstReader = (at) => Math.min(...vertices.filter(({ read }) => read.includes(at)).map(({ row }) => row));
+  const points = new Map();
   for (const vertex of vertices) {
     vertex.sources = vertex.read.flatMap((at) => {
-      let source = within(makers, at, () => place({ input: at, row: firstReader([at]) - 1, sources: [] }));
+      let source = within(makers, at, () => place({ input: at }, firstReader(at) - 1, -1));
       if (source.row >= vertex.row) return []; // only a damaged model reads what a later node writes
-      while (source.row < vertex.row - 1) source = within(passing, `${at} ${source.row}`, () => place({ row: source.row + 1, sources: [source] }));
+      while (source.row < vertex.row - 1) source = within(points, `${at} ${source.row}`, () => add({ passing: true, row: source.row + 1, sources: [source] }));
       return [source];
     });
-    place(vertex);
   }
-  return untangled(rows.filter(Boolean));
+  return untangled([...rows].sort(([a], [b]) => a - b).map(([, row]) => row));
 }
 
 // Moves each vertex towards the middle of its neighbours, in the row above and then in the row below.
@@ -110,15 +111,13 @@ function arrows(rows, canvas) {
 
 // `wrongOutput` is a place among the graph's outputs, if one of them is wrong.
 function graphPicture(graph, wrongOutput) {
-  const rows = rowsOf(graph);
+  const isLarge = graph.nodes.length > MOST_NODES_IN_FULL;
+  const rows = rowsOf(graph, Math.max(1, Math.floor(Math.min(innerWidth, WIDEST_PICTURE) / (isLarge ? 150 : 230))));
   const lines = svg("svg", { "aria-hidden": "true" });
   const canvas = el("div", { class: "canvas" }, lines, rows.map((row) => el("div", { class: "row" }, row.map((vertex) => (vertex.box = boxOf(vertex, graph, wrongOutput))))));
   const name = `${graph.title || "The model"}: ${counted(graph.nodes.length + graph.more_nodes, "node")}`;
   const frame = el("div", { class: "graph", role: "group", "aria-label": name }, canvas);
-  function draw() {
-    refill(lines, arrows(rows, canvas));
-    frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
-  }
+  const draw = () => refill(lines, arrows(rows, canvas));
   whenSized(canvas, draw);
   // A large picture starts with a style that keeps it small, and has a switch that takes the style away.
   function reducedBy(style, text) {
@@ -127,7 +126,7 @@ function graphPicture(graph, wrongOutput) {
     return el("label", {}, el("input", { type: "checkbox", onchange }), text);
   }
   const switches = [
-    graph.nodes.length > MOST_NODES_IN_FULL && reducedBy("compact", "Options, constants and scales"),
+    isLarge && reducedBy("compact", "Options, constants and scales"),
     rows.length > MOST_ROWS_SHOWN && reducedBy("tall", "Full height"),
   ];
   return el(

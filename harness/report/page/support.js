@@ -7,7 +7,7 @@ function supportRow([ops, types, limits, pass, wrong]) {
   return el(
     "tr",
     {},
-    el("th", { scope: "row" }, ops.split(", ").map((op) => el("div", {}, op))),
+    el("th", { scope: "row" }, ops),
     cell("Types", null, typeList),
     cell("Limits", null, limitList),
     cell("Cases right", "number", pass),
@@ -23,7 +23,7 @@ function supportTable({ label, number, support, profile }) {
     if (section.children.length > 1) return;
     const headings = ["Operators", "Types", "Limits", "Cases right", "Cases wrong"].map((text, at) => el("th", { scope: "col", class: at > 2 && "number" }, text));
     const key = `A row holds for models that are within all of its limits. A q marks a quantized type. The cases were judged by the profile ${profile}.`;
-    filled(section, {}, [[...lines, key].map((text) => paragraph(text)), el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, rows.map(supportRow)))]);
+    filled(section, {}, [paragraph(lines.join(" ")), paragraph(key), el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, rows.map(supportRow)))]);
   }
   const ops = new Set(rows.flatMap(([names]) => names.split(", ")));
   const count = !ops.has("every operator") && el("span", { class: "quiet" }, counted(ops.size, "operator"));

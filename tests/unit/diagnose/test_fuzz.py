@@ -104,6 +104,7 @@ def test_a_node_that_fails_alone_is_the_cause_whatever_widens_its_bound(capsys, 
     assert {re.sub("-.*-fuzz_([a-z]+).*", r"-\1", name) for name, _ in faults(out)} == {"ADD-alone"}
     smallest = (r["graphs"][-1]["nodes"] for r in saved(tmp_path)["results"] if r["verdict"] == "fail")
     assert {tuple(node["op"] for node in nodes) for nodes in smallest} == {("ADD",)}
+    assert ["backend", "graph_faults:UnclampedAdd"] in saved(tmp_path)["backends"]["UnclampedAdd"]["flags"]
 
 
 def causes(folder):
