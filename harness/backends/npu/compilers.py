@@ -39,7 +39,7 @@ class Compilation:
 
 @cache
 def _environment(plugin_dir: Path, dispatch_dir: Path) -> tuple[Any, Path]:
-    """Returns it with its cache folder, which exists only during a compilation so that none is left behind.
+    """Returns it with its cache folder, which exists only during a compilation. Only a crash leaves it.
 
     It lasts as long as the process: LiteRT aborts if the garbage collector frees it before its models.
     """
@@ -90,7 +90,7 @@ def compile_ahead(model: bytes, plugin: Path, target: Target, libraries: Path | 
     with tempfile.TemporaryDirectory(prefix="harness-npu-") as folder:
         source, result = Path(folder, "model.tflite"), Path(folder, "compiled.tflite")
         source.write_bytes(model)
-        search_path = filter(None, [libraries and str(libraries), os.environ.get("LD_LIBRARY_PATH")])
+        search_path = filter(None, [str(libraries or ""), os.environ.get("LD_LIBRARY_PATH")])
         environment = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(search_path), "TMPDIR": folder}
         paths = [f"--libs={plugin.parent}", f"--model={source}", f"--o={result}"]
         words = [str(_TOOL), "--cmd=apply", *paths, *target.flags()]

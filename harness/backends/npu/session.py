@@ -29,6 +29,8 @@ class NpuSession:
         self.delegated_nodes = delegated
         self._load: Callable[[], Any] | None = load
         self._compiled: Any = None
+        self._sources: Any = None
+        self._results: Any = None
         self._graph, self._signatures = graph, signatures
         self._io = ModelIO(
             *(tuple(graph.tensors[at] for at in side) for side in (graph.inputs, graph.outputs))
@@ -66,8 +68,8 @@ class NpuSession:
             raise Unsupported("LiteRT runs only signatures, and none is the first subgraph's")
         self._index = compiled.get_signature_index(own.name) if own else 0
         names = compiled.get_signature_by_index(self._index)
-        self._inputs = _places(graph, graph.inputs, names["inputs"], own and own.inputs)
-        self._outputs = _places(graph, graph.outputs, names["outputs"], own and own.outputs)
+        self._inputs = _places(graph, graph.inputs, names["inputs"], own.inputs if own else None)
+        self._outputs = _places(graph, graph.outputs, names["outputs"], own.outputs if own else None)
         self._sources, self._results = new_buffers(compiled, self._index)
         self._compiled = compiled
 
