@@ -72,6 +72,9 @@ def contradictions(groups, results):
 
 def _objections(group, passes):
     yield from (f"{each.case} does not meet it" for each in group.cases if not _meets(each, group))
+    usual = replace(group, rule=group.usual)
+    if sum(_meets(each, usual) for each in group.cases) <= len(group.cases) / 2:
+        yield "most of its cases are not as it says"
     such = {each.case: each for op in group.places for each in passes.get(op, ()) if _meets(each, group)}
     if "empty outputs aside" in group.evidence:
         such = {case: each for case, each in such.items() if each.elements != 0}

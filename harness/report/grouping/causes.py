@@ -281,7 +281,12 @@ def _suspects(
     everything = len(set().union(*passing.values())) + len(graphs)
     while graphs:
         counts = Counter(op for graph in graphs for op in sorted(operators_of(graph)))
-        subjects = Counter(graph.op for graph in graphs if len(operators_of(graph)) <= _SMALL_GRAPH)
+        named = Counter(graph.op for graph in graphs)
+        subjects = Counter(
+            graph.op
+            for graph in graphs
+            if named[graph.op] >= FEWEST_ALIKE or len(operators_of(graph)) <= _SMALL_GRAPH
+        )
         weights = {
             op: count * (1 + math.log(everything / (len(passing[op]) + count))) + 3 * subjects[op]
             for op, count in counts.items()

@@ -74,7 +74,7 @@ def cost(clause: Clause) -> float:
 
 
 def is_indirect(clause: Clause) -> bool:
-    """Whether it also follows from other causes, so that it must leave no pass to be named.
+    """Whether it also follows from other causes, so that it must leave hardly a pass to be named.
 
     Any fault shows more often among more elements, and in no graph if none meets its real condition.
     """
@@ -131,7 +131,7 @@ def _operand_words(name: str, clauses: list[Clause]) -> Iterator[str]:
         yield "no"
         source = None
     elif name != "weights":
-        yield "a"
+        yield "an" if not source and "_type" in about and str(about["_type"].value)[0] == "i" else "a"
     if source and source.relation == IS:
         yield _SOURCES.get(str(source.value), str(source.value))
     if "_type" in about:

@@ -45,6 +45,7 @@ class Group:
     followers: list[Result] = field(default_factory=list)  # graphs that fail because they hold such a node
     judged: Mapping[str, set[str]] = field(default_factory=dict)  # the types that each operator was judged in
     rule: Rule = ()  # the condition, apart from the types
+    usual: Rule = ()  # a sharper condition, which most of its cases meet
 
     @property
     def cases(self) -> list[Result]:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from harness.cases.tags import Tag
-from harness.report.grouping.causes import Cause, find_causes, special_values
+from harness.report.grouping.causes import FEWEST_ALIKE, Cause, find_causes, special_values
 from harness.report.grouping.clauses import TAGGED, Clause, Rule, rule_words
 from harness.report.grouping.group import Group, Severity, simplest
 from harness.report.grouping.kinship import join
-from harness.report.grouping.search import Evidence, shared_rule
+from harness.report.grouping.search import Evidence, shared_rule, split_off
 from harness.report.grouping.symptoms import Words, gravity, is_slight, with_symptom, words_for
 from harness.report.grouping.traits import nodes_of, operators_of, special_tags, type_of
 from harness.runner.result import JUDGED, Result, Verdict
@@ -85,12 +85,14 @@ def _group(causes: Sequence[Cause], judged: Mapping[str, set[str]]) -> Group:
     )
     where = f"in {listed(types)}" if spared and is_blamed and len(types) <= _MOST_NAMED else ""
     how_often = "" if not exceptions else "often" if len(cases) >= len(exceptions) else "sometimes"
+    usual = _usual(evidence[0], rule) if how_often == "sometimes" and is_blamed and len(places) == 1 else ()
+    mostly = f", mostly {rule_words(usual)}" if usual else ""
     words = words_for(cases, simplest(members))
     symptom = words.predicate() + words.quotation(160)
     return Group(
-        _title(list(places) if is_blamed else [], where, how_often, words, rule),
+        _title(list(places) if is_blamed else [], where, how_often, words, rule) + mostly + words.quotation(),
         _severity(cases),
-        ", ".join(filter(None, [where, _condition(how_often, rule)])),
+        ", ".join(filter(None, [where, _condition(how_often, rule, mostly)])),
         symptom + (f", in {words.count} of its {len(cases)} cases" if words.count else ""),
         members,
         places,
@@ -99,7 +101,17 @@ def _group(causes: Sequence[Cause], judged: Mapping[str, set[str]]) -> Group:
         followers,
         judged,
         rule,
+        usual,
     )
+
+
+def _usual(evidence: Evidence, rule: Rule) -> Rule:
+    """Finds what most of the failures have beyond `rule`, where a few others hide it from the condition."""
+    evidence = evidence._replace(right=evidence.right & evidence.meeting(rule))
+    found = split_off(evidence, tolerance=math.inf)
+    if not found or found[1].bit_count() < max(FEWEST_ALIKE, evidence.wrong.bit_count() * 2 / 3):
+        return ()
+    return found[0] if evidence.passes(found[0]) <= evidence.passes(()) / 4 else ()
 
 
 def _by_operator(causes: Sequence[Cause]) -> list[Evidence]:
@@ -129,17 +141,12 @@ def _title(ops: Sequence[str], where: str, how_often: str, words: Words, rule: R
     if words.name == Symptom.NAN_LOST:  # it goes without saying that there is one
         rule = tuple(clause for clause in rule if clause != Clause(TAGGED, tags=(Tag.NAN,)))
     parts = (subject, where, how_often, words.predicate(len(ops) != 1), rule_words(rule))
-    return " ".join(filter(None, parts)) + words.quotation()
+    return " ".join(filter(None, parts))
 
 
-def _condition(how_often: str, rule: Rule) -> str:
-    if rule:
-        return f"{how_often or 'always'} {rule_words(rule)}"
-    return {
-        "": "always",
-        "often": "often, in no clear pattern",
-        "sometimes": "sometimes, in no clear pattern",
-    }[how_often]
+def _condition(how_often: str, rule: Rule, mostly: str) -> str:
+    words = f"{how_often or 'always'} {rule_words(rule)}".strip() + mostly
+    return f"{words}, in no clear pattern" if words == how_often else words
 
 
 def _evidence(wrong: int, right: int, others: int, empty: bool) -> str:

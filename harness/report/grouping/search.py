@@ -15,6 +15,7 @@ from harness.report.grouping.clauses import AT_MOST, SIZES, Clause, Rule, cost, 
 
 _LONGEST_RULE = 3
 _BEAM = 4
+_MANY = 20  # failures, or passes for each failure
 _DOUBT = 2.0  # nats
 _IMPURE = 1.5  # nats. A fault mostly shows whenever its condition holds, so any pass counts against a rule
 
@@ -43,12 +44,18 @@ def _score(rule: Rule, wrong: int, right: int) -> float:
     return sum(map(cost, rule)) + entropy(wrong, right) + (_IMPURE if right else 0)
 
 
-def _doubt(rule: Rule, is_special: bool, right: int) -> float:
-    """Counts against passes that remain, a size beside other clauses, and clauses beside special values."""
-    sized = len(rule) > 1 and any(clause.feature in SIZES for clause in rule)
-    if sized and any(clause.feature in SIZES and clause.relation == AT_MOST for clause in rule):
-        return math.inf  # most cases are small, so nearly any few of them are below some size
-    return _DOUBT * (bool(right) + sized + is_special * len(rule))
+def _doubt(rule: Rule, is_special: bool, wrong: int, right: int) -> float:
+    """Counts against rules that tend to fit by chance, or because of what the suite's cases are like."""
+    sizes = [clause for clause in rule if clause.feature in SIZES] if len(rule) > 1 else []
+    if sizes and (wrong < _MANY or any(clause.relation == AT_MOST for clause in sizes)):
+        return math.inf
+    return _DOUBT * (bool(right) + bool(sizes) + is_special * len(rule))
+
+
+def _is_telling(rule: Rule, is_special: bool, wrong: int, right: int) -> bool:
+    """Special values come in few shapes, so a clause beside them must explain nearly every pass."""
+    sharp = is_special or any(map(is_indirect, rule))
+    return right <= wrong / 3 if sharp else right <= wrong * _MANY
 
 
 def score(rule: Rule, evidence: Evidence) -> float:
@@ -85,11 +92,12 @@ def shared_rule(evidence: Sequence[Evidence], stem: Rule = ()) -> Rule:
         for start, before in beam:
             for rule in ((*start, clause) for clause in useful):
                 right = passes(rule)
-                if right is not None and right < before and not (right and is_indirect(rule[-1])):
-                    doubt = _doubt(rule, bool(stem), right)
+                if right is not None and right < before:
+                    doubt = _doubt(rule, bool(stem), wrong, right)
                     found.setdefault(frozenset(rule), (_score(rule, wrong, right) + doubt, rule, right))
         ranked = sorted(found.values(), key=lambda each: each[0])
-        best = min([best, *(each[:2] for each in ranked[:1])], key=lambda each: each[0])
+        telling = [each[:2] for each in ranked if _is_telling(each[1], bool(stem), wrong, each[2])]
+        best = min([best, *telling[:1]], key=lambda each: each[0])
         beam = [(rule, right) for _, rule, right in ranked if right and _score(rule, 0, 0) < best[0]][:_BEAM]
     return (*stem, *best[1])
 

@@ -160,6 +160,14 @@ def test_graphs_go_to_the_node_in_them_that_fails_alone():
     assert [each.op for each in group_failures(found)[0].followers] == ["ABS", "TANH"]
 
 
+def test_what_most_failures_share_is_named_where_one_hides_it():
+    def graph(label, verdict, repeated):
+        return case("MUL", label, verdict, beside=["PAD"], repeated_input=repeated)
+
+    found = [graph(number, "fail" if number < 5 else "pass", 0 < number < 7) for number in range(200)]
+    assert titles(found) == ["MUL sometimes returns wrong values, mostly with one tensor as two inputs"]
+
+
 def test_one_large_graph_blames_no_operator():
     found = [case("ADD", "large", "fail", beside=["MUL", "PAD", "TANH"]), case("ADD", "alone")]
     assert titles(found)[0].startswith("Graphs of many operators ")
