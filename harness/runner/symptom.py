@@ -1,6 +1,7 @@
 """Says in what way the numbers of an output are wrong."""
 
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def symptom_of(got: Array, expected: Array, shares: Array, quantized: bool) -> S
 
 
 def symptom_of_elements(
-    got: Array, expected: Array, shares: Array, dtype: np.dtype[np.generic], quantized: bool, largest: float
+    got: Array, expected: Array, shares: Array, dtype: np.dtype[Any], quantized: bool, largest: float
 ) -> Symptom:
     """Names what is wrong with most of these elements. `largest` is the output's largest finite value."""
     with np.errstate(all="ignore"):

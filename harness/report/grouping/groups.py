@@ -93,7 +93,7 @@ def _group(causes: Sequence[Cause], judged: Mapping[str, set[str]]) -> Group:
         _title(list(places) if is_blamed else [], where, how_often, words, rule) + mostly + words.quotation(),
         _severity(cases),
         ", ".join(filter(None, [where, _condition(how_often, rule, mostly)])),
-        symptom + (f", in {words.count} of its {len(cases)} cases" if words.count else ""),
+        symptom + (f", in {words.holds_for} of its {len(cases)} cases" if words.holds_for else ""),
         members,
         places,
         _evidence(len(cases), len(exceptions), others, empty),

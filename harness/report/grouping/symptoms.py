@@ -85,9 +85,7 @@ def _from_worst(result: Result) -> str:
         return Symptom.BIASED if share <= 1 else Symptom.WRONG_VALUES
     got, expected = np.array([(float(each["got"]), float(each["expected"])) for each in result.worst]).T
     is_float = any(not isinstance(each["got"], int) for each in result.worst)
-    dtype = np.dtype(
-        np.float16 if is_float and result.dtype == "float16" else np.float32 if is_float else int
-    )
+    dtype = np.dtype("int64" if not is_float else "float16" if result.dtype == "float16" else "float32")
     # An exact result of a quantized input, such as a comparison's or an index, has a bound of 0.
     quantized = not is_float and type_of(result).startswith("q") and share < LARGEST_SHARE
     return symptom_of_elements(got, expected, np.full(got.shape, share), dtype, quantized, np.inf)
@@ -118,7 +116,7 @@ class Words(NamedTuple):
     verb: str
     rest: str  # follows the verb
     message: str = ""
-    count: int = 0  # of the results that it holds for, if it does not for all
+    holds_for: int = 0  # so many of the results, if not for all
 
     def predicate(self, plural: bool = False) -> str:
         verb = re.sub("(?<=sh)es$|s$", "", self.verb) if plural else self.verb
