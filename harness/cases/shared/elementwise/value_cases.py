@@ -143,7 +143,12 @@ def float_pools(subject: Subject, fmt: FloatFormat) -> dict[str, Feed]:
 
 
 def _floats(subject: Subject, kind: str, _: Rng, profile: Profile) -> Feed:
-    return float_pools(subject, profile.precision(subject.dtype))[kind]
+    fmt = profile.precision(subject.dtype)
+    pool = float_pools(subject, fmt)[kind]
+    if profile.strict or not subject.op.requires_of_floats:
+        return pool
+    # A backend may flush a subnormal divisor, and then rightly refuses it as a zero.
+    return _take(pool, subject.covers(tuple(np.where(fmt.is_subnormal(x), 0, x) for x in pool), fmt))
 
 
 def _along_rows(subject: Subject, pool: _Pool, side: int) -> Sample:
