@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 from ai_edge_litert import schema_py_generated as fb
 from c_runner import LIBRARY, WHEEL, built, export_of, faulty_library, run_runner
-from exported import comparable, judged, verdicts
+from exported import comparable, exported, judged, on_board, verdicts
 from flatbuffers import Builder
 from manual import samples, words_of
 from running import cases, handle
 
+from harness.accuracy.formats import FLOAT32
+from harness.accuracy.profiles import STRICT
 from harness.boards.format import id_of
 from harness.boards.returned import Returned
 from harness.cli import main
@@ -86,6 +88,40 @@ def test_its_results_are_those_of_a_direct_run(runner, varied, tmp_path, kernels
     assert [line.split()[:2] for line in done.stdout.splitlines()] == [
         [f"{number}/{len(direct)}", result.case] for number, result in enumerate(direct, 1)
     ]
+
+
+PARTLY_TAKEN = (
+    "ASSIGN_VARIABLE-quint8-pattern_delay",
+    "STABLEHLO_COMPOSITE-float32-steps_nested-shape_scalar-form_fed",
+    "STABLEHLO_COMPOSITE-float32-odml.rms_norm-shape_1x1x260-epsilon_0.001-no_constant_scale",
+    "TANH-qint8-graph_output_and_then_RELU",
+)
+
+
+def test_a_model_that_xnnpack_takes_in_part_has_the_nodes_of_the_execution_plan(runner, tmp_path):
+    """The runner in Python reads the plan, as a direct run does."""
+    folder = export_of(tmp_path / "export", PARTLY_TAKEN)
+    run_runner(runner, "--library", LIBRARY, "--kernels", "xnnpack", folder)
+    on_board(folder, "--kernels", "xnnpack", "--outputs", tmp_path / "outputs")
+    assert verdicts(folder) == ["pass", "pass", "pass", "unsupported"]
+    ours, from_the_plan = (re.findall("^delegated .*", log_of(each), re.M) for each in (folder, tmp_path))
+    assert ours == from_the_plan
+    assert len(ours) == len(PARTLY_TAKEN)
+
+
+@pytest.mark.parametrize("fault", ["profile_is_empty", "profile_aborts", "has_no_metrics"])
+def test_without_a_whole_proof_such_a_model_is_unsupported(runner, faulty, tmp_path, fault):
+    folder = export_of(tmp_path / "export", PARTLY_TAKEN[:1])
+    run_runner(runner, "--library", faulty, "--kernels", "xnnpack", folder, variables={"FAULT": fault})
+    assert verdicts(folder) == ["unsupported"]
+
+
+def test_only_the_strict_profile_has_a_divisor_that_litert_flushes_to_zero(runner, tmp_path):
+    [case] = cases("FLOOR_DIV-float32-inf-broadcast_a")
+    assert any(FLOAT32.is_subnormal(run.inputs[1]).any() for run in case.build(STRICT).runs)
+    folder = exported(tmp_path / "export", [case])
+    run_runner(runner, "--library", LIBRARY, folder)
+    assert verdicts(folder) == ["pass"]
 
 
 def test_what_the_c_api_cannot_do_is_unsupported_and_not_wrong(runner, tmp_path):

@@ -53,3 +53,15 @@ int LiteRtRunCompiledModel(void *model, size_t signature, size_t count, void **i
   if (is("kills_the_runner")) kill(getppid(), SIGKILL), pause();
   return status;
 }
+
+/* These three spoil the proof of who runs which node. */
+int LiteRtGetNumProfilerEvents(void *profiler, int *count) {
+  if (is("profile_aborts")) abort();
+  return REAL(LiteRtGetNumProfilerEvents)(profiler, count);
+}
+
+int LiteRtStartProfiler(void *profiler) { return is("profile_is_empty") ? 0 : REAL(LiteRtStartProfiler)(profiler); }
+
+int LiteRtCompiledModelGetDelegationMetrics(void *model, void **metrics) {
+  return is("has_no_metrics") ? 3 : REAL(LiteRtCompiledModelGetDelegationMetrics)(model, metrics);
+}

@@ -22,6 +22,8 @@ size_t runner_output_size(int index) {
   return run_at_hand && (size_t)index < run_at_hand->output_count ? run_at_hand->output_sizes[index] : 0;
 }
 
+double runner_timeout(void) { return rn_settings.timeout; }
+
 static bool goes_on(Attempt *attempt, const char *ending) {
   ending = rn_check_guards(ending);
   if (ending && !attempt->ending.data) {
@@ -36,15 +38,6 @@ static bool goes_on(Attempt *attempt, const char *ending) {
 static void read_case_file(const Case *which, const char *name, Bytes *content) {
   const char *path = rn_case_path(which, name);
   if (!rn_read_file(path, content)) rn_stop("cannot read %s: %s", path, strerror(errno));
-}
-
-static void load_session(Attempt *attempt, size_t number) {
-  Loaded *loaded = &attempt->loaded[number];
-  const char *file = rn_settings.compiled ? rn_settings.compiled : attempt->which->sessions[number].model.name;
-  read_case_file(attempt->which, file, &loaded->model);
-  loaded->open = true;
-  if (goes_on(attempt, device_load(loaded->model.data, loaded->model.size)))
-    rn_send_text(PART_LINE, attempt->in_steps ? runner_text("session %zu all", number) : "delegated all");
 }
 
 static bool is_resize(const Run *run, const Run *first) {
@@ -63,6 +56,41 @@ static bool set_input(Attempt *attempt, size_t index, const Input *input) {
   tensor.data = memcpy(guarded_buffer(runner_text("input %zu", index), tensor.size), content.data, tensor.size);
   rn_clear(&content);
   return goes_on(attempt, device_set_input((int)index, &tensor));
+}
+
+static bool has_node(const NodeIndices *nodes, int index) {
+  for (size_t i = 0; i < nodes->count; i++)
+    if (nodes->indices[i] == index) return true;
+  return false;
+}
+
+/* Logs which nodes of a model the device runs, on a line that starts with `key`. */
+static void claim_a_part(Attempt *attempt, const Session *session, const char *key) {
+  NodeIndices taken = {0};
+  Bytes line = {0};
+  if (!goes_on(attempt, session->run_count ? NULL : "unsupported fell back: the device does not take every node")) return;
+  run_at_hand = session->runs;
+  for (size_t i = 0; i < run_at_hand->input_count; i++)
+    if (!set_input(attempt, i, &run_at_hand->inputs[i])) return;
+  if (!goes_on(attempt, device_delegated(&taken))) return;
+  rn_add_text(&line, "%s %zu", key, taken.count);
+  for (size_t i = 0; i < taken.count; i++) rn_add_text(&line, " %d", taken.indices[i]);
+  rn_send_text(PART_LINE, line.data);
+  rn_clear(&line);
+  for (size_t i = 0; i < session->under_test.count; i++)
+    if (!has_node(&taken, session->under_test.indices[i])) goes_on(attempt, "unsupported fell back: a node under test is not delegated");
+}
+
+static void load_session(Attempt *attempt, size_t number) {
+  const Session *session = &attempt->which->sessions[number];
+  Loaded *loaded = &attempt->loaded[number];
+  char key[32] = "delegated";
+  if (attempt->in_steps) snprintf(key, sizeof key, "session %zu", number);
+  read_case_file(attempt->which, rn_settings.compiled ? rn_settings.compiled : session->model.name, &loaded->model);
+  loaded->open = true;
+  if (!goes_on(attempt, device_load(loaded->model.data, loaded->model.size))) return;
+  if (device_is_partial()) claim_a_part(attempt, session, key);
+  else rn_send_text(PART_LINE, runner_text("%s all", key));
 }
 
 static bool send_output(Attempt *attempt, size_t index) {

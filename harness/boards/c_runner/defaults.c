@@ -15,3 +15,10 @@ __attribute__((weak)) int device_select(int session) {
   (void)session;
   return 0;
 }
+
+__attribute__((weak)) int device_is_partial(void) { return 0; }
+
+__attribute__((weak)) const char *device_delegated(NodeIndices *nodes) {
+  (void)nodes;
+  return "unsupported fell back: the device does not say which nodes it runs";
+}

@@ -18,12 +18,17 @@ typedef struct {
   void *data;
 } Tensor;
 
+typedef struct {
+  int *indices; /* in the model's main subgraph */
+  size_t count;
+} NodeIndices;
+
 /* ---- A device must define these. */
 
 extern const char device_name[];
 
-/* Starts with fresh state. It must decline a model unless the device itself runs every node. The model's bytes
- * last until device_close has returned. */
+/* Starts with fresh state. It must decline a model unless the device itself runs every node, or says which
+ * through device_delegated. The model's bytes last until device_close has returned. */
 const char *device_load(const void *model, size_t size);
 /* Copies the data. A shape that differs from the last one is a resize. */
 const char *device_set_input(int index, const Tensor *input);
@@ -44,6 +49,11 @@ const char *device_start(void);
 /* Makes the five functions above act on this one of a case's sessions, which may be open side by side. Returns 0
  * if the device holds only one; then only the first session of such a case is run. */
 int device_select(int session);
+/* Tells whether the device leaves some nodes of the loaded model to a fallback. If so, the runner sets the inputs of
+ * the first run and calls device_delegated, which gives the nodes that the device itself runs. Unless every node
+ * under test is among them, the case is unsupported and is not run. */
+int device_is_partial(void);
+const char *device_delegated(NodeIndices *nodes);
 
 /* ---- The runner provides these. */
 
@@ -68,6 +78,8 @@ const char *runner_printed_since_start(void);
 size_t runner_output_size(int index);
 /* Tells whether the models are a compiler's output. */
 int runner_is_compiled(void);
+/* The seconds that a case may take. */
+double runner_timeout(void);
 /* Formats a text to return. It lasts for the next seven calls. */
 const char *runner_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -38,7 +38,18 @@ static bool take_input(char **line, Input *input) {
   return true;
 }
 
+static bool take_nodes(char **line, NodeIndices *nodes) {
+  size_t count, index;
+  if (!take_number(line, 10, INT32_MAX, &count)) return false;
+  while (count--) {
+    if (!take_number(line, 10, INT32_MAX, &index)) return false;
+    *RN_APPEND(nodes->indices, nodes->count) = (int)index;
+  }
+  return true;
+}
+
 static bool take_for_session(Session *session, const char *key, char *line) {
+  if (!strcmp(key, "nodes")) return take_nodes(&line, &session->under_test);
   if (!strcmp(key, "model")) return take_stored(&line, &session->model);
   if (!strcmp(key, "run")) return RN_APPEND(session->runs, session->run_count) != NULL;
   if (strcmp(key, "input") && strcmp(key, "output")) return true;

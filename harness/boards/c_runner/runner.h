@@ -83,6 +83,7 @@ typedef struct {
 
 typedef struct {
   Stored model;
+  NodeIndices under_test;
   Run *runs;
   size_t run_count;
 } Session;

@@ -27,6 +27,12 @@ const char *litert_open(const char *library, const char **path) {
   Dl_info found;
   *path = dladdr(address, &found) && realpath(found.dli_fname, whole) ? whole : library;
 
+#define LOAD_IF_THERE(result, name, parameters)                               \
+  if (!(address = dlsym(opened, "LiteRt" #name))) litert.can_profile = false; \
+  memcpy(&litert.name, &address, sizeof address);
+  litert.can_profile = true;
+  LITERT_PROFILING_FUNCTIONS(LOAD_IF_THERE)
+
   int (*get_version)(const char **) = NULL;
   const char *version = NULL;
   address = dlsym(opened, "LiteRtGetRuntimeAbiVersion");

@@ -15,6 +15,7 @@ enum { TAG_PLUGIN_DIR = 0, TAG_DISPATCH_DIR = 1, TAG_RUNTIME_DIR = 22, TAG_ACCEL
 enum { ANY_INT = 2, ANY_STRING = 8 };
 enum { LOCK_FOR_READING = 0, LOCK_FOR_WRITING = 1 };
 enum { HOST_MEMORY = 1, LAYOUT_RANK = 8, STATUS_COMPILATION = 504 };
+enum { OP_COMPOSITE = 206, EVENT_OPERATOR = 2 };
 
 typedef struct {
   int tag;
@@ -37,6 +38,15 @@ typedef struct {
   int element_type;
   Layout layout;
 } TensorType;
+
+typedef struct {
+  const char *tag;
+  int type;
+  uint64_t start, duration;
+  size_t memory_use[6];
+  uint64_t node, subgraph; /* that is what they hold in an operator's event */
+  int source;
+} ProfiledEvent;
 
 /* Each is LiteRtNAME in the library. Those that return an int return 0 if all went well. */
 #define LITERT_FUNCTIONS(F)                                                                    \
@@ -82,9 +92,26 @@ typedef struct {
   F(int, SetCompiledModelCancellationFunction, (Handle, void *, bool (*)(void *)))             \
   F(int, RunCompiledModel, (Handle, size_t, size_t, Handle *, size_t, Handle *))
 
+/* Without these, a model that XNNPACK takes in part is unsupported. */
+#define LITERT_PROFILING_FUNCTIONS(F)                                         \
+  F(int, GetNumModelSubgraphs, (Handle, size_t *))                            \
+  F(int, GetOpCode, (Handle, int *))                                          \
+  F(int, GetSHLOCompositeOpName, (Handle, const char **))                     \
+  F(int, CompiledModelGetDelegationMetrics, (Handle, Handle *))               \
+  F(int, GetDelegationMetricsTotalNodeCount, (Handle, int *))                 \
+  F(int, GetNumDelegationMetricsAccelerators, (Handle, size_t *))             \
+  F(int, GetDelegationMetricsAccelerator, (Handle, size_t, Handle *))         \
+  F(int, GetAcceleratorDelegationMetricsDelegatedNodeCount, (Handle, int *))  \
+  F(int, CompiledModelGetProfiler, (Handle, Handle *))                        \
+  F(int, StartProfiler, (Handle))                                             \
+  F(int, GetNumProfilerEvents, (Handle, int *))                               \
+  F(int, GetProfilerEvents, (Handle, int, ProfiledEvent *))
+
 #define LITERT_MEMBER(result, name, parameters) result(*name) parameters;
 typedef struct {
   LITERT_FUNCTIONS(LITERT_MEMBER)
+  LITERT_PROFILING_FUNCTIONS(LITERT_MEMBER)
+  bool can_profile; /* the library has all of the second list */
 } LiteRtApi;
 
 extern LiteRtApi litert;

@@ -28,7 +28,7 @@ extern Choices chosen;
 const char *complete_choices(void);
 void describe_choices(bool on_webgpu);
 /* NULL if it fails. */
-Handle new_compilation_options(void);
+Handle new_compilation_options(bool profiled);
 bool has_delegate(void);
 bool is_intel(void);
 
@@ -47,6 +47,8 @@ bool npu_cannot_start(const char *ending, const char *printed);
 bool dispatch_cannot_start(const char *printed);
 bool refuses_an_outputs_buffer(const char *printed);
 bool declines_type(const char *reason);
+/* Tells whether a node has failed, and none of a delegate's own, which are numbered after the model's. */
+bool failed_in_runtimes_node(const char *printed, size_t node_count);
 
 /* ---- buffers.c */
 
@@ -72,8 +74,20 @@ int read_buffer(Port *port, void *data);
 void destroy_buffer(Port *port);
 void *reallocated(void *old, size_t size);
 
+/* ---- fallback.c */
+
+/* After PROOF_FAILED it is not known whether the runtime's own kernels survive the model. */
+typedef enum { PROOF_COMPLETE, PROOF_INCOMPLETE, PROOF_FAILED } Proof;
+
+/* For a model that is not wholly delegated: tells whether find_taken_nodes is worth trying. */
+bool may_take_a_part(Handle compiled);
+/* Fills `taken` if the proof is complete. The model is that of the selected session. */
+Proof find_taken_nodes(Handle model, Handle compiled, NodeIndices *taken);
+
 /* ---- session.c */
 
+/* Runs a copy of the selected session on its inputs, and returns the profiler or NULL. It spoils the session. */
+Handle run_a_profiled_copy(void);
 /* Tells whether delegates, XNNPACK among them, run every node of the selected session. */
 bool is_delegated(void);
 

@@ -90,3 +90,14 @@ bool declines_type(const char *reason) {
          HAS_ANY(reason, "not supported", "not currently supported", "unsupported", "only supports", "only currently supports",
                  "requires float");
 }
+
+bool failed_in_runtimes_node(const char *printed, size_t node_count) {
+  bool found = false;
+  size_t number;
+  for (; (printed = strstr(printed, "Node number ")); printed++)
+    if (sscanf(printed, "Node number %9zu", &number) == 1) {
+      if (number >= node_count) return false;
+      found = true;
+    }
+  return found;
+}

@@ -149,8 +149,13 @@ static const char *accelerator_toml(void) {
   return toml;
 }
 
+static bool add_options(Handle options, const char *identifier, const char *toml) {
+  Handle own;
+  return !*toml || (!litert.CreateOpaqueOptions(identifier, strdup(toml), free, &own) && !litert.AddOpaqueOptions(options, own));
+}
+
 /* It asks for one accelerator alone. With the CPU beside it, LiteRT would fall back and say nothing. */
-Handle new_compilation_options(void) {
+Handle new_compilation_options(bool profiled) {
   int accelerator = chosen.accelerator;
   const char *identifier = "cpu_options", *toml;
   if (accelerator == ON_CPU) {
@@ -160,10 +165,10 @@ Handle new_compilation_options(void) {
     identifier = accelerator == ON_GPU ? "gpu_options" : is_intel() ? "intel_openvino" : chosen.vendor;
     toml = accelerator_toml();
   }
-  Handle options, own;
+  Handle options;
   if (litert.CreateOptions(&options)) return NULL;
-  if (!litert.SetOptionsHardwareAccelerators(options, accelerator) &&
-      (!*toml || (!litert.CreateOpaqueOptions(identifier, strdup(toml), free, &own) && !litert.AddOpaqueOptions(options, own))))
+  if (!litert.SetOptionsHardwareAccelerators(options, accelerator) && add_options(options, identifier, toml) &&
+      add_options(options, "runtime_options_string", profiled ? "enable_profiling = true\n" : ""))
     return options;
   litert.DestroyOptions(options);
   return NULL;

@@ -12,10 +12,16 @@ typedef struct {
   size_t signature;
   Side inputs, outputs;
   bool resized;
+  bool is_partial; /* XNNPACK leaves some nodes to the runtime's own kernels */
+  bool is_proved;  /* `taken` holds for the present shapes */
+  NodeIndices taken;
+  char *printed_at_load; /* XNNPACK may say there why it will fail to prepare */
 } LiteRtSession;
 
 static LiteRtSession *current;
 static bool has_run_a_model;
+
+static const char computed_shape[] = "unsupported LiteRT's C API cannot return an output whose shape is computed at run time";
 
 int device_select(int session) {
   static LiteRtSession *sessions;
@@ -117,6 +123,7 @@ static bool runs_every_node(void) {
 
 static const char *refusal(const char *declined, int status) {
   const char *printed = runner_printed();
+  if (current->printed_at_load) printed = runner_text("%s%s", current->printed_at_load, printed);
   if (dispatch_cannot_start(printed)) return runner_text("stop the NPU cannot be used: %s", reason_in(printed, status));
   if (failed_after_claiming(printed, status)) return runner_text("error the delegate failed: %s", reason_in(printed, status));
   if (chosen.accelerator == ON_NPU && strstr(printed, ", selected ")) return "unsupported fell back: the plugin does not claim every node";
@@ -146,10 +153,12 @@ const char *device_load(const void *model, size_t size) {
   if (chosen.accelerator == ON_NPU && !runner_is_compiled() && has_dynamic_shapes())
     return "unsupported its shapes are static, and the model has a dynamic dimension";
   find_twins();
-  if (!(current->options = new_compilation_options())) return ending_with_reason("error LiteRT refuses the options: ", -1);
+  if (!(current->options = new_compilation_options(false))) return ending_with_reason("error LiteRT refuses the options: ", -1);
   if ((status = litert.CreateCompiledModel(environment, current->model, current->options, &current->compiled)))
     return refusal("unsupported ", status);
-  if (!runs_every_node()) return "unsupported fell back: the accelerator does not take every node";
+  current->is_partial = !runs_every_node();
+  if (current->is_partial && !may_take_a_part(current->compiled))
+    return "unsupported fell back: the accelerator does not take every node";
   for (size_t i = 0; i < current->inputs.count; i++) {
     Port *port = &current->inputs.ports[i];
     Layout layout;
@@ -157,7 +166,31 @@ const char *device_load(const void *model, size_t size) {
       return ending_with_reason("unsupported LiteRT's C API cannot give an input's shape: ", status);
     set_shape(port, &layout);
   }
+  if (current->is_partial) { /* the runtime's kernels may abort as they prepare it, so the proof comes first */
+    current->printed_at_load = strdup(runner_printed());
+    return NULL;
+  }
   return (status = take_output_shapes(true)) ? refusal("unsupported ", status) : NULL;
+}
+
+int device_is_partial(void) { return current->is_partial; }
+
+/* Prepares a model that XNNPACK takes in part, and finds out which part. */
+static const char *prepare_partial(const char *declined, NodeIndices *taken) {
+  Proof proof = find_taken_nodes(current->model, current->compiled, taken);
+  bool has_computed_shape = refuses_an_outputs_buffer(runner_printed());
+  int status = proof == PROOF_FAILED ? 0 : take_output_shapes(true);
+  if (status) return refusal(declined, status);
+  free(current->printed_at_load);
+  current->printed_at_load = NULL;
+  if ((current->is_proved = proof == PROOF_COMPLETE)) return NULL;
+  return has_computed_shape ? computed_shape : "unsupported fell back: XNNPACK leaves some nodes, and LiteRT's profiler does not name them all";
+}
+
+const char *device_delegated(NodeIndices *nodes) {
+  const char *ending = prepare_partial("unsupported ", &current->taken);
+  *nodes = current->taken;
+  return ending;
 }
 
 /* ---- Running */
@@ -176,6 +209,7 @@ const char *device_set_input(int index, const Tensor *input) {
     if (status) return ending_with_reason("unsupported cannot resize: ", status);
     set_shape(port, &layout);
     current->resized = true;
+    current->is_proved = false;
   }
   memcpy(port->tensor.data, input->data, port->tensor.size);
   return NULL;
@@ -206,12 +240,23 @@ static int renew_buffers(Side *side, bool are_inputs) {
   return status;
 }
 
-static const char *get_ready(void) {
-  int status;
-  if (current->resized) {
-    if ((status = take_output_shapes(true))) return refusal("unsupported cannot resize: ", status);
-    if (!runs_every_node()) return "unsupported fell back: after a resize, the accelerator does not take every node";
+static const char *prepare_after_resize(void) {
+  if (!current->is_partial) {
+    int status = take_output_shapes(true);
+    if (status) return refusal("unsupported cannot resize: ", status);
+    return runs_every_node() ? NULL : "unsupported fell back: after a resize, the accelerator does not take every node";
   }
+  if (current->is_proved) return NULL;
+  NodeIndices now = {0}, *first = &current->taken;
+  const char *ending = prepare_partial("unsupported cannot resize: ", &now);
+  if (!ending && (now.count != first->count || memcmp(now.indices, first->indices, now.count * sizeof(int))))
+    ending = "unsupported fell back: after a resize, XNNPACK takes other nodes";
+  free(now.indices);
+  return ending;
+}
+
+static const char *fill_buffers(void) {
+  int status;
   if ((status = renew_buffers(&current->inputs, true)) || (status = renew_buffers(&current->outputs, false)))
     return ending_with_reason("error cannot make a buffer: ", status);
   current->resized = false;
@@ -230,12 +275,31 @@ static int run_compiled(void) {
   return status;
 }
 
-static const char computed_shape[] = "unsupported LiteRT's C API cannot return an output whose shape is computed at run time";
+Handle run_a_profiled_copy(void) {
+  Handle options = new_compilation_options(true), profiler;
+  if (!options || litert.CreateCompiledModel(environment, current->model, options, &current->compiled)) return NULL;
+  for (size_t i = 0; i < current->inputs.count; i++) {
+    const Port *port = &current->inputs.ports[i];
+    Layout layout;
+    if (litert.GetCompiledModelInputTensorLayout(current->compiled, current->signature, port->place, &layout)) return NULL;
+    if (!has_shape(&port->tensor, &layout) &&
+        litert.CompiledModelResizeInputTensorNonStrict(current->compiled, current->signature, port->place, port->tensor.shape,
+                                                       (size_t)port->tensor.rank))
+      return NULL;
+  }
+  if (litert.CompiledModelGetProfiler(current->compiled, &profiler) || !profiler || litert.StartProfiler(profiler)) return NULL;
+  if (!take_output_shapes(true) && !fill_buffers()) run_compiled();
+  return profiler;
+}
 
 static const char *failure_of_run(int status) {
   const char *printed = runner_printed(), *reason = reason_in(printed, status);
   if (refuses_an_outputs_buffer(printed)) return computed_shape;
-  if (has_delegate()) return runner_text("error the delegate failed: %s", reason);
+  Handle subgraph;
+  size_t nodes;
+  bool in_runtime = current->is_partial && !litert.GetModelSubgraph(current->model, 0, &subgraph) &&
+                    !litert.GetNumSubgraphOps(subgraph, &nodes) && failed_in_runtimes_node(printed, nodes);
+  if (has_delegate() && !in_runtime) return runner_text("error the delegate failed: %s", reason);
   return runner_text("%s %s", declines_type(reason) ? "unsupported" : "error", reason);
 }
 
@@ -284,8 +348,8 @@ static const char *check_input(Port *port) {
 }
 
 const char *device_invoke(void) {
-  const char *ending = get_ready();
-  if (ending) return ending;
+  const char *ending = current->resized ? prepare_after_resize() : NULL;
+  if (ending || (ending = fill_buffers())) return ending;
   runner_printed();
   int status = run_compiled();
   if (status) return failure_of_run(status);
@@ -307,6 +371,8 @@ static void free_side(Side *side) {
 void device_close(void) {
   free_side(&current->inputs);
   free_side(&current->outputs);
+  free(current->taken.indices);
+  free(current->printed_at_load);
   if (current->compiled) litert.DestroyCompiledModel(current->compiled);
   if (current->options) litert.DestroyOptions(current->options);
   if (current->model) litert.DestroyModel(current->model);
