@@ -302,7 +302,7 @@ def test_from_a_red_run_to_a_green_one_and_on_to_a_stale_entry(tmp_path, process
     assert re.search(r"pass +fail +known +unsupported\nReluForRelu6 +standard +1 +0 +2 +0\n", done.stdout)
     infinite = json.loads((tmp_path / "r.json").read_text())["results"][1]
     assert (infinite["verdict"], infinite["observed"]) == ("known", "fail")
-    assert infinite["reason"].endswith("gives inf for inf, not 6")
+    assert re.fullmatch(r"RELU6 returns wrong values: .* gives 128 for 128, not 6", infinite["reason"])
 
     done = command(*run, *known, "--known-failures", "old.toml", cwd=tmp_path)
     assert done.returncode == 1
