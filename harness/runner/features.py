@@ -61,6 +61,7 @@ GENERAL: Mapping[str, type | Sequence[str]] = {
     "quantization": SCHEMES,
 }
 _FILTERED = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
+_WINDOW = ("filter_width", "filter_height", "stride_w", "stride_h")
 _RANKED_INPUTS = 4  # of the many that a recurrent layer has
 _WORD = re.compile(r"[A-Za-z]\w*", re.ASCII)
 
@@ -79,11 +80,14 @@ class Features(NamedTuple):
 
 @cache
 def features_of(node: str) -> Features:
-    """Reads the text that a result has for a node."""
+    """Reads the text that a result has for a node, and adds the features that follow from those."""
     op, *pairs = node.split(" ")
     values = {key: _typed(text) for key, _, text in (pair.partition("=") for pair in pairs)}
     if "type" in values:
         values["quantized"] = is_quantized(str(values["type"]))
+    if "filter_width" in values and "stride_w" in values:
+        width, height, across, down = (int(values.get(name, 1)) for name in _WINDOW)
+        values |= {"filter_elements": width * height, "stride_above_filter": across > width or down > height}
     return Features(op, values)
 
 
@@ -172,6 +176,8 @@ def features_for(operator: Operator) -> dict[str, type | Sequence[str]]:
     for name, default in operator.complete_options({}).items():
         if (feature := option_feature(name)) and isinstance(default, Value):
             found[feature] = enum_choices(name) or type(default)
+    if found.keys() >= {*_WINDOW}:
+        found |= {"filter_elements": int, "stride_above_filter": bool}
     return found
 
 

@@ -11,15 +11,19 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple, TypeAlias
 
-from harness.runner.features import TAGS, TYPES, Value, features_of
+from harness.cases.tags import Tag
+from harness.runner.features import SHAPE_TAGS, TYPES, Value, features_of
 from harness.runner.support.limits import Entry, Limit
 
 # These take so many values that one of them often shuts out a few nodes by chance. So does a float option.
 _SIZES = ("elements", "dimension", "batch", "channels")
 _DERIVED = ("version", "inputs", "output_rank")  # they follow from other features, which say more
 _FEWEST_FOR_A_SIZE = 4  # rejected nodes that a limit on a size must shut out
-_FEWEST_FOR_A_SPLIT = 2
-_MOST_SPLITS = 5  # one within the other
+_FEWEST_FOR_A_SPLIT = 5
+# A backend declines a node for what its model says, so the tags of values and sessions fit only by chance.
+_TAGS = (*sorted(SHAPE_TAGS), Tag.EMPTY, Tag.EXTREME_SCALES, Tag.UNUSUAL, Tag.LARGE_COUNT)
+_BY_TYPE = 2.5  # limits often differ by type, so such a split needs less evidence
+_MOST_SPLITS = 4  # one within the other
 
 
 class TaggedNode(NamedTuple):
@@ -90,7 +94,7 @@ class Boxes:
                 yield from (Limit(feature, high=max(numbers)), Limit(feature, low=min(numbers)))
             elif values:
                 yield Limit(feature, tuple(sorted(values, key=_order)))
-        yield from (str(tag) for tag in TAGS if not self._accepted.tags.get(tag, 0) & box)
+        yield from (str(tag) for tag in _TAGS if not self._accepted.tags.get(tag, 0) & box)
 
     def _shut_out(self, side: _Side) -> int:
         if side not in self._outside:
@@ -108,7 +112,9 @@ class Boxes:
     def _split(self, box: int, depth: int) -> Iterator[int]:
         inside = self._inside(box)
         best, most = 0, _FEWEST_FOR_A_SPLIT - 0.5
-        for part, weight in self._parts(box).items() if inside.bit_count() > most and depth else ():
+        for part, weight in (
+            self._parts(box).items() if inside.bit_count() * _BY_TYPE > most and depth else ()
+        ):
             still = self._inside(part) | self._inside(box & ~part)
             if (gain := (inside & ~still).bit_count() * weight) > most:
                 best, most = part, gain
@@ -122,13 +128,13 @@ class Boxes:
         """Lists the parts that one feature cuts off the box, each with how readily it is chosen."""
         parts: dict[int, float] = {}
         for feature, having in self._accepted.values.items():
-            lower, weight = 0, 1.05 if feature == "type" else self._weight(Limit(feature))
+            lower, weight = 0, _BY_TYPE if feature == "type" else self._weight(Limit(feature))
             for value in sorted(having, key=_order) if feature not in self._accepted.sizes else ():
                 lower |= having[value]
                 for part in (having[value], lower):
                     parts.setdefault(part & box, weight)
-        for nodes in self._accepted.tags.values():
-            parts.setdefault(nodes & box, 0.8)
+        for tag in _TAGS:
+            parts.setdefault(self._accepted.tags.get(tag, 0) & box, 0.8)
         return {part: weight for part, weight in parts.items() if part not in (0, box)}
 
     def _entry(self, box: int, wanted: int) -> Entry:

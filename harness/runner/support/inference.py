@@ -26,7 +26,7 @@ def infer(results: Sequence[Result], suite: Callable[[], Iterable[str]] = tuple)
     """`results` are one backend's. The patterns of `except` match no other name that `suite` lists."""
     described = [result for result in results if result.nodes and not result.missing]
     refused = list(filter(is_refused, described))
-    taken = _with_substance([r for r in described if r.actual in _TAKEN and not is_refused(r)])
+    taken = _with_substance([r for r in described if r.actual in _TAKEN and not is_refused(r)], refused)
     common = _common(taken, refused)
     taken, refused = (list(filter(Support(common=common).covers, each)) for each in (taken, refused))
     accepted = _by_op(node for result in taken for node in _nodes(result))
@@ -56,14 +56,24 @@ def _by_op(nodes: Iterable[TaggedNode]) -> dict[str, list[TaggedNode]]:
     return found
 
 
-def _with_substance(taken: list[Result]) -> list[Result]:
-    """A pass on empty tensors alone does not show that an operator is supported in that type."""
+def _with_substance(taken: list[Result], refused: list[Result]) -> list[Result]:
+    """A pass on empty tensors counts only if other cases of the operator and type are taken too.
+
+    It does not count either if some of their empty tensors are declined.
+    """
 
     def kinds(result: Result) -> set[tuple[str, Value | None]]:
         return {(node.op, node.values.get("type")) for node in map(features_of, result.nodes or ())}
 
     shown = {kind for r in taken if r.elements != 0 or r.actual in WRONG for kind in kinds(r)}
-    return [result for result in taken if kinds(result) <= shown]
+    declined = {kind for r in refused if Tag.EMPTY in (r.tags or ()) for kind in kinds(r)} & shown
+    doubtful = {op for op, _ in declined}
+    return [
+        result
+        for result in taken
+        if kinds(result) <= shown
+        and not (result.actual == Verdict.PASS and Tag.EMPTY in (result.tags or ()) and result.op in doubtful)
+    ]
 
 
 def _common(taken: Sequence[Result], refused: Sequence[Result]) -> Entry:
