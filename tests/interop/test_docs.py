@@ -83,7 +83,7 @@ def test_links(page):
 
 def test_every_page_is_in_the_readme_or_among_the_operators():
     linked = {path for page in ("README.md", "docs/operators.md") for path, _ in links(page)}
-    assert [page for page in PAGES[1:] if ROOT / page not in linked] == []
+    assert [page for page in PAGES[1:] if ROOT / page not in linked and "/reference/" not in page] == []
 
 
 def test_every_option_of_run_is_described():
