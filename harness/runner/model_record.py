@@ -137,9 +137,10 @@ def _inputs(built: BuiltCase, place: int, result: Result) -> Iterator[InputRecor
     arrays = dict(zip(graph.inputs, run.inputs, strict=True))
     needed: dict[int, Box] = {}
     if result.wrong_output and result.worst:
-        sides = zip((*graph.inputs, *graph.outputs), (*run.inputs, *run.expected), strict=True)
+        shapes = {at: x.shape for at, x in arrays.items()}
+        shapes |= {at: y.shape for at, y in zip(graph.outputs, run.expected, strict=True)}
         output = graph.outputs[result.wrong_output["output"]]
-        needed = needed_inputs(graph, {at: x.shape for at, x in sides}, output, result.worst[0]["index"])
+        needed = needed_inputs(graph, shapes, output, result.worst[0]["index"])
     for at, tensor in enumerate(graph.tensors):
         if tensor.data is not None and tensor.data.size > _FEW_VALUES and not tensor.foreign:
             arrays[at] = tensor.data
