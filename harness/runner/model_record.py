@@ -151,7 +151,7 @@ def _inputs(built: BuiltCase, place: int, result: Result) -> Iterator[InputRecor
 
 def _input(tensor: Tensor, array: Array, needed: Box, session: int, run: int) -> InputRecord:
     shown = whole(array.shape) if array.size <= _MOST_VALUES else needed
-    part = array[(*(slice(each.start, each.stop) for each in shown), ...)]
+    part = np.asarray(array[tuple(slice(each.start, each.stop) for each in shown)])
     record: InputRecord = {
         "name": _cut(tensor.name),
         "session": session,

@@ -199,7 +199,8 @@ def _parts(cause: Cause) -> list[Cause]:
     """Splits the failures where a few sharp rules explain what no single one does."""
     if len(cause.members) < 2 or cause.own_evidence.passes(cause.rule) <= _TOLERANCE * len(cause.members):
         return [cause]
-    parts, left = [], cause.own_evidence
+    parts: list[Cause] = []
+    left = cause.own_evidence
     while left.wrong and len(parts) < _MOST_PARTS and (found := split_off(left, _TOLERANCE)):
         parts.append(replace(cause, members=cause.table.results(found[1])))
         left = left._replace(wrong=left.wrong & ~found[1])

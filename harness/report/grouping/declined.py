@@ -73,7 +73,8 @@ def _title(reason: _Reason, values: set[Value]) -> str:
     numbers = sorted(value for value in values if not isinstance(value, str | bool))
     if reason.is_range and len(numbers) > _MOST_NUMBERS:
         return f"{subject} with {reason.feature} {numbers[0]} to {numbers[-1]}"
-    listed = few(map(shown, numbers or sorted(values, key=str)), 8)
+    words = sorted(map(shown, values))
+    listed = few(list(map(shown, numbers)) or words, 8)
     return (
         f"{subject} in {listed}" if reason.feature == "type" else f"{subject} with {reason.feature} {listed}"
     )

@@ -46,6 +46,9 @@ class Group:
     judged: Mapping[str, set[str]] = field(default_factory=dict)  # the types that each operator was judged in
     rule: Rule = ()  # the condition, apart from the types
     usual: Rule = ()  # a sharper condition, which most of its cases meet
+    is_blamed: bool = (
+        True  # otherwise its graphs hold the operators of `places`, but any node may be at fault
+    )
 
     @property
     def cases(self) -> list[Result]:
@@ -64,7 +67,8 @@ class Group:
             ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
         more = f"; and {len(types) - most} more operators" if len(types) > most + 1 else ""
         more += f"; {counted(len(self.followers), 'graph')} with it" if self.followers else ""
-        return "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
+        listing = "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
+        return listing if self.is_blamed else f"graphs that hold, among other operators, {listing}"
 
 
 def simplest(results: Iterable[Result]) -> Result:

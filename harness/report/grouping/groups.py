@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from harness.cases.tags import Tag
 from harness.report.grouping.causes import FEWEST_ALIKE, Cause, find_causes, special_values
 from harness.report.grouping.clauses import TAGGED, Clause, Rule, rule_words
+from harness.report.grouping.fuzzed import recorded_cause, smallest_part
 from harness.report.grouping.group import Group, Severity, simplest
 from harness.report.grouping.kinship import join
 from harness.report.grouping.search import Evidence, shared_rule, split_off
 from harness.report.grouping.symptoms import Words, gravity, is_slight, with_symptom, words_for
 from harness.report.grouping.traits import nodes_of, operators_of, special_tags, type_of
-from harness.runner.result import JUDGED, Result, Verdict
+from harness.runner.result import JUDGED, WRONG, Result, Verdict
 from harness.runner.symptom import Symptom
 from harness.runner.wording import counted, few, listed
 
@@ -21,12 +22,33 @@ _MOST_NAMED = 4  # operators, and types
 
 def group_failures(results: Sequence[Result]) -> list[Group]:
     """`results` are one backend's. Every wrong one is in exactly one group. The gravest comes first."""
-    causes = find_causes(list(map(with_symptom, results)))
+    fuzzed: dict[str, list[Result]] = {}
+    others: list[Result] = []
+    for result in map(with_symptom, results):
+        cause = recorded_cause(result) if result.verdict in WRONG else None
+        (fuzzed.setdefault(cause, []) if cause else others).append(result)
+    causes = find_causes(others)
     judged: dict[str, set[str]] = {}
     for result in results if causes else ():
         if result.actual in JUDGED:
             judged.setdefault(result.op, set()).add(type_of(result))
-    return sorted((_group(fault, judged) for fault in join(causes, len(judged))), key=_rank)
+    groups = [_group(fault, judged) for fault in join(causes, len(judged))]
+    return sorted([*groups, *(_fuzzed_group(*each) for each in fuzzed.items())], key=_rank)
+
+
+def _fuzzed_group(cause: str, members: list[Result]) -> Group:
+    """Shrinking has found the cause of these graphs, which says more than what they have in common."""
+    part, words = smallest_part(cause), words_for(members, simplest(members))
+    title = (part.op, part.type and f"in {part.type}", words.predicate(), part.condition)
+    return Group(
+        " ".join(filter(None, title)) + words.quotation(),
+        _severity(members),
+        part.condition,
+        words.predicate() + words.quotation(160),
+        sorted(members, key=lambda result: result.case),
+        {part.op: {part.type}},
+        f"{counted(len(members), 'generated graph')} shrank to {cause}",
+    )
 
 
 def group_known(results: Sequence[Result]) -> list[Group]:
@@ -102,6 +124,7 @@ def _group(causes: Sequence[Cause], judged: Mapping[str, set[str]]) -> Group:
         judged,
         rule,
         usual,
+        is_blamed,
     )
 
 

@@ -9,6 +9,7 @@ from harness.cases.generated.names import is_generated
 from harness.commands import command_line
 from harness.report.contents import Report, Section
 from harness.report.failure import worst_elements
+from harness.report.grouping.fuzzed import recorded_cause
 from harness.report.grouping.group import Declined, Group, Severity
 from harness.report.grouping.traits import type_of
 from harness.report.rerun import flags_of, repro_command, rerun_command
@@ -17,7 +18,6 @@ from harness.runner.result import WRONG, Result, Verdict
 from harness.runner.wording import few
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)  # the page adds such a name to a command itself
-_CAUSE = re.compile(r"^the cause: (\S+)$", re.MULTILINE)  # as `fuzz` ends a message
 _VERDICTS = {verdict.value: f"{position:x}" for position, verdict in enumerate(GRAVITY)}
 _MOST_NODES = 8  # of a declined case
 
@@ -127,8 +127,7 @@ def _by_cause(generated: Iterable[Result]) -> list[tuple[str, list[Result]]]:
     found: dict[str, list[Result]] = {}
     for result in generated:
         if result.actual in WRONG:
-            causes = _CAUSE.findall(result.message) or ["no cause was recorded"]
-            found.setdefault(causes[-1], []).append(result)
+            found.setdefault(recorded_cause(result) or "no cause was recorded", []).append(result)
     return sorted(found.items(), key=lambda each: -len(each[1]))
 
 

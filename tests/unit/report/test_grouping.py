@@ -253,3 +253,15 @@ def test_all_shards_make_a_whole_run_and_a_rerun_takes_nothing_from_it():
     shards = [document(result(f"A-b-{index}"), shard=shard(index, 2)) for index in (1, 2)]
     report = reported(*shards, document(result("A-b-1"), selection=["--case A-b-1"]))
     assert (report.headline, report.coverage) == ("Nothing is wrong", "")
+
+
+def test_the_causes_that_fuzz_found_stay_apart():
+    causes = ["MUL-qint8-fuzz_alone"] * 2 + ["MUL-qint8-fuzz_with_ADD_and_MAX_POOL_2D-two_readers"]
+    graphs = [
+        case("ABS", f"generated_{number}", "fail", symptom="wrong_values", message=f"off\nthe cause: {cause}")
+        for number, cause in enumerate(causes)
+    ]
+    assert [(group.title, len(group.cases)) for group in group_failures(graphs)] == [
+        ("MUL in qint8 returns wrong values as a single node", 2),
+        ("MUL in qint8 returns wrong values in a graph with ADD and MAX_POOL_2D (two readers)", 1),
+    ]
