@@ -1,6 +1,26 @@
 """The speed targets, each a ratio within one run: python benchmarks/targets.py [ROW...]
 
 The exit status is 1 if a target is missed or one of our backends is wrong.
+
+- `functions`. Times: CpuAcc on twelve float32 functions of 256 Ki values. LOG's are from 2 to 256, since
+  XNNPACK's is wrong near 1. Against: XNNPACK's bare `invoke`. Target: A geometric mean of 1.0x, and none
+  under 0.5x.
+- `models`. Times: CpuAcc on the convolutional models. The others are listed apart. Against: XNNPACK, with
+  inputs set and outputs read. Target: A geometric mean of 0.8x.
+- `threads`. Times: CpuAcc with two threads. Against: Its single thread. Target: 1.6x on each of those
+  models that has 50 million multiply-adds. On the rest and on small tensors 0.97x, which is no slower but
+  for noise. Two separate sessions at once show what the machine can give.
+- `reference`. Times: CpuRef on the convolutional models, with one BLAS thread. Against: LiteRtRef. Target:
+  1.0x on each.
+- `sweep`. Times: The command `sweep TANH --backend CpuAcc -n 2`, start-up included. Against: The time
+  inside numpy's float64 `tanh` for the same inputs. Target: At most 2x the time.
+- `gpu`. Times: GpuAcc on those functions, ADD and MUL, with 64 Mi values on the device. Against: A
+  device-to-device copy. Target: 0.85x its bandwidth on each. Without a GPU it is `not measured`.
+
+The models are those in `--models DIR`, or in `models/` of `HARNESS_OUTSIDE_DATA`. One counts as
+convolutional if convolutions have most of its multiply-adds, and it has neither int16 nor dynamic-range
+layers. One that either backend declines is named, and is in no figure. `--only NAME` chooses operators and
+models, `--range LOW HIGH` a part of the sweep, and `--rounds N` the number of rounds.
 """
 
 import os

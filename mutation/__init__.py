@@ -1,6 +1,10 @@
 """Backends that measure the suites: mutants, which must be caught, and variants, which must pass.
 
 Each is a class that the command can load, as in `--backend mutation.mutants.conv:NAME`.
+
+The variants cover other orders of summation, FMA or none, Winograd's method, flushed subnormals, single,
+double and float rounding in requantization, legal fusions, half precision under `fp16`, and bfloat16 under
+`bf16`.
 """
 
 import pkgutil

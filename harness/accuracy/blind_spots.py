@@ -1,4 +1,10 @@
-"""Finds gross errors that a check would let through. A check that could not have failed is not a pass."""
+"""Finds gross errors that a check would let through. A check that could not have failed is not a pass.
+
+A quantized output is tried both in its real values and in its codes. A change that the type cannot tell
+from the right answer is excepted. The suites do not need that exception for zeroing, negating or halving,
+and a test holds every case to that. A case whose values happen to hide such an error draws them again.
+Under `bf16` a few hide one in every draw, and are left out.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""What the adapters on LiteRT's `CompiledModel` share."""
+"""What the adapters on LiteRT's `CompiledModel` share.
+
+On Xnnpack, half precision goes through `CompiledModel`, which does not tell which nodes are delegated.
+XNNPACK takes the same nodes in single precision, so the adapter asks there. A model that falls back in part
+makes each run in single precision first, where an error can be traced to its node, and is declined if the
+shapes of its outputs are known only after the run.
+
+`CompiledModel` takes host memory from Python only for outputs, so in half precision XNNPACK's guards are
+around the model's outputs.
+"""
 
 import math
 from typing import Any

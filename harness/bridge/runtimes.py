@@ -1,4 +1,8 @@
-"""The TFLite runtimes in this process, each checked before the delegate touches its memory."""
+"""The TFLite runtimes in this process, each checked before the delegate touches its memory.
+
+The structs are checked once per process, by finding a known model in the runtime's memory. An operator's
+options are checked in the same way on its first use.
+"""
 
 import sys
 

@@ -1,4 +1,30 @@
-"""Runs a planned graph."""
+"""Runs a planned graph.
+
+- Constants: A node whose inputs are all constant runs once, at load. So weights behind DEQUANTIZE or
+  DENSIFY are constants, and kernels pack them once.
+- Dynamic shapes: Each run works the shapes out from its inputs. Where a computed value sets a shape, the
+  node is prepared again when that value changes. A declared shape may be stale in its rank, or in its axes
+  of length 1.
+- Buffers: A tensor is released after its last reader, and an elementwise kernel takes over its buffer. On a
+  GPU, only the model's inputs and outputs, values that set a shape, and checks of indices cross to the
+  host.
+- Variable tensors: They start at a real zero and keep their state, also across a resize, until
+  `session.reset()`.
+- Resource variables: A session and its subgraphs share them, until `session.reset()`.
+- Subgraphs: Branches, loops and composites run theirs with the same backend. A session runs the first
+  subgraph, whatever the signatures say.
+- Sparse and sub-byte constants: They are expanded when the file is read.
+- Odd files: As in LiteRT, a buffer may be longer than its tensor, and an options table that belongs to
+  another operator is ignored. Weights and custom options may lie behind the flatbuffer.
+
+- Fusion folds a following LOGISTIC, TANH, RELU, RELU6 or HARD_SWISH into a convolution, a matrix product,
+  ADD, SUB, MUL, DIV or BATCH_NORM. It does not where the intermediate is an output or has another reader,
+  or where the producer has an activation of its own. Fused floats meet the same bound. A quantized
+  intermediate is still rounded, so those results are identical.
+- In-place execution lets an elementwise kernel write over an input that nothing needs afterwards. That is
+  never a caller's array, a constant, an output, memory that a view still uses, or a result that its kernel
+  may keep. A chain then needs one buffer in place of two; CpuRef also needs its float64 temporaries.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -2,6 +2,19 @@
 
 The runtime plans and reuses its memory as it always does. Only while a kernel is being invoked do its
 tensors point to the copies, and what it changes there is copied back.
+
+A failure gives the distance of the furthest byte that changed. With a delegate, the guards are around the
+inputs, outputs and temporaries of each of its partitions, also where it sizes an output during the run or
+fills one in `CopyFromBufferHandle`. Without one, they are around the inputs and outputs of each node but
+the control flow. Constants stay in the model's bytes, and a tensor above 128 MiB has no guards, since its
+copy would double the memory.
+
+The suites rely on the runtime's own plan to find faults in the reuse of memory. Tensors that share memory
+share a copy, and a copy moves only when its tensor does.
+
+The guards of inputs and outputs have no byte in common, so a kernel that computes on from one into the
+other shows. Each byte differs from one run to the next, so every constant shows by the second run. Read as
+floats, they are finite numbers of both signs.
 """
 
 from __future__ import annotations

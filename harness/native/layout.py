@@ -2,6 +2,15 @@
 
 No pointer is followed before the system has said that it can be read, and no function of the context is
 called before the fields on both sides of it have been found in place.
+
+One struct, `TfLiteRegistration`, is passed by value. On 32-bit Arm it must have exactly the runtime's size
+and alignment, or the arguments after it shift. The harness and the example delegates have the 48 bytes of
+TFLite 2.14 and later. With an older 32-bit runtime, `as_delegate` refuses to start and the examples do not
+work; a delegate that was built with that runtime's headers is not affected.
+
+The tests check the layouts for 4-byte pointers, and call the cross-compiled examples under QEMU. An
+export's `run_on_board.py` has also run five cases with each example in the armv7l wheel of tflite-runtime
+2.14, under QEMU 7.2. None of this has run on real Arm hardware.
 """
 
 from __future__ import annotations

@@ -3,6 +3,13 @@
 Each tensor gets the interval of values that it may honestly hold. A node's interval covers its own bound at
 every corner of its inputs' intervals. That is enough for operators that are monotonic in each input between
 their `extrema`, and for a divisor that keeps away from zero. Other operators need the rule `between`.
+
+Products with weights and SOFTMAX are not monotonic, so their intervals are widened by the most that their
+inputs' errors can move them. For |x| up to 6, a float ADD of x and the constant 3 may be off by 6 epsilons,
+since a delegate may run a spelled-out hard-swish as HARD_SWISH.
+
+A lowered form keeps the operator's one expectation and takes only the width of that interval, so a wrong
+lowering fails. It may also use the operator's own bound, because a delegate may recognize the pattern.
 """
 
 from collections.abc import Mapping, Sequence

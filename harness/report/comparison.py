@@ -1,4 +1,10 @@
-"""What `compare` prints, and its JSON file. docs/debugging-a-model.md describes both."""
+"""What `compare` prints, and its JSON file. docs/debugging-a-model.md describes both.
+
+A model of more than 64 nodes shows its faults first, and then one row for each kind of node: the same
+operator, type, shapes and verdict. The row has their count and their worst figures, and the rows of
+problems come first. With more than 48 kinds, shapes are not told apart. A fault in repeated layers is shown
+once, with a list of its nodes. Tensor names are cut to 60 characters.
+"""
 
 import math
 from collections import Counter

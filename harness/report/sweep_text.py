@@ -1,4 +1,14 @@
-"""A sweep's results for the terminal."""
+"""A sweep's results for the terminal.
+
+Its lines show:
+
+- `worst error`: The largest error, in ULP for floats and LSB for integers. Among equals, the one at the
+  smallest input.
+- `largest share`: The result that uses the most of its bound, if that is another one.
+- `worst inside`: The largest error that is within the bound, if that is another one.
+- `outside the bound`: Up to ten ranges, cut at the widest gaps, and the NaNs. Both ends of a range are
+  wrong inputs; for pairs it is a box around them.
+"""
 
 import textwrap
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,17 @@
-"""Public models, end to end, against LiteRT's reference kernels."""
+"""Public models, end to end, against LiteRT's reference kernels.
+
+This runs 19 public models from MLPerf Tiny, TFLite Micro, Coral, MediaPipe and LiteRT on random inputs,
+against LiteRT 2.4.1's reference kernels. They cover float32, float16 and sparse weights, dynamic range,
+int8, uint8 and int16x8. Integers must be equal, and floats within 1e-4 of the largest output, or 2e-2 in
+dynamic range.
+
+- 16: They agree.
+- `litert_einsum_int16x8`: LiteRT gives only zeros, because it drops the weights' scales. Ours are the real
+  product, within the operator's bound.
+- `tflm_person_detect_int8`: LiteRT refuses it. Ours run it, and agree with each other.
+- `mediapipe_selfie_segmentation_f16`: Declined for its custom operator alone. The nodes before that agree
+  one by one.
+"""
 
 import json
 from dataclasses import replace

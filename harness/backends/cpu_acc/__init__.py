@@ -1,4 +1,55 @@
-"""CpuAcc: vectorized kernels compiled by numba."""
+"""CpuAcc: vectorized kernels compiled by numba.
+
+It uses branch-free polynomials that `scripts/fit_polynomials.py` fits. float16 is computed in float32.
+Averages, softmaxes, norms, BATCH_NORM, SELU_GRAD, TAN and GELU's tanh form are computed in float64. Plain
+GELU is not, so below 0 it uses `strict`'s floor. Angles above 2^20 go to the C library.
+
+With `fast_math`, the reciprocal estimate is AVX-512's own for a float32 node that is not fused into an
+elementwise one, and otherwise made from the float's bits. Either way an element's result does not depend on
+its place.
+
+`harness/backends/cpu_acc/` has three layers. `kernels/` computes the operators, `runtime/` runs their
+loops, and `jit/` compiles them. Each imports only those after it, and `backend.py` stands between the first
+two.
+
+- In jit/, `compiler.py`, `argument_packing.py`, `launch.py`: Give every loop one C signature: the address
+  of its arguments, and a range.
+- In jit/, `lanes.py`, `staging.py`, `primitives.py`: Vectors at the host's width, Python that unrolls them
+  into registers, and scalar operations.
+- In runtime/, `session.py`, `recording.py`, `replay.py`, `arena.py`: The third run records its launches.
+  Later runs patch in the addresses of inputs and outputs, and make one native call.
+- In runtime/, `thread_pool.py`: Makes that call, on one thread or on several that claim parts of each
+  launch.
+- In runtime/, `memory.py`, `strided.py`: Allocate arrays, and copy between views.
+- In kernels/, `functions.py`, `floats.py`: The float32 functions, as vector code.
+- In kernels/, `loops.py`, `elementwise_loop.py`, `broadcasting.py`: The loop around an elementwise
+  function; broadcasting, compiled once for all of them.
+- In kernels/, `convolution*.py`, `weight_packing.py`: Convolutions and products: 8 pixels by 48 channels in
+  registers (6 by 16 without AVX-512), on weights packed at load.
+
+The pixels of a tile have the same taps inside the input, so nothing is padded or unfolded. Bias, clamp and
+8-bit requantization happen in the registers. With VNNI, an int8 layer with one constant matrix multiplies
+four codes in a lane, unless it is plain depthwise.
+
+A kernel may use any numpy code. A replay notices that, and calls that node through Python, as it does a
+node whose values need checking; `session.replay.python_steps` lists them. To be replayed natively, a kernel
+takes its outputs from `allocate`, marks its tables with `as_constant`, and leaves all writing to compiled
+loops. Models with branches or loops, models with both state and such a node, and subclasses of CpuAcc are
+not replayed.
+
+Two parts depend on the insides of a library. Each is checked at start-up. The gains are on the public
+models, with AVX2.
+
+- `compiler.py` replaces numba's C wrapper. With a public `cfunc` around each loop, compiling takes 1.75
+  times as long. If its check fails, CpuAcc is `unavailable`.
+- `argument_packing.py` reads an array's address from numpy's C structure. With `array.ctypes.data`, a
+  replay takes 5% longer, and over 20% on the smallest model. If its check fails, it uses
+  `array.ctypes.data`.
+
+Only `lanes.py` and `floats.py` name instructions, and every kernel has a portable form. The tests run that
+form and the AVX2 one on x86-64. On Arm, the quick cases and the tests of replays pass under QEMU; nothing
+has run on real Arm hardware.
+"""
 
 from harness.backends import bidirectional, complex_numbers, control_flow, suppression, variables
 from harness.backends.cpu_acc.backend import CpuAcc

@@ -1,4 +1,26 @@
-"""Chooses the build of TFLite whose rounding CpuRef follows. docs/bit-exact.md describes the three."""
+"""Chooses the build of TFLite whose rounding CpuRef follows. docs/bit-exact.md describes the three.
+
+Whether an operator depends on the build:
+
+- Convolutions, FULLY_CONNECTED, BATCH_MATMUL: Yes, but not with 64-bit sums, which always round once, nor
+  uint8 DEPTHWISE_CONV_2D, which always rounds twice.
+- ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, PRELU, comparisons, MEAN, SUM, QUANTIZE of integers: Yes, but not
+  where int16 ADD and SUB only shift.
+- The RELUs, LEAKY_RELU, ABS, 8-bit RSQRT, int16 SOFTMAX, L2_NORMALIZATION, SVDF, the full LSTMs: Yes.
+- int8 and int16 RESIZE_BILINEAR: Yes: single rounding takes a tie up, and not away from zero.
+- Pools, tables, HARD_SWISH, data movement and the rest: No.
+
+For `double` and `single`, CpuRef first has to give LiteRT's own bits on that very case. Only then is it run
+with the other rounding. Releases of TFLite also differ in whether a few kernels, such as MUL's and
+LEAKY_RELU's, divide their scales in float32 or in float64, which shows near a tie. So in these two modes a
+case may equal any one of three builds: all in float64, as LiteRT 2.4.1 computes, or as the sources of
+LiteRT or of TFLite Micro had it in August 2026.
+
+`single` was compared with those sources of TFLite Micro, compiled with `TFLITE_SINGLE_ROUNDING`. Of 225
+int8 and int16 cases, 222 were equal, and 81 of those differ from the default mode. The other three hold an
+int16 RSQRT, which TFLite Micro computes in another way in both builds. It has no uint8 kernels, so for
+those `single` rests on LiteRT's source alone. The project's tests do not make that build.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -2,6 +2,8 @@
 
 Generating them takes seconds, so a file lists each one's name and operators, and a graph is generated only
 when it is needed. `scripts/list_drawn_cases.py` writes that file.
+
+A change to the generator, or to the sampler of one of their operators, gives these names other graphs.
 """
 
 from collections.abc import Collection, Iterator, Sequence

@@ -1,7 +1,16 @@
 """Decides whether a tensor of a generated graph is worth keeping: its values are ordinary, and known well.
 
 The right values of a graph are intervals, which widen with every node until anything would pass. So the
-generator keeps a node only if its results stay narrow beside their size, and beside their differences.
+generator keeps a node only if its results stay narrow beside their size, and beside their differences. In
+detail, it keeps one only if:
+
+- its values are finite and at most 200, with a mean magnitude of 0 or at least 2^-6;
+- the mean radius of its intervals is at most a tenth, and the widest at most half, of the values' mean
+  magnitude and of their mean difference;
+- nothing overflows on the way, such as a partial product;
+- its operator has a rule for uncertain inputs, or its inputs are exact.
+
+Inputs and constants are values that half precision holds, so much of the arithmetic is exact in float32.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,35 @@
-"""Checks each backend, times all in turns, and checks each again."""
+"""Checks each backend, times all in turns, and checks each again.
+
+A backend that is wrong in one of these gets no time.
+
+1. Before the timing, an operator is held to its bound, and a model is judged as `compare` does it, which
+  takes some seconds. Under `fp16` or `bf16`, the model that is checked and timed has its weights and inputs
+  rounded to that format.
+2. After the timing, the timed session runs on two sets of inputs. Those outputs, and those of the last
+  timed run, must have the same bits as before or be judged right again. So a backend that replays a stale
+  result fails.
+3. No run may change its inputs or an earlier run's outputs.
+
+The check ends in one of these ways:
+
+- `pass`: It has a time. A note says if it falls back in part.
+- `FAIL`, `ERROR`, `CRASH`, `TIMEOUT`: It is wrong, and a block below the table says when and how. The
+  others are still timed.
+- `unsupported`, `unavailable`: It declines, leaves every node to the runtime, or cannot run here.
+- `not judged`: Something that it computed could not be checked, and a note says what. It has a time if only
+  some nodes, the whole model or the later runs are open. It has none if no node could be judged, LiteRT
+  cannot run these inputs either, it stops midway, or later outputs differ where no bound applies.
+
+A model with variable tensors is `reset()` before the second check, and one with resource variables is
+loaded again. If the session has no `reset`, or a model that is random or has a tensor of an unknown type
+gives other outputs, the later runs cannot be checked, and the backend is `not judged`.
+
+Each backend has a process of its own and reads the clock there. In a round, each takes a turn of about 10
+ms: one untimed run, which is left out above 50 ms, and then runs that are timed one by one. Their median is
+the round's time. The order is reversed from round to round, and a speed is the median of the rounds'
+ratios, so a drift of the machine cancels out. On Linux a turn starts on the core where the last one ended,
+once the last backend's threads have stopped spinning.
+"""
 
 import time
 from collections.abc import Callable, Sequence

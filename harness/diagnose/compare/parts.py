@@ -1,7 +1,22 @@
 """Cuts a large node into small ones that each give a region of its output.
 
-A bound takes about a hundred bytes for each element, so only that of one region is held at a time.
-The backend still runs the node whole.
+A bound takes about a hundred bytes for each element, so only that of one region is held at a time. The
+backend still runs the node whole.
+
+For a large model this means:
+
+- A node with a tensor of more than 2^19 elements is cut into parts along batches, rows or channels, and the
+  bound of one part is worked out at a time, on up to four threads. A failure counts the elements of the
+  first wrong part, and `error` is measured from CpuRef's values. Elementwise operators, products, SOFTMAX,
+  reductions, pools, reshapes and some other data movement are cut; a composite and most convolutions are
+  not, and need about 100 bytes for each element of their output.
+- Intermediate tensors are exposed in several runs, about 48 MiB at a time. The spread of the whole is tried
+  only if the trace is not complete, and intervals only on runs of nodes without a tensor above 2^20
+  elements.
+
+The backend's process holds the model, its own copy of the weights, and a few copies of the inputs and
+outputs of what it runs: the largest node's, or the whole model's, which for a language model are its
+caches.
 """
 
 import math

@@ -1,7 +1,18 @@
 """Finds nodes that are right alone and wrong together.
 
-A backend that does nothing special to a run of nodes gives the same bits for it as for its nodes one by one.
-That is quick to see, and finds where it does something special. Those places are then judged.
+A backend that does nothing special to a run of nodes gives the same bits for it as for its nodes one by
+one. That is quick to see, and finds where it does something special. Those places are then judged.
+
+A last SOFTMAX, LOGISTIC or ARG_MAX can flatten a difference, so the model also runs without it. Each
+smallest run of nodes whose bits differ is judged in two ways. If none is wrong, the whole is judged in the
+second way, and bisected if it fails.
+
+- Intervals, for up to four nodes, each monotonic or with a rule of its own: Each node's bound, carried
+  through the next, as in the graph cases.
+- Spread, for any run: The reference runs up to 12 more times with every result moved as far as its own
+  check allows: at random, all up, all down, outwards and inwards. Codes are rounded up or down at random,
+  or lean by the quarter step that the bias check allows. The limit is 3 times the largest change in the
+  output tensor.
 """
 
 import math

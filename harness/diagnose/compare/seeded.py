@@ -1,4 +1,26 @@
-"""Inputs for a model whose user gave none."""
+"""Inputs for a model whose user gave none.
+
+What an input gets depends on how the graph uses it, through reshapes, casts, clamps, constant offsets and
+composites.
+
+- The index of a lookup or gather: Token ids from all over the table, with its first row, its last and its
+  last odd one, which half precision would round.
+- The place where a cache is written or a table is sliced, or a sine or cosine: Consecutive positions: from
+  0 in the first run, and up to the cache's end in the second. A lone position starts in the middle.
+- The softmax of an attention, by being added to the scores: A mask of 0 and -0.7 times the profile's
+  largest number.
+- That softmax in another way: A mask of 0 and 1, or of booleans. The graph tells which value hides a token.
+- Anything else, such as a cache: Floats from -1 to 1, any code of an 8- or 16-bit type, and 0 or 1 for
+  wider integers.
+
+A mask with a row for each token is causal and follows the positions, the user's too. A single row has
+padding at its end. Names settle only what the graph leaves open: `position_ids` that index a table are
+positions, and an integer input with `mask` in its name is a mask, as is a float one beside positions.
+
+A free dimension gets 1, or 16 in a model that takes tokens. If a tensor is then empty or a node has no
+result, `compare` tries 1, 32 and 64, the values 3 to 0 in small inputs that decide a shape, and larger
+values in the others that do. Each try costs a reference run; a model with fixed shapes needs none.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

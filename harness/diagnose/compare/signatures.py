@@ -1,4 +1,9 @@
-"""The signatures of a user's file, each as a model that a backend can load."""
+"""The signatures of a user's file, each as a model that a backend can load.
+
+A backend runs a model's first subgraph. For another signature it gets the user's file with a new list of
+subgraphs in front, in which that one comes first. The weights, the other signatures and the metadata stay,
+except for `model_control_dependencies`, which goes by the old order.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -4,6 +4,25 @@ Each node, or each group of fused nodes, is judged on the inputs that the backen
 bound through the whole network, this check does not widen with depth. The values come from the backend's
 node-by-node run, or from a run of the model with its intermediate tensors as further outputs. Either counts
 only if it ends in the very bits that the model gave as it is.
+
+The steps are these:
+
+1. If the model gives the same bits as its nodes one by one, those are the values. Otherwise the model runs
+  again with its intermediate tensors as further outputs. A tensor stays hidden if exposing it changes the
+  bits of the model's outputs, and its writer and readers then form a group.
+2. Each node or group is judged on the inputs that the backend itself gave it. The spread allows for the
+  backend having used these unrounded. A node that seems wrong is judged again with its neighbours, in case
+  an exposed tensor is only a copy. A node needs no new check if it gives the same bits alone, within a
+  sixteenth of the range of the reference's.
+
+The whole model passes if every node is judged, and either this trace is complete or the outputs pass a
+spread that rejects zeros and the negated, halved and shifted result. If neither holds, it is `not judged`,
+unless it is wrong in one of these ways:
+
+- The run with every tensor exposed has a wrong node.
+- The output of a last SOFTMAX does not add up to 1.
+- The backend fuses no short run of nodes, and an output is exactly its node-by-node result zeroed, negated,
+  halved or shifted.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence

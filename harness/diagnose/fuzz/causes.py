@@ -1,4 +1,8 @@
-"""Merges the failures of generated graphs into distinct faults, by what is left of each after shrinking."""
+"""Merges the failures of generated graphs into distinct faults, by what is left of each after shrinking.
+
+If a part of a graph that raises an error gives wrong results, that part is the cause. So is a remaining
+node that fails as badly alone.
+"""
 
 import re
 from collections import Counter

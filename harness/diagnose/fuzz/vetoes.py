@@ -1,4 +1,11 @@
-"""Learns which nodes a backend declines or often gets wrong, so that new graphs are made of the others."""
+"""Learns which nodes a backend declines or often gets wrong, so that new graphs are made of the others.
+
+The fuzzer learns what the backend declines. It has the backend load a node alone if its operator is new, or
+if the node is of a new kind and the backend often declines. Of a declined graph it loads one node after
+another, to find the reason. It leaves out the kinds that are declined. It also makes fewer of the nodes
+that were declined inside a graph, or that fail alone. A graph with any node left to the runtime is
+`unsupported`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence

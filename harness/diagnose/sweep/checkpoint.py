@@ -1,4 +1,12 @@
-"""The file from which an interrupted sweep goes on. docs/sweeps.md describes it."""
+"""The file from which an interrupted sweep goes on. docs/sweeps.md describes it.
+
+- Is for another operator, type, option, scale, backend, profile, range or sample. In the cache folder: Each
+  has a file of its own. From `--checkpoint`: Refused.
+- Is older than a change to a version, the processor, or a module or library that is loaded with the model.
+  In the cache folder: Starts afresh, with a note. From `--checkpoint`: Refused.
+- Is damaged. In the cache folder: Starts afresh, with a note. From `--checkpoint`: Refused.
+- Has a format above 1. In the cache folder: Refused. From `--checkpoint`: Refused.
+"""
 
 import hashlib
 import json

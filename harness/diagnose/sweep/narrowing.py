@@ -1,4 +1,17 @@
-"""From blocks that crashed, hung or raised to the inputs that cause it."""
+"""From blocks that crashed, hung or raised to the inputs that cause it.
+
+The backend runs inside the sweep's worker processes. A block that fails is put aside, and the sweep goes
+on. At the end, each stretch of such blocks is searched from both ends for the first and the last input that
+fail alone. Those two and the inputs between them are reported as not judged.
+
+- Only the first eight stretches are searched.
+- A failure that does not happen again still counts, unless it was a signal such as SIGKILL from outside, or
+  the timeout of a block of several runs.
+- The sweep stops if the model fails to load, or if eight blocks from across the range fail before any
+  passes.
+- `--in-process` runs everything in one process, for a debugger. A crash or a hang then takes the sweep with
+  it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

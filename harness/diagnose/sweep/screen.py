@@ -2,6 +2,14 @@
 
 Every bound accepts the float32 that is nearest to the exact result, and FOUR_ULPS those within 4 ULP. The
 screen clears nothing else, and never finds a result wrong.
+
+A sweep of more than 2^20 float32 inputs uses it, in one compiled pass. Everything else goes through the
+same comparison as in `run`, so the counts are exact. So does the worst cleared result of each bin, and if
+that is not accepted, its whole block is compared. For the share of the bound, that one result stands for
+the cleared ones of its bin.
+
+Most floats are tiny or huge. Where the exact result there is a constant or the input itself, as for TANH,
+the screen compares with that and computes nothing.
 """
 
 from collections.abc import Callable
