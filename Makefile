@@ -16,7 +16,7 @@ conformance: .venv/has-test
 	$(BIN)/pytest tests/conformance -n auto -p no:logging -p no:hypothesispytest \
 		-p harness.plugin.terminal -q -rN -o console_output_style=classic $(ARGS)
 
-# The page is written whatever the verdicts. The faults that docs/findings.md describes count as known.
+# The page is written whatever the verdicts. The faults that docs/reference/findings.md describes count as known.
 report: .venv/has-test
 	$(BIN)/tflite-harness run --backend CpuRef --backend CpuAcc --backend LiteRtCpu --backend Xnnpack \
 		--known-failures shipped:LiteRtCpu --known-failures shipped:Xnnpack \

@@ -3,17 +3,25 @@
 import argparse
 
 from harness.backends.registry import BackendSpec, registered
-from harness.report.printing import print_text
+from harness.report.printing import print_bytes, print_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The `backends` command takes no arguments."""
+    parser.add_argument(
+        "--print-known-failures",
+        metavar="NAME",
+        help="print the known failures shipped:NAME instead, as a file that you can edit",
+    )
 
 
-def main(_: argparse.Namespace) -> int:
+def main(arguments: argparse.Namespace) -> int:
     from harness.report.progress import tracked
     from harness.report.table import table
+    from harness.runner.known.findings import shipped_text
 
+    if arguments.print_known_failures is not None:
+        print_bytes(f"{shipped_text(arguments.print_known_failures)}\n".encode())
+        return 0
     with tracked(list(registered().values()), "Starting", "backends") as specs:
         rows = [_row(spec) for spec in specs]
     print_text(table(["backend", "from", "runs", "here"], rows, text_columns=4))

@@ -18,7 +18,7 @@ from harness.runner.execution import Execution, execute, printable
 from harness.runner.handle import DEFAULT_TIMEOUT, BackendHandle
 from harness.runner.judge import Prepared, assess
 from harness.runner.known.entry import Entry, EntryIndex, excused
-from harness.runner.known.reading import read_entries, shipped_file
+from harness.runner.known.reading import shipped_entries
 from harness.runner.quantized_results import Outputs, QuantizedResults, quantized_results
 from harness.runner.result import WITHIN_BOUNDS, WRONG, Exactness, Result, Verdict
 
@@ -241,7 +241,7 @@ def _known_fault(case: str) -> str | None:
 
 @cache
 def _shipped() -> EntryIndex:
-    return EntryIndex(read_entries(shipped_file(LITERT_REFERENCE), LITERT_REFERENCE))
+    return EntryIndex(shipped_entries(LITERT_REFERENCE))
 
 
 def _noted(result: Result, line: str, **fields: Any) -> Result:

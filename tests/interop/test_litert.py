@@ -8,12 +8,10 @@ import re
 
 import numpy as np
 import pytest
-from findings import FINDINGS
-from litert_faults import FAULTS
-from litert_faults.fault import Fault
-from litert_runs import AS_DOCUMENTED, SHIPPED, check_rows, title
-from models import f32, one_node, run_one
-from running import cases, cases_of, command, handle
+from litert_runs import AS_DOCUMENTED, SHIPPED, check_cases
+from models import f32, one_node
+from running import cases_of, command, handle
+from smallest_inputs import SmallestInput, smallest_inputs
 
 import harness
 from harness.accuracy.compare import compare
@@ -22,11 +20,12 @@ from harness.cases.suite import named_cases
 from harness.model import write_model
 from harness.ops import OPERATORS
 from harness.runner.known.entry import names_a_cause
+from harness.runner.known.findings import faults_of
 
 as_documented = pytest.mark.skipif(
     not AS_DOCUMENTED, reason="the faults were recorded with ai-edge-litert 2.4.1 on x86-64"
 )
-TITLES = {fault.title for fault in FAULTS}
+FAULTS = {fault.title: fault for backend in SHIPPED for fault in faults_of(backend)}
 
 
 def explained(name):
@@ -49,12 +48,12 @@ def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
     assert {result["profile"] for result in found.values()} == {"fp16"}
     assert {"ADD", "CONV_2D", "SOFTMAX"} <= {r["op"] for r in found.values() if r["verdict"] == "pass"}
     layouts = ("ADD-float32-shape_scalar", "ADD-float32-resize")
-    rows = [row for row in FINDINGS["Xnnpack"] if "fp16=true" in row.notes]
-    chosen = [f"--case={case}" for case in (*layouts, *(row.case for row in rows))]
+    faults = [fault for fault in faults_of("Xnnpack") if "fp16=true" in fault.notes]
+    chosen = [f"--case={case}" for case in (*layouts, *(fault.case for fault in faults))]
     (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", *chosen).values()
     assert [found[case]["verdict"] for case in layouts] == ["pass"] * 2
     if AS_DOCUMENTED:
-        check_rows(rows, found)
+        check_cases(faults, found)
 
 
 # Wrong in LiteRT, though within the bound. docs/backends.md lists these.
@@ -91,46 +90,30 @@ def test_our_quantized_results_equal_its_own_wherever_those_are_right(litert, op
     assert compared > (0 if op in FEW_RESULTS else 250)
 
 
-@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.title)
-def test_the_right_value_is_ours(fault):
-    got = fault.run(harness.get_backend("CpuRef")).astype(float)
-    np.testing.assert_allclose(got, fault.right, rtol=1e-7, atol=fault.slack)
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_right_value_is_ours(name):
+    assert FAULTS[name].smallest
+    for smallest in smallest_inputs(FAULTS[name]):
+        got = smallest.run(harness.get_backend("CpuRef")).astype(float)
+        np.testing.assert_allclose(got, smallest.expected, rtol=1e-7, atol=smallest.slack)
 
 
 @as_documented
 @pytest.mark.parametrize(
     ("backend", "name"),
-    [(backend, row.title) for backend in SHIPPED for row in FINDINGS[backend] if names_a_cause(row.case)],
+    [(backend, f.title) for backend in SHIPPED for f in faults_of(backend) if names_a_cause(f.case)],
 )
 def test_a_fault_that_only_the_fuzzer_finds_shows_on_its_smallest_input(backend, name):
-    (fault,) = (fault for fault in FAULTS if fault.title == name)
-    assert fault.shows_on(harness.get_backend(backend))
+    (smallest,) = smallest_inputs(FAULTS[name])
+    assert smallest.shows_on(harness.get_backend(backend))
 
 
 @pytest.mark.parametrize(("how", "timeout"), [("abort", 60), ("hang", 0.5)])
 def test_a_fault_that_may_hang_shows_in_a_death_or_a_silence_but_not_in_the_right_value(how, timeout):
-    fault = Fault("", "NEG", [np.ones((1, 1, 1), np.float32)], -1)
-    assert fault.shows_in(handle("misbehaving:DiesOnRank3", options={"how": how}, timeout=timeout))
-    assert not fault.shows_in(handle("LiteRtRef"))
-
-
-def test_the_shipped_files_and_the_manual_name_the_same_faults():
-    assert {title(entry.reason) for entries in SHIPPED.values() for entry in entries} == TITLES
-    assert {row.title for backend in SHIPPED for row in FINDINGS[backend]} == TITLES
-
-
-@pytest.mark.parametrize("backend", SHIPPED)
-def test_each_rows_case_is_listed_under_its_fault(backend):
-    """Also for faults of other processors, which no run here shows."""
-    listed = {
-        row.title
-        for row in FINDINGS[backend]
-        for entry in SHIPPED[backend]
-        if title(entry.reason) == row.title
-        and entry.lists(row.case if names_a_cause(row.case) else cases(row.case)[0].name)
-    }
-    assert listed == {title(entry.reason) for entry in SHIPPED[backend]}
-    assert listed == {row.title for row in FINDINGS[backend]}
+    x = np.ones((1, 1, 1), np.float32)
+    smallest = SmallestInput(one_node("NEG", x), [[x]], right=-1)
+    assert smallest.shows_in(handle("misbehaving:DiesOnRank3", options={"how": how}, timeout=timeout))
+    assert not smallest.shows_in(handle("LiteRtRef"))
 
 
 @pytest.mark.parametrize("backend", SHIPPED)
@@ -148,10 +131,11 @@ def test_a_fault_with_nan_or_inf_is_listed_for_every_case_that_feeds_it_to_the_s
 
 @as_documented
 def test_an_abort_loses_the_sessions_but_not_the_backend(litert):
-    model, abort = one_node("NEG", f32(1)), next(fault for fault in FAULTS if "aborts" in fault.title)
+    model = one_node("NEG", f32(1))
+    (abort,) = smallest_inputs(FAULTS["EQUAL on plain uint8 aborts"])
     earlier = litert.load(model)
     with pytest.raises(harness.BackendCrashed, match="SIGABRT"):
-        run_one(litert, abort.op, *abort.inputs, **abort.keywords)
+        abort.run(litert)
     assert litert.load(model).run([f32(1, 2)])[0].tolist() == [-1, -2]
     with pytest.raises(harness.BackendCrashed, match="load the model again"):
         earlier.run([f32(1)])

@@ -4,16 +4,16 @@ import platform
 from fnmatch import fnmatchcase
 from importlib.metadata import version
 
-from findings import FINDINGS
-from litert_faults import DECLINED, FAULTS
+from smallest_inputs import smallest_inputs
 
 import harness
 from harness.runner.known.entry import names_a_cause
-from harness.runner.known.reading import read_entries, shipped_file
+from harness.runner.known.findings import faults_of
+from harness.runner.known.reading import shipped_entries
 
 # Several faults are undefined behaviour in C++, so another build may not show them.
 AS_DOCUMENTED = (version("ai-edge-litert"), platform.machine()) == ("2.4.1", "x86_64")
-SHIPPED = {name: read_entries(shipped_file(name), name) for name in ("LiteRtRef", "LiteRtCpu", "Xnnpack")}
+SHIPPED = {name: shipped_entries(name) for name in ("LiteRtRef", "LiteRtCpu", "Xnnpack")}
 
 # What the suites must report on x86-64 through their general cases, whichever its vector instructions are.
 OWN_KERNELS = {
@@ -29,6 +29,36 @@ REPORTED = {
     "Xnnpack": {"EXP-float32-nan": "fail", "EXP-float32-huge": "fail", "COS-float32-large": "fail"},
 }
 
+# The cases that LiteRT's own kernels refuse, with words of their message.
+DECLINED = {
+    "STABLEHLO_COMPOSITE-float16-odml.*": "(MEAN) failed to prepare",
+    "ONE_HOT-float16-*": "Unknown output data type",
+    "RANGE-float16-*": "Unknown index output data type",
+    "SCATTER_ND-float16-*": "not supported by scatter_nd",
+    "WHERE-float16-*": "unsupported type",
+    "ZEROS_LIKE-float16-*": "only currently supports",
+    "*-custom-*": "",
+    "*float16*": "",
+    "*HARD_SWISH*": "multiplier_exponent",
+    "CONCATENATION-*-fused_*": "activation != kTfLiteActNone",
+    "REVERSE_V2-*-apart-*": "Non-contiguous",
+    "UNPACK-*-empty-*": "NumElements(input) > 0",
+    "CONV_2D-*-no_bias": "has_bias",
+    "*CONV_2D-*-omitted_bias": "was optional but was expected",
+    "CONV_2D-float32-dynamic_per_tensor-groups_*": "affine_quantization->scale->size",
+    "FULLY_CONNECTED-float32-fused_TANH-*": "params->activation",
+    "FULLY_CONNECTED-float32-*blockwise_int4*": "only supports blockwise quantized int4 filters that",
+    "EMBEDDING_LOOKUP-qint4-blockwise-graph_tied_weights": "only supports blockwise quantized int4 filters",
+    "BIDIRECTIONAL_SEQUENCE_LSTM-*-unequal_widths-*": "!= n_cell",
+    "SVDF-float16-*": "input->type == kTfLiteFloat32",
+    "LSTM-float16-basic": "Unsupported combination of data types",
+    "LSTM-float16-[!b]*": "input_to_forget_weights->type == kTfLiteFloat32",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM-float16-*": "FLOAT16 != FLOAT32",
+    "FAKE_QUANT-*-narrow_range": "narrow_range FakeQuant is not currently supported",
+    "*REDUCE_WINDOW-float16-*": "unsupported kernel data type",
+    "REDUCE_WINDOW-*-fed_positions": "IsConstantTensor",
+}
+
 
 def title(reason):
     return reason.partition(":")[0]
@@ -38,19 +68,18 @@ def check_faults(backend, found):
     """Returns the faults that excused a case. The smallest input of each must show it here too."""
     seen = {title(result["reason"]) for result in found.values() if result["verdict"] == "known"}
     runner = harness.get_backend(backend)
-    assert seen - {fault.title for fault in FAULTS if fault.title in seen and fault.shows_on(runner)} == set()
+    faults = [fault for fault in faults_of(backend) if fault.title in seen]
+    assert {f.title for f in faults if any(each.shows_on(runner) for each in smallest_inputs(f))} == seen
     if AS_DOCUMENTED:
         assert {case: found[case].get("observed") for case in REPORTED[backend]} == REPORTED[backend]
-        check_rows(
-            [row for row in FINDINGS[backend] if row.title in seen and not names_a_cause(row.case)], found
-        )
+        check_cases([fault for fault in faults if not names_a_cause(fault.case)], found)
     return seen
 
 
-def check_rows(rows, found):
-    """Each row's case fails, and is excused as that very fault."""
-    assert {row.case: title(found[row.case]["reason"] or "") for row in rows} == {
-        row.case: row.title for row in rows
+def check_cases(faults, found):
+    """Each fault's case fails, and is excused as that very fault."""
+    assert {fault.case: title(found[fault.case]["reason"] or "") for fault in faults} == {
+        fault.case: fault.title for fault in faults
     }
 
 
@@ -60,7 +89,7 @@ def check_refusals(found):
     assert {
         case: why
         for case, why in declined.items()
-        if not any(fnmatchcase(case, pattern) and words in why for pattern, words in DECLINED)
+        if not any(fnmatchcase(case, pattern) and words in why for pattern, words in DECLINED.items())
     } == {}
     assert [why for why in declined.values() if "version" in why] == []
 
@@ -69,7 +98,7 @@ def check_full_run(runs):
     """Takes each backend's results by case, as a results file has them."""
     seen = {backend: check_faults(backend, found) for backend, found in runs.items()}
     for backend in ("LiteRtRef", "LiteRtCpu"):
-        with_a_case = {row.title for row in FINDINGS[backend] if not names_a_cause(row.case)}
+        with_a_case = {fault.title for fault in faults_of(backend) if not names_a_cause(fault.case)}
         assert not AS_DOCUMENTED or seen[backend] == with_a_case
         check_refusals(runs[backend])
     some = ("ADD-qint8-calibrated", "HARD_SWISH-qint8-calibrated", "SUB-float32-graph_partition")

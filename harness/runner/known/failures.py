@@ -10,10 +10,10 @@ from harness.cases.suite import named_cases
 from harness.errors import UsageError
 from harness.files import check_writable
 from harness.runner.known.entry import Entry, EntryIndex, for_versions
-from harness.runner.known.reading import KIND, SHIPPED_FOLDER, read_entries
+from harness.runner.known.reading import read_entries, shipped_entries
 from harness.runner.known.staleness import Stale, find_stale
 from harness.runner.result import BackendInfo, Result, Verdict
-from harness.runner.toml_files import locate
+from harness.runner.toml_files import SHIPPED_PREFIX
 from harness.runner.values import path_in
 
 
@@ -29,13 +29,13 @@ class KnownFailures:
     ) -> None:
         self.files = list(dict.fromkeys(given.get("known-failures", ())))
         if entries is None:
-            entries = [entry for name in self.files for entry in read_entries(_locate(name, folder), name)]
+            entries = [entry for name in self.files for entry in _read(name, folder)]
         self.entries = entries
         self.strict = "strict-known" in given
         if self.strict and not self.files:
             raise UsageError("--strict-known needs --known-failures FILE")
         for name in self.files:
-            if results_path and results_path.resolve() == _locate(name, folder).resolve():
+            if results_path and results_path.resolve() == path_in(folder, name).resolve():
                 raise UsageError(f"will not write results over {name}, which holds known failures")
         name = given.get("write-known-failures")
         self.draft_path = None if name is None else path_in(folder, name)
@@ -74,5 +74,7 @@ class KnownFailures:
         return [*self._suite, *unrun]
 
 
-def _locate(name: str, folder: Path) -> Path:
-    return locate(name, folder, SHIPPED_FOLDER, KIND)
+def _read(name: str, folder: Path) -> list[Entry]:
+    if name.startswith(SHIPPED_PREFIX):
+        return shipped_entries(name.removeprefix(SHIPPED_PREFIX))
+    return read_entries(path_in(folder, name), name)

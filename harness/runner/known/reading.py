@@ -9,34 +9,41 @@ from harness.accuracy.profiles import PROFILES
 from harness.backends.quantized.roundings import ROUNDINGS
 from harness.errors import UsageError, resolve_name, unknown
 from harness.runner.known.entry import LISTABLE, Entry
+from harness.runner.known.findings import shipped_text
 from harness.runner.result import LARGEST_SHARE, Verdict
 from harness.runner.toml_files import (
+    SHIPPED_PREFIX,
     as_list,
     check_format,
     entry_tables,
     flag,
     parse,
     read_text,
-    shipped_in,
     text,
     texts,
 )
 
 FORMAT = 1
-KIND = "known-failures file"
 SHIPPED_FOLDER = Path(backends.__file__).parent / "known_failures"
 
 # These may also stand at the top of the file.
 _FOR_ALL_ENTRIES = ("backends", "profiles", "varies", "backend_versions")
 
 
-def shipped_file(name: str) -> Path:
-    return shipped_in(SHIPPED_FOLDER, KIND, name)
+def shipped_entries(name: str) -> list[Entry]:
+    for path in SHIPPED_FOLDER.glob("*.toml"):  # those that are not yet records of faults
+        if path.stem.casefold() == name.casefold():
+            return read_entries(path, SHIPPED_PREFIX + name)
+    return parse_entries(shipped_text(name), SHIPPED_PREFIX + name)
 
 
 def read_entries(path: Path, label: str) -> list[Entry]:
     """`label` is what messages call the file."""
-    document = parse(read_text(path, label, "known failures"), label)
+    return parse_entries(read_text(path, label, "known failures"), label)
+
+
+def parse_entries(content: str, label: str) -> list[Entry]:
+    document = parse(content, label)
     try:
         check_format(document.pop("format", FORMAT), FORMAT)
         tables = entry_tables(document.pop("known", []), "known")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from litert_faults.reductions import along
+from reduction_models import along
 
 import harness
 

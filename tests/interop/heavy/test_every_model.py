@@ -11,7 +11,8 @@ from itertools import zip_longest
 
 import numpy as np
 import pytest
-from litert_runs import SHIPPED, check_full_run
+from grouping_score import score
+from litert_runs import AS_DOCUMENTED, SHIPPED, check_full_run
 from models import tensor
 from running import ROOT, cases, handle, not_passed
 
@@ -56,6 +57,15 @@ def check_litert_agrees_or_the_disagreement_is_written_down(found, known):
     assert not_passed(r for r in found if r.verdict not in ("known", "unsupported")) == []
     assert known.stale(found) == []
     check_full_run({name: {r.case: vars(r) for r in own} for name, own in by_backend(found).items()})
+
+
+def check_the_report_groups_them_by_fault(found):
+    least_share = {"Xnnpack": 0.75, "LiteRtRef": 0.7} if AS_DOCUMENTED else {}
+    of_a_default_run = {case.name for case in all_cases()}
+    for name, own in by_backend([r for r in found if r.case in of_a_default_run]).items():
+        scored = score(own, SHIPPED[name])
+        assert scored.contradictions == [], name
+        assert scored.share >= least_share.get(name, 0), (name, scored.split, scored.merged)
 
 
 def can_be_imported(graph):
@@ -219,5 +229,6 @@ def test_litert_agrees_on_every_case_and_the_converter_could_write_its_model(rej
     found, graphs = run_on_litert(known)
     assert len(graphs) > len(all_cases())
     check_litert_agrees_or_the_disagreement_is_written_down(found, known)
+    check_the_report_groups_them_by_fault(found)
     check_the_verifier_accepts_them(graphs, rejected)
     check_versions_and_options_tables_are_the_exporters(graphs)

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as fb
-from findings import FINDINGS
 from flatbuffers import Builder
-from fuzzed_faults import FUZZED, smallest_input
 from models import f32, one_node, run_one, tensor
 from running import ROOT, cases, command, handle, not_passed, python, results
+from smallest_inputs import smallest_inputs
 
 import harness
 from harness.accuracy.profiles import STANDARD
@@ -20,6 +19,7 @@ from harness.diagnose.fuzz.causes import Cause
 from harness.model import Graph, Node, write_model
 from harness.native.arena import UNWRITTEN
 from harness.runner.judge import judge, prepare_built
+from harness.runner.known.findings import faults_of
 
 VULKAN = ROOT / ".venv" / "vulkan"
 BOTH = pytest.mark.parametrize("name", ["WebGpu", "OpenVino"])
@@ -63,22 +63,22 @@ def test_the_suites_find_what_it_makes_of_nan(name, gives):
     }
 
 
-def verdicts_of(row):
-    if row.gives.startswith("Claims"):
+def verdicts_of(fault):
+    if fault.gives.startswith("Claims"):
         return {"error"}
-    dies = row.gives.startswith(("SIG", "Exit"))
-    return {"crash"} if dies else {"fail", "crash"} if "abort" in row.notes else {"fail"}
+    dies = fault.gives.startswith(("SIG", "Exit"))
+    return {"crash"} if dies else {"fail", "crash"} if "abort" in fault.notes else {"fail"}
 
 
-def rows_of(name, fuzzed):
-    return [row for row in FINDINGS[name] if ("-fuzz_" in row.case) == fuzzed]
+def faults_found(name, fuzzed):
+    return [fault for fault in faults_of(name) if ("-fuzz_" in fault.case) == fuzzed]
 
 
 @BOTH
 def test_each_listed_fault_has_a_case_or_a_smallest_input_of_its_own(name):
-    listed = [case.name for row in rows_of(name, fuzzed=False) for case in cases(row.case)]
-    assert len(set(listed)) == len(rows_of(name, fuzzed=False))
-    assert [row.case for row in rows_of(name, fuzzed=True)] == list(FUZZED[name])
+    listed = [case.name for fault in faults_found(name, fuzzed=False) for case in cases(fault.case)]
+    assert len(set(listed)) == len(faults_found(name, fuzzed=False))
+    assert {len(fault.smallest) for fault in faults_found(name, fuzzed=True)} == {1}
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the faults were recorded on x86-64")
@@ -88,12 +88,12 @@ def test_each_listed_cause_shows_on_its_smallest_input_and_litert_is_right(name,
         pytest.skip("the faults were recorded on lavapipe")
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     backend, reference = handle(name), handle("LiteRtRef")
-    for row in rows_of(name, fuzzed=True):
-        prepared = prepare_built(oracle.bounded(smallest_input(name, row.case), STANDARD))
+    for fault in faults_found(name, fuzzed=True):
+        prepared = prepare_built(oracle.bounded(smallest_inputs(fault)[0].with_inputs(), STANDARD))
         found, second = (oracle.examine(prepared, each, STANDARD) for each in (backend, reference))
-        assert found.result.verdict in verdicts_of(row), row.title
-        assert second.result.verdict == "pass", row.title
-        assert Cause.of(found).name == row.case
+        assert found.result.verdict in verdicts_of(fault), fault.title
+        assert second.result.verdict == "pass", fault.title
+        assert Cause.of(found).name == fault.case
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the faults were recorded on x86-64")
@@ -104,10 +104,12 @@ def test_each_listed_case_fails(name, monkeypatch):
         "Only on lavapipe": "lvp" in (VULKAN / "icd.json").read_text(),
         "Only with AVX-512": "avx512bw" in Path("/proc/cpuinfo").read_text(),
     }
-    rows = [row for row in rows_of(name, fuzzed=False) if here.get(row.notes.partition(".")[0], True)]
-    found = judged(name, *(row.case for row in rows))
-    for row, result in zip(rows, found, strict=True):
-        assert result.verdict in verdicts_of(row), f"{row.title}: {row.case}: {result.message}"
+    faults = [
+        fault for fault in faults_found(name, fuzzed=False) if here.get(fault.notes.partition(".")[0], True)
+    ]
+    found = judged(name, *(fault.case for fault in faults))
+    for fault, result in zip(faults, found, strict=True):
+        assert result.verdict in verdicts_of(fault), f"{fault.title}: {fault.case}: {result.message}"
 
 
 @pytest.mark.parametrize(

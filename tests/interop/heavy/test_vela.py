@@ -5,14 +5,13 @@ from importlib.metadata import version
 
 import pytest
 from delegate_checks import SOURCE, compile_library
-from findings import FINDINGS
-from manual import text_of
 from running import cases, results
 
 from harness.backends import registry
 from harness.compilers.compiler import Compiler
 from harness.errors import UsageError
 from harness.runner.handle import BackendHandle
+from harness.runner.known.findings import faults_of, runtimes
 from harness.runner.result import BackendInfo
 
 
@@ -58,12 +57,13 @@ def test_a_delegate_gets_what_it_compiles(tmp_path):
 
 @pytest.mark.parametrize("op", ["EQUAL", "LEAKY_RELU"], ids=["a traceback", "a signal"])
 def test_a_finding(op):
-    (row,) = (row for row in FINDINGS["vela"] if row.case.startswith(f"{op}-"))
-    verdict, message = judged(row.case)
+    (fault,) = (fault for fault in faults_of("vela") if fault.case.startswith(f"{op}-"))
+    verdict, message = judged(fault.case)
     assert verdict == "crash"
-    assert row.gives.strip("`") in message
+    assert fault.gives.strip("`") in message
 
 
 def test_the_findings_name_cases_and_this_version():
-    assert all(cases(row.case) for row in FINDINGS["vela"])
-    assert f"ethos-u-vela {version('ethos-u-vela')} " in text_of("docs/findings/vela.md")
+    assert all(cases(fault.case) for fault in faults_of("vela"))
+    (vela,) = runtimes("vela")
+    assert f"ethos-u-vela {version('ethos-u-vela')} " in vela.introduction

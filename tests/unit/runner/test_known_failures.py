@@ -18,7 +18,7 @@ from harness.runner.known import reading
 from harness.runner.known.entry import Entry, excused
 from harness.runner.known.failures import KnownFailures
 from harness.runner.known.patterns import compact
-from harness.runner.known.reading import read_entries, shipped_file
+from harness.runner.known.reading import shipped_entries
 from harness.runner.known.staleness import find_stale
 from harness.runner.result import Result
 
@@ -89,12 +89,6 @@ def test_an_entry_overrides_the_files_defaults(read):
 def test_a_slip_names_the_file_the_entry_and_the_cause(read, content, words):
     with pytest.raises(UsageError, match=re.escape(words)):
         read(content)
-
-
-def test_a_shipped_file_is_found_by_name(tmp_path, monkeypatch):
-    (tmp_path / "Npu.toml").touch()
-    monkeypatch.setattr(reading, "SHIPPED_FOLDER", tmp_path)
-    assert reading.shipped_file("npu") == tmp_path / "Npu.toml"
 
 
 @pytest.mark.parametrize(
@@ -260,7 +254,7 @@ def test_a_drafted_entry_lets_an_error_vary_but_not_grow(read, case, listed, lat
 def test_a_shipped_entry_for_a_few_wrong_elements_does_not_excuse_zeros(backend, case):
     zeros = handle("misbehaving:Inexact", options={"factor": 0}, in_process=True)
     zeros.info = replace(zeros.info, name=backend)
-    entries = [each for each in read_entries(shipped_file(backend), backend) if each.lists(case)]
+    entries = [each for each in shipped_entries(backend) if each.lists(case)]
     assert entries
     assert judge(cases(case)[0], zeros, known=entries).verdict == "fail"
 

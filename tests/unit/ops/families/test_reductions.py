@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from litert_faults.reductions import along
 from models import f32, tensor
+from reduction_models import along
 
 import harness
 from harness.accuracy.compare import compare
