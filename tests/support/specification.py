@@ -40,6 +40,8 @@ def breaches(built):
         *_of_graph(main, fed),
         *(words for each in main.subgraphs().values() for words in _of_graph(each, {})),
     ]
+    if max(main.subgraphs(), default=0) > len(main.subgraphs()):
+        found.append("a gap in the subgraphs' indices, which the file fills with an empty subgraph")
     return sorted(set(found))
 
 

@@ -66,7 +66,9 @@ def if_else(
 ) -> Sample:
     x = operand(type_name, shape, (0, 0, 2, 2, 0) if resize else (0,) * 5, branches == "unequal_shapes")
     inputs = {"condition": _CONDITIONS[condition], "a": x, "b": x}
-    sample = calling(op, inputs, lambda g, c, a, b: g.if_(c, *_BRANCHES[branches], a, b), _ORDERS[order])
+    # A gap in the indices would be filled with an empty subgraph, which the converter never writes.
+    indices = [each for each in _ORDERS[order] if each <= 2 or branches == "nested"]
+    sample = calling(op, inputs, lambda g, c, a, b: g.if_(c, *_BRANCHES[branches], a, b), indices)
     if condition != "computed":
         return sample
     less = NodeSpec("LESS", ("n", "limit"), ("condition",))
