@@ -54,6 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
     reference = ReferenceKernels.of(given)
     support, returned = SupportFiles(given, Path()), Returned(folder, outputs)
     support.check([name := returned.backend.name])
+    support.check_versions(name, lambda: returned.backend)
     backend = replace(with_flags(returned.backend, reference.flags), support=support.text_for(name))
     ending, results = Ending(known, results_path, support.draft_path), []
     try:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +104,11 @@ class Settings:
             self.handle(self.backends[0])  # a compiler that does not work stops the run before any case
         self._check_options()
         self.support.check([spec.name for spec in self.backends])
+        for spec in () if self._remote else self.backends:  # a remote worker checks its own
+            self.support.check_versions(spec.name, partial(self._info, spec))
+
+    def _info(self, spec: BackendSpec) -> BackendInfo:
+        return self.handle(spec).info
 
     def handle(self, spec: BackendSpec) -> BackendHandle:
         if spec.name not in self._handles:

@@ -87,6 +87,12 @@ def texts(key: str, value: Any) -> tuple[str, ...]:
     return tuple(text(key, each) for each in as_list(value))
 
 
+def text_table(key: str, value: Any) -> tuple[tuple[str, str], ...]:
+    if not isinstance(value, dict):
+        raise UsageError(f'{key} must be a table, as in {key} = {{ driver = "1.*" }}, not {value!r}')
+    return tuple((name, text(f"{key}.{name}", each)) for name, each in value.items())
+
+
 def flag(key: str, value: Any) -> bool:
     if not isinstance(value, bool):
         raise UsageError(f"{key} must be true or false, without quotes, not {value!r}")

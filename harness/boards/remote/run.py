@@ -89,6 +89,7 @@ class DeviceRun:
 
     def _judge(self, returned: Returned, case: export_format.Case) -> Result:
         self._support_files.check([returned.backend.name])
+        self._support_files.check_versions(returned.backend.name, lambda: returned.backend)
         return returned.judge(case, self._known.listing(case.name), self._reference, self._support)
 
     def run(self) -> int:

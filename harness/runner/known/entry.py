@@ -104,14 +104,16 @@ def _among(name: str, names: Sequence[str]) -> bool:
 
 def for_versions(entries: Iterable[Entry], versions: Mapping[str, str]) -> list[Entry]:
     """Leaves out the entries that are for another device or release than the one that a backend reports."""
-    return [
-        entry
-        for entry in entries
-        if all(
-            name in versions and fnmatch.fnmatchcase(versions[name], text)
-            for name, text in entry.backend_versions
-        )
-    ]
+    return [entry for entry in entries if not unmatched_versions(entry.backend_versions, versions)]
+
+
+def unmatched_versions(patterns: Iterable[tuple[str, str]], versions: Mapping[str, str]) -> dict[str, str]:
+    """Returns those of a file's `backend_versions` that a backend's `versions` lack or do not match."""
+    return {
+        name: text
+        for name, text in patterns
+        if name not in versions or not fnmatch.fnmatchcase(versions[name], text)
+    }
 
 
 def widest_bound(entries: Iterable[Entry], backend: str, profile: str) -> float | None:

@@ -20,6 +20,7 @@ from harness.runner.toml_files import (
     parse,
     read_text,
     text,
+    text_table,
     texts,
 )
 
@@ -100,12 +101,6 @@ def _fraction(key: str, value: Any) -> float:
     return float(value)
 
 
-def _table(key: str, value: Any) -> tuple[tuple[str, str], ...]:
-    if not isinstance(value, dict):
-        raise UsageError(f'{key} must be a table, as in {key} = {{ driver = "1.*" }}, not {value!r}')
-    return tuple((name, text(f"{key}.{name}", each)) for name, each in value.items())
-
-
 def _roundings(key: str, value: Any) -> tuple[str, ...]:
     if isinstance(value, bool):
         return ROUNDINGS if value else ()
@@ -121,6 +116,6 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "backends": texts,
     "profiles": _names("profile", PROFILES),
     "varies": flag,
-    "backend_versions": _table,
+    "backend_versions": text_table,
     "bit_exact": _roundings,
 }

@@ -8,7 +8,8 @@ from typing import Any
 from harness import backends
 from harness.errors import UsageError
 from harness.files import check_writable
-from harness.runner.result import Result, Verdict
+from harness.runner.known.entry import unmatched_versions
+from harness.runner.result import BackendInfo, Result, Verdict
 from harness.runner.shortfall import by_backend
 from harness.runner.support.inference import infer
 from harness.runner.support.limits import Support
@@ -75,6 +76,18 @@ class SupportFiles:
                 raise UsageError(f"{name} {meant}, and so it is for none of this run: {few(names)}")
         if self.draft_path and len(names) > 1:
             raise UsageError(f"--write-support describes one backend, and this run has {few(names)}")
+
+    def check_versions(self, backend: str, info: Callable[[], BackendInfo]) -> None:
+        """Refuses a file for another device or release. Only a file that names one has `info` called."""
+        support = self.of(backend)
+        if not support or not support.backend_versions or (found := info()).unavailable:
+            return
+        for key, pattern in unmatched_versions(support.backend_versions, found.versions).items():
+            reported = repr(found.versions[key]) if key in found.versions else f"no {key}"
+            raise UsageError(
+                f"{self.name_for(backend)} is for the {key} {pattern!r}, and {backend} reports {reported}; "
+                "use another support file, or none"
+            )
 
 
 def draft_support(

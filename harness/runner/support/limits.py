@@ -88,6 +88,7 @@ class Support:
     common: Entry = field(default_factory=Entry)  # holds for every node
     excepted: tuple[str, ...] = ()  # patterns over the names of cases
     backends: tuple[str, ...] = ()
+    backend_versions: tuple[tuple[str, str], ...] = ()  # patterns for some of their `versions()`
 
     @cached_property
     def _excepted(self) -> PatternIndex:

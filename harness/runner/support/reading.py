@@ -9,11 +9,20 @@ from harness.errors import UsageError, resolve_name
 from harness.ops import OPERATORS, find_operator
 from harness.runner.features import SHAPE_TAGS, TAGS, Value, features_for
 from harness.runner.support.limits import EVERY_OPERATOR, Entry, Limit, Support
-from harness.runner.toml_files import as_list, check_format, entry_tables, flag, parse, text, texts
+from harness.runner.toml_files import (
+    as_list,
+    check_format,
+    entry_tables,
+    flag,
+    parse,
+    text,
+    text_table,
+    texts,
+)
 
 FORMAT = 1
 _Kind: TypeAlias = type | Sequence[str]
-_OF_THE_FILE = ("format", "backends", "except", "supported")
+_OF_THE_FILE = ("format", "backends", "backend_versions", "except", "supported")
 _OF_CASES = ("without", "static_shapes")
 _KINDS: Mapping[Any, str] = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -34,13 +43,14 @@ def read_support(content: str, label: str) -> Support:
         backends, excepted = (
             texts(key, fields.pop(key)) if key in fields else () for key in ("backends", "except")
         )
+        versions = text_table("backend_versions", fields.pop("backend_versions", {}))
         common = _entry((), fields, _OF_THE_FILE)
         if not (tables or fields or excepted):
             raise UsageError("it says nothing; start each entry with the line [[supported]]")
     except UsageError as error:
         raise UsageError(f"{label}: {error}") from None
     entries = tuple(_numbered(label, number, table) for number, table in enumerate(tables, 1))
-    return Support(entries, common, excepted, backends)
+    return Support(entries, common, excepted, backends, versions)
 
 
 def _lowered(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,8 @@ _WIDTH = 110
 def support_text(support: Support, comment: str = "") -> str:
     lines = [*(f"# {line}" for line in comment.splitlines()), f"format = {FORMAT}"]
     lines += _list("backends", support.backends)
+    if pairs := [f"{quoted(name)} = {quoted(text)}" for name, text in support.backend_versions]:
+        lines.append(f"backend_versions = {{ {', '.join(pairs)} }}")
     lines += _conditions(support.common)
     if support.excepted:
         lines += ["", "# These were declined, and no limit tells them from cases that were taken."]

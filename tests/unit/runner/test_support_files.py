@@ -33,6 +33,9 @@ class Npu(harness.Backend):
     def __init__(self, lost=""):
         self.lost = lost
 
+    def versions(self):
+        return {"target": "acme cpu"}
+
     def load(self, model):
         Npu.loads += 1
         graph = read_model(model)
@@ -50,6 +53,7 @@ class Npu(harness.Backend):
 
 NPU = f"{__name__}:Npu"
 RELU6 = '[[supported]]\nops = "RELU6"\n'
+VERSIONS = "backend_versions = { %s }\n" + RELU6
 
 
 def verdict(text, name, known=()):
@@ -245,6 +249,9 @@ def test_a_report_infers_the_same_file_as_the_run(in_an_empty_folder, capfd):
         (RELU6, ["--support=absent.toml"], "cannot read the support file from absent.toml"),
         (RELU6, ["--support=shipped:Npu"], "unknown shipped support file"),
         ('backends = "Other"\n' + RELU6, ["--support=s.toml"], "s.toml is for Other"),
+        (VERSIONS % 'target = "* npu"', ["--support=s.toml"], "target '* npu', and Npu reports 'acme cpu'"),
+        (VERSIONS % 'target = "*", sdk = "*"', ["--support=s.toml"], "Npu reports no sdk"),
+        (VERSIONS % "sdk = 2.4", ["--support=s.toml"], "s.toml: backend_versions.sdk must be text"),
         (RELU6, ["--support=s.toml", "--support=./s.toml"], "both for Npu"),
         (RELU6, ["--support=s.toml", "--json=s.toml"], "will not write over s.toml"),
         (RELU6, ["--write-support=s.toml"], "name a new file"),
@@ -258,6 +265,14 @@ def test_what_cannot_work_ends_with_2_and_loses_nothing(text, options, words, in
     assert run(*options) == 2
     assert words in "".join(capfd.readouterr())
     assert Path("s.toml").read_text() == text
+
+
+def test_a_file_applies_to_the_versions_that_it_names(in_an_empty_folder):
+    support = read_support(VERSIONS % 'target = "acme *"', "s.toml")
+    assert read_support(support_text(support), "s.toml") == support
+    assert support.backend_versions == (("target", "acme *"),)
+    Path("s.toml").write_text(support_text(support))
+    assert run("--support=s.toml", "--backend-option=lost=RELU6") == 1
 
 
 def test_dtype_selects_by_the_type_in_the_name():
