@@ -9,7 +9,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "backend": {
         "action": "append",
         "metavar": "B",
-        "help": "a backend's name, or module:Class; repeatable (default: our three and all plugins)",
+        "help": "a backend's name, or module:Class; repeatable "
+        "(default: CpuRef, CpuAcc, GpuAcc and all plugins)",
     },
     "delegate": {
         "action": "append",  # so that a second one is refused, and does not replace the first
@@ -30,13 +31,22 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "compile each model first: vela or edgetpu_compiler with its options, or a command with "
         "{model} and {output}. Without a backend, only the compiler is tested",
     },
-    "op": {"action": "append", "metavar": "OP", "help": "only this operator, such as RELU6; repeatable"},
+    "op": {
+        "action": "append",
+        "metavar": "OP",
+        "help": "only the cases whose models hold this operator or composite, graphs included, such as "
+        "RELU6 or odml.rms_norm; repeatable",
+    },
     "dtype": {
         "action": "append",
         "metavar": "TYPE",
         "help": "only this type, such as float32 or int8; qint8 is only the quantized one; repeatable",
     },
-    "case": {"action": "append", "metavar": "NAME", "help": "only this case; * is a wildcard; repeatable"},
+    "case": {
+        "action": "append",
+        "metavar": "NAME",
+        "help": "only this case; * is a wildcard, so 'RELU6-*' is that operator's own cases; repeatable",
+    },
     "depth": {
         "metavar": "D",
         "help": "quick (a tenth of the cases), default, or thorough (adds unusual, large and random ones)",
@@ -51,12 +61,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "rounding": {
         "metavar": "R",
-        "help": "their build, for --bit-exact: litert (default), double (as in TFLite Micro) or single",
+        "help": "how the reference kernels of --bit-exact round: "
+        "litert (default), double (as in TFLite Micro) or single",
     },
     "backend-option": {
         "action": "append",
         "metavar": "KEY=VALUE",
-        "help": "an option for each chosen backend that has it; repeatable",
+        "help": "an option for each chosen backend that has it; numbers, true and false are converted; "
+        "repeatable",
     },
     "require-backend": {
         "action": "append",

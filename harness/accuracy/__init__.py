@@ -1,4 +1,4 @@
-"""Error bounds, profiles and the one comparison. docs/tolerances.md gives the reasons."""
+"""Error bounds, profiles and the one comparison."""
 
 from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules, Width, hull
 from harness.accuracy.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, FloatFormat

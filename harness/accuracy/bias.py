@@ -1,4 +1,26 @@
-"""Finds results that lean one way, scatter widely or contradict each other, although each is in bounds."""
+"""Finds results that lean one way, scatter widely or contradict each other, although each is in bounds.
+
+A quantized result must be within 1 LSB of the real value, taken before rounding or saturation, in every
+profile. So a value more than 1 LSB beyond the type's range must give the end of the range.
+
+Truncating instead of rounding stays within 1 LSB, so the errors are also checked for bias. Rounding twice, as
+TFLite does, changes only results within 1/4 LSB of a tie. The checks therefore use the results that are
+within 0.24 LSB of an integer and not saturated. On those, correct rounding has a mean error of 0, and
+truncation one of 0.5. A kernel fails:
+
+- if the mean error of n distinct results, from 16 up, exceeds 0.25 + 0.5/√n. Positive results, negative
+  results and each flat stretch (such as RELU6's 0 and 6) are measured apart, because errors towards zero
+  would cancel;
+- if it misrounds over 95% of the results that are 0.18 to 0.24 LSB from an integer, and there are at least 32
+  distinct ones. That finds a lean of 1/3 LSB. A lean of up to 1/4 passes, because rounding twice has one;
+- if it misrounds two values in the last 63 elements that it gets right earlier, where it makes no error on
+  256 or more. That finds a scalar tail that truncates;
+- if a positive mean of four codes that ends in 3/4 is rounded down. A shift by 2 that truncates would pass
+  the checks above.
+
+None of these applies to a node of a graph whose inputs are uncertain, since an earlier node's correct
+rounding can move all its results one way.
+"""
 
 import math
 from dataclasses import dataclass

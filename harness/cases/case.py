@@ -1,4 +1,21 @@
-"""A case is a sample with a permanent name, from which its values are seeded."""
+"""A case is a sample with a permanent name, from which its values are seeded.
+
+A name is `OPERATOR-type[-form][-option]-label`, as in `RELU6-float32-nan` or
+`ADD-qint8-fused_RELU-limits_inside`. A q marks a quantized type. The form is `custom` or `lowered`, for an
+operator that TFLite lacks. Names are the same on every backend and profile, and are kept in later releases.
+`fixtures/case_names.txt` lists them all. Data is seeded from the name, so order, selection and workers do not
+change it.
+
+For most operators, options and shapes are *factors*, and the cases are rows in which every two values of any
+two factors meet. The name lists the row, as in `stride_2x3-padding_SAME`. An operand that is `fed` is an
+input of the model, and not a constant.
+
+Every case runs at least twice in one session, with new values in every input, but for those labelled
+`repeated_inputs`. Cases with fewer than four elements run up to eight times.
+
+`--depth thorough` adds a random row for each row of factors, and new data for half of the other cases. Their
+names end in `-seed_N`, and `--case` reruns one from that name alone.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace

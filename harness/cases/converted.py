@@ -1,4 +1,13 @@
-"""Cases whose models come from TensorFlow's converter. Each is judged by what its own nodes say."""
+"""Cases whose models come from TensorFlow's converter. Each is judged by what its own nodes say.
+
+The cases that end in `converted` run models from the real `TFLiteConverter`, byte for byte: the Keras
+activations, selu, softsign and batch normalization, in float32 and int8. TensorFlow 2.22 made them, and they
+ship in the wheel. Such a model is judged by what its nodes say, so an error of the converter is not blamed on
+a backend. To test what your own version writes, with the extra `tensorflow`:
+
+    python -m harness.frameworks.tensorflow models
+    HARNESS_CONVERTED_MODELS=models tflite-harness run --backend CpuAcc --case "*-converted"
+"""
 
 import os
 from collections.abc import Collection, Iterator

@@ -1,4 +1,10 @@
-"""Pools of float inputs that reach every part of a format. All are float64 arrays of the format's values."""
+"""Pools of float inputs that reach every part of a format. All are float64 arrays of the format's values.
+
+For a function of one input, the float16 sample is every value. The float32 sample cuts each binade (the
+floats between two powers of two) into equal parts, and takes one value from each: 2,048 parts from 1/16 to
+32, 256 from 2^-12 to 256, and 16 elsewhere. It adds round numbers, and closes in on each boundary between
+them. A fault in a narrower interval needs a sweep.
+"""
 
 from collections.abc import Callable, Iterable
 

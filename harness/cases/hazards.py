@@ -1,4 +1,18 @@
-"""Sorts float inputs by their one hazard, so that each hazard can have a case of its own."""
+"""Sorts float inputs by their one hazard, so that each hazard can have a case of its own.
+
+A *hazard* is a kind of value that kernels often get wrong. One large sample of floats is divided among the
+labels `nan`, `inf`, `domain`, `overflow`, `zero`, `subnormal`, `underflow`, `huge`, `large` and `tiny`, which
+mean what those tags mean, so that each can be waived alone. The first that fits wins, so a binary operator's
+`nan` case also pairs NaN with an infinity. `values` holds the rest. `edges` holds inputs around the
+function's bends and zeros, and around integers, ties and powers of two.
+
+A hazard stands first, last and at random places among harmless values. NaN has either sign and any quiet
+payload, and zeros also come in whole blocks. float64 goes by float32's range: `huge` reaches 1e305, and
+`subnormal` holds all that is too small for float32.
+
+A lowered form gets only finite inputs and no `huge` ones, because its steps would overflow before its result.
+Lowered TAN also keeps away from the poles, by eight times the error that COS is allowed.
+"""
 
 from collections.abc import Collection
 from functools import reduce

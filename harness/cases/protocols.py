@@ -1,4 +1,34 @@
-"""Session protocols: many runs, several sessions, and threads. Each applies to a sample of any operator."""
+"""Session protocols: many runs, several sessions, and threads. Each applies to a sample of any operator.
+
+Each protocol is one case, such as `GATHER-float32-session-12_runs`, so its failure shows again when it runs
+alone. Convolutions, matrix products and recurrent layers get all that apply. Other operators get `12_runs`
+and a large shape, and share out the rest within their family.
+
+- `12_runs`, `40_runs`: so many runs at one shape. Every input is new in each, indices too.
+- `fed_positions`: 12 runs in which a usual constant, such as SLICE's begin, is an input and changes. The
+  shapes stay.
+- `repeated_inputs`: runs repeat the last inputs or earlier ones, then change one input, and then only its
+  last element.
+- `large_repeated_inputs`: in an input of at least 2^13 elements, one in the inner half changes with each run.
+- `loaded_again`: one model is loaded, run and closed three times. Each session starts with a new state.
+- `beside_itself`, `beside_a_twin`, `beside_others`: session B is loaded between two runs of A, and they run
+  in turn. A is closed while B goes on. C is loaded, runs in turn with B, and is closed first. In the first
+  label the three models are the same, in the second B is A's twin, and in the third B is larger than A and C
+  smaller.
+- `odd_shape_16k`, `odd_shape_64k`, `odd_shape_256k`: an input has at least 2^14, 2^16 or 2^18 elements, and
+  no axis that 2 or 3 divides.
+- `one_row`: an input is one row of 1,031 elements, or else 263. Up to four models with other options and
+  operands run in turn.
+- `few_rows`: the same for about 2^12 elements, with 2 to 13 on each axis but one.
+
+A failure names the session and lists the steps. A device that declines a model while it holds another gets
+`unsupported`.
+
+The last three kinds run on **3 or 4 threads**, in a further instance of the backend, if its constructor has
+the keyword `threads` and you have not set that option. The result's message then says
+`it ran with the option threads=3`, also for a pass. Without that message, a pass says that a large tensor is
+right, and nothing about threads.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,34 @@
-"""Quantization parameters for cases: realistic ones, awkward ones and extreme ones."""
+"""Quantization parameters for cases: realistic ones, awkward ones and extreme ones.
+
+Plain integers have `values` and, where it can happen, `overflow`. Wide types include every power of two and
+its neighbours.
+
+Quantized cases are named for their parameters. In each of these, a function of one input gets every 8- or
+16-bit value, and an 8-bit function of two inputs every pair. Inputs with no real result are left out: a zero
+divisor, and negative int16 inputs of SQRT, RSQRT and LOG.
+
+- `calibrated`: parameters as a converter would choose them, with zero points away from 0.
+- `same_parameters`: one scale and zero point throughout.
+- `saturating`, `fine_output`, `coarse_output`: the output's range is 0.29, 0.0037 or 9.3 times the calibrated
+  one.
+- `finest_output`, `coarsest_output`: the output's scale is 2^-20 or 2^20 times the input's.
+- `ties`: scales are powers of two, so that many results are exact ties.
+- `narrow_input`, `wide_input`, `a_finer`, `b_finer`: the inputs have other ranges.
+- `lowest_zero_point`, `highest_zero_point`, `opposite_zero_points`: zero points are at the ends of the type.
+- `limits_inside`, `limit_outside`: an activation's limits are inside the output's range, or one is beyond it.
+- `zoomed`: the range is GELU's tail, where its two forms differ.
+- `shift_only`, `shift_only_a_finer`: int16 scales are powers of two, with `pot_scale_int16`.
+
+These get 4,159 random elements instead:
+
+- `near_scales`, `same_scale`: the scales are 2^-6 apart (2^-12 in qint16), or only the zero points differ. A
+  kernel must not take them for equal parameters.
+- `nearest_scales`: 8-bit scales are 0.5% apart, which is 1.25 steps at the top of the range.
+- `symmetric`, `lowest_output_zero_point`, `highest_output_zero_point`: every zero point is 0, or the output's
+  is at an end.
+- `tiny_scales`, `huge_scales`: input scales are below 1e-4, or above 1.
+- `output_scale_times_4`: factors from 1/8 to 64 give a fixed-point multiplier each shift in turn.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

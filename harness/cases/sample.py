@@ -1,4 +1,15 @@
-"""A sample describes a case as data: its nodes, their options, and each tensor's type, shapes and fill."""
+"""A sample describes a case as data: its nodes, their options, and each tensor's type, shapes and fill.
+
+A default case blames a backend only on a model that TFLite's converter could have written. Its options tables
+and operator versions are the converter's, TFLite's MLIR verifier accepts it, and it keeps the int8
+quantization specification. The verifier cannot read L2_POOL_2D, EMBEDDING_LOOKUP_SPARSE, REDUCE_WINDOW,
+STABLEHLO_CASE, RNN, the two bidirectional operators or a quantized IF, so those go unverified, as do the
+versions of StableHLO's operators. The specification does not cover BATCH_MATMUL, PRELU's alpha, uint8 or
+int4, so default cases give these the whole range of their type, and all but int4 a zero point.
+
+A sample whose `unusual` gives a reason is an exception. It runs at the thorough depth, or when a `--case`
+pattern matches nothing else, as a whole name does. Its failure ends with that reason.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -10,8 +10,6 @@ from harness.cases.rng import Rng, seeded
 from harness.cases.sample import Sample
 from harness.ops.record import Operator
 
-FAST_PATH = "fast_path"  # the prefix of the tables of values on which kernels choose their code
-
 
 def table(
     op: Operator,

@@ -1,4 +1,30 @@
-"""Near twins: two nodes or two models that differ in one thing, which a cache or a merge may overlook."""
+"""Near twins: two nodes or two models that differ in one thing, which a cache or a merge may overlook.
+
+A delegate that caches compiled models or packed weights, or merges equal nodes, goes wrong when its key
+leaves something out. Twins differ in exactly one thing, and by so much that no output is right for both.
+`twin_nodes` has both in one model, where they share every other input and constant. `twin_models` loads, runs
+and closes one, and then the other, with the same inputs and tensor names. The last word, as in
+`CONV_2D-qint8-twin_models-scale_of_x`, says what differs:
+
+- An option's name, such as `stride_w`: that option.
+- `scale_of_x`, `zero_point_of_y`: that parameter of an input, a weight or the output, and of scales by
+  channel only the last. A bias's scale follows, and so does a tensor that must have the same parameters.
+- `values_of_weights`: two elements of a constant change places, so their sum stays. An axis, a size or a
+  scalar may get another value.
+- `last_element_of_weights`, `inner_element_of_weights`: only the last element of a constant of at least
+  9,000, or one past its middle.
+- `last_digits_of_beta`: a float option grows by 2^-12, 2^-8, 2^-5 or 2^-3 of itself, the least of these that
+  shows.
+- `near_scale_of_x`: the scale grows by 1/32.
+- `folded_zero_point_of_x`: the zero point, in a layer with a bias into which kernels fold it.
+- `size_of_x`: the input is shorter by 1 on one axis.
+- `shape_of_weights`: the same bytes have the lengths of two axes swapped.
+
+Twins are in float32 and qint8, or else in the operator's first type. Every option has twins, unless it cannot
+change the answer alone. In half precision, twins that the bounds cannot tell apart are still both checked.
+The models of twins and session protocols are drawn when they are built, so the profile can change which model
+a name gets.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

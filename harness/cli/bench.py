@@ -40,8 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help=".tflite, .litertlm or .task files, whose signatures are timed",
     )
-    many("--op", dest="ops", metavar="OP", help="or this operator alone; repeatable")
-    many("--type", "--dtype", dest="types", metavar="T", help="its type; repeatable (default: float32)")
+    many("--op", dest="ops", metavar="OP", help="time this operator, in place of a model; repeatable")
+    many(
+        "--type",
+        "--dtype",
+        dest="types",
+        metavar="T",
+        help="the operator's type; repeatable (default: float32)",
+    )
     many(
         "--size",
         "--shape",
@@ -50,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_shape,
         help="its number of values, such as 256Ki, or its shape, such as 1x56x56x32; repeatable",
     )
-    many("--case", dest="cases", metavar="NAME", help="or this case of the suites; * is a wildcard")
+    many("--case", dest="cases", metavar="NAME", help="time this case of the suites; * is a wildcard")
     many(
         "--backend",
         dest="entries",
@@ -68,11 +74,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     many("--backend-option", metavar="KEY=VALUE", help="an option for each backend that has it; repeatable")
     many("--delegate-option", metavar="KEY=VALUE", help="an option for each delegate; repeatable")
-    add("--interpreter", metavar="I", help="what loads them: LiteRt (default), TensorFlow or TfliteRuntime")
+    add(
+        "--interpreter",
+        metavar="I",
+        help="what loads the delegates: LiteRt (default), TensorFlow or TfliteRuntime",
+    )
     add_inputs(parser)
     add("--profile", metavar="P", help="strict, standard, fp16 or bf16 (default: each backend's own)")
-    add("--rounds", metavar="N", type=_at_least(1), default=20, help="turns for each backend (default: 20)")
-    add("--warm-up", metavar="N", type=_at_least(5), default=5, help="runs before those (default: 5)")
+    add(
+        "--rounds",
+        metavar="N",
+        type=_at_least(1),
+        default=20,
+        help="timed turns for each backend (default: 20)",
+    )
+    add("--warm-up", metavar="N", type=_at_least(5), default=5, help="runs that are not timed (default: 5)")
     add("--timeout", metavar="S", help="seconds for one load or turn (default: 60; for our backends, 600)")
     add("--in-process", action="store_true", help="run every backend in this process, for a profiler")
     add("--json", metavar="FILE", help="write the results to this file")

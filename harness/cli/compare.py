@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--nodes", metavar="FIRST:LAST", help="check only this range of nodes, LAST included")
     parser.add_argument("--json", metavar="FILE", help="write the findings to this file")
     parser.add_argument("--repro", "--out", metavar="DIR", help="write a reproducer for the first fault")
-    parser.add_argument("--node", metavar="N", type=int, help="or for the fault in this node")
+    parser.add_argument("--node", metavar="N", type=int, help="write the reproducer for this node's fault")
     parser.add_argument(
         "--random-weights",
         action="store_true",

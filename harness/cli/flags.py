@@ -7,7 +7,7 @@ from pytest_tflite_harness.options import OPTIONS, destination
 
 _TARGET = {
     "backend": "a backend's name, or module:Class",
-    "delegate": "or the external delegate in this shared library",
+    "delegate": "the external delegate in this shared library, in place of --backend",
     "delegate-option": None,
     "interpreter": None,
     "backend-option": "an option for the backend; repeatable",

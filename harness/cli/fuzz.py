@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_target(parser)
     add, extent = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     extent("--graphs", metavar="N", type=_count, help=f"how many to try (default: {_DEFAULT_GRAPHS})")
-    extent("--max-time", metavar="S", help="or for how many seconds to try them")
+    extent("--max-time", metavar="S", help="seconds to try graphs for, in place of --graphs")
     add("--seed", metavar="N", default="0", help="chooses the graphs (default: 0)")
     add("--op", action="append", default=[], help="only graphs that hold this operator; repeatable")
     add("--known-failures", **OPTIONS["known-failures"])

@@ -25,12 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="B",
         action="append",
         default=[],
-        help="one made of kernels; repeatable (default: our three and all plugins)",
+        help="a backend made of kernels; repeatable (default: CpuRef, CpuAcc, GpuAcc and all plugins)",
     )
     parser.add_argument("--markdown", action="store_true", help="as a Markdown table")
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from harness.cases.suite import named_cases
     from harness.report.kernel_table import support_rows
     from harness.report.table import markdown_table, table
 
@@ -44,7 +45,8 @@ def main(arguments: argparse.Namespace) -> int:
             if named:
                 raise
             print_problem(str(error))
-    headings, rows = ["operator", "cases", "types", *backends], list(support_rows(arguments.ops, backends))
+    headings = ["operator", "cases", "types", *backends]
+    rows = list(support_rows(named_cases(arguments.ops), backends))
     print_text(markdown_table(headings, rows) if arguments.markdown else table(headings, rows, len(headings)))
     return 0
 

@@ -14,7 +14,7 @@ from harness.runner.values import backend_option
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL.tflite", help="the model to plan")
     parser.add_argument(
-        "--backend", metavar="B", default="CpuAcc", help="one made of kernels (default: CpuAcc)"
+        "--backend", metavar="B", default="CpuAcc", help="a backend made of kernels (default: CpuAcc)"
     )
     parser.add_argument(
         "--backend-option",

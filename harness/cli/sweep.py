@@ -35,12 +35,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--type",
         metavar="T",
-        help="of the inputs, such as float16 or qint16 (default: float32, or qint8 for pairs)",
+        help="the inputs' type, such as qint16 (default: float32, or qint8 for pairs)",
     )
-    add("--output-type", metavar="T", help="for CAST (default: int32) and QUANTIZE (default: qint8)")
+    add(
+        "--output-type",
+        metavar="T",
+        help="the output's type, for CAST (default: int32) and QUANTIZE (default: qint8)",
+    )
     add("--option", **_many("KEY=VALUE"), help="an option of the operator, such as alpha=0.2; repeatable")
-    add("--input-scale", **_many("S[,ZERO_POINT]"), type=_scale, help="once for all inputs, or once for each")
-    add("--output-scale", metavar="S[,ZERO_POINT]", type=_scale, help="default: one that fits the results")
+    add(
+        "--input-scale",
+        **_many("S[,ZERO_POINT]"),
+        type=_scale,
+        help="quantization, once for all inputs or once for each",
+    )
+    add(
+        "--output-scale",
+        metavar="S[,ZERO_POINT]",
+        type=_scale,
+        help="the output's quantization (default: fits the results)",
+    )
     add(
         "--range",
         action=_Range,

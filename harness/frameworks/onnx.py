@@ -1,4 +1,17 @@
-"""ONNX nodes as models for the backends here."""
+"""ONNX nodes as models for the backends here.
+
+With the extra `onnx`, `harness.from_onnx(source, inputs=None, opset=None, lowered=False)` gives `.tflite`
+bytes. `source` is a node, or a model of such nodes, also as bytes or a path. `inputs` are example arrays,
+which a node needs for its shapes, and so does a model with a dynamic dimension.
+
+    node = onnx.helper.make_node("Selu", ["x"], ["y"], alpha=2.0)
+    (y,) = harness.get_backend("CpuAcc").load(harness.from_onnx(node, [x], opset=6)).run([x])
+
+It takes Selu, BatchNormalization, Abs, Ceil, Cos, Elu, Exp, Floor, Gelu, HardSwish, Identity, LeakyRelu, Log,
+Neg, Relu, Round, Sigmoid, Sign, Sin, Softsign, Sqrt, Tan and Tanh, with the attribute names and defaults of
+the opset. Elu with an alpha other than 1 becomes SELU. The outputs `saved_mean` and `saved_var` of opsets
+before 14 are refused. The tests compare with onnxruntime from opset 7 on, since it runs none before that.
+"""
 
 import os
 from collections.abc import Callable, Sequence

@@ -1,4 +1,34 @@
-"""Checks and cuts the quantization parameters of weights that have a scale for each block or each row."""
+"""Checks and cuts the quantization parameters of weights that have a scale for each block or each row.
+
+Language models store their weights in few bits. These formats are for constants, and only at the operands
+below. Any other operator declines them, so that none takes them for plain int8.
+
+- int2, per tensor or per channel: FULLY_CONNECTED with a float32, qint8 or qint16 input, EMBEDDING_LOOKUP,
+  DEQUANTIZE and CAST.
+- uint4, per tensor or per channel: DEQUANTIZE and CAST.
+- Blockwise int2, int4, uint4, int8 or uint8: FULLY_CONNECTED with a float32 input, EMBEDDING_LOOKUP and
+  DEQUANTIZE.
+- Weight-only, which is any of these, or int8 or int4, behind a DEQUANTIZE: every operator, since it gets
+  floats. Such a layer is a float layer, so it may not quantize its input.
+
+A blockwise weight is scale·(code - zero point), with the scale and zero point of its block. Scales are
+float16 or float32, and zero points are integers or absent. A file describes the blocks in one of two ways:
+
+- `block_size` cuts each row into equal blocks. Weights of 8x64 in blocks of 32 have 8x2 scales, or a vector
+  of 16.
+- `block_shape` gives a block's length on every axis. The last block of an axis may be short, and one scale or
+  zero point may serve a whole axis.
+
+Scales of another shape, or a scale that is not finite, raise `InvalidModel` when the file is read. The
+harness has no bound for, and so declines, blockwise weights with a float16 or int8 input, float zero points,
+bfloat16 scales, multi-axis quantization, and a sub-byte tensor that is no constant.
+
+With `block_size`, LiteRT's FULLY_CONNECTED takes only int4 with float16 scales and no zero points, in XNNPACK
+or in the optimized kernel from 4 channels up. Its EMBEDDING_LOOKUP takes int4 and int2, and its DEQUANTIZE
+none. EMBEDDING_LOOKUP and XNNPACK's FULLY_CONNECTED ignore zero points without an error, and EMBEDDING_LOOKUP
+reads float32 scales as float16. No case has such a file, but `compare` blames them on one. With
+`block_shape`, LiteRT's own kernels take every format above, and XNNPACK none.
+"""
 
 import math
 from collections.abc import Callable

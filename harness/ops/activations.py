@@ -1,4 +1,8 @@
-"""Defines the activation functions: types, valid nodes and output shapes."""
+"""Defines the activation functions: types, valid nodes and output shapes.
+
+TFLite lacks two of these. SOFTSIGN is x/(1 + |x|), and is lowered to ABS, ADD and DIV. IDENTITY is lowered to
+RESHAPE.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Defines ADD_N: types, valid nodes and output shapes."""
+"""Defines ADD_N: types, valid nodes and output shapes.
+
+It takes two or more inputs of one shape.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Defines ARG_MAX and ARG_MIN: types, valid nodes and output shapes."""
+"""Defines ARG_MAX and ARG_MIN: types, valid nodes and output shapes.
+
+The axis must not be empty. Indices are int32 or int64.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,7 @@
-"""Defines ATAN2: types, valid nodes and output shapes."""
+"""Defines ATAN2: types, valid nodes and output shapes.
+
+Its inputs do not broadcast.
+"""
 
 from harness.ops.shared.elementwise import binary, types
 

@@ -1,4 +1,18 @@
-"""The attributes of a CUSTOM operator or a composite, which a file holds as a FlexBuffers map."""
+"""The attributes of a CUSTOM operator or a composite, which a file holds as a FlexBuffers map.
+
+Models from ONNX, WebNN and Paddle have operators with no TFLite builtin. Such an operator reaches a delegate
+in one of two forms, and each has its cases:
+
+- In the *custom* form it is one CUSTOM node, whose custom code is the operator's name and whose options are a
+  FlexBuffers map. A delegate that does not know it gets `unsupported`.
+- In the *lowered* form it is spelled with builtins, as `check_op(..., lowered=True)` builds it. It keeps the
+  operator's expectation, with the wider of its own bound and that of the graph. It also fails where one of
+  those builtins is wrong.
+
+Numbers are float32. The defaults apply when a model is built. A file must hold every attribute that is not
+optional, because frameworks differ on the defaults. One that lacks or misspells an attribute raises
+`harness.InvalidModel`.
+"""
 
 import math
 from collections.abc import Callable
@@ -52,11 +66,11 @@ def flag(default: bool) -> Attribute:
 
 class Attributes:
     def __init__(self, **attributes: Attribute) -> None:
-        self._attributes = attributes
+        self.by_name = attributes
 
     def complete(self, op: str, given: Options) -> dict[str, Any]:
         """For building a node: what is left out gets its default."""
-        defaults = {name: attribute.default for name, attribute in self._attributes.items()}
+        defaults = {name: attribute.default for name, attribute in self.by_name.items()}
         try:
             return self._checked({**defaults, **given})
         except InvalidModel as error:
@@ -64,14 +78,14 @@ class Attributes:
 
     def unpack(self, content: bytes) -> dict[str, Any]:
         """For reading a node. Frameworks differ on defaults, so a file may omit only optional ones."""
-        defaults = {name: each.default for name, each in self._attributes.items() if each.optional}
+        defaults = {name: each.default for name, each in self.by_name.items() if each.optional}
         return self._checked(defaults | unpack(content))
 
     def _checked(self, given: Options) -> dict[str, Any]:
-        for name in given.keys() - self._attributes.keys():
-            raise InvalidModel(str(unknown("attribute", name, self._attributes)))
+        for name in given.keys() - self.by_name.keys():
+            raise InvalidModel(str(unknown("attribute", name, self.by_name)))
         options = {}
-        for name, attribute in self._attributes.items():
+        for name, attribute in self.by_name.items():
             if name not in given:
                 raise InvalidModel(f"the attribute {name} is missing; it must be {attribute.expected}")
             options[name] = attribute.convert(given[name])
@@ -84,7 +98,7 @@ class LenientAttributes(Attributes):
     """Ignores the entries that it does not know, for an operator whose exporters add their own."""
 
     def unpack(self, content: bytes) -> dict[str, Any]:
-        known = {name: value for name, value in unpack(content).items() if name in self._attributes}
+        known = {name: value for name, value in unpack(content).items() if name in self.by_name}
         return super().unpack(pack(known))
 
 

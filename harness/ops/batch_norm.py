@@ -1,4 +1,18 @@
-"""Defines BATCH_NORM: types, valid nodes and output shapes."""
+"""Defines BATCH_NORM: types, valid nodes and output shapes.
+
+Its inputs are x, scale, bias, mean and variance, and its result is (x - mean)/√(variance + epsilon)·scale +
+bias. The scale and the bias may be left out, as the tensor index -1. Integer types are declined, since ONNX
+defines it for floats only.
+
+- `axis` is the channel axis, and counts from the end if negative.
+- With `spatial` there is one statistic per channel. Otherwise there is one per element of a sample, in the
+  shape of x without its first axis.
+- With `training` it normalizes by the batch's mean and population variance, and has two more outputs: the
+  running mean and variance. Each is momentum·given + (1 - momentum)·the batch's.
+
+It is lowered to SUB, MUL and ADD, with RSQRT and RESHAPE for statistics that are not constants, and MEAN and
+SQUARE in training.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Defines BUCKETIZE: types, valid nodes and output shapes."""
+"""Defines BUCKETIZE: types, valid nodes and output shapes.
+
+The boundaries are sorted, and may repeat. An element on a boundary is in the bucket above it, and NaN is in
+the last.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""Defines STABLEHLO_CASE: types, valid nodes and output shapes."""
+"""Defines STABLEHLO_CASE: types, valid nodes and output shapes.
+
+An index that is out of range chooses the last branch. LiteRT takes every subgraph of the file for a branch,
+and can crash if one is not, so no case has another subgraph beside the branches.
+"""
 
 from collections.abc import Sequence
 

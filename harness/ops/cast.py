@@ -1,4 +1,9 @@
-"""Defines CAST and BITCAST: types, valid nodes and output shapes."""
+"""Defines CAST and BITCAST: types, valid nodes and output shapes.
+
+CAST takes its types from the tensors and not from its options, and ignores scales. Its input may also be an
+int4, uint4 or int2 constant. BITCAST is little-endian. A narrower type adds a last axis, and a wider one
+takes it away.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,25 @@
-"""Defines STABLEHLO_COMPOSITE: types, valid nodes and output shapes."""
+"""Defines STABLEHLO_COMPOSITE: types, valid nodes and output shapes.
+
+A composite is a named function, such as `odml.rms_norm`, with attributes and a subgraph that is its
+*decomposition*. It means what the decomposition computes. A delegate may recognize the name and run one
+kernel of its own. A decomposition that is missing, calls itself, or does not fit the operands in number,
+type, quantization or shape raises `InvalidModel`.
+
+Our backends run a composite of any name, nested too, with their own kernels in the decomposition. To give
+your backend a fused kernel:
+
+    from harness.ops.composite import attributes_of
+
+    @MyNpu.kernel("STABLEHLO_COMPOSITE", where={"name": "odml.rms_norm"})
+    def rms_norm(node, x, scale):
+        epsilon = attributes_of(node)["epsilon"]
+        return x * scale / np.sqrt((x * x).mean(-1, keepdims=True) + np.float32(epsilon))
+
+A delegate is judged if it takes the composite, or every node of its decomposition. If it takes only some, the
+case is `unsupported`. `compare` still checks such a node, and blames a wrong result on the delegate if
+LiteRT's own kernels get it right. XNNPACK takes `odml.scaled_dot_product_attention` whole, and the others
+node by node. A write outside a tensor is not looked for inside a decomposition.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

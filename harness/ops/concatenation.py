@@ -1,4 +1,8 @@
-"""Defines CONCATENATION and PACK: types, valid nodes and output shapes."""
+"""Defines CONCATENATION and PACK: types, valid nodes and output shapes.
+
+CONCATENATION may have a fused clamp on floats and quantized types, and a fused TANH on floats. LiteRT's own
+kernels decline both.
+"""
 
 import numpy as np
 

@@ -1,4 +1,16 @@
-"""Defines the convolutions in two and three dimensions: types, valid nodes and output shapes."""
+"""Defines the convolutions in two and three dimensions: types, valid nodes and output shapes.
+
+Quantized weights are int8, or uint8 with a quint8 input. CONV_2D also takes int4 weights, and so does a
+quantized DEPTHWISE_CONV_2D. The shapes give CONV_2D's groups and DEPTHWISE_CONV_2D's multiplier, so
+`depth_multiplier` is not read.
+
+The output shape of a transposed convolution is constant or fed. For TRANSPOSE_CONV it cuts or extends the
+result. For CONV_3D_TRANSPOSE, a CONV_3D of that shape must have the input's shape. Convolutions in three
+dimensions have no groups.
+
+LiteRT declines float16, a CONV_2D without a bias, the index -1 for the bias of CONV_2D and DEPTHWISE_CONV_2D,
+and groups with per-tensor dynamic range.
+"""
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape

@@ -1,4 +1,8 @@
-"""Defines DENSIFY: types, valid nodes and output shapes."""
+"""Defines DENSIFY: types, valid nodes and output shapes.
+
+Its input is a sparse constant in any traversal order, with or without blocks, and with indices of 8, 16 or 32
+bits. What is left out is a stored 0.
+"""
 
 from collections.abc import Sequence
 

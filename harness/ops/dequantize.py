@@ -1,4 +1,7 @@
-"""Defines DEQUANTIZE: types, valid nodes and output shapes."""
+"""Defines DEQUANTIZE: types, valid nodes and output shapes.
+
+qint16 must be per tensor with a zero point of 0. Sub-byte and blockwise inputs must be constants.
+"""
 
 from harness.errors import InvalidModel
 from harness.model import Operation

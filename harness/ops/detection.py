@@ -1,4 +1,17 @@
-"""Defines the custom operator TFLite_Detection_PostProcess: types, valid nodes and output shapes."""
+"""Defines the custom operator TFLite_Detection_PostProcess: types, valid nodes and output shapes.
+
+It ends SSD detectors, and first decodes the boxes from anchors. A score may equal its threshold. LiteRT has
+this operator, so it has no lowered form.
+
+- If a box has one score more than `num_classes`, the first is the background's and is skipped.
+- The outputs have `max_detections` times `max_classes_per_detection` rows.
+- With `use_regular_nms`, each class is suppressed on its own, and keeps up to `detections_per_class` boxes.
+  Otherwise a box competes with its best score, and gets a row for each of its best
+  `max_classes_per_detection` classes.
+- `y_scale`, `x_scale`, `h_scale` and `w_scale` divide the first four numbers of a box's encoding.
+
+Other attributes, such as `_output_quantized`, are ignored.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,9 @@
-"""Defines EMBEDDING_LOOKUP: types, valid nodes and output shapes."""
+"""Defines EMBEDDING_LOOKUP: types, valid nodes and output shapes.
+
+With a float result, the table may be qint8, quint8, qint4, qint2 or blockwise. Unless it is blockwise, it
+then has one scale or one per row, and a zero point of 0. A quint8 table holds signed values, as old
+converters wrote it.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Defines EMBEDDING_LOOKUP_SPARSE: types, valid nodes and output shapes."""
+"""Defines EMBEDDING_LOOKUP_SPARSE: types, valid nodes and output shapes.
+
+For MEAN and SQRTN the entries must be sorted by row. A row without entries is 0.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Defines FAKE_QUANT: types, valid nodes and output shapes."""
+"""Defines FAKE_QUANT: types, valid nodes and output shapes.
+
+It takes 2 to 16 bits, and moves the range until 0 is one of its levels. LiteRT declines `narrow_range`.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Defines ZEROS_LIKE, FILL and RANGE: types, valid nodes and output shapes."""
+"""Defines ZEROS_LIKE, FILL and RANGE: types, valid nodes and output shapes.
+
+FILL's value is a scalar. RANGE counts its elements in float32, as TFLite does, and raises `InvalidInput` if
+its delta is 0 or leads away from the limit.
+"""
 
 import math
 

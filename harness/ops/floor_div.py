@@ -1,4 +1,8 @@
-"""Defines FLOOR_DIV and FLOOR_MOD: types, valid nodes and output shapes."""
+"""Defines FLOOR_DIV and FLOOR_MOD: types, valid nodes and output shapes.
+
+A zero divisor is an error in FLOOR_DIV, in floats too, and in an integer FLOOR_MOD. A subnormal divisor may
+flush to zero, so only `strict` gives FLOOR_DIV one.
+"""
 
 from harness.ops.arithmetic import NONZERO_DIVISOR
 from harness.ops.shared.elementwise import binary, types

@@ -1,4 +1,7 @@
-"""Defines GATHER and GATHER_ND: types, valid nodes and output shapes."""
+"""Defines GATHER and GATHER_ND: types, valid nodes and output shapes.
+
+Indices are int16, int32 or int64. `axis` and `batch_dims` may be negative.
+"""
 
 from typing import Any
 

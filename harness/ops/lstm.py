@@ -1,4 +1,16 @@
-"""Defines LSTM and its two sequence forms: types, valid nodes and output shapes."""
+"""Defines LSTM and its two sequence forms: types, valid nodes and output shapes.
+
+A one-way float LSTM takes 20 or 24 inputs, with CIFG, peepholes, a projection, layer normalization and both
+clips. The sequence form also takes `time_major`, and diagonal recurrent weights if they are floats and all
+gates have them. The bidirectional LSTM has no layer normalization, and LiteRT refuses one whose directions
+differ in their number of cells.
+
+An integer LSTM is int8 with 16-bit gates and cell, five intermediates, and a cell scale from 2^-15 to 2^-9.
+8-bit gates (12 intermediates), int16 inputs and activations other than TANH are declined.
+
+LSTM's BASIC kernel takes floats, or uint8 with TFLite's fixed scales, and has TANH and no clips. Its state
+may be variable or fed. LiteRT starts a variable uint8 state at the code 0, and not at a real zero.
+"""
 
 from collections.abc import Sequence
 from typing import Any

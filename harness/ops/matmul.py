@@ -1,4 +1,13 @@
-"""Defines FULLY_CONNECTED and BATCH_MATMUL: types, valid nodes and output shapes."""
+"""Defines FULLY_CONNECTED and BATCH_MATMUL: types, valid nodes and output shapes.
+
+FULLY_CONNECTED takes any rank, and dense or sparse weights. Quantized weights are int8, int4 or int2, also
+blockwise with a float32 input and int16 with a qint16 input. A quint8 input has uint8 weights, and may give
+qint16. `SHUFFLED4x16INT8` is declined, because its second output is scratch memory, and so is `quant_spec`.
+LiteRT declines float16, and a fused TANH on floats.
+
+BATCH_MATMUL takes rank 2 and up. Its quantized right operand is int8, or int16 with a qint16 input. With a
+qint8 input the result may be int32.
+"""
 
 import math
 

@@ -1,4 +1,7 @@
-"""Defines MATRIX_DIAG and MATRIX_SET_DIAG: types, valid nodes and output shapes."""
+"""Defines MATRIX_DIAG and MATRIX_SET_DIAG: types, valid nodes and output shapes.
+
+Both work on the main diagonal. MATRIX_DIAG fills the rest with the zero point.
+"""
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape

@@ -1,4 +1,7 @@
-"""Defines MAXIMUM and MINIMUM: types, valid nodes and output shapes."""
+"""Defines MAXIMUM and MINIMUM: types, valid nodes and output shapes.
+
+Quantized operands have one scale and zero point throughout.
+"""
 
 from harness.model import Operation
 from harness.ops.arithmetic import broadcasts_above_rank_4

@@ -1,4 +1,11 @@
-"""Finds operators by the names that TFLite, WebNN, ONNX and Paddle give them."""
+"""Finds operators by the names that TFLite, WebNN, ONNX and Paddle give them.
+
+`harness.find_activation(name)` gives the operator's name here for an activation's name in those frameworks:
+`sigmoid` is LOGISTIC, `hardSwish` is HARD_SWISH, and `identity`, `NONE` and the empty string are IDENTITY.
+Letter case and underscores do not count. It also takes Paddle's codes: 0 for identity, 1 for sigmoid, 2 for
+tanh and 3 for relu. `--op`, `check_op` and the kernel decorators take the same names, and
+`BatchNormalization`.
+"""
 
 from collections.abc import Iterable
 from numbers import Integral

@@ -1,4 +1,8 @@
-"""Defines NON_MAX_SUPPRESSION_V4 and NON_MAX_SUPPRESSION_V5: types, valid nodes and output shapes."""
+"""Defines NON_MAX_SUPPRESSION_V4 and NON_MAX_SUPPRESSION_V5: types, valid nodes and output shapes.
+
+A box is any two opposite corners, and a score must be above its threshold. In V5 with a sigma above 0, an IoU
+below the threshold also multiplies the score by exp(-IoU²/(2·sigma)).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

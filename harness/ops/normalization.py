@@ -1,4 +1,8 @@
-"""Defines L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION: types, valid nodes and output shapes."""
+"""Defines L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION: types, valid nodes and output shapes.
+
+L2_NORMALIZATION has no fused activation, and a quantized one has TFLite's fixed output scale.
+LOCAL_RESPONSE_NORMALIZATION takes rank 4.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Defines ONE_HOT: types, valid nodes and output shapes."""
+"""Defines ONE_HOT: types, valid nodes and output shapes.
+
+An index outside the depth turns nothing on.
+"""
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape

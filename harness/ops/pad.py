@@ -1,4 +1,8 @@
-"""Defines PAD, PADV2 and MIRROR_PAD: types, valid nodes and output shapes."""
+"""Defines PAD, PADV2 and MIRROR_PAD: types, valid nodes and output shapes.
+
+Padding cannot be negative. The cases of PAD and PADV2 end at rank 5, as LiteRT does. MIRROR_PAD pads by at
+most the axis's length, and by one less with REFLECT.
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""Defines AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D: types, valid nodes and output shapes."""
+"""Defines AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D: types, valid nodes and output shapes.
+
+Pools take rank 4. A quantized input and output have one zero point, and scales within 1e-6. Fused TANH is for
+floats only.
+"""
 
 from collections.abc import Sequence
 

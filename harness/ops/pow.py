@@ -1,4 +1,7 @@
-"""Defines POW: types, valid nodes and output shapes."""
+"""Defines POW: types, valid nodes and output shapes.
+
+A negative integer exponent is an error.
+"""
 
 from harness.ops.shared.elementwise import binary, types
 

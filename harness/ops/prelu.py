@@ -1,4 +1,7 @@
-"""Defines PRELU: types, valid nodes and output shapes."""
+"""Defines PRELU: types, valid nodes and output shapes.
+
+Only alpha broadcasts. With a qint16 input LiteRT's alpha is qint8, and our backends also take qint16.
+"""
 
 from harness.ops.shared.elementwise import binary, types
 

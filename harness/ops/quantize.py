@@ -1,4 +1,8 @@
-"""Defines QUANTIZE: types, valid nodes and output shapes."""
+"""Defines QUANTIZE: types, valid nodes and output shapes.
+
+Floats go to qint8, quint8 or qint16, per tensor or per channel. Requantizing is per tensor: from 8 bits to
+those three, from qint16 to qint8, qint16 or qint32, and from qint32 to qint8 or qint16.
+"""
 
 from harness.errors import Unsupported
 from harness.model import Operation

@@ -1,4 +1,8 @@
-"""Defines MEAN, SUM and the REDUCE operators: types, valid nodes and output shapes."""
+"""Defines MEAN, SUM and the REDUCE operators: types, valid nodes and output shapes.
+
+Axes may repeat, be negative or be empty, and those of a scalar are ignored. The input and output of a
+quantized REDUCE_MAX or REDUCE_MIN share their scale and zero point.
+"""
 
 from collections.abc import Sequence
 

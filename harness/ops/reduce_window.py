@@ -1,4 +1,9 @@
-"""Defines STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW: types, valid nodes and output shapes."""
+"""Defines STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW: types, valid nodes and output shapes.
+
+STABLEHLO_REDUCE_WINDOW takes one input of rank up to 8. Base dilation and padding, which may be negative,
+insert the initial value. REDUCE_WINDOW is TFLite's own form, without either. LiteRT declines float16, and fed
+sizes.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Defines RESHAPE, SQUEEZE and EXPAND_DIMS: types, valid nodes and output shapes."""
+"""Defines RESHAPE, SQUEEZE and EXPAND_DIMS: types, valid nodes and output shapes.
+
+If RESHAPE's second input is not an int32 vector, the option `new_shape` counts instead. Without that option,
+an int64 vector is read.
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""Defines RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR: types, valid nodes and output shapes."""
+"""Defines RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR: types, valid nodes and output shapes.
+
+Both take rank 4, a constant or fed size, and the quantization parameters of a pool. Only
+RESIZE_NEAREST_NEIGHBOR may have both `align_corners` and `half_pixel_centers`.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Defines REVERSE_V2 and REVERSE_SEQUENCE: types, valid nodes and output shapes."""
+"""Defines REVERSE_V2 and REVERSE_SEQUENCE: types, valid nodes and output shapes.
+
+LiteRT declines a REVERSE_V2 whose axes are not neighbours.
+"""
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape

@@ -1,4 +1,8 @@
-"""Defines RFFT2D: types, valid nodes and output shapes."""
+"""Defines RFFT2D: types, valid nodes and output shapes.
+
+It goes from float32 to complex64. The last two axes are cut or padded to `fft_length`, which must hold powers
+of two, as in LiteRT.
+"""
 
 from collections.abc import Sequence
 

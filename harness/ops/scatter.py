@@ -1,4 +1,8 @@
-"""Defines SCATTER_ND and DYNAMIC_UPDATE_SLICE: types, valid nodes and output shapes."""
+"""Defines SCATTER_ND and DYNAMIC_UPDATE_SLICE: types, valid nodes and output shapes.
+
+SCATTER_ND adds up the updates of one place, and joins booleans by OR. DYNAMIC_UPDATE_SLICE clamps its start
+so that the update fits.
+"""
 
 from typing import Any
 

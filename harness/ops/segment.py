@@ -1,4 +1,9 @@
-"""Defines SEGMENT_SUM and the four UNSORTED_SEGMENT operators: types, valid nodes and output shapes."""
+"""Defines SEGMENT_SUM and the four UNSORTED_SEGMENT operators: types, valid nodes and output shapes.
+
+SEGMENT_SUM's ids start at 0 and rise by 0 or 1, as TFLite demands. The ids of the unsorted operators span any
+leading axes. A negative id drops its row, and one beyond the segments raises `InvalidInput`. An empty segment
+gives 0, 1, or the type's lowest or highest finite value.
+"""
 
 from typing import Any
 

@@ -1,4 +1,8 @@
-"""Defines SELECT and SELECT_V2: types, valid nodes and output shapes."""
+"""Defines SELECT and SELECT_V2: types, valid nodes and output shapes.
+
+Stored values are copied, whatever their scales. SELECT's condition has the whole shape, is a scalar, or has
+one value per row.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,11 @@
-"""Defines SELU and SELU_GRAD: types, valid nodes and output shapes."""
+"""Defines SELU and SELU_GRAD: types, valid nodes and output shapes.
+
+SELU is gamma·x above 0, and otherwise gamma·alpha·(exp(x) - 1). It is lowered to RELU, SUB, ELU, MUL and ADD.
+
+SELU_GRAD takes the incoming gradient and the forward input, of one shape, and gives the gradient times SELU's
+slope, which at 0 is gamma. It is lowered to NEG, RELU, RELU_N1_TO_1, FLOOR, EXP, MUL and ADD. Both decline
+integer types, since ONNX defines SELU for floats only.
+"""
 
 from harness.model import Operation
 from harness.ops.attributes import Attributes, real

@@ -1,4 +1,8 @@
-"""Defines SLICE and STRIDED_SLICE: types, valid nodes and output shapes."""
+"""Defines SLICE and STRIDED_SLICE: types, valid nodes and output shapes.
+
+STRIDED_SLICE follows Python's indexing. A shrinking index must be in range. With `offset`, `end` counts from
+`begin`.
+"""
 
 from typing import NamedTuple
 

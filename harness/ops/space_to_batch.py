@@ -1,4 +1,7 @@
-"""Defines SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND: types, valid nodes and output shapes."""
+"""Defines SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND: types, valid nodes and output shapes.
+
+Both take rank 3 or 4.
+"""
 
 import math
 

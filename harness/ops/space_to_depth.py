@@ -1,4 +1,7 @@
-"""Defines DEPTH_TO_SPACE and SPACE_TO_DEPTH: types, valid nodes and output shapes."""
+"""Defines DEPTH_TO_SPACE and SPACE_TO_DEPTH: types, valid nodes and output shapes.
+
+Both take rank 4.
+"""
 
 from harness.errors import InvalidModel
 from harness.model import Operation, Shape

@@ -1,4 +1,7 @@
-"""Defines SPARSE_TO_DENSE: types, valid nodes and output shapes."""
+"""Defines SPARSE_TO_DENSE: types, valid nodes and output shapes.
+
+Indices may come in any order. `validate_indices` is not read, as in TFLite.
+"""
 
 import math
 from typing import Any

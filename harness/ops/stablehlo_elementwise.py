@@ -1,4 +1,7 @@
-"""Defines StableHLO's functions of two inputs: types, valid nodes and output shapes. None broadcasts."""
+"""Defines StableHLO's functions of two inputs: types, valid nodes and output shapes. None broadcasts.
+
+On booleans, a sum is OR and a product is AND. Bits that a shift moves out of the type are lost.
+"""
 
 from collections.abc import Iterable
 from typing import Any

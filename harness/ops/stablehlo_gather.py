@@ -1,4 +1,8 @@
-"""Defines STABLEHLO_GATHER and STABLEHLO_SCATTER: types, valid nodes and output shapes."""
+"""Defines STABLEHLO_GATHER and STABLEHLO_SCATTER: types, valid nodes and output shapes.
+
+A gather clamps each start so that its slice fits. A scatter has one input, and skips an update outside it
+element by element. Its cases have only the bodies that LiteRT runs there.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,8 @@
-"""Defines STABLEHLO_PAD and DILATE: types, valid nodes and output shapes."""
+"""Defines STABLEHLO_PAD and DILATE: types, valid nodes and output shapes.
+
+Interior padding comes first, and a negative edge then cuts elements and gaps alike. DILATE is TFLite's own
+form of interior padding, and its dilations may be fed.
+"""
 
 import math
 from typing import NamedTuple

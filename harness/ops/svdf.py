@@ -1,4 +1,8 @@
-"""Defines SVDF: types, valid nodes and output shapes."""
+"""Defines SVDF: types, valid nodes and output shapes.
+
+An integer SVDF is int8, with the activation RELU or NONE. Its time weights and state are both int16 or, as in
+TFLite Micro, both int8. An int8 state may have a zero point.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Defines TOPK_V2: types, valid nodes and output shapes."""
+"""Defines TOPK_V2: types, valid nodes and output shapes.
+
+k is from 0 to the last dimension. Indices are int32 or int16.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,7 @@
-"""Defines the elementary functions of one input: types, valid nodes and output shapes."""
+"""Defines the elementary functions of one input: types, valid nodes and output shapes.
+
+TFLite lacks TAN, which is lowered to SIN, COS and DIV.
+"""
 
 from harness.model import Operation
 from harness.ops.attributes import Attributes

@@ -1,4 +1,7 @@
-"""Defines UNIQUE: types, valid nodes and output shapes."""
+"""Defines UNIQUE: types, valid nodes and output shapes.
+
+Values keep the order of their first appearance. The two zeros are equal and no two NaN are, as in TensorFlow.
+"""
 
 from collections.abc import Sequence
 from typing import Any

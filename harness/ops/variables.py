@@ -1,6 +1,17 @@
 """Defines VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE and CALL_ONCE, with which streaming models keep a state.
 
 A variable belongs to a session, and all subgraphs share it. A handle names it, and holds none of its data.
+
+- Handles with the same `container` and `shared_name` mean one variable. IF and WHILE may take a handle as an
+  operand.
+- A resize keeps a variable. On our backends `session.reset()` empties it, and CALL_ONCE, which assigns the
+  first values, runs again. A TFLite interpreter's `reset` does not reach it.
+- A read before any assignment, or as another type, raises `InvalidInput`. A handle as the model's input or
+  output, or a plain int32 in place of a handle, raises `Unsupported`.
+
+A backend of kernels gets all four from `harness.backends.variables.add_to(MyBackend)`. XNNPACK takes the
+reads and assignments of float and 8-bit variables, but no read of a scalar, and leaves CALL_ONCE to the
+runtime.
 """
 
 from collections.abc import Sequence

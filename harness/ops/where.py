@@ -1,4 +1,7 @@
-"""Defines WHERE: types, valid nodes and output shapes."""
+"""Defines WHERE: types, valid nodes and output shapes.
+
+It takes rank 1 or more. NaN is true, and -0 is false.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Defines WHILE: types, valid nodes and output shapes."""
+"""Defines WHILE: types, valid nodes and output shapes.
+
+Subgraphs may change the shapes of what they are given. A loop that never ends is stopped only by `--timeout`.
+"""
 
 import numpy as np
 

@@ -1,4 +1,12 @@
-"""Says what the activation functions must give."""
+"""Says what the activation functions must give.
+
+These results are open:
+
+- HARD_SWISH and GELU of -inf are 0, the limit, or NaN, from the formula's -inf·0.
+- LEAKY_RELU of -inf with an alpha of 0 is NaN, from the formula, or 0, the limit.
+- HARD_SWISH of up to 6 times the smallest normal number is x/2, or 0, from (x/6)·(x + 3) with x/6 flushed.
+- SOFTSIGN, where 1/(1 + |x|) is subnormal or 0, is ±1, or x·0, from a product with the flushed reciprocal.
+"""
 
 import math
 

@@ -1,4 +1,7 @@
-"""Says what ADD_N must give."""
+"""Says what ADD_N must give.
+
+A float ADD_N has the bound of a sum in every profile: n inputs are within n·e/2·S.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""Says what ARG_MAX and ARG_MIN must give."""
+"""Says what ARG_MAX and ARG_MIN must give.
+
+ARG_MAX and ARG_MIN are exact, and the first of equal elements wins. NaN is open: it is passed over, as in
+LiteRT, or the first or the last NaN wins. Outside `strict`, subnormals may be compared after flushing.
+"""
 
 from functools import partial
 

@@ -1,4 +1,11 @@
-"""Says what ADD, SUB, MUL, DIV and SQUARED_DIFFERENCE must give; e is the format's epsilon."""
+"""Says what ADD, SUB, MUL, DIV and SQUARED_DIFFERENCE must give.
+
+Integer DIV truncates towards zero. A float DIV is open where 1/b is subnormal: it is a/b, or a·0, from
+a·(1/b) with the reciprocal flushed.
+
+A qint8 SQUARED_DIFFERENCE gets max(1, 0.75 + d·(2|a - b| + d)/scale) LSB, because TFLite first rounds an
+input, by up to d = 0.75/64 of the coarser step. That exceeds 1 only for a very fine output.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -51,8 +58,11 @@ def _squared_between(node: Operation, operands: Sequence[Interval], profile: Pro
 define(
     SQUARED_DIFFERENCE,
     lambda a, b: (a - b) ** 2,
-    # The difference is off by e/2, which squaring doubles, and the square by e/2. The rest is second order.
-    bounds.Bound(lambda site: 2 * site.relative, lambda site: 2 * site.relative),
+    bounds.Bound(
+        lambda site: 2 * site.relative,
+        lambda site: 2 * site.relative,
+        "2e·|r| in every profile. Squaring doubles the difference's rounding of e/2, and adds one more.",
+    ),
     integer_function=lambda a, b: (a.astype(object) - b) ** 2,  # it needs up to 64 bits and a sign
     quantized_bound=_squared_steps,
     between=_squared_between,

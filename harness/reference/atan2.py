@@ -1,4 +1,7 @@
-"""Says what ATAN2 must give."""
+"""Says what ATAN2 must give.
+
+ATAN2(±0, x) is open, since the sign of zero is free: it is IEEE's result, or that of +0.
+"""
 
 import numpy as np
 
@@ -9,7 +12,11 @@ from harness.reference.shared.elementwise import define
 define(
     ATAN2,
     np.arctan2,
-    Bound(FOUR_ULPS, lambda site: 6 * site.ulp),  # OpenCL's figure
+    Bound(
+        FOUR_ULPS,
+        lambda site: 6 * site.ulp,
+        "4 ULP in `strict`, and otherwise 6 ULP, which is OpenCL's figure.",
+    ),
     # A backend that ignores the sign of zero reads -0 as 0.
     also=lambda site: (site.x == 0, np.where(site.operands[1] < 0, np.pi, 0)),
 )

@@ -1,4 +1,16 @@
-"""Says what BATCH_NORM must give."""
+"""Says what BATCH_NORM must give.
+
+For BATCH_NORM, let g = scale/√(variance + epsilon) and t = (x - mean)·g. `strict` allows 4 ULP, or
+2^-23·(|t| + |bias|) where the two cancel. The other profiles add up:
+
+- 6e·|t| for the root, the quotient and the product in g, and the effect of the variance's error;
+- 3e·(|x| + |mean|)·|g| + e·(|bias| + |r|), because most kernels compute x·g + (bias - mean·g);
+- in training, MEAN's bound for the batch's mean, and for its variance that of deviations which are each off
+  by the mean's bound. Two passes and Welford's method meet this. E[x²] - E[x]² fails the case `large_mean`.
+
+In half precision these bounds are wide for hundreds of samples per channel, and for about half of the
+elements of `large_mean`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Says what BITWISE_XOR and RIGHT_SHIFT must give."""
+"""Says what BITWISE_XOR and RIGHT_SHIFT must give.
+
+RIGHT_SHIFT by a count that is negative, or not below the type's width, is open. `strict` clamps the count, as
+TFLite does. The other profiles take anything, because TensorFlow leaves it to the implementation, and
+processors take the count modulo the width.
+"""
 
 import numpy as np
 

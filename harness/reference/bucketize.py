@@ -1,4 +1,9 @@
-"""Says what BUCKETIZE must give."""
+"""Says what BUCKETIZE must give.
+
+BUCKETIZE is exact, after an integer is converted to float32 as in TFLite. A comparison is exact, but its
+operands may not be. So outside `strict` that conversion may be left out, and an element or a boundary may be
+rounded to the working precision or flushed.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Says what STABLEHLO_CASE must give."""
+"""Says what STABLEHLO_CASE must give.
+
+STABLEHLO_CASE has the bound of the chosen branch as a graph.
+"""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,14 @@
-"""Says what CAST and BITCAST must give."""
+"""Says what CAST and BITCAST must give.
+
+CAST to a float is rounded to nearest, ties to even, in `strict`. The other profiles allow 0.5 ULP, also from
+the value rounded to the next wider format, since float64 to float16 often goes through float32. Only what
+rounds to an infinity may become one.
+
+CAST to an integer or bool is exact: a float is truncated, an integer wraps, and NaN is true. C++ does not
+define the CAST of NaN, or of a float beyond the integer type. `strict` asks for what LiteRT 2.4.1 gives: the
+nearer end of the range, and the upper end for NaN. The other profiles take any value for those elements, and
+still check their neighbours.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

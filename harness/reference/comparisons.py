@@ -1,4 +1,11 @@
-"""Says what the six comparisons must give."""
+"""Says what the six comparisons must give.
+
+LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL and NOT_EQUAL are exact, with two open results:
+
+- Outside `strict`, two different subnormals or zeros may compare either way, since either may flush.
+- In every profile, quantized inputs with different parameters may compare either way if they are within half
+  the coarser step and not both 0, since both may be rounded to one scale first.
+"""
 
 import operator
 from collections.abc import Callable, Sequence

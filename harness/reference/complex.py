@@ -1,4 +1,9 @@
-"""Says what REAL, IMAG and COMPLEX_ABS must give."""
+"""Says what REAL, IMAG and COMPLEX_ABS must give.
+
+COMPLEX_ABS gets 4 ULP in `strict`, and otherwise 4e·r. The two squares and their sum cost e, which the root
+halves, and SQRT has 3 ULP. A subnormal square may flush. A square that overflows is a fault, which only the
+case `huge` shows. An infinity beside NaN is open: it gives inf, as `hypot` does, or NaN.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

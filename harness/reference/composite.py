@@ -1,4 +1,14 @@
-"""Says what STABLEHLO_COMPOSITE must give: what its decomposition does, step by step or as one kernel."""
+"""Says what STABLEHLO_COMPOSITE must give: what its decomposition does, step by step or as one kernel.
+
+STABLEHLO_COMPOSITE has the bound of its decomposition as a graph, in which each float MUL and DIV may be off
+by a further 3 ULP. The steps' own bounds already cover a kernel that keeps more digits between them, or sums
+in another order. A fused kernel may also apply factors in another order, and divide where the steps multiply
+by a reciprocal: that costs DIV's 2.5 ULP and one more product. Kernels that fold the mean into the bias, or
+compute attention block by block with the division last, meet this in float32 and in half precision.
+
+The attributes play no part in the bound. If they say something other than the decomposition, a kernel that
+follows them fails.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Says what CONCATENATION and PACK must give."""
+"""Says what CONCATENATION and PACK must give.
+
+CONCATENATION is exact, since it copies. A quantized one that rescales or has a fused clamp is within 1 LSB,
+and a fused TANH has TANH's bound.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""Says what the convolutions in two and three dimensions must give."""
+"""Says what the convolutions in two and three dimensions must give.
+
+CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV, CONV_3D and CONV_3D_TRANSPOSE have the bounds of [convolutions and
+matrix products](#convolutions-and-matrix-products).
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""Says what CUMSUM must give."""
+"""Says what CUMSUM must give.
+
+Each float result of CUMSUM gets 4 ULP or the cancellation in `strict`, and otherwise the bound of a sum of
+its terms that are not 0.
+"""
 
 import numpy as np
 

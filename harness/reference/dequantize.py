@@ -1,4 +1,10 @@
-"""Says what DEQUANTIZE must give."""
+"""Says what DEQUANTIZE must give.
+
+DEQUANTIZE of a code q gets 0.5 ULP in `strict`, for one product. The other profiles allow 2e·scale·(|q| +
+|zero point|), for a difference of two products. Both q and the zero point may count from the type's lowest
+value, as in FakeQuantize. A float16 input is widened exactly, except that a subnormal half may flush, and
+`bf16` may round.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,13 @@
-"""Says what TFLite_Detection_PostProcess must give; e is the format's epsilon."""
+"""Says what TFLite_Detection_PostProcess must give.
+
+In TFLite_Detection_PostProcess, a uint8 input has DEQUANTIZE's bound. A decoded corner is a + t ± h, where a
+is the anchor's centre, t the shift, and h is exp(z)/2 times the anchor's size. It may be off by e·(4.5|t| +
+|a| + (4 + 5|z|)·h), and by what dequantizing moves it. A quotient by a rounded scale costs 3e, each product
+and sum e/2, and EXP has its own bound. The selection follows [the shared rules](#non-maximum-suppression).
+
+Elements behind the count may hold anything, NaN too, since LiteRT's fast NMS does not write them. So may a
+box's rows beyond `num_classes`.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -1,4 +1,9 @@
-"""Says what EMBEDDING_LOOKUP must give."""
+"""Says what EMBEDDING_LOOKUP must give.
+
+EMBEDDING_LOOKUP is exact where it copies rows. Where it dequantizes them, `strict` allows 0.5 ULP, for
+float16 after a rounding to float32. The other profiles allow DEQUANTIZE's bound, because a kernel may count
+from the type's lowest value, as WebGPU's does.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,10 @@
-"""Says what EMBEDDING_LOOKUP_SPARSE must give."""
+"""Says what EMBEDDING_LOOKUP_SPARSE must give.
+
+In every profile, EMBEDDING_LOOKUP_SPARSE of n entries with the combiner SUM is within E = (n + 1)·e/2·S, as
+any sum of products is. With MEAN and SQRTN it is within (E + 2.5e·S + |r|·D)/(|d| - D), where d is the
+divisor and D is the divisor's own bound, because a kernel may divide each weight first. A divisor of 0 is
+open: the result is the quotient's, or 0.
+"""
 
 import math
 from collections.abc import Sequence

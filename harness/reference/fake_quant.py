@@ -1,4 +1,12 @@
-"""Says what FAKE_QUANT must give."""
+"""Says what FAKE_QUANT must give.
+
+FAKE_QUANT's result is k steps of size s, with z steps below 0. It gets 1 ULP in `strict`. The other profiles
+allow 3e·s·(|k| + z), because a kernel counts from the lowest level, and rounds s, two products and their sum.
+
+In every profile, k may be either neighbour within 4e·(|k| + z + 1) steps of a tie, because the step, its
+reciprocal, the lowest level, a difference and a product are rounded. If that spans more than two levels, all
+between them passes. z itself may go either way within 2^-21·z of a tie.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

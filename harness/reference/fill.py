@@ -1,4 +1,9 @@
-"""Says what ZEROS_LIKE, FILL and RANGE must give."""
+"""Says what ZEROS_LIKE, FILL and RANGE must give.
+
+Element i of a float RANGE gets 1 ULP in `strict`, and otherwise (i + 4)·e/2·max(|start|, |r|). TFLite adds
+delta i times, and start + i·delta rounds three times. Up to the first value that the format does not hold,
+neither rounds, so the elements must be exact. An integer RANGE is exact.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Says what FLOOR_DIV and FLOOR_MOD must give."""
+"""Says what FLOOR_DIV and FLOOR_MOD must give.
+
+FLOOR_DIV is open where 1/b is subnormal, as DIV is. FLOOR_MOD is open where b is infinite or a/b overflows:
+it is the remainder, or the NaN or infinity that a - b·floor(a/b) gives.
+"""
 
 import numpy as np
 
@@ -55,7 +59,12 @@ def _mod_by_its_formula(site: Site) -> tuple[Array, Array]:
 define(
     FLOOR_DIV,
     lambda a, b: np.floor(a / b),
-    Bound(bounds.ROUNDED.strict, _floor_div),
+    Bound(
+        bounds.ROUNDED.strict,
+        _floor_div,
+        "The exact floor, rounded to nearest, in `strict`. Otherwise it is the floor of any quotient within "
+        "DIV's bound, which gives two answers near a whole quotient. A power of two divides exactly.",
+    ),
     also=lambda site: (bounds.reciprocal_is_subnormal(site), site.x * 0),  # as in DIV
     integer_function=lambda a, b: a // b,
     signed_zero=False,
@@ -63,7 +72,12 @@ define(
 define(
     FLOOR_MOD,
     np.mod,  # the result has the sign of b
-    Bound(bounds.ROUNDED.strict, _floor_mod),
+    Bound(
+        bounds.ROUNDED.strict,
+        _floor_mod,
+        "Rounded to nearest in `strict`, and otherwise e·(|a| + |b|), plus |b| for each unit that FLOOR_DIV "
+        "may be off. That covers a - b·floor(a/b) in the working precision.",
+    ),
     also=_mod_by_its_formula,
     signed_zero=False,
 )

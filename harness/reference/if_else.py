@@ -1,4 +1,7 @@
-"""Says what IF must give."""
+"""Says what IF must give.
+
+IF has the bound of the chosen branch as a graph.
+"""
 
 from collections.abc import Sequence
 from functools import partial

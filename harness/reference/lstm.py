@@ -1,4 +1,13 @@
-"""Says what LSTM and its two sequence forms must give."""
+"""Says what LSTM and its two sequence forms must give.
+
+LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM and BIDIRECTIONAL_SEQUENCE_LSTM have the bounds of [recurrent
+operators](#recurrent-operators). In the integer cases that comes to 4 LSB as a rule and 19 at most, and to
+about 6 for the int16 cell of the BASIC kernel. That kernel's output gets 3/4 of a step for two roundings, and
+at least 1 LSB in all.
+
+In half precision the bounds of an LSTM's functions add up to about 30 ULP. With layer normalization they can
+hide one gate's recurrent or peephole weights, which the cases without it show.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

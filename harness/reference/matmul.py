@@ -1,4 +1,8 @@
-"""Says what FULLY_CONNECTED and BATCH_MATMUL must give."""
+"""Says what FULLY_CONNECTED and BATCH_MATMUL must give.
+
+FULLY_CONNECTED and BATCH_MATMUL have the bounds of [convolutions and matrix
+products](#convolutions-and-matrix-products).
+"""
 
 import numpy as np
 

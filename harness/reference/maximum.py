@@ -1,4 +1,8 @@
-"""Says what MAXIMUM and MINIMUM must give."""
+"""Says what MAXIMUM and MINIMUM must give.
+
+This holds for quantized inputs too. One NaN input is open: TensorFlow gives NaN, C the other input, and
+TFLite its second input.
+"""
 
 import numpy as np
 

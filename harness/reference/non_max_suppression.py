@@ -1,4 +1,10 @@
-"""Says what NON_MAX_SUPPRESSION_V4 and NON_MAX_SUPPRESSION_V5 must give."""
+"""Says what NON_MAX_SUPPRESSION_V4 and NON_MAX_SUPPRESSION_V5 must give.
+
+NON_MAX_SUPPRESSION_V4 and NON_MAX_SUPPRESSION_V5 follow [the shared rules](#non-maximum-suppression). A decay
+by exp(-x) may be off by e·(3.5 + 5.5x) of the score, for EXP's bound, the roundings of x and the product, and
+by what the IoU's bound allows. Indices and scores behind the count must be 0. LiteRT clears them, because a
+GATHER may read them.
+"""
 
 from collections.abc import Sequence
 from itertools import islice

@@ -1,4 +1,10 @@
-"""Says what L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION must give."""
+"""Says what L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION must give.
+
+In `strict`, L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION get 4 ULP. In the other profiles their sum of n
+squares may be off by (n + 1)·e/2 of itself. L2_NORMALIZATION then gets 6e·|r| for a root, a quotient and a
+product. Its norm is at least 1e-6. LOCAL_RESPONSE_NORMALIZATION may keep a running sum, and then gets
+e·(16.5 + 8|beta·log(base)|)·|r|, which covers OpenCL's pow, and exp of a logarithm.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,12 @@
-"""Says what AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D must give."""
+"""Says what AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D must give.
+
+- AVERAGE_POOL_2D has MEAN's bound, since it is a sum in any order and a division. In half precision an
+  average of 289 cells of one sign may still be off by 14%.
+- MAX_POOL_2D is exact, but for 1 LSB at an activation's limit. NaN in a window is open: it wins, or is passed
+  over. A window of only NaN may then give -inf or the lowest number.
+- L2_POOL_2D gets 4 ULP in `strict`. In the other profiles its sum of n squares may be off by (n + 1)·e/2 of
+  itself, and the root and the quotient add 4.25e·r.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Says what POW must give."""
+"""Says what POW must give.
+
+Two results are open. Where C makes 1 of a NaN or infinite input, exp(b·log a) gives NaN. An int32 overflow
+wraps, saturates or gives the lowest value, since TFLite casts a double, which C++ leaves undefined.
+"""
 
 import math
 
@@ -38,7 +42,12 @@ def _integer_power(a: int, b: int) -> int:
 define(
     POW,
     np.power,
-    Bound(FOUR_ULPS, _pow),
+    Bound(
+        FOUR_ULPS,
+        _pow,
+        "4 ULP in `strict`, and otherwise the bounds of LOG, MUL and EXP carried through exp(b·log|a|), "
+        "where an error in the argument is a relative error of the result.",
+    ),
     integer_function=np.vectorize(lambda a, b: _integer_power(int(a), int(b)), otypes=[object]),
     overflows_in_a_cast=True,
     monotonic_on=above_zero,

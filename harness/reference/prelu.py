@@ -1,4 +1,9 @@
-"""Says what PRELU must give."""
+"""Says what PRELU must give.
+
+Two results are open. A non-negative x with an alpha that is NaN or infinite gives x, or NaN, since Keras
+computes max(x, 0) + alpha·min(x, 0). An x of -inf with an alpha of 0 gives NaN, from the formula, or 0, the
+limit.
+"""
 
 import numpy as np
 
@@ -29,7 +34,12 @@ def _prelu_in_two_parts(site: Site) -> tuple[Array, Array]:
 define(
     PRELU,
     lambda x, alpha: np.where(x >= 0, x, alpha * x),
-    Bound(_where_negative(bounds.ROUNDED.strict), _where_negative(bounds.ROUNDED.standard)),  # one product
+    Bound(
+        _where_negative(bounds.ROUNDED.strict),
+        _where_negative(bounds.ROUNDED.standard),
+        "Exact unless x is negative. There it is one product: rounded to nearest in `strict`, and otherwise "
+        "within 0.5 ULP.",
+    ),
     extrema=(0,),
     also=_prelu_in_two_parts,
     signed_zero=False,

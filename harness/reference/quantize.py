@@ -1,4 +1,12 @@
-"""Says what QUANTIZE must give."""
+"""Says what QUANTIZE must give.
+
+QUANTIZE is within 1 LSB, or half an LSB plus 2e of the result where that is more, because the scale, a
+product and a sum are each rounded. It is more only for a float16 input, under `fp16` or `bf16`, and outside
+`strict` for requantized int32 results above 2^21.
+
+A tie may go either way, but equal inputs must get equal codes at every position of a tensor. That is not
+asked per channel, nor of requantizing unless the ratio of the scales is a power of two.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,22 @@
-"""Says what MEAN, SUM and the REDUCE operators must give."""
+"""Says what MEAN, SUM and the REDUCE operators must give.
+
+For n terms:
+
+- A float SUM gets 4 ULP or the cancellation in `strict`, and otherwise the bound of a sum of its terms that
+  are not 0.
+- A float MEAN gets 4 ULP or 2^-23·S/n in `strict`, and otherwise ((n - 1)/2 + 2.5)·e·S/n, for a sum in any
+  order and a division. In every profile its root mean square error has the limit of a sum, over n, plus 2.5
+  ULP. The mean of no floats is NaN. An integer MEAN rounds towards zero.
+- A quantized MEAN or SUM is within 1 LSB. If the output's scale is below 2^-16 of the input's, it also gets
+  the error of a float32 sum of the codes and zero points.
+- A float REDUCE_PROD gets 4 ULP in `strict`, and otherwise (exp(n·e/2) - 1)·|r|, since each multiplication
+  rounds. A long product does not count factors of 1 and -1. The cases overflow in every order or in none.
+- A quantized REDUCE_PROD gets 1 LSB, plus about n·2^-15·|r|, plus half a unit of each partial product times
+  the largest factors that can follow it. TFLite rounds after every factor, with a 15-bit multiplier. This
+  grows quickly, so the cases stop at 70 factors.
+- REDUCE_MAX, REDUCE_MIN, REDUCE_ALL and REDUCE_ANY are exact. NaN is open: it is the result, as in
+  TensorFlow, or is passed over. A float maximum of nothing is -inf, or the lowest finite value.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Says what STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW must give."""
+"""Says what STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW must give.
+
+STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW have the bounds of [operators with a body](#stablehlo). StableHLO
+leaves open how often an initial value counts: once and for each gap or padding, or only once. So no case has
+one there that changes a sum or a product.
+"""
 
 import math
 from collections.abc import Sequence

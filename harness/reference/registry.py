@@ -24,6 +24,7 @@ _Function = TypeVar("_Function", bound=Expect)
 @dataclass(frozen=True)
 class Reference:
     expect: Expect  # an operator with one output need not put it in a tuple
+    exact: bool = False  # nothing is rounded, so it has no bound to explain
     # An input that another node has computed is known only as an interval. For an operator that is
     # `monotonic` in each input between its `extrema`, the intervals' ends give the ends of the result.
     monotonic: bool = False

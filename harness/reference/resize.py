@@ -1,4 +1,19 @@
-"""Says what RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR must give."""
+"""Says what RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR must give.
+
+RESIZE_NEAREST_NEIGHBOR is exact. In every profile, a coordinate on the border of two pixels may choose
+either, unless the scale is a power of two.
+
+A float RESIZE_BILINEAR gets 4 ULP in `strict`, or 2^-23 of the nearby pixels' size where they cancel. The
+other profiles allow e·(4·size + 3·spread) of those pixels, for four products or three interpolations, plus
+their spread times the coordinates' error. A coordinate is float32 in every profile, and may be off by 2^-21
+of itself. NaN or an infinity beside the point is open: it counts if it has a weight, or gives NaN or that
+infinity anyway.
+
+A quantized RESIZE_BILINEAR gets 1 LSB, or half an LSB plus the spread times the coordinates' error with
+weights of 10 bits. For 8 bits the latter is more only beyond 2,000 pixels. In int8 and int16 anything up to
+the value at TFLite's own coordinates passes too, unless those drift by half a pixel. Their scale has 10 bits,
+so they drift by up to 1/2048 pixel per output, and not at all for ratios such as 2 or 8.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

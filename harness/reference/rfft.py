@@ -1,4 +1,22 @@
-"""Says what RFFT2D must give. docs/operators/signal.md derives the bound; e is the format's epsilon."""
+"""Says what RFFT2D must give. The expectation is a float64 FFT of its own.
+
+Let S be the sum of the absolute values of an image's samples. RFFT2D gets 4 ULP or the cancellation in
+`strict`, and otherwise k·e/2·S. Each result is a sum of the samples times factors of modulus 1, so that holds
+if no sample passes through more than k roundings. k adds up those of two methods, which also covers mixtures
+of them:
+
+- A DFT by matrix product has one rounding for each of the n samples that are not 0, and up to 2n with a
+  second pass over complex columns.
+- An FFT has log2(height·width) + 1 stages of 12 roundings: 4 for the twiddle factor, 3 for the complex
+  product and 1 for the sum, times √2 for unpacking a real transform from a complex one of half its length.
+
+While n·e is at most 1/4, the root mean square error must be within √(1.6k)·e/2·S. That catches twiddle
+factors in half precision. Each image has its own S, so a kernel that transforms two images as one complex
+image can fail on the quieter.
+
+In an image with NaN or an infinity, the real part at frequency 0 must be the image's sum, or NaN. The rest of
+that image may be anything, and other images must be right.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Says what RNN and its two sequence forms must give."""
+"""Says what RNN and its two sequence forms must give.
+
+RNN, UNIDIRECTIONAL_SEQUENCE_RNN and BIDIRECTIONAL_SEQUENCE_RNN have the bounds of [recurrent
+operators](#recurrent-operators).
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""Says what SCATTER_ND and DYNAMIC_UPDATE_SLICE must give."""
+"""Says what SCATTER_ND and DYNAMIC_UPDATE_SLICE must give.
+
+SCATTER_ND is exact where a place gets one update. Where it gets n, which may be added in any order, a float
+gets 4 ULP or the cancellation in `strict`, and otherwise (n + 1)·e/2·S.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,11 @@
-"""Says what SEGMENT_SUM and the four UNSORTED_SEGMENT operators must give."""
+"""Says what SEGMENT_SUM and the four UNSORTED_SEGMENT operators must give.
+
+SEGMENT_SUM and UNSORTED_SEGMENT_SUM have SUM's bound, and UNSORTED_SEGMENT_PROD has REDUCE_PROD's.
+
+UNSORTED_SEGMENT_MAX and UNSORTED_SEGMENT_MIN are exact. NaN is open: it is the result, or is passed over. A
+maximum of only -inf is the lowest finite value, from which it starts, or -inf. An empty segment must be
+finite, unless the working precision cannot hold float32's lowest value.
+"""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,12 @@
-"""Says what SELU and SELU_GRAD must give; e is the format's epsilon."""
+"""Says what SELU and SELU_GRAD must give.
+
+Three results of SELU_GRAD are open:
+
+- For x from -4e to 0 it has the true slope (gamma at 0), the other side's, or any between. Frameworks differ
+  at 0, and TensorFlow goes by the sign of a rounded result.
+- An infinite gradient at a negative x gives an infinity, or NaN, since the slope may round to 0.
+- A NaN x gives NaN, or gradient·gamma, since NaN is not below 0.
+"""
 
 from dataclasses import replace
 
@@ -25,7 +33,12 @@ def _selu_error(site: Site) -> Array:
 define(
     SELU,
     lambda x, alpha, gamma: gamma * np.where(x > 0, x, alpha * np.expm1(x)),
-    Bound(lambda site: np.where(site.x > 0, 1, 4) * site.ulp, _selu_error),
+    Bound(
+        lambda site: np.where(site.x > 0, 1, 4) * site.ulp,
+        _selu_error,
+        "4 ULP in `strict`, and 1 ULP above 0. Otherwise it is |alpha·gamma| times ELU's bound, plus 2e·|r|, "
+        "since alpha, gamma and two products are rounded.",
+    ),
     extrema=(0,),  # with a negative alpha
     parameters=("alpha", "gamma"),
     signed_zero=False,
@@ -72,7 +85,12 @@ def _other_slope(site: Site) -> tuple[Array, Array]:
 define(
     SELU_GRAD,
     _selu_grad,
-    Bound(FOUR_ULPS, _selu_grad_error),
+    Bound(
+        FOUR_ULPS,
+        _selu_grad_error,
+        "4 ULP in `strict`, and otherwise the gradient times SELU's absolute bound, plus 2e·|r|. TensorFlow "
+        "takes the slope from the forward result, which cancels.",
+    ),
     also=_other_slope,
     parameters=("alpha", "gamma"),
     signed_zero=False,

@@ -1,4 +1,21 @@
-"""Says what SOFTMAX and LOG_SOFTMAX must give."""
+"""Says what SOFTMAX and LOG_SOFTMAX must give.
+
+For a row of n, `strict` allows 4 ULP, and for LOG_SOFTMAX at least 2^-23. In the other profiles, with z =
+beta·(x - max), each exponential may be off by e·(3 + 3.5|z|) of itself, for EXP's bound and three roundings
+of z. Unless beta is 1, beta·x may be rounded first. The sum has the weighted mean of those errors, and e/2
+for each addition.
+
+- SOFTMAX gets the relative errors of its exponential and of the sum, and 2.5e for the division.
+- LOG_SOFTMAX gets the sum's relative error, LOG's bound, and e·(|r| + |max|/2), since the logarithm may be
+  added to the maximum first.
+- With an 8-bit input, each term of the sum may be rounded to 19 bits, beyond the 1 LSB. For SOFTMAX's 8-bit
+  results it is 16 bits, as in the optimized kernel on Arm. This matters on long rows with one peak.
+- int16 SOFTMAX reads two tables of 513 nodes. Each exponential may be off by 2.4e-4 of itself plus 2^-14, and
+  the reciprocal by 1.3e-4. That is at most 9 LSB on a row of two, and up to 2 more for each negligible
+  element. So truncation is found on long flat rows, and not on short ones.
+
+A row whose maximum is infinite is open: it gives NaN, the limit, or a share of 0 for all but +inf.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""Says what SPARSE_TO_DENSE must give."""
+"""Says what SPARSE_TO_DENSE must give.
+
+SPARSE_TO_DENSE is exact. TensorFlow forbids an index to repeat, so where one does, anything from the least to
+the greatest of its values passes. No case has different values there.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

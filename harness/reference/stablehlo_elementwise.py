@@ -1,4 +1,9 @@
-"""Says what StableHLO's functions of two inputs must give."""
+"""Says what StableHLO's functions of two inputs must give.
+
+The maximum and minimum are IEEE 754's: a NaN on either side is the result, and -0 is below 0. A shift by a
+count that is negative, or not below the type's width, is open: it gives 0, or anything, since the
+specification does not say and C++ leaves it undefined.
+"""
 
 import numpy as np
 

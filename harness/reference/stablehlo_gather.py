@@ -1,4 +1,8 @@
-"""Says what STABLEHLO_GATHER and STABLEHLO_SCATTER must give, by the formulas of the specification."""
+"""Says what STABLEHLO_GATHER and STABLEHLO_SCATTER must give, by the formulas of the specification.
+
+STABLEHLO_SCATTER has the bounds of [operators with a body](#stablehlo). Where several updates replace one
+element, their order is open: the last wins, or any of them, and above 16 updates anything between them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

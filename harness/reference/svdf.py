@@ -1,4 +1,15 @@
-"""Says what SVDF must give."""
+"""Says what SVDF must give.
+
+SVDF has the bounds of [recurrent operators](#recurrent-operators). In the integer cases that comes to at most
+2 LSB, or 12 with an int8 state, whose steps are coarse. Two integer results are open:
+
+- The RELU is not applied, or is. TFLite demands the option, and leaves the clamp to a zero point of -128.
+- A sum beyond 32 bits wraps, or is the true sum. C++ leaves it undefined, and TFLite Micro's keyword model
+  overflows.
+
+An int8 state saturates. TFLite Micro clamps it before it adds the zero point, so a state beyond its range
+wraps there. Only the case `int8_state-saturating` has such a state.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

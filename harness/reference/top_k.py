@@ -1,4 +1,8 @@
-"""Says what TOPK_V2 must give."""
+"""Says what TOPK_V2 must give.
+
+TOPK_V2 is exact, and equal elements keep their order. NaN is open: it comes last, as in LiteRT, or first.
+Outside `strict`, subnormals may be ordered after flushing.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Says what the elementary functions of one input must give."""
+"""Says what the elementary functions of one input must give.
+
+ROUND takes ties to even. SIGN of NaN is open: TensorFlow gives NaN, and TFLite's kernel 0.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,8 @@
-"""Says what the operators on resource variables must give. A variable holds the interval of its value."""
+"""Says what the operators on resource variables must give. A variable holds the interval of its value.
+
+VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE and CALL_ONCE add no error: a read has the bound of what was
+assigned.
+"""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,7 @@
-"""Says what WHILE must give."""
+"""Says what WHILE must give.
+
+WHILE has the bound of its body as a graph, with each value's interval carried through every trip.
+"""
 
 from collections.abc import Sequence
 from functools import partial

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from harness.cases.suite import named_cases
+from harness.cases import Case
 from harness.delegate import KernelBackend
 from harness.ops import OPERATORS
 
@@ -13,10 +13,10 @@ def _order(type_name: str) -> tuple[int, str, int]:
     return (0 if kind == "float" else 1 if kind[0] == "q" else 2), kind, int(bits or 0)
 
 
-def support_rows(ops: Iterable[str], backends: Mapping[str, type[KernelBackend]]) -> Iterator[list[str]]:
+def support_rows(listed: Iterable[Case], backends: Mapping[str, type[KernelBackend]]) -> Iterator[list[str]]:
     """For each operator: its name, its count of cases, their types, and those that each backend takes."""
     names: dict[str, list[str]] = {}
-    for case in named_cases(ops):
+    for case in listed:
         names.setdefault(case.op, []).append(case.name)
     for op, cases in names.items():
         own = (name for name in cases if not re.search("-(lowered|converted)", name))  # those are other nodes

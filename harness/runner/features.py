@@ -1,6 +1,31 @@
 """Describes a built case by its tags and the features of its nodes, which support files and reports go by.
 
-docs/support-files.md lists the features. A result stores a node as one text: `ADD type=qint8 rank=4 ...`.
+A result stores each node as one text, such as `ADD type=qint8 rank=4 ...`. Shapes are those that the model
+declares, before any resize. A node lacks the features that do not apply to it, such as `bias_type` without a
+bias.
+
+- `type`, `output_type`: the type of the node's data input, and of its first output. `qint8` is quantized
+  int8. A support file writes `types`, and there `int8` is either kind.
+- `quantized`: whether the data input is quantized.
+- `quantization`: the finest scheme among its tensors, which is `per_tensor`, `per_channel` or `blockwise`.
+- `rescales`: whether the output's scale or zero point differs from an input's.
+- `rank`, `output_rank`: the highest rank among its inputs, and the rank of its first output.
+- `elements`, `dimension`: the size of its largest tensor, and the length of its longest axis.
+- `batch`, `channels`: the first and the last dimension of a data input of rank 2 or more.
+- `inputs`: how many inputs it has.
+- `repeated_input`: whether it reads one tensor twice.
+- `broadcast`: whether the inputs of an elementwise node differ in shape.
+- `version`: the operator's version in the model.
+- `input0`, `input1` and so on: where that input comes from. It is `fed` by the caller or a node, `constant`,
+  `from_constants` (a node computes it from constants alone), `sparse`, `variable` or `absent`. In
+  convolutions and matrix products, `weights` and `bias` go by those names.
+- `weights_type`, `input1_rank`, `input1_value` and so on: the type and the rank of such an input, and the
+  value of a constant int32 with one element, such as an axis.
+- `filter_height`, `filter_width`, `groups`: those of a 2-D convolution.
+- `filter_elements`, `stride_above_filter`: the area of the filter of a 2-D convolution or pool, and whether a
+  stride is larger than the filter.
+- Each option that is not a list, by its name in TFLite's schema, such as `stride_w` or `padding`. One that is
+  named like a feature above ends in `_option`, as SVDF's `rank_option` does.
 """
 
 import math

@@ -1,15 +1,16 @@
 """`compare`, `repro` and `bench` on composites, whoever runs them or their decompositions."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from composites import partly_delegated, two_norms
 from diagnosing import blamed, compared
-from manual import samples
 from running import OUTSIDE_DATA, cases, command
 
 import harness
+import harness.ops.composite
 from harness.accuracy.compare import compare
 from harness.accuracy.profiles import STANDARD
 from harness.diagnose.bench.operators import case_for
@@ -79,7 +80,7 @@ def test_bench_finds_a_composite_by_its_name():
 
 def test_the_manuals_fused_kernel_is_right():
     backend = type("MyNpu", (harness.KernelBackend,), {})
-    (sample,) = samples("docs/operators/composites.md")
+    sample = "\n".join(re.findall("^    (.*)", harness.ops.composite.__doc__, re.MULTILINE))
     exec(sample, {"MyNpu": backend, "np": np})
     built = cases("STABLEHLO_COMPOSITE-float32-odml.rms_norm-twin_nodes-epsilon")[0].build(STANDARD)
     session = backend().load(write_model(built.graph))

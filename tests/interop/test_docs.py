@@ -15,11 +15,10 @@ import harness
 from harness.cli import main
 from pytest_tflite_harness.options import OPTIONS
 
-TESTS = ["README.md", "docs/running.md", "docs/custom-operators.md"]
+TESTS = ["README.md", "docs/running.md"]
 ELSEWHERE = {
     "docs/adding-an-operator.md": "test_operator_manual.py",
     "docs/as-delegate.md": "test_as_delegate_backend.py",
-    "docs/operators/composites.md": "test_composites_compared.py",
     "docs/mutation.md": "not run: it would join the catalogue that the other tests score",
 }
 
@@ -36,7 +35,7 @@ def test_the_sample_tests_pass(tmp_path):
     for number, sample in enumerate(sample for page in TESTS for sample in samples(page)):
         (tmp_path / f"test_{number}.py").write_text(sample)
     done = pytest_run("-k", "CpuRef and (not test_operator or SQUARE-float32-edges)", cwd=tmp_path)
-    assert re.search("^5 passed", done.stdout, re.MULTILINE), done.stdout
+    assert re.search("^4 passed", done.stdout, re.MULTILINE), done.stdout
 
 
 @pytest.mark.parametrize(("number", "name"), [(0, "MyNpu"), (1, "MyRuntime")])
@@ -81,8 +80,8 @@ def test_links(page):
     assert broken == []
 
 
-def test_every_page_is_in_the_readme_or_among_the_operators():
-    linked = {path for page in ("README.md", "docs/operators.md") for path, _ in links(page)}
+def test_every_page_is_in_the_readme_or_the_reference():
+    linked = {path for path, _ in links("README.md")}
     assert [page for page in PAGES[1:] if ROOT / page not in linked and "/reference/" not in page] == []
 
 
@@ -119,26 +118,3 @@ def test_the_messages_for_a_newer_and_a_damaged_file(tmp_path, monkeypatch, caps
         pattern = ".+".join(map(re.escape, f"tflite-harness: {message}\n".split("...")))
         assert re.fullmatch(pattern, capsys.readouterr().err)
         assert (Path(file).read_text(), Path("out").exists()) == (content, False)
-
-
-def test_the_support_table_is_current_and_has_every_builtin(tmp_path):
-    backends = [f"--backend={name}" for name in ("CpuRef", "CpuAcc", "GpuAcc")]
-    table = command("ops", "--markdown", *backends, cwd=tmp_path).stdout
-    assert (ROOT / "docs" / "operators.md").read_text().endswith(table), "run scripts/write_support_table.py"
-    rows = re.findall(r"^\| (\w+) \| \d+ \| .* \| all \| all \| (all|none) \|$", table, re.MULTILINE)
-    assert len(rows) == 161
-    assert {op for op, gpu in rows if gpu == "none"} == {
-        "IF",
-        "STABLEHLO_CASE",
-        "WHILE",
-        "LSTM",
-        "UNIDIRECTIONAL_SEQUENCE_LSTM",
-        "SVDF",
-        "UNIQUE",
-        "NON_MAX_SUPPRESSION_V4",
-        "NON_MAX_SUPPRESSION_V5",
-        "RNN",
-        "UNIDIRECTIONAL_SEQUENCE_RNN",
-        "BIDIRECTIONAL_SEQUENCE_RNN",
-        "BIDIRECTIONAL_SEQUENCE_LSTM",
-    }

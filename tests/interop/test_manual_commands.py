@@ -36,8 +36,6 @@ NOT_RUN = {
     "make ": "these targets run the tests, so make only says what it would do",
     ".ci/install-vulkan": "it downloads a driver; make test-interop runs it",
     "export VK_ICD_FILENAMES": "it needs that driver",
-    "python -m harness.frameworks.tensorflow": "it needs TensorFlow; see heavy/test_converter.py",
-    "HARNESS_CONVERTED_MODELS": "it needs those models; test_converted.py sets the variable",
 }
 SMALLER = {
     "run": ["--case=RELU6-float32-values", "-n0"],

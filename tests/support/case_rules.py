@@ -41,7 +41,7 @@ UNNOTICED = {
     **dict.fromkeys(
         ("FULLY_CONNECTED", "BATCH_MATMUL", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"), _ASYMMETRIC_ANYWAY
     ),
-    # Either answer is right for the RELU of an integer SVDF: see docs/operators/recurrent.md.
+    # Either answer is right for the RELU of an integer SVDF: see harness/reference/svdf.py.
     "SVDF": {*_ASYMMETRIC_ANYWAY, ("qint8", FUSED, "RELU", "NONE")},
     **dict.fromkeys(
         ("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_LSTM"),

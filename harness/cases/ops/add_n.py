@@ -1,4 +1,7 @@
-"""Lists the cases of ADD_N."""
+"""Lists the cases of ADD_N.
+
+- `inputs_9`: nine tensors are added.
+"""
 
 import math
 from collections.abc import Iterator

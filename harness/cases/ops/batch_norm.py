@@ -1,4 +1,15 @@
-"""Lists the cases of BATCH_NORM."""
+"""Lists the cases of BATCH_NORM.
+
+The statistics are inputs in these cases, and constants in the others. Each also comes in `training`.
+
+- `values`: channels differ in their centre and spread. In `large` they differ in scale, up to where the
+  variance nears overflow.
+- `zero_variance`, `tiny_variance`: a channel is dead, or its variance is near epsilon. In half precision
+  epsilon is 0.001 here, as the default is subnormal.
+- `large_mean`: the mean is so far above the spread that E[x²] - E[x]² has no correct bits.
+- `zeros_and_ones`: scales, biases and means are 0, 1 or near 0.
+- `nan`, `inf`: some channels of x hold these, in the custom form only.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterator

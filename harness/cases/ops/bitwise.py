@@ -1,4 +1,7 @@
-"""Lists the cases of BITWISE_XOR and RIGHT_SHIFT."""
+"""Lists the cases of BITWISE_XOR and RIGHT_SHIFT.
+
+- `count_outside`: RIGHT_SHIFT by a negative count, or by the type's width or more.
+"""
 
 import numpy as np
 

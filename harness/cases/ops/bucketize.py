@@ -1,4 +1,10 @@
-"""Lists the cases of BUCKETIZE."""
+"""Lists the cases of BUCKETIZE.
+
+Half of the elements are on a boundary or next to one.
+
+- `boundaries_many`: there are 301 boundaries.
+- `boundaries_inexact`, `boundaries_wide`: they are fractions, or integers, that half precision does not hold.
+"""
 
 from collections.abc import Iterator
 from functools import partial

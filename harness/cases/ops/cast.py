@@ -1,4 +1,10 @@
-"""Lists the cases of CAST and BITCAST."""
+"""Lists the cases of CAST and BITCAST.
+
+- `values`: what the output type holds, with every size, the ends of every type, and the neighbours of ties.
+- `overflow`: what it does not hold. Under `fp16`, this and `underflow` have ordinary values where no half
+  reaches the hazard.
+- `shape_2x3x5`: in BITCAST, the shape on the side of the wider type.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

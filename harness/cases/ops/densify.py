@@ -1,4 +1,8 @@
-"""Lists the cases of DENSIFY."""
+"""Lists the cases of DENSIFY.
+
+`order_201-levels_dss-blocks_1x4` gives the axes in the order of traversal, whether each level is dense or
+sparse, and the shape of a block.
+"""
 
 from collections.abc import Iterator
 from functools import partial

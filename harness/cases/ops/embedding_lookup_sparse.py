@@ -1,4 +1,8 @@
-"""Lists the cases of EMBEDDING_LOOKUP_SPARSE."""
+"""Lists the cases of EMBEDDING_LOOKUP_SPARSE.
+
+- `zero_weights`: one row's weights are all 0.
+- `negative_weights`: a MEAN has some weights below 0, which its other cases do not.
+"""
 
 import math
 from collections.abc import Iterator

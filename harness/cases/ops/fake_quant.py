@@ -1,4 +1,8 @@
-"""Lists the cases of FAKE_QUANT."""
+"""Lists the cases of FAKE_QUANT.
+
+- `limits_symmetric`: the range is -1 to 1, which puts the zero point on a tie.
+- `limits_positive`: the range lacks 0.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

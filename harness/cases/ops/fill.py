@@ -1,4 +1,9 @@
-"""Lists the cases of ZEROS_LIKE, FILL and RANGE."""
+"""Lists the cases of ZEROS_LIKE, FILL and RANGE.
+
+- `short`: a RANGE has one element or none.
+- `inexact`: its delta is one such as 0.1.
+- `large`, `wide`: it has integers that floats do not hold, or spans more than 31 bits.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -1,4 +1,7 @@
-"""Lists the cases of FLOOR_DIV and FLOOR_MOD."""
+"""Lists the cases of FLOOR_DIV and FLOOR_MOD.
+
+- `overflow`: in FLOOR_MOD, the lowest integer over -1. The remainder is 0, but the quotient does not fit.
+"""
 
 from harness.cases import Rng
 from harness.cases.shared.elementwise.listing import sample

@@ -1,4 +1,15 @@
-"""Lists the cases of AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
+"""Lists the cases of AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D.
+
+`filter_2x5` and `stride_1x3` give the height first.
+
+- `global`, `global_long`, `long_sum`: there is one window of 35, 1,920 or 66,820 cells.
+- `window_`: a window that kernels have a shortcut for, or a near miss of one. `2x3_by_2` has the stride 2.
+- `limits_at_ends`, `limit_outside`, `limits_outside`: an activation's limits are at the ends of a quantized
+  range, or beyond them.
+- `outlier`: one pixel of 2^20 (128 in half precision) lies under overlapping windows. A sliding sum keeps its
+  rounding error after it has left the window.
+- `magnitudes`, `close`: planes are scaled by 2^-50 to 2^50, or hold neighbouring floats.
+"""
 
 import math
 from collections.abc import Iterator
@@ -10,6 +21,7 @@ import numpy as np
 from harness.cases import Case, Draw, Fill, Sample, Tag, case_of, named, one_node, table, tensor
 from harness.cases.block_boundaries import FEW_LENGTHS, block_boundaries, kept_terms, swallows_terms
 from harness.cases.extras import Special, constant, followed_by, not_finite, resized, with_special
+from harness.cases.fast_paths import FAST_PATH
 from harness.cases.fills import magnitudes, ordinary, scattered, times
 from harness.cases.pairwise import Factors, Row
 from harness.cases.quantization import Range, covering, past_the_limits
@@ -18,7 +30,6 @@ from harness.cases.shapes import IMAGE_FACTORS, MAIN_TYPES
 from harness.cases.shared.index_width import (
     BEYOND_16_BITS,
 )
-from harness.cases.tables import FAST_PATH
 from harness.model import Array, Shape
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of

@@ -1,4 +1,7 @@
-"""Lists the cases of POW."""
+"""Lists the cases of POW.
+
+- `negative_base`: a negative number is raised to a whole exponent.
+"""
 
 import numpy as np
 

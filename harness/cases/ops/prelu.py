@@ -1,4 +1,8 @@
-"""Lists the cases of PRELU."""
+"""Lists the cases of PRELU.
+
+In default cases of a fixed shape, leading axes of length 1 give alpha one axis fewer than the input, as the
+converter does. So `shape_127` is an input of 1x127, and `shapes_2x3x5x7_and_7` has an alpha of 1x1x7.
+"""
 
 from dataclasses import replace
 

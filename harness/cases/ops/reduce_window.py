@@ -1,4 +1,11 @@
-"""Lists the cases of STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW."""
+"""Lists the cases of STABLEHLO_REDUCE_WINDOW and REDUCE_WINDOW.
+
+- `window_2x3`, `strides_`, `dilations_`, `base_dilations_`, `padding_`: these are on the axes of a matrix, or
+  else on the two before the last.
+- `builtin_body`: the body has TFLite's own operator. In `two_bodies`, two nodes differ only in their bodies.
+- `fed_init`, `inf-init`, `init_1.5`: the initial value is fed, is -inf, or changes a sum or a product.
+  Otherwise it is finite and neutral.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

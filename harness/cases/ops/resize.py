@@ -1,4 +1,14 @@
-"""Lists the cases of RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR."""
+"""Lists the cases of RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
+
+`sizes_5x7_10x14` is the input's height and width, and then the output's.
+
+- `ratios`: one image is resized to ten fed sizes.
+- `mode_both`: both `align_corners` and `half_pixel_centers` are set.
+- `smooth`: pixels are within 15 codes of each other, so that the bound stays near 1 LSB at an odd ratio, and
+  truncation shows.
+- `long_up`, `long_down`, `wide`: an axis is so long that a scale with too few bits drifts, or an index needs
+  more than 16 bits.
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,19 @@
-"""Lists the cases of RFFT2D."""
+"""Lists the cases of RFFT2D.
+
+In half precision an image keeps 32 samples that are not 0, and in bfloat16 four, since the bound of a longer
+sum would hide errors.
+
+- `height`, `width`: the transform's lengths. `rows` and `columns` say whether the input's axes are `equal` to
+  them, `padded` or `cut`.
+- `frames_400_to_512`: rows of audio are padded to a power of two, from 32 to 4,096.
+- `tones`: a few frequencies dwarf the rest.
+- `positive`: the samples have a large sum.
+- `impulses`: each image has one sample, which shows every twiddle factor.
+- `sparse`: a row of 2,048 has eight samples, whose narrow bound shows inexact twiddle factors.
+- `fed_lengths`: `fft_length` is an input, and changes.
+- `graph_stft`: the front end of an audio model, from GATHER and a window to COMPLEX_ABS. In
+  `graph_stft_filtered` its spectra go through CAST and a complex MUL to REAL and IMAG.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,11 @@
-"""Lists the cases of SCATTER_ND and DYNAMIC_UPDATE_SLICE."""
+"""Lists the cases of SCATTER_ND and DYNAMIC_UPDATE_SLICE.
+
+- `repeats_3`, `long_sums`: SCATTER_ND hits each place 3 or 40 times.
+- `update_half`, `update_row`, `update_one`, `update_whole`: the update covers half of each axis, one slice of
+  the middle axis, one element, or everything.
+- `start_inside`, `start_outside`, `start_far`: the update fits, sticks out by up to 3, or starts near an end
+  of the index type.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,12 @@
-"""Lists the cases of SEGMENT_SUM and the four UNSORTED_SEGMENT operators."""
+"""Lists the cases of SEGMENT_SUM and the four UNSORTED_SEGMENT operators.
+
+- `members_5`, `id_axes_2`: a segment has 5 rows on average, and the ids span two axes.
+- `negative_ids`: some rows are dropped.
+- `empty_segments`, `one_segment`, `single_rows`: every other segment has no row, one has all, or each has
+  one.
+- `scalar_id`: one id stands for all the data.
+- `vector_count`, `fed_count`: the number of segments is a vector, or changes from run to run.
+"""
 
 import math
 from collections.abc import Iterator

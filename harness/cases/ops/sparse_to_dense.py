@@ -1,4 +1,9 @@
-"""Lists the cases of SPARSE_TO_DENSE."""
+"""Lists the cases of SPARSE_TO_DENSE.
+
+- `dense_5x4`: the shape that the entries lie in.
+- `one_value`: one scalar goes to every index.
+- `ordered`: the indices are sorted.
+"""
 
 import math
 from collections.abc import Iterator

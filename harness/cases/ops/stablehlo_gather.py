@@ -1,4 +1,16 @@
-"""Lists the cases of STABLEHLO_GATHER and STABLEHLO_SCATTER."""
+"""Lists the cases of STABLEHLO_GATHER and STABLEHLO_SCATTER.
+
+- `slices_rows`, `slices_columns`, `slices_elements`: an index drops the first axis, the last, or all.
+- `slices_blocks`: an index starts a block on the last two axes, in reverse order. In `slices_mixed` it starts
+  a run on the last axis, and drops the first.
+- `inner_last`, `inner_first`, `inner_split`: where a slice's own axes stand in the result or the updates.
+- `vector_last`, `vector_first`, `vector_implicit`: `index_vector_dim` is the last axis of the indices, the
+  first, or one beyond the last.
+- `starts_inside`: every slice fits. In `starts_outside`, `starts_partly_outside` and `starts_far`, every
+  other one lies outside, sticks out by 1, or starts near an end of the index type.
+- `starts_sorted`: `indices_are_sorted` and `unique_indices` are set, and true.
+- `repeats_3`, `long_sums`: a scatter hits each place up to 3 or 40 times.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,8 @@
-"""Lists the cases of STABLEHLO_PAD and DILATE."""
+"""Lists the cases of STABLEHLO_PAD and DILATE.
+
+- `low_grow`, `high_cut`, `low_mixed`: that edge's paddings are positive, negative or both.
+- `interior_last`, `interior_not_last`, `interior_all`: the axes that get gaps.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

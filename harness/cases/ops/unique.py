@@ -1,4 +1,7 @@
-"""Lists the cases of UNIQUE."""
+"""Lists the cases of UNIQUE.
+
+- `close`: the values are neighbouring floats, or integers that differ only in their lowest or highest bits.
+"""
 
 from collections.abc import Iterator
 from functools import partial

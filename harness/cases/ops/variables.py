@@ -1,4 +1,25 @@
-"""Lists the cases of the operators on resource variables. None shows anything alone, so each is a model."""
+"""Lists the cases of the operators on resource variables. None shows anything alone, so each is a model.
+
+Each case is a small streaming model, with five runs as a rule. Only the nodes of the case's own operator must
+be delegated, and a failure may be another node's.
+
+- `delay`: it returns the input of the run before. In `loaded_again` a second session starts anew.
+- `before_and_after`, `twice`: it reads on both sides of an assignment, or twice.
+- `used_after_the_assignment`: it uses a read only after the variable has changed.
+- `ring_buffer`: it keeps its last frames through CONCATENATION and STRIDED_SLICE. `streaming_convolution` has
+  two such layers, each with a convolution over time.
+- `overwritten`, `constant`, `temporary`: it assigns twice, assigns a constant, or assigns a tensor whose
+  memory is then free.
+- `without_an_initializer`: it assigns before its first read.
+- `swap`, `accumulator`: it exchanges two variables, or adds each input to one.
+- `two_variables`, `two_containers`, `equal_when_joined`, `long_names`: variables differ only in the name, the
+  container, where one of those ends and the other starts, or the last of 328 characters.
+- `two_handles`: it reads and assigns through different handles.
+- `filled`, `never_assigned`: FILL computes the first value, or that value is only read.
+- `two_initializers`, `called_again`: each variable has its own initializer, or two nodes call one.
+- `twin_models`: a model with another first value follows.
+- `variable`: IF or WHILE adds to a variable in a subgraph.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

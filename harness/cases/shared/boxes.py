@@ -1,4 +1,16 @@
-"""Draws boxes and scores for non-maximum suppression. Few ties and roundings can tip the selection over."""
+"""Draws boxes and scores for non-maximum suppression. Few ties and roundings can tip the selection over.
+
+- `boxes`, `most`: the number of boxes, and the limit on selections. `iou`, `score` and `sigma` are the
+  thresholds.
+- `nms`, `classes`, `background`, `per_class`, `scales`: the detection operator's attributes. `listed` is
+  `max_classes_per_detection`.
+- `ties`, `at_the_threshold`: two pairs of scores are equal, or a score equals its threshold.
+- `flipped_corners`, `pixels`, `small_boxes`, `without_area`: other kinds of box.
+- `chain`: in a row of overlapping boxes, a suppressed box must suppress no other.
+- `none_selected`, `no_boxes`: no score passes in one run, or the input is empty.
+- `keypoints`: a box's encoding has 10 numbers.
+- `ssd`: there are 1,917 anchors and 90 classes.
+"""
 
 import math
 

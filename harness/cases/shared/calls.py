@@ -1,6 +1,35 @@
-"""Lists the cases of an operator that only moves data, from a table of its calls.
+"""Lists the cases of an operator that only moves data, from a table of its calls. A call's shapes and
+arguments appear in case names: add calls, and never edit one.
 
-A call's shapes and arguments appear in case names: add calls, and never edit one.
+Most names list the input's shape, and then the operands and options, as in
+`PAD-qint8-shape_3-paddings_17x33`. float32 gets every case, and qint8 and int32 most. float16, quint8, qint16
+and int64 get two ordinary calls, `sizes`, and the calls that kernels treat apart: channels that fill whole
+vectors, a square matrix, a border of one, an offset beyond a byte. Other types get one call. From ten
+elements on, an integer tensor holds 0, 1, -1 and both ends of its type, and a float tensor 0, ±1 and 6.
+
+- `random`: lengths and operands are drawn from the name, and a failure prints them. With `fed` the operands
+  change between runs, and `int64` is their type.
+- `sizes`: up to eight runs have fed operands and axes from 2 to 4,099 long, as whole vectors and tiles and
+  each with a rest.
+- `resize_channels`: a call that models often make is resized through 1, 3, 4, 8 and 16 channels.
+- `one_axis`: a slice takes one item along one axis, and all of the other axes.
+- `same_shapes`: operands change while no shape does, through all 24 orders for TRANSPOSE.
+- `fed_value`: PADV2's value changes between runs.
+- `shape_2x3_times_17`: there are 17 inputs of that shape.
+- `empty`, `one_empty`, `empty_input`: the output, one part, or only the input has no elements.
+- `large`: there are more than 2^16 elements.
+- `constant`, `constant_second`: every input, or the second, is a constant.
+- `lowest_zero_point`, `highest_zero_point`: the padding is at an end of the type.
+- `backwards`, `beyond`: a slice has negative strides, or limits that are out of range.
+- `short_index`, `spare_bits`: a slice has fewer items than axes, or mask bits that no item has.
+- `rescaled`: uint8 inputs have other parameters than the output. Those of `close_scales` differ by 2%.
+- `graph_between_NEG_and_ABS`: the input is read again after the output's consumer, which shows a view that
+  was overwritten.
+- `graph_first_input_again`, `graph_last_output_only`: one tensor is two inputs, or nothing reads some
+  outputs.
+
+**Weak spots.** A slip that needs more than 2^18 elements can pass, and so can one that needs a rare option in
+a type with few cases. Most `sizes` cases need a backend that takes resizes and fed operands.
 """
 
 import math

@@ -1,4 +1,18 @@
-"""Holds the shapes, parameters and fills that the cases of operators share which convert or unpack values."""
+"""Holds the shapes, parameters and fills that the cases of operators share which convert or unpack values.
+
+`to_qint8` and the like give the output's type.
+
+- `per_channel`: scales are up to 14 times apart, and each channel has its own zero point. `trained_scales` go
+  down to 2^-30, with equal ones side by side and at both ends.
+- `same_scale`: only the type changes, and between qint8 and quint8 the zero point by 128. `near_scales` and
+  `same_scale_shifted` miss that by a slightly different scale, or another zero point.
+- `nearest_scales`, `tiny_scales`: 8-bit scales are 0.5% apart, or are near 1e-7 and differ by 30%.
+- `scale_1`, `fine_scale`, `coarse_scale`, `zero_point_0`: other parameters for QUANTIZE of floats and for
+  DEQUANTIZE.
+- `large`: QUANTIZE gets inputs of every size from 2^7 to 2^30 steps.
+- `graph_then_ADD`: the unpacked constant is added to an input, since delegates such as XNNPACK unpack only
+  for a node that they run.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,16 @@
-"""Lists the cases that every operator gets which only moves or picks values."""
+"""Lists the cases that every operator gets which only moves or picks values.
+
+- `picks_2x3`: the shape of the indices, without batch axes and coordinates. `picks_none` is one index.
+- `depth_2`: the number of coordinates per index, or in ONE_HOT the length of the new axis.
+- `constant_x`, `fed_depth`: that input is a constant, or is fed although it sets the output's shape.
+- `long_axis`, `many_indices`, `large_offsets`: an index, a count of indices or an offset needs more than 16
+  bits.
+- `mixed`: a lesser type gets a few rows of float32's table, which together have every value of every factor.
+- `sizes`: runs have rows from 4 to 1,031 long, and thousands of indices.
+- `indices_consecutive`, `nearly_consecutive`, `every_third`, `backwards`: constant indices that a delegate
+  may take for a slice.
+- `no_indices`, `empty_slices`, `empty_update`: that operand has no elements.
+"""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence

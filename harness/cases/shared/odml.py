@@ -1,4 +1,22 @@
-"""Describes the `odml` composites of LiteRT's converters. Attributes and decomposition always agree."""
+"""Describes the `odml` composites of LiteRT's converters. Attributes and decomposition always agree.
+
+`--op odml.rms_norm` selects one composite's cases, for `bench` too. The operands and attributes are those
+that LiteRT's delegates read. In the second run of a norm, x is as small as the root of epsilon, so that a
+kernel which ignores it fails.
+
+- `odml.rms_norm` takes x and a scale, with `epsilon`.
+- `odml.l2_norm` takes x, with `epsilon` and `axis`.
+- `odml.group_norm` takes x, a scale and a bias, with `epsilon`, `num_groups`, `channel_axis`, and `sub_type`,
+  which is 1 for a layer norm.
+- `odml.scaled_dot_product_attention` takes a query, key, value and mask, with the optional `scale` and
+  `logit_cap`. Heads may share keys, and masks are causal or additive.
+- `odml.update_kv_cache` takes two caches, consecutive positions, a key and a value, with `kv_cache_max`.
+- `odml.runtime_bmm` takes two matrices and the counts of tokens, with `is_src` and `is_global`. With
+  `is_src`, the first is 0 beyond the count in one run. `is_global` changes no result.
+- `odml.embedding_lookup` takes ids, which half precision cannot hold, and a table.
+- `test.function` is a name that no delegate knows. Its cases have two outputs, an input that is unused or
+  passed on, nesting, resizes, and one name for two decompositions.
+"""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,30 @@
-"""Describes the inputs, weights and state that the cases of recurrent operators share."""
+"""Describes the inputs, weights and state that the cases of recurrent operators share.
+
+Each LSTM feature has a case alone, such as `cifg`, `peephole` or `layer_norm`, and meets every other in some
+case. An RNN or LSTM case has four steps as a rule. An SVDF case runs until its first input has left the
+memory.
+
+- `projection_plain`, `projection_biased`, `projection_clipped`: the projection has no bias, a bias, or a bias
+  and a clip.
+- `strong_feedback`: two steps have large recurrent weights, so that a fault in one gate's feedback shows in 8
+  bits. In `input_feedback` and `forget_feedback` only that gate has them.
+- `nan`, `inf`, `large`: these are in the last two rows of the second run's input. `large` is ±300,000, or
+  ±3000 under `fp16`. `nan_in_the_state` has a third run.
+- `zero`, `uneven_rows`, `positive`: some rows are all zero, every other row is 16 times smaller, or no value
+  is negative.
+- `two_levels`, `one_cell`: dynamic range does not round these rows, so its bound is that of floats.
+- `small`, `large_cell`, `large_time_weights`: inputs are near 2^-20, the cell state is in the hundreds, or
+  the time weights fill int16.
+- `wide_layer`, `whole_blocks`: there are 131 cells or units, or a multiple of 16.
+- `many_sequences`, `35_steps`, `memory_35`: the batch, the sequence or the memory is 35 long.
+- `aux_weighted`, `aux_backward`: the auxiliary input has weights, or is the backward layer's input.
+- `unequal_widths`: the backward layer has two more units.
+- `int8_state`: SVDF has TFLite Micro's int8 state.
+- `graph_two_nodes`: two nodes stand side by side, each with its own state.
+- `resize`: the number of steps changes.
+- `saturating_`, `coarse_`, `fine_`: the scale of the state, the cell or the output is so, or gates go beyond
+  ±8.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence

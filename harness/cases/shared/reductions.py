@@ -1,6 +1,28 @@
-"""Holds the fills and samples that the operators share which work along axes.
+"""Holds the fills and samples that the operators share which work along axes. Each fill draws a matrix, with
+a row for the elements that go into one result. `along` lays it out.
 
-Each fill draws a matrix, with a row for the elements that go into one result. `along` lays it out.
+- `axes_odd`, `pooling`: every other axis is reduced, or the height and width of an image. `large_images` does
+  the latter with 323 and 1,155 pixels.
+- `fed_axes`, `fed_axis`, `fed_k`: the second input changes from run to run. In `every_axes`, `every_axis`,
+  `axes_out_of_order` and `every_k` it goes through many values.
+- `lengths`, `strided`: one session is resized through lengths around the sizes of vectors and blocks, along
+  the last axis or a middle one.
+- `seams`, `far_seam`: there are 2,053 or 65,541 terms. The winner, or the few terms that are not neutral,
+  stand at the borders of blocks.
+- `no_elements`: an empty axis is reduced.
+- `nan`, `inf`, `zero`: every other row has one, at each place in turn. `all_nan` and `only_inf` fill the row,
+  and `opposite_inf` has both infinities.
+- `large`: sums are above 65504, or above 32 bits for an int32 MEAN.
+- `long`, `longest`: there are up to 70,001 terms. With `sparse` most are 0, so that a lost one shows.
+- `all_negative`, `all_positive`: all terms are on the losing side of zero.
+- `extremes`, `close`, `ties`: terms are at the ends of the type, are neighbouring values, or have several
+  winners.
+- `magnitudes`: floats have most exponents, or integers lie around the ends of narrower types.
+- `signed_zeros`: zeros of both signs are equal winners.
+- `uniform`: rows have 256 or 65,536 equal truth values.
+- `same_scale`, `same_zero_point`, `half_scale`: the output shares one parameter with the input, or is a shift
+  away.
+- `uneven_zero_point`: the input's zero point is almost halfway between two steps of the output.
 """
 
 import math

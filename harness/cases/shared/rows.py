@@ -1,4 +1,17 @@
-"""Holds what the cases of softmaxes and norms share: each of their results depends on a whole row."""
+"""Holds what the cases of softmaxes and norms share: each of their results depends on a whole row.
+
+- `long`, `very_long`: rows have 1,001 or 70,001 elements.
+- `flat_600`: rows have that many almost equal elements. Their quantized results are all next to 0, so a row
+  with peaks follows.
+- `lengths`, `depths`: one session is resized through lengths around the sizes of vectors and blocks.
+- `seams`, `far_seam`: rows of 2,053 or 65,541 elements have a few peaks at the borders of blocks.
+- `steep`: one peak is so high that exp overflows if the search for the maximum misses it.
+- `large`: sums or squares are above 65504. For the softmaxes, rows are far from 0, or around ±88.
+- `magnitudes`: rows are scaled by 2^-50 to 2^50.
+- `minus_inf`: masks are scattered, or cover the start or the end of a row.
+- `zero`, `tiny`: rows are all zero, or norms are around their floor of 1e-6.
+- `narrow_input` to `coarsest_input`, `power_of_two`: input scales go from 2^-30 to 1000.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,19 @@
-"""Builds the subgraphs and describes the operands of the cases of the operators that call subgraphs."""
+"""Builds the subgraphs and describes the operands of the cases of the operators that call subgraphs.
+
+float32 and int32 get every kind of subgraph. The other types get those that only move values.
+
+- `passing`, `swapping`, `one_tensor_twice`: a subgraph's outputs are its inputs.
+- `unequal_shapes`: the branches' results differ in shape.
+- `growing`: a loop's variable grows on every trip.
+- `nested`, `branching`: a subgraph holds another IF or WHILE.
+- `condition_fed`, `condition_computed`, `condition_true`: where IF's condition comes from. One that is not
+  constant changes with every run.
+- `index_negative`, `index_beyond`: STABLEHLO_CASE's index is out of range.
+- `nan`, `inf`: these are in an operand that only the other branch returns, which shows a backend that blends
+  both.
+- `order_else_first`: the order of the subgraphs in the file.
+- `trips_0x1x0`: how often the loop runs, in each run of the case.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,19 @@
-"""Stores a sample's weights as a language model does: in blocks, or in few bits behind DEQUANTIZE."""
+"""Stores a sample's weights as a language model does: in blocks, or in few bits behind DEQUANTIZE.
+
+- `blockwise`, `blockwise_int4`: blocks as the quantizer writes them, with float16 scales and no zero points.
+  Codes use the whole range, and neighbouring scales differ by 1.2 to 5 times.
+- `block_64-blocks_3`: the length of a block, and how many a row has.
+- `fine_scales`: the scales use all 11 bits. FULLY_CONNECTED's other scales have 8, as the quantizer rounds
+  them.
+- `block_shape`: that encoding, with int8, int2, uint4, zero points, float32 scales, or blocks of 4x16.
+- `dynamic_int2`, `int2`: int2 weights with a float or a quantized input.
+- `version_1`, `version_5`: the node keeps the version of the float model, since the quantizer does not raise
+  it.
+- `weight_only_int4`: the weights are behind DEQUANTIZE, with a scale for each row, and with `zero_points`
+  also a zero point.
+- `graph_tied_weights`: EMBEDDING_LOOKUP and FULLY_CONNECTED read one table.
+- `scale_of_last_block`, `scale_of_inner_block`: twins have the same codes, and one scale that differs.
+"""
 
 import math
 from collections.abc import Iterator

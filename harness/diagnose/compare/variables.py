@@ -1,4 +1,10 @@
-"""Judges the nodes that handle a model's resource variables, apart from those that compute their values."""
+"""Judges the nodes that handle a model's resource variables, apart from those that compute their values.
+
+A fault that shows with one assignment or initializer, while the same read is right with another, is blamed on
+that node. One that shows with every one is blamed on the variable's reads, assignments and initializer
+together, since nothing tells them apart. One that needs two variables is blamed on their VAR_HANDLE nodes. A
+variable that no node reads is not judged.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""Defines what the operators with indices or shapes for inputs share."""
+"""Defines what the operators with indices or shapes for inputs share.
+
+Operators with indices take stored values as they are, whatever their scales, as TFLite does. A run raises
+`InvalidInput` for an index of GATHER, GATHER_ND, SCATTER_ND, SPARSE_TO_DENSE or a lookup that is negative or
+too large.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,17 @@
-"""Defines what the operators that only move data share."""
+"""Defines what the operators that only move data share.
+
+Our backends move every type, up to rank 30. Padding is the output's zero point, or PADV2's value. Where an
+input's quantization parameters are not the output's:
+
+- A uint8 CONCATENATION rescales it.
+- The model is declined, as by LiteRT, for an int8 CONCATENATION, PACK, UNPACK, EXPAND_DIMS, MIRROR_PAD,
+  SPACE_TO_BATCH_ND or BATCH_TO_SPACE_ND, and for PADV2's value.
+- Elsewhere stored values are copied, as LiteRT does. No case has this, because a delegate might rescale with
+  equal right.
+
+Stored values are also copied if either side's parameters are missing or per channel. An int8 or int16 PAD of
+an input without parameters pads with the output's zero point here, and with 0 in LiteRT.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

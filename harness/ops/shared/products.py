@@ -1,4 +1,10 @@
-"""Defines what convolutions and matrix products share: their types, weights, bias and activation."""
+"""Defines what convolutions and matrix products share: their types, weights, bias and activation.
+
+All convolutions and matrix products take float32 and float16. Scales are per tensor or per output channel. A
+weight's zero point must be 0, except per tensor in uint8 and in a quantized matrix product. The bias is
+optional, and its scale is not read. Fused TANH is for floats only. *Dynamic range* means a float32 input with
+quantized weights, where the kernel may quantize the input as it runs.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,12 @@
-"""What the nodes of all recurrent operators must keep."""
+"""What the nodes of all recurrent operators must keep.
+
+SVDF, the RNNs and the LSTMs keep their state in variable tensors. It starts at a real zero, and carries over
+from run to run until `session.reset()`. In dynamic range the weights are int8, or signed bytes labelled
+uint8, with one scale for each tensor. The activation SIGN_BIT is declined.
+
+A bidirectional node is two layers, which may differ in width, with `merge_outputs` or without. An auxiliary
+input with weights is added in both layers. One without weights is the backward layer's input.
+"""
 
 from collections.abc import Collection, Iterable
 

@@ -1,4 +1,17 @@
-"""Reads what StableHLO's operators keep in their options: a number for each axis, and a body."""
+"""Reads what StableHLO's operators keep in their options: a number for each axis, and a body.
+
+The converter leaves StableHLO's operators in a model where TFLite has none of its own, mostly in models from
+JAX. Their right answers follow the StableHLO specification. Quantized values are moved or compared as they
+are stored.
+
+A scatter or a window has a *body*: a subgraph that says how two values are combined. As in LiteRT, it is
+recognized and never run. It must be one node on its two inputs, without a fused activation, or the model is
+`Unsupported`. That node is StableHLO's or TFLite's operator for a sum or a product (not of quantized values),
+a maximum, a minimum, AND or OR. A scatter's body may also just return its second input, which replaces the
+element.
+
+Operators with a body are not in generated graphs, and `as_delegate` leaves them to the runtime.
+"""
 
 from harness.errors import InvalidModel, Unsupported
 from harness.model import Operation

@@ -1,4 +1,17 @@
-"""Bounds what it costs a matrix product to keep the scales of its blocks as bfloat16."""
+"""Bounds what it costs a matrix product to keep the scales of its blocks as bfloat16.
+
+int2 weights have the bounds of int8 weights. A blockwise FULLY_CONNECTED has the bound of dynamic range
+around the exact product with the real weights, with three changes:
+
+- The step is always max|x|/127 of the row, because LiteRT's kernels do not read `asymmetric_quantize_inputs`
+  here. An asymmetric step, or that of one block, is never coarser.
+- With B blocks in a row, an input may move by 128(B + 1)·2^-23 steps more. A kernel sums the blocks in
+  float32, once for the codes and once for their zero point, and the two sums cancel.
+- Outside `strict`, a scale may become either of its neighbours in bfloat16, because XNNPACK packs scales so.
+  That moves its block's sum by the same share, which is below 2^-7. The limit on each result adds these moves
+  up, and that on the root mean square takes the larger of their norm and their signed sum. The quantizer now
+  rounds scales to 8 bits, so only older files get this allowance.
+"""
 
 import numpy as np
 

@@ -45,6 +45,7 @@ Rule: TypeAlias = Callable[[Site], Width]
 class Bound:
     strict: Rule
     standard: Rule  # at half precision, also the rule for fp16
+    explanation: str = ""  # both rules in words, with their reason, for docs/reference/operators.md
 
 
 def _ulps(count: float) -> Callable[[Site], Array]:
@@ -60,10 +61,27 @@ def _nearest_even(site: Site) -> Width:
 
 FOUR_ULPS = _ulps(4)
 
-EXACT = Bound(lambda _: 0.0, lambda _: 0.0)
-ROUNDED = Bound(_nearest_even, _ulps(0.5))  # one IEEE operation, as OpenCL demands of +, - and *
-SQRT = Bound(_nearest_even, _ulps(3))  # OpenCL's figure, which covers x * rsqrt(x)
-RSQRT = Bound(FOUR_ULPS, _ulps(2))  # TOSA
+EXACT = Bound(
+    lambda _: 0.0,
+    lambda _: 0.0,
+    "Exact, since nothing is rounded.",
+)
+ROUNDED = Bound(
+    _nearest_even,
+    _ulps(0.5),
+    "Rounded to nearest, ties to even, in `strict`, and otherwise 0.5 ULP. It is one IEEE operation, as "
+    "OpenCL demands.",
+)
+SQRT = Bound(
+    _nearest_even,
+    _ulps(3),
+    "Rounded to nearest in `strict`, and otherwise 3 ULP. That is OpenCL's figure, which covers x·rsqrt(x).",
+)
+RSQRT = Bound(
+    FOUR_ULPS,
+    _ulps(2),
+    "4 ULP in `strict`, and otherwise 2 ULP, which is TOSA's figure.",
+)
 
 
 def reciprocal_is_subnormal(site: Site) -> Array:
@@ -76,7 +94,12 @@ def _divide(site: Site) -> Array:
     return 2.5 * site.ulp + coarser
 
 
-DIVIDE = Bound(_nearest_even, _divide)
+DIVIDE = Bound(
+    _nearest_even,
+    _divide,
+    "Rounded to nearest in `strict`, and otherwise 2.5 ULP. That is OpenCL's figure, which covers a·(1/b). "
+    "Where 1/b is subnormal, its coarser rounding is added.",
+)
 
 
 # TOSA's bounds grow with |x|, because an error in the argument of exp is a relative error in its result.
@@ -115,10 +138,33 @@ def _logistic(site: Site) -> Array:
     return np.maximum(np.maximum(site.relative * 2 * (1 + x), FOUR_ULPS(site)), _flushed_correction(site))
 
 
-EXP = Bound(FOUR_ULPS, _exp)
-LOG = Bound(FOUR_ULPS, lambda site: site.e * np.maximum(5 * np.abs(site.r), 0.5))
-LOGISTIC = Bound(FOUR_ULPS, _logistic)
-TANH = Bound(FOUR_ULPS, lambda site: _tanh_error(site.x, site.r, site.format))
+EXP = Bound(
+    FOUR_ULPS,
+    _exp,
+    "4 ULP in `strict`, and otherwise TOSA's e·|r|·(3 + 2|x|), since an error in the argument is a relative "
+    "error of the result. |x| is capped where the result underflows. Just above the subnormals, the smaller "
+    "of |r|/2 and 1.5 times the smallest normal number passes too, because the usual polynomial correction "
+    "may flush there.",
+)
+LOG = Bound(
+    FOUR_ULPS,
+    lambda site: site.e * np.maximum(5 * np.abs(site.r), 0.5),
+    "4 ULP in `strict`, and otherwise TOSA's e·max(5|r|, 0.5).",
+)
+LOGISTIC = Bound(
+    FOUR_ULPS,
+    _logistic,
+    "4 ULP in `strict`, and otherwise TOSA's e·|r|·2(1 + |x|), with |x| capped where the function has "
+    "reached its limit. It is at least 4 ULP, because near 0 TOSA's 2 ULP are less than its own exp costs, "
+    "and LiteRT reaches 2.1 there. It also has EXP's allowance just above the subnormals, which XNNPACK "
+    "needs on AVX2, and in half precision on Arm.",
+)
+TANH = Bound(
+    FOUR_ULPS,
+    lambda site: _tanh_error(site.x, site.r, site.format),
+    "4 ULP in `strict`, and otherwise TOSA's e·max(4(3 + 2|x|)·|r|, 0.5). |x| is capped where the function "
+    "has reached its limit, or any answer would pass for tanh(1e7).",
+)
 
 
 def _sinusoid(site: Site) -> Width:
@@ -129,7 +175,12 @@ def _sinusoid(site: Site) -> Width:
     return slack + np.minimum(reduction, 1 + site.r), slack + np.minimum(reduction, 1 - site.r)
 
 
-SINUSOID = Bound(FOUR_ULPS, _sinusoid)
+SINUSOID = Bound(
+    FOUR_ULPS,
+    _sinusoid,
+    "4 ULP in `strict`, and otherwise e·(4 + 2|x|), but no more than 4e outside [-1, 1]. The instructions of "
+    "GPUs have an absolute error near 3e, and reducing x in the working precision costs the rest.",
+)
 
 
 def _for_negative_x(rule: Callable[[Site], Array]) -> Rule:
@@ -137,13 +188,18 @@ def _for_negative_x(rule: Callable[[Site], Array]) -> Rule:
     return lambda site: np.where(site.x > 0, 0, rule(site))
 
 
-# One product. Outside strict, alpha may be rounded to the working precision and the product regrouped.
-LEAKY_RELU = Bound(_for_negative_x(_ulps(1)), _for_negative_x(lambda site: 2 * site.relative))
+LEAKY_RELU = Bound(
+    _for_negative_x(_ulps(1)),
+    _for_negative_x(lambda site: 2 * site.relative),
+    "Exact for a positive x. Below 0 it is 1 ULP in `strict`, and otherwise 2e·|r|, since alpha may be "
+    "rounded to the working precision and the product regrouped.",
+)
 
-# TFLite defines ELU as exp(x) - 1, so outside strict it has the absolute error of exp, plus a rounding.
 ELU = Bound(
     _for_negative_x(FOUR_ULPS),
     _for_negative_x(lambda site: _exp_error(site.x, site.r + 1, site.format) + site.ulp),
+    "Exact for a positive x. Below 0 it is 4 ULP in `strict`, and otherwise EXP's bound plus 1 ULP, since "
+    "TFLite defines it as exp(x) - 1.",
 )
 
 
@@ -167,7 +223,13 @@ def _hard_swish(site: Site) -> Array:
     return site.e * _gated(site.x, -3) + 2 * site.relative
 
 
-HARD_SWISH = Bound(_cancelling_gate(-3), _hard_swish)
+HARD_SWISH = Bound(
+    _cancelling_gate(-3),
+    _hard_swish,
+    "4 ULP in `strict`, or for a negative x 2^-24·|x|, since the gate x/6 + 1/2 cancels in float32. "
+    "Otherwise it is e·|x| + 2e·|r|, since the gate has three roundings and x multiplies them. A negative x "
+    "is capped at -3, where the gate is closed.",
+)
 
 _GELU_CLOSED_AT = -16  # both forms have underflowed in float32 by here
 
@@ -182,4 +244,10 @@ def _gelu(site: Site) -> Array:
     return g_error / 2 * _gated(site.x, _GELU_CLOSED_AT) + 2 * site.relative
 
 
-GELU = Bound(_cancelling_gate(_GELU_CLOSED_AT), _gelu)
+GELU = Bound(
+    _cancelling_gate(_GELU_CLOSED_AT),
+    _gelu,
+    "4 ULP in `strict`, or for a negative x 2^-24·|x|, since the gate cancels in float32. Otherwise it is "
+    "g·|x|/2 + 2e·|r|, where g is the error of erf (8e, which is OpenCL's 16 ULP), or with `approximate` "
+    "TANH's bound plus 2e. A negative x is capped at -16, where the gate is closed.",
+)

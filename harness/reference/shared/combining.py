@@ -1,4 +1,10 @@
-"""Holds the expectation for results that each combine several terms, as a window or a scatter does."""
+"""Holds the expectation for results that each combine several terms, as a window or a scatter does.
+
+A scatter's terms are an element and its updates. A window's terms are its elements and the initial value.
+They may be combined in any order, so a float sum has SUM's bound and a float product REDUCE_PROD's, those of
+float32 also in float64. An integer overflow wraps, or outside `strict` saturates. Other results are exact,
+and so is one with only one term that is not neutral. The sign of a computed zero is free.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,4 +1,16 @@
-"""Says what MUL and CAST must give where a tensor is complex. Data movement needs no rules of its own."""
+"""Says what MUL and CAST must give where a tensor is complex. Data movement needs no rules of its own.
+
+The real and imaginary parts of a complex result are two float32 results, each with its own bound. A failure's
+index has one more axis, which is 0 for the real part and 1 for the imaginary one, and so has a reproducer's
+`accepted_N.npy`. A check counts only if it would reject the conjugate of the right output.
+
+Each part of a complex MUL is a sum of two products: `strict` allows 4 ULP or the cancellation, and the other
+profiles 1.5e·S. Where an infinite part makes the formula give NaN, anything passes, since C recovers some of
+these infinities. A complex MUL broadcasts, and has no fused activation.
+
+CAST goes only from float32 to complex64 and back, which drops the imaginary part, and is exact. complex128 is
+declined.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -20,7 +20,12 @@ def _tan(site: Site) -> Array:
     return error * (1 + np.abs(site.r)) / np.maximum(np.abs(np.cos(site.x)) - error, 0) + 2.5 * site.ulp
 
 
-TAN = Bound(FOUR_ULPS, _tan)
+TAN = Bound(
+    FOUR_ULPS,
+    _tan,
+    "4 ULP in `strict`, and otherwise d·(1 + |r|)/(|cos x| - d) + 2.5 ULP, for sin(x)/cos(x) with d the "
+    "bound of both. Where the cosine may be 0, as for every x above 1/(2e), any number passes.",
+)
 
 
 def as_quotient(site: Site) -> Site:
@@ -29,5 +34,8 @@ def as_quotient(site: Site) -> Site:
     return replace(site, operands=(x, 1 + np.abs(x)))
 
 
-# DIV's bound, and the rounding of 1 + |x|.
-SOFTSIGN = Bound(FOUR_ULPS, lambda site: bounds.DIVIDE.standard(as_quotient(site)) + site.relative / 2)
+SOFTSIGN = Bound(
+    FOUR_ULPS,
+    lambda site: bounds.DIVIDE.standard(as_quotient(site)) + site.relative / 2,
+    "4 ULP in `strict`, and otherwise DIV's bound plus e·|r|/2, for the rounding of 1 + |x|.",
+)

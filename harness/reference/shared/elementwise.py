@@ -1,4 +1,18 @@
-"""From a record and inputs to the answers that are accepted."""
+"""Turns the definition of an elementwise operator and its inputs into the answers that are accepted.
+
+- A fused activation is applied to both ends of the allowed interval, and a fused TANH adds TANH's bound. A
+  backend may decline a fused TANH, but fails if it ignores one.
+- An infinity is accepted where the bound reaches a value that rounds to it. The largest finite value is not
+  accepted in place of an infinity.
+- A NaN input gives NaN in every profile, through clamps too, because a clamp that turns NaN into 0 hides the
+  fault before it.
+- The sign of a zero is free even in `strict` after a sum, a graph or a fused activation, and for operators
+  that can be written with max(x, 0), because no standard fixes the sign of max(-0, 0).
+- float64 tensors are judged in double precision in every profile.
+- Plain integer results are exact. An overflow is open, since C++ leaves it undefined: it wraps, or saturates.
+- If a quantized function of one input has an output scale below 2^-16, it may also be off by as much as its
+  float32 `standard` bound exceeds half an LSB, since its table may be computed in float32.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,7 +1,31 @@
-"""Bounds for sums so long that their worst case nears their own size. e is the format's epsilon.
+"""Bounds the sums that are so long that their worst case nears their own size.
 
-In half precision that is from 65 terms on, and in float32 from half a million. These bounds come from the
-terms themselves. docs/tolerances.md has the derivation.
+A sum of n terms is long once n·e exceeds 1/16: from 65 terms in half precision, and from half a million in
+float32. The worst case is then of no use. For 1,024 random products in half precision it is 12 times the
+result, while adding them one by one is off by 0.5%. So a long sum must also meet a bound that comes from its
+own terms, of which n counts those that are not 0:
+
+- One addition is off by at most h = e/2·P, where P is the largest partial sum. Where subnormals may flush, h
+  grows by twice the smallest normal number.
+- Each result must be within h·min(n, d + 4√n) + 2e·S.
+- The root mean square error must be within h·min(n, d/2 + √n) + e/2·S, in place of TOSA's limit.
+
+d is the number by which the terms of one sign outnumber the others. Rounding to nearest treats t and -t
+alike, so only those d roundings can all lean one way, as they do when terms are equal or too small for the
+partial sum. The others are independent, and 4√n is seven standard deviations of their total.
+
+For SUM, CUMSUM, MEAN and AVERAGE_POOL_2D, P is the total of the positive terms or of the negative ones, which
+covers every order. A convolution or a matrix product may add in any order that does not depend on the values.
+Its products are split into four blocks along each summed axis, and into eight lanes. P is the most that whole
+parts of one split add up to, plus the products' Euclidean norm for what happens inside the parts, plus the
+bias. For those 1,024 products the two limits are 25% and 7% of the results' size. Eleven orders of summation
+on twelve kinds of data use at most a third of them (`test_long_sums.py`).
+
+Where no term is negative, as in a softmax, a norm or a variance, the worst case holds, but a term t below h
+counts only as 2t/h of a term. 32 terms always count.
+
+More than 1,024 terms of one sign can be off by half in half precision without any fault. So in such cases all
+but about 100 terms are neutral, and those that stay include the borders of blocks.
 """
 
 from collections.abc import Callable, Iterable

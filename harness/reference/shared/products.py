@@ -1,4 +1,28 @@
-"""Turns the sums of a convolution or a matrix product into its expectation, in each kind of arithmetic."""
+"""Turns the sums of a convolution or a matrix product into its expectation, in each kind of arithmetic.
+
+n counts a result's terms, with the bias and without weights of 0.
+
+- Floats have the bound of a sum in every profile. Outside `strict`, products with a subnormal operand may
+  also be lost.
+- A CONV_2D with stride 1, no dilation and a filter side of 3 or more may use Winograd's method, which mixes a
+  whole tile of inputs into each result. So outside `strict`, the image's largest |x| stands for every input
+  in S. This is TOSA's bound without `local_bound`. F(4x4, 3x3) meets it on 4 channels, but not on 1.
+- In a long sum of such a CONV_2D, each result gets 100u more and the root mean square 7u, with u =
+  √(channels + 16)·(e/2·N + the smallest normal number). N is the largest norm of one result's products in the
+  image, with the taps' mean square for each weight. F(4x4, 3x3) has a standard deviation of 9.4u at a tile's
+  last corner, and of 3.3u over the tile.
+- In dynamic range, quantizing moves an input by up to d = step·(1/2 + 383e). The step is max|x|/127 of each
+  image or row, or its range/255 with `asymmetric_quantize_inputs`. So each result gets d·Σ|w| more. The root
+  mean square gets d times the larger of the weights' norm and |Σw|, since in a flat region the errors are
+  equal and not independent. An input with only one value besides 0 lies on the grid, so there the 1/2 is left
+  out.
+- With an 8-bit input the bound is 1 LSB, and an int32 result is exact. With an int16 input it grows by 2^-15
+  of the result, to at most 2 LSB, because TFLite keeps 15 bits of the multiplier for 64-bit sums.
+
+Two results are open. A NaN or infinite weight over the padding is skipped, or gives NaN, as it does with a
+padding of zeros. In dynamic range, an image or row that is not finite has no step, so its results may be
+anything.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -47,7 +47,7 @@ def exact_reference(*ops: Operator, **details: Any) -> Callable[[Values], Values
     """Registers `function(node, *inputs)`, which returns the output's exact values, or a list for several."""
 
     def add(function: Values) -> Values:
-        @reference(*ops, **details)
+        @reference(*ops, exact=True, **details)
         def expect(node: Operation, inputs: Sequence[Array], profile: Profile) -> tuple[Expected, ...]:
             found = function(node, *map(np.asarray, inputs))
             pairs = zip(found if isinstance(found, list) else [found], node.outputs, strict=True)

@@ -1,6 +1,22 @@
-"""The steps that recurrent operators are made of, each with the error that it may add.
+"""The steps that recurrent operators are made of, each with the error that it may add. A span is a float64
+array whose first axis holds the exact value, the lowest honest one and the highest.
 
-A span is a float64 array whose first axis holds the exact value, the lowest honest one and the highest.
+Every value is an interval around the exact result. Each step widens it by its own error, and the state hands
+it on to the next step and run. So **an integer result may be off by more than 1 LSB**. On a long sequence
+with strong feedback the interval grows to the output's whole range, and only the first steps are then judged.
+
+- A float sum has the worst case of any order, also in `strict`. An integer sum gets one step of its scale for
+  each term, and each partial sum of a gate may saturate.
+- Float LOGISTIC and TANH have their own bounds. In integers they get 2^-11, the step of the last Newton
+  correction in TFLite's 16-bit division.
+- Dynamic range moves each row by half a step, where a step is max|x|/127, or the range/255 if asymmetric. A
+  row with one value besides 0 does not move.
+- In layer normalization the deviation moves by at most the root mean square of the errors, and the variance
+  may be computed as E[z²] - E[z]². In integers the variance is a whole number, and the result is in steps of
+  2^-10.
+- A clip gets the rounding of its limit, or one step in integers.
+
+The state after a resize is open: it is kept, or cleared, as TFLite's interpreter does whenever it allocates.
 """
 
 from collections.abc import Callable, Sequence

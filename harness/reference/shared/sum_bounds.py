@@ -1,4 +1,18 @@
-"""Bounds for sums, through the same sum over absolute values."""
+"""Bounds for sums, through the same sum over absolute values.
+
+Let S be the sum of the absolute values of n terms or products. Added in any order, they are within (n +
+1)·e/2·S of the exact sum, since each addition rounds by at most e/2·S. A product with a weight of 0 is no
+term.
+
+That worst case would hide arithmetic in fewer bits. So from 32 distinct results on, the root mean square of
+the errors must also be within √(1.6(n + 1))·e/2·S, which is TOSA's limit for dot products.
+
+In float32 matrix products and sums along axes, terms below 2e of the total are added to that limit in full.
+Behind one large term, as in attention, they are lost whole, and their errors do not cancel.
+
+Where a bound says *4 ULP or the cancellation*, `strict` allows the larger of 4 ULP and 2^-23·S, because
+float32 knows no more of terms that cancel.
+"""
 
 import numpy as np
 

@@ -1,7 +1,25 @@
-"""Non-maximum suppression, where a tie or a rounding can leave a kernel several defensible choices.
+"""Judges non-maximum suppression. An operator's answer is a function that asks `choose` wherever a tie or a
+rounding leaves a kernel several defensible choices.
 
-An operator's answer is a function that asks `choose` at each such point. That gives both every defensible
-answer, and the one that follows a backend's own choices. docs/operators/detection.md has the rules.
+These operators take boxes by falling score, and drop those whose intersection over union (IoU) with a taken
+box is too high. Indices, classes and counts are exact, and so are float scores that do not decay. An IoU may
+be off by 10e of itself, beyond what its corners' bounds allow: the intersection has 3 roundings of e/2, the
+union up to 12, and the division 5.
+
+One choice that goes the other way can change every later selection. These choices are open in every profile:
+
+- the order of scores that are equal or whose bounds overlap, among boxes and among a box's classes;
+- whether a box is suppressed, if its IoU is within its bound of the threshold;
+- whether a dequantized or decayed score passes a threshold that lies within its bound.
+
+A case has few such choices, and accepts each element of every answer that they lead to. With more than 32
+answers it is `not_judged`, which none of the suite's cases is.
+
+A real detector has far more, because its quantized scores tie. So `compare` and `repro` follow the backend:
+at each open choice they take the box that it took, and hold the rest to that. Any order of ties passes, while
+a box that should have been suppressed, or a better one that is missing, still fails. This needs the node's
+first output. A reproducer's script accepts only the order of ties that the backend had when the script was
+written.
 """
 
 from collections.abc import Callable, Iterator, Sequence

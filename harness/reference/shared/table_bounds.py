@@ -1,4 +1,31 @@
-"""Bounds, in LSB, for the int16 functions that TFLite computes by interpolating in a table."""
+"""Bounds, in LSB, for the int16 functions that TFLite computes by interpolating in a table.
+
+- LOGISTIC and TANH get 1 LSB, plus the error of interpolating in a sigmoid table with nodes 1/24 apart, the
+  rounding of its entries, and the slope times the rounding of its input.
+- EXP, LOG, RSQRT and GELU get 2 LSB for four roundings, plus the error of interpolating between 513 nodes,
+  and the change over one input step. That reaches thousands of LSB for LOG and RSQRT near 0, and where a
+  segment of the table crosses the end of the range.
+
+TFLite's tables do lean where the function is steep or curved. So bias is measured only where the part of the
+bound that can lean one way, which is all but its roundings, is below 0.15 LSB. Each output code counts once.
+For n codes, from 128 up, the mean error must be within 0.25, plus the mean of that part, plus 1/√n.
+Truncation only where the function is steep is **not** found.
+
+TOSA hardware gets no wider bound for LOGISTIC and TANH. Its TABLE operator interpolates between 513 entries,
+which is off by up to h²/8 times the function's curvature for nodes h apart, and the compiler chooses h.
+TFLite rescales the input so that h is 1/24 for LOGISTIC and 1/48 for TANH. `test_tosa_tables.py` runs three
+ways to use TABLE:
+
+- One table over the input's whole range, as Arm's converter builds it, has an h of 128 input steps. LOGISTIC
+  and TANH are off by 1.3 and 4.1 LSB for inputs up to 8.3, and by 67 and 525 for inputs up to 105. That fails
+  `wide_input` by 26 and 113 times the bound. One outlier in calibration leaves TANH with 6 or 7 good bits
+  where TFLite keeps 14, so a bound that allowed it would check little.
+- RESCALE followed by the specification's example tables has an h of 1/16 and 1/32, and is off by 3.9 and 6.6
+  LSB. It fails by less than twice the bound. A vendor who makes this trade of a bit for speed can say so in a
+  known failure with `max_bound_used = 2`, which still catches the first way.
+- Reading two of TFLite's nodes with TABLE, and interpolating with MUL and ADD, is off by 1.6 and 2.6 LSB and
+  passes. So the hardware is not the limit.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,20 +1,20 @@
-"""The default cases cover what docs/cases.md says about fast paths. Each fact is read from the sample."""
+"""The default cases cover what `harness.cases.fast_paths` claims. Each fact is read from the sample."""
 
 import re
 from itertools import combinations, product
 
 import pytest
-from running import ROOT
 
+from harness.cases import fast_paths
 from harness.cases.suite import all_cases
 from harness.ops.record import FUSED
 
-SECTION = (ROOT / "docs" / "cases.md").read_text().partition("## Fast paths")[2].partition("\n## ")[0]
-SHARED = dict(re.findall(r"^- \*(\w+)\*: (.*)$", SECTION, re.MULTILINE))
+TEXT = fast_paths.__doc__.replace("\n  ", " ")
+SHARED = dict(re.findall(r"^- \*(\w+)\*: (.*)$", TEXT, re.MULTILINE))
 CLAIMS = [
     pytest.param(op, storage, int(strength), factors, id=f"{op}-{storage}-{number}")
     for number, (ops, storages, strength, factors) in enumerate(
-        re.findall(r"^\| (.*) \| (.*) \| (\d) \| (.*) \|$", SECTION, re.MULTILINE)
+        re.findall(r"^- (.*) in (.*), at strength (\d): (.*)$", TEXT, re.MULTILINE)
     )
     for op, storage in product(ops.split(", "), storages.split(", "))
 ]
@@ -71,7 +71,7 @@ def facts_of(case):
     return {name: "x".join(map(str, v)) if isinstance(v, tuple) else str(v) for name, v in facts.items()}
 
 
-def test_the_page_has_a_claim_for_every_operator_and_type_with_such_cases():
+def test_there_is_a_claim_for_every_operator_and_type_with_such_cases():
     listed = {case.name.partition("-fast_path-")[0] for case in all_cases() if "-fast_path-" in case.name}
     assert listed == {"-".join(claim.values[:2]) for claim in CLAIMS}
 

@@ -1,4 +1,4 @@
-"""Holds int16 LOGISTIC and TANH, computed with TOSA's TABLE in three ways, to docs/tolerances.md."""
+"""Holds int16 LOGISTIC and TANH, computed with TOSA's TABLE in three ways, to what `table_bounds` says."""
 
 import numpy as np
 import pytest

@@ -1,6 +1,23 @@
 """Changes one thing in a block, so that a delegate which recognizes it must not run its usual kernel.
 
-A label ends with the node that is changed: its operator, and its place in the block.
+A *near miss* is a small float32 block with one node changed, so that a delegate must not run its usual fused
+kernel. Its label ends with that node's operator and its place in the block, as in
+`block_rms_norm-constant_ADD_2`. The node:
+
+- `constant`, `beta`: has a scalar that is a tenth larger, 0.1 in place of 0, or a whole exponent that is
+  larger by 2;
+- `vector`: has a vector in place of its scalar, of which only the first element is the usual one;
+- `axis`, `adj_x`, `adj_y`: reduces or transposes another axis;
+- `clamped`, `unclamped`: has a fused RELU_N1_TO_1, or lacks its activation;
+- `biased`, `unbiased`: gains or loses its bias;
+- `dilated`, `approximate`: has a larger dilation, or is GELU's other form;
+- `fed`, `frozen`: has an input in place of a constant, or the reverse;
+- `column`: has its vector along the axis before the last;
+- `swapped`: has its operands in the other order. `commuted` does that to all nodes whose result stays the
+  same;
+- `rewired`: reads a scaled copy of a tensor that the block reads elsewhere too;
+- `first_twice`, `second_twice`: has one computed operand in both roles;
+- `tapped`, `branched`: has a result that is also an output, or has a second reader.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Set

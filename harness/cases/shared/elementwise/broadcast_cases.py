@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness.cases import Case, Sample, table
+from harness.cases.fast_paths import FAST_PATH
 from harness.cases.pairwise import Factors
 from harness.cases.shapes import MAIN_TYPES
 from harness.cases.shared.elementwise.subject import Subject
-from harness.cases.tables import FAST_PATH
 from harness.ops.record import FUSED
 
 _AXES = "NHWC"

@@ -21,6 +21,7 @@ from harness.cases import (
     sampler,
     table,
 )
+from harness.cases.fast_paths import FAST_PATH
 from harness.cases.pairwise import Factors, Row
 from harness.cases.registry import Factor
 from harness.cases.shared.index_width import (
@@ -31,7 +32,6 @@ from harness.cases.shared.products.float_data import FLOAT_DATA, thinned
 from harness.cases.shared.products.layer import CLAMPS, Layer, Storage
 from harness.cases.shared.products.quantized_data import DYNAMIC_DATA, QUANTIZED_DATA
 from harness.cases.shared.weights import in_blocks
-from harness.cases.tables import FAST_PATH
 from harness.cases.tags import BEYOND_THE_SPECIFICATION, UNUSUAL_ENCODING
 from harness.model import Array, Sparsity
 from harness.ops.record import FUSED, Operator
