@@ -1,7 +1,7 @@
 """Says what MAXIMUM and MINIMUM must give.
 
-This holds for quantized inputs too. One NaN input is open: TensorFlow gives NaN, C the other input, and
-TFLite its second input.
+Quantized results are exact too. One NaN input is open: TensorFlow gives NaN, C the other input, and TFLite
+its second input.
 """
 
 import numpy as np

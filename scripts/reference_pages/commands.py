@@ -1,10 +1,10 @@
 """Builds the page of commands from their argument parsers."""
 
 import argparse
+import re
 from collections.abc import Iterator
 
 from harness.cli.arguments import COMMANDS, STATUSES, module_of
-from harness.report.table import markdown_text
 
 SOURCE = "the parsers in harness/cli"
 
@@ -43,8 +43,12 @@ def _command(name: str) -> Iterator[str]:
 
 
 def _table(actions: list[argparse.Action]) -> str:
-    rows = (f"| `{_spelling(action)}` | {markdown_text(action.help or '')} |" for action in actions)
+    rows = (f"| `{_spelling(action)}` | {_escaped(action.help or '')} |" for action in actions)
     return "\n".join(["| Argument | Meaning |", "|---|---|", *rows])
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[*|<~]", r"\\\g<0>", text)
 
 
 def _spelling(action: argparse.Action) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from harness.backends import registry
 from harness.ops.record import Operator
 from harness.reference.registry import REFERENCES
@@ -97,7 +99,7 @@ def _attribute_table() -> str:
     for file in operator_files():
         for operator in file.operators:
             for name, each in (operator.attributes.by_name if operator.attributes else {}).items():
-                default = f"{each.default:.8g}" if isinstance(each.default, float) else each.default
+                default = str(np.float32(each.default)) if isinstance(each.default, float) else each.default
                 link, note = f"[{operator.name}](#{anchor(file.title)})", "; optional" * each.optional
                 lines.append(f"| {link} | `{name}` | {default} | {each.expected}{note} |")
     return "\n".join(lines)

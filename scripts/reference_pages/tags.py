@@ -58,7 +58,8 @@ def pages() -> dict[str, str]:
 def _unusual_table() -> str:
     by_reason: dict[str, list[Case]] = {}
     for case in cases():
-        if reason := case.sample.unusual.removeprefix(UNUSUAL_ENCODING):
+        # Asking a generated case for its sample would generate its graph.
+        if case.is_thorough_only and (reason := case.sample.unusual.removeprefix(UNUSUAL_ENCODING)):
             reason = reason.replace(BEYOND_THE_SPECIFICATION, "beyond the quantization specification: ")
             by_reason.setdefault(reason, []).append(case)
     rows = (
