@@ -28,8 +28,9 @@ _OPEN_SHAPE = re.compile(r"tensor<(?:\d+x)*[?*]")
 _OPEN_LENGTH = re.compile(r"const_shape .*\W-1\b|dimension to be -1")
 _NOT_STATIC = "TOSA cannot express it: a shape is not known until it runs"
 _EMPTY = re.compile(r"tensor<(?:\d+x)*0x(?!index)")
-# The validator does not look at the types of a graph's inputs, and the serializer would narrow these.
+# The validator does not look at a graph's inputs, and the serializer would narrow these types.
 _WIDE_TYPE = re.compile(r"func\.func .*?[<x](f64|u?i64|complex<f\d+>)>")
+_HIGH_RANK = re.compile(r"func\.func .*?tensor<(?:\d+x){7}")
 
 # MLIR's words for a type, a rank or a size that a TOSA operator does not take. Any other complaint about
 # such an operator means that it was built wrongly.
@@ -121,6 +122,8 @@ def _decline_what_is_not_tosa(text: str) -> None:
         raise Unsupported(_NOT_STATIC)
     if wide := _WIDE_TYPE.search(text):
         raise Unsupported(f"TOSA cannot express it: it has no type {wide[1]}")
+    if _HIGH_RANK.search(text):
+        raise Unsupported("TOSA cannot express it: a rank is above 6")
     if _EMPTY.search(text):
         raise Unsupported("TOSA cannot express it: a tensor is empty")
 

@@ -33,7 +33,7 @@ NOT_RIGHT = {
     "SELU-float32-custom-nan": "unsupported: the converter does not lower SELU",
     "RNN-float32-values": "unsupported: the converter refuses it: unregistered operation 'tfl.rnn'",
     "DIV-qint8-fine_output": "unsupported: the converter refuses it: 'tosa.mul' op requires the same element",
-    "LOG-float16-shape_2x2x3x1x2x2x3": "unsupported: TOSA cannot express it: 'tosa.log' op failed level",
+    "IDENTITY-float32-lowered-shape_2x2x3x1x2x2x3": "unsupported: TOSA cannot express it: a rank is above 6",
     "FLOOR_MOD-int8-values": "unsupported: TOSA cannot express it: 'tosa.reciprocal' op illegal",
     "RANK-float64-shape_2x3x5": "unsupported: TOSA cannot express it: it has no type f64",
     "REAL-complex64-resize": "unsupported: TOSA cannot express it: a shape is not known",
