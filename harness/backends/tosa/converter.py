@@ -83,6 +83,8 @@ class Converter:
                 raise DelegateFailed(f"the converter built invalid TOSA: {cause}") from None
             raise Unsupported(f"the converter refuses it: {cause or _shortened(log.text) or error}") from None
         except Exception as error:  # any other is a C++ exception that got away, such as std::length_error
+            if fixed:  # fixing only the inputs can cause that, so the converter is not blamed
+                raise Unsupported(_NOT_STATIC) from None
             raise DelegateFailed(f"the converter breaks: {one_line(error)}") from None
         text = sink.getvalue().decode()
         if fixed and _OPEN_LENGTH.search(text):

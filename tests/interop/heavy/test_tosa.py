@@ -39,6 +39,7 @@ NOT_RIGHT = {
     "REAL-complex64-resize": "unsupported: TOSA cannot express it: a shape is not known",
     "REAL-complex64-vector_tails": "unsupported: TOSA cannot express it: a shape is not known",
     "CAST-float32-to_bool-zero": "unsupported: the reference model has no CAST input=(FP32",
+    "RESHAPE-float32-graph_to_a_computed_shape-resize": "unsupported: TOSA cannot express it: a shape is",
     "ADD-float16-resize": "unsupported: its shapes are static",
     "DEPTHWISE_CONV_2D-qint8-per_channel-wide": "error: the converter built invalid TOSA: 'tosa.depthwise",
     "WHILE-int32-body_one_tensor_twice-trips_1x0x4-*-no_resize": "error: the converter wrote invalid TOSA",
