@@ -1,4 +1,4 @@
-"""Writes the tables at the end of docs/sweeps.md: python scripts/write_sweep_table.py FOLDER
+"""Writes the tables at the end of docs/performance.md: python scripts/write_sweep_table.py FOLDER
 
 FOLDER holds files from `tflite-harness sweep OP --backend B --json FILE`, for CpuAcc and Xnnpack on float32.
 Of several for one operator and backend, the one with the most inputs counts.
@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.report.sweep_text import size_text, value_text
 from harness.report.table import markdown_table
 
-PAGE = Path(__file__).parent.parent / "docs" / "sweeps.md"
+PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 MARK = "<!-- scripts/write_sweep_table.py writes the rest of this page -->\n"
 BACKENDS = ("CpuAcc", "Xnnpack")
 
@@ -58,7 +58,7 @@ def main(folder):
     )
     tables = (
         markdown_table(["Operator", *headings], errors),
-        "These inputs are outside the bound. [Findings](findings.md#xnnpack) says what happens there.",
+        "These inputs are outside the bound. [Findings](reference/findings/xnnpack.md) says why.",
         markdown_table(["Backend", "Operator", "Inputs", "Wrong", "Of"], outside),
     )
     PAGE.write_text(PAGE.read_text().partition(MARK)[0] + MARK + "".join(f"\n{each}\n" for each in tables))

@@ -1,4 +1,4 @@
-/* The runner without its LiteRT device, as one file to build with a device of your own. See docs/c-runner.md.
+/* The runner without its LiteRT device, as one file to build with a device of your own. See docs/devices.md.
  *
  *   cc -o runner runner.c my_device.c && ./runner EXPORT
  */

@@ -1,4 +1,4 @@
-"""Writes out the sources of the runner in C, and builds them. docs/c-runner.md describes the runner."""
+"""Writes out the sources of the runner in C, and builds them. docs/devices.md describes the runner."""
 
 import shutil
 from collections.abc import Sequence

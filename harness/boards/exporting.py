@@ -1,4 +1,4 @@
-"""Writes an export. docs/board-format.md describes the folder."""
+"""Writes an export. docs/reference/file-formats.md describes the folder."""
 
 import json
 import os

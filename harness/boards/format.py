@@ -1,4 +1,4 @@
-"""Reads an export's manifest and a board's log. docs/board-format.md describes them."""
+"""Reads an export's manifest and a board's log. docs/reference/file-formats.md describes them."""
 
 from __future__ import annotations
 

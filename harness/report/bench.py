@@ -1,4 +1,4 @@
-"""What `bench` prints, and its JSON file. docs/bench.md describes both."""
+"""What `bench` prints, and its JSON file. docs/reference/file-formats.md describes the file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace

@@ -1,4 +1,4 @@
-"""What `compare` prints, and its JSON file. docs/debugging-a-model.md describes both.
+"""What `compare` prints, and its JSON file. docs/reference/file-formats.md describes the file.
 
 A model of more than 64 nodes shows its faults first, and then one row for each kind of node: the same
 operator, type, shapes and verdict. The row has their count and their worst figures, and the rows of

@@ -1,4 +1,4 @@
-"""The folder for a bug report. docs/reproducers.md describes its files."""
+"""The folder for a bug report. docs/reference/file-formats.md describes its files."""
 
 import io
 import os

@@ -1,4 +1,4 @@
-"""The JSON file of a run. docs/results.md describes the format."""
+"""The JSON file of a run. docs/reference/file-formats.md describes the format."""
 
 import json
 from collections.abc import Iterable, Sequence

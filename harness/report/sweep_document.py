@@ -1,4 +1,7 @@
-"""A sweep's results as JSON, from which its text and its plot are made too. docs/sweeps.md has the format."""
+"""A sweep's results as JSON, from which its text and its plot are made too.
+
+docs/reference/file-formats.md has the format.
+"""
 
 import math
 from typing import Any

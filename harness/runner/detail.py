@@ -1,4 +1,7 @@
-"""What a result records for reports, beyond its verdict. docs/results.md describes the fields."""
+"""What a result records for reports, beyond its verdict.
+
+docs/reference/file-formats.md describes the fields.
+"""
 
 import math
 from collections.abc import Iterable

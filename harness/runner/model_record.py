@@ -1,6 +1,6 @@
 """What a wrong result stores of its model and inputs, so that a report can show them without the case.
 
-Its size is bounded, whatever the model's. docs/results.md describes the fields.
+Its size is bounded, whatever the model's. docs/reference/file-formats.md describes the fields.
 """
 
 from collections.abc import Iterator, Sequence

@@ -119,7 +119,10 @@ class InputRecord(TypedDict):
 
 @dataclass(frozen=True)
 class Result:
-    """A result as it is stored, so it holds only what JSON can. docs/results.md describes each field."""
+    """A result as it is stored, so it holds only what JSON can.
+
+    docs/reference/file-formats.md describes each field.
+    """
 
     case: str
     backend: str

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from manual import sample
 from models import tensor
-from running import ROOT, cases, handle, not_passed, python, results
+from running import cases, handle, not_passed, python, results
 
 import harness
 from harness.backends.cpu_ref import CpuRef
@@ -77,7 +78,7 @@ def test_bad_options(options):
 
 
 def test_the_manuals_sample_prints_what_it_says(tmp_path):
-    (sample,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "as-delegate.md").read_text(), re.DOTALL)
+    code = sample("docs/reference/python-api.md", "python", "as_delegate")
     nodes = Node("ABS", (0,), (1,)), Node("HASHTABLE_LOOKUP", (3, 3, 1), (2, 4))
     tensors = (
         *(tensor(name, (1,)) for name in "xyz"),
@@ -85,9 +86,9 @@ def test_the_manuals_sample_prints_what_it_says(tmp_path):
         tensor("hits", (1,), "uint8"),
     )
     (tmp_path / "model.tflite").write_bytes(write_model(Graph(tensors, nodes, (0,), (2,))))
-    done = python("-c", sample, cwd=tmp_path)
+    done = python("-c", code, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.splitlines() == re.findall(r"print.*# (.*)", sample)
+    assert done.stdout.splitlines() == re.findall(r"print.*# (.*)", code)
 
 
 class OneAtATime(CpuRef):

@@ -11,6 +11,7 @@ import time
 import pytest
 from delegate_checks import KILLS_THE_RUNTIME, tiny
 from exported import comparable, exported, judged, on_board, runner_command, verdicts
+from manual import sample
 from models import tensor
 from running import ROOT, cases, command
 
@@ -216,10 +217,8 @@ def test_models_that_were_compiled_ahead_of_time(tmp_path):
 
 def test_the_manuals_commands(tmp_path):
     shutil.copy(tiny(), tmp_path / "libmine.so")
-    sample = re.search(
-        "```sh\n(tflite-harness export.*?)```", (ROOT / "docs/boards.md").read_text(), re.DOTALL
-    )[1]
-    lines = [shlex.split(line, comments=True) for line in sample.splitlines()]
+    commands = sample("docs/devices.md", "sh", "run_on_board.py")
+    lines = [shlex.split(line, comments=True) for line in commands.splitlines()]
     export, run, judging = (words[1:] for words in lines if words and words[0] != "rsync")
     assert command(*export, cwd=tmp_path).returncode == 0
     subprocess.run([sys.executable, *run], cwd=tmp_path, check=True, capture_output=True)

@@ -1,4 +1,4 @@
-"""The runner in C, on the wheel's libLiteRt.so. This also follows docs/c-runner.md."""
+"""The runner in C, on the wheel's libLiteRt.so. This also follows its part of docs/devices.md."""
 
 import fcntl
 import re
@@ -13,7 +13,7 @@ from ai_edge_litert import schema_py_generated as fb
 from c_runner import LIBRARY, WHEEL, built, export_of, faulty_library, run_runner
 from exported import comparable, exported, judged, on_board, verdicts
 from flatbuffers import Builder
-from manual import samples, words_of
+from manual import sample, words_of
 from running import cases, handle
 
 from harness.accuracy.formats import FLOAT32
@@ -304,7 +304,7 @@ def test_a_bad_setup_gets_one_line_and_no_log(run, export, flags, fault, cause):
 
 def test_the_manuals_commands(in_an_empty_folder):
     shutil.copy(LIBRARY, "libLiteRt.so")
-    for line in samples("docs/c-runner.md", "sh")[0].splitlines():
+    for line in sample("docs/devices.md", "sh", "c-runner").splitlines():
         program, *words = words_of(line)
         if program == "tflite-harness":
             assert main(words) == 0
@@ -316,7 +316,8 @@ def test_the_manuals_commands(in_an_empty_folder):
 def test_the_command_keeps_a_users_changes_and_names_a_bad_compiler(in_an_empty_folder, capsys):
     assert main(["c-runner", "out"]) == 0
     printed = capsys.readouterr().out
-    assert [line for line in samples("docs/c-runner.md", "text")[0].splitlines() if line not in printed] == []
+    shown = sample("docs/devices.md", "text", "aarch64-linux-gnu-gcc")
+    assert [line for line in shown.splitlines() if line not in printed] == []
     for compiler, cause in [
         ("no-such-cc", "cannot run the C compiler"),
         ("cc --no-such-flag", "no-such-flag"),

@@ -1,4 +1,4 @@
-"""The commands of docs/testing-a-delegate.md do what the page says."""
+"""The commands of docs/qualifying.md, and the job of docs/ci.md, do what the pages say."""
 
 import json
 import os
@@ -7,14 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from manual import sample, samples
 from running import ROOT
-
-PAGE = (ROOT / "docs" / "testing-a-delegate.md").read_text()
 
 
 def test_from_the_library_to_a_green_job(tmp_path):
-    lines = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()
-    job = re.findall(r"- run: (?!pip )(.*)", PAGE)
+    blocks = [text for text in samples("docs/qualifying.md", "sh") if re.search("libtiny|libstable", text)]
+    lines = "".join(blocks).splitlines()
+    job = re.findall(r"- run: (?!pip )(.*)", sample("docs/ci.md", "yaml", "libtiny.so"))
     lines += [*job[:-1], f"{job[-1]} --case '*-float32-nan'"]
     wanted = [int(said[1]) if (said := re.search(r"# exit status (\d)", line)) else 0 for line in lines]
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -8,39 +8,44 @@ from pathlib import Path
 import numpy as np
 import pytest
 from delegate_checks import chain
-from manual import PAGES, blocks, samples, text_of
+from manual import PAGES, blocks, sample, samples, text_of
 from running import ROOT, command, pytest_run
 
 import harness
 from harness.cli import main
 from pytest_tflite_harness.options import OPTIONS
 
-TESTS = ["README.md", "docs/running.md"]
-ELSEWHERE = {
-    "docs/adding-an-operator.md": "test_operator_manual.py",
-    "docs/as-delegate.md": "test_as_delegate_backend.py",
-    "docs/mutation.md": "not run: it would join the catalogue that the other tests score",
+SOURCES = (".py", ".c", ".h", ".toml")
+API = "docs/reference/python-api.md"
+TESTS = [text for page in ("README.md", API) for text in samples(page) if "test_" in text]
+# What each other Python sample holds, and what runs it.
+OTHERS = {
+    "class MyNpu(": "test_the_sample_backends_pass",
+    "class MyRuntime(": "test_the_sample_backends_pass",
+    "harness.get_backend(": "test_the_sample_of_a_whole_model",
+    "harness.as_delegate(": "test_as_delegate_backend.py",
+    "# harness/": "test_operator_manual.py",
+    "@mutant(": "nothing: it would join the catalogue that the other tests score",
 }
 
 
 def test_no_python_sample_is_left_out():
-    here = [*TESTS, "docs/adding-a-backend.md", "docs/models.md"]
-    assert {page for page in PAGES if samples(page)} == {*here, *ELSEWHERE}
-    assert len(samples("docs/adding-a-backend.md")) == 2
+    others = [text for page in PAGES for text in samples(page) if text not in TESTS]
+    assert [text for text in others if not any(mark in text for mark in OTHERS)] == []
     languages = {language for page in PAGES for language, _ in blocks(page)}
     assert languages <= {"python", "sh", "text", "console", "toml", "yaml"}
 
 
 def test_the_sample_tests_pass(tmp_path):
-    for number, sample in enumerate(sample for page in TESTS for sample in samples(page)):
-        (tmp_path / f"test_{number}.py").write_text(sample)
+    for number, text in enumerate(TESTS):
+        (tmp_path / f"test_{number}.py").write_text(text)
     done = pytest_run("-k", "CpuRef and (not test_operator or SQUARE-float32-edges)", cwd=tmp_path)
     assert re.search("^4 passed", done.stdout, re.MULTILINE), done.stdout
 
 
-@pytest.mark.parametrize(("number", "name"), [(0, "MyNpu"), (1, "MyRuntime")])
-def test_the_sample_backends_pass(tmp_path, number, name):
-    (tmp_path / "mine.py").write_text(samples("docs/adding-a-backend.md")[number])
+@pytest.mark.parametrize("name", ["MyNpu", "MyRuntime"])
+def test_the_sample_backends_pass(tmp_path, name):
+    (tmp_path / "mine.py").write_text(sample(API, "python", f"class {name}("))
     done = command("run", "--backend", f"mine:{name}", "--case", "RELU6-float32-*", cwd=tmp_path)
     assert done.returncode == 0, done.stdout
 
@@ -48,9 +53,8 @@ def test_the_sample_backends_pass(tmp_path, number, name):
 def test_the_sample_of_a_whole_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("model.tflite").write_bytes(chain("NEG", "RELU6"))
-    (sample,) = samples("docs/models.md")
     names = {"harness": harness, "Path": Path, "x": np.array([-7, 2], np.float32)}
-    exec(sample, names)
+    exec(sample(API, "python", "harness.get_backend("), names)
     assert names["outputs"][0].tolist() == [6, 0]
 
 
@@ -70,7 +74,7 @@ def links(page):
         yield ((ROOT / page).parent / name).resolve() if name else ROOT / page, anchor
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
 def test_links(page):
     broken = [
         f"{path}#{anchor}"
@@ -86,7 +90,19 @@ def test_every_page_is_in_the_readme_or_the_reference():
 
 
 def test_every_option_of_run_is_described():
-    assert [name for name in OPTIONS if not re.search(f"`--{name}[ `]", text_of("docs/running.md"))] == []
+    page = text_of("docs/reference/commands.md")
+    assert [name for name in OPTIONS if not re.search(f"`--{name}[ `]", page)] == []
+
+
+def test_every_public_name_is_described():
+    assert [name for name in harness.__all__ if not re.search(rf"(`|harness\.){name}\b", text_of(API))] == []
+
+
+def test_the_source_points_only_to_pages_that_exist():
+    folders = ("harness", "pytest_tflite_harness", "examples", "scripts", "benchmarks", "mutation")
+    files = [path for name in folders for path in (ROOT / name).rglob("*.*") if path.suffix in SOURCES]
+    named = {page for path in files for page in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text("utf-8"))}
+    assert named - {*PAGES} == set()
 
 
 KNOWN = 'format = 1\n[[known]]\ncases = "ABS-*"\nreason = "A reason"\n'
@@ -110,7 +126,7 @@ def test_the_messages_for_a_newer_and_a_damaged_file(tmp_path, monkeypatch, caps
     newer = re.sub(r'(schema":|format =|export) 1', rf"\1 {number}", whole, count=1)
     cut = whole[: len(whole) // 2]
     said = re.search(
-        rf"^\| {row}[^|]*\| `(.*)` \| `([^|]*)` \|$", text_of("docs/file-formats.md"), re.MULTILINE
+        rf"^\| {row}[^|]*\| `(.*)` \| `([^|]*)` \|$", text_of("docs/reference/file-formats.md"), re.MULTILINE
     )
     for content, message in zip((newer, cut), said.groups(), strict=True):
         Path(file).write_text(content)

@@ -56,7 +56,7 @@ def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
         check_cases(faults, found)
 
 
-# Wrong in LiteRT, though within the bound. docs/backends.md lists these.
+# Wrong in LiteRT, though within the bound. harness/backends/quantized/__init__.py lists these.
 DIFFERENT = r"(GELU|LOG)-qint16-.*finest_output"
 FEW_RESULTS = ("FILL", "ONE_HOT", "RANK", "SHAPE", "WHILE")  # their quantized cases have under 250 in all
 

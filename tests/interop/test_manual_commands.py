@@ -10,20 +10,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 from delegate_checks import chain, tiny
-from manual import PAGES, blocks, samples, transcripts, words_of
+from manual import PAGES, blocks, sample, samples, transcripts, words_of
 from running import ROOT, pytest_run
 
 from harness.cli import main
 from harness.cli.arguments import COMMANDS, parse
 
-# These pages have a test that follows them from top to bottom.
+# A block of this page that holds this text has a test that follows it from top to bottom.
 FOLLOWED = {
-    "docs/testing-a-delegate.md": "interop/test_delegate_manual.py",
-    "docs/adding-an-operator.md": "interop/test_operator_manual.py",
-    "docs/boards.md": "interop/test_boards.py",
-    "docs/targets/micro.md": "interop/heavy/test_micro.py",
-    "docs/c-runner.md": "interop/test_c_runner.py",
-    "docs/many-machines.md": "unit/runner/test_many_machines.py",
+    ("docs/qualifying.md", "libtiny.so"): "interop/test_delegate_manual.py",
+    ("docs/qualifying.md", "libstable.so"): "interop/test_delegate_manual.py",
+    ("docs/contributing.md", "STABLEHLO_CBRT"): "interop/test_operator_manual.py",
+    ("docs/devices.md", "--device"): "interop/heavy/test_device_over_ssh.py",
+    ("docs/devices.md", "run_on_board.py"): "interop/test_boards.py",
+    ("docs/devices.md", "c-runner"): "interop/test_c_runner.py",
+    ("docs/ci.md", "--shard"): "unit/runner/test_many_machines.py",
+    ("docs/reference/micro.md", "TfliteMicro"): "interop/heavy/test_micro.py",
 }
 # How a line starts, and why it is not run here.
 NOT_RUN = {
@@ -48,10 +50,12 @@ EXAMPLES = [f"tflite-harness {name} {each.example}".strip() for name, each in CO
 
 
 def lines_of(page):
-    return [line for text in samples(page, "sh") for line in text.splitlines() if line]
+    followed = [mark for where, mark in FOLLOWED if where == page]
+    texts = [text for text in samples(page, "sh") if not any(mark in text for mark in followed)]
+    return [line for text in texts for line in text.splitlines() if line]
 
 
-LINES = [line for page in PAGES if page not in FOLLOWED for line in lines_of(page)]
+LINES = [line for page in PAGES for line in lines_of(page)]
 OURS = {
     shlex.join(words_of(line))
     for line in (*EXAMPLES, *LINES)
@@ -63,13 +67,15 @@ def test_no_line_is_left_out():
     starts = ("tflite-harness ", "pytest ", *NOT_RUN)
     assert [line for line in LINES if not line.startswith(starts)] == []
     assert [start for start in NOT_RUN if not any(line.startswith(start) for line in LINES)] == []
-    assert [page for page, test in FOLLOWED.items() if page not in (ROOT / "tests" / test).read_text()] == []
+    for (page, mark), test in FOLLOWED.items():
+        assert page in (ROOT / "tests" / test).read_text()
+        assert mark in "".join(samples(page, "sh"))
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_command_in_any_block_parses(page):
     for _, text in blocks(page):
-        text = re.sub(r"\$\{\{.*?\}\}", "1", text.replace("\\\n", " ").replace("$OPTIONS", ""))
+        text = re.sub(r"\$\{\{.*?\}\}", "1", text.replace("\\\n", " "))
         for line in re.findall(r"(?:^|\$ |run: |=\S+ )tflite-harness (.*)", text, re.MULTILINE):
             assert parse(words_of(line)).command in COMMANDS
 
@@ -88,7 +94,7 @@ def in_a_users_folder(in_an_empty_folder, monkeypatch):
     shutil.copy(tiny(), "libmine.so")
     Path("model.tflite").write_bytes(chain("NEG", "SQUARE", "RELU6", "EXP", "RELU"))
     np.save("x.npy", np.array([2, 3], np.float32))
-    Path("my_npu.py").write_text(samples("docs/adding-a-backend.md")[0])
+    Path("my_npu.py").write_text(sample("docs/reference/python-api.md", "python", "class MyNpu"))
     Path("results").mkdir()
     stored = ROOT / "fixtures" / "stored"
     for name in ("shard1", "shard2", "old", "new", "results/one"):
@@ -131,6 +137,6 @@ def test_pytest_in_a_checkout(line):
 
 
 def test_compare_prints_what_the_page_shows(capfd):
-    ((line, output),) = transcripts("docs/debugging-a-model.md")
+    line, output = transcripts("docs/debugging-a-model.md")[0]
     assert main([*words_of(line)[1:], "--delegate-option=fault=no_upper_limit"]) == 1
     assert capfd.readouterr().out == output

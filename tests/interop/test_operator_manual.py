@@ -1,4 +1,4 @@
-"""docs/adding-an-operator.md, done to a copy of the package: new files alone, and no edit."""
+"""The operators of docs/contributing.md, added to a copy of the package: new files alone, and no edit."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ import shutil
 from manual import samples, words_of
 from running import ROOT, can_run, command
 
-PAGE = "docs/adding-an-operator.md"
+PAGE = "docs/contributing.md"
 
 
 def results_of(line, folder):
@@ -17,7 +17,7 @@ def results_of(line, folder):
 
 def test_three_files_and_one_function_for_each_backend(tmp_path):
     shutil.copytree(ROOT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("*.nb[ci]"))
-    for sample in samples(PAGE):
+    for sample in (each for each in samples(PAGE) if each.startswith("# harness/")):
         with (tmp_path / sample.partition("\n")[0].removeprefix("# ")).open("x") as file:
             file.write(sample)
     (lines,) = samples(PAGE, "sh")

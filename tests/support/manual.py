@@ -21,6 +21,12 @@ def samples(page, language="python"):
     return [text for found, text in blocks(page) if found == language]
 
 
+def sample(page, language, containing):
+    """The one block of this language that holds this text."""
+    (found,) = [text for text in samples(page, language) if containing in text]
+    return found
+
+
 def words_of(line):
     """Without a comment, and without a redirection at the end."""
     return shlex.split(line.partition(" >")[0], comments=True)

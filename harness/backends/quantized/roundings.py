@@ -1,4 +1,4 @@
-"""Chooses the build of TFLite whose rounding CpuRef follows. docs/bit-exact.md describes the three.
+"""Chooses the build of TFLite whose rounding CpuRef follows. docs/qualifying.md describes the three.
 
 Whether an operator depends on the build:
 

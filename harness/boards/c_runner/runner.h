@@ -1,4 +1,4 @@
-/* What the runner's own files share. docs/board-format.md has the format that they read and write. */
+/* What the runner's own files share. docs/reference/file-formats.md has the format that they read and write. */
 
 #ifndef TFLITE_HARNESS_RUNNER_H
 #define TFLITE_HARNESS_RUNNER_H

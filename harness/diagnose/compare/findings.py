@@ -21,7 +21,7 @@ RUNTIME_WRONG = "LiteRT's own kernel is wrong here; --backend LiteRtCpu shows ho
 
 @dataclass
 class Row:
-    """One node. docs/debugging-a-model.md describes each field."""
+    """One node. docs/reference/file-formats.md describes each field."""
 
     node: int
     op: str

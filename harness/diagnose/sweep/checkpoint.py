@@ -1,4 +1,4 @@
-"""The file from which an interrupted sweep goes on. docs/sweeps.md describes it.
+"""The file from which an interrupted sweep goes on.
 
 - Is for another operator, type, option, scale, backend, profile, range or sample. In the cache folder: Each
   has a file of its own. From `--checkpoint`: Refused.

@@ -1,1 +1,1 @@
-"""What changed between two runs. docs/reports.md lists what counts as a regression."""
+"""What changed between two runs. docs/ci.md lists what counts as a regression."""

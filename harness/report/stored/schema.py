@@ -1,4 +1,4 @@
-"""The layout of each JSON file that a report reads. docs/file-formats.md leads to what the fields mean.
+"""The layout of each JSON file that a report reads. docs/reference/file-formats.md explains the fields.
 
 mypy holds the writers to these types, and msgspec checks a file against them when it is read. A field that an
 earlier release did not write, or that no report needs, is not required.

@@ -1,1 +1,4 @@
-"""Known failures: the files that list them, and what a run makes of them. See docs/known-failures.md."""
+"""Known failures: the files that list them, and what a run makes of them.
+
+See docs/reference/file-formats.md.
+"""

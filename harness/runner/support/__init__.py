@@ -1,1 +1,4 @@
-"""Support files, which say what a backend is meant to handle. docs/support-files.md describes them."""
+"""Support files, which say what a backend is meant to handle.
+
+docs/reference/file-formats.md describes them.
+"""

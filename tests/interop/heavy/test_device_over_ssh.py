@@ -57,7 +57,7 @@ def test_the_verdicts_are_those_of_a_direct_run(board, tmp_path, capsys):
     backend = handle("Xnnpack")
     direct = {result.case: (result.verdict, result.hash) for result in results(backend, chosen)}
     backend.close()
-    _, _, *flags = words_of(samples("docs/boards.md", "sh")[0])  # it names no runner or library
+    _, _, *flags = words_of(samples("docs/devices.md", "sh")[0])  # it names no runner or library
     done = run_here(capsys, *flags, *board, "--depth=default", cases=direct)
     assert {name: (each["verdict"], each["hash"]) for name, each in done.results.items()} == direct
     assert done.results["EXP-float32-nan"]["reference_verdict"] == "pass"

@@ -203,7 +203,7 @@ def test_a_reproducer_needs_only_tflite_micro(tmp_path):
 
 def test_the_commands_of_its_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = "\n".join(samples("docs/targets/micro.md", "sh")).splitlines()
+    lines = "\n".join(samples("docs/reference/micro.md", "sh")).splitlines()
     commands = [words_of(line)[1:] for line in lines if line.startswith("tflite-harness ")]
     smaller = ["--case=RELU6-float32-shape_127", "-n0", "--in-process"]
     assert [main([*words, *smaller]) for words in commands] == [0, 0]

@@ -182,7 +182,7 @@ def test_a_compile_only_run_says_what_compiles():
 
 
 def test_the_commands_of_the_manual(tmp_path, capfd):
-    lines = [line for text in samples("docs/targets/npu.md", "sh") for line in text.splitlines()]
+    lines = [line for text in samples("docs/reference/npu.md", "sh") for line in text.splitlines()]
     ends = []
     for line in filter(lambda line: line.startswith("tflite-harness"), lines):
         status = main([*words_of(line)[1:], "--case=SOFTMAX-float32-nan", f"--json={tmp_path / 'r.json'}"])

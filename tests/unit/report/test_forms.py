@@ -128,10 +128,8 @@ def test_slips(tmp_path, monkeypatch, capsys, arguments, words):
     assert [(tmp_path / name).read_text() for name in ("results", "r.json")] == before
 
 
-def test_the_manuals_commands_parse_and_its_sample_is_real(monkeypatch, capsys):
-    page = (ROOT / "docs" / "reports.md").read_text(encoding="utf-8")
-    lines = re.findall("^tflite-harness ([^>\n]*)", page, re.MULTILINE)
-    assert [parse(shlex.split(line)).command for line in lines] == ["run", "report", "report", "diff"]
+def test_the_manuals_sample_is_real(monkeypatch, capsys):
+    page = (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")
     ((line, output),) = re.findall(r"\$ tflite-harness (.*?)\n(.*?)```", page, re.DOTALL)
     monkeypatch.chdir(ROOT)
     assert run_main(capsys, *line.split())[1] == output

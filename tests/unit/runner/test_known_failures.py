@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from running import ROOT, cases, cases_of, command, handle, pytest_run
+from manual import sample
+from running import cases, cases_of, command, handle, pytest_run
 
 from harness.errors import UsageError
 from harness.report.known_draft import draft
@@ -22,7 +23,7 @@ from harness.runner.known.reading import shipped_entries
 from harness.runner.known.staleness import find_stale
 from harness.runner.result import Result
 
-SAMPLE = re.search("```toml\n(.*?)```", (ROOT / "docs/known-failures.md").read_text(), re.DOTALL)[1]
+SAMPLE = sample("docs/qualifying.md", "toml", "[[known]]")
 FIRST = "[[known]]\ncases = 'A-*'\nreason = 'r'\n"
 SECOND = FIRST + "[[known]]\ncases = 'B-*'\n"
 

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from running import ROOT, command, pytest_run, users_environment
+from manual import sample
+from running import command, pytest_run, users_environment
 
 import harness
 from harness.errors import UsageError
@@ -213,8 +214,8 @@ def test_a_first_known_failures_file_is_written_whole_or_not_at_all(tmp_path, mo
 
 
 def test_the_manuals_shards_merge_into_one_whole(tmp_path):
-    sample = re.search("```sh\n(.*?)```", (ROOT / "docs/many-machines.md").read_text(), re.DOTALL)[1]
-    *_, merged = done = [command(*line.split()[1:], cwd=tmp_path) for line in sample.splitlines()]
+    commands = sample("docs/ci.md", "sh", "--shard")
+    *_, merged = done = [command(*line.split()[1:], cwd=tmp_path) for line in commands.splitlines()]
     assert [each.returncode for each in done] == [0, 0, 0], merged.stdout
     assert re.search(
         rf"^CpuRef +strict +{len(names(op=['RELU6'], depth='quick'))} ", merged.stdout, re.MULTILINE

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from manual import samples
+from manual import sample
 from running import cases, handle
 
 import harness
@@ -126,7 +126,7 @@ def test_a_file_can_name_every_feature_of_a_case_with_its_value(op):
 
 
 def test_the_manuals_files_read_the_same_as_people_save_them():
-    text, _ = samples("docs/support-files.md", "toml")
+    text = sample("docs/qualifying.md", "toml", "[[supported]]")
     clean = read_support(text, "s.toml")
     assert len(clean.entries) == 2
     shouted = text.upper().replace("TRUE", "true").replace("MYNPU", "MyNpu")

@@ -1,4 +1,7 @@
-"""The option `fast_math`: the short cuts that mobile SIMD kernels take. docs/backends.md has their errors."""
+"""The option `fast_math`: the short cuts that mobile SIMD kernels take.
+
+docs/performance.md has their errors.
+"""
 
 from harness.backends.cpu_acc.jit.staging import Value, any_width
 from harness.backends.cpu_acc.kernels.coefficients import FAST_EXP2, FAST_LOG
