@@ -64,9 +64,11 @@ class Group:
         ops: dict[str, list[str]] = {}
         for op in sorted(types)[: most if len(types) > most + 1 else None]:
             every = len(types[op]) > 2 and types[op] == self.judged.get(op)
-            ops.setdefault("every type run" if every else ", ".join(sorted(types[op])), []).append(op)
+            ops.setdefault("every type that was tried" if every else ", ".join(sorted(types[op])), []).append(
+                op
+            )
         more = f"; and {len(types) - most} more operators" if len(types) > most + 1 else ""
-        more += f"; {counted(len(self.followers), 'graph')} with it" if self.followers else ""
+        more += f"; also {counted(len(self.followers), 'graph')} with such a node" if self.followers else ""
         listing = "; ".join(f"{', '.join(names)} in {each}" for each, names in ops.items()) + more
         return listing if self.is_blamed else f"graphs that hold, among other operators, {listing}"
 

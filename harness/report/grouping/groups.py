@@ -118,7 +118,7 @@ def _group(causes: Sequence[Cause], judged: Mapping[str, set[str]]) -> Group:
         symptom + (f", in {words.holds_for} of its {len(cases)} cases" if words.holds_for else ""),
         members,
         places,
-        _evidence(len(cases), len(exceptions), others, empty),
+        _evidence(len(cases), len(exceptions), others, empty) + _sharper(evidence[0], usual),
         exceptions,
         followers,
         judged,
@@ -135,6 +135,16 @@ def _usual(evidence: Evidence, rule: Rule) -> Rule:
     if not found or found[1].bit_count() < max(FEWEST_ALIKE, evidence.wrong.bit_count() * 2 / 3):
         return ()
     return found[0] if evidence.passes(found[0]) <= evidence.passes(()) / 4 else ()
+
+
+def _sharper(evidence: Evidence, usual: Rule) -> str:
+    """Gives the counts under the condition that most of the failures meet."""
+    if not usual:
+        return ""
+    wrong, right = (
+        (evidence.meeting(usual) & cases).bit_count() for cases in (evidence.wrong, evidence.right)
+    )
+    return f"; {wrong:,} wrong and {f'{right:,}' if right else 'none'} right {rule_words(usual)}"
 
 
 def _by_operator(causes: Sequence[Cause]) -> list[Evidence]:

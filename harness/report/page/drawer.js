@@ -75,6 +75,7 @@ function drawer() {
       copyButton("Copy link", () => location.href, () => Object.assign(field, { hidden: false, value: location.href }).select()),
       el("button", { type: "button", onclick: () => go({}) }, "Close"),
     ];
+    if (location.protocol === "file:") buttons[0].title = "Send this file with the link. The part from the # on opens this view in any copy of it.";
     const hidden = results.length - left.length;
     const count = [tallyText(tally(left)), hidden > 0 && `the filters hide ${thousands(hidden)}`].filter(Boolean).join("; ");
     rows = new Map();

@@ -79,7 +79,7 @@ function stateOf(counts) {
 const tallyText = (counts) =>
   REPORT.verdicts.filter((verdict) => counts[verdict]).map((verdict) => `${thousands(counts[verdict])} ${verdictWords(verdict)}`).join(", ");
 
-const mark = (state) => el("span", { class: `mark ${state}`, "aria-hidden": "true" }, STATES[state][0]);
+const mark = (state) => el("span", { class: `mark ${state}`, "aria-hidden": "true", title: STATES[state][1] }, STATES[state][0]);
 
 function shareText(share) {
   if (share >= LARGEST_SHARE) return "far outside";
