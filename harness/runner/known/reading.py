@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from harness import backends
 from harness.accuracy.profiles import PROFILES
 from harness.backends.quantized.roundings import ROUNDINGS
 from harness.errors import UsageError, resolve_name, unknown
@@ -25,16 +24,12 @@ from harness.runner.toml_files import (
 )
 
 FORMAT = 1
-SHIPPED_FOLDER = Path(backends.__file__).parent / "known_failures"
 
 # These may also stand at the top of the file.
 _FOR_ALL_ENTRIES = ("backends", "profiles", "varies", "backend_versions")
 
 
 def shipped_entries(name: str) -> list[Entry]:
-    for path in SHIPPED_FOLDER.glob("*.toml"):  # those that are not yet records of faults
-        if path.stem.casefold() == name.casefold():
-            return read_entries(path, SHIPPED_PREFIX + name)
     return parse_entries(shipped_text(name), SHIPPED_PREFIX + name)
 
 
