@@ -25,6 +25,7 @@ from harness.model.graph import (
     Signature,
     Tensor,
 )
+from harness.model.numbering import without_gaps
 
 _BUFFER_ALIGNMENT = 16  # the schema's force_align
 _LARGEST_INSIDE = 15 << 27  # bytes of constants: a flatbuffer ends at 2 GiB, and the graphs need room too
@@ -66,7 +67,9 @@ def write_model(model: Graph | Model) -> bytes:
     Constants that are too large for a flatbuffer follow it.
     """
     out, buffers = Writer(), _Buffers(shared=isinstance(model, Model))
-    listed, signatures = (model.subgraphs, model.signatures) if isinstance(model, Model) else ((model,), ())
+    listed, signatures = (
+        (model.subgraphs, model.signatures) if isinstance(model, Model) else ((without_gaps(model),), ())
+    )
     numbered = {index: graph for each in listed for index, graph in each.subgraphs().items()}
     numbered.update(enumerate(listed))
     graphs = [numbered.get(index, _UNUSED) for index in range(max(numbered) + 1)]
