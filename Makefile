@@ -9,7 +9,7 @@ export OPENBLAS_NUM_THREADS ?= 1
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: conformance report test-quick test mutation interop-tools test-interop lint constraints
+.PHONY: conformance report test-quick test test-full mutation interop-tools test-interop lint constraints
 
 # Pass more to pytest with ARGS, as in: make conformance ARGS="-k CpuAcc"
 conformance: .venv/has-test
@@ -28,7 +28,7 @@ test-quick: .venv/has-test
 	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix tests/unit/,$(QUICK)) $(ARGS)
 
 # The extra `gpu` brings NVRTC, which compiles the CUDA kernels without a GPU.
-# The plugin gets only the quick cases here, because tests/unit/cases/test_every_case.py runs them all.
+# The plugin gets only the quick cases here, because tests/unit/cases/test_every_case.py runs far more.
 test: .venv/has-test .venv/has-gpu .venv/oldest-nvrtc/ready .venv/has-browser
 	$(BIN)/pytest -q -n auto --dist worksteal --harness-depth=quick $(ARGS)
 
@@ -46,6 +46,10 @@ interop-tools: .venv/arm/libLiteRt.so
 
 test-interop: interop-tools
 	$(BIN)/pytest tests/interop/heavy -q -n auto --dist worksteal $(ARGS)
+
+# The same tests on every case, and the slowest ones too. Run it after a change to cases, bounds or kernels.
+test-full:
+	HARNESS_TEST_FULL=1 $(MAKE) test test-interop
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -26,6 +26,8 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+        env:
+          HARNESS_TEST_FULL: "1" # as in make test-full
 
   conformance:
     name: ${{ matrix.title }}, shard ${{ matrix.shard }} of 2

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from models import one_node
 from running import cases, cases_of, handle, not_passed, results
+from sampling import only_in_full
 from stub_driver import H100, skip_unless_it_can_run
 
 from harness.backends.gpu_acc import GpuAcc, nvrtc
@@ -34,6 +35,7 @@ def run(gpu, op, *inputs):
     return execution.outputs[0][0]
 
 
+@only_in_full
 def test_a_sample_of_every_type_of_every_operator_passes(gpu):
     """It is one test, because each process would compile all the kernels again."""
     by_type = defaultdict(list)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from running import ROOT, pytest_run, python
+from sampling import only_in_full
 
 
 def install(project, target):
@@ -56,6 +57,7 @@ def plugin_site(tmp_path_factory):
     return install(ROOT / "examples" / "my_npu", tmp_path_factory.mktemp("plugin") / "site")
 
 
+@only_in_full
 def test_the_example_plugin_is_found_by_its_name(plugin_site, tmp_path):
     selection = ("-k", "MyNpu and (RELU or RELU6 or LEAKY_RELU or ADD)")
     done = pytest_run(

@@ -11,6 +11,7 @@ import pytest
 from litert_runs import AS_DOCUMENTED, SHIPPED, check_cases
 from models import f32, one_node
 from running import cases_of, command, handle
+from sampling import IS_FULL
 from smallest_inputs import SmallestInput, smallest_inputs
 
 import harness
@@ -44,7 +45,8 @@ def green_run(folder, backends, *options):
 
 
 def test_a_quick_run_on_xnnpack_in_half_precision(tmp_path):
-    (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", "--depth", "quick").values()
+    quick = ["--depth=quick", *([] if IS_FULL else ["--shard=1/4"])]
+    (found,) = green_run(tmp_path, ["Xnnpack"], "--backend-option", "fp16=true", *quick).values()
     assert {result["profile"] for result in found.values()} == {"fp16"}
     assert {"ADD", "CONV_2D", "SOFTMAX"} <= {r["op"] for r in found.values() if r["verdict"] == "pass"}
     layouts = ("ADD-float32-shape_scalar", "ADD-float32-resize")

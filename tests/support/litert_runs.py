@@ -28,6 +28,16 @@ REPORTED = {
     "LiteRtCpu": {**OWN_KERNELS, "QUANTIZE-float32-to_qint8-ties": "fail"},
     "Xnnpack": {"EXP-float32-nan": "fail", "EXP-float32-huge": "fail", "COS-float32-large": "fail"},
 }
+ON_XNNPACK = {
+    "ADD-qint8-calibrated": "pass",
+    "HARD_SWISH-qint8-calibrated": "unsupported",
+    "SUB-float32-graph_partition": "pass",
+}
+# The cases that `check_full_run` looks at by name.
+NAMED = {
+    *ON_XNNPACK,
+    *(case for name in SHIPPED for case in (*REPORTED[name], *(f.case for f in faults_of(name)))),
+}
 
 # The cases that LiteRT's own kernels refuse, with words of their message.
 DECLINED = {
@@ -101,5 +111,4 @@ def check_full_run(runs):
         with_a_case = {fault.title for fault in faults_of(backend) if not names_a_cause(fault.case)}
         assert not AS_DOCUMENTED or seen[backend] == with_a_case
         check_refusals(runs[backend])
-    some = ("ADD-qint8-calibrated", "HARD_SWISH-qint8-calibrated", "SUB-float32-graph_partition")
-    assert [runs["Xnnpack"][case]["verdict"] for case in some] == ["pass", "unsupported", "pass"]
+    assert {case: runs["Xnnpack"][case]["verdict"] for case in ON_XNNPACK} == ON_XNNPACK

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 from running import ROOT, cases, handle, not_passed, results
+from sampling import only_in_full
 
 import harness
 from harness.backends.cpu_ref import CpuRef
@@ -17,6 +18,7 @@ from harness.model import read_model
 
 
 @pytest.mark.parametrize("module", ["tensorflow.lite.python.interpreter", "tflite_runtime.interpreter"])
+@only_in_full
 def test_the_tests_with_litert_hold_there_too(module):
     python = python_for(TFLITE_RUNTIME) if module.startswith("tflite_runtime") else sys.executable
     tests = ["tests/interop/test_native.py", "tests/interop/as_delegate"]

@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 from models import run_all, tensor
 from running import cases, command, handle, not_passed, python, results
+from sampling import only_in_full
 
 import harness
 from harness.accuracy.compare import compare
@@ -53,6 +54,7 @@ def test_tensorflows_own_kernel_meets_the_standard_bound_and_ours_agree_with_it(
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=12 * 4 * np.finfo(dtype).eps)
 
 
+@only_in_full
 def test_freshly_converted_models_pass(tmp_path):
     done = python("-m", "harness.frameworks.tensorflow", "fresh", cwd=tmp_path)
     assert done.returncode == 0, done.stderr

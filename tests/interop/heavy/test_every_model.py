@@ -1,6 +1,7 @@
 """Runs every case on LiteRT, and holds its model to TFLite's MLIR verifier and to what its exporter writes.
 
-Building the cases takes longest, so these checks share one pass.
+Building the cases takes longest, so these checks share one pass. Outside `make test-full` they take a sample,
+which has every unusual case and the case of every documented fault.
 """
 
 import re
@@ -12,9 +13,10 @@ from itertools import zip_longest
 import numpy as np
 import pytest
 from grouping_score import score
-from litert_runs import AS_DOCUMENTED, SHIPPED, check_full_run
+from litert_runs import AS_DOCUMENTED, NAMED, SHIPPED, check_full_run
 from models import tensor
 from running import ROOT, cases, handle, not_passed
+from sampling import IS_FULL, sampled
 
 from harness.accuracy.profiles import STANDARD
 from harness.cases.suite import all_cases, named_cases
@@ -43,9 +45,9 @@ def run_on_litert(known):
     """Returns the results, and by name the graphs of the default depth."""
     backends = [handle(name, timeout=25) for name in SHIPPED]  # one case hangs
     found, graphs = [], {}
-    for case in named_cases():
-        if case.sample.unusual or not case.is_thorough_only:
-            found += (judge(case, backend, STANDARD, known.listing(case.name)) for backend in backends)
+    runnable = [case for case in named_cases() if case.sample.unusual or not case.is_thorough_only]
+    for case in sampled(runnable, 10, {*NAMED, *(case.name for case in runnable if case.sample.unusual)}):
+        found += (judge(case, backend, STANDARD, known.listing(case.name)) for backend in backends)
         for number, session in enumerate(
             () if case.is_thorough_only else prepare(case, STANDARD).built.sessions
         ):
@@ -60,7 +62,7 @@ def check_litert_agrees_or_the_disagreement_is_written_down(found, known):
 
 
 def check_the_report_groups_them_by_fault(found):
-    least_share = {"Xnnpack": 0.75, "LiteRtRef": 0.7} if AS_DOCUMENTED else {}
+    least_share = {"Xnnpack": 0.75, "LiteRtRef": 0.7} if AS_DOCUMENTED and IS_FULL else {}
     of_a_default_run = {case.name for case in all_cases()}
     for name, own in by_backend([r for r in found if r.case in of_a_default_run]).items():
         scored = score(own, SHIPPED[name])
@@ -227,7 +229,7 @@ def check_versions_and_options_tables_are_the_exporters(every):
 def test_litert_agrees_on_every_case_and_the_converter_could_write_its_model(rejected):
     known = KnownFailures({"known-failures": [f"shipped:{name}" for name in SHIPPED]}, ROOT, None)
     found, graphs = run_on_litert(known)
-    assert len(graphs) > len(all_cases())
+    assert len(graphs) > len(all_cases()) / (1 if IS_FULL else 10)
     check_litert_agrees_or_the_disagreement_is_written_down(found, known)
     check_the_report_groups_them_by_fault(found)
     check_the_verifier_accepts_them(graphs, rejected)

@@ -10,6 +10,7 @@ from ai_edge_litert import schema_py_generated as fb
 from flatbuffers import Builder
 from models import f32, one_node, run_one, tensor
 from running import ROOT, cases, command, handle, not_passed, python, results
+from sampling import only_in_full
 from smallest_inputs import smallest_inputs
 
 import harness
@@ -179,6 +180,7 @@ def test_webgpu_is_unavailable_without_a_driver(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "op"), [("WebGpu", "TANH"), ("OpenVino", "EXP")])
+@only_in_full
 def test_a_run_completes_and_its_own_known_failures_make_it_green(tmp_path, name, op):
     run = ("run", "--backend", name, "--case", f"{op}-float32-*", "--json", "r.json")
     assert command(*run, "--write-known-failures", "k.toml", cwd=tmp_path).returncode == 1

@@ -1,9 +1,8 @@
 """TFLite Micro, Arm's TOSA path and Intel's NPU plugin, held to their shipped faults and support files.
 
-With HARNESS_ALL_FINDINGS=1, the two slow targets run the case of every fault and not of a sample.
+Under `make test-full`, the two slow targets run the case of every fault and not of a sample.
 """
 
-import os
 import platform
 import sys
 from contextlib import closing
@@ -12,6 +11,7 @@ from functools import cache
 import pytest
 from litert_runs import title
 from running import ROOT, cases, handle
+from sampling import IS_FULL
 
 from harness.cases.depth import at_depth
 from harness.cases.suite import named_cases
@@ -67,7 +67,7 @@ def judged(target, chosen, support=None):
 def test_each_faults_case_is_excused_as_that_fault(target):
     name = target.info.name
     faults = faults_of(name)
-    if name in SAMPLED_FAULTS and not os.environ.get("HARNESS_ALL_FINDINGS"):
+    if name in SAMPLED_FAULTS and not IS_FULL:
         faults = spread([fault for fault in faults if not varies(fault)], SAMPLED_FAULTS[name])
     found = judged(target, [cases(fault.case)[0] for fault in faults])
     assert {

@@ -1,4 +1,7 @@
-"""Every case on each of our backends. Building a case takes longest, so all the checks share one pass."""
+"""Every case on each of our backends. Building a case takes longest, so all the checks share one pass.
+
+Outside `make test-full` it takes a third of the cases, which cannot show that every option matters.
+"""
 
 from functools import cache, partial
 from itertools import chain, pairwise
@@ -8,6 +11,7 @@ import numpy as np
 import pytest
 from case_rules import UNNOTICED, gross_errors_accepted, tags_in_error, unnoticed_misreadings, uses_in
 from running import backend_or_skip, can_run, cases_of, not_passed
+from sampling import IS_FULL, sampled
 from specification import breaches
 
 import harness
@@ -91,7 +95,7 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
         backend_or_skip(name)
     reference, *others = map(recording, ["CpuRef", *names])
     uses = []
-    for case in cases_of(op):
+    for case in sampled(cases_of(op), 3):
         prepared = prepare(case, STRICT)
         assert gross_errors_accepted(prepared.built) == [], case.name
         for session in prepared.built.sessions:
@@ -99,7 +103,7 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
                 check_new_values(case.name, [run.inputs for run in session.runs])
             assert case.sample.unusual or breaches(session) == [], case.name
             assert tags_in_error(case.sample, session) == set(), case.name
-        uses += [] if isinstance(case, DrawnCase) else uses_in(case, prepared.built)
+        uses += uses_in(case, prepared.built) if IS_FULL and not isinstance(case, DrawnCase) else []
         assert not_passed(judge(case, backend, STRICT) for backend in (reference, *others)) == []
         if "CpuAcc" in names and not prepared.job.others:
             check_replay(case.name, in_parts, prepared.job, recording("CpuAcc").outputs)
@@ -107,4 +111,5 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
             for other in others:
                 for got, wanted in zip(other.outputs, reference.outputs, strict=True):
                     assert got.dtype.kind == "f" or np.array_equal(got, wanted), (case.name, other.info.name)
-    assert unnoticed_misreadings(op, uses) == UNNOTICED.get(op, set())
+    if IS_FULL:
+        assert unnoticed_misreadings(op, uses) == UNNOTICED.get(op, set())

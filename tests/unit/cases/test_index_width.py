@@ -8,6 +8,7 @@ import pytest
 from case_rules import tags_in_error
 from product_models import model_of
 from running import cases, handle, not_passed, results
+from sampling import only_in_full
 from specification import breaches
 
 import harness
@@ -28,6 +29,7 @@ def test_only_the_thorough_depth_has_the_large_counts_and_has_each_once():
     assert not any(case.has_large_count for case in all_cases(ops))
 
 
+@only_in_full
 def test_the_large_counts_keep_the_rules_and_pass_on_our_backends():
     """They are one test, so that only one of them is in memory at a time."""
     backends = handle("CpuRef"), handle("CpuAcc")

@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 from running import ROOT, advertise, cases_of, pytest_run
+from sampling import only_in_full
 
 SUITE = "from harness.suites.test_operators import test_operator\n"
 
@@ -36,6 +37,7 @@ def project(tmp_path):
     ],
     ids=range(8),
 )
+@only_in_full
 def test_a_backends_name_selects_exactly_that_backend(project, expression, backends):
     ids = collected(project, "-k", expression, "--op", "ELU", path=[project])
     assert {each.partition("-")[0] for each in ids} == set(backends.split())

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from manual import sample
 from running import command, pytest_run, users_environment
+from sampling import only_in_full
 
 import harness
 from harness.errors import UsageError
@@ -28,6 +29,7 @@ def names(**given):
     return [case.name for case in Selection({"op": ["RELU6", "NEG"], **given}).cases]
 
 
+@only_in_full
 def test_shards_are_even_and_make_up_the_selection_in_whatever_order_it_is_given():
     parts = [names(shard=f"{index}/7") for index in range(1, 8)]
     assert sorted(name for part in parts for name in part) == sorted(names())
@@ -63,6 +65,7 @@ def test_a_shard_that_does_not_exist(text):
         Shard.parse(text)
 
 
+@only_in_full
 def test_a_failure_in_another_shard_keeps_its_pattern_alive(tmp_path):
     """A name also stands for its random twin, which only the whole selection knows of."""
     chosen = {"op": ["NEG"], "depth": "thorough"}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from models import one_node
 from running import cases, cases_of, handle, not_passed, results
+from sampling import only_in_full
 
 import harness
 
@@ -16,6 +17,7 @@ def fast():
 
 
 @pytest.mark.parametrize("op", [*CHANGED, "MUL", "BATCH_NORM", "SELU", "SELU_GRAD"])
+@only_in_full
 def test_it_passes_fp16(fast, op):
     chosen = [case for case in cases_of(op) if op in CHANGED or "shape" not in case.name]
     assert not_passed(results(fast, chosen, "fp16")) == []

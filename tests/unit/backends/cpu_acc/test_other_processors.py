@@ -5,6 +5,7 @@ import sys
 import pytest
 from numba.core.codegen import get_host_cpu_features
 from running import python
+from sampling import only_in_full
 
 # Each input ends at a page that may not be read, so a load beyond it is a crash.
 CHECK = """
@@ -60,6 +61,7 @@ PROCESSORS = {
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 @pytest.mark.parametrize("name", PROCESSORS)
+@only_in_full
 def test_results_are_cpu_refs(name, tmp_path):
     if name == "AVX2" and "+avx2" not in get_host_cpu_features():
         pytest.skip("this processor has no AVX2")

@@ -1,0 +1,17 @@
+"""Keeps `.ci/run` short: slow checks take a sample of their cases, or run only in `make test-full`."""
+
+import os
+
+import pytest
+
+from harness.cases.rng import lot
+
+IS_FULL = bool(os.environ.get("HARNESS_TEST_FULL"))
+only_in_full = pytest.mark.skipif(not IS_FULL, reason="it is slow, so only make test-full runs it")
+
+
+def sampled(cases, one_in, always=()):
+    """Keeps the first case of each operator and type, those named in `always`, and one in so many others."""
+    first = {(case.op, case.type): case.name for case in reversed(cases)}
+    kept = {*always, *first.values()}
+    return [case for case in cases if IS_FULL or case.name in kept or lot(f"test {case.name}") % one_in == 0]
