@@ -15,6 +15,7 @@ def install(project, target):
     return target
 
 
+@only_in_full
 def test_the_wheel_runs_the_suites_outside_the_checkout(tmp_path):
     site = install(ROOT, tmp_path / "site")
     where = python("-c", "import harness; print(harness.__file__)", cwd=tmp_path, path=[site])

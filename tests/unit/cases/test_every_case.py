@@ -1,6 +1,6 @@
 """Every case on each of our backends. Building a case takes longest, so all the checks share one pass.
 
-Outside `make test-full` it takes a third of the cases, which cannot show that every option matters.
+Outside `make test-full` it takes a quarter of the cases, which cannot show that every option matters.
 """
 
 from functools import cache, partial
@@ -95,7 +95,7 @@ def test_it_keeps_the_rules_passes_strict_and_gives_the_same_codes_everywhere(op
         backend_or_skip(name)
     reference, *others = map(recording, ["CpuRef", *names])
     uses = []
-    for case in sampled(cases_of(op), 3):
+    for case in sampled(cases_of(op), 4):
         prepared = prepare(case, STRICT)
         assert gross_errors_accepted(prepared.built) == [], case.name
         for session in prepared.built.sessions:
