@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.delegate.checks import checked_inputs
 from harness.errors import Unsupported
-from harness.model import Array, Shape, Tensor, read_model
+from harness.model import Array, Graph, Shape, Tensor, read_model
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,10 @@ class ModelIO:
 
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
+
+    @classmethod
+    def of(cls, graph: Graph) -> "ModelIO":
+        return cls(*(tuple(graph.tensors[index] for index in side) for side in (graph.inputs, graph.outputs)))
 
     def static_inputs(self, arrays: Sequence[Array]) -> list[Array]:
         """Returns the arrays in C order. Raises Unsupported for a resize, and InvalidInput for any slip."""
@@ -34,5 +38,4 @@ class ModelIO:
 
 def model_io(model: bytes) -> ModelIO:
     """Reads the inputs and outputs of the model's first subgraph."""
-    graph = read_model(model)
-    return ModelIO(*(tuple(graph.tensors[index] for index in side) for side in (graph.inputs, graph.outputs)))
+    return ModelIO.of(read_model(model))

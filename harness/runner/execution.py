@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from harness.cases.steps import LOAD, RUN, Step, letter, one_after_another
 from harness.delegate import Backend
 from harness.delegate.checks import check_outputs, left_to_the_runtime
-from harness.delegate.model_io import model_io
+from harness.delegate.model_io import ModelIO, model_io
 from harness.errors import (
     BackendCrashed,
     BackendTimedOut,
@@ -171,11 +172,15 @@ class _Session:
         self.was_released = False  # by its `close`, which a backend need not have
         self._returned: list[_Outputs] = []
 
+    @cached_property
+    def _io(self) -> ModelIO:
+        return model_io(self.job.model)
+
     def run(self) -> list[Array]:
         job, number = self.job, len(self._returned)
         if self._static_shapes:
             wanted = [shape for shape, _ in job.outputs[number]] if job.outputs else []
-            model_io(job.model).refuse_resize([array.shape for array in job.feeds[number]], wanted)
+            self._io.refuse_resize([array.shape for array in job.feeds[number]], wanted)
         inputs = [array.copy() for array in job.feeds[number]]
         release()
         try:

@@ -38,7 +38,7 @@ class MicroSession:
     def __init__(self, model: bytes, arena_size: int | None) -> None:
         self._subgraphs = read_whole_model(model).subgraphs
         graph = self._subgraphs[0]
-        self._io = ModelIO(*(tuple(graph.tensors[i] for i in side) for side in (graph.inputs, graph.outputs)))
+        self._io = ModelIO.of(graph)
         filled = _outputs_to_fill(graph)
         self._filled = [graph.tensors[index] for index in filled]
         self._model = with_inputs(model, [*graph.inputs, *filled]) if filled else model

@@ -32,9 +32,7 @@ class NpuSession:
         self._sources: Any = None
         self._results: Any = None
         self._graph, self._signatures = graph, signatures
-        self._io = ModelIO(
-            *(tuple(graph.tensors[at] for at in side) for side in (graph.inputs, graph.outputs))
-        )
+        self._io = ModelIO.of(graph)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         arrays = self._io.static_inputs(inputs)
