@@ -3,13 +3,13 @@
 The exit status is 1 if a target is missed or one of our backends is wrong.
 
 - `functions`. Times: CpuAcc on twelve float32 functions of 256 Ki values. LOG's are from 2 to 256, since
-  XNNPACK's is wrong near 1. Against: XNNPACK's bare `invoke`. Target: A geometric mean of 1.0x, and none
-  under 0.5x.
+  XNNPACK's is wrong near 1. Against: XNNPACK's bare `invoke`. Target: A geometric mean of 1.05x, and none
+  under 0.8x.
 - `models`. Times: CpuAcc on the convolutional models. The others are listed apart. Against: XNNPACK, with
-  inputs set and outputs read. Target: A geometric mean of 0.8x.
-- `threads`. Times: CpuAcc with two threads. Against: Its single thread. Target: 1.6x on each of those
-  models that has 50 million multiply-adds. On the rest and on small tensors 0.97x, which is no slower but
-  for noise. Two separate sessions at once show what the machine can give.
+  inputs set and outputs read. Target: A geometric mean of 1.15x.
+- `threads`. Times: CpuAcc with one thread and with two; the ratio is its gain. Against: XNNPACK's gain in the
+  same rounds. Target: 0.9x on each convolutional model and large tensor. On small tensors, a gain of 0.97x,
+  which is no slower but for noise.
 - `reference`. Times: CpuRef on the convolutional models, with one BLAS thread. Against: LiteRtRef. Target:
   1.0x on each.
 - `sweep`. Times: The command `sweep TANH --backend CpuAcc -n 2`, start-up included. Against: The time
@@ -21,6 +21,10 @@ The models are those in `--models DIR`, or in `models/` of `HARNESS_OUTSIDE_DATA
 convolutional if convolutions have most of its multiply-adds, and it has neither int16 nor dynamic-range
 layers. One that either backend declines is named, and is in no figure. `--only NAME` chooses operators and
 models, `--range LOW HIGH` a part of the sweep, and `--rounds N` the number of rounds.
+
+`--avx2` measures the AVX2 paths on a processor that has AVX-512. It builds hide_avx512.c with `cc` and runs
+the benchmark with that preloaded, so that XNNPACK, numba and numpy all see AVX2 and nothing newer. It needs
+Linux on x86-64. The last line of the output names the instruction set that was in use.
 """
 
 import os
@@ -31,6 +35,7 @@ os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL
 import argparse
 import json
 import math
+import platform
 import subprocess
 import sys
 import tempfile
@@ -44,6 +49,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 import harness
 from harness.accuracy.profiles import STRICT
@@ -67,7 +73,7 @@ from harness.runner.result import WRONG
 
 FUNCTIONS = "RELU RELU6 LOGISTIC TANH ELU HARD_SWISH GELU EXP LOG SIN COS SQRT".split()  # noqa: SIM905
 SMALL = [("TANH", (1024,)), ("TANH", (16384,)), ("ADD", (16384,)), ("CONV_2D", (1, 8, 8, 16))]
-LARGER = 50_000_000  # multiply-adds
+LARGE = [("TANH", (1 << 18,)), ("GELU", (1 << 20,)), ("ADD", (1 << 20,)), ("CONV_2D", (1, 56, 56, 32))]
 NO_SLOWER = 0.97  # a backend against itself is about that far from 1
 OURS = ("CpuRef", "CpuAcc")
 RESIDENT = 1 << 26
@@ -101,7 +107,6 @@ class Model:
                 products[node.op in CONVOLUTIONS] += math.prod(y.shape[:-1]) * size
                 types.add((x.type, weights.type))
         self.convolutional = products[True] > products[False] and types <= PLAIN
-        self.larger = products.total() >= LARGER
 
 
 class Targets:
@@ -115,24 +120,22 @@ class Targets:
     def functions(self):
         works = (CaseWork(function_case(op)) for op in FUNCTIONS if self.chosen(op))
         speeds = self.compared("Functions", works, entry("Xnnpack", bare=True), entry("CpuAcc", threads=1))
-        self.note("functions", "CpuAcc / XNNPACK's invoke, geometric mean", speeds, geometric_mean, 1)
-        self.note("functions", "the lowest", speeds, min, 0.5)
+        self.note("functions", "CpuAcc / XNNPACK's invoke, geometric mean", speeds, geometric_mean, 1.05)
+        self.note("functions", "the lowest", speeds, min, 0.8)
 
     def models(self):
         pair = entry("Xnnpack"), entry("CpuAcc", threads=1)
         speeds = self.compared("Convolutional models", self.works(convolutional=True), *pair)
-        self.note("models", "CpuAcc / XNNPACK, geometric mean", speeds, geometric_mean, 0.8)
+        self.note("models", "CpuAcc / XNNPACK, geometric mean", speeds, geometric_mean, 1.15)
         self.compared("Other models, which have no target", self.works(convolutional=False), *pair)
 
     def threads(self):
+        shares = self.gains("Convolutional models", self.works(convolutional=True), bare=False)
+        shares += self.gains("Large tensors", self.layers(LARGE), bare=True)
+        self.note("threads", "CpuAcc's gain / XNNPACK's, the lowest", shares, min, 0.9)
         pair = entry("CpuAcc", threads=1), entry("CpuAcc", threads=2)
-        works = self.works(convolutional=True, larger=True)
-        speeds = self.compared("Larger models", works, *pair, entry("two_at_once:TwoAtOnce"))
-        self.note("threads", "two / one on larger models, the lowest", speeds, min, 1.6)
-        works = [CaseWork(case_for(op, None, shape)) for op, shape in SMALL if self.chosen(op)]
-        works += self.works(convolutional=True, larger=False)
-        speeds = self.compared("Small tensors and models", works, *pair)
-        self.note("threads", "on small tensors and models, the lowest", speeds, min, NO_SLOWER)
+        speeds = self.compared("Small tensors", self.layers(SMALL), *pair)
+        self.note("threads", "CpuAcc's gain on small tensors, the lowest", speeds, min, NO_SLOWER)
 
     def reference(self):
         works = self.works(convolutional=True)
@@ -188,32 +191,52 @@ class Targets:
     def works(self, **kind):
         return [model.work for model in self._models if kind.items() <= vars(model).items()]
 
-    def compared(self, title, works, baseline, ours, *twice):
-        """Prints a table, and returns our speeds where both have a time. `twice` does double the work."""
+    def layers(self, shapes):
+        return [CaseWork(case_for(op, None, shape)) for op, shape in shapes if self.chosen(op)]
+
+    def compared(self, title, works, baseline, ours):
+        """Prints a table, and returns our speeds where both have a time."""
+        return self.tabulated(title, works, [baseline, ours], {"speed": np.divide})
+
+    def gains(self, title, works, bare):
+        """Prints what each backend gains from a second thread, and returns our gains over XNNPACK's."""
+        entries = [entry("Xnnpack", bare, threads=count) for count in (1, 2)]
+        entries += [entry("CpuAcc", threads=count) for count in (1, 2)]
+        ratios = {
+            "XNNPACK's gain": lambda *times: times[0] / times[1],
+            "CpuAcc's": lambda *times: times[2] / times[3],
+            "ratio": lambda *times: times[2] / times[3] / (times[0] / times[1]),
+        }
+        return self.tabulated(title, works, entries, ratios)
+
+    def tabulated(self, title, works, entries, ratios):
+        """Prints times and ratios, and returns the last ratio of each work on which every entry has a time.
+
+        `ratios` maps a heading to a function of each entry's times, which are arrays over the rounds.
+        """
         if not (works := list(works)):
             return []
-        rows, speeds, notes = [], [], []
-        with started([baseline, ours, *twice]) as contenders:
+        rows, medians, notes = [], [], []
+        with started(entries) as contenders:
             for work in works:
-                outcomes = theirs, mine, *controls = measure(work, contenders, self.schedule)
+                outcomes = measure(work, contenders, self.schedule)
                 times = [seconds_text(o.time.median) if o.is_timed else o.ruling.verdict for o in outcomes]
-                rows.append([work.name, *times, "", ""])
-                if theirs.is_timed and mine.is_timed:
-                    speeds.append((speed := mine.speed(theirs)).median)
-                    rows[-1][-2:] = ratio_text(speed.median), spread_text(speed)
-                for control in controls:
-                    if theirs.is_timed and control.is_timed:
-                        gain = ratio_text(2 * control.speed(theirs).median)
-                        notes.append(f"{work.name}: two separate runs at once get {gain} as much done")
+                cells = [""] * (len(ratios) + 1)
+                if all(outcome.is_timed for outcome in outcomes):
+                    seconds = np.array([outcome.seconds for outcome in outcomes])
+                    spreads = [Spread.of(ratio(*seconds)) for ratio in ratios.values()]
+                    medians.append(spreads[-1].median)
+                    cells = [*(ratio_text(each.median) for each in spreads), spread_text(spreads[-1])]
+                rows.append([work.name, *times, *cells])
                 for outcome in outcomes:
                     if outcome.ruling.verdict in WRONG:
                         self.wrong |= outcome.contender.target.name in OURS
                         notes.append(failure_of(work.name, outcome))
                     elif note := note_on(outcome):
                         notes.append(f"{work.name}, {outcome.contender.label}: {note}")
-        headings = [title, *(each.label for each in contenders), "speed", "quartiles"]
+        headings = [title, *(each.label for each in contenders), *ratios, "quartiles"]
         print(table(headings, rows, text_columns=1), *notes, "", sep="\n", flush=True)
-        return speeds
+        return medians
 
     def note(self, row, what, ratios, combine, target, at_most=False):
         wanted = f"at {'most' if at_most else 'least'} {ratio_text(target)}"
@@ -270,30 +293,56 @@ def bandwidth(gpu, op, schedule, size=RESIDENT, launches=20):
     return Spread.of(shares) if gpu.to_host(output).tobytes() == np.resize(judged, size).tobytes() else None
 
 
+def instruction_set():
+    """Names the newest vector instructions that CPUID shows to this process."""
+    features = get_host_cpu_features()
+    names = {"avx512bw": "AVX-512", "avx2": "AVX2", "neon": "NEON"}
+    name = next((name for feature, name in names.items() if features.get(feature)), platform.machine())
+    return name + " with VNNI" * bool(features.get("avx512vnni") or features.get("avxvnni"))
+
+
+def without_avx512(argv):
+    """Runs this script again with hide_avx512.c preloaded, and returns its exit status."""
+    with tempfile.TemporaryDirectory() as folder:
+        library, source = Path(folder, "hide_avx512.so"), Path(__file__).with_name("hide_avx512.c")
+        try:
+            subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            print(f"--avx2 needs Linux on x86-64 and a C compiler named cc: {error}", file=sys.stderr)
+            return 2
+        preloaded = f"{library} {os.environ.get('LD_PRELOAD', '')}".strip()
+        command = [sys.executable, __file__, *(each for each in argv if each != "--avx2")]
+        return subprocess.run(command, env={**os.environ, "LD_PRELOAD": preloaded}).returncode
+
+
 ROWS = ("functions", "models", "threads", "reference", "sweep", "gpu")
 
 
 def main(argv=None):
     data = os.environ.get("HARNESS_OUTSIDE_DATA")
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("rows", metavar="ROW", nargs="*", help=f"{', '.join(ROWS)} (default: all)")
     add("--models", metavar="DIR", type=Path, default=data and Path(data, "models"), help="of .tflite files")
     add("--only", metavar="NAME", action="append", help="only this operator or model; * is a wildcard")
     add("--rounds", metavar="N", type=int, default=Schedule().rounds)
     add("--range", metavar=("LOW", "HIGH"), type=float, nargs=2, help="sweep only these inputs")
+    add("--avx2", action="store_true", help="hide AVX-512 and VNNI from every backend")
     arguments = parser.parse_args(argv)
     if unknown := [row for row in arguments.rows if row not in ROWS]:
         parser.error(f"unknown row {unknown[0]!r}; choose from {', '.join(ROWS)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be 1 or more")
+    if arguments.avx2 and instruction_set() != "AVX2":
+        return without_avx512(sys.argv[1:] if argv is None else argv)
     with closing(Witnesses()) as witnesses:
         targets = Targets(arguments, witnesses)
         for row in arguments.rows or ROWS:
             getattr(targets, row)()
     print(table(["row", "ratio", "target", "", "measured", "of"], targets.lines, text_columns=4))
     hardware = environment([])["hardware"]
-    print(f"\n{hardware['cpu']}, {hardware['cores']} cores; harness {harness.__version__}")
+    machine = f"{hardware['cpu']}, {hardware['cores']} cores, {instruction_set()}"
+    print(f"\n{machine}; harness {harness.__version__}")
     return int(targets.wrong or any("MISSED" in line for line in targets.lines))
 
 

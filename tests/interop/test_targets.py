@@ -2,6 +2,7 @@
 
 import os
 import runpy
+from contextlib import nullcontext
 from functools import partial
 from unittest import mock
 
@@ -13,6 +14,8 @@ from stub_driver import skip_unless_it_can_run
 
 from harness.backends.gpu_acc import device
 from harness.diagnose.bench import rounds
+from harness.diagnose.bench.checks import Ruling
+from harness.diagnose.bench.contenders import Contender
 
 TICKING = partial(rounds.Schedule, turn=0.001, clock=pacing.ticking)
 
@@ -32,6 +35,24 @@ def test_rows_are_chosen_by_name_and_judged(targets, tmp_path, monkeypatch, caps
     assert "net 1.00 ms 1.00 ms 1.00x" in printed
     assert "at least 0.85x not measured" in printed
     assert "threads" not in printed
+
+
+def test_the_gain_from_a_second_thread_is_set_against_xnnpacks(targets, monkeypatch, capsys):
+    seconds = {"Xnnpack,threads=1": 6, "Xnnpack,threads=2": 3, "CpuAcc,threads=1": 3, "CpuAcc,threads=2": 2}
+
+    def measure(work, contenders, schedule):
+        times = ([seconds[each.label.removesuffix(",bare")]] for each in contenders)
+        return [rounds.Outcome(c, Ruling("pass"), seconds=s) for c, s in zip(contenders, times, strict=True)]
+
+    def started(entries):
+        return nullcontext([Contender(each.spec.name + each.suffix, None) for each in entries])
+
+    for stub in (measure, started):
+        monkeypatch.setitem(targets["main"].__globals__, stub.__name__, stub)
+    assert targets["main"](["threads", "--only=ADD"]) == 1
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "2.00x 1.50x 0.75x" in printed
+    assert "at least 0.90x MISSED 0.75x" in printed
 
 
 ON_THE_STUB = """
