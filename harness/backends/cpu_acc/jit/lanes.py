@@ -221,3 +221,24 @@ def pause(beside: Value) -> None:
     """Tells the processor that this loop is spinning, so that it favours the core's other thread."""
     if HAS_AVX2:
         _call(beside, "llvm.x86.sse2.pause", ir.VoidType())
+
+
+def byte_pair_products(a: Value, b: Value) -> Value:
+    """Gives each int16 lane the saturated sum of two products, of uint8 in a and int8 in b. It needs AVX2."""
+    name = "avx512.pmaddubs.w.512" if HAS_AVX512 else "avx2.pmadd.ub.sw"
+    operands = (bits_as(each, np.int8).code for each in (a, b))
+    return _call(a, f"llvm.x86.{name}", _type(np.int16, 2 * LANES), *operands)
+
+
+def sum_of_lanes(vector: Value) -> Value:
+    """Adds the lanes in pairs, until one number is left."""
+    while vector.code.type.count > 1:
+        low, high = halves(vector)
+        vector = low + high
+    return vector.new(vector.builder.extract_element(vector.code, _INDEX(0)))
+
+
+def prefetch(address: Value) -> None:
+    """Asks for a cache line that will soon be read. Any address is allowed."""
+    arguments = _pointer(address, _type(np.int8)), _INDEX(0), _INDEX(3), _INDEX(1)  # read, keep, data
+    _call(address, "llvm.prefetch.p0", ir.VoidType(), *arguments)
