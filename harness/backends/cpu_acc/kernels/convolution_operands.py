@@ -65,33 +65,35 @@ def unsigned(backend: CpuAcc, x: Array) -> Array:
     )
 
 
+@scalar
+def quantization_of(x: Array, asymmetric: bool) -> tuple[Number, Number, Number]:
+    """Returns the zero point, the inverse scale and the scale for x. The last is NaN unless x is finite."""
+    # Positive floats are in the order of their bits as signed numbers; negative ones, as unsigned.
+    above, below = i32(0), u32(1 << 31)
+    for i in range(x.size):
+        above, below = max(above, bits32(x[i])), max(below, u32(bits32(x[i])))
+    low, high = from_bits32(i32(below)), from_bits32(above)
+    if not (-low < f32(np.inf) and high < f32(np.inf)):
+        return f32(0), f32(0), f32(np.nan)
+    if not asymmetric:
+        reach = max(high, -low, f32(127 * _TINY))
+        return f32(0), f32(127) / reach, reach / f32(127)
+    exact = max((f64(high) - f64(low)) / 255, _TINY)
+    from_low = 128 - low / exact < 127 + high / exact  # the end that float64 knows better
+    zero = clamp(round_half_away(-128 - low / exact if from_low else 127 - high / exact), -128.0, 127.0)
+    return f32(zero), f32(1) / f32(exact), f32(exact)
+
+
 @cache
 def _quantize_loop() -> Loop:
     def loop(start: int, stop: int, units: Array, asymmetric: bool, codes: Array, steps: Array) -> None:
         elementwise()
         for unit in range(start, stop):
-            # Positive floats are in the order of their bits as signed numbers; negative ones, as unsigned.
-            x, out, above, below = units[unit], codes[unit], i32(0), u32(1 << 31)
-            for i in range(x.size):
-                above, below = max(above, bits32(x[i])), max(below, u32(bits32(x[i])))
-            low, high = from_bits32(i32(below)), from_bits32(above)
-            if not (-low < f32(np.inf) and high < f32(np.inf)):
-                out[:], steps[unit] = 0, np.nan
+            x, out = units[unit], codes[unit]
+            zero, gain, steps[unit] = quantization_of(x, asymmetric)
+            if gain == 0:
+                out[:] = 0
                 continue
-            if asymmetric:
-                exact = max((f64(high) - f64(low)) / 255, _TINY)
-                from_low = 128 - low / exact < 127 + high / exact  # the end that float64 knows better
-                zero = f32(
-                    clamp(
-                        round_half_away(-128 - low / exact if from_low else 127 - high / exact),
-                        -128.0,
-                        127.0,
-                    )
-                )
-                steps[unit], gain = exact, f32(1) / f32(exact)
-            else:
-                reach = max(high, -low, f32(127 * _TINY))
-                zero, steps[unit], gain = f32(0), reach / f32(127), f32(127) / reach
             for i in range(x.size):
                 out[i] = nearest(clamp(zero + x[i] * gain, f32(-128), f32(127))) - i32(zero)
 
