@@ -26,6 +26,8 @@ two.
   function; broadcasting, compiled once for all of them.
 - In kernels/, `convolution*.py`, `weight_packing.py`: Convolutions and products: 8 pixels by 48 channels in
   registers (6 by 16 without AVX-512), on weights packed at load.
+- In kernels/, `depthwise.py`: Depthwise filters that are 3 or 5 wide, on 8 pixels whose windows overlap.
+- In kernels/, `output_stage.py`: The clamp or the requantization that ends a tile of either kind.
 
 The pixels of a tile have the same taps inside the input, so nothing is padded or unfolded. Bias, clamp and
 8-bit requantization happen in the registers. With VNNI, an int8 layer with one constant matrix multiplies

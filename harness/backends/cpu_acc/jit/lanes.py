@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, config
 
-from harness.backends.cpu_acc.jit.staging import Value
+from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, switch_on_size
 
 _FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
     ","
@@ -38,7 +38,7 @@ def _suffix(kind: Any) -> str:
     )
 
 
-def _shuffled(a: Value, b: Value, order: list[int]) -> Value:
+def shuffled(a: Value, b: Value, order: list[int]) -> Value:
     return a.new(a.builder.shuffle_vector(a.code, b.code, ir.VectorType(_INDEX, len(order))(order)))
 
 
@@ -51,7 +51,14 @@ def bits_as(value: Value, dtype: Any) -> Value:
     return value.new(value.builder.bitcast(value.code, _type(dtype, lanes)))
 
 
+def indexed(base: Value, offset: Value) -> Value:
+    """Returns the address base + offset, in a form that lets several bases share one offset in a loop."""
+    return base.new(base.builder.gep(_pointer(base, _type(np.int8)), [offset.code]))
+
+
 def _pointer(address: Value, kind: Any) -> Any:
+    if isinstance(address.code.type, ir.PointerType):
+        return address.builder.bitcast(address.code, kind.as_pointer())
     return address.builder.inttoptr(address.code, kind.as_pointer())
 
 
@@ -64,7 +71,7 @@ def splat(value: Value, lanes: int = LANES) -> Value:
     one = value.new(
         value.builder.insert_element(ir.VectorType(value.code.type, 1)(None), value.code, _INDEX(0))
     )
-    return _shuffled(one, one, [0] * lanes)
+    return shuffled(one, one, [0] * lanes)
 
 
 def converted(value: Value, dtype: Any, unsigned: bool = False) -> Value:
@@ -82,6 +89,11 @@ def converted(value: Value, dtype: Any, unsigned: bool = False) -> Value:
     return value.new(cast(value.code, _type(dtype, getattr(value.code.type, "count", None))))
 
 
+def at_least_one(count: Value) -> Value:
+    """Lets LLVM drop the path around a loop of `count` turns, which makes it spill sums."""
+    return function("smax", count, count.like(1))
+
+
 def vectors_for(count: Value) -> Value:
     return count + (LANES - 1) >> LANES.bit_length() - 1
 
@@ -94,11 +106,11 @@ def function(name: str, *vectors: Value) -> Value:
 
 def halves(vector: Value) -> tuple[Value, Value]:
     order = list(range(count := vector.code.type.count))
-    return _shuffled(vector, vector, order[: count // 2]), _shuffled(vector, vector, order[count // 2 :])
+    return shuffled(vector, vector, order[: count // 2]), shuffled(vector, vector, order[count // 2 :])
 
 
 def joined(low: Value, high: Value) -> Value:
-    return _shuffled(low, high, list(range(2 * low.code.type.count)))
+    return shuffled(low, high, list(range(2 * low.code.type.count)))
 
 
 def avx512_registers(x: Value) -> int:
@@ -131,16 +143,37 @@ def load(address: Value, dtype: Any, count: Value | None = None, lanes: int = LA
     kind = _type(dtype, lanes)
     if count is None:
         return address.new(address.builder.load(_pointer(address, kind), align=1))
-    arguments = _pointer(address, kind), _INDEX(1), _mask(count, lanes), kind(None)
-    return _call(address, f"llvm.masked.load.{_suffix(kind)}.p0", kind, *arguments)
+    if _can_mask(kind):
+        arguments = _pointer(address, kind), _INDEX(1), _mask(count, lanes), kind(None)
+        return _call(address, f"llvm.masked.load.{_suffix(kind)}.p0", kind, *arguments)
+    vector = Variable(address.new(kind(None)))
+    for most in switch_on_size(count, (lanes - 1, lanes)):
+        if most == lanes:
+            vector.set(load(address, dtype, lanes=lanes))
+            continue
+        for i in repeat(count):
+            one = number(address + i * np.dtype(dtype).itemsize, dtype)
+            vector.set(i.new(i.builder.insert_element(vector.get().code, one.code, i.code)))
+    return vector.get()
+
+
+def _can_mask(kind: Any) -> bool:
+    """Without AVX-512, LLVM would give each narrow lane a branch of its own, which is slow to compile too."""
+    return HAS_AVX512 or getattr(kind.element, "width", 32) >= 32
 
 
 def store(vector: Value, address: Value, count: Value | None = None) -> None:
     kind, builder = vector.code.type, vector.builder
 
     def some(count: Value) -> None:
-        arguments = vector.code, _pointer(address, kind), _INDEX(1), _mask(count, kind.count)
-        _call(vector, f"llvm.masked.store.{_suffix(kind)}.p0", ir.VoidType(), *arguments)
+        if _can_mask(kind):
+            arguments = vector.code, _pointer(address, kind), _INDEX(1), _mask(count, kind.count)
+            _call(vector, f"llvm.masked.store.{_suffix(kind)}.p0", ir.VoidType(), *arguments)
+            return
+        for i in repeat(count):
+            store(
+                i.new(builder.extract_element(vector.code, i.code)), address + i * (kind.element.width // 8)
+            )
 
     if count is None:
         builder.store(vector.code, _pointer(address, kind), align=1)
@@ -172,39 +205,13 @@ def add_products(total: Value, a: Value, b: Value) -> Value:
         name = "avx512.pmaddw.d.512" if HAS_AVX512 else "avx2.pmadd.wd"
         return total + _call(total, f"llvm.x86.{name}", kind, a.code, b.code)
     both = converted(a, np.int32) * converted(b, np.int32)
-    even, odd = (_shuffled(both, both, list(range(first, 2 * LANES, 2))) for first in (0, 1))
+    even, odd = (shuffled(both, both, list(range(first, 2 * LANES, 2))) for first in (0, 1))
     return total + (even + odd)
 
 
 def add_byte_products(total: Value, a: Value, b: Value) -> Value:
     """Adds four products to each lane, of four uint8 in a and four int8 in b. It needs VNNI."""
     return _call(total, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total.code.type, total.code, a.code, b.code)
-
-
-def rescaled(x: Value, multiplier: Value, left: Value, right: Value) -> Value:
-    """Computes x * multiplier * 2^(left - right - 31) on int32 with TFLite's two roundings.
-
-    Nothing may overflow. One 64-bit sum holds both roundings, and its high half is the result before a last
-    shift by `right - 1`. Where `right` is 0, x is doubled instead.
-    """
-    is_shifted = right > 0
-    x = x << is_shifted.choose(left, left + 1)
-
-    def rounded(x: Value, multiplier: Value, right: Value) -> Value:
-        one = right.like(1 << 30)
-        halves, sign = (one << right) + one, (right > 0).choose(one + one, 0)
-        return x * multiplier + halves - (x & sign)  # in the second rounding a negative tie goes down
-
-    if HAS_AVX2:  # it multiplies every other lane into 64 bits
-        pairs = [bits_as(each, np.int64) for each in (x, multiplier, right)]
-        even, odd = rounded(*(each << 32 >> 32 for each in pairs)), rounded(*(each >> 32 for each in pairs))
-        order = [(lane | 1) + lane % 2 * LANES for lane in range(LANES)]
-        high = _shuffled(bits_as(even, np.int32), bits_as(odd, np.int32), order)
-    else:
-        high = converted(
-            rounded(*(converted(each, np.int64) for each in (x, multiplier, right))) >> 32, np.int32
-        )
-    return high >> is_shifted.choose(right - 1, 0)
 
 
 def move_few(to: Value, at: Value, size: Value) -> None:

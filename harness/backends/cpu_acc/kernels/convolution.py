@@ -12,9 +12,10 @@ from harness.backends.convolution.layout import ConvolutionLayout, kernel_of
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
 from harness.backends.cpu_acc.kernels import convolution_operands as values
-from harness.backends.cpu_acc.kernels import loops, unary
+from harness.backends.cpu_acc.kernels import depthwise, loops, output_stage, unary
 from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
+from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
 from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.delegate import Kernel
@@ -55,19 +56,34 @@ def _activation(backend: CpuAcc, node: Operation) -> Kernel:
     return lambda y: kernel(y, y if node.output.dtype == _FLOAT32 else None)
 
 
+def _constant_bias(node: Operation) -> Array:
+    """Returns the bias, or one zero if the node has none or is fed it."""
+    declared = roles(node.op, node.inputs)[2]
+    return np.zeros(1, np.int64) if declared is None or declared.data is None else declared.data.ravel()
+
+
 def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
     function, constants = unary.activation(backend, node)
     in_tile = function is unary.clamp and node.type == "float32"
     activate, limits = (None, constants) if in_tile else (_activation(backend, node), (-np.inf, np.inf))
 
-    def pack(layout: ConvolutionLayout, weights: Array) -> Panels:
+    stage = OutputStage(0, *limits)
+
+    def pack(layout: ConvolutionLayout, weights: Array) -> Panels | depthwise.Filter:
+        if depthwise.fits(node, layout, weights):
+            return depthwise.float_filter(layout, weights, _constant_bias(node))
         return _panels(
             backend, node, layout, weights, TileTypes("float32", "float32", "float32", is_depthwise(layout))
         )
 
-    def run(layout: ConvolutionLayout, x: Array, panels: Panels, bias: Array | None) -> Array:
-        offset = None if bias is None else values.widened(backend, bias)
-        y = sums_of(backend, layout, values.widened(backend, x), panels, offset, (0, limits[0], limits[1]))
+    def run(layout: ConvolutionLayout, x: Array, packed: Panels | depthwise.Filter, bias: Any) -> Array:
+        x = values.widened(backend, x)
+        if isinstance(packed, depthwise.Filter):
+            y = depthwise.convolved(backend, layout, x, packed, stage)
+        else:
+            y = sums_of(
+                backend, layout, x, packed, None if bias is None else values.widened(backend, bias), stage
+            )
         return (activate(y) if activate else y).reshape(layout.output)
 
     return kernel_of(node, pack, run)
@@ -93,14 +109,14 @@ def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
 
 class _Integers(NamedTuple):
     panels: Panels
-    channels: Array | None  # the rows that `OutputStage` describes, if the tiles need any
+    channels: Array | None  # the rows that `Channels` describes, if the tiles need any
     repeated: list[Array]  # if the tiles do not requantize
 
 
 def _requantization_rows(
     node: Operation, layout: ConvolutionLayout, k: scaling.Scaling, bias: Array
 ) -> Array | None:
-    """Returns the rows that `OutputStage` describes, or None if tiles cannot requantize this layer.
+    """Returns the rows of the output stage, or None if tiles cannot requantize this layer.
 
     They can for the usual 8-bit layer, in which nothing overflows int32.
     """
@@ -109,10 +125,7 @@ def _requantization_rows(
     largest = np.abs(bias.astype(np.float64)) + _largest_sum(layout)
     if (largest * 2.0 ** np.clip(k.shifts + 1, 0, 32)).max() >= 1 << 31:
         return None
-    rows = np.empty((4, layout.channels), np.int32)
-    rows[0], rows[1] = bias, k.multipliers
-    rows[2], rows[3] = np.maximum(k.shifts, 0), np.maximum(-k.shifts, 0)
-    return as_constant(rows)
+    return as_constant(output_stage.requantization_rows(k, bias, layout.channels))
 
 
 def _can_use_vnni(node: Operation, layout: ConvolutionLayout, weights: Array) -> bool:
@@ -123,17 +136,18 @@ def _can_use_vnni(node: Operation, layout: ConvolutionLayout, weights: Array) ->
 
 
 def _pack_for_vnni(
-    backend: CpuAcc, layout: ConvolutionLayout, weights: Array, channels: Array | None, zero_point: int
-) -> tuple[Panels, Array]:
-    """Returns the packed weights and the rows of `OutputStage`. Without `channels`, tiles give plain sums."""
-    kind = TileTypes("uint8", "int32", "int32" if channels is None else "int8", False)
+    backend: CpuAcc, layout: ConvolutionLayout, weights: Array, channels: Array | None, zero_point: int,
+    rectified: bool,
+) -> tuple[Panels, Array]:  # fmt: skip
+    """Returns the packed weights and the rows of `Channels`. Without `channels`, tiles give plain sums."""
+    kind = TileTypes("uint8", "int32", "int32" if channels is None else "int8", False, rectified)
     loop_for(kind)  # compiles at load
     panels = panels_of(backend, layout, weights, kind)
     as_constant(panels.values)
-    rows = np.zeros((4 + layout.taps, layout.channels), np.int32)
+    rows = np.zeros((output_stage.ROWS + layout.taps, layout.channels), np.int32)
     if channels is not None:
-        rows[:4] = channels
-    rows[4:] = weights[0].sum(1) * -(zero_point + 128)
+        rows[: output_stage.ROWS] = channels
+    rows[output_stage.ROWS :] = weights[0].sum(1) * -(zero_point + 128)
     return panels, as_constant(rows)
 
 
@@ -141,32 +155,46 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     k, (zero_point, _), dtype = scaling.scaling(node), scaling.zero_points(node), node.output.dtype
     declared = roles(node.op, node.inputs)[2]
     is_fed = declared is not None and declared.data is None
-    constant = np.zeros(1, np.int64) if declared is None or declared.data is None else declared.data.ravel()
+    constant, stage = _constant_bias(node), OutputStage(k.zero_point, k.low, k.high)
     look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
+    read = node.inputs[node.data_input].dtype
 
-    def pack(layout: ConvolutionLayout, weights: Array) -> _Integers:
+    def pack(layout: ConvolutionLayout, weights: Array) -> _Integers | depthwise.Filter:
         channels = None if is_fed else _requantization_rows(node, layout, k, constant)
         repeated = values.repeated(layout.channels, constant, k) if channels is None else []
+        rectified = not repeated and output_stage.is_rectified(k)
+        if channels is not None and depthwise.fits(node, layout, weights):
+            centred = weights.astype(np.int32) - scaling.zero_points(node)[1]
+            return depthwise.byte_filter(layout, centred, channels, np.array(zero_point, read), rectified)
         if _can_use_vnni(node, layout, weights):
-            return _Integers(*_pack_for_vnni(backend, layout, weights, channels, zero_point), repeated)
-        read = node.inputs[node.data_input].dtype.name if is_depthwise(layout) else "int16"
-        kind = (
-            _integer_sums(node, layout)
-            if repeated
-            else TileTypes(read, "int32", "int8", is_depthwise(layout))
-        )
+            return _Integers(
+                *_pack_for_vnni(backend, layout, weights, channels, zero_point, rectified), repeated
+            )
+        if repeated:
+            kind = _integer_sums(node, layout)
+        elif is_depthwise(layout):
+            kind = TileTypes(read.name, "int32", "int8", True)
+        else:
+            kind = TileTypes("int16", "int32", "int8", False, rectified)
         return _Integers(_panels(backend, node, layout, weights, kind), channels, repeated)
 
-    def run(layout: ConvolutionLayout, x: Array, packed: _Integers, bias: Any) -> Array:
+    def in_tiles(layout: ConvolutionLayout, x: Array, packed: _Integers, bias: Any) -> Array:
         panels, channels, repeated = packed
         if panels.kind.x == "int16":
             x = values.widened(backend, x, zero_point)
         elif panels.kind.per_lane == 4:
             x = values.unsigned(backend, x)
-        y = sums_of(backend, layout, x, panels, channels, (k.zero_point, k.low, k.high), zero_point)
-        if repeated:
-            offset = values.repeated_bias(bias, repeated[0].size) if is_fed else repeated[0]
-            y = values.requantized(backend, y, [offset, *repeated[1:]], k, dtype)
+        y = sums_of(backend, layout, x, panels, channels, stage, zero_point)
+        if not repeated:
+            return y
+        offset = values.repeated_bias(bias, repeated[0].size) if is_fed else repeated[0]
+        return values.requantized(backend, y, [offset, *repeated[1:]], k, dtype)
+
+    def run(layout: ConvolutionLayout, x: Array, packed: _Integers | depthwise.Filter, bias: Any) -> Array:
+        if isinstance(packed, depthwise.Filter):
+            y = depthwise.convolved(backend, layout, x, packed, stage)
+        else:
+            y = in_tiles(layout, x, packed, bias)
         y = y.view(dtype).reshape(layout.output)
         return look_up(y, y) if look_up else y
 

@@ -10,9 +10,10 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
 from harness.backends.cpu_acc.jit.staging import staged
-from harness.backends.cpu_acc.kernels import convolution_tile
-from harness.backends.cpu_acc.kernels.convolution_tile import OutputStage, TapSteps, TileTypes
+from harness.backends.cpu_acc.kernels import convolution_tile, output_stage
+from harness.backends.cpu_acc.kernels.convolution_tile import Channels, TapSteps, TileTypes
 from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, tiling
+from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 from harness.backends.cpu_acc.kernels.weight_packing import Panels
 from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.model import Array
@@ -33,7 +34,7 @@ def loop_for(kind: TileTypes) -> Loop:
 
     def loop(
         start: int, stop: int, x: int, weights: int, bias: int, out: int, table: int, pairs: Array,
-        counts: tuple[int, ...], strides: tuple[int, ...], walk: TapSteps, finish: OutputStage,
+        counts: tuple[int, ...], strides: tuple[int, ...], walk: TapSteps, stage: OutputStage,
     ) -> None:  # fmt: skip
         """Computes a range of units. A unit is one panel of weights on one block of an image's tiles."""
         tile_count, block, groups, panels, width, wide, zero_point = counts
@@ -45,13 +46,13 @@ def loop_for(kind: TileTypes) -> Loop:
             channel = group * width + panel * wide
             own_x = x + pairs[image, 0] * x_image + group * x_group
             own = weights + pairs[image, 1] * matrix + (group * panels + panel) * panel_size
-            offset, to = bias + channel * sum_size, out + image * out_image + channel * result_size
-            for at in range(first, min(first + block, tile_count)):
-                tile = table + at * (8 * COLUMNS)
-                if is_depthwise:
-                    depthwise(tile, own_x, own, offset, to, width, walk, finish, panel_size, zero_point)
-                else:
-                    dense(tile, own_x, own, offset, to, min(wide, width - panel * wide), walk, finish)
+            channels = Channels(bias + channel * sum_size, groups * width * sum_size)
+            tile, to = table + first * (8 * COLUMNS), out + image * out_image + channel * result_size
+            if is_depthwise:
+                depthwise(tile, own_x, own, channels, to, width, walk, stage, panel_size, zero_point)
+            else:
+                tiles, count = min(block, tile_count - first), min(wide, width - panel * wide)
+                dense(tile, tiles, own_x, own, channels, to, count, walk, stage)
             panel += 1
             if panel == panels:
                 panel, group = 0, group + 1
@@ -60,11 +61,10 @@ def loop_for(kind: TileTypes) -> Loop:
                     if first >= tile_count:
                         first, image = 0, image + 1
 
-    limit = numba.float32 if kind.sums == "float32" else _INT
     numbers = numba.types.UniTuple(_INT, 7), numba.types.UniTuple(_INT, 5), _TAP_STEPS
-    finish = numba.types.BaseTuple.from_types((_INT, _INT, limit, limit), OutputStage)
+    stage = output_stage.numba_type(kind.sums == "float32")
     name = "_".join(["tiles", *map(str, kind)])
-    return compile_parallel(loop, name, *[ADDRESS] * 5, source(np.dtype(np.int64), 2), *numbers, finish)
+    return compile_parallel(loop, name, *[ADDRESS] * 5, source(np.dtype(np.int64), 2), *numbers, stage)
 
 
 def sums_of(
@@ -102,5 +102,5 @@ def sums_of(
     units = len(layout.pairs) * -(-len(table) // block) * groups * count
     cost = y.size * (0.25 + layout.taps * layout.depth * (4 if kind.depthwise else 1) / _PRODUCTS_PER_ELEMENT)
     arguments = x, weights, bias, y, table, as_constant(layout.pairs), counts, strides, walk
-    backend.parallel_for(loop_for(kind), units, cost, *arguments, OutputStage(layout.channels, *finish))
+    backend.parallel_for(loop_for(kind), units, cost, *arguments, OutputStage(*finish))
     return y

@@ -5,6 +5,8 @@ multiplies each channel by its own weight.
 """
 
 from collections.abc import Callable, Iterator
+from functools import reduce
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,17 @@ import numpy as np
 from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512, LANES
 from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, switch_on_size
-from harness.backends.cpu_acc.kernels.convolution_tiling import COUNT, FIRST_TAP, READS, ROWS, TAPS, WRITES
+from harness.backends.cpu_acc.kernels import output_stage
+from harness.backends.cpu_acc.kernels.convolution_tiling import (
+    COLUMNS,
+    COUNT,
+    FIRST_TAP,
+    READS,
+    ROWS,
+    TAPS,
+    WRITES,
+)
+from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 
 _HEIGHTS = 1, ROWS // 2, ROWS  # a tile with few pixels has code of its own
 
@@ -24,6 +36,7 @@ class TileTypes(NamedTuple):
     sums: str
     result: str
     depthwise: bool
+    rectified: bool = False  # see `output_stage.is_rectified`
 
     @property
     def weights(self) -> str:
@@ -52,17 +65,20 @@ class TapSteps(NamedTuple):
     joined: Any  # 1 if the taps along the last axis follow each other in the input, so that they are one run
 
 
-class OutputStage(NamedTuple):
-    """Holds what turns sums into results.
+class Channels(NamedTuple):
+    """Says where the constants of a tile's first channel are.
 
-    For integers, three rows of `channels` int32 follow the bias: multipliers, left shifts and right shifts.
-    With VNNI each tap then has a row, which takes the input's zero point out of its sum.
+    The first row is the bias. A tile that requantizes has all of `output_stage.requantization_rows`. With
+    VNNI each tap then has a row, which takes the input's zero point out of its sum.
     """
 
-    channels: Any
-    zero_point: Any
-    low: Any
-    high: Any
+    address: Any
+    pitch: Any  # of the rows
+
+
+_Column = tuple[
+    int, Value | None
+]  # a vector's first channel, and the channels from there on if it is the last
 
 
 def _size(dtype: str) -> int:
@@ -74,137 +90,133 @@ def _field(tile: Value, column: int) -> Value:
 
 
 def _taps(tile: Value, weights: Value, walk: TapSteps, across: Value) -> Iterator[tuple[Value, Value]]:
-    """Yields each tap's distance from the first one in the input, and the address of its weights."""
+    """Yields each tap's distance from the first one in the input, and the address of its weights.
+
+    It is one loop with three counters. For nested loops LLVM would keep each pixel's address at each level.
+    """
     plane, line, pixel = walk.input_steps
     w_plane, w_line, w_pixel = (step * walk.tap for step in walk.tap_steps)
-    first = weights + _field(tile, FIRST_TAP) * walk.tap
-    for i in repeat(_field(tile, TAPS)):
-        for j in repeat(_field(tile, TAPS + 1)):
-            for k in repeat(across):
-                yield i * plane + j * line + k * pixel, first + i * w_plane + j * w_line + k * w_pixel
+    first, down = weights + _field(tile, FIRST_TAP) * walk.tap, _field(tile, TAPS + 1)
+    counters = [Variable(across.like(0)) for _ in range(3)]
+    for _ in repeat(_field(tile, TAPS) * down * across):
+        i, j, k = (each.get() for each in counters)
+        yield i * plane + j * line + k * pixel, first + i * w_plane + j * w_line + k * w_pixel
+        in_line = k + 1 < across
+        j = in_line.choose(j, j + 1)
+        following = (j < down).choose(i, i + 1), (j < down).choose(j, 0), in_line.choose(k + 1, 0)
+        for counter, value in zip(counters, following, strict=True):
+            counter.set(value)
 
 
-def _output_stage(
-    kind: TileTypes, bias: Value, count: Value | None, finish: OutputStage
-) -> Callable[[Value], Value]:
-    """Returns a function that turns a vector of channels' sums into their results."""
-    if kind.sums == "float32":
-        limits = lanes.splat(finish.low), lanes.splat(finish.high)
-        return lambda sums: lanes.clamped(sums, *limits)
-    if kind.result == kind.sums:
-        return lambda sums: sums
-    scaling = [lanes.load(bias + finish.channels * 4 * row, np.int32, count) for row in (1, 2, 3)]
-    zero_point, low, high = (lanes.splat(lanes.converted(each, np.int32)) for each in finish[1:])
-    return lambda sums: lanes.converted(
-        lanes.clamped(lanes.rescaled(sums, *scaling) + zero_point, low, high), kind.result
+def _row(kind: TileTypes, address: Value, columns: list[_Column]) -> list[Value]:
+    return [lanes.load(address + at * _size(kind.sums), kind.sums, count) for at, count in columns]
+
+
+def _writer(
+    kind: TileTypes, channels: Channels, columns: list[_Column], out: Value, stage: OutputStage
+) -> Callable[[Value, list[list[Value]]], None]:
+    """Returns a function of a tile and its sums, by pixel and then by column, that stores their results."""
+    rows = range(1, output_stage.ROWS) if kind.result != kind.sums else ()
+    constants = zip(
+        *(_row(kind, channels.address + channels.pitch * row, columns) for row in rows), strict=True
     )
+    rescalers = [output_stage.rescaler(each, kind.rectified) for each in constants]
+
+    def write(tile: Value, sums: list[list[Value]]) -> None:
+        results = [each for pixel in sums for each in pixel]
+        if rescalers:
+            steps = [rescale(each) for rescale, each in zip(cycle(rescalers), results)]
+            results = output_stage.as_bytes(steps, stage)
+        elif kind.sums == "float32":
+            results = output_stage.clamped(results, stage)
+        writes, left = [out + _field(tile, WRITES + row) for row in range(len(sums))], columns[-1][1]
+        # Only AVX-512 masks a store for free, so elsewhere a pixel of whole vectors is stored as one.
+        for most in (0,) if left is None or HAS_AVX512 else switch_on_size(left, (LANES - 1, LANES)):
+            for row, to in enumerate(writes):
+                pixel = results[row * len(columns) : (row + 1) * len(columns)]
+                if most == LANES:
+                    lanes.store(reduce(lanes.joined, pixel), to)
+                    continue
+                for result, (at, count) in zip(pixel, columns, strict=True):
+                    lanes.store(result, to + at * _size(kind.result), count)
+
+    return write
 
 
-def _write(
+def _without_zero_point(
     kind: TileTypes,
     tile: Value,
-    sums: list[Variable],
-    out: Value,
-    count: Value | None,
-    bias: Value,
-    finish: OutputStage,
-) -> None:
-    result = _output_stage(kind, bias, count, finish)
-    for row, total in enumerate(sums):
-        lanes.store(result(total.get()), out + _field(tile, WRITES + row), count)
-
-
-def _starts(
-    kind: TileTypes,
-    tile: Value,
-    bias: Value,
-    columns: list[tuple[int, Value | None]],
+    bias: list[Value],
+    channels: Channels,
+    columns: list[_Column],
     walk: TapSteps,
-    finish: OutputStage,
 ) -> list[Value]:
-    """Returns the initial sums for each vector of channels."""
-
-    def vectors(row: Value) -> list[Value]:
-        return [lanes.load(row + at * _size(kind.sums), kind.sums, count) for at, count in columns]
-
-    if kind.per_lane < 4:
-        return vectors(bias)
-    starts, size = list(map(Variable, vectors(bias))), finish.channels * 4
-    for _, row in _taps(tile, bias + size * 4, walk._replace(tap=size), _field(tile, TAPS + 2)):
-        for start, vector in zip(starts, vectors(row), strict=True):
+    """Returns the initial sums of a tile that multiplies bytes."""
+    starts, first = list(map(Variable, bias)), channels.address + channels.pitch * output_stage.ROWS
+    for _, row in _taps(tile, first, walk._replace(tap=channels.pitch), _field(tile, TAPS + 2)):
+        for start, vector in zip(starts, _row(kind, row, columns), strict=True):
             start.set(start.get() + vector)
     return [start.get() for start in starts]
 
 
 def dense(
-    kind: TileTypes,
-    tile: Value,
-    x: Value,
-    weights: Value,
-    bias: Value,
-    out: Value,
-    channels: Value,
-    walk: TapSteps,
-    finish: OutputStage,
-) -> None:
-    """Multiplies a tile's pixels by one panel of weights, which has `channels` output channels."""
-    step, across = _size(kind.weights), _field(tile, TAPS + 2)
+    kind: TileTypes, table: Value, tiles: Value, x: Value, weights: Value, channels: Channels, out: Value,
+    count: Value, walk: TapSteps, stage: OutputStage,
+) -> None:  # fmt: skip
+    """Multiplies the pixels of some tiles by one panel of weights, which has `count` output channels."""
+    step = _size(kind.weights)
     add_products = lanes.add_byte_products if kind.per_lane == 4 else lanes.add_products
-    runs = (walk.joined > 0).choose(across.like(1), across)
-    steps = (walk.joined > 0).choose(across, 1) * walk.steps
-    for width in switch_on_size(channels, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
-        columns = [(at, channels - at if at + LANES == width else None) for at in range(0, width, LANES)]
-        starts = _starts(kind, tile, bias, columns, walk, finish)
-        for height in switch_on_size(_field(tile, COUNT), _HEIGHTS):
-            reads = [x + _field(tile, READS + row) for row in range(height)]
-            sums = [[Variable(start) for _ in reads] for start in starts]
-            for distance, own in _taps(tile, weights, walk, runs):
-                for i in repeat(steps):
-                    row = [lanes.load(own + i * walk.row + at * step, kind.weights) for at, _ in columns]
-                    for pixel, read in enumerate(reads):
-                        number = lanes.splat(lanes.number(read + (distance + i * step), kind.weights))
-                        for column, vector in zip(sums, row, strict=True):
-                            column[pixel].set(add_products(column[pixel].get(), number, vector))
-            for (at, count), column in zip(columns, sums, strict=True):
-                to, own_bias = out + at * _size(kind.result), bias + at * _size(kind.sums)
-                _write(kind, tile, column, to, count, own_bias, finish)
+    for width in switch_on_size(count, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
+        columns = [(at, count - at if at + LANES == width else None) for at in range(0, width, LANES)]
+        bias, write = _row(kind, channels.address, columns), _writer(kind, channels, columns, out, stage)
+        for index in repeat(tiles):
+            tile = table + index * (8 * COLUMNS)
+            across = _field(tile, TAPS + 2)
+            steps = (walk.joined > 0).choose(across, 1) * walk.steps
+            runs = (steps > 0).choose((walk.joined > 0).choose(across.like(1), across), 0)
+            starts = bias
+            if kind.per_lane == 4:
+                starts = _without_zero_point(kind, tile, bias, channels, columns, walk)
+            for height in switch_on_size(_field(tile, COUNT), _HEIGHTS):
+                reads = [x + _field(tile, READS + row) for row in range(height)]
+                sums = [list(map(Variable, starts)) for _ in reads]
+                for distance, own in _taps(tile, weights, walk, runs):
+                    for i in repeat(lanes.at_least_one(steps)):
+                        row = [lanes.load(own + i * walk.row + at * step, kind.weights) for at, _ in columns]
+                        for read, pixel in zip(reads, sums, strict=True):
+                            at = lanes.indexed(read, distance + i * step)
+                            number = lanes.splat(lanes.number(at, kind.weights))
+                            for total, vector in zip(pixel, row, strict=True):
+                                total.set(add_products(total.get(), number, vector))
+                write(tile, [[total.get() for total in pixel] for pixel in sums])
 
 
 def depthwise(
-    kind: TileTypes,
-    tile: Value,
-    x: Value,
-    weights: Value,
-    bias: Value,
-    out: Value,
-    channels: Value,
-    walk: TapSteps,
-    finish: OutputStage,
-    panel: Value,
-    zero_point: Value,
-) -> None:
-    """Computes all channels of a depthwise tile.
+    kind: TileTypes, tile: Value, x: Value, weights: Value, channels: Channels, out: Value, count: Value,
+    walk: TapSteps, stage: OutputStage, panel: Value, zero_point: Value,
+) -> None:  # fmt: skip
+    """Computes all `count` channels of a depthwise tile, for the layers that `depthwise.py` does not take.
 
     Bytes need no pass that widens them: the second weight of each lane is 0, and the input's zero point is
     summed like one more pixel, whose sum is then subtracted from the others.
     """
     is_bytes, zeros = _size(kind.x) == 1, lanes.splat(lanes.converted(zero_point, np.int32))
-    for height in switch_on_size(_field(tile, COUNT), tuple(sorted({2, *_HEIGHTS}))):
+    for height in switch_on_size(_field(tile, COUNT), _HEIGHTS):
         reads = [x + _field(tile, READS + row) for row in range(height)]
-        for i in repeat(lanes.vectors_for(channels)):
+        for i in repeat(lanes.vectors_for(count)):
             at = i * LANES
-            for most in switch_on_size(channels - at, (LANES - 1, LANES)):
-                count, own_bias = channels - at if most < LANES else None, bias + at * _size(kind.sums)
-                start = lanes.load(own_bias, kind.sums, count)
+            own_channels = channels._replace(address=channels.address + at * _size(kind.sums))
+            for most in switch_on_size(count - at, (LANES - 1, LANES)):
+                left = count - at if most < LANES else None
+                (start,) = _row(kind, own_channels.address, [(0, left)])
                 sums, shared = [Variable(start) for _ in reads], Variable(start.like(0))
                 for distance, own in _taps(tile, weights + i * panel, walk, _field(tile, TAPS + 2)):
                     row = lanes.load(own, kind.weights)
                     for total, read in zip(sums, reads, strict=True):
-                        values = lanes.load(read + (distance + at * _size(kind.x)), kind.x, count)
+                        values = lanes.load(read + (distance + at * _size(kind.x)), kind.x, left)
                         values = lanes.converted(values, np.int32, kind.x == "uint8") if is_bytes else values
                         total.set(lanes.add_products(total.get(), values, row))
                     if is_bytes:
                         shared.set(lanes.add_products(shared.get(), zeros, row))
-                for total in sums if is_bytes else ():
-                    total.set(total.get() - shared.get())
-                _write(kind, tile, sums, out + at * _size(kind.result), count, own_bias, finish)
+                write = _writer(kind, own_channels, [(0, left)], out + at * _size(kind.result), stage)
+                write(tile, [[total.get() - shared.get() if is_bytes else total.get()] for total in sums])

@@ -1,0 +1,82 @@
+"""CpuAcc's shorter paths for convolutional networks give CpuRef's results."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from models import tensor
+
+import harness
+from harness.model import Quantization, write_model
+from harness.ops.builder import GraphBuilder, outputs_for
+
+
+def codes(rng, shape, dtype):
+    return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def layer(op, inputs, quantization=None, **options):
+    g, (y,) = GraphBuilder(), outputs_for(op, inputs, options, ["y"])
+    y = replace(y, quantization=Quantization.per_tensor(*quantization)) if quantization else y
+    g.add(op, inputs, y, options)
+    return write_model(g.graph(y))
+
+
+def constant(name, values, quantization=None):
+    return tensor(name, values.shape, values.dtype, quantization, data=values)
+
+
+def assert_as_cpu_ref(model, *inputs):
+    (wanted,) = harness.get_backend("CpuRef").load(model).run(list(inputs))
+    assert len(np.unique(wanted)) > 2
+    for threads in (1, 3):
+        (got,) = harness.get_backend("CpuAcc", threads=threads).load(model).run(list(inputs))
+        np.testing.assert_array_equal(got, wanted)
+
+
+def window(stride=1, dilation=1, padding="SAME"):
+    dilations = {"dilation_h_factor": dilation, "dilation_w_factor": dilation}
+    return {"padding": padding, "stride_h": stride, "stride_w": stride, **dilations}
+
+
+@pytest.mark.parametrize(("taps", "stride"), [((3, 3), 1), ((2, 5), 2)])
+@pytest.mark.parametrize(
+    ("shape", "dilation", "padding"),
+    [
+        ((1, 1, 1, 16), 1, "SAME"),
+        ((2, 5, 13, 19), 1, "VALID"),
+        ((2, 9, 35, 40), 2, "SAME"),
+        ((1, 4, 5, 33), 7, "SAME"),
+        ((3, 61, 67, 129), 1, "SAME"),
+    ],
+)
+def test_a_float_depthwise_layer(taps, stride, shape, dilation, padding):
+    rng = np.random.default_rng(0)
+    sizes = shape, (1, *taps, shape[-1]), shape[-1]
+    x, weights, bias = (rng.integers(-9, 9, size).astype("f4") for size in sizes)  # sums of these are exact
+    inputs = tensor("x", shape), constant("w", weights), constant("b", bias)
+    assert_as_cpu_ref(layer("DEPTHWISE_CONV_2D", inputs, **window(stride, dilation, padding)), x)
+
+
+def test_an_infinite_weight_does_not_meet_the_padding():
+    x, weights = np.arange(1, 145, dtype="f4").reshape(1, 3, 3, 16), np.ones((1, 3, 3, 16), "f4")
+    weights[0, 0, 0] = np.inf
+    inputs = tensor("x", x.shape), constant("w", weights), constant("b", np.zeros(16, "f4"))
+    assert_as_cpu_ref(layer("DEPTHWISE_CONV_2D", inputs, **window()), x)
+
+
+@pytest.mark.parametrize(("dtype", "activation"), [("int8", "NONE"), ("uint8", "RELU")])
+@pytest.mark.parametrize("op", ["CONV_2D", "DEPTHWISE_CONV_2D"])
+@pytest.mark.parametrize(("factor", "reach"), [(2.5, 2), (0.5, 3), (0.25, 4), (0.0031, 127), (2.0**-25, 127)])
+def test_requantization_at_ties_and_at_any_shift(op, dtype, activation, factor, reach):
+    rng, middle, channels = np.random.default_rng(0), 128 * (dtype == "uint8"), 27
+    sizes = (2, 6, 11, channels), (channels if op == "CONV_2D" else 1, 3, 3, channels)
+    x, weights = ((rng.integers(-reach, reach, size) + middle).astype(dtype) for size in sizes)
+    bias = (rng.uniform(-50, 50, channels) / factor).astype(np.int32)
+    inputs = (
+        tensor("x", x.shape, dtype, (1.0, middle - 1)),
+        constant("w", weights, (factor, middle)),
+        constant("b", bias, (factor, 0)),
+    )
+    options = window() | {"fused_activation_function": activation}
+    assert_as_cpu_ref(layer(op, inputs, (1.0, middle - 9), **options), x)
