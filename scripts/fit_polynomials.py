@@ -5,6 +5,7 @@ or a weighted fit where the error counts less at one end.
 """
 
 import mpmath as mp
+import numpy as np
 
 mp.mp.dps = 50
 HALF_LN2 = mp.log(2) / 2 + mp.mpf("0.001")  # with room for a rounded reduction
@@ -43,11 +44,23 @@ FITS = {
         (-HALF_LN2, HALF_LN2),
         6,
     ),
-    "LOG": (
-        "(log(1 + f) - f) / f^2 for 1 + f from 3/4 to 3/2",
-        (lambda f: -mp.hyp2f1(1, 2, 3, -f) / 2, lambda f: f * f / mp.log1p(f)),
-        (-0.25, 0.5),
-        8,
+    "EIGHTH_EXP": (
+        "(exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 16",
+        (lambda r: mp.hyp1f1(1, 3, r) / 2, lambda r: r * r),
+        (-HALF_LN2 / 8, HALF_LN2 / 8),
+        2,
+    ),
+    "TANH": (
+        "(tanh(r) - r) / r^3 in r^2, for |r| <= ln(2) / 4",
+        (lambda s: (mp.tanh(mp.sqrt(s)) / mp.sqrt(s) - 1) / s, lambda s: s),
+        (0, (HALF_LN2 / 2) ** 2),
+        2,
+    ),
+    "ATANH": (
+        "2 * (atanh(z) - z) / z^3 in z^2, for |z| <= 1/5",
+        (lambda s: 2 * mp.hyp2f1(1, 1.5, 2.5, s) / 3, lambda s: s / 2),
+        (0, 0.04),
+        3,
     ),
     "SIN": (
         "(sin(r) - r) / r^3 in r^2, for |r| <= pi / 2",
@@ -77,7 +90,19 @@ FITS["SHORT_SIN"] = (
     (0, (mp.pi / 2 + mp.mpf("0.15")) ** 2),
     4,
 )
-FITS["FAST_LOG"] = (*FITS["LOG"][:3], 4)
+FITS["FAST_LOG"] = (
+    "(log(1 + f) - f) / f^2 for 1 + f from 3/4 to 3/2",
+    (lambda f: -mp.hyp2f1(1, 2, 3, -f) / 2, lambda f: f * f / mp.log1p(f)),
+    (-0.25, 0.5),
+    4,
+)
+PIECE_WIDTH = 105 / 128  # seven pieces reach to where Phi(-a) is below 2^-24
+
+
+def tail_piece(number):
+    """Phi(-a) as a polynomial in the distance from `number` widths. The first piece starts at 0."""
+    interval = (-PIECE_WIDTH / 2 * (number > 0), PIECE_WIDTH / 2)
+    return mp.chebyfit(lambda r: mp.ncdf(-r - number * PIECE_WIDTH), interval, 7, error=True, asc=True)
 
 
 def module():
@@ -90,6 +115,11 @@ def module():
         lines += ["", f"# {meaning}; off by at most {float(error):.1e}", f"{name} = ("]
         lines += [f"    {float(coefficient)!r}," for coefficient in reversed(coefficients)]
         lines += [")"]
+    pieces, errors = zip(*map(tail_piece, range(7)), strict=True)
+    lines += ["", f"# Phi(-a) in r, for a = i * PIECE_WIDTH + r; off by at most {float(max(errors)):.1e}"]
+    lines += [f"PIECE_WIDTH = {PIECE_WIDTH}", "NORMAL_TAIL_PIECES = ("]
+    lines += [f"    ({', '.join(str(np.float32(float(c))) for c in reversed(each))})," for each in pieces]
+    lines += [")"]
     return "\n".join(lines) + "\n"
 
 

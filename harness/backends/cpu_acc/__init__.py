@@ -1,12 +1,12 @@
 """CpuAcc: vectorized kernels compiled by numba.
 
-It uses branch-free polynomials that `scripts/fit_polynomials.py` fits. float16 is computed in float32.
+It uses polynomials that `scripts/fit_polynomials.py` fits. float16 is computed in float32.
 Averages, softmaxes, norms, BATCH_NORM, SELU_GRAD, TAN and GELU's tanh form are computed in float64. Plain
-GELU is not, so below 0 it uses `strict`'s floor. Angles above 2^20 go to the C library.
+GELU is not, so below 0 it uses `strict`'s floor. Angles above 2^18 (2^20 for TAN) go to the C library.
 
-With `fast_math`, the reciprocal estimate is AVX-512's own for a float32 node that is not fused into an
-elementwise one, and otherwise made from the float's bits. Either way an element's result does not depend on
-its place.
+On x86-64, EXP, LOGISTIC and GELU look up small tables in a float32 node that is not fused into an elementwise
+one, and otherwise use longer polynomials. Likewise the reciprocal estimate of `fast_math` is AVX-512's own
+or made from the float's bits. Either way an element's result does not depend on its place or its neighbours.
 
 `harness/backends/cpu_acc/` has three layers. `kernels/` computes the operators, `runtime/` runs their
 loops, and `jit/` compiles them. Each imports only those after it, and `backend.py` stands between the first
@@ -21,7 +21,7 @@ two.
 - In runtime/, `thread_pool.py`: Makes that call, on one thread or on several that claim parts of each
   launch.
 - In runtime/, `memory.py`, `strided.py`: Allocate arrays, and copy between views.
-- In kernels/, `functions.py`, `floats.py`: The float32 functions, as vector code.
+- In kernels/, `functions.py`, `floats.py`, `slow_paths.py`: The float32 functions, as vector code.
 - In kernels/, `loops.py`, `elementwise_loop.py`, `broadcasting.py`: The loop around an elementwise
   function; broadcasting, compiled once for all of them.
 - In kernels/, `convolution*.py`, `weight_packing.py`: Convolutions and products: 8 pixels by 48 channels in

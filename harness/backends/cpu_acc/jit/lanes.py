@@ -3,6 +3,7 @@
 Memory is reached by address. Nothing here checks one: the caller must.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,7 @@ def avx512_registers(x: Value) -> int:
 
 
 def float_part(name: str, x: Value, *others: Value | int) -> Value:
-    """Applies AVX-512's scalef, getexp, getmant, rcp14 or rsqrt14 to 1, 2, 4 or more registers."""
+    """Applies AVX-512's scalef, rcp14 or rsqrt14 to 1, 2, 4 or more registers."""
     if avx512_registers(x) > 1:
         pairs = [halves(each) if isinstance(each, Value) else (each, each) for each in others]
         return joined(*(float_part(name, halves(x)[at], *(pair[at] for pair in pairs)) for at in (0, 1)))
@@ -128,6 +129,29 @@ def float_part(name: str, x: Value, *others: Value | int) -> Value:
     if name.endswith("14"):
         return _call(x, f"llvm.x86.avx512.{name}.ps.512", x.code.type, *given)
     return _call(x, f"llvm.x86.avx512.mask.{name}.ps.512", x.code.type, *given, _INDEX(4))  # round as usual
+
+
+def registers(x: Value) -> int:
+    """Returns how many AVX2 or AVX-512 registers x fills with 32-bit lanes: 0 for a scalar, or on Arm."""
+    return getattr(x.code.type, "count", 0) // LANES if HAS_AVX2 else 0
+
+
+def look_up(table: Sequence[float], index: Value) -> Value:
+    """Returns table[index & 7] from eight float32, by permuting a register. `index` must fill `registers`."""
+    if registers(index) > 1:
+        return joined(*(look_up(table, half) for half in halves(index)))
+    kind = _type(np.float32, LANES)
+    name = "avx512.permvar.sf.512" if HAS_AVX512 else "avx2.permps"
+    return _call(index, f"llvm.x86.{name}", kind, kind([*map(float, table)] * (LANES // 8)), index.code)
+
+
+def rough_inverse_root(x: Value) -> Value:
+    """Estimates 1 / sqrt(x) to 11 bits or more. x must fill `registers`."""
+    if registers(x) > 1:
+        return joined(*map(rough_inverse_root, halves(x)))
+    if HAS_AVX512:
+        return float_part("rsqrt14", x)
+    return _call(x, "llvm.x86.avx.rsqrt.ps.256", x.code.type, x.code)
 
 
 def is_nan(vector: Value) -> Value:

@@ -5,6 +5,7 @@ own lists and loops therefore unroll the code, which keeps a tile of sums in reg
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from llvmlite import ir
@@ -116,11 +117,14 @@ def switch_on_size(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
     builder.position_at_end(end)
 
 
-def _staged_argument(builder: Any, kind: Any, code: Any) -> Any:
+def staged_argument(builder: Any, kind: Any, code: Any) -> Any:
+    """Turns numba's value into what a staged function takes: None, a `Value`, or a sequence of those."""
+    if kind == types.none:
+        return None
     if not isinstance(kind, types.BaseTuple):
         return Value(builder, code)
     members = [
-        _staged_argument(builder, *each)
+        staged_argument(builder, *each)
         for each in zip(kind, cgutils.unpack_tuple(builder, code), strict=True)
     ]
     return kind.instance_class(*members) if isinstance(kind, types.BaseNamedTuple) else members
@@ -130,25 +134,26 @@ def staged(function: Callable[..., None]) -> Any:
     """Makes a staged function callable from compiled code. Numbers, also in tuples, arrive as `Value`s."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function(*_staged_argument(builder, signature.args[0], arguments[0]))
+        function(*staged_argument(builder, signature.args[0], arguments[0]))
         return context.get_dummy_value()
 
     return intrinsic(lambda _, *given: (types.void(types.StarArgTuple.from_types(given)), generate))
 
 
 def any_width(function: _Function) -> _Function:
-    """Lets compiled code call a staged function of a float32, with or without None as a second argument.
+    """Lets compiled code call a staged function of a float32.
 
-    Staged code can also call the function with a vector of any length.
+    It may have a second argument, which is None or a tuple of float32. Staged code can also call the function
+    with vectors of any length.
     """
 
     def typer(x: Any, constants: Any = None) -> Any:
         return x if x == types.float32 else None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return function(Value(builder, arguments[0]), *[None] * (len(arguments) - 1)).code
+        return function(*map(partial(staged_argument, builder), signature.args, arguments)).code
 
     type_callable(function)(lambda _: typer)
-    lower_builtin(function, types.float32, types.VarArg(types.none))(generate)
+    lower_builtin(function, types.float32, types.VarArg(types.Any))(generate)
     vars(function)["takes_vectors"] = True
     return function

@@ -14,7 +14,7 @@ from harness.backends.cpu_acc.kernels.floats import (
     rough_reciprocal,
     whole_and_power,
 )
-from harness.backends.cpu_acc.kernels.functions import LN2, log
+from harness.backends.cpu_acc.kernels.functions import LN2, log_from
 
 
 def _exp2(x: Value, factor: float, low: int, high: int) -> tuple[Value, Value]:
@@ -51,5 +51,10 @@ def fast_tanh(x: Value, _: None) -> Value:
 
 @any_width
 def fast_log(x: Value, _: None) -> Value:
-    """Computes log(x) with a shorter polynomial. A subnormal counts as the smallest normal number."""
-    return log((x > 0).choose(at_least(x, TINY), x), FAST_LOG)
+    """Computes log(x) with a short polynomial. A subnormal counts as the smallest normal number."""
+
+    def of_mantissa(m: Value) -> Value:
+        f = m - 1
+        return fma(f * f, polynomial(f, FAST_LOG), f)
+
+    return log_from((x > 0).choose(at_least(x, TINY), x), of_mantissa)

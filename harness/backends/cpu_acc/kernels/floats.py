@@ -13,9 +13,8 @@ from harness.backends.cpu_acc.kernels.coefficients import FAST_RECIPROCAL
 TINY = 2.0**-126  # the smallest normal number
 # Adding this rounds to an integer, and leaves that integer in the sum's low bits.
 ROUNDER = 1.5 * 2**23
+LARGEST = float(np.finfo(np.float32).max)
 _THREE_QUARTERS = 0x3F400000
-# For getmant, which with these gives NaN for a negative number.
-_NEAR_ONE, _EVEN_EXPONENT = 0b1111, 0b1101  # from 3/4 to 3/2; from 1/2 to 2
 
 
 def bits(x: Value) -> Value:
@@ -49,7 +48,7 @@ def at_most(x: Value, high: float) -> Value:
     return (x > high).choose(x.like(high), x)
 
 
-def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(x: Value, coefficients: Sequence[Operand]) -> Value:
     """Evaluates a polynomial. The highest power's coefficient comes first."""
     return reduce(lambda total, term: fma(total, x, term), coefficients[1:], x.like(coefficients[0]))
 
@@ -63,6 +62,19 @@ def whole_and_power(x: Value, factor: Operand, bias: int = 0) -> tuple[Value, Va
     return rounded - (ROUNDER + 127 + bias), from_bits(bits(rounded) << 23)
 
 
+def eighths_and_power(x: Value, factor: float, bias: int = 0) -> tuple[Value, Value]:
+    """Returns the multiple k of 1/8 that is nearest to x * factor, and 2^(k + bias), which must be normal.
+
+    x must fill `lanes.registers`.
+    """
+    rounded = fma(x, factor, ROUNDER / 8)
+    # The shift moves k's whole part into the exponent. Its eighths land below that, so the table lacks them.
+    eighths = np.arange(8, dtype=np.int32)
+    table = (2 ** (eighths / 8 + bias)).astype(np.float32).view(np.int32) - (eighths << 20)
+    power = bits(lanes.look_up(table.view(np.float32).tolist(), bits(rounded))) + (bits(rounded) << 20)
+    return rounded - ROUNDER / 8, from_bits(power)
+
+
 def scaled(x: Value, k: Value) -> Value:
     """Computes x * 2^k with one rounding, for x near 1 and a whole k within 200 of 0."""
     if lanes.avx512_registers(x):
@@ -71,39 +83,18 @@ def scaled(x: Value, k: Value) -> Value:
     return x * from_bits(both >> 1 << 23) * from_bits(both - (both >> 1) << 23)
 
 
-def _parts(x: Value, interval: int) -> tuple[Value, Value]:
-    m = lanes.float_part("getmant", x, interval)
-    return lanes.float_part("getexp", x) - lanes.float_part("getexp", m), m
+def split_normal(x: Value) -> tuple[Value, Value]:
+    """Returns (k * 2^23, m) with x = 2^k * m and m from 3/4 to 3/2, for a positive normal x."""
+    exponent = (bits(x) - _THREE_QUARTERS) & -(1 << 23)
+    return lanes.converted(exponent, np.float32), from_bits(bits(x) - exponent)
 
 
 def split(x: Value) -> tuple[Value, Value]:
-    """Returns (k, m) with x = 2^k * m and m from 3/4 to 3/2. If log2(x) is not finite, k is log2(x)."""
-    if lanes.avx512_registers(x):
-        return _parts(x, _NEAR_ONE)
+    """Does what `split_normal` does, for any x. If log2(x) is not finite, the first result is log2(x)."""
     subnormal = x < TINY
-    pattern = bits(subnormal.choose(x * 2.0**23, x)) - _THREE_QUARTERS
-    k = lanes.converted(pattern >> 23, np.float32) - subnormal.choose(x.like(23), 0)
+    k, m = split_normal(subnormal.choose(x * 2.0**23, x))
     special = (x < 0).choose(x.like(math.nan), (x <= 0).choose(x.like(-math.inf), x))
-    return ((x > 0) & (x < math.inf)).choose(k, special), from_bits((pattern & 0x7FFFFF) + _THREE_QUARTERS)
-
-
-def _root_by_products(x: Value) -> Value:
-    """Computes a square root by Markstein's method: a Newton step, then the exact residual."""
-    k, m = _parts(x, _EVEN_EXPONENT)
-    estimate = lanes.float_part("rsqrt14", m)
-    y, half = m * estimate, estimate * 0.5
-    step = exact_fma(-y, half, 0.5)
-    y, half = exact_fma(y, step, y), exact_fma(half, step, half)
-    y = lanes.float_part("scalef", exact_fma(exact_fma(-y, y, m), half, y), k * 0.5)
-    return lanes.function("copysign", y, x)
-
-
-def root(x: Value) -> Value:
-    """Computes a correctly rounded square root. With AVX-512, half of the lanes avoid the slow divider."""
-    if lanes.avx512_registers(x) < 2:
-        return lanes.function("sqrt", x)
-    low, high = lanes.halves(x)
-    return lanes.joined(lanes.function("sqrt", low), _root_by_products(high))
+    return ((x > 0) & (x < math.inf)).choose(k - subnormal.choose(x.like(23 << 23), 0), special), m
 
 
 def rough_reciprocal(x: Value) -> Value:

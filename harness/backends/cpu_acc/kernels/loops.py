@@ -12,14 +12,9 @@ from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
 from harness.backends.cpu_acc.jit.primitives import (
     Number,
     Scalar,
-    bits32,
-    fabs,
-    from_bits32,
     from_half,
-    i32,
     scalar,
     to_half,
-    u64,
 )
 from harness.backends.cpu_acc.kernels import broadcasting
 from harness.backends.cpu_acc.kernels.elementwise_loop import map_elements
@@ -28,8 +23,6 @@ from harness.delegate import Kernel
 from harness.model import Array, Operation
 
 Epilogue = tuple[Scalar, Any]  # a function of one result and of constants, and those constants
-
-_BLOCK = 1 << 10  # elements that are checked for the slow path at a time, and stay in the cache
 
 
 @scalar
@@ -71,46 +64,16 @@ def _unary_loop(
     )
 
 
-@cache
-def _loop_with_slow_path(
-    function: Scalar, is_out_of_range: Scalar, slow: Scalar, dtype: np.dtype[Any]
-) -> Loop:
-    stored, load, store = storage(dtype)
-    each = map_elements(load, [function], store)
-
-    def loop(start: int, stop: int, x: Array, out: Array, constants: None) -> None:
-        for block in range(start, stop, _BLOCK):
-            first, end, largest = u64(block), u64(min(block + _BLOCK, stop)), i32(0)
-            for i in range(first, end):  # magnitudes are in the order of their bits, with NaN on top
-                largest = max(largest, bits32(fabs(load(x[i]))))
-            if is_out_of_range(from_bits32(largest)):
-                for i in range(first, end):
-                    value = load(x[i])
-                    out[i] = store(slow(value) if is_out_of_range(value) else function(value, constants))
-            else:
-                each(block, min(block + _BLOCK, stop), (x,), out, (constants,))
-
-    return compile_parallel(loop, loop_name(function, dtype), source(stored), target(stored), numba.none)
-
-
 def unary(
     backend: CpuAcc,
     function: Scalar,
     dtype: np.dtype[Any],
     constants: Any,
-    slow_path: tuple[Scalar, Scalar] | None = None,
     result_dtype: np.dtype[Any] | None = None,
 ) -> Kernel:
-    """Returns a kernel that applies `function(x, constants)` to each element.
-
-    `slow_path` is a test and a slower function for the inputs that `function` cannot take. The test must hold
-    for NaN and for every magnitude above some limit.
-    """
+    """Returns a kernel that applies `function(x, constants)` to each element."""
     result_dtype = result_dtype or dtype
-    if slow_path:
-        loop = _loop_with_slow_path(function, *slow_path, dtype)
-    else:
-        loop = _unary_loop(function, dtype, numba.typeof(constants), result_dtype)
+    loop = _unary_loop(function, dtype, numba.typeof(constants), result_dtype)
 
     def kernel(x: Array, out: Array | None = None) -> Array:
         result = allocate(x.shape, result_dtype) if out is None else out

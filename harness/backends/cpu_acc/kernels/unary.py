@@ -1,12 +1,11 @@
 """Computes the operators of one input. Each function takes the element and the node's constants."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 from harness.backends import fused
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit import primitives
+from harness.backends.cpu_acc.jit import lanes, primitives
 from harness.backends.cpu_acc.jit.primitives import Number, Scalar, f32, scalar
 from harness.backends.cpu_acc.jit.staging import Value, any_width
 from harness.backends.cpu_acc.kernels import double_functions, fast_functions, floats, functions, loops
@@ -22,15 +21,12 @@ def kernel(
     types: Names = FLOATS,
     constants: Callable[[Operation], Any] = lambda _: None,
     where: Options | None = None,
-    slow_path: tuple[Scalar, Scalar] | None = None,
     compiled: Callable[[Scalar], Scalar] = scalar,
 ) -> Callable[[Scalar], Scalar]:
     def add(function: Scalar) -> Scalar:
         @CpuAcc.prepare(ops, types, where=where, in_place=True)
         def prepare(backend: CpuAcc, node: Operation) -> Kernel:
-            return loops.unary(
-                backend, _chosen(backend, function), node.output.dtype, constants(node), slow_path
-            )
+            return loops.unary(backend, _chosen(backend, function), node.output.dtype, constants(node))
 
         return compiled(function)
 
@@ -45,9 +41,9 @@ def float_limits(node: Operation) -> tuple[Number, ...]:
     return tuple(map(f32, fused.real_limits(node)))
 
 
-@kernel(("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), constants=float_limits)
-def clamp(x: Number, limits: Any) -> Number:
-    return primitives.clamp(x, limits[0], limits[1])
+@kernel(("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), constants=float_limits, compiled=any_width)
+def clamp(x: Value, limits: Any) -> Value:
+    return lanes.clamped(x, *limits)
 
 
 @kernel("LEAKY_RELU", constants=lambda node: f32(node.options["alpha"]))
@@ -67,7 +63,7 @@ def tanh(x: Value, _: None) -> Value:
 
 @kernel("ELU", compiled=any_width)
 def elu(x: Value, _: None) -> Value:
-    return (x < 0).choose(functions.expm1(x), x)
+    return (floats.bits(x) < 0).choose(functions.expm1(x), x)  # the sign bit needs no comparison
 
 
 def selu_slopes(node: Operation) -> tuple[float, float]:
@@ -91,10 +87,10 @@ def identity(x: Number, _: None) -> Number:
     return x
 
 
-@kernel("HARD_SWISH")
-def hard_swish(x: Number, _: None) -> Number:
-    x = primitives.clamp(x, f32(-3), f32(math.inf))
-    return x * primitives.clamp((x + f32(3)) * f32(1 / 6), f32(-math.inf), f32(1))
+@kernel("HARD_SWISH", compiled=any_width)
+def hard_swish(x: Value, _: None) -> Value:
+    x = floats.at_least(x, -3)
+    return x * floats.at_most((x + 3) * (1 / 6), 1)
 
 
 @kernel("GELU", where={"approximate": False}, compiled=any_width)
@@ -144,7 +140,7 @@ def square(x: Number, _: None) -> Number:
 
 @kernel("SQRT", compiled=any_width)
 def sqrt(x: Value, _: None) -> Value:
-    return floats.root(x)
+    return functions.root(x)
 
 
 @kernel("RSQRT")
@@ -162,43 +158,37 @@ def log(x: Value, _: None) -> Value:
     return functions.log(x)
 
 
-# A very large angle needs hundreds of bits of pi, which the C library has. Its float32 functions are several
-# times faster there than its float64 ones.
-
-
-@scalar
-def _is_large_angle(x: Number) -> Number:
-    return not primitives.fabs(x) <= f32(functions.SINUSOID_LIMIT)
-
-
-@scalar
-def libm_sin(x: Number) -> Number:
-    return math.sin(x)
-
-
-@scalar
-def libm_cos(x: Number) -> Number:
-    return math.cos(x)
-
-
-@scalar
-def libm_tan(x: Number) -> Number:
-    return math.tan(x)
-
-
-@kernel("TAN", slow_path=(_is_large_angle, libm_tan))
-def tan(x: Number, _: None) -> Number:
-    return double_functions.tan(x)
-
-
-@kernel("SIN", slow_path=(_is_large_angle, libm_sin), compiled=any_width)
+@kernel("SIN", "float32", compiled=any_width)
 def sin(x: Value, _: None) -> Value:
     return functions.sin(x)
 
 
-@kernel("COS", slow_path=(_is_large_angle, libm_cos), compiled=any_width)
+@kernel("COS", "float32", compiled=any_width)
 def cos(x: Value, _: None) -> Value:
     return functions.cos(x)
+
+
+@kernel("TAN", "float32", compiled=any_width)
+def tan(x: Value, _: None) -> Value:
+    return functions.tan(x)
+
+
+# No float16 is a large angle. Without a call to the C library for those, LLVM can vectorize these loops.
+
+
+@kernel("SIN", "float16", compiled=any_width)
+def half_sin(x: Value, _: None) -> Value:
+    return functions.moderate_sin(x)
+
+
+@kernel("COS", "float16", compiled=any_width)
+def half_cos(x: Value, _: None) -> Value:
+    return functions.moderate_cos(x)
+
+
+@kernel("TAN", "float16", compiled=any_width)
+def half_tan(x: Value, _: None) -> Value:
+    return functions.moderate_tan(x)
 
 
 @kernel(tables.OPERATORS, QUANTIZED, constants=tables.table)

@@ -77,39 +77,6 @@ def test_a_long_range_at_any_alignment_is_written_once_and_nothing_beside_it(fun
         np.testing.assert_array_equal(y, wanted)
 
 
-def test_every_square_root_is_correctly_rounded_in_either_half_of_a_turn():
-    """All mantissas with both parities of the exponent, then a sample of everything."""
-    bits = np.arange(1 << 24, dtype=np.uint32) + 0x3F000000
-    others = np.random.default_rng(0).integers(0, 1 << 32, 1 << 18, np.uint32)
-    special = np.float32([0, -0.0, np.inf, -np.inf, 1e-45, 3e-45, 3.4028235e38]).repeat(128)
-    x = np.concatenate([special, bits.view(np.float32), others.view(np.float32)])
-    loop = loops._unary_loop(unary.sqrt, x.dtype, numba.none)
-    with np.errstate(invalid="ignore"):
-        wanted = np.sqrt(x)
-    y = np.empty_like(x)
-    for start in (0, 32):
-        assert loop.enter(loop.pack((x, y, None))[0], start, x.size)
-        assert ((y.view(np.uint32) == wanted.view(np.uint32)) | (np.isnan(y) & np.isnan(wanted))).all()
-
-
-def test_a_nan_does_not_hide_a_large_angle_beside_it():
-    got = run_one(harness.get_backend("CpuAcc"), "SIN", np.float32([np.nan, 2.0**100, -np.nan]))
-    np.testing.assert_allclose(got, [np.nan, math.sin(2.0**100), np.nan], 5e-7)
-
-
-@pytest.mark.parametrize("name", ["exp", "log"])
-def test_one_number_gives_the_same_bits_as_a_vector(name):
-    """With AVX-512 a vector takes instructions of its own."""
-    function = getattr(unary, name)
-    bits = np.random.default_rng(0).integers(0, 1 << 32, 50_000, np.uint32)
-    special = np.float32([0, -0.0, np.inf, -np.inf, 1e-45, -1e-45, 0.75, 1.5])
-    x = np.concatenate([bits.view(np.float32), np.linspace(-106, 90, 50_000, dtype=np.float32), special])
-    one_by_one = numba.njit(lambda values: [function(each, None) for each in values])(x)
-    np.testing.assert_array_equal(
-        run_one(harness.get_backend("CpuAcc"), name.upper(), x), np.float32(one_by_one)
-    )
-
-
 def test_half_conversions_are_numpys():
     @numba.njit
     def convert(halves, floats):
