@@ -1,5 +1,6 @@
 """Arrays in few bytes and without loss. This is part of the export's format: see `expectations`."""
 
+import math
 from io import BytesIO
 from typing import Any
 
@@ -30,7 +31,7 @@ def get(stream: BytesIO, label: Label, guess: Array | None = None) -> Array:
     if how == _AS_GUESSED:
         assert guess is not None
         return guess
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     planes = np.frombuffer(stream.read(size * dtype.itemsize), np.uint8).reshape(dtype.itemsize, size)
     bits = planes.T.copy().reshape(-1).view(f"i{dtype.itemsize}")
     if how == _FROM_GUESS:

@@ -1,7 +1,8 @@
 """What a case expects, as a file: a line of JSON and then its arrays, compressed together.
 
 An export holds these so that judging does not build its cases again. Another release, or another processor,
-may build other data under the same name. The names in the JSON are part of the export's format.
+may build other data under the same name. The names in the JSON are part of the export's format. A run has no
+outputs here if they are left to `deriving`.
 """
 
 import json
@@ -19,6 +20,7 @@ from harness.boards.arrays import Label, get, mirrored, put
 from harness.cases import Run
 from harness.model import Array
 
+_SMALL = 8192  # bytes of arrays
 _KINDS = {FloatRules: "float", QuantizedRules: "quantized", TableRules: "table"}
 
 
@@ -33,7 +35,8 @@ def pack(runs: Sequence[Run], note: str) -> bytes:
         for run in runs
     ]
     head = json.dumps({"note": note, "runs": described}, default=lambda number: number.item())
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    # Only the JSON has repeated strings, so searching for them pays only beside small arrays.
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE if arrays.tell() > _SMALL else zlib.Z_DEFAULT_STRATEGY)
     return packer.compress(f"{head}\n".encode()) + packer.compress(arrays.getbuffer()) + packer.flush()
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,25 +16,27 @@ import harness
 from harness.accuracy.profiles import Profile
 from harness.boards import expectations
 from harness.boards.bundle import RUNNER, runner_source
+from harness.boards.deriving import should_derive
 from harness.boards.format import (
     COMPILED_FORMAT,
     FORMAT,
     MANIFEST,
     MANIFEST_MARK,
     MODEL,
+    PACKED_FORMAT,
     Form,
-    checksum,
     escaped,
     id_of,
     with_count,
 )
-from harness.cases import Case
+from harness.boards.storing import Packs, PlainFiles, Store
+from harness.cases import Case, Run
 from harness.compilers.compiler import Compiler
 from harness.errors import LeftOut, Unavailable, UsageError
 from harness.files import write_whole
 from harness.runner.compiling import COMPILERS_ENDINGS, compile_job
 from harness.runner.execution import Job, ended_by, within_resources
-from harness.runner.judge import prepare
+from harness.runner.judge import Prepared, prepare
 from harness.runner.result import Verdict
 from harness.runner.scope import Scope
 
@@ -66,10 +69,16 @@ def check_empty(folder: Path) -> None:
 
 
 def export(
-    folder: Path, cases: Iterable[Case], profile: Profile, scope: Scope, step: CompileStep | None = None
+    folder: Path,
+    cases: Iterable[Case],
+    profile: Profile,
+    scope: Scope,
+    step: CompileStep | None = None,
+    plain: bool = False,
 ) -> int:
     """Returns the number of cases written, which lacks those that the profile leaves out.
 
+    A `plain` export has a file for each model and input, and stores every expectation.
     The manifest comes last, so a folder that has one is whole. After an error nothing is left.
     """
     check_empty(folder)
@@ -83,18 +92,18 @@ def export(
                 (folder / name).mkdir()  # of two exports at once, the second stops here
                 undo.callback(shutil.rmtree, folder / name, ignore_errors=True)
             header, lines = list(_header(folder, profile, scope)), []
+            writer = _CaseWriter(folder, profile, step, plain)
             for case in cases:
                 with suppress(LeftOut):
-                    lines += _write_case(folder, case, profile, step)
+                    lines += writer.write(case)
                     written += 1
             if not written:
                 raise UsageError(f"the profile {profile.name} leaves out every chosen case; choose more")
             undo.callback((folder / RUNNER.name).unlink, missing_ok=True)
             (folder / RUNNER.name).write_bytes(runner_source().encode())
             lines = [*header, *([_write_sources(folder, step)] if step else []), *lines]
-            number = (
-                COMPILED_FORMAT if step else FORMAT
-            )  # an earlier release would miss the compiler's verdicts
+            # A release that reads only format 1 would miss the compiler's verdicts.
+            number = PACKED_FORMAT if not plain else COMPILED_FORMAT if step else FORMAT
             text = "\n".join([f"{MANIFEST_MARK} {number}", f"id {id_of(lines)}", *lines, ""])
             write_whole(folder / MANIFEST, text.encode())
             undo.pop_all()
@@ -121,60 +130,78 @@ def _header(folder: Path, profile: Profile, scope: Scope) -> Iterator[str]:
         yield f"chosen {' '.join(quote(os.fsencode(option)) for option in scope.selection)}"
     if scope.shard:
         yield "shard {index} {count} {cases} {selection}".format(**scope.shard)
-        yield f"selection {_store(folder / EXPECTED / 'selection.txt', ' '.join(scope.names).encode())}"
+        names = " ".join(scope.names).encode()
+        yield f"selection {PlainFiles(folder / EXPECTED).add('selection.txt', names)}"
 
 
-def _write_case(folder: Path, case: Case, profile: Profile, step: CompileStep | None) -> list[str]:
-    """Returns the case's lines of the manifest. It has none if a compiler made no model of it."""
-    prepared, own = prepare(case, profile), folder / CASES / case.name
-    own.mkdir()
-    first, built = f"case {case.name} {case.op} {case.dtype} {prepared.digest}", prepared.built
-    packed = expectations.pack([run for session in built.sessions for run in session.runs], built.note)
-    last = f"expected {_store(folder / EXPECTED / f'{case.name}.bin', packed)}"
-    lines = [first, *_write_job(own, prepared.job, MODEL), last]
-    if not step:
-        return lines
-    step.sources += lines
-    try:
-        compiled = compile_job(step.compiler, prepared.job)
-    except COMPILERS_ENDINGS as error:
-        ended = ended_by(error, [])
-        ended = within_resources(ended) if case.has_large_count else ended
-        step.sources.append(f"end {ended.verdict} {escaped(ended.message)}")
-        step.verdicts[str(ended.verdict)] += 1
-        return []
-    step.verdicts[Verdict.COMPILED.value] += 1
-    return [first, *_write_job(own, compiled.job, COMPILED_MODEL), last]
+class _CaseWriter:
+    """Stores the cases of one export."""
+
+    def __init__(self, folder: Path, profile: Profile, step: CompileStep | None, plain: bool) -> None:
+        self._profile, self._step, self._plain = profile, step, plain
+        store = PlainFiles if plain else Packs
+        self._cases: Store = store(folder / CASES)
+        self._expected: Store = store(folder / EXPECTED)
+
+    def write(self, case: Case) -> list[str]:
+        """Returns the case's lines of the manifest. It has none if a compiler made no model of it."""
+        prepared, step = prepare(case, self._profile), self._step
+        first = f"case {case.name} {case.op} {case.dtype} {prepared.digest}"
+        job = list(self._write_job(case.name, prepared.job, MODEL))
+        last = list(self._write_expected(case.name, prepared))
+        lines = [first, *job, *last]
+        if not step:
+            return lines
+        step.sources += lines
+        try:
+            compiled = compile_job(step.compiler, prepared.job)
+        except COMPILERS_ENDINGS as error:
+            ended = ended_by(error, [])
+            ended = within_resources(ended) if case.has_large_count else ended
+            step.sources.append(f"end {ended.verdict} {escaped(ended.message)}")
+            step.verdicts[str(ended.verdict)] += 1
+            return []
+        step.verdicts[Verdict.COMPILED.value] += 1
+        return [first, *self._write_job(case.name, compiled.job, COMPILED_MODEL), last[-1]]
+
+    def _write_expected(self, name: str, prepared: Prepared) -> Iterator[str]:
+        runs: list[Run] = []
+        for number, (session, job) in enumerate(
+            zip(prepared.built.sessions, prepared.job.sessions, strict=True)
+        ):
+            if not self._plain and should_derive(job.model, session.runs, self._profile):
+                runs += (replace(run, expected=()) for run in session.runs)
+                yield _of_session(number, "derived")
+            else:
+                runs += session.runs
+        yield f"expected {self._expected.add(f'{name}.bin', expectations.pack(runs, prepared.built.note))}"
+
+    def _write_job(self, name: str, job: Job, model: str) -> Iterator[str]:
+        yield from (f"step {action} {session}" for action, session in job.protocol if job.others)
+        for number, session in enumerate(job.sessions):
+            lines = self._write_session(f"{name}/session{number}." if number else f"{name}/", session, model)
+            yield from (_of_session(number, line) for line in lines)
+
+    def _write_session(self, prefix: str, job: Job, model: str) -> Iterator[str]:
+        """The names of its files start with `prefix`."""
+        yield f"model {self._cases.add(f'{prefix}{model}', job.model)}"
+        yield f"nodes {with_count(job.nodes)}"
+        assert job.outputs is not None
+        for number, (inputs, outputs) in enumerate(zip(job.feeds, job.outputs, strict=True)):
+            yield f"run {number}"
+            for index, x in enumerate(inputs):
+                stored = self._cases.add(f"{prefix}input.{number}.{index}.bin", x.tobytes(), x.itemsize)
+                yield f"input {stored} {Form(x.dtype, x.shape)}"
+            for form in (Form(dtype, shape) for shape, dtype in outputs):
+                yield f"output {form.size} {form}"
 
 
-def _write_job(folder: Path, job: Job, model: str) -> Iterator[str]:
-    yield from (f"step {action} {session}" for action, session in job.protocol if job.others)
-    for number, session in enumerate(job.sessions):
-        lines = _write_session(folder, f"session{number}." if number else "", session, model)
-        yield from (f"session {number} {line}" if number else line for line in lines)
-
-
-def _write_session(folder: Path, prefix: str, job: Job, model: str) -> Iterator[str]:
-    """The names of its files start with `prefix`."""
-    yield f"model {_store(folder / f'{prefix}{model}', job.model)}"
-    yield f"nodes {with_count(job.nodes)}"
-    assert job.outputs is not None
-    for number, (inputs, outputs) in enumerate(zip(job.feeds, job.outputs, strict=True)):
-        yield f"run {number}"
-        for index, x in enumerate(inputs):
-            stored = _store(folder / f"{prefix}input.{number}.{index}.bin", x.tobytes())
-            yield f"input {stored} {Form(x.dtype, x.shape)}"
-        for form in (Form(dtype, shape) for shape, dtype in outputs):
-            yield f"output {form.size} {form}"
+def _of_session(number: int, line: str) -> str:
+    return f"session {number} {line}" if number else line
 
 
 def _write_sources(folder: Path, step: CompileStep) -> str:
     """Returns the header's line for the file that has every case as it was before the compiler."""
     said = json.dumps({"command": step.compiler.command, "versions": step.versions})
     text = "\n".join([said, *step.sources, ""])
-    return f"sources {_store(folder / EXPECTED / SOURCES, text.encode())}"
-
-
-def _store(path: Path, content: bytes) -> str:
-    path.write_bytes(content)
-    return f"{path.name} {len(content)} {checksum(content)}"
+    return f"sources {PlainFiles(folder / EXPECTED).add(SOURCES, text.encode())}"

@@ -7,6 +7,8 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import mul
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +25,7 @@ from harness.errors import (
 
 FORMAT = 1
 COMPILED_FORMAT = 2  # of the manifest of an export whose models are a compiler's
+PACKED_FORMAT = 3  # of the manifest of an export whose files are in packs, compiled or not
 MANIFEST, MANIFEST_MARK = "manifest.txt", "tflite-harness-export"
 LOG, LOG_MARK = "log.txt", "tflite-harness-outputs"
 MODEL = "model.tflite"
@@ -44,20 +47,52 @@ class DamagedFile(UsageError):
     """A file of an export or of its outputs cannot be used. The text names the file and the cause."""
 
 
+class PackPart(NamedTuple):
+    """Says where a pack has one file. That is a DEFLATE stream of the byte planes of its elements."""
+
+    offset: int
+    length: int
+    width: int  # of an element
+
+    def read(self, pack: Path, size: int) -> bytes:
+        """Raises OSError or zlib.error. A stream that is cut short gives fewer bytes than `size`."""
+        with pack.open("rb") as file:
+            file.seek(self.offset)
+            planes = zlib.decompressobj(-zlib.MAX_WBITS).decompress(file.read(self.length), size + 1)
+        if self.width == 1 or len(planes) != size:
+            return planes
+        elements = np.empty((size // self.width, self.width), np.uint8)
+        for place, plane in enumerate(np.frombuffer(planes, np.uint8).reshape(self.width, -1)):
+            elements[:, place] = plane  # faster than a transposed copy
+        return elements.tobytes()
+
+
 class Stored(NamedTuple):
-    name: str
+    name: str  # of its own file, or of the pack that has it
     size: int
     crc: str
+    part: PackPart | None = None
+
+    @classmethod
+    def parse(cls, words: list[str]) -> Stored:
+        """Reads the words FILE SIZE CRC. Raises ValueError, TypeError or IndexError."""
+        (name, *place), size = words[0].split(":"), int(words[1])
+        part = PackPart(*map(int, place)) if place else None
+        if part and (min(part) < 0 or not part.width or size % part.width):
+            raise ValueError("not a part of a pack")
+        return cls(_plain(name), size, words[2], part)
 
     def read(self, folder: Path) -> bytes:
         path = folder / self.name
         try:
-            content = path.read_bytes()
+            content = self.part.read(path, self.size) if self.part else path.read_bytes()
         except OSError as error:
             raise DamagedFile(
                 f"the export is damaged: {path}: {error.strerror}; copy or export it again"
             ) from None
-        if (len(content), checksum(content)) != (self.size, self.crc):
+        except zlib.error:
+            content = None
+        if content is None or (len(content), checksum(content)) != (self.size, self.crc):
             raise DamagedFile(
                 f"the export is damaged or was altered: {path} is not the file that was exported"
             )
@@ -80,7 +115,7 @@ class Form(NamedTuple):
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape, dtype=object)) * self.dtype.itemsize
+        return reduce(mul, self.shape, self.dtype.itemsize)
 
     def array(self, content: bytes) -> Any:
         return np.frombuffer(content, self.dtype).reshape(self.shape).copy()
@@ -98,10 +133,11 @@ class Case:
     others: list[Case] = field(default_factory=list)  # its further sessions; its own is session 0
     steps: list[tuple[str, int]] = field(default_factory=list)  # only if it has further sessions
     ending: tuple[str, str] | None = None  # the verdict and the message of a compiler that made no model
+    derived: bool = False  # this session's expectations are not stored, but follow from its model and inputs
 
     def load(self, export: Path) -> tuple[bytes, list[list[Any]]]:
         """Reads the model of one session, and the inputs of each run."""
-        folder = export / "cases" / self.name
+        folder = export / "cases" if self.files["model"].part else export / "cases" / self.name
         feeds = [[form.array(file.read(folder)) for file, form in run] for run in self.runs]
         return self.files["model"].read(folder), feeds
 
@@ -174,7 +210,7 @@ def read_manifest(export: Path) -> Manifest:
     path = export / MANIFEST
     if export.is_dir() and not path.exists():
         raise DamagedFile(f"{export} has no {MANIFEST}: it is not an export, or the export was cut short")
-    first, *lines = [" ".join(line.split()) for line in _lines(path, MANIFEST_MARK, COMPILED_FORMAT)] or [""]
+    first, *lines = [" ".join(line.split()) for line in _lines(path, MANIFEST_MARK, PACKED_FORMAT)] or [""]
     if first != f"id {id_of(lines)}":
         raise DamagedFile(f"{path} is damaged or was altered; to choose other cases, export again")
     return parse_manifest(path, lines)
@@ -212,13 +248,15 @@ def _take(manifest: Manifest, key: str, *rest: str) -> None:
 
 def _take_for(case: Case, key: str, words: list[str]) -> None:
     if key in ("model", "expected"):
-        case.files[key] = Stored(_plain(words[0]), int(words[1]), words[2])
+        case.files[key] = Stored.parse(words)
     elif key == "nodes":
         case.nodes = counted(words)
+    elif key == "derived":
+        case.derived = True
     elif key == "run":
         case.runs.append([])
     elif key == "input":
-        case.runs[-1].append((Stored(_plain(words[0]), int(words[1]), words[2]), Form.parse(words[3:])))
+        case.runs[-1].append((Stored.parse(words), Form.parse(words[3:])))
 
 
 def _plain(name: str) -> str:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from harness.accuracy.profiles import find_profile
 from harness.boards import expectations
 from harness.boards.bundle import RUNNER
+from harness.boards.deriving import derived
 from harness.boards.exporting import EXPECTED
 from harness.boards.format import (
     LOG,
@@ -26,12 +28,12 @@ from harness.boards.format import (
     unescaped,
 )
 from harness.boards.replay import Replay
-from harness.cases import BuiltCase
+from harness.cases import BuiltCase, Run
 from harness.cases.steps import Step
 from harness.cases.suite import find_case
 from harness.compilers.compiler import COMMAND_KEY
-from harness.errors import UsageError, internal_error
-from harness.model import read_model
+from harness.errors import InvalidModel, Unsupported, UsageError, internal_error
+from harness.model import Graph, read_model
 from harness.report.printing import visible
 from harness.runner.compiling import first_runs
 from harness.runner.execution import Execution, Job
@@ -47,6 +49,10 @@ from harness.runner.support.limits import Support
 _ONE_SESSION = "the case has several sessions, and the runner ran only the first"
 
 
+class _NoExpectation(Exception):
+    """This release cannot derive an expectation that the release which wrote the export could."""
+
+
 class Returned:
     """Raises UsageError where the export is damaged, or the outputs are not its own."""
 
@@ -54,6 +60,7 @@ class Returned:
         self._folder, self._outputs = folder, outputs
         manifest = read_manifest(folder)
         self.cases, self._profile = manifest.cases, manifest.header["profile"][0]
+        self.release = manifest.header["harness"][0]  # which wrote the export
         if not (folder / EXPECTED).is_dir():
             raise UsageError(f"{folder} has no folder {EXPECTED}; judge in the folder that export wrote")
         self.scope = self._scope(manifest.header)
@@ -149,6 +156,8 @@ class Returned:
             found = reference.held(found, prepared, execution) if reference and not gap else found
         except DamagedFile:
             raise
+        except _NoExpectation as reason:
+            return result(Verdict.NOT_JUDGED.value, message=str(reason))
         except Exception as error:
             return result(Verdict.NOT_JUDGED.value, message=internal_error(error))
         if not whole and found.verdict == Verdict.PASS:
@@ -177,20 +186,30 @@ class Returned:
 
     def _prepared(self, case: Case, whole: bool) -> Prepared:
         """Unless it is to be `whole`, it has only the first session."""
-        parts = [(each.nodes, *each.load(self._folder)) for each in (case, *case.others)]
+        parts = [(each, *each.load(self._folder)) for each in (case, *case.others)]
         content = case.files["expected"].read(self._folder / EXPECTED)
         runs, note = expectations.unpack(content, [feed for _, _, feeds in parts for feed in feeds])
         remaining, sessions = iter(runs), []
-        for nodes, model, feeds in parts:
-            graph = read_model(model)
-            left_out = tuple(node for node in range(len(graph.nodes)) if node not in nodes)
-            sessions.append(BuiltCase(graph, tuple(islice(remaining, len(feeds))), note, model, left_out))
+        for each, model, feeds in parts:
+            graph, own = read_model(model), tuple(islice(remaining, len(feeds)))
+            left_out = tuple(node for node in range(len(graph.nodes)) if node not in each.nodes)
+            own = self._derived(graph, own) if each.derived else own
+            sessions.append(BuiltCase(graph, own, note, model, left_out))
         built = sessions[0]
         if whole:
             built = replace(
                 built, others=tuple(sessions[1:]), steps=tuple(Step(*each) for each in case.steps)
             )
         return replace(prepare_built(built), digest=case.hash)
+
+    def _derived(self, graph: Graph, runs: Sequence[Run]) -> tuple[Run, ...]:
+        try:
+            return derived(graph, runs, find_profile(self._profile))
+        except (Unsupported, InvalidModel) as cause:
+            raise _NoExpectation(
+                f"this release has no expectation for its model ({cause}); "
+                f"judge it with release {self.release}, or export again"
+            ) from None
 
 
 def _latest(records: Sequence[Record]) -> dict[str, Record]:

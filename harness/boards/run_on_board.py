@@ -164,7 +164,10 @@ def run(arguments: argparse.Namespace) -> str:
         raise UsageError("the models of this export are compiled already; leave out --compiled")
     folders = [arguments.export / "cases" / case.name for case in manifest.cases]
     if arguments.compiled and not any((folder / arguments.compiled).is_file() for folder in folders):
-        raise UsageError(f"no case's folder holds a file {arguments.compiled}; compile the models first")
+        raise UsageError(
+            f"no case's folder holds a file {arguments.compiled}; "
+            "export with --plain, and compile the models first"
+        )
     outputs = arguments.outputs or arguments.export / "outputs"
     header = log_header(manifest, interpreter, runtime, arguments)
     options = tuple(arguments.delegate_option)

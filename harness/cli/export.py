@@ -25,6 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--profile", dest=destination("profile"), metavar="P", help="strict, standard (default), fp16 or bf16"
     )
+    parser.add_argument(
+        "--plain",
+        action="store_true",
+        help="write a file for each model and input, and every right answer, in four times the space",
+    )
 
 
 @interruptible()  # so that it clears up
@@ -44,7 +49,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise UsageError("--timeout needs --compile COMMAND; the runner has a --timeout of its own")
     step = exporting.CompileStep(compiler) if (compiler := compiler_in(given, Path.cwd())) else None
     with tracked(selection.cases, "Exporting") as cases:
-        written = exporting.export(folder, cases, profile, selection.scope, step)
+        written = exporting.export(folder, cases, profile, selection.scope, step, arguments.plain)
     print_text(f"wrote {counted(written, 'case')} for the profile {profile.name}")
     if left_out := len(selection.cases) - written:
         print_text(f"left out {counted(left_out, 'case')} whose checks could not fail in this precision")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import harness
 from harness.errors import UsageError
 from harness.runner import values
 from harness.runner.signals import interruptible
@@ -77,6 +78,12 @@ def _belongs_to(path: Path, *folders: Path) -> bool:
 
 def _remarks(returned: Returned) -> list[str]:
     remarks = [f"these outputs are of the run that started {returned.started}"] if returned.started else []
+    derived = sum(any(each.derived for each in (case, *case.others)) for case in returned.cases)
+    if derived and returned.release != harness.__version__:
+        remarks.append(
+            f"release {returned.release} wrote this export, and left the bounds of "
+            f"{counted(derived, 'large case')} to this one, {harness.__version__}"
+        )
     if returned.gaps:
         remarks.append(
             f"the outputs of {returned.gaps} of {len(returned.cases)} cases are missing or damaged; "

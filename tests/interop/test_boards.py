@@ -18,6 +18,7 @@ from running import ROOT, cases, command
 from harness.accuracy.profiles import STANDARD
 from harness.backends import registry
 from harness.boards.bundle import RUNNER
+from harness.boards.format import read_manifest
 from harness.model import Graph, Node, write_model
 from harness.native.arena import UNWRITTEN
 from harness.runner.handle import BackendHandle
@@ -182,9 +183,10 @@ def test_an_earlier_run_is_neither_replaced_nor_taken_for_a_new_one(for_tiny, tm
 
 
 def test_an_input_that_was_damaged_on_its_way_is_not_held_against_the_backend(for_tiny):
-    path = for_tiny / "cases" / "RELU6-float32-resize" / "input.1.0.bin"
+    file, _ = read_manifest(for_tiny).cases[1].runs[1][0]
+    path = for_tiny / "cases" / file.name
     whole = path.read_bytes()
-    path.write_bytes(whole[::-1])
+    path.write_bytes(whole[: file.part.offset + 1])
     assert f"{path} is not the file that was exported" in on_board(for_tiny, *with_tiny(), status=2)
     path.write_bytes(whole)
     on_board(for_tiny, *with_tiny())
@@ -194,7 +196,7 @@ def test_an_input_that_was_damaged_on_its_way_is_not_held_against_the_backend(fo
 def test_models_that_were_compiled_ahead_of_time(tmp_path):
     """The compiler's one custom node is what `fault=idle` takes, and gets wrong."""
     names = [f"NEG-float32-{name}" for name in ("shape_7", "shape_16", "shape_33", "resize", "shape_127")]
-    exported(tmp_path, chosen(names))
+    exported(tmp_path, chosen(names), plain=True)
     folders = [tmp_path / "cases" / name for name in names]
 
     def compile_to(folder, size, *ops):

@@ -18,7 +18,7 @@ from running import cases, handle
 
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import STRICT
-from harness.boards.format import id_of
+from harness.boards.format import id_of, read_manifest
 from harness.boards.returned import Returned
 from harness.cli import main
 from harness.runner.judge import judge
@@ -138,7 +138,7 @@ def test_what_the_c_api_cannot_do_is_unsupported_and_not_wrong(runner, tmp_path)
 
 def test_an_output_that_is_listed_twice_and_a_signature_in_another_order(runner, tmp_path):
     twice, swapped = "RESHAPE-qint8-graph_to_a_computed_shape-tapped", "SUB-float32-shape_2x3x5x7"
-    folder = export_of(tmp_path / "export", [twice, swapped])
+    folder = export_of(tmp_path / "export", [twice, swapped], plain=True)
     shutil.copy(folder / "cases" / twice / "model.tflite", folder / "cases" / twice / "c.tflite")
     tree = fb.ModelT.InitFromPackedBuf((folder / "cases" / swapped / "model.tflite").read_bytes())
     (first, second), [result] = tree.subgraphs[0].inputs, tree.subgraphs[0].outputs
@@ -236,11 +236,18 @@ def test_it_does_not_mix_two_runs(run, export):
     assert log_of(export) == before
 
 
-@pytest.mark.parametrize("file", ["model.tflite", "input.1.0.bin"])
-def test_a_damaged_file_stops_it_before_the_case(run, export, file):
-    path = export / "cases" / THREE[1] / file
-    right = path.read_bytes()
-    path.write_bytes(right[:-1] + bytes([right[-1] ^ 1]))
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("is_model", [False, True])
+@pytest.mark.parametrize("damage", [lambda rest: bytes([rest[0] ^ 1]) + rest[1:], lambda rest: b""])
+def test_a_damaged_file_stops_it_before_the_case(run, export, plain, is_model, damage):
+    if plain:
+        shutil.rmtree(export)
+        export_of(export, THREE, plain=True)
+    case = read_manifest(export).cases[1]
+    file = case.files["model"] if is_model else case.runs[1][0][0]
+    path = export / "cases" / ("" if file.part else case.name) / file.name
+    right, place = path.read_bytes(), 20 + (file.part.offset if file.part else 0)
+    path.write_bytes(right[:place] + damage(right[place:]))
     assert f"{path} is not the file that was exported" in run(status=2).stderr
     assert THREE[1] not in log_of(export)
     path.write_bytes(right)
@@ -259,9 +266,11 @@ def with_its_own_id(text):
         (lambda text: "\ufeff" + text.replace("\n", " \r\n"), ""),
         (lambda text: with_its_own_id(text.replace("nodes", "later 1\nnodes")), ""),
         (lambda text: text[: text.rindex("case ")], "is damaged or was altered"),
-        (lambda text: text.replace("export 1", "export 3"), "has format 3"),
+        (lambda text: text.replace("export 3", "export 4"), "has format 4"),
         (lambda text: "", "another kind of file"),
-        (lambda text: with_its_own_id(text.replace("model model", "model ../model")), "cannot be read"),
+        (lambda text: with_its_own_id(text.replace("model 0", "model ../0")), "cannot be read"),
+        (lambda text: with_its_own_id(text.replace(":4 ", ":0 ")), "cannot be read"),
+        (lambda text: with_its_own_id(text.replace(":4 ", ":3 ")), "cannot be read"),
         (lambda text: with_its_own_id(text + "step run 5\n"), "cannot be read"),
     ],
 )
@@ -272,7 +281,9 @@ def test_the_manifest_is_checked(run, export, edit, cause):
 
 
 def test_it_runs_a_compilers_file_in_place_of_the_model(run, export):
-    assert "compile the models first" in run("--compiled", "c.tflite", status=2).stderr
+    assert "export with --plain, and compile" in run("--compiled", "c.tflite", status=2).stderr
+    shutil.rmtree(export)
+    export_of(export, THREE, plain=True)
     shutil.copy(export / "cases" / THREE[0] / "model.tflite", export / "cases" / THREE[0] / "c.tflite")
     run("--compiled", "c.tflite")
     assert verdicts(export) == ["pass", "error", "error"]

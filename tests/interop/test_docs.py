@@ -122,7 +122,7 @@ def test_the_messages_for_a_newer_and_a_damaged_file(tmp_path, monkeypatch, caps
     shutil.copytree(ROOT / "fixtures" / "export_1", "cases")
     Path("known.toml").write_text(KNOWN)
     whole = Path(file).read_text()
-    number = 3 if row == "An export" else 2
+    number = 4 if row == "An export" else 2
     newer = re.sub(r'(schema":|format =|export) 1', rf"\1 {number}", whole, count=1)
     cut = whole[: len(whole) // 2]
     said = re.search(

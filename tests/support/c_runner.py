@@ -29,8 +29,8 @@ def faulty_library(folder):
     return library
 
 
-def export_of(folder, patterns):
-    return exported(folder, [case for pattern in patterns for case in cases(pattern)])
+def export_of(folder, patterns, plain=False):
+    return exported(folder, [case for pattern in patterns for case in cases(pattern)], plain=plain)
 
 
 def run_runner(*words, status=0, variables=(), **keywords):

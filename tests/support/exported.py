@@ -1,8 +1,11 @@
 """Exporting cases, running them as a board would, and judging them."""
 
+import dataclasses
 import subprocess
 import sys
 from dataclasses import replace
+
+import numpy as np
 
 from harness.accuracy.profiles import STANDARD
 from harness.boards.bundle import RUNNER
@@ -11,8 +14,8 @@ from harness.boards.returned import Returned
 from harness.runner.scope import Scope
 
 
-def exported(folder, cases, profile=STANDARD):
-    export(folder, cases, profile, Scope("default", None))
+def exported(folder, cases, profile=STANDARD, plain=False):
+    export(folder, cases, profile, Scope("default", None), plain=plain)
     return folder
 
 
@@ -38,6 +41,18 @@ def judged(folder, outputs=None, known=()):
 
 def verdicts(folder, outputs=None):
     return [result.verdict for result in judged(folder, outputs)]
+
+
+def same(a, b):
+    if dataclasses.is_dataclass(a):
+        return type(a) is type(b) and all(
+            same(*(getattr(x, f.name) for x in (a, b))) for f in dataclasses.fields(a)
+        )
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    if isinstance(a, np.ndarray):
+        return (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())
+    return a == b
 
 
 def comparable(results):

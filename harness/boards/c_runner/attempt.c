@@ -35,9 +35,10 @@ static bool goes_on(Attempt *attempt, const char *ending) {
   return !attempt->ending.data;
 }
 
-static void read_case_file(const Case *which, const char *name, Bytes *content) {
-  const char *path = rn_case_path(which, name);
-  if (!rn_read_file(path, content)) rn_stop("cannot read %s: %s", path, strerror(errno));
+static void read_model_of(const Case *which, const Session *session, Bytes *content) {
+  const char *compiled = rn_settings.compiled ? rn_case_path(which, rn_settings.compiled) : NULL;
+  if (!compiled) rn_read_stored(which, &session->model, content);
+  else if (!rn_read_file(compiled, content)) rn_stop("cannot read %s: %s", compiled, strerror(errno));
 }
 
 static bool is_resize(const Run *run, const Run *first) {
@@ -51,8 +52,7 @@ static bool is_resize(const Run *run, const Run *first) {
 static bool set_input(Attempt *attempt, size_t index, const Input *input) {
   Bytes content = {0};
   Tensor tensor = input->form;
-  read_case_file(attempt->which, input->file.name, &content);
-  if (content.size != tensor.size) rn_stop("%s has changed", rn_case_path(attempt->which, input->file.name));
+  rn_read_stored(attempt->which, &input->file, &content);
   tensor.data = memcpy(guarded_buffer(runner_text("input %zu", index), tensor.size), content.data, tensor.size);
   rn_clear(&content);
   return goes_on(attempt, device_set_input((int)index, &tensor));
@@ -86,7 +86,7 @@ static void load_session(Attempt *attempt, size_t number) {
   Loaded *loaded = &attempt->loaded[number];
   char key[32] = "delegated";
   if (attempt->in_steps) snprintf(key, sizeof key, "session %zu", number);
-  read_case_file(attempt->which, rn_settings.compiled ? rn_settings.compiled : session->model.name, &loaded->model);
+  read_model_of(attempt->which, session, &loaded->model);
   loaded->open = true;
   if (!goes_on(attempt, device_load(loaded->model.data, loaded->model.size))) return;
   if (device_is_partial()) claim_a_part(attempt, session, key);

@@ -144,7 +144,7 @@ static void require_a_compiled_model(void) {
   if (rn_manifest.is_compiled) rn_stop("the models of this export are compiled already; leave out --compiled");
   for (size_t i = 0; i < rn_manifest.case_count; i++)
     if (was_compiled(&rn_manifest.cases[i])) return;
-  rn_stop("no case's folder holds a file %s; compile the models first", rn_settings.compiled);
+  rn_stop("no case's folder holds a file %s; export with --plain, and compile the models first", rn_settings.compiled);
 }
 
 static const char *ending_of(const Case *which) {

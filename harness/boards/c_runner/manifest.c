@@ -1,6 +1,8 @@
-/* Reads an export's manifest, and checks a case's files against it. */
+/* Reads an export's manifest. */
 
 #include "runner.h"
+
+#include <limits.h>
 
 Manifest rn_manifest;
 
@@ -16,12 +18,18 @@ static bool take_file_name(char **line, const char **name) {
   return **name && **name != '.' && !strchr(*name, '/');
 }
 
+/* Reads FILE SIZE CRC, where FILE is a name or PACK:OFFSET:LENGTH:WIDTH. */
 static bool take_stored(char **line, Stored *file) {
-  size_t crc = 0;
-  bool read = take_file_name(line, &file->name) && take_number(line, 10, SIZE_MAX / 2, &file->size) &&
-              take_number(line, 16, UINT32_MAX, &crc);
+  size_t crc;
+  char *place = rn_next_word(line);
+  for (char *colon = place; (colon = strchr(colon, ':'));) *colon = ' ';
+  if (!take_file_name(&place, &file->name) || !take_number(line, 10, SIZE_MAX / 2, &file->size) ||
+      !take_number(line, 16, UINT32_MAX, &crc))
+    return false;
   file->crc = (uint32_t)crc;
-  return read;
+  if (!*place) return true;
+  return take_number(&place, 10, LONG_MAX, &file->offset) && take_number(&place, 10, SIZE_MAX / 2, &file->length) &&
+         take_number(&place, 10, INT32_MAX, &file->width) && file->width && file->size % file->width == 0;
 }
 
 static bool take_input(char **line, Input *input) {
@@ -74,6 +82,7 @@ static bool take_manifest_line(char *line) {
     Case *added = RN_APPEND(rn_manifest.cases, rn_manifest.case_count);
     return RN_APPEND(added->sessions, added->session_count) && take_file_name(&line, &added->name);
   }
+  if (!strcmp(key, "sources")) rn_manifest.is_compiled = true;
   if (!rn_manifest.case_count) return true;
   Case *last = &rn_manifest.cases[rn_manifest.case_count - 1];
   if (!strcmp(key, "step")) return take_step(RN_APPEND(last->steps, last->step_count), line);
@@ -116,9 +125,8 @@ void rn_read_manifest(void) {
   if (!line || strcmp(rn_next_word(&line), "tflite-harness-export"))
     rn_stop("%s is damaged, or another kind of file: it must start with 'tflite-harness-export 1'", path.data);
   const char *format = rn_next_word(&line);
-  rn_manifest.is_compiled = !strcmp(format, "2");
-  if (strcmp(format, "1") && !rn_manifest.is_compiled)
-    rn_stop("%s has format %.20s, and this runner reads 1 and 2; build the one of that release", path.data, format);
+  if (strcmp(format, "1") && strcmp(format, "2") && strcmp(format, "3"))
+    rn_stop("%s has format %.20s, and this runner reads 1 to 3; build the one of that release", path.data, format);
   const char *id_line = rn_next_line(&cursor, end);
   bool readable = true;
   while ((line = rn_next_line(&cursor, end))) {
@@ -132,27 +140,4 @@ void rn_read_manifest(void) {
   if (!readable) rn_stop("%s is damaged: it has a line that cannot be read", path.data);
   rn_clear(&path);
   rn_clear(&hashed);
-}
-
-const char *rn_case_path(const Case *which, const char *file) {
-  return runner_text("%s/cases/%s/%s", rn_settings.export_dir, which->name, file);
-}
-
-static void check_file(const Case *which, const Stored *file) {
-  Bytes content = {0};
-  const char *path = rn_case_path(which, file->name);
-  if (!rn_read_file(path, &content))
-    rn_stop("the export is damaged: %s: %s; copy or export it again", path, strerror(errno));
-  if (content.size != file->size || rn_crc32(content.data, content.size) != file->crc)
-    rn_stop("the export is damaged or was altered: %s is not the file that was exported", path);
-  rn_clear(&content);
-}
-
-void rn_check_files(const Case *which) {
-  for (size_t number = 0; number < which->session_count; number++) {
-    const Session *session = &which->sessions[number];
-    check_file(which, &session->model);
-    for (size_t run = 0; run < session->run_count; run++)
-      for (size_t i = 0; i < session->runs[run].input_count; i++) check_file(which, &session->runs[run].inputs[i].file);
-  }
 }

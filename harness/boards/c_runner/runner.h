@@ -62,12 +62,18 @@ uint32_t rn_crc32(const void *data, size_t size);
 /* The first 16 hex digits. */
 void rn_sha256(const void *data, size_t size, char digits[17]);
 
+/* ---- inflate.c */
+
+/* Returns false unless `packed` is a DEFLATE stream of exactly `size` bytes. */
+bool rn_inflate(const void *packed, size_t packed_size, void *out, size_t size);
+
 /* ---- manifest.c */
 
 typedef struct {
   const char *name;
   size_t size;
   uint32_t crc;
+  size_t offset, length, width; /* of its part of the pack `name`; a file of its own has a width of 0 */
 } Stored;
 
 typedef struct {
@@ -112,8 +118,12 @@ typedef struct {
 extern Manifest rn_manifest;
 
 void rn_read_manifest(void);
+
+/* ---- stored.c */
+
 const char *rn_case_path(const Case *which, const char *file);
-/* Stops the run if a model or an input is not the one that was exported. */
+/* These two stop the run if a model or an input is not the one that was exported. */
+void rn_read_stored(const Case *which, const Stored *file, Bytes *content);
 void rn_check_files(const Case *which);
 
 /* ---- journal.c */

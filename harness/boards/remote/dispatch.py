@@ -154,6 +154,7 @@ class Dispatcher:
                 plan.profile,
                 scope,
                 plan.compile_step and plan.compile_step.anew(),
+                plain=True,  # which every runner reads, also one that a user gives with --runner
             )
         if step.results:
             checkpoint.add(step)

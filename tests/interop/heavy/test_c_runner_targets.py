@@ -88,7 +88,7 @@ def test_a_plugin_that_does_not_load_stops_the_run(runner, tmp_path):
 
 
 def test_compiled_models_need_only_a_dispatch_library_that_loads(runner, tmp_path):
-    folder = export_of(tmp_path / "export", ["ABS-float32-shape_127"])
+    folder = export_of(tmp_path / "export", ["ABS-float32-shape_127"], plain=True)
     own, openvino = folder / "cases" / "ABS-float32-shape_127", {"LD_LIBRARY_PATH": str(openvino_folder())}
     target = ["--soc_manufacturer=IntelOpenVINO", "--soc_model=LNL", "--intel_openvino_graph_backends=cpu"]
     files = [f"--libs={INTEL / 'compiler'}", f"--model={own / 'model.tflite'}", f"--o={own / 'c.tflite'}"]

@@ -1,13 +1,12 @@
 """Exports, and judging what comes back. The board here is a stored one: fixtures/export_1."""
 
-import dataclasses
 import json
 import re
 import shutil
 
 import numpy as np
 import pytest
-from exported import exported, judged, on_board, verdicts
+from exported import exported, judged, on_board, same, verdicts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -54,18 +53,6 @@ def test_an_export_of_the_first_format_is_judged_although_its_cases_are_gone():
         (ROOT / "fixtures/case_names.txt").read_text().split()
     )
     assert 0 < results[0].bound_used <= 1
-
-
-def same(a, b):
-    if dataclasses.is_dataclass(a):
-        return type(a) is type(b) and all(
-            same(*(getattr(x, f.name) for x in (a, b))) for f in dataclasses.fields(a)
-        )
-    if isinstance(a, tuple):
-        return len(a) == len(b) and all(map(same, a, b))
-    if isinstance(a, np.ndarray):
-        return (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())
-    return a == b
 
 
 def survives(runs, note=""):
@@ -174,7 +161,7 @@ def test_text_files_that_went_through_windows(folder, encoding):
 @pytest.mark.parametrize(
     ("file", "pattern", "replacement", "words"),
     [
-        ("manifest.txt", "export 1", "export 3", "has format 3, and this release reads format 2; upgrade"),
+        ("manifest.txt", "export 1", "export 4", "has format 4, and this release reads format 3; upgrade"),
         ("manifest.txt", ".*", "{}", "damaged, or another kind of file"),
         ("manifest.txt", "case WHILE.*", "", "damaged or was altered"),
         ("manifest.txt", "profile standard", "profile fp16", "damaged or was altered"),

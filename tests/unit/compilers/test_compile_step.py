@@ -311,7 +311,8 @@ def negating_delegate(tmp_path_factory):
     return compile_library(folder / "libnpu.so", folder / "npu.c")
 
 
-def test_a_board_gives_the_verdicts_of_a_direct_run(stand_in, tmp_path, negating_delegate, capfd):
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_board_gives_the_verdicts_of_a_direct_run(stand_in, tmp_path, negating_delegate, capfd, plain):
     plan = [
         (case(NEG), for_npu, "true", "pass"),
         (case("RELU6-float32-session-beside_others"), partial(for_npu, op="CUSTOM:r"), "true", "pass"),
@@ -326,8 +327,8 @@ def test_a_board_gives_the_verdicts_of_a_direct_run(stand_in, tmp_path, negating
     for each, change, then, _ in plan:
         stand_in.on_case(each, change, then)
     chosen, folder = [each[0] for each in plan], tmp_path / "export"
-    export(folder, chosen, STANDARD, Scope("default", None), CompileStep(stand_in.compiler()))
-    assert (folder / "manifest.txt").read_text().startswith("tflite-harness-export 2\n")
+    export(folder, chosen, STANDARD, Scope("default", None), CompileStep(stand_in.compiler()), plain)
+    assert (folder / "manifest.txt").read_text().startswith(f"tflite-harness-export {2 if plain else 3}\n")
     assert [each.name for each in read_manifest(folder).cases] == [each.name for each in chosen[:6]]
     on_board(folder, "--delegate", negating_delegate, "--delegate-option=dynamic=true")
     spec = registry.for_delegate(negating_delegate, {"dynamic": "true"})
