@@ -64,13 +64,19 @@ def _blocks_loop() -> Loop:
         spare = np.empty(2 * (_BLOCK + 2 * LINE), np.uint8)
         for copy in (given, own):
             _staged_move(i64(copy.ctypes.data), rest, 8 * count)
-        for first in range(start, stop, _BLOCK // itemsize):
-            end = min(first + _BLOCK // itemsize, stop)
+        # If a block is whole rows, an operand that is one row, such as a value for each channel, is the same
+        # in all blocks.
+        block, length = _BLOCK // itemsize, rows[0, 0]
+        period = length if length <= block else 1
+        block -= block % period
+        for first in range(start, stop, block):
+            end = min(first + block, stop)
             for side in range(2):  # an array's words are its address and its size
                 own[2 * side] = given[2 * side] + first * itemsize
                 if given[2 * side + 1] != given[5]:
                     own[2 * side] = i64(spare.ctypes.data) + side * (_BLOCK + 2 * LINE) + LINE & -LINE
-                    if first == start or given[2 * side + 1] > 1:
+                    repeats = given[2 * side + 1] == (period if rows[0, 1 + side] else 1)
+                    if first == start or not repeats:
                         _expand(own[2 * side], given[2 * side], rows, 1 + side, first, end, itemsize)
             own[4] = given[4] + first * result_size
             call(entry, i64(own.ctypes.data), i64(0), end - first)

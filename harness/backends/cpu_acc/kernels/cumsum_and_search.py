@@ -7,8 +7,11 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
+from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, compile_parallel, source, target
+from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import Number, bits32, elementwise, f64, fabs, i64, scalar
+from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, staged
 from harness.backends.cpu_acc.kernels.loops import flat
 from harness.backends.cpu_acc.kernels.reductions import by_blocks, loop_dtype
 from harness.backends.reduction import NARROW, SEARCHED, WIDE
@@ -17,6 +20,8 @@ from harness.delegate.kernels import QUANTIZED
 from harness.model import Array, Operation
 
 _INT64 = np.dtype(np.int64)
+_INDEX_BITS = 23  # that int32 has room for below a byte
+_INDEX_MASK = (1 << _INDEX_BITS) - 1
 
 
 @cache
@@ -54,10 +59,38 @@ def _beats(value: Number, best: Number) -> Number:
     return (value > best) | ((best != best) & (value == value))
 
 
+def _best_byte(row: Value, terms: Value, readable: Value, flip: Value, out: Value) -> None:
+    """Finds the first largest of `terms` bytes, after an exclusive or with `flip`.
+
+    A key is a byte above its inverted index, so one maximum finds both. `readable` bytes may be loaded.
+    """
+    last, flips = (lanes.splat(lanes.converted(each, np.int32)) for each in (terms - 1, flip << _INDEX_BITS))
+    index, best = Variable(last.new(last.code.type(list(range(LANES))))), Variable(last.like(0))
+    for i in repeat(lanes.vectors_for(terms)):
+        codes = lanes.converted(lanes.load(row + i * LANES, np.uint8, readable - i * LANES), np.int32, True)
+        keys = (codes << _INDEX_BITS) + (index.get() ^ _INDEX_MASK) ^ flips
+        best.set(lanes.function("smax", best.get(), (index.get() > last).choose(keys.like(0), keys)))
+        index.set(index.get() + LANES)
+    key = best.get()
+    while key.code.type.count > 1:
+        key = lanes.function("smax", *lanes.halves(key))
+    lanes.store(lanes.converted(key & _INDEX_MASK ^ _INDEX_MASK, np.int64), out)
+
+
+_staged_best_byte = staged(_best_byte)
+
+
 @cache
 def _search_loop(dtype: np.dtype[Any]) -> Loop:
+    is_byte, lowest = dtype.itemsize == 1, 128 if dtype.kind == "i" else 0
+
     def loop(start: int, stop: int, x: Array, out: Array, terms: int, inner: int, sign: float) -> None:
         elementwise()
+        if is_byte and inner == 1 and terms <= _INDEX_MASK:
+            flip, first, to = lowest if sign > 0 else lowest ^ 255, i64(x.ctypes.data), i64(out.ctypes.data)
+            for row in range(start, stop):
+                _staged_best_byte(first + row * terms, terms, x.size - row * terms, flip, to + 8 * row)
+            return
         bests = np.empty(inner)
         for row in range(start, stop):
             block, places = x[row * terms * inner :], out[row * inner :]

@@ -1,4 +1,4 @@
-"""Pools and RESIZE_BILINEAR. Their loops fill some of the output's rows, a vector of channels at a time."""
+"""The pools. Their loops fill some of the output's rows, a vector of channels at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -35,9 +35,11 @@ def _read(address: Value, count: Value, dtype: np.dtype[Any], held: Any) -> Valu
     return lanes.converted(lanes.load(address, dtype, count), held, dtype.kind == "u")
 
 
-def _write(real: Value, address: Value, count: Value, dtype: np.dtype[Any]) -> None:
-    if dtype.kind != "f":  # to nearest, with ties away from 0
-        real = lanes.converted(real + lanes.function("copysign", real.like(0.5), real), np.int32)
+def write_rounded(real: Value, address: Value, count: Value, dtype: np.dtype[Any]) -> None:
+    """Stores up to `count` numbers. An integer is the nearest one, with ties away from 0."""
+    if dtype.kind != "f":
+        half = real.like(0.5) if dtype.kind == "u" else lanes.function("copysign", real.like(0.5), real)
+        real = lanes.converted(real + half, np.int32)
     lanes.store(lanes.converted(real, dtype), address, count)
 
 
@@ -60,7 +62,7 @@ def _pooled_pixel(
                     total.set(before + (value * value if op == "L2_POOL_2D" else value))
         result = total.get() if op == "MAX_POOL_2D" else total.get() / cells
         result = lanes.function("sqrt", result) if op == "L2_POOL_2D" else result
-        _write(lanes.clamped(result, low, high), out + at, count, dtype)
+        write_rounded(lanes.clamped(result, low, high), out + at, count, dtype)
 
 
 @cache
@@ -81,7 +83,7 @@ def _pool_loop(op: str, dtype: np.dtype[Any]) -> Loop:
     return compile_parallel(loop, f"{op.lower()}_{dtype}", *arrays, numba.typeof((0.0, 0.0)))
 
 
-def _by_rows(
+def by_rows(
     backend: CpuAcc,
     node: Operation,
     loop_for: Callable[[np.dtype[Any]], Loop],
@@ -105,61 +107,9 @@ def prepare_pool(backend: CpuAcc, node: Operation) -> Kernel:
     def rest(x: Array, _: Array) -> Any:
         return *map(as_constant, sampling.pool_spans(node, x.shape)), limits
 
-    kernel = _by_rows(backend, node, partial(_pool_loop, node.op), rest)
+    kernel = by_rows(backend, node, partial(_pool_loop, node.op), rest)
     if fused.activation(node) != "TANH":
         return kernel
     function, constants = activation(backend, node)
     tanh = loops.unary(backend, function, node.output.dtype, constants)
     return lambda x: tanh(kernel(x))
-
-
-def _blend(a: Value, b: Value, share: Value) -> Value:
-    """Interpolates from a to b. An infinite b with a weight of 0 does not give NaN."""
-    return (share > 0).choose(a * (share.like(1) - share) + b * share, a)
-
-
-def _mixed_pixel(
-    dtype: np.dtype[Any], corners: list[Value], shares: list[Value], channels: Value, out: Value
-) -> None:
-    """Interpolates four corners, given by column. With 10-bit weights, float64 is exact on integers."""
-    held = _FLOAT32 if dtype.kind == "u" else WIDE
-    down, across = (lanes.splat(lanes.converted(share, held)) for share in shares)
-    for at, count in _vectors(channels, dtype):
-        a, b, c, d = (_read(corner + at, count, dtype, held) for corner in corners)
-        if dtype.kind == "u":  # in TFLite's order
-            up, left = down.like(1) - down, across.like(1) - across
-            total = a * up * left + b * down * left + c * up * across + d * down * across
-            _write((total > 255).choose(total.like(255), total), out + at, count, dtype)
-        else:
-            _write(_blend(_blend(a, b, down), _blend(c, d, down), across), out + at, count, dtype)
-
-
-@cache
-def _bilinear_loop(dtype: np.dtype[Any]) -> Loop:
-    pixel = staged(partial(_mixed_pixel, dtype))
-
-    def loop(
-        start: int, stop: int, x: Array, out: Array, rows: Array, down: Array, columns: Array, across: Array
-    ) -> None:
-        (image, pitch, step, _), to = x.strides, i64(out.ctypes.data) + start * out.strides[1]
-        for line in range(start, stop):
-            first, i = i64(x.ctypes.data) + line // len(rows) * image, line % len(rows)
-            upper, lower = first + rows[i, 0] * pitch, first + rows[i, 1] * pitch
-            for j in range(len(columns)):
-                left, right = columns[j, 0] * step, columns[j, 1] * step
-                corners = upper + left, lower + left, upper + right, lower + right
-                pixel(corners, (down[i], across[j]), x.shape[3], to)
-                to += step
-
-    taps = [source(INDEX, 2), source(WIDE)] * 2
-    return compile_parallel(loop, f"bilinear_{dtype}", source(dtype, 4), target(dtype, 4), *taps)
-
-
-@CpuAcc.prepare("RESIZE_BILINEAR", (*FLOATS, *QUANTIZED))
-def prepare_bilinear(backend: CpuAcc, node: Operation) -> Kernel:
-    return _by_rows(
-        backend,
-        node,
-        _bilinear_loop,
-        lambda x, out: map(as_constant, sampling.bilinear_taps(node, x.shape, out.shape)),
-    )

@@ -80,3 +80,39 @@ def test_requantization_at_ties_and_at_any_shift(op, dtype, activation, factor, 
     )
     options = window() | {"fused_activation_function": activation}
     assert_as_cpu_ref(layer(op, inputs, (1.0, middle - 9), **options), x)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "shape"),
+    [("SUB", "int8", (3, 70, 21)), ("MUL", "uint8", (21,)), ("PRELU", "int8", (1, 21))],
+)
+def test_quantized_arithmetic_by_table(op, dtype, shape):
+    rng = np.random.default_rng(0)
+    a, b = codes(rng, (3, 70, 21), dtype), codes(rng, shape, dtype)
+    inputs = tensor("a", a.shape, dtype, (0.031, 7)), tensor("b", b.shape, dtype, (0.017, 90))
+    assert_as_cpu_ref(layer(op, inputs, (0.043, 11)), a, b)
+
+
+@pytest.mark.parametrize(
+    "shapes", [((9001, 37), (37,)), ((37,), (301, 37)), ((300, 300), (300, 1)), ((3, 5000), (5000,))]
+)
+def test_an_operand_that_repeats_from_block_to_block(shapes):
+    a, b = (np.random.default_rng(0).normal(size=shape).astype("f4") for shape in shapes)
+    assert_as_cpu_ref(layer("SUB", (tensor("a", a.shape), tensor("b", b.shape))), a, b)
+
+
+@pytest.mark.parametrize("op", ["ARG_MAX", "ARG_MIN"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("terms", [3, 16, 21, 700])
+def test_the_first_extreme_of_a_row_of_bytes(op, dtype, terms):
+    x = codes(np.random.default_rng(0), (99, terms), dtype)
+    x[:2] = [[np.iinfo(dtype).min], [np.iinfo(dtype).max]]
+    inputs = tensor("x", x.shape, dtype), constant("axis", np.array(1, "i4"))
+    assert_as_cpu_ref(layer(op, inputs, output_type="INT64"), x)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 21])
+def test_a_resized_pixel_leaves_its_neighbours_whole(channels):
+    x = codes(np.random.default_rng(0), (2, 7, 9, channels), "uint8")
+    inputs = tensor("x", x.shape, "uint8", (1.0, 0)), constant("size", np.array([90, 101], "i4"))
+    assert_as_cpu_ref(layer("RESIZE_BILINEAR", inputs, (1.0, 0), half_pixel_centers=True), x)
