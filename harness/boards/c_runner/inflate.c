@@ -6,56 +6,58 @@ enum { LONGEST_CODE = 15, MOST_SYMBOLS = 288, END_OF_BLOCK = 256, LENGTH_SYMBOLS
 
 typedef struct {
   const uint8_t *in, *in_end;
-  int bits_used; /* of the byte at `in` */
+  unsigned bits_used; /* of the byte at `in` */
   uint8_t *out;
   size_t written, size;
   bool damaged;
 } Inflater;
 
-/* A canonical Huffman code: how many codes have each length, and the symbols in the order of their codes. */
+/* Gives the code that each pattern of `bits` bits starts with, as 16 * symbol + length, or 0 if there is none. */
 typedef struct {
-  uint16_t counts[LONGEST_CODE + 1], symbols[MOST_SYMBOLS];
+  unsigned bits;
+  uint16_t entries[1 << LONGEST_CODE];
 } HuffmanCode;
 
-static inline unsigned take_bit(Inflater *stream) {
-  if (stream->in == stream->in_end) {
+/* Gives up to 16 bits, with zeros for those beyond the end. */
+static inline unsigned peek_bits(const Inflater *stream, unsigned count) {
+  const uint8_t *in = stream->in;
+  size_t left = (size_t)(stream->in_end - in);
+  uint32_t bits = (left > 0 ? in[0] : 0) | (left > 1 ? in[1] << 8 : 0) | (left > 2 ? in[2] << 16 : 0);
+  return bits >> stream->bits_used & ((1u << count) - 1);
+}
+
+static inline unsigned take_bits(Inflater *stream, unsigned count) {
+  unsigned bits = peek_bits(stream, count), used = stream->bits_used + count;
+  if ((used + 7) / 8 > (size_t)(stream->in_end - stream->in)) {
     stream->damaged = true;
     return 0;
   }
-  unsigned bit = *stream->in >> stream->bits_used & 1;
-  stream->in += stream->bits_used == 7;
-  stream->bits_used = (stream->bits_used + 1) % 8;
-  return bit;
+  stream->in += used / 8;
+  stream->bits_used = used % 8;
+  return bits;
 }
 
-static unsigned take_bits(Inflater *stream, unsigned count) {
-  unsigned number = 0;
-  for (unsigned place = 0; place < count; place++) number |= take_bit(stream) << place;
-  return number;
+/* The codes count up, in the order of their lengths and then of their symbols. Their highest bit comes first. */
+static void make_huffman_code(HuffmanCode *code, const uint8_t *lengths, unsigned count) {
+  code->bits = 0;
+  for (unsigned symbol = 0; symbol < count; symbol++)
+    if (lengths[symbol] > code->bits) code->bits = lengths[symbol];
+  memset(code->entries, 0, sizeof *code->entries << code->bits);
+  for (unsigned length = 1, next = 0; length <= code->bits; length++, next *= 2)
+    for (unsigned symbol = 0; symbol < count; symbol++) {
+      if (lengths[symbol] != length) continue;
+      unsigned pattern = 0;
+      for (unsigned bit = 0; bit < length; bit++) pattern = 2 * pattern + (next >> bit & 1);
+      for (; pattern < 1u << code->bits; pattern += 1u << length) code->entries[pattern] = (uint16_t)(16 * symbol + length);
+      next++;
+    }
 }
 
-static HuffmanCode huffman_code(const uint8_t *lengths, unsigned count) {
-  HuffmanCode code = {{0}, {0}};
-  unsigned listed = 0;
-  for (unsigned length = 1; length <= LONGEST_CODE; length++)
-    for (unsigned symbol = 0; symbol < count; symbol++)
-      if (lengths[symbol] == length) {
-        code.counts[length]++;
-        code.symbols[listed++] = (uint16_t)symbol;
-      }
-  return code;
-}
-
-static unsigned take_symbol(Inflater *stream, const HuffmanCode *code) {
-  unsigned rank = 0, shorter = 0; /* the place among the codes of this length, and how many are shorter */
-  for (unsigned length = 1; length <= LONGEST_CODE; length++) {
-    rank = 2 * rank + take_bit(stream);
-    if (rank < code->counts[length]) return code->symbols[shorter + rank];
-    rank -= code->counts[length];
-    shorter += code->counts[length];
-  }
-  stream->damaged = true;
-  return 0;
+static inline unsigned take_symbol(Inflater *stream, const HuffmanCode *code) {
+  unsigned entry = code->entries[peek_bits(stream, code->bits)];
+  if (!entry) stream->damaged = true;
+  take_bits(stream, entry % 16);
+  return entry / 16;
 }
 
 /* Lengths and distances come in groups of symbols, and each group from the third on has one more extra bit. */
@@ -78,8 +80,9 @@ static bool inflate_match(Inflater *stream, unsigned length_symbol, const Huffma
 
 /* `lengths` has those of the literals' codes, and then those of the distances' codes. */
 static bool inflate_symbols(Inflater *stream, const uint8_t *lengths, unsigned literal_count, unsigned distance_count) {
-  HuffmanCode literals = huffman_code(lengths, literal_count);
-  HuffmanCode distances = huffman_code(lengths + literal_count, distance_count);
+  static HuffmanCode literals, distances; /* too large for a small stack */
+  make_huffman_code(&literals, lengths, literal_count);
+  make_huffman_code(&distances, lengths + literal_count, distance_count);
   while (!stream->damaged) {
     unsigned symbol = take_symbol(stream, &literals);
     if (symbol == END_OF_BLOCK) return true;
@@ -94,7 +97,7 @@ static bool inflate_symbols(Inflater *stream, const uint8_t *lengths, unsigned l
 }
 
 static bool inflate_stored_block(Inflater *stream) {
-  take_bits(stream, (unsigned)(8 - stream->bits_used) % 8);
+  take_bits(stream, (8 - stream->bits_used) % 8);
   size_t length = take_bits(stream, 16), complement = take_bits(stream, 16);
   if ((length ^ complement) != 0xFFFF) return false;
   if (length > (size_t)(stream->in_end - stream->in) || length > stream->size - stream->written) return false;
@@ -120,7 +123,8 @@ static bool inflate_dynamic_block(Inflater *stream) {
   unsigned distance_count = 1 + take_bits(stream, 5);
   unsigned header_count = 4 + take_bits(stream, 4);
   for (unsigned i = 0; i < header_count; i++) header_lengths[order[i]] = (uint8_t)take_bits(stream, 3);
-  HuffmanCode header = huffman_code(header_lengths, sizeof order);
+  static HuffmanCode header;
+  make_huffman_code(&header, header_lengths, sizeof order);
   for (unsigned known = 0, total = literal_count + distance_count; known < total;) {
     unsigned symbol = take_symbol(stream, &header), times = 1;
     if (symbol == 16) times = 3 + take_bits(stream, 2); /* the last length again */
@@ -136,7 +140,7 @@ static bool inflate_dynamic_block(Inflater *stream) {
 bool rn_inflate(const void *packed, size_t packed_size, void *out, size_t size) {
   Inflater stream = {.in = packed, .in_end = (const uint8_t *)packed + packed_size, .out = out, .size = size};
   for (bool is_last = false; !is_last;) {
-    is_last = take_bit(&stream);
+    is_last = take_bits(&stream, 1);
     unsigned kind = take_bits(&stream, 2);
     bool read = kind == 0   ? inflate_stored_block(&stream)
                 : kind == 1 ? inflate_fixed_block(&stream)
