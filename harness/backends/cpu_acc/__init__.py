@@ -18,8 +18,8 @@ two.
   into registers, and scalar operations.
 - In runtime/, `session.py`, `recording.py`, `replay.py`, `arena.py`: The third run records its launches.
   Later runs patch in the addresses of inputs and outputs, and make one native call.
-- In runtime/, `thread_pool.py`: Makes that call, on one thread or on several that claim parts of each
-  launch.
+- In runtime/, `thread_pool.py`, `work_stealing.py`: Make that call, on one thread or on several that claim
+  parts of each launch.
 - In runtime/, `memory.py`, `strided.py`: Allocate arrays, and copy between views.
 - In kernels/, `functions.py`, `floats.py`, `slow_paths.py`: The float32 functions, as vector code.
 - In kernels/, `loops.py`, `elementwise_loop.py`, `broadcasting.py`: The loop around an elementwise

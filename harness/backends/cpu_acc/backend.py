@@ -1,22 +1,22 @@
 """Defines CpuAcc, which kernels register with and use to run their loops."""
 
-from collections.abc import Callable
-from itertools import pairwise
 from typing import Any, ClassVar
 
 import numba
 
 from harness.backends.cpu_acc.jit.compiler import check_numba
-from harness.backends.cpu_acc.jit.launch import Launch, Loop, this_thread
+from harness.backends.cpu_acc.jit.launch import Launch, Loop
 from harness.backends.cpu_acc.runtime import strided
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.cpu_acc.runtime.session import ReplayingSession
-from harness.backends.cpu_acc.runtime.thread_pool import MIN_PARALLEL_COST, Program, ThreadPool
+from harness.backends.cpu_acc.runtime.thread_pool import Program, ThreadPool
 from harness.delegate import KernelBackend
 from harness.delegate.backend import switch, thread_count
 from harness.delegate.session import KernelSession
 from harness.delegate.step import Device, Step
 from harness.model import Array, Graph, Shape
+
+_MIN_COST_TO_SHARE = 1 << 18  # outside a replay, less work does not pay for the Python that shares it out
 
 
 class CpuAcc(KernelBackend):
@@ -34,9 +34,8 @@ class CpuAcc(KernelBackend):
 
     def __init__(self, threads: int = 1, fast_math: bool = False, replay: bool = True) -> None:
         self.fast_math = switch("fast_math", fast_math)
-        self._threads = thread_count(threads)
         self._replays = switch("replay", replay) and type(self) is CpuAcc  # a subclass may wrap any kernel
-        self._pool = ThreadPool(max(threads - 1, 1))
+        self._pool = ThreadPool(thread_count(threads))
         check_numba()
 
     def versions(self) -> dict[str, str]:
@@ -50,27 +49,13 @@ class CpuAcc(KernelBackend):
         if not units:
             return
         launch = loop.launch(arguments, units, cost)
-        if self._threads == 1 or cost < MIN_PARALLEL_COST:
+        if self._pool.threads == 1 or cost < _MIN_COST_TO_SHARE:
             loop.run(launch.packed, units)
         else:
             self._program([launch]).run()
 
-    def split(self, size: int, work: Callable[[int, int], None]) -> None:
-        """Calls the Python function `work(start, stop)` on ranges that cover `size` elements."""
-        parts = min(self._threads, 2 * size // MIN_PARALLEL_COST)
-        if parts <= 1:
-            work(0, size)
-            return
-        if this_thread.listener:
-            this_thread.listener.mark_incomplete()
-        first, *rest = pairwise(size * part // parts for part in range(parts + 1))
-        pending = [self._pool.submit(work, *span) for span in rest]
-        work(*first)
-        for future in pending:
-            future.result()
-
     def _program(self, launches: list[Launch]) -> Program:
-        return Program(launches, self._threads, self._pool)
+        return Program(launches, self._pool)
 
     def _empty(self, shape: Shape, dtype: Any) -> Array:
         return allocate(shape, dtype)

@@ -3,9 +3,8 @@
 Outside `make test-full` it takes a quarter of the cases, which cannot show that every option matters.
 """
 
-from functools import cache, partial
+from functools import cache
 from itertools import chain, pairwise
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -53,20 +52,15 @@ def recording(name):
     return Recording(registry.find(name))
 
 
-class NoHelpers:
-    """The caller then takes every part of every launch, out of order."""
-
-    def submit(self, work, *arguments):
-        return SimpleNamespace(result=partial(work, *arguments))
-
-
 @pytest.fixture
 def in_parts(monkeypatch):
-    """A CpuAcc that cuts even the smallest launch up."""
+    """A CpuAcc that cuts even the smallest launch up. No worker comes, so the caller runs the parts out of
+    order.
+    """
     monkeypatch.setattr(thread_pool, "MIN_PARALLEL_COST", 0)
     monkeypatch.setattr(thread_pool, "_MIN_PART_COST", 1)
     backend = harness.get_backend("CpuAcc", threads=2)
-    backend._pool = NoHelpers()
+    monkeypatch.setattr(backend._pool, "wake", lambda cost: None)
     return backend
 
 

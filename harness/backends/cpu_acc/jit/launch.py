@@ -26,9 +26,6 @@ class Listener(Protocol):
 
     def launched(self, launch: Launch, pointers: Pointers) -> None: ...
 
-    def mark_incomplete(self) -> None:
-        """Notes that the current kernel does some work outside of launches."""
-
 
 class _Thread(threading.local):
     listener: Listener | None = None

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.primitives import Scalar, f32, f64, fma, sqrt
 from harness.backends.cpu_acc.kernels.loops import flat, loop_name, storage
 from harness.backends.cpu_acc.kernels.unary import activation
@@ -78,12 +78,13 @@ def _normalize_loop(finish: Scalar, dtype: np.dtype[Any], constants_type: Any) -
     stored, load, store = storage(dtype)
 
     def loop(
-        x: Array, out: Array, first: int, inner: int, mean: Array, gain: Array, bias: Array, last: Any
-    ) -> None:
-        done, length = 0, inner if inner > 1 else gain.size
-        while done < out.size:  # one run along the innermost dimension at a time
-            channel = (first + done) // inner % gain.size
-            count = min(length - (first + done) % length, out.size - done)
+        start: int, stop: int, x: Array, out: Array, inner: int, mean: Array, gain: Array, bias: Array,
+        last: Any,
+    ) -> None:  # fmt: skip
+        done, length = start, inner if inner > 1 else gain.size
+        while done < stop:  # one run along the innermost dimension at a time
+            channel = done // inner % gain.size
+            count = min(length - done % length, stop - done)
             values, run = x[done:], out[done:]
             if inner > 1:
                 m, g, b = mean[channel], gain[channel], bias[channel]
@@ -97,15 +98,8 @@ def _normalize_loop(finish: Scalar, dtype: np.dtype[Any], constants_type: Any) -
                     )
             done += count
 
-    parameters = (
-        source(stored),
-        target(stored),
-        numba.int64,
-        numba.int64,
-        *[source(_WIDE)] * 3,
-        constants_type,
-    )
-    return compile_loop(loop, f"normalize_{loop_name(finish, dtype)}", *parameters)
+    parameters = source(stored), target(stored), numba.int64, *[source(_WIDE)] * 3, constants_type
+    return compile_parallel(loop, f"normalize_{loop_name(finish, dtype)}", *parameters)
 
 
 @CpuAcc.prepare("BATCH_NORM", FLOATS, fuses=FUSABLE)
@@ -129,8 +123,7 @@ def prepare_batch_norm(backend: CpuAcc, node: Operation) -> Kernel:
                 _blend_loop()(new, options["momentum"], old)
         gain, y = np.empty(channels), np.empty(x.shape, x.dtype)
         _gain_loop()(factor, spread, options["epsilon"], gain)
-        values, out = flat(x), flat(y)
-        backend.split(y.size, lambda a, b: loop(values[a:b], out[a:b], a, inner, centre, gain, offset, last))
+        backend.parallel_for(loop, y.size, y.size, flat(x), flat(y), inner, centre, gain, offset, last)
         return [y, *(each.astype(x.dtype).reshape(mean.shape) for each in running)]
 
     return kernel

@@ -59,7 +59,8 @@ _SINUSOID_LIMIT, _TAN_LIMIT = 2.0**18, 2.0**20  # beyond these, a count of half 
 _EXP_LIMIT = 87  # up to here, exp(x) and exp(-x) are normal numbers
 _GELU_LIMIT = 9.95  # where the exponent of NORMAL_TAIL rounds to -127, which gives 0
 
-_EXP = (*SHORT_EXP, 1, 1)
+_EXP: tuple[float, ...] = (*SHORT_EXP, 1, 1)
+_EIGHTH_EXP: tuple[float, ...] = (*EIGHTH_EXP, 1, 1)
 
 
 def _in_multiples(coefficients: tuple[float, ...], factor: float) -> list[float]:
@@ -75,7 +76,7 @@ def _odd_polynomial(x: Value, coefficients: tuple[float, ...]) -> Value:
 def _exp_factors(x: Value, sign: int, bias: int = 0) -> tuple[Value, Value]:
     """Returns two numbers whose product is exp(sign * x) * 2^bias, which must be a normal number."""
     if lanes.registers(x):
-        (k, power), coefficients = eighths_and_power(x, sign / LN2, bias), (*EIGHTH_EXP, 1, 1)
+        (k, power), coefficients = eighths_and_power(x, sign / LN2, bias), _EIGHTH_EXP
     else:
         (k, power), coefficients = whole_and_power(x, sign / LN2, bias), _EXP
     r = fma(k, -sign * _LN2_LOW, fma(k, -sign * _LN2_HIGH, x))

@@ -44,13 +44,6 @@ def test_threads_change_nothing(op, shapes):
     assert one.tobytes() == three.tobytes()
 
 
-def test_threads_share_out_a_large_tensor_and_leave_a_small_one_whole():
-    for size, expected in ((1000, [(0, 1000)]), (300_001, [(0, 150_000), (150_000, 300_001)])):
-        spans = []
-        harness.get_backend("CpuAcc", threads=2).split(size, lambda *span, spans=spans: spans.append(span))
-        assert sorted(spans) == expected
-
-
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True])
 def test_a_bad_thread_count(threads):
     with pytest.raises(harness.UsageError, match="threads must be a whole number"):

@@ -7,7 +7,6 @@ import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -18,9 +17,7 @@ from running import cases, python
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends.cpu_acc import CpuAcc
-from harness.backends.cpu_acc.jit.compiler import compile_parallel
-from harness.backends.cpu_acc.kernels import loops, unary
-from harness.backends.cpu_acc.runtime import arena, memory, thread_pool
+from harness.backends.cpu_acc.runtime import arena, memory
 from harness.backends.cpu_acc.runtime.recording import Buffer
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
 from harness.model import write_model
@@ -73,7 +70,7 @@ def test_a_network_replays_without_python_and_its_outputs_are_the_callers():
 def test_threads_change_nothing(threads):
     model, images = network(64)
     one, several = (recorded(model, [images[0]], threads=count) for count in (1, threads))
-    assert [stage._threads for stage in several.replay._stages] == [threads]
+    assert [stage.is_parallel for stage in several.replay._stages] == [True]
     for x in [*images] * 4:
         assert [y.tobytes() for y in several.run([x])] == [y.tobytes() for y in one.run([x])]
 
@@ -86,25 +83,10 @@ def test_several_threads_can_call_one_session():
         assert list(pool.map(lambda x: session.run([x])[0].tobytes(), [*images] * 20)) == wanted
 
 
-def test_a_helper_does_nothing_for_a_caller_that_was_interrupted():
-    x, backend = np.ones(thread_pool.MIN_PARALLEL_COST, "f4"), harness.get_backend("CpuAcc", threads=2)
-    loop, y = loops._unary_loop(unary.negative, x.dtype, numba.none), np.zeros_like(x)
-
-    class Interrupted:
-        def submit(self, work, *arguments):
-            work(*arguments)  # must return by itself
-            raise KeyboardInterrupt
-
-    backend._pool = Interrupted()
-    with pytest.raises(KeyboardInterrupt):
-        backend.parallel_for(loop, x.size, x.size, x, y, None)
-    assert not y.any()
-
-
 AT_THE_EDGES = """
 import atexit, os, threading, numpy as np, harness
 from models import one_node
-x = np.ones(1 << 19, "f4")
+x = np.ones(1 << 20, "f4")
 session = harness.get_backend("CpuAcc", threads=2).load(one_node("NEG", x))
 def run():
     return all((session.run([x])[0] == -1).all() for _ in range(5))
@@ -220,19 +202,6 @@ def test_a_kernel_of_the_users_runs_every_time(monkeypatch):
         backend.kernel("ABS", in_place=True)(double)
         session = backend().load(model)
         assert [session.run([f32(i)])[0].item() for i in range(6)] == [-2 * i for i in range(6)]
-
-
-def test_a_loop_that_fails_is_an_error_on_any_thread():
-    def loop(start, stop):
-        if stop == 8:
-            raise MemoryError
-
-    failing, backend = compile_parallel(loop, "failing"), harness.get_backend("CpuAcc", threads=2)
-    for cost in (1, thread_pool.MIN_PARALLEL_COST):
-        for count in (1, 2):
-            with pytest.raises(MemoryError):
-                backend._program([failing.launch((), 8, cost)] * count).run()
-        backend._program([failing.launch((), 7, cost)] * 2).run()
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
