@@ -97,6 +97,7 @@ def export(
                 with suppress(LeftOut):
                     lines += writer.write(case)
                     written += 1
+            writer.flush()
             if not written:
                 raise UsageError(f"the profile {profile.name} leaves out every chosen case; choose more")
             undo.callback((folder / RUNNER.name).unlink, missing_ok=True)
@@ -163,6 +164,10 @@ class _CaseWriter:
             return []
         step.verdicts[Verdict.COMPILED.value] += 1
         return [first, *self._write_job(case.name, compiled.job, COMPILED_MODEL), last[-1]]
+
+    def flush(self) -> None:
+        self._cases.flush()
+        self._expected.flush()
 
     def _write_expected(self, name: str, prepared: Prepared) -> Iterator[str]:
         runs: list[Run] = []

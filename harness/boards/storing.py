@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.boards.format import checksum
 
-_PACK_BYTES = 64 << 20  # a pack ends at about this size, so that a 32-bit system or a FAT disk can take it
+_PACK_BYTES = 16 << 20  # a pack ends at about this size, since it is held in memory until then
 _SHORTEST_PLANE = 128  # that earns a Huffman code of its own
 _TRIAL_BYTES = 1 << 14  # of a large tensor, on which both ways to compress it are tried
 _SHORTEST_SHARED = 512  # it is not worth remembering fewer bytes
@@ -18,6 +18,9 @@ _SHORTEST_SHARED = 512  # it is not worth remembering fewer bytes
 class Store(Protocol):
     def add(self, name: str, content: bytes, width: int = 1) -> str:
         """Returns the manifest's words FILE SIZE CRC. For a tensor, `width` is the size of an element."""
+
+    def flush(self) -> None:
+        """Writes what is still in memory."""
 
 
 class PlainFiles:
@@ -32,12 +35,15 @@ class PlainFiles:
         path.write_bytes(content)
         return f"{path.name} {len(content)} {checksum(content)}"
 
+    def flush(self) -> None:
+        """Does nothing, since each file is written at once."""
+
 
 class Packs:
     """Compresses each content and appends it to one of a few large files. Equal contents are stored once."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._number, self._offset = folder, 0, 0
+        self._folder, self._number, self._pack = folder, 0, bytearray()
         self._stored: dict[bytes, str] = {}  # by the content's hash
 
     def add(self, name: str, content: bytes, width: int = 1) -> str:
@@ -48,17 +54,21 @@ class Packs:
             self._stored[key] = self._append(content, width)
         return self._stored[key]
 
+    def flush(self) -> None:
+        """Writes the pack at hand, and starts the next."""
+        if self._pack:
+            (self._folder / f"{self._number}.pack").write_bytes(self._pack)
+            self._number, self._pack = self._number + 1, bytearray()
+
     def _append(self, content: bytes, width: int) -> str:
-        if self._offset >= _PACK_BYTES:
-            self._number, self._offset = self._number + 1, 0
-        name, offset = f"{self._number}.pack", self._offset
+        if len(self._pack) >= _PACK_BYTES:
+            self.flush()
         if width > 1 and _has_repeats(content, width):
             width = 1
         packed = _deflated(content) if width == 1 else _deflated_planes(content, width)
-        with (self._folder / name).open("ab") as file:
-            file.write(packed)
-        self._offset += len(packed)
-        return f"{name}:{offset}:{len(packed)}:{width} {len(content)} {checksum(content)}"
+        place = f"{self._number}.pack:{len(self._pack)}:{len(packed)}:{width}"
+        self._pack += packed
+        return f"{place} {len(content)} {checksum(content)}"
 
 
 def _has_repeats(content: bytes, width: int) -> bool:

@@ -49,6 +49,7 @@ def test_a_pack_gives_back_every_byte_and_ends_at_its_size(tmp_path, monkeypatch
     rng, packs = np.random.default_rng(0), storing.Packs(tmp_path)
     contents = [rng.bytes(count * width) for count in (0, 1, 127, 128, 20001, 3)] + [bytes(70000 * width)]
     stored = [packs.add("x", content, width) for content in contents]
+    packs.flush()
     assert [read_back(tmp_path, words) for words in stored] == contents
     assert stored[-1].startswith("1.pack:")
 
@@ -56,6 +57,7 @@ def test_a_pack_gives_back_every_byte_and_ends_at_its_size(tmp_path, monkeypatch
 def test_equal_contents_are_stored_once_and_others_apart(tmp_path):
     packs, content = storing.Packs(tmp_path), np.random.default_rng(0).bytes(4000)
     first, again, other = (packs.add("x", each, 4) for each in (content, content, content[:-1] + b"?"))
+    packs.flush()
     assert first == again != other
     assert (tmp_path / "0.pack").stat().st_size < 8100
 
@@ -65,6 +67,7 @@ def test_random_floats_shrink_by_their_exponents_and_repeated_ones_by_more(tmp_p
     x = rng.uniform(1, 2, 20000).astype("f4")
     for values, share in ((x, 0.75), (rng.choice(x[:50], x.size), 0.4)):
         words = packs.add("x", values.tobytes(), 4)
+        packs.flush()
         assert Stored.parse(words.split()).part.length < share * x.nbytes
         assert read_back(tmp_path, words) == values.tobytes()
 
