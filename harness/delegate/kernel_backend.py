@@ -122,10 +122,13 @@ class KernelBackend(Backend):
         """For a graph from `read_model`, such as one of a node's `subgraphs`."""
         device = Device(self.to_device, self.to_host, self.owns_memory, self._memory_limit)
         with variables.loading():
-            steps = plan(
-                graph, self._entry_for, self._prepared, self._with_fusion, self._with_in_place, device
-            )
+            options = self._with_fusion, self._with_in_place
+            steps = plan(graph, self._entry_for, self._prepared, *options, device, self._fuse_more)
             return self._session(graph, steps, device)
+
+    def _fuse_more(self, graph: Graph, steps: list[Step]) -> list[Step]:
+        """Lets a backend merge steps that the delegate layer leaves apart."""
+        return steps
 
     def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
         return KernelSession(graph, steps, device)

@@ -24,6 +24,7 @@ def plan(
     fusion: bool,
     in_place: bool,
     device: Device,
+    fuse_more: Callable[[Graph, list[Step]], list[Step]],
 ) -> list[Step]:
     planner = _Planner(graph, entry_for, prepare, device)
     for position in range(len(graph.nodes)):
@@ -36,7 +37,8 @@ def plan(
         reasons = [why for _, why in sorted(planner.reasons.items())]
         reasons += _without_kernels(graph, entry_for, "; ".join(reasons))
         raise Unsupported("; ".join(dict.fromkeys(reasons)))
-    return list(_with_lifetimes(graph, sorted(planner.steps, key=lambda step: step.nodes), in_place))
+    steps = sorted(planner.steps, key=lambda step: step.nodes)
+    return list(_with_lifetimes(graph, fuse_more(graph, steps) if fusion else steps, in_place))
 
 
 def _without_kernels(graph: Graph, entry_for: Callable[[Operation], Entry], said: str) -> Iterator[str]:
@@ -208,11 +210,10 @@ def describe(graph: Graph, steps: list[Step]) -> str:
 
     lines = []
     for step in steps:
-        operation, shapes = step.operation, [graph.tensors[index].shape for index in step.outputs[:1]]
-        ops = f"{operation.op} + {operation.fused.op}" if operation.fused else operation.label
+        shapes = [graph.tensors[index].shape for index in step.outputs[:1]]
         over = tuple(index for index in step.reusable if graph.tensors[index].shape in shapes)[:1]
         results = f"{names(step.outputs)} = " if step.outputs else ""
-        line = f"{'+'.join(map(str, step.nodes))}: {results}{ops} ({names(step.inputs)})"
+        line = f"{'+'.join(map(str, step.nodes))}: {results}{step.ops} ({names(step.inputs)})"
         if over:
             line += f", in place of {names(over)}"
         lines.append(line if step.results is None else f"{line}, at load")

@@ -49,6 +49,12 @@ class Step:
         return self.results is None and (self.entry.in_place or bool(self.entry.fuses))
 
     @property
+    def ops(self) -> str:
+        """Names the operators that its kernel computes."""
+        node = self.operation
+        return f"{node.op} + {node.fused.op}" if node.fused else node.label
+
+    @property
     def label(self) -> str:
         return f"node {self.nodes[0]} ({self.operation.label})"
 

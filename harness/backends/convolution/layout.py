@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,6 +14,7 @@ from harness.delegate import Kernel
 from harness.errors import InvalidModel
 from harness.model import Array, Operation, Shape
 from harness.ops import OPERATORS
+from harness.ops.shared.movement_operands import Pairs
 from harness.ops.shared.product_operands import PRODUCTS, TRANSPOSED, dilations, is_dynamic, roles, strides
 from harness.ops.shared.windows import slide
 
@@ -108,6 +109,19 @@ def layout_of(node: Operation, x: Shape, weights: Shape) -> ConvolutionLayout:
     )
 
 
+def _padded_layout(node: Operation, x: Shape, weights: Shape, padding: Pairs) -> ConvolutionLayout:
+    """As `layout_of` if x had this padding on its height and width. The filter must be larger than 1 by 1."""
+    if not padding:
+        return layout_of(node, x, weights)
+    sizes = (size + sum(pair) for size, pair in zip(x[1:3], padding, strict=True))
+    layout = layout_of(node, (x[0], *sizes, x[3]), weights)
+    axes = (
+        axis._replace(size=size, before=axis.before + before)
+        for axis, size, (before, _) in zip(layout.axes[1:], x[1:3], padding, strict=True)
+    )
+    return replace(layout, axes=(layout.axes[0], *axes))
+
+
 def _arranged(node: Operation, layout: ConvolutionLayout, weights: Any) -> Any:
     """As (matrices, taps, depth, channels)."""
     if weights.dtype == np.uint8 and is_dynamic(node):  # the first converter put int8 values in such tensors
@@ -123,15 +137,16 @@ def _arranged(node: Operation, layout: ConvolutionLayout, weights: Any) -> Any:
 def kernel_of(
     node: Operation,
     pack: Callable[[ConvolutionLayout, Any], _Packed],
-    run: Callable[[ConvolutionLayout, Any, _Packed, Any], Any],
+    run: Callable[..., Any],
     xp: Any = np,
 ) -> Kernel:
     """`run(layout, x, pack(layout, weights), bias)`, with operands in the layout's form and a flat bias.
 
-    Constant weights are packed once: at load, unless the shapes that the model declares are stale.
+    Constant weights are packed once: at load, unless the shapes that the model declares are stale. The kernel
+    takes the `padding` of a PAD that is fused into it, and hands other keywords to `run`.
     """
     source, constant, _ = roles(node.op, node.inputs)
-    layout_for = lru_cache(maxsize=1)(partial(layout_of, node))
+    layout_for = lru_cache(maxsize=1)(partial(_padded_layout, node))
     kept: dict[int, _Packed] = {}  # by the number of groups, which only the input's shape tells
 
     def packed(layout: ConvolutionLayout, weights: Any) -> _Packed:
@@ -145,14 +160,14 @@ def kernel_of(
 
     if constant.data is not None and constant.data.size:
         with suppress(InvalidModel):
-            packed(layout_for(source.shape, constant.shape), xp.asarray(constant.data))
+            packed(layout_for(source.shape, constant.shape, ()), xp.asarray(constant.data))
 
-    def kernel(*operands: Any) -> Any:
+    def kernel(*operands: Any, padding: Pairs = (), **keywords: Any) -> Any:
         x, weights, bias = roles(node.op, operands)
-        layout = layout_for(x.shape, weights.shape)
+        layout = layout_for(x.shape, weights.shape, padding)
         if 0 in layout.output:
             return xp.empty(layout.output, node.output.dtype)
         x = xp.ascontiguousarray(x.swapaxes(-1, -2) if node.options.get("adj_x") else x).reshape(layout.input)
-        return run(layout, x, packed(layout, weights), None if bias is None else bias.ravel())
+        return run(layout, x, packed(layout, weights), None if bias is None else bias.ravel(), **keywords)
 
     return kernel

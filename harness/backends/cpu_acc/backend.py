@@ -6,7 +6,7 @@ import numba
 
 from harness.backends.cpu_acc.jit.compiler import check_numba
 from harness.backends.cpu_acc.jit.launch import Launch, Loop
-from harness.backends.cpu_acc.runtime import strided
+from harness.backends.cpu_acc.runtime import fusion, strided
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.cpu_acc.runtime.session import ReplayingSession
 from harness.backends.cpu_acc.runtime.thread_pool import Program, ThreadPool
@@ -62,6 +62,10 @@ class CpuAcc(KernelBackend):
 
     def _copy(self, target: Array, source: Array) -> None:
         strided.copy(self.parallel_for, target, source)
+
+    def _fuse_more(self, graph: Graph, steps: list[Step]) -> list[Step]:
+        is_own = type(self) is CpuAcc and all(id(step.entry) in self.own_entries for step in steps)
+        return fusion.fuse(graph, steps) if is_own else steps
 
     def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
         if self._replays and all(id(step.entry) in self.own_entries for step in steps):

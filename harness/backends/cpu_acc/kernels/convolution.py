@@ -17,6 +17,7 @@ from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
+from harness.backends.cpu_acc.runtime.fusion import Convolution, Epilogue
 from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.delegate import Kernel
 from harness.delegate.kernels import FUSABLE
@@ -62,12 +63,19 @@ def _constant_bias(node: Operation) -> Array:
     return np.zeros(1, np.int64) if declared is None or declared.data is None else declared.data.ravel()
 
 
+def _takes_padding(node: Operation) -> bool:
+    """Tiles skip the padding, which gives what a PAD would unless a weight is infinite or NaN."""
+    if node.op not in ("CONV_2D", "DEPTHWISE_CONV_2D") or (weights := node.inputs[1].data) is None:
+        return False
+    return weights.shape[1:3] != (1, 1) and bool(np.isfinite(weights).all())
+
+
 def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
     function, constants = unary.activation(backend, node)
     in_tile = function is unary.clamp and node.type == "float32"
     activate, limits = (None, constants) if in_tile else (_activation(backend, node), (-np.inf, np.inf))
 
-    stage = OutputStage(0, *limits)
+    own = Epilogue(limits)
 
     def pack(layout: ConvolutionLayout, weights: Array) -> Panels | depthwise.Filter:
         if depthwise.fits(node, layout, weights):
@@ -76,17 +84,20 @@ def _on_floats(backend: CpuAcc, node: Operation) -> Kernel:
             backend, node, layout, weights, TileTypes("float32", "float32", "float32", is_depthwise(layout))
         )
 
-    def run(layout: ConvolutionLayout, x: Array, packed: Panels | depthwise.Filter, bias: Any) -> Array:
+    def run(
+        layout: ConvolutionLayout, x: Array, packed: Panels | depthwise.Filter, bias: Any,
+        epilogue: Epilogue = own,
+    ) -> Array:  # fmt: skip
+        stage = OutputStage(0, *epilogue.limits)
         x = values.widened(backend, x)
         if isinstance(packed, depthwise.Filter):
             y = depthwise.convolved(backend, layout, x, packed, stage)
         else:
-            y = sums_of(
-                backend, layout, x, packed, None if bias is None else values.widened(backend, bias), stage
-            )
+            offset = None if bias is None else values.widened(backend, bias)
+            y = sums_of(backend, layout, x, packed, offset, stage, 0, epilogue.residual, epilogue.slopes)
         return (activate(y) if activate else y).reshape(layout.output)
 
-    return kernel_of(node, pack, run)
+    return Convolution(kernel_of(node, pack, run), _takes_padding(node), in_tile and node.op == "CONV_2D")
 
 
 def _on_dynamic_range(backend: CpuAcc, node: Operation) -> Kernel:
@@ -198,7 +209,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
         y = y.view(dtype).reshape(layout.output)
         return look_up(y, y) if look_up else y
 
-    return kernel_of(node, pack, run)
+    return Convolution(kernel_of(node, pack, run), _takes_padding(node), False)
 
 
 @CpuAcc.prepare(OPS, TYPES, fuses=FUSABLE, weight_formats=True)

@@ -9,6 +9,7 @@ from harness.backends.convolution.layout import ConvolutionLayout
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
+from harness.backends.cpu_acc.jit.primitives import i64
 from harness.backends.cpu_acc.jit.staging import staged
 from harness.backends.cpu_acc.kernels import convolution_tile, output_stage
 from harness.backends.cpu_acc.kernels.convolution_tile import Channels, TapSteps, TileTypes
@@ -20,6 +21,7 @@ from harness.model import Array
 
 _BLOCK = 8  # tiles that share a panel of weights while it is in the cache
 _PRODUCTS_PER_ELEMENT = 24  # these take about as long as an element of EXP; depthwise, a quarter of them
+_NONE = as_constant(np.empty(0, np.float32))
 _INT = numba.int64
 _TRIPLE = numba.types.UniTuple(_INT, 3)
 _TAP_STEPS = numba.types.NamedTuple((_TRIPLE, _TRIPLE, *[_INT] * 4), TapSteps)
@@ -35,6 +37,7 @@ def loop_for(kind: TileTypes) -> Loop:
     def loop(
         start: int, stop: int, x: int, weights: int, bias: int, out: int, table: int, pairs: Array,
         counts: tuple[int, ...], strides: tuple[int, ...], walk: TapSteps, stage: OutputStage,
+        residual: Array, slopes: Array,
     ) -> None:  # fmt: skip
         """Computes a range of units. A unit is one panel of weights on one block of an image's tiles."""
         tile_count, block, groups, panels, width, wide, zero_point = counts
@@ -42,11 +45,13 @@ def loop_for(kind: TileTypes) -> Loop:
         blocks = (tile_count + block - 1) // block
         image, first = start // (blocks * groups * panels), start // (groups * panels) % blocks * block
         group, panel = start // panels % groups, start % panels
+        to_residual = i64(residual.ctypes.data) - out if residual.size else 0
         for _ in range(start, stop):
             channel = group * width + panel * wide
             own_x = x + pairs[image, 0] * x_image + group * x_group
             own = weights + pairs[image, 1] * matrix + (group * panels + panel) * panel_size
-            channels = Channels(bias + channel * sum_size, groups * width * sum_size)
+            own_slopes = i64(slopes.ctypes.data) + channel * 4 if slopes.size else 0
+            channels = Channels(bias + channel * sum_size, groups * width * sum_size, own_slopes, to_residual)
             tile, to = table + first * (8 * COLUMNS), out + image * out_image + channel * result_size
             if is_depthwise:
                 depthwise(tile, own_x, own, channels, to, width, walk, stage, panel_size, zero_point)
@@ -64,16 +69,19 @@ def loop_for(kind: TileTypes) -> Loop:
     numbers = numba.types.UniTuple(_INT, 7), numba.types.UniTuple(_INT, 5), _TAP_STEPS
     stage = output_stage.numba_type(kind.sums == "float32")
     name = "_".join(["tiles", *map(str, kind)])
-    return compile_parallel(loop, name, *[ADDRESS] * 5, source(np.dtype(np.int64), 2), *numbers, stage)
+    arrays, fused = (*[ADDRESS] * 5, source(np.dtype(np.int64), 2)), [source(_NONE.dtype)] * 2
+    return compile_parallel(loop, name, *arrays, *numbers, stage, *fused)
 
 
 def sums_of(
     backend: CpuAcc, layout: ConvolutionLayout, x: Array, panels: Panels, bias: Array | None = None,
-    finish: tuple[int, float, float] = (0, 0, 0), zero_point: int = 0,
+    finish: tuple[int, float, float] = (0, 0, 0), zero_point: int = 0, residual: Array | None = None,
+    slopes: Array | None = None,
 ) -> Array:  # fmt: skip
     """Returns the tiles' results as (pixels, channels).
 
-    `finish` holds the output's zero point and limits, and `zero_point` is the input's.
+    `finish` holds the output's zero point and limits, and `zero_point` is the input's. `fusion.Epilogue`
+    describes the rest.
     """
     weights, kind = panels
     if bias is None:
@@ -102,5 +110,9 @@ def sums_of(
     units = len(layout.pairs) * -(-len(table) // block) * groups * count
     cost = y.size * (0.25 + layout.taps * layout.depth * (4 if kind.depthwise else 1) / _PRODUCTS_PER_ELEMENT)
     arguments = x, weights, bias, y, table, as_constant(layout.pairs), counts, strides, walk
-    backend.parallel_for(loop_for(kind), units, cost, *arguments, OutputStage(*finish))
+    fused = (
+        _NONE if each is None else each.reshape(size)
+        for each, size in ((residual, y.size), (slopes, layout.channels))
+    )
+    backend.parallel_for(loop_for(kind), units, cost, *arguments, OutputStage(*finish), *fused)
     return y

@@ -74,6 +74,9 @@ class Channels(NamedTuple):
 
     address: Any
     pitch: Any  # of the rows
+    # For float32, and 0 where there is none:
+    slopes: Any  # the address of a fused PRELU's
+    residual: Any  # the distance from the output to the other operand of a fused ADD
 
 
 _Column = tuple[
@@ -112,6 +115,29 @@ def _row(kind: TileTypes, address: Value, columns: list[_Column]) -> list[Value]
     return [lanes.load(address + at * _size(kind.sums), kind.sums, count) for at, count in columns]
 
 
+def _activated(
+    kind: TileTypes, sums: list[Value], writes: list[Value], channels: Channels, columns: list[_Column],
+    stage: OutputStage,
+) -> list[Value]:  # fmt: skip
+    """Adds the residual to float32 sums, clamps them, and applies the slopes."""
+    totals = list(map(Variable, sums))
+    with _unless_zero(channels.residual):
+        terms = (each for to in writes for each in _row(kind, to + channels.residual, columns))
+        for total, term in zip(totals, terms, strict=True):
+            total.set(total.get() + term)
+    totals = list(map(Variable, output_stage.clamped([total.get() for total in totals], stage)))
+    with _unless_zero(channels.slopes):
+        for total, slope in zip(totals, cycle(_row(kind, channels.slopes, columns))):
+            y = total.get()
+            total.set((y < 0).choose(y * slope, y))
+    return [total.get() for total in totals]
+
+
+def _unless_zero(number: Value) -> Any:
+    """Returns a context whose code runs only if the number is not 0."""
+    return number.builder.if_then(((number < 0) ^ (number > 0)).code)
+
+
 def _writer(
     kind: TileTypes, channels: Channels, columns: list[_Column], out: Value, stage: OutputStage
 ) -> Callable[[Value, list[list[Value]]], None]:
@@ -124,12 +150,12 @@ def _writer(
 
     def write(tile: Value, sums: list[list[Value]]) -> None:
         results = [each for pixel in sums for each in pixel]
+        writes, left = [out + _field(tile, WRITES + row) for row in range(len(sums))], columns[-1][1]
         if rescalers:
             steps = [rescale(each) for rescale, each in zip(cycle(rescalers), results)]
             results = output_stage.as_bytes(steps, stage)
         elif kind.sums == "float32":
-            results = output_stage.clamped(results, stage)
-        writes, left = [out + _field(tile, WRITES + row) for row in range(len(sums))], columns[-1][1]
+            results = _activated(kind, results, writes, channels, columns, stage)
         # Only AVX-512 masks a store for free, so elsewhere a pixel of whole vectors is stored as one.
         for most in (0,) if left is None or HAS_AVX512 else switch_on_size(left, (LANES - 1, LANES)):
             for row, to in enumerate(writes):
@@ -205,7 +231,8 @@ def depthwise(
         reads = [x + _field(tile, READS + row) for row in range(height)]
         for i in repeat(lanes.vectors_for(count)):
             at = i * LANES
-            own_channels = channels._replace(address=channels.address + at * _size(kind.sums))
+            slopes = (channels.slopes > 0).choose(channels.slopes + at * 4, 0)
+            own_channels = channels._replace(address=channels.address + at * _size(kind.sums), slopes=slopes)
             for most in switch_on_size(count - at, (LANES - 1, LANES)):
                 left = count - at if most < LANES else None
                 (start,) = _row(kind, own_channels.address, [(0, left)])
