@@ -1,4 +1,4 @@
-"""SCATTER_ND, RANGE, and the arithmetic of EMBEDDING_LOOKUP. The first two compute in 64 bits."""
+"""SCATTER_ND and RANGE, in 64 bits; DYNAMIC_UPDATE_SLICE; and the arithmetic of EMBEDDING_LOOKUP."""
 
 import math
 from functools import cache
@@ -12,12 +12,27 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
 from harness.backends.cpu_acc.kernels.casts import INT64, caster, widest
 from harness.backends.cpu_acc.kernels.conversions import by_channel, dequantize
+from harness.backends.cpu_acc.runtime import strided
+from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
 
 indexing.add_to(CpuAcc, lambda backend, *rest: by_channel(backend, dequantize, *rest))
 segments.add_to(CpuAcc)
+
+
+@CpuAcc.prepare("DYNAMIC_UPDATE_SLICE", ANY_TYPE)
+def prepare_update_slice(backend: CpuAcc, node: Operation) -> Kernel:
+    """A loop reads the start, so a language model's caches are updated without Python in a replay."""
+
+    def kernel(x: Array, update: Array, start: Array) -> Array:
+        y = allocate(x.shape, x.dtype)
+        strided.copy(backend.parallel_for, y, x)
+        strided.copy_into(backend.parallel_for, y, update, start)
+        return y
+
+    return kernel
 
 
 @cache

@@ -12,8 +12,10 @@ from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
 from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import u64
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
-from harness.backends.cpu_acc.runtime.memory import allocate_aligned
+from harness.backends.cpu_acc.runtime.memory import allocate_aligned, as_constant
 from harness.model import Array
+
+_LARGE = 1 << 12  # weights, from which several launches that move vectors beat one that moves numbers
 
 
 class Panels(NamedTuple):
@@ -46,6 +48,16 @@ def _pack_loop(dtype: np.dtype[Any], per_step: int) -> Loop:
     return compile_parallel(loop, f"pack_{per_step}", source(dtype), *sizes, target(dtype, 7))
 
 
+def _copy_in_vectors(backend: CpuAcc, weights: Array, out: Array) -> None:
+    """Does what `_pack_loop` does, into a view whose last two axes are the panels and their channels."""
+    *leading, _, width = out.shape
+    whole, rest = divmod(weights.shape[-1], width)
+    backend._copy(out[..., :whole, :], weights[..., : whole * width].reshape(*leading, whole, width))
+    if rest:
+        backend._copy(out[..., whole, :rest], weights[..., whole * width :])
+        backend._copy(out[..., whole, rest:], as_constant(np.zeros((), out.dtype)))
+
+
 def panels_of(backend: CpuAcc, layout: ConvolutionLayout, weights: Array, kind: TileTypes) -> Panels:
     """Packs weights of shape (matrices, taps, depth, channels), which may be a transposed view."""
     groups, per_step = 1 if kind.depthwise else layout.groups, kind.per_lane
@@ -54,6 +66,9 @@ def panels_of(backend: CpuAcc, layout: ConvolutionLayout, weights: Array, kind: 
     wide = -(-vectors // count)  # four vectors are two and two, not three and one
     shape = len(weights), groups, count, layout.taps, -(-layout.depth // per_step), wide * LANES, per_step
     values = allocate_aligned(shape, weights.dtype)
+    if per_step == groups == 1 and weights.size >= _LARGE:
+        _copy_in_vectors(backend, weights, np.moveaxis(values[:, 0, ..., 0], 1, 3))
+        return Panels(values, kind)
     strides = tuple(step // weights.itemsize for step in weights.strides)
     arguments = weights.ravel("K"), strides, layout.depth, layout.channels // groups, values
     backend.parallel_for(

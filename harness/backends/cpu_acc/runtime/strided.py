@@ -11,7 +11,9 @@ from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
 from harness.backends.cpu_acc.jit.compiler import compile_parallel, source
 from harness.backends.cpu_acc.jit.launch import Loop
+from harness.backends.cpu_acc.jit.primitives import scalar
 from harness.backends.cpu_acc.jit.staging import Value, repeat, staged, switch_on_size
+from harness.backends.cpu_acc.runtime import transposition
 from harness.backends.cpu_acc.runtime.memory import as_constant
 from harness.model import Array, Shape
 
@@ -43,23 +45,28 @@ def move_run(to: Value, at: Value, size: Value) -> None:
 _staged_move = staged(_move)
 
 
+@scalar
+def _copy_runs(start: int, stop: int, to: int, at: int, axes: Array, run: int) -> None:
+    """Copies runs. `axes` has at least two rows, innermost first, of a size and the two strides."""
+    kind, length = run if run <= 8 and run & run - 1 == 0 else 9, axes[0, 0]
+    while start < stop:
+        rest, first = divmod(start, length)
+        rest, line = divmod(rest, axes[1, 0])
+        target, origin = to + line * axes[1, 1], at + line * axes[1, 2]
+        for axis in range(2, len(axes)):
+            rest, place = divmod(rest, axes[axis, 0])
+            target, origin = target + place * axes[axis, 1], origin + place * axes[axis, 2]
+        while start < stop and line < axes[1, 0]:
+            count, to_step, step = min(length - first, stop - start), axes[0, 1], axes[0, 2]
+            _staged_move(run, kind, count, target + first * to_step, to_step, origin + first * step, step)
+            start, first, line = start + count, 0, line + 1
+            target, origin = target + axes[1, 1], origin + axes[1, 2]
+
+
 @cache
 def _loop() -> Loop:
     def loop(start: int, stop: int, to: int, at: int, axes: Array, run: int) -> None:
-        """Copies runs. `axes` has at least two rows, innermost first, of a size and the two strides."""
-        kind, length = run if run <= 8 and run & run - 1 == 0 else 9, axes[0, 0]
-        while start < stop:
-            rest, first = divmod(start, length)
-            rest, line = divmod(rest, axes[1, 0])
-            target, origin = to + line * axes[1, 1], at + line * axes[1, 2]
-            for axis in range(2, len(axes)):
-                rest, place = divmod(rest, axes[axis, 0])
-                target, origin = target + place * axes[axis, 1], origin + place * axes[axis, 2]
-            while start < stop and line < axes[1, 0]:
-                count, to_step, step = min(length - first, stop - start), axes[0, 1], axes[0, 2]
-                _staged_move(run, kind, count, target + first * to_step, to_step, origin + first * step, step)
-                start, first, line = start + count, 0, line + 1
-                target, origin = target + axes[1, 1], origin + axes[1, 2]
+        _copy_runs(start, stop, to, at, axes, run)
 
     return compile_parallel(loop, "copy", ADDRESS, ADDRESS, source(np.dtype(np.int64), 2), numba.int64)
 
@@ -93,4 +100,32 @@ def copy(parallel_for: Callable[..., None], target: Array, origin: Array) -> Non
         strides = origin.strides or (0,) * target.ndim
         axes, run = _copy_plan(target.shape, target.strides, strides, target.itemsize)
         runs = target.nbytes // run
-        parallel_for(_loop(), runs, runs + target.nbytes // 8, target, origin, axes, run)
+        if transposition.fits(axes, run):
+            parallel_for(transposition.loop(), transposition.units(axes), runs, target, origin, axes)
+        else:
+            parallel_for(_loop(), runs, runs + target.nbytes // 8, target, origin, axes, run)
+
+
+@cache
+def _window_loop(index: np.dtype[np.integer]) -> Loop:
+    def loop(
+        start: int, stop: int, to: int, at: int, axes: Array, run: int, corner: Array, limits: Array
+    ) -> None:
+        for axis in range(corner.size):
+            to += min(max(corner[axis], 0), limits[axis, 0]) * limits[axis, 1]
+        _copy_runs(start, stop, to, at, axes, run)
+
+    table = source(np.dtype(np.int64), 2)
+    return compile_parallel(loop, "copy_into", ADDRESS, ADDRESS, table, numba.int64, source(index), table)
+
+
+def copy_into(parallel_for: Callable[..., None], target: Array, origin: Array, corner: Array) -> None:
+    """Copies `origin` into the target at `corner`, which the loop reads, and clamps so that `origin` fits."""
+    room = [outer - inner for outer, inner in zip(target.shape, origin.shape, strict=True)]
+    if origin.dtype != target.dtype or min(room, default=0) < 0 or corner.shape != (target.ndim,):
+        raise TypeError(f"cannot copy {origin.dtype}{origin.shape} into {target.dtype}{target.shape}")
+    if origin.size:
+        axes, run = _copy_plan(origin.shape, target.strides, origin.strides, target.itemsize)
+        limits = as_constant(np.array([room, target.strides], np.int64).T.copy())
+        runs, loop = origin.nbytes // run, _window_loop(corner.dtype)
+        parallel_for(loop, runs, runs + origin.nbytes // 8, target, origin, axes, run, corner, limits)
