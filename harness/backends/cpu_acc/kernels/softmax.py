@@ -1,4 +1,7 @@
-"""SOFTMAX, LOG_SOFTMAX and the two norms. Their loops see a tensor as rows; floats go through float64."""
+"""SOFTMAX, LOG_SOFTMAX and the two norms. Their loops see a tensor as rows; floats go through float64.
+
+Only the usual row of a SOFTMAX, with a beta of 1 and a moderate maximum, stays in float32.
+"""
 
 import math
 from functools import cache
@@ -15,10 +18,13 @@ from harness.backends.cpu_acc.jit.primitives import (
     clamp,
     elementwise,
     f64,
+    fabs,
     i64,
     larger,
     sqrt,
 )
+from harness.backends.cpu_acc.jit.staging import staged
+from harness.backends.cpu_acc.kernels import softmax_row
 from harness.backends.cpu_acc.kernels.casts import through_float32
 from harness.backends.cpu_acc.kernels.double_functions import wide_exp
 from harness.backends.cpu_acc.kernels.fixed_point import rescale
@@ -59,13 +65,23 @@ def _on_rows(backend: CpuAcc, node: Operation, loop: Loop, *constants: Any) -> K
 
 @cache
 def _softmax_loop() -> Loop:
+    store_maximum = staged(softmax_row.store_maximum)
+    in_float32, limit = staged(softmax_row.softmax), softmax_row.LARGEST_MAXIMUM
+
     def loop(start: int, stop: int, x: Array, out: Array, beta: float, logarithmic: bool) -> None:
         elementwise()
         terms = np.empty(x.shape[1])
         for r in range(start, stop):
             row, result, top, total = x[r], out[r], -np.inf, 0.0
-            for i in range(row.size):
-                top = larger(top, f64(row[i]) * beta)
+            store_maximum(i64(row.ctypes.data), row.size, i64(result.ctypes.data))
+            if beta == 1 and not logarithmic and fabs(result[0]) <= limit:
+                in_float32(i64(row.ctypes.data), i64(result.ctypes.data), row.size, result[0])
+                continue
+            if beta > 0:
+                top = f64(result[0]) * beta
+            else:
+                for i in range(row.size):
+                    top = larger(top, f64(row[i]) * beta)
             for i in range(row.size):
                 terms[i] = wide_exp(clamp(f64(row[i]) * beta - top, _LOWEST_EXPONENT, 0.0))
                 total = add_in_any_order(total, terms[i])
