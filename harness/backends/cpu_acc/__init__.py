@@ -1,8 +1,9 @@
 """CpuAcc: vectorized kernels compiled by numba.
 
 It uses polynomials that `scripts/fit_polynomials.py` fits. float16 is computed in float32.
-Averages, softmaxes, norms, BATCH_NORM, SELU_GRAD, TAN and GELU's tanh form are computed in float64. Plain
-GELU is not, so below 0 it uses `strict`'s floor. Angles above 2^18 (2^20 for TAN) go to the C library.
+Averages, norms, LOG_SOFTMAX, BATCH_NORM, SELU_GRAD, TAN and GELU's tanh form are computed in float64. Plain
+GELU is not, so below 0 it uses `strict`'s floor. SOFTMAX keeps its sum in float64, and all of an unusual row.
+Angles above 2^18 (2^20 for TAN) go to the C library.
 
 On x86-64, EXP, LOGISTIC and GELU look up small tables in a float32 node that is not fused into an elementwise
 one, and otherwise use longer polynomials. Likewise the reciprocal estimate of `fast_math` is AVX-512's own
@@ -22,6 +23,7 @@ two.
   parts of each launch.
 - In runtime/, `fusion.py`: Makes one step of a convolution, a PAD before it, and an ADD and a PRELU after it.
 - In runtime/, `memory.py`, `strided.py`: Allocate arrays, and copy between views.
+- In runtime/, `memory.py`, `strided.py`, `transposition.py`: Allocate arrays, and copy between views.
 - In kernels/, `functions.py`, `floats.py`, `slow_paths.py`: The float32 functions, as vector code.
 - In kernels/, `loops.py`, `elementwise_loop.py`, `broadcasting.py`: The loop around an elementwise
   function; broadcasting, compiled once for all of them.
@@ -29,6 +31,9 @@ two.
   registers (6 by 16 without AVX-512), on weights packed at load.
 - In kernels/, `depthwise.py`: Depthwise filters that are 3 or 5 wide, on 8 pixels whose windows overlap.
 - In kernels/, `output_stage.py`: The clamp or the requantization that ends a tile of either kind.
+- In kernels/, `matrix_products.py`, `dynamic_range*.py`, `dot_products.py`: The products of language models.
+  int8 and int4 weights stay narrow, and meet an input that is quantized to 8 bits, also if they are
+  blockwise. A few rows meet a KV cache without packing it.
 
 The pixels of a tile have the same taps inside the input, so nothing is padded or unfolded. Bias, clamp and
 8-bit requantization happen in the registers. With VNNI, an int8 layer with one constant matrix multiplies
