@@ -7,6 +7,10 @@ The exit status is 1 if a target is missed or one of our backends is wrong.
   under 0.8x.
 - `models`. Times: CpuAcc on the convolutional models. The others are listed apart. Against: XNNPACK, with
   inputs set and outputs read. Target: A geometric mean of 1.15x.
+- `language`. Times: CpuAcc on each signature of the models in `--language-models DIR`. Against: XNNPACK, with
+  inputs set and outputs read, which copies the KV caches twice. Its bare `invoke` is shown too. Target: 1.0x
+  on each. Judging a whole language model takes minutes, so only the KV caches of its first layers are judged,
+  with every node before them. Its other outputs must be finite. `--all-nodes` judges all of it.
 - `threads`. Times: CpuAcc with one thread and with two; the ratio is its gain. Against: XNNPACK's gain in the
   same rounds. Target: 0.9x on each convolutional model and large tensor. On small tensors, a gain of 0.97x,
   which is no slower but for noise.
@@ -56,11 +60,13 @@ from harness.accuracy.profiles import STRICT
 from harness.backends import registry
 from harness.backends.interpreter.stopwatch import Stopwatch
 from harness.cases.fills import times as multiplied
-from harness.diagnose.bench.checks import CaseWork, ModelWork
+from harness.diagnose.bench.checks import CaseWork, ModelWork, Ruling
 from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, Spread, measure
+from harness.diagnose.compare.findings import NOT_JUDGED
 from harness.diagnose.compare.seeded import with_inputs
+from harness.diagnose.compare.signatures import signatures_in
 from harness.diagnose.oracle import Witnesses
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.subject import Request, node_for
@@ -76,6 +82,7 @@ SMALL = [("TANH", (1024,)), ("TANH", (16384,)), ("ADD", (16384,)), ("CONV_2D", (
 LARGE = [("TANH", (1 << 18,)), ("GELU", (1 << 20,)), ("ADD", (1 << 20,)), ("CONV_2D", (1, 56, 56, 32))]
 NO_SLOWER = 0.97  # a backend against itself is about that far from 1
 OURS = ("CpuRef", "CpuAcc")
+FIRST_NODES = 100  # of a language model; they hold a whole layer and the caches of two
 RESIDENT = 1 << 26
 CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 PLAIN = {("float32", "float32"), ("qint8", "qint8"), ("quint8", "quint8")}  # of an input and its weights
@@ -109,6 +116,34 @@ class Model:
         self.convolutional = products[True] > products[False] and types <= PLAIN
 
 
+class FirstLayers(ModelWork):
+    """Judges the outputs that a model's first nodes compute. A model with none there is judged whole."""
+
+    def __init__(self, name, model, witnesses, count):
+        super().__init__(name, model, witnesses)
+        graph = model.graph
+        writers = {index: at for at, node in enumerate(graph.nodes[:count]) for index in node.outputs}
+        self.places = [place for place, index in enumerate(graph.outputs) if index in writers]
+        self.part = None
+        if 0 < len(self.places) < len(graph.outputs):
+            outputs = tuple(graph.outputs[place] for place in self.places)
+            self.count = max(map(writers.get, outputs)) + 1
+            first = model.with_graph(nodes=graph.nodes[: self.count], outputs=outputs)
+            self.part = ModelWork(name, first, witnesses)
+
+    def judge(self, target, execution):
+        if not self.part or execution.verdict:
+            return super().judge(target, execution)
+        if not all(np.isfinite(y).all() for run in execution.outputs for y in run):
+            return Ruling(NOT_JUDGED, "an output is not finite; try --all-nodes")
+        outputs = [[run[place] for place in self.places] for run in execution.outputs]
+        left = tuple(node for node in execution.left if node < self.count)
+        ruling = self.part.judge(target, replace(execution, outputs=outputs, left=left))
+        if ruling.verdict != "pass":
+            return ruling
+        return Ruling(NOT_JUDGED, f"its first {self.count} nodes pass, and the rest are open", in_part=True)
+
+
 class Targets:
     """Each row is a method."""
 
@@ -128,6 +163,15 @@ class Targets:
         speeds = self.compared("Convolutional models", self.works(convolutional=True), *pair)
         self.note("models", "CpuAcc / XNNPACK, geometric mean", speeds, geometric_mean, 1.15)
         self.compared("Other models, which have no target", self.works(convolutional=False), *pair)
+
+    def language(self):
+        entries = entry("Xnnpack"), entry("Xnnpack", bare=True), entry("CpuAcc", threads=1)
+        ratios = {
+            "against invoke": lambda _, bare, ours: bare / ours,
+            "speed": lambda theirs, _, ours: theirs / ours,
+        }
+        speeds = self.tabulated("Language models", self.signatures(), entries, ratios)
+        self.note("language", "CpuAcc / XNNPACK, the lowest", speeds, min, 1)
 
     def threads(self):
         shares = self.gains("Convolutional models", self.works(convolutional=True), bare=False)
@@ -190,6 +234,18 @@ class Targets:
 
     def works(self, **kind):
         return [model.work for model in self._models if kind.items() <= vars(model).items()]
+
+    def signatures(self):
+        if not (folder := self.arguments.language_models):
+            print("No language models: give a folder with --language-models.\n")
+        for path in sorted(folder.glob("*.tflite")) if folder else ():
+            for signature in signatures_in(partial(path.open, "rb")):
+                if self.chosen(name := f"{path.stem} {signature.name}".strip()) or self.chosen(path.stem):
+                    graph, content = signature.read()
+                    count = len(graph.nodes) if self.arguments.all_nodes else FIRST_NODES
+                    yield FirstLayers(
+                        name, replace(with_inputs(graph, {}), model=content), self.witnesses, count
+                    )
 
     def layers(self, shapes):
         return [CaseWork(case_for(op, None, shape)) for op, shape in shapes if self.chosen(op)]
@@ -315,7 +371,7 @@ def without_avx512(argv):
         return subprocess.run(command, env={**os.environ, "LD_PRELOAD": preloaded}).returncode
 
 
-ROWS = ("functions", "models", "threads", "reference", "sweep", "gpu")
+ROWS = ("functions", "models", "language", "threads", "reference", "sweep", "gpu")
 
 
 def main(argv=None):
@@ -324,6 +380,8 @@ def main(argv=None):
     add = parser.add_argument
     add("rows", metavar="ROW", nargs="*", help=f"{', '.join(ROWS)} (default: all)")
     add("--models", metavar="DIR", type=Path, default=data and Path(data, "models"), help="of .tflite files")
+    add("--language-models", metavar="DIR", type=Path, help="of .tflite files, for the row `language`")
+    add("--all-nodes", action="store_true", help="judge every node of a language model")
     add("--only", metavar="NAME", action="append", help="only this operator or model; * is a wildcard")
     add("--rounds", metavar="N", type=int, default=Schedule().rounds)
     add("--range", metavar=("LOW", "HIGH"), type=float, nargs=2, help="sweep only these inputs")

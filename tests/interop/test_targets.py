@@ -2,13 +2,16 @@
 
 import os
 import runpy
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
+import numpy as np
 import pacing
 import pytest
 from diagnosing import network
+from models import tensor
 from running import ROOT, python
 from stub_driver import skip_unless_it_can_run
 
@@ -16,6 +19,8 @@ from harness.backends.gpu_acc import device
 from harness.diagnose.bench import rounds
 from harness.diagnose.bench.checks import Ruling
 from harness.diagnose.bench.contenders import Contender
+from harness.model import read_model, write_model
+from harness.ops.builder import GraphBuilder
 
 TICKING = partial(rounds.Schedule, turn=0.001, clock=pacing.ticking)
 
@@ -53,6 +58,38 @@ def test_the_gain_from_a_second_thread_is_set_against_xnnpacks(targets, monkeypa
     printed = " ".join(capsys.readouterr().out.split())
     assert "2.00x 1.50x 0.75x" in printed
     assert "at least 0.90x MISSED 0.75x" in printed
+
+
+def two_layers():
+    g = GraphBuilder()
+    cache = g.call("NEG", tensor("x", (8,)))
+    return write_model(g.graph(g.call("ABS", cache), cache))
+
+
+def test_the_language_row_times_each_model_of_its_folder(targets, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(targets["main"].__globals__, "FIRST_NODES", 1)
+    (tmp_path / "net.tflite").write_bytes(two_layers())
+    targets["main"](["language", f"--language-models={tmp_path}", "--rounds=2"])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "net 1.00 ms 1.00 ms 1.00 ms 1.00x 1.00x" in printed
+    assert "CpuAcc,threads=1: its first 1 nodes pass, and the rest are open" in printed
+
+
+def test_a_language_model_gets_no_time_if_a_first_cache_is_wrong_or_an_output_is_not_finite(targets):
+    model = targets["with_inputs"](read_model(two_layers()), {})
+    entries = [targets["entry"]("CpuRef")]
+    with (
+        closing(targets["Witnesses"]()) as witnesses,
+        targets["started"](entries, in_process=True) as (ours,),
+    ):
+        work, run = (
+            targets["FirstLayers"]("net", model, witnesses, 1),
+            ours.target.handle.execute(model.job()),
+        )
+        for factors, is_timed in (((1, 1), True), ((1, 2), False), ((np.inf, 1), False)):
+            outputs = [[y * factor for y, factor in zip(ys, factors, strict=True)] for ys in run.outputs]
+            ruling = work.judge(ours.target, replace(run, outputs=outputs))
+            assert rounds.Outcome(ours, ruling).is_timed == is_timed
 
 
 ON_THE_STUB = """

@@ -22,7 +22,6 @@ two.
 - In runtime/, `thread_pool.py`, `work_stealing.py`: Make that call, on one thread or on several that claim
   parts of each launch.
 - In runtime/, `fusion.py`: Makes one step of a convolution, a PAD before it, and an ADD and a PRELU after it.
-- In runtime/, `memory.py`, `strided.py`: Allocate arrays, and copy between views.
 - In runtime/, `memory.py`, `strided.py`, `transposition.py`: Allocate arrays, and copy between views.
 - In kernels/, `functions.py`, `floats.py`, `slow_paths.py`: The float32 functions, as vector code.
 - In kernels/, `loops.py`, `elementwise_loop.py`, `broadcasting.py`: The loop around an elementwise
