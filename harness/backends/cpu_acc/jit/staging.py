@@ -5,7 +5,6 @@ own lists and loops therefore unroll the code, which keeps a tile of sums in reg
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from llvmlite import ir
@@ -117,14 +116,11 @@ def switch_on_size(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
     builder.position_at_end(end)
 
 
-def staged_argument(builder: Any, kind: Any, code: Any) -> Any:
-    """Turns numba's value into what a staged function takes: None, a `Value`, or a sequence of those."""
-    if kind == types.none:
-        return None
+def _staged_argument(builder: Any, kind: Any, code: Any) -> Any:
     if not isinstance(kind, types.BaseTuple):
         return Value(builder, code)
     members = [
-        staged_argument(builder, *each)
+        _staged_argument(builder, *each)
         for each in zip(kind, cgutils.unpack_tuple(builder, code), strict=True)
     ]
     return kind.instance_class(*members) if isinstance(kind, types.BaseNamedTuple) else members
@@ -134,26 +130,25 @@ def staged(function: Callable[..., None]) -> Any:
     """Makes a staged function callable from compiled code. Numbers, also in tuples, arrive as `Value`s."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function(*staged_argument(builder, signature.args[0], arguments[0]))
+        function(*_staged_argument(builder, signature.args[0], arguments[0]))
         return context.get_dummy_value()
 
     return intrinsic(lambda _, *given: (types.void(types.StarArgTuple.from_types(given)), generate))
 
 
 def any_width(function: _Function) -> _Function:
-    """Lets compiled code call a staged function of a float32.
+    """Lets compiled code call a staged function of a float32, with or without None as a second argument.
 
-    It may have a second argument, which is None or a tuple of float32. Staged code can also call the function
-    with vectors of any length.
+    Staged code can also call the function with a vector of any length.
     """
 
     def typer(x: Any, constants: Any = None) -> Any:
         return x if x == types.float32 else None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return function(*map(partial(staged_argument, builder), signature.args, arguments)).code
+        return function(Value(builder, arguments[0]), *[None] * (len(arguments) - 1)).code
 
     type_callable(function)(lambda _: typer)
-    lower_builtin(function, types.float32, types.VarArg(types.Any))(generate)
+    lower_builtin(function, types.float32, types.VarArg(types.none))(generate)
     vars(function)["takes_vectors"] = True
     return function

@@ -9,14 +9,13 @@ from numba.extending import intrinsic
 from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX2, LANES
 from harness.backends.cpu_acc.jit.primitives import Scalar, declare_elementwise
-from harness.backends.cpu_acc.jit.staging import Value, repeat, staged_argument
+from harness.backends.cpu_acc.jit.staging import Value, repeat
 from harness.backends.cpu_acc.runtime.memory import LINE
 
 # A polynomial is one long chain of operations, so it takes several vectors at once to fill the processor.
 _VECTORS = 4
 _UNROLLED = _VECTORS * (LANES if HAS_AVX2 else 4)  # float32 numbers
 _MIN_SIZE_TO_ALIGN = 1 << 12
-_AHEAD = 2048  # bytes. Prefetching that far saves a tenth of the time where memory is the limit
 
 
 def _apply(context: Any, builder: Any, function: Scalar, *given: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -34,25 +33,16 @@ def _aligned_ranges(start: Value, stop: Value, out: Value) -> Iterator[tuple[Val
         yield is_head.choose(start, middle), is_head.choose(middle, stop)
 
 
-def _in_vectors(function: Scalar, constants: list[Value] | None, x: Value, out: Value, count: Value) -> None:
+def _in_vectors(function: Scalar, x: Value, out: Value, count: Value) -> None:
     """Applies a staged function to whole vectors. The last is masked, so no result depends on its index."""
-
-    def applied(values: Value) -> Value:
-        width = values.code.type.count
-        result: Value = function(values, constants and [lanes.splat(each, width) for each in constants])
-        return result
-
     iterations = count >> _UNROLLED.bit_length() - 1
     for i in repeat(iterations):
-        source, target = x + i * (4 * _UNROLLED), out + i * (4 * _UNROLLED)
-        for ahead in range(_AHEAD, _AHEAD + 4 * _UNROLLED, LINE):
-            lanes.prefetch(source + ahead)
-            lanes.prefetch(target + ahead)
-        lanes.store(applied(lanes.load(source, "float32", lanes=_UNROLLED)), target)
+        values = lanes.load(x + i * (4 * _UNROLLED), "float32", lanes=_UNROLLED)
+        lanes.store(function(values, None), out + i * (4 * _UNROLLED))
     for i in repeat(lanes.vectors_for(count - iterations * _UNROLLED)):
         at = iterations * _UNROLLED + i * LANES
         values = lanes.load(x + at * 4, "float32", count - at)
-        lanes.store(applied(values), out + at * 4, count - at)
+        lanes.store(function(values, None), out + at * 4, count - at)
 
 
 def map_elements(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> Any:
@@ -90,8 +80,7 @@ def map_elements(load: Scalar, functions: Sequence[Scalar], store: Scalar) -> An
         x, y = (start.new(builder.ptrtoint(data, start.code.type)) for _, data in (sources[0], out))
         for first, end in _aligned_ranges(start, stop, y) if on_floats else [(start, stop)]:
             if on_floats and len(functions) == 1 and hasattr(functions[0], "takes_vectors"):
-                own = staged_argument(builder, *constants[0])
-                _in_vectors(functions[0], own, x + first * 4, y + first * 4, end - first)
+                _in_vectors(functions[0], x + first * 4, y + first * 4, end - first)
             else:
                 for i in repeat(end - first, _VECTORS if on_floats else None):
                     one(first + i)

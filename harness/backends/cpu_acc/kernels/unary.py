@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.backends import fused
 from harness.backends.cpu_acc.backend import CpuAcc
-from harness.backends.cpu_acc.jit import lanes, primitives
+from harness.backends.cpu_acc.jit import primitives
 from harness.backends.cpu_acc.jit.primitives import Number, Scalar, f32, scalar
 from harness.backends.cpu_acc.jit.staging import Value, any_width
 from harness.backends.cpu_acc.kernels import double_functions, fast_functions, floats, functions, loops
@@ -41,9 +41,9 @@ def float_limits(node: Operation) -> tuple[Number, ...]:
     return tuple(map(f32, fused.real_limits(node)))
 
 
-@kernel(("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), constants=float_limits, compiled=any_width)
-def clamp(x: Value, limits: Any) -> Value:
-    return lanes.clamped(x, *limits)
+@kernel(("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), constants=float_limits)
+def clamp(x: Number, limits: Any) -> Number:
+    return primitives.clamp(x, limits[0], limits[1])
 
 
 @kernel("LEAKY_RELU", constants=lambda node: f32(node.options["alpha"]))
