@@ -35,7 +35,8 @@ class CpuAcc(KernelBackend):
     def __init__(self, threads: int = 1, fast_math: bool = False, replay: bool = True) -> None:
         self.fast_math = switch("fast_math", fast_math)
         self._replays = switch("replay", replay) and type(self) is CpuAcc  # a subclass may wrap any kernel
-        self._pool = ThreadPool(thread_count(threads))
+        self.threads = thread_count(threads)
+        self._pool = ThreadPool(self.threads)
         check_numba()
 
     def versions(self) -> dict[str, str]:

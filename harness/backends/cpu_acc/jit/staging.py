@@ -100,6 +100,11 @@ def repeat(times: Value, vectors: int | None = 1) -> Iterator[Value]:
     builder.position_at_end(end)
 
 
+def when(condition: Value) -> Any:
+    """Makes `with when(condition)` a compiled `if`. Only a `Variable` carries a value out of it."""
+    return condition.builder.if_then(condition.code)
+
+
 def switch_on_size(count: Value, sizes: tuple[int, ...]) -> Iterator[int]:
     """Compiles the body of the `for` loop over it once for each of the ascending `sizes`.
 

@@ -13,13 +13,14 @@ from harness.backends.cpu_acc.jit.primitives import i64
 from harness.backends.cpu_acc.jit.staging import staged
 from harness.backends.cpu_acc.kernels import convolution_tile, output_stage
 from harness.backends.cpu_acc.kernels.convolution_tile import Channels, TapSteps, TileTypes
-from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, tiling
+from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, ROWS, tiling
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 from harness.backends.cpu_acc.kernels.weight_packing import Panels
 from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.model import Array
 
-_BLOCK = 8  # tiles that share a panel of weights while it is in the cache
+# A block of tiles shares a panel of weights, while both that and the block's input are in the cache.
+_SHORT_BLOCK, _LONG_BLOCK, _BLOCK_BYTES = 8, 32, 1 << 17
 _PRODUCTS_PER_ELEMENT = 24  # these take about as long as an element of EXP; depthwise, a quarter of them
 _NONE = as_constant(np.empty(0, np.float32))
 _INT = numba.int64
@@ -57,7 +58,8 @@ def loop_for(kind: TileTypes) -> Loop:
                 depthwise(tile, own_x, own, channels, to, width, walk, stage, panel_size, zero_point)
             else:
                 tiles, count = min(block, tile_count - first), min(wide, width - panel * wide)
-                dense(tile, tiles, own_x, own, channels, to, count, walk, stage)
+                ahead = panel_size if panel + 1 < panels else 0
+                dense(tile, tiles, own_x, own, channels, to, count, walk, stage, ahead)
             panel += 1
             if panel == panels:
                 panel, group = 0, group + 1
@@ -71,6 +73,14 @@ def loop_for(kind: TileTypes) -> Loop:
     name = "_".join(["tiles", *map(str, kind)])
     arrays, fused = (*[ADDRESS] * 5, source(np.dtype(np.int64), 2)), [source(_NONE.dtype)] * 2
     return compile_parallel(loop, name, *arrays, *numbers, stage, *fused)
+
+
+def _blocks(backend: CpuAcc, tiles: int, pitch: int) -> int:
+    """Returns the number of blocks for an image's tiles. `pitch` is the bytes of an input pixel."""
+    if backend.threads == 1:
+        return -(-tiles // max(min(_BLOCK_BYTES // max(ROWS * pitch, 1), _LONG_BLOCK), _SHORT_BLOCK))
+    # An even number gives each of two threads the same pixels in every layer.
+    return 2 * -(-tiles // (2 * _SHORT_BLOCK)) if tiles > _SHORT_BLOCK else 1
 
 
 def sums_of(
@@ -99,8 +109,7 @@ def sums_of(
     tap = steps * row
     joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
     walk = TapSteps(input_steps, tap_steps, tap, steps, row, int(joined))
-    # An even number of blocks gives each of two threads the same pixels in every layer.
-    blocks = 2 * -(-len(table) // (2 * _BLOCK)) if len(table) > _BLOCK else 1
+    blocks = _blocks(backend, len(table), pitch)
     block, count = (1, 1) if kind.depthwise else (-(-len(table) // blocks), count)
     counts = len(table), block, groups, count, layout.channels // groups, wide, zero_point
     strides = (

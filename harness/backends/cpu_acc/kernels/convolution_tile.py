@@ -13,7 +13,7 @@ import numpy as np
 
 from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512, LANES
-from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, switch_on_size
+from harness.backends.cpu_acc.jit.staging import Value, Variable, repeat, switch_on_size, when
 from harness.backends.cpu_acc.kernels import output_stage
 from harness.backends.cpu_acc.kernels.convolution_tiling import (
     COLUMNS,
@@ -25,6 +25,7 @@ from harness.backends.cpu_acc.kernels.convolution_tiling import (
     WRITES,
 )
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
+from harness.backends.cpu_acc.runtime.memory import LINE
 
 _HEIGHTS = 1, ROWS // 2, ROWS  # a tile with few pixels has code of its own
 
@@ -100,15 +101,18 @@ def _taps(tile: Value, weights: Value, walk: TapSteps, across: Value) -> Iterato
     plane, line, pixel = walk.input_steps
     w_plane, w_line, w_pixel = (step * walk.tap for step in walk.tap_steps)
     first, down = weights + _field(tile, FIRST_TAP) * walk.tap, _field(tile, TAPS + 1)
-    counters = [Variable(across.like(0)) for _ in range(3)]
-    for _ in repeat(_field(tile, TAPS) * down * across):
-        i, j, k = (each.get() for each in counters)
-        yield i * plane + j * line + k * pixel, first + i * w_plane + j * w_line + k * w_pixel
-        in_line = k + 1 < across
-        j = in_line.choose(j, j + 1)
-        following = (j < down).choose(i, i + 1), (j < down).choose(j, 0), in_line.choose(k + 1, 0)
-        for counter, value in zip(counters, following, strict=True):
-            counter.set(value)
+    count, counters = _field(tile, TAPS) * down * across, [Variable(across.like(0)) for _ in range(3)]
+    distance, own = Variable(across.like(0)), Variable(first)
+    for tap in repeat(count):
+        yield distance.get(), own.get()
+        with when(tap + 1 < count):  # so that a filter of one tap pays for none of this
+            i, j, k = (each.get() for each in counters)
+            k, j = (k + 1 < across).choose(k + 1, 0), (k + 1 < across).choose(j, j + 1)
+            j, i = (j < down).choose(j, 0), (j < down).choose(i, i + 1)
+            for counter, value in zip(counters, (i, j, k), strict=True):
+                counter.set(value)
+            distance.set(i * plane + j * line + k * pixel)
+            own.set(first + i * w_plane + j * w_line + k * w_pixel)
 
 
 def _row(kind: TileTypes, address: Value, columns: list[_Column]) -> list[Value]:
@@ -121,21 +125,18 @@ def _activated(
 ) -> list[Value]:  # fmt: skip
     """Adds the residual to float32 sums, clamps them, and applies the slopes."""
     totals = list(map(Variable, sums))
-    with _unless_zero(channels.residual):
+    with when((channels.residual < 0) ^ (channels.residual > 0)):
         terms = (each for to in writes for each in _row(kind, to + channels.residual, columns))
         for total, term in zip(totals, terms, strict=True):
             total.set(total.get() + term)
-    totals = list(map(Variable, output_stage.clamped([total.get() for total in totals], stage)))
-    with _unless_zero(channels.slopes):
+    with when(stage.low > -np.inf):  # every activation has a lower limit
+        for total in totals:
+            total.set(output_stage.clamped(total.get(), stage))
+    with when(channels.slopes > 0):
         for total, slope in zip(totals, cycle(_row(kind, channels.slopes, columns))):
             y = total.get()
             total.set((y < 0).choose(y * slope, y))
     return [total.get() for total in totals]
-
-
-def _unless_zero(number: Value) -> Any:
-    """Returns a context whose code runs only if the number is not 0."""
-    return number.builder.if_then(((number < 0) ^ (number > 0)).code)
 
 
 def _writer(
@@ -187,9 +188,12 @@ def _without_zero_point(
 
 def dense(
     kind: TileTypes, table: Value, tiles: Value, x: Value, weights: Value, channels: Channels, out: Value,
-    count: Value, walk: TapSteps, stage: OutputStage,
+    count: Value, walk: TapSteps, stage: OutputStage, ahead: Value,
 ) -> None:  # fmt: skip
-    """Multiplies the pixels of some tiles by one panel of weights, which has `count` output channels."""
+    """Multiplies the pixels of some tiles by one panel of weights, which has `count` output channels.
+
+    Meanwhile it prefetches the panel that lies `ahead` bytes further on.
+    """
     step = _size(kind.weights)
     add_products = lanes.add_byte_products if kind.per_lane == 4 else lanes.add_products
     for width in switch_on_size(count, tuple(range(LANES, kind.vectors * LANES + 1, LANES))):
@@ -209,6 +213,8 @@ def dense(
                 for distance, own in _taps(tile, weights, walk, runs):
                     for i in repeat(lanes.at_least_one(steps)):
                         row = [lanes.load(own + i * walk.row + at * step, kind.weights) for at, _ in columns]
+                        for line in range(0, width * step, LINE):
+                            lanes.prefetch(own + i * walk.row + ahead + line)
                         for read, pixel in zip(reads, sums, strict=True):
                             at = lanes.indexed(read, distance + i * step)
                             number = lanes.splat(lanes.number(at, kind.weights))

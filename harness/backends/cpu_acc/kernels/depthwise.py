@@ -87,7 +87,7 @@ def _tile(
                             total.set(lanes.add_products(total.get(), x, factors[tap]))
             sums = [total.get() for total in totals]
             if on_floats:
-                results = output_stage.clamped(sums, stage)
+                results = [output_stage.clamped(each, stage) for each in sums]
             else:
                 bias, *constants = (lanes.load(own + row * _VECTOR, np.int32) for row in range(header))
                 rescaled = output_stage.rescaler(constants, rectified)

@@ -117,6 +117,5 @@ def as_bytes(vectors: list[Value], stage: OutputStage) -> list[Value]:
     return results[: len(vectors)]
 
 
-def clamped(vectors: list[Value], stage: OutputStage) -> list[Value]:
-    limits = lanes.splat(stage.low), lanes.splat(stage.high)
-    return [lanes.clamped(each, *limits) for each in vectors]
+def clamped(vector: Value, stage: OutputStage) -> Value:
+    return lanes.clamped(vector, lanes.splat(stage.low), lanes.splat(stage.high))
