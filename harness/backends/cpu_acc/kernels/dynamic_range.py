@@ -16,7 +16,7 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX2
-from harness.backends.cpu_acc.jit.primitives import bits32, elementwise, i32, i64
+from harness.backends.cpu_acc.jit.primitives import bits32, elementwise, f32, from_bits32, i32, i64
 from harness.backends.cpu_acc.jit.staging import staged
 from harness.backends.cpu_acc.kernels import dynamic_range_tile as tile
 from harness.backends.cpu_acc.kernels import loops, unary
@@ -33,6 +33,7 @@ _INT = numba.int64
 _ROWS = numba.types.NamedUniTuple(_INT, len(Rows._fields), Rows)
 _DEEPEST = (1 << 31) // (255 * 255)  # then no sum overflows
 _BLOCK = 192  # rows that share a panel of weights while both are in the cache
+_TOGETHER = 4  # rows whose scales are found in a row, so that their divisions overlap
 _FEW = 2  # so many rows are quicker one by one than in a whole tile
 _PRODUCTS_PER_ELEMENT = 64  # these take about as long as an element of EXP, and so do 8 bytes from memory
 
@@ -98,10 +99,13 @@ def _quantize_loop(form: WeightFormat) -> Loop:
 
     def loop(start: int, stop: int, x: Array, asymmetric: bool, out: Array, rows: Rows) -> None:
         elementwise()
-        for row in range(start, stop):
-            zero, gain, scale = quantization_of(x[row], asymmetric)
-            out[row, 0], out[row, 1] = bits32(scale), i32(zero)
-            quantize(i64(x[row].ctypes.data), x.shape[1], zero, gain, i64(out[row].ctypes.data), rows)
+        for first in range(start, stop, _TOGETHER):
+            for row in range(first, min(first + _TOGETHER, stop)):
+                zero, gain, scale = quantization_of(x[row], asymmetric)
+                out[row, 0], out[row, 1], out[row, 2] = bits32(scale), i32(zero), bits32(gain)
+            for row in range(first, min(first + _TOGETHER, stop)):  # the first record replaces the gain
+                zero, gain = f32(out[row, 1]), from_bits32(out[row, 2])
+                quantize(i64(x[row].ctypes.data), x.shape[1], zero, gain, i64(out[row].ctypes.data), rows)
 
     name = f"quantize_rows_{form.bits}_{form.blockwise}"
     return compile_parallel(loop, name, source(_FLOAT32, 2), numba.bool_, target(_INT32, 2), _ROWS)
@@ -131,7 +135,7 @@ def _multiply_loop(form: WeightFormat) -> Loop:
             while row < end:
                 count = min(end - row, height) if end - row > _FEW else 1
                 to = i64(out.ctypes.data) + row * rows.out_pitch + first * 4
-                multiply(x + row * rows.pitch, count, panel, rows, to, low, high)
+                multiply(x + row * rows.pitch, count, row % _BLOCK // height, panel, rows, to, low, high)
                 row += count
 
     name = f"dynamic_range_{form.bits}_{form.blockwise}"

@@ -19,8 +19,9 @@ from harness.backends.cpu_acc.kernels.floats import at_least
 from harness.backends.cpu_acc.runtime.memory import LINE
 
 GROUP = 32  # the depth is padded to whole groups, and blockwise weights have a scale for each
-SCALE, ZERO_POINT, START, SHARE, RECORD = 0, 4, 8, 12, 8  # places in a quantized row, and a size, in bytes
-_AHEAD = 2048  # bytes of weights that are prefetched
+SCALE, ZERO_POINT, START, SHARE = 0, 4, 8, 12  # places in a quantized row, in bytes
+RECORD = 8  # bytes
+_AHEAD = 2048  # bytes of weights that a single row prefetches
 
 
 class WeightFormat(NamedTuple):
@@ -35,6 +36,10 @@ class WeightFormat(NamedTuple):
     def codes(self) -> str:
         """Names the dtype of the input's codes. Without VNNI, products of whole bytes would saturate."""
         return "int8" if HAS_VNNI or self.bits == 4 else "int16"
+
+    @property
+    def sums_in_int16(self) -> bool:
+        return self.bits == 4 and not HAS_VNNI
 
     @property
     def per_lane(self) -> int:
@@ -81,6 +86,14 @@ class Rows(NamedTuple):
     codes_at: Any
     groups: Any
     out_pitch: Any
+
+
+class _Prefetch(NamedTuple):
+    address: Value
+    slower: int  # how many times as slowly it moves on as the weights are read
+
+
+_Steps = Iterator[tuple[Value, list[Value]]]
 
 
 def quantize(
@@ -130,13 +143,13 @@ def _in_every_lane(address: Value, dtype: Any = np.int32) -> Value:
     return lanes.splat(lanes.number(address, dtype))
 
 
-def _steps(form: WeightFormat, weights: Value) -> Iterator[tuple[Value, list[Value]]]:
-    """Yields for each step through a group where it reads in a row's codes, and its vectors of weights."""
+def _steps(form: WeightFormat, weights: Value, groups: Value, ahead: _Prefetch) -> _Steps:
+    """Yields for each step through some groups its place in a row's codes, and its vectors of weights."""
     size = LANES * form.per_lane  # bytes of a vector in memory
-    for step in repeat(weights.like(form.group_size // (size * form.vectors))):
+    for step in repeat(lanes.at_least_one(groups * (form.group_size // (size * form.vectors)))):
         places = [weights + (step * form.vectors + column) * size for column in range(form.vectors)]
-        for line in range(0, size * form.vectors, LINE):
-            lanes.prefetch(places[0] + (_AHEAD + line))
+        for line in range(0, pace := size * form.vectors // ahead.slower, LINE):
+            lanes.prefetch(ahead.address + step * pace + line)
         if form.codes == "int16":
             narrow = [lanes.load(place, np.uint8, lanes=size) for place in places]
             yield step * 4, [lanes.converted(each, np.int16, unsigned=True) for each in narrow]
@@ -148,15 +161,15 @@ def _steps(form: WeightFormat, weights: Value) -> Iterator[tuple[Value, list[Val
             yield step * 8 + 4, [each >> 4 & 0x0F0F0F0F for each in both]
 
 
-def _add_group(form: WeightFormat, sums: list[list[Variable]], codes: list[Value], weights: Value) -> None:
-    """Adds a group's products to each row's vectors of sums.
+def _add_products(form: WeightFormat, sums: list[list[Variable]], codes: list[Value], steps: _Steps) -> None:
+    """Adds the steps' products to each row's vectors of sums.
 
-    Without VNNI, 4-bit weights are first summed in int16: a lane's 16 products stay below 16 * 15 * 128.
+    Without VNNI, 4-bit weights are first summed in int16, where a group's 16 stay below 16 * 15 * 128.
     """
-    in_int16 = form.bits == 4 and not HAS_VNNI
+    in_int16 = form.sums_in_int16
     zeros = lanes.bits_as(sums[0][0].get(), np.int16).like(0)
     partial = [[Variable(zeros) for _ in row] for row in sums] if in_int16 else sums
-    for at, vectors in _steps(form, weights):
+    for at, vectors in steps:
         for row, read in zip(partial, codes, strict=True):
             x = _in_every_lane(read + at)
             for total, vector in zip(row, vectors, strict=True):
@@ -176,7 +189,9 @@ def _from_halves(address: Value) -> Value:
     return lanes.bits_as(bits, np.float32) * 2.0**112
 
 
-def _sums(form: WeightFormat, reads: list[Value], panel: Panel, rows: Rows) -> list[list[Value]]:
+def _sums(
+    form: WeightFormat, reads: list[Value], panel: Panel, rows: Rows, ahead: _Prefetch
+) -> list[list[Value]]:
     """Returns each row's vectors of sums as float32, without the scales of the row and of the channel."""
     columns, zeros = range(0, form.width, LANES), lanes.splat(lanes.converted(reads[0].like(0), np.float32))
 
@@ -184,10 +199,13 @@ def _sums(form: WeightFormat, reads: list[Value], panel: Panel, rows: Rows) -> l
         return [[Variable(_in_every_lane(read + START + block * RECORD)) for _ in columns] for read in reads]
 
     totals = [[Variable(zeros) for _ in columns] for _ in reads] if form.blockwise else started(0)
-    for group in repeat(lanes.at_least_one(rows.groups)):
+    one = rows.groups.like(1)
+    parts, groups = (rows.groups, one) if form.blockwise or form.sums_in_int16 else (one, rows.groups)
+    for group in repeat(lanes.at_least_one(parts)):
         sums = started(group) if form.blockwise else totals
         codes = [read + rows.codes_at + group * (GROUP * np.dtype(form.codes).itemsize) for read in reads]
-        _add_group(form, sums, codes, panel.weights + group * form.group_size)
+        later = ahead._replace(address=ahead.address + group * (form.group_size // ahead.slower))
+        _add_products(form, sums, codes, _steps(form, panel.weights + group * form.group_size, groups, later))
         for column, at in enumerate(columns) if form.blockwise else ():
             scales = _from_halves(panel.block_scales + (group * form.width + at) * 2)
             for total, row, read in zip(totals, sums, reads, strict=True):
@@ -207,13 +225,23 @@ def _sums(form: WeightFormat, reads: list[Value], panel: Panel, rows: Rows) -> l
 
 
 def multiply(
-    form: WeightFormat, x: Value, count: Value, panel: Panel, rows: Rows, out: Value, low: Value, high: Value
+    form: WeightFormat,
+    x: Value,
+    count: Value,
+    number: Value,
+    panel: Panel,
+    rows: Rows,
+    out: Value,
+    low: Value,
+    high: Value,
 ) -> None:
-    """Multiplies `count` quantized rows by a panel. Spare rows of the tile repeat the last."""
+    """Multiplies `count` quantized rows by a panel. Spare rows repeat the last. `number` counts tiles."""
     for height in switch_on_size(count, (1, form.rows)):
         places = [(count > row).choose(count.like(row), count - 1) for row in range(height)]
         reads = [x + place * rows.pitch for place in places]
-        sums = _sums(form, reads, panel, rows)
+        size = rows.groups * form.group_size
+        ahead = _Prefetch(panel.weights + size + number * (size >> 4), 16)  # 16 tiles fetch the next panel
+        sums = _sums(form, reads, panel, rows, ahead if height > 1 else _Prefetch(panel.weights + _AHEAD, 1))
         for column, at in enumerate(range(0, form.width, LANES)):
             scales = lanes.load(panel.scales + at * 4, np.float32)
             bias = lanes.load(panel.bias + at * 4, np.float32, panel.channels - at)
