@@ -21,7 +21,7 @@
   ADD, SUB, MUL, DIV or BATCH_NORM. It does not where the intermediate is an output or has another reader,
   or where the producer has an activation of its own. Fused floats meet the same bound. A quantized
   intermediate is still rounded, so those results are identical. CpuAcc also fuses a convolution with a PAD
-  before it, and with an ADD and a PRELU after it.
+  before it, and with an ADD and a PRELU after it; and a SOFTMAX with the ADD of its mask.
 - In-place execution lets an elementwise kernel write over an input that nothing needs afterwards. That is
   never a caller's array, a constant, an output, memory that a view still uses, or a result that its kernel
   may keep. A chain then needs one buffer in place of two; CpuRef also needs its float64 temporaries.

@@ -2,7 +2,7 @@
 
 It uses polynomials that `scripts/fit_polynomials.py` fits. float16 is computed in float32.
 Averages, norms, LOG_SOFTMAX, BATCH_NORM, SELU_GRAD, TAN and GELU's tanh form are computed in float64. Plain
-GELU is not, so below 0 it uses `strict`'s floor. SOFTMAX keeps its sum in float64, and all of an unusual row.
+GELU is not, so below 0 it uses `strict`'s floor. Nor is SOFTMAX, in a row of the usual kind.
 Angles above 2^18 (2^20 for TAN) go to the C library.
 
 On x86-64, EXP, LOGISTIC and GELU look up small tables in a float32 node that is not fused into an elementwise
@@ -21,7 +21,8 @@ two.
   Later runs patch in the addresses of inputs and outputs, and make one native call.
 - In runtime/, `thread_pool.py`, `work_stealing.py`: Make that call, on one thread or on several that claim
   parts of each launch.
-- In runtime/, `fusion.py`: Makes one step of a convolution, a PAD before it, and an ADD and a PRELU after it.
+- In runtime/, `fusion.py`: Makes one step of a convolution, a PAD before it, and an ADD and a PRELU after it;
+  and of a SOFTMAX and the ADD of its mask.
 - In runtime/, `memory.py`, `strided.py`, `transposition.py`: Allocate arrays, and copy between views.
 - In kernels/, `functions.py`, `floats.py`, `slow_paths.py`: The float32 functions, as vector code.
 - In kernels/, `loops.py`, `elementwise_loop.py`, `broadcasting.py`: The loop around an elementwise

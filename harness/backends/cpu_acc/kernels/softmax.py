@@ -1,9 +1,5 @@
-"""SOFTMAX, LOG_SOFTMAX and the two norms. Their loops see a tensor as rows; floats go through float64.
+"""The quantized SOFTMAX and LOG_SOFTMAX, and the two norms, in float64. Their loops see a tensor as rows."""
 
-Only the usual row of a SOFTMAX, with a beta of 1 and a moderate maximum, stays in float32.
-"""
-
-import math
 from functools import cache
 from typing import Any
 
@@ -16,17 +12,11 @@ from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
 from harness.backends.cpu_acc.jit.primitives import (
     add_in_any_order,
     clamp,
-    elementwise,
     f64,
-    fabs,
     i64,
-    larger,
     sqrt,
 )
-from harness.backends.cpu_acc.jit.staging import staged
-from harness.backends.cpu_acc.kernels import softmax_row
 from harness.backends.cpu_acc.kernels.casts import through_float32
-from harness.backends.cpu_acc.kernels.double_functions import wide_exp
 from harness.backends.cpu_acc.kernels.fixed_point import rescale
 from harness.backends.cpu_acc.kernels.pooling import INDEX, WIDE
 from harness.backends.cpu_acc.kernels.row_scales import (
@@ -46,7 +36,6 @@ from harness.model import Array, Operation
 
 _FLOAT32 = np.dtype(np.float32)
 _SMALLEST_NORM = sampling.SMALLEST_NORM
-_LOWEST_EXPONENT = -700.0  # far below what float32 holds, and within wide_exp's range
 
 
 def _on_rows(backend: CpuAcc, node: Operation, loop: Loop, *constants: Any) -> Kernel:
@@ -61,47 +50,6 @@ def _on_rows(backend: CpuAcc, node: Operation, loop: Loop, *constants: Any) -> K
         node, lambda shape, dtype: allocate(shape, _FLOAT32 if is_half else dtype), fill
     )
     return through_float32(backend, kernel) if is_half else kernel
-
-
-@cache
-def _softmax_loop() -> Loop:
-    store_maximum = staged(softmax_row.store_maximum)
-    in_float32, limit = staged(softmax_row.softmax), softmax_row.LARGEST_MAXIMUM
-
-    def loop(start: int, stop: int, x: Array, out: Array, beta: float, logarithmic: bool) -> None:
-        elementwise()
-        terms = np.empty(x.shape[1])
-        for r in range(start, stop):
-            row, result, top, total = x[r], out[r], -np.inf, 0.0
-            store_maximum(i64(row.ctypes.data), row.size, i64(result.ctypes.data))
-            if beta == 1 and not logarithmic and fabs(result[0]) <= limit:
-                in_float32(i64(row.ctypes.data), i64(result.ctypes.data), row.size, result[0])
-                continue
-            if beta > 0:
-                top = f64(result[0]) * beta
-            else:
-                for i in range(row.size):
-                    top = larger(top, f64(row[i]) * beta)
-            for i in range(row.size):
-                terms[i] = wide_exp(clamp(f64(row[i]) * beta - top, _LOWEST_EXPONENT, 0.0))
-                total = add_in_any_order(total, terms[i])
-            if logarithmic:
-                offset = math.log(total)
-                for i in range(row.size):
-                    result[i] = f64(row[i]) - top - offset
-            else:
-                inverse = 1 / total
-                for i in range(row.size):
-                    result[i] = terms[i] * inverse
-
-    return compile_parallel(
-        loop, "softmax", source(_FLOAT32, 2), target(_FLOAT32, 2), numba.float64, numba.bool_
-    )
-
-
-@CpuAcc.prepare(("SOFTMAX", "LOG_SOFTMAX"), FLOATS)
-def prepare_softmax(backend: CpuAcc, node: Operation) -> Kernel:
-    return _on_rows(backend, node, _softmax_loop(), node.options.get("beta", 1.0), node.op == "LOG_SOFTMAX")
 
 
 @cache

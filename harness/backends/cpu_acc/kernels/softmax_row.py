@@ -2,12 +2,15 @@
 
 Subtracting the row's maximum would round, by up to 50 ULP of an exponential. So x itself is split into
 k * ln(2) + r, which is exact, and the maximum's k is subtracted from the exponent. An exponential is then off
-by at most 1.5 * 2^-24 of itself, and so is their sum, which is kept in float64. The product with the sum's
+by at most 1.5 * 2^-24 of itself, and so is their sum, which is compensated. The product with the sum's
 reciprocal is rounded once.
 """
 
 import math
 from collections.abc import Iterator
+from functools import reduce
+from itertools import chain, product
+from operator import add
 
 import numpy as np
 
@@ -33,6 +36,12 @@ def _parts(count: Value) -> Iterator[tuple[Value, Value | None, int]]:
     for i in repeat(lanes.vectors_for(count - whole * _UNROLLED)):
         at = whole * _UNROLLED + i * LANES
         yield at * 4, count - at, LANES
+
+
+def store_sums(x: Value, mask: Value, out: Value, count: Value) -> None:
+    for at, some, width in _parts(count):
+        a, b = (lanes.load(row + at, np.float32, some, width) for row in (x, mask))
+        lanes.store(a + b, out + at, some)
 
 
 def store_maximum(x: Value, count: Value, to: Value) -> None:
@@ -66,24 +75,39 @@ def _terms(x: Value, top: Value) -> Value:
     return polynomial(r, (*SHORT_EXP, 1, 1)) * from_bits(bits(rounded) << 23)
 
 
-def softmax(x: Value, out: Value, count: Value, maximum: Value) -> None:
-    top = fma(maximum, 1 / _LN2, ROUNDER) - ROUNDER
-    total = Variable(lanes.splat(lanes.converted(top.like(0), np.float64)))
+def _vectors(wide: Value) -> list[Value]:
+    return [wide] if wide.code.type.count == LANES else [*chain(*map(_vectors, lanes.halves(wide)))]
+
+
+def store_terms(
+    x: Value, out: Value, count: Value, maximum: Value, inverse: Value, ahead: list[Value]
+) -> None:
+    """Writes the row's exponentials, and at `inverse` the reciprocal of their sum as a float64.
+
+    Each lane's sum starts above every term, so that what an addition loses is exact, and can be added apart.
+    It prefetches the rows at the addresses `ahead`.
+    """
+    top, start = fma(maximum, 1 / _LN2, ROUNDER) - ROUNDER, 2.0 ** (_HEADROOM + 1)
+    total = Variable(lanes.splat(top.like(start)))
+    lost = Variable(lanes.converted(total.get(), np.float64).like(0))
     for at, some, width in _parts(count):
         terms = _terms(lanes.load(x + at, np.float32, some, width), top)
         lanes.store(terms, out + at, some)
         if some is not None:  # the other lanes become 0
             terms = lanes.load(out + at, np.float32, some)
-        for line in range(0, 4 * width, LINE):  # the next row
-            lanes.prefetch(x + count * 4 + at + line)
-            lanes.prefetch(out + count * 4 + at + line)
-        wide = lanes.converted(terms, np.float64)
-        while wide.code.type.count > LANES:
-            low, high = lanes.halves(wide)
-            wide = low + high
-        total.set(total.get() + wide)
-    whole = lanes.sum_of_lanes(total.get())
-    inverse = whole.like(1) / whole
+        for row, line in product(ahead, range(0, 4 * width, LINE)):
+            lanes.prefetch(row + at + line)
+        errors = []
+        for vector in _vectors(terms):
+            before = total.get()
+            total.set(before + vector)
+            errors.append(vector - (total.get() - before))
+        lost.set(lost.get() + lanes.converted(reduce(add, errors), np.float64))
+    whole = lanes.sum_of_lanes(lanes.converted(total.get(), np.float64) - start + lost.get())
+    lanes.store(lanes.splat(whole.like(1) / whole, 1), inverse)
+
+
+def normalize(out: Value, count: Value, inverse: Value) -> None:
     high = lanes.converted(inverse, np.float32)
     low = lanes.converted(inverse - lanes.converted(high, np.float64), np.float32)
     for at, some, width in _parts(count):

@@ -1,4 +1,5 @@
 """Fuses a convolution with a PAD before it, and with an ADD and a PRELU after it, to save their passes.
+Likewise it fuses a SOFTMAX with the ADD of a mask before it.
 
 The results are those of the separate nodes, apart from the sign of a zero. The fused kernel serves the shapes
 that the model declares. On any others the nodes run one by one.
@@ -42,7 +43,7 @@ class Convolution(NamedTuple):
 
 @dataclass(frozen=True)
 class FusedStep(Step):
-    """Its `operation` is the convolution, and its `kernel` takes the inputs of all `parts` by their index."""
+    """Its `operation` is the main node, and its `kernel` takes the inputs of all `parts` by their index."""
 
     parts: tuple[Step, ...] = ()
     shapes: tuple[Shape, ...] = ()  # of its inputs, as declared
@@ -133,6 +134,23 @@ def _fused(graph: Graph, pad: Step | None, step: Step, add: Step | None, prelu: 
     )  # fmt: skip
 
 
+def _masked_softmax(graph: Graph, add: Step, step: Step) -> FusedStep | None:
+    """Returns None unless the ADD has an operand of the output's size, and one with whole rows of it."""
+    node, shape = add.operation, add.operation.output.shape
+    if node.op != "ADD" or fused.activation(fused.last_step(node)) != "NONE":
+        return None
+    x, mask = sorted(add.inputs, key=lambda index: -math.prod(graph.tensors[index].shape))
+    x_shape, mask_shape = graph.tensors[x].shape, graph.tensors[mask].shape
+    fits = math.prod(x_shape) == math.prod(shape) and mask_shape[-1:] == shape[-1:]
+    if not (fits and _is_as_declared(add) and _is_as_declared(step)):
+        return None
+    return FusedStep(
+        (*add.nodes, *step.nodes), (x, mask), step.outputs, step.operation, step.operator,
+        lambda values: step.kernel(values[x].reshape(shape), values[mask]), step.entry,
+        parts=(add, step), shapes=(x_shape, mask_shape),
+    )  # fmt: skip
+
+
 def fuse(graph: Graph, steps: list[Step]) -> list[Step]:
     """Returns the steps with each group as one, in the place of its last member."""
     uses = Counter([*graph.outputs, *(index for step in steps for index in step.inputs)])
@@ -158,4 +176,9 @@ def fuse(graph: Graph, steps: list[Step]) -> list[Step]:
         if pad or add or prelu:
             group = _fused(graph, pad, step, add, prelu)
             replaced |= {id(part): None for part in group.parts} | {id(group.parts[-1]): group}
+    for step in running:
+        if (step.operation.op, step.operation.type) == ("SOFTMAX", "float32"):
+            add = writer.get(step.inputs[0])
+            if add and id(add) not in replaced and (masked := _masked_softmax(graph, add, step)):
+                replaced |= {id(add): None, id(step): masked}
     return [kept for step in steps if (kept := replaced.get(id(step), step))]

@@ -128,3 +128,26 @@ def test_softmax_is_within_4_ulp_at_any_offset_and_spread(run, length):
     assert np.array_equal(np.isnan(y), np.isnan(wanted))
     assert np.nanmax(abs(y - wanted) / np.spacing(wanted.astype("f4"))) < 4
     assert not y[x < -1e29].any()
+
+
+@pytest.mark.parametrize("beta", [1.0, 0.5])
+@pytest.mark.parametrize(
+    ("left", "right", "activation", "is_fused"),
+    [
+        ((3, 40, 70), (1, 1, 40, 70), "NONE", True),
+        ((2, 1, 1, 9), (2, 3, 4, 9), "NONE", True),
+        ((5, 2100), (2100,), "NONE", True),
+        ((4, 9), (4, 9), "RELU", False),
+        ((4, 9), (4, 1), "NONE", False),
+        ((4, 1, 9), (3, 9), "NONE", False),
+    ],
+)
+def test_a_softmax_takes_over_the_add_of_a_mask(run, beta, left, right, activation, is_fused):
+    rng, g = np.random.default_rng(0), GraphBuilder()
+    logits = g.call("ADD", tensor("a", left), tensor("b", right), fused_activation_function=activation)
+    model = write_model(g.graph(g.call("SOFTMAX", logits, beta=beta)))
+    assert ("ADD + SOFTMAX" in harness.get_backend("CpuAcc").load(model).plan) == is_fused
+    a, b = (rng.normal(size=shape).astype("f4") for shape in (left, right))
+    a.flat[3], b.flat[2] = 300, -np.inf
+    (apart,) = harness.get_backend("CpuAcc", fusion=False).load(model).run([a, b])
+    np.testing.assert_array_equal(run(model, a, b), apart, strict=True)
