@@ -23,7 +23,7 @@ from harness.ops.shared.indexing import flat_places
 
 # (backend, stored values, channel table, elements for each of its rows, dtype) -> real values
 Dequantize = Callable[[Any, Any, Any, int, np.dtype[Any]], Any]
-_TYPES = (*ANY_TYPE, *SUB_BYTE)
+TYPES = (*ANY_TYPE, *SUB_BYTE)
 
 
 def output_shape(node: Operation, *inputs: Any) -> Shape:
@@ -58,15 +58,19 @@ def _rows(backend: KernelBackend, ids: Any, table: Any) -> Any:
     return backend.xp.empty(shape, table.dtype) if 0 in shape else table.take(ids, axis=0)
 
 
-def _lookup(dequantize: Dequantize, backend: KernelBackend, node: Operation) -> Kernel:
+def lookup(
+    dequantize: Dequantize, take: Callable[..., Any], backend: KernelBackend, node: Operation
+) -> Kernel:
+    """Prepares EMBEDDING_LOOKUP. `take(backend, ids, table)` picks rows."""
     if not EMBEDDING_LOOKUP.dequantizes(node):
-        return partial(_rows, backend)
+        return partial(take, backend)
     source, listed = node.inputs[1], channel_table(node.inputs[1])
+    listed.flags.writeable = False
     parameters = backend.to_device(listed.reshape(source.shape[0], -1) if len(listed) > 1 else listed)
 
     def kernel(ids: Any, table: Any) -> Any:
-        rows = _rows(backend, ids, table).view(table.dtype if source.blocks else np.int8)
-        chosen = parameters if len(listed) == 1 else _rows(backend, ids, parameters).reshape(-1, 4)
+        rows = take(backend, ids, table).view(table.dtype if source.blocks else np.int8)
+        chosen = parameters if len(listed) == 1 else take(backend, ids, parameters).reshape(-1, 4)
         return dequantize(backend, rows, chosen, run_length(source, table.shape), node.output.dtype)
 
     return kernel
@@ -162,5 +166,5 @@ _KERNELS: dict[str, Callable[..., Any]] = {
 
 def add_to(backend: type[KernelBackend], dequantize: Dequantize) -> None:
     for op, kernel in _KERNELS.items():
-        backend.prepare(op, _TYPES)(partial(partial, kernel))
-    backend.prepare("EMBEDDING_LOOKUP", _TYPES, weight_formats=True)(partial(_lookup, dequantize))
+        backend.prepare(op, TYPES)(partial(partial, kernel))
+    backend.prepare("EMBEDDING_LOOKUP", TYPES, weight_formats=True)(partial(lookup, dequantize, _rows))

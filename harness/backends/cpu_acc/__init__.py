@@ -39,11 +39,11 @@ The pixels of a tile have the same taps inside the input, so nothing is padded o
 8-bit requantization happen in the registers. With VNNI, an int8 layer with one constant matrix multiplies
 four codes in a lane, unless it is plain depthwise.
 
-A kernel may use any numpy code. A replay notices that, and calls that node through Python, as it does a
-node whose values need checking; `session.replay.python_steps` lists them. To be replayed natively, a kernel
-takes its outputs from `allocate`, marks its tables with `as_constant`, and leaves all writing to compiled
-loops. Models with branches or loops, models with both state and such a node, and subclasses of CpuAcc are
-not replayed.
+A kernel may use any numpy code. A replay notices that, and calls that node through Python, as it does a node
+whose values need checking, unless it is a `ChecksValues`; `session.replay.python_steps` lists them. To be
+replayed natively, a kernel takes its outputs from `allocate`, marks its tables with `as_constant`, and leaves
+all writing to compiled loops. Models with branches or loops, models with both state and such a node, and
+subclasses of CpuAcc are not replayed.
 
 Two parts depend on the insides of a library. Each is checked at start-up. The gains are on the public
 models, with AVX2.

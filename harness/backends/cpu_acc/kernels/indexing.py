@@ -1,4 +1,4 @@
-"""SCATTER_ND and RANGE, in 64 bits; DYNAMIC_UPDATE_SLICE; and the arithmetic of EMBEDDING_LOOKUP."""
+"""Registers the operators that index, and computes DYNAMIC_UPDATE_SLICE, SCATTER_ND and RANGE."""
 
 import math
 from functools import cache
@@ -10,15 +10,17 @@ import numpy as np
 from harness.backends import indexing, segments
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_loop, source, target
+from harness.backends.cpu_acc.kernels import lookups
 from harness.backends.cpu_acc.kernels.casts import INT64, caster, widest
-from harness.backends.cpu_acc.kernels.conversions import by_channel, dequantize
 from harness.backends.cpu_acc.runtime import strided
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.delegate import Kernel
 from harness.delegate.kernels import ANY_TYPE
 from harness.model import Array, Operation
 
-indexing.add_to(CpuAcc, lambda backend, *rest: by_channel(backend, dequantize, *rest))
+indexing.add_to(CpuAcc, lookups.dequantized)
+CpuAcc.prepare("GATHER_ND", indexing.TYPES)(lookups.prepare_gather_nd)
+CpuAcc.prepare("EMBEDDING_LOOKUP", indexing.TYPES, weight_formats=True)(lookups.prepare_lookup)
 segments.add_to(CpuAcc)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from harness.backends.cpu_acc.jit.argument_packing import Pointers, address
 from harness.backends.cpu_acc.jit.launch import Launch, this_thread
 from harness.backends.cpu_acc.runtime.memory import allocate, owner
+from harness.delegate import Kernel
 from harness.delegate.step import Device, Step
 from harness.model import Array, Shape
 
@@ -42,6 +43,15 @@ class PythonStep(NamedTuple):
     results: Sequence[Location | Array]
 
 
+class ChecksValues(NamedTuple):
+    """A kernel whose loops fail on all values that its operator refuses. An ordinary run then says why."""
+
+    kernel: Kernel
+
+    def __call__(self, *operands: Any) -> Any:
+        return self.kernel(*operands)
+
+
 class Recording(NamedTuple):
     inputs: list[Location]
     actions: list[Call | PythonStep]
@@ -49,8 +59,12 @@ class Recording(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, state: Iterable[Array]) -> None:
-        """Starts an empty recording. `state` holds the variable tensors, whose addresses never change."""
+    def __init__(self, state: Iterable[Array], can_start_over: bool) -> None:
+        """Starts an empty recording. `state` holds the variable tensors, whose addresses never change.
+
+        `can_start_over` tells whether a run that fails midway leaves nothing changed.
+        """
+        self._can_start_over = can_start_over
         self._state = {id(each) for each in state}
         # By the id of the array that owns the memory. Dead tensors are freed as in any run.
         self._known: dict[int, tuple[weakref.ref[Array], Buffer, int]] = {}
@@ -96,9 +110,9 @@ class Recorder:
     ) -> list[Array]:
         self._calls = []
         operator = step.operator
-        self._complete = not (
-            step.awaited or operator.uses_variables or operator.refuses_values(step.operation)
-        )
+        is_checked = self._can_start_over and isinstance(step.kernel, ChecksValues)
+        needs_check = operator.refuses_values(step.operation) and not is_checked
+        self._complete = not (step.awaited or operator.uses_variables or needs_check)
         results = step.run(operands, device, spare)
         if step.in_place and not self._calls:  # then numpy has written to the operand's buffer
             self.mark_incomplete()

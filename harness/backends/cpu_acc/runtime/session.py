@@ -65,15 +65,19 @@ class ReplayingSession(KernelSession):
     def _replayed(self, inputs: Sequence[Array]) -> list[Array] | None:
         try:
             return replay.run(inputs) if (replay := self.replay) else None
-        except (ShapeChanged, MemoryError):  # an ordinary run knows what to do, or what to say
+        except (ShapeChanged, MemoryError) as error:  # an ordinary run knows what to do, or what to say
             if self._state or self._resources.values:
                 raise
-            self.replay, self._streak = None, -sys.maxsize
+            # A loop that refuses an index fails like one without memory. A later run may record again.
+            self.replay, self._streak = None, -sys.maxsize if isinstance(error, ShapeChanged) else 0
             return None
 
     def _record(self, inputs: Sequence[Array]) -> list[Array]:
         before = self._variable_shapes()
-        with Recorder(self._state.values()) as recorder, np.errstate(all="ignore"):
+        with (
+            Recorder(self._state.values(), not (self._state or before)) as recorder,
+            np.errstate(all="ignore"),
+        ):
             results = self._walk(recorder.feed(inputs), partial(self._recorded, recorder))
             recording = recorder.finish(results)
         # A step in Python may meet another shape, and a run that has changed the state cannot start over.

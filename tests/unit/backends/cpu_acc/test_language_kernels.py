@@ -151,3 +151,31 @@ def test_a_softmax_takes_over_the_add_of_a_mask(run, beta, left, right, activati
     a.flat[3], b.flat[2] = 300, -np.inf
     (apart,) = harness.get_backend("CpuAcc", fusion=False).load(model).run([a, b])
     np.testing.assert_array_equal(run(model, a, b), apart, strict=True)
+
+
+def lookup(table):
+    g, y = GraphBuilder(), tensor("y", (3, 64))
+    g.add("EMBEDDING_LOOKUP", (tensor("ids", (3,), "i4"), table), y, {})
+    return write_model(g.graph(y))
+
+
+def test_lookups_replay_without_python(run):
+    rng, ids = np.random.default_rng(0), np.int32([4, 0, 2])
+    codes, scales = rng.integers(-8, 8, (5, 64)).astype(np.int8), rng.random((5, 2)).astype("f2")
+    real = codes * scales.astype("f4").repeat(32, 1)
+    for table in (blockwise_weights(codes, scales), tensor("table", real.shape, data=real)):
+        np.testing.assert_array_equal(run(lookup(table), ids), real[ids])
+    pairs = np.int32([[4, 63], [0, 1]])
+    assert run(model_of("GATHER_ND", real, pairs), real, pairs).tolist() == [real[4, 63], real[0, 1]]
+
+
+@pytest.mark.parametrize("bad", [-1, 5])
+def test_a_replay_refuses_an_index_outside_the_table_and_recovers(bad):
+    table = np.arange(5 * 64, dtype="f4").reshape(5, 64)
+    session = harness.get_backend("CpuAcc").load(lookup(tensor("table", table.shape, data=table)))
+    for _ in range(2):
+        for _ in range(RECORDED_RUN):
+            np.testing.assert_array_equal(session.run([np.int32([4, 0, 2])])[0], table[[4, 0, 2]])
+        assert session.replay
+        with pytest.raises(harness.InvalidInput, match=f"the index {bad} is outside axis 0"):
+            session.run([np.int32([1, bad, 1])])
