@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,11 @@ class CaseItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
+    @cached_property
+    def location(self) -> tuple[str, int, str]:
+        """pytest would work out the same relative path for each of the thousands of tests."""
+        return self.nodeid.partition("::")[0], 0, self.name
+
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         return str(excinfo.value) if excinfo.errisinstance(UsageError) else super().repr_failure(excinfo)
 
@@ -59,11 +65,17 @@ def _parameter(item: pytest.Item, name: str) -> Any:
     return value if isinstance(value, _Check | BackendSpec) else None  # not pytest's placeholder for no cases
 
 
+def planned_cases(items: Sequence[pytest.Item]) -> list[Case]:
+    """Lists the cases that these tests will judge, in their order."""
+    return [check.cases[0] for item in items if (check := _parameter(item, "harness_case"))]
+
+
 class Collecting:
     def __init__(
         self, config: pytest.Config, settings: Settings, check: Callable[[Sequence[Case], BackendSpec], None]
     ) -> None:
         self._config, self._settings, self._check = config, settings, check
+        config.add_cleanup(gc.unfreeze)  # registered early, to run after pytest's own last collection
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         backends = self._settings.backends
@@ -112,7 +124,6 @@ class Collecting:
             with stopping_on_errors(self._config):
                 items[:] = self._fold_unavailable(items)
         gc.freeze()  # or every full collection would walk the thousands of tests again
-        self._config.add_cleanup(gc.unfreeze)
 
     def _fold_unavailable(self, items: list[pytest.Item]) -> Iterator[pytest.Item]:
         """One skipped test reports all the cases of a backend that cannot start, in place of thousands."""

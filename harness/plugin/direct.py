@@ -4,10 +4,26 @@ That run has no fixtures, conftest files or other plugins. Making a test functio
 those two phases, would take longer than judging a small case.
 """
 
+import atexit
+import gc
+from collections.abc import Generator
+from typing import Any
+
 import pytest
 
 from harness.plugin.collecting import CaseItem
 from pytest_tflite_harness.hooks import harness_run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection() -> Generator[None, Any, Any]:
+    """The cases and their tests live until the process ends, so looking for garbage among them is wasted."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

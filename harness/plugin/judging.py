@@ -14,11 +14,12 @@ from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.commands import command_line, pytest_flags, shell_line
 from harness.errors import UsageError, internal_error
-from harness.plugin.collecting import CaseItem
+from harness.plugin.collecting import CaseItem, planned_cases
 from harness.plugin.stopping import stopping_on_errors
 from harness.report.failure import describe_failure
 from harness.runner.execution import printable
-from harness.runner.judge import judge
+from harness.runner.judge import judge, prepare_described
+from harness.runner.lookahead import Lookahead
 from harness.runner.result import WRONG, BackendInfo, Result, Verdict
 from harness.runner.settings import Settings
 from harness.suites.user_case import Parameters, user_case
@@ -36,6 +37,10 @@ class Judging:
         self._required = set(self._settings.required)
         self._used: set[str] = set()
         self._internal_error: BaseException | None = None
+        self._lookahead = Lookahead(())
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._lookahead = Lookahead(planned_cases(session.items))
 
     @contextmanager
     def _own_work(self) -> Iterator[None]:
@@ -63,7 +68,10 @@ class Judging:
         listing, profile = self._settings.known.listing, self._settings.profile
         reference, support = self._settings.reference, self._settings.support
         own = support.of(spec.name)
-        self._unsent += (judge(case, handle, profile, listing(case.name), reference, own) for case in cases)
+        # A support file leaves many cases unbuilt, and has had the others built to describe them.
+        preparing = prepare_described if own else self._lookahead.prepare
+        for case in cases:
+            self._unsent.append(judge(case, handle, profile, listing(case.name), reference, own, preparing))
         result = self._unsent[-1]
         if spec.name not in self._used:
             self._used.add(spec.name)

@@ -49,18 +49,27 @@ class Prepared:
         return earlier[1]
 
 
-@lru_cache(maxsize=1)  # the suites give each case to one backend after another
-def prepare(case: Case, profile: Profile) -> Prepared:
+def build_case(case: Case, profile: Profile) -> BuiltCase:
     """Raises LeftOut for a case of the suites that would hide a gross error in bfloat16."""
     built = case.build(profile)
     if profile == BF16 and not is_users(case.name) and (blind := _blind_spot(built)):
         raise LeftOut(f"bfloat16 is too coarse for this case: {blind}")
-    return prepare_built(built)
+    return built
+
+
+@lru_cache(maxsize=1)  # the suites give each case to one backend after another
+def prepare(case: Case, profile: Profile) -> Prepared:
+    """Raises LeftOut as `build_case` does."""
+    return prepare_built(build_case(case, profile))
 
 
 @lru_cache(maxsize=1)
 def description(case: Case, profile: Profile) -> Description:
     return describe(prepare(case, profile).built, case.sample.tags)
+
+
+def prepare_described(case: Case, profile: Profile) -> tuple[Prepared, Description]:
+    return prepare(case, profile), description(case, profile)
 
 
 def result_outside(support: Support, case: Case, profile: Profile, backend: str) -> Result | None:
@@ -115,6 +124,7 @@ def judge(
     known: Sequence[Entry] = (),
     reference: Reference | None = None,
     support: Support | None = None,
+    preparing: Callable[[Case, Profile], tuple[Prepared, Description]] = prepare_described,
 ) -> Result:
     """Without a profile, the backend's own applies. `known` has the entries that list this case."""
     profile = profile or find_profile(backend.info.profile)
@@ -127,8 +137,8 @@ def judge(
     try:
         if support and (outside := result_outside(support, case, profile, backend.info.name)):
             return outside
-        prepared = prepare(case, profile)
-        result = partial(result, **description(case, profile)._asdict())
+        prepared, (tags, nodes) = preparing(case, profile)
+        result = partial(result, tags=tags, nodes=nodes)
         execution = backend.execute(prepared.job)
         execution = within_resources(execution) if case.has_large_count else execution
         found = assess(prepared, execution, result, leeway or 0)
