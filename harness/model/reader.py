@@ -99,8 +99,8 @@ def _read_first(content: bytes, memory_limit: int, keep_foreign: bool) -> Graph:
     return _read(_File.graph, content, memory_limit, keep_foreign)
 
 
-# The suites give one model to each backend in turn.
-_read_small = lru_cache(maxsize=1)(_read_first)
+# The suites give a batch of models to each backend in turn.
+_read_small = lru_cache(maxsize=64)(_read_first)
 
 
 def _what_else(content: bytes) -> str:

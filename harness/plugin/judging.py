@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from harness.accuracy.profiles import find_profile
 from harness.backends.registry import BackendSpec
 from harness.cases import Case
 from harness.commands import command_line, pytest_flags, shell_line
@@ -38,6 +39,7 @@ class Judging:
         self._used: set[str] = set()
         self._internal_error: BaseException | None = None
         self._lookahead = Lookahead(())
+        self._waiting: dict[str, dict[Case, Result]] = {}  # by backend: results whose tests are yet to come
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._lookahead = Lookahead(planned_cases(session.items))
@@ -64,14 +66,8 @@ class Judging:
 
     def _check(self, cases: Sequence[Case], spec: BackendSpec, item: pytest.Item | None) -> None:
         __tracebackhide__ = True
-        handle = self._settings.handle(spec)
-        listing, profile = self._settings.known.listing, self._settings.profile
-        reference, support = self._settings.reference, self._settings.support
-        own = support.of(spec.name)
-        # A support file leaves many cases unbuilt, and has had the others built to describe them.
-        preparing = prepare_described if own else self._lookahead.prepare
-        for case in cases:
-            self._unsent.append(judge(case, handle, profile, listing(case.name), reference, own, preparing))
+        handle, support = self._settings.handle(spec), self._settings.support
+        self._unsent += (self._result(case, spec) for case in cases)
         result = self._unsent[-1]
         if spec.name not in self._used:
             self._used.add(spec.name)
@@ -89,6 +85,26 @@ class Judging:
             self._known_reason = f"known on {spec.name}: {result.reason}"
         elif result.verdict != Verdict.PASS:
             self._reason_to_skip = f"{result.verdict} on {spec.name}: {result.message}"
+
+    def _result(self, case: Case, spec: BackendSpec) -> Result:
+        """Our kernels in this process also run the rest of the case's batch, whose results then wait.
+
+        Any other backend gets each case in its own test, so that its output and its crashes belong to that.
+        """
+        if result := self._waiting.get(spec.name, {}).pop(case, None):
+            return result
+        result = self._judge(case, spec)
+        if spec.own_kernels and not spec.isolated and not self._settings.compiler:
+            rest = self._lookahead.prepared_after(case, find_profile(result.profile))
+            self._waiting[spec.name] = {each: self._judge(each, spec) for each in rest}
+        return result
+
+    def _judge(self, case: Case, spec: BackendSpec) -> Result:
+        settings, support = self._settings, self._settings.support.of(spec.name)
+        handle, known = settings.handle(spec), settings.known.listing(case.name)
+        # A support file leaves many cases unbuilt, and has had the others built to describe them.
+        preparing = prepare_described if support else self._lookahead.prepare
+        return judge(case, handle, settings.profile, known, settings.reference, support, preparing)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
@@ -147,9 +163,14 @@ class Judging:
             report.harness_unfinished = not self._unsent or isinstance(error, UsageError)
         if self._unsent:
             with stopping_on_errors(self._config):
-                report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=vars)
+                report.harness_results = json.dumps([self._unsent, self._unsent_backends], default=_fields)
             self._unsent, self._unsent_backends = [], []
         return report
+
+
+def _fields(record: Result | BackendInfo) -> dict[str, Any]:
+    """Most fields of a pass are None, which is also their default."""
+    return {name: value for name, value in vars(record).items() if value is not None}
 
 
 def _gives_results(item: pytest.Item) -> bool:

@@ -1,7 +1,7 @@
 """Prepares the next few cases of a run together, before the first of them is judged.
 
-Building, writing and running a case each go through more code than the processor's caches hold. Doing one
-stage for a batch of cases, and then the next stage, finds that code still in the cache.
+Building, writing, running and reporting a case go through more code than the processor's caches hold. Doing
+one stage for a batch of cases, and then the next stage, finds that code still in the cache.
 """
 
 import time
@@ -45,6 +45,11 @@ class Lookahead:
         if isinstance(found, str):
             raise LeftOut(found)
         return found
+
+    def prepared_after(self, case: Case, profile: Profile) -> list[Case]:
+        """Lists the cases that follow this one in its batch."""
+        batch = sorted(self._batches.get(profile, ()), key=self._places.__getitem__)
+        return batch[batch.index(case) + 1 :] if case in batch else []
 
 
 def _prepared(cases: Sequence[Case], profile: Profile) -> _Batch:
