@@ -55,15 +55,15 @@ def gross_errors(right: Array, expected: Expected) -> dict[str, Array]:
 
 
 def _of_output(output: int, runs: Sequence[Expected]) -> Iterator[BlindSpot]:
-    runs = [run.flattened() for run in runs if run.interval.value.size and not _is_exact(run)]
+    runs = [run for run in runs if run.interval.value.size and not _is_exact(run)]
     rejected: set[str] = set()
     for run in runs:
-        found = _rejected_in_a_sample(run)
+        found = _rejected_in_a_sample(run.flattened())
         rejected.update(error for error in found if found[error])
         if rejected.issuperset(found):
             return
     accepted: dict[str, bool] = {}
-    for run in runs:
+    for run in map(Expected.flattened, runs):
         right = right_output(run)
         for error, wrong in gross_errors(right, run).items():
             if error in rejected or np.array_equal(wrong, right, equal_nan=True):
@@ -84,7 +84,7 @@ def _rejected_in_a_sample(run: Expected) -> dict[str, bool]:
     places = np.arange(0, value.size, value.size // _SAMPLE + 1)
     wrong = _corrupted(_stored(value[places], run), _stored(value[places - 1], run), run)
     shares = shares_of(np.concatenate([*wrong.values()]), run.take(np.concatenate([places] * len(wrong))))
-    return dict(zip(wrong, shares.reshape(len(wrong), -1).max(1) > 1, strict=True))
+    return dict(zip(wrong, (shares.reshape(len(wrong), -1).max(1) > 1).tolist(), strict=True))
 
 
 def _corrupted(right: Array, neighbours: Array, expected: Expected) -> dict[str, Array]:

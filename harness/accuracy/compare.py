@@ -1,7 +1,7 @@
 """The one comparison of an output with its expectation."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -50,15 +50,19 @@ def shares_of(got: Array, expected: Expected) -> Array:
         for start in range(0, got.size, _BLOCK):
             block = slice(start, start + _BLOCK)
             chosen = intervals if got.size <= _BLOCK else [interval.take(block) for interval in intervals]
-            found = [_shares(flat[block], each, expected) for each in chosen]
-            if (least := _least(found)) is not None:
+            if (least := _least_shares(flat[block], chosen, expected)) is not None:
                 shares[block] = least
     return shares.reshape(got.shape)
 
 
-def _least(found: list[Array | None]) -> Array | None:
-    arrays = [shares for shares in found if shares is not None]
-    return reduce(np.minimum, arrays) if len(arrays) == len(found) else None
+def _least_shares(got: Array, intervals: list[Interval], expected: Expected) -> Array | None:
+    """Judges each element by the answer that it is nearest to. None stands for all zeros."""
+    least = None
+    for interval in intervals:
+        if (shares := _shares(got, interval, expected)) is None:
+            return None
+        least = shares if least is None else np.minimum(least, shares)
+    return least
 
 
 def _systematic_error(got: Array, expected: Expected) -> str | None:

@@ -61,7 +61,7 @@ class Interval:
         return Interval(self.value, np.where(finite, low, self.low), np.where(finite, high, self.high))
 
     def flattened(self) -> "Interval":
-        return self._rearranged(np.ravel)
+        return self if self.value.ndim == 1 else self._rearranged(lambda values: values.ravel())
 
     def take(self, indices: Array | slice) -> "Interval":
         if self.low is self.value is self.high:
@@ -133,7 +133,9 @@ class Expected:
 
     def flattened(self) -> "Expected":
         interval, *others = (each.flattened() for each in self.intervals)
-        noise = None if self.noise is None else np.broadcast_to(self.noise, self.shape).ravel()
+        noise = self.noise
+        if noise is not None:
+            noise = (noise if noise.shape == self.shape else np.broadcast_to(noise, self.shape)).ravel()
         return Expected(self.dtype, interval, self.rules, tuple(others), noise)
 
     def take(self, indices: Array) -> "Expected":

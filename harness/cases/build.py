@@ -32,7 +32,9 @@ from harness.reference.sessions import expect_history, expect_runs
 
 def build(sample: Sample, rng: Rng, profile: Profile) -> BuiltCase:
     """Raises InvalidModel or Unsupported if a node breaks its operator's rules."""
-    first, *others = (_session(each, rng, profile) for each in (sample, *sample.others))
+    first, *others = [_session(each, rng, profile) for each in (sample, *sample.others)]
+    if not others and not sample.steps and sample.threads == first.threads:
+        return first
     return replace(first, others=tuple(others), steps=sample.steps, threads=sample.threads)
 
 
@@ -103,7 +105,7 @@ class GrowingModel:
         if spec.values and spec.constant:  # the profile's precision may not hold a given number
             self._held[name] = [propagation.constant_interval(runs[0], runs[0], self._profile)] * len(runs)
         else:
-            self._held[name] = list(map(Interval.exactly, runs))
+            self._held[name] = [Interval(x, x, x) for x in runs]
 
     def operation(self, spec: NodeSpec) -> Operation:
         """Makes the node's outputs, and checks it against its operator's rules."""
@@ -161,10 +163,10 @@ class GrowingModel:
         graph, left_out = self._graph(sample)
         fed = [self._inputs.drawn[graph.tensors[index].name] for index in graph.inputs]
         results = [self.results(name) for name in sample.outputs]
-        runs = (
-            Run(tuple(x[run] for x in fed), tuple(y[run] for y in results), self._operands_shown(sample, run))
-            for run in range(self._inputs.runs)
-        )
+        runs = [
+            Run(tuple([x[run] for x in fed]), tuple([y[run] for y in results]), shown)
+            for run, shown in enumerate(self._operands_shown(sample))
+        ]
         graph = sample.encode(graph) if sample.encode else graph
         return BuiltCase(graph, tuple(runs), sample.note, None, left_out, sample.unusual)
 
@@ -245,17 +247,18 @@ class GrowingModel:
             return self._expected[name]
         return [propagation.handed_on(each, self.tensors[name], self._profile) for each in self._held[name]]
 
-    def _operands_shown(self, sample: Sample, run: int) -> tuple[Array, ...]:
-        """Gives the node's inputs if they explain each result, since all other nodes are unary functions."""
-        own = sample.node
+    def _operands_shown(self, sample: Sample) -> list[tuple[Array, ...]]:
+        """Gives each run's inputs of the node, if they explain the results as all other nodes are unary."""
+        own, runs = sample.node, range(self._inputs.runs)
         node, neighbours = self._operations[own], (OPERATORS[n.op] for n in sample.nodes if n is not own)
-        if any(not op.elementwise or op.arity > 1 for op in neighbours):
-            return ()
-        if any(x.name in self._expected for x in node.inputs):
-            return ()
-        if any(self.tensors[name].shape != node.outputs[0].shape for name in sample.outputs):
-            return ()
-        return OPERATORS[own.op].aligned_inputs(node, [self._held[x.name][run].value for x in node.inputs])
+        if (
+            any(not op.elementwise or op.arity > 1 for op in neighbours)
+            or any(x.name in self._expected for x in node.inputs)
+            or any(self.tensors[name].shape != node.outputs[0].shape for name in sample.outputs)
+        ):
+            return [() for _ in runs]
+        held = [self._held[x.name] for x in node.inputs]
+        return [OPERATORS[own.op].aligned_inputs(node, [x[run].value for x in held]) for run in runs]
 
 
 def _tensor(

@@ -44,6 +44,8 @@ class BuiltCase:
     @cached_property
     def all_runs(self) -> tuple[Run, ...]:
         """The runs of all sessions, in the order in which they are made."""
+        if not self.others and not self.steps:
+            return self.runs
         sessions = self.sessions
         return tuple(sessions[session].runs[run] for session, run in run_order(self.protocol))
 

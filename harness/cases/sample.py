@@ -13,6 +13,7 @@ pattern matches nothing else, as a whole name does. Its failure ends with that r
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -54,7 +55,7 @@ class TensorSpec:
 
     @property
     def is_resized(self) -> bool:
-        return len(set(self.shapes)) > 1
+        return len(self.shapes) > 1 and len(set(self.shapes)) > 1
 
 
 def tensor(type_name: str, *shapes: Shape, quantization: Parameters = None, **fields: Any) -> TensorSpec:
@@ -126,8 +127,8 @@ class Sample:
         """The first node of the sample's own operator."""
         return next(node for node in self.nodes if node.op == self.op)
 
-    @property
-    def inputs(self) -> dict[str, TensorSpec]:
+    @cached_property
+    def inputs(self) -> Mapping[str, TensorSpec]:
         """The tensors that no node writes, constants included."""
         written = {name for node in self.nodes for name in (*node.outputs, *node.intermediates)}
         return {name: spec for name, spec in self.tensors.items() if name not in written}
@@ -136,7 +137,7 @@ class Sample:
     def has_resource_variables(self) -> bool:
         return any(OPERATORS[node.op].uses_variables for node in self.nodes)
 
-    @property
+    @cached_property
     def tags(self) -> frozenset[Tag]:
         inputs = self.inputs
         found = {

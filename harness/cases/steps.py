@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,6 +18,11 @@ class Step(NamedTuple):
 
 def one_after_another(runs: Iterable[int]) -> tuple[Step, ...]:
     """Gives the steps for sessions with so many runs, each of which is closed before the next is loaded."""
+    return _one_after_another(tuple(runs))
+
+
+@lru_cache
+def _one_after_another(runs: tuple[int, ...]) -> tuple[Step, ...]:
     return tuple(
         Step(action, session)
         for session, count in enumerate(runs)

@@ -30,7 +30,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise, product, starmap
 from typing import Any
 
@@ -212,14 +212,19 @@ def _option(attempt: Attempt, option: str, runs: int) -> Twins:
 
 
 def _option_of(sample: Sample, option: str) -> Any:
-    return sample.node.options.get(option, OPERATORS[sample.op].complete_options({})[option])
+    given = sample.node.options
+    return (given if option in given else OPERATORS[sample.op].complete_options({}))[option]
 
 
 @cache
 def _listed_values(op: str, type_name: str, option: str) -> list[Any]:
-    samples = (case.sample for case in CASES[op]() if case.sample.type == type_name)
-    values = {_option_of(each, option) for each in samples if not each.tags and not each.model}
+    values = {_option_of(each, option) for each in _plain_samples(op) if each.type == type_name}
     return sorted((value for value in values if not callable(value)), key=repr)
+
+
+@lru_cache(maxsize=1)
+def _plain_samples(op: str) -> list[Sample]:
+    return [case.sample for case in CASES[op]() if not case.sample.tags and not case.sample.model]
 
 
 def _with_its_outputs(attempt: Attempt, first: Sample, second: Sample) -> Sample:

@@ -9,6 +9,8 @@ from harness.model import Graph
 
 def foldable(graph: Graph, choices: Mapping[int, Choice]) -> dict[int, int]:
     """For a producer's position, that of its activation. `choices` has the nodes that have a kernel."""
+    if len(choices) < 2:
+        return {}
     uses = Counter([*graph.outputs, *(index for node in graph.nodes for index in node.inputs)])
     producers = {index: position for position in choices for index in graph.nodes[position].outputs[:1]}
     pairs: dict[int, int] = {}

@@ -31,6 +31,6 @@ def check_size(what: str, size: int, limit: int) -> None:
 
 def check_tensor(name: str, shape: Shape, dtype: np.dtype[Any], limit: int) -> None:
     """An axis of length 0 counts as 1: kernels still walk the other axes, and keep tables for them."""
-    size = size_in_bytes(tuple(length or 1 for length in shape), dtype)
+    size = math.prod(filter(None, shape)) * dtype.itemsize
     if size > limit:
         check_size(f"tensor {name!r} ({dtype} {list(shape)})", size, limit)

@@ -16,8 +16,8 @@ Operands = Sequence[Tensor | None]  # None leaves an optional input out
 
 def operation(op: str, inputs: Operands, outputs: Sequence[Tensor], options: Options) -> Operation:
     operator = OPERATORS[op]
-    present = tuple(tensor for tensor in inputs if tensor is not None)
-    omitted = tuple(position for position, tensor in enumerate(inputs) if tensor is None)
+    present = tuple([tensor for tensor in inputs if tensor is not None])
+    omitted = tuple([position for position, tensor in enumerate(inputs) if tensor is None])
     completed = operator.complete_options(options)
     return Operation(op, present, tuple(outputs), completed, omitted, operator.data_input)
 

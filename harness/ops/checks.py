@@ -50,11 +50,11 @@ def within_rank(shape: Shape) -> None:
 
 
 def one_type(tensors: Sequence[Tensor]) -> None:
-    first = tensors[0]
-    for tensor in tensors:
-        if tensor.type != first.type:
+    first, wanted = tensors[0], tensors[0].type
+    for tensor in tensors[1:]:
+        if tensor.type != wanted:
             raise InvalidModel(
-                f"all operands need one dtype, but {first.name!r} is {first.type} "
+                f"all operands need one dtype, but {first.name!r} is {wanted} "
                 f"and {tensor.name!r} is {tensor.type}"
             )
 
@@ -83,6 +83,8 @@ def valid_parameters(tensor: Tensor) -> None:
 def per_tensor(tensors: Sequence[Tensor]) -> None:
     """Those that are quantized have one valid scale and zero point."""
     for tensor in tensors:
+        if not tensor.quantization:
+            continue
         if is_per_channel(tensor):
             raise Unsupported(f"{tensor.name!r} is quantized per channel, and this operator works per tensor")
         valid_parameters(tensor)
@@ -128,6 +130,8 @@ def same(shapes: Sequence[Shape]) -> Shape:
 
 def broadcast(shapes: Sequence[Shape]) -> Shape:
     """Written out here, because expectations get their shape from numpy and the two must not share a slip."""
+    if len(set(map(tuple, shapes))) == 1:
+        return tuple(shapes[0])
     result = []
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
         stretched = set(sizes) - {1}

@@ -87,6 +87,8 @@ class Operator(ABC):
 
     def awaited(self, node: Operation) -> tuple[int, ...]:
         """The places in `node.inputs` of the `constant_inputs` that only a run supplies."""
+        if not self.constant_inputs:
+            return ()
         positions = node.spread(range(len(node.inputs)))
         places = (positions[each] for each in self.constant_inputs if each < len(positions))
         return tuple(at for at in places if at is not None and node.inputs[at].data is None)

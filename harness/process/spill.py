@@ -80,7 +80,7 @@ class Spill:
 
 def release() -> None:
     """Gives back the memory that reading spilled arrays has taken. They stay valid."""
-    if sys.platform != "win32":
+    if sys.platform != "win32" and _mappings:
         for mapping in _mappings:
             mapping.madvise(mmap.MADV_DONTNEED)
 

@@ -5,6 +5,7 @@ matrix products](#convolutions-and-matrix-products).
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -67,17 +68,24 @@ def transpose_conv(node: Operation, x: Array, weights: Array) -> Array:
     """The gradient of a convolution: each input adds its products to the cells that its window would read."""
     shape, rank = np.asarray(node.inputs[0].data).ravel().tolist(), x.ndim - 2
     axes = zip(shape[1:-1], x.shape[1:-1], weights.shape[1:-1], strides(node), dilations(node), strict=True)
-    cells, inside = np.zeros((), np.int64), np.ones((), bool)  # by the input's position, and then by the tap
+    cells, inside = _cells(tuple(axes), node.options["padding"])
+    products = np.moveaxis(np.tensordot(x, weights, (-1, -1)), (0, rank + 1), (-2, -1))
+    total = np.zeros((math.prod(shape[1:-1]), shape[0], shape[-1]))
+    np.add.at(total, cells, products[inside])
+    return total.transpose(1, 0, 2).reshape(shape)
+
+
+@lru_cache(maxsize=1)  # a node's runs, and the sums for its bound, all have the same
+def _cells(axes: tuple[tuple[int, ...], ...], padding: str) -> tuple[Array, Array]:
+    """Gives the cells that products go to, and by an input's position and the tap, whether there is one."""
+    cells, inside, rank = np.zeros((), np.int64), np.ones((), bool), len(axes)
     for axis, (length, count, taps, stride, dilation) in enumerate(axes):
         overhang = (length - 1) // stride * stride + (taps - 1) * dilation + 1 - length
-        cut = max(overhang, 0) // 2 if node.options["padding"] == "SAME" else 0
+        cut = max(overhang, 0) // 2 if padding == "SAME" else 0
         places = np.arange(count)[:, None] * stride + np.arange(taps) * dilation - cut
         places = np.expand_dims(places, tuple(each for each in range(2 * rank) if each % rank != axis))
         cells, inside = cells * length + places, inside & (places >= 0) & (places < length)
-    products = np.moveaxis(np.tensordot(x, weights, (-1, -1)), (0, rank + 1), (-2, -1))
-    total = np.zeros((math.prod(shape[1:-1]), shape[0], shape[-1]))
-    np.add.at(total, cells[inside], products[inside])
-    return total.transpose(1, 0, 2).reshape(shape)
+    return cells[inside], inside
 
 
 @sum_of_products(CONV_3D_TRANSPOSE)

@@ -107,7 +107,9 @@ def after(outputs: Sequence[Expected], earlier: Sequence[Expected]) -> tuple[Exp
     if not any(isinstance(x.rules, FloatRules) and not x.rules.signed_zero for x in earlier):
         return tuple(outputs)
     return tuple(
-        replace(y, rules=replace(y.rules, signed_zero=False)) if isinstance(y.rules, FloatRules) else y
+        replace(y, rules=replace(y.rules, signed_zero=False))
+        if isinstance(y.rules, FloatRules) and y.rules.signed_zero
+        else y
         for y in outputs
     )
 

@@ -86,8 +86,7 @@ def _blind_spot(built: BuiltCase) -> str | None:
 
 
 def prepare_built(built: BuiltCase) -> Prepared:
-    first, *others = map(_job, built.sessions)
-    job = replace(first, others=tuple(others), steps=built.steps, threads=built.threads)
+    job = _job(built)
     digest = hashlib.sha1(usedforsecurity=False)
     for session in job.sessions:
         digest.update(session.model)
@@ -104,6 +103,9 @@ def _job(built: BuiltCase) -> Job:
         tuple(node for node in range(len(built.graph.nodes)) if node not in built.left_out),
         tuple(run.inputs for run in built.runs),
         tuple(tuple((output.shape, output.dtype) for output in run.expected) for run in built.runs),
+        others=tuple(map(_job, built.others)),
+        steps=built.steps,
+        threads=built.threads,
     )
 
 

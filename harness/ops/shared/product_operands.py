@@ -15,7 +15,7 @@ PRODUCTS = ("FULLY_CONNECTED", "BATCH_MATMUL")
 def roles(op: str, items: Sequence[_Item]) -> tuple[_Item, _Item, _Item | None]:
     """The input, the weights and the bias, from one item for each of a node's inputs."""
     x, weights, *bias = (items[2], items[1], *items[3:]) if op in TRANSPOSED else items
-    return x, weights, next(iter(bias), None)
+    return x, weights, bias[0] if bias else None
 
 
 def channel_axis(op: str, rank: int, adj_y: bool = False) -> int:

@@ -58,11 +58,15 @@ def exact_reference(*ops: Operator, **details: Any) -> Callable[[Values], Values
     return add
 
 
-def within(value: Array, width: Width, output: Tensor, profile: Profile) -> Expected:
+def within(
+    value: Array, width: Width, output: Tensor, profile: Profile, noise: Array | None = None
+) -> Expected:
     """For floats that are computed. A zero may have either sign. Complex results are given by `parts`."""
     rules = FloatRules(profile.precision(output.dtype), not profile.strict, False)
     interval = Interval.around(np.asarray(value), width)
-    return Expected(output.dtype, interval.joined() if output.dtype.kind == "c" else interval, rules)
+    return Expected(
+        output.dtype, interval.joined() if output.dtype.kind == "c" else interval, rules, (), noise
+    )
 
 
 def open_where(mask: Array | np.bool_, expected: Expected) -> Expected:
@@ -86,8 +90,8 @@ def open_where(mask: Array | np.bool_, expected: Expected) -> Expected:
 def summed(value: Array, size: Array, terms: int | Array, output: Tensor, profile: Profile) -> Expected:
     """For float sums of this many terms or products, in any order. `size` sums their absolute values."""
     fmt = profile.precision(output.dtype)
-    expected = within(value, sum_error(size, terms, fmt, flushing=not profile.strict), output, profile)
-    return replace(expected, noise=sum_noise(size, terms, fmt, flushing=not profile.strict))
+    error = sum_error(size, terms, fmt, flushing=not profile.strict)
+    return within(value, error, output, profile, sum_noise(size, terms, fmt, flushing=not profile.strict))
 
 
 def long_mean(expected: Expected, terms: Terms, count: int | Array, profile: Profile) -> Expected:
