@@ -25,7 +25,6 @@ from harness.backends.cpu_acc.kernels.convolution_tiling import (
     WRITES,
 )
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
-from harness.backends.cpu_acc.runtime.memory import LINE
 
 _HEIGHTS = 1, ROWS // 2, ROWS  # a tile with few pixels has code of its own
 
@@ -192,7 +191,7 @@ def dense(
 ) -> None:  # fmt: skip
     """Multiplies the pixels of some tiles by one panel of weights, which has `count` output channels.
 
-    Meanwhile it prefetches the panel that lies `ahead` bytes further on.
+    Meanwhile each tile prefetches an eighth of the panel that lies `ahead` bytes further on.
     """
     step = _size(kind.weights)
     add_products = lanes.add_byte_products if kind.per_lane == 4 else lanes.add_products
@@ -204,7 +203,7 @@ def dense(
             across = _field(tile, TAPS + 2)
             steps = (walk.joined > 0).choose(across, 1) * walk.steps
             runs = (steps > 0).choose((walk.joined > 0).choose(across.like(1), across), 0)
-            starts = bias
+            starts, fetched = bias, weights + ahead + index * (ahead >> 3)
             if kind.per_lane == 4:
                 starts = _without_zero_point(kind, tile, bias, channels, columns, walk)
             for height in switch_on_size(_field(tile, COUNT), _HEIGHTS):
@@ -213,8 +212,7 @@ def dense(
                 for distance, own in _taps(tile, weights, walk, runs):
                     for i in repeat(lanes.at_least_one(steps)):
                         row = [lanes.load(own + i * walk.row + at * step, kind.weights) for at, _ in columns]
-                        for line in range(0, width * step, LINE):
-                            lanes.prefetch(own + i * walk.row + ahead + line)
+                        lanes.prefetch(fetched + (own - weights >> 3) + i * (walk.row >> 3))
                         for read, pixel in zip(reads, sums, strict=True):
                             at = lanes.indexed(read, distance + i * step)
                             number = lanes.splat(lanes.number(at, kind.weights))
