@@ -81,18 +81,23 @@ def bilinear_taps(node: Operation, shape: Shape, resized: Shape) -> tuple[Array,
     return *_taps(shape[1], resized[1], *mode), *_taps(shape[2], resized[2], *mode)
 
 
+@lru_cache(maxsize=32)
+def _closest(size: int, outputs: int, aligned: bool, centred: bool) -> Array:
+    at = _in_float32(size, outputs, aligned, centred).astype(np.float64) + aligned / 2
+    return np.minimum(at.astype(np.int64), size - 1)
+
+
+def nearest_taps(node: Operation, shape: Shape, resized: Shape) -> tuple[Array, Array]:
+    """The input row of each output row, then the same for the columns."""
+    mode = node.options["align_corners"], node.options["half_pixel_centers"]
+    return _closest(shape[1], resized[1], *mode), _closest(shape[2], resized[2], *mode)
+
+
 def _nearest(backend: KernelBackend, node: Operation) -> Kernel:
-    aligned, centred = node.options["align_corners"], node.options["half_pixel_centers"]
-
-    def chosen(size: int, outputs: int) -> Array:
-        at = _in_float32(size, outputs, aligned, centred).astype(np.float64) + aligned / 2
-        return np.minimum(at.astype(np.int64), size - 1)
-
     @lru_cache(maxsize=1)
     def pixels(shape: Shape, resized: Shape) -> Any:
-        return backend.to_device(
-            chosen(shape[1], resized[1])[:, None] * shape[2] + chosen(shape[2], resized[2])
-        )
+        rows, columns = nearest_taps(node, shape, resized)
+        return backend.to_device(rows[:, None] * shape[2] + columns)
 
     def kernel(x: Any, _: Any) -> Any:
         (resized,) = OPERATORS[node.op].output_shapes(node, [x.shape])

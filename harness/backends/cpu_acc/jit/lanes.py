@@ -261,6 +261,12 @@ def byte_pair_products(a: Value, b: Value) -> Value:
     return _call(a, f"llvm.x86.{name}", _type(np.int16, 2 * LANES), *operands)
 
 
+def pick_bytes(table: Value, index: Value) -> Value:
+    """Gives each byte the entry that its index, below 16, names in its own 16 bytes. It needs AVX2."""
+    name = "avx512.pshuf.b.512" if HAS_AVX512 else "avx2.pshuf.b"
+    return _call(table, f"llvm.x86.{name}", table.code.type, table.code, index.code)
+
+
 def sum_of_lanes(vector: Value) -> Value:
     """Adds the lanes in pairs, until one number is left."""
     while vector.code.type.count > 1:

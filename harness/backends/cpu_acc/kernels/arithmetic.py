@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from harness.backends import fused
-from harness.backends.broadcast import geometry
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.primitives import (
     Number,
@@ -21,20 +20,16 @@ from harness.backends.cpu_acc.jit.primitives import (
     scalar,
     u64,
 )
-from harness.backends.cpu_acc.kernels import loops
+from harness.backends.cpu_acc.kernels import code_tables, loops
 from harness.backends.cpu_acc.kernels.double_functions import wide_exp
 from harness.backends.cpu_acc.kernels.fixed_point import high_multiply, rescale, shrink
 from harness.backends.cpu_acc.kernels.loops import Epilogue
-from harness.backends.cpu_acc.kernels.unary import activation, look_up, selu_slopes
-from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
+from harness.backends.cpu_acc.kernels.unary import activation, selu_slopes
 from harness.backends.quantized import tables
 from harness.backends.quantized.arithmetic import Constants, constants, reciprocals
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, FUSABLE, QUANTIZED, Names
 from harness.model import Array, Operation
-
-_BYTE = np.dtype(np.uint8)
-_MIN_SIZE_FOR_TABLE = 1 << 12  # fewer elements do not pay for bringing a table of 64 KiB into the cache
 
 
 def kernel(
@@ -118,28 +113,6 @@ def divide_integers(a: Number, b: Number, limits: Any) -> Number:
     return _wrap_and_clamp(i64(a / b), limits)
 
 
-@scalar
-def look_up_pair(a: Number, b: Number, table: Array) -> Number:
-    return table[u64(a) << u64(8) | u64(b)]
-
-
-def _tabulated(backend: CpuAcc, node: Operation, kernel: Kernel) -> Kernel:
-    """For a large node on bytes, replaces the kernel with a table of its results on every pair of them."""
-    dtype = node.output.dtype
-    if dtype.itemsize > 1 or math.prod(node.output.shape) < _MIN_SIZE_FOR_TABLE:
-        return kernel
-    codes = np.arange(256, dtype=_BYTE).view(dtype)
-    table = as_constant(kernel(codes.repeat(256), np.tile(codes, 256))).view(_BYTE)
-    find = loops.binary(backend, look_up_pair, _BYTE, table)
-
-    def by_table(a: Array, b: Array, out: Array | None = None) -> Array:
-        y = allocate(geometry(a.shape, b.shape)[0], dtype) if out is None else out
-        find(a.view(_BYTE), b.view(_BYTE), y.view(_BYTE))
-        return y
-
-    return by_table
-
-
 def _on_codes(op: str, constants: Callable[[Operation], Any] = constants) -> Callable[[Scalar], Scalar]:
     """Registers a function of two quantized elements. A fused activation reads the rounded result."""
 
@@ -148,9 +121,11 @@ def _on_codes(op: str, constants: Callable[[Operation], Any] = constants) -> Cal
         def prepare(backend: CpuAcc, node: Operation) -> Kernel:
             combine = loops.binary(backend, function, node.output.dtype, constants(node))
             if not node.fused:
-                return _tabulated(backend, node, combine)
-            activate = loops.unary(backend, look_up, node.output.dtype, tables.table(node.fused))
-            return _tabulated(backend, node, lambda a, b, out=None: activate(y := combine(a, b, out), y))
+                return code_tables.of_two(backend, node, combine)
+            activate = code_tables.of_one(backend, tables.table(node.fused))
+            return code_tables.of_two(
+                backend, node, lambda a, b, out=None: activate(y := combine(a, b, out), y)
+            )
 
         return scalar(function)
 
@@ -203,7 +178,7 @@ def prelu_quantized(a: Number, b: Number, k: Constants) -> Number:
 @CpuAcc.prepare("PRELU", QUANTIZED)
 def prepare_prelu(backend: CpuAcc, node: Operation) -> Kernel:
     combine = loops.binary(backend, prelu_quantized, node.output.dtype, constants(node))
-    same_types = _tabulated(backend, node, combine)
+    same_types = code_tables.of_two(backend, node, combine)
     return lambda x, alpha: same_types(x, alpha.astype(x.dtype, copy=False))  # alpha may have fewer bits
 
 

@@ -21,7 +21,7 @@ from harness.backends.cpu_acc.jit.primitives import (
     scalar,
     u64,
 )
-from harness.backends.cpu_acc.kernels import loops
+from harness.backends.cpu_acc.kernels import code_tables, loops
 from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
 from harness.backends.quantized.conversions import (
     DEQUANTIZED,
@@ -102,7 +102,11 @@ def prepare_dequantize(backend: CpuAcc, node: Operation) -> Kernel:
 @CpuAcc.prepare("QUANTIZE", REQUANTIZED)
 def prepare_requantize(backend: CpuAcc, node: Operation) -> Kernel:
     constants = tuple(map(i64, requantizing(node)))
-    return loops.unary(backend, requantize, node.inputs[0].dtype, constants, result_dtype=node.output.dtype)
+    dtype, result_dtype = node.inputs[0].dtype, node.output.dtype
+    kernel = loops.unary(backend, requantize, dtype, constants, result_dtype=result_dtype)
+    if dtype.itemsize == result_dtype.itemsize == 1:
+        return code_tables.of_one(backend, as_constant(kernel(np.arange(256).astype(dtype))))
+    return kernel
 
 
 @CpuAcc.prepare("DEQUANTIZE", "float16")

@@ -11,8 +11,8 @@ from harness.backends.convolution import OPS, TYPES, scaling
 from harness.backends.convolution.layout import ConvolutionLayout, kernel_of
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
+from harness.backends.cpu_acc.kernels import code_tables, depthwise, loops, output_stage, unary
 from harness.backends.cpu_acc.kernels import convolution_operands as values
-from harness.backends.cpu_acc.kernels import depthwise, loops, output_stage, unary
 from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
@@ -167,7 +167,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     declared = roles(node.op, node.inputs)[2]
     is_fed = declared is not None and declared.data is None
     constant, stage = _constant_bias(node), OutputStage(k.zero_point, k.low, k.high)
-    look_up = loops.unary(backend, unary.look_up, dtype, k.table) if k.table.size else None
+    look_up = code_tables.of_one(backend, k.table) if k.table.size else None
     read = node.inputs[node.data_input].dtype
 
     def pack(layout: ConvolutionLayout, weights: Array) -> _Integers | depthwise.Filter:

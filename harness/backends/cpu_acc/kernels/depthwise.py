@@ -75,7 +75,7 @@ def _tile(
             at = lanes.function("smin", i * LANES, channels - LANES) * size
             own = weights + i * (filter_rows * taps + header) * _VECTOR
             bias = lanes.load(own, np.float32)
-            totals = [Variable(bias if on_floats else bias.like(_ORIGIN)) for _ in range(pixels)]
+            totals = [Variable(bias if on_floats else bias.like(float(_ORIGIN))) for _ in range(pixels)]
             for row in repeat(lanes.at_least_one(filter_rows)):
                 first = own + (row * taps + header) * _VECTOR
                 factors = [lanes.load(first + tap * _VECTOR, np.float32) for tap in range(taps)]

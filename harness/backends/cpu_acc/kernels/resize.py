@@ -1,21 +1,27 @@
-"""RESIZE_BILINEAR. Each output row first weighs its two input rows, and its pixels then mix two columns."""
+"""RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
+
+In the bilinear one each output row first weighs its two input rows, and its pixels then mix two columns.
+"""
 
 from functools import cache, partial
 from typing import Any
 
+import numba
 import numpy as np
 
 from harness.backends import sampling
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit import lanes
+from harness.backends.cpu_acc.jit.argument_packing import ADDRESS
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import elementwise, f32, f64, i64
 from harness.backends.cpu_acc.jit.staging import Value, repeat, staged
 from harness.backends.cpu_acc.kernels.pooling import INDEX, WIDE, by_rows, write_rounded
-from harness.backends.cpu_acc.runtime.memory import as_constant
+from harness.backends.cpu_acc.runtime.memory import allocate, as_constant
+from harness.backends.cpu_acc.runtime.strided import move_run
 from harness.delegate import Kernel
-from harness.delegate.kernels import FLOATS, QUANTIZED
+from harness.delegate.kernels import ANY_TYPE, FLOATS, QUANTIZED
 from harness.model import Array, Operation
 
 
@@ -87,3 +93,35 @@ def prepare_bilinear(backend: CpuAcc, node: Operation) -> Kernel:
         _loop,
         lambda x, out: map(as_constant, sampling.bilinear_taps(node, x.shape, out.shape)),
     )
+
+
+@cache
+def _nearest_loop() -> Loop:
+    move = staged(move_run)
+
+    def loop(start: int, stop: int, x: int, out: int, strides: Any, rows: Array, columns: Array) -> None:
+        image, down, pitch = strides
+        length = len(columns) * pitch
+        for line in range(start, stop):
+            i, to = line % len(rows), out + line * length
+            if line > start and i and rows[i] == rows[i - 1]:
+                move(to, to - length, length)
+                continue
+            first = x + line // len(rows) * image + rows[i] * down
+            for j in range(len(columns)):
+                move(to + j * pitch, first + columns[j] * pitch, pitch)
+
+    strides = numba.types.UniTuple(numba.int64, 3)
+    return compile_parallel(loop, "nearest", ADDRESS, ADDRESS, strides, source(INDEX), source(INDEX))
+
+
+@CpuAcc.prepare("RESIZE_NEAREST_NEIGHBOR", ANY_TYPE)
+def prepare_nearest(backend: CpuAcc, node: Operation) -> Kernel:
+    loop = _nearest_loop()
+
+    def fill(x: Array, out: Array) -> None:
+        taps, pitch = map(as_constant, sampling.nearest_taps(node, x.shape, out.shape)), out[0, 0, 0].nbytes
+        strides = x[0].nbytes, x.shape[2] * pitch, pitch
+        backend.parallel_for(loop, len(out) * out.shape[1], out.nbytes // 8, x.ravel(), out, strides, *taps)
+
+    return sampling.filling(node, allocate, fill)

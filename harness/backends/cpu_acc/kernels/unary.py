@@ -8,12 +8,19 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit import primitives
 from harness.backends.cpu_acc.jit.primitives import Number, Scalar, f32, scalar
 from harness.backends.cpu_acc.jit.staging import Value, any_width
-from harness.backends.cpu_acc.kernels import double_functions, fast_functions, floats, functions, loops
+from harness.backends.cpu_acc.kernels import (
+    code_tables,
+    double_functions,
+    fast_functions,
+    floats,
+    functions,
+    loops,
+)
 from harness.backends.cpu_acc.kernels.loops import Epilogue
 from harness.backends.quantized import tables
 from harness.delegate import Kernel
 from harness.delegate.kernels import FLOATS, INTEGERS, QUANTIZED, Names
-from harness.model import Array, Operation, Options
+from harness.model import Operation, Options
 
 
 def kernel(
@@ -191,9 +198,9 @@ def half_tan(x: Value, _: None) -> Value:
     return functions.moderate_tan(x)
 
 
-@kernel(tables.OPERATORS, QUANTIZED, constants=tables.table)
-def look_up(x: Number, table: Array) -> Number:
-    return table[x & (table.size - 1)]
+@CpuAcc.prepare(tables.OPERATORS, QUANTIZED, in_place=True)
+def prepare_table(backend: CpuAcc, node: Operation) -> Kernel:
+    return code_tables.of_one(backend, tables.table(node))
 
 
 _FAST: dict[Scalar, Scalar] = {

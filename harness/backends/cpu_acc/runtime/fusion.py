@@ -30,7 +30,8 @@ class Epilogue(NamedTuple):
     slopes: Array | None = None  # one for each channel
 
 
-class Convolution(NamedTuple):
+@dataclass(frozen=True)
+class Convolution:
     """A kernel that can take the keywords `padding`, for the height and the width, and `epilogue`."""
 
     kernel: Kernel

@@ -7,6 +7,7 @@ import pytest
 from models import tensor
 
 import harness
+from harness.backends.cpu_acc.kernels import loops
 from harness.model import Quantization, write_model
 from harness.ops.builder import GraphBuilder, outputs_for
 
@@ -94,6 +95,30 @@ def test_quantized_arithmetic_by_table(op, dtype, shape):
 
 
 @pytest.mark.parametrize(
+    ("scales", "finder"), [((0.031, 0.017, 0.043), "on_plane"), ((0.3, 0.1, 0.4), "look_up_pair")]
+)
+def test_a_sum_of_any_two_bytes(scales, finder, monkeypatch):
+    """With the second scales, many sums are so near a tie that no plane rounds them all as TFLite does."""
+    used, binary = [], loops.binary
+    monkeypatch.setattr(loops, "binary", lambda *given: used.append(given[1].__name__) or binary(*given))
+    a, b = np.indices((256, 256)).astype("int8")
+    inputs = tensor("a", a.shape, "int8", (scales[0], -7)), tensor("b", b.shape, "int8", (scales[1], 30))
+    assert_as_cpu_ref(layer("ADD", inputs, (scales[2], 11), fused_activation_function="NONE"), a, b)
+    assert used[-1] == finder
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+@pytest.mark.parametrize("channels", [1, 21, 70])
+def test_a_pooled_pixel_leaves_its_neighbours_whole(dtype, channels):
+    x = codes(np.random.default_rng(0), (2, 9, 11, channels), "int8").astype(dtype)
+    quantization = None if dtype == "float32" else (0.05, 3)
+    x[0, 0, 0] = 0 if quantization else np.nan
+    options = {"padding": "SAME", "stride_h": 2, "stride_w": 1, "filter_height": 2, "filter_width": 3}
+    inputs = [tensor("x", x.shape, dtype, quantization)]
+    assert_as_cpu_ref(layer("MAX_POOL_2D", inputs, quantization, **options), x)
+
+
+@pytest.mark.parametrize(
     "shapes", [((9001, 37), (37,)), ((37,), (301, 37)), ((300, 300), (300, 1)), ((3, 5000), (5000,))]
 )
 def test_an_operand_that_repeats_from_block_to_block(shapes):
@@ -111,8 +136,9 @@ def test_the_first_extreme_of_a_row_of_bytes(op, dtype, terms):
     assert_as_cpu_ref(layer(op, inputs, output_type="INT64"), x)
 
 
-@pytest.mark.parametrize("channels", [1, 3, 21])
-def test_a_resized_pixel_leaves_its_neighbours_whole(channels):
+@pytest.mark.parametrize("op", ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"])
+@pytest.mark.parametrize("channels", [1, 3, 21, 130])
+def test_a_resized_pixel_leaves_its_neighbours_whole(op, channels):
     x = codes(np.random.default_rng(0), (2, 7, 9, channels), "uint8")
     inputs = tensor("x", x.shape, "uint8", (1.0, 0)), constant("size", np.array([90, 101], "i4"))
-    assert_as_cpu_ref(layer("RESIZE_BILINEAR", inputs, (1.0, 0), half_pixel_centers=True), x)
+    assert_as_cpu_ref(layer(op, inputs, (1.0, 0), half_pixel_centers=True), x)
