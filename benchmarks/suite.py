@@ -79,7 +79,7 @@ def ratio(arguments):
 
 
 def stages(arguments):
-    """CPU time in this process. Our backends reuse the graph that was read last."""
+    """CPU time in this process, in batches as in a run. Our backends reuse the graph that was just read."""
     import harness
     from harness.accuracy.profiles import find_profile
     from harness.cases.suite import all_cases
@@ -89,21 +89,23 @@ def stages(arguments):
     from harness.runner.result import Result
 
     backend, cases = harness.get_backend(arguments.backend), sample(all_cases(), arguments.one_in)
-    profile, marks = find_profile(backend.profile), []
+    profile, seconds = find_profile(backend.profile), {stage: [] for stage in STAGES}
     gc.freeze()
 
-    def timed(stage, *operands):
-        result = stage(*operands)
-        marks.append(time.process_time())
+    def timed(stage, work, *operands):
+        start, result = time.process_time(), work(*operands)
+        seconds[stage].append(time.process_time() - start)
         return result
 
-    marks.append(time.process_time())
-    for case in cases:
-        prepared = timed(prepare_built, timed(case.build, profile))
-        timed(read_model, prepared.job.model, memory.DEFAULT_LIMIT)
-        result = partial(Result, case.name, backend.name, case.op, case.dtype, profile.name)
-        timed(assess, prepared, timed(execute, backend, prepared.job), result)
-    times = np.diff(marks).reshape(len(cases), len(STAGES)) * 1e6
+    for first in range(0, len(cases), BLOCK):
+        block = cases[first : first + BLOCK]
+        built = [timed("build", case.build, profile) for case in block]
+        prepared = [timed("write, hash", prepare_built, each) for each in built]
+        for case, each in zip(block, prepared, strict=True):
+            timed("read", read_model, each.job.model, memory.DEFAULT_LIMIT)
+            result = partial(Result, case.name, backend.name, case.op, case.dtype, profile.name)
+            timed("compare", assess, each, timed("load, run", execute, backend, each.job), result)
+    times = np.transpose([*seconds.values()]) * 1e6
     ordered = times[np.argsort(times.sum(1))]
     print(f"{f'microseconds, {len(cases)} cases':26}", *(f"{name:>12}" for name in (*STAGES, "share")))
     for low, high in [(0, 1), *pairwise(BANDS)]:

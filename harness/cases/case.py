@@ -71,11 +71,11 @@ class Case:
             graphs.append(graph_of(sample))
         return frozenset(found.union(node.op for graph in graphs for node in graph.nodes))
 
-    @cached_property
+    @property
     def has_large_count(self) -> bool:
         return Tag.LARGE_COUNT in self.sample.hazards
 
-    @cached_property
+    @property
     def is_thorough_only(self) -> bool:
         return bool(self.sample.unusual) or self.has_large_count
 
