@@ -91,6 +91,7 @@ class Judging:
 
         Any other backend gets each case in its own test, so that its output and its crashes belong to that.
         """
+        self._lookahead.reach(case)
         if result := self._waiting.get(spec.name, {}).pop(case, None):
             return result
         result = self._judge(case, spec)

@@ -5,6 +5,7 @@ one stage for a batch of cases, and then the next stage, finds that code still i
 """
 
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -16,31 +17,48 @@ from harness.runner.judge import Prepared, build_case, prepare_built, prepare_de
 
 _MOST_CASES = 32
 _MOST_SECONDS = 0.05  # of building, which also limits the memory that a batch holds
-# A batch is at most this share of the cases that have come in order, so little is wasted if the next do not.
-_SHARE = 1 / 8
+_FIRST_SHARE = 8  # in the first stretch, a batch grows by one case for every so many that are done
 
 _Batch = dict[Case, tuple[Prepared, Description] | str]  # or why the case is left out
 
 
 class Lookahead:
-    """Gives what `prepare_described` does. An xdist worker gets only stretches of the planned cases."""
+    """Gives what `prepare_described` does, and guesses from the planned order which cases come next.
+
+    An xdist worker gets only stretches of that order, and is not told where they end.
+    """
 
     def __init__(self, planned: Iterable[Case]) -> None:
         self._planned = list(dict.fromkeys(planned))
         self._places = {case: place for place, case in enumerate(self._planned)}
-        self._in_order = range(0)  # the places of the latest cases, since the last jump
+        self._stretch = range(0)  # the places of the cases since the last jump
+        self._lengths: deque[int] = deque(maxlen=4)  # of the stretches before
         self._batches: dict[Profile, _Batch] = {}
+
+    def reach(self, case: Case) -> None:
+        """Notes that a test of this case has begun."""
+        if (place := self._places.get(case)) is None or place in self._stretch:
+            return
+        if place != self._stretch.stop:
+            self._lengths.extend([len(self._stretch)] if self._stretch else [])
+            self._stretch = range(place, place)
+        self._stretch = range(self._stretch.start, place + 1)
+
+    def _batch_size(self) -> int:
+        """A batch ends where the stretch is likely to, so that little is prepared in vain."""
+        done = max(len(self._stretch) - 1, 0)
+        if not self._lengths:
+            return min(done // _FIRST_SHARE + 1, _MOST_CASES)
+        usual = min(self._lengths)  # a longer one is two that happened to follow each other
+        return min(usual - done % usual, _MOST_CASES)
 
     def prepare(self, case: Case, profile: Profile) -> tuple[Prepared, Description]:
         if (place := self._places.get(case)) is None:
             return prepare_described(case, profile)
-        if place not in self._in_order:
-            self._in_order = range(self._in_order.start if place == self._in_order.stop else place, place + 1)
         batch = self._batches.setdefault(profile, {})
         if case not in batch:
             batch.clear()
-            count = min(int(len(self._in_order) * _SHARE) + 1, _MOST_CASES)
-            batch.update(_prepared(self._planned[place : place + count], profile))
+            batch.update(_prepared(self._planned[place : place + self._batch_size()], profile))
         found = batch.get(case) or prepare_described(case, profile)
         if isinstance(found, str):
             raise LeftOut(found)

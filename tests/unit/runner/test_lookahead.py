@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -32,6 +33,11 @@ def watched(count, errors=None):
     return [Watched(f"NEG-float32-{n}", sample, error=(errors or {}).get(n)) for n in range(count)]
 
 
+def in_its_test(ahead, case, profile=STRICT):
+    ahead.reach(case)
+    return ahead.prepare(case, profile)
+
+
 @pytest.fixture(autouse=True)
 def without_a_deadline(monkeypatch):
     monkeypatch.setattr(lookahead, "_MOST_SECONDS", 1e6)
@@ -40,25 +46,34 @@ def without_a_deadline(monkeypatch):
 def test_each_case_is_built_once_for_each_profile_and_gets_its_own_values():
     planned = watched(40)
     ahead, profiles = Lookahead(planned), (STRICT, FP16, STRICT)
-    found = [(case, profile, ahead.prepare(case, profile)) for case in planned for profile in profiles]
+    found = [(case, profile, in_its_test(ahead, case, profile)) for case in planned for profile in profiles]
     assert all(case.builds == [STRICT, FP16] for case in planned)
     for case, profile, (prepared, described) in found:
         alone, described_alone = prepare_described(case, profile)
         assert (prepared.digest, described) == (alone.digest, described_alone)
 
 
-def test_a_batch_grows_while_the_cases_come_in_order_and_shrinks_after_a_jump():
+def test_a_batch_grows_while_the_cases_come_in_order():
     planned = watched(60)
     ahead = Lookahead(planned)
-    ahead.prepare(planned[0], STRICT)
+    in_its_test(ahead, planned[0])
     assert ahead.prepared_after(planned[0], STRICT) == []
-    for case in planned[1:25]:
-        ahead.prepare(case, STRICT)
-    following = ahead.prepared_after(planned[24], STRICT)
-    assert following == [case for case in planned[25:] if case.builds] != []
-    assert ahead.prepared_after(planned[24], FP16) == []
-    ahead.prepare(planned[50], STRICT)
-    assert [case for case in planned[50:] if case.builds] == [planned[50]]
+    for case in planned[1:26]:
+        in_its_test(ahead, case)
+    following = ahead.prepared_after(planned[25], STRICT)
+    assert following == [case for case in planned[26:] if case.builds] != []
+    assert ahead.prepared_after(planned[25], FP16) == []
+
+
+def test_a_worker_prepares_whole_stretches_and_none_of_another_workers():
+    planned = watched(45)
+    ahead, ours = Lookahead(planned), [*range(5, 10), *range(15, 25), *range(30, 35), *range(40, 45)]
+    following = {}
+    for place in ours:
+        in_its_test(ahead, planned[place])
+        following[place] = ahead.prepared_after(planned[place], STRICT)
+    assert [place for place, case in enumerate(planned) if case.builds] == ours
+    assert all(following[first] == planned[first + 1 : first + 5] for first in (15, 20, 30, 40))
 
 
 def test_a_batch_ends_at_its_deadline(monkeypatch):
@@ -66,13 +81,13 @@ def test_a_batch_ends_at_its_deadline(monkeypatch):
     planned = watched(30)
     ahead = Lookahead(planned)
     for case, following in pairwise(planned):
-        ahead.prepare(case, STRICT)
+        in_its_test(ahead, case)
         assert not following.builds
 
 
 def test_a_case_that_cannot_be_built_costs_only_its_own_verdict():
     planned = watched(40, {25: KeyError("slip"), 26: KeyError("slip"), 33: LeftOut("too coarse")})
-    backend, preparing = handle("CpuRef"), Lookahead(planned).prepare
+    backend, preparing = handle("CpuRef"), partial(in_its_test, Lookahead(planned))
     found = [judge(case, backend, STRICT, preparing=preparing) for case in planned]
     assert {n: each.verdict for n, each in enumerate(found) if each.verdict != "pass"} == {
         25: "not_judged",
