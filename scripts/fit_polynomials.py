@@ -5,7 +5,6 @@ or a weighted fit where the error counts less at one end.
 """
 
 import mpmath as mp
-import numpy as np
 
 mp.mp.dps = 50
 HALF_LN2 = mp.log(2) / 2 + mp.mpf("0.001")  # with room for a rounded reduction
@@ -96,13 +95,26 @@ FITS["FAST_LOG"] = (
     (-0.25, 0.5),
     4,
 )
-PIECE_WIDTH = 105 / 128  # seven pieces reach to where Phi(-a) is below 2^-24
+# The lanes of a register: (the width of a piece, its number of coefficients). One piece fewer than there are
+# lanes reaches to where Phi(-a) is below 2^-24.
+PIECES = {8: (105 / 128, 7), 16: (3 / 8, 6)}
 
 
-def tail_piece(number):
+def tail_piece(number, width, count):
     """Phi(-a) as a polynomial in the distance from `number` widths. The first piece starts at 0."""
-    interval = (-PIECE_WIDTH / 2 * (number > 0), PIECE_WIDTH / 2)
-    return mp.chebyfit(lambda r: mp.ncdf(-r - number * PIECE_WIDTH), interval, 7, error=True, asc=True)
+    interval = (-width / 2 * (number > 0), width / 2)
+    return mp.chebyfit(lambda r: mp.ncdf(-r - number * width), interval, count, error=True, asc=True)
+
+
+def tail_pieces():
+    lines = ["", "# For each number of lanes, a width w and the pieces of Phi(-a) in r, where a = i * w + r"]
+    lines += ["NORMAL_TAIL_PIECES: dict[int, tuple[float, list[tuple[float, ...]]]] = {"]
+    for lanes, (width, count) in PIECES.items():
+        pieces, errors = zip(*(tail_piece(i, width, count) for i in range(lanes - 1)), strict=True)
+        rows = (", ".join(f"{float(c): .9f}" for c in reversed(each)) for each in pieces)
+        lines += [f"    {lanes}: ({width}, [  # off by at most {float(max(errors)):.1e}"]
+        lines += [*(f"        ({row})," for row in rows), "    ]),"]
+    return [*lines, "}  # fmt: skip"]
 
 
 def module():
@@ -115,12 +127,7 @@ def module():
         lines += ["", f"# {meaning}; off by at most {float(error):.1e}", f"{name} = ("]
         lines += [f"    {float(coefficient)!r}," for coefficient in reversed(coefficients)]
         lines += [")"]
-    pieces, errors = zip(*map(tail_piece, range(7)), strict=True)
-    lines += ["", f"# Phi(-a) in r, for a = i * PIECE_WIDTH + r; off by at most {float(max(errors)):.1e}"]
-    lines += [f"PIECE_WIDTH = {PIECE_WIDTH}", "NORMAL_TAIL_PIECES = ("]
-    lines += [f"    ({', '.join(str(np.float32(float(c))) for c in reversed(each))})," for each in pieces]
-    lines += [")"]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines + tail_pieces()) + "\n"
 
 
 if __name__ == "__main__":

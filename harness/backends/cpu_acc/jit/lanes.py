@@ -137,12 +137,13 @@ def registers(x: Value) -> int:
 
 
 def look_up(table: Sequence[float], index: Value) -> Value:
-    """Returns table[index & 7] from eight float32, by permuting a register. `index` must fill `registers`."""
+    """Returns table[index % len(table)] from 8 or `LANES` float32. `index` must fill `registers`."""
     if registers(index) > 1:
         return joined(*(look_up(table, half) for half in halves(index)))
     kind = _type(np.float32, LANES)
     name = "avx512.permvar.sf.512" if HAS_AVX512 else "avx2.permps"
-    return _call(index, f"llvm.x86.{name}", kind, kind([*map(float, table)] * (LANES // 8)), index.code)
+    entries = kind([*map(float, table)] * (LANES // len(table)))
+    return _call(index, f"llvm.x86.{name}", kind, entries, index.code)
 
 
 def rough_inverse_root(x: Value) -> Value:

@@ -1,6 +1,6 @@
 """Computes elementary functions of a float32. They are staged, so they also take vectors.
 
-Their time is proportional to the number of operations. Where one instruction looks up eight numbers, a table
+Their time is proportional to the number of operations. Where one instruction looks up a small table, that
 shortens the polynomial; a scalar, and a vector on Arm, take the longer one. After a change, run
 `tflite-harness sweep` again.
 """
@@ -20,7 +20,6 @@ from harness.backends.cpu_acc.kernels.coefficients import (
     EXP2,
     NORMAL_TAIL,
     NORMAL_TAIL_PIECES,
-    PIECE_WIDTH,
     SHORT_EXP,
     SHORT_SIN,
     SIN,
@@ -190,11 +189,12 @@ def tan(x: Value) -> Value:
 
 def gelu_erf(x: Value) -> Value:
     """Computes x * Phi(x). Below 0, Phi is right to 2^-24, not to a few ULP, which would take float64."""
-    if lanes.registers(x):  # seven pieces of Phi(-a), and then 0
-        a = at_most(magnitude(x), 7 * PIECE_WIDTH)
-        piece = fma(a, 1 / PIECE_WIDTH, ROUNDER)
-        terms = [lanes.look_up((*each, 0), bits(piece)) for each in zip(*NORMAL_TAIL_PIECES, strict=True)]
-        return fma(-a, polynomial(fma(piece - ROUNDER, -PIECE_WIDTH, a), terms), at_least(x, 0))
+    if lanes.registers(x):  # each lane of a table holds a piece of Phi(-a), and the last holds 0
+        width, pieces = NORMAL_TAIL_PIECES[lanes.LANES]
+        a = at_most(magnitude(x), len(pieces) * width)
+        piece = fma(a, 1 / width, ROUNDER)
+        terms = [lanes.look_up((*each, 0), bits(piece)) for each in zip(*pieces, strict=True)]
+        return fma(-a, polynomial(fma(piece - ROUNDER, -width, a), terms), at_least(x, 0))
     a = at_most(magnitude(x), _GELU_LIMIT)
     slope = polynomial(a, NORMAL_TAIL)
     k, power = whole_and_power(a, slope, -1)
