@@ -6,7 +6,7 @@ GELU is not, so below 0 it uses `strict`'s floor. Nor is SOFTMAX, in a row of th
 Angles above 2^18 (2^20 for TAN) go to the C library.
 
 On x86-64, EXP, LOGISTIC and GELU look up small tables in a float32 node that is not fused into an elementwise
-one, and otherwise use longer polynomials. Likewise the reciprocal estimate of `fast_math` is AVX-512's own
+one, and otherwise use longer polynomials. Likewise the reciprocal estimate of `fast_math` is an instruction's
 or made from the float's bits. Either way an element's result does not depend on its place or its neighbours.
 
 `harness/backends/cpu_acc/` has three layers. `kernels/` computes the operators, `runtime/` runs their

@@ -146,13 +146,13 @@ def look_up(table: Sequence[float], index: Value) -> Value:
     return _call(index, f"llvm.x86.{name}", kind, entries, index.code)
 
 
-def rough_inverse_root(x: Value) -> Value:
-    """Estimates 1 / sqrt(x) to 11 bits or more. x must fill `registers`."""
+def estimate(name: str, x: Value) -> Value:
+    """Estimates 1 / x ("rcp") or 1 / sqrt(x) ("rsqrt") to 11 bits or more. x must fill `registers`."""
     if registers(x) > 1:
-        return joined(*map(rough_inverse_root, halves(x)))
+        return joined(*(estimate(name, half) for half in halves(x)))
     if HAS_AVX512:
-        return float_part("rsqrt14", x)
-    return _call(x, "llvm.x86.avx.rsqrt.ps.256", x.code.type, x.code)
+        return float_part(f"{name}14", x)
+    return _call(x, f"llvm.x86.avx.{name}.ps.256", x.code.type, x.code)
 
 
 def is_nan(vector: Value) -> Value:

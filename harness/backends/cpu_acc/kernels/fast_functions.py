@@ -12,6 +12,7 @@ from harness.backends.cpu_acc.kernels.floats import (
     fma,
     polynomial,
     rough_reciprocal,
+    split,
     whole_and_power,
 )
 from harness.backends.cpu_acc.kernels.functions import LN2, log_from
@@ -57,4 +58,4 @@ def fast_log(x: Value, _: None) -> Value:
         f = m - 1
         return fma(f * f, polynomial(f, FAST_LOG), f)
 
-    return log_from((x > 0).choose(at_least(x, TINY), x), of_mantissa)
+    return log_from(x, of_mantissa, lambda x: split((x > 0).choose(at_least(x, TINY), x)))

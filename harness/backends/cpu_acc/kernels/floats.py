@@ -98,11 +98,11 @@ def split(x: Value) -> tuple[Value, Value]:
 
 
 def rough_reciprocal(x: Value) -> Value:
-    """Estimates 1 / x to nine bits or more, for x from 1 to 2^126.
+    """Estimates 1 / x to nine bits or more, for x from 1 to 2^125.5.
 
     Without an instruction for it, negating the bits comes within 1/8, and a linear factor corrects that.
     """
-    if lanes.avx512_registers(x):
-        return lanes.float_part("rcp14", x)
+    if lanes.registers(x):
+        return lanes.estimate("rcp", x)
     rough = from_bits(-bits(x) + 0x7F000000)
     return rough * polynomial(x * rough, FAST_RECIPROCAL)

@@ -43,7 +43,7 @@ from harness.backends.cpu_acc.kernels.floats import (
     split_normal,
     whole_and_power,
 )
-from harness.backends.cpu_acc.kernels.slow_paths import by_range, from_c_library
+from harness.backends.cpu_acc.kernels.slow_paths import Function, by_range, from_c_library
 
 LN2 = math.log(2)
 # An integer times the high part is exact, with or without a fused multiply-add.
@@ -121,15 +121,17 @@ def tanh(x: Value) -> Value:
     return fma(above, rest, below) / fma(below, rest, above)
 
 
-def log_from(x: Value, of_mantissa: Callable[[Value], Value]) -> Value:
+def log_from(
+    x: Value, of_mantissa: Function, split_any: Callable[[Value], tuple[Value, Value]] = split
+) -> Value:
     """Computes log(x), given a function that does so from 3/4 to 3/2."""
 
     def joined(k: Value, m: Value) -> Value:
         return fma(k, LN2 / 2**23, of_mantissa(m))
 
     if not lanes.registers(x):
-        return joined(*split(x))
-    return by_range(x, TINY, LARGEST, lambda x: joined(*split_normal(x)), lambda x: joined(*split(x)))
+        return joined(*split_any(x))
+    return by_range(x, TINY, LARGEST, lambda x: joined(*split_normal(x)), lambda x: joined(*split_any(x)))
 
 
 def log(x: Value) -> Value:
@@ -207,7 +209,7 @@ def _root_by_products(x: Value) -> Value:
     Two Newton steps aim a fraction of an ULP low, so the root is their result y or the next float. It is the
     next one if x exceeds the product of the two, which is Tuckerman's test.
     """
-    estimate = lanes.rough_inverse_root(x)
+    estimate = lanes.estimate("rsqrt", x)
     y, half = x * estimate, estimate * 0.5
     y = exact_fma(exact_fma(-y, y, x), half, y)
     y = exact_fma(exact_fma(x, -(2.0**-26), exact_fma(-y, y, x)), half, y)
