@@ -28,12 +28,11 @@ from harness.model import Array, Operation, Tensor
 from harness.model.blocks import block_length, per_block
 from harness.ops.matmul import fully_connected
 
-_FLOAT32, _INT32, _UINT8 = map(np.dtype, ("f4", "i4", "u1"))
-_INT = numba.int64
-_ROWS = numba.types.NamedUniTuple(_INT, len(Rows._fields), Rows)
+_FLOAT32, _INT32 = np.dtype(np.float32), np.dtype(np.int32)
+_ROWS = numba.types.NamedUniTuple(numba.int64, len(Rows._fields), Rows)
 _DEEPEST = (1 << 31) // (255 * 255)  # then no sum overflows
 _BLOCK = 192  # rows that share a panel of weights while both are in the cache
-_TOGETHER = 4  # rows whose scales are found in a row, so that their divisions overlap
+_TOGETHER = 4  # rows whose scales are found first, so that their divisions overlap
 _FEW = 2  # so many rows are quicker one by one than in a whole tile
 _PRODUCTS_PER_ELEMENT = 64  # these take about as long as an element of EXP, and so do 8 bytes from memory
 
@@ -113,12 +112,8 @@ def _quantize_loop(form: WeightFormat) -> Loop:
 
 @cache
 def _multiply_loop(form: WeightFormat) -> Loop:
-    multiply, height, width, group_size = (
-        staged(partial(tile.multiply, form)),
-        form.rows,
-        form.width,
-        form.group_size,
-    )
+    multiply = staged(partial(tile.multiply, form))
+    height, width, group_size = form.rows, form.width, form.group_size
 
     def loop(
         start: int, stop: int, x: int, weights: int, block_scales: int, scales: int, sums: int, bias: int,

@@ -96,43 +96,51 @@ class _Prefetch(NamedTuple):
 _Steps = Iterator[tuple[Value, list[Value]]]
 
 
-def quantize(
-    form: WeightFormat, x: Value, depth: Value, zero: Value, gain: Value, row: Value, rows: Rows
-) -> None:
-    """Writes one row's codes and starts. It rounds as `primitives.nearest` does."""
-    zero, gain = lanes.splat(zero, GROUP), lanes.splat(gain, GROUP)
-    total = Variable(lanes.converted(zero, np.int32).like(0))
+def _groups(x: Value, depth: Value, gain: Value, rows: Rows) -> Iterator[tuple[Value, Value]]:
+    """Yields the number of each group of a row, and its values times the gain, padded with 0."""
     for group in repeat(rows.groups):
-        at = group * GROUP
-        for most in switch_on_size(depth - at, (GROUP - 1, GROUP)):
-            real = (
-                zero + lanes.load(x + at * 4, np.float32, depth - at if most < GROUP else None, GROUP) * gain
-            )
-            if form.blockwise:
-                real = _stretched(real, row + SHARE + group * RECORD)
-            real = (real > -128).choose(real, -128)
-            real = (real < 127).choose(real, 127)
-            codes = lanes.converted(
-                real + lanes.function("copysign", real.like(0.5 - 2.0**-25), real), np.int32
-            )
-            to = row + rows.codes_at + at * np.dtype(form.codes).itemsize
-            lanes.store(lanes.converted(codes, form.codes), to)
-            if form.blockwise:
-                _store_start(form, codes, row + START + group * RECORD)
-            else:
-                total.set(total.get() + codes)
-    if not form.blockwise:
-        _store_start(form, total.get(), row + START)
+        left = depth - group * GROUP
+        for most in switch_on_size(left, (GROUP - 1, GROUP)):
+            values = lanes.load(x + group * (4 * GROUP), np.float32, left if most < GROUP else None, GROUP)
+            yield group, values * lanes.splat(gain, GROUP)
 
 
-def _stretched(steps: Value, share: Value) -> Value:
-    """Scales a block until it spans the codes, and stores the inverse factor at `share`."""
+def _store_share(steps: Value, record: Value) -> None:
+    """Stores a block's share, and until its start is known, there the factor that makes it span the codes."""
     reach = lanes.bits_as(steps, np.int32) & 0x7FFFFFFF  # magnitudes are in the order of their bits
     while reach.code.type.count > 1:
         reach = lanes.function("smax", *lanes.halves(reach))
     reach = at_least(lanes.bits_as(reach, np.float32), 1)
-    lanes.store(reach * (1 / 127), share)
-    return steps * lanes.shuffled(reach.like(127) / reach, reach, [0] * GROUP)
+    lanes.store(reach * (1 / 127), record + SHARE)
+    lanes.store(reach.like(127) / reach, record + START)
+
+
+def quantize(
+    form: WeightFormat, x: Value, depth: Value, zero: Value, gain: Value, row: Value, rows: Rows
+) -> None:
+    """Writes one row's codes and records. It rounds as `primitives.nearest` does."""
+    for group, steps in _groups(x, depth, gain, rows) if form.blockwise else ():
+        _store_share(steps, row + group * RECORD)
+    zero = lanes.splat(zero, GROUP)
+    total = Variable(lanes.converted(zero, np.int32).like(0))
+    for group, steps in _groups(x, depth, gain, rows):
+        start = row + START + group * RECORD
+        steps = (
+            steps * lanes.splat(lanes.number(start, np.float32), GROUP) if form.blockwise else zero + steps
+        )
+        steps = (steps > -128).choose(steps, -128)
+        steps = (steps < 127).choose(steps, 127)
+        codes = lanes.converted(
+            steps + lanes.function("copysign", steps.like(0.5 - 2.0**-25), steps), np.int32
+        )
+        to = row + rows.codes_at + group * (GROUP * np.dtype(form.codes).itemsize)
+        lanes.store(lanes.converted(codes, form.codes), to)
+        if form.blockwise:
+            _store_start(form, codes, start)
+        else:
+            total.set(total.get() + codes)
+    if not form.blockwise:
+        _store_start(form, total.get(), row + START)
 
 
 def _store_start(form: WeightFormat, codes: Value, to: Value) -> None:
