@@ -43,7 +43,8 @@ class PythonStep(NamedTuple):
     results: Sequence[Location | Array]
 
 
-class ChecksValues(NamedTuple):
+@dataclass(frozen=True)
+class ChecksValues:
     """A kernel whose loops fail on all values that its operator refuses. An ordinary run then says why."""
 
     kernel: Kernel

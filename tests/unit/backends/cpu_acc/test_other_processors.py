@@ -1,10 +1,11 @@
 """CpuAcc's vector code at other widths than this machine's, and at the very end of its memory."""
 
 import sys
+from pathlib import Path
 
 import pytest
 from numba.core.codegen import get_host_cpu_features
-from running import python
+from running import ROOT, pytest_run, python
 from sampling import only_in_full
 
 # Each input ends at a page that may not be read, so a load beyond it is a crash.
@@ -90,3 +91,22 @@ def test_int8_convolutions_are_cpu_refs(features, lanes, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert int(done.stdout.split()[0]) == lanes
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        "",
+        "+avx2,+fma",
+        "+avx2,+fma,+avx512f,+avx512vl,+avx512vnni",
+        "+avx2,+fma,+avx512f,+avx512vl,+avx512bw",
+    ],
+)
+@only_in_full
+def test_the_kernels_for_language_models(features, tmp_path):
+    if features and not set(features.split(",")) <= set(get_host_cpu_features().split(",")):
+        pytest.skip(f"this processor lacks some of {features}")
+    chosen = {"NUMBA_CPU_NAME": "haswell" if features else "generic", "NUMBA_CPU_FEATURES": features}
+    file = Path(__file__).with_name("test_language_kernels.py")
+    done = pytest_run(file, cwd=ROOT, NUMBA_CACHE_DIR=str(tmp_path), **chosen)
+    assert done.returncode == 0, done.stdout
