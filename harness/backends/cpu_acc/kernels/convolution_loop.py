@@ -75,11 +75,15 @@ def loop_for(kind: TileTypes) -> Loop:
     return compile_parallel(loop, name, *arrays, *numbers, stage, *fused)
 
 
-def _blocks(backend: CpuAcc, tiles: int, pitch: int) -> int:
+def _blocks(backend: CpuAcc, tiles: int, pitch: int, weight_bytes: int) -> int:
     """Returns the number of blocks for an image's tiles. `pitch` is the bytes of an input pixel."""
+    fewest = -(-tiles // max(min(_BLOCK_BYTES // max(ROWS * pitch, 1), _LONG_BLOCK), _SHORT_BLOCK))
     if backend.threads == 1:
-        return -(-tiles // max(min(_BLOCK_BYTES // max(ROWS * pitch, 1), _LONG_BLOCK), _SHORT_BLOCK))
-    # An even number gives each of two threads the same pixels in every layer.
+        return fewest
+    # A thread that gets the same pixels in every layer finds them in its own cache. But if few pixels meet
+    # many weights, it is better that each thread reads only some of the weights.
+    if weight_bytes <= _BLOCK_BYTES:
+        return max(fewest, min(tiles, 8 * backend.threads))
     return 2 * -(-tiles // (2 * _SHORT_BLOCK)) if tiles > _SHORT_BLOCK else 1
 
 
@@ -109,7 +113,7 @@ def sums_of(
     tap = steps * row
     joined = input_steps[2] == steps * per_step * x.itemsize and tap_steps[2] == 1
     walk = TapSteps(input_steps, tap_steps, tap, steps, row, int(joined))
-    blocks = _blocks(backend, len(table), pitch)
+    blocks = _blocks(backend, len(table), pitch, weights.nbytes)
     block, count = (1, 1) if kind.depthwise else (-(-len(table) // blocks), count)
     counts = len(table), block, groups, count, layout.channels // groups, wide, zero_point
     strides = (
