@@ -50,7 +50,7 @@ class CpuAcc(KernelBackend):
         if not units:
             return
         launch = loop.launch(arguments, units, cost)
-        if self._pool.threads == 1 or cost < _MIN_COST_TO_SHARE:
+        if self.threads == 1 or cost < _MIN_COST_TO_SHARE:
             loop.run(launch.packed, units)
         else:
             self._program([launch]).run()
@@ -70,5 +70,5 @@ class CpuAcc(KernelBackend):
 
     def _session(self, graph: Graph, steps: list[Step], device: Device) -> KernelSession:
         if self._replays and all(id(step.entry) in self.own_entries for step in steps):
-            return ReplayingSession(graph, steps, device, self._program)
+            return ReplayingSession(graph, steps, device, self._program, self.threads)
         return super()._session(graph, steps, device)

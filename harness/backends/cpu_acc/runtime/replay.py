@@ -40,7 +40,7 @@ def _is_whole(location: Location) -> bool:
 
 class Replay:
     def __init__(
-        self, recording: Recording, device: Device, program: Callable[[list[Launch]], Program]
+        self, recording: Recording, device: Device, program: Callable[[list[Launch]], Program], threads: int
     ) -> None:
         self._recording, self._device = recording, device
         # These buffers lie outside the arena, and are new in each run: the inputs, then most outputs.
@@ -54,7 +54,7 @@ class Replay:
             else:
                 self._outputs.append(output)
         uses = [*map(_used_by, recording.actions), _buffers(recording.outputs)]
-        self._offsets, size = arena.lay_out(
+        self._offsets, size = (arena.lay_out if threads == 1 else arena.lay_out_by_size)(
             [[each for each in used if each not in self._external] for used in uses]
         )
         self._arena = allocate_aligned((size,), np.dtype(np.uint8))

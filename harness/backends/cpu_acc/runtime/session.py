@@ -24,10 +24,15 @@ RECORDED_RUN = 3
 
 class ReplayingSession(KernelSession):
     def __init__(
-        self, graph: Graph, steps: list[Step], device: Device, program: Callable[[list[Launch]], Program]
+        self,
+        graph: Graph,
+        steps: list[Step],
+        device: Device,
+        program: Callable[[list[Launch]], Program],
+        threads: int,
     ) -> None:
         super().__init__(graph, steps, device)
-        self._program, self._busy = program, threading.Lock()
+        self._program, self._threads, self._busy = program, threads, threading.Lock()
         self._shapes: list[Shape] = []
         self._streak = 0
         self.replay: Replay | None = None
@@ -86,7 +91,7 @@ class ReplayingSession(KernelSession):
         if (self._state or before) and not fixed:
             self.can_replay = False
         else:
-            self.replay = Replay(recording, self._device, self._program)
+            self.replay = Replay(recording, self._device, self._program, self._threads)
         return self._handed_over(results)
 
     def _variable_shapes(self) -> list[Shape]:

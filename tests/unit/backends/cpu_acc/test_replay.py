@@ -231,13 +231,14 @@ def test_any_graph_replays_to_the_same_outputs(data):
             y[...] = 99  # no other output, input or constant may notice
 
 
+@pytest.mark.parametrize("lay_out", [arena.lay_out, arena.lay_out_by_size])
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.integers(0, 300), min_size=1, max_size=8), st.data())
-def test_buffers_that_are_needed_together_do_not_overlap(sizes, data):
+def test_buffers_that_are_needed_together_do_not_overlap(lay_out, sizes, data):
     uses = data.draw(
         st.lists(st.lists(st.sampled_from([Buffer(size) for size in sizes]), max_size=3), max_size=9)
     )
-    offsets, total = arena.lay_out(uses)
+    offsets, total = lay_out(uses)
     for now in range(len(uses)):
         live = {*sum(uses[: now + 1], [])} & {*sum(uses[now:], [])}  # noqa: RUF017
         taken = [at for each in live for at in range(offsets[each], offsets[each] + each.size)]
@@ -248,3 +249,9 @@ def test_buffers_that_are_needed_together_do_not_overlap(sizes, data):
 def test_a_chain_reuses_its_memory():
     buffers = [Buffer(640) for _ in range(9)]
     assert arena.lay_out([buffers[at : at + 2] for at in range(8)])[1] == 2 * 640
+
+
+@pytest.mark.parametrize(("unit", "total"), [(640, 2 * 640 + 1280), (1 << 22, 3 << 22)])
+def test_for_threads_only_equal_or_very_large_buffers_share_memory(unit, total):
+    buffers = [Buffer(size * unit) for size in (2, 1, 1, 1)]
+    assert arena.lay_out_by_size([buffers[at : at + 2] for at in range(3)])[1] == total
