@@ -71,7 +71,7 @@ def _split(backend: KernelBackend, node: Operation, shapes: Shapes, *inputs: Any
     return [_on(axis, x, slice(end - n, end)) for n, end in zip(lengths, accumulate(lengths), strict=True)]
 
 
-def _padded(backend: KernelBackend, x: Any, paddings: Pairs, value: Any) -> Any:
+def padded(backend: KernelBackend, x: Any, paddings: Pairs, value: Any) -> Any:
     rows = list(zip(x.shape, paddings, strict=True))
     inside = y = backend._empty(tuple(n + sum(pair) for n, pair in rows), x.dtype)
     for axis, (n, (before, after)) in enumerate(rows):
@@ -92,7 +92,7 @@ def _zero(backend: KernelBackend, node: Operation) -> Any:
 
 def _pad(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any, value: Any = None) -> Any:
     value = _zero(backend, node) if value is None else value.reshape(())
-    return _padded(backend, x, pairs(node.inputs[1], x.ndim), value)
+    return padded(backend, x, pairs(node.inputs[1], x.ndim), value)
 
 
 def _mirror_pad(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, _: Any) -> Any:
@@ -156,9 +156,9 @@ _BLOCKS_FIRST = {3: (2, 0, 1, 3), 4: (2, 4, 0, 1, 3, 5)}
 
 def _space_to_batch_nd(backend: KernelBackend, node: Operation, shapes: Shapes, x: Any, *_: Any) -> Any:
     paddings = ((0, 0), *pairs(node.inputs[2], x.ndim - 2), (0, 0))
-    padded = _padded(backend, x, paddings, _zero(backend, node))
+    wider = padded(backend, x, paddings, _zero(backend, node))
     cut = chain(*zip(shapes[0][1:-1], constant_values(node.inputs[1]), strict=True))
-    blocks = padded.reshape((x.shape[0], *cut, -1)).transpose(_BLOCKS_FIRST[x.ndim])
+    blocks = wider.reshape((x.shape[0], *cut, -1)).transpose(_BLOCKS_FIRST[x.ndim])
     return compact(backend, blocks).reshape(shapes[0])
 
 

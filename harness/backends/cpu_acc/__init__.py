@@ -31,6 +31,7 @@ two.
   registers (6 by 16 without AVX-512), on weights packed at load.
 - In kernels/, `depthwise.py`: Depthwise filters that are 3 or 5 wide, on 8 pixels whose windows overlap.
 - In kernels/, `code_tables.py`: Quantized functions of one or two bytes, as tables that are made at load.
+- In kernels/, `joined_taps.py`: Reads a filter's row as one tap, for bytes with fewer than four channels.
 - In kernels/, `output_stage.py`: The clamp or the requantization that ends a tile of either kind.
 - In kernels/, `matrix_products.py`, `dynamic_range*.py`, `dot_products.py`: The products of language models.
   int8 and int4 weights stay narrow, and meet an input that is quantized to 8 bits, also if they are

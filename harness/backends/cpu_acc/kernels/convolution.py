@@ -11,7 +11,7 @@ from harness.backends.convolution import OPS, TYPES, scaling
 from harness.backends.convolution.layout import ConvolutionLayout, kernel_of
 from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
-from harness.backends.cpu_acc.kernels import code_tables, depthwise, loops, output_stage, unary
+from harness.backends.cpu_acc.kernels import code_tables, depthwise, joined_taps, loops, output_stage, unary
 from harness.backends.cpu_acc.kernels import convolution_operands as values
 from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
 from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
@@ -168,7 +168,7 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
     is_fed = declared is not None and declared.data is None
     constant, stage = _constant_bias(node), OutputStage(k.zero_point, k.low, k.high)
     look_up = code_tables.of_one(backend, k.table) if k.table.size else None
-    read = node.inputs[node.data_input].dtype
+    zero = as_constant(np.array(zero_point).astype(node.inputs[node.data_input].dtype))
 
     def pack(layout: ConvolutionLayout, weights: Array) -> _Integers | depthwise.Filter:
         channels = None if is_fed else _requantization_rows(node, layout, k, constant)
@@ -176,7 +176,10 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
         rectified = not repeated and output_stage.is_rectified(k)
         if channels is not None and depthwise.fits(node, layout, weights):
             centred = weights.astype(np.int32) - scaling.zero_points(node)[1]
-            return depthwise.byte_filter(layout, centred, channels, np.array(zero_point, read), rectified)
+            return depthwise.byte_filter(layout, centred, channels, zero, rectified)
+        if joined_taps.pays(node, layout):
+            layout = joined_taps.joined(layout)
+            weights = weights.reshape(1, layout.taps, layout.depth, layout.channels)
         if _can_use_vnni(node, layout, weights):
             return _Integers(
                 *_pack_for_vnni(backend, layout, weights, channels, zero_point, rectified), repeated
@@ -184,13 +187,15 @@ def _on_integers(backend: CpuAcc, node: Operation) -> Kernel:
         if repeated:
             kind = _integer_sums(node, layout)
         elif is_depthwise(layout):
-            kind = TileTypes(read.name, "int32", "int8", True)
+            kind = TileTypes(zero.dtype.name, "int32", "int8", True)
         else:
             kind = TileTypes("int16", "int32", "int8", False, rectified)
         return _Integers(_panels(backend, node, layout, weights, kind), channels, repeated)
 
     def in_tiles(layout: ConvolutionLayout, x: Array, packed: _Integers, bias: Any) -> Array:
         panels, channels, repeated = packed
+        if joined_taps.pays(node, layout):
+            x, layout = joined_taps.padded(backend, layout, x, zero), joined_taps.joined(layout)
         if panels.kind.x == "int16":
             x = values.widened(backend, x, zero_point)
         elif panels.kind.per_lane == 4:

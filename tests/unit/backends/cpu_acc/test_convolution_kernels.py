@@ -142,3 +142,16 @@ def test_a_resized_pixel_leaves_its_neighbours_whole(op, channels):
     x = codes(np.random.default_rng(0), (2, 7, 9, channels), "uint8")
     inputs = tensor("x", x.shape, "uint8", (1.0, 0)), constant("size", np.array([90, 101], "i4"))
     assert_as_cpu_ref(layer(op, inputs, (1.0, 0), half_pixel_centers=True), x)
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+@pytest.mark.parametrize(("stride", "padding"), [(1, "SAME"), (2, "SAME"), (3, "VALID")])
+def test_a_first_layer_on_bytes(depth, stride, padding):
+    rng = np.random.default_rng(0)
+    x, weights = codes(rng, (2, 8, 11, depth), "int8"), codes(rng, (9, 3, 4, depth), "int8")
+    inputs = (
+        tensor("x", x.shape, "int8", (1.0, -50)),
+        constant("w", weights, (0.002, 0)),
+        constant("b", np.arange(9, dtype="i4"), (0.002, 0)),
+    )
+    assert_as_cpu_ref(layer("CONV_2D", inputs, (1.0, 4), **window(stride, 1, padding)), x)
