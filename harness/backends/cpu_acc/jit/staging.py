@@ -59,6 +59,7 @@ class Value:
     __lshift__, __rshift__, __and__ = _operator("shl"), _operator("ashr"), _operator("and_")
     __xor__ = _operator("xor")
     __lt__, __le__, __gt__ = _comparison("<"), _comparison("<="), _comparison(">")
+    differs_from = _comparison("!=")
 
     def __neg__(self) -> "Value":
         return self.new((self.builder.fneg if self.is_float else self.builder.neg)(self.code))

@@ -14,7 +14,7 @@ from harness.backends.cpu_acc.jit.lanes import HAS_VNNI
 from harness.backends.cpu_acc.kernels import code_tables, depthwise, joined_taps, loops, output_stage, unary
 from harness.backends.cpu_acc.kernels import convolution_operands as values
 from harness.backends.cpu_acc.kernels.convolution_loop import loop_for, sums_of
-from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
+from harness.backends.cpu_acc.kernels.convolution_types import TileTypes
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 from harness.backends.cpu_acc.kernels.weight_packing import Panels, is_depthwise, panels_of
 from harness.backends.cpu_acc.runtime.fusion import Convolution, Epilogue

@@ -12,8 +12,8 @@ from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source
 from harness.backends.cpu_acc.jit.primitives import i64
 from harness.backends.cpu_acc.jit.staging import staged
 from harness.backends.cpu_acc.kernels import convolution_tile, output_stage
-from harness.backends.cpu_acc.kernels.convolution_tile import Channels, TapSteps, TileTypes
 from harness.backends.cpu_acc.kernels.convolution_tiling import COLUMNS, ROWS, tiling
+from harness.backends.cpu_acc.kernels.convolution_types import Channels, TapSteps, TileTypes
 from harness.backends.cpu_acc.kernels.output_stage import OutputStage
 from harness.backends.cpu_acc.kernels.weight_packing import Panels
 from harness.backends.cpu_acc.runtime.memory import allocate, as_constant

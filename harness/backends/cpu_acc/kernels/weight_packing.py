@@ -11,7 +11,7 @@ from harness.backends.cpu_acc.backend import CpuAcc
 from harness.backends.cpu_acc.jit.compiler import Loop, compile_parallel, source, target
 from harness.backends.cpu_acc.jit.lanes import LANES
 from harness.backends.cpu_acc.jit.primitives import u64
-from harness.backends.cpu_acc.kernels.convolution_tile import TileTypes
+from harness.backends.cpu_acc.kernels.convolution_types import TileTypes
 from harness.backends.cpu_acc.runtime.memory import allocate_aligned, as_constant
 from harness.model import Array
 
