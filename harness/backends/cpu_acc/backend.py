@@ -9,7 +9,7 @@ from harness.backends.cpu_acc.jit.launch import Launch, Loop
 from harness.backends.cpu_acc.runtime import fusion, strided
 from harness.backends.cpu_acc.runtime.memory import allocate
 from harness.backends.cpu_acc.runtime.session import ReplayingSession
-from harness.backends.cpu_acc.runtime.thread_pool import Program, ThreadPool
+from harness.backends.cpu_acc.runtime.thread_pool import Program, ThreadPool, most_threads
 from harness.delegate import KernelBackend
 from harness.delegate.backend import switch, thread_count
 from harness.delegate.session import KernelSession
@@ -35,7 +35,7 @@ class CpuAcc(KernelBackend):
     def __init__(self, threads: int = 1, fast_math: bool = False, replay: bool = True) -> None:
         self.fast_math = switch("fast_math", fast_math)
         self._replays = switch("replay", replay) and type(self) is CpuAcc  # a subclass may wrap any kernel
-        self.threads = thread_count(threads)
+        self.threads = min(thread_count(threads), most_threads())
         self._pool = ThreadPool(self.threads)
         check_numba()
 

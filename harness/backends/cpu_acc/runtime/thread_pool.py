@@ -34,6 +34,11 @@ _PARTS_PER_THREAD = 16
 _IN_A_ROW = 1e-3  # seconds. Runs that start within this time of each other keep the workers awake
 
 
+def most_threads() -> int:
+    """Returns the number of cores that this process may use, but at least 2. More threads would only spin."""
+    return max(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 2)
+
+
 class ThreadPool:
     """Holds the board and the worker threads, which start on first use, and again in a forked process."""
 

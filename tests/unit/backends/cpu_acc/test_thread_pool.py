@@ -1,6 +1,7 @@
 """How CpuAcc's threads share a launch, and when its workers wake and sleep."""
 
 import ctypes
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,6 +11,7 @@ import numba
 import numpy as np
 import pytest
 
+import harness
 from harness.backends.cpu_acc.jit.compiler import compile_parallel, source, target
 from harness.backends.cpu_acc.runtime import thread_pool, work_stealing
 from harness.backends.cpu_acc.runtime.thread_pool import MIN_WAKING_COST, Program, ThreadPool
@@ -95,3 +97,9 @@ def test_a_loop_that_fails_is_an_error_on_any_thread_and_ends_the_run(threads, l
             chain.is_right()
         assert not chain.rows[2:].any()
         assert Chain(pool, 8, length=length).is_right()
+
+
+@pytest.mark.parametrize(("cores", "asked", "used"), [(4, 1, 1), (4, 3, 3), (4, 10**9, 4), (1, 8, 2)])
+def test_there_are_no_more_threads_than_cores(cores, asked, used, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores), raising=False)
+    assert harness.get_backend("CpuAcc", threads=asked).threads == used
