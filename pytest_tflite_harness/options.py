@@ -49,7 +49,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "depth": {
         "metavar": "D",
-        "help": "quick (a tenth of the cases), default, or thorough (adds unusual, large and random ones)",
+        "help": "quick (2,500 models), default, or thorough (adds unusual, large and random cases)",
     },
     "seed": {"metavar": "N", "help": "chooses the random cases of --depth thorough (default: 0)"},
     "shard": {"metavar": "I/N", "help": "only part I of N even parts of the chosen cases, such as 2/4"},

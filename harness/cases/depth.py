@@ -1,13 +1,15 @@
-"""Fewer cases for a quick look, and more for a thorough one."""
+"""Fewer cases for a quick look, more for a thorough one, and the order in which they run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
 
 from harness.cases.case import Case
-from harness.cases.rng import lot
 
 QUICK, DEFAULT, THOROUGH = DEPTHS = "quick", "default", "thorough"
-_ONE_IN = 14  # with one more for each operator and type that has none, that is about a tenth
+# scripts/rank_cases.py writes this: the names of the quick cases, an empty line, and the next best.
+RANKING = Path(__file__).with_name("ranking.txt")
 _SEED = re.compile(r"-seed_(\d{1,18})$")
 
 
@@ -19,8 +21,21 @@ def at_depth(cases: Sequence[Case], depth: str, seed: int = 0) -> list[Case]:
     if depth == THOROUGH:
         variations = filter(None, (case.variation(seed) for case in cases))
         return [*cases, *{case.name: case for case in variations}.values()]
-    usual = [case for case in cases if not case.is_thorough_only]
-    return _a_tenth(usual) if depth == QUICK else usual
+    if depth == QUICK:
+        quick = set(_ranking().partition("\n\n")[0].split())
+        return [case for case in cases if case.name in quick]
+    return [case for case in cases if not case.is_thorough_only]
+
+
+def most_informative_first(cases: Iterable[Case]) -> list[Case]:
+    """The quick cases come first, and those without a rank keep their order at the end."""
+    ranks = {name: rank for rank, name in enumerate(_ranking().split())}
+    return sorted(cases, key=lambda case: ranks.get(case.name, len(ranks)))
+
+
+@cache
+def _ranking() -> str:
+    return RANKING.read_text(encoding="utf-8")
 
 
 def seed_in(name: str) -> int | None:
@@ -29,13 +44,3 @@ def seed_in(name: str) -> int | None:
 
 def without_seed(name: str) -> str:
     return _SEED.sub("", name)
-
-
-def _a_tenth(cases: Sequence[Case]) -> list[Case]:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for case in cases:
-        groups.setdefault((case.op, case.type), []).append(case.name)
-    chosen: set[str] = set()
-    for names in groups.values():
-        chosen.update([name for name in names if lot(name) % _ONE_IN == 0] or [min(names, key=lot)])
-    return [case for case in cases if case.name in chosen]

@@ -50,11 +50,13 @@ def run_suites(
 
 def _where(processes: str | None, workers: Sequence[str]) -> list[str]:
     """The flags that say where the suites are, and where they run."""
+    # Otherwise one worker would get thousands of cases at once, and with them all the most informative.
+    in_order = "--maxschedchunk=100"
     if not workers:
         folder = Path(suites.__file__).parent
         configured = (f"--config-file={folder / 'pytest.ini'}", f"--rootdir={folder}")
-        return [str(folder), *configured, "-n", processes or "0"]
+        return [str(folder), *configured, "-n", processes or "0", in_order]
     # The workers get these words too, so none may be a path of this machine.
     flags = [f"--tx={spec}" for spec in workers]
     flags.append("--max-worker-restart=0")  # xdist would wait without end for a machine that has gone
-    return ["--pyargs", suites.__name__, f"--config-file={os.devnull}", "--dist=load", *flags]
+    return ["--pyargs", suites.__name__, f"--config-file={os.devnull}", "--dist=load", in_order, *flags]

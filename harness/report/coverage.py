@@ -21,7 +21,7 @@ def limitations(column: Column) -> Iterator[Limitation]:
     if whole := [file for file in files if not _is_quick(file) and not file.document.get("selection")]:
         files = whole
     if any(map(_is_quick, files)):
-        yield Limitation("quick", "the quick depth has a tenth of the cases")
+        yield Limitation("quick", "the quick depth has under a tenth of the cases")
     if chosen := [" ".join(words) for file in files if (words := file.document.get("selection"))]:
         yield Limitation("filtered", f"only the cases of {few(chosen, 3)} ran")
     if outside := column.counts[Verdict.OUT_OF_SCOPE]:

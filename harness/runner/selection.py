@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from harness.cases import Case
-from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, seed_in
+from harness.cases.depth import DEFAULT, DEPTHS, QUICK, THOROUGH, most_informative_first, seed_in
 from harness.cases.generated.names import case_named
 from harness.cases.ops import composite
 from harness.cases.suite import all_cases, named_cases
@@ -77,12 +77,12 @@ class Selection:
         matched = {pattern for name in found for pattern in self._index.matching(name)}
         if self.depth == DEFAULT and (left := set(self._patterns) - matched):
             found |= {c.name: c for c in named_cases(ops) if left & self._index.matching(c.name)}
-        return list(filter(self.selects, found.values()))
+        return most_informative_first(filter(self.selects, found.values()))
 
     def cases_among(self, ops: Collection[str]) -> list[Case]:
         """The selected cases of these operators, or of all. Listing only a few operators saves a second."""
         if ops and not (self.ops or self.types or self._patterns or self.shard):
-            return all_cases(ops, self.depth, self.seed or 0)
+            return most_informative_first(all_cases(ops, self.depth, self.seed or 0))
         return [case for case in self.cases if not ops or case.op in ops]
 
     @cached_property

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from harness.accuracy.profiles import STANDARD
 from harness.cases import Case, Sample, seeded
-from harness.cases.depth import QUICK
 from harness.cases.drawn import DrawnCase
 from harness.cases.graphs.net import Net
 from harness.cases.ops import CASES, composite, subjects
@@ -58,7 +57,7 @@ def case_for(op: str, type_name: str | None = None, shape: Shape | None = None) 
             f"for {op}, leave it out, or choose a case with --case '{op}-*'"
         )
     else:
-        return _largest_case(op, type_name, all_cases([op], QUICK))
+        return _largest_case(op, type_name, all_cases([op]))
     return Case(f"{op} {type_name} {_text(shape)}", sample)
 
 
@@ -88,10 +87,10 @@ def _largest_case(op: str, type_name: str | None, cases: list[Case]) -> Case:
         if not isinstance(case, DrawnCase):
             by_type.setdefault(case.type, []).append(case)
 
-    def rank(case: Case) -> tuple[bool, int]:
+    def rank(case: Case) -> tuple[bool, bool, int]:
         built = case.build(STANDARD)
         run = built.runs[0]
         sizes = [*(x.size for x in run.inputs), *(math.prod(y.shape) for y in run.expected)]
-        return len(built.graph.nodes) == 1, sum(sizes)
+        return len(built.graph.nodes) == 1, not case.sample.tags, sum(sizes)
 
     return max(by_type[_chosen_type(op, type_name, list(by_type))], key=rank)

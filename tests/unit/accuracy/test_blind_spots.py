@@ -8,14 +8,13 @@ import pytest
 from case_rules import gross_errors_accepted
 from running import cases, cases_of, handle, pytest_run, results
 from samples import given
-from sampling import sampled
+from sampling import a_tenth, sampled
 
 from harness.accuracy.blind_spots import blind_spots
 from harness.accuracy.expected import Expected, FloatRules, Interval, QuantizedRules
 from harness.accuracy.formats import FLOAT32
 from harness.accuracy.profiles import PROFILES, STANDARD
 from harness.cases import Case, Run, one_node, tensor
-from harness.cases.suite import all_cases
 from harness.ops import OPERATORS
 
 RAMP = np.arange(1.0, 101)
@@ -104,7 +103,7 @@ def test_every_case_rejects_every_gross_error(op):
     `fp16` differs from that only where a tensor is float32.
     """
     floats = sampled([case for case in cases_of(op) if has_float32(case)], 6)
-    for profile, chosen in (PROFILES["fp16"], floats), (PROFILES["standard"], all_cases([op], "quick")):
+    for profile, chosen in (PROFILES["fp16"], floats), (PROFILES["standard"], a_tenth(op)):
         for case in chosen:
             assert gross_errors_accepted(case.build(profile)) == [], (case.name, profile.name)
 

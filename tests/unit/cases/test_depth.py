@@ -1,29 +1,68 @@
 """--depth and --seed."""
 
 import json
+import re
+from itertools import chain
 
 import pytest
 from running import command
 
-from harness.accuracy.profiles import STRICT
+from harness.accuracy.profiles import STANDARD, STRICT
+from harness.cases.depth import RANKING, at_depth
+from harness.cases.drawn import DrawnCase
 from harness.cases.suite import all_cases
+from harness.runner.selection import Selection
 
 
 def names(*arguments):
     return [case.name for case in all_cases(*arguments)]
 
 
-def kinds(chosen):
-    return {tuple(name.split("-")[:2]) for name in chosen}
+@pytest.fixture(scope="module")
+def default():
+    return all_cases()
 
 
-def test_quick_is_about_a_tenth_and_has_every_operator_and_type():
-    quick, default = names((), "quick"), names()
-    assert len(default) >= 10_000
-    assert 0.08 < len(quick) / len(default) < 0.13
-    assert set(quick) < set(default)
-    assert kinds(quick) == kinds(default)
-    assert names(["ADD"], "quick") == [name for name in quick if name.startswith("ADD-")]
+def test_the_ranking_names_default_cases_once_each(default):
+    ranked = RANKING.read_text().split()
+    assert len(ranked) == len(set(ranked))
+    assert set(ranked) - {case.name for case in default} == set(), "run scripts/rank_cases.py"
+
+
+@pytest.mark.parametrize(
+    "sorts",
+    [
+        pytest.param(lambda case: [case.op, case.type], id="operators and types"),
+        pytest.param(lambda case: [(case.op, t) for t in ("float32", "qint8") if t == case.type], id="usual"),
+        pytest.param(lambda case: case.sample.tags, id="tags"),
+        pytest.param(lambda case: re.findall(r"session-\w+|twin_models-\w+?_of_", case.name), id="protocols"),
+    ],
+)
+def test_quick_has_a_case_of_each_sort(default, sorts):
+    quick, whole = ({*chain(*map(sorts, cases))} for cases in (at_depth(default, "quick"), default))
+    assert quick == whole, "run scripts/rank_cases.py"
+
+
+def test_quick_loads_at_most_2500_models(default):
+    def models(case):
+        is_drawn = isinstance(case, DrawnCase) and case.form != "twin_nodes"
+        return len(case.build(STANDARD).sessions) if is_drawn else 1 + len(case.sample.others)
+
+    quick = at_depth(default, "quick")
+    assert 2400 < sum(map(models, quick)) <= 2500
+    assert names(["ADD"], "quick") == [case.name for case in quick if case.op == "ADD"]
+
+
+@pytest.mark.parametrize("depth", ["default", "thorough"])
+def test_a_deeper_run_starts_with_the_quick_cases(depth):
+    def in_order(depth):
+        return [case.name for case in Selection({"depth": depth, "case": ["TANH-*", "PAD-*"]}).cases]
+
+    quick, deeper = in_order("quick"), in_order(depth)
+    assert deeper[: len(quick)] == quick != sorted(quick, key=names(["PAD", "TANH"]).index)
+    assert sorted(deeper) == sorted(names(["PAD", "TANH"], depth))
+    by_keyword = Selection({"depth": depth}).cases_among({"PAD", "TANH"})
+    assert [case.name for case in by_keyword] == deeper
 
 
 def test_thorough_adds_combinations_and_data_that_depend_on_the_seed_alone():

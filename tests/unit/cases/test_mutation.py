@@ -3,9 +3,9 @@
 import pytest
 from misbehaving import ReluForRelu6
 from running import cases_of
+from sampling import a_tenth
 
 from harness.backends.cpu_ref import CpuRef
-from harness.cases.suite import all_cases
 from harness.ops import OPERATORS
 from mutation import load
 from mutation.entries import Entry, Kind
@@ -17,7 +17,7 @@ MUTANTS, VARIANTS = load()
 @pytest.mark.parametrize("op", OPERATORS)
 def test_mutants_are_caught_and_variants_pass(op):
     """A mutant of several operators must be caught on each."""
-    sample = {case.name for case in all_cases([op], "quick")}
+    sample = {case.name for case in a_tenth(op)}
     sample |= {case.name for case in cases_of(op) if case.name.endswith(("-values", "-calibrated"))}
     tallies = score(op, [*MUTANTS, *VARIANTS], sample=sample)
     tried = [

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from running import cases_of, handle, not_passed, results
+from sampling import a_tenth
 
 from harness.cases.ops import Subject
 from harness.cases.quantization import Scheme
-from harness.cases.suite import all_cases
 from harness.model import Quantization
 from harness.ops import OPERATORS
 from harness.reference.shared.definition import DEFINITIONS
@@ -21,7 +21,7 @@ def test_the_looser_profiles_accept_better_arithmetic_and_what_hardware_does_to_
         "bf16": (f"{everywhere}:StoresBfloat16",),
     }
     # A bound of `standard` can be the narrower one, as for RSQRT, so `strict` does not settle it.
-    chosen = {case.name: case for case in all_cases([op], "quick")}
+    chosen = {case.name: case for case in a_tenth(op)}
     chosen |= {case.name: case for case in cases_of(op) if case.name == f"{op}-float32-values"}
     for profile, names in by_profile.items():
         backends = [handle(name, in_process=True) for name in names]

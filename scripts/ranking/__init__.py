@@ -1,0 +1,1 @@
+"""Ranks the cases by what they cover. `scripts/rank_cases.py` describes the method."""
