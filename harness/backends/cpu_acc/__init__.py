@@ -37,9 +37,9 @@ two.
   int8 and int4 weights stay narrow, and meet an input that is quantized to 8 bits, also if they are
   blockwise. A few rows meet a KV cache without packing it.
 
-The pixels of a tile have the same taps inside the input, so nothing is padded or unfolded. Bias, clamp and
-8-bit requantization happen in the registers. With VNNI, an int8 layer with one constant matrix multiplies
-four codes in a lane, unless it is plain depthwise.
+The pixels of a dense tile have the same taps inside the input, so nothing is unfolded, and only a layer with
+joined taps is padded. Bias, clamp and 8-bit requantization happen in the registers. With VNNI, an int8 layer
+with one constant matrix multiplies four codes in a lane, unless it is plain depthwise.
 
 A kernel may use any numpy code. A replay notices that, and calls that node through Python, as it does a node
 whose values need checking, unless it is a `ChecksValues`; `session.replay.python_steps` lists them. To be
