@@ -92,7 +92,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def _parts(launch: Launch, threads: int) -> int:
-    count = max(min(launch.units, int(launch.cost) // _MIN_PART_COST, threads * _PARTS_PER_THREAD), 1)
+    """Each claim takes time, so a thread gets more than one part only if they are well above the minimum."""
+    most = int(launch.cost) // _MIN_PART_COST
+    count = max(min(launch.units, max(min(most, threads), most // 8), threads * _PARTS_PER_THREAD), 1)
     return count if count == launch.units else count - count % threads or count
 
 
