@@ -18,7 +18,8 @@ two.
 - In jit/, `lanes.py`, `staging.py`, `primitives.py`: Vectors at the host's width, Python that unrolls them
   into registers, and scalar operations.
 - In runtime/, `session.py`, `recording.py`, `replay.py`, `arena.py`: The third run records its launches.
-  Later runs patch in the addresses of inputs and outputs, and make one native call.
+  Later runs patch in the addresses of inputs and outputs, and make one native call. `recycling.py` saves
+  large outputs the cost of new pages.
 - In runtime/, `thread_pool.py`, `work_stealing.py`: Make that call, on one thread or on several that claim
   parts of each launch.
 - In runtime/, `fusion.py`: Makes one step of a convolution, a PAD before it, and an ADD and a PRELU after it;

@@ -6,16 +6,17 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from numpy import empty, ndarray
+from numpy import ndarray
 
 from harness.backends.cpu_acc.jit.argument_packing import address
 from harness.backends.cpu_acc.jit.launch import Launch
 from harness.backends.cpu_acc.runtime import arena
 from harness.backends.cpu_acc.runtime.memory import allocate_aligned
 from harness.backends.cpu_acc.runtime.recording import Buffer, Call, Location, PythonStep, Recording
+from harness.backends.cpu_acc.runtime.recycling import MIN_RECYCLED_BYTES, Recycler
 from harness.backends.cpu_acc.runtime.thread_pool import Program
 from harness.delegate.step import Device
-from harness.model import Array
+from harness.model import Array, Shape
 
 _C_ORDER_AND_ALIGNED = 0x101  # NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_ALIGNED
 
@@ -66,7 +67,10 @@ class Replay:
                 self._stages.append(self._relocated(program([call.launch for call in calls]), calls))
             self._stages += (self._with_views(each) for each in actions if isinstance(each, PythonStep))
         self._inputs = [(x.shape, x.dtype) for x in recording.inputs]
-        self._new_outputs = [(y.shape, y.dtype) for y in fresh]
+        is_large = sum(y.buffer.size for y in fresh) >= MIN_RECYCLED_BYTES
+        self._new_outputs: list[tuple[Callable[..., Array], Shape, np.dtype[Any]]] = [
+            (Recycler().empty if is_large else np.empty, y.shape, y.dtype) for y in fresh
+        ]
         self._direct = slice(len(recording.inputs), None) if len(fresh) == len(self._outputs) else None
 
     @property
@@ -86,7 +90,7 @@ class Replay:
                 return None
             if x.flags.num & _C_ORDER_AND_ALIGNED != _C_ORDER_AND_ALIGNED:
                 return None
-        for shape, dtype in self._new_outputs:
+        for empty, shape, dtype in self._new_outputs:
             external.append(empty(shape, dtype))
         for words, word, index, offset in self._patches:
             words[word] = address(external[index]) + offset

@@ -17,7 +17,7 @@ from running import cases, python
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends.cpu_acc import CpuAcc
-from harness.backends.cpu_acc.runtime import arena, memory
+from harness.backends.cpu_acc.runtime import arena, memory, recycling
 from harness.backends.cpu_acc.runtime.recording import Buffer
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
 from harness.model import write_model
@@ -255,3 +255,18 @@ def test_a_chain_reuses_its_memory():
 def test_for_threads_only_equal_or_very_large_buffers_share_memory(unit, total):
     buffers = [Buffer(size * unit) for size in (2, 1, 1, 1)]
     assert arena.lay_out_by_size([buffers[at : at + 2] for at in range(3)])[1] == total
+
+
+def test_a_large_output_is_written_again_only_after_its_last_view_is_dropped():
+    x = np.ones(recycling.MIN_RECYCLED_BYTES // 4, "f4")
+    session = recorded(one_node("NEG", x), [x])
+    (y,) = session.run([x])
+    first, views = y.ctypes.data, [y[5:].reshape(-1, 1), memoryview(y), np.frombuffer(y, "f4")]
+    del y
+    while views:
+        for _ in range(3):
+            assert (session.run([x * 2])[0] == -2).all()
+        assert (np.asarray(views[0]) == -1).all()
+        del views[0]
+    (y,) = session.run([x * 3])
+    assert (y.ctypes.data, y.flags.writeable, (y == -3).all()) == (first, True, True)
