@@ -39,7 +39,7 @@ def _cases():
     return [case for case in named_cases() if not case.has_large_count]
 
 
-def _new_handle(entry):
+def new_handle(entry):
     return BackendHandle(registry.find(entry.name), in_process=True)
 
 
@@ -50,13 +50,13 @@ def score(op, entries, to_the_end=False, sample=None):
     other operators that hold it.
     """
     dtypes = {entry: entry.dtypes(op) for entry in entries}
-    handles = {entry: _new_handle(entry) for entry in entries if dtypes[entry]}
+    handles = {entry: new_handle(entry) for entry in entries if dtypes[entry]}
     tallies = {entry: Tally() for entry in sorted(handles, key=lambda entry: entry.profile)}
 
     def attempt(entry, case):
         result, tally = judge(case, handles[entry], find_profile(entry.profile)), tallies[entry]
         if entry.kind and result.verdict == "fail":  # it must not owe that to an earlier case
-            result = judge(case, _new_handle(entry), find_profile(entry.profile))
+            result = judge(case, new_handle(entry), find_profile(entry.profile))
         tally.ran += result.verdict in ("pass", "fail")
         if result.verdict == "fail":
             tally.failed.append(result)

@@ -2,12 +2,13 @@
 
 import pytest
 from misbehaving import ReluForRelu6
-from running import cases_of
+from running import cases, cases_of
 from sampling import a_tenth
 
 from harness.backends.cpu_ref import CpuRef
 from harness.ops import OPERATORS
 from mutation import load
+from mutation.earliness import first_failures
 from mutation.entries import Entry, Kind
 from mutation.scoring import problem, score
 
@@ -33,3 +34,10 @@ def test_the_scorer_reports_a_survivor_and_a_false_alarm():
     entries = [Entry(CpuRef, "standard", Kind.OPTION, scope), Entry(ReluForRelu6, "standard", None, scope)]
     tallies = score("RELU6", entries)
     assert [problem(entry, tallies[entry.name]).split()[0] for entry in entries] == ["SURVIVOR", "FALSE"]
+
+
+def test_models_are_counted_up_to_a_mutants_first_failure():
+    scope = (("RELU6", "float32"),)
+    right, wrong = (Entry(each, "standard", Kind.OPTION, scope) for each in (CpuRef, ReluForRelu6))
+    names = ["CONV_2D-float32-session-loaded_again", "RELU6-float32-values", "RELU6-float32-large"]
+    assert first_failures([right, wrong], [cases(name)[0] for name in names]) == {wrong: 3 + 1}
