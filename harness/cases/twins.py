@@ -30,7 +30,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from itertools import pairwise, product, starmap
 from typing import Any
 
@@ -54,7 +54,7 @@ from harness.cases.pinned import (
 from harness.cases.registry import CONVERTER_WRITES
 from harness.cases.sample import Sample, TensorSpec
 from harness.errors import InvalidModel
-from harness.model import Array, Operation, Quantization
+from harness.model import Array, Operation, Options, Quantization
 from harness.model.graph import dtype_of, is_quantized
 from harness.model.limits import limits_of
 from harness.ops.record import FUSED, OPERATORS
@@ -218,13 +218,16 @@ def _option_of(sample: Sample, option: str) -> Any:
 
 @cache
 def _listed_values(op: str, type_name: str, option: str) -> list[Any]:
-    values = {_option_of(each, option) for each in _plain_samples(op) if each.type == type_name}
+    default = OPERATORS[op].complete_options({})[option]
+    values = {given.get(option, default) for own, given in _listed_options(op) if own == type_name}
     return sorted((value for value in values if not callable(value)), key=repr)
 
 
-@lru_cache(maxsize=1)
-def _plain_samples(op: str) -> list[Sample]:
-    return [case.sample for case in CASES[op]() if not case.sample.tags and not case.sample.model]
+@cache
+def _listed_options(op: str) -> list[tuple[str, Options]]:
+    """Gives the type and the options of each of the operator's ordinary cases."""
+    samples = (case.sample for case in CASES[op]())
+    return [(each.type, each.node.options) for each in samples if not each.tags and not each.model]
 
 
 def _with_its_outputs(attempt: Attempt, first: Sample, second: Sample) -> Sample:
