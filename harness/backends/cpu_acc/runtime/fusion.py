@@ -137,11 +137,11 @@ def _fused(graph: Graph, pad: Step | None, step: Step, add: Step | None, prelu: 
 
 def _masked_softmax(graph: Graph, add: Step, step: Step) -> FusedStep | None:
     """Returns None unless the ADD has an operand of the output's size, and one with whole rows of it."""
-    node, shape = add.operation, add.operation.output.shape
+    node = add.operation
     if node.op != "ADD" or fused.activation(fused.last_step(node)) != "NONE":
         return None
     x, mask = sorted(add.inputs, key=lambda index: -math.prod(graph.tensors[index].shape))
-    x_shape, mask_shape = graph.tensors[x].shape, graph.tensors[mask].shape
+    shape, x_shape, mask_shape = node.output.shape, graph.tensors[x].shape, graph.tensors[mask].shape
     fits = math.prod(x_shape) == math.prod(shape) and mask_shape[-1:] == shape[-1:]
     if not (fits and _is_as_declared(add) and _is_as_declared(step)):
         return None

@@ -153,6 +153,13 @@ def test_a_softmax_takes_over_the_add_of_a_mask(run, beta, left, right, activati
     np.testing.assert_array_equal(run(model, a, b), apart, strict=True)
 
 
+def test_a_softmax_may_follow_a_node_with_several_outputs(run):
+    g, rows = GraphBuilder(), (tensor("a", (4,)), tensor("b", (4,)))
+    g.add("UNPACK", [tensor("x", (2, 4))], rows, {"num": 2, "axis": 0})
+    model = write_model(g.graph(g.call("SOFTMAX", rows[1], beta=1.0)))
+    assert run(model, np.ones((2, 4), "f4")).tolist() == [0.25] * 4
+
+
 def lookup(table):
     g, y = GraphBuilder(), tensor("y", (3, 64))
     g.add("EMBEDDING_LOOKUP", (tensor("ids", (3,), "i4"), table), y, {})
