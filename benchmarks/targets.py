@@ -38,13 +38,10 @@ os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL
 
 import argparse
 import json
-import math
-import platform
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -53,24 +50,23 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from gpu_bandwidth import bandwidth
+from instruction_sets import instruction_set, without_avx512
+from workloads import FirstLayers, Model, function_case
 
 import harness
 from harness.accuracy.profiles import STRICT
 from harness.backends import registry
 from harness.backends.interpreter.stopwatch import Stopwatch
-from harness.cases.fills import times as multiplied
-from harness.diagnose.bench.checks import CaseWork, ModelWork, Ruling
+from harness.diagnose.bench.checks import CaseWork
 from harness.diagnose.bench.contenders import Entry, started
 from harness.diagnose.bench.operators import case_for
 from harness.diagnose.bench.rounds import Schedule, Spread, measure
-from harness.diagnose.compare.findings import NOT_JUDGED
 from harness.diagnose.compare.seeded import with_inputs
 from harness.diagnose.compare.signatures import signatures_in
 from harness.diagnose.oracle import Witnesses
 from harness.diagnose.sweep.inputs import Inputs
 from harness.diagnose.sweep.subject import Request, node_for
-from harness.model import read_model, write_model
 from harness.report.bench import failure_of, note_on, ratio_text, seconds_text, spread_text
 from harness.report.environment import environment
 from harness.report.table import table
@@ -83,65 +79,11 @@ LARGE = [("TANH", (1 << 18,)), ("GELU", (1 << 20,)), ("ADD", (1 << 20,)), ("CONV
 NO_SLOWER = 0.97  # a backend against itself is about that far from 1
 OURS = ("CpuRef", "CpuAcc")
 FIRST_NODES = 100  # of a language model; they hold a whole layer and the caches of two
-RESIDENT = 1 << 26
-CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-PLAIN = {("float32", "float32"), ("qint8", "qint8"), ("quint8", "quint8")}  # of an input and its weights
 
 
 def entry(name, bare=False, **options):
     suffix = "".join(f",{key}={value}" for key, value in options.items()) + ",bare" * bare
     return Entry(registry.find(name), options, bare, suffix)
-
-
-def function_case(op):
-    """XNNPACK's LOG is outside its bound near 1, and would get no time. So LOG's inputs are from 2 to 256."""
-    case = case_for(op)
-    if op != "LOG":
-        return case
-    return replace(case, sample=case.sample.change("x", fill=multiplied(case.sample.tensors["x"].fill, 32)))
-
-
-class Model:
-    def __init__(self, path, witnesses):
-        content = path.read_bytes()
-        graph = read_model(content, keep_foreign=True)
-        self.work = ModelWork(path.stem, replace(with_inputs(graph, {}), model=content), witnesses)
-        products, types = Counter(), set()
-        for node in graph.nodes:
-            if node.op in (*CONVOLUTIONS, "FULLY_CONNECTED", "BATCH_MATMUL"):
-                x, weights, y = (graph.tensors[index] for index in (*node.inputs[:2], node.outputs[0]))
-                size = math.prod(weights.shape[-2 * (node.op == "BATCH_MATMUL") :])
-                products[node.op in CONVOLUTIONS] += math.prod(y.shape[:-1]) * size
-                types.add((x.type, weights.type))
-        self.convolutional = products[True] > products[False] and types <= PLAIN
-
-
-class FirstLayers(ModelWork):
-    """Judges the outputs that a model's first nodes compute. A model with none there is judged whole."""
-
-    def __init__(self, name, model, witnesses, count):
-        super().__init__(name, model, witnesses)
-        graph = model.graph
-        writers = {index: at for at, node in enumerate(graph.nodes[:count]) for index in node.outputs}
-        self.places = [place for place, index in enumerate(graph.outputs) if index in writers]
-        self.part = None
-        if 0 < len(self.places) < len(graph.outputs):
-            outputs = tuple(graph.outputs[place] for place in self.places)
-            self.count = max(map(writers.get, outputs)) + 1
-            first = model.with_graph(nodes=graph.nodes[: self.count], outputs=outputs)
-            self.part = ModelWork(name, first, witnesses)
-
-    def judge(self, target, execution):
-        if not self.part or execution.verdict:
-            return super().judge(target, execution)
-        if not all(np.isfinite(y).all() for run in execution.outputs for y in run):
-            return Ruling(NOT_JUDGED, "an output is not finite; try --all-nodes")
-        outputs = [[run[place] for place in self.places] for run in execution.outputs]
-        left = tuple(node for node in execution.left if node < self.count)
-        ruling = self.part.judge(target, replace(execution, outputs=outputs, left=left))
-        if ruling.verdict != "pass":
-            return ruling
-        return Ruling(NOT_JUDGED, f"its first {self.count} nodes pass, and the rest are open", in_part=True)
 
 
 class Targets:
@@ -320,57 +262,6 @@ def tanh_seconds(inputs, blocks):
     return seconds
 
 
-def bandwidth(gpu, op, schedule, size=RESIDENT, launches=20):
-    """As a share of a copy's; None if the results are wrong. Launches queue up, so Python's time is hidden.
-
-    The inputs repeat those of a case that has been judged, so the outputs must repeat that case's.
-    """
-    built = case_for(op).build(STRICT)
-    feed, graph = built.runs[0].inputs, built.graph
-    (judged,) = gpu.load(write_model(graph)).run(feed)
-    large = replace(graph, tensors=tuple(replace(each, shape=(size,)) for each in graph.tensors))
-    session, resident = gpu.load(write_model(large)), [gpu.to_device(np.resize(x, size)) for x in feed]
-    copied = gpu.empty((size,), judged.dtype)
-
-    def queued(launch):
-        for _ in range(launches - 1):
-            launch()
-        last = launch()
-        gpu.xp.cuda.Device().synchronize()
-        return last
-
-    stopwatch = Stopwatch(3, untimed=1, clock=schedule.clock)
-    copy, kernel = partial(gpu.xp.copyto, copied, resident[0]), partial(session.call, resident)
-    shares = []
-    for _ in range(schedule.rounds):
-        copying, _ = stopwatch(partial(queued, copy))
-        computing, (output,) = stopwatch(partial(queued, kernel))
-        shares.append((len(feed) + 1) / 2 * copying / computing)
-    return Spread.of(shares) if gpu.to_host(output).tobytes() == np.resize(judged, size).tobytes() else None
-
-
-def instruction_set():
-    """Names the newest vector instructions that CPUID shows to this process."""
-    features = get_host_cpu_features()
-    names = {"avx512bw": "AVX-512", "avx2": "AVX2", "neon": "NEON"}
-    name = next((name for feature, name in names.items() if features.get(feature)), platform.machine())
-    return name + " with VNNI" * bool(features.get("avx512vnni") or features.get("avxvnni"))
-
-
-def without_avx512(argv):
-    """Runs this script again with hide_avx512.c preloaded, and returns its exit status."""
-    with tempfile.TemporaryDirectory() as folder:
-        library, source = Path(folder, "hide_avx512.so"), Path(__file__).with_name("hide_avx512.c")
-        try:
-            subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            print(f"--avx2 needs Linux on x86-64 and a C compiler named cc: {error}", file=sys.stderr)
-            return 2
-        preloaded = f"{library} {os.environ.get('LD_PRELOAD', '')}".strip()
-        command = [sys.executable, __file__, *(each for each in argv if each != "--avx2")]
-        return subprocess.run(command, env={**os.environ, "LD_PRELOAD": preloaded}).returncode
-
-
 ROWS = ("functions", "models", "language", "threads", "reference", "sweep", "gpu")
 
 
@@ -392,7 +283,7 @@ def main(argv=None):
     if arguments.rounds < 1:
         parser.error("--rounds must be 1 or more")
     if arguments.avx2 and instruction_set() != "AVX2":
-        return without_avx512(sys.argv[1:] if argv is None else argv)
+        return without_avx512(__file__, sys.argv[1:] if argv is None else argv)
     with closing(Witnesses()) as witnesses:
         targets = Targets(arguments, witnesses)
         for row in arguments.rows or ROWS:

@@ -28,6 +28,7 @@ TICKING = partial(rounds.Schedule, turn=0.001, clock=pacing.ticking)
 @pytest.fixture
 def targets(monkeypatch):
     monkeypatch.setattr(rounds, "Schedule", TICKING)
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     with mock.patch.dict(os.environ):
         yield runpy.run_path(str(ROOT / "benchmarks" / "targets.py"))
 
@@ -98,7 +99,7 @@ from functools import partial
 from harness.diagnose.bench.rounds import Schedule
 
 gpu, schedule = stub_driver.Stubbed(), Schedule(1, turn=0.001, clock=pacing.ticking)
-bandwidth = runpy.run_path("benchmarks/targets.py")["bandwidth"]
+bandwidth = runpy.run_path("benchmarks/gpu_bandwidth.py")["bandwidth"]
 print(bandwidth(gpu, "ADD", schedule, size=(1 << 18) + 5, launches=1).median)
 launch = gpu.run_over
 
