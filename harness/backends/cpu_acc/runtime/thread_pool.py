@@ -6,12 +6,13 @@ they sleep. work_stealing.py has the compiled loops that share the work.
 
 import os
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from ctypes import c_int64, c_void_p
 from functools import partial
 from itertools import accumulate
-from weakref import WeakSet
+from queue import SimpleQueue
+from threading import Thread
+from weakref import WeakSet, finalize
 
 import numpy as np
 
@@ -39,8 +40,22 @@ def most_threads() -> int:
     return max(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 2)
 
 
+_Jobs = SimpleQueue[Callable[[], None] | None]
+
+
+def _serve(jobs: _Jobs) -> None:
+    while job := jobs.get():
+        job()
+        del job  # so that the pool can be freed
+    jobs.put(None)  # for the next worker
+
+
 class ThreadPool:
-    """Holds the board and the worker threads, which start on first use, and again in a forked process."""
+    """Holds the board and the worker threads, which start on first use, and again in a forked process.
+
+    They are daemons. Python waits for an executor's threads at exit, which a daemon that runs a model could
+    keep busy for ever.
+    """
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -52,22 +67,24 @@ class ThreadPool:
 
     def forget_workers(self) -> None:
         self._memory[:], self.awake[:] = 0, b"\1".ljust(self.threads, b"\0")
-        self._executor: ThreadPoolExecutor | None = None
-        self._last_run = 0.0
+        self._jobs, self._started, self._last_run = _Jobs(), 0, 0.0
+        finalize(self, self._jobs.put, None)
 
     def wake(self, cost: float) -> None:
         """Wakes the workers before a run of this cost, if it is large or one of a quick series."""
         previous, self._last_run = self._last_run, time.perf_counter()
         if cost < MIN_WAKING_COST and self._last_run - previous > _IN_A_ROW:
             return
-        self._executor = self._executor or ThreadPoolExecutor(self.threads - 1, "CpuAcc")
         loop, flags = worker_loop(), np.frombuffer(self.awake, np.uint8)
         for thread in range(1, self.threads):
             if not self.awake[thread]:
                 packed, _ = loop.pack((thread, flags, self.board, self.threads, yield_address()))
                 try:
                     self.awake[thread] = 1
-                    self._executor.submit(self._work, packed)
+                    if self._started < thread:
+                        Thread(target=_serve, args=[self._jobs], name="CpuAcc", daemon=True).start()
+                        self._started += 1
+                    self._jobs.put(partial(self._work, packed))
                 except RuntimeError:  # Python is shutting down, or has no thread to give
                     pass
                 except KeyboardInterrupt:

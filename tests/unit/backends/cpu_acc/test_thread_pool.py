@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 import numba
 import numpy as np
 import pytest
+from running import ROOT, python
 
 import harness
 from harness.backends.cpu_acc.jit.compiler import compile_parallel, source, target
@@ -84,7 +86,30 @@ def test_small_runs_wake_a_worker_only_in_a_quick_series(times, wakes, monkeypat
     chain = Chain(pool, 100, cost=MIN_WAKING_COST // 2, length=1)
     monkeypatch.setattr(thread_pool, "time", SimpleNamespace(perf_counter=iter(times).__next__))
     assert all(chain.is_right() for _ in times)
-    assert (pool._executor is not None) == wakes
+    assert pool._started == wakes
+
+
+def test_workers_end_with_their_pool():
+    before, chain = set(threading.enumerate()), Chain(ThreadPool(3), 100)
+    assert chain.is_right()
+    workers = set(threading.enumerate()) - before
+    del chain
+    for worker in workers:
+        worker.join(60)
+    assert [worker.is_alive() for worker in workers] == [False, False]
+
+
+def test_python_exits_while_a_daemon_is_in_a_run():
+    script = """
+import ctypes
+from harness.backends.cpu_acc.runtime import thread_pool, work_stealing
+
+pool = thread_pool.ThreadPool(2)
+ctypes.c_int64.from_address(pool.board + 8 * (2 * work_stealing.ROW + work_stealing._BUSY)).value = 1
+pool.wake(thread_pool.MIN_WAKING_COST)
+"""
+    done = python("-c", script, cwd=ROOT, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("threads", [1, 2])
