@@ -76,6 +76,8 @@ def _is_as_declared(step: Step) -> bool:
     node = step.operation
     if step.awaited or any(each.variable or 0 in each.shape for each in node.inputs):
         return False
+    if fused.last_step(node).output.shape != node.output.shape:  # of an activation that is folded into it
+        return False
     try:
         return step.operator.output_shapes(node, [each.shape for each in node.inputs]) == (node.output.shape,)
     except (InvalidModel, Unsupported):

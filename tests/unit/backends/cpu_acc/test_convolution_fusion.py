@@ -96,6 +96,14 @@ def test_other_shapes_than_the_declared_ones():
     assert "PAD + CONV_2D + ADD + PRELU" in harness.get_backend("CpuAcc").load(model).plan
 
 
+def test_slopes_that_fit_only_a_stale_shape_are_refused():
+    g = GraphBuilder()
+    y = g.call("RELU6", convolution(g, tensor("x", SHAPE)), into=tensor("stale", (2, 5, 19, 7)))
+    session = harness.get_backend("CpuAcc").load(write_model(g.graph(prelu(g, y, 7))))
+    with pytest.raises(harness.InvalidInput, match="do not broadcast"):
+        session.run([normal(*SHAPE)])
+
+
 @pytest.mark.parametrize(("op", "channels"), [("CONV_2D", 19), ("DEPTHWISE_CONV_2D", 1)])
 def test_quantized_padding_is_the_zero_point(op, channels):
     g, weights = GraphBuilder(), (normal(channels, 3, 3, 19) * 30).astype("i1")
