@@ -119,12 +119,11 @@ def avx512_registers(x: Value) -> int:
     return getattr(x.code.type, "count", 0) // LANES if HAS_AVX512 else 0
 
 
-def float_part(name: str, x: Value, *others: Value | int) -> Value:
+def float_part(name: str, x: Value, *others: Value) -> Value:
     """Applies AVX-512's scalef, rcp14 or rsqrt14 to 1, 2, 4 or more registers."""
     if avx512_registers(x) > 1:
-        pairs = [halves(each) if isinstance(each, Value) else (each, each) for each in others]
-        return joined(*(float_part(name, halves(x)[at], *(pair[at] for pair in pairs)) for at in (0, 1)))
-    given = [each.code if isinstance(each, Value) else _INDEX(each) for each in (x, *others)]
+        return joined(*(float_part(name, *half) for half in zip(*map(halves, (x, *others)), strict=True)))
+    given = [each.code for each in (x, *others)]
     given += x.code.type(None), ir.IntType(LANES)(-1)  # no lane is masked
     if name.endswith("14"):
         return _call(x, f"llvm.x86.avx512.{name}.ps.512", x.code.type, *given)

@@ -10,9 +10,7 @@ from harness.backends.cpu_acc.jit import lanes
 from harness.backends.cpu_acc.jit.lanes import HAS_AVX512, LANES
 from harness.backends.cpu_acc.jit.staging import Value, Variable, switch_on_size, when
 from harness.backends.cpu_acc.kernels import output_stage
-from harness.backends.cpu_acc.kernels.convolution_tiling import (
-    WRITES,
-)
+from harness.backends.cpu_acc.kernels.convolution_tiling import WRITES
 from harness.backends.cpu_acc.kernels.convolution_types import (
     Channels,
     Column,

@@ -21,7 +21,7 @@ class _JoinedLayout(ConvolutionLayout):
 
     @cached_property
     def input(self) -> Shape:
-        return (*super().input[:-1], self.stored_depth)
+        return (*self.batches[0], *(axis.size for axis in self.axes), self.stored_depth)
 
 
 _joined_layouts: WeakKeyDictionary[ConvolutionLayout, _JoinedLayout] = WeakKeyDictionary()
