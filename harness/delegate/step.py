@@ -25,7 +25,7 @@ class Device(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    nodes: tuple[int, ...]  # its node's position, and that of an activation that is folded into it
+    nodes: tuple[int, ...]  # its node's position, and those of the nodes that are fused with it
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     operation: Operation
