@@ -111,7 +111,7 @@ def test_a_support_file_keeps_cases_from_the_device_and_a_refusal_inside_it_fail
     Path("npu.toml").write_text('backends = ["Xnnpack"]\n[[supported]]\nops = ["NEG"]\n')
     done = phone.run("--backend=Xnnpack", "--support=npu.toml", cases=[inside, declined, outside])
     assert done.verdicts == {inside: "pass", declined: "declined", outside: "out_of_scope"}, done.err
-    assert (done.status, phone.batches()) == (1, [[inside, declined]])
+    assert (done.status, [set(batch) for batch in phone.batches()]) == (1, [{inside, declined}])
     assert f"--support npu.toml --case {declined}\n" in done.out
     done = phone.run("--support=npu.toml", cases=[inside])
     assert (done.status, done.verdicts, "npu.toml is for Xnnpack" in done.err) == (2, {}, True)

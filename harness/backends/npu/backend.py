@@ -51,6 +51,8 @@ class LiteRtNpu(Backend):
         self._target = choose_target(found, str(device), str(soc), str(settings))
         self.profile = self._target.profile
         self._openvino = libraries.openvino_folder() if found is INTEL else None
+        if found is INTEL and self._target.device == "cpu" and self.profile != "bf16":
+            libraries.limit_openvino_to_avx2()
         if soc and self._mode == JIT:
             raise UsageError("the option soc needs mode=aot or compile_only; jit compiles for this machine")
         if self._mode != COMPILE_ONLY:

@@ -13,6 +13,7 @@ from harness.errors import Unavailable, UsageError, resolve_name
 WHEEL = Path(ai_edge_litert.__file__).parent
 INSTALL_INTEL = "install tflite-delegate-harness[intel-npu]"
 _PLUGIN, _DISPATCH = "libLiteRtCompilerPlugin", "libLiteRtDispatch"
+_LIMITS = ("OV_CPU_MAX_ISA", "ONEDNN_MAX_CPU_ISA")
 
 
 def find_plugin(vendor_name: str, folder: str) -> tuple[Vendor, Path]:
@@ -47,6 +48,16 @@ def openvino_folder() -> Path | None:
             return None
     spec = find_spec("openvino")
     return Path(spec.origin).parent / "libs" if spec and spec.origin else None
+
+
+def limit_openvino_to_avx2() -> None:
+    """Keeps OpenVINO from bfloat16, unless the user has set a limit. It must come before OpenVINO loads.
+
+    Intel's dispatch library drops the precision that a model was compiled for, and OpenVINO then takes
+    bfloat16 on a processor that has it. OpenVINO and its oneDNN give wrong results if their limits differ.
+    """
+    limit = next(filter(None, map(os.environ.get, _LIMITS)), "AVX2")
+    os.environ.update({name: os.environ.get(name) or limit for name in _LIMITS})
 
 
 def load_openvino(folder: Path) -> None:

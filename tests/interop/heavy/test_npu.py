@@ -1,11 +1,13 @@
 """LiteRtNpu on the Intel plugin and dispatch library in LiteRT's wheel, with the CPU as the device."""
 
 import json
+import os
 import platform
 import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -310,3 +312,12 @@ print(run_one(LiteRtNpu(device="cpu", plugin_dir="plugin"), "ABS", f32(-1)))
 """
     done = python("-c", code, cwd=tmp_path, path=[tmp_path])
     assert done.stdout == "install tflite-delegate-harness[intel-npu]\n[1.]\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "limit"), [({}, "AVX2"), ({"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"}, "AVX512_CORE")], ids=str
+)
+def test_openvino_and_its_onednn_get_the_same_limit(given, limit):
+    with mock.patch.dict(os.environ, given, clear=True):
+        libraries.limit_openvino_to_avx2()
+        assert dict(os.environ) == {"OV_CPU_MAX_ISA": limit, "ONEDNN_MAX_CPU_ISA": limit}

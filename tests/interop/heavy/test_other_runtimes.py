@@ -44,6 +44,11 @@ def driver(monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(VULKAN / "loader"), prepend=":")
 
 
+def limit_openvino(monkeypatch, instructions):
+    for name in ("OV_CPU_MAX_ISA", "ONEDNN_MAX_CPU_ISA"):
+        monkeypatch.setenv(name, instructions)
+
+
 def judged(name, *patterns, **options):
     backend = handle(name, options=options)
     return [judge(case, backend) for pattern in patterns for case in cases(pattern)]
@@ -87,7 +92,7 @@ def test_each_listed_fault_has_a_case_or_a_smallest_input_of_its_own(name):
 def test_each_listed_cause_shows_on_its_smallest_input_and_litert_is_right(name, monkeypatch):
     if name == "WebGpu" and "lvp" not in (VULKAN / "icd.json").read_text():
         pytest.skip("the faults were recorded on lavapipe")
-    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    limit_openvino(monkeypatch, "AVX2")
     backend, reference = handle(name), handle("LiteRtRef")
     for fault in faults_found(name, fuzzed=True):
         prepared = prepare_built(oracle.bounded(smallest_inputs(fault)[0].with_inputs(), STANDARD))
@@ -100,7 +105,7 @@ def test_each_listed_cause_shows_on_its_smallest_input_and_litert_is_right(name,
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the faults were recorded on x86-64")
 @BOTH
 def test_each_listed_case_fails(name, monkeypatch):
-    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE")  # keeps OpenVINO from VNNI, as on the page
+    limit_openvino(monkeypatch, "AVX512_CORE")  # keeps OpenVINO from VNNI, as on the page
     here = {
         "Only on lavapipe": "lvp" in (VULKAN / "icd.json").read_text(),
         "Only with AVX-512": "avx512bw" in Path("/proc/cpuinfo").read_text(),

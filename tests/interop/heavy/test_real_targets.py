@@ -43,11 +43,9 @@ SAMPLED_OPERATORS += ("MATRIX_DIAG", "SEGMENT_SUM", "STABLEHLO_SCATTER", "SVDF",
 
 @pytest.fixture(scope="module", params=OPTIONS)
 def target(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")  # OpenVINO has other faults with AVX-512 or VNNI
-        with closing(handle(request.param, options=OPTIONS[request.param])) as backend:
-            assert not backend.info.unavailable
-            yield backend
+    with closing(handle(request.param, options=OPTIONS[request.param])) as backend:
+        assert not backend.info.unavailable
+        yield backend
 
 
 def spread(items, count):
