@@ -85,4 +85,5 @@ def test_an_export_lacks_the_cases_that_are_left_out_and_says_so(tmp_path):
     chosen = f"--case={TOO_COARSE}", "--case=NEG-float32-shape_127"
     done = command("export", "out", "--profile=bf16", *chosen, cwd=tmp_path)
     assert "wrote 1 case for the profile bf16\nleft out 1 case" in done.stdout
-    assert [path.name for path in (tmp_path / "out" / "cases").iterdir()] == ["NEG-float32-shape_127"]
+    lines = (tmp_path / "out" / "manifest.txt").read_text().splitlines()
+    assert [line.split()[1] for line in lines if line.startswith("case ")] == ["NEG-float32-shape_127"]
