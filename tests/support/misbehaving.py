@@ -180,7 +180,7 @@ class DiesOnRank3(Wrapper):
     def run(self, session, inputs):
         print("chatter")
         os.write(1, b"native chatter\n")
-        if inputs[0].ndim == 3:
+        if inputs and inputs[0].ndim == 3:
             os.write(2, b"last words\n")
             _DEATHS[self.how]()
         return session.inner.run(inputs)

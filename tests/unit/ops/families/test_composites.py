@@ -104,6 +104,6 @@ def test_op_selects_a_composite_by_its_name(monkeypatch):
     own = cases_of(COMPOSITE.name)
     monkeypatch.setattr("harness.runner.selection.all_cases", lambda *_: own)
     for name in composite.NAMES:
-        assert Selection({"op": [name]}).cases == [case for case in own if name in case.name] != []
+        assert set(Selection({"op": [name]}).cases) == {case for case in own if name in case.name} != set()
     with pytest.raises(UsageError, match=r"did you mean.*odml\.rms_norm"):
         Selection({"op": ["odml.rmsnorm"]})
