@@ -9,12 +9,16 @@ from harness.delegate import KernelBackend
 from harness.model import Array, Operation
 from harness.ops.detection import DETECTION_POST_PROCESS, SCALES
 
+_BLOCK = 128  # candidates that are compared at once. A detector has thousands, and keeps few
 
-def overlaps(box: Array, boxes: Array) -> Array:
-    """The intersection over union of one box with each of the others. It is 0 for a box without area."""
-    shared = np.prod((np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0), 1)
-    union = np.prod(box[2:] - box[:2]) + np.prod(boxes[:, 2:] - boxes[:, :2], 1) - shared
-    return np.divide(shared, union, out=np.zeros(len(boxes)), where=shared > 0)
+
+def overlaps(some: Array, others: Array) -> Array:
+    """The intersection over union of each of some boxes with each of the others. It is 0 without an area."""
+    a, b = some.T[:, :, None], others.T[:, None]
+    sides = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0)
+    shared = sides[0] * sides[1]
+    union = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared
+    return np.divide(shared, union, out=np.zeros(shared.shape), where=shared > 0)
 
 
 def greedy(
@@ -22,13 +26,30 @@ def greedy(
 ) -> Iterator[tuple[int, float]]:
     """Yields indices with their scores, which are above `least_score`. Of equal scores the first wins."""
     left, scores = np.flatnonzero(scores > least_score), scores.astype(np.float64)
+    if not sigma:
+        order = left[np.argsort(-scores[left], kind="stable")]
+        yield from ((box, scores[box]) for box in _unsuppressed(boxes, order, most_overlap))
+        return
     while left.size:
         best = left[scores[left].argmax()]
         yield best, scores[best]
-        iou = overlaps(boxes[best], boxes[left])
-        if sigma:
-            scores[left] *= np.exp(-0.5 * iou**2 / sigma)
+        (iou,) = overlaps(boxes[[best]], boxes[left])
+        scores[left] *= np.exp(-0.5 * iou**2 / sigma)
         left = left[(left != best) & (iou <= most_overlap) & (scores[left] > least_score)]
+
+
+def _unsuppressed(boxes: Array, order: Array, most_overlap: float) -> Iterator[int]:
+    """Yields each box of `order` that overlaps none of those yielded before by more than the limit."""
+    kept: list[int] = []
+    for start in range(0, order.size, _BLOCK):
+        block = order[start : start + _BLOCK]
+        block = block[(overlaps(boxes[kept], boxes[block]) <= most_overlap).all(0)]
+        apart, left = overlaps(boxes[block], boxes[block]) <= most_overlap, np.ones(block.size, bool)
+        for place, box in enumerate(block):
+            if left[place]:
+                left &= apart[place]
+                kept.append(box)
+                yield box
 
 
 def _just_below(limit: float) -> float:
