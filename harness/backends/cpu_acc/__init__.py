@@ -58,8 +58,8 @@ models, with AVX2.
   `array.ctypes.data`.
 
 Only `lanes.py` and `floats.py` name instructions, and every kernel has a portable form. The tests run that
-form and the AVX2 one on x86-64. On Arm, the quick cases and the tests of replays pass under QEMU; nothing
-has run on real Arm hardware.
+form and the AVX2 one on x86-64. On Arm, the tests of functions, convolutions, language models' kernels,
+threads and replays pass under QEMU; nothing has run on real Arm hardware.
 """
 
 from harness.backends import bidirectional, complex_numbers, control_flow, suppression, variables
