@@ -9,7 +9,7 @@ import re
 import numpy as np
 import pytest
 from litert_runs import AS_DOCUMENTED, SHIPPED, check_cases
-from models import f32, one_node
+from models import f32, one_node, run_one
 from running import cases_of, command, handle
 from sampling import IS_FULL
 from smallest_inputs import SmallestInput, smallest_inputs
@@ -141,3 +141,11 @@ def test_an_abort_loses_the_sessions_but_not_the_backend(litert):
     assert litert.load(model).run([f32(1, 2)])[0].tolist() == [-1, -2]
     with pytest.raises(harness.BackendCrashed, match="load the model again"):
         earlier.run([f32(1)])
+
+
+@pytest.mark.parametrize("backend", ["LiteRtRef", "CpuRef", "CpuAcc"])
+def test_an_int8_logistic_just_below_a_tie_rounds_down(backend):
+    """256 * logistic(1/128) is 128.4999975, which one rounding to float32 would make a tie."""
+    parameters = [(1 / 128, 0), (1 / 256, -128)]
+    got = run_one(harness.get_backend(backend), "LOGISTIC", np.int8([1]), quantization=parameters)
+    assert got.tolist() == [0]

@@ -67,7 +67,7 @@ def _sampled(function: Callable[[Array], Array], node: Operation, x: Array) -> A
 def _logistic(node: Operation, x: Array) -> Array:
     if node.type == "qint16":
         return functions16.logistic(node.inputs[0].scale, x)
-    return _evaluated(lambda v: 1 / (1 + np.exp(-v)), node, x)
+    return _evaluated(lambda v: 1 / (1 + np.exp(-v).astype(_f32)), node, x)  # each step rounds to float32
 
 
 def _tanh(node: Operation, x: Array) -> Array:
