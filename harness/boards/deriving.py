@@ -15,6 +15,7 @@ from harness.accuracy.profiles import Profile
 from harness.cases import Run
 from harness.model import Array, Graph, read_model
 from harness.reference.sessions import expect_runs
+from harness.runner.execution import same_bits
 
 FEWEST_ELEMENTS = 1024  # in the outputs of a session. Fewer are quicker to read than to derive
 
@@ -42,17 +43,13 @@ def should_derive(model: bytes, runs: Sequence[Run], profile: Profile) -> bool:
 
 
 def _is_same(a: Expected, b: Expected) -> bool:
-    if (a.dtype, a.rules, len(a.others), a.noise is None) != (
-        b.dtype,
-        b.rules,
-        len(b.others),
-        b.noise is None,
-    ):
-        return False
-    return all(
-        (x.dtype, x.shape) == (y.dtype, y.shape) and x.tobytes() == y.tobytes()
-        for x, y in zip(_arrays(a), _arrays(b), strict=True)
-    )
+    return _form(a) == _form(b) and same_bits(_arrays(a), _arrays(b))
+
+
+def _form(expected: Expected) -> tuple[object, ...]:
+    """Gives all but the contents of its arrays."""
+    arrays = [(array.dtype, array.shape) for array in _arrays(expected)]
+    return expected.dtype, expected.rules, len(expected.others), expected.noise is None, arrays
 
 
 def _arrays(expected: Expected) -> list[Array]:
