@@ -18,6 +18,7 @@ from harness.boards.remote import connection, dispatch
 from harness.boards.remote.address import parse_address
 from harness.boards.remote.toolchain import runner_built_for
 from harness.boards.remote.workspace import DeviceFacts
+from harness.cases.depth import most_informative_first
 from harness.cli import main
 from harness.runner.known import failures
 from harness.runner.reference_kernels import ReferenceKernels
@@ -111,7 +112,8 @@ def test_a_support_file_keeps_cases_from_the_device_and_a_refusal_inside_it_fail
     Path("npu.toml").write_text('backends = ["Xnnpack"]\n[[supported]]\nops = ["NEG"]\n')
     done = phone.run("--backend=Xnnpack", "--support=npu.toml", cases=[inside, declined, outside])
     assert done.verdicts == {inside: "pass", declined: "declined", outside: "out_of_scope"}, done.err
-    assert (done.status, [set(batch) for batch in phone.batches()]) == (1, [{inside, declined}])
+    sent = [case.name for case in most_informative_first([*cases(inside), *cases(declined)])]
+    assert (done.status, phone.batches()) == (1, [sent])
     assert f"--support npu.toml --case {declined}\n" in done.out
     done = phone.run("--support=npu.toml", cases=[inside])
     assert (done.status, done.verdicts, "npu.toml is for Xnnpack" in done.err) == (2, {}, True)

@@ -11,6 +11,7 @@ from running import cases_of
 import harness
 from harness.backends.cpu_acc.runtime.recording import PythonStep
 from harness.backends.cpu_acc.runtime.session import RECORDED_RUN
+from harness.cases.depth import most_informative_first
 from harness.cases.ops import composite
 from harness.errors import InvalidInput, InvalidModel, Unsupported, UsageError
 from harness.model import read_model, write_model
@@ -104,6 +105,7 @@ def test_op_selects_a_composite_by_its_name(monkeypatch):
     own = cases_of(COMPOSITE.name)
     monkeypatch.setattr("harness.runner.selection.all_cases", lambda *_: own)
     for name in composite.NAMES:
-        assert set(Selection({"op": [name]}).cases) == {case for case in own if name in case.name} != set()
+        wanted = most_informative_first(case for case in own if name in case.name)
+        assert Selection({"op": [name]}).cases == wanted != []
     with pytest.raises(UsageError, match=r"did you mean.*odml\.rms_norm"):
         Selection({"op": ["odml.rmsnorm"]})
